@@ -1,0 +1,105 @@
+//! What can go wrong, and what to do about it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Why the in-process model could not get ready or reply.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The name is neither a folder nor a hub id.
+    #[error("`{0}` is neither a folder nor a Hugging Face id; give a folder that exists or an id like `owner/name`")]
+    UnknownModel(String),
+    /// The hub refused: the repository is unknown, private or gated.
+    #[error(
+        "{url} answered {status}; check the model's name and that it has safetensors weights, \
+         and if it is gated or private, accept its licence and set HF_TOKEN"
+    )]
+    Refused {
+        /// What was asked for.
+        url: String,
+        /// The HTTP status.
+        status: u16,
+    },
+    /// The network or the hub failed.
+    #[error(
+        "could not download {url}: {reason}; try again to resume, or set HF_ENDPOINT to a mirror of huggingface.co"
+    )]
+    Download {
+        /// What was asked for.
+        url: String,
+        /// What went wrong.
+        reason: String,
+    },
+    /// The cache's disk is full.
+    #[error("no space left for {}; free some, or set REACH_CACHE_DIR to a folder on a larger disk", .0.display())]
+    NoSpace(PathBuf),
+    /// The cache cannot be read or written.
+    #[error("cannot use {}: {reason}; set REACH_CACHE_DIR to a folder that you can write to", path.display())]
+    Cache {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong.
+        reason: String,
+    },
+    /// One of the model's own files is missing or damaged.
+    #[error(
+        "cannot read {}: {reason}; a model needs an intact config.json, tokenizer.json and *.safetensors, \
+         so fetch it again",
+        path.display()
+    )]
+    BadFile {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        reason: String,
+    },
+    /// The model is of a kind that does not run here.
+    #[error(
+        "this model cannot run in-process: {0}; choose a Llama-architecture ChatML model such as {default}, \
+         or serve this one behind an OpenAI-compatible API",
+        default = crate::DEFAULT_MODEL
+    )]
+    UnsupportedModel(String),
+    /// The prompt leaves no room for a reply.
+    #[error(
+        "the prompt has {tokens} tokens and the model's context holds {limit}; \
+         shorten the instructions, tools or conversation, or use a larger model"
+    )]
+    ContextOverflow {
+        /// Tokens in the prompt.
+        tokens: usize,
+        /// Tokens that the model can hold.
+        limit: usize,
+    },
+    /// A schema cannot be turned into a grammar.
+    #[error("the local model cannot follow the schema of {of}: {reason}; simplify that schema")]
+    UnsupportedSchema {
+        /// Whose schema it is.
+        of: String,
+        /// What went wrong.
+        reason: String,
+    },
+    /// A fault in this crate or below it. Later requests are not affected.
+    #[error("the local model failed: {0}; try again, and report a bug if it recurs")]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn cache(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::NoSpace(path.into()),
+            _ => Self::Cache { path: path.into(), reason: error.to_string() },
+        }
+    }
+
+    pub(crate) fn bad_file(path: &Path, reason: impl ToString) -> Self {
+        Self::BadFile { path: path.into(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn internal(reason: impl ToString) -> Self {
+        Self::Internal(reason.to_string())
+    }
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

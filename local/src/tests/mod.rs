@@ -1,0 +1,29 @@
+//! Tests on a tiny model with random weights. None needs the network.
+
+mod downloads;
+mod inference;
+mod prefixes;
+mod replies;
+mod tiny;
+
+use std::sync::Arc;
+
+use reach_shared::message::{Message, ModelRequest, ToolSpec};
+use serde_json::json;
+
+use crate::caller::Caller;
+
+const WAITING: Caller = Caller { gone: &|| false, progress: &|_| () };
+
+fn request(text: &str) -> ModelRequest {
+    let mut request = ModelRequest::default();
+    request.instructions = "Be brief. ".repeat(8);
+    request.messages = vec![Message::User(text.into())];
+    request
+}
+
+fn with_tool(mut request: ModelRequest) -> ModelRequest {
+    let parameters = json!({"type": "object", "properties": {"id": {"enum": ["a", "b"]}}, "required": ["id"]});
+    request.tools.push(Arc::new(ToolSpec::new("get", "Gets it.", parameters)));
+    request
+}
