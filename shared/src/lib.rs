@@ -1,3 +1,24 @@
 //! What Agent-Reach configures and stores. Internal to `agent-reach`: nothing here is a stable API.
+//!
+//! The modules that must be documented throughout are those whose types `agent-reach` re-exports.
 
+#[allow(missing_docs)]
+pub mod event;
+pub mod id;
+#[allow(missing_docs)]
+pub mod json;
 pub mod message;
+pub mod outcome;
+#[allow(missing_docs)]
+pub mod rule;
+pub mod schema;
+pub mod secret;
+#[allow(missing_docs)]
+pub mod state;
+#[allow(missing_docs)]
+pub mod store;
+pub mod template;
+pub mod text;
+pub mod time;
+#[allow(missing_docs)]
+pub mod topology;

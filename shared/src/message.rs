@@ -13,7 +13,7 @@ pub struct ModelRequest {
     pub instructions: String,
     /// The tools on offer.
     pub tools: Vec<Arc<ToolSpec>>,
-    /// Made-up turns that go before `messages`.
+    /// Made-up turns that go before `messages`. A call among them has no result.
     pub examples: Vec<Message>,
     /// The conversation so far.
     pub messages: Vec<Message>,
@@ -21,6 +21,10 @@ pub struct ModelRequest {
     pub output: Option<Arc<Value>>,
     /// An answer would be rejected now, so a model that can be held to calling a tool should be.
     pub must_call: bool,
+    /// The configured temperature, if any.
+    pub temperature: Option<f64>,
+    /// The most tokens to generate.
+    pub max_tokens: u32,
 }
 
 /// A tool as a model sees it.

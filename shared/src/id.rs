@@ -1,0 +1,80 @@
+//! Identifiers.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::time::Millis;
+
+/// Names a run. Later runs sort after earlier ones.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RunId(Arc<str>);
+
+impl RunId {
+    /// The id of a run that arrives at `now`.
+    pub fn new(now: Millis, random: u64) -> Self {
+        Self(format!("run_{now:011x}{:013x}", random >> 12).into())
+    }
+
+    /// The id as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for RunId {
+    fn from(id: &str) -> Self {
+        Self(id.into())
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A task's number within its run, from 1.
+pub type TaskId = u32;
+
+/// A call's number within its task, from 1.
+pub type CallId = u32;
+
+/// An event's number within its run, from 1.
+pub type Seq = u32;
+
+/// Names a call from anywhere.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallRef {
+    /// Its run.
+    pub run: RunId,
+    /// Its task.
+    pub task: TaskId,
+    /// Its number in that task.
+    pub call: CallId,
+}
+
+/// Names an inbox item by the event that opened it, so that no two items can share an id.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ItemId {
+    /// The run that waits.
+    pub run: RunId,
+    /// The event that opened the item.
+    pub seq: Seq,
+}
+
+impl ItemId {
+    /// Reads the form that `Display` writes.
+    pub fn parse(id: &str) -> Option<Self> {
+        let (run, seq) = id.rsplit_once('-')?;
+        Some(Self { run: run.into(), seq: seq.parse().ok()? })
+    }
+}
+
+impl fmt::Display for ItemId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.run, self.seq)
+    }
+}

@@ -1,0 +1,247 @@
+//! What a run comes to, as callers see it.
+
+use std::fmt;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::message::Usage;
+use crate::time;
+
+/// Gives an enum of plain variants the text that serde gives it.
+macro_rules! named {
+    ($kind:ident { $($variant:ident => $name:literal),* $(,)? }) => {
+        impl $kind {
+            /// The name used in JSON and on the command line.
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+        }
+
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+
+/// Where a run or one of its tasks stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// Accepted, and waiting for its turn.
+    Queued,
+    /// Under way, or interrupted and not yet resumed.
+    Running,
+    /// Answered.
+    Done,
+    /// The answer is a question to the customer.
+    NeedsInput,
+    /// A person must decide an inbox item before it goes on.
+    Waiting,
+    /// Handed over to a person.
+    Escalated,
+    /// It could not go on.
+    Failed,
+    /// It stopped at a limit, or could not show that the work was done.
+    Incomplete,
+    /// Cancelled. For a task, also: not started because one before it did not succeed.
+    Cancelled,
+    /// For a task only: its `when` did not hold.
+    Skipped,
+    /// For a run only: its content was erased at a customer's request.
+    Erased,
+}
+
+named!(Status {
+    Queued => "queued", Running => "running", Done => "done", NeedsInput => "needs_input", Waiting => "waiting",
+    Escalated => "escalated", Failed => "failed", Incomplete => "incomplete", Cancelled => "cancelled",
+    Skipped => "skipped", Erased => "erased",
+});
+
+/// What a tool may do without a person.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Permission {
+    /// Changes nothing, and runs freely.
+    Read,
+    /// Changes something. It runs, and is audited.
+    Write,
+    /// Changes something, and is only drafted until a person confirms.
+    Approval,
+}
+
+named!(Permission { Read => "read", Write => "write", Approval => "approval" });
+
+/// Who confirms a drafted call.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Approver {
+    /// Someone on the team.
+    #[default]
+    Operator,
+    /// The customer, with a plain yes or no as the next message. An operator may too.
+    Customer,
+}
+
+named!(Approver { Operator => "operator", Customer => "customer" });
+
+/// What a run came to, or has come to so far.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The run's id.
+    pub run: String,
+    /// Where it stands.
+    pub status: Status,
+    /// Why, such as `max_steps`. The set of reasons may grow.
+    pub reason: Option<String>,
+    /// Text fit for the customer.
+    pub answer: Option<String>,
+    /// What went wrong and what to do about it, for the team and not for the customer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The writes that were really made, from the journal.
+    pub actions: Vec<Action>,
+    /// What waits for a person.
+    pub pending: Vec<InboxItem>,
+    /// The tokens of all its model calls.
+    pub usage: Usage,
+}
+
+/// A write that was made.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Action {
+    /// The worker that made it.
+    pub worker: String,
+    /// The tool.
+    pub tool: String,
+    /// The arguments as sent, bound ones included.
+    pub args: Value,
+    /// What the tool returned.
+    pub result: Value,
+}
+
+/// What an inbox item asks of a person.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ItemKind {
+    /// Approve or reject a drafted call.
+    Approval,
+    /// Find out whether a write happened.
+    UnknownOutcome,
+    /// Take a task over and answer the customer.
+    Escalation,
+}
+
+named!(ItemKind { Approval => "approval", UnknownOutcome => "unknown_outcome", Escalation => "escalation" });
+
+/// Something that waits for a person.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct InboxItem {
+    /// The id to decide it by.
+    pub id: String,
+    /// Its run.
+    pub run: String,
+    /// What it asks for.
+    pub kind: ItemKind,
+    /// The worker it came from.
+    pub worker: String,
+    /// The tool of the call concerned. An escalation has its last call's, if it made any.
+    pub tool: Option<String>,
+    /// That call's arguments.
+    pub args: Option<Value>,
+    /// Why it waits, with the error if there was one.
+    pub why: String,
+    /// Who may decide it.
+    pub approver: Approver,
+    /// The customer's request.
+    pub request: String,
+    /// The run's context.
+    pub context: serde_json::Map<String, Value>,
+    /// What the worker tried, oldest first.
+    pub tried: Vec<CallSummary>,
+    /// When it was opened.
+    #[serde(serialize_with = "time::rfc3339")]
+    pub opened_at: SystemTime,
+    /// When it lapses, if it does.
+    #[serde(serialize_with = "time::optional_rfc3339")]
+    pub expires_at: Option<SystemTime>,
+}
+
+/// One call in short.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CallSummary {
+    /// The tool.
+    pub tool: String,
+    /// The arguments.
+    pub args: Value,
+    /// Whether it succeeded; `None` while it has no result.
+    pub ok: Option<bool>,
+    /// The start of its result or error.
+    pub result: Option<String>,
+}
+
+/// One node of a run's task tree.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Task {
+    /// Its number in the run, from 1.
+    pub id: u32,
+    /// The task that delegated it, if any.
+    pub parent: Option<u32>,
+    /// The version of the plan that added it.
+    pub plan_version: u32,
+    /// Its pipeline stage's name, or else its worker's.
+    pub name: String,
+    /// What it was asked to do, if that is not simply the request.
+    pub text: Option<String>,
+    /// Where it stands.
+    pub status: Status,
+    /// Its calls so far.
+    pub calls: Vec<CallSummary>,
+}
+
+/// One write that was sent or drafted, for the audit.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct AuditEntry {
+    /// When it was first sent, or else drafted.
+    #[serde(serialize_with = "time::rfc3339")]
+    pub at: SystemTime,
+    /// Its run.
+    pub run: String,
+    /// The run's context.
+    pub context: serde_json::Map<String, Value>,
+    /// The worker.
+    pub worker: String,
+    /// The tool.
+    pub tool: String,
+    /// The arguments as sent.
+    pub args: Value,
+    /// `applied`, `failed`, `unknown`, `pending` or `not_sent`.
+    pub status: String,
+    /// The tool's result or error.
+    pub result: Value,
+    /// How often it was sent.
+    pub attempts: u32,
+    /// How long the last attempt took.
+    pub duration_ms: u64,
+    /// What the model thought and said in the reply that proposed it.
+    pub reasoning: String,
+    /// Who approved the draft.
+    pub approved_by: Option<String>,
+    /// Who rejected it, or said what became of it.
+    pub resolved_by: Option<String>,
+    /// The arguments as the model proposed them, if a person edited them.
+    pub proposed_args: Option<Value>,
+}

@@ -1,0 +1,320 @@
+//! The keys of `agents.toml`. The comments on them become the descriptions in its JSON Schema.
+
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Tool;
+use crate::json::Object;
+use crate::outcome::Permission;
+use crate::rule::Rule;
+use crate::schema::Schema;
+use crate::secret::Secret;
+use crate::template::Template;
+use crate::time::Period;
+
+/// An Agent-Reach topology.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+#[schemars(title = "agents.toml")]
+pub struct File {
+    /// Where the journal is kept.
+    pub store: StoreSettings,
+    /// Models by name. Workers use `default` unless they name another.
+    pub models: IndexMap<String, Model>,
+    /// Bounds on runs and tasks.
+    pub limits: Limits,
+    /// How a request is split, and the answer gathered.
+    pub coordinator: Option<Coordinator>,
+    /// Workers by name.
+    pub workers: IndexMap<String, Worker>,
+    /// Tools by name.
+    pub tools: IndexMap<String, Tool>,
+    /// What the customer is told when a run does not end in an answer.
+    pub notices: Notices,
+}
+
+/// How requests are split.
+#[derive(Debug, Clone, Copy)]
+pub enum Split<'a> {
+    /// Straight to the only worker.
+    Direct(&'a str),
+    Pipeline(&'a Coordinator),
+    Planned,
+}
+
+impl File {
+    pub fn split(&self) -> Split<'_> {
+        match (&self.coordinator, self.workers.first()) {
+            (Some(coordinator), _) if !coordinator.pipeline.is_empty() => Split::Pipeline(coordinator),
+            (None, Some((only, _))) if self.workers.len() == 1 => Split::Direct(only),
+            _ => Split::Planned,
+        }
+    }
+
+    /// Values that are credentials by where they stand, however they got there.
+    pub(super) fn credentials(&self) -> impl Iterator<Item = &str> {
+        let headers = self.tools.values().filter_map(|tool| tool.http.as_ref()).flat_map(|http| &http.headers);
+        let sensitive = |name: &str| {
+            ["auth", "token", "secret", "cookie", "key"].iter().any(|part| name.to_lowercase().contains(part))
+        };
+        let tokens =
+            headers.filter(move |(name, _)| sensitive(name)).filter_map(|(_, value)| value.expose().rsplit(' ').next());
+        self.models.values().map(|model| model.api_key.expose()).chain(tokens)
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct StoreSettings {
+    /// `sqlite://` and a path. The default is `.reach/reach.db` beside this file.
+    #[serde(default = "default_store")]
+    pub url: SqliteUrl,
+}
+
+fn default_store() -> SqliteUrl {
+    SqliteUrl(".reach/reach.db".into())
+}
+
+impl Default for StoreSettings {
+    fn default() -> Self {
+        Self { url: default_store() }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct SqliteUrl(pub PathBuf);
+
+impl TryFrom<String> for SqliteUrl {
+    type Error = &'static str;
+
+    fn try_from(url: String) -> Result<Self, Self::Error> {
+        let path = url.strip_prefix("sqlite:").map(|rest| rest.strip_prefix("//").unwrap_or(rest));
+        path.filter(|path| !path.is_empty() && !path.contains(":memory:") && !path.contains('?'))
+            .map(|path| Self(path.into()))
+            .ok_or("write `sqlite://` and the path of a file, with no options, such as \"sqlite://data.db\"")
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Model {
+    pub provider: Provider,
+    /// The provider's name for the model. For `local`: a Hugging Face repository or a folder.
+    #[serde(default)]
+    pub model: String,
+    /// Where the API is, without `/chat/completions`. The default is OpenAI's.
+    #[serde(default)]
+    pub base_url: Secret,
+    /// Sent as a bearer token, unless it is empty.
+    #[serde(default)]
+    pub api_key: Secret,
+    /// Other models, tried in order when this one stays down.
+    #[serde(default)]
+    pub fallback: Vec<String>,
+    /// The default is 0.1, or none for a model that refuses it.
+    pub temperature: Option<f64>,
+    /// The longest reply. The default is 500, with more room for a reply that it cuts off.
+    pub max_tokens: Option<NonZeroU32>,
+    /// Receive replies as a stream.
+    #[serde(default)]
+    pub stream: bool,
+    /// For one request. The default is 2 minutes for `openai`; otherwise only the run's deadline applies.
+    pub timeout: Option<Period>,
+    /// Requests in flight at once. The default is 2048.
+    pub concurrency: Option<NonZeroU32>,
+    /// What a million tokens cost, in any one currency.
+    pub price: Option<Price>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Provider {
+    /// Any server that speaks OpenAI's Chat Completions.
+    Openai,
+    /// A model that runs in this process.
+    Local,
+    /// A model that the embedding program supplies.
+    Custom,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `input` and `output`")]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct Limits {
+    /// Steps in one task, the coordinator's own included.
+    pub max_steps: NonZeroUsize,
+    /// Tokens in one run, over all its tasks and retries.
+    pub max_run_tokens: NonZeroU64,
+    /// Active time for one run. Waiting for a person or for its turn does not count.
+    pub deadline: Period,
+    /// Characters of a result that a model sees at once.
+    pub observation_chars: NonZeroUsize,
+    /// Further attempts after a transient failure.
+    pub retries: u32,
+    /// The wait before the first retry. It doubles each time, give or take a quarter.
+    pub backoff: Period,
+    /// Failures in a row after which a service gets only one call per `backoff` until it answers again.
+    pub breaker_failures: NonZeroU32,
+    /// Tasks in one run.
+    pub max_tasks: NonZeroUsize,
+    /// Earlier runs of its conversation that a run remembers.
+    pub history: NonZeroU32,
+    /// Runs under way at once in one runtime.
+    pub max_active_runs: NonZeroU32,
+    /// Runs that may queue behind those. One more is refused.
+    pub max_queued_runs: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        const POSITIVE: &str = "the defaults are not zero";
+        Self {
+            max_steps: 15.try_into().expect(POSITIVE),
+            max_run_tokens: 200_000.try_into().expect(POSITIVE),
+            deadline: Period(std::time::Duration::from_secs(600)),
+            observation_chars: 2000.try_into().expect(POSITIVE),
+            retries: 3,
+            backoff: Period(std::time::Duration::from_secs(1)),
+            breaker_failures: 10.try_into().expect(POSITIVE),
+            max_tasks: 256.try_into().expect(POSITIVE),
+            history: 20.try_into().expect(POSITIVE),
+            max_active_runs: 10_000.try_into().expect(POSITIVE),
+            max_queued_runs: 10_000,
+        }
+    }
+}
+
+pub const DEFAULT_MODEL: &str = "default";
+
+fn default_model() -> String {
+    DEFAULT_MODEL.into()
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Coordinator {
+    /// For the model that plans the split or writes the gathered answer.
+    #[serde(default)]
+    pub instructions: String,
+    /// A file that holds the instructions.
+    pub instructions_file: Option<PathBuf>,
+    /// A name under `models`.
+    #[serde(default = "default_model")]
+    pub model: String,
+    /// A declared split, which needs no planning call.
+    #[serde(default)]
+    pub pipeline: Vec<Stage>,
+    /// Writes a pipeline's answer with no model call. It also reads `answers`, the tasks' texts.
+    pub reply: Option<Template>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Stage {
+    /// The worker that carries it out.
+    pub worker: Option<String>,
+    /// In place of a worker: a question for the customer.
+    pub ask: Option<Template>,
+    /// Its name in `after` and `results`. The default is the worker's.
+    pub name: Option<String>,
+    /// The stages that must be done or skipped first.
+    #[serde(default)]
+    pub after: Vec<String>,
+    /// It is skipped unless this holds.
+    pub when: Option<Rule>,
+    /// A list. There is one task for each element, which rules and templates read as `item`.
+    pub for_each: Option<Rule>,
+    /// What the worker is asked to do. The default is the request itself.
+    pub task: Option<Template>,
+}
+
+impl Stage {
+    pub fn name(&self) -> &str {
+        self.name.as_deref().or(self.worker.as_deref()).unwrap_or("ask")
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct Worker {
+    /// What it is for. A planning coordinator chooses by this.
+    #[serde(default)]
+    pub description: String,
+    /// Its system prompt.
+    #[serde(default)]
+    pub instructions: String,
+    /// A file that holds the instructions.
+    pub instructions_file: Option<PathBuf>,
+    /// A name under `models`.
+    #[serde(default = "default_model")]
+    pub model: String,
+    /// The only tools it may call.
+    #[serde(default)]
+    pub tools: Vec<String>,
+    /// Listing a tool above this permission is an error.
+    pub max_permission: Option<Permission>,
+    /// Its answer is JSON that fits this schema.
+    pub output: Option<Schema>,
+    /// Worked cases, shown to the model as earlier turns.
+    #[serde(default)]
+    pub examples: Vec<Example>,
+    /// Its answer is passed on only if this holds, and once it holds no more calls run.
+    pub done_when: Option<Rule>,
+    /// The answer once `done_when` holds, with no model call.
+    pub reply: Option<Template>,
+    /// `"model"`: where there is no `done_when`, a model judges the answer.
+    pub verify: Option<Verify>,
+    /// Overrides the limit of the same name.
+    pub max_steps: Option<NonZeroUsize>,
+    /// Overrides the limit of the same name.
+    pub observation_chars: Option<NonZeroUsize>,
+    /// Overrides the limit of the same name.
+    pub retries: Option<u32>,
+    /// Overrides the limit of the same name.
+    pub backoff: Option<Period>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verify {
+    Model,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `input`, and `output` or `call`")]
+pub struct Example {
+    /// The customer's message.
+    pub input: String,
+    /// The task given with it.
+    pub task: Option<String>,
+    /// The right answer.
+    pub output: Option<Value>,
+    /// In place of an answer: the right tool.
+    pub call: Option<String>,
+    /// That tool's arguments.
+    #[serde(default)]
+    pub args: Object,
+}
+
+/// Each default is in English or Chinese, after the customer's message.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct Notices {
+    pub waiting: Option<Template>,
+    pub escalated: Option<Template>,
+    pub failed: Option<Template>,
+    pub incomplete: Option<Template>,
+    pub cancelled: Option<Template>,
+}

@@ -1,0 +1,100 @@
+//! `agents.toml`: its keys, and loading it with errors that point at the line and name the fix.
+
+mod check;
+mod check_tool;
+mod file;
+mod interpolate;
+mod placeholder;
+mod report;
+mod tool;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+use toml::de::{DeTable, Deserializer};
+
+pub use check::predecessors;
+pub use check_tool::check_arguments;
+pub use file::*;
+pub use placeholder::{Piece, Sql, pieces};
+pub use report::TopologyError;
+use report::{Problem, Problems};
+pub use tool::*;
+
+use crate::secret::Redactor;
+
+/// Far above any hand-written file.
+const MAX_FILE_BYTES: u64 = 8 << 20;
+
+/// An `agents.toml`, loaded and checked.
+#[derive(Debug)]
+pub struct Topology {
+    pub file: File,
+    /// What relative paths start from.
+    pub folder: PathBuf,
+    pub redactor: Redactor,
+    pub context_keys: BTreeSet<String>,
+}
+
+impl Topology {
+    pub fn load(path: &Path) -> Result<Self, TopologyError> {
+        let source = read_text(path).map_err(|error| TopologyError::unreadable(path, &error))?;
+        Self::parse(&source, path, &|name| std::env::var(name).ok())
+    }
+
+    /// Checks `source` as if it were the file at `path`.
+    pub fn parse(
+        source: &str,
+        path: &Path,
+        environment: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, TopologyError> {
+        let source = source.trim_start_matches('\u{feff}');
+        let fail = |problems: Vec<Problem>| TopologyError::new(path, source, problems);
+        let folder = std::path::absolute(path).map_err(|error| TopologyError::unreadable(path, &error))?;
+        let folder = folder.parent().unwrap_or(&folder).to_owned();
+
+        let mut table = DeTable::parse(source).map_err(|error| fail(vec![Problem::from_toml(&error)]))?;
+        let mut redactor = interpolate::expand_all(table.get_mut(), environment).map_err(fail)?;
+        let mut file = File::deserialize(Deserializer::from(table.clone()))
+            .map_err(|error| fail(vec![Problem::from_toml(&error)]))?;
+
+        let mut problems = Problems::new(table.get_ref());
+        check::read_instructions(&mut file, &folder, &mut problems);
+        let context_keys = check::check(&file, &folder, &mut problems);
+        problems.finish().map_err(fail)?;
+
+        file.credentials().for_each(|secret| redactor.add(secret));
+        Ok(Self { file, folder, redactor, context_keys })
+    }
+
+    pub fn store_path(&self) -> PathBuf {
+        self.folder.join(&self.file.store.url.0)
+    }
+
+    /// The limits for one worker's tasks.
+    pub fn limits_of(&self, worker: &Worker) -> Limits {
+        let limits = &self.file.limits;
+        Limits {
+            max_steps: worker.max_steps.unwrap_or(limits.max_steps),
+            observation_chars: worker.observation_chars.unwrap_or(limits.observation_chars),
+            retries: worker.retries.unwrap_or(limits.retries),
+            backoff: worker.backoff.unwrap_or(limits.backoff),
+            ..limits.clone()
+        }
+    }
+
+    /// The JSON Schema of the file, for editors.
+    pub fn json_schema() -> Value {
+        let settings = schemars::generate::SchemaSettings::draft07();
+        settings.into_generator().into_root_schema_for::<File>().to_value()
+    }
+}
+
+fn read_text(path: &Path) -> std::io::Result<String> {
+    if std::fs::metadata(path)?.len() > MAX_FILE_BYTES {
+        return Err(std::io::Error::other("it is larger than 8 MiB"));
+    }
+    std::fs::read_to_string(path)
+}
