@@ -1,0 +1,173 @@
+//! Carries out what `step` decides. This is the only part of a worker that waits, reads the clock or draws lots.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use reach_shared::event::{Payload, Stop};
+use reach_shared::id::{CallId, ItemId, TaskId};
+use reach_shared::message::ModelRequest;
+use reach_shared::outcome::Status;
+use reach_shared::state::{Call, Ledger, TaskState};
+use reach_shared::store::Commit;
+use reach_shared::time;
+use tokio::sync::{oneshot, watch};
+use tracing::{Instrument, Span, info_span};
+
+use crate::gate::Passage;
+use crate::model::Answered;
+use crate::step::{self, Effect};
+use crate::{Agent, prompt};
+
+/// What a worker asks of its run's sequencer.
+#[derive(Debug)]
+pub enum Proposal {
+    /// Journal this event of the task.
+    Record(Payload),
+    /// Put this call through the gate. The sequencer does it, since the verdict depends on the other tasks.
+    Check(CallId),
+    /// Journal that this call is about to leave, unless the run has stopped meanwhile.
+    Start(CallId),
+    /// Withdraw an earlier run's draft, and journal the result as this call's.
+    Withdraw(CallId, ItemId),
+}
+
+/// The sequencer's answer to a proposal that it took. One that it drops gets none.
+#[derive(Debug)]
+pub enum Receipt {
+    /// The events are part of the run's state.
+    Recorded,
+    /// They are, and nothing may happen until they are on disk too.
+    Committing(Commit),
+}
+
+/// One task, and its worker's only ways to the rest of the run.
+pub struct Assignment {
+    /// The worker.
+    pub agent: Arc<Agent>,
+    /// The task.
+    pub task: TaskId,
+    /// The run's state, which only the sequencer changes.
+    pub ledger: watch::Receiver<Ledger>,
+    /// Hands a proposal to the sequencer.
+    pub propose: Box<dyn Fn(Proposal, oneshot::Sender<Receipt>) + Send + Sync>,
+    /// The parent of the phases' spans.
+    pub span: Span,
+}
+
+impl Assignment {
+    fn look<R>(&self, at: impl FnOnce(&Ledger, &TaskState) -> R) -> R {
+        let ledger = self.ledger.borrow();
+        at(&ledger, ledger.run.task(self.task).expect("a worker is only started for a task of the plan"))
+    }
+
+    fn look_at_call<R>(&self, call: CallId, at: impl FnOnce(&Ledger, &TaskState, &Call) -> R) -> R {
+        self.look(|ledger, task| at(ledger, task, task.call(call).expect("effects name calls of their own task")))
+    }
+
+    pub(crate) fn wanted(&self) -> Vec<Effect> {
+        self.look(|ledger, task| self.agent.next_effects(ledger, task, time::now()))
+    }
+
+    /// Whether the sequencer took the proposal and, where that matters, stored it.
+    async fn propose(&self, proposal: Proposal) -> bool {
+        let (reply, receipt) = oneshot::channel();
+        (self.propose)(proposal, reply);
+        match receipt.await {
+            Ok(Receipt::Recorded) => true,
+            Ok(Receipt::Committing(commit)) => commit.owned().await.is_ok(),
+            Err(_) => false,
+        }
+    }
+
+    async fn record(&self, payload: Payload) {
+        self.propose(Proposal::Record(payload)).await;
+    }
+
+    pub(crate) async fn carry_out(&self, effect: Effect) {
+        let step = self.look(|_, task| task.steps.len());
+        let act = |call| self.look_at_call(call, |_, _, call| info_span!("act", step, tool = call.tool));
+        match effect {
+            Effect::Plan => self.plan().instrument(info_span!("plan", step = step + 1)).await,
+            Effect::Check(call) => drop(self.propose(Proposal::Check(call)).instrument(act(call)).await),
+            Effect::Wait(_, until) => tokio::time::sleep(time::duration(until - time::now())).await,
+            Effect::Send(call) => self.send(call, act(call), step).await,
+            Effect::Recover(call) => {
+                self.record(
+                    self.look_at_call(call, |ledger, _, call| step::recover(&self.agent, ledger, call, time::now())),
+                )
+                .await;
+            }
+            Effect::Verify => self.verify().instrument(info_span!("verify", step)).await,
+        }
+    }
+
+    async fn plan(&self) {
+        let request = self.look(|ledger, task| prompt::request(&self.agent, ledger, task, time::now()));
+        if let Some(Answered { model, reply, duration_ms }) = self.ask(request).await {
+            self.record(Payload::ModelReplied { model, reply: reply.into(), duration_ms }).await;
+        }
+    }
+
+    async fn verify(&self) {
+        let mut found = self.look(|ledger, task| step::verify(&self.agent, ledger, task, time::now()));
+        if found.is_none() {
+            let request = self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task));
+            found = self.ask(request).await.map(|Answered { model, reply, .. }| Payload::AnswerJudged {
+                model,
+                missing: step::judged_missing(&reply.text),
+                usage: reply.usage,
+            });
+        }
+        if let Some(payload) = found {
+            self.record(payload).await;
+        }
+    }
+
+    /// Asks the model, within the run's budget. If there is no reply, the reason has been journaled.
+    async fn ask(&self, request: ModelRequest) -> Option<Answered> {
+        let mut asking = self.agent.route.ask(request, &self.agent.limits, &self.agent.redactor);
+        loop {
+            if self.look(|ledger, _| ledger.run.usage.tokens()) >= self.agent.limits.max_run_tokens.get() {
+                self.record(Payload::RunStopping(Stop { status: Status::Incomplete, reason: "token_budget".into() }))
+                    .await;
+                return None;
+            }
+            match asking.attempt().await {
+                Ok(answered) => return Some(answered),
+                Err(retried @ Payload::ModelRetried { .. }) => self.record(retried).await,
+                Err(stalled) => {
+                    self.record(stalled).await;
+                    return None;
+                }
+            }
+        }
+    }
+
+    async fn send(&self, call: CallId, act: Span, step: usize) {
+        if !self.propose(Proposal::Start(call)).instrument(act.clone()).await {
+            return;
+        }
+        let began = Instant::now();
+        let observe = || self.look_at_call(call, |_, _, call| info_span!("observe", step, tool = call.tool));
+        match self.look_at_call(call, |ledger, task, call| self.agent.passage(ledger, task, call)) {
+            Passage::Tool(tool, permit) => {
+                let attempt = tool.call(&permit, &self.agent.redactor).instrument(act).await;
+                let (duration_ms, now, random) = (time::millis(began.elapsed()), time::now(), fastrand::f64());
+                let observed = async {
+                    let observed = self.look_at_call(call, |ledger, task, call| {
+                        step::Observer { agent: &self.agent, tool: &tool, ledger, task, call, now, random }
+                            .observe(attempt, duration_ms)
+                    });
+                    self.record(observed).await;
+                };
+                observed.instrument(observe()).await;
+            }
+            Passage::Result(result) => {
+                self.record(Payload::CallFinished { call, result: result.into(), duration_ms: 0 })
+                    .instrument(observe())
+                    .await
+            }
+            Passage::Withdraw(item) => drop(self.propose(Proposal::Withdraw(call, item)).instrument(observe()).await),
+        }
+    }
+}

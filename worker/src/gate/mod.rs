@@ -1,0 +1,236 @@
+//! The one gate that every call of every kind passes: allow-list, schema, binding, rules, provenance.
+
+mod permit;
+mod provenance;
+
+use std::sync::Arc;
+
+use reach_shared::event::{Checked, Hold, Verdict};
+use reach_shared::id::{CallRef, ItemId};
+use reach_shared::json::{self, Object};
+use reach_shared::outcome::{Approver, ItemKind, Permission};
+use reach_shared::state::{COORDINATOR, Call, CallStage, Facts, Ledger, RunState, TaskState};
+use reach_shared::text;
+use reach_shared::time::{self, Millis};
+use serde_json::{Value, json};
+
+pub(crate) use permit::{Passage, Permit};
+pub(crate) use provenance::untrusted_parts;
+
+use crate::Agent;
+use crate::tool::{Declared, Entry, Kind};
+
+/// Providers refuse a history with more in one message.
+const MAX_CALLS_PER_STEP: usize = 128;
+
+/// The gate's verdict on a call.
+#[derive(Debug)]
+pub struct Gated {
+    /// What to journal, unless another call holds the `once` key.
+    pub verdict: Verdict,
+    /// The key that the call must hold to go ahead.
+    pub once: Option<OnceKey>,
+}
+
+/// What makes writes the same across runs.
+#[derive(Debug)]
+pub struct OnceKey {
+    /// A digest of the tool's name and its `once.key`.
+    pub key: String,
+    /// For how long a success counts.
+    pub within_ms: Millis,
+}
+
+impl From<Verdict> for Gated {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, once: None }
+    }
+}
+
+impl Agent {
+    /// Decides whether a call may run. It is pure; the run's sequencer calls it, so that no other task's events
+    /// can come between the verdict and its place in the journal.
+    pub fn check(&self, ledger: &Ledger, task: &TaskState, call: &Call, now: Millis) -> Gated {
+        Check { agent: self, ledger, task, call, now }.run().unwrap_or_else(|cause| Verdict::Refused { cause }.into())
+    }
+
+    /// The earlier runs' drafts that this worker may withdraw: its own, or all for the coordinator.
+    pub(crate) fn withdrawable<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = (ItemId, &'a Call)> {
+        ledger.earlier.iter().flat_map(move |run| {
+            let drafts = run.open_items().into_iter().filter(|item| item.kind == ItemKind::Approval);
+            let own = drafts.filter(move |item| self.name == COORDINATOR || item.task.node.worker == self.name);
+            own.filter_map(|item| Some((ItemId { run: run.id.clone(), seq: item.seq }, item.call?)))
+        })
+    }
+}
+
+struct Check<'a> {
+    agent: &'a Agent,
+    ledger: &'a Ledger,
+    task: &'a TaskState,
+    call: &'a Call,
+    now: Millis,
+}
+
+impl Check<'_> {
+    /// An error is the cause of a refusal, worded for the model.
+    fn run(&self) -> Result<Gated, String> {
+        let entry = self.entry()?;
+        let name = &self.call.tool;
+        let given = self.call.edited.as_ref().map_or(self.call.proposed.as_ref(), Ok);
+        let given = given.map_err(|cause| {
+            format!("The arguments for `{name}` are not a valid JSON object: {cause}. Send the call again.")
+        })?;
+        let mut own = given.as_object().cloned().unwrap_or_default();
+        if let Kind::Declared(tool) = &entry.kind {
+            own.retain(|name, _| !tool.policy.bind.contains_key(name));
+        }
+        let own = Value::from(own);
+        entry.schema.check(&own).map_err(|cause| format!("The arguments for `{name}` are wrong: {cause}."))?;
+        match &entry.kind {
+            Kind::Declared(tool) => self.declared(tool, &own),
+            Kind::Builtin(_) => {
+                Ok(Verdict::Allowed(Checked { args: own.into(), write: false, definition: String::new() }).into())
+            }
+            Kind::Worker => Ok(Verdict::Delegated { task: json::text(&own["task"]).into_owned() }.into()),
+        }
+    }
+
+    fn entry(&self) -> Result<&Entry, String> {
+        let (name, toolbox) = (&self.call.tool, &self.agent.toolbox);
+        if let Some(step) = self.task.step_of(self.call) {
+            if step.reply.cut {
+                return Err(format!(
+                    "Your reply was cut off at the length limit, so `{}` was not called. Send a shorter one.",
+                    text::head(name, 64)
+                ));
+            }
+            if self.call.id as usize - step.calls.start > MAX_CALLS_PER_STEP {
+                return Err(format!("One reply may make at most {MAX_CALLS_PER_STEP} calls."));
+            }
+        }
+        let entry = toolbox.entry(name).ok_or_else(|| {
+            let offered = toolbox.offered(false, false, false);
+            let offered: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();
+            format!("You have no tool `{}`. Your tools are: {}.", text::head(name, 64), offered.join(", "))
+        })?;
+        if self.task.goal_met() && !matches!(entry.kind, Kind::Builtin(_)) {
+            return Err(format!("The task is done, so `{name}` was not called. Give your answer now."));
+        }
+        Ok(entry)
+    }
+
+    fn facts<'a>(&'a self, args: &'a Value) -> Facts<'a> {
+        self.ledger.facts(self.now).in_task(self.task).with("args", args)
+    }
+
+    fn declared(&self, tool: &Declared, own: &Value) -> Result<Gated, String> {
+        // An approval is for the exact call that the person saw, to the tool as it was then.
+        let draft = self
+            .call
+            .checked
+            .as_ref()
+            .filter(|draft| self.call.approved_by.is_some() && draft.definition == tool.definition);
+        let args = match draft {
+            Some(draft) if self.call.edited.is_none() => draft.args.clone(),
+            _ => Arc::new(self.bind(tool, own)?),
+        };
+        tool.vet(&args)?;
+        let facts = self.facts(&args);
+        for denial in &tool.policy.deny_when {
+            let rule =
+                || format!("The policy forbids this call to `{}`: `{}`.", tool.name, denial.rule.source().trim());
+            if denial.rule.holds(&facts).map_err(|cause| format!("`{}` is not allowed, because {cause}.", tool.name))? {
+                return Err(denial.message.clone().unwrap_or_else(rule));
+            }
+        }
+        let why = match draft {
+            Some(_) => None,
+            None if self.call.approved_by.is_some() => {
+                Some(("the tool has changed since this call was approved".into(), tool.policy.approver))
+            }
+            None => self.reason_to_hold(tool, own, &facts)?,
+        };
+        let once = tool.policy.once.as_ref().map(|once| {
+            let key =
+                once.key.value(&facts).map_err(|cause| format!("`{}` is not allowed, because {cause}.", tool.name))?;
+            Ok::<_, String>(OnceKey {
+                key: json::digest(&json!([tool.name, key])),
+                within_ms: time::millis(once.within.0),
+            })
+        });
+        let once = once.transpose()?;
+
+        let checked = Checked {
+            args: args.clone(),
+            write: tool.permission > Permission::Read,
+            definition: tool.definition.clone(),
+        };
+        if let Some(first) = self.twin(&checked).filter(|_| !tool.policy.repeatable) {
+            return Ok(Verdict::Joined { checked, first }.into());
+        }
+        let verdict = match why {
+            Some((why, approver)) => {
+                let expires_at = tool.policy.expires_after.map(|after| self.now + time::millis(after.0));
+                Verdict::Held { checked, hold: Hold { why, approver, expires_at } }
+            }
+            None => Verdict::Allowed(checked),
+        };
+        Ok(Gated { verdict, once })
+    }
+
+    fn bind(&self, tool: &Declared, own: &Value) -> Result<Value, String> {
+        let mut args: Object = own.as_object().cloned().unwrap_or_default();
+        for (name, rule) in &tool.policy.bind {
+            let value = rule.value(&self.facts(own)).ok().filter(|value| !value.is_null());
+            let missing = || {
+                format!("`{}` needs `{name}`, which only the system can supply, and it is not known here.", tool.name)
+            };
+            args.insert(name.clone(), value.ok_or_else(missing)?);
+        }
+        Ok(args.into())
+    }
+
+    fn reason_to_hold(
+        &self,
+        tool: &Declared,
+        own: &Value,
+        facts: &Facts<'_>,
+    ) -> Result<Option<(String, Approver)>, String> {
+        let mut reasons = Vec::from_iter(
+            (tool.permission == Permission::Approval).then(|| format!("`{}` always needs approval", tool.name)),
+        );
+        if let Some(rule) = &tool.policy.approve_when {
+            reasons.extend(match rule.holds(facts) {
+                Ok(holds) => holds.then(|| format!("`{}` holds", rule.source().trim())),
+                Err(cause) => Some(cause),
+            });
+        }
+        reasons.extend(provenance::doubt(tool, own, self.ledger)?);
+        // The sender of an untrusted request is nobody whose yes would count.
+        let approver = if self.ledger.run.arrival.untrusted { Approver::Operator } else { tool.policy.approver };
+        Ok((!reasons.is_empty()).then(|| (reasons.join("; "), approver)))
+    }
+
+    /// An identical write that is drafted, under way or unknown in this conversation, or succeeded in this run.
+    fn twin(&self, checked: &Checked) -> Option<CallRef> {
+        let is_twin = |run: &RunState, other: &Call| {
+            let live = match other.stage {
+                CallStage::Settled(_) => run.id == self.ledger.run.id && other.succeeded(),
+                CallStage::Proposed | CallStage::Joined | CallStage::Delegated { .. } => false,
+                CallStage::Held { .. }
+                | CallStage::Approved
+                | CallStage::Ready { .. }
+                | CallStage::Sent
+                | CallStage::Unknown { .. } => true,
+            };
+            live && other.tool == self.call.tool && json::same(other.args(), &checked.args)
+        };
+        let own = CallRef { run: self.ledger.run.id.clone(), task: self.task.node.id, call: self.call.id };
+        let runs = self.ledger.runs().filter(|_| checked.write);
+        runs.flat_map(|run| run.calls().map(move |(task, call)| (run, task, call)))
+            .filter(|(run, _, call)| is_twin(run, call))
+            .map(|(run, task, call)| CallRef { run: run.id.clone(), task: task.node.id, call: call.id })
+            .find(|first| *first != own)
+    }
+}

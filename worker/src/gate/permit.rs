@@ -1,0 +1,67 @@
+//! The value that a tool accepts. Its fields are private to the gate, so nothing else can call a tool.
+
+use std::sync::Arc;
+
+use reach_shared::event::{CallResult, Failure};
+use reach_shared::id::{ItemId, RunId};
+use reach_shared::state::{Call, CallStage, Ledger, TaskState};
+use serde_json::Value;
+
+use crate::Agent;
+use crate::tool::{Builtin, Declared, Kind};
+
+#[derive(Debug)]
+pub(crate) struct Permit {
+    args: Arc<Value>,
+    run: RunId,
+    key: String,
+}
+
+impl Permit {
+    pub(crate) fn args(&self) -> &Value {
+        &self.args
+    }
+
+    pub(crate) fn run(&self) -> &RunId {
+        &self.run
+    }
+
+    /// The same for every attempt at one call, across restarts.
+    pub(crate) fn idempotency_key(&self) -> &str {
+        &self.key
+    }
+}
+
+/// Where a started call goes.
+pub(crate) enum Passage {
+    Tool(Arc<Declared>, Permit),
+    /// It needs no backend.
+    Result(CallResult),
+    Withdraw(ItemId),
+}
+
+impl Agent {
+    /// A call is only ever `Sent` after the gate allowed it, and the permit carries the arguments of that verdict.
+    pub(crate) fn passage(&self, ledger: &Ledger, task: &TaskState, call: &Call) -> Passage {
+        let checked =
+            call.checked.as_ref().filter(|_| call.stage == CallStage::Sent && self.toolbox.is_unchanged(call));
+        let refused = |cause: &str| Passage::Result(CallResult::failed(Failure::Refused, cause));
+        match checked.zip(self.toolbox.entry(&call.tool).map(|entry| &entry.kind)) {
+            Some((checked, Kind::Declared(tool))) => {
+                let run = ledger.run.id.clone();
+                let key = format!("{run}-{}-{}-{}", task.node.id, call.id, call.round.number);
+                Passage::Tool(tool.clone(), Permit { args: checked.args.clone(), run, key })
+            }
+            Some((checked, Kind::Builtin(Builtin::Withdraw))) => {
+                match self.withdrawable(ledger).find(|(id, _)| checked.args["draft"] == id.to_string()) {
+                    Some((id, _)) => Passage::Withdraw(id),
+                    None => refused("You have no such draft."),
+                }
+            }
+            Some((checked, Kind::Builtin(builtin))) => {
+                Passage::Result(builtin.run(&checked.args, task, self.limits.observation_chars.get()))
+            }
+            Some((_, Kind::Worker)) | None => refused("This call did not pass the gate."),
+        }
+    }
+}

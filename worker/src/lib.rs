@@ -1,0 +1,29 @@
+//! One task: the loop of plan, act, observe and verify, with its models, tools and gate.
+//! Internal to `agent-reach`: nothing here is a stable API.
+
+mod actor;
+mod agent;
+mod backoff;
+mod breaker;
+mod crew;
+mod effect;
+mod gate;
+mod model;
+mod observation;
+mod prompt;
+mod step;
+mod tool;
+
+pub use actor::{WorkerActor, WorkerMessage};
+pub use agent::Agent;
+pub use crew::{Crew, Supplied};
+pub use effect::{Assignment, Proposal, Receipt};
+pub use gate::{Gated, OnceKey};
+pub use model::{Model, ModelError, OnProgress, ScriptedModel};
+pub use step::Effect;
+pub use tool::{Tool, ToolContext, ToolError};
+
+/// What a caught panic said.
+fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}

@@ -1,0 +1,66 @@
+//! Models: the trait, its providers, and the rules for asking again.
+
+mod chat;
+#[cfg(feature = "local")]
+mod local;
+mod route;
+mod scripted;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use reach_shared::message::{ModelReply, ModelRequest, Progress};
+
+pub(crate) use route::{Answered, Endpoint, Route};
+pub use scripted::ScriptedModel;
+
+const DEFAULT_TEMPERATURE: f64 = 0.1;
+
+/// Is told how far a model has got with getting ready.
+pub type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
+
+/// A language model. The runtime adds retries, fallback, limits and the journal.
+pub trait Model: Send + Sync + 'static {
+    /// Makes one attempt at a reply. The future is dropped if the run no longer needs it.
+    fn complete(&self, request: &ModelRequest) -> impl Future<Output = Result<ModelReply, ModelError>> + Send;
+}
+
+/// [`Model`] in a form that can be boxed.
+pub(crate) trait DynModel: Send + Sync {
+    fn complete<'a>(&'a self, request: &'a ModelRequest) -> BoxFuture<'a, Result<ModelReply, ModelError>>;
+
+    fn prepare<'a>(&'a self, _: &'a OnProgress) -> BoxFuture<'a, Result<(), ModelError>> {
+        Box::pin(async { Ok(()) })
+    }
+}
+
+impl<M: Model> DynModel for M {
+    fn complete<'a>(&'a self, request: &'a ModelRequest) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+        Box::pin(Model::complete(self, request))
+    }
+}
+
+/// Why a model gave no reply.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    message: String,
+    retryable: bool,
+    /// The provider is up, and asks for patience.
+    throttled: bool,
+    retry_after: Option<Duration>,
+}
+
+impl ModelError {
+    /// The same request may work later. It is retried with backoff, and then the `fallback` models are tried.
+    pub fn retryable(message: impl fmt::Display) -> Self {
+        Self { retryable: true, ..Self::fatal(message) }
+    }
+
+    /// Asking again would not help. The run ends `failed`, and can be resumed once the cause is mended.
+    pub fn fatal(message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), retryable: false, throttled: false, retry_after: None }
+    }
+}

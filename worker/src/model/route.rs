@@ -1,0 +1,157 @@
+//! Getting one reply: retries, more room, then the fallbacks.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use reach_shared::event::Payload;
+use reach_shared::message::{ModelReply, ModelRequest, Usage};
+use reach_shared::secret::Redactor;
+use reach_shared::time::{self, Millis};
+use reach_shared::topology::{self, Limits, Provider, Topology};
+use tokio::sync::Semaphore;
+
+use super::chat::Chat;
+use super::{DynModel, ModelError, OnProgress};
+use crate::backoff;
+use crate::breaker::{self, Breaker};
+use crate::tool::Web;
+
+/// The room given to a reply when `max_tokens` is not set: the next each time one is cut off.
+const ROOM: [u32; 3] = [500, 2000, 8000];
+
+/// One `[models.NAME]`, shared by all workers that use it.
+pub(crate) struct Endpoint {
+    name: String,
+    settings: topology::Model,
+    model: Arc<dyn DynModel>,
+    timeout: Duration,
+    slots: Semaphore,
+    breaker: Breaker,
+}
+
+impl Endpoint {
+    pub(crate) fn new(
+        name: &str,
+        settings: &topology::Model,
+        topology: &Topology,
+        supplied: Option<Arc<dyn DynModel>>,
+        web: &Web,
+    ) -> Result<Self, String> {
+        let hosted = supplied.is_none() && settings.provider == Provider::Openai;
+        let model: Arc<dyn DynModel> = match (supplied, settings.provider) {
+            (Some(model), _) => model,
+            (None, Provider::Openai) => Arc::new(Chat::new(name, settings, web.clone())),
+            #[cfg(feature = "local")]
+            (None, Provider::Local) => Arc::new(super::local::Local::new(&settings.model, &topology.folder)),
+            #[cfg(not(feature = "local"))]
+            (None, Provider::Local) => {
+                return Err(format!("the model `{name}` is `local`; turn on the `local` feature of agent-reach"));
+            }
+            (None, Provider::Custom) => {
+                return Err(format!("the model `{name}` is `custom`; supply it from Rust with `.model(\"{name}\", …)`"));
+            }
+        };
+        Ok(Self {
+            name: name.into(),
+            settings: settings.clone(),
+            model,
+            timeout: settings
+                .timeout
+                .map_or(if hosted { Duration::from_secs(120) } else { Duration::MAX }, |timeout| timeout.0),
+            slots: Semaphore::new(settings.concurrency.map_or(2048, |most| most.get() as usize)),
+            breaker: Breaker::new(&topology.file.limits),
+        })
+    }
+
+    pub(crate) async fn prepare(&self, progress: &OnProgress) -> Result<(), ModelError> {
+        self.model.prepare(progress).await
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<(ModelReply, Millis), ModelError> {
+        let _slot = self.slots.acquire().await;
+        if !self.breaker.admits(time::now()) {
+            return Err(ModelError::retryable(breaker::OPEN));
+        }
+        let began = Instant::now();
+        let replied = tokio::time::timeout(self.timeout, self.model.complete(request)).await;
+        let replied = replied.unwrap_or_else(|_| {
+            Err(ModelError::retryable(format!("no reply within {:?}; raise its `timeout` if it is slow", self.timeout)))
+        });
+        self.breaker.record(!replied.as_ref().is_err_and(|error| error.retryable && !error.throttled), time::now());
+        let mut reply = replied?;
+        if let Some(price) = self.settings.price {
+            reply.usage.cost = Some(
+                (reply.usage.input_tokens as f64 * price.input + reply.usage.output_tokens as f64 * price.output) / 1e6,
+            );
+        }
+        Ok((reply, time::millis(began.elapsed())))
+    }
+}
+
+/// A model and its fallbacks.
+pub(crate) struct Route(pub Vec<Arc<Endpoint>>);
+
+pub(crate) struct Answered {
+    pub model: String,
+    pub reply: ModelReply,
+    pub duration_ms: Millis,
+}
+
+/// One request on its way along a route.
+pub(crate) struct Asking<'a> {
+    remaining: &'a [Arc<Endpoint>],
+    request: ModelRequest,
+    limits: &'a Limits,
+    redactor: &'a Redactor,
+    failures: u32,
+    room: usize,
+    wait: Duration,
+}
+
+impl Route {
+    pub(crate) fn ask<'a>(&'a self, request: ModelRequest, limits: &'a Limits, redactor: &'a Redactor) -> Asking<'a> {
+        Asking { remaining: &self.0, request, limits, redactor, failures: 0, room: 0, wait: Duration::ZERO }
+    }
+}
+
+impl Asking<'_> {
+    /// One attempt. An error is the event to journal: `ModelRetried` if another attempt should follow.
+    pub(crate) async fn attempt(&mut self) -> Result<Answered, Payload> {
+        if !self.wait.is_zero() {
+            tokio::time::sleep(std::mem::take(&mut self.wait)).await;
+        }
+        let endpoint = &self.remaining[0];
+        let (model, fixed_room) = (endpoint.name.clone(), endpoint.settings.max_tokens);
+        self.request.temperature = endpoint.settings.temperature;
+        self.request.max_tokens = fixed_room.map_or(ROOM[self.room], Into::into);
+        let mut failure = match endpoint.complete(&self.request).await {
+            Ok((reply, _)) if reply.cut && fixed_room.is_none() && self.room + 1 < ROOM.len() => {
+                self.room += 1;
+                let error = format!("the reply was cut off at {} tokens", self.request.max_tokens);
+                return Err(Payload::ModelRetried { model, error, usage: reply.usage });
+            }
+            Ok((mut reply, duration_ms)) => {
+                let arguments = reply.calls.iter_mut().map(|call| &mut call.arguments);
+                [&mut reply.text, &mut reply.reasoning]
+                    .into_iter()
+                    .chain(arguments)
+                    .for_each(|text| self.redactor.text(text));
+                return Ok(Answered { model, reply, duration_ms });
+            }
+            Err(failure) => failure,
+        };
+        self.redactor.text(&mut failure.message);
+        self.failures += 1;
+        if failure.retryable && self.failures <= self.limits.retries {
+            self.wait = backoff::wait(self.limits.backoff.0, self.failures, failure.retry_after, fastrand::f64());
+        } else if failure.retryable && self.remaining.len() > 1 {
+            (self.remaining, self.failures) = (&self.remaining[1..], 0);
+        } else {
+            return Err(Payload::TaskStalled {
+                reason: "model_failed".into(),
+                error: format!("the model `{model}` failed: {failure}"),
+            });
+        }
+        Err(Payload::ModelRetried { model, error: failure.message, usage: Usage::default() })
+    }
+}

@@ -1,0 +1,121 @@
+//! What an attempt's outcome means: a result, another attempt, or a question for a person.
+
+use reach_shared::event::{CallResult, Failure, Payload};
+use reach_shared::json::{self, Object};
+use reach_shared::rule::Rule;
+use reach_shared::state::{Call, Facts, Ledger, TaskState};
+use reach_shared::text;
+use reach_shared::time::{self, Millis};
+use serde_json::{Value, json};
+
+use crate::gate::untrusted_parts;
+use crate::tool::{Attempt, Declared, Fault};
+use crate::{Agent, backoff};
+
+/// Services may forget an idempotency key after a day, and would then apply the write again.
+const KEY_LIFE: Millis = 24 * 60 * 60 * 1000;
+
+/// Whether a write that may have been applied can safely be sent again.
+pub(super) fn may_resend(agent: &Agent, call: &Call, now: Millis) -> bool {
+    agent.toolbox.is_unchanged(call)
+        && agent.toolbox.declared(&call.tool).is_some_and(|tool| tool.is_idempotent())
+        && call.round.began_at.is_some_and(|began| now - began < KEY_LIFE)
+}
+
+/// For a call whose attempt nobody saw through, because of a crash, a panic or a stop.
+pub(crate) fn recover(agent: &Agent, ledger: &Ledger, call: &Call, now: Millis) -> Payload {
+    let error = "the call was sent, but its run was interrupted before it had a reply".to_owned();
+    let sent = call.stage == reach_shared::state::CallStage::Sent;
+    if !call.is_write() || (sent && ledger.run.stop.is_none() && may_resend(agent, call, now)) {
+        Payload::CallRetried { call: call.id, error, wait_ms: 0, uncertain: call.is_write() }
+    } else {
+        Payload::CallUnknown { call: call.id, error }
+    }
+}
+
+pub(crate) struct Observer<'a> {
+    pub agent: &'a Agent,
+    pub tool: &'a Declared,
+    pub ledger: &'a Ledger,
+    pub task: &'a TaskState,
+    pub call: &'a Call,
+    pub now: Millis,
+    pub random: f64,
+}
+
+impl Observer<'_> {
+    pub(crate) fn observe(&self, attempt: Attempt, duration_ms: Millis) -> Payload {
+        let status = json!(attempt.status);
+        let facts = self.ledger.facts(self.now).in_task(self.task).with("args", self.call.args());
+        let facts = facts.with("status", &status).with("result", &attempt.value);
+        let (fault, note) = self.fault(&attempt, &facts);
+        let (call, round) = (self.call.id, &self.call.round);
+        let untrusted = if attempt.answered {
+            untrusted_parts(&self.tool.policy.untrusted, &attempt.value)
+        } else {
+            Default::default()
+        };
+        let finished =
+            |result| Payload::CallFinished { call, result: CallResult { untrusted, ..result }.into(), duration_ms };
+
+        let Some(fault) = fault else {
+            let sets = self.sets(&facts);
+            return finished(CallResult { sets, ..CallResult::ok(attempt.value) });
+        };
+        let uncertain = round.uncertain || (self.call.is_write() && fault == Fault::Uncertain);
+        let retryable = match fault {
+            Fault::NotApplied => true,
+            Fault::Uncertain => !self.call.is_write() || may_resend(self.agent, self.call, self.now),
+            // The service is still working on the first request with this key.
+            Fault::Rejected => round.uncertain && attempt.status == Some(409),
+            Fault::Broken => false,
+        };
+        let error = || {
+            let status = attempt.status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
+            format!("{note}{status}{}", text::head(&json::text(&attempt.value), 500))
+        };
+        if retryable && round.attempts <= self.agent.limits.retries {
+            let wait = backoff::wait(self.agent.limits.backoff.0, round.attempts, attempt.retry_after, self.random);
+            Payload::CallRetried { call, error: error(), wait_ms: time::millis(wait), uncertain }
+        } else if uncertain {
+            Payload::CallUnknown { call, error: error() }
+        } else {
+            let failure = if fault == Fault::Rejected { Failure::Rejected } else { Failure::Broken };
+            let value = match attempt.status {
+                _ if !note.is_empty() => error().into(),
+                Some(status) => json!({"status": status, "body": attempt.value}),
+                None => attempt.value,
+            };
+            finished(CallResult::failed(failure, value))
+        }
+    }
+
+    /// The backend's verdict, as `ok_when` and `retry_when` amend it, and a note if a rule could not say.
+    fn fault(&self, attempt: &Attempt, facts: &Facts<'_>) -> (Option<Fault>, String) {
+        let test = |rule: &Option<Rule>| rule.as_ref().filter(|_| attempt.answered).map(|rule| rule.holds(facts));
+        let fault = match (test(&self.tool.policy.ok_when), attempt.fault) {
+            (Some(Ok(true)), _) => None,
+            _ if test(&self.tool.policy.retry_when) == Some(Ok(true)) => Some(Fault::NotApplied),
+            (Some(Ok(false)), None) => Some(Fault::Rejected),
+            // The service said yes in a way that the rule does not know. That is no proof of failure.
+            (Some(Err(cause)), None) => {
+                return (Some(if self.call.is_write() { Fault::Uncertain } else { Fault::Rejected }), cause + "; ");
+            }
+            (None, None) => None,
+            (_, Some(fault)) => Some(fault),
+        };
+        (fault, String::new())
+    }
+
+    fn sets(&self, facts: &Facts<'_>) -> Object {
+        let value = |(key, rule): (&String, &Rule)| match rule.value(facts) {
+            Ok(Value::Null) => None,
+            Ok(value) => Some((key.clone(), value)),
+            Err(cause) => {
+                tracing::warn!(tool = self.call.tool, key, cause, "`sets` added nothing");
+                None
+            }
+        };
+        self.tool.policy.sets.iter().filter_map(value).collect()
+    }
+}

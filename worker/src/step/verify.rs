@@ -1,0 +1,167 @@
+//! The verify phase: does the task go on, and if not, how does it end?
+
+use reach_shared::event::{Ending, Failure, Finding, Payload};
+use reach_shared::outcome::Status;
+use reach_shared::state::{Call, Facts, Ledger, Step, TaskState};
+use reach_shared::template::Template;
+use reach_shared::time::Millis;
+use reach_shared::topology::Verify;
+use reach_shared::{json, text};
+use serde_json::Value;
+
+use super::stall;
+use crate::Agent;
+use crate::tool::Builtin;
+
+/// What to journal about the last step, or `None` if a model must judge its answer first.
+pub(crate) fn verify(agent: &Agent, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
+    let step = task.steps.last()?;
+    let verifier = Verifier { agent, task, step, facts: ledger.facts(now).in_task(task).own_calls_only() };
+    let found = if step.calls.is_empty() { verifier.answer()? } else { verifier.calls() };
+    let max_steps = agent.limits.max_steps.get();
+    Some(match found {
+        Found::End(ending) => Payload::TaskFinished(ending),
+        Found::GoOn(_) if task.steps.len() >= max_steps => {
+            let error = format!(
+                "`{}` had not finished after {max_steps} steps; raise `max_steps` if it needs more",
+                agent.name
+            );
+            Payload::TaskFinished(Ending::fault(Status::Incomplete, "max_steps", error))
+        }
+        Found::GoOn(finding) => Payload::StepVerified(finding),
+    })
+}
+
+enum Found {
+    GoOn(Finding),
+    End(Ending),
+}
+
+struct Verifier<'a> {
+    agent: &'a Agent,
+    task: &'a TaskState,
+    step: &'a Step,
+    facts: Facts<'a>,
+}
+
+fn said(call: &Call) -> String {
+    call.result().map(|result| text::head(&json::text(&result.value), 500).to_owned()).unwrap_or_default()
+}
+
+impl Verifier<'_> {
+    fn calls(&self) -> Found {
+        let (calls, settings) = (self.task.calls_of(self.step), &self.agent.settings);
+        let escalate = |reason, error: String| Found::End(Ending::fault(Status::Escalated, reason, error));
+        if let Some(call) = calls.iter().find(|call| call.failure() == Some(Failure::Broken)) {
+            return escalate("tool_failed", format!("`{}` failed: {}", call.tool, said(call)));
+        }
+        if let Some(ending) = calls.iter().filter(|call| call.succeeded()).find_map(Builtin::ending) {
+            return Found::End(ending);
+        }
+        if stall::is_bad(self.task, self.step) && stall::out_of_corrections(self.task) {
+            return escalate("bad_calls", format!("the model could not correct its calls: {}", said(&calls[0])));
+        }
+        if !self.task.goal_met() && settings.done_when.as_ref().is_some_and(|rule| rule.holds(&self.facts) == Ok(true))
+        {
+            return match settings.reply.as_ref().filter(|_| settings.output.is_none()) {
+                Some(reply) => Found::End(replied(reply, &self.facts, None)),
+                None => Found::GoOn(Finding::GoalMet),
+            };
+        }
+        if stall::is_looping(self.task) {
+            return escalate("loop", format!("the model kept calling `{}` although nothing changed", calls[0].tool));
+        }
+        Found::GoOn(Finding::Continue)
+    }
+
+    fn answer(&self) -> Option<Found> {
+        let settings = &self.agent.settings;
+        let output = match self.output() {
+            Ok(output) => output,
+            Err(feedback) if stall::out_of_corrections(self.task) => {
+                let error = format!("the model could not correct its answer: {feedback}");
+                return Some(Found::End(Ending::fault(Status::Escalated, "bad_calls", error)));
+            }
+            Err(feedback) => return Some(Found::GoOn(Finding::Malformed { feedback })),
+        };
+        let facts = output.iter().fold(self.facts.clone(), |facts, output| facts.with("output", output));
+        let missing = match (&settings.done_when, settings.verify) {
+            (Some(rule), _) => match rule.holds(&facts) {
+                Ok(true) => None,
+                Ok(false) => Some(format!("`{}` does not hold", rule.source().trim())),
+                Err(cause) => Some(cause),
+            },
+            (None, Some(Verify::Model)) => self.step.judged.clone()?.err(),
+            (None, None) => None,
+        };
+        let was_told = self.task.steps.iter().any(|step| matches!(step.finding, Some(Finding::Unverified { .. })));
+        Some(match (missing, &settings.reply) {
+            (Some(missing), _) if was_told => Found::End(Ending::fault(
+                Status::Incomplete,
+                "unverified",
+                format!("`{}` answered, but {missing}", self.agent.name),
+            )),
+            (Some(missing), _) => Found::GoOn(Finding::Unverified {
+                feedback: format!(
+                    "The task is not done: {missing}. Do what is missing, or else ask, decline or hand over."
+                ),
+            }),
+            (None, Some(reply)) => Found::End(replied(reply, &facts, output.clone())),
+            (None, None) if output.is_some() => Found::End(Ending { output, ..Ending::new(Status::Done) }),
+            (None, None) => Found::End(Ending::answered(Status::Done, self.step.reply.text.trim())),
+        })
+    }
+
+    /// The answer's JSON if the worker has an `output`, or what to tell the model about a malformed answer.
+    fn output(&self) -> Result<Option<Value>, String> {
+        let reply = &self.step.reply;
+        if reply.cut {
+            return Err("Your reply was cut off at the length limit. Give a shorter one.".into());
+        }
+        if reply.text.trim().is_empty() {
+            return Err("Your reply was empty. Answer, or call a tool.".into());
+        }
+        let Some(schema) = &self.agent.settings.output else {
+            // A server that fails to parse a call leaves it in the text. It may be quoted, so it must not run.
+            let leaked = reply.text.contains("<tool_call>");
+            return if leaked {
+                Err("Your reply has a tool call inside its text. Make the call properly.".into())
+            } else {
+                Ok(None)
+            };
+        };
+        let output =
+            parse_json(&reply.text).map_err(|cause| format!("Your reply must be JSON and nothing else: {cause}"))?;
+        schema
+            .check(&output)
+            .map_err(|cause| format!("Your reply does not fit the schema: {cause}. Send corrected JSON."))?;
+        Ok(Some(output))
+    }
+}
+
+/// An empty reply says nothing, which lets a template keep quiet about a step that others report.
+fn replied(reply: &Template, facts: &Facts<'_>, output: Option<Value>) -> Ending {
+    match reply.render(facts) {
+        Ok(text) => Ending { answer: Some(text).filter(|text| !text.is_empty()), output, ..Ending::new(Status::Done) },
+        Err(cause) => Ending::fault(Status::Failed, "template_failed", format!("`reply`: {cause}")),
+    }
+}
+
+/// Reads JSON that a model may have put in a code fence.
+fn parse_json(text: &str) -> Result<Value, String> {
+    let text = text.trim();
+    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let value = serde_json::from_str(fenced.map_or(text, |inner| inner.trim_start_matches("json")))
+        .map_err(|error| error.to_string())?;
+    if json::too_deep(&value) { Err("it nests too deeply".into()) } else { Ok(value) }
+}
+
+/// What the judge's reply says is missing. Anything but a clear yes counts as no.
+pub(crate) fn judged_missing(reply: &str) -> Option<String> {
+    let verdict = parse_json(reply).unwrap_or_default();
+    let missing = verdict["missing"]
+        .as_str()
+        .filter(|missing| !missing.is_empty())
+        .unwrap_or("the results do not bear the answer out");
+    (verdict["done"] != true).then(|| missing.to_owned())
+}

@@ -1,0 +1,161 @@
+//! Tools written in Rust.
+
+use std::fmt;
+
+use futures::future::BoxFuture;
+use reach_shared::json::Object;
+use reach_shared::outcome::Permission;
+use reach_shared::topology;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::{Attempt, Fault, MAX_RESULT_BYTES};
+use crate::gate::Permit;
+
+type Handler = dyn Fn(Value, ToolContext) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync;
+
+/// A tool that the embedding program supplies. It passes the same gate as a declared one.
+///
+/// The topology names it in a `[tools.NAME]` table with no backend, where its rules stand with everyone else's.
+pub struct Tool {
+    pub(crate) name: String,
+    pub(super) description: String,
+    pub(super) permission: Permission,
+    pub(super) parameters: Value,
+    handler: Box<Handler>,
+}
+
+impl Tool {
+    /// A tool whose JSON Schema comes from the type of its arguments.
+    ///
+    /// `permission` is the least that the topology may give it. The topology's `description` and `parameters`,
+    /// if it has them, replace those given here.
+    pub fn new<Args, Output, Call>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        permission: Permission,
+        handler: impl Fn(Args, ToolContext) -> Call + Send + Sync + 'static,
+    ) -> Self
+    where
+        Args: DeserializeOwned + JsonSchema,
+        Output: Serialize,
+        Call: Future<Output = Result<Output, ToolError>> + Send + 'static,
+    {
+        let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let mut parameters = settings.into_generator().into_root_schema_for::<Args>();
+        parameters.remove("title");
+        let handler = move |args, context| -> BoxFuture<'static, _> {
+            let call = serde_json::from_value(args).map(|args| handler(args, context));
+            Box::pin(async move {
+                let output =
+                    call.map_err(|error| ToolError::rejected(format!("the arguments are wrong: {error}")))?.await?;
+                serde_json::to_value(output)
+                    .map_err(|error| ToolError::unknown(format!("the result is not JSON: {error}")))
+            })
+        };
+        Self {
+            name: name.into(),
+            description: description.into(),
+            permission,
+            parameters: parameters.to_value(),
+            handler: Box::new(handler),
+        }
+    }
+
+    pub(super) async fn call(&self, permit: &Permit, policy: &topology::Tool) -> Attempt {
+        let mut args = permit.args().as_object().cloned().unwrap_or_default();
+        let bound = args
+            .iter()
+            .filter(|(name, _)| policy.bind.contains_key(*name))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        // A type that denies unknown fields must not be handed bound values that it does not name.
+        if self.parameters["additionalProperties"] == false {
+            args.retain(|name, _| !policy.bind.contains_key(name) || self.parameters["properties"].get(name).is_some());
+        }
+        let cancelled = CancellationToken::new();
+        let unless_finished = cancelled.clone().drop_guard();
+        let context =
+            ToolContext { run: permit.run().to_string(), key: permit.idempotency_key().into(), bound, cancelled };
+        let result = (self.handler)(args.into(), context).await;
+        unless_finished.disarm();
+        match result {
+            Ok(value) => match value.to_string() {
+                text if text.len() > MAX_RESULT_BYTES => Attempt::oversized(text.as_bytes()),
+                _ => Attempt::answered(value),
+            },
+            Err(ToolError { fault, message }) => {
+                Attempt { answered: fault == Fault::Rejected, ..Attempt::failed(fault, message) }
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool").field("name", &self.name).field("permission", &self.permission).finish_non_exhaustive()
+    }
+}
+
+/// What a Rust tool knows of its call besides the arguments.
+#[derive(Debug, Clone)]
+pub struct ToolContext {
+    run: String,
+    key: String,
+    bound: Object,
+    cancelled: CancellationToken,
+}
+
+impl ToolContext {
+    /// The run's id.
+    pub fn run(&self) -> &str {
+        &self.run
+    }
+
+    /// A value from the tool's `bind` table. The model can neither see nor set it.
+    pub fn bound(&self, name: &str) -> Option<&Value> {
+        self.bound.get(name)
+    }
+
+    /// The same for every attempt at this call, across restarts. Pass it on, and mark the tool `idempotent`.
+    pub fn idempotency_key(&self) -> &str {
+        &self.key
+    }
+
+    /// Resolves when the runtime gives the call up and drops its future, so that work spawned from it can stop.
+    /// A write is given up only at its timeout.
+    pub async fn cancelled(&self) {
+        self.cancelled.cancelled().await;
+    }
+}
+
+/// Why a Rust tool failed, which decides what happens next.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct ToolError {
+    fault: Fault,
+    message: String,
+}
+
+impl ToolError {
+    /// Nothing was changed, and the same call may work later. It is retried with backoff, even if it is a write.
+    pub fn retryable(message: impl fmt::Display) -> Self {
+        Self { fault: Fault::NotApplied, message: message.to_string() }
+    }
+
+    /// A final no: nothing was changed, and it is not retried. The model gets the message.
+    pub fn rejected(message: impl fmt::Display) -> Self {
+        Self { fault: Fault::Rejected, message: message.to_string() }
+    }
+
+    /// It may or may not have taken effect. A write that is not `idempotent` then waits for a person.
+    pub fn unknown(message: impl fmt::Display) -> Self {
+        Self { fault: Fault::Uncertain, message: message.to_string() }
+    }
+}
