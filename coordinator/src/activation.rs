@@ -1,0 +1,180 @@
+//! One stretch of a run's life in this process: from arriving or being claimed until it ends or waits.
+
+use std::sync::Arc;
+
+use dashmap::Entry;
+use reach_shared::event::{Arrival, Event, Payload};
+use reach_shared::id::RunId;
+use reach_shared::state::RunState;
+use reach_shared::store::{Append, Claim, Lease, Release};
+use reach_shared::time;
+use tokio::sync::{Notify, oneshot, watch};
+use tracing::Instrument;
+
+use crate::engine::{Engine, POLL, unique};
+use crate::{Error, Journal, Outcome, Status, run};
+
+/// How often a coordinator that panicked is started again before its run is left for `resume`.
+const RESTARTS: u32 = 3;
+
+pub(crate) struct Activation {
+    pub run: RunId,
+    /// The store may hold a signal for the run.
+    pub attention: Notify,
+    over: watch::Sender<Option<Result<Outcome, Error>>>,
+}
+
+impl Activation {
+    fn new(run: RunId) -> Arc<Self> {
+        Arc::new(Self { run, attention: Notify::new(), over: watch::Sender::new(None) })
+    }
+
+    pub(crate) async fn outcome(&self) -> Result<Outcome, Error> {
+        let mut over = self.over.subscribe();
+        let over = over.wait_for(Option::is_some).await.ok().and_then(|over| over.clone());
+        over.unwrap_or(Err(Error::ShuttingDown))
+    }
+}
+
+/// What to do about a run that another process is carrying on.
+#[derive(Clone, Copy)]
+pub(crate) enum IfBusy {
+    /// Wait until it settles there, or take over if that process dies.
+    Wait,
+    Leave,
+}
+
+impl Engine {
+    /// Stores a new run and sets it going.
+    pub(crate) async fn accept(self: &Arc<Self>, arrival: Arrival) -> Result<Arc<Activation>, Error> {
+        self.prepare_models().await?;
+        let limits = &self.topology.0.file.limits;
+        if self.active.len() >= limits.max_active_runs.get() as usize + limits.max_queued_runs as usize {
+            return Err(Error::Overloaded);
+        }
+        let event = Event { seq: 1, at: time::now(), task: None, payload: Payload::RunAccepted(arrival) };
+        let mut state = RunState::new(RunId::new(event.at, unique()));
+        state.apply(&event);
+        let activation = Activation::new(state.id.clone());
+        self.active.insert(state.id.clone(), activation.clone());
+
+        let (created, (stored, accepted)) = (self.store.create(&self.owner, vec![event], &state), oneshot::channel());
+        self.spawn(&activation, |engine, activation| async move {
+            let lease = created.owned().await;
+            let _ = stored.send(lease.clone());
+            engine.carry(&activation, Some((lease?, state)), IfBusy::Wait).await
+        });
+        accepted.await.map_err(|_| Error::ShuttingDown)??;
+        Ok(activation)
+    }
+
+    /// The run's activation here, and whether this call began it.
+    pub(crate) fn activate(self: &Arc<Self>, run: &RunId, if_busy: IfBusy) -> (Arc<Activation>, bool) {
+        let activation = match self.active.entry(run.clone()) {
+            Entry::Occupied(known) => return (known.get().clone(), false),
+            Entry::Vacant(free) => free.insert(Activation::new(run.clone())).clone(),
+        };
+        self.spawn(
+            &activation,
+            move |engine, activation| async move { engine.carry(&activation, None, if_busy).await },
+        );
+        (activation, true)
+    }
+
+    /// An activation that is sure to see the signals stored so far. One that was there already may have settled just
+    /// before they came, so another follows it; that one does nothing if nothing is left.
+    pub(crate) async fn wake(self: &Arc<Self>, run: &RunId) -> Arc<Activation> {
+        let (engine, run) = (self.clone(), run.clone());
+        let fallback = Activation::new(run.clone());
+        // In a task of its own, so that a stored decision is carried out even if its caller goes away.
+        let woken = self.tasks.spawn(async move {
+            let (activation, began) = engine.activate(&run, IfBusy::Wait);
+            if began {
+                return activation;
+            }
+            activation.attention.notify_one();
+            let _ = activation.outcome().await;
+            engine.activate(&run, IfBusy::Wait).0
+        });
+        woken.await.unwrap_or_else(|_| {
+            fallback.over.send_replace(Some(Err(Error::ShuttingDown)));
+            fallback
+        })
+    }
+
+    fn spawn<Work>(
+        self: &Arc<Self>,
+        activation: &Arc<Activation>,
+        work: impl FnOnce(Arc<Self>, Arc<Activation>) -> Work,
+    ) where
+        Work: Future<Output = Result<Outcome, Error>> + Send + 'static,
+    {
+        let (engine, activation) = (self.clone(), activation.clone());
+        let span = tracing::info_span!("run", id = %activation.run);
+        let work = tokio::spawn(work(engine.clone(), activation.clone()).instrument(span));
+        self.tasks.spawn(async move {
+            let outcome = work.await.unwrap_or_else(|panic| Err(Error::Internal(panic.to_string())));
+            engine.active.remove(&activation.run);
+            // Before the outcome is out, since a caller may then exit, and must leave no owner's file behind.
+            drop(engine);
+            activation.over.send_replace(Some(outcome));
+        });
+    }
+
+    /// Boxed, because carrying one run on can set others going.
+    fn carry(
+        self: Arc<Self>,
+        activation: &Arc<Activation>,
+        mut owned: Option<(Lease, RunState)>,
+        if_busy: IfBusy,
+    ) -> std::pin::Pin<Box<dyn Future<Output = Result<Outcome, Error>> + Send + '_>> {
+        Box::pin(async move {
+            let (run, journal) = (&activation.run, Journal { store: self.store.clone() });
+            for _ in 0..=RESTARTS {
+                let (lease, state) = match owned.take() {
+                    Some(owned) => owned,
+                    None => match self.claim(run, if_busy).await? {
+                        Some(claimed) => claimed,
+                        None => return journal.outcome(run.as_str()).await,
+                    },
+                };
+                let state = match self.admit(activation, lease, &state).await {
+                    Ok(slot) => run::coordinate(&self, activation, lease, state, slot).await?,
+                    Err(error) => {
+                        self.store
+                            .append(lease, Append::new(Vec::new(), &state).releasing(Release::Interrupted))
+                            .owned()
+                            .await?;
+                        if matches!(error, Error::ShuttingDown) { Some(state) } else { return Err(error) }
+                    }
+                };
+                let Some(state) = state else { continue };
+                if state.arrival.conversation.is_some() || state.calls().any(|(_, call)| call.is_write()) {
+                    for signalled in self.store.signalled_by(run).await? {
+                        self.activate(&signalled, IfBusy::Leave);
+                    }
+                }
+                let mut outcome = journal.outcome_of(&state).await?;
+                if matches!(outcome.status, Status::Queued | Status::Running) {
+                    outcome.reason = Some("interrupted".into());
+                }
+                return Ok(outcome);
+            }
+            Err(Error::Internal(format!("the coordinator of {run} keeps failing")))
+        })
+    }
+
+    async fn claim(&self, run: &RunId, if_busy: IfBusy) -> Result<Option<(Lease, RunState)>, Error> {
+        while !self.draining.is_cancelled() {
+            match (self.store.claim(run, &self.owner, time::now()).await?, if_busy) {
+                (Claim::Won(lease), _) => return Ok(self.store.load(run).await?.map(|state| (lease, state))),
+                (Claim::Idle, _) => return Ok(None),
+                (Claim::Busy, IfBusy::Leave) => {
+                    return Err(Error::Busy(format!("another process is carrying {run} on")));
+                }
+                (Claim::Busy, IfBusy::Wait) => tokio::time::sleep(POLL).await,
+            }
+        }
+        Err(Error::ShuttingDown)
+    }
+}

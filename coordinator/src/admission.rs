@@ -1,0 +1,50 @@
+//! What a run waits for before it starts: its models, its conversation's turn, and a free slot.
+
+use std::sync::Arc;
+
+use reach_shared::state::RunState;
+use reach_shared::store::{Lease, Turn};
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::Error;
+use crate::activation::{Activation, IfBusy};
+use crate::engine::Engine;
+
+impl Engine {
+    /// A cancelled run waits for nothing and gets no slot: all that it will do is end.
+    pub(crate) async fn admit(
+        self: &Arc<Self>,
+        activation: &Activation,
+        lease: Lease,
+        state: &RunState,
+    ) -> Result<Option<OwnedSemaphorePermit>, Error> {
+        let cancelled = async {
+            // A run that has only just arrived cannot have been cancelled yet.
+            let mut look = state.seq > 1;
+            while !(look && self.store.signals(lease).await?.cancel) {
+                activation.attention.notified().await;
+                look = true;
+            }
+            Ok(None)
+        };
+        let admitted = async {
+            self.prepare_models().await?;
+            while state.arrival.conversation.is_some()
+                && let Turn::After(ahead) = self.store.take_turn(lease).await?
+            {
+                // If that run was interrupted, this carries it on, which keeps the conversation in order.
+                match self.activate(&ahead, IfBusy::Wait).0.outcome().await {
+                    Ok(_) | Err(Error::Busy(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            Ok(self.slots.clone().acquire_owned().await.ok())
+        };
+        tokio::select! {
+            biased;
+            () = self.draining.cancelled() => Err(Error::ShuttingDown),
+            slot = cancelled => slot,
+            slot = admitted => slot,
+        }
+    }
+}

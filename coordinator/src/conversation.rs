@@ -1,0 +1,119 @@
+//! What passes between the runs of a conversation.
+
+use reach_shared::event::{Arrival, Choice, Inherited, Ruling};
+use reach_shared::id::{ItemId, RunId};
+use reach_shared::state::{Ledger, RunState};
+use reach_shared::store::RunQuery;
+use reach_shared::time;
+
+use crate::engine::Engine;
+use crate::{Approver, Error, Status};
+
+const YES: &[&str] = &[
+    "yes",
+    "y",
+    "yes please",
+    "yeah",
+    "yep",
+    "ok",
+    "okay",
+    "sure",
+    "confirm",
+    "go ahead",
+    "是",
+    "是的",
+    "好",
+    "好的",
+    "对",
+    "可以",
+    "确认",
+    "确定",
+    "同意",
+];
+const NO: &[&str] = &[
+    "no",
+    "n",
+    "no thanks",
+    "no thank you",
+    "nope",
+    "cancel",
+    "否",
+    "不",
+    "不是",
+    "不要",
+    "不用",
+    "不用了",
+    "不同意",
+    "取消",
+];
+
+/// Reads a message that is nothing but a yes or a no. "Yes, but…" and "yes?" are neither.
+fn plain_answer(message: &str) -> Option<bool> {
+    let words = message.split(|c: char| c.is_whitespace() || ".,!。，！".contains(c)).filter(|word| !word.is_empty());
+    let said = words.collect::<Vec<_>>().join(" ").to_lowercase();
+    [(YES, true), (NO, false)].into_iter().find(|(words, _)| words.contains(&said.as_str())).map(|(_, answer)| answer)
+}
+
+/// Taint and context only ever grow, and each run hands on what it has, so they outlive the bounded history.
+pub(crate) fn inherited(ledger: &Ledger) -> Inherited {
+    let mut inherited = Inherited::default();
+    for run in ledger.earlier.iter().chain(&ledger.later) {
+        inherited.tainted |= run.gathered.tainted;
+        for (key, value) in &run.gathered.sets {
+            inherited.sets.entry(key).or_insert_with(|| value.clone());
+        }
+    }
+    inherited
+}
+
+impl Engine {
+    pub(crate) async fn ledger(&self, run: RunState) -> Result<Ledger, Error> {
+        let (earlier, later) = match run.arrival.conversation {
+            Some(_) => self.store.conversation(&run.id, self.topology.0.file.limits.history.get()).await?,
+            None => Default::default(),
+        };
+        Ok(Ledger { run, earlier, later, draining: false })
+    }
+
+    /// If a message is the customer's yes or no to the question just put to them, decides what was asked.
+    pub(crate) async fn confirm(&self, arrival: &Arrival) -> Result<Option<RunId>, Error> {
+        let answer = plain_answer(&arrival.input).filter(|_| arrival.conversation.is_some() && !arrival.untrusted);
+        let Some(yes) = answer else { return Ok(None) };
+        let latest = self
+            .store
+            .runs(&RunQuery { conversation: arrival.conversation.clone(), limit: 1, ..RunQuery::default() })
+            .await?;
+        let waiting = latest.into_iter().filter(|run| run.status == Status::Waiting).map(|run| run.run);
+        let Some(asking) = self.store.load_all(waiting).await?.pop() else { return Ok(None) };
+        // Knowing a conversation's id does not make someone its customer.
+        if asking.arrival.context.iter().any(|(key, value)| arrival.context.get(key) != Some(value)) {
+            return Ok(None);
+        }
+        let choice = if yes {
+            Choice::Approved { args: None }
+        } else {
+            Choice::Rejected { reason: "the customer said no".into() }
+        };
+        let (ruling, mut decided) = (Ruling { choice, by: "customer".into() }, false);
+        for item in
+            asking.open_items().into_iter().filter(|item| asking.inbox_item(*item).approver == Approver::Customer)
+        {
+            decided |=
+                self.store.rule(&ItemId { run: asking.id.clone(), seq: item.seq }, &ruling, Some(time::now())).await?;
+        }
+        Ok(decided.then_some(asking.id))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_bare_yes_or_no_counts() {
+        let read =
+            ["Yes, please!", " 确认。", "No thanks.", "不要", "yes?", "yes, but only half", "yesterday", "不确认"]
+                .map(plain_answer);
+        assert_eq!(read, [Some(true), Some(true), Some(false), Some(false), None, None, None, None]);
+    }
+}

@@ -1,0 +1,106 @@
+//! What the runs of one runtime share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use dashmap::DashMap;
+use ractor::{Actor, ActorRef};
+use reach_shared::id::RunId;
+use reach_shared::store::{Owner, Store};
+use reach_worker::{Crew, OnProgress, Supplied};
+use tokio::sync::{OnceCell, Semaphore};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::activation::Activation;
+use crate::supervisor::Supervisor;
+use crate::{Error, Topology};
+
+/// How soon news from another process is noticed.
+pub(crate) const POLL: Duration = Duration::from_millis(100);
+
+pub(crate) struct Engine {
+    pub topology: Topology,
+    pub crew: Crew,
+    pub store: Store,
+    pub owner: Owner,
+    pub supervisor: ActorRef<()>,
+    /// The runs that are queued or under way here. A waiting run is not among them.
+    pub active: DashMap<RunId, Arc<Activation>>,
+    pub slots: Arc<Semaphore>,
+    pub tasks: TaskTracker,
+    pub draining: CancellationToken,
+    progress: OnProgress,
+    prepared: OnceCell<()>,
+}
+
+impl Engine {
+    pub(crate) async fn start(
+        topology: Topology,
+        supplied: Supplied,
+        progress: OnProgress,
+    ) -> Result<Arc<Self>, Error> {
+        let crew = Crew::new(&topology.0, supplied).map_err(Error::Setup)?;
+        let store = Store::open(&topology.0.store_path()).await?;
+        let owner = store.new_owner(unique())?;
+        let (supervisor, _) =
+            Actor::spawn(None, Supervisor, ()).await.map_err(|error| Error::Internal(error.to_string()))?;
+        // A tracker's `wait` needs it closed, which does not stop it from taking more tasks.
+        let tasks = TaskTracker::new();
+        tasks.close();
+        let engine = Arc::new(Self {
+            slots: Semaphore::new(topology.0.file.limits.max_active_runs.get() as usize).into(),
+            topology,
+            crew,
+            store,
+            owner,
+            supervisor,
+            active: DashMap::new(),
+            tasks,
+            draining: CancellationToken::new(),
+            progress,
+            prepared: OnceCell::new(),
+        });
+        tokio::spawn(relay_signals(Arc::downgrade(&engine)));
+        Ok(engine)
+    }
+
+    pub(crate) async fn prepare_models(&self) -> Result<(), Error> {
+        let prepare = self.prepared.get_or_try_init(|| self.crew.prepare(&self.progress));
+        self.draining.run_until_cancelled(prepare).await.ok_or(Error::ShuttingDown)??;
+        Ok(())
+    }
+
+    pub(crate) async fn idle(&self) {
+        self.tasks.wait().await;
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // ractor keeps an actor alive however few references remain.
+        self.supervisor.stop(None);
+    }
+}
+
+/// Bits for an id. They come from the system's randomness, which a host cannot reseed as it can `fastrand`.
+pub(crate) fn unique() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+}
+
+/// Tells active runs of the decisions and cancels that other processes have stored for them.
+async fn relay_signals(engine: std::sync::Weak<Engine>) {
+    loop {
+        tokio::time::sleep(POLL).await;
+        let Some(engine) = engine.upgrade() else { return };
+        if engine.active.is_empty() {
+            continue;
+        }
+        // A missed signal is found at the latest by the transaction that settles its run.
+        for run in engine.store.signalled(&engine.owner).await.unwrap_or_default() {
+            if let Some(activation) = engine.active.get(&run) {
+                activation.attention.notify_one();
+            }
+        }
+    }
+}

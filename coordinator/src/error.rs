@@ -1,0 +1,53 @@
+use crate::model::ModelError;
+use crate::{StoreError, TopologyError};
+
+/// Why the runtime could not do what it was asked. How a run went is never an error: that is its [`crate::Outcome`].
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The topology is wrong.
+    #[error(transparent)]
+    Topology(#[from] TopologyError),
+    /// The tools and models that the program supplies are not those that the topology declares.
+    #[error("{0}")]
+    Setup(String),
+    /// The request or decision is wrong. Nothing was changed.
+    #[error("{0}")]
+    Invalid(String),
+    /// There is no such run or inbox item.
+    #[error("{0}")]
+    NotFound(String),
+    /// The item had been decided already. Nothing was changed.
+    #[error("{message}")]
+    #[non_exhaustive]
+    AlreadyDecided {
+        /// How it was decided.
+        message: String,
+        /// The item's run.
+        run: String,
+    },
+    /// A run is under way, and must end or wait first.
+    #[error("{0}")]
+    Busy(String),
+    /// The request was not accepted, because the queue is full.
+    #[error("too many runs are queued; try again later, or raise `max_queued_runs` under [limits]")]
+    Overloaded,
+    /// The runtime has been shut down.
+    #[error("the runtime is shutting down")]
+    ShuttingDown,
+    /// A model could not get ready, as when its download fails.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The journal could not be read or written. No write was sent after that.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// A fault in the runtime itself. The run's journal is intact.
+    #[error("a fault in Agent-Reach, which we would like to hear of: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn no_run(run: impl std::fmt::Display) -> Self {
+        Self::NotFound(format!("there is no run `{run}`; `reach runs` lists them"))
+    }
+}

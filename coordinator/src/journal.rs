@@ -1,0 +1,193 @@
+use std::collections::VecDeque;
+use std::time::{Duration, SystemTime};
+
+use reach_shared::id::RunId;
+use reach_shared::state::{CallStage, RunState};
+use reach_shared::store::{Forgotten, RunQuery, Store};
+use reach_shared::{json, time};
+
+use crate::engine::POLL;
+use crate::{AuditEntry, Error, Event, InboxItem, Outcome, RunSummary, Status, Task, Topology};
+
+/// The record of all runs in one store. It needs no model or tool, and works beside other processes.
+#[derive(Debug, Clone)]
+pub struct Journal {
+    pub(crate) store: Store,
+}
+
+/// Which runs to list. The default is the newest 50.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RunFilter {
+    /// Only those with this status.
+    pub status: Option<Status>,
+    /// Only those of this conversation.
+    pub conversation: Option<String>,
+    /// Only those that arrived before the run with this id, for the next page.
+    pub before: Option<String>,
+    /// At most so many.
+    pub limit: Option<u32>,
+}
+
+/// Which writes to list. The default is all.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct AuditFilter {
+    /// Only this run's.
+    pub run: Option<String>,
+    /// Only this worker's.
+    pub worker: Option<String>,
+    /// Only this tool's.
+    pub tool: Option<String>,
+    /// Only those with this [`AuditEntry::status`].
+    pub status: Option<String>,
+    /// Only those whose context has all these keys and values.
+    pub context: Vec<(String, String)>,
+    /// Only those from this moment on.
+    pub since: Option<SystemTime>,
+    /// Only those before this moment.
+    pub until: Option<SystemTime>,
+}
+
+impl AuditFilter {
+    fn admits(&self, entry: &AuditEntry) -> bool {
+        let texts = [(&self.worker, &entry.worker), (&self.tool, &entry.tool), (&self.status, &entry.status)];
+        texts.iter().all(|(wanted, text)| wanted.as_ref().is_none_or(|wanted| wanted == *text))
+            && self
+                .context
+                .iter()
+                .all(|(key, wanted)| entry.context.get(key).is_some_and(|value| json::text(value) == *wanted))
+            && self.since.is_none_or(|since| entry.at >= since)
+            && self.until.is_none_or(|until| entry.at < until)
+    }
+}
+
+impl Journal {
+    /// Opens a topology's store without starting a runtime.
+    pub async fn open(topology: &Topology) -> Result<Self, Error> {
+        Ok(Self { store: Store::open(&topology.0.store_path()).await? })
+    }
+
+    async fn load(&self, run: &str) -> Result<RunState, Error> {
+        self.store.load(&run.into()).await?.ok_or_else(|| Error::no_run(run))
+    }
+
+    /// Lists runs, newest first.
+    pub async fn runs(&self, filter: RunFilter) -> Result<Vec<RunSummary>, Error> {
+        let RunFilter { status, conversation, before, limit } = filter;
+        Ok(self.store.runs(&RunQuery { status, conversation, before, limit: limit.unwrap_or(50) }).await?)
+    }
+
+    /// What a run has come to so far.
+    pub async fn outcome(&self, run: &str) -> Result<Outcome, Error> {
+        self.outcome_of(&self.load(run).await?).await
+    }
+
+    /// A run that joined another's write waits on that run's item, so it lists that too.
+    pub(crate) async fn outcome_of(&self, state: &RunState) -> Result<Outcome, Error> {
+        let mut outcome = state.outcome();
+        let joined = state
+            .calls()
+            .filter(|(_, call)| call.stage == CallStage::Joined)
+            .filter_map(|(_, call)| call.joined.clone());
+        for first in joined.filter(|first| first.run != state.id).collect::<Vec<_>>() {
+            let Some(other) = self.store.load(&first.run).await? else { continue };
+            let seq = other.call(first.task, first.call).and_then(|call| call.item());
+            let item =
+                other.open_items().into_iter().find(|item| Some(item.seq) == seq).map(|item| other.inbox_item(item));
+            if let Some(mut item) = item {
+                // With `once`, the other run may be another customer's.
+                (item.request, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
+                outcome.pending.push(item);
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// A run's task tree, parents before their children.
+    pub async fn tasks(&self, run: &str) -> Result<Vec<Task>, Error> {
+        Ok(self.load(run).await?.tree())
+    }
+
+    /// A run's events so far.
+    pub async fn trace(&self, run: &str) -> Result<Vec<Event>, Error> {
+        Some(self.store.records(&run.into(), 0).await?)
+            .filter(|events| !events.is_empty())
+            .ok_or_else(|| Error::no_run(run))
+    }
+
+    /// Follows a run's events after number `after`, each once it is on disk. A slow reader holds nothing up.
+    pub fn events(&self, run: &str, after: u32) -> Events {
+        Events { store: self.store.clone(), run: run.into(), after, read: VecDeque::new() }
+    }
+
+    /// Everything that waits for a person, in order of its run's arrival.
+    pub async fn inbox(&self) -> Result<Vec<InboxItem>, Error> {
+        let mut items = Vec::new();
+        let undecided = self.store.undecided().await?;
+        for of_one_run in undecided.chunk_by(|a, b| a.0 == b.0).collect::<Vec<_>>() {
+            let Some(state) = self.store.load(&of_one_run[0].0.as_str().into()).await? else { continue };
+            let open = state.open_items().into_iter().filter(|item| of_one_run.iter().any(|(_, seq)| *seq == item.seq));
+            items.extend(open.map(|item| state.inbox_item(item)));
+        }
+        Ok(items)
+    }
+
+    /// Every write that was sent or drafted, oldest first.
+    pub async fn audit(&self, filter: AuditFilter) -> Result<Vec<AuditEntry>, Error> {
+        let mut entries = Vec::new();
+        for run in self.store.with_writes(filter.since.map_or(0, time::from_system), filter.run.as_deref()).await? {
+            let state = self.store.load(&run.as_str().into()).await?;
+            entries.extend(state.iter().flat_map(RunState::audit).filter(|entry| filter.admits(entry)));
+        }
+        entries.sort_by_key(|entry| entry.at);
+        Ok(entries)
+    }
+
+    /// Erases the content of every run with this context value, and of their conversations, from the store's files.
+    /// Their inbox items and audit entries go too. Returns the number of runs.
+    pub async fn forget(&self, key: &str, value: &str) -> Result<u64, Error> {
+        match self.store.forget(key, value).await? {
+            Forgotten::Runs(count) => Ok(count),
+            Forgotten::Busy(run) => Err(Error::Busy(format!(
+                "{run} is under way, so nothing was erased; let it end or cancel it, then try again"
+            ))),
+        }
+    }
+
+    /// Deletes the runs that ended longer ago than `age`, and returns their number. Waiting runs stay, and so do
+    /// conversations that have been active since.
+    pub async fn prune(&self, age: Duration) -> Result<u64, Error> {
+        let now = time::now();
+        Ok(self.store.prune(now.saturating_sub(time::millis(age)), now).await?)
+    }
+}
+
+/// A run's events as they happen.
+#[derive(Debug)]
+pub struct Events {
+    store: Store,
+    run: RunId,
+    after: u32,
+    read: VecDeque<Event>,
+}
+
+impl Events {
+    /// The next event, or `None` once there is none and nobody is carrying the run on. It is safe to cancel.
+    pub async fn next(&mut self) -> Result<Option<Event>, Error> {
+        while self.read.is_empty() {
+            let mut commits = self.store.commits();
+            // In this order: the last events are committed together with the release.
+            let attended = self.store.is_attended(&self.run).await?;
+            self.read = self.store.records(&self.run, self.after).await?.into();
+            match self.read.back() {
+                Some(last) => self.after = last.seq,
+                None if attended => drop(tokio::time::timeout(POLL, commits.changed()).await),
+                None => {
+                    return self.store.status(&self.run).await?.map(|_| None).ok_or_else(|| Error::no_run(&self.run));
+                }
+            }
+        }
+        Ok(self.read.pop_front())
+    }
+}

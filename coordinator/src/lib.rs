@@ -1,0 +1,59 @@
+//! A runtime that lets LLM agents do real work in real systems.
+//!
+//! A coordinator splits a request, isolated workers carry the parts out with tools, and the coordinator gathers one
+//! answer. The model proposes; the runtime decides what may happen, does it, and records it.
+//!
+//! ```no_run
+//! use agent_reach::{Permission, Request, Runtime, Tool, Topology};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct StockArgs {
+//!     sku: String,
+//! }
+//!
+//! # async fn example() -> Result<(), agent_reach::Error> {
+//! let stock = Tool::new("stock", "Units on hand for one SKU.", Permission::Read, |args: StockArgs, _call| async move {
+//!     Ok(if args.sku == "K-100" { 7 } else { 0 })
+//! });
+//! let runtime = Runtime::builder(Topology::load("agents.toml")?).tool(stock).start().await?;
+//! let outcome = runtime.run(Request::new("Is K-100 in stock?").context("customer_id", "c-7")).await?;
+//! println!("{}: {}", outcome.status, outcome.answer.unwrap_or_default());
+//! runtime.shutdown().await;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! The only foreign types in this API are those of `serde`, `serde_json` and `schemars`.
+
+mod activation;
+mod admission;
+mod conversation;
+mod engine;
+mod error;
+mod inbox;
+mod journal;
+mod plan;
+mod request;
+mod run;
+mod runtime;
+mod supervisor;
+mod topology;
+
+pub use error::Error;
+pub use inbox::Decision;
+pub use journal::{AuditFilter, Events, Journal, RunFilter};
+pub use reach_shared::outcome::{
+    Action, Approver, AuditEntry, CallSummary, InboxItem, ItemKind, Outcome, Permission, Status, Task,
+};
+pub use reach_shared::store::{Record as Event, RunSummary, StoreError};
+pub use reach_shared::topology::TopologyError;
+pub use reach_worker::{Tool, ToolContext, ToolError};
+pub use request::Request;
+pub use runtime::{RunHandle, Runtime, RuntimeBuilder};
+pub use topology::{ToolInfo, Topology, WorkerInfo};
+
+/// For programs that bring their own model, and for tests.
+pub mod model {
+    pub use reach_shared::message::{Message, ModelReply, ModelRequest, Progress, ToolCall, ToolSpec, Usage};
+    pub use reach_worker::{Model, ModelError, ScriptedModel};
+}

@@ -1,0 +1,71 @@
+//! Splitting a request into one versioned task tree, and gathering one answer. All of it is pure.
+
+mod delegate;
+mod gather;
+mod notice;
+mod pipeline;
+
+use reach_shared::event::{Node, Payload};
+use reach_shared::id::TaskId;
+use reach_shared::state::{COORDINATOR, Ledger, RunState, TaskState};
+use reach_shared::time::Millis;
+use reach_shared::topology::{File, Split};
+
+pub(crate) use delegate::report_back;
+pub(crate) use gather::gather;
+
+use crate::Status;
+
+/// The plan's next version, if any task can be added now.
+pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payload> {
+    let run = &ledger.run;
+    let only = |worker: &str| vec![Node { worker: worker.into(), ..Node::default() }];
+    let mut added = match (&run.arrival.worker, file.split()) {
+        (Some(worker), _) if run.tasks.is_empty() => only(worker),
+        (Some(_), _) => return None,
+        _ if run.tasks.is_empty()
+            && let Some(asked) = ledger.earlier.last().and_then(|previous| take_up(file, previous)) =>
+        {
+            asked
+        }
+        (None, Split::Direct(worker)) if run.tasks.is_empty() => only(worker),
+        (None, Split::Planned) if run.tasks.is_empty() => only(COORDINATOR),
+        (None, Split::Pipeline(coordinator)) if is_pipeline(run) || run.tasks.is_empty() => {
+            pipeline::next(file, coordinator, ledger, now)
+        }
+        (None, _) => delegate::next(file, run),
+    };
+    for (node, id) in added.iter_mut().zip(run.tasks.len() as TaskId + 1..) {
+        node.id = id;
+    }
+    (!added.is_empty()).then(|| Payload::PlanRevised { version: run.plan_version + 1, added })
+}
+
+fn is_pipeline(run: &RunState) -> bool {
+    run.tasks.iter().any(|task| task.node.stage.is_some())
+}
+
+/// A reply to a worker's question goes to that worker. In a pipeline, what was done before the question is carried
+/// over, and the stages that it held up follow as usual.
+fn take_up(file: &File, previous: &RunState) -> Option<Vec<Node>> {
+    let asked = |task: &TaskState| task.ended_as(Status::NeedsInput) && !previous.made_up_for(task);
+    let mut askers = previous.tasks.iter().filter(|task| asked(task)).peekable();
+    if previous.status() != Status::NeedsInput
+        || askers.peek().is_none()
+        || !askers.all(|task| file.workers.contains_key(&task.node.worker))
+    {
+        return None;
+    }
+    let carried =
+        |task: &TaskState| task.node.stage.is_some() && (task.ended_as(Status::Done) || task.ended_as(Status::Skipped));
+    let kept: Vec<_> = previous.tasks.iter().filter(|task| asked(task) || carried(task)).collect();
+    let renumbered = |id: &TaskId| kept.iter().position(|task| task.node.id == *id).map(|index| index as TaskId + 1);
+    let node = |task: &&TaskState| Node {
+        parent: None,
+        after: task.node.after.iter().filter_map(renumbered).collect(),
+        ended: task.ending.clone().filter(|_| carried(task)),
+        carried: carried(task),
+        ..task.node.clone()
+    };
+    Some(kept.iter().map(node).collect())
+}

@@ -1,0 +1,76 @@
+//! What the runtime itself says to a customer.
+
+use reach_shared::json;
+use reach_shared::state::{Call, CallStage, Ledger, TaskState};
+use reach_shared::template::Template;
+use reach_shared::time::Millis;
+use reach_shared::topology::File;
+
+use crate::{Approver, Status};
+
+fn default_notice(status: Status, chinese: bool) -> Option<&'static str> {
+    let (en, zh) = match status {
+        Status::Waiting => (
+            "A colleague needs to confirm your request first. We will get back to you.",
+            "您的请求需要人工确认，确认后我们会尽快回复您。",
+        ),
+        Status::Escalated => (
+            "I have passed your request to a colleague, who will get back to you.",
+            "您的请求已转交人工客服，我们会尽快回复您。",
+        ),
+        Status::Failed => (
+            "Sorry, something went wrong on our side, and I could not finish your request.",
+            "抱歉，系统出现问题，未能处理完您的请求。",
+        ),
+        Status::Incomplete => ("Sorry, I could not finish your request.", "抱歉，我未能处理完您的请求。"),
+        Status::Cancelled => ("Your request was cancelled.", "您的请求已取消。"),
+        _ => return None,
+    };
+    Some(if chinese { zh } else { en })
+}
+
+/// A template that fails gives way to the default, because the customer must be told something.
+fn rendered(template: Option<&Template>, facts: &dyn reach_shared::rule::Variables) -> Option<String> {
+    template?.render(facts).inspect_err(|cause| tracing::warn!(cause, "a notice falls back to its default")).ok()
+}
+
+pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) -> Option<String> {
+    let chinese = ledger.language() == "zh";
+    let for_customer =
+        |call: &Call| matches!(&call.stage, CallStage::Held { hold, .. } if hold.approver == Approver::Customer);
+    let drafts = ledger.run.calls().filter(|(_, call)| status == Status::Waiting && for_customer(call));
+    let questions: Vec<_> = drafts.map(|(task, call)| confirmation(file, ledger, task, call, now)).collect();
+    if !questions.is_empty() {
+        return Some(
+            questions.join("\n")
+                + if chinese { "\n请回复“是”或“否”。" } else { "\nPlease answer yes or no." },
+        );
+    }
+    let notices = &file.notices;
+    let own = match status {
+        Status::Waiting => &notices.waiting,
+        Status::Escalated => &notices.escalated,
+        Status::Failed => &notices.failed,
+        Status::Incomplete => &notices.incomplete,
+        Status::Cancelled => &notices.cancelled,
+        _ => &None,
+    };
+    rendered(own.as_ref(), &ledger.facts(now)).or_else(|| default_notice(status, chinese).map(Into::into))
+}
+
+/// Comes from the draft itself, never from the model, so that the customer confirms exactly what will run.
+fn confirmation(file: &File, ledger: &Ledger, task: &TaskState, call: &Call, now: Millis) -> String {
+    let tool = file.tools.get(&call.tool);
+    let facts = ledger.facts(now).in_task(task).with("args", call.args());
+    rendered(tool.and_then(|tool| tool.confirm.as_ref()), &facts).unwrap_or_else(|| {
+        let shown = call
+            .args()
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| tool.is_none_or(|tool| !tool.bind.contains_key(*name)));
+        let args: Vec<_> = shown.map(|(name, value)| format!("{name}: {}", json::text(value))).collect();
+        let lead = if ledger.language() == "zh" { "请确认：" } else { "Please confirm: " };
+        format!("{lead}{} ({})", call.tool.replace('_', " "), args.join(", "))
+    })
+}

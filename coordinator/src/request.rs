@@ -1,0 +1,66 @@
+use reach_shared::event::Arrival;
+use reach_shared::topology::File;
+use reach_shared::{json, text};
+use serde_json::Value;
+
+use crate::Error;
+
+const MAX_INPUT_BYTES: usize = 1 << 20;
+const MAX_CONTEXT_BYTES: usize = 64 << 10;
+const MAX_CONVERSATION_BYTES: usize = 256;
+
+/// What a customer asks for, with what the host knows about them.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Request(pub(crate) Arrival);
+
+impl Request {
+    /// A request with the customer's message.
+    pub fn new(input: impl Into<String>) -> Self {
+        Self(Arrival { input: input.into(), ..Arrival::default() })
+    }
+
+    /// Adds a fact that the host vouches for, such as `customer_id`. Rules read it; models neither see nor set it.
+    pub fn context(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.0.context.insert(key.into(), value.into());
+        self
+    }
+
+    /// Makes it a turn of a conversation. Whoever knows the id sees its history, so keep ids apart by customer.
+    pub fn conversation(mut self, id: impl Into<String>) -> Self {
+        self.0.conversation = Some(id.into());
+        self
+    }
+
+    /// Sends it straight to one worker.
+    pub fn worker(mut self, name: impl Into<String>) -> Self {
+        self.0.worker = Some(name.into());
+        self
+    }
+
+    /// Marks it as written by an outsider, such as an inbound email: it grounds nothing and taints its conversation.
+    pub fn untrusted(mut self) -> Self {
+        self.0.untrusted = true;
+        self
+    }
+
+    pub(crate) fn check(&self, file: &File) -> Result<(), Error> {
+        let Arrival { input, context, conversation, worker, .. } = &self.0;
+        let fault = if input.trim().is_empty() {
+            "the request is empty".into()
+        } else if input.len() > MAX_INPUT_BYTES {
+            "the request is longer than 1 MiB".into()
+        } else if context.values().any(json::too_deep)
+            || Value::from(context.clone()).to_string().len() > MAX_CONTEXT_BYTES
+        {
+            format!("the context is larger than 64 KiB, or nests deeper than {} levels", json::MAX_DEPTH)
+        } else if conversation.as_ref().is_some_and(|id| !(1..=MAX_CONVERSATION_BYTES).contains(&id.len())) {
+            format!("a conversation's id has 1 to {MAX_CONVERSATION_BYTES} bytes")
+        } else if let Some(worker) = worker.as_ref().filter(|worker| !file.workers.contains_key(*worker)) {
+            format!("there is no worker `{worker}`; {}", text::suggest(worker, file.workers.keys().map(String::as_str)))
+        } else {
+            return Ok(());
+        };
+        Err(Error::Invalid(fault))
+    }
+}

@@ -1,0 +1,206 @@
+//! The coordinator actor: one per active run. Every event of the run passes through it, one at a time.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
+use reach_shared::event::{Payload, Stop};
+use reach_shared::id::TaskId;
+use reach_shared::state::RunState;
+use reach_shared::store::StoreError;
+use reach_shared::time;
+use reach_worker::{Proposal, Receipt};
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::decide;
+use super::sequencer::Sequencer;
+use super::workers::Hired;
+use crate::activation::Activation;
+use crate::engine::Engine;
+use crate::{Error, Status, conversation, plan};
+
+pub(super) struct Coordinator;
+
+pub(super) enum Message {
+    Begin,
+    /// `hire` tells a task's present worker from one that has died.
+    Proposal {
+        task: TaskId,
+        hire: u64,
+        proposal: Proposal,
+        reply: oneshot::Sender<Receipt>,
+    },
+    WorkerGone {
+        actor: ActorId,
+        panic: Option<String>,
+    },
+    /// The store may hold a signal.
+    Attend,
+    Deadline,
+    Drain,
+}
+
+pub(super) struct Start {
+    pub engine: Arc<Engine>,
+    pub activation: Arc<Activation>,
+    pub sequencer: Sequencer,
+    pub done: oneshot::Sender<Result<RunState, Error>>,
+    pub span: tracing::Span,
+}
+
+pub(super) struct Run {
+    pub engine: Arc<Engine>,
+    pub myself: ActorRef<Message>,
+    pub sequencer: Sequencer,
+    pub span: tracing::Span,
+    pub workers: HashMap<TaskId, Hired>,
+    pub hires: u64,
+    /// The count of signals as last read.
+    pub attention: i64,
+    _alarms: AbortOnDropHandle<()>,
+}
+
+type Done = oneshot::Sender<Result<RunState, Error>>;
+
+impl Actor for Coordinator {
+    type Msg = Message;
+    /// Empty once the run has been given up.
+    type State = Option<(Run, Done)>;
+    type Arguments = Start;
+
+    async fn pre_start(&self, myself: ActorRef<Message>, start: Start) -> Result<Self::State, ActorProcessingErr> {
+        let Start { engine, activation, sequencer, done, span } = start;
+        let time_left =
+            engine.topology.0.file.limits.deadline.0.saturating_sub(time::duration(sequencer.ledger().run.active_ms));
+        myself.cast(Message::Begin).map_err(|_| "the coordinator's mailbox is closed")?;
+        let (actor, draining) = (myself.clone(), engine.draining.clone());
+        let alarms = tokio::spawn(async move {
+            let deadline = async {
+                tokio::time::sleep(time_left).await;
+                actor.cast(Message::Deadline)
+            };
+            let drain = async {
+                draining.cancelled().await;
+                actor.cast(Message::Drain)
+            };
+            let attend = async {
+                loop {
+                    activation.attention.notified().await;
+                    let _ = actor.cast(Message::Attend);
+                }
+            };
+            let _: (_, _, ()) = tokio::join!(deadline, drain, attend);
+        });
+        let _alarms = AbortOnDropHandle::new(alarms);
+        Ok(Some((
+            Run { engine, myself, sequencer, span, workers: HashMap::new(), hires: 0, attention: 0, _alarms },
+            done,
+        )))
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        state: &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        let Some((run, _)) = state else { return Ok(()) };
+        let Some(result) = run.handle(message).await.transpose() else { return Ok(()) };
+        if let Some((run, done)) = state.take() {
+            drop(run);
+            let _ = done.send(result);
+        }
+        myself.stop(None);
+        Ok(())
+    }
+
+    /// An exit notice outranks the messages that the worker sent before it, so it goes to the back of the queue.
+    async fn handle_supervisor_evt(
+        &self,
+        myself: ActorRef<Message>,
+        event: SupervisionEvent,
+        _: &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        let (worker, panic) = match event {
+            SupervisionEvent::ActorTerminated(worker, ..) => (worker, None),
+            SupervisionEvent::ActorFailed(worker, error) => (worker, Some(error.to_string())),
+            _ => return Ok(()),
+        };
+        let _ = myself.cast(Message::WorkerGone { actor: worker.get_id(), panic });
+        Ok(())
+    }
+}
+
+impl Run {
+    /// Returns the run's state once it has been given up.
+    async fn handle(&mut self, message: Message) -> Result<Option<RunState>, Error> {
+        let mut wake_workers = true;
+        match message {
+            Message::Begin => {
+                let inherited = conversation::inherited(&self.sequencer.ledger());
+                self.sequencer.record(None, Payload::RunStarted { inherited });
+                self.attend().await?;
+            }
+            Message::Proposal { task, hire, proposal, reply } => {
+                wake_workers = self.consider(task, hire, proposal, reply).await?
+            }
+            Message::WorkerGone { actor, panic } => self.dismiss(actor, panic),
+            Message::Attend => self.attend().await?,
+            Message::Deadline => self.stop(Status::Incomplete, "deadline"),
+            Message::Drain => self.sequencer.drain(),
+        }
+        loop {
+            wake_workers |= self.take_own_steps();
+            self.dispatch(wake_workers).await?;
+            self.sequencer.flush();
+            if !self.workers.is_empty() {
+                return Ok(None);
+            }
+            let before = self.sequencer.ledger().run.seq;
+            let following = self.follow_joins().await?;
+            let (seq, draining) = {
+                let ledger = self.sequencer.ledger();
+                (ledger.run.seq, ledger.draining)
+            };
+            if draining {
+                return self.sequencer.interrupt().await.map(Some);
+            } else if seq != before {
+                continue;
+            } else if following {
+                return Ok(None);
+            }
+            let ending = plan::gather(&self.engine.topology.0.file, &self.sequencer.ledger(), time::now());
+            if let Some(settled) = self.sequencer.settle(ending, self.attention).await? {
+                return Ok(Some(settled));
+            }
+            let seen = self.attention;
+            self.attend().await?;
+            if self.attention == seen {
+                return Err(StoreError::Failed(
+                    "an earlier commit of this run was lost; `reach resume` carries it on".into(),
+                )
+                .into());
+            }
+        }
+    }
+
+    /// Journals what follows from the state alone, and says whether there was anything.
+    fn take_own_steps(&mut self) -> bool {
+        let before = self.sequencer.ledger().run.seq;
+        loop {
+            let step =
+                decide::next(&self.engine.topology.0.file, &self.engine.crew, &self.sequencer.ledger(), time::now());
+            let Some((task, payload)) = step else { return self.sequencer.ledger().run.seq != before };
+            self.sequencer.record(task, payload);
+        }
+    }
+
+    /// The first limit stands. A cancel overrides it.
+    pub(super) fn stop(&mut self, status: Status, reason: &str) {
+        let stopped = self.sequencer.ledger().run.stop.as_ref().map(|stop| stop.status);
+        if stopped.is_none_or(|stopped| stopped != status && status == Status::Cancelled) {
+            self.sequencer.record(None, Payload::RunStopping(Stop { status, reason: reason.into() }));
+        }
+    }
+}

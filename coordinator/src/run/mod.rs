@@ -1,0 +1,41 @@
+//! The coordinator of one run.
+
+mod actor;
+mod decide;
+mod join;
+mod sequencer;
+mod signals;
+mod workers;
+
+use std::sync::Arc;
+
+use ractor::Actor;
+use reach_shared::state::RunState;
+use reach_shared::store::Lease;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
+
+use crate::Error;
+use crate::activation::Activation;
+use crate::engine::Engine;
+
+/// Carries a run on until it ends, waits or is interrupted. `None` means that its coordinator died.
+pub(crate) async fn coordinate(
+    engine: &Arc<Engine>,
+    activation: &Arc<Activation>,
+    lease: Lease,
+    state: RunState,
+    _slot: Option<OwnedSemaphorePermit>,
+) -> Result<Option<RunState>, Error> {
+    let sequencer = sequencer::Sequencer::new(engine.store.clone(), lease, engine.ledger(state).await?);
+    let (done, result) = oneshot::channel();
+    let start = actor::Start {
+        engine: engine.clone(),
+        activation: activation.clone(),
+        sequencer,
+        done,
+        span: tracing::Span::current(),
+    };
+    let spawned = Actor::spawn_linked(None, actor::Coordinator, start, engine.supervisor.get_cell()).await;
+    spawned.map_err(|error| Error::Internal(error.to_string()))?;
+    result.await.ok().transpose()
+}

@@ -1,0 +1,77 @@
+//! Numbers a run's events, folds them into its state, and queues them for the store.
+
+use reach_shared::event::{Ending, Event, Payload};
+use reach_shared::id::TaskId;
+use reach_shared::state::{Ledger, RunState};
+use reach_shared::store::{Append, Commit, Lease, Release, Store};
+use reach_shared::time;
+use tokio::sync::watch;
+
+use crate::Error;
+
+pub(super) struct Sequencer {
+    store: Store,
+    pub lease: Lease,
+    ledger: watch::Sender<Ledger>,
+    unqueued: Vec<Event>,
+}
+
+impl Sequencer {
+    pub(super) fn new(store: Store, lease: Lease, ledger: Ledger) -> Self {
+        Self { store, lease, ledger: watch::Sender::new(ledger), unqueued: Vec::new() }
+    }
+
+    /// This is a lock, so it must be let go before anything is recorded or awaited.
+    pub(super) fn ledger(&self) -> watch::Ref<'_, Ledger> {
+        self.ledger.borrow()
+    }
+
+    pub(super) fn subscribe(&self) -> watch::Receiver<Ledger> {
+        self.ledger.subscribe()
+    }
+
+    pub(super) fn drain(&self) {
+        self.ledger.send_modify(|ledger| ledger.draining = true);
+    }
+
+    pub(super) fn record(&mut self, task: Option<TaskId>, payload: Payload) {
+        let event = Event { seq: self.ledger().run.seq + 1, at: time::now(), task, payload };
+        self.ledger.send_modify(|ledger| ledger.run.apply(&event));
+        self.unqueued.push(event);
+    }
+
+    fn append(&mut self) -> Append {
+        let events = std::mem::take(&mut self.unqueued);
+        Append::new(events, &self.ledger().run)
+    }
+
+    /// Resolves when everything recorded so far is on disk, and the run is still ours.
+    pub(super) fn commit(&mut self) -> Commit {
+        let append = self.append();
+        self.store.append(self.lease, append)
+    }
+
+    /// Queues what has been recorded without waiting. If it is lost, so is every later commit of this run.
+    pub(super) fn flush(&mut self) {
+        if !self.unqueued.is_empty() {
+            drop(self.commit());
+        }
+    }
+
+    /// Ends or parks the run and gives it up, unless signals have come since `attention`.
+    pub(super) async fn settle(&mut self, ending: Ending, attention: i64) -> Result<Option<RunState>, Error> {
+        self.flush();
+        let mut settled = self.ledger().run.clone();
+        let event = Event { seq: settled.seq + 1, at: time::now(), task: None, payload: Payload::RunSettled(ending) };
+        settled.apply(&event);
+        let append = Append::new(vec![event], &settled).releasing(Release::Settled { attention });
+        Ok(self.store.append(self.lease, append).await?.map(|_| settled))
+    }
+
+    /// Gives the run up unfinished.
+    pub(super) async fn interrupt(&mut self) -> Result<RunState, Error> {
+        let append = self.append().releasing(Release::Interrupted);
+        self.store.append(self.lease, append).owned().await?;
+        Ok(self.ledger().run.clone())
+    }
+}

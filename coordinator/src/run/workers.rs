@@ -1,0 +1,148 @@
+//! A run's workers: starting them, weighing what they propose, and restarting those that panic.
+
+use ractor::{Actor, ActorId, ActorRef};
+use reach_shared::event::{CallResult, Choice, Failure, Payload, Ruling};
+use reach_shared::id::{CallId, ItemId, TaskId};
+use reach_shared::time;
+use reach_worker::{Assignment, Effect, Proposal, Receipt, WorkerActor, WorkerMessage};
+use tokio::sync::oneshot;
+
+use super::actor::{Message, Run};
+use crate::Error;
+
+/// How often a task's worker is started again after a panic, before the run fails.
+const RESTARTS: u32 = 3;
+
+pub(super) struct Hired {
+    number: u64,
+    actor: ActorRef<WorkerMessage>,
+}
+
+impl Run {
+    fn effects(&self, task: TaskId) -> Vec<Effect> {
+        let ledger = self.sequencer.ledger();
+        let effects = ledger
+            .run
+            .task(task)
+            .and_then(|task| Some(self.engine.crew.agent(&task.node.worker)?.next_effects(&ledger, task, time::now())));
+        effects.unwrap_or_default()
+    }
+
+    /// Gives every task that has something to do a worker.
+    pub(super) async fn dispatch(&mut self, wake: bool) -> Result<(), Error> {
+        for hired in self.workers.values().filter(|_| wake) {
+            let _ = hired.actor.cast(WorkerMessage::Wake);
+        }
+        let idle: Vec<_> = {
+            let ledger = self.sequencer.ledger();
+            let idle = ledger
+                .run
+                .tasks
+                .iter()
+                .filter(|task| task.ending.is_none() && !self.workers.contains_key(&task.node.id));
+            idle.map(|task| (task.node.id, task.node.worker.clone(), task.started)).collect()
+        };
+        for (task, worker, started) in idle {
+            let Some(agent) = self.engine.crew.agent(&worker).filter(|_| !self.effects(task).is_empty()).cloned()
+            else {
+                continue;
+            };
+            if !started {
+                self.sequencer.record(Some(task), Payload::TaskStarted {});
+            }
+            self.hires += 1;
+            let (hire, myself) = (self.hires, self.myself.clone());
+            let assignment = Assignment {
+                agent,
+                task,
+                ledger: self.sequencer.subscribe(),
+                propose: Box::new(move |proposal, reply| {
+                    drop(myself.cast(Message::Proposal { task, hire, proposal, reply }))
+                }),
+                span: tracing::info_span!(parent: &self.span, "task", id = task, worker),
+            };
+            let spawned = Actor::spawn_linked(None, WorkerActor, assignment, self.myself.get_cell()).await;
+            let (actor, _) = spawned.map_err(|error| Error::Internal(error.to_string()))?;
+            let _ = actor.cast(WorkerMessage::Wake);
+            self.workers.insert(task, Hired { number: hire, actor });
+        }
+        Ok(())
+    }
+
+    /// The next `dispatch` starts a new worker, from the journal's state, if the task still needs one.
+    pub(super) fn dismiss(&mut self, actor: ActorId, panic: Option<String>) {
+        let task = self.workers.extract_if(|_, hired| hired.actor.get_id() == actor).map(|(task, _)| task).next();
+        let Some((task, mut error)) = task.zip(panic) else { return };
+        self.engine.topology.0.redactor.text(&mut error);
+        let restarts = self.sequencer.ledger().run.task(task).map_or(0, |task| task.restarts);
+        let stalled =
+            Payload::TaskStalled { reason: "panicked".into(), error: format!("the worker keeps panicking: {error}") };
+        self.sequencer.record(Some(task), if restarts < RESTARTS { Payload::TaskRestarted { error } } else { stalled });
+    }
+
+    /// Takes a proposal if it still applies, and says whether other workers should look at the result.
+    pub(super) async fn consider(
+        &mut self,
+        task: TaskId,
+        hire: u64,
+        proposal: Proposal,
+        reply: oneshot::Sender<Receipt>,
+    ) -> Result<bool, Error> {
+        let open = self.sequencer.ledger().run.task(task).is_some_and(|task| task.ending.is_none());
+        if !open || self.workers.get(&task).is_none_or(|hired| hired.number != hire) {
+            return Ok(false);
+        }
+        let (mut receipt, mut stopped) = (Receipt::Recorded, false);
+        match proposal {
+            Proposal::Record(Payload::RunStopping(stop)) => {
+                self.stop(stop.status, &stop.reason);
+                stopped = true;
+            }
+            Proposal::Record(payload) => self.sequencer.record(Some(task), payload),
+            Proposal::Check(call) if self.effects(task).contains(&Effect::Check(call)) => {
+                self.check(task, call).await?
+            }
+            Proposal::Start(call) if self.effects(task).contains(&Effect::Send(call)) => {
+                self.sequencer.record(Some(task), Payload::CallStarted { call });
+                if self.sequencer.ledger().run.call(task, call).is_some_and(|call| call.is_write()) {
+                    receipt = Receipt::Committing(self.sequencer.commit());
+                }
+            }
+            Proposal::Check(_) | Proposal::Start(_) => return Ok(false),
+            Proposal::Withdraw(call, item) => self.withdraw(task, call, &item).await?,
+        }
+        let _ = reply.send(receipt);
+        Ok(stopped)
+    }
+
+    async fn check(&mut self, task: TaskId, call: CallId) -> Result<(), Error> {
+        let gated = {
+            let ledger = self.sequencer.ledger();
+            let check = |task| {
+                Some(self.engine.crew.agent(&ledger.run.task(task)?.node.worker)?.check(
+                    &ledger,
+                    ledger.run.task(task)?,
+                    ledger.run.call(task, call)?,
+                    time::now(),
+                ))
+            };
+            check(task).ok_or_else(|| Error::Internal("a call to check is not in the journal".into()))?
+        };
+        let verdict = match &gated.once {
+            Some(once) => self.hold_once(task, call, once, gated.verdict).await?,
+            None => gated.verdict,
+        };
+        self.sequencer.record(Some(task), Payload::CallChecked { call, verdict });
+        Ok(())
+    }
+
+    async fn withdraw(&mut self, task: TaskId, call: CallId, item: &ItemId) -> Result<(), Error> {
+        let ruling = Ruling { choice: Choice::Withdrawn, by: "customer".into() };
+        let result = match self.engine.store.rule(item, &ruling, None).await? {
+            true => CallResult::ok("The draft is withdrawn, and will not run."),
+            false => CallResult::failed(Failure::Rejected, "It is too late: the draft has been decided."),
+        };
+        self.sequencer.record(Some(task), Payload::CallFinished { call, result: result.into(), duration_ms: 0 });
+        Ok(())
+    }
+}

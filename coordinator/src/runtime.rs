@@ -1,0 +1,167 @@
+use std::fmt;
+use std::sync::Arc;
+
+use reach_shared::id::RunId;
+use reach_shared::time;
+use reach_worker::{OnProgress, Supplied};
+use tokio_util::sync::DropGuard;
+
+use crate::activation::{Activation, IfBusy};
+use crate::engine::Engine;
+use crate::model::{Model, Progress};
+use crate::{Decision, Error, Journal, Outcome, Request, Tool, Topology};
+
+/// Runs requests on a topology. Clones share one runtime, and separate runtimes share nothing.
+///
+/// Dropping the last clone and [`RunHandle`] starts a shutdown without waiting for it.
+#[derive(Clone)]
+pub struct Runtime {
+    engine: Arc<Engine>,
+    _shutdown_on_drop: Arc<DropGuard>,
+}
+
+/// Gathers what the program supplies to a [`Runtime`].
+#[must_use]
+pub struct RuntimeBuilder {
+    topology: Topology,
+    supplied: Supplied,
+    progress: OnProgress,
+}
+
+impl RuntimeBuilder {
+    /// Supplies a tool that the topology declares without a backend.
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.supplied.tool(tool);
+        self
+    }
+
+    /// Supplies the model declared as `[models.NAME]`, whatever its `provider`.
+    pub fn model(mut self, name: impl Into<String>, model: impl Model) -> Self {
+        self.supplied.model(name.into(), model);
+        self
+    }
+
+    /// Is told how the local model's download and first load are going. They happen before the first run.
+    pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.progress = Arc::new(report);
+        self
+    }
+
+    /// Opens the store and starts the runtime. It resumes nothing by itself: see [`Runtime::resume_all`].
+    pub async fn start(self) -> Result<Runtime, Error> {
+        let engine = Engine::start(self.topology, self.supplied, self.progress).await?;
+        Ok(Runtime { _shutdown_on_drop: engine.draining.clone().drop_guard().into(), engine })
+    }
+}
+
+impl Runtime {
+    /// Begins to build a runtime.
+    pub fn builder(topology: Topology) -> RuntimeBuilder {
+        RuntimeBuilder { topology, supplied: Supplied::default(), progress: Arc::new(drop) }
+    }
+
+    /// Runs a request until it ends or waits. Dropping the future does not cancel an accepted run.
+    pub async fn run(&self, request: Request) -> Result<Outcome, Error> {
+        self.submit(request).await?.outcome().await
+    }
+
+    /// Accepts a request, and returns once it is on disk.
+    ///
+    /// A plain yes or no to a confirmation that its conversation waits for is no new run: it decides that
+    /// confirmation, and the handle is the waiting run's.
+    pub async fn submit(&self, request: Request) -> Result<RunHandle, Error> {
+        self.engine.topology.check_request(&request)?;
+        let activation = match self.engine.confirm(&request.0).await? {
+            Some(run) => self.engine.wake(&run).await,
+            None => self.engine.accept(request.0).await?,
+        };
+        Ok(self.handle(activation))
+    }
+
+    /// Decides an inbox item, and carries its run on until it ends or waits again.
+    pub async fn decide(&self, item: &str, decision: Decision) -> Result<Outcome, Error> {
+        let run = self.engine.decide(item, decision).await?;
+        self.engine.wake(&run).await.outcome().await
+    }
+
+    /// Cancels a run, here or in another process. Its drafts become void; a write that has left is seen through
+    /// first. A run that has ended stays as it is.
+    pub async fn cancel(&self, run: &str) -> Result<Outcome, Error> {
+        self.engine.store.cancel(&run.into()).await?;
+        self.engine.wake(&run.into()).await.outcome().await
+    }
+
+    /// Carries on a run that was interrupted, or whose model failed. Any other stays as it is.
+    pub async fn resume(&self, run: &str) -> Result<Outcome, Error> {
+        let run = RunId::from(run);
+        let state = self.engine.store.load(&run).await?.ok_or_else(|| Error::no_run(&run))?;
+        if state.settled.is_some() && state.tasks.iter().any(|task| task.ending.is_none() && task.stalled.is_some()) {
+            self.engine.store.wake(&run).await?;
+        }
+        self.engine.activate(&run, IfBusy::Leave).0.outcome().await
+    }
+
+    /// Starts every run that has something to do and no live owner: interrupted ones, those with a decision that
+    /// was not carried out, and those whose draft has expired. Call it at start-up, and then now and again.
+    pub async fn resume_all(&self) -> Result<Vec<RunHandle>, Error> {
+        let runs = self.engine.store.unattended(time::now()).await?;
+        Ok(runs.iter().map(|run| self.handle(self.engine.activate(run, IfBusy::Leave).0)).collect())
+    }
+
+    /// The runs, events, inbox and audit of its store.
+    pub fn journal(&self) -> Journal {
+        Journal { store: self.engine.store.clone() }
+    }
+
+    /// Waits until no run is under way here, counting those that a decision on another run set going.
+    pub async fn idle(&self) {
+        self.engine.idle().await;
+    }
+
+    /// Stops taking requests, drops reads and model calls, waits for the writes that have left, and frees the
+    /// unfinished runs for [`Runtime::resume_all`]. Their outcomes have the reason `interrupted`.
+    pub async fn shutdown(&self) {
+        self.engine.draining.cancel();
+        self.engine.idle().await;
+    }
+
+    fn handle(&self, activation: Arc<Activation>) -> RunHandle {
+        RunHandle { activation, _runtime: self.clone() }
+    }
+}
+
+/// A run that is under way. Dropping it does not cancel the run.
+pub struct RunHandle {
+    activation: Arc<Activation>,
+    _runtime: Runtime,
+}
+
+impl RunHandle {
+    /// The run's id.
+    pub fn id(&self) -> &str {
+        self.activation.run.as_str()
+    }
+
+    /// Waits until the run ends or waits.
+    pub async fn outcome(&self) -> Result<Outcome, Error> {
+        self.activation.outcome().await
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runtime").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for RuntimeBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RuntimeBuilder").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for RunHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RunHandle").field(&self.id()).finish()
+    }
+}

@@ -1,0 +1,106 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use reach_shared::topology::{self, Split};
+use serde::Serialize;
+
+use crate::{Error, Permission, Request, TopologyError};
+
+/// An `agents.toml`, loaded and checked. Cloning it is cheap.
+#[derive(Debug, Clone)]
+pub struct Topology(pub(crate) Arc<topology::Topology>);
+
+/// A worker, and what it may do.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct WorkerInfo {
+    /// Its name.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// The name of its model under `models`.
+    pub model: String,
+    /// The tools that it holds.
+    pub tools: Vec<ToolInfo>,
+}
+
+/// A tool, and what guards it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ToolInfo {
+    /// Its name.
+    pub name: String,
+    /// What it may do without a person.
+    pub permission: Permission,
+    /// `http`, `sql`, or `rust` for one that the embedding program supplies.
+    pub backend: String,
+    /// The keys of the policy that it sets, such as `deny_when`.
+    pub guards: Vec<String>,
+}
+
+impl Topology {
+    /// Reads a file, filling `${NAME}` in from the environment.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, TopologyError> {
+        topology::Topology::load(path.as_ref()).map(|topology| Self(topology.into()))
+    }
+
+    /// Checks `source` as if it were the file at `path`, which need not exist. Relative paths start from its folder.
+    pub fn parse(source: &str, path: impl AsRef<Path>) -> Result<Self, TopologyError> {
+        topology::Topology::parse(source, path.as_ref(), &|name| std::env::var(name).ok())
+            .map(|topology| Self(topology.into()))
+    }
+
+    /// The JSON Schema of `agents.toml`, for editors.
+    pub fn json_schema() -> serde_json::Value {
+        topology::Topology::json_schema()
+    }
+
+    /// Says whether a runtime would take a request, so that a whole batch can be checked before any of it runs.
+    pub fn check_request(&self, request: &Request) -> Result<(), Error> {
+        request.check(&self.0.file)
+    }
+
+    /// How requests are split: `direct`, `pipeline` or `planned`.
+    pub fn split(&self) -> &'static str {
+        match self.0.file.split() {
+            Split::Direct(_) => "direct",
+            Split::Pipeline(_) => "pipeline",
+            Split::Planned => "planned",
+        }
+    }
+
+    /// The keys of `context` that its rules and templates read.
+    pub fn context_keys(&self) -> impl Iterator<Item = &str> {
+        self.0.context_keys.iter().map(String::as_str)
+    }
+
+    /// The workers, in the order of the file.
+    pub fn workers(&self) -> Vec<WorkerInfo> {
+        let file = &self.0.file;
+        let describe = |(name, worker): (&String, &topology::Worker)| WorkerInfo {
+            name: name.clone(),
+            description: worker.description.clone(),
+            model: worker.model.clone(),
+            tools: worker.tools.iter().map(|name| tool_info(name, &file.tools[name])).collect(),
+        };
+        file.workers.iter().map(describe).collect()
+    }
+}
+
+fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
+    let guards = [
+        ("bind", !tool.bind.is_empty()),
+        ("grounded", !tool.grounded.is_empty()),
+        ("untrusted", tool.untrusted != Default::default()),
+        ("deny_when", !tool.deny_when.is_empty()),
+        ("approve_when", tool.approve_when.is_some()),
+        ("once", tool.once.is_some()),
+    ];
+    let backend = match (&tool.http, &tool.sql) {
+        (Some(_), _) => "http",
+        (_, Some(_)) => "sql",
+        _ => "rust",
+    };
+    let guards = guards.into_iter().filter(|(_, set)| *set).map(|(key, _)| key.into()).collect();
+    ToolInfo { name: name.into(), permission: tool.permission, backend: backend.into(), guards }
+}
