@@ -1,0 +1,180 @@
+//! Reads a batch, as JSON Lines or CSV. The whole file is checked before any of it runs.
+
+use std::io::Read;
+use std::path::Path;
+
+use agent_reach::{Request, Topology};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+
+use crate::args::Sender;
+use crate::exit::{Failure, Result};
+
+const MAX_BYTES: u64 = 256 << 20;
+
+/// How many rows of titles and notes may stand above a CSV file's header.
+const ROWS_ABOVE_HEADER: usize = 20;
+
+pub(crate) struct Entry {
+    pub request: Request,
+    pub conversation: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = r#"an object such as {"input": "…"}"#)]
+struct Row {
+    input: String,
+    context: Option<Map<String, Value>>,
+    conversation: Option<String>,
+    worker: Option<String>,
+    #[serde(default)]
+    untrusted: bool,
+    // A file of test cases is a batch too.
+    #[serde(rename = "id")]
+    _id: Option<IgnoredAny>,
+    #[serde(rename = "expect")]
+    _expect: Option<IgnoredAny>,
+}
+
+/// A line number and what is wrong there.
+type Fault = (usize, String);
+
+pub(crate) fn read(path: &Path, defaults: &Sender, topology: &Topology) -> Result<Vec<Entry>> {
+    let name = path.display();
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| Failure::wrong_input(format!("cannot read {name}: {error}")))? as u64 > MAX_BYTES {
+        return Err(Failure::wrong_input(format!("{name} is larger than 256 MiB; split it")));
+    }
+    let at_line = |(line, cause): Fault| Failure::wrong_input(format!("{name}, line {line}: {cause}"));
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        let line = text.split('\n').position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
+        return Err(at_line((line, "this is not UTF-8 text; save the file as UTF-8 (in Excel: \"CSV UTF-8\")".into())));
+    }
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let is_json = match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+        Some("csv" | "tsv") => false,
+        Some("jsonl" | "ndjson" | "json") => true,
+        _ => text.trim_start().starts_with('{'),
+    };
+    let rows = if is_json { json_rows(&text) } else { csv_rows(&text, topology) }.map_err(at_line)?;
+    if rows.is_empty() {
+        return Err(Failure::wrong_input(format!("{name} holds no request")));
+    }
+    let entry = |(line, row): (usize, Row)| {
+        let sender = Sender {
+            context: defaults.context.clone(),
+            conversation: row.conversation.or(defaults.conversation.clone()),
+            worker: row.worker.or(defaults.worker.clone()),
+            untrusted: row.untrusted || defaults.untrusted,
+        };
+        let request = row
+            .context
+            .into_iter()
+            .flatten()
+            .fold(sender.request(&row.input), |request, (key, value)| request.context(key, value));
+        topology.check_request(&request).map_err(|error| at_line((line, error.to_string())))?;
+        Ok(Entry { request, conversation: sender.conversation })
+    };
+    rows.into_iter().map(entry).collect()
+}
+
+fn json_rows(text: &str) -> std::result::Result<Vec<(usize, Row)>, Fault> {
+    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
+    let row = |(number, line): (usize, &str)| match serde_json::from_str(line) {
+        Ok(row) if line.starts_with('{') => Ok((number, row)),
+        Err(error) if line.starts_with('{') && !error.is_eof() => {
+            Err((number, error.to_string().replace(" at line 1 column ", " at column ")))
+        }
+        _ => Err((number, r#"each line must be one whole JSON object, such as {"input": "…"}"#.into())),
+    };
+    lines.map(row).collect()
+}
+
+/// A column's name without the case, spaces and dashes that people vary.
+fn folded(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+fn records(text: &str, separator: u8) -> impl Iterator<Item = (usize, csv::StringRecord)> {
+    let reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
+    // The text is valid UTF-8 and rows may differ in length, so reading cannot fail.
+    reader.into_records().map_while(std::result::Result::ok).map(move |record| {
+        // A record's position is where the one before it ended, which may be above some empty lines.
+        let (line, byte) = record.position().map_or((0, 0), |at| (at.line() as usize, at.byte() as usize));
+        (line + text.bytes().skip(byte).take_while(|byte| *byte == b'\n').count(), record)
+    })
+}
+
+fn csv_rows(text: &str, topology: &Topology) -> std::result::Result<Vec<(usize, Row)>, Fault> {
+    let header_with = |separator| {
+        let mut top = records(text, separator).take(ROWS_ABOVE_HEADER + 1);
+        top.find(|(_, record)| record.iter().any(|cell| cell.eq_ignore_ascii_case("input")))
+            .map(|(line, header)| (separator, line, header))
+    };
+    // Of equally good separators the last wins, so a file with one column is read with commas.
+    let found = [b'|', b'\t', b';', b',']
+        .into_iter()
+        .filter_map(header_with)
+        .max_by_key(|(_, line, header)| (std::cmp::Reverse(*line), header.len()));
+    let (separator, header_line, header) =
+        found.ok_or((1, "there is no header with a column named `input`".to_owned()))?;
+    let columns: Vec<String> = header.iter().map(|name| column(name, topology)).collect();
+    if let Some((_, twice)) =
+        columns.iter().enumerate().find(|(index, name)| !name.is_empty() && columns[..*index].contains(name))
+    {
+        return Err((header_line, format!("there are two columns named `{twice}`")));
+    }
+
+    // The reader takes an unclosed quote to run to the end of the file, where it would swallow this last row.
+    let text = format!("{text}\n\0");
+    let mut records: Vec<_> = records(&text, separator).filter(|(line, _)| *line > header_line).collect();
+    if let Some((line, _)) = records.pop().filter(|(_, last)| last.as_slice() != "\0") {
+        return Err((line, "a quote that opens in this row is never closed".into()));
+    }
+    let filled =
+        records.into_iter().filter(|(_, record)| record.iter().any(|cell| !cell.is_empty()) && *record != header);
+    filled
+        .map(|(line, record)| csv_row(&columns, &record).map(|row| (line, row)).map_err(|cause| (line, cause)))
+        .collect()
+}
+
+/// The name that a column stands for: a field of a request, a context key that the topology reads, or itself.
+fn column(name: &str, topology: &Topology) -> String {
+    let name = name.strip_prefix("context.").unwrap_or(name);
+    let mut known =
+        ["input", "context", "conversation", "worker", "untrusted"].into_iter().chain(topology.context_keys());
+    known.find(|known| folded(known) == folded(name)).unwrap_or(name).to_owned()
+}
+
+fn csv_row(columns: &[String], record: &csv::StringRecord) -> std::result::Result<Row, String> {
+    let (mut row, mut context) = (Row::default(), Map::new());
+    for (index, cell) in record.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
+        match columns.get(index).map(String::as_str) {
+            None => {
+                return Err(
+                    "this row has more cells than the header; put text that holds the separator in quotes".into()
+                );
+            }
+            Some("") => {}
+            Some("input") => row.input = cell.into(),
+            Some("conversation") => row.conversation = Some(cell.into()),
+            Some("worker") => row.worker = Some(cell.into()),
+            Some("untrusted") => {
+                row.untrusted = cell.to_lowercase().parse().map_err(|_| "`untrusted` must be true or false")?
+            }
+            Some("context") => {
+                context.extend(serde_json::from_str::<Map<_, _>>(cell).map_err(|_| "`context` must be a JSON object")?)
+            }
+            Some(key) => drop(context.insert(key.into(), cell.into())),
+        }
+    }
+    Ok(Row { context: Some(context), ..row })
+}
