@@ -7,6 +7,7 @@ mod download;
 mod engine;
 mod error;
 mod grammar;
+mod hadamard;
 mod kv;
 mod llama;
 mod prefixes;

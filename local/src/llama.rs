@@ -9,6 +9,7 @@ use crate::attention::attend;
 use crate::caller::Caller;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::hadamard::mix;
 use crate::kv::Kv;
 
 /// Tokens per pass: enough to pay for reading the weights, few enough to stop promptly.
@@ -81,6 +82,7 @@ impl Llama {
         let mut first = kv.tokens.len();
         let turns: Vec<_> = (first..first + tokens.len()).map(|position| self.turns(position)).collect();
         let mut state = numbers(Tensor::new(tokens, &Device::Cpu).and_then(|ids| self.embeddings.0.embedding(&ids)))?;
+        mix(&mut state, config.hidden_size);
         for (index, layer) in self.layers.iter().enumerate() {
             caller.check()?;
             let mut input = layer.attention_norm.apply(&state);
@@ -139,12 +141,15 @@ fn numbers(tensor: candle_core::Result<Tensor>) -> Result<Vec<f32>> {
     tensor.and_then(|tensor| tensor.flatten_all()?.to_vec1()).map_err(Error::internal)
 }
 
+/// Its rows are stored mixed: see [`mix`].
 struct Matrix(Arc<QTensor>);
 
 impl Matrix {
     fn apply(&self, rows: &[f32]) -> Result<Vec<f32>> {
         let width = self.0.shape().dims()[1];
-        let rows = Tensor::from_slice(rows, (rows.len() / width, width), &Device::Cpu);
+        let (shape, mut rows) = ((rows.len() / width, width), rows.to_vec());
+        mix(&mut rows, width);
+        let rows = Tensor::from_vec(rows, shape, &Device::Cpu);
         numbers(rows.and_then(|rows| QMatMul::QTensor(self.0.clone()).forward(&rows)))
     }
 }

@@ -12,6 +12,7 @@ use safetensors::tensor::Metadata;
 use crate::caller::Caller;
 use crate::config::{BLOCK, Config, TensorSpec};
 use crate::error::{Error, Result};
+use crate::hadamard::mix;
 use crate::weights::{self, Fingerprint};
 
 /// Values quantised at once.
@@ -82,9 +83,7 @@ fn write_tensors(
             caller.check()?;
             raw.resize(step.min(end - offset), 0);
             (&shard.file).read_exact(&mut raw).map_err(unreadable)?;
-            let quantised = Tensor::from_raw_buffer(&raw, dtype, &[raw.len() / dtype.size_in_bytes()], &Device::Cpu)
-                .and_then(|values| QTensor::quantize(&values, weights::dtype(spec)))
-                .map_err(Error::internal)?;
+            let quantised = quantise(&raw, dtype, spec).map_err(Error::internal)?;
             let bytes = quantised.data().map_err(Error::internal)?;
             crc.update(&bytes);
             write(&bytes)?;
@@ -94,6 +93,15 @@ fn write_tensors(
         caller.report("Quantising the model", done, total);
     }
     Ok(())
+}
+
+fn quantise(raw: &[u8], dtype: DType, spec: &TensorSpec) -> candle_core::Result<QTensor> {
+    let count = raw.len() / dtype.size_in_bytes();
+    let mut values = Tensor::from_raw_buffer(raw, dtype, &[count], &Device::Cpu)?.to_dtype(DType::F32)?.to_vec1()?;
+    if let [_, width] = spec.shape[..] {
+        mix(&mut values, width);
+    }
+    QTensor::quantize(&Tensor::from_vec(values, count, &Device::Cpu)?, weights::dtype(spec))
 }
 
 /// The shard that holds a tensor, with the tensor's type and byte range.

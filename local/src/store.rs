@@ -21,7 +21,7 @@ use crate::{quantise, weights};
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
 /// The number changes with the file's format.
-const WEIGHTS: &str = "weights-1.q8";
+const WEIGHTS: &str = "weights-2.q8";
 const PREFIX_BYTES_IN_MEMORY: usize = 1 << 30;
 const PREFIX_BYTES_ON_DISK: u64 = 2 << 30;
 

@@ -137,7 +137,7 @@ async fn a_missing_folder_is_not_looked_for_on_the_hub() {
 fn damaged_cached_weights_are_rebuilt() {
     let tiny = Tiny::new();
     tiny.engine();
-    let path = tiny.cached("models")[0].join("weights-1.q8");
+    let path = tiny.cached("models")[0].join("weights-2.q8");
     let sound = fs::read(&path).unwrap();
     flip_a_bit(&path);
     tiny.engine();

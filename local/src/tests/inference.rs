@@ -9,6 +9,7 @@ use super::{WAITING, request, with_tool};
 use crate::attention::attend;
 use crate::caller::Caller;
 use crate::engine::pick;
+use crate::hadamard::mix;
 use crate::kv::Kv;
 use crate::{Error, LocalModel};
 
@@ -33,6 +34,18 @@ fn attention_matches_its_definition() {
             total += weight;
         }
         assert!((got - sum / total).abs() < 1e-5);
+    }
+}
+
+#[test]
+fn mixing_flattens_an_outlier_and_undoes_itself() {
+    for width in [96, 576, 2048] {
+        let original: Vec<_> = (0..width).map(|index| if index == 5 { 100.0 } else { (index as f32).sin() }).collect();
+        let mut values = original.clone();
+        mix(&mut values, width);
+        assert!(values.iter().all(|value| value.abs() < 25.0));
+        mix(&mut values, width);
+        assert!(values.iter().zip(original).all(|(a, b)| (a - b).abs() < 1e-4));
     }
 }
 
