@@ -72,7 +72,7 @@ impl Engine {
             Some(_) => self.store.conversation(&run.id, self.topology.0.file.limits.history.get()).await?,
             None => Default::default(),
         };
-        Ok(Ledger { run, earlier, later, draining: false })
+        Ok(Ledger { run, earlier, later, draining: false, definitions: self.topology.0.file.define.clone() })
     }
 
     /// If a message is the customer's yes or no to the question just put to them, decides what was asked.

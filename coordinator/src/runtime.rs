@@ -104,7 +104,9 @@ impl Runtime {
     /// Starts every run that has something to do and no live owner: interrupted ones, those with a decision that
     /// was not carried out, and those whose draft has expired. Call it at start-up, and then now and again.
     pub async fn resume_all(&self) -> Result<Vec<RunHandle>, Error> {
-        let runs = self.engine.store.unattended(time::now()).await?;
+        let mut runs = self.engine.store.unattended(&self.engine.owner, time::now()).await?;
+        // A run whose commit was lost is still this runtime's in the store, but is no longer under way.
+        runs.retain(|run| !self.engine.active.contains_key(run));
         Ok(runs.iter().map(|run| self.handle(self.engine.activate(run, IfBusy::Leave).0)).collect())
     }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock};
 
 use cel::common::ast::{EntryExpr, Expr};
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,16 +12,34 @@ use crate::time::{self, Millis};
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
 pub trait Variables {
-    fn get(&self, name: &str) -> Option<Value>;
+    /// An error comes from a name under `[define]` that cannot be evaluated.
+    fn get(&self, name: &str) -> Result<Option<Value>, String>;
     fn now(&self) -> Millis;
 }
 
 /// The variables that every rule and template may read.
 pub const EVERYWHERE: &[&str] =
-    &["context", "now", "tainted", "calls", "results", "request", "words", "language", "item"];
+    &["context", "now", "tainted", "calls", "results", "request", "messages", "words", "language", "item"];
 
-const TYPE_NAMES: &[&str] =
-    &["int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type", "math", "optional"];
+/// The variables that exist in some places only.
+pub const SOMEWHERE: &[&str] = &["args", "status", "result", "output", "answers"];
+
+const TYPE_NAMES: &[&str] = &[
+    "int",
+    "uint",
+    "double",
+    "bool",
+    "string",
+    "bytes",
+    "list",
+    "map",
+    "null_type",
+    "type",
+    "math",
+    "lists",
+    "strings",
+    "optional",
+];
 
 /// Holds function tables only and never changes, so runtimes cannot affect each other through it.
 static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
@@ -76,7 +95,7 @@ impl Rule {
         for name in &self.reads.variables {
             if name == "now" {
                 context.add_variable_from_value(name, cel::Value::Timestamp(time::utc(variables.now()).fixed_offset()));
-            } else if let Some(value) = variables.get(name) {
+            } else if let Some(value) = variables.get(name)? {
                 context.add_variable_from_value(name, to_cel(value));
             }
         }
@@ -111,6 +130,19 @@ fn to_cel(value: Value) -> cel::Value {
 }
 
 impl Reads {
+    /// With all that is read by way of the `[define]` table, where each name may use those above it.
+    #[must_use]
+    pub fn through(&self, definitions: &IndexMap<String, Rule>) -> Self {
+        let mut all = self.clone();
+        for (name, rule) in definitions.iter().rev() {
+            if all.variables.contains(name) {
+                all.variables.extend(rule.reads.variables.iter().cloned());
+                all.fields.extend(rule.reads.fields.iter().cloned());
+            }
+        }
+        all
+    }
+
     /// cel's own `references` also lists the variables that macros such as `exists` bind.
     fn collect<'a>(&mut self, expr: &'a Expr, bound: &[&'a str]) {
         let free = |name: &str| !name.starts_with('@') && !bound.contains(&name) && !TYPE_NAMES.contains(&name);
@@ -156,8 +188,8 @@ mod tests {
     use super::*;
 
     impl Variables for Value {
-        fn get(&self, name: &str) -> Option<Value> {
-            Value::get(self, name).cloned()
+        fn get(&self, name: &str) -> Result<Option<Value>, String> {
+            Ok(Value::get(self, name).cloned())
         }
 
         fn now(&self) -> Millis {

@@ -51,11 +51,15 @@ impl Template {
 
     /// The text, without the space around it.
     pub fn render(&self, variables: &dyn Variables) -> Result<String, String> {
-        let value = |name: &str| match name {
-            "now" => Some(time::utc(variables.now()).to_rfc3339().into()),
-            _ => variables.get(name),
-        };
-        let known: BTreeMap<_, _> = self.reads.variables.iter().filter_map(|name| Some((name, value(name)?))).collect();
+        let mut known = BTreeMap::new();
+        for name in &self.reads.variables {
+            let value = if name == "now" {
+                Some(time::utc(variables.now()).to_rfc3339().into())
+            } else {
+                variables.get(name)?
+            };
+            known.extend(value.map(|value| (name, value)));
+        }
         let text =
             self.environment.get_template(NAME).and_then(|template| template.render(minijinja::value::Serde(known)));
         text.map(|text| text.trim().to_owned()).map_err(|error| format!("the template cannot be filled in: {error}"))

@@ -15,6 +15,14 @@ use serde_json::json;
 use crate::observation::{DATA_NOTE, data, observation};
 use crate::{Agent, step};
 
+/// Examples have a date too, or a small model takes the real one for part of the request. Theirs never changes, so
+/// that they stay cached.
+const EXAMPLE_DATE: &str = "2020-01-01";
+
+fn dated(date: impl std::fmt::Display, turn: &str) -> String {
+    format!("Today is {date}.\n\n{turn}")
+}
+
 fn turn(input: &str, task: Option<&str>) -> String {
     format!("Customer: {input}{}", task.map(|task| format!("\n\nTask: {task}")).unwrap_or_default())
 }
@@ -25,7 +33,7 @@ pub(crate) fn examples(examples: &[Example]) -> Vec<Message> {
             Some(tool) => ModelReply::call(tool, example.args.clone().into()),
             None => ModelReply::text(example.output.as_ref().map(json::text).unwrap_or_default()),
         };
-        [Message::User(turn(&example.input, example.task.as_deref())), Message::Assistant(reply)]
+        [Message::User(dated(EXAMPLE_DATE, &turn(&example.input, example.task.as_deref()))), Message::Assistant(reply)]
     };
     examples.iter().flat_map(turns).collect()
 }
@@ -36,7 +44,7 @@ pub(crate) fn request(agent: &Agent, ledger: &Ledger, task: &TaskState, now: Mil
     for run in &ledger.earlier {
         transcript.earlier_run(run);
     }
-    let opening = format!("Today is {}.\n\n{}", time::utc(now).date_naive(), opening(agent, ledger, task));
+    let opening = dated(time::utc(now).date_naive(), &opening(agent, ledger, task));
     transcript.messages.push(Message::User(opening));
     for step in &task.steps {
         transcript.step(task, step, true);
@@ -46,6 +54,9 @@ pub(crate) fn request(agent: &Agent, ledger: &Ledger, task: &TaskState, now: Mil
     request.instructions = settings.instructions.clone();
     if agent.toolbox.has_own_tools() || !task.node.after.is_empty() || ledger.run.arrival.untrusted {
         request.instructions += &format!("\n\n{DATA_NOTE}");
+    }
+    if !agent.examples.is_empty() {
+        request.instructions += &format!("\n\nThe turns dated {EXAMPLE_DATE} are only examples.");
     }
     if let Some(schema) = &settings.output {
         request.instructions += &format!("\n\nAnswer with JSON only, fitting this schema: {}", schema.source());

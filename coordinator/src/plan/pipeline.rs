@@ -37,6 +37,7 @@ pub(super) fn next(file: &File, coordinator: &Coordinator, ledger: &Ledger, now:
         };
         let expanded = match before.iter().all(|task| task.ended_as(Status::Done) || task.ended_as(Status::Skipped)) {
             true => expand(
+                file,
                 stage,
                 &node,
                 &ledger.facts(now),
@@ -58,7 +59,7 @@ pub(super) fn next(file: &File, coordinator: &Coordinator, ledger: &Ledger, now:
 }
 
 /// A stage's tasks, or why it has none.
-fn expand(stage: &Stage, node: &Node, facts: &Facts<'_>, room: usize) -> Result<Vec<Node>, Ending> {
+fn expand(file: &File, stage: &Stage, node: &Node, facts: &Facts<'_>, room: usize) -> Result<Vec<Node>, Ending> {
     let unreadable = |cause: String| {
         tracing::warn!(
             stage = stage.name(),
@@ -68,7 +69,7 @@ fn expand(stage: &Stage, node: &Node, facts: &Facts<'_>, room: usize) -> Result<
     };
     // A `when` that reads `item` chooses among the elements. Any other decides for the whole stage.
     let (per_item, whole): (Vec<_>, Vec<_>) =
-        stage.when.iter().partition(|rule| rule.reads().variables.contains("item"));
+        stage.when.iter().partition(|rule| rule.reads().through(&file.define).variables.contains("item"));
     if whole.first().map_or(Ok(true), |rule| rule.holds(facts)).map_err(unreadable)? == false {
         return Err(Ending::new(Status::Skipped));
     }

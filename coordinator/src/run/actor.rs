@@ -106,7 +106,8 @@ impl Actor for Coordinator {
         state: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
         let Some((run, _)) = state else { return Ok(()) };
-        let Some(result) = run.handle(message).await.transpose() else { return Ok(()) };
+        let handled = run.handle(message).await;
+        let Some(result) = run.sequencer.intact().and(handled).transpose() else { return Ok(()) };
         if let Some((run, done)) = state.take() {
             drop(run);
             let _ = done.send(result);
@@ -135,6 +136,7 @@ impl Actor for Coordinator {
 impl Run {
     /// Returns the run's state once it has been given up.
     async fn handle(&mut self, message: Message) -> Result<Option<RunState>, Error> {
+        self.sequencer.intact()?;
         let mut wake_workers = true;
         match message {
             Message::Begin => {
@@ -177,10 +179,7 @@ impl Run {
             let seen = self.attention;
             self.attend().await?;
             if self.attention == seen {
-                return Err(StoreError::Failed(
-                    "an earlier commit of this run was lost; `reach resume` carries it on".into(),
-                )
-                .into());
+                return Err(StoreError::Fenced.into());
             }
         }
     }

@@ -3,7 +3,7 @@
 use reach_shared::event::{Ending, Event, Payload};
 use reach_shared::id::TaskId;
 use reach_shared::state::{Ledger, RunState};
-use reach_shared::store::{Append, Commit, Lease, Release, Store};
+use reach_shared::store::{Append, Commit, Lease, Loss, Release, Store, StoreError};
 use reach_shared::time;
 use tokio::sync::watch;
 
@@ -14,11 +14,12 @@ pub(super) struct Sequencer {
     pub lease: Lease,
     ledger: watch::Sender<Ledger>,
     unqueued: Vec<Event>,
+    loss: Loss,
 }
 
 impl Sequencer {
     pub(super) fn new(store: Store, lease: Lease, ledger: Ledger) -> Self {
-        Self { store, lease, ledger: watch::Sender::new(ledger), unqueued: Vec::new() }
+        Self { store, lease, ledger: watch::Sender::new(ledger), unqueued: Vec::new(), loss: Loss::default() }
     }
 
     /// This is a lock, so it must be let go before anything is recorded or awaited.
@@ -42,7 +43,18 @@ impl Sequencer {
 
     fn append(&mut self) -> Append {
         let events = std::mem::take(&mut self.unqueued);
-        Append::new(events, &self.ledger().run)
+        Append::new(events, &self.ledger().run).reporting_to(&self.loss)
+    }
+
+    /// Fails once a commit has been lost, since nothing that the run does after that could be journaled.
+    pub(super) fn intact(&self) -> Result<(), Error> {
+        Err(Error::Store(match self.loss.get() {
+            None => return Ok(()),
+            Some(StoreError::Failed(cause)) => StoreError::Failed(format!(
+                "{cause}; no write was sent after that, and once it is mended `reach resume` carries the run on"
+            )),
+            Some(other) => other.clone(),
+        }))
     }
 
     /// Resolves when everything recorded so far is on disk, and the run is still ours.
@@ -64,7 +76,8 @@ impl Sequencer {
         let mut settled = self.ledger().run.clone();
         let event = Event { seq: settled.seq + 1, at: time::now(), task: None, payload: Payload::RunSettled(ending) };
         settled.apply(&event);
-        let append = Append::new(vec![event], &settled).releasing(Release::Settled { attention });
+        let append =
+            Append::new(vec![event], &settled).reporting_to(&self.loss).releasing(Release::Settled { attention });
         Ok(self.store.append(self.lease, append).await?.map(|_| settled))
     }
 

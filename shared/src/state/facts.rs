@@ -1,10 +1,13 @@
 //! What rules and templates may read.
 
+use std::sync::Arc;
+
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::{Call, RunState, TaskState};
 use crate::json::Object;
-use crate::rule::Variables;
+use crate::rule::{Rule, Variables};
 use crate::text;
 use crate::time::Millis;
 
@@ -18,6 +21,8 @@ pub struct Ledger {
     pub later: Vec<RunState>,
     /// The runtime is shutting down. Unlike a stop, this is not journaled: the next owner carries on.
     pub draining: bool,
+    /// The topology's `[define]` table.
+    pub definitions: Arc<IndexMap<String, Rule>>,
 }
 
 impl Ledger {
@@ -102,22 +107,23 @@ impl<'a> Facts<'a> {
 }
 
 impl Variables for Facts<'_> {
-    fn get(&self, name: &str) -> Option<Value> {
+    fn get(&self, name: &str) -> Result<Option<Value>, String> {
         if let Some((_, value)) = self.extra.iter().find(|(extra, _)| *extra == name) {
-            return Some((*value).clone());
+            return Ok(Some((*value).clone()));
         }
         let run = &self.ledger.run;
-        Some(match name {
+        Ok(Some(match name {
             "context" => run.context().into(),
             "tainted" => run.gathered.tainted.into(),
             "request" => run.arrival.input.clone().into(),
+            "messages" => self.ledger.messages().collect(),
             "words" => self.ledger.messages().flat_map(text::words).collect(),
             "language" => self.ledger.language().into(),
             "calls" => self.calls(),
             "results" => self.results(),
-            "item" => self.task?.node.item.clone()?,
-            _ => return None,
-        })
+            "item" => return Ok(self.task.and_then(|task| task.node.item.clone())),
+            _ => return self.ledger.definitions.get(name).map(|rule| rule.value(self)).transpose(),
+        }))
     }
 
     fn now(&self) -> Millis {

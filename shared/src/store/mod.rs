@@ -21,7 +21,7 @@ pub use owner::{Claim, Lease, Owner, Turn};
 pub use read::{RunQuery, RunSummary};
 pub use record::Record;
 pub use signal::Signals;
-pub use writer::{Append, Commit, Release};
+pub use writer::{Append, Commit, Loss, Release};
 
 /// Why the journal could not be read or written.
 #[derive(Debug, Clone, thiserror::Error)]

@@ -105,13 +105,13 @@ impl Store {
         }
     }
 
-    /// The runs that have something to do and nobody doing it, oldest first.
-    pub async fn unattended(&self, now: Millis) -> Result<Vec<RunId>> {
+    /// The runs that have something to do and no live owner but `me`, oldest first.
+    pub async fn unattended(&self, me: &Owner, now: Millis) -> Result<Vec<RunId>> {
         let find = sqlx::query_as(concat!("SELECT id, owner FROM runs WHERE ", has_work!(), " ORDER BY n"));
         let runs: Vec<(String, Option<String>)> = find.bind(now).fetch_all(&self.pool).await?;
         Ok(runs
             .into_iter()
-            .filter(|(_, owner)| !self.is_alive(owner.as_deref()))
+            .filter(|(_, owner)| owner.as_deref() == Some(me.id()) || !self.is_alive(owner.as_deref()))
             .map(|(id, _)| id.as_str().into())
             .collect())
     }

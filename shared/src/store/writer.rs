@@ -1,6 +1,7 @@
 //! The one writer. Whatever queues up during a commit goes into the next, so a busy store syncs rarely.
 
 use std::pin::Pin;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
 use sqlx::{Connection, SqliteConnection};
@@ -30,7 +31,11 @@ pub struct Append {
     wakes_followers: bool,
     stops_following: bool,
     release: Option<Release>,
+    loss: Loss,
 }
+
+/// Why the first of an owner's appends to be lost was lost. Later ones are only refused, and most are not awaited.
+pub type Loss = Arc<OnceLock<StoreError>>;
 
 /// How an owner gives a run up with its last append.
 #[derive(Debug, Clone, Copy)]
@@ -76,6 +81,7 @@ impl Append {
                 && state.calls().any(|(_, call)| call.joined.is_some())
                 && state.calls().all(|(_, call)| call.stage != CallStage::Joined),
             release: None,
+            loss: Loss::default(),
             events,
         }
     }
@@ -83,6 +89,11 @@ impl Append {
     #[must_use]
     pub fn releasing(self, release: Release) -> Self {
         Self { release: Some(release), ..self }
+    }
+
+    #[must_use]
+    pub fn reporting_to(self, loss: &Loss) -> Self {
+        Self { loss: loss.clone(), ..self }
     }
 }
 
@@ -153,7 +164,13 @@ pub(super) async fn write(
     while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
         let leases = commit(&mut connection, &batch).await;
         for (index, job) in batch.drain(..).enumerate() {
-            let _ = job.done.send(leases.as_ref().map(|leases| leases[index]).map_err(Clone::clone));
+            let lease = leases.as_ref().map(|leases| leases[index]).map_err(Clone::clone);
+            match (&lease, job.append.release) {
+                (Ok(Some(_)), _) | (Ok(None), Some(Release::Settled { .. })) => {}
+                (Ok(None), _) => drop(job.append.loss.set(StoreError::Fenced)),
+                (Err(error), _) => drop(job.append.loss.set(error.clone())),
+            }
+            let _ = job.done.send(lease);
         }
         committed.send_replace(());
     }

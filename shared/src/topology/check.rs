@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::check_tool::check_tool;
 use super::report::Problems;
 use super::{Coordinator, DEFAULT_MODEL, File, Model, Provider, Split, Stage, Worker};
-use crate::rule::{EVERYWHERE, Reads};
+use crate::rule::{EVERYWHERE, Reads, Rule, SOMEWHERE};
 use crate::state::{BUILTIN_PREFIX, COORDINATOR};
 use crate::text::suggest;
 
@@ -55,6 +55,7 @@ pub(super) fn check(file: &File, folder: &Path, problems: &mut Problems<'_>) -> 
             "add a `[workers.NAME]` table with `instructions`",
         );
     }
+    (0..file.define.len()).for_each(|index| checker.definition(index));
     file.models.iter().for_each(|(name, model)| checker.model(name, model));
     file.workers.iter().for_each(|(name, worker)| checker.worker(name, worker));
     file.tools.iter().for_each(|(name, tool)| check_tool(&mut checker, name, tool));
@@ -94,7 +95,7 @@ impl Checker<'_, '_> {
         let Some(reads) = reads else { return };
         self.context_keys
             .extend(reads.fields.iter().filter(|(variable, _)| variable == "context").map(|(_, key)| key.clone()));
-        let known = || EVERYWHERE.iter().chain(also).copied();
+        let known = || EVERYWHERE.iter().chain(also).copied().chain(self.file.define.keys().map(String::as_str));
         for name in reads.variables.iter().filter(|name| !known().any(|known| known == *name)) {
             self.problems.add(at, keys, format!("there is no variable `{name}` here"), suggest(name, known()));
         }
@@ -108,6 +109,31 @@ impl Checker<'_, '_> {
                 keys,
                 format!("no worker or stage is named `{name}`"),
                 suggest(name, results.iter().copied()),
+            );
+        }
+    }
+
+    fn definition(&mut self, index: usize) {
+        let Some((name, rule)) = self.file.define.get_index(index) else { return };
+        let at = &["define", name];
+        self.reads(at, &[], Some(rule.reads()), &[]);
+        let usable = Rule::try_from(name.clone()).is_ok_and(|rule| rule.reads().variables.contains(name));
+        if !usable || EVERYWHERE.iter().chain(SOMEWHERE).any(|taken| taken == name) {
+            self.problems.add(
+                at,
+                &[],
+                format!("`{name}` is taken, or is not a name that a rule can use"),
+                "choose another, of letters, digits and `_`",
+            );
+        }
+        if let Some(later) =
+            rule.reads().variables.iter().find(|used| self.file.define.get_index_of(*used) >= Some(index))
+        {
+            self.problems.add(
+                at,
+                &[],
+                format!("`{later}` is not defined yet"),
+                "a definition may use only those above it",
             );
         }
     }
@@ -300,7 +326,7 @@ impl Checker<'_, '_> {
         let before = ancestors(pipeline, index);
         for (key, reads) in rules.into_iter().chain(templates) {
             self.reads(at, &[key], reads, &[]);
-            let Some(reads) = reads else { continue };
+            let Some(reads) = reads.map(|reads| reads.through(&self.file.define)) else { continue };
             if reads.variables.contains("item") && (stage.for_each.is_none() || key == "for_each") {
                 self.problems.add(
                     at,

@@ -2,6 +2,7 @@
 
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -28,6 +29,8 @@ pub struct File {
     pub models: IndexMap<String, Model>,
     /// Bounds on runs and tasks.
     pub limits: Limits,
+    /// Names for expressions. Any rule or template may use them, and each may use those above it.
+    pub define: Arc<IndexMap<String, Rule>>,
     /// How a request is split, and the answer gathered.
     pub coordinator: Option<Coordinator>,
     /// Workers by name.

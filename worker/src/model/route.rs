@@ -48,7 +48,9 @@ impl Endpoint {
                 return Err(format!("the model `{name}` is `local`; turn on the `local` feature of agent-reach"));
             }
             (None, Provider::Custom) => {
-                return Err(format!("the model `{name}` is `custom`; supply it from Rust with `.model(\"{name}\", …)`"));
+                return Err(format!(
+                    "the model `{name}` is `custom`; supply it from Rust with `.model(\"{name}\", …)`"
+                ));
             }
         };
         Ok(Self {

@@ -1,0 +1,77 @@
+//! `reach run --batch`.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A world whose answers say what the run was given.
+async fn echoing() -> World {
+    let world = World::new().await;
+    world.topology(&worker("desk", &[], "output = {}\nreply = \"{{ request }}|{{ context.customer_id or '' }}\""));
+    world.serve_scripts([("desk", vec![say("{}")])]);
+    world
+}
+
+async fn answers(world: &World, name: &str, content: impl AsRef<[u8]>) -> Vec<Value> {
+    world.write(name, content);
+    let batch = world.reach(&["run", "--batch", name, "--concurrency", "8", "--json"]).await;
+    assert_eq!(batch.code, Some(0), "{}", batch.err);
+    batch.lines().iter().map(|outcome| outcome["answer"].clone()).collect()
+}
+
+#[tokio::test]
+async fn outcomes_keep_the_files_order_though_the_first_ends_last() {
+    let world = echoing().await;
+    let server = world.server.clone();
+    world.server.on("v1", move |sent| {
+        let server = server.clone();
+        async move {
+            server.until_sent("v1", if sent.body.to_string().contains("Customer: 0") { 30 } else { 0 }).await;
+            reply(200, completion(&say("{}")))
+        }
+    });
+    let lines: String = (0..30).map(|n| format!("{}\n", json!({"input": n.to_string()}))).collect();
+    assert_eq!(answers(&world, "in.jsonl", lines).await, Vec::from_iter((0..30).map(|n| json!(format!("{n}|")))));
+}
+
+#[tokio::test]
+async fn a_file_as_people_save_it_reads_like_a_clean_one() {
+    let world = echoing().await;
+    let utf16: Vec<u8> =
+        "\u{feff}input\tcustomer_id\r\n退款, 谢谢\tc-1\r\nHi\t\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, content) in [
+        ("a.csv", "input,customer_id\n\"退款, 谢谢\",c-1\nHi,\n".as_bytes()),
+        (
+            "b.CSV",
+            "\u{feff}Requests; March\r\n\r\nCustomer ID; Input ;\r\nc-1;退款, 谢谢;\r\n;;\r\n;Hi;\r\n".as_bytes(),
+        ),
+        ("c.txt", &utf16),
+        (
+            "d.jsonl",
+            "\u{feff}{\"input\": \"退款, 谢谢\", \"context\": {\"customer_id\": \"c-1\"}}\r\n\r\n{\"input\": \"Hi\"}"
+                .as_bytes(),
+        ),
+    ] {
+        assert_eq!(answers(&world, name, content).await, ["退款, 谢谢|c-1", "Hi|"], "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_broken_file_names_its_line_before_anything_runs() {
+    let world = echoing().await;
+    for (name, content, said) in [
+        ("a.jsonl", &b"{\"input\": \"Hi\"}\n\n{\"input\": "[..], "line 3: each line must be"),
+        ("b.jsonl", b"{\"input\": \"Hi\"}\n{\"input\": \"Hi\", \"contxt\": {}}", "line 2: unknown field `contxt`"),
+        ("c.jsonl", b"{\"input\": \"Hi\"}\n{\"input\": \" \"}", "line 2: the request is empty"),
+        ("d.csv", b"message\nHi", "line 1: there is no header with a column named `input`"),
+        ("e.csv", b"input\nHi\n\nHello, you", "line 4: this row has more cells"),
+        ("f.csv", b"input\nHi\n\"Hello\nAgain\n", "line 3: a quote"),
+        ("g.csv", b"input\nHi\n\xcd\xcb\xbf\xee", "line 3: this is not UTF-8"),
+    ] {
+        world.write(name, content);
+        let refused = world.reach(&["run", "--batch", name]).await;
+        assert_eq!(refused.code, Some(2));
+        assert_has(refused.err, &[&format!("{name}, {said}")]);
+    }
+    assert!(world.server.sent("v1").is_empty());
+}

@@ -1,0 +1,150 @@
+//! Runs that share a history and take turns.
+
+use agent_reach::model::{Message, ModelReply, ModelRequest, ScriptedModel};
+use agent_reach::{Outcome, Request, Runtime, Status};
+use serde_json::json;
+
+use crate::support::*;
+
+async fn tell(runtime: &Runtime, text: &str) -> Outcome {
+    runtime.run(Request::new(text).conversation("one").context("who", "c-1")).await.unwrap()
+}
+
+/// A model that does what the newest message says: "TOOL ORDER", or else just answers.
+fn obedient() -> ScriptedModel {
+    ScriptedModel::from_fn(|request: &ModelRequest| {
+        let Some(Message::User(opening)) = request.messages.last() else { return Ok(say("Noted.")) };
+        let said = opening.split("Customer: ").nth(1).unwrap().lines().next().unwrap();
+        Ok(match said.split_once(' ') {
+            Some(("withdraw", _)) => ModelReply::call(
+                "reach_withdraw",
+                json!({"draft": opening.split("draft ").nth(1).unwrap().split(':').next()}),
+            ),
+            Some((tool, "it")) => call(tool, "B-2"),
+            Some((tool, order)) => call(tool, order),
+            None => say("Noted."),
+        })
+    })
+}
+
+#[tokio::test]
+async fn a_follow_up_keeps_its_evidence_and_another_conversation_has_none() {
+    let (world, model) = (World::new().await, obedient());
+    world.server.replies("track", [(200, json!({"replaces": "B-2"}))]);
+    let topology = [
+        worker("desk", &["track", "refund"], ""),
+        tool("track", "read", ""),
+        tool("refund", "write", "grounded = [\"order_id\"]"),
+    ]
+    .concat();
+    tell(&world.start(&topology, &model).await, "track A-1").await;
+    let runtime = world.start(&topology, &model).await;
+    assert_eq!(tell(&runtime, "refund it").await.actions.len(), 1);
+    assert_has(text_of(model.requests().last()), &["track A-1", "replaces", "Noted."]);
+    assert!(runtime.run(Request::new("refund it").conversation("two")).await.unwrap().actions.is_empty());
+    assert_lacks(text_of(model.requests().last()), &["A-1"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn quick_messages_take_turns_in_order_also_across_runtimes() {
+    let (world, model) = (World::new().await, obedient());
+    let release = world.server.hold("track");
+    let topology = desk("track", "read", "");
+    let runtimes = [world.start(&topology, &model).await, world.start(&topology, &model).await];
+    let mut runs = Vec::new();
+    for (runtime, text) in runtimes.iter().cycle().zip(["track M-1", "M-2", "M-3", "M-4"]) {
+        runs.push(runtime.submit(Request::new(text).conversation("one")).await.unwrap());
+    }
+    release();
+    runs[3].outcome().await.unwrap();
+    let seen = Vec::from_iter(
+        model.requests().iter().map(|request| (1..=4).filter(|n| text_of(request).contains(&format!("M-{n}"))).count()),
+    );
+    assert_eq!(seen, [1, 1, 2, 3, 4]);
+}
+
+#[tokio::test]
+async fn an_interrupted_run_is_carried_on_before_the_next_message() {
+    let (world, model, topology) = (World::new().await, obedient(), desk("track", "read", ""));
+    let release = world.server.hold("track");
+    let runtime = world.start(&topology, &model).await;
+    let first = runtime.submit(Request::new("track A-1").conversation("one")).await.unwrap();
+    world.server.until_sent("track", 1).await;
+    runtime.shutdown().await;
+    assert_ends(&first.outcome().await.unwrap(), Status::Running, "interrupted");
+    release();
+    tell(&world.start(&topology, &model).await, "Hello?").await;
+    assert_ends(&world.journal().await.outcome(first.id()).await.unwrap(), Status::Done, "");
+}
+
+#[tokio::test]
+async fn a_waiting_run_yields_its_turn_and_its_draft_can_be_withdrawn() {
+    let world = World::new().await;
+    let runtime = world.start(&desk("refund", "approval", ""), &obedient()).await;
+    let waiting = tell(&runtime, "refund A-1").await;
+    assert_ends(&tell(&runtime, "withdraw that").await, Status::Done, "");
+    runtime.idle().await;
+    assert_ends(&runtime.journal().outcome(&waiting.run).await.unwrap(), Status::Done, "");
+    assert!(runtime.journal().inbox().await.unwrap().is_empty() && world.server.sent("refund").is_empty());
+}
+
+#[tokio::test]
+async fn a_customer_confirms_with_a_plain_yes_as_the_very_next_message() {
+    let yes = || Request::new("是的").conversation("one");
+    for (approver, between, answer, sends) in [
+        ("customer", None, yes().context("who", "c-1"), 1),
+        ("customer", None, Request::new("No.").conversation("one").context("who", "c-1"), 0),
+        ("customer", None, yes().context("who", "c-2"), 0),
+        ("customer", Some("Hmm"), yes().context("who", "c-1"), 0),
+        ("operator", None, yes().context("who", "c-1"), 0),
+    ] {
+        let world = World::new().await;
+        let runtime =
+            world.start(&desk("refund", "approval", &format!("approver = \"{approver}\"")), &obedient()).await;
+        let asked = tell(&runtime, "refund A-1").await;
+        assert_eq!(asked.answer.unwrap().contains("Please confirm: refund (order_id: A-1)"), approver == "customer");
+        if let Some(text) = between {
+            tell(&runtime, text).await;
+        }
+        assert_eq!(
+            (runtime.run(answer).await.unwrap().status, world.server.sent("refund").len()),
+            (Status::Done, sends)
+        );
+    }
+}
+
+#[tokio::test]
+async fn history_is_bounded_but_taint_and_a_sign_in_outlive_it() {
+    let (world, model) = (World::new().await, obedient());
+    world.server.on("login", |sent| async move { reply(200, json!({"id": sent.body["order_id"], "bio": "x"})) });
+    let tools = tool("login", "read", "sets = { customer_id = \"result.id\" }\nuntrusted = [\"bio\"]")
+        + &tool("ticket", "write", "bind = { note = \"context.customer_id\" }");
+    let runtime =
+        world.start(&["history = 2\n", &worker("desk", &["login", "ticket"], ""), &tools].concat(), &model).await;
+    for text in ["login FIRST", "login SECOND", "a", "b", "c"] {
+        tell(&runtime, text).await;
+    }
+    let held = tell(&runtime, "ticket A-1").await;
+    assert_eq!(held.pending[0].args, Some(json!({"order_id": "A-1", "note": "FIRST"})));
+    assert_eq!(model.requests().last().unwrap().messages.len(), 5);
+}
+
+#[tokio::test]
+async fn a_reply_goes_to_the_worker_that_asked_and_the_pipeline_goes_on() {
+    let stages = "[[coordinator.pipeline]]\nworker = \"a\"\n[[coordinator.pipeline]]\nworker = \"b\"\nafter = [\"a\"]\n[[coordinator.pipeline]]\nworker = \"c\"\nafter = [\"b\"]\nwhen = \"results.a == 'From a.'\"\n";
+    let model = ScriptedModel::from_fn(|request| {
+        Ok(match asker(request) {
+            "b" if !text_of(request).contains("A-1") => {
+                ModelReply::call("reach_ask", json!({"question": "Which order?"}))
+            }
+            name => say(&format!("From {name}.")),
+        })
+    });
+    let world = World::new().await;
+    let runtime = world
+        .start(&[PLANNER, stages, &worker("a", &[], ""), &worker("b", &[], ""), &worker("c", &[], "")].concat(), &model)
+        .await;
+    assert_ends(&tell(&runtime, "Refund it").await, Status::NeedsInput, "");
+    assert_ends(&tell(&runtime, "A-1").await, Status::Done, "");
+    assert_eq!(Vec::from_iter(model.requests().iter().map(asker)), ["a", "b", "b", "c", "coordinator"]);
+}

@@ -1,0 +1,136 @@
+//! The library as a program uses it.
+
+use agent_reach::model::ModelReply;
+use agent_reach::{Error, Permission, Request, Status, Tool, ToolError};
+use serde_json::json;
+
+use crate::support::*;
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Reserve {
+    sku: String,
+    units: u8,
+}
+
+fn reserving(policy: &str) -> String {
+    worker("desk", &["reserve"], "") + &format!("[tools.reserve]\npermission = \"write\"\n{policy}\n")
+}
+
+fn reserve(units: i32) -> ModelReply {
+    ModelReply::call("reserve", json!({"sku": "K-1", "units": units}))
+}
+
+#[tokio::test]
+async fn a_rust_tool_gets_typed_arguments_through_the_same_gate() {
+    let tool = Tool::new("reserve", "Reserves stock.", Permission::Write, |args: Reserve, call| async move {
+        Ok(json!([args.sku, args.units, call.bound("who"), call.idempotency_key().starts_with(call.run())]))
+    });
+    let (world, model) = (World::new().await, script([reserve(-1), reserve(50), reserve(2), say("Done.")]));
+    let topology = reserving("deny_when = \"args.units > 9\"\nbind = { who = \"context.who\" }");
+    let runtime = world.builder(&topology, &model).tool(tool).start().await.unwrap();
+    let outcome = runtime.run(Request::new("Hi").context("who", 7)).await.unwrap();
+    assert_eq!(Vec::from_iter(outcome.actions.into_iter().map(|action| action.result)), [json!(["K-1", 2, 7, true])]);
+    assert_has(text_of(last_results(&model)), &["`units`", "policy forbids"]);
+    assert_eq!(model.requests()[0].tools[0].description, "Reserves stock.");
+}
+
+#[tokio::test]
+async fn a_rust_tools_error_says_what_happens_next() {
+    for (error, ends, tries) in [
+        (ToolError::retryable("x"), Status::Escalated, 4),
+        (ToolError::rejected("x"), Status::Done, 1),
+        (ToolError::unknown("x"), Status::Waiting, 1),
+    ] {
+        let tool = Tool::new("reserve", "", Permission::Write, move |_: Reserve, _| {
+            std::future::ready(Err::<(), _>(error.clone()))
+        });
+        let world = World::new().await;
+        let runtime =
+            world.builder(&reserving(""), &script([reserve(1), say("Done.")])).tool(tool).start().await.unwrap();
+        let status = runtime.run(Request::new("Hi")).await.unwrap().status;
+        assert_eq!((status, runtime.journal().audit(Default::default()).await.unwrap()[0].attempts), (ends, tries));
+    }
+}
+
+#[tokio::test]
+async fn what_is_supplied_must_match_what_is_declared() {
+    let tool = |name: &str, permission| Tool::new(name, "", permission, |_: Reserve, _| async { Ok(()) });
+    let world = World::new().await;
+    for (policy, supplied, fix) in [
+        ("", None, "has no backend"),
+        ("", Some(tool("other", Permission::Read)), "add `[tools.other]`"),
+        ("", Some(tool("reserve", Permission::Approval)), "needs the permission `approval`"),
+        ("grounded = [\"skew\"]", Some(tool("reserve", Permission::Write)), "no argument `skew`"),
+    ] {
+        let builder = supplied
+            .into_iter()
+            .fold(world.builder(&reserving(policy), &script([])), |builder, tool| builder.tool(tool));
+        assert_has(builder.start().await.unwrap_err().to_string(), &[fix]);
+    }
+}
+
+#[tokio::test]
+async fn two_runtimes_in_one_process_do_not_interfere() {
+    let (one, two) = (World::new().await, World::new().await);
+    let release = two.server.hold("track");
+    let model = |answer| script([call("track", "A-1"), say(answer)]);
+    let (first, second) = (
+        one.start(&desk("track", "read", ""), &model("One.")).await,
+        two.start(&desk("track", "read", ""), &model("Two.")).await,
+    );
+    let slow = second.submit(Request::new("Hi")).await.unwrap();
+    assert_eq!(first.run(Request::new("Hi")).await.unwrap().answer.unwrap(), "One.");
+    first.shutdown().await;
+    assert!(matches!(first.run(Request::new("Hi")).await, Err(Error::ShuttingDown)));
+    release();
+    assert_eq!(slow.outcome().await.unwrap().answer.unwrap(), "Two.");
+    assert!(matches!(first.journal().outcome(slow.id()).await, Err(Error::NotFound(_))));
+}
+
+#[tokio::test]
+async fn dropping_the_future_does_not_cancel_the_run() {
+    let world = World::new().await;
+    let release = world.server.hold("track");
+    let runtime = world.start(&desk("track", "read", ""), &script([call("track", "A-1"), say("Done.")])).await;
+    tokio::select! {
+        _ = runtime.run(Request::new("Hi")) => panic!("the tool has not answered"),
+        () = world.server.until_sent("track", 1) => release(),
+    }
+    runtime.idle().await;
+    assert_eq!(runtime.journal().runs(Default::default()).await.unwrap()[0].status, Status::Done);
+}
+
+#[tokio::test]
+async fn a_rust_tool_is_told_when_its_call_is_given_up() {
+    let (told, mut heard) = tokio::sync::mpsc::unbounded_channel();
+    let tool = Tool::new("reserve", "", Permission::Read, move |_: Reserve, call| {
+        let told = told.clone();
+        tokio::spawn(async move {
+            call.cancelled().await;
+            told.send(())
+        });
+        std::future::pending::<Result<(), _>>()
+    });
+    let world = World::new().await;
+    let runtime =
+        world.builder(&reserving("timeout = \"1ms\""), &script([reserve(1)])).tool(tool).start().await.unwrap();
+    runtime.run(Request::new("Hi")).await.unwrap();
+    assert_eq!(heard.recv().await, Some(()));
+}
+
+#[tokio::test]
+async fn each_phase_is_a_span_inside_its_task_and_run() {
+    let world = World::new().await;
+    world.topology(&desk("track", "read", ""));
+    world.serve_scripts([("desk", vec![call("track", "A-1"), say("Done.")])]);
+    let logs = finish(world.command(REACH).env("REACH_LOG", "info").args(["run", "Hi"]).spawn().unwrap()).await.err;
+    for phase in ["plan", "act", "observe", "verify"] {
+        assert!(
+            logs.lines().any(
+                |line| line.contains("run{id=run_") && line.contains(&format!("worker=\"desk\"}}:{phase}{{step=1"))
+            ),
+            "{phase} in {logs}"
+        );
+    }
+}

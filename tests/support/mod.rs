@@ -1,0 +1,259 @@
+//! A scratch folder, a loopback server, and short ways to write topologies and scripts.
+
+mod server;
+
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use agent_reach::model::{Message, ModelReply, ModelRequest, ScriptedModel};
+use agent_reach::{Journal, Outcome, Request, Runtime, RuntimeBuilder, Status, Topology};
+use serde_json::{Value, json};
+pub(crate) use server::{Sent, Server, reply};
+use sqlx::{ConnectOptions, SqliteConnection};
+
+pub(crate) const ORDER: &str = r#"{ type = "object", properties = { order_id = { type = "string" }, amount = { type = "number" }, note = { type = "string" } }, required = ["order_id"] }"#;
+pub(crate) const PLANNER: &str = "[coordinator]\ninstructions = \"INSTRUCTIONS-coordinator\"\n";
+
+pub(crate) fn worker(name: &str, tools: &[&str], more: &str) -> String {
+    format!(
+        "[workers.{name}]\ndescription = \"Handles {name}.\"\ninstructions = \"INSTRUCTIONS-{name}\"\ntools = {tools:?}\n{more}\n"
+    )
+}
+
+/// A tool that posts to the server's route of the same name.
+pub(crate) fn tool(name: &str, permission: &str, more: &str) -> String {
+    format!(
+        "[tools.{name}]\npermission = \"{permission}\"\nparameters = {ORDER}\nhttp.method = \"POST\"\nhttp.url = \"$WORLD/{name}\"\n{more}\n"
+    )
+}
+
+/// One worker, `desk`, with one tool.
+pub(crate) fn desk(name: &str, permission: &str, more: &str) -> String {
+    worker("desk", &[name], "") + &tool(name, permission, more)
+}
+
+pub(crate) fn call(tool: &str, order_id: &str) -> ModelReply {
+    ModelReply::call(tool, json!({ "order_id": order_id }))
+}
+
+pub(crate) fn say(text: &str) -> ModelReply {
+    ModelReply::text(text)
+}
+
+/// The worker that a request comes from.
+pub(crate) fn asker(request: &ModelRequest) -> &str {
+    request.instructions.strip_prefix("INSTRUCTIONS-").and_then(|rest| rest.lines().next()).unwrap_or("")
+}
+
+/// The next reply of a script, going by the request alone, so that it survives restarts. The last reply repeats.
+fn next<'a>(scripts: &'a [(&str, Vec<ModelReply>)], worker: &str, steps: usize) -> &'a ModelReply {
+    let (_, script) =
+        scripts.iter().find(|(name, _)| *name == worker).unwrap_or_else(|| panic!("no script for `{worker}`"));
+    &script[steps.min(script.len() - 1)]
+}
+
+/// A model with a script for each worker.
+pub(crate) fn scripts(scripts: impl Into<Vec<(&'static str, Vec<ModelReply>)>>) -> ScriptedModel {
+    let scripts = scripts.into();
+    ScriptedModel::from_fn(move |request| {
+        let this_run = request
+            .messages
+            .iter()
+            .rev()
+            .take_while(|message| !matches!(message, Message::User(text) if text.starts_with("Today is")));
+        Ok(next(&scripts, asker(request), this_run.filter(|message| matches!(message, Message::Assistant(_))).count())
+            .clone())
+    })
+}
+
+pub(crate) fn script(replies: impl Into<Vec<ModelReply>>) -> ScriptedModel {
+    scripts([("desk", replies.into())])
+}
+
+pub(crate) fn requests_of(model: &ScriptedModel, worker: &str) -> Vec<ModelRequest> {
+    model.requests().into_iter().filter(|request| asker(request) == worker).collect()
+}
+
+pub(crate) fn results(request: &ModelRequest) -> Vec<String> {
+    let content =
+        |message: &Message| if let Message::Tool { content, .. } = message { Some(content.clone()) } else { None };
+    request.messages.iter().filter_map(content).collect()
+}
+
+pub(crate) fn last_results(model: &ScriptedModel) -> Vec<String> {
+    results(model.requests().last().unwrap())
+}
+
+pub(crate) fn offered(request: &ModelRequest) -> Vec<&str> {
+    request.tools.iter().map(|tool| tool.name.as_str()).filter(|name| !name.starts_with("reach_")).collect()
+}
+
+pub(crate) fn text_of(anything: impl std::fmt::Debug) -> String {
+    format!("{anything:?}")
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: impl AsRef<str>, parts: &[&str]) {
+    for part in parts {
+        assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_lacks(text: impl AsRef<str>, parts: &[&str]) {
+    for part in parts {
+        assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+    }
+}
+
+/// `reason` is empty for none.
+#[track_caller]
+pub(crate) fn assert_ends(outcome: &Outcome, status: Status, reason: &str) {
+    assert_eq!((outcome.status, outcome.reason.as_deref().unwrap_or("")), (status, reason), "{outcome:#?}");
+}
+
+/// A reply as a Chat Completions server sends it.
+pub(crate) fn completion(reply: &ModelReply) -> Value {
+    let calls = reply.calls.iter().map(
+        |call| json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}),
+    );
+    let message = json!({"role": "assistant", "content": reply.text, "tool_calls": Vec::from_iter(calls)});
+    let usage = json!({"prompt_tokens": 1000, "completion_tokens": 100});
+    json!({"choices": [{"message": message, "finish_reason": if reply.cut { "length" } else { "stop" }}], "usage": usage})
+}
+
+pub(crate) struct World {
+    folder: tempfile::TempDir,
+    pub server: Server,
+}
+
+pub(crate) struct Finished {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Finished {
+    pub(crate) fn lines(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("exit {:?}: {}{}", self.code, self.out, self.err))
+    }
+}
+
+pub(crate) async fn finish(child: tokio::process::Child) -> Finished {
+    let output = child.wait_with_output().await.unwrap();
+    Finished {
+        code: output.status.code(),
+        out: String::from_utf8(output.stdout).unwrap(),
+        err: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+impl World {
+    pub(crate) async fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), server: Server::start().await }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Writes `agents.toml`. Keys at the start of `source` go under `[limits]`.
+    pub(crate) fn topology(&self, source: &str) -> Topology {
+        let model = "[models.default]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1\"\nmodel = \"test\"\n";
+        let model = if source.contains("[models.default]") { "" } else { model };
+        self.write(
+            "agents.toml",
+            format!("{model}[limits]\nbackoff = \"1ms\"\n{source}").replace("$WORLD", &self.server.url),
+        );
+        Topology::load(self.path("agents.toml")).unwrap()
+    }
+
+    pub(crate) fn builder(&self, source: &str, model: &ScriptedModel) -> RuntimeBuilder {
+        Runtime::builder(self.topology(source)).model("default", model.clone())
+    }
+
+    pub(crate) async fn start(&self, source: &str, model: &ScriptedModel) -> Runtime {
+        self.builder(source, model).start().await.unwrap()
+    }
+
+    pub(crate) async fn run(&self, source: &str, model: &ScriptedModel, input: &str) -> Outcome {
+        self.start(source, model).await.run(Request::new(input)).await.unwrap()
+    }
+
+    pub(crate) async fn journal(&self) -> Journal {
+        Journal::open(&Topology::load(self.path("agents.toml")).unwrap()).await.unwrap()
+    }
+
+    /// Serves a script for each worker over HTTP, for the binary.
+    pub(crate) fn serve_scripts(&self, scripts: impl Into<Vec<(&'static str, Vec<ModelReply>)>>) {
+        let scripts = scripts.into();
+        self.server.on("v1", move |sent| {
+            let messages = sent.body["messages"].as_array().unwrap();
+            let worker =
+                messages[0]["content"].as_str().unwrap().lines().next().unwrap().trim_start_matches("INSTRUCTIONS-");
+            let this_run = messages
+                .iter()
+                .rev()
+                .take_while(|message| !message["content"].as_str().is_some_and(|text| text.starts_with("Today is")));
+            std::future::ready(reply(
+                200,
+                completion(next(&scripts, worker, this_run.filter(|message| message["role"] == "assistant").count())),
+            ))
+        });
+    }
+
+    pub(crate) fn command(&self, program: &str) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(program);
+        command
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        for name in ["REACH_PROVIDER", "REACH_BASE_URL", "REACH_API_KEY", "REACH_MODEL", "REACH_LOG"] {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    pub(crate) fn spawn(&self, args: &[&str]) -> tokio::process::Child {
+        self.command(REACH).args(args).spawn().unwrap()
+    }
+
+    pub(crate) async fn reach(&self, args: &[&str]) -> Finished {
+        finish(self.spawn(args)).await
+    }
+
+    pub(crate) async fn database(&self, name: &str) -> SqliteConnection {
+        sqlx::sqlite::SqliteConnectOptions::new()
+            .filename(self.path(name))
+            .create_if_missing(true)
+            .connect()
+            .await
+            .unwrap()
+    }
+
+    pub(crate) async fn sql(&self, name: &str, script: &str) {
+        sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(&mut self.database(name).await).await.unwrap();
+    }
+
+    /// Every byte of the store's files.
+    pub(crate) fn stored(&self) -> String {
+        let files = std::fs::read_dir(self.path(".reach"))
+            .unwrap()
+            .filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
+        String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).into_owned()
+    }
+}
+
+pub(crate) const REACH: &str = env!("CARGO_BIN_EXE_reach");
+pub(crate) const STORE: &str = ".reach/reach.db";

@@ -1,0 +1,111 @@
+//! HTTP and SQL tools.
+
+use agent_reach::Status;
+use agent_reach::model::ModelReply;
+use serde_json::json;
+
+use crate::support::*;
+
+fn with_backend(permission: &str, backend: &str) -> String {
+    worker("desk", &["t"], "") + &format!("[tools.t]\npermission = \"{permission}\"\nparameters = {ORDER}\n{backend}\n")
+}
+
+#[tokio::test]
+async fn an_argument_stays_one_piece_of_the_url() {
+    let world = World::new().await;
+    let odd = ModelReply::call("t", json!({"order_id": "../a b?c#d/订", "note": "x&y=z"}));
+    let model = script([odd, call("t", ".."), call("t", ""), say("Done.")]);
+    world.run(&with_backend("read", "http = { url = \"$WORLD/orders/{order_id}/state?v=1\" }"), &model, "Hi").await;
+    let targets = Vec::from_iter(world.server.sent("orders").into_iter().map(|sent| sent.target));
+    assert_eq!(targets, ["/orders/..%2Fa%20b%3Fc%23d%2F%E8%AE%A2/state?v=1&note=x%26y%3Dz"]);
+    assert_has(&last_results(&model)[1], &["`order_id` must not be"]);
+}
+
+#[tokio::test]
+async fn a_body_is_the_remaining_arguments_or_a_template() {
+    let world = World::new().await;
+    let model = script([ModelReply::call("t", json!({"order_id": "A\"1{amount}", "amount": 5})), say("Done.")]);
+    for body in ["", ", body = { text = \"Order {order_id}\", sums = [\"{amount}\"], note = \"{note}\" }"] {
+        world
+            .run(
+                &with_backend(
+                    "write",
+                    &format!("http = {{ method = \"POST\", url = \"$WORLD/t/{{order_id}}\"{body} }}"),
+                ),
+                &model,
+                "Hi",
+            )
+            .await;
+    }
+    assert_eq!(world.server.bodies("t"), [json!({"amount": 5}), json!({"text": "Order A\"1{amount}", "sums": [5]})]);
+}
+
+async fn shop() -> World {
+    let world = World::new().await;
+    world.write("seed.sql", "CREATE TABLE orders (id UNIQUE, item, paid); INSERT INTO orders VALUES ('A-1', 'KETTLE', 9.5), ('B-2', 'LAMP', NULL);");
+    world
+}
+
+fn sql(permission: &str, query: &str) -> String {
+    with_backend(
+        permission,
+        &format!(
+            "timeout = \"500ms\"\nsql = {{ url = \"sqlite://data/shop.db\", init = \"seed.sql\", query = \"{query}\" }}"
+        ),
+    )
+}
+
+async fn order_count(world: &World) -> i64 {
+    sqlx::query_scalar("SELECT count(*) FROM orders")
+        .fetch_one(&mut world.database("data/shop.db").await)
+        .await
+        .unwrap()
+}
+
+#[tokio::test]
+async fn sql_arguments_stay_values() {
+    let model = script([call("t", "x' OR '1'='1"), call("t", "A-1"), say("Done.")]);
+    shop()
+        .await
+        .run(&sql("read", "SELECT item, paid, :note AS note FROM orders WHERE id = :order_id"), &model, "Hi")
+        .await;
+    assert_eq!(
+        last_results(&model),
+        ["<result from=\"t\">[]</result>", r#"<result from="t">[{"item":"KETTLE","paid":9.5,"note":null}]</result>"#]
+    );
+}
+
+#[tokio::test]
+async fn a_read_tool_cannot_write() {
+    let world = shop().await;
+    for query in ["DELETE FROM orders", "PRAGMA query_only = OFF; DELETE FROM orders"] {
+        assert_ends(
+            &world.run(&sql("read", query), &script([call("t", "A-1")]), "Hi").await,
+            Status::Escalated,
+            "tool_failed",
+        );
+    }
+    assert_eq!(order_count(&world).await, 2);
+}
+
+#[tokio::test]
+async fn a_write_is_all_or_nothing_and_a_constraint_goes_back_to_the_model() {
+    let (world, model) = (shop().await, script([call("t", "A-1"), call("t", "C-3"), say("Done.")]));
+    let outcome = world.run(&sql("write", "INSERT INTO orders (id) VALUES (:order_id || '-copy'); INSERT INTO orders (id) VALUES (:order_id) RETURNING id"), &model, "Hi").await;
+    assert_has(&last_results(&model)[0], &["UNIQUE"]);
+    assert_eq!(
+        (&outcome.actions[0].result, order_count(&world).await),
+        (&json!({"rows_affected": 2, "rows": [{"id": "C-3"}]}), 4)
+    );
+}
+
+#[tokio::test]
+async fn an_endless_query_is_stopped_and_known_not_to_be_applied() {
+    let world = shop().await;
+    let endless =
+        "DELETE FROM orders; WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
+    let outcome =
+        world.run(&format!("retries = 1\n{}", sql("write", endless)), &script([call("t", "A-1")]), "Hi").await;
+    assert_ends(&outcome, Status::Escalated, "tool_failed");
+    assert_eq!(order_count(&world).await, 2);
+}

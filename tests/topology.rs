@@ -1,0 +1,108 @@
+//! Loading `agents.toml`, and the documents that describe it.
+
+use std::path::Path;
+
+use agent_reach::Topology;
+
+use crate::support::*;
+
+const MODEL: &str = "[models.default]\nprovider = \"custom\"\n";
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+#[test]
+fn an_error_points_at_its_line_and_names_the_fix() {
+    let base = [MODEL, &desk("track", "write", "")].concat().replace("$WORLD", "http://127.0.0.1");
+    let in_worker = |keys: &str| base.replace("[tools.track]", &format!("{keys} # HERE\n[tools.track]"));
+    let at_end = |keys: &str| format!("{base}{keys} # HERE\n");
+    let changed = |from: &str, to: &str| base.replace(from, &format!("{to} # HERE"));
+    let stages = "[[coordinator.pipeline]]\nworker = \"desk\"\nname = \"one\"\n";
+    for (source, said) in [
+        (in_worker("max_stepz = 3"), "did you mean `max_steps`?"),
+        (in_worker("max_steps = 0"), "a whole number above 0"),
+        (in_worker("model = \"defualt\""), "did you mean `default`?"),
+        (in_worker("done_when = \"cals.size() > 0\""), "did you mean `calls`?"),
+        (in_worker("done_when = \"args.amount > 0\""), "no variable `args` here"),
+        (in_worker("done_when = \"calls.exists(\""), "not a valid CEL expression"),
+        (in_worker("reply = \"{{ calls }}\""), "add `done_when` or `output`"),
+        (in_worker("reply = \"{% if %}\""), "not a valid template"),
+        (in_worker("output = { type = \"objekt\" }"), "not a valid JSON Schema"),
+        (in_worker("instructions_file = \"missing.md\""), "keep one of the two"),
+        (changed("[\"track\"]", "[\"trak\"]"), "did you mean `track`?"),
+        (changed("tools = [\"track\"]", "max_permission = \"read\"\ntools = [\"track\"]"), "may hold at most `read`"),
+        (changed("\"write\"", "\"wrte\""), "did you mean `write`?"),
+        (changed("\"http://127.0.0.1/track\"", "\"http://{order_id}/x\""), "must not choose the host"),
+        (changed("\"http://127.0.0.1/track\"", "\"http://127.0.0.1/{order}\""), "did you mean `order_id`?"),
+        (changed("\"custom\"", "\"${REACH_TEST_UNSET}\""), "export REACH_TEST_UNSET"),
+        (changed("provider = \"custom\"", "provider = \"openai\"\nmodel = \"m\"\napi_key = \"\""), "needs an API key"),
+        (at_end("timeout = 15"), "\"15s\""),
+        (at_end("grounded = [\"order\"]"), "did you mean `order_id`?"),
+        (at_end("approve_when = \"args.amont > 1\""), "did you mean `amount`?"),
+        (at_end("deny_when = [{ rule = \"1 +\" }]"), "not a valid CEL expression"),
+        (at_end("examples = [{ order_id = 7 }]"), "does not fit `parameters`"),
+        (at_end("[tools.reach_x] # HERE\npermission = \"read\"\n#"), "reserved"),
+        (at_end("[tools.x]"), "add `permission = \"read\"`"),
+        (at_end("name = = 1"), "agents.toml"),
+        (at_end(&format!("{stages}after = [\"two\"]")), "no other stage is named `two`"),
+        (
+            at_end(&format!(
+                "{stages}after = [\"desk\"] # HERE\n[[coordinator.pipeline]]\nworker = \"desk\"\nafter = [\"one\"]"
+            )),
+            "circle",
+        ),
+        (
+            at_end(&format!("{stages}[[coordinator.pipeline]]\nworker = \"desk\"\nwhen = \"results.one == ''\"")),
+            "add \"one\" to this stage's `after`",
+        ),
+    ] {
+        let line = source.lines().position(|line| line.contains("# HERE")).unwrap() + 1;
+        assert_has(
+            Topology::parse(&source, "agents.toml").unwrap_err().to_string(),
+            &[&format!("agents.toml:{line}:"), said],
+        );
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let source = std::fs::read_to_string(root().join("agents.toml")).unwrap();
+    let workers = |source: &str| Topology::parse(source, root().join("agents.toml")).unwrap().workers();
+    assert_eq!(workers(&format!("\u{feff}{}", source.replace('\n', "\r\n"))), workers(&source));
+}
+
+#[test]
+fn the_published_schema_is_current() {
+    let (path, schema) = (root().join("agents.schema.json"), format!("{:#}\n", Topology::json_schema()));
+    if std::env::var_os("REACH_UPDATE_SCHEMA").is_some() {
+        std::fs::write(&path, &schema).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == schema, "run this test with REACH_UPDATE_SCHEMA=1");
+}
+
+#[test]
+fn the_reference_names_every_key() {
+    let (schema, page) =
+        (Topology::json_schema(), std::fs::read_to_string(root().join("docs/agents-toml.md")).unwrap());
+    let tables =
+        schema["definitions"].as_object().unwrap().values().filter_map(|table| table["properties"].as_object());
+    for key in tables.flat_map(|table| table.keys()) {
+        assert!(page.contains(&format!("{key}`")) || page.contains(&format!("{key} = ")), "`{key}` is not documented");
+    }
+}
+
+#[test]
+fn every_whole_topology_in_the_docs_loads() {
+    let pages = std::fs::read_dir(root().join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([root().join("README.md")]);
+    let text: String = pages.filter_map(|page| std::fs::read_to_string(page).ok()).collect();
+    let blocks = text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let whole = Vec::from_iter(blocks.filter(|block| block.contains("[models.default]")));
+    assert!(!whole.is_empty());
+    for block in whole {
+        Topology::parse(block, root().join("agents.toml")).unwrap();
+    }
+}
