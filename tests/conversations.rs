@@ -148,3 +148,16 @@ async fn a_reply_goes_to_the_worker_that_asked_and_the_pipeline_goes_on() {
     assert_ends(&tell(&runtime, "A-1").await, Status::Done, "");
     assert_eq!(Vec::from_iter(model.requests().iter().map(asker)), ["a", "b", "b", "c", "coordinator"]);
 }
+
+#[tokio::test]
+async fn customers_who_share_a_conversation_id_do_not_share_its_history() {
+    let (world, model) = (World::new().await, script([say("Noted.")]));
+    let runtime = world.start(&desk("get", "read", r#"bind = { customer = "context.customer_id" }"#), &model).await;
+    for (customer, page, input) in [("c-1", "/a", "FIRST"), ("c-2", "/a", "SECOND"), ("c-1", "/b", "THIRD")] {
+        let request = Request::new(input).conversation("one").context("customer_id", customer).context("page", page);
+        runtime.run(request).await.unwrap();
+    }
+    assert_lacks(text_of(&model.requests()[1]), &["FIRST"]);
+    assert_has(text_of(&model.requests()[2]), &["FIRST"]);
+    assert_lacks(text_of(&model.requests()[2]), &["SECOND"]);
+}

@@ -68,10 +68,13 @@ pub(crate) fn inherited(ledger: &Ledger) -> Inherited {
 
 impl Engine {
     pub(crate) async fn ledger(&self, run: RunState) -> Result<Ledger, Error> {
-        let (earlier, later) = match run.arrival.conversation {
+        let (mut earlier, mut later) = match run.arrival.conversation {
             Some(_) => self.store.conversation(&run.id, self.topology.0.file.limits.history.get()).await?,
             None => Default::default(),
         };
+        for others in [&mut earlier, &mut later] {
+            others.retain(|other| !self.topology.0.tells_apart(&run.arrival.context, &other.context()));
+        }
         Ok(Ledger { run, earlier, later, draining: false, definitions: self.topology.0.file.define.clone() })
     }
 

@@ -26,7 +26,8 @@ impl Request {
         self
     }
 
-    /// Makes it a turn of a conversation. Whoever knows the id sees its history, so keep ids apart by customer.
+    /// Makes it a turn of a conversation. It sees the earlier turns, except those with another value for a context key
+    /// that a tool is bound to.
     pub fn conversation(mut self, id: impl Into<String>) -> Self {
         self.0.conversation = Some(id.into());
         self

@@ -23,6 +23,7 @@ pub use report::TopologyError;
 use report::{Problem, Problems};
 pub use tool::*;
 
+use crate::json::{self, Object};
 use crate::secret::Redactor;
 
 /// Far above any hand-written file.
@@ -71,6 +72,19 @@ impl Topology {
 
     pub fn store_path(&self) -> PathBuf {
         self.folder.join(&self.file.store.url.0)
+    }
+
+    /// The keys of `context` that say whose run it is: those that tools are bound to.
+    pub fn identity_keys(&self) -> BTreeSet<String> {
+        let bound = self.file.tools.values().flat_map(|tool| tool.bind.values());
+        let fields = bound.flat_map(|rule| rule.reads().through(&self.file.define).fields);
+        fields.filter(|(variable, _)| variable == "context").map(|(_, key)| key).collect()
+    }
+
+    /// Whether two contexts are those of different customers.
+    pub fn tells_apart(&self, a: &Object, b: &Object) -> bool {
+        let differs = |key: &String| a.get(key).zip(b.get(key)).is_some_and(|(a, b)| json::text(a) != json::text(b));
+        self.identity_keys().iter().any(differs)
     }
 
     /// The limits for one worker's tasks.
