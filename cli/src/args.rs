@@ -1,10 +1,11 @@
 //! The command line.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use agent_reach::Status;
+use agent_reach::stats::Period;
+use agent_reach::{CardStatus, Depth, Status};
 use chrono::{DateTime, Local, NaiveDate, NaiveTime};
 use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
@@ -73,6 +74,22 @@ pub(crate) enum Command {
     Trace { run: String },
     /// List every write that was sent or drafted
     Audit(Audit),
+    /// Show success, duration, failures and cost, by worker, tool and period
+    Stats(Stats),
+    /// Go through a run frame by frame, or try another topology on recorded calls; nothing is called
+    Replay(Replay),
+    /// Run test cases, each in a fresh store and with fresh databases
+    Eval(Eval),
+    /// List and review the lessons that workers use
+    Cards {
+        #[command(subcommand)]
+        command: Option<Cards>,
+    },
+    /// List or delete what workers remember
+    Memories {
+        #[command(subcommand)]
+        command: Option<Memories>,
+    },
     /// Erase everything stored about one customer
     Forget {
         /// Their context value, such as customer_id=c-1
@@ -104,7 +121,7 @@ pub(crate) struct Run {
 }
 
 /// All of a request but its text.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub(crate) struct Sender {
     /// A fact that you vouch for, such as customer_id=c-1
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
@@ -118,6 +135,9 @@ pub(crate) struct Sender {
     /// An outsider wrote the text: it grounds nothing, and writes are held
     #[arg(long)]
     pub untrusted: bool,
+    /// How much thought its tasks get: react, reflect, ralph or auto
+    #[arg(long, value_parser = named::<Depth>)]
+    pub depth: Option<Depth>,
 }
 
 #[derive(clap::Args)]
@@ -138,7 +158,7 @@ pub(crate) enum Finding {
 #[derive(clap::Args)]
 pub(crate) struct Runs {
     /// Only those with this status
-    #[arg(long, value_parser = status)]
+    #[arg(long, value_parser = named::<Status>)]
     pub status: Option<Status>,
     /// Only those of this conversation
     #[arg(long, value_name = "ID")]
@@ -179,6 +199,125 @@ pub(crate) struct Audit {
     pub csv: bool,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct Stats {
+    /// From this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339 time
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    pub since: Option<SystemTime>,
+    /// Before this moment
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    pub until: Option<SystemTime>,
+    /// hour, day, week or month
+    #[arg(long, default_value = "day", value_parser = named::<Period>)]
+    pub period: Period,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Replay {
+    /// With --against, the default is every run
+    #[arg(required_unless_present = "against")]
+    pub run: Option<String>,
+    /// Show one frame, with all that the model saw
+    #[arg(long, value_name = "N", group = "view")]
+    pub frame: Option<u32>,
+    /// Compare context, plan and reflection of two Ralph iterations, or of two frames in a run without any
+    #[arg(long, num_args = 2, value_names = ["A", "B"], action = clap::ArgAction::Set, group = "view")]
+    pub diff: Vec<u32>,
+    /// List the recorded calls that this topology would decide differently
+    #[arg(long, value_name = "FILE", group = "view")]
+    pub against: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Eval {
+    /// One case per JSON line {"input", "context"?, "expect"} or CSV row
+    #[arg(required_unless_present = "from_run")]
+    pub file: Option<PathBuf>,
+    /// How often to run each case
+    #[arg(long, value_name = "K", default_value = "1")]
+    pub trials: NonZeroU32,
+    /// Trials to run at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub concurrency: NonZeroU32,
+    /// An earlier report from --json: exit 1 if completion is lower, or cost over 10% higher with no gain
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Start each trial without any cards
+    #[arg(long)]
+    pub no_cards: bool,
+    /// Run nothing, and print a recorded run as a case
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["file", "baseline"])]
+    pub from_run: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Cards {
+    /// List cards (the default)
+    List {
+        /// Only those with this status: candidate, verified or retired
+        #[arg(long, value_parser = named::<CardStatus>)]
+        status: Option<CardStatus>,
+        /// Only this worker's, and the pool's
+        #[arg(long, value_name = "NAME")]
+        worker: Option<String>,
+    },
+    /// Add a card, or merge it into one that says the same
+    Add {
+        /// The situation that it is for
+        #[arg(long)]
+        scene: String,
+        /// What to do
+        #[arg(long)]
+        rule: String,
+        /// When the rule does not hold
+        #[arg(long)]
+        counterexample: String,
+        /// A few words to know it by
+        #[arg(long)]
+        title: Option<String>,
+        /// The worker that sees it [default: all]
+        #[arg(long, value_name = "NAME")]
+        worker: Option<String>,
+        /// You vouch for it
+        #[arg(long)]
+        verified: bool,
+    },
+    /// Vouch for a card; every customer's runs are then shown it
+    Verify { id: i64 },
+    /// Stop a card from being shown
+    Retire { id: i64 },
+    /// Put a verified card into the pool that all workers see
+    Share { id: i64 },
+    /// Add the cards of a file that `export` or `list --json` wrote
+    Import { file: PathBuf },
+    /// Print every card as JSON Lines
+    Export,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Memories {
+    /// List memories, newest first (the default)
+    List(MemoryList),
+    /// Delete one memory
+    Delete { id: i64 },
+}
+
+#[derive(Default, clap::Args)]
+pub(crate) struct MemoryList {
+    /// Only this worker's
+    #[arg(long, value_name = "NAME")]
+    pub worker: Option<String>,
+    /// Only those of runs with this context value
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub context: Vec<(String, String)>,
+    /// Only those older than this one
+    #[arg(long, value_name = "ID")]
+    pub before: Option<i64>,
+    /// At most so many [default: 50]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u32>,
+}
+
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
     pair.map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE, such as customer_id=c-1")
@@ -188,8 +327,8 @@ fn json(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text)
 }
 
-fn status(text: &str) -> serde_json::Result<Status> {
-    serde_json::from_value(text.into())
+pub(crate) fn named<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_value(text.to_lowercase().into())
 }
 
 fn moment(text: &str) -> Result<SystemTime, &'static str> {

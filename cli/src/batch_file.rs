@@ -1,17 +1,15 @@
-//! Reads a batch, as JSON Lines or CSV. The whole file is checked before any of it runs.
+//! Reads a batch or a file of cases, as JSON Lines or CSV. The whole file is checked before any of it runs.
 
-use std::io::Read;
 use std::path::Path;
 
-use agent_reach::{Request, Topology};
+use agent_reach::{Depth, Request, Topology};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+
 use serde_json::{Map, Value};
 
-use crate::args::Sender;
+use crate::args::{Sender, named};
 use crate::exit::{Failure, Result};
-
-const MAX_BYTES: u64 = 256 << 20;
+use crate::input::{self, Fault};
 
 /// How many rows of titles and notes may stand above a CSV file's header.
 const ROWS_ABOVE_HEADER: usize = 20;
@@ -19,6 +17,9 @@ const ROWS_ABOVE_HEADER: usize = 20;
 pub(crate) struct Entry {
     pub request: Request,
     pub conversation: Option<String>,
+    pub line: usize,
+    pub id: Option<Value>,
+    pub expect: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -30,36 +31,20 @@ struct Row {
     worker: Option<String>,
     #[serde(default)]
     untrusted: bool,
-    // A file of test cases is a batch too.
-    #[serde(rename = "id")]
-    _id: Option<IgnoredAny>,
-    #[serde(rename = "expect")]
-    _expect: Option<IgnoredAny>,
+    depth: Option<Depth>,
+    id: Option<Value>,
+    expect: Option<Value>,
 }
 
-/// A line number and what is wrong there.
-type Fault = (usize, String);
-
 pub(crate) fn read(path: &Path, defaults: &Sender, topology: &Topology) -> Result<Vec<Entry>> {
-    let name = path.display();
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Failure::wrong_input(format!("cannot read {name}: {error}")))? as u64 > MAX_BYTES {
-        return Err(Failure::wrong_input(format!("{name} is larger than 256 MiB; split it")));
-    }
-    let at_line = |(line, cause): Fault| Failure::wrong_input(format!("{name}, line {line}: {cause}"));
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed {
-        let line = text.split('\n').position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
-        return Err(at_line((line, "this is not UTF-8 text; save the file as UTF-8 (in Excel: \"CSV UTF-8\")".into())));
-    }
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let (name, at_line, text) = (path.display(), input::at_line(path), input::text(path)?);
     let is_json = match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
         Some("csv" | "tsv") => false,
         Some("jsonl" | "ndjson" | "json") => true,
         _ => text.trim_start().starts_with('{'),
     };
-    let rows = if is_json { json_rows(&text) } else { csv_rows(&text, topology) }.map_err(at_line)?;
+    let rows = if is_json { input::json_lines(&text, r#"{"input": "…"}"#) } else { csv_rows(&text, topology) }
+        .map_err(at_line)?;
     if rows.is_empty() {
         return Err(Failure::wrong_input(format!("{name} holds no request")));
     }
@@ -69,6 +54,7 @@ pub(crate) fn read(path: &Path, defaults: &Sender, topology: &Topology) -> Resul
             conversation: row.conversation.or(defaults.conversation.clone()),
             worker: row.worker.or(defaults.worker.clone()),
             untrusted: row.untrusted || defaults.untrusted,
+            depth: row.depth.or(defaults.depth),
         };
         let request = row
             .context
@@ -76,21 +62,9 @@ pub(crate) fn read(path: &Path, defaults: &Sender, topology: &Topology) -> Resul
             .flatten()
             .fold(sender.request(&row.input), |request, (key, value)| request.context(key, value));
         topology.check_request(&request).map_err(|error| at_line((line, error.to_string())))?;
-        Ok(Entry { request, conversation: sender.conversation })
+        Ok(Entry { request, conversation: sender.conversation, line, id: row.id, expect: row.expect })
     };
     rows.into_iter().map(entry).collect()
-}
-
-fn json_rows(text: &str) -> std::result::Result<Vec<(usize, Row)>, Fault> {
-    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
-    let row = |(number, line): (usize, &str)| match serde_json::from_str(line) {
-        Ok(row) if line.starts_with('{') => Ok((number, row)),
-        Err(error) if line.starts_with('{') && !error.is_eof() => {
-            Err((number, error.to_string().replace(" at line 1 column ", " at column ")))
-        }
-        _ => Err((number, r#"each line must be one whole JSON object, such as {"input": "…"}"#.into())),
-    };
-    lines.map(row).collect()
 }
 
 /// A column's name without the case, spaces and dashes that people vary.
@@ -149,8 +123,9 @@ fn csv_rows(text: &str, topology: &Topology) -> std::result::Result<Vec<(usize, 
 /// The name that a column stands for: a field of a request, a context key that the topology reads, or itself.
 fn column(name: &str, topology: &Topology) -> String {
     let name = name.strip_prefix("context.").unwrap_or(name);
-    let mut known =
-        ["input", "context", "conversation", "worker", "untrusted"].into_iter().chain(topology.context_keys());
+    let mut known = ["input", "context", "conversation", "worker", "untrusted", "depth", "expect"]
+        .into_iter()
+        .chain(topology.context_keys());
     known.find(|known| folded(known) == folded(name)).unwrap_or(name).to_owned()
 }
 
@@ -167,6 +142,8 @@ fn csv_row(columns: &[String], record: &csv::StringRecord) -> std::result::Resul
             Some("input") => row.input = cell.into(),
             Some("conversation") => row.conversation = Some(cell.into()),
             Some("worker") => row.worker = Some(cell.into()),
+            Some("expect") => row.expect = Some(cell.into()),
+            Some("depth") => row.depth = Some(named(cell).map_err(|error| format!("`depth`: {error}"))?),
             Some("untrusted") => {
                 row.untrusted = cell.to_lowercase().parse().map_err(|_| "`untrusted` must be true or false")?
             }

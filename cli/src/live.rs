@@ -71,7 +71,9 @@ fn branch(tasks: &[Task], parent: Option<u32>, indent: &str, lines: &mut Vec<Str
         let (fork, trunk) = if index + 1 == children.len() { ("└─", "   ") } else { ("├─", "│  ") };
         let status = output::status_style(task.status).for_stderr().apply_to(task.status);
         let text = output::one_line(task.text.as_deref().unwrap_or(""));
-        lines.push(format!("{indent}{fork} {} {status}  {text}", style(&task.name).bold().for_stderr()));
+        let verdict = task.hypothesis.as_ref().and_then(|hypothesis| hypothesis.accepted);
+        let verdict = verdict.map_or("", |accepted| if accepted { ", accepted" } else { ", rejected" });
+        lines.push(format!("{indent}{fork} {} {status}{verdict}  {text}", style(&task.name).bold().for_stderr()));
         for call in &task.calls {
             let mark = match call.ok {
                 Some(true) => style("✓").green(),

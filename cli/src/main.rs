@@ -4,6 +4,7 @@ mod args;
 mod batch_file;
 mod command;
 mod exit;
+mod input;
 mod live;
 mod output;
 mod session;

@@ -59,6 +59,16 @@ pub(crate) fn status(status: Status) -> impl Display {
     status_style(status).apply_to(format!("{status:11}"))
 }
 
+/// An indented line with a label, unless its text is empty.
+pub(crate) fn field(name: &str, text: &str) -> io::Result<()> {
+    let text = plain(text.trim()).replace('\n', "\n           ");
+    if text.is_empty() { Ok(()) } else { line(format_args!("  {} {text}", style(format!("{name:8}")).dim())) }
+}
+
+pub(crate) fn percent(rate: Option<f64>) -> String {
+    rate.map_or("-".into(), |rate| format!("{:.1}%", rate * 100.0))
+}
+
 /// The answer, then the writes made and what waits.
 pub(crate) fn outcome(outcome: &Outcome, as_json: bool) -> io::Result<()> {
     if as_json {
@@ -83,8 +93,10 @@ pub(crate) fn outcome(outcome: &Outcome, as_json: bool) -> io::Result<()> {
     let Outcome { run, status, usage, .. } = outcome;
     let reason = outcome.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
     let cost = usage.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
-    let resumable =
-        matches!(outcome.reason.as_deref(), Some("interrupted" | "model_failed" | "panicked" | "unknown_worker"));
+    let resumable = matches!(
+        outcome.reason.as_deref(),
+        Some("interrupted" | "model_failed" | "store_failed" | "panicked" | "unknown_worker")
+    );
     let next = if resumable { "resume" } else { "trace" };
     note(
         style(format!("\n{status}{reason} · {} tokens{cost} · reach {next} {run}", usage.tokens())).dim().for_stderr(),
@@ -110,7 +122,6 @@ pub(crate) fn outcome_line(outcome: &Outcome, as_json: bool) -> io::Result<()> {
 
 /// `whole` adds what a person needs who has not seen the run.
 pub(crate) fn inbox_item(item: &InboxItem, whole: bool) -> io::Result<()> {
-    let field = |name: &str, text: &str| line(format_args!("  {} {text}", style(format!("{name:8}")).dim()));
     let id = &item.id;
     line(format_args!("{} {id}", style(format!("{} from {}:", item.kind, item.worker)).yellow().bold()))?;
     if let Some((tool, args)) = item.tool.as_ref().zip(item.args.as_ref()).filter(|_| item.kind != ItemKind::Escalation)

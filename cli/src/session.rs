@@ -90,6 +90,7 @@ impl Sender {
             self.context.iter().fold(Request::new(text), |request, (key, value)| request.context(key, value.as_str()));
         request = self.conversation.iter().fold(request, Request::conversation);
         request = self.worker.iter().fold(request, Request::worker);
+        request = self.depth.into_iter().fold(request, Request::depth);
         if self.untrusted { request.untrusted() } else { request }
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::{Notify, oneshot, watch};
 use tracing::Instrument;
 
 use crate::engine::{Engine, POLL, unique};
-use crate::{Error, Journal, Outcome, Status, run};
+use crate::{Error, Outcome, Status, run};
 
 /// How often a coordinator that panicked is started again before its run is left for `resume`.
 const RESTARTS: u32 = 3;
@@ -129,7 +129,7 @@ impl Engine {
         if_busy: IfBusy,
     ) -> std::pin::Pin<Box<dyn Future<Output = Result<Outcome, Error>> + Send + '_>> {
         Box::pin(async move {
-            let (run, journal) = (&activation.run, Journal { store: self.store.clone() });
+            let (run, journal) = (&activation.run, self.journal());
             for _ in 0..=RESTARTS {
                 let (lease, state) = match owned.take() {
                     Some(owned) => owned,

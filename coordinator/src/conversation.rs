@@ -7,7 +7,7 @@ use reach_shared::store::RunQuery;
 use reach_shared::time;
 
 use crate::engine::Engine;
-use crate::{Approver, Error, Status};
+use crate::{Approver, Error, Status, Topology};
 
 const YES: &[&str] = &[
     "yes",
@@ -66,16 +66,25 @@ pub(crate) fn inherited(ledger: &Ledger) -> Inherited {
     inherited
 }
 
+/// A run with the runs before and after it, leaving out those of other customers.
+pub(crate) fn ledger(
+    topology: &Topology,
+    run: RunState,
+    (mut earlier, mut later): (Vec<RunState>, Vec<RunState>),
+) -> Ledger {
+    for others in [&mut earlier, &mut later] {
+        others.retain(|other| !topology.0.tells_apart(&run.arrival.context, &other.context()));
+    }
+    Ledger { run, earlier, later, draining: false, definitions: topology.0.file.define.clone() }
+}
+
 impl Engine {
     pub(crate) async fn ledger(&self, run: RunState) -> Result<Ledger, Error> {
-        let (mut earlier, mut later) = match run.arrival.conversation {
+        let others = match run.arrival.conversation {
             Some(_) => self.store.conversation(&run.id, self.topology.0.file.limits.history.get()).await?,
             None => Default::default(),
         };
-        for others in [&mut earlier, &mut later] {
-            others.retain(|other| !self.topology.0.tells_apart(&run.arrival.context, &other.context()));
-        }
-        Ok(Ledger { run, earlier, later, draining: false, definitions: self.topology.0.file.define.clone() })
+        Ok(ledger(&self.topology, run, others))
     }
 
     /// If a message is the customer's yes or no to the question just put to them, decides what was asked.

@@ -7,14 +7,14 @@ use dashmap::DashMap;
 use ractor::{Actor, ActorRef};
 use reach_shared::id::RunId;
 use reach_shared::store::{Owner, Store};
-use reach_worker::{Crew, OnProgress, Supplied};
+use reach_worker::{Crew, OnProgress};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::activation::Activation;
 use crate::supervisor::Supervisor;
-use crate::{Error, Topology};
+use crate::{Error, Journal, Topology};
 
 /// How soon news from another process is noticed.
 pub(crate) const POLL: Duration = Duration::from_millis(100);
@@ -37,11 +37,10 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) async fn start(
         topology: Topology,
-        supplied: Supplied,
+        crew: Crew,
+        store: Store,
         progress: OnProgress,
     ) -> Result<Arc<Self>, Error> {
-        let crew = Crew::new(&topology.0, supplied).map_err(Error::Setup)?;
-        let store = Store::open(&topology.0.store_path()).await?;
         let owner = store.new_owner(unique())?;
         let (supervisor, _) =
             Actor::spawn(None, Supervisor, ()).await.map_err(|error| Error::Internal(error.to_string()))?;
@@ -69,6 +68,10 @@ impl Engine {
         let prepare = self.prepared.get_or_try_init(|| self.crew.prepare(&self.progress));
         self.draining.run_until_cancelled(prepare).await.ok_or(Error::ShuttingDown)??;
         Ok(())
+    }
+
+    pub(crate) fn journal(&self) -> Journal {
+        Journal { store: self.store.clone(), topology: self.topology.clone() }
     }
 
     pub(crate) async fn idle(&self) {

@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 use reach_shared::id::RunId;
 use reach_shared::state::{CallStage, RunState};
 use reach_shared::store::{Forgotten, RunQuery, Store};
+use reach_shared::topology::Seed;
 use reach_shared::{json, time};
 
 use crate::engine::POLL;
@@ -13,6 +14,7 @@ use crate::{AuditEntry, Error, Event, InboxItem, Outcome, RunSummary, Status, Ta
 #[derive(Debug, Clone)]
 pub struct Journal {
     pub(crate) store: Store,
+    pub(crate) topology: Topology,
 }
 
 /// Which runs to list. The default is the newest 50.
@@ -65,10 +67,12 @@ impl AuditFilter {
 impl Journal {
     /// Opens a topology's store without starting a runtime.
     pub async fn open(topology: &Topology) -> Result<Self, Error> {
-        Ok(Self { store: Store::open(&topology.0.store_path()).await? })
+        let store = Store::open(&topology.0.store_path()).await?;
+        store.seed_cards(topology.0.file.cards.iter().map(Seed::card), time::now()).await?;
+        Ok(Self { store, topology: topology.clone() })
     }
 
-    async fn load(&self, run: &str) -> Result<RunState, Error> {
+    pub(crate) async fn load(&self, run: &str) -> Result<RunState, Error> {
         self.store.load(&run.into()).await?.ok_or_else(|| Error::no_run(run))
     }
 
@@ -145,7 +149,7 @@ impl Journal {
     }
 
     /// Erases the content of every run with this context value, and of their conversations, from the store's files.
-    /// Their inbox items and audit entries go too. Returns the number of runs.
+    /// Their inbox items, audit entries, memories and cards go too. Returns the number of runs.
     pub async fn forget(&self, key: &str, value: &str) -> Result<u64, Error> {
         match self.store.forget(key, value).await? {
             Forgotten::Runs(count) => Ok(count),

@@ -30,22 +30,30 @@ mod admission;
 mod conversation;
 mod engine;
 mod error;
+pub mod eval;
 mod inbox;
 mod journal;
+mod knowledge;
+mod learn;
 mod plan;
+pub mod replay;
 mod request;
 mod run;
 mod runtime;
+pub mod stats;
 mod supervisor;
 mod topology;
 
 pub use error::Error;
 pub use inbox::Decision;
 pub use journal::{AuditFilter, Events, Journal, RunFilter};
+pub use knowledge::MemoryFilter;
+pub use reach_shared::card::{Card, CardStatus, NewCard};
 pub use reach_shared::outcome::{
-    Action, Approver, AuditEntry, CallSummary, InboxItem, ItemKind, Outcome, Permission, Status, Task,
+    Action, Approver, AuditEntry, CallSummary, Depth, Hypothesis, InboxItem, ItemKind, Outcome, Permission, Status,
+    Task,
 };
-pub use reach_shared::store::{Record as Event, RunSummary, StoreError};
+pub use reach_shared::store::{Memory, Record as Event, RunSummary, StoreError};
 pub use reach_shared::topology::TopologyError;
 pub use reach_worker::{Tool, ToolContext, ToolError};
 pub use request::Request;

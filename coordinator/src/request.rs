@@ -3,7 +3,7 @@ use reach_shared::topology::File;
 use reach_shared::{json, text};
 use serde_json::Value;
 
-use crate::Error;
+use crate::{Depth, Error};
 
 const MAX_INPUT_BYTES: usize = 1 << 20;
 const MAX_CONTEXT_BYTES: usize = 64 << 10;
@@ -42,6 +42,12 @@ impl Request {
     /// Marks it as written by an outsider, such as an inbound email: it grounds nothing and taints its conversation.
     pub fn untrusted(mut self) -> Self {
         self.0.untrusted = true;
+        self
+    }
+
+    /// Sets how much thought its tasks get, whatever the topology says.
+    pub fn depth(mut self, depth: Depth) -> Self {
+        self.0.depth = Some(depth);
         self
     }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use reach_shared::id::RunId;
 use reach_shared::time;
-use reach_worker::{OnProgress, Supplied};
+use reach_worker::{Crew, Equipment, OnProgress, Supplied};
 use tokio_util::sync::DropGuard;
 
 use crate::activation::{Activation, IfBusy};
@@ -23,9 +23,9 @@ pub struct Runtime {
 /// Gathers what the program supplies to a [`Runtime`].
 #[must_use]
 pub struct RuntimeBuilder {
-    topology: Topology,
-    supplied: Supplied,
-    progress: OnProgress,
+    pub(crate) topology: Topology,
+    pub(crate) supplied: Supplied,
+    pub(crate) progress: OnProgress,
 }
 
 impl RuntimeBuilder {
@@ -49,12 +49,18 @@ impl RuntimeBuilder {
 
     /// Opens the store and starts the runtime. It resumes nothing by itself: see [`Runtime::resume_all`].
     pub async fn start(self) -> Result<Runtime, Error> {
-        let engine = Engine::start(self.topology, self.supplied, self.progress).await?;
-        Ok(Runtime { _shutdown_on_drop: engine.draining.clone().drop_guard().into(), engine })
+        let equipment = Equipment::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
+        let crew = Crew::new(&self.topology.0, &equipment, None).map_err(Error::Setup)?;
+        let Journal { store, topology } = Journal::open(&self.topology).await?;
+        Ok(Runtime::new(Engine::start(topology, crew, store, self.progress).await?))
     }
 }
 
 impl Runtime {
+    pub(crate) fn new(engine: Arc<Engine>) -> Self {
+        Self { _shutdown_on_drop: engine.draining.clone().drop_guard().into(), engine }
+    }
+
     /// Begins to build a runtime.
     pub fn builder(topology: Topology) -> RuntimeBuilder {
         RuntimeBuilder { topology, supplied: Supplied::default(), progress: Arc::new(drop) }
@@ -102,8 +108,12 @@ impl Runtime {
     }
 
     /// Starts every run that has something to do and no live owner: interrupted ones, those with a decision that
-    /// was not carried out, and those whose draft has expired. Call it at start-up, and then now and again.
+    /// was not carried out, and those whose draft has expired. It also learns from those that ended before they
+    /// were learnt from. Call it at start-up, and then now and again.
     pub async fn resume_all(&self) -> Result<Vec<RunHandle>, Error> {
+        for run in self.engine.store.adopt_unlearned(&self.engine.owner).await? {
+            self.engine.learn_later(run);
+        }
         let mut runs = self.engine.store.unattended(&self.engine.owner, time::now()).await?;
         // A run whose commit was lost is still this runtime's in the store, but is no longer under way.
         runs.retain(|run| !self.engine.active.contains_key(run));
@@ -112,16 +122,18 @@ impl Runtime {
 
     /// The runs, events, inbox and audit of its store.
     pub fn journal(&self) -> Journal {
-        Journal { store: self.engine.store.clone() }
+        self.engine.journal()
     }
 
-    /// Waits until no run is under way here, counting those that a decision on another run set going.
+    /// Waits until no run is under way here, counting those that a decision on another run set going, and
+    /// until their memories and cards are saved.
     pub async fn idle(&self) {
         self.engine.idle().await;
     }
 
     /// Stops taking requests, drops reads and model calls, waits for the writes that have left, and frees the
-    /// unfinished runs for [`Runtime::resume_all`]. Their outcomes have the reason `interrupted`.
+    /// unfinished runs for [`Runtime::resume_all`]. Their outcomes have the reason `interrupted`. A reflection is a
+    /// model call too: to let it finish, wait for [`Runtime::idle`] first.
     pub async fn shutdown(&self) {
         self.engine.draining.cancel();
         self.engine.idle().await;

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::caller::Caller;
 use crate::config::Config;
 use crate::download::{Hub, is_plain_name};
+use crate::encoder::{self, Encoder};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::llama::Llama;
@@ -81,6 +82,22 @@ pub(crate) fn open(settings: &Settings, caller: &Caller) -> Result<Engine> {
         None => place.download(settings, caller)?,
     }
     place.load()
+}
+
+/// Loads an embedding model, first downloading it if the cache has no sound copy.
+pub(crate) fn open_encoder(settings: &Settings, caller: &Caller) -> Result<Encoder> {
+    let place = Place::of(settings)?;
+    if let Some(folder) = &place.folder {
+        return Encoder::load(folder);
+    }
+    if let Ok(encoder) = Encoder::load(&place.home) {
+        return Ok(encoder);
+    }
+    let (_lock, hub) = (place.lock(caller)?, Hub::new(settings, caller)?);
+    encoder::FILES.iter().try_for_each(|name| hub.fetch(name, &place.home).map(drop))?;
+    // So that the next try fetches a damaged file again.
+    Encoder::load(&place.home)
+        .inspect_err(|_| encoder::FILES.iter().for_each(|name| drop(fs::remove_file(place.home.join(name)))))
 }
 
 impl Place {

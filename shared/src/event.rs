@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::id::{CallId, CallRef, Seq, TaskId};
+use crate::card::{CardId, CardStatus};
+use crate::id::{CallId, CallRef, MemoryId, Seq, TaskId};
 use crate::json::Object;
 use crate::message::{ModelReply, Usage};
-use crate::outcome::{Approver, Status};
+use crate::outcome::{Approver, Depth, Status};
+use crate::thought::{Hypothesis, Iteration, Reflection};
 use crate::time::Millis;
 
 /// The version of the envelope and payloads that this build writes.
@@ -22,7 +24,7 @@ pub struct Event {
     pub payload: Payload,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -36,9 +38,15 @@ pub enum Payload {
         #[serde(default, skip_serializing_if = "is_default")]
         inherited: Inherited,
     },
+    /// With a task, it is that Ralph task's part of the tree that changes.
     PlanRevised {
         version: u32,
         added: Vec<Node>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        aborted: Vec<TaskId>,
+        /// The only nodes of that task that may run in this version.
+        #[serde(default, skip_serializing_if = "is_default")]
+        frontier: Vec<TaskId>,
     },
     /// A cancel or a limit: nothing new starts.
     RunStopping(Stop),
@@ -56,6 +64,17 @@ pub enum Payload {
     },
     TaskFinished(Ending),
 
+    Recalled(Recall),
+    /// A task without this event has the depth `react`.
+    DepthChosen {
+        depth: Depth,
+        why: String,
+    },
+    /// The prompt was too long for the model, so it is made shorter from here on.
+    ContextFolded {
+        model: String,
+        error: String,
+    },
     ModelRetried {
         model: String,
         error: String,
@@ -99,19 +118,50 @@ pub enum Payload {
         usage: Usage,
     },
     StepVerified(Finding),
+    Iterated(Box<Iteration>),
     ItemDecided {
         item: Seq,
         ruling: Ruling,
     },
+
+    /// The reflection that follows an answer.
+    Reflected {
+        reflection: Option<Box<Reflection>>,
+        /// What the model said that was not taken, or why it said nothing.
+        #[serde(default, skip_serializing_if = "is_default")]
+        dropped: Vec<String>,
+        usage: Usage,
+    },
+    /// What was kept of a finished task.
+    Learned {
+        #[serde(default, skip_serializing_if = "is_default")]
+        memory: Option<MemoryId>,
+        /// The cards that it made, repeated or used, and where each stood afterwards.
+        #[serde(default, skip_serializing_if = "is_default")]
+        cards: Vec<(CardId, CardStatus)>,
+    },
+}
+
+impl Payload {
+    /// The tokens that it accounts for.
+    pub fn usage(&self) -> Usage {
+        match self {
+            Self::ModelReplied { reply, .. } => reply.usage,
+            Self::ModelRetried { usage, .. } | Self::AnswerJudged { usage, .. } | Self::Reflected { usage, .. } => {
+                *usage
+            }
+            _ => Usage::default(),
+        }
+    }
 }
 
 /// The phase of the worker's loop that an event of this type belongs to.
 pub fn phase(kind: &str) -> Option<&'static str> {
     match kind {
-        "model_retried" | "model_replied" => Some("plan"),
+        "recalled" | "depth_chosen" | "context_folded" | "model_retried" | "model_replied" => Some("plan"),
         "call_checked" | "call_started" => Some("act"),
         "call_retried" | "call_unknown" | "call_finished" => Some("observe"),
-        "answer_judged" | "step_verified" | "task_finished" => Some("verify"),
+        "answer_judged" | "step_verified" | "iterated" | "task_finished" => Some("verify"),
         _ => None,
     }
 }
@@ -129,6 +179,24 @@ pub struct Arrival {
     pub worker: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub untrusted: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub depth: Option<Depth>,
+}
+
+/// What a task was given from earlier runs. Memories and cards are named, not copied, so that deleting one deletes it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recall {
+    #[serde(skip_serializing_if = "is_default")]
+    pub memories: Vec<MemoryId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cards: Vec<CardId>,
+    /// Which of several alternative tools has done best.
+    #[serde(skip_serializing_if = "is_default")]
+    pub advice: Vec<String>,
+    /// One of the memories is of a tainted conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tainted: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -145,7 +213,7 @@ pub struct Inherited {
 pub struct Node {
     pub id: TaskId,
     pub worker: String,
-    /// The task and call that delegated it.
+    /// The task and call that delegated it. The call is 0 for a node of a Ralph plan.
     #[serde(skip_serializing_if = "is_default")]
     pub parent: Option<(TaskId, CallId)>,
     #[serde(skip_serializing_if = "is_default")]
@@ -164,6 +232,12 @@ pub struct Node {
     /// It was done in the run whose question this run answers, and the customer has had its answer.
     #[serde(skip_serializing_if = "is_default")]
     pub carried: bool,
+    /// Set for a node of a Ralph plan.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hypothesis: Option<Box<Hypothesis>>,
+    /// Such a node that the Ralph task's own worker carries out. It ends with its first observation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub probe: bool,
 }
 
 /// Names a pipeline stage in a way that survives edits to the others.
@@ -226,6 +300,15 @@ pub enum Verdict {
     Held { checked: Checked, hold: Hold },
     Joined { checked: Checked, first: CallRef },
     Delegated { task: String },
+}
+
+impl Verdict {
+    pub fn checked(&self) -> Option<&Checked> {
+        match self {
+            Self::Allowed(checked) | Self::Held { checked, .. } | Self::Joined { checked, .. } => Some(checked),
+            Self::Refused { .. } | Self::Delegated { .. } => None,
+        }
+    }
 }
 
 /// A call's final arguments, and the tool that they were checked for.
@@ -313,6 +396,16 @@ pub enum Finding {
     Unverified {
         feedback: String,
     },
+}
+
+impl Finding {
+    /// What the model is told, if its step was not right.
+    pub fn feedback(&self) -> Option<&str> {
+        match self {
+            Self::Malformed { feedback } | Self::Unverified { feedback } => Some(feedback),
+            Self::Continue | Self::GoalMet => None,
+        }
+    }
 }
 
 /// A decision on an inbox item, and who made it.

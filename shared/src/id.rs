@@ -45,6 +45,9 @@ pub type CallId = u32;
 /// An event's number within its run, from 1.
 pub type Seq = u32;
 
+/// A memory's number in its store.
+pub type MemoryId = i64;
+
 /// Names a call from anywhere.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallRef {

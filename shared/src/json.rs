@@ -25,6 +25,11 @@ pub fn text(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
+/// An object with each value as its text, which is how a command line names it.
+pub fn as_texts(fields: &Object) -> Object {
+    fields.iter().map(|(key, value)| (key.clone(), text(value).into())).collect()
+}
+
 /// Every string, number and boolean in a value.
 pub fn leaves(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
     match value {

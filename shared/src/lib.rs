@@ -2,11 +2,13 @@
 //!
 //! The modules that must be documented throughout are those whose types `agent-reach` re-exports.
 
+pub mod card;
 #[allow(missing_docs)]
 pub mod event;
 pub mod id;
 #[allow(missing_docs)]
 pub mod json;
+pub mod keywords;
 pub mod message;
 pub mod outcome;
 #[allow(missing_docs)]
@@ -19,6 +21,8 @@ pub mod state;
 pub mod store;
 pub mod template;
 pub mod text;
+#[allow(missing_docs)]
+pub mod thought;
 pub mod time;
 #[allow(missing_docs)]
 pub mod topology;

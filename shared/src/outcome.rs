@@ -1,6 +1,5 @@
 //! What a run comes to, as callers see it.
 
-use std::fmt;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -19,13 +18,14 @@ macro_rules! named {
             }
         }
 
-        impl fmt::Display for $kind {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        impl std::fmt::Display for $kind {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.as_str())
             }
         }
     };
 }
+pub(crate) use named;
 
 /// Where a run or one of its tasks stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +52,8 @@ pub enum Status {
     Cancelled,
     /// For a task only: its `when` did not hold.
     Skipped,
+    /// For a task only: a later version of the plan dropped it.
+    Aborted,
     /// For a run only: its content was erased at a customer's request.
     Erased,
 }
@@ -59,8 +61,27 @@ pub enum Status {
 named!(Status {
     Queued => "queued", Running => "running", Done => "done", NeedsInput => "needs_input", Waiting => "waiting",
     Escalated => "escalated", Failed => "failed", Incomplete => "incomplete", Cancelled => "cancelled",
-    Skipped => "skipped", Erased => "erased",
+    Skipped => "skipped",
+    Aborted => "aborted", Erased => "erased",
 });
+
+/// How much thought a task gets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Depth {
+    /// One model call a step.
+    #[default]
+    React,
+    /// As `react`, with one reflection after the answer has gone out.
+    Reflect,
+    /// Rounds of reflecting, planning and testing hypotheses, until an answer cites real observations.
+    Ralph,
+    /// One of the others, by how uncertain the task is.
+    Auto,
+}
+
+named!(Depth { React => "react", Reflect => "reflect", Ralph => "ralph", Auto => "auto" });
 
 /// What a tool may do without a person.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
@@ -209,6 +230,25 @@ pub struct Task {
     pub status: Status,
     /// Its calls so far.
     pub calls: Vec<CallSummary>,
+    /// What it tests, if it is a node of a Ralph plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hypothesis: Option<Hypothesis>,
+}
+
+/// What a node of a Ralph plan sets out to show. Its action is the task's `text`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Hypothesis {
+    /// What is supposed.
+    pub premise: String,
+    /// What the action should then observe.
+    pub expected: String,
+    /// The task whose observation called for it. Without one, the request did.
+    pub cites: Option<u32>,
+    /// The answer depends on it.
+    pub key: bool,
+    /// The verdict, once there is one.
+    pub accepted: Option<bool>,
 }
 
 /// One write that was sent or drafted, for the audit.

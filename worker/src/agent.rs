@@ -1,12 +1,14 @@
 //! A worker as the topology declares it, ready to take tasks.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use reach_shared::message::Message;
+use reach_shared::outcome::Depth;
 use reach_shared::secret::Redactor;
+use reach_shared::state::TaskState;
 use reach_shared::topology::{Limits, Worker};
 
-use crate::model::Route;
+use crate::model::{Embedder, Route};
 use crate::tool::Toolbox;
 
 /// One worker's instructions, model and tools. It holds nothing of any other worker's.
@@ -18,4 +20,17 @@ pub struct Agent {
     pub(crate) toolbox: Toolbox,
     pub(crate) examples: Vec<Message>,
     pub(crate) redactor: Arc<Redactor>,
+    pub(crate) embedder: Option<Arc<Embedder>>,
+    /// The topology's depth.
+    pub(crate) default_depth: Depth,
+    /// The topology tells customers apart.
+    pub(crate) serves_customers: bool,
+}
+
+impl Agent {
+    /// The settings that say when a task is done. They are not for a probe, which does only a part of one.
+    pub(crate) fn goal(&self, task: &TaskState) -> &Worker {
+        static NONE: LazyLock<Worker> = LazyLock::new(Worker::default);
+        if task.node.probe { &NONE } else { &self.settings }
+    }
 }

@@ -1,15 +1,16 @@
 //! Builds every worker of a topology, each with its own toolbox.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use reach_shared::state::COORDINATOR;
-use reach_shared::text::suggest;
+
 use reach_shared::topology::{DEFAULT_MODEL, Split, Topology, Worker};
 
-use crate::model::{DynModel, Endpoint, Model, ModelError, OnProgress, Route};
-use crate::tool::{Connections, Declared, Tool, Toolbox};
-use crate::{Agent, prompt};
+use crate::model::{ModelError, OnProgress, Route};
+use crate::tool::{Connections, Databases, Declared, Toolbox};
+use crate::{Agent, Equipment, prompt};
 
 const PLANNER: &str = "Split the customer's request into tasks and hand each to the worker that suits it; \
     tasks that do not depend on each other may go out together. Then answer the customer in their language, \
@@ -18,59 +19,21 @@ const PLANNER: &str = "Split the customer's request into tasks and hand each to 
 const GATHERER: &str = "Write one answer to the customer, in their language, from the results that follow their message. \
     Say that something was done only if a result says so.";
 
-/// What the embedding program supplies.
-#[derive(Default)]
-pub struct Supplied {
-    tools: HashMap<String, Tool>,
-    models: HashMap<String, Arc<dyn DynModel>>,
-}
-
-impl Supplied {
-    /// Adds a tool, in place of any other of its name.
-    pub fn tool(&mut self, tool: Tool) {
-        self.tools.insert(tool.name.clone(), tool);
-    }
-
-    /// Adds a model, in place of the one declared under `name`.
-    pub fn model(&mut self, name: String, model: impl Model) {
-        self.models.insert(name, Arc::new(model));
-    }
-}
-
 /// The workers of one runtime, and the coordinator's own.
 pub struct Crew {
     agents: HashMap<String, Arc<Agent>>,
 }
 
 impl Crew {
-    /// Joins what is declared with what is supplied, or says where the two differ.
-    pub fn new(topology: &Topology, mut supplied: Supplied) -> Result<Self, String> {
-        let file = &topology.file;
-        if let Some(name) = supplied.tools.keys().find(|name| !file.tools.contains_key(*name)) {
-            return Err(format!(
-                "the program supplies the tool `{name}`, which the topology does not declare; \
-                 add `[tools.{name}]` with its `permission`, and list it in a worker's `tools`"
-            ));
-        }
-        if let Some(name) = supplied.models.keys().find(|name| !file.models.contains_key(*name)) {
-            let fix = suggest(name, file.models.keys().map(String::as_str));
-            return Err(format!("the program supplies the model `{name}`, which the topology does not declare; {fix}"));
-        }
-
-        let mut connections = Connections::default();
-        let mut endpoints = HashMap::new();
-        for (name, settings) in &file.models {
-            let endpoint = Endpoint::new(name, settings, topology, supplied.models.remove(name), &connections.web)?;
-            endpoints.insert(name.as_str(), Arc::new(endpoint));
-        }
+    /// With a `sandbox` folder, SQL tools work on fresh databases there.
+    pub fn new(topology: &Topology, equipment: &Equipment, sandbox: Option<&Path>) -> Result<Self, String> {
+        let (file, endpoints) = (&topology.file, &equipment.endpoints);
+        let mut connections = Connections::new(equipment.web.clone(), Databases::new(topology, sandbox));
         let mut tools = HashMap::new();
         for (name, policy) in &file.tools {
-            tools.insert(
-                name.as_str(),
-                Arc::new(Declared::new(name, policy, topology, supplied.tools.remove(name), &mut connections)?),
-            );
+            let tool = Declared::new(name, policy, topology, equipment.tools.get(name).cloned(), &mut connections)?;
+            tools.insert(name.as_str(), Arc::new(tool));
         }
-
         let redactor = Arc::new(topology.redactor.clone());
         let agent = |name: &str, settings: Worker, toolbox| {
             let names = [&settings.model].into_iter().chain(&file.models[&settings.model].fallback);
@@ -80,6 +43,9 @@ impl Crew {
                 route: Route(names.map(|name| endpoints[name.as_str()].clone()).collect()),
                 examples: prompt::examples(&settings.examples),
                 redactor: redactor.clone(),
+                embedder: equipment.embedder.clone().filter(|_| settings.memory.is_some()),
+                default_depth: file.coordinator.as_ref().map(|own| own.depth).unwrap_or_default(),
+                serves_customers: !topology.identity_keys.is_empty(),
                 settings,
                 toolbox,
             };
@@ -118,6 +84,9 @@ impl Crew {
     pub async fn prepare(&self, progress: &OnProgress) -> Result<(), ModelError> {
         for endpoint in self.agents.values().flat_map(|agent| &agent.route.0) {
             endpoint.prepare(progress).await?;
+        }
+        for embedder in self.agents.values().flat_map(|agent| &agent.embedder) {
+            embedder.prepare(progress).await?;
         }
         Ok(())
     }

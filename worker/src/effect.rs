@@ -6,17 +6,19 @@ use std::time::Instant;
 use reach_shared::event::{Payload, Stop};
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::message::ModelRequest;
-use reach_shared::outcome::Status;
+use reach_shared::outcome::{Depth, Status};
 use reach_shared::state::{Call, Ledger, TaskState};
-use reach_shared::store::Commit;
+use reach_shared::store::{Commit, Store, StoreError};
 use reach_shared::time;
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 
 use crate::gate::Passage;
 use crate::model::Answered;
+use crate::prompt::{self, Room};
+use crate::recall::Cue;
 use crate::step::{self, Effect};
-use crate::{Agent, prompt};
+use crate::{Agent, Recollection, ralph};
 
 /// What a worker asks of its run's sequencer.
 #[derive(Debug)]
@@ -27,6 +29,8 @@ pub enum Proposal {
     Check(CallId),
     /// Journal that this call is about to leave, unless the run has stopped meanwhile.
     Start(CallId),
+    /// Journal what follows from a Ralph task's last reply.
+    Iterate,
     /// Withdraw an earlier run's draft, and journal the result as this call's.
     Withdraw(CallId, ItemId),
 }
@@ -50,6 +54,8 @@ pub struct Assignment {
     pub ledger: watch::Receiver<Ledger>,
     /// Hands a proposal to the sequencer.
     pub propose: Box<dyn Fn(Proposal, oneshot::Sender<Receipt>) + Send + Sync>,
+    /// Where the worker's memories and cards are.
+    pub store: Store,
     /// The parent of the phases' spans.
     pub span: Span,
 }
@@ -102,30 +108,75 @@ impl Assignment {
     }
 
     async fn plan(&self) {
-        let request = self.look(|ledger, task| prompt::request(&self.agent, ledger, task, time::now()));
+        let recalled = match self.recollect().await {
+            Ok(recalled) => recalled,
+            Err(error) => {
+                return self
+                    .record(Payload::TaskStalled { reason: "store_failed".into(), error: error.to_string() })
+                    .await;
+            }
+        };
+        let request = self.look(|ledger, task| self.agent.request(ledger, task, &recalled, time::now()));
         if let Some(Answered { model, reply, duration_ms }) = self.ask(request).await {
             self.record(Payload::ModelReplied { model, reply: reply.into(), duration_ms }).await;
         }
     }
 
+    /// Before a task's first step this searches, and settles its depth. Later it looks up what was found then.
+    async fn recollect(&self) -> Result<Recollection, StoreError> {
+        let is_new = |task: &TaskState| task.steps.is_empty() && !task.node.probe;
+        let (recall, cue) = self.look(|ledger, task| {
+            let recall = ledger.run.principal(task).recall.clone();
+            let cue = (is_new(task) && recall.is_none()).then(|| Cue::of(ledger, task));
+            (recall, cue)
+        });
+        let recalled = match &cue {
+            Some(cue) => self.agent.recall(&self.store, cue).await?,
+            None => Recollection::load(&self.store, recall).await?,
+        };
+        if let Some(recall) = cue.and_then(|_| recalled.event()) {
+            self.record(Payload::Recalled(recall)).await;
+        }
+        let asked = self.look(|ledger, task| {
+            (is_new(task) && task.depth.is_none()).then(|| self.agent.asked_depth(&ledger.run, task).0)
+        });
+        let record =
+            if asked == Some(Depth::Auto) { self.store.track_record(&self.agent.own_record()).await? } else { None };
+        if let Some(chosen) = asked.and_then(|_| {
+            self.look(|ledger, task| step::choose_depth(&self.agent, &ledger.run, task, &recalled.cards, record))
+        }) {
+            self.record(chosen).await;
+        }
+        Ok(recalled)
+    }
+
     async fn verify(&self) {
-        let mut found = self.look(|ledger, task| step::verify(&self.agent, ledger, task, time::now()));
-        if found.is_none() {
-            let request = self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task));
-            found = self.ask(request).await.map(|Answered { model, reply, .. }| Payload::AnswerJudged {
+        let unjudged = match self.look(|_, task| task.is_ralph().then(|| ralph::unjudged_answer(&self.agent, task))) {
+            Some(Some(answer)) => answer,
+            Some(None) => {
+                self.propose(Proposal::Iterate).await;
+                return;
+            }
+            None => match self.look(|ledger, task| step::verify(&self.agent, ledger, task, time::now())) {
+                Some(found) => return self.record(found).await,
+                None => self.look(|_, task| task.steps.last().map(|step| step.reply.text.clone()).unwrap_or_default()),
+            },
+        };
+        let request = self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task, &unjudged));
+        if let Some(Answered { model, reply, .. }) = self.ask(request).await {
+            self.record(Payload::AnswerJudged {
                 model,
                 missing: step::judged_missing(&reply.text),
                 usage: reply.usage,
-            });
-        }
-        if let Some(payload) = found {
-            self.record(payload).await;
+            })
+            .await;
         }
     }
 
     /// Asks the model, within the run's budget. If there is no reply, the reason has been journaled.
     async fn ask(&self, request: ModelRequest) -> Option<Answered> {
-        let mut asking = self.agent.route.ask(request, &self.agent.limits, &self.agent.redactor);
+        let can_fold = self.look(|_, task| task.overflows < Room::LAST_FOLD);
+        let mut asking = self.agent.route.ask(request, &self.agent.limits, &self.agent.redactor).foldable(can_fold);
         loop {
             if self.look(|ledger, _| ledger.run.usage.tokens()) >= self.agent.limits.max_run_tokens.get() {
                 self.record(Payload::RunStopping(Stop { status: Status::Incomplete, reason: "token_budget".into() }))
@@ -135,8 +186,8 @@ impl Assignment {
             match asking.attempt().await {
                 Ok(answered) => return Some(answered),
                 Err(retried @ Payload::ModelRetried { .. }) => self.record(retried).await,
-                Err(stalled) => {
-                    self.record(stalled).await;
+                Err(folded_or_stalled) => {
+                    self.record(folded_or_stalled).await;
                     return None;
                 }
             }

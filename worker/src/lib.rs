@@ -7,19 +7,27 @@ mod backoff;
 mod breaker;
 mod crew;
 mod effect;
+mod equipment;
+mod evidence;
 mod gate;
+mod learn;
 mod model;
 mod observation;
 mod prompt;
+mod ralph;
+mod recall;
+mod reflect;
 mod step;
 mod tool;
 
 pub use actor::{WorkerActor, WorkerMessage};
 pub use agent::Agent;
-pub use crew::{Crew, Supplied};
+pub use crew::Crew;
 pub use effect::{Assignment, Proposal, Receipt};
+pub use equipment::{Equipment, Supplied};
 pub use gate::{Gated, OnceKey};
 pub use model::{Model, ModelError, OnProgress, ScriptedModel};
+pub use recall::Recollection;
 pub use step::Effect;
 pub use tool::{Tool, ToolContext, ToolError};
 

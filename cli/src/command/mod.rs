@@ -1,12 +1,17 @@
 //! The subcommands. Each returns its exit code.
 
 mod audit;
+mod cards;
 mod chat;
 mod check;
 mod decide;
+mod eval;
 mod init;
+mod memories;
 mod records;
+mod replay;
 mod run;
+mod stats;
 
 use agent_reach::{Decision, Journal, Topology};
 
@@ -60,6 +65,11 @@ pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
         Command::Runs(args) => records::runs(&journal().await?, args, json).await,
         Command::Trace { run } => records::trace(&journal().await?, &run, json).await,
         Command::Audit(args) => audit::audit(&journal().await?, args, json).await,
+        Command::Stats(args) => stats::stats(&journal().await?, args, json).await,
+        Command::Replay(args) => replay::replay(&journal().await?, args, json).await,
+        Command::Eval(args) => eval::eval(topology()?, args, json).await,
+        Command::Cards { command } => cards::cards(&topology()?, command, json).await,
+        Command::Memories { command } => memories::memories(&journal().await?, command, json).await,
         Command::Forget { whose: (key, value) } => {
             records::count("erased", journal().await?.forget(&key, &value).await?, json)
         }

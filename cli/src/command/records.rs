@@ -128,6 +128,7 @@ fn gist(event: &Event) -> String {
             parts(&[&data["result"]["failure"], &data["result"]["value"]]),
             data["duration_ms"]
         ),
+        "recalled" | "iterated" | "reflected" | "learned" => data.to_string(),
         "call_started" | "call_retried" | "call_unknown" => format!("call {} {}", data["call"], text(&data["error"])),
         _ => data.as_object().map(|fields| parts(&fields.values().collect::<Vec<_>>())).unwrap_or_default(),
     }

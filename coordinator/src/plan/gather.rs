@@ -45,9 +45,12 @@ fn was_resolved(task: &TaskState) -> bool {
 
 /// What the tasks with this status have to say to the customer.
 fn texts(run: &RunState, status: Status) -> Vec<&str> {
-    // The planner's answer may speak for a task that failed, so here only its questions and a person's words count.
+    // The planner's answer may speak for a task that failed, and a probe's is for its Ralph task, so of
+    // these only questions and a person's words count.
     let speaks = |task: &&TaskState| {
-        !task.node.carried && !run.made_up_for(task) && (!is_own(task) || status != Status::Done || was_resolved(task))
+        !task.node.carried
+            && !run.made_up_for(task)
+            && (!(is_own(task) || task.node.probe) || status != Status::Done || was_resolved(task))
     };
     let mut texts = Vec::new();
     for text in run
@@ -103,7 +106,11 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
             )),
         };
     }
-    let speaker = run.tasks.iter().find(|task| is_own(task)).or(run.tasks.first().filter(|_| run.tasks.len() == 1));
+    let speaker = run
+        .tasks
+        .iter()
+        .find(|task| is_own(task))
+        .or(run.tasks.first().filter(|first| run.work_of(first).count() == run.tasks.len()));
     match speaker.and_then(|task| task.ending.as_ref()).filter(|ending| ending.status == Status::Done) {
         Some(ending) => {
             let answer = ending.answer.clone().or(ending.output.as_ref().map(Value::to_string));

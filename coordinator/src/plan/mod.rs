@@ -4,6 +4,7 @@ mod delegate;
 mod gather;
 mod notice;
 mod pipeline;
+mod ralph;
 
 use reach_shared::event::{Node, Payload};
 use reach_shared::id::TaskId;
@@ -13,6 +14,7 @@ use reach_shared::topology::{File, Split};
 
 pub(crate) use delegate::report_back;
 pub(crate) use gather::gather;
+pub(crate) use ralph::cut_short;
 
 use crate::Status;
 
@@ -38,7 +40,12 @@ pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payloa
     for (node, id) in added.iter_mut().zip(run.tasks.len() as TaskId + 1..) {
         node.id = id;
     }
-    (!added.is_empty()).then(|| Payload::PlanRevised { version: run.plan_version + 1, added })
+    (!added.is_empty()).then(|| Payload::PlanRevised {
+        version: run.plan_version + 1,
+        added,
+        aborted: Vec::new(),
+        frontier: Vec::new(),
+    })
 }
 
 fn is_pipeline(run: &RunState) -> bool {
@@ -48,7 +55,12 @@ fn is_pipeline(run: &RunState) -> bool {
 /// A reply to a worker's question goes to that worker. In a pipeline, what was done before the question is carried
 /// over, and the stages that it held up follow as usual.
 fn take_up(file: &File, previous: &RunState) -> Option<Vec<Node>> {
-    let asked = |task: &TaskState| task.ended_as(Status::NeedsInput) && !previous.made_up_for(task);
+    // A probe's question is its Ralph task's.
+    let asked = |task: &TaskState| {
+        !task.node.probe
+            && previous.work_of(task).any(|part| part.ended_as(Status::NeedsInput))
+            && !previous.made_up_for(task)
+    };
     let mut askers = previous.tasks.iter().filter(|task| asked(task)).peekable();
     if previous.status() != Status::NeedsInput
         || askers.peek().is_none()
@@ -62,6 +74,7 @@ fn take_up(file: &File, previous: &RunState) -> Option<Vec<Node>> {
     let renumbered = |id: &TaskId| kept.iter().position(|task| task.node.id == *id).map(|index| index as TaskId + 1);
     let node = |task: &&TaskState| Node {
         parent: None,
+        hypothesis: None,
         after: task.node.after.iter().filter_map(renumbered).collect(),
         ended: task.ending.clone().filter(|_| carried(task)),
         carried: carried(task),

@@ -173,7 +173,11 @@ impl Run {
                 return Ok(None);
             }
             let ending = plan::gather(&self.engine.topology.0.file, &self.sequencer.ledger(), time::now());
-            if let Some(settled) = self.sequencer.settle(ending, self.attention).await? {
+            let unlearned = self.engine.unlearned(&self.sequencer.ledger().run).next().is_some();
+            if let Some(settled) = self.sequencer.settle(ending, self.attention, unlearned).await? {
+                if unlearned {
+                    self.engine.learn_later(settled.id.clone());
+                }
                 return Ok(Some(settled));
             }
             let seen = self.attention;

@@ -15,7 +15,8 @@ pub(super) fn next(file: &File, crew: &Crew, ledger: &Ledger, now: Millis) -> Op
     for task in unfinished {
         let payload = joined(ledger, task)
             .or_else(|| plan::report_back(file, &ledger.run, task))
-            .or_else(|| halted(crew, ledger, task, now));
+            .or_else(|| halted(crew, ledger, task, now))
+            .or_else(|| plan::cut_short(&ledger.run, task));
         if let Some(payload) = payload {
             return Some((Some(task.node.id), payload));
         }

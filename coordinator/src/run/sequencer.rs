@@ -71,13 +71,19 @@ impl Sequencer {
     }
 
     /// Ends or parks the run and gives it up, unless signals have come since `attention`.
-    pub(super) async fn settle(&mut self, ending: Ending, attention: i64) -> Result<Option<RunState>, Error> {
+    pub(super) async fn settle(
+        &mut self,
+        ending: Ending,
+        attention: i64,
+        unlearned: bool,
+    ) -> Result<Option<RunState>, Error> {
         self.flush();
         let mut settled = self.ledger().run.clone();
         let event = Event { seq: settled.seq + 1, at: time::now(), task: None, payload: Payload::RunSettled(ending) };
         settled.apply(&event);
-        let append =
-            Append::new(vec![event], &settled).reporting_to(&self.loss).releasing(Release::Settled { attention });
+        let append = Append::new(vec![event], &settled)
+            .reporting_to(&self.loss)
+            .releasing(Release::Settled { attention, unlearned });
         Ok(self.store.append(self.lease, append).await?.map(|_| settled))
     }
 

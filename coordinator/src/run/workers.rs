@@ -59,6 +59,7 @@ impl Run {
                 propose: Box::new(move |proposal, reply| {
                     drop(myself.cast(Message::Proposal { task, hire, proposal, reply }))
                 }),
+                store: self.engine.store.clone(),
                 span: tracing::info_span!(parent: &self.span, "task", id = task, worker),
             };
             let spawned = Actor::spawn_linked(None, WorkerActor, assignment, self.myself.get_cell()).await;
@@ -108,7 +109,8 @@ impl Run {
                     receipt = Receipt::Committing(self.sequencer.commit());
                 }
             }
-            Proposal::Check(_) | Proposal::Start(_) => return Ok(false),
+            Proposal::Iterate if self.effects(task).contains(&Effect::Verify) => self.iterate(task),
+            Proposal::Check(_) | Proposal::Start(_) | Proposal::Iterate => return Ok(false),
             Proposal::Withdraw(call, item) => self.withdraw(task, call, &item).await?,
         }
         let _ = reply.send(receipt);
@@ -134,6 +136,15 @@ impl Run {
         };
         self.sequencer.record(Some(task), Payload::CallChecked { call, verdict });
         Ok(())
+    }
+
+    fn iterate(&mut self, id: TaskId) {
+        let events = {
+            let ledger = self.sequencer.ledger();
+            let task = ledger.run.task(id);
+            task.and_then(|task| Some(self.engine.crew.agent(&task.node.worker)?.iterate(&ledger, task, time::now())))
+        };
+        events.into_iter().flatten().for_each(|payload| self.sequencer.record(Some(id), payload));
     }
 
     async fn withdraw(&mut self, task: TaskId, call: CallId, item: &ItemId) -> Result<(), Error> {

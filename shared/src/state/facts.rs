@@ -86,7 +86,7 @@ impl<'a> Facts<'a> {
     fn calls(&self) -> Value {
         let record = |call: &Call| json!({"tool": call.tool, "args": call.args(), "ok": call.succeeded(), "result": call.result().map(|result| &result.value)});
         match self.task.filter(|_| self.own_calls_only) {
-            Some(task) => task.calls.iter().filter(|call| has_result(call)).map(record).collect(),
+            Some(task) => self.ledger.run.calls_for(task).filter(|call| has_result(call)).map(record).collect(),
             None => self.ledger.results().map(record).collect(),
         }
     }
@@ -94,7 +94,7 @@ impl<'a> Facts<'a> {
     /// A stage with `for_each` gives a list. Otherwise the latest task of a name counts.
     fn results(&self) -> Value {
         let mut results = Object::new();
-        for task in &self.ledger.run.tasks {
+        for task in self.ledger.run.tasks.iter().filter(|task| !task.node.probe) {
             let Some(result) = task.result() else { continue };
             match results.get_mut(task.name()) {
                 Some(Value::Array(list)) if task.node.item.is_some() => list.push(result),

@@ -61,10 +61,11 @@ impl RunState {
 
     pub fn apply(&mut self, event: &Event) {
         // The time before a start was spent queued, waiting or dead.
-        if self.started && !matches!(event.payload, Payload::RunStarted { .. }) {
+        if self.started && self.settled.is_none() && !matches!(event.payload, Payload::RunStarted { .. }) {
             self.active_ms += (event.at - self.last_at).max(0);
         }
         (self.seq, self.last_at) = (event.seq, event.at);
+        self.usage += event.payload.usage();
         match &event.payload {
             Payload::RunAccepted(arrival) => {
                 self.arrival = arrival.clone();
@@ -74,24 +75,33 @@ impl RunState {
                 (self.started, self.settled) = (true, None);
                 self.gather(inherited.tainted, &inherited.sets);
                 for task in &mut self.tasks {
+                    // The model that overflowed may have been replaced by a larger one.
+                    task.overflows = if task.stalled.is_some() { 0 } else { task.overflows };
                     (task.stalled, task.restarts) = (None, 0);
                 }
             }
-            Payload::PlanRevised { version, added } => {
+            Payload::PlanRevised { version, added, aborted, frontier } => {
                 self.plan_version = *version;
                 self.tasks.extend(added.iter().map(|node| TaskState::new(node, *version, event)));
+                for node in self.tasks.iter_mut().filter(|task| task.ending.is_none() && task.node.hypothesis.is_some())
+                {
+                    if aborted.contains(&node.node.id) {
+                        node.end(Ending::new(Status::Aborted), event);
+                    } else if node.node.parent.map(|(parent, _)| parent) == event.task {
+                        node.held_back = !frontier.contains(&node.node.id);
+                    }
+                }
             }
             Payload::RunStopping(stop) => self.stop = Some(stop.clone()),
             Payload::RunSettled(ending) => self.settled = Some(ending.clone()),
-            Payload::ModelReplied { reply, .. } => self.usage += reply.usage,
-            Payload::ModelRetried { usage, .. } | Payload::AnswerJudged { usage, .. } => self.usage += *usage,
+            Payload::Recalled(recall) => self.gathered.tainted |= recall.tainted,
             Payload::CallFinished { result, .. } => self.gather(result.untrusted != Untrusted::default(), &result.sets),
             Payload::ItemDecided { item, ruling } => self.rulings.push((*item, ruling.clone())),
             _ => {}
         }
         if let Some(task) = event.task.and_then(|id| self.tasks.get_mut((id as usize).checked_sub(1)?)) {
             let known = task.calls.len();
-            task.apply(event);
+            task.apply(event, self.active_ms);
             self.order.extend(task.calls[known..].iter().map(|call| (task.node.id, call.id)));
         }
     }
@@ -121,6 +131,31 @@ impl RunState {
         self.order.iter().filter_map(|(task, call)| Some((self.task(*task)?, self.call(*task, *call)?)))
     }
 
+    /// The nodes of a Ralph task's plan, in every version.
+    pub fn nodes_of(&self, task: &TaskState) -> impl DoubleEndedIterator<Item = &TaskState> {
+        let (parent, later) = (Some((task.node.id, 0)), if task.is_ralph() { &self.tasks[..] } else { &[] });
+        later.iter().filter(move |node| node.node.parent == parent)
+    }
+
+    /// A task and its probes: all that one worker did for it.
+    pub fn work_of<'a>(&'a self, task: &'a TaskState) -> impl Iterator<Item = &'a TaskState> {
+        [task].into_iter().chain(self.nodes_of(task).filter(|node| node.node.probe))
+    }
+
+    pub fn calls_for<'a>(&'a self, task: &'a TaskState) -> impl Iterator<Item = &'a Call> {
+        self.work_of(task).flat_map(|task| &task.calls)
+    }
+
+    /// Whether a Ralph task waits for the frontier of its plan.
+    pub fn awaits_nodes(&self, task: &TaskState) -> bool {
+        self.nodes_of(task).any(|node| !node.held_back && node.ending.is_none())
+    }
+
+    /// The Ralph task of a probe, and otherwise the task itself.
+    pub fn principal<'a>(&'a self, task: &'a TaskState) -> &'a TaskState {
+        task.node.parent.filter(|_| task.node.probe).and_then(|(parent, _)| self.task(parent)).unwrap_or(task)
+    }
+
     pub fn cancelled(&self) -> bool {
         self.stop.as_ref().is_some_and(|stop| stop.status == Status::Cancelled)
     }
@@ -135,9 +170,11 @@ impl RunState {
 
     /// Whether the planner, having seen this task end, gave its worker another that succeeded.
     pub fn made_up_for(&self, task: &TaskState) -> bool {
-        task.node.parent.is_some()
+        let planner = |task: &TaskState| task.node.parent.map(|(parent, _)| parent);
+        planner(task).is_some()
             && self.tasks.iter().any(|later| {
                 later.planned_seq > task.ended_seq
+                    && planner(later) == planner(task)
                     && later.node.worker == task.node.worker
                     && later.ended_as(Status::Done)
                     && later.ending.as_ref().is_some_and(|ending| ending.reason.is_none())
@@ -148,7 +185,7 @@ impl RunState {
         let mut items = Vec::new();
         for task in &self.tasks {
             if task.ended_as(Status::Escalated) && !self.cancelled() && !self.made_up_for(task) {
-                let call = task.calls.iter().rfind(|call| call.reaches_a_tool());
+                let call = self.calls_for(task).filter(|call| call.reaches_a_tool()).last();
                 items.push(OpenItem { seq: task.ended_seq, kind: ItemKind::Escalation, task, call, expires_at: None });
             }
             // Only the last step can have calls without a result.

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Call;
-use crate::event::{Choice, Ending, Event, Failure, Finding, Node, Payload};
-use crate::id::{CallId, Seq};
-use crate::message::ModelReply;
-use crate::outcome::Status;
+use crate::event::{Choice, Ending, Event, Failure, Finding, Node, Payload, Recall};
+use crate::id::{CallId, Seq, TaskId};
+use crate::message::{ModelReply, Usage};
+use crate::outcome::{Depth, Status};
+use crate::thought::{Iteration, Reflection};
 use crate::time::Millis;
 
 #[derive(Debug, Clone)]
@@ -24,6 +25,22 @@ pub struct TaskState {
     pub ending: Option<Ending>,
     pub ended_seq: Seq,
     pub ended_at: Millis,
+    /// A node of a Ralph plan that is not on the frontier of its current version.
+    pub held_back: bool,
+    pub depth: Option<Depth>,
+    pub recall: Option<Recall>,
+    /// How often its prompt was too long.
+    pub overflows: usize,
+    pub iterations: Vec<Iteration>,
+    /// The event of the last of them.
+    pub iterated_seq: Seq,
+    /// Its reflection after the answer.
+    pub reflection: Option<Box<Reflection>>,
+    pub learned: bool,
+    pub usage: Usage,
+    pub model_retries: u32,
+    /// The run's active time when it started and when it ended.
+    pub active_ms: Range<Millis>,
 }
 
 /// One turn of the loop.
@@ -51,7 +68,40 @@ impl TaskState {
             ending: node.ended.clone(),
             ended_seq: event.seq,
             ended_at: event.at,
+            held_back: node.hypothesis.is_some(),
+            depth: None,
+            recall: None,
+            overflows: 0,
+            iterations: Vec::new(),
+            iterated_seq: 0,
+            reflection: None,
+            learned: false,
+            usage: Usage::default(),
+            model_retries: 0,
+            active_ms: 0..0,
         }
+    }
+
+    pub fn is_ralph(&self) -> bool {
+        self.depth == Some(Depth::Ralph)
+    }
+
+    /// Every reflection that it made, oldest first.
+    pub fn reflections(&self) -> impl DoubleEndedIterator<Item = &Reflection> {
+        self.iterations.iter().filter_map(|iteration| iteration.reflection.as_ref()).chain(self.reflection.as_deref())
+    }
+
+    /// The latest word on the hypothesis of one of its nodes.
+    pub fn accepted(&self, node: TaskId) -> Option<bool> {
+        let mut tested = self.iterations.iter().flat_map(|iteration| &iteration.tested);
+        tested.rfind(|tested| tested.node == node).map(|tested| tested.accepted)
+    }
+
+    pub(super) fn end(&mut self, ending: Ending, event: &Event) {
+        for call in self.calls.iter_mut().filter(|call| call.result().is_none()) {
+            call.fail(Failure::Declined, "The run stopped before this call was made.", event.at);
+        }
+        (self.ending, self.ended_seq, self.ended_at) = (Some(ending), event.seq, event.at);
     }
 
     /// The key of its result in `results`.
@@ -85,17 +135,26 @@ impl TaskState {
         ending.output.clone().or_else(|| ending.answer.clone().map(Value::from))
     }
 
-    pub(super) fn apply(&mut self, event: &Event) {
+    pub(super) fn apply(&mut self, event: &Event, active_ms: Millis) {
+        self.usage += event.payload.usage();
         match &event.payload {
-            Payload::TaskStarted {} => self.started = true,
+            Payload::TaskStarted {} => (self.started, self.active_ms) = (true, active_ms..active_ms),
             Payload::TaskRestarted { .. } => self.restarts += 1,
             Payload::TaskStalled { reason, error } => self.stalled = Some(Ending::fault(Status::Failed, reason, error)),
             Payload::TaskFinished(ending) => {
-                for call in self.calls.iter_mut().filter(|call| call.result().is_none()) {
-                    call.fail(Failure::Declined, "The run stopped before this call was made.", event.at);
-                }
-                (self.ending, self.ended_seq, self.ended_at) = (Some(ending.clone()), event.seq, event.at);
+                self.end(ending.clone(), event);
+                self.active_ms.end = active_ms;
             }
+            Payload::Recalled(recall) => self.recall = Some(recall.clone()),
+            Payload::DepthChosen { depth, .. } => self.depth = Some(*depth),
+            Payload::ContextFolded { .. } => self.overflows += 1,
+            Payload::ModelRetried { .. } => self.model_retries += 1,
+            Payload::Iterated(iteration) => {
+                self.iterations.push(Iteration::clone(iteration));
+                self.iterated_seq = event.seq;
+            }
+            Payload::Reflected { reflection, .. } => self.reflection.clone_from(reflection),
+            Payload::Learned { .. } => self.learned = true,
             Payload::ModelReplied { reply, .. } => {
                 let first = self.calls.len();
                 self.calls.extend(reply.calls.iter().zip(first as CallId + 1..).map(|(call, id)| Call::new(id, call)));
@@ -132,8 +191,7 @@ impl TaskState {
                     call.apply(event);
                 }
             }
-            Payload::ModelRetried { .. }
-            | Payload::RunAccepted(_)
+            Payload::RunAccepted(_)
             | Payload::RunStarted { .. }
             | Payload::PlanRevised { .. }
             | Payload::RunStopping(_)

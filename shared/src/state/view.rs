@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Call, CallStage, OpenItem, RunState, TaskState};
 use crate::id::ItemId;
-use crate::outcome::{Action, Approver, AuditEntry, CallSummary, InboxItem, Outcome, Status, Task};
+use crate::outcome::{Action, Approver, AuditEntry, CallSummary, Hypothesis, InboxItem, Outcome, Status, Task};
 use crate::{json, text, time};
 
 const SUMMARY_CHARS: usize = 300;
@@ -52,7 +52,7 @@ impl RunState {
             approver,
             request: self.arrival.input.clone(),
             context: self.context(),
-            tried: task.calls.iter().filter(|call| call.result().is_some()).map(summary).collect(),
+            tried: self.calls_for(task).filter(|call| call.result().is_some()).map(summary).collect(),
             opened_at: time::to_system(at),
             expires_at: expires_at.map(time::to_system),
         }
@@ -67,6 +67,7 @@ impl RunState {
             text: task.node.text.clone(),
             status: match task.ending.as_ref().or(task.stalled.as_ref()) {
                 Some(ending) => ending.status,
+                None if task.held_back => Status::Queued,
                 None if self.settled.is_some() || task.calls.iter().any(|call| call.item().is_some()) => {
                     Status::Waiting
                 }
@@ -74,6 +75,13 @@ impl RunState {
                 None => Status::Queued,
             },
             calls: task.calls.iter().filter(|call| !call.delegated).map(summary).collect(),
+            hypothesis: task.node.hypothesis.as_ref().map(|own| Hypothesis {
+                premise: own.premise.clone(),
+                expected: own.expected.clone(),
+                cites: own.cites,
+                key: own.key,
+                accepted: task.node.parent.and_then(|(parent, _)| self.task(parent)?.accepted(task.node.id)),
+            }),
         };
         self.tasks.iter().map(view).collect()
     }

@@ -13,7 +13,7 @@ pub enum Forgotten {
 
 impl Store {
     /// Erases the payloads of every run with this context value, and of the runs in their conversations that
-    /// belong to nobody else, such as those before a sign-in.
+    /// belong to nobody else, such as those before a sign-in. What was learnt from them goes too.
     pub async fn forget(&self, key: &str, value: &str) -> Result<Forgotten> {
         let mut transaction = self.begin_write().await?;
         let find = "WITH theirs AS (SELECT run FROM contexts WHERE key = ?1 AND value = ?2)
@@ -31,10 +31,15 @@ impl Store {
             DELETE FROM once WHERE run = ?1;
             UPDATE runs SET attention = attention + 1 WHERE status != 'erased' AND n IN (SELECT follower FROM joins WHERE first = ?1);
             DELETE FROM joins WHERE first = ?1 OR follower = ?1;
-            UPDATE runs SET status = 'erased', conversation = NULL, owner = NULL, epoch = epoch + 1, attention = 0, has_writes = FALSE WHERE n = ?1";
+            UPDATE runs SET status = 'erased', conversation = NULL, owner = NULL, epoch = epoch + 1, attention = 0, has_writes = FALSE, learner = NULL WHERE n = ?1";
         for (n, ..) in &runs {
             sqlx::query(erase).bind(n).execute(&mut *transaction).await?;
         }
+        let ids = serde_json::to_string(&Vec::from_iter(runs.iter().map(|(_, id, _)| id)))?;
+        let memories = "DELETE FROM memories WHERE run IN (SELECT value FROM json_each(?))
+            OR EXISTS (SELECT 1 FROM json_each(context) WHERE key = ? AND value = ?)";
+        sqlx::query(memories).bind(&ids).bind(key).bind(value).execute(&mut *transaction).await?;
+        super::cards::erase(&mut transaction, key, value, &ids).await?;
         transaction.commit().await?;
         self.compact().await?;
         Ok(Forgotten::Runs(runs.len() as u64))

@@ -7,7 +7,8 @@ use sqlx::{Connection, SqliteConnection};
 use super::{Result, StoreError};
 
 /// Append only: a released migration never changes.
-const MIGRATIONS: &[&str] = &[include_str!("../../migrations/sqlite/1_journal.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../../migrations/sqlite/1_journal.sql"), include_str!("../../migrations/sqlite/2_learning.sql")];
 
 pub(super) async fn migrate(connection: &mut SqliteConnection, path: &Path) -> Result<()> {
     if version(connection, path).await? == MIGRATIONS.len() {

@@ -1,11 +1,15 @@
-//! The journal and its indexes, on SQLite.
+//! The journal, its indexes and what outlives a run, on SQLite.
 
+mod cards;
 mod erase;
+mod learn;
+mod memories;
 mod migrate;
 mod owner;
 mod read;
 mod record;
 mod signal;
+mod terms;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +21,8 @@ use sqlx::{ConnectOptions, SqlitePool};
 use tokio::sync::{mpsc, watch};
 
 pub use erase::Forgotten;
+pub use learn::{Lessons, Sample, TrackRecord};
+pub use memories::{Embedding, Memory, NewMemory, memory_shelf};
 pub use owner::{Claim, Lease, Owner, Turn};
 pub use read::{RunQuery, RunSummary};
 pub use record::Record;

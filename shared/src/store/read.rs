@@ -52,15 +52,51 @@ impl Store {
         self.rows(run, after).await?.into_iter().map(record::record).collect()
     }
 
-    /// Folds a run's journal. `None` if there is no such run.
-    pub async fn load(&self, run: &RunId) -> Result<Option<RunState>> {
-        let mut state = RunState::new(run.clone());
-        for row in self.rows(run, 0).await? {
+    pub async fn events(&self, run: &RunId) -> Result<Vec<Event>> {
+        let event = |row: Row| {
             let erased =
                 Event { seq: row.0, at: row.2, task: None, payload: Payload::RunSettled(Ending::new(Status::Erased)) };
-            state.apply(&record::decode(row)?.unwrap_or(erased));
-        }
+            Ok(record::decode(row)?.unwrap_or(erased))
+        };
+        self.rows(run, 0).await?.into_iter().map(event).collect()
+    }
+
+    /// Folds a run's journal. `None` if there is no such run.
+    pub async fn load(&self, run: &RunId) -> Result<Option<RunState>> {
+        self.load_as_of(run, Millis::MAX).await
+    }
+
+    async fn load_as_of(&self, run: &RunId, at: Millis) -> Result<Option<RunState>> {
+        let mut state = RunState::new(run.clone());
+        self.events(run).await?.iter().take_while(|event| event.at <= at).for_each(|event| state.apply(event));
         Ok((state.seq > 0).then_some(state))
+    }
+
+    /// The latest `most` other runs of a conversation as they stood at a past moment, before and after `run`.
+    pub async fn conversation_as_of(
+        &self,
+        run: &RunId,
+        most: u32,
+        at: Millis,
+    ) -> Result<(Vec<RunState>, Vec<RunState>)> {
+        let find =
+            "SELECT other.id, other.n < me.n FROM runs me JOIN runs other ON other.conversation = me.conversation
+            JOIN events turn ON turn.run = other.n AND turn.seq = 2
+            WHERE me.id = ?1 AND other.n != me.n AND (turn.at < ?2 OR other.n < me.n) ORDER BY other.n DESC LIMIT ?3";
+        let runs: Vec<(String, bool)> =
+            sqlx::query_as(find).bind(run.as_str()).bind(at).bind(most).fetch_all(&self.pool).await?;
+        let (mut earlier, mut later) = (Vec::new(), Vec::new());
+        for (id, is_earlier) in runs.into_iter().rev() {
+            let state = self.load_as_of(&id.as_str().into(), at).await?;
+            if is_earlier { earlier.extend(state) } else { later.extend(state) }
+        }
+        Ok((earlier, later))
+    }
+
+    /// The runs that arrived within a period and were not erased, oldest first, with their times.
+    pub async fn arrived(&self, period: std::ops::Range<Millis>) -> Result<Vec<(String, Millis)>> {
+        let find = "SELECT id, created_at FROM runs WHERE created_at >= ? AND created_at < ? AND status != 'erased' ORDER BY created_at, n";
+        Ok(sqlx::query_as(find).bind(period.start).bind(period.end).fetch_all(&self.pool).await?)
     }
 
     pub async fn load_all(&self, runs: impl IntoIterator<Item = String>) -> Result<Vec<RunState>> {

@@ -41,7 +41,11 @@ pub type Loss = Arc<OnceLock<StoreError>>;
 #[derive(Debug, Clone, Copy)]
 pub enum Release {
     /// It ends or waits. This fails if signals have come since the owner saw `attention`.
-    Settled { attention: i64 },
+    Settled {
+        attention: i64,
+        /// The owner has yet to learn from it.
+        unlearned: bool,
+    },
     /// It is left for the next owner to carry on.
     Interrupted,
 }
@@ -207,15 +211,15 @@ async fn advance(db: &mut SqliteConnection, target: &Target, append: &Append) ->
             Ok(Some(Lease { n: done.execute(db).await?.last_insert_rowid(), epoch: 1 }))
         }
         Target::Owned(lease) => {
-            let seen = match append.release {
-                Some(Release::Settled { attention }) => Some(attention),
-                Some(Release::Interrupted) | None => None,
+            let (seen, unlearned) = match append.release {
+                Some(Release::Settled { attention, unlearned }) => (Some(attention), unlearned),
+                Some(Release::Interrupted) | None => (None, false),
             };
             // While a run is owned, its row says whether it has its conversation's turn; only settling changes that.
             let update =
                 "UPDATE runs SET seq = ?1, updated_at = coalesce(?2, updated_at), has_writes = has_writes OR ?3,
                     owner = iif(?4, NULL, owner), status = iif(?5 IS NULL, iif(?6 = 'running', ?6, status), ?6),
-                    attention = iif(?5 IS NULL, attention, 0)
+                    attention = iif(?5 IS NULL, attention, 0), learner = iif(?10, owner, NULL)
                 WHERE n = ?7 AND epoch = ?8 AND seq = ?9 AND attention = coalesce(?5, attention)";
             let update = sqlx::query(update)
                 .bind(append.last_seq)
@@ -223,20 +227,23 @@ async fn advance(db: &mut SqliteConnection, target: &Target, append: &Append) ->
                 .bind(append.has_writes)
                 .bind(append.release.is_some());
             let update = update.bind(seen).bind(append.status.as_str()).bind(lease.n).bind(lease.epoch);
-            let done = update.bind(append.last_seq - append.events.len() as Seq).execute(db).await?;
+            let done = update.bind(append.last_seq - append.events.len() as Seq).bind(unlearned).execute(db).await?;
             Ok((done.rows_affected() == 1).then_some(*lease))
         }
     }
 }
 
+pub(super) async fn insert_event(db: &mut SqliteConnection, run: i64, event: &Event) -> Result<()> {
+    let (kind, payload) = record::encode(&event.payload)?;
+    let insert =
+        sqlx::query("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)").bind(run).bind(event.seq).bind(event::VERSION);
+    insert.bind(event.at).bind(kind).bind(event.task).bind(payload).execute(db).await?;
+    Ok(())
+}
+
 async fn insert(db: &mut SqliteConnection, run: i64, append: &Append) -> Result<()> {
     for event in &append.events {
-        let (kind, payload) = record::encode(&event.payload)?;
-        let insert = sqlx::query("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)")
-            .bind(run)
-            .bind(event.seq)
-            .bind(event::VERSION);
-        insert.bind(event.at).bind(kind).bind(event.task).bind(payload).execute(&mut *db).await?;
+        insert_event(db, run, event).await?;
     }
     for (key, value) in &append.context {
         let insert = sqlx::query("INSERT OR IGNORE INTO contexts VALUES (?, ?, ?)");

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::check_tool::check_tool;
 use super::report::Problems;
-use super::{Coordinator, DEFAULT_MODEL, File, Model, Provider, Split, Stage, Worker};
+use super::{Coordinator, DEFAULT_MODEL, EmbeddingProvider, File, Model, Provider, Split, Stage, Worker};
 use crate::rule::{EVERYWHERE, Reads, Rule, SOMEWHERE};
 use crate::state::{BUILTIN_PREFIX, COORDINATOR};
 use crate::text::suggest;
@@ -63,6 +63,15 @@ pub(super) fn check(file: &File, folder: &Path, problems: &mut Problems<'_>) -> 
         (Some(coordinator), _) => checker.coordinator(coordinator),
         (None, Split::Planned) if !file.workers.is_empty() => checker.model_exists(&["workers"], &[], DEFAULT_MODEL),
         (None, _) => {}
+    }
+    if let Some(own) = &file.embeddings {
+        let hosted = own.provider == EmbeddingProvider::Openai;
+        checker.endpoint(&["embeddings"], hosted, &own.model, own.base_url.expose(), own.api_key.expose());
+    }
+    for (index, seed) in file.cards.iter().enumerate() {
+        if let Err(fault) = crate::card::check(&seed.card(), file.card_holders()) {
+            checker.problems.add(&["cards", &index.to_string()], &[], fault, "");
+        }
     }
     let notices = &file.notices;
     let named = [
@@ -156,7 +165,13 @@ impl Checker<'_, '_> {
         for (index, fallback) in model.fallback.iter().enumerate() {
             self.model_exists(at, &["fallback", &index.to_string()], fallback);
         }
-        let (base_url, api_key) = (model.base_url.expose(), model.api_key.expose());
+        self.endpoint(
+            at,
+            model.provider == Provider::Openai,
+            &model.model,
+            model.base_url.expose(),
+            model.api_key.expose(),
+        );
         let mut require = |holds: bool, key: &str, message: &str, fix: &str| {
             if !holds {
                 self.problems.add(at, &[key], message, fix);
@@ -174,10 +189,18 @@ impl Checker<'_, '_> {
             "a price is below zero",
             "give the cost of a million tokens",
         );
-        match model.provider {
-            Provider::Openai => {
+    }
+
+    fn endpoint(&mut self, at: &[&str], hosted: bool, model: &str, base_url: &str, api_key: &str) {
+        let mut require = |holds: bool, key: &str, message: &str, fix: &str| {
+            if !holds {
+                self.problems.add(at, &[key], message, fix);
+            }
+        };
+        match hosted {
+            true => {
                 require(
-                    !model.model.is_empty(),
+                    !model.is_empty(),
                     "model",
                     "the model has no name",
                     "set `model` to the provider's name for it",
@@ -198,7 +221,7 @@ impl Checker<'_, '_> {
                     "copy it again",
                 );
             }
-            Provider::Local | Provider::Custom => {
+            false => {
                 require(
                     base_url.is_empty(),
                     "base_url",
@@ -213,6 +236,7 @@ impl Checker<'_, '_> {
         let at = &["workers", name];
         self.name(at, name);
         self.model_exists(at, &["model"], &worker.model);
+        self.context_keys.extend(worker.memory.iter().map(|memory| memory.scope.clone()));
         for (index, tool) in worker.tools.iter().enumerate() {
             let keys = &["tools", &index.to_string()];
             match (self.file.tools.get(tool), worker.max_permission) {

@@ -32,6 +32,16 @@ pub(super) fn check_tool(checker: &mut Checker<'_, '_>, name: &str, tool: &Tool)
     if tool.http.is_some() && tool.sql.is_some() {
         faults.push(fault(&["sql"], "a tool has one backend", "keep either `http` or `sql`"));
     }
+    let others = || checker.file.tools.keys().map(String::as_str).filter(|other| *other != name);
+    for (index, other) in
+        tool.alternatives.iter().enumerate().filter(|(_, wanted)| !others().any(|other| other == *wanted))
+    {
+        faults.push(fault(
+            &["alternatives", &index.to_string()],
+            format!("there is no other tool `{other}`"),
+            suggest(other, others()),
+        ));
+    }
     if let Some(http) = &tool.http {
         check_http(http, &mut faults);
     }

@@ -9,9 +9,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Tool;
+use super::{Embeddings, Memory, Seed, Tool};
 use crate::json::Object;
-use crate::outcome::Permission;
+use crate::outcome::{Depth, Permission};
 use crate::rule::Rule;
 use crate::schema::Schema;
 use crate::secret::Secret;
@@ -27,6 +27,8 @@ pub struct File {
     pub store: StoreSettings,
     /// Models by name. Workers use `default` unless they name another.
     pub models: IndexMap<String, Model>,
+    /// What finds similar memories. Without it they are found by keywords.
+    pub embeddings: Option<Embeddings>,
     /// Bounds on runs and tasks.
     pub limits: Limits,
     /// Names for expressions. Any rule or template may use them, and each may use those above it.
@@ -39,6 +41,8 @@ pub struct File {
     pub tools: IndexMap<String, Tool>,
     /// What the customer is told when a run does not end in an answer.
     pub notices: Notices,
+    /// Lessons to start with.
+    pub cards: Vec<Seed>,
 }
 
 /// How requests are split.
@@ -59,6 +63,11 @@ impl File {
         }
     }
 
+    /// The workers, and the coordinator.
+    pub fn card_holders(&self) -> impl Iterator<Item = &str> + Clone {
+        self.workers.keys().map(String::as_str).chain([crate::state::COORDINATOR])
+    }
+
     /// Values that are credentials by where they stand, however they got there.
     pub(super) fn credentials(&self) -> impl Iterator<Item = &str> {
         let headers = self.tools.values().filter_map(|tool| tool.http.as_ref()).flat_map(|http| &http.headers);
@@ -67,7 +76,9 @@ impl File {
         };
         let tokens =
             headers.filter(move |(name, _)| sensitive(name)).filter_map(|(_, value)| value.expose().rsplit(' ').next());
-        self.models.values().map(|model| model.api_key.expose()).chain(tokens)
+        let keys =
+            self.models.values().map(|model| &model.api_key).chain(self.embeddings.iter().map(|own| &own.api_key));
+        keys.map(Secret::expose).chain(tokens)
     }
 }
 
@@ -164,6 +175,10 @@ pub struct Limits {
     pub deadline: Period,
     /// Characters of a result that a model sees at once.
     pub observation_chars: NonZeroUsize,
+    /// The latest steps that a model sees whole. Older ones are folded into a summary.
+    pub window: NonZeroUsize,
+    /// Rounds in one task of the depth `ralph`.
+    pub max_iterations: NonZeroUsize,
     /// Further attempts after a transient failure.
     pub retries: u32,
     /// The wait before the first retry. It doubles each time, give or take a quarter.
@@ -188,6 +203,8 @@ impl Default for Limits {
             max_run_tokens: 200_000.try_into().expect(POSITIVE),
             deadline: Period(std::time::Duration::from_secs(600)),
             observation_chars: 2000.try_into().expect(POSITIVE),
+            window: 5.try_into().expect(POSITIVE),
+            max_iterations: 8.try_into().expect(POSITIVE),
             retries: 3,
             backoff: Period(std::time::Duration::from_secs(1)),
             breaker_failures: 10.try_into().expect(POSITIVE),
@@ -216,6 +233,9 @@ pub struct Coordinator {
     /// A name under `models`.
     #[serde(default = "default_model")]
     pub model: String,
+    /// For every task, unless its worker or its request says otherwise.
+    #[serde(default)]
+    pub depth: Depth,
     /// A declared split, which needs no planning call.
     #[serde(default)]
     pub pipeline: Vec<Stage>,
@@ -279,6 +299,17 @@ pub struct Worker {
     pub reply: Option<Template>,
     /// `"model"`: where there is no `done_when`, a model judges the answer.
     pub verify: Option<Verify>,
+    /// For its tasks, unless their request says otherwise.
+    pub depth: Option<Depth>,
+    /// It remembers its finished tasks.
+    pub memory: Option<Memory>,
+    /// The situations that it works in. Cards of these scenes match all its tasks.
+    #[serde(default)]
+    pub scenes: Vec<String>,
+    /// Overrides the limit of the same name.
+    pub window: Option<NonZeroUsize>,
+    /// Overrides the limit of the same name.
+    pub max_iterations: Option<NonZeroUsize>,
     /// Overrides the limit of the same name.
     pub max_steps: Option<NonZeroUsize>,
     /// Overrides the limit of the same name.

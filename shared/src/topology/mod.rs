@@ -4,6 +4,7 @@ mod check;
 mod check_tool;
 mod file;
 mod interpolate;
+mod learning;
 mod placeholder;
 mod report;
 mod tool;
@@ -18,6 +19,7 @@ use toml::de::{DeTable, Deserializer};
 pub use check::predecessors;
 pub use check_tool::check_arguments;
 pub use file::*;
+pub use learning::*;
 pub use placeholder::{Piece, Sql, pieces};
 pub use report::TopologyError;
 use report::{Problem, Problems};
@@ -37,6 +39,8 @@ pub struct Topology {
     pub folder: PathBuf,
     pub redactor: Redactor,
     pub context_keys: BTreeSet<String>,
+    /// Those that say whose run it is: the keys that tools are bound to and memories are kept by.
+    pub identity_keys: BTreeSet<String>,
 }
 
 impl Topology {
@@ -67,24 +71,17 @@ impl Topology {
         problems.finish().map_err(fail)?;
 
         file.credentials().for_each(|secret| redactor.add(secret));
-        Ok(Self { file, folder, redactor, context_keys })
+        Ok(Self { identity_keys: identity_keys(&file), file, folder, redactor, context_keys })
     }
 
     pub fn store_path(&self) -> PathBuf {
         self.folder.join(&self.file.store.url.0)
     }
 
-    /// The keys of `context` that say whose run it is: those that tools are bound to.
-    pub fn identity_keys(&self) -> BTreeSet<String> {
-        let bound = self.file.tools.values().flat_map(|tool| tool.bind.values());
-        let fields = bound.flat_map(|rule| rule.reads().through(&self.file.define).fields);
-        fields.filter(|(variable, _)| variable == "context").map(|(_, key)| key).collect()
-    }
-
     /// Whether two contexts are those of different customers.
     pub fn tells_apart(&self, a: &Object, b: &Object) -> bool {
         let differs = |key: &String| a.get(key).zip(b.get(key)).is_some_and(|(a, b)| json::text(a) != json::text(b));
-        self.identity_keys().iter().any(differs)
+        self.identity_keys.iter().any(differs)
     }
 
     /// The limits for one worker's tasks.
@@ -93,6 +90,8 @@ impl Topology {
         Limits {
             max_steps: worker.max_steps.unwrap_or(limits.max_steps),
             observation_chars: worker.observation_chars.unwrap_or(limits.observation_chars),
+            window: worker.window.unwrap_or(limits.window),
+            max_iterations: worker.max_iterations.unwrap_or(limits.max_iterations),
             retries: worker.retries.unwrap_or(limits.retries),
             backoff: worker.backoff.unwrap_or(limits.backoff),
             ..limits.clone()
@@ -104,6 +103,13 @@ impl Topology {
         let settings = schemars::generate::SchemaSettings::draft07();
         settings.into_generator().into_root_schema_for::<File>().to_value()
     }
+}
+
+fn identity_keys(file: &File) -> BTreeSet<String> {
+    let bound = file.tools.values().flat_map(|tool| tool.bind.values());
+    let fields = bound.flat_map(|rule| rule.reads().through(&file.define).fields);
+    let scopes = file.workers.values().filter_map(|worker| Some(worker.memory.as_ref()?.scope.clone()));
+    fields.filter(|(variable, _)| variable == "context").map(|(_, key)| key).chain(scopes).collect()
 }
 
 fn read_text(path: &Path) -> std::io::Result<String> {

@@ -69,6 +69,9 @@ pub struct Tool {
     pub repeatable: bool,
     /// Joins writes with the same key across all runs.
     pub once: Option<Once>,
+    /// Other tools that do the same job. A worker that holds several is told which has done best.
+    #[serde(default)]
+    pub alternatives: Vec<String>,
     pub http: Option<Http>,
     pub sql: Option<SqlBackend>,
 }

@@ -109,6 +109,9 @@ impl Check<'_> {
                 return Err(format!("One reply may make at most {MAX_CALLS_PER_STEP} calls."));
             }
         }
+        if self.task.is_ralph() {
+            return Err("Nothing is called here. Put the action in `plan`.".into());
+        }
         let entry = toolbox.entry(name).ok_or_else(|| {
             let offered = toolbox.offered(false, false, false);
             let offered: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();

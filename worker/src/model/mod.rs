@@ -1,6 +1,7 @@
 //! Models: the trait, its providers, and the rules for asking again.
 
 mod chat;
+mod embed;
 #[cfg(feature = "local")]
 mod local;
 mod route;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use reach_shared::message::{ModelReply, ModelRequest, Progress};
 
+pub(crate) use embed::Embedder;
 pub(crate) use route::{Answered, Endpoint, Route};
 pub use scripted::ScriptedModel;
 
@@ -50,6 +52,8 @@ pub struct ModelError {
     retryable: bool,
     /// The provider is up, and asks for patience.
     throttled: bool,
+    /// A shorter prompt may work.
+    overflowed: bool,
     retry_after: Option<Duration>,
 }
 
@@ -61,6 +65,11 @@ impl ModelError {
 
     /// Asking again would not help. The run ends `failed`, and can be resumed once the cause is mended.
     pub fn fatal(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), retryable: false, throttled: false, retry_after: None }
+        Self { message: message.to_string(), retryable: false, throttled: false, overflowed: false, retry_after: None }
+    }
+
+    /// The prompt does not fit the model's context. It is folded further, and sent again.
+    pub fn overflow(message: impl fmt::Display) -> Self {
+        Self { overflowed: true, ..Self::fatal(message) }
     }
 }

@@ -108,15 +108,30 @@ pub(crate) struct Asking<'a> {
     failures: u32,
     room: usize,
     wait: Duration,
+    can_fold: bool,
 }
 
 impl Route {
     pub(crate) fn ask<'a>(&'a self, request: ModelRequest, limits: &'a Limits, redactor: &'a Redactor) -> Asking<'a> {
-        Asking { remaining: &self.0, request, limits, redactor, failures: 0, room: 0, wait: Duration::ZERO }
+        Asking {
+            remaining: &self.0,
+            request,
+            limits,
+            redactor,
+            failures: 0,
+            room: 0,
+            wait: Duration::ZERO,
+            can_fold: false,
+        }
     }
 }
 
 impl Asking<'_> {
+    /// Says that a shorter prompt could be made, so that an overflow gives `ContextFolded`.
+    pub(crate) fn foldable(self, can_fold: bool) -> Self {
+        Self { can_fold, ..self }
+    }
+
     /// One attempt. An error is the event to journal: `ModelRetried` if another attempt should follow.
     pub(crate) async fn attempt(&mut self) -> Result<Answered, Payload> {
         if !self.wait.is_zero() {
@@ -144,7 +159,9 @@ impl Asking<'_> {
         };
         self.redactor.text(&mut failure.message);
         self.failures += 1;
-        if failure.retryable && self.failures <= self.limits.retries {
+        if failure.overflowed && self.can_fold {
+            return Err(Payload::ContextFolded { model, error: failure.message });
+        } else if failure.retryable && self.failures <= self.limits.retries {
             self.wait = backoff::wait(self.limits.backoff.0, self.failures, failure.retry_after, fastrand::f64());
         } else if failure.retryable && self.remaining.len() > 1 {
             (self.remaining, self.failures) = (&self.remaining[1..], 0);

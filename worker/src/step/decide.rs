@@ -45,6 +45,9 @@ impl Effect {
 impl Agent {
     /// What a task calls for now. Nothing means that it has ended or waits, and needs no actor.
     pub fn next_effects(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Vec<Effect> {
+        if task.held_back || ledger.run.awaits_nodes(task) {
+            return Vec::new();
+        }
         let awake = task.ending.is_none() && task.stalled.is_none() && !ledger.draining && !ledger.run.cancelled();
         let Some(step) = task.steps.last().filter(|step| step.finding.is_none() && task.ending.is_none()) else {
             return Vec::from_iter((awake && ledger.run.stop.is_none()).then_some(Effect::Plan));

@@ -13,32 +13,24 @@ use super::stall;
 use crate::Agent;
 use crate::tool::Builtin;
 
+pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Give a shorter one.";
+
 /// What to journal about the last step, or `None` if a model must judge its answer first.
 pub(crate) fn verify(agent: &Agent, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
-    let step = task.steps.last()?;
-    let verifier = Verifier { agent, task, step, facts: ledger.facts(now).in_task(task).own_calls_only() };
-    let found = if step.calls.is_empty() { verifier.answer()? } else { verifier.calls() };
-    let max_steps = agent.limits.max_steps.get();
-    Some(match found {
-        Found::End(ending) => Payload::TaskFinished(ending),
-        Found::GoOn(_) if task.steps.len() >= max_steps => {
-            let error = format!(
-                "`{}` had not finished after {max_steps} steps; raise `max_steps` if it needs more",
-                agent.name
-            );
-            Payload::TaskFinished(Ending::fault(Status::Incomplete, "max_steps", error))
-        }
-        Found::GoOn(finding) => Payload::StepVerified(finding),
-    })
+    let verifier = Verifier::new(agent, ledger, task, now)?;
+    let reply = &verifier.step.reply;
+    let found = if reply.calls.is_empty() { verifier.answer(&reply.text)? } else { verifier.calls() };
+    Some(verifier.conclude(found))
 }
 
-enum Found {
+pub(crate) enum Found {
     GoOn(Finding),
     End(Ending),
 }
 
-struct Verifier<'a> {
+pub(crate) struct Verifier<'a> {
     agent: &'a Agent,
+    ledger: &'a Ledger,
     task: &'a TaskState,
     step: &'a Step,
     facts: Facts<'a>,
@@ -48,11 +40,53 @@ fn said(call: &Call) -> String {
     call.result().map(|result| text::head(&json::text(&result.value), 500).to_owned()).unwrap_or_default()
 }
 
-impl Verifier<'_> {
+impl<'a> Verifier<'a> {
+    /// For a task's last step.
+    pub(crate) fn new(agent: &'a Agent, ledger: &'a Ledger, task: &'a TaskState, now: Millis) -> Option<Self> {
+        Some(Self {
+            agent,
+            ledger,
+            task,
+            step: task.steps.last()?,
+            facts: ledger.facts(now).in_task(task).own_calls_only(),
+        })
+    }
+
+    pub(crate) fn conclude(&self, found: Found) -> Payload {
+        let max_steps = self.agent.limits.max_steps.get();
+        match found {
+            Found::End(ending) => Payload::TaskFinished(ending),
+            Found::GoOn(_) if self.task.steps.len() >= max_steps => {
+                let error = format!(
+                    "`{}` had not finished after {max_steps} steps; raise `max_steps` if it needs more",
+                    self.agent.name
+                );
+                Payload::TaskFinished(Ending::fault(Status::Incomplete, "max_steps", error))
+            }
+            Found::GoOn(finding) => Payload::StepVerified(finding),
+        }
+    }
+
+    pub(crate) fn malformed(&self, feedback: String) -> Found {
+        match stall::out_of_corrections(self.task) {
+            true => Found::End(Ending::fault(
+                Status::Escalated,
+                "bad_calls",
+                format!("the model could not correct its answer: {feedback}"),
+            )),
+            false => Found::GoOn(Finding::Malformed { feedback }),
+        }
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.agent.goal(self.task).done_when.as_ref().is_some_and(|rule| rule.holds(&self.facts) == Ok(true))
+    }
+
     fn calls(&self) -> Found {
-        let (calls, settings) = (self.task.calls_of(self.step), &self.agent.settings);
+        let (calls, settings) = (self.task.calls_of(self.step), self.agent.goal(self.task));
         let escalate = |reason, error: String| Found::End(Ending::fault(Status::Escalated, reason, error));
-        if let Some(call) = calls.iter().find(|call| call.failure() == Some(Failure::Broken)) {
+        let has_stand_in = |call: &Call| self.agent.toolbox.stand_in(&call.tool, &self.ledger.run, self.task).is_some();
+        if let Some(call) = calls.iter().find(|call| call.failure() == Some(Failure::Broken) && !has_stand_in(call)) {
             return escalate("tool_failed", format!("`{}` failed: {}", call.tool, said(call)));
         }
         if let Some(ending) = calls.iter().filter(|call| call.succeeded()).find_map(Builtin::ending) {
@@ -61,8 +95,10 @@ impl Verifier<'_> {
         if stall::is_bad(self.task, self.step) && stall::out_of_corrections(self.task) {
             return escalate("bad_calls", format!("the model could not correct its calls: {}", said(&calls[0])));
         }
-        if !self.task.goal_met() && settings.done_when.as_ref().is_some_and(|rule| rule.holds(&self.facts) == Ok(true))
-        {
+        if self.task.node.probe && calls.iter().any(Call::reaches_a_tool) {
+            return Found::End(Ending::new(Status::Done));
+        }
+        if !self.task.goal_met() && self.is_done() {
             return match settings.reply.as_ref().filter(|_| settings.output.is_none()) {
                 Some(reply) => Found::End(replied(reply, &self.facts, None)),
                 None => Found::GoOn(Finding::GoalMet),
@@ -74,15 +110,12 @@ impl Verifier<'_> {
         Found::GoOn(Finding::Continue)
     }
 
-    fn answer(&self) -> Option<Found> {
-        let settings = &self.agent.settings;
-        let output = match self.output() {
+    /// `None` if a model must judge it first.
+    pub(crate) fn answer(&self, text: &str) -> Option<Found> {
+        let settings = self.agent.goal(self.task);
+        let output = match self.output(text) {
             Ok(output) => output,
-            Err(feedback) if stall::out_of_corrections(self.task) => {
-                let error = format!("the model could not correct its answer: {feedback}");
-                return Some(Found::End(Ending::fault(Status::Escalated, "bad_calls", error)));
-            }
-            Err(feedback) => return Some(Found::GoOn(Finding::Malformed { feedback })),
+            Err(feedback) => return Some(self.malformed(feedback)),
         };
         let facts = output.iter().fold(self.facts.clone(), |facts, output| facts.with("output", output));
         let missing = match (&settings.done_when, settings.verify) {
@@ -108,30 +141,28 @@ impl Verifier<'_> {
             }),
             (None, Some(reply)) => Found::End(replied(reply, &facts, output.clone())),
             (None, None) if output.is_some() => Found::End(Ending { output, ..Ending::new(Status::Done) }),
-            (None, None) => Found::End(Ending::answered(Status::Done, self.step.reply.text.trim())),
+            (None, None) => Found::End(Ending::answered(Status::Done, text.trim())),
         })
     }
 
     /// The answer's JSON if the worker has an `output`, or what to tell the model about a malformed answer.
-    fn output(&self) -> Result<Option<Value>, String> {
-        let reply = &self.step.reply;
-        if reply.cut {
-            return Err("Your reply was cut off at the length limit. Give a shorter one.".into());
+    fn output(&self, text: &str) -> Result<Option<Value>, String> {
+        if self.step.reply.cut {
+            return Err(CUT_OFF.into());
         }
-        if reply.text.trim().is_empty() {
+        if text.trim().is_empty() {
             return Err("Your reply was empty. Answer, or call a tool.".into());
         }
-        let Some(schema) = &self.agent.settings.output else {
+        let Some(schema) = &self.agent.goal(self.task).output else {
             // A server that fails to parse a call leaves it in the text. It may be quoted, so it must not run.
-            let leaked = reply.text.contains("<tool_call>");
+            let leaked = text.contains("<tool_call>");
             return if leaked {
                 Err("Your reply has a tool call inside its text. Make the call properly.".into())
             } else {
                 Ok(None)
             };
         };
-        let output =
-            parse_json(&reply.text).map_err(|cause| format!("Your reply must be JSON and nothing else: {cause}"))?;
+        let output = parse_json(text).map_err(|cause| format!("Your reply must be JSON and nothing else: {cause}"))?;
         schema
             .check(&output)
             .map_err(|cause| format!("Your reply does not fit the schema: {cause}. Send corrected JSON."))?;
@@ -148,7 +179,7 @@ fn replied(reply: &Template, facts: &Facts<'_>, output: Option<Value>) -> Ending
 }
 
 /// Reads JSON that a model may have put in a code fence.
-fn parse_json(text: &str) -> Result<Value, String> {
+pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
     let text = text.trim();
     let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     let value = serde_json::from_str(fenced.map_or(text, |inner| inner.trim_start_matches("json")))

@@ -15,25 +15,30 @@ use reach_shared::{json, time};
 use serde_json::{Value, json};
 
 use super::http::HttpTool;
-use super::sql::{Databases, SqlTool};
-use super::{Attempt, Fault, Tool, Web};
+use super::sql::SqlTool;
+use super::{Attempt, Databases, Fault, Tool, Web};
 use crate::breaker::{self, Breaker};
 use crate::gate::Permit;
 use crate::panic_message;
 
 /// What the tools of one runtime share.
-#[derive(Default)]
 pub(crate) struct Connections {
-    pub web: Web,
+    web: Web,
     databases: Databases,
     /// One for each service, however many tools call it.
     breakers: HashMap<String, Arc<Breaker>>,
 }
 
+impl Connections {
+    pub(crate) fn new(web: Web, databases: Databases) -> Self {
+        Self { web, databases, breakers: HashMap::new() }
+    }
+}
+
 enum Backend {
     Http(HttpTool),
     Sql(SqlTool),
-    Native(Tool),
+    Native(Arc<Tool>),
 }
 
 pub(crate) struct Declared {
@@ -54,7 +59,7 @@ impl Declared {
         name: &str,
         policy: &topology::Tool,
         topology: &Topology,
-        supplied: Option<Tool>,
+        supplied: Option<Arc<Tool>>,
         shared: &mut Connections,
     ) -> Result<Self, String> {
         let timeout =
@@ -71,7 +76,7 @@ impl Declared {
                 (Backend::Http(HttpTool::new(http, permission, shared.web.clone())), service, target)
             }
             (_, Some(sql), None) => {
-                let tool = SqlTool::new(sql, &topology.folder, permission, timeout, &mut shared.databases);
+                let tool = SqlTool::new(sql, permission, timeout, &shared.databases);
                 (
                     Backend::Sql(tool),
                     format!("sql {}", sql.url.0.display()),

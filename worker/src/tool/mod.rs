@@ -1,6 +1,7 @@
 //! Tools: what a worker holds, and the backends behind them.
 
 mod builtin;
+mod database;
 mod declared;
 mod http;
 mod native;
@@ -14,6 +15,7 @@ use reach_shared::json;
 use serde_json::Value;
 
 pub(crate) use builtin::Builtin;
+pub(crate) use database::Databases;
 pub(crate) use declared::{Connections, Declared};
 pub use native::{Tool, ToolContext, ToolError};
 pub(crate) use toolbox::{Entry, Kind, Toolbox};

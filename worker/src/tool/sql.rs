@@ -1,7 +1,5 @@
 //! SQL tools on SQLite. Arguments are always bound, never spliced in.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,60 +8,12 @@ use reach_shared::json::Object;
 use reach_shared::outcome::Permission;
 use reach_shared::topology::{Sql, SqlBackend};
 use serde_json::{Value, json};
-use sqlx::sqlite::{SqliteArguments, SqliteConnectOptions, SqlitePoolOptions, SqliteRow};
-use sqlx::{
-    Arguments, AssertSqlSafe, Column, ConnectOptions, Connection, Either, Executor, Row, SqliteConnection, SqlitePool,
-    TypeInfo, ValueRef,
-};
-use tokio::sync::OnceCell;
+use sqlx::sqlite::{SqliteArguments, SqliteRow};
+use sqlx::{Arguments, AssertSqlSafe, Column, Either, Executor, Row, SqliteConnection, TypeInfo, ValueRef};
 
-use super::{Attempt, Fault, MAX_RESULT_BYTES};
+use super::database::Database;
+use super::{Attempt, Databases, Fault, MAX_RESULT_BYTES};
 use crate::gate::Permit;
-
-pub(super) type Databases = HashMap<PathBuf, Arc<Database>>;
-
-pub(super) struct Database {
-    path: PathBuf,
-    /// Opened read-only, so that the database itself stops a read tool from writing.
-    readers: SqlitePool,
-    writer: SqlitePool,
-    init: std::sync::OnceLock<PathBuf>,
-    exists: OnceCell<()>,
-}
-
-impl Database {
-    fn new(path: PathBuf) -> Self {
-        let options = SqliteConnectOptions::new()
-            .filename(&path)
-            .busy_timeout(Duration::from_secs(2))
-            .disable_statement_logging();
-        let pool = |size, options| SqlitePoolOptions::new().max_connections(size).connect_lazy_with(options);
-        let readers = pool(4, options.clone().read_only(true).pragma("query_only", "ON"));
-        Self { readers, writer: pool(1, options), path, init: Default::default(), exists: OnceCell::new() }
-    }
-
-    /// Builds the database aside and moves it into place, so that no process ever sees half of it.
-    async fn create_if_missing(&self) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-        if tokio::fs::try_exists(&self.path).await? {
-            return Ok(());
-        }
-        let script = tokio::fs::read_to_string(
-            self.init.get().ok_or("there is no such file; correct `url`, or name an `init` file")?,
-        )
-        .await?;
-        let folder = self.path.parent().unwrap_or(Path::new("."));
-        tokio::fs::create_dir_all(folder).await?;
-        let draft = tempfile::NamedTempFile::new_in(folder)?;
-        let mut connection =
-            SqliteConnectOptions::new().filename(draft.path()).disable_statement_logging().connect().await?;
-        sqlx::raw_sql(AssertSqlSafe(script.trim_start_matches('\u{feff}'))).execute(&mut connection).await?;
-        connection.close().await?;
-        match draft.persist_noclobber(&self.path) {
-            Err(failure) if failure.error.kind() != std::io::ErrorKind::AlreadyExists => Err(failure.error.into()),
-            _ => Ok(()),
-        }
-    }
-}
 
 pub(super) struct SqlTool {
     database: Arc<Database>,
@@ -73,21 +23,13 @@ pub(super) struct SqlTool {
 }
 
 impl SqlTool {
-    pub(super) fn new(
-        settings: &SqlBackend,
-        folder: &Path,
-        permission: Permission,
-        timeout: Duration,
-        databases: &mut Databases,
-    ) -> Self {
-        let database = databases
-            .entry(folder.join(&settings.url.0))
-            .or_insert_with_key(|path| Database::new(path.clone()).into())
-            .clone();
-        if let Some(init) = &settings.init {
-            database.init.get_or_init(|| folder.join(init));
+    pub(super) fn new(settings: &SqlBackend, permission: Permission, timeout: Duration, databases: &Databases) -> Self {
+        Self {
+            database: databases.of(settings),
+            query: settings.query.clone(),
+            write: permission > Permission::Read,
+            timeout,
         }
-        Self { database, query: settings.query.clone(), write: permission > Permission::Read, timeout }
     }
 
     pub(super) async fn call(&self, permit: &Permit) -> Attempt {
@@ -95,10 +37,7 @@ impl SqlTool {
         let deadline = Instant::now() + self.timeout.mul_f64(0.9);
         let pool = if self.write { &self.database.writer } else { &self.database.readers };
         let uncommitted = async {
-            let created = self.database.exists.get_or_try_init(|| self.database.create_if_missing()).await;
-            created.map_err(|cause| {
-                Attempt::failed(Fault::Broken, format!("cannot open {}: {cause}", self.database.path.display()))
-            })?;
+            self.database.ensure().await.map_err(|cause| Attempt::failed(Fault::Broken, cause))?;
             let mut transaction =
                 pool.begin_with(if self.write { "BEGIN IMMEDIATE" } else { "BEGIN" }).await.map_err(failure)?;
             let result = self.run(&mut transaction, permit.args(), deadline).await;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use reach_shared::event::Failure;
 use reach_shared::message::ToolSpec;
 use reach_shared::schema::Schema;
-use reach_shared::state::Call;
+use reach_shared::state::{Call, RunState, TaskState};
 use reach_shared::topology::Worker;
 use serde_json::{Value, json};
 
@@ -67,6 +68,31 @@ impl Toolbox {
             Kind::Declared(tool) => Some(tool),
             Kind::Builtin(_) | Kind::Worker => None,
         }
+    }
+
+    /// Its tools, or for a planner its workers, without the built-ins.
+    pub(crate) fn own(&self) -> impl Iterator<Item = &Entry> {
+        self.0.values().filter(|entry| !matches!(entry.kind, Kind::Builtin(_)))
+    }
+
+    pub(crate) fn holds_workers(&self) -> bool {
+        self.own().any(|entry| matches!(entry.kind, Kind::Worker))
+    }
+
+    /// The other tools here that do the same job, whichever of the two says so.
+    pub(crate) fn alternatives<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let names = |tool: &str, other: &str| {
+            self.declared(tool).is_some_and(|tool| tool.policy.alternatives.iter().any(|named| named == other))
+        };
+        self.0.keys().map(String::as_str).filter(move |other| names(name, other) || names(other, name))
+    }
+
+    /// An alternative to a broken tool that has not broken in this task too.
+    pub(crate) fn stand_in<'a>(&'a self, name: &'a str, run: &RunState, task: &TaskState) -> Option<&'a str> {
+        let broken = |other: &str| {
+            run.calls_for(run.principal(task)).any(|call| call.tool == other && call.failure() == Some(Failure::Broken))
+        };
+        self.alternatives(name).find(|other| !broken(other))
     }
 
     pub(crate) fn has_own_tools(&self) -> bool {

@@ -1,6 +1,6 @@
 //! OpenAI's Chat Completions, which many other servers speak too.
 
-mod failure;
+pub(super) mod failure;
 mod reply;
 mod request;
 
@@ -22,8 +22,8 @@ const OPENAI: &str = "https://api.openai.com/v1";
 const MAX_REPLY_BYTES: usize = 32 << 20;
 
 pub(super) struct Chat {
-    /// Its key under `models`, for errors that name the fix.
-    name: String,
+    /// Where the topology declares it, for errors that name the fix.
+    table: String,
     settings: topology::Model,
     url: String,
     web: Web,
@@ -38,13 +38,17 @@ struct Quirks {
     wants_reasoning_back: AtomicBool,
 }
 
+/// A route's URL, also if `base` is empty, has a query, or names the route already.
+pub(super) fn route_url(base: &str, route: &str) -> String {
+    let base = if base.is_empty() { OPENAI } else { base };
+    let (path, query) = base.split_at(base.find('?').unwrap_or(base.len()));
+    format!("{}{route}{query}", path.trim_end_matches('/').trim_end_matches(route))
+}
+
 impl Chat {
     pub(super) fn new(name: &str, settings: &topology::Model, web: Web) -> Self {
-        let base = Some(settings.base_url.expose()).filter(|base| !base.is_empty()).unwrap_or(OPENAI);
-        let (path, query) = base.split_at(base.find('?').unwrap_or(base.len()));
-        let url =
-            format!("{}/chat/completions{query}", path.trim_end_matches('/').trim_end_matches("/chat/completions"));
-        Self { name: name.into(), settings: settings.clone(), url, web, quirks: Quirks::default() }
+        let url = route_url(settings.base_url.expose(), "/chat/completions");
+        Self { table: format!("models.{name}"), settings: settings.clone(), url, web, quirks: Quirks::default() }
     }
 
     async fn send(&self, body: &request::Body<'_>) -> Result<reqwest::Response, ModelError> {
@@ -56,9 +60,9 @@ impl Chat {
         }
         post.body(body).send().await.map_err(|error| {
             ModelError::retryable(format!(
-                "{}; check that the server is up, and `base_url` in [models.{}]",
+                "{}; check that the server is up, and `base_url` in [{}]",
                 describe(error),
-                self.name
+                self.table
             ))
         })
     }
@@ -94,12 +98,12 @@ impl Model for Chat {
                 Some(quirk) => quirk.store(true, Relaxed),
                 None => {
                     let said = serde_json::from_str(&said).unwrap_or_else(|_| Value::from(said));
-                    return Err(ModelError { retry_after, ..failure::sort(Some(status), &said, &self.name) });
+                    return Err(ModelError { retry_after, ..failure::sort(Some(status), &said, &self.table) });
                 }
             }
         };
 
-        let mut reply = reply::Reply::new(&self.name);
+        let mut reply = reply::Reply::new(&self.table);
         if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
             let mut received = 0;
             let chunks = response.bytes_stream().map(move |chunk| {

@@ -8,7 +8,7 @@ use super::{broken_off, failure};
 use crate::model::ModelError;
 
 pub(super) struct Reply<'a> {
-    model: &'a str,
+    table: &'a str,
     reply: ModelReply,
     /// The stream's `index` of each call.
     indexes: Vec<Option<u64>>,
@@ -17,20 +17,17 @@ pub(super) struct Reply<'a> {
 }
 
 impl<'a> Reply<'a> {
-    pub(super) fn new(model: &'a str) -> Self {
-        Self { model, reply: ModelReply::default(), indexes: Vec::new(), has_choice: false, finish_reason: None }
+    pub(super) fn new(table: &'a str) -> Self {
+        Self { table, reply: ModelReply::default(), indexes: Vec::new(), has_choice: false, finish_reason: None }
     }
 
     pub(super) fn add(&mut self, chunk: &[u8]) -> Result<(), ModelError> {
         let chunk: Value = serde_json::from_slice(chunk).map_err(|error| {
-            ModelError::retryable(format!(
-                "the reply is not JSON ({error}); check `base_url` in [models.{}]",
-                self.model
-            ))
+            ModelError::retryable(format!("the reply is not JSON ({error}); check `base_url` in [{}]", self.table))
         })?;
         // Once a stream has begun its status is 200, and some gateways answer so even before.
         if !chunk["error"].is_null() {
-            return Err(failure::sort(None, &chunk, self.model));
+            return Err(failure::sort(None, &chunk, self.table));
         }
         if let Some(input) = chunk["usage"]["prompt_tokens"].as_u64() {
             self.reply.usage.input_tokens = input;
@@ -90,8 +87,8 @@ impl<'a> Reply<'a> {
         match self.finish_reason.as_deref() {
             _ if !self.has_choice => {
                 return Err(ModelError::retryable(format!(
-                    "the reply has no `choices`; check `base_url` in [models.{}]",
-                    self.model
+                    "the reply has no `choices`; check `base_url` in [{}]",
+                    self.table
                 )));
             }
             None if !ended => return Err(broken_off("the stream ended early")),

@@ -1,0 +1,112 @@
+use std::io;
+use std::path::Path;
+
+use agent_reach::{Card, CardStatus, Journal, NewCard, Topology};
+use console::style;
+use serde_json::json;
+
+use crate::args::Cards;
+use crate::exit::{self, Failure, Result};
+use crate::{input, output};
+
+pub(super) async fn cards(topology: &Topology, command: Option<Cards>, as_json: bool) -> Result {
+    let journal = Journal::open(topology).await?;
+    let card = match command.unwrap_or(Cards::List { status: None, worker: None }) {
+        Cards::List { status, worker } => {
+            let mut cards = journal.cards().await?;
+            cards.retain(|card| {
+                status.is_none_or(|status| card.status == status)
+                    && (worker.is_none() || card.shared || card.worker == worker)
+            });
+            match as_json {
+                true => output::json(&cards)?,
+                false if cards.is_empty() => output::line("No cards.")?,
+                false => cards.iter().try_for_each(show)?,
+            }
+            return Ok(exit::OK);
+        }
+        Cards::Export => {
+            journal.cards().await?.iter().try_for_each(output::json)?;
+            return Ok(exit::OK);
+        }
+        Cards::Import { file } => {
+            let new = read(&file, topology)?;
+            let (given, added) = (new.len(), add(&journal, new).await?.1);
+            match as_json {
+                true => output::json(&json!({"added": added, "merged": given - added}))?,
+                false => {
+                    output::line(format_args!("{added} added, {} merged into cards that say the same.", given - added))?
+                }
+            }
+            return Ok(exit::OK);
+        }
+        Cards::Add { scene, rule, counterexample, title, worker, verified } => {
+            let mut card = NewCard::new(scene, rule, counterexample);
+            (card.title, card.worker) = (title.unwrap_or_default(), worker);
+            card.status = if verified { CardStatus::Verified } else { CardStatus::Candidate };
+            let (mut cards, added) = add(&journal, vec![card]).await?;
+            if added == 0 {
+                output::note("A card says the same already, so the two were merged.");
+            }
+            cards.remove(0)
+        }
+        Cards::Verify { id } => journal.verify_card(id).await?,
+        Cards::Retire { id } => journal.retire_card(id).await?,
+        Cards::Share { id } => journal.share_card(id).await?,
+    };
+    if as_json { output::json(&card) } else { show(&card) }?;
+    Ok(exit::OK)
+}
+
+/// Also says how many are new.
+async fn add(journal: &Journal, cards: Vec<NewCard>) -> Result<(Vec<Card>, usize)> {
+    let newest = journal.cards().await?.last().map_or(0, |card| card.id);
+    let cards = journal.add_cards(cards).await?;
+    let new: std::collections::BTreeSet<_> = cards.iter().map(|card| card.id).filter(|id| *id > newest).collect();
+    Ok((cards, new.len()))
+}
+
+/// JSON Lines, or one JSON array.
+fn read(path: &Path, topology: &Topology) -> Result<Vec<NewCard>> {
+    let text = input::text(path)?;
+    let (place, cards) = match text.trim_start().starts_with('[') {
+        true => (
+            "card",
+            serde_json::from_str::<Vec<_>>(&text)
+                .map(|cards| (1..).zip(cards).collect())
+                .map_err(|error| (error.line(), error.to_string())),
+        ),
+        false => ("line", input::json_lines(&text, r#"{"scene": "…", "rule": "…", "counterexample": "…"}"#)),
+    };
+    let checked = |(number, card): (usize, NewCard)| match topology.check_card(&card) {
+        Ok(()) => Ok(card),
+        Err(error) => Err(Failure::wrong_input(format!("{}, {place} {number}: {error}", path.display()))),
+    };
+    cards.map_err(input::at_line(path))?.into_iter().map(checked).collect()
+}
+
+fn show(card: &Card) -> io::Result<()> {
+    let status = match card.status {
+        CardStatus::Verified => style(card.status).green(),
+        CardStatus::Candidate => style(card.status).yellow(),
+        _ => style(card.status).dim(),
+    };
+    let holder = card.worker.as_deref().filter(|_| !card.shared).unwrap_or("all workers");
+    let title = style(output::one_line(&card.title)).bold();
+    output::line(format_args!("{} {title}  {status}, for {holder}, uses: {}", card.id, card.use_count))?;
+    output::field("scenes", &Vec::from_iter([&card.scene].into_iter().chain(&card.scenes).cloned()).join("; "))?;
+    output::field("rule", &card.rule)?;
+    output::field("not when", &card.counterexample)?;
+    output::field("from", card.source_run.as_deref().unwrap_or(""))?;
+    output::field("conflict", &Vec::from_iter(card.conflicts.iter().map(|id| format!("card {id}"))).join(", "))?;
+    if card.needs_review && card.status != CardStatus::Retired {
+        output::field(
+            "review",
+            &format!(
+                "It may hold a customer's data or an outsider's words. If it does not: reach cards verify {}",
+                card.id
+            ),
+        )?;
+    }
+    output::line("")
+}

@@ -1,0 +1,113 @@
+//! Running test cases many times over, each time in a world of its own.
+
+mod case;
+mod report;
+
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+
+use futures::{StreamExt, TryStreamExt};
+use reach_shared::card::StoredCard;
+use reach_shared::state::RunState;
+use reach_shared::store::Store;
+use reach_shared::time;
+use reach_shared::topology::Seed;
+use reach_worker::{Crew, Equipment, OnProgress};
+
+pub use self::case::Case;
+pub use self::report::{CaseReport, Miss, Report};
+use crate::engine::Engine;
+use crate::{Error, Runtime, RuntimeBuilder, StoreError, Topology};
+
+/// How to evaluate.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// How often each case is run. The default is 1.
+    pub trials: NonZeroU32,
+    /// Trials at once. The default is 1.
+    pub concurrency: NonZeroU32,
+    /// Each trial starts with a copy of the store's cards and the topology's. The default is true.
+    pub cards: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { trials: NonZeroU32::MIN, concurrency: NonZeroU32::MIN, cards: true }
+    }
+}
+
+impl RuntimeBuilder {
+    /// Runs each case, and tells `each` whether a trial of it passed.
+    ///
+    /// A trial has a temporary store, and SQL tools get fresh databases: made from their `init`, or else copied.
+    /// HTTP and Rust tools are called as they are. The cases of one conversation share a trial, in their order.
+    pub async fn evaluate(self, cases: &[Case], options: Options, each: impl Fn(&Case, bool)) -> Result<Report, Error> {
+        let equipment = Equipment::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
+        let path = self.topology.0.store_path();
+        let cards = match options.cards {
+            true if path.exists() => Some(Store::open(&path).await?.cards().await?),
+            true => Some(Vec::new()),
+            false => None,
+        };
+        let lab = Lab { topology: self.topology, equipment, cards, progress: self.progress };
+        let stories = stories(cases);
+        let trials = (0..options.trials.get()).flat_map(|_| &stories).map(|story| lab.trial(story, &each));
+        let mut trials = futures::stream::iter(trials).buffered(options.concurrency.get() as usize);
+        let mut scores = report::Scores::new(cases);
+        while let Some(tried) = trials.try_next().await? {
+            tried.into_iter().for_each(|(index, run, miss)| scores.add(index, &run, miss));
+        }
+        Ok(scores.report(options.trials.get()))
+    }
+}
+
+/// The cases that run in one world, with their places in the file.
+type Story<'a> = Vec<(usize, &'a Case)>;
+
+fn stories(cases: &[Case]) -> Vec<Story<'_>> {
+    let (mut stories, mut by_conversation) = (Vec::<Story<'_>>::new(), HashMap::new());
+    for (index, case) in cases.iter().enumerate() {
+        let conversation = case.request.0.conversation.as_ref();
+        let place = conversation.map_or(stories.len(), |id| *by_conversation.entry(id).or_insert(stories.len()));
+        stories.resize_with(stories.len().max(place + 1), Vec::new);
+        stories[place].push((index, case));
+    }
+    stories
+}
+
+struct Lab {
+    topology: Topology,
+    equipment: Equipment,
+    cards: Option<Vec<StoredCard>>,
+    progress: OnProgress,
+}
+
+impl Lab {
+    async fn trial(
+        &self,
+        story: &Story<'_>,
+        each: &impl Fn(&Case, bool),
+    ) -> Result<Vec<(usize, RunState, Option<Miss>)>, Error> {
+        let folder =
+            tempfile::tempdir().map_err(|error| StoreError::Failed(format!("no temporary folder: {error}")))?;
+        let crew = Crew::new(&self.topology.0, &self.equipment, Some(folder.path())).map_err(Error::Setup)?;
+        let store = Store::open(&folder.path().join("trial.db")).await?;
+        if let Some(cards) = &self.cards {
+            store.copy_cards(cards).await?;
+            store.seed_cards(self.topology.0.file.cards.iter().map(Seed::card), time::now()).await?;
+        }
+        let engine = Engine::start(self.topology.clone(), crew, store, self.progress.clone()).await?;
+        let (runtime, mut tried) = (Runtime::new(engine.clone()), Vec::new());
+        for (index, case) in story {
+            let outcome = runtime.run(case.request.clone()).await?;
+            // A reflection is part of what a run costs.
+            runtime.idle().await;
+            let ledger = engine.ledger(engine.journal().load(&outcome.run).await?).await?;
+            let miss = case.judge(&ledger, outcome);
+            each(case, miss.is_none());
+            tried.push((*index, ledger.run, miss));
+        }
+        Ok(tried)
+    }
+}

@@ -1,0 +1,236 @@
+//! Keeping and finding cards.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use sqlx::SqliteConnection;
+
+use super::terms::{self, best_first};
+use super::{Result, Store};
+use crate::card::{self, CardId, CardStatus, NewCard, StoredCard};
+use crate::json::{self, Object};
+use crate::keywords;
+use crate::time::Millis;
+
+const SHOWN: usize = 5;
+/// The best keyword matches that are looked at more closely.
+const SHORTLIST: usize = 25;
+const VERIFIED_WEIGHT: f64 = 3.0;
+const OTHER_SCENE_WEIGHT: f64 = 0.3;
+
+fn decode((id, body): (CardId, String)) -> Result<StoredCard> {
+    Ok(StoredCard { id, ..serde_json::from_str(&body)? })
+}
+
+async fn by_id(db: &mut SqliteConnection, ids: impl IntoIterator<Item = CardId>) -> Result<Vec<StoredCard>> {
+    let find =
+        "SELECT cards.id, body FROM json_each(?) wanted JOIN cards ON cards.id = wanted.value ORDER BY wanted.key";
+    let ids = serde_json::to_string(&Vec::from_iter(ids))?;
+    sqlx::query_as(find).bind(ids).fetch_all(db).await?.into_iter().map(decode).collect()
+}
+
+/// The cards on these shelves whose keywords best match a card's rule.
+async fn like(db: &mut SqliteConnection, shelves: &[String], card: &StoredCard) -> Result<Vec<StoredCard>> {
+    let found = terms::CARDS.search(db, shelves, &keywords::terms(&card.card.rule)).await?;
+    by_id(db, found.into_iter().take(SHORTLIST).map(|(id, _)| id)).await
+}
+
+/// The shelves of these statuses that a worker sees in a run with this context.
+fn shelves(worker: Option<&str>, context: &Object, statuses: &[CardStatus]) -> Vec<String> {
+    let places = [(None, None), (worker, None), (worker, Some(context))];
+    let all = places
+        .iter()
+        .flat_map(|(worker, private)| statuses.iter().map(|status| card::shelf(*worker, *private, *status)));
+    all.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+async fn write(db: &mut SqliteConnection, card: &mut StoredCard) -> Result<()> {
+    let write = "INSERT INTO cards VALUES (nullif(?, 0), ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body RETURNING id";
+    card.id = sqlx::query_scalar(write)
+        .bind(card.id)
+        .bind(&card.seed)
+        .bind(serde_json::to_string(card)?)
+        .fetch_one(db)
+        .await?;
+    Ok(())
+}
+
+/// Stores a card, and brings the index and the pool's conflicts up to date with it.
+async fn save(db: &mut SqliteConnection, card: &mut StoredCard) -> Result<()> {
+    let mut rivals = Vec::new();
+    if card.owner().is_none() && card.is_usable() {
+        let pool = shelves(None, &Object::new(), &[CardStatus::Verified, CardStatus::Candidate]);
+        rivals = like(db, &pool, card).await?;
+        rivals.retain(|other| other.id != card.id && (card.contradicts(other) || other.contradicts(card)));
+    }
+    let former = std::mem::replace(&mut card.conflicts, rivals.iter().map(|other| other.id).collect());
+    write(db, card).await?;
+    let changed = Vec::from_iter(former.symmetric_difference(&card.conflicts).copied());
+    for mut other in by_id(db, changed).await? {
+        other.conflicts.retain(|id| *id != card.id);
+        other.conflicts.extend(card.conflicts.contains(&other.id).then_some(card.id));
+        write(db, &mut other).await?;
+    }
+    terms::CARDS.put(db, card.id, &card.shelf(), &card.terms()).await
+}
+
+/// Changes a card, if it exists.
+pub(super) async fn change(
+    db: &mut SqliteConnection,
+    id: CardId,
+    now: Millis,
+    change: impl FnOnce(&mut StoredCard),
+) -> Result<Option<StoredCard>> {
+    let Some(mut card) = by_id(db, [id]).await?.pop() else { return Ok(None) };
+    let before = (card.card.clone(), card.shelf());
+    change(&mut card);
+    card.updated_at = now;
+    if before == (card.card.clone(), card.shelf()) {
+        write(db, &mut card).await?
+    } else {
+        save(db, &mut card).await?
+    }
+    Ok(Some(card))
+}
+
+/// Adds a card, or merges it into one that says the same. A retired one stays retired, unless a person vouches for the new.
+pub(super) async fn add(db: &mut SqliteConnection, mut new: StoredCard) -> Result<StoredCard> {
+    let statuses = [CardStatus::Verified, CardStatus::Candidate, CardStatus::Retired];
+    let known = like(db, &shelves(new.owner(), &new.context, &statuses), &new).await?;
+    // A clean card must not be swallowed by one that is held back, nor may a held one's words get into a clean one.
+    let is_held = |card: &StoredCard| card.card.needs_review || card.private;
+    let absorbs = |old: &StoredCard| {
+        let available =
+            !old.dormant && (!old.card.needs_review || new.card.needs_review) && (!old.private || is_held(&new));
+        (available || old.card.status == CardStatus::Retired) && old.repeats(&new)
+    };
+    let Some(mut old) = known.into_iter().find(absorbs) else {
+        save(db, &mut new).await?;
+        return Ok(new);
+    };
+    if !is_held(&new) {
+        old.add_scenes(new.all_scenes());
+        if new.card.status == CardStatus::Verified {
+            old.verify();
+            old.card.shared |= new.card.shared;
+        }
+    }
+    old.updated_at = new.updated_at;
+    save(db, &mut old).await?;
+    Ok(old)
+}
+
+/// Deletes the cards that came from these runs, or from any with this context value.
+pub(super) async fn erase(db: &mut SqliteConnection, key: &str, value: &str, runs: &str) -> Result<()> {
+    let erase = "DELETE FROM cards WHERE body ->> '$.card.source_run' IN (SELECT value FROM json_each(?))
+        OR EXISTS (SELECT 1 FROM json_each(body, '$.context') WHERE key = ? AND value = ?) RETURNING id, body";
+    for row in sqlx::query_as(erase).bind(runs).bind(key).bind(value).fetch_all(&mut *db).await? {
+        let gone = decode(row)?;
+        for mut other in by_id(db, gone.conflicts).await? {
+            other.conflicts.remove(&gone.id);
+            write(db, &mut other).await?;
+        }
+    }
+    Ok(())
+}
+
+impl Store {
+    /// The cards that best match a task's text, verified ones first.
+    pub async fn matching_cards(&self, worker: &str, context: &Object, text: &str) -> Result<Vec<StoredCard>> {
+        let mut db = self.pool.acquire().await?;
+        if !sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM cards)").fetch_one(&mut *db).await? {
+            return Ok(Vec::new());
+        }
+        let (terms, context, mut scores) = (keywords::terms(text), json::as_texts(context), Vec::new());
+        let wanted = BTreeSet::from_iter(terms.iter().cloned());
+        for (status, weight) in [(CardStatus::Verified, VERIFIED_WEIGHT), (CardStatus::Candidate, 1.0)] {
+            let mut found = terms::CARDS.search(&mut db, &shelves(Some(worker), &context, &[status]), &terms).await?;
+            found.truncate(SHORTLIST);
+            for card in by_id(&mut db, Vec::from_iter(found.iter().map(|(id, _)| *id))).await? {
+                let words = found.iter().find(|(id, _)| *id == card.id).map_or(0.0, |(_, score)| *score);
+                let in_scene = card.all_scenes().any(|scene| card::is_about(scene, &wanted));
+                scores.push((card.id, words * weight * if in_scene { 1.0 } else { OTHER_SCENE_WEIGHT }));
+            }
+        }
+        let mut cards = by_id(&mut db, best_first(scores).into_iter().take(SHOWN).map(|(id, _)| id)).await?;
+        cards.sort_by_key(|card| card.card.status != CardStatus::Verified);
+        Ok(cards)
+    }
+
+    /// Those that still exist, in the order given.
+    pub async fn cards_by_id(&self, ids: &[CardId]) -> Result<Vec<StoredCard>> {
+        if ids.is_empty() { Ok(Vec::new()) } else { by_id(&mut *self.pool.acquire().await?, ids.to_vec()).await }
+    }
+
+    /// Every card but the seeds that the topology no longer has, oldest first.
+    pub async fn cards(&self) -> Result<Vec<StoredCard>> {
+        let all = sqlx::query_as("SELECT id, body FROM cards WHERE NOT body ->> 'dormant' ORDER BY id");
+        all.fetch_all(&self.pool).await?.into_iter().map(decode).collect()
+    }
+
+    /// Adds all of them or none, and returns the card that each has become.
+    pub async fn add_cards(&self, cards: Vec<StoredCard>) -> Result<Vec<StoredCard>> {
+        let (mut transaction, mut added) = (self.begin_write().await?, Vec::new());
+        for card in cards {
+            added.push(add(&mut transaction, card).await?);
+        }
+        transaction.commit().await?;
+        Ok(added)
+    }
+
+    /// Fills an empty store with another's cards, exactly as they are.
+    pub async fn copy_cards(&self, cards: &[StoredCard]) -> Result<()> {
+        let mut transaction = self.begin_write().await?;
+        for card in cards {
+            write(&mut transaction, &mut card.clone()).await?;
+            terms::CARDS.put(&mut transaction, card.id, &card.shelf(), &card.terms()).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn change_card(
+        &self,
+        id: CardId,
+        now: Millis,
+        how: impl FnOnce(&mut StoredCard),
+    ) -> Result<Option<StoredCard>> {
+        let mut transaction = self.begin_write().await?;
+        let card = change(&mut transaction, id, now, how).await?;
+        transaction.commit().await?;
+        Ok(card)
+    }
+
+    /// Makes the store's seeds those of the topology. One that it had already keeps its record, and stays retired.
+    pub async fn seed_cards(&self, seeds: impl Iterator<Item = NewCard>, now: Millis) -> Result<()> {
+        const STORED: &str = "SELECT seed, id, body ->> 'dormant' FROM cards WHERE seed IS NOT NULL";
+        let key = |card: &NewCard| {
+            json::digest(&json!([
+                card.title,
+                card.scene,
+                card.scenes,
+                card.rule,
+                card.counterexample,
+                card.worker,
+                card.status
+            ]))
+        };
+        let mut wanted: indexmap::IndexMap<String, NewCard> = seeds.map(|card| (key(&card), card)).collect();
+        let stored: Vec<(String, CardId, bool)> = sqlx::query_as(STORED).fetch_all(&self.pool).await?;
+        let awake = stored.iter().filter(|(.., dormant)| !dormant).map(|(seed, ..)| seed);
+        if BTreeSet::from_iter(awake) == wanted.keys().collect() {
+            return Ok(());
+        }
+        let mut transaction = self.begin_write().await?;
+        let stored: Vec<(String, CardId, bool)> = sqlx::query_as(STORED).fetch_all(&mut *transaction).await?;
+        for (seed, id, was_dormant) in stored {
+            let dormant = wanted.shift_remove(&seed).is_none();
+            if dormant != was_dormant {
+                change(&mut transaction, id, now, |card| card.dormant = dormant).await?;
+            }
+        }
+        for (seed, card) in wanted {
+            save(&mut transaction, &mut StoredCard { seed: Some(seed), ..StoredCard::new(card, now) }).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+}
