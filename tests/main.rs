@@ -3,22 +3,30 @@
 //! Those marked `#[ignore]` need the real model or a small disk; `.ci/run` shows how to run them.
 #![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+mod adapting;
+mod analyst;
 mod approvals;
 mod batch;
+mod cards;
 mod cli;
 mod conversations;
 mod crashes;
 mod embedding;
+mod evaluation;
 mod failures;
 mod hostile;
+mod memory;
 mod provenance;
 mod provider;
+mod ralph;
 mod records;
+mod replay;
 mod resources;
 mod shop;
 mod splitting;
 mod support;
 mod tools;
 mod topology;
+mod window;
 mod worker_loop;
 mod writes;

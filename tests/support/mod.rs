@@ -1,5 +1,6 @@
 //! A scratch folder, a loopback server, and short ways to write topologies and scripts.
 
+pub(crate) mod ralph;
 mod server;
 
 use std::path::PathBuf;
@@ -82,6 +83,26 @@ pub(crate) fn results(request: &ModelRequest) -> Vec<String> {
 
 pub(crate) fn last_results(model: &ScriptedModel) -> Vec<String> {
     results(model.requests().last().unwrap())
+}
+
+/// Runs a request, and waits until what it taught is saved.
+pub(crate) async fn run_and_learn(runtime: &Runtime, request: Request) -> Outcome {
+    let outcome = runtime.run(request).await.unwrap();
+    runtime.idle().await;
+    outcome
+}
+
+pub(crate) fn from_customer(id: &str, input: &str) -> Request {
+    Request::new(input).context("customer_id", id)
+}
+
+pub(crate) fn is_reflection(request: &ModelRequest) -> bool {
+    request.instructions.contains("This task is over")
+}
+
+/// All that the model saw in its latest step.
+pub(crate) fn last_seen(model: &ScriptedModel) -> String {
+    text_of(&model.requests().iter().rfind(|request| !is_reflection(request)).unwrap().messages)
 }
 
 pub(crate) fn offered(request: &ModelRequest) -> Vec<&str> {
@@ -191,6 +212,12 @@ impl World {
 
     pub(crate) async fn journal(&self) -> Journal {
         Journal::open(&Topology::load(self.path("agents.toml")).unwrap()).await.unwrap()
+    }
+
+    /// The payloads of a run's events of one type.
+    pub(crate) async fn events(&self, run: &str, kind: &str) -> Vec<Value> {
+        let events = self.journal().await.trace(run).await.unwrap();
+        events.into_iter().filter(|event| event.kind == kind).map(|event| event.data).collect()
     }
 
     /// Serves a script for each worker over HTTP, for the binary.

@@ -115,7 +115,7 @@ async fn a_failed_or_panicking_request_leaves_the_model_working() {
     let model = LocalModel::with(tiny.settings());
     let overflow = model.complete(&request(&"x".repeat(1024)), 0.0, 1).await;
     assert!(matches!(overflow, Err(Error::ContextOverflow { limit: 1024, .. })));
-    let panicked = model.run::<()>(Arc::new(|_| ()), |_, _| panic!("on purpose")).await;
+    let panicked = model.0.run::<()>(Arc::new(|_| ()), |_, _| panic!("on purpose")).await;
     assert!(matches!(panicked, Err(Error::Internal(text)) if text == "on purpose"));
     model.complete(&request("hi"), 0.0, 1).await.unwrap();
 }
@@ -134,7 +134,7 @@ async fn dropping_the_model_ends_its_thread() {
     let model = LocalModel::with(tiny.settings());
     let (sender, ended) = tokio::sync::oneshot::channel();
     let watch = move |_: &mut _, _: &Caller| Ok(ON_EXIT.with(|cell| cell.set(Signal(Some(sender))).is_ok()));
-    assert!(model.run(Arc::new(|_| ()), watch).await.unwrap());
+    assert!(model.0.run(Arc::new(|_| ()), watch).await.unwrap());
     tokio::spawn(async move { model.complete(&request("hi"), 0.0, 1).await }).await.unwrap().unwrap();
     ended.await.unwrap();
 }

@@ -1,0 +1,110 @@
+//! `reach eval` and `reach stats`.
+
+use agent_reach::model::ModelReply;
+use agent_reach::{Decision, Request};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const BOOKING: &str = r#"
+[tools.book]
+permission = "write"
+parameters = { properties = { order_id = { type = "string" }, amount = { type = "number" } } }
+sql = { url = "sqlite://seats.db", query = "INSERT INTO seats VALUES (:order_id)" }
+"#;
+
+fn case(input: &str, expect: &str) -> String {
+    format!("{}\n", json!({"input": input, "expect": expect}))
+}
+
+#[tokio::test]
+async fn pass_k_is_the_chance_that_k_trials_all_pass() {
+    let world = World::new().await;
+    world.topology(&worker("desk", &[], ""));
+    world.server.on("v1", |sent| async move { reply(200, completion(&say(if sent.turn < 4 { "yes" } else { "no" }))) });
+    world.write("cases.jsonl", case("a", "answer == 'yes'") + &case("b", "status == 'done' && calls == []"));
+    let report = world.reach(&["eval", "cases.jsonl", "--trials", "4", "--json"]).await.json();
+    // The first case passes 2 trials of 4, and the second all.
+    assert_eq!(report["pass_k"], json!({"1": 0.75, "2": (1.0 / 6.0 + 1.0) / 2.0, "3": 0.5, "4": 0.5}));
+    assert_eq!([&report["completion_rate"], &report["tokens"], &report["steps"]], [0.75, 1100.0, 1.0]);
+}
+
+#[tokio::test]
+async fn each_trial_has_fresh_fixtures_and_leaves_the_real_store_alone() {
+    let world = World::new().await;
+    world.sql("seats.db", "CREATE TABLE seats (id TEXT PRIMARY KEY)").await;
+    world.topology(&(worker("desk", &["book"], "") + BOOKING));
+    world.serve_scripts([(
+        "desk",
+        vec![ModelReply::call("book", json!({"order_id": "A-1", "amount": 5.0})), say("Booked.")],
+    )]);
+    world.write("cases.jsonl", case("Book A-1.", "size(actions) == 1"));
+    assert_eq!(world.reach(&["eval", "cases.jsonl", "--trials", "3", "--json"]).await.json()["pass_k"]["3"], 1.0);
+    assert!(!world.path(".reach").exists());
+
+    let real = world.reach(&["run", "Book A-1.", "--json"]).await.json();
+    assert_eq!(real["actions"].as_array().unwrap().len(), 1, "the seat was still free");
+    world.write("recorded.jsonl", world.reach(&["eval", "--from-run", real["run"].as_str().unwrap()]).await.out);
+    let completion =
+        async || world.reach(&["eval", "recorded.jsonl", "--json"]).await.json()["completion_rate"].clone();
+    assert_eq!(completion().await, 0.0, "the seat is taken now");
+    world.sql("seats.db", "DELETE FROM seats").await;
+    assert_eq!(completion().await, 1.0);
+}
+
+#[tokio::test]
+async fn a_baseline_fails_on_lower_completion_or_higher_cost_with_no_gain() {
+    let world = World::new().await;
+    world.topology(&worker("desk", &[], ""));
+    world.serve_scripts([("desk", vec![say("yes")])]);
+    world.write("cases.jsonl", case("a", "answer == 'yes'") + &case("b", "answer == 'no'"));
+    let report = world.reach(&["eval", "cases.jsonl", "--json"]).await.json();
+    for (completion, tokens, complaint) in
+        [(0.5, 1001.0, ""), (0.4, 100.0, ""), (0.6, 1100.0, "completion dropped"), (0.5, 900.0, "rose by 22%")]
+    {
+        let mut baseline = report.clone();
+        (baseline["completion_rate"], baseline["tokens"]) = (completion.into(), tokens.into());
+        world.write("baseline.json", baseline.to_string());
+        let compared = world.reach(&["eval", "cases.jsonl", "--baseline", "baseline.json"]).await;
+        assert_eq!(compared.code, Some(i32::from(!complaint.is_empty())));
+        assert_has(compared.err, &[complaint]);
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_case_is_named_before_anything_runs() {
+    let world = World::new().await;
+    world.topology(&worker("desk", &[], ""));
+    for (wrong, cause) in
+        [(case("b", "anwser == ''"), "did you mean `answer`"), (r#"{"input": "b"}"#.into(), "needs `expect`")]
+    {
+        world.write("cases.jsonl", case("a", "true") + &wrong);
+        let refused = world.reach(&["eval", "cases.jsonl"]).await;
+        assert_eq!(refused.code, Some(2));
+        assert_has(refused.err, &["line 2", cause]);
+    }
+    assert_eq!(world.server.sent("v1").len(), 0);
+}
+
+#[tokio::test]
+async fn stats_count_by_worker_tool_and_period() {
+    let world = World::new().await;
+    let source = worker("desk", &["look", "refund"], "") + &tool("look", "read", "") + &tool("refund", "approval", "");
+    world.server.replies("look", [(503, Value::Null), (200, json!("ok")), (401, Value::Null)]);
+    let steps = [ModelReply::call("look", json!({})), call("look", "A-1"), call("refund", "A-1"), say("Done.")];
+    let runtime = world.start(&source, &script(steps.map(|reply| reply.with_usage(10, 0)))).await;
+    let waiting = runtime.run(Request::new("Refund A-1.")).await.unwrap();
+    runtime.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap();
+    runtime.run(Request::new("Refund A-1.")).await.unwrap();
+
+    let stats = world.reach(&["stats", "--json"]).await.json();
+    for figures in [&stats["total"], &stats["workers"]["desk"]] {
+        let wanted = ["count", "success_rate", "interventions", "tokens_per_task"].map(|name| &figures[name]);
+        assert_eq!(json!(wanted), json!([2, 0.5, 2, 30.0]));
+    }
+    let look = ["count", "argument_error_rate", "failure_rate", "retry_rate"].map(|name| &stats["tools"]["look"][name]);
+    assert_eq!(json!(look), json!([4, 0.5, 0.5, 0.5]));
+    let in_periods = stats["periods"].as_object().unwrap().values().map(|period| period["count"].as_u64().unwrap());
+    assert_eq!(in_periods.sum::<u64>(), 2);
+    assert_eq!(world.reach(&["stats", "--until", "2020-01-01"]).await.out.trim(), "No runs.");
+}
