@@ -1,21 +1,27 @@
 //! Tests through the public API and the command line.
 //!
-//! Those marked `#[ignore]` need the real model or a small disk; `.ci/run` shows how to run them.
+//! Those marked `#[ignore]` need the real model, a service or a small disk; `.ci/run` shows how to run them.
 #![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod adapting;
-mod analyst;
 mod approvals;
 mod batch;
 mod cards;
 mod cli;
+mod commands;
 mod conversations;
 mod crashes;
+mod databases;
 mod embedding;
 mod evaluation;
+mod examples;
 mod failures;
 mod hostile;
+mod mcp;
 mod memory;
+mod messages;
+mod openapi;
+mod presets;
 mod provenance;
 mod provider;
 mod ralph;

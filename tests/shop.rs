@@ -9,11 +9,11 @@ use crate::support::*;
 const SHOP: &str = ".reach/shop.db";
 
 fn task_of(request: &ModelRequest) -> &str {
-    let tasks = request.messages.iter().filter_map(|message| match message {
+    let mut tasks = request.messages.iter().filter_map(|message| match message {
         Message::User(text) => text.rsplit_once("Task: ").map(|(_, task)| task),
         _ => None,
     });
-    tasks.last().unwrap()
+    tasks.next_back().unwrap()
 }
 
 /// Does what its task says.

@@ -29,7 +29,11 @@ pub(crate) enum Command {
     /// Write a working topology: a small shop's customer service
     Init,
     /// Check the topology, and show what each worker may do
-    Check,
+    Check {
+        /// Also ask each model for a short reply, and each MCP server for its tools
+        #[arg(long)]
+        live: bool,
+    },
     /// Run one request, or a file of them
     Run(Run),
     /// Hold a conversation in the terminal

@@ -21,6 +21,7 @@ impl Session {
         let work = async {
             let code = work(&session).await;
             session.runtime.idle().await;
+            session.runtime.shutdown().await;
             code
         };
         let interrupt = async {

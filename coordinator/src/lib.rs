@@ -55,7 +55,7 @@ pub use reach_shared::outcome::{
 };
 pub use reach_shared::store::{Memory, Record as Event, RunSummary, StoreError};
 pub use reach_shared::topology::TopologyError;
-pub use reach_worker::{Tool, ToolContext, ToolError};
+pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use request::Request;
 pub use runtime::{RunHandle, Runtime, RuntimeBuilder};
 pub use topology::{ToolInfo, Topology, WorkerInfo};

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use reach_shared::id::RunId;
 use reach_shared::time;
-use reach_worker::{Crew, Equipment, OnProgress, Supplied};
+use reach_worker::{Crew, Equipment, OnProgress, Probe, Supplied};
 use tokio_util::sync::DropGuard;
 
 use crate::activation::{Activation, IfBusy};
@@ -17,6 +17,7 @@ use crate::{Decision, Error, Journal, Outcome, Request, Tool, Topology};
 #[derive(Clone)]
 pub struct Runtime {
     engine: Arc<Engine>,
+    equipment: Arc<Equipment>,
     _shutdown_on_drop: Arc<DropGuard>,
 }
 
@@ -47,18 +48,37 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Opens the store and starts the runtime. It resumes nothing by itself: see [`Runtime::resume_all`].
+    /// Starts the MCP servers, opens the store and starts the runtime. It resumes nothing by itself: see
+    /// [`Runtime::resume_all`].
     pub async fn start(self) -> Result<Runtime, Error> {
+        let (topology, equipment) = self.topology.equip(self.supplied).await?;
+        let crew = Crew::new(&topology.0, &equipment, None).map_err(Error::Setup)?;
+        let Journal { store, topology } = Journal::open(&topology).await?;
+        Ok(Runtime::new(Engine::start(topology, crew, store, self.progress).await?, equipment.into()))
+    }
+
+    /// Starts no runtime, but asks each model for one short reply and each MCP server for its tools.
+    pub async fn probe(mut self) -> Result<Vec<Probe>, Error> {
+        self.supplied.stand_in_for_custom_models(&self.topology.0);
         let equipment = Equipment::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
-        let crew = Crew::new(&self.topology.0, &equipment, None).map_err(Error::Setup)?;
-        let Journal { store, topology } = Journal::open(&self.topology).await?;
-        Ok(Runtime::new(Engine::start(topology, crew, store, self.progress).await?))
+        let found = equipment.probe(&self.topology.0, &self.progress).await;
+        equipment.close().await;
+        Ok(found)
+    }
+}
+
+impl Topology {
+    /// Its equipment, and the topology itself with the tools that its MCP servers list.
+    pub(crate) async fn equip(self, supplied: Supplied) -> Result<(Self, Equipment), Error> {
+        let equipment = Equipment::new(&self.0, supplied).map_err(Error::Setup)?;
+        let whole = equipment.connect(&self.0).await.map_err(Error::Setup)?;
+        Ok((whole.map_or(self, |whole| Self(whole.into())), equipment))
     }
 }
 
 impl Runtime {
-    pub(crate) fn new(engine: Arc<Engine>) -> Self {
-        Self { _shutdown_on_drop: engine.draining.clone().drop_guard().into(), engine }
+    pub(crate) fn new(engine: Arc<Engine>, equipment: Arc<Equipment>) -> Self {
+        Self { _shutdown_on_drop: engine.draining.clone().drop_guard().into(), engine, equipment }
     }
 
     /// Begins to build a runtime.
@@ -137,6 +157,7 @@ impl Runtime {
     pub async fn shutdown(&self) {
         self.engine.draining.cancel();
         self.engine.idle().await;
+        self.equipment.close().await;
     }
 
     fn handle(&self, activation: Arc<Activation>) -> RunHandle {

@@ -1,7 +1,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use reach_shared::topology::{self, Split};
+use reach_shared::topology::{self, DatabaseUrl, Split};
 use serde::Serialize;
 
 use crate::{Error, Permission, Request, TopologyError};
@@ -28,11 +28,11 @@ pub struct WorkerInfo {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ToolInfo {
-    /// Its name.
+    /// Its name. One that ends in `*` stands for the tools that an MCP server will list.
     pub name: String,
     /// What it may do without a person.
     pub permission: Permission,
-    /// `http`, `sql`, or `rust` for one that the embedding program supplies.
+    /// Such as `http`, `sqlite` or `mcp`, or `rust` for one that the embedding program supplies.
     pub backend: String,
     /// The keys of the policy that it sets, such as `deny_when`.
     pub guards: Vec<String>,
@@ -74,6 +74,11 @@ impl Topology {
         self.0.context_keys.iter().map(String::as_str)
     }
 
+    /// The operations of its OpenAPI documents that could not be made tools, each with the reason.
+    pub fn skipped_operations(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.skipped.iter().map(|(name, reason)| (name.as_str(), reason.as_str()))
+    }
+
     /// The workers, in the order of the file.
     pub fn workers(&self) -> Vec<WorkerInfo> {
         let file = &self.0.file;
@@ -81,10 +86,26 @@ impl Topology {
             name: name.clone(),
             description: worker.description.clone(),
             model: worker.model.clone(),
-            tools: worker.tools.iter().map(|name| tool_info(name, &file.tools[name])).collect(),
+            tools: file
+                .held(&worker.tools)
+                .into_iter()
+                .map(|(name, tool)| tool_info(name, tool))
+                .chain(unlisted(file, worker))
+                .collect(),
         };
         file.workers.iter().map(describe).collect()
     }
+}
+
+fn unlisted<'a>(file: &'a topology::File, worker: &'a topology::Worker) -> impl Iterator<Item = ToolInfo> {
+    worker.tools.iter().filter(|pattern| pattern.ends_with('*')).flat_map(|pattern| {
+        file.servers_behind(pattern).map(|(_, server)| ToolInfo {
+            name: pattern.clone(),
+            permission: server.permission,
+            backend: "mcp".into(),
+            guards: Vec::new(),
+        })
+    })
 }
 
 fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
@@ -96,10 +117,11 @@ fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
         ("approve_when", tool.approve_when.is_some()),
         ("once", tool.once.is_some()),
     ];
-    let backend = match (&tool.http, &tool.sql) {
-        (Some(_), _) => "http",
-        (_, Some(_)) => "sql",
-        _ => "rust",
+    let backend = match tool.sql.as_ref().map(|sql| &sql.url) {
+        Some(DatabaseUrl::Sqlite(_)) => "sqlite",
+        Some(DatabaseUrl::Postgres(_)) => "postgres",
+        Some(DatabaseUrl::Mysql(_)) => "mysql",
+        None => tool.backend().key(),
     };
     let guards = guards.into_iter().filter(|(_, set)| *set).map(|(key, _)| key.into()).collect();
     ToolInfo { name: name.into(), permission: tool.permission, backend: backend.into(), guards }

@@ -6,6 +6,7 @@ use std::time::Instant;
 use llguidance::Matcher;
 use llguidance::toktrie::{SimpleVob, TokEnv};
 use reach_shared::message::{ModelReply, ModelRequest};
+use reach_shared::text_calls;
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
@@ -41,18 +42,35 @@ impl Engine {
         max_tokens: usize,
         caller: &Caller,
     ) -> Result<ModelReply> {
+        let first = self.reply(request, true, temperature, max_tokens, caller)?;
+        if !prompt::only_repeats(request, &first) {
+            return Ok(first);
+        }
+        let mut answer = self.reply(request, false, temperature, max_tokens, caller)?;
+        answer.usage.output_tokens += first.usage.output_tokens;
+        Ok(answer)
+    }
+
+    fn reply(
+        &mut self,
+        request: &ModelRequest,
+        may_call: bool,
+        temperature: f64,
+        max_tokens: usize,
+        caller: &Caller,
+    ) -> Result<ModelReply> {
         let started = Instant::now();
         let mut tokens = self.vocabulary.opening.clone();
-        self.vocabulary.push_turns(&prompt::fixed_turns(request), &mut tokens)?;
+        self.vocabulary.push_turns(&text_calls::fixed_turns(request), &mut tokens)?;
         let fixed = tokens.len();
-        self.vocabulary.push_turns(&prompt::run_turns(request), &mut tokens)?;
+        self.vocabulary.push_turns(&text_calls::run_turns(request), &mut tokens)?;
         self.vocabulary.open_turn("assistant", "", &mut tokens)?;
         let limit = self.llama.config.max_position_embeddings;
         if tokens.len() >= limit {
             return Err(Error::ContextOverflow { tokens: tokens.len(), limit });
         }
         let max_tokens = max_tokens.min(limit - tokens.len());
-        let matcher = self.grammars.matcher(request)?;
+        let matcher = self.grammars.matcher(request, may_call)?;
 
         let mut kv = self.recall(&tokens, fixed);
         let cached = kv.tokens.len();
@@ -72,7 +90,7 @@ impl Engine {
             generate_ms = (started.elapsed() - prompt_time).as_millis(),
             "the local model replied"
         );
-        let reply = prompt::parse_reply(request, &self.vocabulary.text(&generated), cut)?;
+        let reply = prompt::parse_reply(request, &self.vocabulary.text(&generated), cut);
         Ok(reply.with_usage(tokens.len() as u64, generated.len() as u64))
     }
 

@@ -4,10 +4,10 @@ use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{InferenceCapabilities, TokEnv};
 use llguidance::{Matcher, ParserFactory};
 use reach_shared::message::ModelRequest;
+use reach_shared::text_calls::{CALLS_CLOSE, CALLS_OPEN, call_head};
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
-use crate::prompt::{CALLS_CLOSE, CALLS_OPEN, call_head};
 
 /// Calls in one reply. A small model would otherwise repeat itself up to the token limit.
 const MAX_CALLS: usize = 4;
@@ -27,9 +27,9 @@ impl Grammars {
         Ok(Self(factory))
     }
 
-    pub(crate) fn matcher(&self, request: &ModelRequest) -> Result<Matcher> {
+    pub(crate) fn matcher(&self, request: &ModelRequest, may_call: bool) -> Result<Matcher> {
         let (mut choices, mut rules) = (Vec::new(), String::new());
-        if !request.tools.is_empty() {
+        if may_call && !request.tools.is_empty() {
             choices.push("calls");
             let calls: Vec<_> = (0..request.tools.len()).map(|index| format!("call_{index}")).collect();
             // A small model tends to follow the call that is due with one that nobody asked for.

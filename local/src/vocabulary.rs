@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use llguidance::toktrie::{TokRxInfo, TokTrie, TokenizerEnv};
+use reach_shared::text_calls::Turn;
 use serde_json::Value;
 use tokenizers::Tokenizer;
 
 use crate::error::{Error, Result};
-use crate::prompt::Turn;
 
 const START: &str = "<|im_start|>";
 const END: &str = "<|im_end|>";

@@ -6,6 +6,7 @@ pub mod card;
 #[allow(missing_docs)]
 pub mod event;
 pub mod id;
+pub mod inline;
 #[allow(missing_docs)]
 pub mod json;
 pub mod keywords;
@@ -21,6 +22,8 @@ pub mod state;
 pub mod store;
 pub mod template;
 pub mod text;
+#[allow(missing_docs)]
+pub mod text_calls;
 #[allow(missing_docs)]
 pub mod thought;
 pub mod time;

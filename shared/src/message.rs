@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::event::is_default;
+
 /// One request to a model.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -90,6 +92,9 @@ pub struct ModelReply {
     /// The reply hit the output limit. None of its calls will run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
+    /// What the provider must be given back with this reply, such as signed reasoning. It is stored as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Arc<Value>>,
 }
 
 impl ModelReply {
@@ -147,6 +152,12 @@ pub struct Usage {
     pub input_tokens: u64,
     /// Generated tokens.
     pub output_tokens: u64,
+    /// The prompt tokens that were read from the provider's cache.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cache_read_tokens: u64,
+    /// The prompt tokens that were written to it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cache_write_tokens: u64,
     /// The cost, where the model has a `price`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
@@ -163,6 +174,8 @@ impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
     }
 }

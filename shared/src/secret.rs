@@ -15,6 +15,12 @@ pub const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').r
 #[schemars(inline, description = "")]
 pub struct Secret(String);
 
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
 impl Secret {
     /// The text itself.
     pub fn expose(&self) -> &str {
@@ -42,6 +48,14 @@ impl Redactor {
             // Longest first, so that no secret that contains another is left half masked.
             self.0.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
             self.0.dedup();
+        }
+    }
+
+    /// Adds the password of a URL that has one.
+    pub fn add_password(&mut self, url: &str) {
+        if let Some(password) = url::Url::parse(url).ok().as_ref().and_then(url::Url::password) {
+            self.add(password);
+            self.add(&percent_decode_str(password).decode_utf8_lossy());
         }
     }
 

@@ -44,6 +44,11 @@ impl TryFrom<String> for Template {
 }
 
 impl Template {
+    /// The template as written.
+    pub fn source(&self) -> String {
+        self.environment.get_template(NAME).map(|template| template.source().to_owned()).unwrap_or_default()
+    }
+
     /// The variables that it reads.
     pub fn reads(&self) -> &Reads {
         &self.reads

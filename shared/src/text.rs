@@ -52,6 +52,7 @@ pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
     let score = |other: &str| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
     match known.iter().max_by(|a, b| score(a).total_cmp(&score(b))) {
         Some(best) if score(best) >= 0.6 => format!("did you mean `{best}`?"),
+        Some(best) if known.len() > 40 => format!("the nearest of the {} names is `{best}`", known.len()),
         Some(_) => format!("use one of `{}`", known.join("`, `")),
         None => "there is none to choose from".into(),
     }

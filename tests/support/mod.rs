@@ -2,6 +2,8 @@
 
 pub(crate) mod ralph;
 mod server;
+mod smtp;
+pub(crate) mod wire;
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -10,6 +12,7 @@ use agent_reach::model::{Message, ModelReply, ModelRequest, ScriptedModel};
 use agent_reach::{Journal, Outcome, Request, Runtime, RuntimeBuilder, Status, Topology};
 use serde_json::{Value, json};
 pub(crate) use server::{Sent, Server, reply};
+pub(crate) use smtp::Smtp;
 use sqlx::{ConnectOptions, SqliteConnection};
 
 pub(crate) const ORDER: &str = r#"{ type = "object", properties = { order_id = { type = "string" }, amount = { type = "number" }, note = { type = "string" } }, required = ["order_id"] }"#;
@@ -90,6 +93,20 @@ pub(crate) async fn run_and_learn(runtime: &Runtime, request: Request) -> Outcom
     let outcome = runtime.run(request).await.unwrap();
     runtime.idle().await;
     outcome
+}
+
+/// What `.ci/services` says of a service that it has started.
+pub(crate) fn service(name: &str) -> String {
+    std::env::var(format!("REACH_TEST_{name}")).expect("run this test under .ci/services")
+}
+
+pub(crate) fn in_repository(path: &str) -> PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// A model that makes each of these calls in a step of its own, and then answers.
+pub(crate) fn calls<const N: usize>(calls: [(&str, Value); N]) -> ScriptedModel {
+    script(Vec::from_iter(calls.into_iter().map(|(tool, args)| ModelReply::call(tool, args)).chain([say("Done.")])))
 }
 
 pub(crate) fn from_customer(id: &str, input: &str) -> Request {
@@ -195,6 +212,23 @@ impl World {
             "agents.toml",
             format!("{model}[limits]\nbackoff = \"1ms\"\n{source}").replace("$WORLD", &self.server.url),
         );
+        Topology::load(self.path("agents.toml")).unwrap()
+    }
+
+    /// Makes a pipe. The task ends once a process has opened it for writing, and all that hold it have ended.
+    pub(crate) async fn lifeline(&self, name: &str) -> tokio::task::JoinHandle<()> {
+        assert!(self.command("mkfifo").arg(name).status().await.unwrap().success());
+        let path = self.path(name);
+        tokio::task::spawn_blocking(move || drop(std::fs::read(path).unwrap()))
+    }
+
+    /// Copies an example's files in, with one text of its topology replaced.
+    pub(crate) fn example(&self, name: &str, from: &str, to: &str) -> Topology {
+        for file in std::fs::read_dir(in_repository("examples").join(name)).unwrap().flatten() {
+            if let Ok(text) = std::fs::read_to_string(file.path()) {
+                self.write(file.file_name().to_str().unwrap(), text.replace(from, to));
+            }
+        }
         Topology::load(self.path("agents.toml")).unwrap()
     }
 

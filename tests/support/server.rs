@@ -19,6 +19,7 @@ pub(crate) struct Sent {
     pub target: String,
     pub headers: HeaderMap,
     pub body: Value,
+    pub text: String,
     /// How many requests its route had before it.
     pub turn: usize,
 }
@@ -112,6 +113,7 @@ async fn handle(State(server): State<Server>, uri: Uri, headers: HeaderMap, body
         target: uri.to_string(),
         headers,
         body: serde_json::from_slice(&body).unwrap_or_default(),
+        text: String::from_utf8_lossy(&body).into(),
         turn: 0,
     };
     let handler = server.routes.lock().unwrap().get(&sent.route).cloned();

@@ -1,6 +1,7 @@
 //! Builds every worker of a topology, each with its own toolbox.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use reach_shared::state::COORDINATOR;
 use reach_shared::topology::{DEFAULT_MODEL, Split, Topology, Worker};
 
 use crate::model::{ModelError, OnProgress, Route};
-use crate::tool::{Connections, Databases, Declared, Toolbox};
+use crate::tool::{Connections, Declared, Toolbox};
 use crate::{Agent, Equipment, prompt};
 
 const PLANNER: &str = "Split the customer's request into tasks and hand each to the worker that suits it; \
@@ -25,14 +26,14 @@ pub struct Crew {
 }
 
 impl Crew {
-    /// With a `sandbox` folder, SQL tools work on fresh databases there.
+    /// With a `sandbox` folder, SQLite tools work on fresh databases there, and exports go there.
     pub fn new(topology: &Topology, equipment: &Equipment, sandbox: Option<&Path>) -> Result<Self, String> {
         let (file, endpoints) = (&topology.file, &equipment.endpoints);
-        let mut connections = Connections::new(equipment.web.clone(), Databases::new(topology, sandbox));
-        let mut tools = HashMap::new();
-        for (name, policy) in &file.tools {
-            let tool = Declared::new(name, policy, topology, equipment.tools.get(name).cloned(), &mut connections)?;
-            tools.insert(name.as_str(), Arc::new(tool));
+        let (mut connections, mut tools) = (Connections::new(topology, equipment, sandbox), HashMap::new());
+        for (name, policy) in file.workers.values().flat_map(|worker| file.held(&worker.tools)) {
+            if let Entry::Vacant(free) = tools.entry(name) {
+                free.insert(Arc::new(Declared::new(name, policy, &mut connections)?));
+            }
         }
         let redactor = Arc::new(topology.redactor.clone());
         let agent = |name: &str, settings: Worker, toolbox| {
@@ -53,7 +54,7 @@ impl Crew {
         };
         let mut agents = HashMap::new();
         for (name, worker) in &file.workers {
-            let toolbox = Toolbox::of_tools(worker.tools.iter().map(|tool| tools[tool.as_str()].clone()));
+            let toolbox = Toolbox::of_tools(file.held(&worker.tools).into_keys().map(|tool| tools[tool].clone()));
             agents.extend([agent(name, worker.clone(), toolbox)]);
         }
         let coordinator = |duty: &str| {

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures::TryFutureExt;
 use reach_shared::json::Object;
 use reach_shared::message::{ModelReply, ModelRequest};
 use reach_shared::outcome::Permission;
 use reach_shared::text::suggest;
-use reach_shared::topology::Topology;
+use reach_shared::topology::{self, Backend, Provider, Topology};
 
-use crate::model::{DynModel, Embedder, Endpoint, Model, ModelError};
-use crate::tool::{Tool, ToolError, Web};
+use crate::model::{DynModel, Embedder, Endpoint, Model, ModelError, Throttle};
+use crate::tool::{Servers, Tool, ToolError, Web};
 
 /// What the embedding program supplies.
 #[derive(Default)]
@@ -30,10 +31,17 @@ impl Supplied {
         self.models.insert(name, Arc::new(model));
     }
 
+    /// Lets a topology be probed without the program that supplies its models.
+    pub fn stand_in_for_custom_models(&mut self, topology: &Topology) {
+        for (name, _) in topology.file.models.iter().filter(|(_, model)| model.provider == Provider::Custom) {
+            self.models.entry(name.clone()).or_insert(Arc::new(Absent));
+        }
+    }
+
     /// Stands in for all that a program could supply, for a crew that only reads the journal.
     pub fn absent(topology: &Topology) -> Self {
         let mut supplied = Self::default();
-        let native = topology.file.tools.iter().filter(|(_, tool)| tool.http.is_none() && tool.sql.is_none());
+        let native = topology.file.tools.iter().filter(|(_, tool)| matches!(tool.backend(), Backend::Rust));
         for (name, _) in native {
             let refuse = |_: Object, _| async { Err::<(), _>(ToolError::rejected("this tool is not here")) };
             supplied.tool(Tool::new(name, "", Permission::Read, refuse));
@@ -53,11 +61,12 @@ impl Model for Absent {
     }
 }
 
-/// A topology's models and Rust tools. The crews of an evaluation share them, so that a local model is loaded once.
+/// A topology's models, MCP servers and Rust tools. The crews of an evaluation share them, so that a local model is loaded once.
 pub struct Equipment {
     pub(crate) tools: HashMap<String, Arc<Tool>>,
     pub(crate) endpoints: HashMap<String, Arc<Endpoint>>,
     pub(crate) embedder: Option<Arc<Embedder>>,
+    pub(crate) servers: Servers,
     pub(crate) web: Web,
 }
 
@@ -77,11 +86,44 @@ impl Equipment {
         }
 
         let (web, mut endpoints) = (Web::default(), HashMap::new());
+        let mut throttles = Vec::<(&topology::Model, Arc<Throttle>)>::new();
         for (name, settings) in &file.models {
-            let endpoint = Endpoint::new(name, settings, topology, supplied.models.remove(name), &web)?;
+            let shared = throttles.iter().find(|(other, _)| Throttle::is_shared(settings, other));
+            let sharers =
+                [settings].into_iter().chain(file.models.values().filter(|other| Throttle::is_shared(settings, other)));
+            let throttle = shared.map_or_else(|| Throttle::new(sharers).into(), |(_, throttle)| throttle.clone());
+            throttles.push((settings, throttle.clone()));
+            let endpoint = Endpoint::new(name, settings, topology, supplied.models.remove(name), throttle, &web)?;
             endpoints.insert(name.clone(), Arc::new(endpoint));
         }
         let embedder = file.embeddings.as_ref().map(|settings| Embedder::new(settings, topology, &web).map(Arc::new));
-        Ok(Self { tools: supplied.tools, endpoints, embedder: embedder.transpose()?, web })
+        Ok(Self {
+            tools: supplied.tools,
+            endpoints,
+            embedder: embedder.transpose()?,
+            servers: Servers::new(topology, &web),
+            web,
+        })
+    }
+
+    /// Starts the MCP servers that workers draw on, and returns the topology with their tools, if there are any.
+    pub async fn connect(&self, topology: &Topology) -> Result<Option<Topology>, String> {
+        let listed = topology.file.workers.values().flat_map(|worker| &worker.tools);
+        let used = listed.flat_map(|pattern| topology.file.servers_behind(pattern)).map(|(name, _)| name);
+        let used = indexmap::IndexSet::<&String>::from_iter(used).into_iter().map(String::as_str);
+        let mut whole = None;
+        for (name, listed) in futures::future::try_join_all(Vec::from_iter(
+            used.map(|name| self.servers.list(name).map_ok(move |listed| (name, listed))),
+        ))
+        .await?
+        {
+            whole.get_or_insert_with(|| topology.clone()).add_listed(name, listed)?;
+        }
+        Ok(whole)
+    }
+
+    /// Ends the MCP servers' sessions and processes.
+    pub async fn close(&self) {
+        self.servers.close().await;
     }
 }

@@ -1,18 +1,40 @@
+use std::io;
 use std::path::Path;
 
-use agent_reach::{Permission, Topology};
+use agent_reach::{Permission, Runtime, Topology};
 use console::style;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::exit::{self, Result};
-use crate::output;
+use crate::{live, output};
 
-pub(super) fn check(topology: &Topology, path: &Path, as_json: bool) -> Result {
-    let (workers, context) = (topology.workers(), Vec::from_iter(topology.context_keys()));
-    if as_json {
-        output::json(&json!({"ok": true, "split": topology.split(), "context": context, "workers": workers}))?;
-        return Ok(exit::OK);
+pub(super) async fn check(topology: Topology, path: &Path, live: bool, as_json: bool) -> Result {
+    if !as_json {
+        show(&topology, path)?;
     }
+    let probes = match live {
+        true => Runtime::builder(topology.clone()).on_progress(live::progress_bars()).probe().await?,
+        false => Vec::new(),
+    };
+    let ok = probes.iter().all(|probe| probe.ok);
+    if as_json {
+        let (context, skipped) =
+            (Vec::from_iter(topology.context_keys()), Value::from_iter(topology.skipped_operations()));
+        output::json(
+            &json!({"ok": ok, "split": topology.split(), "context": context, "workers": topology.workers(), "skipped": skipped, "live": probes}),
+        )?;
+    } else if live {
+        output::line("")?;
+        for probe in probes {
+            let mark = if probe.ok { style("✓").green() } else { style("✗").red() };
+            output::line(format_args!("{mark} {}: {}", probe.table, output::plain(&probe.detail)))?;
+        }
+    }
+    Ok(if ok { exit::OK } else { exit::FAILED })
+}
+
+fn show(topology: &Topology, path: &Path) -> io::Result<()> {
+    let (workers, context) = (topology.workers(), Vec::from_iter(topology.context_keys()));
     let reads = if context.is_empty() { String::new() } else { format!(" Context: {}.", context.join(", ")) };
     output::line(format_args!("{} is valid. Split: {}.{reads}", path.display(), topology.split()))?;
     let width = workers.iter().flat_map(|worker| &worker.tools).map(|tool| tool.name.len()).max().unwrap_or(0);
@@ -30,7 +52,7 @@ pub(super) fn check(topology: &Topology, path: &Path, as_json: bool) -> Result {
             let permission = style(format!("{:8}", tool.permission));
             let permission = if tool.permission == Permission::Read { permission.green() } else { permission.yellow() };
             let row = format!(
-                "  {:width$}  {permission}  {:4}  {}",
+                "  {:width$}  {permission}  {:8}  {}",
                 tool.name,
                 tool.backend,
                 style(tool.guards.join(", ")).dim()
@@ -38,5 +60,12 @@ pub(super) fn check(topology: &Topology, path: &Path, as_json: bool) -> Result {
             output::line(row.trim_end())?;
         }
     }
-    Ok(exit::OK)
+    for (index, (name, reason)) in topology.skipped_operations().enumerate() {
+        output::line(format_args!(
+            "{}Skipped {name}: {}.",
+            if index == 0 { "\n" } else { "" },
+            output::one_line(reason)
+        ))?;
+    }
+    Ok(())
 }

@@ -67,7 +67,7 @@ fn read_baseline(path: &Path) -> Result<Report> {
 fn warn_of_real_writes(topology: &Topology) {
     let tools = topology.workers().into_iter().flat_map(|worker| worker.tools);
     let real: std::collections::BTreeSet<_> = tools
-        .filter(|tool| tool.permission == Permission::Write && tool.backend != "sql")
+        .filter(|tool| tool.permission == Permission::Write && !["sqlite", "export"].contains(&tool.backend.as_str()))
         .map(|tool| tool.name)
         .collect();
     if !real.is_empty() {

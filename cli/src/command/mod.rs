@@ -28,7 +28,7 @@ pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
     };
     match command {
         Command::Init => init::init(&config, json),
-        Command::Check => check::check(&topology()?, &config, json),
+        Command::Check { live } => check::check(topology()?, &config, live, json).await,
         Command::Run(args) => {
             let topology = topology()?;
             if let Some(path) = &args.batch {

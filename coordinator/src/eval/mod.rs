@@ -5,6 +5,7 @@ mod report;
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use reach_shared::card::StoredCard;
@@ -40,17 +41,17 @@ impl Default for Options {
 impl RuntimeBuilder {
     /// Runs each case, and tells `each` whether a trial of it passed.
     ///
-    /// A trial has a temporary store, and SQL tools get fresh databases: made from their `init`, or else copied.
-    /// HTTP and Rust tools are called as they are. The cases of one conversation share a trial, in their order.
+    /// A trial has a temporary store, and SQLite tools get fresh databases: made from their `init`, or else copied.
+    /// Other tools are called as they are. The cases of one conversation share a trial, in their order.
     pub async fn evaluate(self, cases: &[Case], options: Options, each: impl Fn(&Case, bool)) -> Result<Report, Error> {
-        let equipment = Equipment::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
-        let path = self.topology.0.store_path();
+        let (topology, equipment) = self.topology.equip(self.supplied).await?;
+        let path = topology.0.store_path();
         let cards = match options.cards {
             true if path.exists() => Some(Store::open(&path).await?.cards().await?),
             true => Some(Vec::new()),
             false => None,
         };
-        let lab = Lab { topology: self.topology, equipment, cards, progress: self.progress };
+        let lab = Lab { topology, equipment: equipment.into(), cards, progress: self.progress };
         let stories = stories(cases);
         let trials = (0..options.trials.get()).flat_map(|_| &stories).map(|story| lab.trial(story, &each));
         let mut trials = futures::stream::iter(trials).buffered(options.concurrency.get() as usize);
@@ -58,6 +59,7 @@ impl RuntimeBuilder {
         while let Some(tried) = trials.try_next().await? {
             tried.into_iter().for_each(|(index, run, miss)| scores.add(index, &run, miss));
         }
+        lab.equipment.close().await;
         Ok(scores.report(options.trials.get()))
     }
 }
@@ -78,7 +80,7 @@ fn stories(cases: &[Case]) -> Vec<Story<'_>> {
 
 struct Lab {
     topology: Topology,
-    equipment: Equipment,
+    equipment: Arc<Equipment>,
     cards: Option<Vec<StoredCard>>,
     progress: OnProgress,
 }
@@ -98,7 +100,7 @@ impl Lab {
             store.seed_cards(self.topology.0.file.cards.iter().map(Seed::card), time::now()).await?;
         }
         let engine = Engine::start(self.topology.clone(), crew, store, self.progress.clone()).await?;
-        let (runtime, mut tried) = (Runtime::new(engine.clone()), Vec::new());
+        let (runtime, mut tried) = (Runtime::new(engine.clone(), self.equipment.clone()), Vec::new());
         for (index, case) in story {
             let outcome = runtime.run(case.request.clone()).await?;
             // A reflection is part of what a run costs.

@@ -59,6 +59,7 @@ pub(super) fn next(file: &File, coordinator: &Coordinator, ledger: &Ledger, now:
 }
 
 /// A stage's tasks, or why it has none.
+#[expect(clippy::result_large_err, reason = "the ending goes straight into a node")]
 fn expand(file: &File, stage: &Stage, node: &Node, facts: &Facts<'_>, room: usize) -> Result<Vec<Node>, Ending> {
     let unreadable = |cause: String| {
         tracing::warn!(
@@ -70,7 +71,7 @@ fn expand(file: &File, stage: &Stage, node: &Node, facts: &Facts<'_>, room: usiz
     // A `when` that reads `item` chooses among the elements. Any other decides for the whole stage.
     let (per_item, whole): (Vec<_>, Vec<_>) =
         stage.when.iter().partition(|rule| rule.reads().through(&file.define).variables.contains("item"));
-    if whole.first().map_or(Ok(true), |rule| rule.holds(facts)).map_err(unreadable)? == false {
+    if !whole.first().map_or(Ok(true), |rule| rule.holds(facts)).map_err(unreadable)? {
         return Err(Ending::new(Status::Skipped));
     }
     let items = match stage.for_each.as_ref().map(|rule| rule.value(facts)).transpose().map_err(unreadable)? {

@@ -8,7 +8,7 @@ use reach_worker::Gated;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Rewind, inert_crew};
+use super::{Inert, Rewind};
 use crate::{Error, Journal, Topology};
 
 /// The result of [`Journal::replay_against`].
@@ -83,10 +83,11 @@ impl Journal {
             Some(run) => vec![run.to_owned()],
             None => self.store.arrived(0..Millis::MAX).await?.into_iter().map(|(run, _)| run).collect(),
         };
-        let (crew, mut comparison) =
-            (inert_crew(new)?, Comparison { runs: runs.len() as u64, ..Comparison::default() });
+        let (mut inert, mut comparison) =
+            (Inert::new(new)?, Comparison { runs: runs.len() as u64, ..Comparison::default() });
         for run in runs {
             let (mut rewind, events) = Rewind::start(&self.store, new, &run).await?;
+            let crew = inert.crew_for(&events)?;
             for event in &events {
                 if let Payload::CallChecked { call, verdict: was } = &event.payload
                     && let Some(task) = event.task.and_then(|task| rewind.ledger.run.task(task))

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::against::describe;
-use super::{Rewind, inert_crew};
+use super::{Inert, Rewind};
 use crate::{Error, Journal, Status, Task};
 
 /// One reply of a model, with what it saw and what came of it.
@@ -173,7 +173,8 @@ impl Journal {
     /// A run frame by frame.
     pub async fn replay(&self, run: &str) -> Result<Vec<Frame>, Error> {
         let (mut rewind, events) = Rewind::start(&self.store, &self.topology, run).await?;
-        let (crew, mut film) = (inert_crew(&self.topology)?, Film::default());
+        let (mut inert, mut film) = (Inert::new(&self.topology)?, Film::default());
+        let crew = inert.crew_for(&events)?;
         for event in &events {
             let (ledger, mut context) = (&rewind.ledger, String::new());
             if let Payload::ModelReplied { .. } = event.payload

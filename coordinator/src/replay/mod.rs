@@ -13,10 +13,32 @@ pub use self::against::{Comparison, Divergence};
 pub use self::frames::{Frame, FrameCall};
 use crate::{Error, Topology, conversation};
 
-/// A topology's workers, with stand-ins for what a program would supply.
-fn inert_crew(topology: &Topology) -> Result<Crew, Error> {
-    let equipment = Equipment::new(&topology.0, Supplied::absent(&topology.0));
-    equipment.and_then(|equipment| Crew::new(&topology.0, &equipment, None)).map_err(Error::Setup)
+/// A topology's workers, with stand-ins for what a program would supply. No MCP server is asked for its tools: those
+/// that recorded runs called are taken to exist.
+struct Inert {
+    topology: reach_shared::topology::Topology,
+    crew: Crew,
+}
+
+impl Inert {
+    fn new(topology: &Topology) -> Result<Self, Error> {
+        Ok(Self { crew: Self::crew(&topology.0)?, topology: (*topology.0).clone() })
+    }
+
+    fn crew(topology: &reach_shared::topology::Topology) -> Result<Crew, Error> {
+        let equipment = Equipment::new(topology, Supplied::absent(topology));
+        equipment.and_then(|equipment| Crew::new(topology, &equipment, None)).map_err(Error::Setup)
+    }
+
+    fn crew_for(&mut self, events: &[Event]) -> Result<&Crew, Error> {
+        let mut run = RunState::new("".into());
+        events.iter().for_each(|event| run.apply(event));
+        let called = run.calls().filter(|(_, call)| call.reaches_a_tool()).map(|(_, call)| call.tool.as_str());
+        if self.topology.assume_listed(called) {
+            self.crew = Self::crew(&self.topology)?;
+        }
+        Ok(&self.crew)
+    }
 }
 
 /// A run as its coordinator saw it, one event at a time.

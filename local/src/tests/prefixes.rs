@@ -1,3 +1,5 @@
+use reach_shared::text_calls::fixed_turns;
+
 use std::fs::{self, File};
 use std::time::SystemTime;
 
@@ -5,7 +7,6 @@ use super::tiny::{Tiny, flip_a_bit};
 use super::{WAITING, request};
 use crate::kv::{Kv, LANES, Row};
 use crate::prefixes::{Disk, Memory};
-use crate::prompt::fixed_turns;
 
 /// Adds `count` copies of `token`.
 fn extended(mut kv: Kv, token: u32, count: usize) -> Kv {

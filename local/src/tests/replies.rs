@@ -2,13 +2,14 @@ use std::sync::Arc;
 
 use llguidance::toktrie::ApproximateTokEnv;
 use reach_shared::message::{Message, ModelReply, ModelRequest};
+use reach_shared::text_calls::{Turn, fixed_turns, run_turns, turns};
 use serde_json::{Value, json};
 
 use super::tiny::Tiny;
 use super::{request, with_tool};
 use crate::Error;
 use crate::grammar::Grammars;
-use crate::prompt::{Turn, fixed_turns, parse_reply, run_turns, turns};
+use crate::prompt::parse_reply;
 
 const CALL: &str = r#"{"name": "get", "arguments": {"id": "a"}}"#;
 
@@ -21,7 +22,7 @@ fn grammars() -> Grammars {
 }
 
 fn accepts(request: &ModelRequest, text: &str) -> bool {
-    let mut matcher = grammars().matcher(request).unwrap();
+    let mut matcher = grammars().matcher(request, true).unwrap();
     let tokens: Vec<_> = text.bytes().map(u32::from).collect();
     matcher.consume_tokens(&tokens).is_ok() && matcher.is_accepting().unwrap()
 }
@@ -82,7 +83,7 @@ fn earlier_calls_are_rendered_as_the_model_writes_them() {
     let request = with_tool(request(""));
     let reply = ModelReply::call("get", json!({"id": "a"})).and_call("get", json!({"id": "a"}));
     let text = calls(&[CALL; 2].join(", "));
-    assert_eq!(parse_reply(&request, &text, false).unwrap(), reply);
+    assert_eq!(parse_reply(&request, &text, false), reply);
     assert_eq!(
         turns(&[Message::Assistant(reply), Message::tool("1", "x"), Message::tool("2", "y")]),
         [Turn { role: "assistant", text }, Turn { role: "user", text: "Tool result: x\n\nTool result: y".into() }]
@@ -108,4 +109,11 @@ fn a_result_asks_for_an_answer_only_when_one_is_allowed() {
     assert!(run_turns(&request)[2].text.contains("answer"));
     request.must_call = true;
     assert!(!run_turns(&request)[2].text.contains("answer"));
+}
+
+#[test]
+fn only_this_turns_calls_count_as_repeated() {
+    let (mut request, look) = (ModelRequest::default(), |id| ModelReply::call("look", json!({"id": id})));
+    request.messages = vec![Message::Assistant(look(1)), Message::User("Again.".into()), Message::Assistant(look(2))];
+    assert_eq!([1, 2, 3].map(|id| crate::prompt::only_repeats(&request, &look(id))), [false, true, false]);
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::check_backend::{Fault, server_faults};
 use super::check_tool::check_tool;
+use super::import::stands_for;
 use super::report::Problems;
-use super::{Coordinator, DEFAULT_MODEL, EmbeddingProvider, File, Model, Provider, Split, Stage, Worker};
+use super::{Coordinator, DEFAULT_MODEL, File, Skipped, Split, Stage, Worker};
 use crate::rule::{EVERYWHERE, Reads, Rule, SOMEWHERE};
 use crate::state::{BUILTIN_PREFIX, COORDINATOR};
 use crate::text::suggest;
@@ -41,12 +43,13 @@ pub(super) struct Checker<'a, 'p> {
     pub file: &'a File,
     pub folder: &'a Path,
     pub problems: &'a mut Problems<'p>,
+    skipped: &'a Skipped,
     context_keys: BTreeSet<String>,
 }
 
 /// Returns the keys of `context` that rules and templates read.
-pub(super) fn check(file: &File, folder: &Path, problems: &mut Problems<'_>) -> BTreeSet<String> {
-    let mut checker = Checker { file, folder, problems, context_keys: BTreeSet::new() };
+pub(super) fn check(file: &File, folder: &Path, skipped: &Skipped, problems: &mut Problems<'_>) -> BTreeSet<String> {
+    let mut checker = Checker { file, folder, problems, skipped, context_keys: BTreeSet::new() };
     if file.workers.is_empty() {
         checker.problems.add(
             &["workers"],
@@ -64,10 +67,12 @@ pub(super) fn check(file: &File, folder: &Path, problems: &mut Problems<'_>) -> 
         (None, Split::Planned) if !file.workers.is_empty() => checker.model_exists(&["workers"], &[], DEFAULT_MODEL),
         (None, _) => {}
     }
-    if let Some(own) = &file.embeddings {
-        let hosted = own.provider == EmbeddingProvider::Openai;
-        checker.endpoint(&["embeddings"], hosted, &own.model, own.base_url.expose(), own.api_key.expose());
+    file.embeddings.iter().for_each(|own| checker.embeddings(own));
+    for (name, server) in &file.mcp {
+        checker.name(&["mcp", name], name);
+        checker.add_all(&["mcp", name], server_faults(server));
     }
+    file.openapi.keys().for_each(|name| checker.name(&["openapi", name], name));
     for (index, seed) in file.cards.iter().enumerate() {
         if let Err(fault) = crate::card::check(&seed.card(), file.card_holders()) {
             checker.problems.add(&["cards", &index.to_string()], &[], fault, "");
@@ -88,6 +93,12 @@ pub(super) fn check(file: &File, folder: &Path, problems: &mut Problems<'_>) -> 
 }
 
 impl Checker<'_, '_> {
+    pub(super) fn add_all(&mut self, at: &[&str], faults: Vec<Fault>) {
+        for (keys, message, fix) in faults {
+            self.problems.add(at, &Vec::from_iter(keys.iter().map(String::as_str)), message, fix);
+        }
+    }
+
     /// Workers and tools are offered to models as functions, whose names providers restrict.
     pub(super) fn name(&mut self, at: &[&str], name: &str) {
         if !(1..=64).contains(&name.len())
@@ -147,114 +158,14 @@ impl Checker<'_, '_> {
         }
     }
 
-    fn model_exists(&mut self, at: &[&str], keys: &[&str], name: &str) {
-        if !self.file.models.contains_key(name) {
-            let fix = match name {
-                DEFAULT_MODEL => {
-                    "add `[models.default]` with `provider = \"local\"` or `\"openai\"`, or name another with `model`"
-                        .into()
-                }
-                _ => suggest(name, self.file.models.keys().map(String::as_str)),
-            };
-            self.problems.add(at, keys, format!("there is no model `{name}`"), fix);
-        }
-    }
-
-    fn model(&mut self, name: &str, model: &Model) {
-        let at = &["models", name];
-        for (index, fallback) in model.fallback.iter().enumerate() {
-            self.model_exists(at, &["fallback", &index.to_string()], fallback);
-        }
-        self.endpoint(
-            at,
-            model.provider == Provider::Openai,
-            &model.model,
-            model.base_url.expose(),
-            model.api_key.expose(),
-        );
-        let mut require = |holds: bool, key: &str, message: &str, fix: &str| {
-            if !holds {
-                self.problems.add(at, &[key], message, fix);
-            }
-        };
-        require(
-            model.temperature.is_none_or(|t| (0.0..=2.0).contains(&t)),
-            "temperature",
-            "the temperature is out of range",
-            "use 0 to 2",
-        );
-        require(
-            model.price.is_none_or(|price| price.input >= 0.0 && price.output >= 0.0),
-            "price",
-            "a price is below zero",
-            "give the cost of a million tokens",
-        );
-    }
-
-    fn endpoint(&mut self, at: &[&str], hosted: bool, model: &str, base_url: &str, api_key: &str) {
-        let mut require = |holds: bool, key: &str, message: &str, fix: &str| {
-            if !holds {
-                self.problems.add(at, &[key], message, fix);
-            }
-        };
-        match hosted {
-            true => {
-                require(
-                    !model.is_empty(),
-                    "model",
-                    "the model has no name",
-                    "set `model` to the provider's name for it",
-                );
-                require(
-                    base_url.is_empty() || is_http_url(base_url),
-                    "base_url",
-                    "`base_url` is not a URL",
-                    "write it like \"https://api.example.com/v1\"",
-                );
-                let fix =
-                    "set `api_key`, or the variable that it names; for another server than OpenAI's, set `base_url`";
-                require(!base_url.is_empty() || !api_key.is_empty(), "api_key", "OpenAI needs an API key", fix);
-                require(
-                    api_key.trim().bytes().all(|byte| byte.is_ascii_graphic()),
-                    "api_key",
-                    "the key has a character that no key has",
-                    "copy it again",
-                );
-            }
-            false => {
-                require(
-                    base_url.is_empty(),
-                    "base_url",
-                    "this provider runs in the process and has no `base_url`",
-                    "for a server, set the provider to \"openai\"",
-                );
-            }
-        }
-    }
-
     fn worker(&mut self, name: &str, worker: &Worker) {
         let at = &["workers", name];
         self.name(at, name);
         self.model_exists(at, &["model"], &worker.model);
         self.context_keys.extend(worker.memory.iter().map(|memory| memory.scope.clone()));
-        for (index, tool) in worker.tools.iter().enumerate() {
-            let keys = &["tools", &index.to_string()];
-            match (self.file.tools.get(tool), worker.max_permission) {
-                (None, _) => {
-                    let similar = suggest(tool, self.file.tools.keys().map(String::as_str));
-                    let fix = format!(
-                        "{similar}\nto add it, also if the program supplies it, write `[tools.{tool}]` with its `permission`"
-                    );
-                    self.problems.add(at, keys, format!("there is no tool `{tool}`"), fix);
-                }
-                (Some(declared), Some(ceiling)) if declared.permission > ceiling => {
-                    let message = format!(
-                        "`{tool}` has the permission `{}`, but `{name}` may hold at most `{ceiling}`",
-                        declared.permission
-                    );
-                    self.problems.add(at, keys, message, "take the tool off this list, or raise `max_permission`");
-                }
-                _ => {}
+        for (index, pattern) in worker.tools.iter().enumerate() {
+            if let Some((message, fix)) = self.holding(name, worker, pattern) {
+                self.problems.add(at, &["tools", &index.to_string()], message, fix);
             }
         }
         self.reads(at, &["done_when"], worker.done_when.as_ref().map(|rule| rule.reads()), &["output"]);
@@ -265,7 +176,7 @@ impl Checker<'_, '_> {
         for (index, example) in worker.examples.iter().enumerate() {
             let fault = match (&example.output, &example.call) {
                 (Some(output), None) => worker.output.as_ref().and_then(|schema| schema.check(output).err()),
-                (None, Some(tool)) if !worker.tools.contains(tool) => {
+                (None, Some(tool)) if !worker.tools.iter().any(|pattern| stands_for(pattern, tool)) => {
                     Some(format!("`{tool}` is not one of this worker's tools"))
                 }
                 (None, Some(tool)) => self.file.tools.get(tool).and_then(|tool| {
@@ -283,6 +194,27 @@ impl Checker<'_, '_> {
                 );
             }
         }
+    }
+
+    /// What is wrong with one entry of a worker's `tools`, and the fix.
+    fn holding(&self, name: &str, worker: &Worker, pattern: &String) -> Option<(String, String)> {
+        let declared =
+            self.file.held(std::slice::from_ref(pattern)).into_iter().map(|(tool, own)| (tool, own.permission));
+        let unlisted = self.file.servers_behind(pattern).filter(|_| pattern.ends_with('*'));
+        let held = Vec::from_iter(declared.chain(unlisted.map(|(_, server)| (pattern.as_str(), server.permission))));
+        if let Some(reason) = self.skipped.get(pattern).filter(|_| held.is_empty()) {
+            return Some((format!("`{pattern}` cannot be imported: {reason}"), "write it as an `http` tool".into()));
+        } else if held.is_empty() {
+            let similar = suggest(pattern, self.file.tools.keys().map(String::as_str));
+            let fix = format!(
+                "{similar}\nto add it, also if the program supplies it, write `[tools.{pattern}]` with its `permission`"
+            );
+            return Some((format!("there is no tool `{pattern}`"), fix));
+        }
+        let ceiling = worker.max_permission?;
+        let (tool, permission) = held.into_iter().find(|(_, permission)| *permission > ceiling)?;
+        let message = format!("`{tool}` has the permission `{permission}`, but `{name}` may hold at most `{ceiling}`");
+        Some((message, "take the tool off this list, or raise `max_permission`".into()))
     }
 
     fn coordinator(&mut self, coordinator: &Coordinator) {

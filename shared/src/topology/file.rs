@@ -9,17 +9,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Embeddings, Memory, Seed, Tool};
+use super::{Embeddings, McpServer, Memory, Model, OpenApi, Seed, Tool};
 use crate::json::Object;
 use crate::outcome::{Depth, Permission};
 use crate::rule::Rule;
 use crate::schema::Schema;
-use crate::secret::Secret;
 use crate::template::Template;
 use crate::time::Period;
 
 /// An Agent-Reach topology.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 #[schemars(title = "agents.toml")]
 pub struct File {
@@ -39,6 +38,10 @@ pub struct File {
     pub workers: IndexMap<String, Worker>,
     /// Tools by name.
     pub tools: IndexMap<String, Tool>,
+    /// MCP servers by name. Each one's tools are named `NAME_tool`.
+    pub mcp: IndexMap<String, McpServer>,
+    /// OpenAPI documents by name. Each one's operations are tools named `NAME_operationId`.
+    pub openapi: IndexMap<String, OpenApi>,
     /// What the customer is told when a run does not end in an answer.
     pub notices: Notices,
     /// Lessons to start with.
@@ -67,22 +70,9 @@ impl File {
     pub fn card_holders(&self) -> impl Iterator<Item = &str> + Clone {
         self.workers.keys().map(String::as_str).chain([crate::state::COORDINATOR])
     }
-
-    /// Values that are credentials by where they stand, however they got there.
-    pub(super) fn credentials(&self) -> impl Iterator<Item = &str> {
-        let headers = self.tools.values().filter_map(|tool| tool.http.as_ref()).flat_map(|http| &http.headers);
-        let sensitive = |name: &str| {
-            ["auth", "token", "secret", "cookie", "key"].iter().any(|part| name.to_lowercase().contains(part))
-        };
-        let tokens =
-            headers.filter(move |(name, _)| sensitive(name)).filter_map(|(_, value)| value.expose().rsplit(' ').next());
-        let keys =
-            self.models.values().map(|model| &model.api_key).chain(self.embeddings.iter().map(|own| &own.api_key));
-        keys.map(Secret::expose).chain(tokens)
-    }
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct StoreSettings {
     /// `sqlite://` and a path. The default is `.reach/reach.db` beside this file.
@@ -113,55 +103,6 @@ impl TryFrom<String> for SqliteUrl {
             .map(|path| Self(path.into()))
             .ok_or("write `sqlite://` and the path of a file, with no options, such as \"sqlite://data.db\"")
     }
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-pub struct Model {
-    pub provider: Provider,
-    /// The provider's name for the model. For `local`: a Hugging Face repository or a folder.
-    #[serde(default)]
-    pub model: String,
-    /// Where the API is, without `/chat/completions`. The default is OpenAI's.
-    #[serde(default)]
-    pub base_url: Secret,
-    /// Sent as a bearer token, unless it is empty.
-    #[serde(default)]
-    pub api_key: Secret,
-    /// Other models, tried in order when this one stays down.
-    #[serde(default)]
-    pub fallback: Vec<String>,
-    /// The default is 0.1, or none for a model that refuses it.
-    pub temperature: Option<f64>,
-    /// The longest reply. The default is 500, with more room for a reply that it cuts off.
-    pub max_tokens: Option<NonZeroU32>,
-    /// Receive replies as a stream.
-    #[serde(default)]
-    pub stream: bool,
-    /// For one request. The default is 2 minutes for `openai`; otherwise only the run's deadline applies.
-    pub timeout: Option<Period>,
-    /// Requests in flight at once. The default is 2048.
-    pub concurrency: Option<NonZeroU32>,
-    /// What a million tokens cost, in any one currency.
-    pub price: Option<Price>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Provider {
-    /// Any server that speaks OpenAI's Chat Completions.
-    Openai,
-    /// A model that runs in this process.
-    Local,
-    /// A model that the embedding program supplies.
-    Custom,
-}
-
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `input` and `output`")]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -222,7 +163,7 @@ fn default_model() -> String {
     DEFAULT_MODEL.into()
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Coordinator {
     /// For the model that plans the split or writes the gathered answer.
@@ -243,7 +184,7 @@ pub struct Coordinator {
     pub reply: Option<Template>,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Stage {
     /// The worker that carries it out.
@@ -283,7 +224,7 @@ pub struct Worker {
     /// A name under `models`.
     #[serde(default = "default_model")]
     pub model: String,
-    /// The only tools it may call.
+    /// The only tools it may call. `files_*` stands for all that start so.
     #[serde(default)]
     pub tools: Vec<String>,
     /// Listing a tool above this permission is an error.
@@ -343,7 +284,7 @@ pub struct Example {
 }
 
 /// Each default is in English or Chinese, after the customer's message.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Notices {
     pub waiting: Option<Template>,

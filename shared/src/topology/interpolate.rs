@@ -9,7 +9,7 @@ use crate::secret::Redactor;
 type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// Under these keys, what comes from the environment is taken for a secret.
-const SECRET_KEYS: [&str; 3] = ["api_key", "base_url", "http"];
+const SECRET_KEYS: [&str; 5] = ["api_key", "base_url", "headers", "http", "url"];
 
 pub(super) fn expand_all(table: &mut DeTable<'_>, environment: Environment<'_>) -> Result<Redactor, Vec<Problem>> {
     let mut walk = Walk { environment, redactor: Redactor::default(), problems: Vec::new() };

@@ -1,12 +1,21 @@
 //! `agents.toml`: its keys, and loading it with errors that point at the line and name the fix.
 
+mod backend;
 mod check;
+mod check_backend;
+mod check_model;
 mod check_tool;
+mod credentials;
 mod file;
+mod import;
 mod interpolate;
 mod learning;
+mod model;
+mod openapi;
 mod placeholder;
 mod report;
+mod source;
+mod sql;
 mod tool;
 
 use std::collections::BTreeSet;
@@ -16,13 +25,18 @@ use serde::Deserialize;
 use serde_json::Value;
 use toml::de::{DeTable, Deserializer};
 
+pub use backend::*;
 pub use check::predecessors;
 pub use check_tool::check_arguments;
 pub use file::*;
+pub use import::{Listed, Skipped};
 pub use learning::*;
-pub use placeholder::{Piece, Sql, pieces};
+pub use model::*;
+pub use placeholder::{Piece, pieces};
 pub use report::TopologyError;
 use report::{Problem, Problems};
+pub use source::*;
+pub use sql::Statement;
 pub use tool::*;
 
 use crate::json::{self, Object};
@@ -32,7 +46,7 @@ use crate::secret::Redactor;
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// An `agents.toml`, loaded and checked.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Topology {
     pub file: File,
     /// What relative paths start from.
@@ -41,6 +55,7 @@ pub struct Topology {
     pub context_keys: BTreeSet<String>,
     /// Those that say whose run it is: the keys that tools are bound to and memories are kept by.
     pub identity_keys: BTreeSet<String>,
+    pub skipped: Skipped,
 }
 
 impl Topology {
@@ -67,11 +82,12 @@ impl Topology {
 
         let mut problems = Problems::new(table.get_ref());
         check::read_instructions(&mut file, &folder, &mut problems);
-        let context_keys = check::check(&file, &folder, &mut problems);
+        let skipped = import::import(&mut file, &folder, &mut problems);
+        let context_keys = check::check(&file, &folder, &skipped, &mut problems);
         problems.finish().map_err(fail)?;
 
-        file.credentials().for_each(|secret| redactor.add(secret));
-        Ok(Self { identity_keys: identity_keys(&file), file, folder, redactor, context_keys })
+        credentials::collect(&file, &mut redactor);
+        Ok(Self { identity_keys: identity_keys(&file), file, folder, redactor, context_keys, skipped })
     }
 
     pub fn store_path(&self) -> PathBuf {

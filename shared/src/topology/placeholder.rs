@@ -1,6 +1,4 @@
-//! The places in a URL, a body or a query where an argument goes.
-
-use serde::Deserialize;
+//! The places in a URL, a body or a command where an argument goes.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Piece<'a> {
@@ -17,7 +15,7 @@ impl<'a> Piece<'a> {
     }
 }
 
-fn is_name_char(c: char) -> bool {
+pub(super) fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
@@ -37,48 +35,6 @@ pub fn pieces(text: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
-/// A query with each `:name` numbered, which is the form that sqlx binds.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(with = "String", description = "SQL, with `:name` for each argument.")]
-pub struct Sql {
-    pub text: String,
-    /// The argument for `?1`, `?2` and so on.
-    pub names: Vec<String>,
-}
-
-impl TryFrom<String> for Sql {
-    type Error = String;
-
-    fn try_from(source: String) -> Result<Self, String> {
-        const QUOTES: [(&str, &str); 6] =
-            [("'", "'"), ("\"", "\""), ("`", "`"), ("[", "]"), ("--", "\n"), ("/*", "*/")];
-        let (mut sql, mut rest) = (Self { text: String::new(), names: Vec::new() }, source.as_str());
-        while let Some(first) = rest.chars().next() {
-            let word = |text: &'_ str| text.find(|c| !is_name_char(c) && c != '$').unwrap_or(text.len());
-            let length = if let Some((open, close)) = QUOTES.iter().find(|(open, _)| rest.starts_with(open)) {
-                rest[open.len()..].find(close).map_or(rest.len(), |at| open.len() + at + close.len())
-            } else if first == ':' && word(&rest[1..]) > 0 {
-                let (name, after) = rest[1..].split_at(word(&rest[1..]));
-                let number = sql.names.iter().position(|known| known == name).unwrap_or_else(|| {
-                    sql.names.push(name.into());
-                    sql.names.len() - 1
-                });
-                sql.text += &format!("?{}", number + 1);
-                rest = after;
-                continue;
-            } else if "?$@{".contains(first) {
-                return Err(format!("`{first}` does not bind an argument; write `:name`, with the argument's name"));
-            } else {
-                word(rest).max(first.len_utf8())
-            };
-            sql.text += &rest[..length];
-            rest = &rest[length..];
-        }
-        Ok(sql)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -87,14 +43,5 @@ mod tests {
     fn only_a_name_in_braces_is_a_placeholder() {
         use Piece::{Argument, Text};
         assert_eq!(pieces("/a/{id}{订单}/{ x }{}"), [Text("/a/"), Argument("id"), Argument("订单"), Text("/{ x }{}")]);
-    }
-
-    #[test]
-    fn names_in_strings_and_comments_are_left_alone() {
-        let sql = Sql::try_from(
-            "SELECT ':a', \"x:b\", 'it''s ?' -- :c\nFROM t /* :d */ WHERE a = :id OR b = :id_2 OR c = :id".to_owned(),
-        );
-        let text = "SELECT ':a', \"x:b\", 'it''s ?' -- :c\nFROM t /* :d */ WHERE a = ?1 OR b = ?2 OR c = ?1";
-        assert_eq!(sql, Ok(Sql { text: text.into(), names: vec!["id".into(), "id_2".into()] }));
     }
 }

@@ -65,7 +65,6 @@ impl Problem {
             Some("unknown variant") => (format!("unknown value `{name}`"), text::suggest(name, names)),
             Some("missing field") => {
                 let value = match name {
-                    "permission" => "\"read\"`, `\"write\"` or `\"approval\"",
                     "provider" => "\"openai\"` or `\"local\"",
                     _ => "…",
                 };
@@ -100,6 +99,11 @@ pub(super) struct Problems<'a> {
 impl<'a> Problems<'a> {
     pub(super) fn new(table: &'a DeTable<'a>) -> Self {
         Self { table, found: Vec::new() }
+    }
+
+    /// Whether the file has a key.
+    pub(super) fn is_given(&self, [table, name, key]: &[&str; 3]) -> bool {
+        self.table.get(*table).and_then(|table| table.get_ref().get(*name)?.get_ref().get(*key)).is_some()
     }
 
     /// Points at the deepest part of `table` then `keys` that the file has. A number picks an element of a list.

@@ -1,14 +1,11 @@
 //! The keys of a `[tools.NAME]` table.
 
-use std::path::PathBuf;
-
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::{self, Deserializer};
-use serde_json::Value;
 
-use super::{Sql, SqliteUrl};
+use super::{Backend, Chat, Email, Export, Http, McpTool, SqlBackend};
 use crate::event::Untrusted;
 use crate::json::Object;
 use crate::outcome::{Approver, Permission};
@@ -18,13 +15,16 @@ use crate::secret::Secret;
 use crate::template::Template;
 use crate::time::Period;
 
-/// With neither `http` nor `sql`, the embedding program supplies the tool.
+/// With no backend, the embedding program supplies the tool.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Tool {
     /// What it does, for the model.
     #[serde(default)]
     pub description: String,
+    /// Required, except for a tool of an MCP server or an OpenAPI document.
+    #[serde(default = "strictest")]
+    #[schemars(!default)]
     pub permission: Permission,
     /// The JSON Schema of its arguments. Names that it does not list are refused unless it allows them.
     pub parameters: Option<Schema>,
@@ -59,7 +59,7 @@ pub struct Tool {
     pub ok_when: Option<Rule>,
     /// Whether a reply means that nothing was done and the call should be tried again.
     pub retry_when: Option<Rule>,
-    /// For one attempt. The default is 5 s for SQL and 15 s otherwise.
+    /// For one attempt. The default is 5 s for SQL, 30 s for commands and email, and 15 s otherwise.
     pub timeout: Option<Period>,
     /// Sending the same call twice has the effect of sending it once.
     #[serde(default)]
@@ -74,6 +74,45 @@ pub struct Tool {
     pub alternatives: Vec<String>,
     pub http: Option<Http>,
     pub sql: Option<SqlBackend>,
+    /// A program and its arguments, with no shell. `{name}` takes one of the call's arguments.
+    pub command: Option<Vec<String>>,
+    /// A command's whole environment.
+    #[serde(default)]
+    pub env: IndexMap<String, Secret>,
+    pub export: Option<Export>,
+    pub email: Option<Email>,
+    pub chat: Option<Chat>,
+    #[serde(skip)]
+    pub mcp: Option<McpTool>,
+}
+
+pub(super) fn strictest() -> Permission {
+    Permission::Approval
+}
+
+impl Tool {
+    /// As if its table had no keys.
+    pub(super) fn blank() -> Self {
+        Self::deserialize(serde_json::json!({})).expect("every key has a default")
+    }
+
+    /// More than one is an error at load.
+    pub(super) fn backends(&self) -> impl Iterator<Item = Backend<'_>> {
+        let all = [
+            self.http.as_ref().map(Backend::Http),
+            self.sql.as_ref().map(Backend::Sql),
+            self.command.as_deref().map(Backend::Command),
+            self.export.as_ref().map(Backend::Export),
+            self.email.as_ref().map(Backend::Email),
+            self.chat.as_ref().map(Backend::Chat),
+            self.mcp.as_ref().map(Backend::Mcp),
+        ];
+        all.into_iter().flatten()
+    }
+
+    pub fn backend(&self) -> Backend<'_> {
+        self.backends().next().unwrap_or(Backend::Rust)
+    }
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -122,52 +161,4 @@ pub struct Once {
     pub key: Rule,
     /// For how long after one succeeded.
     pub within: Period,
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `method` and `url`")]
-pub struct Http {
-    #[serde(default)]
-    pub method: Method,
-    /// `{name}` takes one argument as one escaped piece.
-    pub url: Secret,
-    #[serde(default)]
-    pub headers: IndexMap<String, Secret>,
-    /// The JSON body, with `{name}` in its strings. The default is the arguments that the URL did not take.
-    pub body: Option<Value>,
-    /// The header that carries a write's idempotency key, if the service honours one.
-    pub idempotency_header: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Method {
-    #[default]
-    #[serde(alias = "get")]
-    Get,
-    #[serde(alias = "post")]
-    Post,
-    #[serde(alias = "put")]
-    Put,
-    #[serde(alias = "patch")]
-    Patch,
-    #[serde(alias = "delete")]
-    Delete,
-}
-
-impl Method {
-    pub fn has_body(self) -> bool {
-        !matches!(self, Self::Get | Self::Delete)
-    }
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `url` and `query`")]
-pub struct SqlBackend {
-    /// `sqlite://` and a path.
-    pub url: SqliteUrl,
-    /// `:name` binds one argument.
-    pub query: Sql,
-    /// A SQL file that creates the database if it does not exist.
-    pub init: Option<PathBuf>,
 }

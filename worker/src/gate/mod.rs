@@ -139,6 +139,14 @@ impl Check<'_> {
             _ => Arc::new(self.bind(tool, own)?),
         };
         tool.vet(&args)?;
+        if let Some(export) = &tool.policy.export
+            && permit::source(export, self.ledger, self.task, self.call).is_none()
+        {
+            return Err(format!(
+                "There is no result to export yet. Call {} first, in a step of its own.",
+                export.from.join(" or ")
+            ));
+        }
         let facts = self.facts(&args);
         for denial in &tool.policy.deny_when {
             let rule =

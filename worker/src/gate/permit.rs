@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use reach_shared::event::{CallResult, Failure};
+use reach_shared::id::CallId;
 use reach_shared::id::{ItemId, RunId};
+use reach_shared::state::RunState;
 use reach_shared::state::{Call, CallStage, Ledger, TaskState};
+use reach_shared::topology::Export;
 use serde_json::Value;
 
 use crate::Agent;
@@ -15,6 +18,7 @@ pub(crate) struct Permit {
     args: Arc<Value>,
     run: RunId,
     key: String,
+    source: Option<Arc<CallResult>>,
 }
 
 impl Permit {
@@ -26,10 +30,23 @@ impl Permit {
         &self.run
     }
 
+    /// The result that an export writes.
+    pub(crate) fn source(&self) -> &Value {
+        self.source.as_ref().map_or(&Value::Null, |source| &source.value)
+    }
+
     /// The same for every attempt at one call, across restarts.
     pub(crate) fn idempotency_key(&self) -> &str {
         &self.key
     }
+}
+
+/// The latest result for an export among those that its step could see, so that an approval is for known rows.
+pub(super) fn source(export: &Export, ledger: &Ledger, task: &TaskState, call: &Call) -> Option<Arc<CallResult>> {
+    let step = task.step_of(call)?.calls.start as CallId + 1;
+    let own = ledger.run.calls().take_while(|(other, first)| (other.node.id, first.id) != (task.node.id, step));
+    let before = ledger.earlier.iter().flat_map(RunState::calls).chain(own).map(|(_, call)| call);
+    before.filter(|call| call.succeeded() && export.from.contains(&call.tool)).last()?.result().cloned()
 }
 
 /// Where a started call goes.
@@ -50,7 +67,8 @@ impl Agent {
             Some((checked, Kind::Declared(tool))) => {
                 let run = ledger.run.id.clone();
                 let key = format!("{run}-{}-{}-{}", task.node.id, call.id, call.round.number);
-                Passage::Tool(tool.clone(), Permit { args: checked.args.clone(), run, key })
+                let source = tool.policy.export.as_ref().and_then(|export| source(export, ledger, task, call));
+                Passage::Tool(tool.clone(), Permit { args: checked.args.clone(), run, key, source })
             }
             Some((checked, Kind::Builtin(Builtin::Withdraw))) => {
                 match self.withdrawable(ledger).find(|(id, _)| checked.args["draft"] == id.to_string()) {

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use reach_shared::secret::{Redactor, Secret};
 use reach_shared::store::Embedding;
-use reach_shared::topology::{EmbeddingProvider, Embeddings, Topology};
+use reach_shared::topology::{EmbeddingProvider, Embeddings, Provider, Topology};
 use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
-use super::chat::{failure, route_url};
+use super::hosted::{failure, route_url};
 use super::{ModelError, OnProgress};
 use crate::tool::{Web, describe, read_up_to};
 
@@ -33,7 +33,8 @@ impl Embedder {
     pub(crate) fn new(settings: &Embeddings, topology: &Topology, web: &Web) -> Result<Self, String> {
         let (model, backend) = match settings.provider {
             EmbeddingProvider::Openai => {
-                let url = route_url(settings.base_url.expose(), "/embeddings");
+                let base = Some(settings.base_url.expose()).filter(|url| !url.is_empty());
+                let url = route_url(base.unwrap_or(Provider::Openai.base_url()), "/embeddings");
                 (settings.model.clone(), Backend::Hosted { url, key: settings.api_key.clone(), web: web.clone() })
             }
             #[cfg(feature = "local")]
@@ -61,13 +62,17 @@ impl Embedder {
 
     /// A failure stops no run: keywords stand in for the vector.
     pub(crate) async fn embed(&self, text: &str) -> Option<Embedding> {
+        let warn = |error: &String| tracing::warn!(error, "[embeddings] failed, so only keywords are used");
+        self.try_embed(text).await.inspect_err(warn).ok()
+    }
+
+    pub(crate) async fn try_embed(&self, text: &str) -> Result<Embedding, String> {
         let vector = tokio::time::timeout(self.timeout, self.vector(text)).await;
         match vector.unwrap_or_else(|_| Err(ModelError::fatal(format!("no reply within {:?}", self.timeout)))) {
-            Ok(vector) => Some(Embedding { model: self.model.clone(), vector }),
+            Ok(vector) => Ok(Embedding { model: self.model.clone(), vector }),
             Err(ModelError { mut message, .. }) => {
                 self.redactor.text(&mut message);
-                tracing::warn!(error = message, "[embeddings] failed, so only keywords are used");
-                None
+                Err(message)
             }
         }
     }
@@ -91,7 +96,7 @@ impl Embedder {
                     serde_json::from_slice(&body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)));
                 let vector =
                     body.pointer_mut("/data/0/embedding").and_then(|vector| serde_json::from_value(vector.take()).ok());
-                vector.ok_or_else(|| failure::sort(Some(status.as_u16()), &body, "embeddings"))
+                vector.ok_or_else(|| failure::placed(failure::sort(Some(status.as_u16()), &body, None), "embeddings"))
             }
         }
     }

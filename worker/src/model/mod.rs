@@ -1,11 +1,13 @@
 //! Models: the trait, its providers, and the rules for asking again.
 
-mod chat;
 mod embed;
+mod hosted;
 #[cfg(feature = "local")]
 mod local;
 mod route;
 mod scripted;
+mod text_calls;
+mod throttle;
 
 use std::fmt;
 use std::sync::Arc;
@@ -17,6 +19,7 @@ use reach_shared::message::{ModelReply, ModelRequest, Progress};
 pub(crate) use embed::Embedder;
 pub(crate) use route::{Answered, Endpoint, Route};
 pub use scripted::ScriptedModel;
+pub(crate) use throttle::Throttle;
 
 const DEFAULT_TEMPERATURE: f64 = 0.1;
 

@@ -1,17 +1,18 @@
 //! Getting one reply: retries, more room, then the fallbacks.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use reach_shared::event::Payload;
 use reach_shared::message::{ModelReply, ModelRequest, Usage};
 use reach_shared::secret::Redactor;
 use reach_shared::time::{self, Millis};
-use reach_shared::topology::{self, Limits, Provider, Topology};
-use tokio::sync::Semaphore;
+use reach_shared::topology::{self, Limits, Provider, ToolCalls, Topology};
 
-use super::chat::Chat;
-use super::{DynModel, ModelError, OnProgress};
+use super::hosted::Hosted;
+use super::text_calls::TextCalls;
+use super::{DynModel, ModelError, OnProgress, Throttle};
 use crate::backoff;
 use crate::breaker::{self, Breaker};
 use crate::tool::Web;
@@ -25,7 +26,9 @@ pub(crate) struct Endpoint {
     settings: topology::Model,
     model: Arc<dyn DynModel>,
     timeout: Duration,
-    slots: Semaphore,
+    throttle: Arc<Throttle>,
+    /// Where in `ROOM` requests start. It rises for a model that spends a whole reply on thinking.
+    least_room: AtomicUsize,
     breaker: Breaker,
 }
 
@@ -35,19 +38,23 @@ impl Endpoint {
         settings: &topology::Model,
         topology: &Topology,
         supplied: Option<Arc<dyn DynModel>>,
+        throttle: Arc<Throttle>,
         web: &Web,
     ) -> Result<Self, String> {
-        let hosted = supplied.is_none() && settings.provider == Provider::Openai;
+        let hosted = supplied.is_none() && settings.provider.protocol().is_some();
+        let in_text = settings.tool_calls == ToolCalls::Text && settings.provider != Provider::Local;
         let model: Arc<dyn DynModel> = match (supplied, settings.provider) {
             (Some(model), _) => model,
-            (None, Provider::Openai) => Arc::new(Chat::new(name, settings, web.clone())),
+            (None, provider) if let Some(protocol) = provider.protocol() => {
+                Arc::new(Hosted::new(name, settings, protocol, web.clone()))
+            }
             #[cfg(feature = "local")]
             (None, Provider::Local) => Arc::new(super::local::Local::new(&settings.model, &topology.folder)),
             #[cfg(not(feature = "local"))]
             (None, Provider::Local) => {
                 return Err(format!("the model `{name}` is `local`; turn on the `local` feature of agent-reach"));
             }
-            (None, Provider::Custom) => {
+            (None, _) => {
                 return Err(format!(
                     "the model `{name}` is `custom`; supply it from Rust with `.model(\"{name}\", …)`"
                 ));
@@ -56,11 +63,12 @@ impl Endpoint {
         Ok(Self {
             name: name.into(),
             settings: settings.clone(),
-            model,
+            model: if in_text { Arc::new(TextCalls(model)) } else { model },
             timeout: settings
                 .timeout
                 .map_or(if hosted { Duration::from_secs(120) } else { Duration::MAX }, |timeout| timeout.0),
-            slots: Semaphore::new(settings.concurrency.map_or(2048, |most| most.get() as usize)),
+            throttle,
+            least_room: 0.into(),
             breaker: Breaker::new(&topology.file.limits),
         })
     }
@@ -69,8 +77,8 @@ impl Endpoint {
         self.model.prepare(progress).await
     }
 
-    async fn complete(&self, request: &ModelRequest) -> Result<(ModelReply, Millis), ModelError> {
-        let _slot = self.slots.acquire().await;
+    pub(crate) async fn complete(&self, request: &ModelRequest) -> Result<(ModelReply, Millis), ModelError> {
+        let _slot = self.throttle.admit().await;
         if !self.breaker.admits(time::now()) {
             return Err(ModelError::retryable(breaker::OPEN));
         }
@@ -81,11 +89,7 @@ impl Endpoint {
         });
         self.breaker.record(!replied.as_ref().is_err_and(|error| error.retryable && !error.throttled), time::now());
         let mut reply = replied?;
-        if let Some(price) = self.settings.price {
-            reply.usage.cost = Some(
-                (reply.usage.input_tokens as f64 * price.input + reply.usage.output_tokens as f64 * price.output) / 1e6,
-            );
-        }
+        reply.usage.cost = self.settings.price.map(|price| price.of(&reply.usage)).or(reply.usage.cost);
         Ok((reply, time::millis(began.elapsed())))
     }
 }
@@ -140,10 +144,14 @@ impl Asking<'_> {
         let endpoint = &self.remaining[0];
         let (model, fixed_room) = (endpoint.name.clone(), endpoint.settings.max_tokens);
         self.request.temperature = endpoint.settings.temperature;
+        self.room = self.room.max(endpoint.least_room.load(Relaxed));
         self.request.max_tokens = fixed_room.map_or(ROOM[self.room], Into::into);
         let mut failure = match endpoint.complete(&self.request).await {
             Ok((reply, _)) if reply.cut && fixed_room.is_none() && self.room + 1 < ROOM.len() => {
                 self.room += 1;
+                if reply.text.is_empty() && reply.calls.is_empty() {
+                    endpoint.least_room.fetch_max(self.room, Relaxed);
+                }
                 let error = format!("the reply was cut off at {} tokens", self.request.max_tokens);
                 return Err(Payload::ModelRetried { model, error, usage: reply.usage });
             }
@@ -153,6 +161,7 @@ impl Asking<'_> {
                     .into_iter()
                     .chain(arguments)
                     .for_each(|text| self.redactor.text(text));
+                reply.opaque.iter_mut().for_each(|opaque| self.redactor.value(Arc::make_mut(opaque)));
                 return Ok(Answered { model, reply, duration_ms });
             }
             Err(failure) => failure,
@@ -164,7 +173,7 @@ impl Asking<'_> {
         } else if failure.retryable && self.failures <= self.limits.retries {
             self.wait = backoff::wait(self.limits.backoff.0, self.failures, failure.retry_after, fastrand::f64());
         } else if failure.retryable && self.remaining.len() > 1 {
-            (self.remaining, self.failures) = (&self.remaining[1..], 0);
+            (self.remaining, self.failures, self.room) = (&self.remaining[1..], 0, 0);
         } else {
             return Err(Payload::TaskStalled {
                 reason: "model_failed".into(),

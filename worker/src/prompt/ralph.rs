@@ -36,6 +36,7 @@ pub(super) fn request(agent: &Agent, ledger: &Ledger, task: &TaskState, room: &R
         observed: ids(&|node| node.ending.is_some()),
         untested: ids(&|node| node.ending.is_some() && task.accepted(node.node.id).is_none()),
         pending: ids(&|node| node.ending.is_none()),
+        has_seen_nothing: nodes.is_empty() && crate::evidence::of_task(ledger, task).is_empty(),
         cards: task.recall.as_ref().map_or(&[], |recall| &recall.cards),
     };
     request.output = Some(schema(agent, Some(&known)).into());

@@ -68,7 +68,7 @@ impl<'a> Transcript<'a> {
 
     fn step(&mut self, (run, task, step): Turn<'_>, current: bool) {
         let mut reply = ModelReply::text(&step.reply.text);
-        reply.reasoning = step.reply.reasoning.clone();
+        (reply.reasoning, reply.opaque) = (step.reply.reasoning.clone(), step.reply.opaque.clone());
         let mut results = Vec::new();
         for (call, written) in task.calls_of(step).iter().zip(&step.reply.calls) {
             let id = self.unique_id(&written.id);
@@ -102,7 +102,10 @@ impl<'a> Transcript<'a> {
         let mut number = self.call_ids.len();
         while id.is_empty() || !self.call_ids.insert(id.clone()) {
             number += 1;
-            id = format!("call{number:05}");
+            // Kimi's ids are `functions.name:0`. They recur, and it goes by their form.
+            id = given
+                .rsplit_once(':')
+                .map_or_else(|| format!("call{number:05}"), |(stem, _)| format!("{stem}:{number}"));
         }
         id
     }

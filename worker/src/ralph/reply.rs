@@ -105,6 +105,8 @@ pub(crate) struct Known<'a> {
     pub untested: Vec<TaskId>,
     pub pending: Vec<TaskId>,
     pub cards: &'a [CardId],
+    /// There is nothing yet that an answer could quote.
+    pub has_seen_nothing: bool,
 }
 
 /// Instructions state it without what is `known` of a run, which lets them be cached.
@@ -120,9 +122,10 @@ pub(crate) fn schema(agent: &Agent, known: Option<&Known<'_>>) -> Value {
         properties["reflection"] = reflect::schema(known.map(|known| known.cards));
     }
     // An `output` with a `$ref` could not be embedded here. The verify phase checks it.
-    let text = if agent.settings.output.is_some() { json!({}) } else { json!({"type": "string"}) };
+    let text = if agent.settings.output.is_some() { json!({}) } else { text_of(1000) };
     let answer = json!({"kind": {"enum": ["answer", "question", "decline", "hand_over"]}, "text": text, "quotes": list(text_of(120), MOST_QUOTES)});
-    properties["answer"] = or_null(object(answer));
+    let must_look = known.is_some_and(|known| known.has_seen_nothing);
+    properties["answer"] = if must_look { json!({"type": "null"}) } else { or_null(object(answer)) };
     if known.is_none_or(|known| !known.pending.is_empty()) {
         properties["abort"] = list(number(known.map(|known| &known.pending[..])), MOST_VERDICTS);
     }
@@ -135,5 +138,8 @@ pub(crate) fn schema(agent: &Agent, known: Option<&Known<'_>>) -> Value {
         entry["worker"] = json!({"enum": Vec::from_iter(agent.toolbox.own().map(|entry| &entry.spec.name))});
     }
     properties["plan"] = list(object(entry), MOST_ENTRIES);
+    if must_look {
+        properties["plan"]["minItems"] = 1.into();
+    }
     object(properties)
 }

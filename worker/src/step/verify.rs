@@ -15,6 +15,10 @@ use crate::tool::Builtin;
 
 pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Give a shorter one.";
 
+/// How the usual model families open a call.
+const CALL_MARKUP: [&str; 7] =
+    ["<tool_call>", "<function=", "[TOOL_CALLS]", "<|tool_call", "<｜tool▁call", "<｜DSML｜", "<|python_tag|>"];
+
 /// What to journal about the last step, or `None` if a model must judge its answer first.
 pub(crate) fn verify(agent: &Agent, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
     let verifier = Verifier::new(agent, ledger, task, now)?;
@@ -155,9 +159,12 @@ impl<'a> Verifier<'a> {
         }
         let Some(schema) = &self.agent.goal(self.task).output else {
             // A server that fails to parse a call leaves it in the text. It may be quoted, so it must not run.
-            let leaked = text.contains("<tool_call>");
+            let thought = Some(self.step.reply.reasoning.trim()).filter(|thought| thought.ends_with(['>', '}', ']']));
+            let leaked =
+                [text].into_iter().chain(thought).any(|said| CALL_MARKUP.iter().any(|sign| said.contains(sign)));
             return if leaked {
-                Err("Your reply has a tool call inside its text. Make the call properly.".into())
+                Err("Your reply has a tool call that could not be read. Make the call properly, or answer without it."
+                    .into())
             } else {
                 Ok(None)
             };

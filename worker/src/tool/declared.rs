@@ -1,6 +1,5 @@
 //! A tool of the topology, joined with its backend.
 
-use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,36 +9,15 @@ use reach_shared::message::ToolSpec;
 use reach_shared::outcome::Permission;
 use reach_shared::schema::Schema;
 use reach_shared::secret::Redactor;
-use reach_shared::topology::{self, Topology, check_arguments};
-use reach_shared::{json, time};
+use reach_shared::topology::{self, Backend, check_arguments};
+use reach_shared::{inline, json, time};
 use serde_json::{Value, json};
 
-use super::http::HttpTool;
-use super::sql::SqlTool;
-use super::{Attempt, Databases, Fault, Tool, Web};
+use super::connections::Connected;
+use super::{Attempt, Carrier, Connections, Fault};
 use crate::breaker::{self, Breaker};
 use crate::gate::Permit;
 use crate::panic_message;
-
-/// What the tools of one runtime share.
-pub(crate) struct Connections {
-    web: Web,
-    databases: Databases,
-    /// One for each service, however many tools call it.
-    breakers: HashMap<String, Arc<Breaker>>,
-}
-
-impl Connections {
-    pub(crate) fn new(web: Web, databases: Databases) -> Self {
-        Self { web, databases, breakers: HashMap::new() }
-    }
-}
-
-enum Backend {
-    Http(HttpTool),
-    Sql(SqlTool),
-    Native(Arc<Tool>),
-}
 
 pub(crate) struct Declared {
     pub name: String,
@@ -49,68 +27,38 @@ pub(crate) struct Declared {
     pub schema: Schema,
     /// Changes with anything that changes what a call does, but not with wording, rules or a rotated header.
     pub definition: String,
-    backend: Backend,
+    carrier: Box<dyn Carrier>,
     timeout: Duration,
     breaker: Arc<Breaker>,
 }
 
 impl Declared {
-    pub(crate) fn new(
-        name: &str,
-        policy: &topology::Tool,
-        topology: &Topology,
-        supplied: Option<Arc<Tool>>,
-        shared: &mut Connections,
-    ) -> Result<Self, String> {
-        let timeout =
-            policy.timeout.map_or(Duration::from_secs(if policy.sql.is_some() { 5 } else { 15 }), |timeout| timeout.0);
-        let permission = supplied.iter().map(|tool| tool.permission).fold(policy.permission, Ord::max);
-        let (mut description, mut parameters) = (policy.description.clone(), policy.parameters.clone());
-        let (backend, service, target) = match (&policy.http, &policy.sql, supplied) {
-            (Some(http), _, None) => {
-                let service = url::Url::parse(http.url.expose())
-                    .map(|url| url.origin().ascii_serialization())
-                    .unwrap_or_default();
-                let target =
-                    json!([format!("{:?}", http.method), http.url.expose(), http.body, http.idempotency_header]);
-                (Backend::Http(HttpTool::new(http, permission, shared.web.clone())), service, target)
-            }
-            (_, Some(sql), None) => {
-                let tool = SqlTool::new(sql, permission, timeout, &shared.databases);
-                (
-                    Backend::Sql(tool),
-                    format!("sql {}", sql.url.0.display()),
-                    json!([sql.url.0, sql.query.text, sql.query.names]),
-                )
-            }
-            (None, None, Some(tool)) => {
-                if description.is_empty() {
-                    description = tool.description.clone();
-                }
-                if parameters.is_none() {
-                    parameters = Some(
-                        Schema::new(tool.parameters.clone())
-                            .map_err(|cause| format!("the arguments of `{name}`: {cause}"))?,
-                    );
-                }
-                (Backend::Native(tool), name.to_owned(), Value::Null)
-            }
-            (None, None, None) => {
-                return Err(format!(
-                    "the tool `{name}` has no backend; give it `http` or `sql`, or supply it from Rust with `.tool(Tool::new(\"{name}\", …))`"
-                ));
-            }
-            (_, _, Some(_)) => {
-                return Err(format!(
-                    "the program supplies the tool `{name}`, which has a backend already; remove its `http` or `sql`"
-                ));
-            }
+    pub(crate) fn new(name: &str, policy: &topology::Tool, shared: &mut Connections<'_>) -> Result<Self, String> {
+        let usual = match policy.backend() {
+            Backend::Sql(_) => 5,
+            Backend::Command(_) | Backend::Email(_) => 30,
+            _ => 15,
         };
-        if permission > policy.permission {
-            return Err(format!(
-                "the program says that `{name}` needs the permission `{permission}`; set that in `[tools.{name}]` too"
-            ));
+        let (timeout, permission) = (policy.timeout.map_or(Duration::from_secs(usual), |own| own.0), policy.permission);
+        let (mut description, mut parameters) = (policy.description.clone(), policy.parameters.clone());
+        if let Some(tool) = shared.supplied(name) {
+            if tool.permission > permission {
+                return Err(format!(
+                    "the program says that `{name}` needs the permission `{}`; set that in `[tools.{name}]` too",
+                    tool.permission
+                ));
+            }
+            if description.is_empty() {
+                description = tool.description.clone();
+            }
+            let own =
+                || Schema::new(tool.parameters.clone()).map_err(|cause| format!("the arguments of `{name}`: {cause}"));
+            parameters = Some(parameters.map_or_else(own, Ok)?);
+        } else if policy.mcp.is_some() && parameters.is_none() {
+            // Only a crew that reads the journal has not asked the server.
+            parameters = Schema::new(json!({"additionalProperties": true})).ok();
         }
+        let Connected { carrier, breaker, target } = shared.connect(name, policy, timeout)?;
         let schema = check_arguments(policy, parameters.as_ref()).map_err(|faults| {
             faults
                 .iter()
@@ -125,30 +73,25 @@ impl Declared {
         Ok(Self {
             name: name.into(),
             permission,
-            spec: ToolSpec::new(name, description, Value::clone(schema.source())).into(),
+            spec: ToolSpec::new(name, description, inline::for_models(schema.source())).into(),
             definition: json::digest(&json!([target, bound, without_wording(schema.source()), permission])),
             schema,
-            backend,
+            carrier,
             timeout,
-            breaker: shared
-                .breakers
-                .entry(service)
-                .or_insert_with(|| Breaker::new(&topology.file.limits).into())
-                .clone(),
+            breaker,
             policy: policy.clone(),
         })
     }
 
     pub(crate) fn is_idempotent(&self) -> bool {
-        self.policy.idempotent || self.policy.http.as_ref().is_some_and(|http| http.idempotency_header.is_some())
+        self.policy.idempotent
+            || self.policy.export.is_some()
+            || self.policy.http.as_ref().is_some_and(|http| http.idempotency_header.is_some())
     }
 
     /// Refuses arguments that fit the schema but that the backend cannot carry.
     pub(crate) fn vet(&self, args: &Value) -> Result<(), String> {
-        match &self.backend {
-            Backend::Http(http) => http.url(args).map(drop),
-            Backend::Sql(_) | Backend::Native(_) => Ok(()),
-        }
+        self.carrier.vet(args)
     }
 
     /// One attempt. Whatever the backend does, it ends in time and with a value that holds no secret.
@@ -156,13 +99,7 @@ impl Declared {
         if !self.breaker.admits(time::now()) {
             return Attempt::failed(Fault::NotApplied, breaker::OPEN);
         }
-        let call = async {
-            match &self.backend {
-                Backend::Http(http) => http.call(permit).await,
-                Backend::Sql(sql) => sql.call(permit).await,
-                Backend::Native(tool) => tool.call(permit, &self.policy).await,
-            }
-        };
+        let call = async { self.carrier.call(permit).await };
         let mut attempt = match tokio::time::timeout(self.timeout, AssertUnwindSafe(call).catch_unwind()).await {
             Ok(Ok(attempt)) => attempt,
             Ok(Err(panic)) => {

@@ -1,28 +1,76 @@
 //! Tools: what a worker holds, and the backends behind them.
 
 mod builtin;
-mod database;
+mod chat;
+mod command;
+mod connections;
 mod declared;
+#[cfg(feature = "email")]
+mod email;
+mod export;
 mod http;
+#[cfg_attr(not(feature = "mcp"), path = "mcp/absent.rs")]
+mod mcp;
 mod native;
+mod process;
 mod sql;
 mod toolbox;
 mod web;
 
 use std::time::Duration;
 
-use reach_shared::json;
-use serde_json::Value;
-
 pub(crate) use builtin::Builtin;
-pub(crate) use database::Databases;
-pub(crate) use declared::{Connections, Declared};
+pub(crate) use connections::Connections;
+pub(crate) use declared::Declared;
+use futures::future::BoxFuture;
+pub(crate) use mcp::Servers;
 pub use native::{Tool, ToolContext, ToolError};
+use reach_shared::json;
+use reach_shared::rule::Variables;
+use reach_shared::template::Template;
+use serde_json::Value;
 pub(crate) use toolbox::{Entry, Kind, Toolbox};
-pub(crate) use web::{Web, describe, read_up_to};
+pub(crate) use web::{Web, describe, header_map, read_up_to};
+
+use crate::gate::Permit;
 
 /// The journal keeps a result whole up to this size, and its start beyond that.
 const MAX_RESULT_BYTES: usize = 8 << 20;
+
+/// What carries one tool's calls out.
+trait Carrier: Send + Sync {
+    /// Refuses arguments that fit the schema but that it cannot carry. An error is worded for the model.
+    fn vet(&self, _args: &Value) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// One attempt. It is dropped at the tool's timeout, and its outcome is then unknown.
+    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt>;
+}
+
+/// A carrier gives up by this share of the timeout while it still knows that nothing has been applied.
+fn early(timeout: Duration) -> tokio::time::Instant {
+    tokio::time::Instant::now() + timeout.mul_f64(0.9)
+}
+
+/// One part of a message: its template filled in, or else the argument of its name.
+fn message_part(part: &str, template: Option<&Template>, args: &Value) -> Result<String, String> {
+    struct Args<'a>(&'a Value);
+    impl Variables for Args<'_> {
+        fn get(&self, _: &str) -> Result<Option<Value>, String> {
+            Ok(Some(self.0.clone()))
+        }
+
+        fn now(&self) -> i64 {
+            0
+        }
+    }
+    let text = match (template, &args[part]) {
+        (Some(template), _) => template.render(&Args(args)).map_err(|cause| format!("`{part}`: {cause}."))?,
+        (None, given) => Vec::from_iter(json::leaves(given).map(json::text)).join(", "),
+    };
+    Some(text).filter(|text| !text.trim().is_empty()).ok_or_else(|| format!("`{part}` must not be empty."))
+}
 
 /// How one attempt went wrong. The kinds differ in what may safely happen next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,6 +105,16 @@ impl Attempt {
 
     fn failed(fault: Fault, error: impl Into<String>) -> Self {
         Self { value: error.into().into(), fault: Some(fault), answered: false, status: None, retry_after: None }
+    }
+
+    /// JSON where it is that, and otherwise text.
+    fn of_bytes(bytes: &[u8]) -> Self {
+        if bytes.len() > MAX_RESULT_BYTES {
+            return Self::oversized(bytes);
+        }
+        let text = String::from_utf8_lossy(bytes);
+        let text = text.trim_start_matches('\u{feff}');
+        Self::answered(serde_json::from_str(text).unwrap_or_else(|_| text.into()))
     }
 
     /// A result that is too large to keep, as the text of its start.

@@ -1,18 +1,18 @@
 //! Tools written in Rust.
 
 use std::fmt;
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use reach_shared::json::Object;
 use reach_shared::outcome::Permission;
-use reach_shared::topology;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Attempt, Fault, MAX_RESULT_BYTES};
+use super::{Attempt, Carrier, Fault, MAX_RESULT_BYTES};
 use crate::gate::Permit;
 
 type Handler = dyn Fn(Value, ToolContext) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync;
@@ -68,16 +68,16 @@ impl Tool {
         }
     }
 
-    pub(super) async fn call(&self, permit: &Permit, policy: &topology::Tool) -> Attempt {
+    async fn call(&self, permit: &Permit, bind: &[String]) -> Attempt {
         let mut args = permit.args().as_object().cloned().unwrap_or_default();
         let bound = args
             .iter()
-            .filter(|(name, _)| policy.bind.contains_key(*name))
+            .filter(|(name, _)| bind.contains(name))
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect();
         // A type that denies unknown fields must not be handed bound values that it does not name.
         if self.parameters["additionalProperties"] == false {
-            args.retain(|name, _| !policy.bind.contains_key(name) || self.parameters["properties"].get(name).is_some());
+            args.retain(|name, _| !bind.contains(name) || self.parameters["properties"].get(name).is_some());
         }
         let cancelled = CancellationToken::new();
         let unless_finished = cancelled.clone().drop_guard();
@@ -94,6 +94,18 @@ impl Tool {
                 Attempt { answered: fault == Fault::Rejected, ..Attempt::failed(fault, message) }
             }
         }
+    }
+}
+
+pub(super) struct NativeTool {
+    pub tool: Arc<Tool>,
+    /// The names under `bind`.
+    pub bound: Vec<String>,
+}
+
+impl Carrier for NativeTool {
+    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
+        Box::pin(self.tool.call(permit, &self.bound))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The HTTP client that a runtime's tools and models share.
 
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -40,4 +42,16 @@ pub(crate) async fn read_up_to(mut response: reqwest::Response, limit: usize) ->
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+/// Headers that were checked at load, marked so that no log shows them. A later one replaces an earlier.
+pub(crate) fn header_map<'a>(headers: impl Iterator<Item = (&'a str, &'a str)>) -> HeaderMap {
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        let (name, mut value) = header.expect("headers are checked at load");
+        value.set_sensitive(true);
+        map.insert(name, value);
+    }
+    map
 }

@@ -1,55 +1,20 @@
 //! The SQLite databases that SQL tools work on, and how they come to exist.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use reach_shared::outcome::Permission;
-use reach_shared::topology::{SqlBackend, Topology};
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, SqlitePool};
 use tokio::sync::OnceCell;
 
-/// Each database once, however many tools name it.
-pub(crate) struct Databases {
-    folder: PathBuf,
-    by_path: HashMap<PathBuf, Arc<Database>>,
-}
-
-impl Databases {
-    /// In a `sandbox`, a database is made anew from its `init`, or else copied if any tool may write to it.
-    pub(crate) fn new(topology: &Topology, sandbox: Option<&Path>) -> Self {
-        let mut uses = HashMap::<PathBuf, (Option<PathBuf>, bool)>::new();
-        for (tool, sql) in topology.file.tools.values().filter_map(|tool| Some((tool, tool.sql.as_ref()?))) {
-            let (init, written) = uses.entry(topology.folder.join(&sql.url.0)).or_default();
-            *init = init.take().or(sql.init.as_ref().map(|init| topology.folder.join(init)));
-            *written |= tool.permission > Permission::Read;
-        }
-        let open = |(number, (path, (init, written))): (usize, (PathBuf, (Option<PathBuf>, bool)))| {
-            let database = match (sandbox.map(|folder| folder.join(format!("{number}.db"))), init) {
-                (Some(copy), Some(init)) => Database::new(copy, Origin::Script(init)),
-                (Some(copy), None) if written => Database::new(copy, Origin::Copy(path.clone())),
-                (_, init) => Database::new(path.clone(), init.map_or(Origin::None, Origin::Script)),
-            };
-            (path, Arc::new(database))
-        };
-        Self { folder: topology.folder.clone(), by_path: uses.into_iter().enumerate().map(open).collect() }
-    }
-
-    pub(super) fn of(&self, tool: &SqlBackend) -> Arc<Database> {
-        self.by_path[&self.folder.join(&tool.url.0)].clone()
-    }
-}
-
 /// What a missing database is made from.
-enum Origin {
+pub(super) enum Origin {
     None,
     Script(PathBuf),
     Copy(PathBuf),
 }
 
-pub(super) struct Database {
+pub(super) struct File {
     path: PathBuf,
     /// Opened read-only, so that the database itself stops a read tool from writing.
     pub readers: SqlitePool,
@@ -62,8 +27,8 @@ fn options(path: &Path) -> SqliteConnectOptions {
     SqliteConnectOptions::new().filename(path).busy_timeout(Duration::from_secs(2)).disable_statement_logging()
 }
 
-impl Database {
-    fn new(path: PathBuf, origin: Origin) -> Self {
+impl File {
+    pub(super) fn new(path: PathBuf, origin: Origin) -> Self {
         let pool = |size, options| SqlitePoolOptions::new().max_connections(size).connect_lazy_with(options);
         let readers = pool(4, options(&path).read_only(true).pragma("query_only", "ON"));
         Self { readers, writer: pool(1, options(&path)), path, origin, exists: OnceCell::new() }

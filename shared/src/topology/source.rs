@@ -1,0 +1,64 @@
+//! The keys of the tables that bring many tools at once.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Oauth;
+use crate::event::Untrusted;
+use crate::outcome::Permission;
+use crate::secret::Secret;
+use crate::time::Period;
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `command` or `url`")]
+pub struct McpServer {
+    /// A program that serves on its standard input and output, and its arguments.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// Its environment, besides `PATH`, `HOME` and the like.
+    #[serde(default)]
+    pub env: IndexMap<String, Secret>,
+    /// In place of a command: a Streamable HTTP endpoint.
+    pub url: Option<Secret>,
+    /// Headers for that endpoint.
+    #[serde(default)]
+    pub headers: IndexMap<String, Secret>,
+    /// The default for its tools. What the server says about them never lowers it.
+    #[serde(default = "super::tool::strictest")]
+    pub permission: Permission,
+    /// The default for its tools.
+    #[serde(default)]
+    pub untrusted: Untrusted,
+    /// The default for its tools.
+    pub timeout: Option<Period>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `spec`")]
+pub struct OpenApi {
+    /// An OpenAPI 3.0 or 3.1 file, in JSON or YAML.
+    pub spec: PathBuf,
+    /// The default is the document's first server.
+    pub base_url: Option<Secret>,
+    /// The operations to import, by their ids; `orders*` stands for all that start so. The default is all.
+    pub operations: Option<Vec<String>>,
+    /// Sent where the document's security scheme says, or else as a bearer token.
+    pub api_key: Option<Secret>,
+    /// For HTTP Basic authentication.
+    pub username: Option<String>,
+    pub password: Option<Secret>,
+    pub oauth: Option<Oauth>,
+    /// Fixed headers.
+    #[serde(default)]
+    pub headers: IndexMap<String, Secret>,
+    /// The header for a write's idempotency key. It is used for the operations that list it.
+    pub idempotency_header: Option<String>,
+    /// The default for its tools.
+    #[serde(default)]
+    pub untrusted: Untrusted,
+    /// The default for its tools.
+    pub timeout: Option<Period>,
+}

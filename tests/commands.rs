@@ -1,0 +1,63 @@
+//! Command tools.
+#![cfg(unix)]
+
+use agent_reach::Status;
+use serde_json::json;
+
+use crate::support::*;
+
+fn running(permission: &str, keys: &str) -> String {
+    format!(
+        "{}[tools.run]\npermission = \"{permission}\"\nparameters = {{ properties = {{ word = {{}} }} }}\n{keys}\n",
+        worker("desk", &["run"], "")
+    )
+}
+
+#[tokio::test]
+async fn an_argument_is_one_word_and_never_an_option() {
+    let world = World::new().await;
+    for (words, word, seen) in [
+        (r#""{word}""#, json!("a b; $(id) *"), ">[a b; $(id) *]<"),
+        (r#""{word}""#, json!(["a", "b c"]), ">[a][b c]<"),
+        (r#""{word}""#, json!("--help"), "must not start with `-`"),
+        (r#""{word}""#, json!(["a", "-b"]), "must not start with `-`"),
+        (r#""-{word}""#, json!("rf"), "must not start with `-`"),
+        (r#""--name={word}""#, json!("-x"), ">[--name=-x]<"),
+        (r#""--", "{word}""#, json!("-x"), ">[--][-x]<"),
+        (r#""{word}""#, json!(null), "`word` is required"),
+    ] {
+        let model = calls([("run", json!({"word": word}))]);
+        world.run(&running("read", &format!("command = [\"printf\", \"[%s]\", {words}]")), &model, "Hi").await;
+        assert_has(&last_results(&model)[0], &[seen]);
+    }
+}
+
+#[tokio::test]
+async fn a_program_gets_json_on_its_input_and_only_the_given_environment() {
+    let world = World::new().await;
+    for (keys, seen) in [
+        ("command = [\"cat\"]", ">{\"word\":\"你好\"}<"),
+        (
+            "command = [\"env\"]\nenv = { MODE = \"test\", API_TOKEN = \"TOKEN-123456\" }",
+            ">MODE=test\nAPI_TOKEN=[secret]\n<",
+        ),
+        ("command = [\"sh\", \"-c\", \"echo no >&2; exit 3\"]", "\"exit_code\":3,\"stderr\":\"no\""),
+    ] {
+        let model = calls([("run", json!({"word": "你好"}))]);
+        assert_ends(&world.run(&running("read", keys), &model, "Hi").await, Status::Done, "");
+        assert_has(&last_results(&model)[0], &[seen]);
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_times_out_is_unknown_and_leaves_no_process() {
+    let world = World::new().await;
+    let keys = "timeout = \"1s\"\ncommand = [\"sh\", \"-c\", \"exec 3>alive; sleep 600 & wait\"]";
+    let gone = world.lifeline("alive").await;
+    assert_ends(
+        &world.run(&running("write", keys), &calls([("run", json!({}))]), "Hi").await,
+        Status::Waiting,
+        "unknown_outcome",
+    );
+    gone.await.unwrap();
+}

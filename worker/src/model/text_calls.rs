@@ -1,0 +1,35 @@
+//! `tool_calls = "text"`: any model, with its tools described in the prompt and its calls read from its text.
+
+use futures::future::BoxFuture;
+use reach_shared::message::{Message, ModelReply, ModelRequest};
+use reach_shared::text_calls::{Turn, extract, fixed_turns, run_turns};
+
+use super::{DynModel, ModelError};
+
+pub(super) struct TextCalls(pub std::sync::Arc<dyn DynModel>);
+
+fn as_text(request: &ModelRequest) -> ModelRequest {
+    let mut plain = ModelRequest::default();
+    (plain.output, plain.temperature, plain.max_tokens) =
+        (request.output.clone(), request.temperature, request.max_tokens);
+    for Turn { role, text } in fixed_turns(request).into_iter().chain(run_turns(request)) {
+        match role {
+            "system" => plain.instructions = text,
+            "user" => plain.messages.push(Message::User(text)),
+            _ => plain.messages.push(Message::Assistant(ModelReply::text(text))),
+        }
+    }
+    plain
+}
+
+impl DynModel for TextCalls {
+    fn complete<'a>(&'a self, request: &'a ModelRequest) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+        Box::pin(async move {
+            let mut reply = self.0.complete(&as_text(request)).await?;
+            if !request.tools.is_empty() {
+                extract(&mut reply);
+            }
+            Ok(reply)
+        })
+    }
+}
