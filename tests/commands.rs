@@ -39,7 +39,7 @@ async fn a_program_gets_json_on_its_input_and_only_the_given_environment() {
         ("command = [\"cat\"]", ">{\"word\":\"你好\"}<"),
         (
             "command = [\"env\"]\nenv = { MODE = \"test\", API_TOKEN = \"TOKEN-123456\" }",
-            ">MODE=test\nAPI_TOKEN=[secret]\n<",
+            ">API_TOKEN=[secret]\nMODE=test\n<",
         ),
         ("command = [\"sh\", \"-c\", \"echo no >&2; exit 3\"]", "\"exit_code\":3,\"stderr\":\"no\""),
     ] {

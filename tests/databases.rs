@@ -18,7 +18,7 @@ async fn query(url: &str, permission: &str, query: &str, args: Value) -> (Outcom
 }
 
 async fn behaves(url: &str, sleep: &str) {
-    let run = async |permission, text, args| query(url, permission, text, args).await;
+    let run = async |permission: &str, text: &str, args| query(url, permission, text, args).await;
     let count = async || run("read", "SELECT count(*) AS n FROM sales", json!({})).await.1;
     let create = "DROP TABLE IF EXISTS sales; CREATE TABLE sales (id INT PRIMARY KEY, item VARCHAR(40), paid DECIMAL(8, 2), day DATE)";
     assert_ends(&run("write", create, json!({})).await.0, Status::Done, "");

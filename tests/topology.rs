@@ -83,8 +83,12 @@ fn the_published_schema_is_current() {
 
 #[test]
 fn the_reference_names_every_key() {
-    let (schema, page) =
-        (Topology::json_schema(), std::fs::read_to_string(root().join("docs/agents-toml.md")).unwrap());
+    let (schema, page) = (
+        Topology::json_schema(),
+        ["agents-toml", "tools"]
+            .map(|page| std::fs::read_to_string(root().join(format!("docs/{page}.md"))).unwrap())
+            .concat(),
+    );
     let tables =
         schema["definitions"].as_object().unwrap().values().filter_map(|table| table["properties"].as_object());
     for key in tables.flat_map(|table| table.keys()) {

@@ -74,7 +74,7 @@ fn what_the_engine_lacks_is_left_to_the_runtime() {
     assert!(accepts(&odd, r#"{"pattern":["x","x"]}"#) && !accepts(&odd, r#"{"pattern":[1]}"#));
     let combined = with_output(json!({"allOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]}));
     assert!(accepts(&combined, r#"{"a":1,"b":2}"#));
-    let broken = grammars().matcher(&with_output(json!({"$ref": "#/nowhere"})));
+    let broken = grammars().matcher(&with_output(json!({"$ref": "#/nowhere"})), true);
     assert!(matches!(broken, Err(Error::UnsupportedSchema { of, .. }) if of == "the output"));
 }
 
