@@ -38,6 +38,12 @@ pub(crate) enum Command {
     Run(Run),
     /// Hold a conversation in the terminal
     Chat(Sender),
+    /// Serve the HTTP API and the console, and run the schedules; with --json, log as JSON
+    Serve {
+        /// An address that other machines can reach needs keys under [server]
+        #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7400")]
+        listen: String,
+    },
     /// Carry on one run, or all that were interrupted
     Resume { run: Option<String> },
     /// List what waits for a person
@@ -99,6 +105,12 @@ pub(crate) enum Command {
         /// Their context value, such as customer_id=c-1
         #[arg(value_name = "KEY=VALUE", value_parser = pair)]
         whose: (String, String),
+    },
+    /// Move the SQLite store, whole, into an empty PostgreSQL database
+    Migrate {
+        /// Such as postgres://user:password@host/name
+        #[arg(long, value_name = "URL")]
+        to: String,
     },
     /// Delete old finished runs; waiting ones stay
     Prune {
@@ -167,7 +179,10 @@ pub(crate) struct Runs {
     /// Only those of this conversation
     #[arg(long, value_name = "ID")]
     pub conversation: Option<String>,
-    /// Only those that arrived before this run
+    /// Only those with this text in their id, request or context
+#[arg(long, value_name = "TEXT")]
+pub search: Option<String>,
+/// Only those that arrived before this run
     #[arg(long, value_name = "RUN")]
     pub before: Option<String>,
     /// At most so many

@@ -8,23 +8,18 @@ mod input;
 mod live;
 mod output;
 mod session;
+mod signals;
+mod telemetry;
 
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::fmt::format::FmtSpan;
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let args = args::Args::parse();
-    let filter = EnvFilter::try_from_env("REACH_LOG").unwrap_or_else(|_| EnvFilter::new("agent_reach=warn,reach=warn"));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_span_events(FmtSpan::CLOSE)
-        .with_writer(std::io::stderr)
-        .init();
-    let code = command::run(args).await.unwrap_or_else(|failure| {
+    let _telemetry = telemetry::Telemetry::start(matches!(args.command, args::Command::Serve { .. }), args.json);
+    let runtime = tokio::runtime::Runtime::new().map_err(Into::into);
+    let code = runtime.and_then(|runtime| runtime.block_on(command::run(args))).unwrap_or_else(|failure| {
         if !failure.message.is_empty() {
             output::note(format_args!(
                 "{} {}",

@@ -3,6 +3,7 @@
 use agent_reach::{Request, Runtime, Topology};
 use tokio::sync::watch;
 
+use crate::signals::Signals;
 use crate::args::Sender;
 use crate::exit::{self, Result};
 use crate::{live, output};
@@ -49,39 +50,6 @@ impl Session {
     /// Resolves once the user has asked to stop.
     pub(crate) async fn stopping(&self) {
         let _ = self.stopping.clone().wait_for(|stopping| *stopping).await;
-    }
-}
-
-#[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn listen() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
-
-#[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    fn listen() -> std::io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self) {
-        self.0.recv().await;
     }
 }
 

@@ -1,7 +1,9 @@
 //! One stretch of a run's life in this process: from arriving or being claimed until it ends or waits.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::Arc;
 
+use reach_shared::store::{RequestKey, StoreError};
 use dashmap::Entry;
 use reach_shared::event::{Arrival, Event, Payload};
 use reach_shared::id::RunId;
@@ -45,12 +47,13 @@ pub(crate) enum IfBusy {
 }
 
 impl Engine {
-    /// Stores a new run and sets it going.
-    pub(crate) async fn accept(self: &Arc<Self>, arrival: Arrival) -> Result<Arc<Activation>, Error> {
+    /// Stores a new run and sets it going. It is `None` if another request has just taken its key.
+    pub(crate) async fn accept(self: &Arc<Self>, arrival: Arrival, key: Option<RequestKey>) -> Result<Option<Arc<Activation>>, Error> {
         self.prepare_models().await?;
-        let limits = &self.topology.0.file.limits;
-        if self.active.len() >= limits.max_active_runs.get() as usize + limits.max_queued_runs as usize {
+        if self.room() == 0 {
             return Err(Error::Overloaded);
+        } else if !self.owner.holds() {
+            return Err(StoreError::Away("this node's lease has lapsed".into()).into());
         }
         let event = Event { seq: 1, at: time::now(), task: None, payload: Payload::RunAccepted(arrival) };
         let mut state = RunState::new(RunId::new(event.at, unique()));
@@ -58,14 +61,18 @@ impl Engine {
         let activation = Activation::new(state.id.clone());
         self.active.insert(state.id.clone(), activation.clone());
 
-        let (created, (stored, accepted)) = (self.store.create(&self.owner, vec![event], &state), oneshot::channel());
+        let needs = state.arrival.worker.as_deref().unwrap_or(self.topology.0.file.first_worker());
+        let has_key = key.is_some();
+        let created = self.store.create(&self.owner, Append::new(vec![event], &state), &state, needs, key);
+        let (stored, accepted) = oneshot::channel();
         self.spawn(&activation, |engine, activation| async move {
-            let lease = created.owned().await;
+            let lease = created.await;
             let _ = stored.send(lease.clone());
-            engine.carry(&activation, Some((lease?, state)), IfBusy::Wait).await
+            // Without a lease it is still looked for: a commit that was tried twice may have gone through the first time.
+            engine.carry(&activation, lease?.map(|lease| (lease, state)), IfBusy::Wait).await
         });
-        accepted.await.map_err(|_| Error::ShuttingDown)??;
-        Ok(activation)
+        let lease = accepted.await.map_err(|_| Error::ShuttingDown)??;
+        Ok((lease.is_some() || !has_key).then_some(activation))
     }
 
     /// The run's activation here, and whether this call began it.
@@ -83,23 +90,21 @@ impl Engine {
 
     /// An activation that is sure to see the signals stored so far. One that was there already may have settled just
     /// before they came, so another follows it; that one does nothing if nothing is left.
-    pub(crate) async fn wake(self: &Arc<Self>, run: &RunId) -> Arc<Activation> {
-        let (engine, run) = (self.clone(), run.clone());
-        let fallback = Activation::new(run.clone());
+    pub(crate) fn wake(self: &Arc<Self>, run: &RunId) -> Arc<Activation> {
+        let (engine, woken) = (self.clone(), Activation::new(run.clone()));
+        let stand_in = woken.clone();
         // In a task of its own, so that a stored decision is carried out even if its caller goes away.
-        let woken = self.tasks.spawn(async move {
-            let (activation, began) = engine.activate(&run, IfBusy::Wait);
-            if began {
-                return activation;
+        self.tasks.spawn(async move {
+            let (mut activation, began) = engine.activate(&woken.run, IfBusy::Wait);
+            if !began {
+                activation.attention.notify_one();
+                let _ = activation.outcome().await;
+                activation = engine.activate(&woken.run, IfBusy::Wait).0;
             }
-            activation.attention.notify_one();
-            let _ = activation.outcome().await;
-            engine.activate(&run, IfBusy::Wait).0
+            drop(engine);
+            woken.over.send_replace(Some(activation.outcome().await));
         });
-        woken.await.unwrap_or_else(|_| {
-            fallback.over.send_replace(Some(Err(Error::ShuttingDown)));
-            fallback
-        })
+        stand_in
     }
 
     fn spawn<Work>(
@@ -110,11 +115,17 @@ impl Engine {
         Work: Future<Output = Result<Outcome, Error>> + Send + 'static,
     {
         let (engine, activation) = (self.clone(), activation.clone());
-        let span = tracing::info_span!("run", id = %activation.run);
-        let work = tokio::spawn(work(engine.clone(), activation.clone()).instrument(span));
+        let span = tracing::info_span!(parent: None, "run", run = %activation.run, otel.name = "invoke_workflow reach", gen_ai.operation.name = "invoke_workflow");
+        let work = tokio::spawn(work(engine.clone(), activation.clone()).instrument(span.clone()));
         self.tasks.spawn(async move {
             let outcome = work.await.unwrap_or_else(|panic| Err(Error::Internal(panic.to_string())));
             engine.active.remove(&activation.run);
+match &outcome {
+    Ok(Outcome { status, reason, .. }) => tracing::info!(parent: &span, %status, reason, "the run has ended or waits"),
+    Err(Error::Busy(_) | Error::NotFound(_) | Error::ShuttingDown) => {}
+    Err(error) => { engine.stranded.store(true, Relaxed); tracing::info!(parent: &span, %error, "the run was interrupted"); }
+}
+drop(span);
             // Before the outcome is out, since a caller may then exit, and must leave no owner's file behind.
             drop(engine);
             activation.over.send_replace(Some(outcome));
@@ -166,11 +177,11 @@ impl Engine {
 
     async fn claim(&self, run: &RunId, if_busy: IfBusy) -> Result<Option<(Lease, RunState)>, Error> {
         while !self.draining.is_cancelled() {
-            match (self.store.claim(run, &self.owner, time::now()).await?, if_busy) {
+            match (self.store.claim(run, &self.owner, time::now(), &|needs| self.serves(needs)).await?, if_busy) {
                 (Claim::Won(lease), _) => return Ok(self.store.load(run).await?.map(|state| (lease, state))),
                 (Claim::Idle, _) => return Ok(None),
                 (Claim::Busy, IfBusy::Leave) => {
-                    return Err(Error::Busy(format!("another process is carrying {run} on")));
+                    return Err(Error::Busy(format!("another process is carrying {run} on, or it needs another topology")));
                 }
                 (Claim::Busy, IfBusy::Wait) => tokio::time::sleep(POLL).await,
             }

@@ -1,5 +1,6 @@
 //! What passes between the runs of a conversation.
 
+use reach_shared::store::RequestKey;
 use reach_shared::event::{Arrival, Choice, Inherited, Ruling};
 use reach_shared::id::{ItemId, RunId};
 use reach_shared::state::{Ledger, RunState};
@@ -88,15 +89,15 @@ impl Engine {
     }
 
     /// If a message is the customer's yes or no to the question just put to them, decides what was asked.
-    pub(crate) async fn confirm(&self, arrival: &Arrival) -> Result<Option<RunId>, Error> {
+    pub(crate) async fn confirm(&self, arrival: &Arrival, mut key: Option<&RequestKey>) -> Result<Option<RunId>, Error> {
         let answer = plain_answer(&arrival.input).filter(|_| arrival.conversation.is_some() && !arrival.untrusted);
         let Some(yes) = answer else { return Ok(None) };
         let latest = self
             .store
             .runs(&RunQuery { conversation: arrival.conversation.clone(), limit: 1, ..RunQuery::default() })
             .await?;
-        let waiting = latest.into_iter().filter(|run| run.status == Status::Waiting).map(|run| run.run);
-        let Some(asking) = self.store.load_all(waiting).await?.pop() else { return Ok(None) };
+        let Some(waiting) = latest.iter().find(|run| run.status == Status::Waiting) else { return Ok(None) };
+        let asking = self.journal().load(&waiting.run).await?;
         // Knowing a conversation's id does not make someone its customer.
         if asking.arrival.context.iter().any(|(key, value)| arrival.context.get(key) != Some(value)) {
             return Ok(None);
@@ -111,7 +112,8 @@ impl Engine {
             asking.open_items().into_iter().filter(|item| asking.inbox_item(*item).approver == Approver::Customer)
         {
             decided |=
-                self.store.rule(&ItemId { run: asking.id.clone(), seq: item.seq }, &ruling, Some(time::now())).await?;
+                self.store.rule(&ItemId { run: asking.id.clone(), seq: item.seq }, &ruling, Some(time::now()), key).await?;
+key = key.filter(|_| !decided);
         }
         Ok(decided.then_some(asking.id))
     }

@@ -1,8 +1,10 @@
 //! What the runs of one runtime share.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::Arc;
 use std::time::Duration;
 
+use reach_worker::Equipment;
 use dashmap::DashMap;
 use ractor::{Actor, ActorRef};
 use reach_shared::id::RunId;
@@ -23,7 +25,10 @@ pub(crate) struct Engine {
     pub topology: Topology,
     pub crew: Crew,
     pub store: Store,
-    pub owner: Owner,
+    pub owner: Arc<Owner>,
+pub equipment: Arc<Equipment>,
+/// A run may still be this runtime's in the store, though it is no longer under way.
+pub stranded: AtomicBool,
     pub supervisor: ActorRef<()>,
     /// The runs that are queued or under way here. A waiting run is not among them.
     pub active: DashMap<RunId, Arc<Activation>>,
@@ -37,11 +42,9 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) async fn start(
         topology: Topology,
-        crew: Crew,
-        store: Store,
-        progress: OnProgress,
+        equipment: Arc<Equipment>, crew: Crew, store: Store, progress: OnProgress,
     ) -> Result<Arc<Self>, Error> {
-        let owner = store.new_owner(unique())?;
+        let owner = store.new_owner(unique(), topology.0.file.store.lease.0).await?;
         let (supervisor, _) =
             Actor::spawn(None, Supervisor, ()).await.map_err(|error| Error::Internal(error.to_string()))?;
         // A tracker's `wait` needs it closed, which does not stop it from taking more tasks.
@@ -51,9 +54,7 @@ impl Engine {
             slots: Semaphore::new(topology.0.file.limits.max_active_runs.get() as usize).into(),
             topology,
             crew,
-            store,
-            owner,
-            supervisor,
+            store, owner, equipment, stranded: false.into(), supervisor,
             active: DashMap::new(),
             tasks,
             draining: CancellationToken::new(),
@@ -68,6 +69,17 @@ impl Engine {
         let prepare = self.prepared.get_or_try_init(|| self.crew.prepare(&self.progress));
         self.draining.run_until_cancelled(prepare).await.ok_or(Error::ShuttingDown)??;
         Ok(())
+    }
+
+    /// How many more runs it may take on.
+    pub(crate) fn room(&self) -> usize {
+        let limits = &self.topology.0.file.limits;
+        (limits.max_active_runs.get() as usize + limits.max_queued_runs as usize).saturating_sub(self.active.len())
+    }
+
+    /// On a store of one machine there is no other topology that could carry a run on.
+    pub(crate) fn serves(&self, needs: &str) -> bool {
+        !self.store.is_shared() || self.topology.0.file.serves(needs)
     }
 
     pub(crate) fn journal(&self) -> Journal {

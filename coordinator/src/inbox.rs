@@ -15,7 +15,7 @@ use crate::{Error, ItemKind};
 /// A person's decision on an inbox item.
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Decision(Ruling);
+pub struct Decision(pub(crate) Ruling);
 
 impl Decision {
     fn new(choice: Choice) -> Self {
@@ -100,7 +100,7 @@ impl Engine {
             return Err(Error::ShuttingDown);
         }
         let now = time::now();
-        if self.store.rule(&item, &ruling, Some(now)).await? {
+        if self.store.rule(&item, &ruling, Some(now), None).await? {
             return Ok(item.run);
         }
         if open.expires_at.is_some_and(|at| at <= now) {

@@ -1,6 +1,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
+use reach_shared::id::ItemId;
 use reach_shared::id::RunId;
 use reach_shared::state::{CallStage, RunState};
 use reach_shared::store::{Forgotten, RunQuery, Store};
@@ -25,6 +26,14 @@ pub struct RunFilter {
     pub status: Option<Status>,
     /// Only those of this conversation.
     pub conversation: Option<String>,
+    /// Only those of this [client](crate::Request::client).
+    pub client: Option<String>,
+    /// Only those whose context has all these keys and values.
+    pub context: Vec<(String, String)>,
+    /// Only those with this text in their id, request or context.
+    pub search: Option<String>,
+    /// Only the latest run of each conversation.
+    pub latest_turns: bool,
     /// Only those that arrived before the run with this id, for the next page.
     pub before: Option<String>,
     /// At most so many.
@@ -67,7 +76,7 @@ impl AuditFilter {
 impl Journal {
     /// Opens a topology's store without starting a runtime.
     pub async fn open(topology: &Topology) -> Result<Self, Error> {
-        let store = Store::open(&topology.0.store_path()).await?;
+        let store = Store::open(&topology.0.store_url()).await?;
         store.seed_cards(topology.0.file.cards.iter().map(Seed::card), time::now()).await?;
         Ok(Self { store, topology: topology.clone() })
     }
@@ -78,8 +87,15 @@ impl Journal {
 
     /// Lists runs, newest first.
     pub async fn runs(&self, filter: RunFilter) -> Result<Vec<RunSummary>, Error> {
-        let RunFilter { status, conversation, before, limit } = filter;
-        Ok(self.store.runs(&RunQuery { status, conversation, before, limit: limit.unwrap_or(50) }).await?)
+        let RunFilter { status, conversation, client, context, search, latest_turns, before, limit } = filter;
+        let limit = limit.unwrap_or(50);
+        Ok(self.store.runs(&RunQuery { run: None, status, conversation, client, context, search, latest_turns, before, limit }).await?)
+    }
+
+    /// One run's line of that list.
+    pub async fn summary(&self, run: &str) -> Result<RunSummary, Error> {
+        let query = RunQuery { run: Some(run.into()), limit: 1, ..RunQuery::default() };
+        self.store.runs(&query).await?.pop().ok_or_else(|| Error::no_run(run))
     }
 
     /// What a run has come to so far.
@@ -101,7 +117,8 @@ impl Journal {
                 other.open_items().into_iter().find(|item| Some(item.seq) == seq).map(|item| other.inbox_item(item));
             if let Some(mut item) = item {
                 // With `once`, the other run may be another customer's.
-                (item.request, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
+                item.conversation.clone_from(&state.arrival.conversation);
+(item.request, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
                 outcome.pending.push(item);
             }
         }
@@ -127,14 +144,37 @@ impl Journal {
 
     /// Everything that waits for a person, in order of its run's arrival.
     pub async fn inbox(&self) -> Result<Vec<InboxItem>, Error> {
-        let mut items = Vec::new();
-        let undecided = self.store.undecided().await?;
-        for of_one_run in undecided.chunk_by(|a, b| a.0 == b.0).collect::<Vec<_>>() {
-            let Some(state) = self.store.load(&of_one_run[0].0.as_str().into()).await? else { continue };
-            let open = state.open_items().into_iter().filter(|item| of_one_run.iter().any(|(_, seq)| *seq == item.seq));
+        self.inbox_page(None, u32::MAX).await
+    }
+
+    /// Up to `limit` items of the inbox, after the one with this id.
+    pub async fn inbox_page(&self, after: Option<&str>, limit: u32) -> Result<Vec<InboxItem>, Error> {
+        let after = after.map(|id| ItemId::parse(id).ok_or_else(|| Error::Invalid(format!("`{id}` is not an inbox item's id"))));
+        self.items(None, after.transpose()?, limit).await
+    }
+
+    pub(crate) async fn items(&self, conversation: Option<&str>, after: Option<ItemId>, limit: u32) -> Result<Vec<InboxItem>, Error> {
+        let (undecided, mut items) = (self.store.undecided(conversation, after.as_ref(), limit).await?, Vec::new());
+        for of_one_run in Vec::from_iter(undecided.chunk_by(|a, b| a.run == b.run)) {
+            let Some(state) = self.store.load(&of_one_run[0].run).await? else { continue };
+            let open = state.open_items().into_iter().filter(|item| of_one_run.iter().any(|id| id.seq == item.seq));
             items.extend(open.map(|item| state.inbox_item(item)));
         }
         Ok(items)
+    }
+
+    /// Whether runtimes on other machines may share it.
+    pub fn is_shared(&self) -> bool {
+        self.store.is_shared()
+    }
+
+    /// Moves this SQLite store, whole, into an empty PostgreSQL database, and returns the number of runs. No runtime may
+    /// be using it, and afterwards it refuses to open, so that no run is carried on in both.
+    #[cfg(feature = "postgres")]
+    pub async fn move_to(self, url: &str) -> Result<u64, Error> {
+        let url = reach_shared::topology::DatabaseUrl::try_from(url.to_owned()).ok().filter(|url| matches!(url, reach_shared::topology::DatabaseUrl::Postgres(_)));
+        let url = url.ok_or_else(|| Error::Invalid("write the target like postgres://user:password@host/name".into()))?;
+        Ok(self.store.move_to(&Store::open(&url).await?).await?)
     }
 
     /// Every write that was sent or drafted, oldest first.
@@ -186,7 +226,8 @@ impl Events {
             self.read = self.store.records(&self.run, self.after).await?.into();
             match self.read.back() {
                 Some(last) => self.after = last.seq,
-                None if attended => drop(tokio::time::timeout(POLL, commits.changed()).await),
+                // Every run's commit wakes every reader, so on a busy store this must not look each time.
+None if attended => drop(tokio::join!(tokio::time::timeout(POLL * 2, commits.changed()), tokio::time::sleep(POLL / 4))),
                 None => {
                     return self.store.status(&self.run).await?.map(|_| None).ok_or_else(|| Error::no_run(&self.run));
                 }

@@ -42,7 +42,9 @@ mod run;
 mod runtime;
 pub mod stats;
 mod supervisor;
+mod takeover;
 mod topology;
+mod upkeep;
 
 pub use error::Error;
 pub use inbox::Decision;
@@ -54,11 +56,11 @@ pub use reach_shared::outcome::{
     Task,
 };
 pub use reach_shared::store::{Memory, Record as Event, RunSummary, StoreError};
-pub use reach_shared::topology::TopologyError;
+pub use reach_shared::topology::{Role, TopologyError};
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use request::Request;
 pub use runtime::{RunHandle, Runtime, RuntimeBuilder};
-pub use topology::{ToolInfo, Topology, WorkerInfo};
+pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
 
 /// For programs that bring their own model, and for tests.
 pub mod model {

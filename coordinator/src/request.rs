@@ -1,3 +1,5 @@
+use serde_json::json;
+use reach_shared::store::RequestKey;
 use reach_shared::event::Arrival;
 use reach_shared::topology::File;
 use reach_shared::{json, text};
@@ -12,12 +14,12 @@ const MAX_CONVERSATION_BYTES: usize = 256;
 /// What a customer asks for, with what the host knows about them.
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Request(pub(crate) Arrival);
+pub struct Request(pub(crate) Arrival, Option<String>);
 
 impl Request {
     /// A request with the customer's message.
     pub fn new(input: impl Into<String>) -> Self {
-        Self(Arrival { input: input.into(), ..Arrival::default() })
+        Self(Arrival { input: input.into(), ..Arrival::default() }, None)
     }
 
     /// Adds a fact that the host vouches for, such as `customer_id`. Rules read it; models neither see nor set it.
@@ -51,11 +53,34 @@ impl Request {
         self
     }
 
+    /// Says who sent it, such as the name of an API key. Runs can be listed by this.
+    pub fn client(mut self, name: impl Into<String>) -> Self {
+        self.0.client = Some(name.into());
+        self
+    }
+
+    /// Makes a redelivery the same run, for as long as that run is stored. Each client has keys of its own.
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.1 = Some(key.into());
+        self
+    }
+
+    /// Adds an earlier message and its answer, for a host that keeps the history itself and names no conversation.
+    pub fn earlier(mut self, message: impl Into<String>, answer: impl Into<String>) -> Self {
+        self.0.history.push((message.into(), answer.into()));
+        self
+    }
+
+    pub(crate) fn key(&self) -> Option<RequestKey> {
+        let key = json::digest(&json!([self.0.client, self.1.as_ref()?]));
+        Some(RequestKey { key, request: json::digest(&json!(self.0)) })
+    }
+
     pub(crate) fn check(&self, file: &File) -> Result<(), Error> {
-        let Arrival { input, context, conversation, worker, .. } = &self.0;
+        let Arrival { input, context, conversation, worker, history, .. } = &self.0;
         let fault = if input.trim().is_empty() {
             "the request is empty".into()
-        } else if input.len() > MAX_INPUT_BYTES {
+        } else if history.iter().map(|(message, answer)| message.len() + answer.len()).sum::<usize>() + input.len() > MAX_INPUT_BYTES {
             "the request is longer than 1 MiB".into()
         } else if context.values().any(json::too_deep)
             || Value::from(context.clone()).to_string().len() > MAX_CONTEXT_BYTES

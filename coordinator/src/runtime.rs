@@ -16,8 +16,7 @@ use crate::{Decision, Error, Journal, Outcome, Request, Tool, Topology};
 /// Dropping the last clone and [`RunHandle`] starts a shutdown without waiting for it.
 #[derive(Clone)]
 pub struct Runtime {
-    engine: Arc<Engine>,
-    equipment: Arc<Equipment>,
+    pub(crate) engine: Arc<Engine>,
     _shutdown_on_drop: Arc<DropGuard>,
 }
 
@@ -54,7 +53,7 @@ impl RuntimeBuilder {
         let (topology, equipment) = self.topology.equip(self.supplied).await?;
         let crew = Crew::new(&topology.0, &equipment, None).map_err(Error::Setup)?;
         let Journal { store, topology } = Journal::open(&topology).await?;
-        Ok(Runtime::new(Engine::start(topology, crew, store, self.progress).await?, equipment.into()))
+        Ok(Runtime::new(Engine::start(topology, equipment.into(), crew, store, self.progress).await?))
     }
 
     /// Starts no runtime, but asks each model for one short reply and each MCP server for its tools.
@@ -77,8 +76,8 @@ impl Topology {
 }
 
 impl Runtime {
-    pub(crate) fn new(engine: Arc<Engine>, equipment: Arc<Equipment>) -> Self {
-        Self { _shutdown_on_drop: engine.draining.clone().drop_guard().into(), engine, equipment }
+    pub(crate) fn new(engine: Arc<Engine>) -> Self {
+        Self { _shutdown_on_drop: engine.draining.clone().drop_guard().into(), engine }
     }
 
     /// Begins to build a runtime.
@@ -97,24 +96,43 @@ impl Runtime {
     /// confirmation, and the handle is the waiting run's.
     pub async fn submit(&self, request: Request) -> Result<RunHandle, Error> {
         self.engine.topology.check_request(&request)?;
-        let activation = match self.engine.confirm(&request.0).await? {
-            Some(run) => self.engine.wake(&run).await,
-            None => self.engine.accept(request.0).await?,
+        let (engine, key) = (&self.engine, request.key());
+        let first = async || {
+            let Some(key) = &key else { return Ok(None) };
+            match engine.store.keyed(&key.key).await? {
+                Some((_, first)) if first != key.request => Err(Error::Invalid("this idempotency key was used for another request".into())),
+                found => Ok(found.map(|(run, _)| engine.activate(&run.as_str().into(), IfBusy::Wait).0)),
+            }
         };
-        Ok(self.handle(activation))
+        let mut activation = first().await?;
+        if activation.is_none() {
+            activation = match engine.confirm(&request.0, key.as_ref()).await? {
+                Some(run) => Some(engine.wake(&run)),
+                None => engine.accept(request.0, key.clone()).await?,
+            };
+        }
+        if activation.is_none() {
+            activation = first().await?;
+        }
+        Ok(self.handle(activation.ok_or(Error::Store(crate::StoreError::Fenced))?))
     }
 
     /// Decides an inbox item, and carries its run on until it ends or waits again.
     pub async fn decide(&self, item: &str, decision: Decision) -> Result<Outcome, Error> {
+        self.submit_decision(item, decision).await?.outcome().await
+    }
+
+    /// Decides an inbox item, and returns once the decision is on disk.
+    pub async fn submit_decision(&self, item: &str, decision: Decision) -> Result<RunHandle, Error> {
         let run = self.engine.decide(item, decision).await?;
-        self.engine.wake(&run).await.outcome().await
+        Ok(self.handle(self.engine.wake(&run)))
     }
 
     /// Cancels a run, here or in another process. Its drafts become void; a write that has left is seen through
     /// first. A run that has ended stays as it is.
     pub async fn cancel(&self, run: &str) -> Result<Outcome, Error> {
         self.engine.store.cancel(&run.into()).await?;
-        self.engine.wake(&run.into()).await.outcome().await
+        self.engine.wake(&run.into()).outcome().await
     }
 
     /// Carries on a run that was interrupted, or whose model failed. Any other stays as it is.
@@ -129,15 +147,30 @@ impl Runtime {
 
     /// Starts every run that has something to do and no live owner: interrupted ones, those with a decision that
     /// was not carried out, and those whose draft has expired. It also learns from those that ended before they
-    /// were learnt from. Call it at start-up, and then now and again.
+    /// were learnt from. A program that stays up calls [`Runtime::keep_up`] instead.
     pub async fn resume_all(&self) -> Result<Vec<RunHandle>, Error> {
-        for run in self.engine.store.adopt_unlearned(&self.engine.owner).await? {
-            self.engine.learn_later(run);
-        }
-        let mut runs = self.engine.store.unattended(&self.engine.owner, time::now()).await?;
-        // A run whose commit was lost is still this runtime's in the store, but is no longer under way.
-        runs.retain(|run| !self.engine.active.contains_key(run));
+        let runs = self.engine.adopt(u32::MAX).await?;
         Ok(runs.iter().map(|run| self.handle(self.engine.activate(run, IfBusy::Leave).0)).collect())
+    }
+
+    /// Its topology, with the tools that its MCP servers have listed.
+    pub fn topology(&self) -> &Topology {
+        &self.engine.topology
+    }
+
+    /// Whether it takes requests: it is not shutting down, and has not lost its store.
+    pub fn is_ready(&self) -> bool {
+        !self.engine.draining.is_cancelled() && self.engine.owner.holds()
+    }
+
+    /// How many runs are queued or under way here.
+    pub fn active_runs(&self) -> usize {
+        self.engine.active.len()
+    }
+
+    /// Downloads and loads its local models now, which otherwise the first run waits for.
+    pub async fn prepare(&self) -> Result<(), Error> {
+        self.engine.prepare_models().await
     }
 
     /// The runs, events, inbox and audit of its store.
@@ -157,7 +190,8 @@ impl Runtime {
     pub async fn shutdown(&self) {
         self.engine.draining.cancel();
         self.engine.idle().await;
-        self.equipment.close().await;
+        self.engine.owner.leave().await;
+self.engine.equipment.close().await;
     }
 
     fn handle(&self, activation: Arc<Activation>) -> RunHandle {
@@ -175,6 +209,11 @@ impl RunHandle {
     /// The run's id.
     pub fn id(&self) -> &str {
         self.activation.run.as_str()
+    }
+
+    /// The outcome that it had when it was accepted, which needs no look at the store.
+    pub fn accepted(&self) -> Outcome {
+        reach_shared::state::RunState::new(self.activation.run.clone()).outcome()
     }
 
     /// Waits until the run ends or waits.

@@ -1,20 +1,16 @@
-//! Figures on how runs have gone, folded from the journal.
+//! Figures on how runs have gone.
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use reach_shared::event::{Choice, Ending, Failure};
 use reach_shared::message::Usage;
-use reach_shared::state::{BUILTIN_PREFIX, Call, RunState, TaskState};
+use reach_shared::sums::{Sums, Tally};
 use reach_shared::time::{self, Millis};
 use serde::Serialize;
 
-use crate::{Error, Journal, Status};
+use crate::{Error, Journal};
 
-/// Stands for every name that a model made up.
-const UNKNOWN_TOOL: &str = "(unknown)";
-
-/// Which runs to count, by their arrival. The default is all, by day.
+/// Which runs to count, by the hour of their arrival. The default is all, by day.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Filter {
@@ -27,7 +23,7 @@ pub struct Filter {
 }
 
 /// A stretch of the local calendar.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Period {
@@ -55,7 +51,7 @@ impl Period {
 }
 
 /// The result of [`Journal::stats`]. A rate lies between 0 and 1, and is `None` where there was nothing to count.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Stats {
     /// All runs.
@@ -69,12 +65,14 @@ pub struct Stats {
 }
 
 /// Figures on some runs, or on one worker's tasks.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Figures {
     /// The runs, or the worker's tasks.
     pub count: u64,
-    /// Of those that ended and were not cancelled, the share that answered or asked without a person taking over.
+    /// How many of them have each status.
+pub statuses: BTreeMap<String, u64>,
+/// Of those that ended and were not cancelled, the share that answered or asked without a person taking over.
     pub success_rate: Option<f64>,
     /// Their active time.
     pub duration: Durations,
@@ -95,7 +93,7 @@ pub struct Figures {
 }
 
 /// Figures on calls.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct CallFigures {
     /// The calls that models proposed, without built-ins and delegations.
@@ -112,8 +110,8 @@ pub struct CallFigures {
     pub duration: Durations,
 }
 
-/// Times in milliseconds. They are 0 where there was nothing to time.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+/// Times in milliseconds, rounded up by at most 9%. They are 0 where there was nothing to time.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Durations {
     /// The median.
@@ -122,163 +120,76 @@ pub struct Durations {
     pub p95_ms: u64,
     /// The longest.
     pub max_ms: u64,
+/// How many were timed.
+pub count: u64,
+/// Their exact sum.
+pub total_ms: u64,
 }
 
 impl Durations {
-    pub(crate) fn of(mut all: Vec<Millis>) -> Self {
-        all.sort_unstable();
-        let at = |percent: usize| {
-            all.get((all.len() * percent).div_ceil(100).saturating_sub(1)).map_or(0, |ms| ms.unsigned_abs())
+    fn of(tally: &Tally, group: &str) -> Self {
+        let mut steps = Vec::from_iter(tally.group(group).filter_map(|(ms, count)| Some((ms.parse::<u64>().ok()?, count as u64))));
+        steps.sort_unstable();
+        let count: u64 = steps.iter().map(|(_, count)| count).sum();
+        let at = |percent: u64| {
+            let mut seen = 0;
+            steps.iter().find(|(_, more)| { seen += more; seen * 100 >= count * percent }).map_or(0, |(ms, _)| *ms)
         };
-        Self { p50_ms: at(50), p95_ms: at(95), max_ms: at(100) }
+        Self { p50_ms: at(50), p95_ms: at(95), max_ms: at(100), count, total_ms: tally.get(&format!("{group}_total")) as u64 }
     }
 }
 
-pub(crate) fn ratio(part: u64, whole: u64) -> Option<f64> {
-    (whole > 0).then(|| part as f64 / whole as f64)
+fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| part / whole)
 }
 
-/// A call that the model meant for a tool.
-fn is_tool_call(call: &Call) -> bool {
-    !call.delegated && !call.tool.starts_with(BUILTIN_PREFIX)
-}
-
-#[derive(Default)]
-struct CallTally {
-    count: u64,
-    refused: u64,
-    failed: u64,
-    retried: u64,
-    interventions: u64,
-    durations: Vec<Millis>,
-}
-
-impl CallTally {
-    fn add(&mut self, call: &Call) {
-        self.count += 1;
-        self.refused += u64::from(call.failure() == Some(Failure::Refused));
-        self.interventions +=
-            u64::from(call.drafted_at.is_some() || call.resolved_by.is_some() || call.item().is_some());
-        if call.attempts > 0 && call.result().is_some() {
-            self.failed += u64::from(!call.succeeded());
-            self.retried += u64::from(call.attempts > 1);
-            self.durations.push(call.duration_ms);
-        }
-    }
-
-    fn figures(self) -> CallFigures {
-        let sent = self.durations.len() as u64;
-        CallFigures {
-            count: self.count,
-            argument_error_rate: ratio(self.refused, self.count),
-            failure_rate: ratio(self.failed, sent),
-            retry_rate: ratio(self.retried, sent),
-            interventions: self.interventions,
-            duration: Durations::of(self.durations),
+impl CallFigures {
+    fn of(tally: &Tally) -> Self {
+        let rate = |part, whole| ratio(tally.get(part), tally.get(whole));
+        Self {
+            count: tally.get("calls") as u64,
+            argument_error_rate: rate("refused", "calls"),
+            failure_rate: rate("failed", "sent"),
+            retry_rate: rate("retried", "sent"),
+            interventions: tally.get("call_interventions") as u64,
+            duration: Durations::of(tally, "call_ms"),
         }
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Tally {
-    count: u64,
-    succeeded: u64,
-    durations: Vec<Millis>,
-    tasks: u64,
-    pub steps: u64,
-    pub iterations: u64,
-    model_retries: u64,
-    interventions: u64,
-    usage: Usage,
-    calls: CallTally,
-    time_in: BTreeMap<String, Millis>,
-}
-
-impl Tally {
-    pub(crate) fn add_run(&mut self, run: &RunState) {
-        self.add_ending(run.settled.as_ref(), run.active_ms);
-        run.tasks.iter().filter(|task| task.started).for_each(|task| self.add_work(task));
-        let by_people = run.rulings.iter().filter(|(_, ruling)| ruling.choice != Choice::Expired);
-        self.interventions += (by_people.count() + run.open_items().len()) as u64;
-    }
-
-    /// A probe is a part of its Ralph task, and not a task of its own.
-    fn add_task(&mut self, task: &TaskState) {
-        if !task.node.probe {
-            self.add_ending(task.ending.as_ref().or(task.stalled.as_ref()), task.active_ms.end - task.active_ms.start);
-        }
-        let before = self.calls.interventions;
-        self.add_work(task);
-        let handed_over =
-            task.ending.as_ref().is_some_and(|ending| ending.status == Status::Escalated || was_resolved(ending));
-        self.interventions += self.calls.interventions - before + u64::from(handed_over);
-    }
-
-    fn add_ending(&mut self, ending: Option<&Ending>, active_ms: Millis) {
-        self.count += 1;
-        if let Some(ending) = ending.filter(|ending| !matches!(ending.status, Status::Waiting | Status::Cancelled)) {
-            self.succeeded +=
-                u64::from(matches!(ending.status, Status::Done | Status::NeedsInput) && !was_resolved(ending));
-            self.durations.push(active_ms);
+impl Figures {
+    pub(crate) fn of(tally: &Tally) -> Self {
+        let (sum, mut usage) = (|name| tally.get(name), Usage::default());
+        (usage.input_tokens, usage.output_tokens) = (sum("input_tokens") as u64, sum("output_tokens") as u64);
+        (usage.cache_read_tokens, usage.cache_write_tokens) = (sum("cache_read_tokens") as u64, sum("cache_write_tokens") as u64);
+        usage.cost = (sum("priced") > 0.0).then(|| sum("cost"));
+        Self {
+            count: sum("count") as u64,
+            statuses: tally.group("status").map(|(status, count)| (status.into(), count as u64)).collect(),
+            success_rate: ratio(sum("succeeded"), sum("ended")),
+            duration: Durations::of(tally, "ms"),
+            calls: CallFigures::of(tally),
+            slowest_tool: tally.group("in").max_by(|a, b| a.1.total_cmp(&b.1)).map(|(tool, _)| tool.into()),
+            model_retry_rate: ratio(sum("model_retries"), sum("model_retries") + sum("steps")),
+            interventions: sum("interventions") as u64,
+            tokens_per_task: ratio(usage.tokens() as f64, sum("tasks")),
+            cost_per_task: usage.cost.and_then(|cost| ratio(cost, sum("tasks"))),
+            usage,
         }
     }
-
-    fn add_work(&mut self, task: &TaskState) {
-        self.tasks += u64::from(!task.node.probe);
-        self.steps += task.steps.len() as u64;
-        self.iterations += task.iterations.len() as u64;
-        self.model_retries += u64::from(task.model_retries);
-        self.usage += task.usage;
-        for call in task.calls.iter().filter(|call| is_tool_call(call)) {
-            self.calls.add(call);
-            if call.attempts > 0 {
-                *self.time_in.entry(call.tool.clone()).or_default() += call.duration_ms;
-            }
-        }
-    }
-
-    pub(crate) fn figures(self) -> Figures {
-        Figures {
-            count: self.count,
-            success_rate: ratio(self.succeeded, self.durations.len() as u64),
-            duration: Durations::of(self.durations),
-            calls: self.calls.figures(),
-            slowest_tool: self.time_in.into_iter().max_by_key(|(_, spent)| *spent).map(|(tool, _)| tool),
-            model_retry_rate: ratio(self.model_retries, self.model_retries + self.steps),
-            interventions: self.interventions,
-            usage: self.usage,
-            tokens_per_task: ratio(self.usage.tokens(), self.tasks),
-            cost_per_task: self.usage.cost.map(|cost| cost / self.tasks as f64),
-        }
-    }
-}
-
-fn was_resolved(ending: &Ending) -> bool {
-    ending.reason.as_deref() == Some("resolved")
 }
 
 impl Journal {
-    /// Figures on the stored runs. Erased and pruned ones do not count.
+    /// Figures on runs as they last ended or waited. They name no customer, and outlive runs that are erased or pruned.
     pub async fn stats(&self, filter: Filter) -> Result<Stats, Error> {
         let within = filter.since.map_or(0, time::from_system)..filter.until.map_or(Millis::MAX, time::from_system);
-        let (mut total, mut tools) = (Tally::default(), BTreeMap::<String, CallTally>::new());
-        let [mut periods, mut workers]: [BTreeMap<String, Tally>; 2] = Default::default();
-        for (run, at) in self.store.arrived(within).await? {
-            let Some(run) = self.store.load(&run.as_str().into()).await? else { continue };
-            total.add_run(&run);
-            periods.entry(filter.period.name(at)).or_default().add_run(&run);
-            for task in run.tasks.iter().filter(|task| task.started) {
-                workers.entry(task.node.worker.clone()).or_default().add_task(task);
-            }
-            for (_, call) in run.calls().filter(|(_, call)| is_tool_call(call)) {
-                let known = call.checked.is_some() || self.topology.0.file.tools.contains_key(&call.tool);
-                tools.entry(if known { call.tool.clone() } else { UNKNOWN_TOOL.into() }).or_default().add(call);
-            }
+        let (mut total, mut periods) = (Sums::default(), BTreeMap::<String, Tally>::new());
+        for (start, sums) in self.store.figures(within, filter.period == Period::Hour).await? {
+            periods.entry(filter.period.name(start)).or_default().add(&sums.runs, 1.0);
+            total.add(&sums, 1.0);
         }
-        let figures = |tallies: BTreeMap<String, Tally>| {
-            tallies.into_iter().map(|(name, tally)| (name, tally.figures())).collect()
-        };
-        let tools = tools.into_iter().map(|(name, tally)| (name, tally.figures())).collect();
-        Ok(Stats { total: total.figures(), periods: figures(periods), workers: figures(workers), tools })
+        let figures = |tallies: BTreeMap<String, Tally>| tallies.into_iter().map(|(name, tally)| (name, Figures::of(&tally))).collect();
+        let tools = total.tools.into_iter().map(|(name, tally)| (name, CallFigures::of(&tally))).collect();
+        Ok(Stats { total: Figures::of(&total.runs), periods: figures(periods), workers: figures(total.workers), tools })
     }
 }

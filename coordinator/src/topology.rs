@@ -11,7 +11,7 @@ use crate::{Error, Permission, Request, TopologyError};
 pub struct Topology(pub(crate) Arc<topology::Topology>);
 
 /// A worker, and what it may do.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct WorkerInfo {
     /// Its name.
@@ -25,7 +25,7 @@ pub struct WorkerInfo {
 }
 
 /// A tool, and what guards it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct ToolInfo {
     /// Its name. One that ends in `*` stands for the tools that an MCP server will list.
@@ -36,6 +36,32 @@ pub struct ToolInfo {
     pub backend: String,
     /// The keys of the policy that it sets, such as `deny_when`.
     pub guards: Vec<String>,
+}
+
+/// Whoever holds one of the keys under `[server]`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KeyHolder {
+    /// The key's name.
+    pub name: String,
+    /// What it may do.
+    pub role: topology::Role,
+    /// Its limit, if it has one.
+    pub requests_per_minute: Option<std::num::NonZeroU32>,
+}
+
+/// One stage of a declared pipeline.
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct StageInfo {
+    /// Its name.
+    pub name: String,
+    /// Who carries it out. A stage that asks the customer has no worker.
+    pub worker: Option<String>,
+    /// The stages that it follows.
+    pub after: Vec<String>,
+    /// The rule without which it is skipped.
+    pub when: Option<String>,
 }
 
 impl Topology {
@@ -77,6 +103,30 @@ impl Topology {
     /// The operations of its OpenAPI documents that could not be made tools, each with the reason.
     pub fn skipped_operations(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.skipped.iter().map(|(name, reason)| (name.as_str(), reason.as_str()))
+    }
+
+    /// Whether `[server]` has any keys.
+    pub fn has_keys(&self) -> bool {
+        !self.0.file.server.keys.is_empty()
+    }
+
+    /// Who holds this key. Digests are compared, so the time that it takes tells nothing of a key.
+    pub fn key_holder(&self, key: &str) -> Option<KeyHolder> {
+        let digest = |key: &str| reach_shared::json::digest(&key.into());
+        let (given, mut keys) = (digest(key), self.0.file.server.keys.iter());
+        let known = keys.find(|known| digest(known.key.expose()) == given && known.key.expose() == key)?;
+        Some(KeyHolder { name: known.name.clone(), role: known.role, requests_per_minute: known.requests_per_minute })
+    }
+
+    /// The stages of its pipeline, if it has one.
+    pub fn stages(&self) -> Vec<StageInfo> {
+        let describe = |stage: &topology::Stage| StageInfo {
+            name: stage.name().into(),
+            worker: stage.worker.clone(),
+            after: stage.after.clone(),
+            when: stage.when.as_ref().map(|rule| rule.source().trim().into()),
+        };
+        self.0.file.coordinator.iter().flat_map(|own| &own.pipeline).map(describe).collect()
     }
 
     /// The workers, in the order of the file.

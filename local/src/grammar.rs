@@ -53,7 +53,7 @@ impl Grammars {
                 }
                 None if request.tools.is_empty() => "answer: /(?s:.+)/\n".into(),
                 // Otherwise a malformed call would pass as text.
-                None => "answer: TEXT\nTEXT: /(?s:.+)/ & ~/(?s:.*<tool_call>.*)/\n".into(),
+                None => "answer: TEXT\nTEXT: /(?s:.+)/ & ~/(?s:.*<tool_call.*|\\s*<.*)/\n".into(),
             };
         }
         self.compile(format!("start: {}\n{rules}", choices.join(" | ")))

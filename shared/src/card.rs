@@ -21,7 +21,7 @@ const MAX_SCENES: usize = 32;
 const LAST_STRIKE: u32 = 2;
 
 /// How far a card is trusted.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CardStatus {
@@ -37,7 +37,7 @@ pub enum CardStatus {
 named!(CardStatus { Candidate => "candidate", Verified => "verified", Retired => "retired" });
 
 /// A lesson.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Card {
     /// Its number.
@@ -68,14 +68,16 @@ pub struct Card {
     pub use_count: u64,
     /// When it was added.
     #[serde(serialize_with = "time::rfc3339")]
+    #[schemars(with = "String")]
     pub created_at: SystemTime,
     /// When it was last used or changed.
     #[serde(serialize_with = "time::rfc3339")]
+    #[schemars(with = "String")]
     pub updated_at: SystemTime,
 }
 
 /// A card to add. It can be read from the JSON of a [`Card`].
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(expecting = "an object with `scene`, `rule` and `counterexample`")]
 #[non_exhaustive]
 pub struct NewCard {

@@ -48,6 +48,10 @@ pub enum Payload {
         #[serde(default, skip_serializing_if = "is_default")]
         frontier: Vec<TaskId>,
     },
+    /// A person has taken the conversation over, or with `None` handed it back.
+    TakenOver {
+        by: Option<String>,
+    },
     /// A cancel or a limit: nothing new starts.
     RunStopping(Stop),
     /// The run ended, or waits.
@@ -181,6 +185,14 @@ pub struct Arrival {
     pub untrusted: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub depth: Option<Depth>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub client: Option<String>,
+    /// Earlier messages and their answers, from a host that keeps the history itself.
+    #[serde(skip_serializing_if = "is_default")]
+    pub history: Vec<(String, String)>,
+    /// In place of an `input`: what a person on the team says to the customer unasked, and who.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reply: Option<(String, String)>,
 }
 
 /// What a task was given from earlier runs. Memories and cards are named, not copied, so that deleting one deletes it.

@@ -20,6 +20,8 @@ pub mod secret;
 pub mod state;
 #[allow(missing_docs)]
 pub mod store;
+#[allow(missing_docs)]
+pub mod sums;
 pub mod template;
 pub mod text;
 #[allow(missing_docs)]

@@ -28,7 +28,7 @@ macro_rules! named {
 pub(crate) use named;
 
 /// Where a run or one of its tasks stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -113,7 +113,7 @@ pub enum Approver {
 named!(Approver { Operator => "operator", Customer => "customer" });
 
 /// What a run came to, or has come to so far.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The run's id.
@@ -136,7 +136,7 @@ pub struct Outcome {
 }
 
 /// A write that was made.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Action {
     /// The worker that made it.
@@ -150,7 +150,7 @@ pub struct Action {
 }
 
 /// What an inbox item asks of a person.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ItemKind {
@@ -165,7 +165,7 @@ pub enum ItemKind {
 named!(ItemKind { Approval => "approval", UnknownOutcome => "unknown_outcome", Escalation => "escalation" });
 
 /// Something that waits for a person.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct InboxItem {
     /// The id to decide it by.
@@ -188,18 +188,22 @@ pub struct InboxItem {
     pub request: String,
     /// The run's context.
     pub context: serde_json::Map<String, Value>,
+    /// The run's conversation.
+    pub conversation: Option<String>,
     /// What the worker tried, oldest first.
     pub tried: Vec<CallSummary>,
     /// When it was opened.
     #[serde(serialize_with = "time::rfc3339")]
+    #[schemars(with = "String")]
     pub opened_at: SystemTime,
     /// When it lapses, if it does.
     #[serde(serialize_with = "time::optional_rfc3339")]
+    #[schemars(with = "Option<String>")]
     pub expires_at: Option<SystemTime>,
 }
 
 /// One call in short.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct CallSummary {
     /// The tool.
@@ -213,7 +217,7 @@ pub struct CallSummary {
 }
 
 /// One node of a run's task tree.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Task {
     /// Its number in the run, from 1.
@@ -236,7 +240,7 @@ pub struct Task {
 }
 
 /// What a node of a Ralph plan sets out to show. Its action is the task's `text`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Hypothesis {
     /// What is supposed.
@@ -252,11 +256,12 @@ pub struct Hypothesis {
 }
 
 /// One write that was sent or drafted, for the audit.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct AuditEntry {
     /// When it was first sent, or else drafted.
     #[serde(serialize_with = "time::rfc3339")]
+    #[schemars(with = "String")]
     pub at: SystemTime,
     /// Its run.
     pub run: String,

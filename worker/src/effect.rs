@@ -1,8 +1,11 @@
 //! Carries out what `step` decides. This is the only part of a worker that waits, reads the clock or draws lots.
 
+use std::time::Duration;
 use std::sync::Arc;
 use std::time::Instant;
 
+use reach_shared::outcome::Permission;
+use reach_shared::store::Owner;
 use reach_shared::event::{Payload, Stop};
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::message::ModelRequest;
@@ -13,12 +16,17 @@ use reach_shared::time;
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 
+use crate::tool::Attempt;
+use crate::telemetry;
 use crate::gate::Passage;
 use crate::model::Answered;
 use crate::prompt::{self, Room};
 use crate::recall::Cue;
 use crate::step::{self, Effect};
 use crate::{Agent, Recollection, ralph};
+
+/// Under a lease, a write leaves this soon after it was journaled, or not at all.
+const SEND_WITHIN: Duration = Duration::from_secs(5);
 
 /// What a worker asks of its run's sequencer.
 #[derive(Debug)]
@@ -56,7 +64,9 @@ pub struct Assignment {
     pub propose: Box<dyn Fn(Proposal, oneshot::Sender<Receipt>) + Send + Sync>,
     /// Where the worker's memories and cards are.
     pub store: Store,
-    /// The parent of the phases' spans.
+    /// Whose lease a write leaves under.
+pub owner: Arc<Owner>,
+/// The parent of the phases' spans.
     pub span: Span,
 }
 
@@ -98,6 +108,7 @@ impl Assignment {
             Effect::Wait(_, until) => tokio::time::sleep(time::duration(until - time::now())).await,
             Effect::Send(call) => self.send(call, act(call), step).await,
             Effect::Recover(call) => {
+self.wait_out(call).await;
                 self.record(
                     self.look_at_call(call, |ledger, _, call| step::recover(&self.agent, ledger, call, time::now())),
                 )
@@ -194,7 +205,17 @@ impl Assignment {
         }
     }
 
+    /// A node whose lease has lapsed may only be frozen, with its write still to leave or under way.
+    async fn wait_out(&self, call: CallId) {
+        let over_at = self.look_at_call(call, |_, _, call| {
+            let tool = self.agent.toolbox.declared(&call.tool).filter(|_| self.owner.is_leased() && call.is_write())?;
+            Some(call.last_sent_at + time::millis(SEND_WITHIN + tool.timeout))
+        });
+        tokio::time::sleep(time::duration(over_at.map_or(0, |at| at - time::now()))).await;
+    }
+
     async fn send(&self, call: CallId, act: Span, step: usize) {
+        let announced = Instant::now();
         if !self.propose(Proposal::Start(call)).instrument(act.clone()).await {
             return;
         }
@@ -202,7 +223,11 @@ impl Assignment {
         let observe = || self.look_at_call(call, |_, _, call| info_span!("observe", step, tool = call.tool));
         match self.look_at_call(call, |ledger, task, call| self.agent.passage(ledger, task, call)) {
             Passage::Tool(tool, permit) => {
-                let attempt = tool.call(&permit, &self.agent.redactor).instrument(act).await;
+                let may_leave = tool.permission == Permission::Read || !self.owner.is_leased() || (self.owner.holds() && announced.elapsed() < SEND_WITHIN);
+let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
+let attempt = if may_leave { tool.call(&permit, &self.agent.redactor).instrument(span.clone()).await } else { Attempt::not_sent("this node could not be sure that it still owns the run") };
+telemetry::tool_ended(span, &attempt);
+drop(act);
                 let (duration_ms, now, random) = (time::millis(began.elapsed()), time::now(), fastrand::f64());
                 let observed = async {
                     let observed = self.look_at_call(call, |ledger, task, call| {

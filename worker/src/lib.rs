@@ -19,7 +19,9 @@ mod ralph;
 mod recall;
 mod reflect;
 mod step;
+mod telemetry;
 mod tool;
+mod notify;
 
 pub use actor::{WorkerActor, WorkerMessage};
 pub use agent::Agent;
@@ -28,6 +30,7 @@ pub use effect::{Assignment, Proposal, Receipt};
 pub use equipment::{Equipment, Supplied};
 pub use gate::{Gated, OnceKey};
 pub use model::{Model, ModelError, OnProgress, ScriptedModel};
+pub use notify::Undelivered;
 pub use probe::Probe;
 pub use recall::Recollection;
 pub use step::Effect;

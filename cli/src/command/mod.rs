@@ -11,6 +11,7 @@ mod memories;
 mod records;
 mod replay;
 mod run;
+mod serve;
 mod stats;
 
 use agent_reach::{Decision, Journal, Topology};
@@ -61,7 +62,13 @@ pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
         Command::Resolve { item, finding: None, answer } => {
             decide(item, Decision::answer(answer.unwrap_or_default())).await
         }
-        Command::Inbox => records::inbox(&journal().await?, json).await,
+        Command::Serve { listen } => serve::serve(&config, &listen, json).await,
+Command::Migrate { to } => {
+    let moved = journal().await?.move_to(&to).await?;
+    crate::output::note("Set `url` under [store] to the new database. The SQLite file no longer opens.");
+    records::count("moved", moved, json)
+}
+Command::Inbox => records::inbox(&journal().await?, json).await,
         Command::Runs(args) => records::runs(&journal().await?, args, json).await,
         Command::Trace { run } => records::trace(&journal().await?, &run, json).await,
         Command::Audit(args) => audit::audit(&journal().await?, args, json).await,

@@ -28,7 +28,8 @@ pub(super) async fn runs(journal: &Journal, args: Runs, as_json: bool) -> Result
     let mut filter = RunFilter::default();
     (filter.status, filter.conversation, filter.before, filter.limit) =
         (args.status, args.conversation, args.before, Some(args.limit));
-    let runs = journal.runs(filter).await?;
+    filter.search = args.search;
+let runs = journal.runs(filter).await?;
     if as_json {
         output::json(&runs)?;
     } else if runs.is_empty() {

@@ -80,7 +80,7 @@ fn line(run: &RunState) -> Value {
     if !run.rulings.is_empty() {
         expect = "status in ['waiting', 'escalated']".into();
     }
-    let mut line = json!(run.arrival);
+    let mut line = json!(reach_shared::event::Arrival { client: None, history: Vec::new(), ..run.arrival.clone() });
     (line["expect"], line["id"]) = (expect.into(), json!(run.id));
     line
 }
@@ -96,6 +96,6 @@ impl Journal {
         let started = self.store.events(&run.id).await?.get(1).map_or(0, |event| event.at);
         let (earlier, _) = self.store.conversation_as_of(&run.id, history, started).await?;
         let ledger = crate::conversation::ledger(&self.topology, run, (earlier, Vec::new()));
-        Ok(ledger.runs().map(line).collect())
+        Ok(ledger.runs().filter(|run| run.arrival.reply.is_none()).map(line).collect())
     }
 }

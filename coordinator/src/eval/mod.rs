@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use reach_shared::topology::DatabaseUrl;
 use futures::{StreamExt, TryStreamExt};
 use reach_shared::card::StoredCard;
 use reach_shared::state::RunState;
@@ -45,10 +46,10 @@ impl RuntimeBuilder {
     /// Other tools are called as they are. The cases of one conversation share a trial, in their order.
     pub async fn evaluate(self, cases: &[Case], options: Options, each: impl Fn(&Case, bool)) -> Result<Report, Error> {
         let (topology, equipment) = self.topology.equip(self.supplied).await?;
-        let path = topology.0.store_path();
+        let url = topology.0.store_url();
         let cards = match options.cards {
-            true if path.exists() => Some(Store::open(&path).await?.cards().await?),
-            true => Some(Vec::new()),
+            true if matches!(&url, DatabaseUrl::Sqlite(path) if !path.exists()) => Some(Vec::new()),
+true => Some(Store::open(&url).await?.cards().await?),
             false => None,
         };
         let lab = Lab { topology, equipment: equipment.into(), cards, progress: self.progress };
@@ -94,13 +95,13 @@ impl Lab {
         let folder =
             tempfile::tempdir().map_err(|error| StoreError::Failed(format!("no temporary folder: {error}")))?;
         let crew = Crew::new(&self.topology.0, &self.equipment, Some(folder.path())).map_err(Error::Setup)?;
-        let store = Store::open(&folder.path().join("trial.db")).await?;
+        let store = Store::open(&DatabaseUrl::Sqlite(folder.path().join("trial.db"))).await?;
         if let Some(cards) = &self.cards {
             store.copy_cards(cards).await?;
             store.seed_cards(self.topology.0.file.cards.iter().map(Seed::card), time::now()).await?;
         }
-        let engine = Engine::start(self.topology.clone(), crew, store, self.progress.clone()).await?;
-        let (runtime, mut tried) = (Runtime::new(engine.clone(), self.equipment.clone()), Vec::new());
+        let engine = Engine::start(self.topology.clone(), self.equipment.clone(), crew, store, self.progress.clone()).await?;
+        let (runtime, mut tried) = (Runtime::new(engine.clone()), Vec::new());
         for (index, case) in story {
             let outcome = runtime.run(case.request.clone()).await?;
             // A reflection is part of what a run costs.

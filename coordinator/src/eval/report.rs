@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use reach_shared::sums::{Sums, Tally};
 use reach_shared::state::RunState;
 use serde::{Deserialize, Serialize};
 
 use super::Case;
-use crate::stats::{Tally, ratio};
+use crate::stats::Figures;
 
 /// A cost may rise by this share without a gain.
 const COST_ALLOWANCE: f64 = 0.1;
@@ -88,24 +89,27 @@ impl Report {
 pub(super) struct Scores {
     cases: Vec<CaseReport>,
     tally: Tally,
+active_ms: Vec<i64>,
 }
 
 impl Scores {
     pub(super) fn new(cases: &[Case]) -> Self {
         let unscored = |case: &Case| CaseReport { name: case.name.clone(), passes: 0, misses: Vec::new() };
-        Self { cases: cases.iter().map(unscored).collect(), tally: Tally::default() }
+        Self { cases: cases.iter().map(unscored).collect(), tally: Tally::default(), active_ms: Vec::new() }
     }
 
     pub(super) fn add(&mut self, index: usize, run: &RunState, miss: Option<Miss>) {
-        self.tally.add_run(run);
+        self.tally.add(&Sums::of(run).runs, 1.0);
+self.active_ms.push(run.active_ms);
         self.cases[index].passes += u32::from(miss.is_none());
         self.cases[index].misses.extend(miss);
     }
 
     pub(super) fn report(self, trials: u32) -> Report {
-        let Self { cases, tally } = self;
-        let (steps, iterations, figures) = (tally.steps, tally.iterations, tally.figures());
-        let mean = |sum| ratio(sum, figures.count).unwrap_or(0.0);
+        let Self { cases, tally, mut active_ms } = self;
+active_ms.sort_unstable();
+        let (steps, iterations, figures) = (tally.get("steps") as u64, tally.get("iterations") as u64, Figures::of(&tally));
+        let mean = |sum: u64| sum as f64 / figures.count.max(1) as f64;
         // C(passes, k) / C(trials, k) is the product of (passes - i) / (trials - i) for each i below k.
         let mut chances = vec![1.0; cases.len()];
         let pass_k = (0..trials).map(|drawn| {
@@ -122,7 +126,7 @@ impl Scores {
             cost: figures.usage.cost.map(|cost| cost / figures.count as f64),
             steps: mean(steps),
             iterations: mean(iterations),
-            median_seconds: figures.duration.p50_ms as f64 / 1000.0,
+            median_seconds: active_ms.get(active_ms.len().saturating_sub(1) / 2).map_or(0.0, |ms| *ms as f64 / 1000.0),
             calls: figures.calls.count,
             argument_error_rate: figures.calls.argument_error_rate,
             cases,

@@ -6,6 +6,7 @@ mod notice;
 mod pipeline;
 mod ralph;
 
+use reach_shared::event::Ending;
 use reach_shared::event::{Node, Payload};
 use reach_shared::id::TaskId;
 use reach_shared::state::{COORDINATOR, Ledger, RunState, TaskState};
@@ -22,7 +23,9 @@ use crate::Status;
 pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payload> {
     let run = &ledger.run;
     let only = |worker: &str| vec![Node { worker: worker.into(), ..Node::default() }];
-    let mut added = match (&run.arrival.worker, file.split()) {
+    let unasked = run.arrival.reply.as_ref().map(|(text, _)| Ending::answered(Status::Done, text).because("resolved"));
+let mut added = match (&run.arrival.worker, file.split()) {
+_ if run.tasks.is_empty() && let ended @ Some(_) = unasked.or_else(|| with_a_person(run)) => vec![Node { worker: COORDINATOR.into(), ended, ..Node::default() }],
         (Some(worker), _) if run.tasks.is_empty() => only(worker),
         (Some(_), _) => return None,
         _ if run.tasks.is_empty()
@@ -46,6 +49,14 @@ pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payloa
         aborted: Vec::new(),
         frontier: Vec::new(),
     })
+}
+
+pub(crate) const TAKEN_OVER: &str = "taken_over";
+
+/// How work ends while a person has the conversation.
+pub(crate) fn with_a_person(run: &RunState) -> Option<Ending> {
+    let person = run.taken_over_by.as_ref()?;
+    Some(Ending::fault(Status::Escalated, TAKEN_OVER, format!("{person} has taken this conversation over")))
 }
 
 fn is_pipeline(run: &RunState) -> bool {

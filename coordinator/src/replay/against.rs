@@ -3,7 +3,6 @@
 use reach_shared::event::{Payload, Verdict};
 use reach_shared::json;
 use reach_shared::state::CallStage;
-use reach_shared::time::Millis;
 use reach_worker::Gated;
 use serde::Serialize;
 use serde_json::Value;
@@ -81,7 +80,7 @@ impl Journal {
     pub async fn replay_against(&self, new: &Topology, run: Option<&str>) -> Result<Comparison, Error> {
         let runs = match run {
             Some(run) => vec![run.to_owned()],
-            None => self.store.arrived(0..Millis::MAX).await?.into_iter().map(|(run, _)| run).collect(),
+            None => self.store.all_runs().await?,
         };
         let (mut inert, mut comparison) =
             (Inert::new(new)?, Comparison { runs: runs.len() as u64, ..Comparison::default() });

@@ -16,13 +16,14 @@ use super::{Inert, Rewind};
 use crate::{Error, Journal, Status, Task};
 
 /// One reply of a model, with what it saw and what came of it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Frame {
     /// Its number in the run, from 1.
     pub frame: u32,
     /// When the model replied.
     #[serde(serialize_with = "time::rfc3339")]
+    #[schemars(with = "String")]
     pub at: SystemTime,
     /// Its task.
     pub task: u32,
@@ -56,7 +57,7 @@ pub struct Frame {
 }
 
 /// One call of a [`Frame`].
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct FrameCall {
     /// The tool.

@@ -23,7 +23,8 @@ use crate::{Error, Status, conversation, plan};
 pub(super) struct Coordinator;
 
 pub(super) enum Message {
-    Begin,
+    /// For a run that has only just arrived, outside any conversation, the store can hold nothing yet.
+Begin { is_news: bool },
     /// `hire` tells a task's present worker from one that has died.
     Proposal {
         task: TaskId,
@@ -47,6 +48,7 @@ pub(super) struct Start {
     pub sequencer: Sequencer,
     pub done: oneshot::Sender<Result<RunState, Error>>,
     pub span: tracing::Span,
+pub is_news: bool,
 }
 
 pub(super) struct Run {
@@ -70,10 +72,10 @@ impl Actor for Coordinator {
     type Arguments = Start;
 
     async fn pre_start(&self, myself: ActorRef<Message>, start: Start) -> Result<Self::State, ActorProcessingErr> {
-        let Start { engine, activation, sequencer, done, span } = start;
+        let Start { engine, activation, sequencer, done, span, is_news } = start;
         let time_left =
             engine.topology.0.file.limits.deadline.0.saturating_sub(time::duration(sequencer.ledger().run.active_ms));
-        myself.cast(Message::Begin).map_err(|_| "the coordinator's mailbox is closed")?;
+        myself.cast(Message::Begin { is_news }).map_err(|_| "the coordinator's mailbox is closed")?;
         let (actor, draining) = (myself.clone(), engine.draining.clone());
         let alarms = tokio::spawn(async move {
             let deadline = async {
@@ -139,10 +141,10 @@ impl Run {
         self.sequencer.intact()?;
         let mut wake_workers = true;
         match message {
-            Message::Begin => {
+            Message::Begin { is_news } => {
                 let inherited = conversation::inherited(&self.sequencer.ledger());
                 self.sequencer.record(None, Payload::RunStarted { inherited });
-                self.attend().await?;
+                if !is_news { self.attend().await?; }
             }
             Message::Proposal { task, hire, proposal, reply } => {
                 wake_workers = self.consider(task, hire, proposal, reply).await?

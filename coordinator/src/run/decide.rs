@@ -1,5 +1,6 @@
 //! Names the coordinator's own next event. It is a pure function of the journal's state and the topology.
 
+use reach_worker::Effect;
 use reach_shared::event::{Ending, Payload};
 use reach_shared::id::TaskId;
 use reach_shared::state::{CallStage, Ledger, TaskState};
@@ -16,7 +17,8 @@ pub(super) fn next(file: &File, crew: &Crew, ledger: &Ledger, now: Millis) -> Op
         let payload = joined(ledger, task)
             .or_else(|| plan::report_back(file, &ledger.run, task))
             .or_else(|| halted(crew, ledger, task, now))
-            .or_else(|| plan::cut_short(&ledger.run, task));
+            .or_else(|| taken_over(crew, ledger, task, now))
+.or_else(|| plan::cut_short(&ledger.run, task));
         if let Some(payload) = payload {
             return Some((Some(task.node.id), payload));
         }
@@ -33,6 +35,13 @@ fn joined(ledger: &Ledger, task: &TaskState) -> Option<Payload> {
         let first = call.joined.as_ref().filter(|first| first.run == ledger.run.id)?;
         Some(shared_result(call.id, ledger.run.call(first.task, first.call)?.result()?))
     })
+}
+
+/// Gives a task that needs its model next to the person who has taken the conversation over.
+fn taken_over(crew: &Crew, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
+    let ending = plan::with_a_person(&ledger.run)?;
+    let plans = crew.agent(&task.node.worker)?.next_effects(ledger, task, now).contains(&Effect::Plan);
+    plans.then_some(Payload::TaskFinished(ending))
 }
 
 /// Ends a task of a stopped run once nothing of it is out in the world or with a person.

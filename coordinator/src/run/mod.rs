@@ -24,16 +24,17 @@ pub(crate) async fn coordinate(
     activation: &Arc<Activation>,
     lease: Lease,
     state: RunState,
-    _slot: Option<OwnedSemaphorePermit>,
+    slot: Option<OwnedSemaphorePermit>,
 ) -> Result<Option<RunState>, Error> {
-    let sequencer = sequencer::Sequencer::new(engine.store.clone(), lease, engine.ledger(state).await?);
+    let is_news = slot.is_some() && lease.is_first() && state.arrival.conversation.is_none();
+let sequencer = sequencer::Sequencer::new(engine.store.clone(), engine.topology.clone(), lease, engine.ledger(state).await?);
     let (done, result) = oneshot::channel();
     let start = actor::Start {
         engine: engine.clone(),
         activation: activation.clone(),
         sequencer,
         done,
-        span: tracing::Span::current(),
+        span: tracing::Span::current(), is_news,
     };
     let spawned = Actor::spawn_linked(None, actor::Coordinator, start, engine.supervisor.get_cell()).await;
     spawned.map_err(|error| Error::Internal(error.to_string()))?;

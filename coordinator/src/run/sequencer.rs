@@ -7,10 +7,12 @@ use reach_shared::store::{Append, Commit, Lease, Loss, Release, Store, StoreErro
 use reach_shared::time;
 use tokio::sync::watch;
 
+use crate::Topology;
 use crate::Error;
 
 pub(super) struct Sequencer {
     store: Store,
+topology: Topology,
     pub lease: Lease,
     ledger: watch::Sender<Ledger>,
     unqueued: Vec<Event>,
@@ -18,8 +20,8 @@ pub(super) struct Sequencer {
 }
 
 impl Sequencer {
-    pub(super) fn new(store: Store, lease: Lease, ledger: Ledger) -> Self {
-        Self { store, lease, ledger: watch::Sender::new(ledger), unqueued: Vec::new(), loss: Loss::default() }
+    pub(super) fn new(store: Store, topology: Topology, lease: Lease, ledger: Ledger) -> Self {
+        Self { store, topology, lease, ledger: watch::Sender::new(ledger), unqueued: Vec::new(), loss: Loss::default() }
     }
 
     /// This is a lock, so it must be let go before anything is recorded or awaited.
@@ -43,7 +45,11 @@ impl Sequencer {
 
     fn append(&mut self) -> Append {
         let events = std::mem::take(&mut self.unqueued);
-        Append::new(events, &self.ledger().run).reporting_to(&self.loss)
+        self.append_of(events, &self.ledger().run)
+    }
+
+    fn append_of(&self, events: Vec<Event>, after: &RunState) -> Append {
+        Append::new(events, after).reporting_to(&self.loss).notifying(&self.topology.0.file.notify, after)
     }
 
     /// Fails once a commit has been lost, since nothing that the run does after that could be journaled.
@@ -66,7 +72,8 @@ impl Sequencer {
     /// Queues what has been recorded without waiting. If it is lost, so is every later commit of this run.
     pub(super) fn flush(&mut self) {
         if !self.unqueued.is_empty() {
-            drop(self.commit());
+            let append = self.append();
+self.store.append_later(self.lease, append);
         }
     }
 
@@ -81,8 +88,7 @@ impl Sequencer {
         let mut settled = self.ledger().run.clone();
         let event = Event { seq: settled.seq + 1, at: time::now(), task: None, payload: Payload::RunSettled(ending) };
         settled.apply(&event);
-        let append = Append::new(vec![event], &settled)
-            .reporting_to(&self.loss)
+        let append = self.append_of(vec![event], &settled)
             .releasing(Release::Settled { attention, unlearned });
         Ok(self.store.append(self.lease, append).await?.map(|_| settled))
     }

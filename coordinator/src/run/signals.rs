@@ -17,7 +17,7 @@ impl Run {
             lapsed.map(|item| ItemId { run: ledger.run.id.clone(), seq: item.seq }).collect()
         };
         for item in lapsed {
-            store.rule(&item, &Ruling { choice: Choice::Expired, by: "the runtime".into() }, None).await?;
+            store.rule(&item, &Ruling { choice: Choice::Expired, by: "the runtime".into() }, None, None).await?;
         }
 
         let signals = store.signals(self.sequencer.lease).await?;
@@ -35,7 +35,8 @@ impl Run {
                 self.sequencer.record(task, Payload::ItemDecided { item, ruling });
             }
         }
-        if signals.cancel {
+        if signals.taken_over_by != self.sequencer.ledger().run.taken_over_by { self.sequencer.record(None, Payload::TakenOver { by: signals.taken_over_by }); }
+if signals.cancel {
             self.stop(Status::Cancelled, "cancelled");
         }
         Ok(())

@@ -52,15 +52,14 @@ impl Run {
             }
             self.hires += 1;
             let (hire, myself) = (self.hires, self.myself.clone());
-            let assignment = Assignment {
-                agent,
+            let assignment = Assignment { span: agent.span(&self.span, task), owner: self.engine.owner.clone(), agent,
                 task,
                 ledger: self.sequencer.subscribe(),
                 propose: Box::new(move |proposal, reply| {
                     drop(myself.cast(Message::Proposal { task, hire, proposal, reply }))
                 }),
                 store: self.engine.store.clone(),
-                span: tracing::info_span!(parent: &self.span, "task", id = task, worker),
+                
             };
             let spawned = Actor::spawn_linked(None, WorkerActor, assignment, self.myself.get_cell()).await;
             let (actor, _) = spawned.map_err(|error| Error::Internal(error.to_string()))?;
@@ -149,7 +148,7 @@ impl Run {
 
     async fn withdraw(&mut self, task: TaskId, call: CallId, item: &ItemId) -> Result<(), Error> {
         let ruling = Ruling { choice: Choice::Withdrawn, by: "customer".into() };
-        let result = match self.engine.store.rule(item, &ruling, None).await? {
+        let result = match self.engine.store.rule(item, &ruling, None, None).await? {
             true => CallResult::ok("The draft is withdrawn, and will not run."),
             false => CallResult::failed(Failure::Rejected, "It is too late: the draft has been decided."),
         };

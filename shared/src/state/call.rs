@@ -28,6 +28,7 @@ pub struct Call {
     pub resolved_by: Option<String>,
     pub drafted_at: Option<Millis>,
     pub first_sent_at: Option<Millis>,
+    pub last_sent_at: Millis,
     pub settled_at: Option<Millis>,
     pub duration_ms: Millis,
     pub attempts: u32,
@@ -93,6 +94,7 @@ impl Call {
             resolved_by: None,
             drafted_at: None,
             first_sent_at: None,
+            last_sent_at: 0,
             settled_at: None,
             duration_ms: 0,
             attempts: 0,
@@ -150,7 +152,7 @@ impl Call {
                 self.round.attempts += 1;
                 self.round.began_at.get_or_insert(event.at);
                 self.first_sent_at.get_or_insert(event.at);
-                self.stage = CallStage::Sent;
+                (self.stage, self.last_sent_at) = (CallStage::Sent, event.at);
             }
             Payload::CallRetried { wait_ms, uncertain, .. } => {
                 self.round.uncertain |= uncertain;

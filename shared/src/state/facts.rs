@@ -38,7 +38,10 @@ impl Ledger {
 
     /// What the customer wrote. An untrusted request is not that.
     pub fn messages(&self) -> impl Iterator<Item = &str> {
-        self.runs().filter(|run| !run.arrival.untrusted).map(|run| run.arrival.input.as_str())
+        self.runs()
+            .filter(|run| !run.arrival.untrusted)
+            .flat_map(|run| run.arrival.history.iter().map(|(message, _)| message).chain([&run.arrival.input]))
+            .map(String::as_str)
     }
 
     /// The language of the latest message that has one.

@@ -22,6 +22,8 @@ pub struct RunState {
     pub rulings: Vec<(Seq, Ruling)>,
     pub usage: Usage,
     pub stop: Option<Stop>,
+    pub taken_over_by: Option<String>,
+    settlements: u32,
     /// Set while it is ended or waits.
     pub settled: Option<Ending>,
     /// Time spent under way, up to the last event.
@@ -53,6 +55,8 @@ impl RunState {
             rulings: Vec::new(),
             usage: Usage::default(),
             stop: None,
+            taken_over_by: None,
+            settlements: 0,
             settled: None,
             active_ms: 0,
             last_at: 0,
@@ -93,7 +97,10 @@ impl RunState {
                 }
             }
             Payload::RunStopping(stop) => self.stop = Some(stop.clone()),
-            Payload::RunSettled(ending) => self.settled = Some(ending.clone()),
+            Payload::RunSettled(ending) => {
+                (self.settled, self.settlements) = (Some(ending.clone()), self.settlements + 1)
+            }
+            Payload::TakenOver { by } => self.taken_over_by.clone_from(by),
             Payload::Recalled(recall) => self.gathered.tainted |= recall.tainted,
             Payload::CallFinished { result, .. } => self.gather(result.untrusted != Untrusted::default(), &result.sets),
             Payload::ItemDecided { item, ruling } => self.rulings.push((*item, ruling.clone())),
@@ -154,6 +161,11 @@ impl RunState {
     /// The Ralph task of a probe, and otherwise the task itself.
     pub fn principal<'a>(&'a self, task: &'a TaskState) -> &'a TaskState {
         task.node.parent.filter(|_| task.node.probe).and_then(|(parent, _)| self.task(parent)).unwrap_or(task)
+    }
+
+    /// Whether its outcome is one that its caller cannot have been given as the reply to the request.
+    pub fn is_late(&self) -> bool {
+        self.settlements > 1 || !self.rulings.is_empty() || self.arrival.reply.is_some()
     }
 
     pub fn cancelled(&self) -> bool {

@@ -194,6 +194,7 @@ impl TaskState {
             Payload::RunAccepted(_)
             | Payload::RunStarted { .. }
             | Payload::PlanRevised { .. }
+            | Payload::TakenOver { .. }
             | Payload::RunStopping(_)
             | Payload::RunSettled(_) => {}
         }

@@ -51,6 +51,7 @@ impl RunState {
             why,
             approver,
             request: self.arrival.input.clone(),
+            conversation: self.arrival.conversation.clone(),
             context: self.context(),
             tried: self.calls_for(task).filter(|call| call.result().is_some()).map(summary).collect(),
             opened_at: time::to_system(at),

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use sqlx::SqliteConnection;
 
+use super::db::{Db, sql};
 use super::terms::{self, best_first};
 use super::{Result, Store};
 use crate::card::{self, CardId, CardStatus, NewCard, StoredCard};
@@ -12,6 +12,8 @@ use crate::json::{self, Object};
 use crate::keywords;
 use crate::time::Millis;
 
+/// Held by every transaction that changes cards, since one change reads and writes several.
+pub(super) const LOCK: &str = "cards";
 const SHOWN: usize = 5;
 /// The best keyword matches that are looked at more closely.
 const SHORTLIST: usize = 25;
@@ -22,15 +24,25 @@ fn decode((id, body): (CardId, String)) -> Result<StoredCard> {
     Ok(StoredCard { id, ..serde_json::from_str(&body)? })
 }
 
-async fn by_id(db: &mut SqliteConnection, ids: impl IntoIterator<Item = CardId>) -> Result<Vec<StoredCard>> {
-    let find =
-        "SELECT cards.id, body FROM json_each(?) wanted JOIN cards ON cards.id = wanted.value ORDER BY wanted.key";
-    let ids = serde_json::to_string(&Vec::from_iter(ids))?;
-    sqlx::query_as(find).bind(ids).fetch_all(db).await?.into_iter().map(decode).collect()
+async fn by_id(db: &mut Db, ids: impl IntoIterator<Item = CardId>) -> Result<Vec<StoredCard>> {
+    let ids = Vec::from_iter(ids);
+    let mut rows: Vec<(CardId, String)> =
+        sql("SELECT id, body FROM cards WHERE id = ANY($1)").bind(ids.clone()).all(db).await?;
+    rows.sort_by_key(|(id, _)| ids.iter().position(|wanted| wanted == id));
+    rows.into_iter().map(decode).collect()
+}
+
+async fn all(db: &mut Db, which: &str) -> Result<Vec<StoredCard>> {
+    sql(format!("SELECT id, body FROM cards WHERE {which} ORDER BY id"))
+        .all(db)
+        .await?
+        .into_iter()
+        .map(decode)
+        .collect()
 }
 
 /// The cards on these shelves whose keywords best match a card's rule.
-async fn like(db: &mut SqliteConnection, shelves: &[String], card: &StoredCard) -> Result<Vec<StoredCard>> {
+async fn like(db: &mut Db, shelves: &[String], card: &StoredCard) -> Result<Vec<StoredCard>> {
     let found = terms::CARDS.search(db, shelves, &keywords::terms(&card.card.rule)).await?;
     by_id(db, found.into_iter().take(SHORTLIST).map(|(id, _)| id)).await
 }
@@ -44,19 +56,23 @@ fn shelves(worker: Option<&str>, context: &Object, statuses: &[CardStatus]) -> V
     all.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-async fn write(db: &mut SqliteConnection, card: &mut StoredCard) -> Result<()> {
-    let write = "INSERT INTO cards VALUES (nullif(?, 0), ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body RETURNING id";
-    card.id = sqlx::query_scalar(write)
-        .bind(card.id)
-        .bind(&card.seed)
+async fn write(db: &mut Db, card: &mut StoredCard) -> Result<()> {
+    let write = match card.id {
+        0 => sql("INSERT INTO cards (seed, body) VALUES ($1, $2) RETURNING id"),
+        _ => sql(
+            "INSERT INTO cards (seed, body, id) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET body = excluded.body RETURNING id",
+        ),
+    };
+    let write = write
+        .bind(card.seed.as_deref())
         .bind(serde_json::to_string(card)?)
-        .fetch_one(db)
-        .await?;
+        .and("", Some(card.id).filter(|id| *id != 0));
+    card.id = write.value(db).await?.unwrap_or(card.id);
     Ok(())
 }
 
 /// Stores a card, and brings the index and the pool's conflicts up to date with it.
-async fn save(db: &mut SqliteConnection, card: &mut StoredCard) -> Result<()> {
+async fn save(db: &mut Db, card: &mut StoredCard) -> Result<()> {
     let mut rivals = Vec::new();
     if card.owner().is_none() && card.is_usable() {
         let pool = shelves(None, &Object::new(), &[CardStatus::Verified, CardStatus::Candidate]);
@@ -76,7 +92,7 @@ async fn save(db: &mut SqliteConnection, card: &mut StoredCard) -> Result<()> {
 
 /// Changes a card, if it exists.
 pub(super) async fn change(
-    db: &mut SqliteConnection,
+    db: &mut Db,
     id: CardId,
     now: Millis,
     change: impl FnOnce(&mut StoredCard),
@@ -94,7 +110,7 @@ pub(super) async fn change(
 }
 
 /// Adds a card, or merges it into one that says the same. A retired one stays retired, unless a person vouches for the new.
-pub(super) async fn add(db: &mut SqliteConnection, mut new: StoredCard) -> Result<StoredCard> {
+pub(super) async fn add(db: &mut Db, mut new: StoredCard) -> Result<StoredCard> {
     let statuses = [CardStatus::Verified, CardStatus::Candidate, CardStatus::Retired];
     let known = like(db, &shelves(new.owner(), &new.context, &statuses), &new).await?;
     // A clean card must not be swallowed by one that is held back, nor may a held one's words get into a clean one.
@@ -121,11 +137,14 @@ pub(super) async fn add(db: &mut SqliteConnection, mut new: StoredCard) -> Resul
 }
 
 /// Deletes the cards that came from these runs, or from any with this context value.
-pub(super) async fn erase(db: &mut SqliteConnection, key: &str, value: &str, runs: &str) -> Result<()> {
-    let erase = "DELETE FROM cards WHERE body ->> '$.card.source_run' IN (SELECT value FROM json_each(?))
-        OR EXISTS (SELECT 1 FROM json_each(body, '$.context') WHERE key = ? AND value = ?) RETURNING id, body";
-    for row in sqlx::query_as(erase).bind(runs).bind(key).bind(value).fetch_all(&mut *db).await? {
-        let gone = decode(row)?;
+pub(super) async fn erase(db: &mut Db, key: &str, value: &str, runs: &[String]) -> Result<()> {
+    let (mut theirs, runs) = (all(db, "TRUE").await?, BTreeSet::from_iter(runs));
+    theirs.retain(|stored| {
+        stored.context.get(key).is_some_and(|own| own == value)
+            || stored.card.source_run.as_ref().is_some_and(|run| runs.contains(run))
+    });
+    for gone in theirs {
+        sql("DELETE FROM cards WHERE id = $1").bind(gone.id).run(db).await?;
         for mut other in by_id(db, gone.conflicts).await? {
             other.conflicts.remove(&gone.id);
             write(db, &mut other).await?;
@@ -137,8 +156,8 @@ pub(super) async fn erase(db: &mut SqliteConnection, key: &str, value: &str, run
 impl Store {
     /// The cards that best match a task's text, verified ones first.
     pub async fn matching_cards(&self, worker: &str, context: &Object, text: &str) -> Result<Vec<StoredCard>> {
-        let mut db = self.pool.acquire().await?;
-        if !sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM cards)").fetch_one(&mut *db).await? {
+        let mut db = self.db().await?;
+        if sql("SELECT id FROM cards LIMIT 1").value::<CardId>(&mut db).await?.is_none() {
             return Ok(Vec::new());
         }
         let (terms, context, mut scores) = (keywords::terms(text), json::as_texts(context), Vec::new());
@@ -159,33 +178,32 @@ impl Store {
 
     /// Those that still exist, in the order given.
     pub async fn cards_by_id(&self, ids: &[CardId]) -> Result<Vec<StoredCard>> {
-        if ids.is_empty() { Ok(Vec::new()) } else { by_id(&mut *self.pool.acquire().await?, ids.to_vec()).await }
+        if ids.is_empty() { Ok(Vec::new()) } else { by_id(&mut self.db().await?, ids.to_vec()).await }
     }
 
     /// Every card but the seeds that the topology no longer has, oldest first.
     pub async fn cards(&self) -> Result<Vec<StoredCard>> {
-        let all = sqlx::query_as("SELECT id, body FROM cards WHERE NOT body ->> 'dormant' ORDER BY id");
-        all.fetch_all(&self.pool).await?.into_iter().map(decode).collect()
+        Ok(all(&mut self.db().await?.patient(), "TRUE").await?.into_iter().filter(|card| !card.dormant).collect())
     }
 
     /// Adds all of them or none, and returns the card that each has become.
     pub async fn add_cards(&self, cards: Vec<StoredCard>) -> Result<Vec<StoredCard>> {
-        let (mut transaction, mut added) = (self.begin_write().await?, Vec::new());
+        let (mut db, mut added) = (self.pool.begin_alone(LOCK).await?, Vec::new());
         for card in cards {
-            added.push(add(&mut transaction, card).await?);
+            added.push(add(&mut db, card).await?);
         }
-        transaction.commit().await?;
+        db.commit().await?;
         Ok(added)
     }
 
     /// Fills an empty store with another's cards, exactly as they are.
     pub async fn copy_cards(&self, cards: &[StoredCard]) -> Result<()> {
-        let mut transaction = self.begin_write().await?;
+        let mut db = self.pool.begin_alone(LOCK).await?;
         for card in cards {
-            write(&mut transaction, &mut card.clone()).await?;
-            terms::CARDS.put(&mut transaction, card.id, &card.shelf(), &card.terms()).await?;
+            write(&mut db, &mut card.clone()).await?;
+            terms::CARDS.put(&mut db, card.id, &card.shelf(), &card.terms()).await?;
         }
-        Ok(transaction.commit().await?)
+        db.commit().await
     }
 
     pub async fn change_card(
@@ -194,15 +212,14 @@ impl Store {
         now: Millis,
         how: impl FnOnce(&mut StoredCard),
     ) -> Result<Option<StoredCard>> {
-        let mut transaction = self.begin_write().await?;
-        let card = change(&mut transaction, id, now, how).await?;
-        transaction.commit().await?;
+        let mut db = self.pool.begin_alone(LOCK).await?;
+        let card = change(&mut db, id, now, how).await?;
+        db.commit().await?;
         Ok(card)
     }
 
     /// Makes the store's seeds those of the topology. One that it had already keeps its record, and stays retired.
     pub async fn seed_cards(&self, seeds: impl Iterator<Item = NewCard>, now: Millis) -> Result<()> {
-        const STORED: &str = "SELECT seed, id, body ->> 'dormant' FROM cards WHERE seed IS NOT NULL";
         let key = |card: &NewCard| {
             json::digest(&json!([
                 card.title,
@@ -215,22 +232,21 @@ impl Store {
             ]))
         };
         let mut wanted: indexmap::IndexMap<String, NewCard> = seeds.map(|card| (key(&card), card)).collect();
-        let stored: Vec<(String, CardId, bool)> = sqlx::query_as(STORED).fetch_all(&self.pool).await?;
-        let awake = stored.iter().filter(|(.., dormant)| !dormant).map(|(seed, ..)| seed);
+        let stored = all(&mut self.urgent.get().await?, "seed IS NOT NULL").await?;
+        let awake = stored.iter().filter(|card| !card.dormant).filter_map(|card| card.seed.as_ref());
         if BTreeSet::from_iter(awake) == wanted.keys().collect() {
             return Ok(());
         }
-        let mut transaction = self.begin_write().await?;
-        let stored: Vec<(String, CardId, bool)> = sqlx::query_as(STORED).fetch_all(&mut *transaction).await?;
-        for (seed, id, was_dormant) in stored {
-            let dormant = wanted.shift_remove(&seed).is_none();
+        let mut db = self.pool.begin_alone(LOCK).await?;
+        for StoredCard { seed, id, dormant: was_dormant, .. } in all(&mut db, "seed IS NOT NULL").await? {
+            let dormant = wanted.shift_remove(&seed.unwrap_or_default()).is_none();
             if dormant != was_dormant {
-                change(&mut transaction, id, now, |card| card.dormant = dormant).await?;
+                change(&mut db, id, now, |card| card.dormant = dormant).await?;
             }
         }
         for (seed, card) in wanted {
-            save(&mut transaction, &mut StoredCard { seed: Some(seed), ..StoredCard::new(card, now) }).await?;
+            save(&mut db, &mut StoredCard { seed: Some(seed), ..StoredCard::new(card, now) }).await?;
         }
-        Ok(transaction.commit().await?)
+        db.commit().await
     }
 }

@@ -1,9 +1,8 @@
 //! Keeps what was learnt from a settled run, in one transaction with the events that say so.
 
-use sqlx::SqliteConnection;
-
+use super::db::{Db, insert_all, sql};
 use super::memories::{self, NewMemory};
-use super::{Owner, Result, Store, cards, writer};
+use super::{Owner, Result, Store, cards, record};
 use crate::card::{CardId, StoredCard, Trial};
 use crate::event::{Event, Payload};
 use crate::id::{RunId, Seq, TaskId};
@@ -43,80 +42,86 @@ pub struct TrackRecord {
     pub updated_at: Millis,
 }
 
-async fn sample(db: &mut SqliteConnection, sample: &Sample, now: Millis) -> Result<()> {
-    let add = "INSERT INTO track_records VALUES (?1, 1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET
-        success = success + (?2 - success) / min(samples + 1, ?5),
-        latency_ms = latency_ms + (?3 - latency_ms) / min(samples + 1, ?5),
-        samples = min(samples + 1, ?5), updated_at = ?4";
-    sqlx::query(add)
-        .bind(&sample.name)
+async fn sample(db: &mut Db, sample: &Sample, now: Millis) -> Result<()> {
+    let add = "INSERT INTO track_records AS old VALUES ($1, 1, $2, $3, $4) ON CONFLICT (name) DO UPDATE SET
+        success = old.success + ($2 - old.success) / (old.samples + 1),
+        latency_ms = old.latency_ms + ($3 - old.latency_ms) / (old.samples + 1),
+        samples = CASE WHEN old.samples < $5 THEN old.samples + 1 ELSE $5 END, updated_at = $4";
+    sql(add)
+        .bind(&*sample.name)
         .bind(sample.success)
-        .bind(sample.latency_ms)
+        .bind(sample.latency_ms as f64)
         .bind(now)
         .bind(RECENT)
-        .execute(db)
-        .await?;
-    Ok(())
+        .run(db)
+        .await
+        .map(drop)
 }
 
 impl Store {
     /// Does nothing if the run has moved on since event `seq`, or was erased: it is learnt from when it next settles.
     pub async fn learn(&self, run: &RunId, seq: Seq, all: Vec<Lessons>, now: Millis) -> Result<()> {
-        let mut transaction = self.begin_write().await?;
-        let take = "UPDATE runs SET learner = NULL, seq = seq + ? WHERE id = ? AND seq = ? AND owner IS NULL AND learner IS NOT NULL RETURNING n";
+        let mut db = self.pool.begin().await?;
+        if all
+            .iter()
+            .any(|lessons| !(lessons.trials.is_empty() && lessons.candidates.is_empty() && lessons.samples.is_empty()))
+        {
+            db.lock(cards::LOCK).await?;
+        }
+        let take = "UPDATE runs SET learner = NULL, seq = seq + $1 WHERE id = $2 AND seq = $3 AND owner IS NULL AND learner IS NOT NULL RETURNING n";
         let count: usize = all.iter().map(|lessons| lessons.events.len() + 1).sum();
-        let take = sqlx::query_scalar(take).bind(count as u32).bind(run.as_str()).bind(seq);
-        let Some(n) = take.fetch_optional(&mut *transaction).await? else { return Ok(()) };
+        let Some(n) = sql(take).bind(count as i64).bind(run.as_str()).bind(seq).value(&mut db).await? else {
+            return db.roll_back().await;
+        };
         let mut seqs = seq + 1..;
         for lessons in all {
             let (mut memory, mut touched) = (None, Vec::new());
             if let Some(new) = &lessons.memory {
-                memory = Some(memories::remember(&mut transaction, new, run, now).await?);
+                memory = Some(memories::remember(&mut db, new, run, now).await?);
             }
             for (id, trial) in lessons.trials {
                 let record = |card: &mut StoredCard| {
                     card.record(trial, run.as_str());
                     card.add_scenes(lessons.scenes.iter().filter(|_| trial == Trial::Held));
                 };
-                touched.extend(cards::change(&mut transaction, id, now, record).await?);
+                touched.extend(cards::change(&mut db, id, now, record).await?);
             }
             for candidate in lessons.candidates {
-                touched.push(cards::add(&mut transaction, candidate).await?);
+                touched.push(cards::add(&mut db, candidate).await?);
             }
             for one in &lessons.samples {
-                sample(&mut transaction, one, now).await?;
+                sample(&mut db, one, now).await?;
             }
             let learned =
                 Payload::Learned { memory, cards: touched.iter().map(|card| (card.id, card.card.status)).collect() };
             for (payload, seq) in lessons.events.into_iter().chain([learned]).zip(&mut seqs) {
-                writer::insert_event(&mut transaction, n, &Event { seq, at: now, task: Some(lessons.task), payload })
-                    .await?;
+                let row = record::row(n, &Event { seq, at: now, task: Some(lessons.task), payload })?;
+                insert_all(&mut db, "events", record::COLUMNS, row.into()).await?;
             }
         }
-        Ok(transaction.commit().await?)
+        db.commit().await
     }
 
     /// Takes over the settled runs whose owner went away before it had learnt from them.
     pub async fn adopt_unlearned(&self, me: &Owner) -> Result<Vec<RunId>> {
-        let find = sqlx::query_as("SELECT id, learner FROM runs WHERE learner IS NOT NULL AND owner IS NULL");
-        let (runs, mut adopted): (Vec<(String, String)>, _) = (find.fetch_all(&self.pool).await?, Vec::new());
-        for (run, learner) in runs.iter().filter(|(_, learner)| !self.is_alive(Some(learner))) {
-            let take = sqlx::query("UPDATE runs SET learner = ? WHERE id = ? AND learner = ?")
-                .bind(me.id())
-                .bind(run)
-                .bind(learner);
-            if take.execute(&self.pool).await?.rows_affected() == 1 {
-                adopted.push(run.as_str().into());
-            }
+        let learners =
+            sql("SELECT DISTINCT learner FROM runs WHERE learner IS NOT NULL").column(&mut self.db().await?).await?;
+        let dead = self.dead(learners, Some(me)).await?;
+        if dead.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(adopted)
+        let take = sql(
+            "UPDATE runs SET learner = $1 WHERE learner IS NOT NULL AND learner = ANY($2) AND owner IS NULL RETURNING id",
+        );
+        let runs: Vec<String> = take.bind(me.id()).bind(dead).column(&mut self.db().await?).await?;
+        Ok(runs.iter().map(|run| run.as_str().into()).collect())
     }
 
     pub async fn track_record(&self, name: &str) -> Result<Option<TrackRecord>> {
-        let find = sqlx::query_as("SELECT samples, success, latency_ms, updated_at FROM track_records WHERE name = ?");
-        let row = find.bind(name).fetch_optional(&self.pool).await?;
+        let find = sql("SELECT samples, success, latency_ms, updated_at FROM track_records WHERE name = $1");
+        let row: Option<(i64, _, _, _)> = find.bind(name).one(&mut self.db().await?).await?;
         Ok(row.map(|(samples, success, latency_ms, updated_at)| TrackRecord {
-            samples,
+            samples: samples as u32,
             success,
             latency_ms,
             updated_at,

@@ -5,10 +5,11 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 use serde_json::json;
-use sqlx::SqliteConnection;
 
+use super::db::{Arg, Db, sql};
 use super::terms::{self, best_first};
 use super::{Result, Store};
+use super::{mark, marks};
 use crate::id::{MemoryId, RunId};
 use crate::json::{self, Object};
 use crate::keywords;
@@ -21,7 +22,7 @@ const COMPARED: u32 = 1000;
 const LEAST_SIMILARITY: f64 = 0.35;
 
 /// The summary of one finished task.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Memory {
     /// Its number.
@@ -38,6 +39,7 @@ pub struct Memory {
     pub tainted: bool,
     /// When it was made.
     #[serde(serialize_with = "time::rfc3339")]
+    #[schemars(with = "String")]
     pub created_at: SystemTime,
 }
 
@@ -61,14 +63,17 @@ pub struct Embedding {
 }
 
 impl Embedding {
-    fn similarity(&self, stored: &[u8]) -> Option<f64> {
-        let (stored, _) = stored.as_chunks();
-        let (mut product, mut own, mut other) = (0.0, 0.0, 0.0);
-        for (a, b) in self.vector.iter().zip(stored.iter().copied().map(f32::from_le_bytes)) {
+    fn similarity(&self, stored: impl ExactSizeIterator<Item = f32>) -> f64 {
+        let (mut product, mut own, mut other, fits) = (0.0, 0.0, 0.0, stored.len() == self.vector.len());
+        for (a, b) in self.vector.iter().zip(stored) {
             (product, own, other) = (product + a * b, own + a * a, other + b * b);
         }
-        (stored.len() == self.vector.len()).then(|| f64::from(product / (own * other).sqrt()))
+        if fits { f64::from(product / (own * other).sqrt()) } else { 0.0 }
     }
+}
+
+pub(super) fn floats(bytes: &[u8]) -> impl ExactSizeIterator<Item = f32> {
+    bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes)
 }
 
 /// Names one worker's memories for one scope value, if the context has one.
@@ -91,30 +96,53 @@ fn memory((id, worker, context, run, text, tainted, at): Row) -> Result<Memory> 
     })
 }
 
-pub(super) async fn remember(
-    db: &mut SqliteConnection,
-    memory: &NewMemory,
-    run: &RunId,
-    now: Millis,
-) -> Result<MemoryId> {
+pub(super) async fn remember(db: &mut Db, memory: &NewMemory, run: &RunId, now: Millis) -> Result<MemoryId> {
     let embedding = memory.embedding.as_ref();
-    let vector = embedding.map(|embedding| Vec::from_iter(embedding.vector.iter().flat_map(|part| part.to_le_bytes())));
-    let insert = sqlx::query("INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-        .bind(&memory.shelf)
-        .bind(&memory.worker)
+    let insert = "INSERT INTO memories (shelf, worker, context, marks, run, text, tainted, created_at, model, vector)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id";
+    let insert = sql(insert)
+        .bind(&*memory.shelf)
+        .bind(&*memory.worker)
         .bind(serde_json::to_string(&json::as_texts(&memory.context))?)
+        .bind(Vec::from_iter(marks(&memory.context)).join(" "))
         .bind(run.as_str())
-        .bind(&memory.text)
+        .bind(&*memory.text)
         .bind(memory.tainted)
         .bind(now)
-        .bind(embedding.map(|embedding| &embedding.model))
-        .bind(vector);
-    let id = insert.execute(&mut *db).await?.last_insert_rowid();
+        .bind(embedding.map(|embedding| embedding.model.as_str()))
+        .bind(Arg::Vector(embedding.map(|embedding| embedding.vector.clone())));
+    let id = insert.value(db).await?.unwrap_or_default();
     terms::MEMORIES.put(db, id, &memory.shelf, &keywords::terms(&memory.gist).into_iter().collect()).await?;
     Ok(id)
 }
 
 impl Store {
+    /// With pgvector, the database compares, and the vectors need not travel.
+    async fn similarities(&self, db: &mut Db, shelf: &str, meaning: &Embedding) -> Result<Vec<(MemoryId, f64)>> {
+        let find = |what: &str| {
+            let newest = "SELECT id, model, vector FROM memories WHERE shelf = $1 ORDER BY id DESC LIMIT $2";
+            sql(format!("SELECT id, {what} FROM ({newest}) newest WHERE model = $3"))
+                .bind(shelf)
+                .bind(COMPARED)
+                .bind(&*meaning.model)
+        };
+        if self.has_pgvector {
+            let similarity =
+                "CASE WHEN cardinality(vector) = cardinality($4) THEN 1 - (vector::vector <=> $4::vector) ELSE 0 END";
+            find(similarity).bind(Arg::Vector(Some(meaning.vector.clone()))).all(db).await
+        } else if db.is_sqlite() {
+            let rows: Vec<(MemoryId, Vec<u8>)> = find("vector").all(db).await?;
+            Ok(rows.into_iter().map(|(id, bytes)| (id, meaning.similarity(floats(&bytes)))).collect())
+        } else {
+            // The binary form of an array: a header of five words, and then each number after its length.
+            let rows: Vec<(MemoryId, Vec<u8>)> = find("array_send(vector)").all(db).await?;
+            let parts = |bytes: &[u8]| {
+                meaning.similarity(bytes.as_chunks().0.iter().skip(6).step_by(2).copied().map(f32::from_be_bytes))
+            };
+            Ok(rows.into_iter().map(|(id, bytes)| (id, parts(&bytes))).collect())
+        }
+    }
+
     /// The memories of a shelf that best match a text, oldest first, leaving out those of the runs in `known`.
     pub async fn recall(
         &self,
@@ -123,19 +151,13 @@ impl Store {
         meaning: Option<&Embedding>,
         known: &[&str],
     ) -> Result<Vec<Memory>> {
-        let (mut db, terms) = (self.pool.acquire().await?, keywords::terms(text));
+        let (mut db, terms) = (self.db().await?, keywords::terms(text));
         let by_words = terms::MEMORIES.search(&mut db, &[shelf.into()], &terms).await?;
         let mut scores: HashMap<_, _> =
             by_words.into_iter().map(|(id, score)| (id, score / terms.len() as f64)).collect();
         if let Some(meaning) = meaning {
-            let newest =
-                sqlx::query_as("SELECT id, model, vector FROM memories WHERE shelf = ? ORDER BY id DESC LIMIT ?");
-            let newest: Vec<(MemoryId, Option<String>, Option<Vec<u8>>)> =
-                newest.bind(shelf).bind(COMPARED).fetch_all(&mut *db).await?;
-            for (id, _, vector) in newest.into_iter().filter(|(_, model, _)| model.as_ref() == Some(&meaning.model)) {
-                if let Some(similarity) =
-                    meaning.similarity(&vector.unwrap_or_default()).filter(|found| *found >= LEAST_SIMILARITY)
-                {
+            for (id, similarity) in self.similarities(&mut db, shelf, meaning).await? {
+                if (LEAST_SIMILARITY..).contains(&similarity) {
                     *scores.entry(id).or_default() += similarity;
                 }
             }
@@ -154,36 +176,33 @@ impl Store {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let find = "SELECT memories.id, worker, context, run, text, tainted, created_at
-            FROM json_each(?) wanted JOIN memories ON memories.id = wanted.value ORDER BY wanted.key";
-        sqlx::query_as(find)
-            .bind(serde_json::to_string(ids)?)
-            .fetch_all(&self.pool)
-            .await?
-            .into_iter()
-            .map(memory)
-            .collect()
+        let find = sql("SELECT id, worker, context, run, text, tainted, created_at FROM memories WHERE id = ANY($1)");
+        let mut rows: Vec<Row> = find.bind(ids.to_vec()).all(&mut self.db().await?).await?;
+        rows.sort_by_key(|row| ids.iter().position(|wanted| *wanted == row.0));
+        rows.into_iter().map(memory).collect()
     }
 
-    /// Newest first. `context` holds the values that a memory's must have, as text.
+    /// Newest first. `context` holds the keys and values that a memory's must have.
     pub async fn memories(
         &self,
         worker: Option<&str>,
-        context: &Object,
+        context: &[(String, String)],
         before: Option<MemoryId>,
         limit: u32,
     ) -> Result<Vec<Memory>> {
-        let find = "SELECT id, worker, context, run, text, tainted, created_at FROM memories
-            WHERE coalesce(worker = ?, TRUE) AND id < ?
-                AND NOT EXISTS (SELECT key, value FROM json_each(?) EXCEPT SELECT key, value FROM json_each(context))
-            ORDER BY id DESC LIMIT ?";
-        let find =
-            sqlx::query_as(find).bind(worker).bind(before.unwrap_or(i64::MAX)).bind(serde_json::to_string(context)?);
-        find.bind(limit).fetch_all(&self.pool).await?.into_iter().map(memory).collect()
+        let find = sql("SELECT id, worker, context, run, text, tainted, created_at FROM memories WHERE TRUE");
+        let find = context.iter().fold(find, |find, (key, value)| {
+            find.and(" AND marks LIKE ?", Some(format!("%{}%", mark(key, Some(value)))))
+        });
+        let find = find
+            .and(" AND worker = ?", worker)
+            .and(" AND id < ?", before)
+            .and(" ORDER BY id DESC LIMIT ?", Some(limit));
+        find.all(&mut self.db().await?.patient()).await?.into_iter().map(memory).collect()
     }
 
     /// Whether there was such a memory.
     pub async fn delete_memory(&self, id: MemoryId) -> Result<bool> {
-        Ok(sqlx::query("DELETE FROM memories WHERE id = ?").bind(id).execute(&self.pool).await?.rows_affected() == 1)
+        Ok(sql("DELETE FROM memories WHERE id = $1").bind(id).run(&mut self.db().await?).await? == 1)
     }
 }

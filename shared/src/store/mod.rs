@@ -1,49 +1,66 @@
-//! The journal, its indexes and what outlives a run, on SQLite.
+//! The journal, its indexes and what outlives a run, on SQLite or PostgreSQL.
 
+mod append;
 mod cards;
+mod claim;
+mod db;
+mod deliveries;
 mod erase;
+mod figures;
 mod learn;
+mod list;
 mod memories;
-mod migrate;
 mod owner;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod read;
 mod record;
+mod schedules;
 mod signal;
+mod sqlite;
 mod terms;
+#[cfg(feature = "postgres")]
+mod transfer;
 mod writer;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, SqlitePool};
-use tokio::sync::{mpsc, watch};
-
+pub use append::{Append, Loss, Release, RequestKey};
+pub use claim::{Claim, Lease, Turn};
+pub use deliveries::Delivery;
 pub use erase::Forgotten;
 pub use learn::{Lessons, Sample, TrackRecord};
+pub use list::{RunQuery, RunSummary};
 pub use memories::{Embedding, Memory, NewMemory, memory_shelf};
-pub use owner::{Claim, Lease, Owner, Turn};
-pub use read::{RunQuery, RunSummary};
+pub use owner::Owner;
 pub use record::Record;
 pub use signal::Signals;
-pub use writer::{Append, Commit, Loss, Release};
+use tokio::sync::{mpsc, watch};
+pub use writer::Commit;
+
+use self::db::{Db, Pool};
+use crate::json::{self, Object};
+use crate::topology::DatabaseUrl;
 
 /// Why the journal could not be read or written.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
     /// The store cannot be opened.
-    #[error("cannot open the store {}: {cause}; check `store.url` and the folder's permissions", path.display())]
+    #[error("cannot open the store {place}: {cause}; check `store.url`")]
     #[non_exhaustive]
-    Open { path: PathBuf, cause: String },
+    Open { place: String, cause: String },
     /// A later release has migrated the store.
-    #[error("the store {} was written by a newer release of Agent-Reach; upgrade to open it", path.display())]
+    #[error("the store {place} was written by a newer release of Agent-Reach; upgrade to open it")]
     #[non_exhaustive]
-    Newer { path: PathBuf },
+    Newer { place: String },
     /// Another process has taken the run over.
     #[error("this process no longer owns the run")]
     Fenced,
+    /// The database server cannot be reached just now.
+    #[error("the store is away: {0}")]
+    Away(String),
     /// The database failed.
     #[error("the store failed: {0}")]
     Failed(String),
@@ -51,7 +68,17 @@ pub enum StoreError {
 
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
-        Self::Failed(error.to_string())
+        // A lost connection, a standby, an idle transaction that was ended, a deadlock, a full server, a shutdown.
+        let passes = |state: &str| {
+            state.len() == 5 && ["08", "25", "40", "533", "57P"].iter().any(|class| state.starts_with(class))
+        };
+        match &error {
+            sqlx::Error::Database(said) if said.code().is_some_and(|state| passes(&state)) => {
+                Self::Away(said.message().into())
+            }
+            sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut => Self::Away(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
     }
 }
 
@@ -66,38 +93,48 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 /// A cheap handle. Appends go through one writer, which commits those of all runs in batches.
 #[derive(Debug, Clone)]
 pub struct Store {
-    path: Arc<Path>,
-    pool: SqlitePool,
+    pool: Pool,
+    /// On SQLite: the folder of its owners' lock files.
+    locks: Option<Arc<Path>>,
+    /// For what must not queue behind readers.
+    urgent: Pool,
+    has_pgvector: bool,
     jobs: mpsc::UnboundedSender<writer::Job>,
     commits: watch::Receiver<()>,
 }
 
-impl Store {
-    pub async fn open(path: &Path) -> Result<Self> {
-        let cannot_open =
-            |cause: &dyn std::fmt::Display| StoreError::Open { path: path.into(), cause: cause.to_string() };
-        if let Some(folder) = path.parent() {
-            tokio::fs::create_dir_all(folder).await.map_err(|error| cannot_open(&error))?;
-        }
-        let options = SqliteConnectOptions::new()
-            .filename(path)
-            .create_if_missing(true)
-            .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(Duration::from_secs(30))
-            .disable_statement_logging();
-        let mut connection = options.connect().await.map_err(|error| cannot_open(&error))?;
-        // Processes that reach one file by different links must agree on where its locks are.
-        let path = &tokio::fs::canonicalize(path).await.map_err(|error| cannot_open(&error))?;
-        migrate::migrate(&mut connection, path).await.map_err(|error| match error {
-            StoreError::Failed(cause) => cannot_open(&cause),
-            other => other,
-        })?;
+/// A database that is ready for use.
+struct Opened {
+    pool: Pool,
+    /// The writer's own connection, for which no reader can make it wait.
+    writer: Pool,
+    locks: Option<Arc<Path>>,
+    has_pgvector: bool,
+}
 
-        let (jobs, queue) = mpsc::unbounded_channel();
-        let (committed, commits) = watch::channel(());
-        tokio::spawn(writer::write(connection, queue, committed));
-        let pool = SqlitePoolOptions::new().max_connections(4).test_before_acquire(false).connect_lazy_with(options);
-        Ok(Self { path: path.as_path().into(), pool, jobs, commits })
+impl Store {
+    /// Creates or migrates it as needed.
+    pub async fn open(url: &DatabaseUrl) -> Result<Self> {
+        let opened = match url {
+            DatabaseUrl::Sqlite(path) => sqlite::open(path).await,
+            #[cfg(feature = "postgres")]
+            DatabaseUrl::Postgres(url) => postgres::open(url.expose()).await,
+            #[cfg(not(feature = "postgres"))]
+            DatabaseUrl::Postgres(_) => Err(StoreError::Failed("turn on the `postgres` feature of agent-reach".into())),
+            DatabaseUrl::Mysql(_) => Err(StoreError::Failed("a store is on SQLite or PostgreSQL".into())),
+        };
+        let Opened { pool, writer, locks, has_pgvector } = opened.map_err(|error| match error {
+            StoreError::Failed(cause) | StoreError::Away(cause) => StoreError::Open { place: url.place(), cause },
+            _ => StoreError::Newer { place: url.place() },
+        })?;
+        let ((jobs, queue), (committed, commits)) = (mpsc::unbounded_channel(), watch::channel(()));
+        tokio::spawn(writer::write(writer.clone(), queue, committed));
+        Ok(Self { pool, urgent: writer, locks, has_pgvector, jobs, commits })
+    }
+
+    /// Whether processes on other machines may use it too.
+    pub fn is_shared(&self) -> bool {
+        self.locks.is_none()
     }
 
     /// Changes after each commit by this process.
@@ -107,14 +144,21 @@ impl Store {
         commits
     }
 
-    async fn begin_write(&self) -> Result<sqlx::SqliteTransaction<'static>> {
-        Ok(self.pool.begin_with("BEGIN IMMEDIATE").await?)
+    async fn db(&self) -> Result<Db> {
+        self.pool.get().await
     }
 }
 
-/// The folder beside a store that holds its lock files.
-fn lock_folder(store: &Path) -> PathBuf {
-    let mut folder = store.as_os_str().to_owned();
-    folder.push("-locks");
-    folder.into()
+/// The migrations that a store of this version has yet to get. A released one never changes.
+fn pending<'a>(migrations: &'a [&'a str], version: i64) -> Result<&'a [&'a str]> {
+    migrations.get(version as usize..).ok_or(StoreError::Newer { place: String::new() })
+}
+
+/// What finds a context key, or the key with one value, without holding either.
+fn mark(key: &str, value: Option<&str>) -> String {
+    json::digest(&serde_json::json!([key, value]))
+}
+
+fn marks(context: &Object) -> impl Iterator<Item = String> {
+    context.iter().flat_map(|(key, value)| [mark(key, None), mark(key, Some(&json::text(value)))])
 }

@@ -1,64 +1,119 @@
-//! One owner per run. An owner holds a lock on a file of its own, so the system says at once when it has died.
+//! Who is alive. On SQLite an owner holds a lock on a file of its own, so the system says at once when it has died. On
+//! PostgreSQL it holds a lease on the database's clock.
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
-use super::{Result, Store, StoreError, lock_folder};
-use crate::id::RunId;
-use crate::time::Millis;
+use tokio::sync::watch;
+
+use super::db::{Pool, sql};
+use super::sqlite::failed;
+use super::{Result, Store};
 
 /// A runtime, as the store knows it.
 #[derive(Debug)]
 pub struct Owner {
     id: String,
-    path: PathBuf,
-    _lock: File,
+    proof: Proof,
+}
+
+#[derive(Debug)]
+enum Proof {
+    Lock { path: PathBuf, _file: File },
+    Lease { pool: Pool, length: Duration, held: watch::Sender<Held> },
+}
+
+/// A lease as this machine's clock has it, which is never later than the database's view.
+#[derive(Debug, Clone, Copy)]
+struct Held {
+    until: Instant,
+    /// After an outage every node's lease has lapsed. Until then, the others get time to renew theirs.
+    steady_from: Instant,
+    given_up: bool,
+}
+
+async fn renew(pool: &Pool, id: &str, length: Duration) -> Result<Instant> {
+    let renew = "INSERT INTO owners VALUES ($1, clock_timestamp() + make_interval(secs => $2))
+        ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at";
+    let asked = Instant::now();
+    sql(renew).bind(id).bind(length.as_secs_f64()).run(&mut pool.get().await?).await?;
+    Ok(asked + length)
+}
+
+async fn keep_renewing(owner: Weak<Owner>, pause: Duration) {
+    loop {
+        tokio::time::sleep(pause).await;
+        let Some(owner) = owner.upgrade() else { return };
+        let Proof::Lease { pool, length, held } = &owner.proof else { return };
+        if held.borrow().given_up {
+            return;
+        }
+        match tokio::time::timeout(*length / 2, renew(pool, &owner.id, *length)).await {
+            Ok(Ok(until)) => held.send_modify(|held| {
+                if held.until < Instant::now() {
+                    held.steady_from = Instant::now() + *length / 2;
+                }
+                held.until = until;
+            }),
+            Ok(Err(error)) => tracing::warn!(%error, "this node's lease was not renewed"),
+            Err(_) => tracing::warn!("this node's lease was not renewed: the store does not answer"),
+        }
+    }
 }
 
 impl Owner {
     pub fn id(&self) -> &str {
         &self.id
     }
+
+    fn held(&self) -> Option<Held> {
+        match &self.proof {
+            Proof::Lock { .. } => None,
+            Proof::Lease { held, .. } => Some(*held.borrow()),
+        }
+    }
+
+    /// Whether others may have taken it for dead while it still runs.
+    pub fn is_leased(&self) -> bool {
+        self.held().is_some()
+    }
+
+    /// Whether nobody else can have taken it for dead.
+    pub fn holds(&self) -> bool {
+        self.held().is_none_or(|held| Instant::now() < held.until)
+    }
+
+    /// Whether it may take others for dead.
+    fn is_steady(&self) -> bool {
+        self.holds() && self.held().is_none_or(|held| held.steady_from <= Instant::now())
+    }
+
+    /// Frees all its runs at once.
+    pub async fn leave(&self) {
+        match &self.proof {
+            Proof::Lock { path, .. } => drop(std::fs::remove_file(path)),
+            Proof::Lease { pool, held, .. } => {
+                held.send_modify(|held| (held.given_up, held.until) = (true, Instant::now()));
+                let leave =
+                    sql("DELETE FROM owners WHERE id = $1 OR expires_at < now() - interval '1 day'").bind(&*self.id);
+                let _lapses_anyway = async { leave.run(&mut pool.get().await?).await }.await;
+            }
+        }
+    }
 }
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.path);
+        if let Proof::Lock { path, .. } = &self.proof {
+            let _ = std::fs::remove_file(path);
+        }
     }
 }
 
-/// The right to append to one run, until someone else claims it.
-#[derive(Debug, Clone, Copy)]
-pub struct Lease {
-    pub(super) n: i64,
-    pub(super) epoch: i64,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub enum Claim {
-    Won(Lease),
-    /// A live owner has it.
-    Busy,
-    /// It has nothing to do, or does not exist.
-    Idle,
-}
-
-#[derive(Debug, Clone)]
-pub enum Turn {
-    Taken,
-    /// This run of the conversation goes first.
-    After(RunId),
-}
-
-/// Whether a run has something to do. `?1` is the time.
-macro_rules! has_work {
-    () => {
-        "(status IN ('queued', 'running') OR attention > 0 OR n IN (SELECT run FROM inbox WHERE expires_at <= ?1))"
-    };
-}
-
 /// When in doubt an owner counts as alive: a run that waits does less harm than one with two owners.
-fn is_alive(folder: &Path, owner: &str) -> bool {
+pub(super) fn is_locked(folder: &Path, owner: &str) -> bool {
     let path = folder.join(owner);
     match File::open(&path).map(|file| file.try_lock_shared()) {
         Ok(Ok(())) => {
@@ -71,65 +126,38 @@ fn is_alive(folder: &Path, owner: &str) -> bool {
 }
 
 impl Store {
-    pub fn new_owner(&self, random: u64) -> Result<Owner> {
-        let (id, folder) = (format!("{}-{random:016x}", std::process::id()), lock_folder(&self.path));
+    /// `length` is that of a lease, where there is one.
+    pub async fn new_owner(&self, random: u64, length: Duration) -> Result<Arc<Owner>> {
+        let id = format!("{}-{random:016x}", std::process::id());
+        let Some(folder) = &self.locks else {
+            let held =
+                Held { until: renew(&self.urgent, &id, length).await?, steady_from: Instant::now(), given_up: false };
+            let proof = Proof::Lease { pool: self.urgent.clone(), length, held: watch::Sender::new(held) };
+            let owner = Arc::new(Owner { id, proof });
+            tokio::spawn(keep_renewing(Arc::downgrade(&owner), length / 5));
+            return Ok(owner);
+        };
         let path = folder.join(&id);
-        let lock = std::fs::create_dir_all(&folder)
-            .and_then(|()| File::create_new(&path))
-            .and_then(|file| file.lock().map(|()| file));
-        let _lock = lock.map_err(|error| StoreError::Open { path: folder, cause: error.to_string() })?;
-        Ok(Owner { id, path, _lock })
+        let file = std::fs::create_dir_all(folder).and_then(|()| File::create_new(&path)).map_err(failed)?;
+        file.lock().map_err(failed)?;
+        Ok(Arc::new(Owner { id, proof: Proof::Lock { path, _file: file } }))
     }
 
-    pub(super) fn is_alive(&self, owner: Option<&str>) -> bool {
-        owner.is_some_and(|owner| is_alive(&lock_folder(&self.path), owner))
-    }
-
-    /// Takes a run that has something to do and no other live owner. The new epoch fences the owner before.
-    pub async fn claim(&self, run: &RunId, owner: &Owner, now: Millis) -> Result<Claim> {
-        loop {
-            let find = sqlx::query_as(concat!("SELECT n, epoch, owner FROM runs WHERE id = ?2 AND ", has_work!()));
-            let found: Option<(i64, i64, Option<String>)> =
-                find.bind(now).bind(run.as_str()).fetch_optional(&self.pool).await?;
-            let Some((n, epoch, holder)) = found else { return Ok(Claim::Idle) };
-            if holder.as_deref() != Some(owner.id()) && self.is_alive(holder.as_deref()) {
-                return Ok(Claim::Busy);
-            }
-            let take = sqlx::query(concat!(
-                "UPDATE runs SET owner = ?2, epoch = epoch + 1, status = iif(status = 'running', status, 'queued') WHERE n = ?3 AND epoch = ?4 AND ",
-                has_work!()
-            ));
-            if take.bind(now).bind(owner.id()).bind(n).bind(epoch).execute(&self.pool).await?.rows_affected() == 1 {
-                return Ok(Claim::Won(Lease { n, epoch: epoch + 1 }));
+    /// Those of these owners that are gone. An owner that has only just got the store back takes none for that.
+    pub(super) async fn dead(&self, mut owners: Vec<String>, judge: Option<&Owner>) -> Result<Vec<String>> {
+        match &self.locks {
+            _ if owners.is_empty() || judge.is_some_and(|judge| !judge.is_steady()) => owners.clear(),
+            Some(folder) => owners.retain(|owner| !is_locked(folder, owner)),
+            None => {
+                let find = sql("SELECT id FROM owners WHERE id = ANY($1) AND expires_at > clock_timestamp()");
+                let alive: Vec<String> = find.bind(owners.clone()).column(&mut self.db().await?).await?;
+                owners.retain(|owner| !alive.contains(owner));
             }
         }
+        Ok(owners)
     }
 
-    /// The runs that have something to do and no live owner but `me`, oldest first.
-    pub async fn unattended(&self, me: &Owner, now: Millis) -> Result<Vec<RunId>> {
-        let find = sqlx::query_as(concat!("SELECT id, owner FROM runs WHERE ", has_work!(), " ORDER BY n"));
-        let runs: Vec<(String, Option<String>)> = find.bind(now).fetch_all(&self.pool).await?;
-        Ok(runs
-            .into_iter()
-            .filter(|(_, owner)| owner.as_deref() == Some(me.id()) || !self.is_alive(owner.as_deref()))
-            .map(|(id, _)| id.as_str().into())
-            .collect())
-    }
-
-    /// Takes the conversation's turn, unless another run has it or queued for it earlier.
-    pub async fn take_turn(&self, lease: Lease) -> Result<Turn> {
-        let mut transaction = self.begin_write().await?;
-        let ahead = "SELECT other.id FROM runs me JOIN runs other ON other.conversation = me.conversation AND other.n != me.n
-            WHERE me.n = ? AND me.status != 'running' AND (other.status = 'running' OR (other.status = 'queued' AND other.n < me.n))
-            ORDER BY other.n DESC LIMIT 1";
-        if let Some(ahead) =
-            sqlx::query_scalar::<_, String>(ahead).bind(lease.n).fetch_optional(&mut *transaction).await?
-        {
-            return Ok(Turn::After(ahead.as_str().into()));
-        }
-        let take = sqlx::query("UPDATE runs SET status = 'running' WHERE n = ? AND epoch = ?");
-        take.bind(lease.n).bind(lease.epoch).execute(&mut *transaction).await?;
-        transaction.commit().await?;
-        Ok(Turn::Taken)
+    pub(super) async fn is_alive(&self, owner: Option<String>, judge: Option<&Owner>) -> Result<bool> {
+        Ok(owner.is_some() && self.dead(Vec::from_iter(owner), judge).await?.is_empty())
     }
 }

@@ -6,12 +6,15 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Result;
+use super::db::Arg;
+use crate::event::Ending;
 use crate::event::{self, Event, Payload};
 use crate::id::{Seq, TaskId};
+use crate::outcome::Status;
 use crate::time::{self, Millis};
 
 /// One event of a run's journal. New types and fields may be added.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Record {
     /// The version of its format.
@@ -20,6 +23,7 @@ pub struct Record {
     pub seq: u32,
     /// When it happened.
     #[serde(serialize_with = "time::rfc3339")]
+    #[schemars(with = "String")]
     pub at: SystemTime,
     /// Its type, such as `call_finished`.
     #[serde(rename = "type")]
@@ -33,23 +37,31 @@ pub struct Record {
 }
 
 /// `seq`, `v`, `at`, `type`, `task` and `payload`.
-pub(super) type Row = (Seq, u32, Millis, String, Option<TaskId>, Option<String>);
+pub(super) type Row = (i64, i64, Millis, String, Option<i64>, Option<String>);
 
-/// A payload's `type` and the JSON of its content. serde writes the two as `{"type":content}`.
-pub(super) fn encode(payload: &Payload) -> Result<(String, String)> {
-    let tagged = serde_json::to_string(payload)?;
+/// Of a row with its run.
+pub(super) const COLUMNS: usize = 7;
+
+pub(super) fn row(run: i64, event: &Event) -> Result<[Arg; COLUMNS]> {
+    // serde writes a payload as `{"type":content}`.
+    let tagged = serde_json::to_string(&event.payload)?;
     let (kind, content) =
         tagged[2..tagged.len() - 1].split_once("\":").expect("every payload is a variant with content");
-    Ok((kind.to_owned(), content.to_owned()))
+    let task = event.task.map(i64::from);
+    Ok([run.into(), event.seq.into(), event::VERSION.into(), event.at.into(), kind.into(), task.into(), content.into()])
 }
 
-/// The event, unless it was erased.
-pub(super) fn decode((seq, _, at, kind, task, payload): Row) -> Result<Option<Event>> {
-    let Some(payload) = payload else { return Ok(None) };
-    Ok(Some(Event { seq, at, task, payload: serde_json::from_str(&format!("{{\"{kind}\":{payload}}}"))? }))
+/// An erased event reads as the end of its run.
+pub(super) fn event((seq, _, at, kind, task, payload): Row) -> Result<Event> {
+    let (seq, task) = (seq as Seq, task.map(|task| task as TaskId));
+    Ok(match payload {
+        Some(payload) => Event { seq, at, task, payload: serde_json::from_str(&format!("{{\"{kind}\":{payload}}}"))? },
+        None => Event { seq, at, task: None, payload: Payload::RunSettled(Ending::new(Status::Erased)) },
+    })
 }
 
 pub(super) fn record((seq, v, at, kind, task, payload): Row) -> Result<Record> {
     let data = payload.as_deref().map_or(Ok(Value::Null), serde_json::from_str)?;
+    let (v, seq, task) = (v as u32, seq as Seq, task.map(|task| task as TaskId));
     Ok(Record { v, seq, at: time::to_system(at), phase: event::phase(&kind), kind, task, data })
 }

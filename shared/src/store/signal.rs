@@ -1,8 +1,9 @@
-//! What reaches a run from outside: decisions, cancels and other runs' writes. Each is a compare-and-set row
-//! and raises the run's `attention`, which the transaction that settles the run checks.
+//! What reaches a run from outside: decisions, cancels, takeovers and other runs' writes. Each is a compare-and-set
+//! row and raises the run's `attention`, which the transaction that settles the run checks.
 
-use super::{Lease, Owner, Result, Store};
-use crate::event::Ruling;
+use super::db::sql;
+use super::{Lease, Owner, RequestKey, Result, Store, StoreError, writer};
+use crate::event::{Choice, Ruling};
 use crate::id::{CallId, CallRef, ItemId, RunId, Seq, TaskId};
 use crate::time::Millis;
 
@@ -10,79 +11,112 @@ use crate::time::Millis;
 pub struct Signals {
     pub attention: i64,
     pub cancel: bool,
+    /// The person who has taken its conversation over.
+    pub taken_over_by: Option<String>,
     pub rulings: Vec<(Seq, Ruling)>,
+}
+
+fn ids(runs: Vec<String>) -> Vec<RunId> {
+    runs.iter().map(|id| id.as_str().into()).collect()
 }
 
 impl Store {
     /// Records a decision. It is false if the item is not open, has lapsed, or was decided first by someone else.
-    /// Without `now`, an item's expiry does not matter.
-    pub async fn rule(&self, item: &ItemId, ruling: &Ruling, now: Option<Millis>) -> Result<bool> {
-        let mut transaction = self.begin_write().await?;
-        let decide = "UPDATE inbox SET ruling = ? WHERE run = (SELECT n FROM runs WHERE id = ? AND NOT (cancel AND ?)) AND seq = ?
-            AND ruling IS NULL AND coalesce(expires_at > ?, TRUE)";
-        let approves = matches!(ruling.choice, crate::event::Choice::Approved { .. });
-        let decide = sqlx::query(decide)
-            .bind(serde_json::to_string(ruling)?)
-            .bind(item.run.as_str())
-            .bind(approves)
-            .bind(item.seq)
-            .bind(now);
-        if decide.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Ok(false);
+    /// Without `now`, an item's expiry does not matter. `key` is that of a request which is this decision.
+    pub async fn rule(
+        &self,
+        item: &ItemId,
+        ruling: &Ruling,
+        now: Option<Millis>,
+        key: Option<&RequestKey>,
+    ) -> Result<bool> {
+        let mut db = self.pool.begin().await?;
+        if let Some(key) = key
+            && !writer::take_key(&mut db, key, item.run.as_str()).await?
+        {
+            return db.roll_back().await.map(|()| false);
         }
-        sqlx::query("UPDATE runs SET attention = attention + 1 WHERE id = ?")
-            .bind(item.run.as_str())
-            .execute(&mut *transaction)
-            .await?;
-        transaction.commit().await?;
-        Ok(true)
+        // The run's row first, as the writer has it, so that the two cannot deadlock.
+        let signal = sql("UPDATE runs SET attention = attention + 1 WHERE id = $1 AND NOT (cancel AND $2) RETURNING n");
+        let approves = matches!(ruling.choice, Choice::Approved { .. });
+        let run: Option<i64> = signal.bind(item.run.as_str()).bind(approves).value(&mut db).await?;
+        let decide = sql(
+            "UPDATE inbox SET ruling = $1 WHERE run = $2 AND seq = $3 AND ruling IS NULL AND coalesce(expires_at > $4, TRUE)",
+        );
+        match decide.bind(serde_json::to_string(ruling)?).bind(run).bind(item.seq).bind(now).run(&mut db).await? {
+            0 => db.roll_back().await.map(|()| false),
+            _ => db.commit().await.map(|()| true),
+        }
     }
 
     /// Asks for a run to be cancelled, unless it has ended.
     pub async fn cancel(&self, run: &RunId) -> Result<()> {
-        let cancel = "UPDATE runs SET cancel = TRUE, attention = attention + 1 WHERE id = ? AND status IN ('queued', 'running', 'waiting', 'escalated')";
-        sqlx::query(cancel).bind(run.as_str()).execute(&self.pool).await?;
-        Ok(())
+        let cancel = "UPDATE runs SET cancel = TRUE, attention = attention + 1 WHERE id = $1 AND status IN ('queued', 'running', 'waiting', 'escalated')";
+        sql(cancel).bind(run.as_str()).run(&mut self.db().await?).await.map(drop)
+    }
+
+    /// Gives a conversation to a person, or with `None` back to the workers.
+    pub async fn take_over(&self, conversation: &str, person: Option<&str>) -> Result<()> {
+        let mut db = self.pool.begin_alone(&format!("conversation {conversation}")).await?;
+        sql("DELETE FROM takeovers WHERE conversation = $1").bind(conversation).run(&mut db).await?;
+        sql("INSERT INTO takeovers SELECT $1, $2 WHERE $2 IS NOT NULL")
+            .bind(conversation)
+            .bind(person)
+            .run(&mut db)
+            .await?;
+        let signal = sql("UPDATE runs SET attention = attention + 1 WHERE conversation = $1 AND status = 'running'");
+        signal.bind(conversation).run(&mut db).await?;
+        db.commit().await
+    }
+
+    pub async fn taken_over_by(&self, conversation: &str) -> Result<Option<String>> {
+        sql("SELECT person FROM takeovers WHERE conversation = $1")
+            .bind(conversation)
+            .value(&mut self.db().await?)
+            .await
     }
 
     /// Gives a run something to do, so that it can be claimed.
     pub async fn wake(&self, run: &RunId) -> Result<()> {
-        sqlx::query("UPDATE runs SET attention = attention + 1 WHERE id = ? AND status != 'erased'")
-            .bind(run.as_str())
-            .execute(&self.pool)
-            .await?;
-        Ok(())
+        let wake = sql("UPDATE runs SET attention = attention + 1 WHERE id = $1 AND status != 'erased'");
+        wake.bind(run.as_str()).run(&mut self.db().await?).await.map(drop)
     }
 
     pub async fn signals(&self, lease: Lease) -> Result<Signals> {
-        let find = "SELECT attention, cancel, inbox.seq, ruling FROM runs LEFT JOIN inbox ON run = n AND ruling IS NOT NULL WHERE n = ? AND epoch = ?";
-        let rows: Vec<(i64, bool, Option<Seq>, Option<String>)> =
-            sqlx::query_as(find).bind(lease.n).bind(lease.epoch).fetch_all(&self.pool).await?;
-        let &(attention, cancel, ..) = rows.first().ok_or(super::StoreError::Fenced)?;
-        let rulings = rows.into_iter().filter_map(|(_, _, seq, ruling)| seq.zip(ruling));
-        let rulings = rulings.map(|(seq, ruling)| Ok((seq, serde_json::from_str(&ruling)?))).collect::<Result<_>>()?;
-        Ok(Signals { attention, cancel, rulings })
+        let find = "SELECT attention, cancel, person, inbox.seq, ruling FROM runs
+            LEFT JOIN inbox ON run = n AND ruling IS NOT NULL LEFT JOIN takeovers USING (conversation) WHERE n = $1 AND epoch = $2";
+        type Row = (i64, bool, Option<String>, Option<i64>, Option<String>);
+        let rows: Vec<Row> = sql(find).bind(lease.n).bind(lease.epoch).all(&mut self.db().await?).await?;
+        let (attention, cancel, taken_over_by, ..) = rows.first().cloned().ok_or(StoreError::Fenced)?;
+        let rulings = rows.into_iter().filter_map(|(.., seq, ruling)| seq.zip(ruling));
+        let rulings =
+            rulings.map(|(seq, ruling)| Ok((seq as Seq, serde_json::from_str(&ruling)?))).collect::<Result<_>>()?;
+        Ok(Signals { attention, cancel, taken_over_by, rulings })
     }
 
     /// The runs of `owner` that have been signalled.
     pub async fn signalled(&self, owner: &Owner) -> Result<Vec<RunId>> {
-        let find = sqlx::query_scalar::<_, String>("SELECT id FROM runs WHERE owner = ? AND attention > 0");
-        Ok(find.bind(owner.id()).fetch_all(&self.pool).await?.iter().map(|id| id.as_str().into()).collect())
+        sql("SELECT id FROM runs WHERE owner = $1 AND attention > 0")
+            .bind(owner.id())
+            .column(&mut self.db().await?)
+            .await
+            .map(ids)
     }
 
     /// Has `follower` signalled whenever a write of `first` moves on.
     pub async fn follow(&self, follower: Lease, first: &RunId) -> Result<()> {
-        let follow = sqlx::query("INSERT OR IGNORE INTO joins SELECT n, ? FROM runs WHERE id = ?");
-        follow.bind(follower.n).bind(first.as_str()).execute(&self.pool).await?;
-        Ok(())
+        // The lock waits out a commit of `first` that would not see this row.
+        let follow = sql(
+            "INSERT INTO joins SELECT n, $1 FROM (SELECT n FROM runs WHERE id = $2 FOR UPDATE) locked WHERE TRUE ON CONFLICT DO NOTHING",
+        );
+        follow.bind(follower.n).bind(first.as_str()).run(&mut self.db().await?).await.map(drop)
     }
 
     /// The waiting runs that `run` may have signalled: its followers, and those of its conversation.
     pub async fn signalled_by(&self, run: &RunId) -> Result<Vec<RunId>> {
-        let find = "SELECT other.id FROM runs me, runs other WHERE me.id = ? AND other.attention > 0 AND other.owner IS NULL AND other.n != me.n
+        let find = "SELECT other.id FROM runs me, runs other WHERE me.id = $1 AND other.attention > 0 AND other.owner IS NULL AND other.n != me.n
             AND (other.conversation = me.conversation OR other.n IN (SELECT follower FROM joins WHERE first = me.n)) ORDER BY other.n";
-        let runs = sqlx::query_scalar::<_, String>(find).bind(run.as_str()).fetch_all(&self.pool).await?;
-        Ok(runs.iter().map(|id| id.as_str().into()).collect())
+        sql(find).bind(run.as_str()).column(&mut self.db().await?).await.map(ids)
     }
 
     /// Gives a `once` key to `call` if it is free or still held by `replacing`. Returns the call that holds it now.
@@ -93,22 +127,21 @@ impl Store {
         call: &CallRef,
         replacing: Option<&CallRef>,
     ) -> Result<CallRef> {
-        let mut transaction = self.begin_write().await?;
-        let find = sqlx::query_as("SELECT id, task, call FROM once JOIN runs ON n = run WHERE key = ?");
-        let holder: Option<(String, TaskId, CallId)> = find.bind(key).fetch_optional(&mut *transaction).await?;
-        let holder = holder.map(|(run, task, call)| CallRef { run: run.as_str().into(), task, call });
-        if let Some(holder) = holder.filter(|holder| Some(holder) != replacing) {
-            return Ok(holder);
+        let mut db = self.pool.begin_alone(&format!("once {key}")).await?;
+        let holder: Option<(String, i64, i64)> =
+            sql("SELECT id, task, call FROM once JOIN runs ON n = run WHERE key = $1").bind(key).one(&mut db).await?;
+        let holder = holder.map(|(run, task, call)| CallRef {
+            run: run.as_str().into(),
+            task: task as TaskId,
+            call: call as CallId,
+        });
+        let holder = holder.filter(|holder| Some(holder) != replacing);
+        if holder.is_none() {
+            sql("DELETE FROM once WHERE key = $1").bind(key).run(&mut db).await?;
+            let take = sql("INSERT INTO once SELECT $1, n, $2, $3, $4 FROM runs WHERE id = $5");
+            take.bind(key).bind(call.task).bind(call.call).bind(within_ms).bind(call.run.as_str()).run(&mut db).await?;
         }
-        let take = sqlx::query("INSERT OR REPLACE INTO once SELECT ?, n, ?, ?, ? FROM runs WHERE id = ?");
-        take.bind(key)
-            .bind(call.task)
-            .bind(call.call)
-            .bind(within_ms)
-            .bind(call.run.as_str())
-            .execute(&mut *transaction)
-            .await?;
-        transaction.commit().await?;
-        Ok(call.clone())
+        db.commit().await?;
+        Ok(holder.unwrap_or_else(|| call.clone()))
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use sqlx::{AssertSqlSafe, SqliteConnection};
-
 use super::Result;
+use super::db::{Db, insert_all, sql};
+use crate::text::head;
 
 const MAX_TERMS: usize = 64;
+const TERM_CHARS: usize = 64;
 /// For a term that more entries have, the newest are found.
 const ENTRIES_PER_TERM: u32 = 50;
 
@@ -18,38 +19,34 @@ pub(super) const MEMORIES: Index = Index("memory_terms");
 pub(super) const CARDS: Index = Index("card_terms");
 
 impl Index {
-    pub(super) async fn put(
-        self,
-        db: &mut SqliteConnection,
-        id: i64,
-        shelf: &str,
-        terms: &BTreeSet<String>,
-    ) -> Result<()> {
-        let put =
-            format!("DELETE FROM {0} WHERE id = ?1; INSERT INTO {0} SELECT ?2, value, ?1 FROM json_each(?3)", self.0);
-        sqlx::query(AssertSqlSafe(put)).bind(id).bind(shelf).bind(serde_json::to_string(terms)?).execute(db).await?;
-        Ok(())
+    pub(super) async fn put(self, db: &mut Db, id: i64, shelf: &str, terms: &BTreeSet<String>) -> Result<()> {
+        sql(format!("DELETE FROM {} WHERE id = $1", self.0)).bind(id).run(db).await?;
+        let rows = terms.iter().flat_map(|term| [shelf.into(), head(term, TERM_CHARS).into(), id.into()]).collect();
+        insert_all(db, self.0, 3, rows).await
     }
 
     /// The entries that have any of the terms, best first. A rare term counts for more than a common one.
-    pub(super) async fn search(
-        self,
-        db: &mut SqliteConnection,
-        shelves: &[String],
-        terms: &[String],
-    ) -> Result<Vec<(i64, f64)>> {
+    pub(super) async fn search(self, db: &mut Db, shelves: &[String], terms: &[String]) -> Result<Vec<(i64, f64)>> {
         let mut seen = BTreeSet::new();
-        let terms: Vec<_> = terms.iter().filter(|term| seen.insert(*term)).take(MAX_TERMS).collect();
-        let find = format!(
-            "SELECT terms.key, found.id FROM json_each(?1) shelves CROSS JOIN json_each(?2) terms CROSS JOIN {0} found
-             WHERE found.shelf = shelves.value AND found.term = terms.value AND found.id >= coalesce((
-                 SELECT id FROM {0} WHERE shelf = shelves.value AND term = terms.value ORDER BY id DESC LIMIT 1 OFFSET ?3), 0)",
-            self.0
-        );
-        let find = sqlx::query_as(AssertSqlSafe(find))
-            .bind(serde_json::to_string(shelves)?)
-            .bind(serde_json::to_string(&terms)?);
-        let mut hits: Vec<(u32, i64)> = find.bind(ENTRIES_PER_TERM - 1).fetch_all(db).await?;
+        let terms = terms
+            .iter()
+            .filter(|term| seen.insert(*term))
+            .take(MAX_TERMS)
+            .map(|term| head(term, TERM_CHARS).to_owned());
+        let (terms, table) = (Vec::from_iter(terms), self.0);
+        let newest =
+            format!("SELECT id FROM {table} WHERE shelf = shelves.value AND term = terms.value ORDER BY id DESC");
+        let find = match db.is_sqlite() {
+            true => format!(
+                "SELECT terms.key, found.id FROM json_each($1) shelves CROSS JOIN json_each($2) terms CROSS JOIN {table} found
+                WHERE found.shelf = shelves.value AND found.term = terms.value AND found.id >= coalesce(({newest} LIMIT 1 OFFSET $3 - 1), 0)"
+            ),
+            false => format!(
+                "SELECT terms.key, found.id FROM unnest($1) shelves (value), unnest($2) WITH ORDINALITY terms (value, key), LATERAL ({newest} LIMIT $3) found"
+            ),
+        };
+        let mut hits: Vec<(i64, i64)> =
+            sql(find).bind(shelves.to_vec()).bind(terms).bind(ENTRIES_PER_TERM).all(db).await?;
         hits.sort_unstable();
         let mut scores = HashMap::<i64, f64>::new();
         for of_one_term in hits.chunk_by(|a, b| a.0 == b.0) {

@@ -1,117 +1,44 @@
 //! The one writer. Whatever queues up during a commit goes into the next, so a busy store syncs rarely.
 
+use std::collections::HashMap;
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
-use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::Instant;
 
-use super::{Lease, Owner, Result, Store, StoreError, record};
-use crate::event::{self, Event, Payload};
-use crate::id::Seq;
-use crate::json::{self, Object};
+use super::db::{Arg, Db, Pool, insert_all, sql};
+use super::{Append, Lease, Owner, Release, RequestKey, Result, Store, StoreError, marks, record};
 use crate::outcome::Status;
-use crate::state::{CallStage, RunState};
-use crate::time::Millis;
+use crate::state::RunState;
 
 const MAX_BATCH: usize = 1024;
-
-/// Events of one run, and what they change in the indexes.
-#[derive(Debug)]
-pub struct Append {
-    events: Vec<Event>,
-    last_seq: Seq,
-    status: Status,
-    /// Every open item, if they may have changed.
-    items: Option<Vec<(Seq, Option<Millis>)>>,
-    context: Object,
-    has_writes: bool,
-    /// Runs that joined one of this run's writes should look again.
-    wakes_followers: bool,
-    stops_following: bool,
-    release: Option<Release>,
-    loss: Loss,
-}
-
-/// Why the first of an owner's appends to be lost was lost. Later ones are only refused, and most are not awaited.
-pub type Loss = Arc<OnceLock<StoreError>>;
-
-/// How an owner gives a run up with its last append.
-#[derive(Debug, Clone, Copy)]
-pub enum Release {
-    /// It ends or waits. This fails if signals have come since the owner saw `attention`.
-    Settled {
-        attention: i64,
-        /// The owner has yet to learn from it.
-        unlearned: bool,
-    },
-    /// It is left for the next owner to carry on.
-    Interrupted,
-}
-
-impl Append {
-    /// `state` is the run after `events`.
-    pub fn new(events: Vec<Event>, state: &RunState) -> Self {
-        let any = |test: &dyn Fn(&Event) -> bool| events.iter().any(test);
-        let is_write = |event: &Event, call| {
-            event.task.and_then(|task| state.call(task, call)).is_some_and(|call| call.is_write())
-        };
-        let items_change = any(&|event| match &event.payload {
-            Payload::CallChecked { verdict, .. } => matches!(verdict, event::Verdict::Held { .. }),
-            Payload::TaskFinished(ending) => {
-                ending.status != Status::Done || state.tasks.iter().any(|task| task.ended_as(Status::Escalated))
-            }
-            Payload::CallUnknown { .. } | Payload::ItemDecided { .. } | Payload::RunStopping(_) => true,
-            _ => false,
-        });
-        let context_changes = any(&|event| match &event.payload {
-            Payload::RunAccepted(_) => true,
-            Payload::RunStarted { inherited } => !inherited.sets.is_empty(),
-            Payload::CallFinished { result, .. } => !result.sets.is_empty(),
-            _ => false,
-        });
-        let has_writes = any(
-            &|event| matches!(event.payload, Payload::CallChecked { call, .. } | Payload::CallFinished { call, .. } if is_write(event, call)),
-        );
-        Self {
-            last_seq: state.seq,
-            status: state.status(),
-            items: items_change.then(|| state.open_items().iter().map(|item| (item.seq, item.expires_at)).collect()),
-            context: if context_changes { state.context() } else { Object::new() },
-            has_writes,
-            wakes_followers: has_writes || items_change,
-            stops_following: state.settled.is_some()
-                && state.calls().any(|(_, call)| call.joined.is_some())
-                && state.calls().all(|(_, call)| call.stage != CallStage::Joined),
-            release: None,
-            loss: Loss::default(),
-            events,
-        }
-    }
-
-    #[must_use]
-    pub fn releasing(self, release: Release) -> Self {
-        Self { release: Some(release), ..self }
-    }
-
-    #[must_use]
-    pub fn reporting_to(self, loss: &Loss) -> Self {
-        Self { loss: loss.clone(), ..self }
-    }
-}
+/// How long events that nobody waits for may wait for company.
+const LINGER: Duration = Duration::from_millis(50);
+/// How long a batch is tried again while the database is away, so that a restart costs no write its result.
+const OUTAGE: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub(super) struct Job {
     target: Target,
     append: Append,
-    done: oneshot::Sender<Result<Option<Lease>>>,
+    done: Option<oneshot::Sender<Result<Option<Lease>>>>,
 }
 
 #[derive(Debug)]
 enum Target {
-    New { id: String, conversation: Option<String>, owner: String },
+    New(Box<NewRun>),
     Owned(Lease),
+}
+
+#[derive(Debug)]
+struct NewRun {
+    id: String,
+    conversation: Option<String>,
+    client: Option<String>,
+    owner: String,
+    key: Option<RequestKey>,
 }
 
 /// Resolves once an append is on disk: to `None` if it was refused, and nothing was written.
@@ -136,14 +63,23 @@ impl Commit {
 }
 
 impl Store {
-    /// Stores a new run with its first events, owned by `owner`.
-    pub fn create(&self, owner: &Owner, events: Vec<Event>, state: &RunState) -> Commit {
-        let target = Target::New {
-            id: state.id.to_string(),
-            conversation: state.arrival.conversation.clone(),
-            owner: owner.id().into(),
-        };
-        self.queue(target, Append::new(events, state))
+    /// Stores a new run with its first events, owned by `owner`. It is refused if its key is taken.
+    pub fn create(
+        &self,
+        owner: &Owner,
+        mut append: Append,
+        state: &RunState,
+        needs: &str,
+        key: Option<RequestKey>,
+    ) -> Commit {
+        let (conversation, client) = (state.arrival.conversation.clone(), state.arrival.client.clone());
+        append.needs = Some(needs.into());
+        self.queue(
+            Target::New(
+                NewRun { id: state.id.to_string(), conversation, client, owner: owner.id().into(), key }.into(),
+            ),
+            append,
+        )
     }
 
     /// Queues an append. It is refused if the lease is stale or an earlier append was lost, so a journal has no gaps.
@@ -151,121 +87,180 @@ impl Store {
         self.queue(Target::Owned(lease), append)
     }
 
+    /// Queues an append that nobody waits for.
+    pub fn append_later(&self, lease: Lease, append: Append) {
+        let _ = self.jobs.send(Job { target: Target::Owned(lease), append, done: None });
+    }
+
     fn queue(&self, target: Target, append: Append) -> Commit {
         let (done, commit) = oneshot::channel();
         // If the writer is gone, the job is dropped and the commit says so.
-        let _ = self.jobs.send(Job { target, append, done });
+        let _ = self.jobs.send(Job { target, append, done: Some(done) });
         Commit(commit)
     }
 }
 
-pub(super) async fn write(
-    mut connection: SqliteConnection,
-    mut queue: mpsc::UnboundedReceiver<Job>,
-    committed: watch::Sender<()>,
-) {
-    let mut batch = Vec::new();
-    while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
-        let leases = commit(&mut connection, &batch).await;
-        for (index, job) in batch.drain(..).enumerate() {
+/// The jobs of one transaction. One that nobody waits for takes its run's next in.
+#[derive(Default)]
+struct Batch {
+    jobs: Vec<Job>,
+    open: HashMap<Lease, usize>,
+    is_awaited: bool,
+}
+
+impl Batch {
+    fn add(&mut self, job: Job) {
+        self.is_awaited |= job.done.is_some();
+        let Target::Owned(lease) = job.target else { return self.jobs.push(job) };
+        // A settling may be refused, and must not take other events with it.
+        let may_join = !matches!(job.append.release, Some(Release::Settled { .. }));
+        let index = match self
+            .open
+            .remove(&lease)
+            .filter(|index| may_join && self.jobs[*index].append.last_seq == job.append.seq_before())
+        {
+            Some(index) => {
+                self.jobs[index].append.absorb(job.append);
+                self.jobs[index].done = job.done;
+                index
+            }
+            None => {
+                self.jobs.push(job);
+                self.jobs.len() - 1
+            }
+        };
+        self.open.extend(self.jobs[index].done.is_none().then_some((lease, index)));
+    }
+}
+
+pub(super) async fn write(pool: Pool, mut queue: mpsc::UnboundedReceiver<Job>, committed: watch::Sender<()>) {
+    while let Some(first) = queue.recv().await {
+        let (mut batch, latest) = (Batch::default(), Instant::now() + LINGER);
+        batch.add(first);
+        while batch.jobs.len() < MAX_BATCH {
+            let next = match queue.try_recv() {
+                Ok(next) => Some(next),
+                Err(_) if batch.is_awaited => None,
+                Err(_) => tokio::time::timeout_at(latest, queue.recv()).await.ok().flatten(),
+            };
+            let Some(next) = next else { break };
+            batch.add(next);
+        }
+        let leases = loop {
+            match commit(&pool, &batch.jobs).await {
+                // If it had gone through after all, the second try is refused, and its runs are read back from the journal.
+                Err(StoreError::Away(_)) if latest.elapsed() < OUTAGE => tokio::time::sleep(LINGER * 4).await,
+                leases => break leases,
+            }
+        };
+        for (index, job) in batch.jobs.into_iter().enumerate() {
             let lease = leases.as_ref().map(|leases| leases[index]).map_err(Clone::clone);
             match (&lease, job.append.release) {
                 (Ok(Some(_)), _) | (Ok(None), Some(Release::Settled { .. })) => {}
                 (Ok(None), _) => drop(job.append.loss.set(StoreError::Fenced)),
                 (Err(error), _) => drop(job.append.loss.set(error.clone())),
             }
-            let _ = job.done.send(lease);
+            job.done.into_iter().for_each(|done| drop(done.send(lease.clone())));
         }
         committed.send_replace(());
     }
-    let _ = connection.close().await;
 }
 
-async fn commit(connection: &mut SqliteConnection, batch: &[Job]) -> Result<Vec<Option<Lease>>> {
-    let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
-    let mut leases = Vec::with_capacity(batch.len());
-    for job in batch {
-        let lease = advance(&mut transaction, &job.target, &job.append).await?;
-        if let Some(lease) = lease {
-            insert(&mut transaction, lease.n, &job.append).await?;
+async fn commit(pool: &Pool, batch: &[Job]) -> Result<Vec<Option<Lease>>> {
+    let mut db = pool.begin().await?;
+    let (mut leases, mut events, mut marked) = (Vec::with_capacity(batch.len()), Vec::new(), Vec::new());
+    for Job { target, append, .. } in batch {
+        let lease = match target {
+            Target::New(run) => create(&mut db, run, append).await?,
+            Target::Owned(lease) => advance(&mut db, *lease, append).await?.then_some(*lease),
+        };
+        if let Some(Lease { n, .. }) = lease {
+            for event in &append.events {
+                events.extend(record::row(n, event)?);
+            }
+            marked.extend(marks(&append.context).flat_map(|mark| [n.into(), mark.into()]));
+            index(&mut db, n, append).await?;
         }
         leases.push(lease);
     }
-    transaction.commit().await?;
+    insert_all(&mut db, "events", record::COLUMNS, events).await?;
+    insert_all(&mut db, "marks", 2, marked).await?;
+    db.commit().await?;
     Ok(leases)
 }
 
+/// Says whether the key was free.
+pub(super) async fn take_key(db: &mut Db, RequestKey { key, request }: &RequestKey, run: &str) -> Result<bool> {
+    let take = sql("INSERT INTO request_keys VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
+    Ok(take.bind(&**key).bind(run).bind(&**request).run(db).await? == 1)
+}
+
+async fn create(db: &mut Db, run: &NewRun, append: &Append) -> Result<Option<Lease>> {
+    if let Some(key) = &run.key
+        && !take_key(db, key, &run.id).await?
+    {
+        return Ok(None);
+    }
+    let insert = "INSERT INTO runs (id, conversation, client, status, seq, created_at, updated_at, needs, owner, epoch)
+        VALUES ($1, $2, $3, $4, $5, $6, $6, $7, $8, 1) ON CONFLICT DO NOTHING RETURNING n";
+    let insert = sql(insert)
+        .bind(&*run.id)
+        .bind(run.conversation.as_deref())
+        .bind(run.client.as_deref())
+        .bind(append.status.as_str());
+    let insert = insert
+        .bind(append.last_seq)
+        .bind(append.events.last().map(|event| event.at))
+        .bind(append.needs.as_deref())
+        .bind(&*run.owner);
+    Ok(insert.value(db).await?.map(|n| Lease { n, epoch: 1 }))
+}
+
 /// Moves the run's row on, which is where ownership is checked.
-async fn advance(db: &mut SqliteConnection, target: &Target, append: &Append) -> Result<Option<Lease>> {
-    let at = append.events.last().map(|event| event.at);
-    match target {
-        Target::New { id, conversation, owner } => {
-            let insert = "INSERT INTO runs (id, conversation, status, seq, created_at, updated_at, owner, epoch) VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, 1)";
-            let done = sqlx::query(insert)
-                .bind(id)
-                .bind(conversation)
-                .bind(append.status.as_str())
-                .bind(append.last_seq)
-                .bind(at)
-                .bind(owner);
-            Ok(Some(Lease { n: done.execute(db).await?.last_insert_rowid(), epoch: 1 }))
-        }
-        Target::Owned(lease) => {
-            let (seen, unlearned) = match append.release {
-                Some(Release::Settled { attention, unlearned }) => (Some(attention), unlearned),
-                Some(Release::Interrupted) | None => (None, false),
-            };
-            // While a run is owned, its row says whether it has its conversation's turn; only settling changes that.
-            let update =
-                "UPDATE runs SET seq = ?1, updated_at = coalesce(?2, updated_at), has_writes = has_writes OR ?3,
-                    owner = iif(?4, NULL, owner), status = iif(?5 IS NULL, iif(?6 = 'running', ?6, status), ?6),
-                    attention = iif(?5 IS NULL, attention, 0), learner = iif(?10, owner, NULL)
-                WHERE n = ?7 AND epoch = ?8 AND seq = ?9 AND attention = coalesce(?5, attention)";
-            let update = sqlx::query(update)
-                .bind(append.last_seq)
-                .bind(at)
-                .bind(append.has_writes)
-                .bind(append.release.is_some());
-            let update = update.bind(seen).bind(append.status.as_str()).bind(lease.n).bind(lease.epoch);
-            let done = update.bind(append.last_seq - append.events.len() as Seq).bind(unlearned).execute(db).await?;
-            Ok((done.rows_affected() == 1).then_some(*lease))
-        }
-    }
+async fn advance(db: &mut Db, lease: Lease, append: &Append) -> Result<bool> {
+    let settled = match append.release {
+        Some(Release::Settled { attention, unlearned }) => Some((attention, unlearned)),
+        Some(Release::Interrupted) | None => None,
+    };
+    // While a run is owned, its row says whether it has its conversation's turn; only settling changes that.
+    let status = Some(append.status).filter(|status| settled.is_some() || *status == Status::Running);
+    // A column that is named here has its indexes rewritten, so most appends name few.
+    let update = sql("UPDATE runs SET seq = $1")
+        .bind(append.last_seq)
+        .and(", updated_at = ?", append.events.last().map(|event| event.at))
+        .and(", status = ?", status.map(Status::as_str))
+        .and(", needs = ?", append.needs.as_deref())
+        .and(", has_writes = ?", append.has_writes.then_some(true))
+        .and(", attention = 0, learner = CASE WHEN ? THEN owner END", settled.map(|(_, unlearned)| unlearned))
+        .and(", owner = ?", append.release.map(|_| Arg::Text(None)))
+        .and(" WHERE n = ?", Some(lease.n))
+        .and(" AND epoch = ?", Some(lease.epoch))
+        .and(" AND seq = ?", Some(append.seq_before()))
+        .and(" AND attention = ?", settled.map(|(attention, _)| attention));
+    Ok(update.run(db).await? == 1)
 }
 
-pub(super) async fn insert_event(db: &mut SqliteConnection, run: i64, event: &Event) -> Result<()> {
-    let (kind, payload) = record::encode(&event.payload)?;
-    let insert =
-        sqlx::query("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)").bind(run).bind(event.seq).bind(event::VERSION);
-    insert.bind(event.at).bind(kind).bind(event.task).bind(payload).execute(db).await?;
-    Ok(())
-}
-
-async fn insert(db: &mut SqliteConnection, run: i64, append: &Append) -> Result<()> {
-    for event in &append.events {
-        insert_event(db, run, event).await?;
-    }
-    for (key, value) in &append.context {
-        let insert = sqlx::query("INSERT OR IGNORE INTO contexts VALUES (?, ?, ?)");
-        insert.bind(run).bind(key).bind(json::text(value)).execute(&mut *db).await?;
-    }
+async fn index(db: &mut Db, run: i64, append: &Append) -> Result<()> {
     if let Some(items) = &append.items {
-        let open = serde_json::to_string(&items.iter().map(|(seq, _)| seq).collect::<Vec<_>>())?;
-        let close = sqlx::query("DELETE FROM inbox WHERE run = ? AND seq NOT IN (SELECT value FROM json_each(?))");
-        close.bind(run).bind(open).execute(&mut *db).await?;
-        for (seq, expires_at) in items {
-            let insert = sqlx::query("INSERT OR IGNORE INTO inbox (run, seq, expires_at) VALUES (?, ?, ?)");
-            insert.bind(run).bind(seq).bind(expires_at).execute(&mut *db).await?;
-        }
+        let open = Vec::from_iter(items.iter().map(|(seq, _)| i64::from(*seq)));
+        sql("DELETE FROM inbox WHERE run = $1 AND NOT (seq = ANY($2))").bind(run).bind(open).run(db).await?;
+        let rows =
+            items.iter().flat_map(|(seq, expires_at)| [run.into(), (*seq).into(), Arg::Int(*expires_at)]).collect();
+        insert_all(db, "inbox (run, seq, expires_at)", 3, rows).await?;
     }
+    let rows = append
+        .deliveries
+        .iter()
+        .flat_map(|(seq, target)| [run.into(), (*seq).into(), target.as_str().into()])
+        .collect();
+    insert_all(db, "deliveries (run, seq, target)", 3, rows).await?;
     if append.stops_following {
-        sqlx::query("DELETE FROM joins WHERE follower = ?").bind(run).execute(&mut *db).await?;
+        sql("DELETE FROM joins WHERE follower = $1").bind(run).run(db).await?;
     }
     if append.wakes_followers {
-        let wake = sqlx::query(
-            "UPDATE runs SET attention = attention + 1 WHERE n IN (SELECT follower FROM joins WHERE first = ?)",
-        );
-        wake.bind(run).execute(&mut *db).await?;
+        let wake =
+            sql("UPDATE runs SET attention = attention + 1 WHERE n IN (SELECT follower FROM joins WHERE first = $1)");
+        wake.bind(run).run(db).await?;
     }
     Ok(())
 }

@@ -186,6 +186,15 @@ impl TryFrom<String> for DatabaseUrl {
 }
 
 impl DatabaseUrl {
+    /// With a relative path taken to start from `folder`.
+    #[must_use]
+    pub fn within(&self, folder: &std::path::Path) -> Self {
+        match self {
+            Self::Sqlite(path) => Self::Sqlite(folder.join(path)),
+            server => server.clone(),
+        }
+    }
+
     /// Names the database, without its credentials.
     pub fn place(&self) -> String {
         match self {

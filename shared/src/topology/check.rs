@@ -78,6 +78,7 @@ pub(super) fn check(file: &File, folder: &Path, skipped: &Skipped, problems: &mu
             checker.problems.add(&["cards", &index.to_string()], &[], fault, "");
         }
     }
+    checker.service();
     let notices = &file.notices;
     let named = [
         ("waiting", &notices.waiting),

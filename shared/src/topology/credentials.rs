@@ -11,6 +11,14 @@ pub(super) fn collect(file: &File, redactor: &mut Redactor) {
         named(&model.headers, redactor);
     }
     file.embeddings.iter().for_each(|own| redactor.add(own.api_key.expose().trim()));
+    file.server.keys.iter().for_each(|key| redactor.add(key.key.expose()));
+    for target in file.notify.values() {
+        redactor.add_from_environment(target.url.expose());
+        redactor.add(target.secret.expose());
+    }
+    if let DatabaseUrl::Postgres(url) = &file.store.url {
+        redactor.add_password(url.expose());
+    }
     for server in file.mcp.values() {
         named(&server.headers, redactor);
         named(&server.env, redactor);

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{DatabaseUrl, Notify, Schedule, ServerSettings};
 use super::{Embeddings, McpServer, Memory, Model, OpenApi, Seed, Tool};
 use crate::json::Object;
 use crate::outcome::{Depth, Permission};
@@ -46,6 +47,12 @@ pub struct File {
     pub notices: Notices,
     /// Lessons to start with.
     pub cards: Vec<Seed>,
+    /// Who may use `reach serve`.
+    pub server: ServerSettings,
+    /// Who is told of inbox items and outcomes, by name.
+    pub notify: IndexMap<String, Notify>,
+    /// Requests that `reach serve` makes by the clock.
+    pub schedules: Vec<Schedule>,
 }
 
 /// How requests are split.
@@ -66,6 +73,17 @@ impl File {
         }
     }
 
+    /// The worker that a request goes to first, or one that it may.
+    pub fn first_worker(&self) -> &str {
+        let stages = self.coordinator.iter().flat_map(|own| &own.pipeline).filter_map(|stage| stage.worker.as_ref());
+        stages.chain(self.workers.keys()).next().map_or("", String::as_str)
+    }
+
+    /// Whether it has all these workers and tools, which have spaces between them.
+    pub fn serves(&self, needs: &str) -> bool {
+        needs.split_whitespace().all(|name| self.workers.contains_key(name) || self.tools.contains_key(name))
+    }
+
     /// The workers, and the coordinator.
     pub fn card_holders(&self) -> impl Iterator<Item = &str> + Clone {
         self.workers.keys().map(String::as_str).chain([crate::state::COORDINATOR])
@@ -73,35 +91,17 @@ impl File {
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table")]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct StoreSettings {
-    /// `sqlite://` and a path. The default is `.reach/reach.db` beside this file.
-    #[serde(default = "default_store")]
-    pub url: SqliteUrl,
-}
-
-fn default_store() -> SqliteUrl {
-    SqliteUrl(".reach/reach.db".into())
+    /// `sqlite://` and a path, or a `postgres://` URL. The default is `.reach/reach.db` beside this file.
+    pub url: DatabaseUrl,
+    /// On PostgreSQL: how long a node may be silent before others take its runs. The default is 10 s.
+    pub lease: Period,
 }
 
 impl Default for StoreSettings {
     fn default() -> Self {
-        Self { url: default_store() }
-    }
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-pub struct SqliteUrl(pub PathBuf);
-
-impl TryFrom<String> for SqliteUrl {
-    type Error = &'static str;
-
-    fn try_from(url: String) -> Result<Self, Self::Error> {
-        let path = url.strip_prefix("sqlite:").map(|rest| rest.strip_prefix("//").unwrap_or(rest));
-        path.filter(|path| !path.is_empty() && !path.contains(":memory:") && !path.contains('?'))
-            .map(|path| Self(path.into()))
-            .ok_or("write `sqlite://` and the path of a file, with no options, such as \"sqlite://data.db\"")
+        Self { url: DatabaseUrl::Sqlite(".reach/reach.db".into()), lease: Period(std::time::Duration::from_secs(10)) }
     }
 }
 

@@ -4,6 +4,7 @@ mod backend;
 mod check;
 mod check_backend;
 mod check_model;
+mod check_service;
 mod check_tool;
 mod credentials;
 mod file;
@@ -14,6 +15,7 @@ mod model;
 mod openapi;
 mod placeholder;
 mod report;
+mod service;
 mod source;
 mod sql;
 mod tool;
@@ -35,6 +37,7 @@ pub use model::*;
 pub use placeholder::{Piece, pieces};
 pub use report::TopologyError;
 use report::{Problem, Problems};
+pub use service::*;
 pub use source::*;
 pub use sql::Statement;
 pub use tool::*;
@@ -90,8 +93,8 @@ impl Topology {
         Ok(Self { identity_keys: identity_keys(&file), file, folder, redactor, context_keys, skipped })
     }
 
-    pub fn store_path(&self) -> PathBuf {
-        self.folder.join(&self.file.store.url.0)
+    pub fn store_url(&self) -> DatabaseUrl {
+        self.file.store.url.within(&self.folder)
     }
 
     /// Whether two contexts are those of different customers.

@@ -10,6 +10,7 @@ use reach_shared::id::{CallRef, ItemId};
 use reach_shared::json::{self, Object};
 use reach_shared::outcome::{Approver, ItemKind, Permission};
 use reach_shared::state::{COORDINATOR, Call, CallStage, Facts, Ledger, RunState, TaskState};
+use reach_shared::sums::NO_SUCH_TOOL;
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
 use serde_json::{Value, json};
@@ -115,7 +116,7 @@ impl Check<'_> {
         let entry = toolbox.entry(name).ok_or_else(|| {
             let offered = toolbox.offered(false, false, false);
             let offered: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();
-            format!("You have no tool `{}`. Your tools are: {}.", text::head(name, 64), offered.join(", "))
+            format!("{NO_SUCH_TOOL} `{}`. Your tools are: {}.", text::head(name, 64), offered.join(", "))
         })?;
         if self.task.goal_met() && !matches!(entry.kind, Kind::Builtin(_)) {
             return Err(format!("The task is done, so `{name}` was not called. Give your answer now."));

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use tracing::Instrument;
 use reach_shared::event::Payload;
 use reach_shared::message::{ModelReply, ModelRequest, Usage};
 use reach_shared::secret::Redactor;
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::{self, Limits, Provider, ToolCalls, Topology};
 
+use crate::telemetry;
 use super::hosted::Hosted;
 use super::text_calls::TextCalls;
 use super::{DynModel, ModelError, OnProgress, Throttle};
@@ -23,7 +25,7 @@ const ROOM: [u32; 3] = [500, 2000, 8000];
 /// One `[models.NAME]`, shared by all workers that use it.
 pub(crate) struct Endpoint {
     name: String,
-    settings: topology::Model,
+    pub settings: topology::Model,
     model: Arc<dyn DynModel>,
     timeout: Duration,
     throttle: Arc<Throttle>,
@@ -83,11 +85,13 @@ impl Endpoint {
             return Err(ModelError::retryable(breaker::OPEN));
         }
         let began = Instant::now();
-        let replied = tokio::time::timeout(self.timeout, self.model.complete(request)).await;
+        let span = telemetry::chat(&self.settings, request);
+let replied = tokio::time::timeout(self.timeout, self.model.complete(request)).instrument(span.clone()).await;
         let replied = replied.unwrap_or_else(|_| {
             Err(ModelError::retryable(format!("no reply within {:?}; raise its `timeout` if it is slow", self.timeout)))
         });
-        self.breaker.record(!replied.as_ref().is_err_and(|error| error.retryable && !error.throttled), time::now());
+        telemetry::chat_ended(span, replied.as_ref().ok());
+self.breaker.record(!replied.as_ref().is_err_and(|error| error.retryable && !error.throttled), time::now());
         let mut reply = replied?;
         reply.usage.cost = self.settings.price.map(|price| price.of(&reply.usage)).or(reply.usage.cost);
         Ok((reply, time::millis(began.elapsed())))

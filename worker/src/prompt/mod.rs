@@ -83,7 +83,8 @@ impl Agent {
 fn customer(run: &RunState, input: &str) -> String {
     match run.arrival.untrusted {
         true => format!("A message from an unverified sender:\n{}", data("from=\"request\" untrusted=\"all\"", input)),
-        false => turn(input, None),
+        false if run.arrival.reply.is_some() => "(The customer wrote nothing, and a colleague wrote to them.)".into(),
+false => turn(input, None),
     }
 }
 
@@ -132,10 +133,19 @@ fn call_and_result(call: &Call, chars: usize) -> String {
     )
 }
 
+/// The earlier turns that came with the request.
+fn given_history(run: &RunState, room: &Room) -> impl Iterator<Item = Message> {
+    let turns = &run.arrival.history[run.arrival.history.len().saturating_sub(room.history)..];
+    turns.iter().flat_map(|(message, answer)| {
+        let answer = if answer.trim().is_empty() { "(No answer was given.)" } else { text::head(answer, room.chars) };
+        [Message::User(customer(run, text::head(message, room.chars))), Message::Assistant(ModelReply::text(answer))]
+    })
+}
+
 /// What the customer was told in an earlier run.
 fn answer_given(run: &RunState, chars: usize) -> &str {
     text::head(
-        run.settled.as_ref().and_then(|ending| ending.answer.as_deref()).unwrap_or("(No answer was given.)"),
+        run.settled.as_ref().and_then(|ending| ending.answer.as_deref()).filter(|answer| !answer.is_empty()).unwrap_or("(No answer was given.)"),
         chars,
     )
 }

@@ -7,7 +7,7 @@ use crate::Agent;
 pub(crate) struct Room {
     /// The latest steps that are always shown whole.
     pub window: usize,
-    history: usize,
+    pub history: usize,
     /// Of a result that is shown whole.
     pub chars: usize,
     /// Of the result of a task that this one follows.

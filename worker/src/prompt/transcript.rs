@@ -40,7 +40,8 @@ impl<'a> Transcript<'a> {
             of(run).into_iter().for_each(|turn| transcript.step(*turn, false));
             transcript.messages.push(Message::Assistant(ModelReply::text(answer_given(run, room.chars))));
         }
-        let summary = transcript.summary(folded, &ledger.run);
+        transcript.messages.extend(super::given_history(&ledger.run, room));
+let summary = transcript.summary(folded, &ledger.run);
         transcript.messages.push(Message::User(opening + &summary));
         of(&ledger.run).into_iter().for_each(|turn| transcript.step(*turn, true));
         transcript

@@ -17,7 +17,7 @@ pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Gi
 
 /// How the usual model families open a call.
 const CALL_MARKUP: [&str; 7] =
-    ["<tool_call>", "<function=", "[TOOL_CALLS]", "<|tool_call", "<｜tool▁call", "<｜DSML｜", "<|python_tag|>"];
+    ["<tool_call", "<function=", "[TOOL_CALLS]", "<|tool_call", "<｜tool▁call", "<｜DSML｜", "<|python_tag|>"];
 
 /// What to journal about the last step, or `None` if a model must judge its answer first.
 pub(crate) fn verify(agent: &Agent, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {

@@ -13,13 +13,14 @@ use super::http::exchange;
 use super::{Attempt, Carrier, Fault, Web, message_part};
 use crate::gate::Permit;
 
-pub(super) struct ChatTool {
+pub(crate) struct ChatTool {
     pub settings: Chat,
     pub web: Web,
 }
 
-fn sign(key: &str, message: &str) -> String {
-    let mac = Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes()).expect("HMAC takes a key of any length");
+/// HMAC-SHA256, in base64.
+pub(crate) fn sign(key: impl AsRef<[u8]>, message: &str) -> String {
+    let mac = Hmac::<sha2::Sha256>::new_from_slice(key.as_ref()).expect("HMAC takes a key of any length");
     base64::prelude::BASE64_STANDARD.encode(mac.chain_update(message).finalize().into_bytes())
 }
 
@@ -58,7 +59,7 @@ fn message(settings: &Chat, text: &str, now: Millis) -> Result<(Url, Value), Str
         ChatService::Feishu => {
             let seconds = now / 1000;
             (body["timestamp"], body["sign"]) =
-                (seconds.to_string().into(), sign(&format!("{seconds}\n{secret}"), "").into());
+                (seconds.to_string().into(), sign(format!("{seconds}\n{secret}"), "").into());
         }
         ChatService::Dingtalk => {
             let signature = sign(secret, &format!("{now}\n{secret}"));
@@ -86,6 +87,15 @@ fn fault(service: ChatService, attempt: &Attempt) -> Option<Fault> {
 }
 
 impl ChatTool {
+    pub(crate) async fn post(&self, args: &Value) -> Attempt {
+        let post = self.compose(args).and_then(|(url, body)| Ok(self.web.client()?.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string())));
+        let attempt = match post {
+            Ok(post) => exchange(post, true, true).await,
+            Err(cause) => return Attempt::failed(Fault::Broken, cause),
+        };
+        Attempt { fault: fault(self.settings.service, &attempt), ..attempt }
+    }
+
     fn compose(&self, args: &Value) -> Result<(Url, Value), String> {
         message(&self.settings, &message_part("text", self.settings.text.as_ref(), args)?, time::now())
     }
@@ -97,16 +107,7 @@ impl Carrier for ChatTool {
     }
 
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
-        Box::pin(async move {
-            let post = self.compose(permit.args()).and_then(|(url, body)| {
-                Ok(self.web.client()?.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string()))
-            });
-            let attempt = match post {
-                Ok(post) => exchange(post, true, true).await,
-                Err(cause) => return Attempt::failed(Fault::Broken, cause),
-            };
-            Attempt { fault: fault(self.settings.service, &attempt), ..attempt }
-        })
+        Box::pin(self.post(permit.args()))
     }
 }
 

@@ -28,7 +28,7 @@ pub(crate) struct Declared {
     /// Changes with anything that changes what a call does, but not with wording, rules or a rotated header.
     pub definition: String,
     carrier: Box<dyn Carrier>,
-    timeout: Duration,
+    pub timeout: Duration,
     breaker: Arc<Breaker>,
 }
 
@@ -99,7 +99,12 @@ impl Declared {
         if !self.breaker.admits(time::now()) {
             return Attempt::failed(Fault::NotApplied, breaker::OPEN);
         }
-        let call = async { self.carrier.call(permit).await };
+        // A timeout polls its future once more first. In a process that was frozen meanwhile, that could still send it.
+let (deadline, mut carried) = (std::time::Instant::now() + self.timeout, None);
+let call = std::future::poll_fn(|context| match std::time::Instant::now() < deadline {
+    true => carried.get_or_insert_with(|| self.carrier.call(permit)).poll_unpin(context),
+    false => std::task::Poll::Pending,
+});
         let mut attempt = match tokio::time::timeout(self.timeout, AssertUnwindSafe(call).catch_unwind()).await {
             Ok(Ok(attempt)) => attempt,
             Ok(Err(panic)) => {

@@ -20,7 +20,9 @@ mod web;
 use std::time::Duration;
 
 pub(crate) use builtin::Builtin;
+pub(crate) use chat::{ChatTool, sign};
 pub(crate) use connections::Connections;
+pub(crate) use http::exchange;
 pub(crate) use declared::Declared;
 use futures::future::BoxFuture;
 pub(crate) use mcp::Servers;
@@ -107,7 +109,9 @@ impl Attempt {
         Self { value: error.into().into(), fault: Some(fault), answered: false, status: None, retry_after: None }
     }
 
-    /// JSON where it is that, and otherwise text.
+    pub(crate) fn not_sent(why: &str) -> Self { Self::failed(Fault::NotApplied, why) }
+
+/// JSON where it is that, and otherwise text.
     fn of_bytes(bytes: &[u8]) -> Self {
         if bytes.len() > MAX_RESULT_BYTES {
             return Self::oversized(bytes);

@@ -67,7 +67,7 @@ impl Carrier for HttpTool {
 }
 
 /// Sends a request, and sorts what comes of it. Where the URL is fixed, a 404 cannot be the arguments' fault.
-pub(super) async fn exchange(request: RequestBuilder, write: bool, fixed_url: bool) -> Attempt {
+pub(crate) async fn exchange(request: RequestBuilder, write: bool, fixed_url: bool) -> Attempt {
     let response = match request.send().await {
         Ok(response) => response,
         Err(error) if error.is_connect() => return Attempt::failed(Fault::NotApplied, describe(error)),

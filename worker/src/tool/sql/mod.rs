@@ -159,7 +159,7 @@ impl Databases {
         let mut databases = Self { folder: topology.folder.clone(), by_url: HashMap::new() };
         let mut uses = HashMap::<DatabaseUrl, (Option<PathBuf>, bool)>::new();
         for (tool, sql) in topology.file.tools.values().filter_map(|tool| Some((tool, tool.sql.as_ref()?))) {
-            let (init, written) = uses.entry(databases.key(sql)).or_default();
+            let (init, written) = uses.entry(sql.url.within(&topology.folder)).or_default();
             *init = init.take().or(sql.init.as_ref().map(|init| topology.folder.join(init)));
             *written |= tool.permission > Permission::Read;
         }
@@ -186,16 +186,9 @@ impl Databases {
         databases
     }
 
-    fn key(&self, sql: &SqlBackend) -> DatabaseUrl {
-        match &sql.url {
-            DatabaseUrl::Sqlite(path) => DatabaseUrl::Sqlite(self.folder.join(path)),
-            server => server.clone(),
-        }
-    }
-
     pub(super) fn tool(&self, sql: &SqlBackend, write: bool, timeout: Duration) -> Result<Box<dyn Carrier>, String> {
         let query =
             Query { statements: sql.statements()?, write, max_rows: sql.max_rows.map_or(1000, Into::into), timeout };
-        Ok(self.by_url[&self.key(sql)].as_ref()?(query))
+        Ok(self.by_url[&sql.url.within(&self.folder)].as_ref()?(query))
     }
 }
