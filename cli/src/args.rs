@@ -180,9 +180,9 @@ pub(crate) struct Runs {
     #[arg(long, value_name = "ID")]
     pub conversation: Option<String>,
     /// Only those with this text in their id, request or context
-#[arg(long, value_name = "TEXT")]
-pub search: Option<String>,
-/// Only those that arrived before this run
+    #[arg(long, value_name = "TEXT")]
+    pub search: Option<String>,
+    /// Only those that arrived before this run
     #[arg(long, value_name = "RUN")]
     pub before: Option<String>,
     /// At most so many

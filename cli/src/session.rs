@@ -3,9 +3,9 @@
 use agent_reach::{Request, Runtime, Topology};
 use tokio::sync::watch;
 
-use crate::signals::Signals;
 use crate::args::Sender;
 use crate::exit::{self, Result};
+use crate::signals::Signals;
 use crate::{live, output};
 
 pub(crate) struct Session {

@@ -1,14 +1,14 @@
 //! One stretch of a run's life in this process: from arriving or being claimed until it ends or waits.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use reach_shared::store::{RequestKey, StoreError};
 use dashmap::Entry;
 use reach_shared::event::{Arrival, Event, Payload};
 use reach_shared::id::RunId;
 use reach_shared::state::RunState;
 use reach_shared::store::{Append, Claim, Lease, Release};
+use reach_shared::store::{RequestKey, StoreError};
 use reach_shared::time;
 use tokio::sync::{Notify, oneshot, watch};
 use tracing::Instrument;
@@ -48,14 +48,18 @@ pub(crate) enum IfBusy {
 
 impl Engine {
     /// Stores a new run and sets it going. It is `None` if another request has just taken its key.
-    pub(crate) async fn accept(self: &Arc<Self>, arrival: Arrival, key: Option<RequestKey>) -> Result<Option<Arc<Activation>>, Error> {
+    pub(crate) async fn accept(
+        self: &Arc<Self>,
+        arrival: Arrival,
+        key: Option<RequestKey>,
+    ) -> Result<Option<Arc<Activation>>, Error> {
         self.prepare_models().await?;
         if self.room() == 0 {
             return Err(Error::Overloaded);
         } else if !self.owner.holds() {
             return Err(StoreError::Away("this node's lease has lapsed".into()).into());
         }
-        let event = Event { seq: 1, at: time::now(), task: None, payload: Payload::RunAccepted(arrival) };
+        let event = Event { seq: 1, at: time::now(), task: None, payload: Payload::RunAccepted(arrival.into()) };
         let mut state = RunState::new(RunId::new(event.at, unique()));
         state.apply(&event);
         let activation = Activation::new(state.id.clone());
@@ -120,12 +124,17 @@ impl Engine {
         self.tasks.spawn(async move {
             let outcome = work.await.unwrap_or_else(|panic| Err(Error::Internal(panic.to_string())));
             engine.active.remove(&activation.run);
-match &outcome {
-    Ok(Outcome { status, reason, .. }) => tracing::info!(parent: &span, %status, reason, "the run has ended or waits"),
-    Err(Error::Busy(_) | Error::NotFound(_) | Error::ShuttingDown) => {}
-    Err(error) => { engine.stranded.store(true, Relaxed); tracing::info!(parent: &span, %error, "the run was interrupted"); }
-}
-drop(span);
+            match &outcome {
+                Ok(Outcome { status, reason, .. }) => {
+                    tracing::info!(parent: &span, %status, reason, "the run has ended or waits")
+                }
+                Err(Error::Busy(_) | Error::NotFound(_) | Error::ShuttingDown) => {}
+                Err(error) => {
+                    engine.stranded.store(true, Relaxed);
+                    tracing::info!(parent: &span, %error, "the run was interrupted");
+                }
+            }
+            drop(span);
             // Before the outcome is out, since a caller may then exit, and must leave no owner's file behind.
             drop(engine);
             activation.over.send_replace(Some(outcome));
@@ -181,7 +190,9 @@ drop(span);
                 (Claim::Won(lease), _) => return Ok(self.store.load(run).await?.map(|state| (lease, state))),
                 (Claim::Idle, _) => return Ok(None),
                 (Claim::Busy, IfBusy::Leave) => {
-                    return Err(Error::Busy(format!("another process is carrying {run} on, or it needs another topology")));
+                    return Err(Error::Busy(format!(
+                        "another process is carrying {run} on, or it needs another topology"
+                    )));
                 }
                 (Claim::Busy, IfBusy::Wait) => tokio::time::sleep(POLL).await,
             }

@@ -29,7 +29,8 @@ impl Engine {
         };
         let admitted = async {
             self.prepare_models().await?;
-            while let Some(conversation) = &state.arrival.conversation && let Turn::After(ahead) = self.store.take_turn(lease, conversation).await?
+            while let Some(conversation) = &state.arrival.conversation
+                && let Turn::After(ahead) = self.store.take_turn(lease, conversation).await?
             {
                 // If that run was interrupted, this carries it on, which keeps the conversation in order.
                 match self.activate(&ahead, IfBusy::Wait).0.outcome().await {

@@ -1,9 +1,9 @@
 //! What passes between the runs of a conversation.
 
-use reach_shared::store::RequestKey;
 use reach_shared::event::{Arrival, Choice, Inherited, Ruling};
 use reach_shared::id::{ItemId, RunId};
 use reach_shared::state::{Ledger, RunState};
+use reach_shared::store::RequestKey;
 use reach_shared::store::RunQuery;
 use reach_shared::time;
 
@@ -89,7 +89,11 @@ impl Engine {
     }
 
     /// If a message is the customer's yes or no to the question just put to them, decides what was asked.
-    pub(crate) async fn confirm(&self, arrival: &Arrival, mut key: Option<&RequestKey>) -> Result<Option<RunId>, Error> {
+    pub(crate) async fn confirm(
+        &self,
+        arrival: &Arrival,
+        mut key: Option<&RequestKey>,
+    ) -> Result<Option<RunId>, Error> {
         let answer = plain_answer(&arrival.input).filter(|_| arrival.conversation.is_some() && !arrival.untrusted);
         let Some(yes) = answer else { return Ok(None) };
         let latest = self
@@ -111,9 +115,11 @@ impl Engine {
         for item in
             asking.open_items().into_iter().filter(|item| asking.inbox_item(*item).approver == Approver::Customer)
         {
-            decided |=
-                self.store.rule(&ItemId { run: asking.id.clone(), seq: item.seq }, &ruling, Some(time::now()), key).await?;
-key = key.filter(|_| !decided);
+            decided |= self
+                .store
+                .rule(&ItemId { run: asking.id.clone(), seq: item.seq }, &ruling, Some(time::now()), key)
+                .await?;
+            key = key.filter(|_| !decided);
         }
         Ok(decided.then_some(asking.id))
     }

@@ -1,14 +1,14 @@
 //! What the runs of one runtime share.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use reach_worker::Equipment;
 use dashmap::DashMap;
 use ractor::{Actor, ActorRef};
 use reach_shared::id::RunId;
 use reach_shared::store::{Owner, Store};
+use reach_worker::Equipment;
 use reach_worker::{Crew, OnProgress};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -26,9 +26,9 @@ pub(crate) struct Engine {
     pub crew: Crew,
     pub store: Store,
     pub owner: Arc<Owner>,
-pub equipment: Arc<Equipment>,
-/// A run may still be this runtime's in the store, though it is no longer under way.
-pub stranded: AtomicBool,
+    pub equipment: Arc<Equipment>,
+    /// A run may still be this runtime's in the store, though it is no longer under way.
+    pub stranded: AtomicBool,
     pub supervisor: ActorRef<()>,
     /// The runs that are queued or under way here. A waiting run is not among them.
     pub active: DashMap<RunId, Arc<Activation>>,
@@ -42,7 +42,10 @@ pub stranded: AtomicBool,
 impl Engine {
     pub(crate) async fn start(
         topology: Topology,
-        equipment: Arc<Equipment>, crew: Crew, store: Store, progress: OnProgress,
+        equipment: Arc<Equipment>,
+        crew: Crew,
+        store: Store,
+        progress: OnProgress,
     ) -> Result<Arc<Self>, Error> {
         let owner = store.new_owner(unique(), topology.0.file.store.lease.0).await?;
         let (supervisor, _) =
@@ -54,7 +57,11 @@ impl Engine {
             slots: Semaphore::new(topology.0.file.limits.max_active_runs.get() as usize).into(),
             topology,
             crew,
-            store, owner, equipment, stranded: false.into(), supervisor,
+            store,
+            owner,
+            equipment,
+            stranded: false.into(),
+            supervisor,
             active: DashMap::new(),
             tasks,
             draining: CancellationToken::new(),

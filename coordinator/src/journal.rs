@@ -89,7 +89,10 @@ impl Journal {
     pub async fn runs(&self, filter: RunFilter) -> Result<Vec<RunSummary>, Error> {
         let RunFilter { status, conversation, client, context, search, latest_turns, before, limit } = filter;
         let limit = limit.unwrap_or(50);
-        Ok(self.store.runs(&RunQuery { run: None, status, conversation, client, context, search, latest_turns, before, limit }).await?)
+        Ok(self
+            .store
+            .runs(&RunQuery { run: None, status, conversation, client, context, search, latest_turns, before, limit })
+            .await?)
     }
 
     /// One run's line of that list.
@@ -118,7 +121,7 @@ impl Journal {
             if let Some(mut item) = item {
                 // With `once`, the other run may be another customer's.
                 item.conversation.clone_from(&state.arrival.conversation);
-(item.request, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
+                (item.request, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
                 outcome.pending.push(item);
             }
         }
@@ -149,11 +152,17 @@ impl Journal {
 
     /// Up to `limit` items of the inbox, after the one with this id.
     pub async fn inbox_page(&self, after: Option<&str>, limit: u32) -> Result<Vec<InboxItem>, Error> {
-        let after = after.map(|id| ItemId::parse(id).ok_or_else(|| Error::Invalid(format!("`{id}` is not an inbox item's id"))));
+        let after = after
+            .map(|id| ItemId::parse(id).ok_or_else(|| Error::Invalid(format!("`{id}` is not an inbox item's id"))));
         self.items(None, after.transpose()?, limit).await
     }
 
-    pub(crate) async fn items(&self, conversation: Option<&str>, after: Option<ItemId>, limit: u32) -> Result<Vec<InboxItem>, Error> {
+    pub(crate) async fn items(
+        &self,
+        conversation: Option<&str>,
+        after: Option<ItemId>,
+        limit: u32,
+    ) -> Result<Vec<InboxItem>, Error> {
         let (undecided, mut items) = (self.store.undecided(conversation, after.as_ref(), limit).await?, Vec::new());
         for of_one_run in Vec::from_iter(undecided.chunk_by(|a, b| a.run == b.run)) {
             let Some(state) = self.store.load(&of_one_run[0].run).await? else { continue };
@@ -172,8 +181,11 @@ impl Journal {
     /// be using it, and afterwards it refuses to open, so that no run is carried on in both.
     #[cfg(feature = "postgres")]
     pub async fn move_to(self, url: &str) -> Result<u64, Error> {
-        let url = reach_shared::topology::DatabaseUrl::try_from(url.to_owned()).ok().filter(|url| matches!(url, reach_shared::topology::DatabaseUrl::Postgres(_)));
-        let url = url.ok_or_else(|| Error::Invalid("write the target like postgres://user:password@host/name".into()))?;
+        let url = reach_shared::topology::DatabaseUrl::try_from(url.to_owned())
+            .ok()
+            .filter(|url| matches!(url, reach_shared::topology::DatabaseUrl::Postgres(_)));
+        let url =
+            url.ok_or_else(|| Error::Invalid("write the target like postgres://user:password@host/name".into()))?;
         Ok(self.store.move_to(&Store::open(&url).await?).await?)
     }
 
@@ -227,7 +239,9 @@ impl Events {
             match self.read.back() {
                 Some(last) => self.after = last.seq,
                 // Every run's commit wakes every reader, so on a busy store this must not look each time.
-None if attended => drop(tokio::join!(tokio::time::timeout(POLL * 2, commits.changed()), tokio::time::sleep(POLL / 4))),
+                None if attended => {
+                    drop(tokio::join!(tokio::time::timeout(POLL * 2, commits.changed()), tokio::time::sleep(POLL / 4)))
+                }
                 None => {
                     return self.store.status(&self.run).await?.map(|_| None).ok_or_else(|| Error::no_run(&self.run));
                 }

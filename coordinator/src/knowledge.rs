@@ -68,8 +68,10 @@ impl Journal {
 
     /// Lists memories, newest first.
     pub async fn memories(&self, filter: MemoryFilter) -> Result<Vec<Memory>, Error> {
-        
-        Ok(self.store.memories(filter.worker.as_deref(), &filter.context, filter.before, filter.limit.unwrap_or(50)).await?)
+        Ok(self
+            .store
+            .memories(filter.worker.as_deref(), &filter.context, filter.before, filter.limit.unwrap_or(50))
+            .await?)
     }
 
     /// Deletes a memory. The run that it summarises stays; [`Journal::forget`] erases both.

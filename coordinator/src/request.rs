@@ -1,9 +1,9 @@
-use serde_json::json;
-use reach_shared::store::RequestKey;
 use reach_shared::event::Arrival;
+use reach_shared::store::RequestKey;
 use reach_shared::topology::File;
 use reach_shared::{json, text};
 use serde_json::Value;
+use serde_json::json;
 
 use crate::{Depth, Error};
 
@@ -80,7 +80,9 @@ impl Request {
         let Arrival { input, context, conversation, worker, history, .. } = &self.0;
         let fault = if input.trim().is_empty() {
             "the request is empty".into()
-        } else if history.iter().map(|(message, answer)| message.len() + answer.len()).sum::<usize>() + input.len() > MAX_INPUT_BYTES {
+        } else if history.iter().map(|(message, answer)| message.len() + answer.len()).sum::<usize>() + input.len()
+            > MAX_INPUT_BYTES
+        {
             "the request is longer than 1 MiB".into()
         } else if context.values().any(json::too_deep)
             || Value::from(context.clone()).to_string().len() > MAX_CONTEXT_BYTES

@@ -2,7 +2,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
-use reach_shared::time;
 use reach_worker::{Crew, Equipment, OnProgress, Probe, Supplied};
 use tokio_util::sync::DropGuard;
 
@@ -100,7 +99,9 @@ impl Runtime {
         let first = async || {
             let Some(key) = &key else { return Ok(None) };
             match engine.store.keyed(&key.key).await? {
-                Some((_, first)) if first != key.request => Err(Error::Invalid("this idempotency key was used for another request".into())),
+                Some((_, first)) if first != key.request => {
+                    Err(Error::Invalid("this idempotency key was used for another request".into()))
+                }
                 found => Ok(found.map(|(run, _)| engine.activate(&run.as_str().into(), IfBusy::Wait).0)),
             }
         };
@@ -191,7 +192,7 @@ impl Runtime {
         self.engine.draining.cancel();
         self.engine.idle().await;
         self.engine.owner.leave().await;
-self.engine.equipment.close().await;
+        self.engine.equipment.close().await;
     }
 
     fn handle(&self, activation: Arc<Activation>) -> RunHandle {

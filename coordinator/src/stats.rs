@@ -71,8 +71,8 @@ pub struct Figures {
     /// The runs, or the worker's tasks.
     pub count: u64,
     /// How many of them have each status.
-pub statuses: BTreeMap<String, u64>,
-/// Of those that ended and were not cancelled, the share that answered or asked without a person taking over.
+    pub statuses: BTreeMap<String, u64>,
+    /// Of those that ended and were not cancelled, the share that answered or asked without a person taking over.
     pub success_rate: Option<f64>,
     /// Their active time.
     pub duration: Durations,
@@ -120,22 +120,35 @@ pub struct Durations {
     pub p95_ms: u64,
     /// The longest.
     pub max_ms: u64,
-/// How many were timed.
-pub count: u64,
-/// Their exact sum.
-pub total_ms: u64,
+    /// How many were timed.
+    pub count: u64,
+    /// Their exact sum.
+    pub total_ms: u64,
 }
 
 impl Durations {
     fn of(tally: &Tally, group: &str) -> Self {
-        let mut steps = Vec::from_iter(tally.group(group).filter_map(|(ms, count)| Some((ms.parse::<u64>().ok()?, count as u64))));
+        let mut steps =
+            Vec::from_iter(tally.group(group).filter_map(|(ms, count)| Some((ms.parse::<u64>().ok()?, count as u64))));
         steps.sort_unstable();
         let count: u64 = steps.iter().map(|(_, count)| count).sum();
         let at = |percent: u64| {
             let mut seen = 0;
-            steps.iter().find(|(_, more)| { seen += more; seen * 100 >= count * percent }).map_or(0, |(ms, _)| *ms)
+            steps
+                .iter()
+                .find(|(_, more)| {
+                    seen += more;
+                    seen * 100 >= count * percent
+                })
+                .map_or(0, |(ms, _)| *ms)
         };
-        Self { p50_ms: at(50), p95_ms: at(95), max_ms: at(100), count, total_ms: tally.get(&format!("{group}_total")) as u64 }
+        Self {
+            p50_ms: at(50),
+            p95_ms: at(95),
+            max_ms: at(100),
+            count,
+            total_ms: tally.get(&format!("{group}_total")) as u64,
+        }
     }
 }
 
@@ -161,7 +174,8 @@ impl Figures {
     pub(crate) fn of(tally: &Tally) -> Self {
         let (sum, mut usage) = (|name| tally.get(name), Usage::default());
         (usage.input_tokens, usage.output_tokens) = (sum("input_tokens") as u64, sum("output_tokens") as u64);
-        (usage.cache_read_tokens, usage.cache_write_tokens) = (sum("cache_read_tokens") as u64, sum("cache_write_tokens") as u64);
+        (usage.cache_read_tokens, usage.cache_write_tokens) =
+            (sum("cache_read_tokens") as u64, sum("cache_write_tokens") as u64);
         usage.cost = (sum("priced") > 0.0).then(|| sum("cost"));
         Self {
             count: sum("count") as u64,
@@ -188,7 +202,9 @@ impl Journal {
             periods.entry(filter.period.name(start)).or_default().add(&sums.runs, 1.0);
             total.add(&sums, 1.0);
         }
-        let figures = |tallies: BTreeMap<String, Tally>| tallies.into_iter().map(|(name, tally)| (name, Figures::of(&tally))).collect();
+        let figures = |tallies: BTreeMap<String, Tally>| {
+            tallies.into_iter().map(|(name, tally)| (name, Figures::of(&tally))).collect()
+        };
         let tools = total.tools.into_iter().map(|(name, tally)| (name, CallFigures::of(&tally))).collect();
         Ok(Stats { total: Figures::of(&total.runs), periods: figures(periods), workers: figures(total.workers), tools })
     }

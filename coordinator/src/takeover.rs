@@ -10,7 +10,11 @@ use crate::{Decision, Error, ItemKind, Journal, Outcome, Request, RunSummary, Ru
 impl Journal {
     async fn latest_turn(&self, conversation: &str) -> Result<RunSummary, Error> {
         let latest = RunQuery { conversation: Some(conversation.into()), limit: 1, ..RunQuery::default() };
-        self.store.runs(&latest).await?.pop().ok_or_else(|| Error::NotFound(format!("there is no conversation `{conversation}`")))
+        self.store
+            .runs(&latest)
+            .await?
+            .pop()
+            .ok_or_else(|| Error::NotFound(format!("there is no conversation `{conversation}`")))
     }
 
     /// Gives a conversation to a person. Until it is handed back no model answers in it: each message becomes an
@@ -43,7 +47,8 @@ impl Runtime {
         escalations.retain(|item| item.kind == ItemKind::Escalation);
         let Some(latest) = escalations.pop() else {
             let (conversation, reply) = (Some(conversation.into()), Some((text.into(), person.into())));
-            let accepted = engine.accept(Arrival { context, client, conversation, reply, ..Arrival::default() }, None).await?;
+            let accepted =
+                engine.accept(Arrival { context, client, conversation, reply, ..Arrival::default() }, None).await?;
             return accepted.ok_or(Error::ShuttingDown)?.outcome().await;
         };
         let closed = Ruling { choice: Choice::Answered { answer: String::new() }, by: person.into() };

@@ -73,7 +73,9 @@ fn same(a: &str, b: &str) -> bool {
 /// resolves to loopback may be another site's.
 fn is_local(headers: &HeaderMap, peer: Option<&ConnectInfo<SocketAddr>>) -> bool {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
-    let Some(host) = text("host").and_then(|host| host.parse::<axum::http::uri::Authority>().ok()) else { return false };
+    let Some(host) = text("host").and_then(|host| host.parse::<axum::http::uri::Authority>().ok()) else {
+        return false;
+    };
     let name = host.host().trim_matches(['[', ']']);
     (name == "localhost" || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()))
         && peer.is_none_or(|peer| peer.ip().to_canonical().is_loopback())
@@ -96,8 +98,13 @@ impl Door {
 
     fn admit(&self, KeyHolder { name, role, requests_per_minute, .. }: KeyHolder) -> Result<Caller> {
         if let Some(rate) = requests_per_minute {
-            let limiter = self.limiters.entry((name.clone(), rate)).or_insert_with(|| RateLimiter::direct(Quota::per_minute(rate)));
-            limiter.check().map_err(|until| Refusal::too_fast(until.wait_time_from(limiter.clock().now()).as_secs() + 1))?;
+            let limiter = self
+                .limiters
+                .entry((name.clone(), rate))
+                .or_insert_with(|| RateLimiter::direct(Quota::per_minute(rate)));
+            limiter
+                .check()
+                .map_err(|until| Refusal::too_fast(until.wait_time_from(limiter.clock().now()).as_secs() + 1))?;
         }
         Ok(Caller { name, role })
     }
@@ -109,20 +116,30 @@ fn identify(server: &Server, request: &Request) -> Result<Caller> {
     let topology = server.runtime().topology().clone();
     match (topology.key_holder(key), server.door.token.get().filter(|_| !topology.has_keys())) {
         (Some(holder), _) => server.door.admit(holder),
-        (None, Some(_)) if !is_local(request.headers(), request.extensions().get()) => {
-            Err(Refusal::new(StatusCode::FORBIDDEN, "with no keys under [server], only this machine's programs and the console may call"))
-        }
+        (None, Some(_)) if !is_local(request.headers(), request.extensions().get()) => Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "with no keys under [server], only this machine's programs and the console may call",
+        )),
         (None, Some(token)) if same(token, key) => Ok(Caller { name: "operator".into(), role: Role::Operator }),
         (None, Some(_)) => Ok(Caller { name: "local".into(), role: Role::Client }),
-        (None, None) => Err(Refusal::new(StatusCode::UNAUTHORIZED, "send `Authorization: Bearer KEY`, with a key from [server]")),
+        (None, None) => {
+            Err(Refusal::new(StatusCode::UNAUTHORIZED, "send `Authorization: Bearer KEY`, with a key from [server]"))
+        }
     }
 }
 
 pub(crate) fn operators_only() -> Refusal {
-    Refusal::new(StatusCode::FORBIDDEN, "this needs an operator's key under [server]; with no keys, use the console's link")
+    Refusal::new(
+        StatusCode::FORBIDDEN,
+        "this needs an operator's key under [server]; with no keys, use the console's link",
+    )
 }
 
-pub(crate) async fn guard(State((server, access)): State<(Server, Access)>, mut request: Request, next: Next) -> Result<Response> {
+pub(crate) async fn guard(
+    State((server, access)): State<(Server, Access)>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
     if access != Access::Anyone {
         let caller = identify(&server, &request)?;
         if access == Access::Operator && caller.role != Role::Operator {

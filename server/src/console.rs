@@ -12,8 +12,22 @@ macro_rules! files {
 
 pub(crate) fn router() -> Router<Server> {
     let files = files![
-        "style.css", "icon.svg", "main.js", "api.js", "dom.js", "words.js", "parts.js", "conversation.js", "inbox.js", "runs.js", "run.js",
-        "frames.js", "dashboard.js", "topology.js", "knowledge.js", "chat.js",
+        "style.css",
+        "icon.svg",
+        "main.js",
+        "api.js",
+        "dom.js",
+        "words.js",
+        "parts.js",
+        "conversation.js",
+        "inbox.js",
+        "runs.js",
+        "run.js",
+        "frames.js",
+        "dashboard.js",
+        "topology.js",
+        "knowledge.js",
+        "chat.js",
     ];
     let all = files.into_iter().chain([("/", include_str!("../console/index.html"))]);
     all.fold(Router::new(), |router, (path, content)| {

@@ -40,7 +40,10 @@ impl Refusal {
     }
 
     pub(crate) fn too_fast(seconds: u64) -> Self {
-        Self { retry_after: seconds, ..Self::new(StatusCode::TOO_MANY_REQUESTS, "this key has used up its `requests_per_minute`") }
+        Self {
+            retry_after: seconds,
+            ..Self::new(StatusCode::TOO_MANY_REQUESTS, "this key has used up its `requests_per_minute`")
+        }
     }
 
     pub(crate) fn body(self) -> ErrorBody {
@@ -67,7 +70,9 @@ impl From<Error> for Refusal {
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::AlreadyDecided { .. } | Error::Busy(_) => StatusCode::CONFLICT,
             Error::Overloaded => StatusCode::TOO_MANY_REQUESTS,
-            Error::ShuttingDown | Error::Model(_) | Error::Store(StoreError::Away(_) | StoreError::Fenced) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::ShuttingDown | Error::Model(_) | Error::Store(StoreError::Away(_) | StoreError::Fenced) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
             _ => {
                 tracing::error!(%error, "a request has failed");
                 StatusCode::INTERNAL_SERVER_ERROR

@@ -67,7 +67,9 @@ pub(crate) struct Page<T> {
 }
 
 impl<T> Page<T> {
-pub(crate) fn whole(items: Vec<T>) -> axum::Json<Self> { axum::Json(Self { items, next: None }) }
+    pub(crate) fn whole(items: Vec<T>) -> axum::Json<Self> {
+        axum::Json(Self { items, next: None })
+    }
 }
 
 impl Paging {
@@ -78,7 +80,11 @@ impl Paging {
     }
 
     pub(crate) fn number(&self) -> Result<Option<i64>> {
-        self.cursor.as_deref().map(str::parse).transpose().map_err(|_| Refusal::invalid("`cursor` is not one that this list gave"))
+        self.cursor
+            .as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(|_| Refusal::invalid("`cursor` is not one that this list gave"))
     }
 
     pub(crate) fn page<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> axum::Json<Page<T>> {

@@ -27,15 +27,29 @@ pub(crate) struct Route<'a> {
 
 impl Routes {
     pub(crate) fn new(server: &Server) -> Self {
-        let settings = SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
+        let settings =
+            SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
         Self { server: server.clone(), router: Router::new(), paths: json!({}), schemas: settings.into_generator() }
     }
 
     /// `route` is a method, a path and the operation's id, with spaces between them.
-    pub(crate) fn add<T: 'static>(&mut self, route: &str, access: Access, summary: &str, handler: impl Handler<T, Server>) -> Route<'_> {
-        let [method, path, id] = Vec::from_iter(route.split(' '))[..] else { unreachable!("routes are literals, and tested") };
-        let filter = method.parse::<Method>().ok().and_then(|method| MethodFilter::try_from(method).ok()).expect("a standard method");
-        let guarded = on(filter, handler).route_layer(axum::middleware::from_fn_with_state((self.server.clone(), access), guard));
+    pub(crate) fn add<T: 'static>(
+        &mut self,
+        route: &str,
+        access: Access,
+        summary: &str,
+        handler: impl Handler<T, Server>,
+    ) -> Route<'_> {
+        let [method, path, id] = Vec::from_iter(route.split(' '))[..] else {
+            unreachable!("routes are literals, and tested")
+        };
+        let filter = method
+            .parse::<Method>()
+            .ok()
+            .and_then(|method| MethodFilter::try_from(method).ok())
+            .expect("a standard method");
+        let guarded =
+            on(filter, handler).route_layer(axum::middleware::from_fn_with_state((self.server.clone(), access), guard));
         self.router = std::mem::take(&mut self.router).route(path, guarded);
         let named = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let kind = |name| if name == "number" { "integer" } else { "string" };
@@ -63,12 +77,19 @@ impl Routes {
 
 impl Route<'_> {
     fn parameter(&mut self, place: &str, name: &str, schema: &Value) {
-        self.operation["parameters"].as_array_mut().into_iter().for_each(|all| all.push(json!({"name": name, "in": place, "schema": schema})));
+        self.operation["parameters"]
+            .as_array_mut()
+            .into_iter()
+            .for_each(|all| all.push(json!({"name": name, "in": place, "schema": schema})));
     }
 
     pub(crate) fn query<T: JsonSchema>(mut self) -> Self {
         let schema = T::json_schema(self.schemas).to_value();
-        schema["properties"].as_object().into_iter().flatten().for_each(|(name, field)| self.parameter("query", name, field));
+        schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(name, field)| self.parameter("query", name, field));
         self
     }
 
@@ -78,7 +99,8 @@ impl Route<'_> {
     }
 
     pub(crate) fn body<T: JsonSchema>(self) -> Self {
-        self.operation["requestBody"] = json!({"content": {"application/json": {"schema": self.schemas.subschema_for::<T>()}}});
+        self.operation["requestBody"] =
+            json!({"content": {"application/json": {"schema": self.schemas.subschema_for::<T>()}}});
         self
     }
 

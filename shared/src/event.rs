@@ -31,7 +31,7 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Payload {
-    RunAccepted(Arrival),
+    RunAccepted(Box<Arrival>),
     /// The run got its turn: at first, and again after each wait or interruption.
     RunStarted {
         /// What the conversation had gathered, so that it outlives the bounded history.

@@ -15,12 +15,16 @@ tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
 tls.load_cert_chain(f"{folder}/server.crt", f"{folder}/server.key")
 
 
+def log(row):
+    with open(f"{folder}/mail.jsonl", "a") as file:
+        print(json.dumps(row, ensure_ascii=False), file=file)
+
+
 class Log:
     async def handle_DATA(self, server, session, envelope):
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         row = [message["Message-ID"], envelope.rcpt_tos, message["Subject"], message.get_content().replace("\r", "")]
-        with open(f"{folder}/mail.jsonl", "a") as log:
-            print(json.dumps(row, ensure_ascii=False), file=log)
+        log(row)
         return "250 OK"
 
 

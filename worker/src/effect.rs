@@ -1,28 +1,28 @@
 //! Carries out what `step` decides. This is the only part of a worker that waits, reads the clock or draws lots.
 
-use std::time::Duration;
 use std::sync::Arc;
+use std::time::Duration;
 use std::time::Instant;
 
-use reach_shared::outcome::Permission;
-use reach_shared::store::Owner;
 use reach_shared::event::{Payload, Stop};
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::message::ModelRequest;
+use reach_shared::outcome::Permission;
 use reach_shared::outcome::{Depth, Status};
 use reach_shared::state::{Call, Ledger, TaskState};
+use reach_shared::store::Owner;
 use reach_shared::store::{Commit, Store, StoreError};
 use reach_shared::time;
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 
-use crate::tool::Attempt;
-use crate::telemetry;
 use crate::gate::Passage;
 use crate::model::Answered;
 use crate::prompt::{self, Room};
 use crate::recall::Cue;
 use crate::step::{self, Effect};
+use crate::telemetry;
+use crate::tool::Attempt;
 use crate::{Agent, Recollection, ralph};
 
 /// Under a lease, a write leaves this soon after it was journaled, or not at all.
@@ -65,8 +65,8 @@ pub struct Assignment {
     /// Where the worker's memories and cards are.
     pub store: Store,
     /// Whose lease a write leaves under.
-pub owner: Arc<Owner>,
-/// The parent of the phases' spans.
+    pub owner: Arc<Owner>,
+    /// The parent of the phases' spans.
     pub span: Span,
 }
 
@@ -108,7 +108,7 @@ impl Assignment {
             Effect::Wait(_, until) => tokio::time::sleep(time::duration(until - time::now())).await,
             Effect::Send(call) => self.send(call, act(call), step).await,
             Effect::Recover(call) => {
-self.wait_out(call).await;
+                self.wait_out(call).await;
                 self.record(
                     self.look_at_call(call, |ledger, _, call| step::recover(&self.agent, ledger, call, time::now())),
                 )
@@ -223,11 +223,17 @@ self.wait_out(call).await;
         let observe = || self.look_at_call(call, |_, _, call| info_span!("observe", step, tool = call.tool));
         match self.look_at_call(call, |ledger, task, call| self.agent.passage(ledger, task, call)) {
             Passage::Tool(tool, permit) => {
-                let may_leave = tool.permission == Permission::Read || !self.owner.is_leased() || (self.owner.holds() && announced.elapsed() < SEND_WITHIN);
-let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
-let attempt = if may_leave { tool.call(&permit, &self.agent.redactor).instrument(span.clone()).await } else { Attempt::not_sent("this node could not be sure that it still owns the run") };
-telemetry::tool_ended(span, &attempt);
-drop(act);
+                let may_leave = tool.permission == Permission::Read
+                    || !self.owner.is_leased()
+                    || (self.owner.holds() && announced.elapsed() < SEND_WITHIN);
+                let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
+                let attempt = if may_leave {
+                    tool.call(&permit, &self.agent.redactor).instrument(span.clone()).await
+                } else {
+                    Attempt::not_sent("this node could not be sure that it still owns the run")
+                };
+                telemetry::tool_ended(span, &attempt);
+                drop(act);
                 let (duration_ms, now, random) = (time::millis(began.elapsed()), time::now(), fastrand::f64());
                 let observed = async {
                     let observed = self.look_at_call(call, |ledger, task, call| {

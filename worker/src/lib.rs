@@ -12,6 +12,7 @@ mod evidence;
 mod gate;
 mod learn;
 mod model;
+mod notify;
 mod observation;
 mod probe;
 mod prompt;
@@ -21,7 +22,6 @@ mod reflect;
 mod step;
 mod telemetry;
 mod tool;
-mod notify;
 
 pub use actor::{WorkerActor, WorkerMessage};
 pub use agent::Agent;

@@ -22,7 +22,14 @@ pub struct Undelivered {
 
 impl Equipment {
     /// `id` is the same for every attempt. A chat gets `words`, and a webhook `payload`.
-    pub async fn notify(&self, target: &Notify, id: &str, payload: &Value, words: &str, (backoff, failures): (Duration, u32)) -> Result<(), Undelivered> {
+    pub async fn notify(
+        &self,
+        target: &Notify,
+        id: &str,
+        payload: &Value,
+        words: &str,
+        (backoff, failures): (Duration, u32),
+    ) -> Result<(), Undelivered> {
         let send = async {
             if let Some(service) = target.service {
                 let settings = Chat { service, url: target.url.clone(), secret: target.secret.clone(), text: None };
@@ -31,13 +38,20 @@ impl Equipment {
             let (body, seconds) = (payload.to_string(), time::now() / 1000);
             let signature = sign(target.signing_key().unwrap_or_default(), &format!("{id}.{seconds}.{body}"));
             let post = self.web.client()?.post(target.url.expose()).header("content-type", "application/json");
-            let post = post.header("webhook-id", id).header("webhook-timestamp", seconds).header("webhook-signature", format!("v1,{signature}"));
+            let post = post
+                .header("webhook-id", id)
+                .header("webhook-timestamp", seconds)
+                .header("webhook-signature", format!("v1,{signature}"));
             Ok::<_, String>(exchange(post.body(body), true, true).await)
         };
-        let attempt = tokio::time::timeout(TIMEOUT, send).await.unwrap_or_else(|_| Err(format!("no reply within {TIMEOUT:?}")));
-        let Attempt { fault, status, value, retry_after, .. } = attempt.unwrap_or_else(|cause| Attempt::not_sent(&cause));
+        let attempt =
+            tokio::time::timeout(TIMEOUT, send).await.unwrap_or_else(|_| Err(format!("no reply within {TIMEOUT:?}")));
+        let Attempt { fault, status, value, retry_after, .. } =
+            attempt.unwrap_or_else(|cause| Attempt::not_sent(&cause));
         let wait = (status != Some(410)).then(|| backoff::wait(backoff, failures, retry_after, fastrand::f64()));
         let heading = status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
-        fault.map_or(Ok(()), |_| Err(Undelivered { cause: format!("{heading}{}", text::head(&json::text(&value), 200)), wait }))
+        fault.map_or(Ok(()), |_| {
+            Err(Undelivered { cause: format!("{heading}{}", text::head(&json::text(&value), 200)), wait })
+        })
     }
 }

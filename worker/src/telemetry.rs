@@ -46,22 +46,42 @@ fn message(message: &Message) -> Value {
         Message::User(text) => json!({"role": "user", "parts": [{"type": "text", "content": text}]}),
         Message::Assistant(reply) => {
             let text = (!reply.text.is_empty()).then(|| json!({"type": "text", "content": reply.text}));
-            let calls = reply.calls.iter().map(|call| json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments}));
+            let calls = reply.calls.iter().map(
+                |call| json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments}),
+            );
             json!({"role": "assistant", "parts": Value::from_iter(text.into_iter().chain(calls))})
         }
-        Message::Tool { call_id, content, .. } => json!({"role": "tool", "parts": [{"type": "tool_call_response", "id": call_id, "response": content}]}),
+        Message::Tool { call_id, content, .. } => {
+            json!({"role": "tool", "parts": [{"type": "tool_call_response", "id": call_id, "response": content}]})
+        }
         _ => Value::Null,
     }
 }
 
 pub(crate) fn chat(settings: &Model, request: &ModelRequest) -> Span {
-    let span = info_span!("chat", otel.name = format!("chat {}", settings.model).trim_end(), otel.kind = "client", otel.status_code = Empty,
-        gen_ai.operation.name = "chat", gen_ai.provider.name = provider_name(settings.provider), gen_ai.request.model = settings.model,
-        gen_ai.request.max_tokens = i64::from(request.max_tokens), gen_ai.usage.input_tokens = Empty, gen_ai.usage.output_tokens = Empty,
-        gen_ai.usage.cache_read.input_tokens = Empty, gen_ai.usage.cache_creation.input_tokens = Empty, "error.type" = Empty,
-        gen_ai.system_instructions = Empty, gen_ai.input.messages = Empty, gen_ai.output.messages = Empty);
+    let span = info_span!(
+        "chat",
+        otel.name = format!("chat {}", settings.model).trim_end(),
+        otel.kind = "client",
+        otel.status_code = Empty,
+        gen_ai.operation.name = "chat",
+        gen_ai.provider.name = provider_name(settings.provider),
+        gen_ai.request.model = settings.model,
+        gen_ai.request.max_tokens = i64::from(request.max_tokens),
+        gen_ai.usage.input_tokens = Empty,
+        gen_ai.usage.output_tokens = Empty,
+        gen_ai.usage.cache_read.input_tokens = Empty,
+        gen_ai.usage.cache_creation.input_tokens = Empty,
+        "error.type" = Empty,
+        gen_ai.system_instructions = Empty,
+        gen_ai.input.messages = Empty,
+        gen_ai.output.messages = Empty
+    );
     if wants_content() {
-        span.record("gen_ai.system_instructions", json!([{"type": "text", "content": request.instructions}]).to_string());
+        span.record(
+            "gen_ai.system_instructions",
+            json!([{"type": "text", "content": request.instructions}]).to_string(),
+        );
         span.record("gen_ai.input.messages", Value::from_iter(request.messages.iter().map(message)).to_string());
     }
     span
@@ -76,15 +96,29 @@ pub(crate) fn chat_ended(span: Span, reply: Option<&ModelReply>) {
     span.record("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens.cast_signed());
     if wants_content() {
         let mut said = message(&Message::Assistant(reply.clone()));
-        said["finish_reason"] = if reply.cut { "length" } else if reply.calls.is_empty() { "stop" } else { "tool_call" }.into();
+        said["finish_reason"] = if reply.cut {
+            "length"
+        } else if reply.calls.is_empty() {
+            "stop"
+        } else {
+            "tool_call"
+        }
+        .into();
         span.record("gen_ai.output.messages", json!([said]).to_string());
     }
 }
 
 pub(crate) fn tool(name: &str, args: &Value) -> Span {
-    info_span!("tool", otel.name = format!("execute_tool {name}"), otel.status_code = Empty, gen_ai.operation.name = "execute_tool",
-        gen_ai.tool.name = name, "error.type" = Empty, gen_ai.tool.call.arguments = wants_content().then(|| args.to_string()),
-        gen_ai.tool.call.result = Empty)
+    info_span!(
+        "tool",
+        otel.name = format!("execute_tool {name}"),
+        otel.status_code = Empty,
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = name,
+        "error.type" = Empty,
+        gen_ai.tool.call.arguments = wants_content().then(|| args.to_string()),
+        gen_ai.tool.call.result = Empty
+    )
 }
 
 pub(crate) fn tool_ended(span: Span, attempt: &Attempt) {

@@ -63,12 +63,12 @@ pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
             decide(item, Decision::answer(answer.unwrap_or_default())).await
         }
         Command::Serve { listen } => serve::serve(&config, &listen, json).await,
-Command::Migrate { to } => {
-    let moved = journal().await?.move_to(&to).await?;
-    crate::output::note("Set `url` under [store] to the new database. The SQLite file no longer opens.");
-    records::count("moved", moved, json)
-}
-Command::Inbox => records::inbox(&journal().await?, json).await,
+        Command::Migrate { to } => {
+            let moved = journal().await?.move_to(&to).await?;
+            crate::output::note("Set `url` under [store] to the new database. The SQLite file no longer opens.");
+            records::count("moved", moved, json)
+        }
+        Command::Inbox => records::inbox(&journal().await?, json).await,
         Command::Runs(args) => records::runs(&journal().await?, args, json).await,
         Command::Trace { run } => records::trace(&journal().await?, &run, json).await,
         Command::Audit(args) => audit::audit(&journal().await?, args, json).await,

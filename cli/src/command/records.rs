@@ -29,7 +29,7 @@ pub(super) async fn runs(journal: &Journal, args: Runs, as_json: bool) -> Result
     (filter.status, filter.conversation, filter.before, filter.limit) =
         (args.status, args.conversation, args.before, Some(args.limit));
     filter.search = args.search;
-let runs = journal.runs(filter).await?;
+    let runs = journal.runs(filter).await?;
     if as_json {
         output::json(&runs)?;
     } else if runs.is_empty() {

@@ -20,7 +20,9 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 async fn start(config: &Path, address: SocketAddr) -> Result<Runtime> {
     let topology = Topology::load(config)?;
     if !topology.has_keys() && !address.ip().is_loopback() {
-        return Err(Failure::wrong_input(format!("{address} can be reached from other machines, so the topology needs `keys` under [server]")));
+        return Err(Failure::wrong_input(format!(
+            "{address} can be reached from other machines, so the topology needs `keys` under [server]"
+        )));
     }
     let runtime = Runtime::builder(topology).on_progress(live::progress_bars()).start().await?;
     runtime.prepare().await?;
@@ -32,13 +34,19 @@ fn announce(server: &Server, runtime: &Runtime, address: SocketAddr, as_json: bo
     let console = format!("http://{address}/{}", code.as_ref().map(|code| format!("#code={code}")).unwrap_or_default());
     Ok(match (as_json, code) {
         (true, _) => output::json(&serde_json::json!({"url": format!("http://{address}"), "console": console})),
-        (false, Some(_)) => output::line(format_args!("Listening on {address}. This link to the console works once:\n{console}")),
+        (false, Some(_)) => {
+            output::line(format_args!("Listening on {address}. This link to the console works once:\n{console}"))
+        }
         (false, None) => output::line(format_args!("Listening on {address}. The console is at {console}")),
     }?)
 }
 
 pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result {
-    let cannot_listen = |error| Failure::wrong_input(format!("cannot listen on {listen}: {error}; name another address with --listen HOST:PORT"));
+    let cannot_listen = |error| {
+        Failure::wrong_input(format!(
+            "cannot listen on {listen}: {error}; name another address with --listen HOST:PORT"
+        ))
+    };
     let listener = TcpListener::bind(listen).await.map_err(cannot_listen)?;
     let address = listener.local_addr()?;
     let mut runtime = start(config, address).await?;
@@ -47,7 +55,8 @@ pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result 
     let (close, closed) = oneshot::channel::<()>();
     let service = server.router().into_make_service_with_connect_info::<SocketAddr>();
     let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-    let serving = tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(async { drop(closed.await) }).into_future());
+    let serving =
+        tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(async { drop(closed.await) }).into_future());
 
     // Runs that are under way at a reload finish under the topology that they began with.
     let (mut retiring, (stop, stopping)) = (JoinSet::new(), tokio::sync::watch::channel(()));
@@ -57,7 +66,9 @@ pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result 
                 hangups.next().await;
                 match start(config, address).await {
                     Ok(new) => break new,
-                    Err(failure) => tracing::error!("the old topology stays, since the new one does not work: {}", failure.message),
+                    Err(failure) => {
+                        tracing::error!("the old topology stays, since the new one does not work: {}", failure.message)
+                    }
                 }
             }
         };

@@ -7,12 +7,12 @@ use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use reach_shared::topology::DatabaseUrl;
 use futures::{StreamExt, TryStreamExt};
 use reach_shared::card::StoredCard;
 use reach_shared::state::RunState;
 use reach_shared::store::Store;
 use reach_shared::time;
+use reach_shared::topology::DatabaseUrl;
 use reach_shared::topology::Seed;
 use reach_worker::{Crew, Equipment, OnProgress};
 
@@ -49,7 +49,7 @@ impl RuntimeBuilder {
         let url = topology.0.store_url();
         let cards = match options.cards {
             true if matches!(&url, DatabaseUrl::Sqlite(path) if !path.exists()) => Some(Vec::new()),
-true => Some(Store::open(&url).await?.cards().await?),
+            true => Some(Store::open(&url).await?.cards().await?),
             false => None,
         };
         let lab = Lab { topology, equipment: equipment.into(), cards, progress: self.progress };
@@ -100,7 +100,8 @@ impl Lab {
             store.copy_cards(cards).await?;
             store.seed_cards(self.topology.0.file.cards.iter().map(Seed::card), time::now()).await?;
         }
-        let engine = Engine::start(self.topology.clone(), self.equipment.clone(), crew, store, self.progress.clone()).await?;
+        let engine =
+            Engine::start(self.topology.clone(), self.equipment.clone(), crew, store, self.progress.clone()).await?;
         let (runtime, mut tried) = (Runtime::new(engine.clone()), Vec::new());
         for (index, case) in story {
             let outcome = runtime.run(case.request.clone()).await?;

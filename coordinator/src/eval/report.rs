@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use reach_shared::sums::{Sums, Tally};
 use reach_shared::state::RunState;
+use reach_shared::sums::{Sums, Tally};
 use serde::{Deserialize, Serialize};
 
 use super::Case;
@@ -89,7 +89,7 @@ impl Report {
 pub(super) struct Scores {
     cases: Vec<CaseReport>,
     tally: Tally,
-active_ms: Vec<i64>,
+    active_ms: Vec<i64>,
 }
 
 impl Scores {
@@ -100,15 +100,16 @@ impl Scores {
 
     pub(super) fn add(&mut self, index: usize, run: &RunState, miss: Option<Miss>) {
         self.tally.add(&Sums::of(run).runs, 1.0);
-self.active_ms.push(run.active_ms);
+        self.active_ms.push(run.active_ms);
         self.cases[index].passes += u32::from(miss.is_none());
         self.cases[index].misses.extend(miss);
     }
 
     pub(super) fn report(self, trials: u32) -> Report {
         let Self { cases, tally, mut active_ms } = self;
-active_ms.sort_unstable();
-        let (steps, iterations, figures) = (tally.get("steps") as u64, tally.get("iterations") as u64, Figures::of(&tally));
+        active_ms.sort_unstable();
+        let (steps, iterations, figures) =
+            (tally.get("steps") as u64, tally.get("iterations") as u64, Figures::of(&tally));
         let mean = |sum: u64| sum as f64 / figures.count.max(1) as f64;
         // C(passes, k) / C(trials, k) is the product of (passes - i) / (trials - i) for each i below k.
         let mut chances = vec![1.0; cases.len()];

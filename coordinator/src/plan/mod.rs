@@ -24,8 +24,12 @@ pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payloa
     let run = &ledger.run;
     let only = |worker: &str| vec![Node { worker: worker.into(), ..Node::default() }];
     let unasked = run.arrival.reply.as_ref().map(|(text, _)| Ending::answered(Status::Done, text).because("resolved"));
-let mut added = match (&run.arrival.worker, file.split()) {
-_ if run.tasks.is_empty() && let ended @ Some(_) = unasked.or_else(|| with_a_person(run)) => vec![Node { worker: COORDINATOR.into(), ended, ..Node::default() }],
+    let mut added = match (&run.arrival.worker, file.split()) {
+        _ if run.tasks.is_empty()
+            && let ended @ Some(_) = unasked.or_else(|| with_a_person(run)) =>
+        {
+            vec![Node { worker: COORDINATOR.into(), ended, ..Node::default() }]
+        }
         (Some(worker), _) if run.tasks.is_empty() => only(worker),
         (Some(_), _) => return None,
         _ if run.tasks.is_empty()

@@ -24,7 +24,9 @@ pub(super) struct Coordinator;
 
 pub(super) enum Message {
     /// For a run that has only just arrived, outside any conversation, the store can hold nothing yet.
-Begin { is_news: bool },
+    Begin {
+        is_news: bool,
+    },
     /// `hire` tells a task's present worker from one that has died.
     Proposal {
         task: TaskId,
@@ -48,7 +50,7 @@ pub(super) struct Start {
     pub sequencer: Sequencer,
     pub done: oneshot::Sender<Result<RunState, Error>>,
     pub span: tracing::Span,
-pub is_news: bool,
+    pub is_news: bool,
 }
 
 pub(super) struct Run {
@@ -144,7 +146,9 @@ impl Run {
             Message::Begin { is_news } => {
                 let inherited = conversation::inherited(&self.sequencer.ledger());
                 self.sequencer.record(None, Payload::RunStarted { inherited });
-                if !is_news { self.attend().await?; }
+                if !is_news {
+                    self.attend().await?;
+                }
             }
             Message::Proposal { task, hire, proposal, reply } => {
                 wake_workers = self.consider(task, hire, proposal, reply).await?

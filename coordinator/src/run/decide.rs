@@ -1,12 +1,12 @@
 //! Names the coordinator's own next event. It is a pure function of the journal's state and the topology.
 
-use reach_worker::Effect;
 use reach_shared::event::{Ending, Payload};
 use reach_shared::id::TaskId;
 use reach_shared::state::{CallStage, Ledger, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::File;
 use reach_worker::Crew;
+use reach_worker::Effect;
 
 use super::join::shared_result;
 use crate::plan;
@@ -18,7 +18,7 @@ pub(super) fn next(file: &File, crew: &Crew, ledger: &Ledger, now: Millis) -> Op
             .or_else(|| plan::report_back(file, &ledger.run, task))
             .or_else(|| halted(crew, ledger, task, now))
             .or_else(|| taken_over(crew, ledger, task, now))
-.or_else(|| plan::cut_short(&ledger.run, task));
+            .or_else(|| plan::cut_short(&ledger.run, task));
         if let Some(payload) = payload {
             return Some((Some(task.node.id), payload));
         }

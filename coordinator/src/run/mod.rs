@@ -27,14 +27,16 @@ pub(crate) async fn coordinate(
     slot: Option<OwnedSemaphorePermit>,
 ) -> Result<Option<RunState>, Error> {
     let is_news = slot.is_some() && lease.is_first() && state.arrival.conversation.is_none();
-let sequencer = sequencer::Sequencer::new(engine.store.clone(), engine.topology.clone(), lease, engine.ledger(state).await?);
+    let sequencer =
+        sequencer::Sequencer::new(engine.store.clone(), engine.topology.clone(), lease, engine.ledger(state).await?);
     let (done, result) = oneshot::channel();
     let start = actor::Start {
         engine: engine.clone(),
         activation: activation.clone(),
         sequencer,
         done,
-        span: tracing::Span::current(), is_news,
+        span: tracing::Span::current(),
+        is_news,
     };
     let spawned = Actor::spawn_linked(None, actor::Coordinator, start, engine.supervisor.get_cell()).await;
     spawned.map_err(|error| Error::Internal(error.to_string()))?;

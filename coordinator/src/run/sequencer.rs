@@ -7,12 +7,12 @@ use reach_shared::store::{Append, Commit, Lease, Loss, Release, Store, StoreErro
 use reach_shared::time;
 use tokio::sync::watch;
 
-use crate::Topology;
 use crate::Error;
+use crate::Topology;
 
 pub(super) struct Sequencer {
     store: Store,
-topology: Topology,
+    topology: Topology,
     pub lease: Lease,
     ledger: watch::Sender<Ledger>,
     unqueued: Vec<Event>,
@@ -73,7 +73,7 @@ impl Sequencer {
     pub(super) fn flush(&mut self) {
         if !self.unqueued.is_empty() {
             let append = self.append();
-self.store.append_later(self.lease, append);
+            self.store.append_later(self.lease, append);
         }
     }
 
@@ -88,8 +88,7 @@ self.store.append_later(self.lease, append);
         let mut settled = self.ledger().run.clone();
         let event = Event { seq: settled.seq + 1, at: time::now(), task: None, payload: Payload::RunSettled(ending) };
         settled.apply(&event);
-        let append = self.append_of(vec![event], &settled)
-            .releasing(Release::Settled { attention, unlearned });
+        let append = self.append_of(vec![event], &settled).releasing(Release::Settled { attention, unlearned });
         Ok(self.store.append(self.lease, append).await?.map(|_| settled))
     }
 

@@ -35,8 +35,10 @@ impl Run {
                 self.sequencer.record(task, Payload::ItemDecided { item, ruling });
             }
         }
-        if signals.taken_over_by != self.sequencer.ledger().run.taken_over_by { self.sequencer.record(None, Payload::TakenOver { by: signals.taken_over_by }); }
-if signals.cancel {
+        if signals.taken_over_by != self.sequencer.ledger().run.taken_over_by {
+            self.sequencer.record(None, Payload::TakenOver { by: signals.taken_over_by });
+        }
+        if signals.cancel {
             self.stop(Status::Cancelled, "cancelled");
         }
         Ok(())

@@ -52,14 +52,16 @@ impl Run {
             }
             self.hires += 1;
             let (hire, myself) = (self.hires, self.myself.clone());
-            let assignment = Assignment { span: agent.span(&self.span, task), owner: self.engine.owner.clone(), agent,
+            let assignment = Assignment {
+                span: agent.span(&self.span, task),
+                owner: self.engine.owner.clone(),
+                agent,
                 task,
                 ledger: self.sequencer.subscribe(),
                 propose: Box::new(move |proposal, reply| {
                     drop(myself.cast(Message::Proposal { task, hire, proposal, reply }))
                 }),
                 store: self.engine.store.clone(),
-                
             };
             let spawned = Actor::spawn_linked(None, WorkerActor, assignment, self.myself.get_cell()).await;
             let (actor, _) = spawned.map_err(|error| Error::Internal(error.to_string()))?;

@@ -65,7 +65,8 @@ impl Runtime {
     pub async fn keep_up(&self) {
         let (engine, file) = (&self.engine, &self.engine.topology.0.file);
         let schedules = file.schedules.iter().map(|schedule| repeat("a schedule", move || self.tick(schedule)));
-        let targets = file.notify.iter().map(|(name, target)| repeat("notifying", move || engine.deliver(name, target)));
+        let targets =
+            file.notify.iter().map(|(name, target)| repeat("notifying", move || engine.deliver(name, target)));
         let chores = futures::future::join4(
             repeat("recovering runs", || engine.recover()),
             repeat("counting", || async { Ok(engine.store.count().await.map(|()| false)?) }),

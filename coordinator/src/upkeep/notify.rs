@@ -20,16 +20,29 @@ fn news(run: &RunState) -> (&'static str, Value, String) {
     let (chinese, request) = (text::language(&run.arrival.input) == Some("zh"), text::head(&run.arrival.input, 150));
     match run.open_items().into_iter().find(|item| item.seq == run.seq).map(|item| run.inbox_item(item)) {
         Some(item) => {
-            let call = item.tool.iter().zip(&item.args).map(|(tool, args)| format!("{tool} {args}\n")).collect::<String>();
+            let call =
+                item.tool.iter().zip(&item.args).map(|(tool, args)| format!("{tool} {args}\n")).collect::<String>();
             let heading = if chinese { "等待人工处理" } else { "Waiting for a person" };
-            let words = format!("{heading}: {} {}\n{request}\n{}\n{}", item.kind, item.id, text::head(&item.why, 150), text::head(&call, 150));
+            let words = format!(
+                "{heading}: {} {}\n{request}\n{}\n{}",
+                item.kind,
+                item.id,
+                text::head(&item.why, 150),
+                text::head(&call, 150)
+            );
             ("inbox.item", json!(item), words)
         }
         None => {
             let outcome = run.outcome();
-            let words = format!("{} {}\n{request}\n{}\n", outcome.run, outcome.status, text::head(outcome.answer.as_deref().unwrap_or(""), 300));
+            let words = format!(
+                "{} {}\n{request}\n{}\n",
+                outcome.run,
+                outcome.status,
+                text::head(outcome.answer.as_deref().unwrap_or(""), 300)
+            );
             let mut data = json!(outcome);
-            (data["conversation"], data["context"], data["client"]) = (json!(run.arrival.conversation), json!(run.context()), json!(run.arrival.client));
+            (data["conversation"], data["context"], data["client"]) =
+                (json!(run.arrival.conversation), json!(run.context()), json!(run.arrival.client));
             ("run.outcome", data, words)
         }
     }
@@ -39,7 +52,9 @@ impl Engine {
     /// Makes one attempt at a target's next notification, and says whether there was any.
     pub(super) async fn deliver(&self, name: &str, target: &Notify) -> Result<bool, Error> {
         let (file, now) = (&self.topology.0.file, time::now());
-        let Some(delivery) = self.store.take_delivery(name, now, now + time::millis(HOLD)).await? else { return Ok(false) };
+        let Some(delivery) = self.store.take_delivery(name, now, now + time::millis(HOLD)).await? else {
+            return Ok(false);
+        };
         let (mut run, mut at, mut again) = (RunState::new(delivery.run.clone()), now, None);
         for event in self.store.events(&delivery.run).await?.iter().take(delivery.seq as usize) {
             run.apply(event);

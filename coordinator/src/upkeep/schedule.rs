@@ -14,7 +14,8 @@ impl Runtime {
         if is_under_way {
             tracing::warn!(schedule = name, "a tick is skipped, since the run before is still under way");
         } else {
-            let mut request = Request::new(&schedule.input).client(format!("schedule:{name}")).idempotency_key(tick.to_string());
+            let mut request =
+                Request::new(&schedule.input).client(format!("schedule:{name}")).idempotency_key(tick.to_string());
             (request.0.context, request.0.worker) = (schedule.context.clone(), schedule.worker.clone());
             match self.submit(request).await {
                 Err(Error::Invalid(cause)) => tracing::warn!(schedule = name, cause, "a tick is skipped"),

@@ -17,15 +17,48 @@ use crate::routes::{Route, Routes};
 
 pub(super) fn add(routes: &mut Routes) {
     use Access::{AnyKey, Operator};
-    let gives = |route: Route<'_>| drop(route.gives::<Outcome>(200, SETTLED).gives::<Outcome>(202, UNDER_WAY));
-    routes.add("GET /v1/inbox listInbox", Operator, "Lists what waits for a person, oldest first.", list).query::<Paging>().gives::<Page<InboxItem>>(200, "A page.");
-    gives(routes.add("POST /v1/inbox/{id}/approve approveItem", AnyKey, "Lets a draft run. A client may give only its own customer's confirmation.", approve).body::<Approval>());
-    gives(routes.add("POST /v1/inbox/{id}/reject rejectItem", AnyKey, "Refuses a draft. A client may give only its own customer's refusal.", reject).body::<Rejection>());
-    gives(routes.add("POST /v1/inbox/{id}/resolve resolveItem", Operator, "Says what became of a write, or answers an escalation.", resolve).body::<Resolution>());
+    let gives = |route: Route<'_>| {
+        route.gives::<Outcome>(200, SETTLED).gives::<Outcome>(202, UNDER_WAY);
+    };
+    routes
+        .add("GET /v1/inbox listInbox", Operator, "Lists what waits for a person, oldest first.", list)
+        .query::<Paging>()
+        .gives::<Page<InboxItem>>(200, "A page.");
+    gives(
+        routes
+            .add(
+                "POST /v1/inbox/{id}/approve approveItem",
+                AnyKey,
+                "Lets a draft run. A client may give only its own customer's confirmation.",
+                approve,
+            )
+            .body::<Approval>(),
+    );
+    gives(
+        routes
+            .add(
+                "POST /v1/inbox/{id}/reject rejectItem",
+                AnyKey,
+                "Refuses a draft. A client may give only its own customer's refusal.",
+                reject,
+            )
+            .body::<Rejection>(),
+    );
+    gives(
+        routes
+            .add(
+                "POST /v1/inbox/{id}/resolve resolveItem",
+                Operator,
+                "Says what became of a write, or answers an escalation.",
+                resolve,
+            )
+            .body::<Resolution>(),
+    );
 }
 
 async fn list(State(server): State<Server>, Query(paging): Query<Paging>) -> Result<Json<Page<InboxItem>>> {
-    Ok(paging.page(server.journal().inbox_page(paging.cursor.as_deref(), paging.wanted()?).await?, |item| item.id.clone()))
+    Ok(paging
+        .page(server.journal().inbox_page(paging.cursor.as_deref(), paging.wanted()?).await?, |item| item.id.clone()))
 }
 
 async fn decide(server: &Server, caller: &Caller, id: &str, decision: Decision) -> Result<Answer> {
@@ -50,7 +83,12 @@ struct Approval {
     args: Option<Map<String, Value>>,
 }
 
-async fn approve(State(server): State<Server>, Extension(caller): Extension<Caller>, Path(id): Path<String>, Body(Approval { args }): Body<Approval>) -> Result<Answer> {
+async fn approve(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+    Body(Approval { args }): Body<Approval>,
+) -> Result<Answer> {
     if args.is_some() && caller.only_own().is_some() {
         return Err(operators_only());
     }
@@ -64,7 +102,12 @@ struct Rejection {
     reason: Option<String>,
 }
 
-async fn reject(State(server): State<Server>, Extension(caller): Extension<Caller>, Path(id): Path<String>, Body(Rejection { reason }): Body<Rejection>) -> Result<Answer> {
+async fn reject(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+    Body(Rejection { reason }): Body<Rejection>,
+) -> Result<Answer> {
     decide(&server, &caller, &id, Decision::reject(reason.as_deref().unwrap_or("no reason was given"))).await
 }
 
@@ -86,7 +129,12 @@ enum Finding {
     NotHappened,
 }
 
-async fn resolve(State(server): State<Server>, Extension(caller): Extension<Caller>, Path(id): Path<String>, Body(resolution): Body<Resolution>) -> Result<Answer> {
+async fn resolve(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+    Body(resolution): Body<Resolution>,
+) -> Result<Answer> {
     let decision = match (resolution.finding, resolution.answer) {
         (Some(Finding::Happened), None) => Decision::happened(),
         (Some(Finding::NotHappened), None) => Decision::not_happened(),

@@ -14,13 +14,37 @@ use crate::routes::Routes;
 
 pub(super) fn add(routes: &mut Routes) {
     const CARD: &str = "The card as it is now.";
-    routes.add("GET /v1/cards listCards", Operator, "Lists cards, newest first.", cards).query::<Paging>().query::<CardFilter>().gives::<Page<Card>>(200, "A page.");
-    routes.add("POST /v1/cards addCard", Operator, "Adds a card, or merges it into one that says the same.", add_card).body::<NewCard>().gives::<Card>(200, CARD);
-    routes.add("POST /v1/cards/{number}/verify verifyCard", Operator, "Vouches for a card.", verify).gives::<Card>(200, CARD);
-    routes.add("POST /v1/cards/{number}/retire retireCard", Operator, "Stops a card from being shown.", retire).gives::<Card>(200, CARD);
-    routes.add("POST /v1/cards/{number}/share shareCard", Operator, "Puts a verified card into the pool of all workers.", share).gives::<Card>(200, CARD);
-    routes.add("GET /v1/memories listMemories", Operator, "Lists memories, newest first.", memories).query::<Paging>().query::<Whose>().gives::<Page<Memory>>(200, "A page.");
-    routes.add("DELETE /v1/memories/{number} deleteMemory", Operator, "Deletes a memory.", delete).gives::<Deleted>(200, "It is gone.");
+    routes
+        .add("GET /v1/cards listCards", Operator, "Lists cards, newest first.", cards)
+        .query::<Paging>()
+        .query::<CardFilter>()
+        .gives::<Page<Card>>(200, "A page.");
+    routes
+        .add("POST /v1/cards addCard", Operator, "Adds a card, or merges it into one that says the same.", add_card)
+        .body::<NewCard>()
+        .gives::<Card>(200, CARD);
+    routes
+        .add("POST /v1/cards/{number}/verify verifyCard", Operator, "Vouches for a card.", verify)
+        .gives::<Card>(200, CARD);
+    routes
+        .add("POST /v1/cards/{number}/retire retireCard", Operator, "Stops a card from being shown.", retire)
+        .gives::<Card>(200, CARD);
+    routes
+        .add(
+            "POST /v1/cards/{number}/share shareCard",
+            Operator,
+            "Puts a verified card into the pool of all workers.",
+            share,
+        )
+        .gives::<Card>(200, CARD);
+    routes
+        .add("GET /v1/memories listMemories", Operator, "Lists memories, newest first.", memories)
+        .query::<Paging>()
+        .query::<Whose>()
+        .gives::<Page<Memory>>(200, "A page.");
+    routes
+        .add("DELETE /v1/memories/{number} deleteMemory", Operator, "Deletes a memory.", delete)
+        .gives::<Deleted>(200, "It is gone.");
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -28,7 +52,11 @@ struct CardFilter {
     status: Option<CardStatus>,
 }
 
-async fn cards(State(server): State<Server>, Query(paging): Query<Paging>, Query(filter): Query<CardFilter>) -> Result<Json<Page<Card>>> {
+async fn cards(
+    State(server): State<Server>,
+    Query(paging): Query<Paging>,
+    Query(filter): Query<CardFilter>,
+) -> Result<Json<Page<Card>>> {
     let (before, wanted) = (paging.number()?.unwrap_or(i64::MAX), paging.wanted()?);
     let all = server.journal().cards().await?.into_iter().rev();
     let cards = all.filter(|card| card.id < before && filter.status.is_none_or(|status| card.status == status));
@@ -58,9 +86,14 @@ struct Whose {
     context: Option<String>,
 }
 
-async fn memories(State(server): State<Server>, Query(paging): Query<Paging>, Query(whose): Query<Whose>) -> Result<Json<Page<Memory>>> {
+async fn memories(
+    State(server): State<Server>,
+    Query(paging): Query<Paging>,
+    Query(whose): Query<Whose>,
+) -> Result<Json<Page<Memory>>> {
     let mut filter = MemoryFilter::default();
-    (filter.worker, filter.context, filter.before, filter.limit) = (whose.worker, pair(whose.context)?, paging.number()?, Some(paging.wanted()?));
+    (filter.worker, filter.context, filter.before, filter.limit) =
+        (whose.worker, pair(whose.context)?, paging.number()?, Some(paging.wanted()?));
     Ok(paging.page(server.journal().memories(filter).await?, |memory| memory.id.to_string()))
 }
 

@@ -24,7 +24,13 @@ pub(super) fn add(routes: &mut Routes) {
 }
 
 /// Registers one counter with a label.
-fn counters<'a, T: 'a>(registry: &mut Registry, (name, help): (&str, &str), label: &'static str, of: impl IntoIterator<Item = (&'a String, &'a T)>, value: impl Fn(&T) -> f64) {
+fn counters<'a, T: 'a>(
+    registry: &mut Registry,
+    (name, help): (&str, &str),
+    label: &'static str,
+    of: impl IntoIterator<Item = (&'a String, &'a T)>,
+    value: impl Fn(&T) -> f64,
+) {
     let family = Family::<Vec<(&str, String)>, Counter<f64, AtomicU64>>::default();
     for (subject, figures) in of {
         family.get_or_create(&vec![(label, subject.clone())]).inc_by(value(figures));
@@ -54,21 +60,30 @@ fn register(registry: &mut Registry, Stats { total, workers, tools, .. }: &Stats
     by_worker(("output_tokens", "Generated tokens"), |own| own.usage.output_tokens as f64);
     by_worker(("cost", "The cost of models that have a price"), |own| own.usage.cost.unwrap_or(0.0));
     counters(registry, ("tool_calls", "Calls that models proposed"), "tool", tools, |own| own.count as f64);
-    counters(registry, ("tool_refusals", "Calls that the gate refused"), "tool", tools, |own| share(own.argument_error_rate, own.count));
-    counters(registry, ("tool_failures", "Calls that were sent and failed"), "tool", tools, |own| share(own.failure_rate, own.duration.count));
+    counters(registry, ("tool_refusals", "Calls that the gate refused"), "tool", tools, |own| {
+        share(own.argument_error_rate, own.count)
+    });
+    counters(registry, ("tool_failures", "Calls that were sent and failed"), "tool", tools, |own| {
+        share(own.failure_rate, own.duration.count)
+    });
     counters(registry, ("tool_seconds", "Time in calls"), "tool", tools, |own| seconds(&own.duration));
 }
 
 async fn metrics(State(server): State<Server>) -> Result<impl IntoResponse> {
     let (runtime, mut registry, mut filter) = (server.runtime(), Registry::with_prefix("reach"), Filter::default());
     registry.register("ready", "Whether this node takes requests", ConstGauge::new(i64::from(runtime.is_ready())));
-    registry.register("active_runs", "Runs that are queued or under way on this node", ConstGauge::new(runtime.active_runs() as i64));
+    registry.register(
+        "active_runs",
+        "Runs that are queued or under way on this node",
+        ConstGauge::new(runtime.active_runs() as i64),
+    );
     filter.period = Period::Month;
     // The node's own gauges matter most while the store is away.
     if runtime.is_ready() {
         register(&mut registry, &runtime.journal().stats(filter).await?);
     }
     let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &registry).map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+    prometheus_client::encoding::text::encode(&mut text, &registry)
+        .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
     Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text))
 }

@@ -23,9 +23,16 @@ use crate::routes::Routes;
 const MODEL: &str = "reach";
 
 pub(super) fn add(routes: &mut Routes) {
-    routes.add("GET /v1/models listModels", Access::AnyKey, "Lists the one model, as OpenAI does.", models).gives::<Map<String, Value>>(200, "The list.");
     routes
-        .add("POST /v1/chat/completions createChatCompletion", Access::AnyKey, "Runs the last message, and answers as OpenAI does.", complete)
+        .add("GET /v1/models listModels", Access::AnyKey, "Lists the one model, as OpenAI does.", models)
+        .gives::<Map<String, Value>>(200, "The list.");
+    routes
+        .add(
+            "POST /v1/chat/completions createChatCompletion",
+            Access::AnyKey,
+            "Runs the last message, and answers as OpenAI does.",
+            complete,
+        )
         .body::<Completion>()
         .header("Idempotency-Key", REDELIVERY)
         .gives_media(200, "", "text/event-stream", json!({}))
@@ -105,26 +112,42 @@ fn usage(outcome: &Outcome) -> Value {
 /// start a second run.
 async fn answered(run: &RunHandle, caller: &Caller) -> Result<Outcome> {
     let outcome = run.outcome().await.ok().filter(|outcome| outcome.answer.is_some());
-    let interrupted = || Refusal::new(axum::http::StatusCode::SERVICE_UNAVAILABLE, format!("{} was interrupted and will go on; do not send it again", run.id()));
+    let interrupted = || {
+        Refusal::new(
+            axum::http::StatusCode::SERVICE_UNAVAILABLE,
+            format!("{} was interrupted and will go on; do not send it again", run.id()),
+        )
+    };
     outcome.map(|outcome| shown(caller, outcome)).ok_or_else(interrupted)
 }
 
-async fn complete(State(server): State<Server>, Extension(caller): Extension<Caller>, headers: HeaderMap, Body(completion): Body<Completion>) -> Result<Response> {
+async fn complete(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    headers: HeaderMap,
+    Body(completion): Body<Completion>,
+) -> Result<Response> {
     let streams = completion.stream == Some(true);
-    let with_usage = completion.stream_options.as_ref().is_some_and(|options| options.get("include_usage") == Some(&Value::Bool(true)));
+    let with_usage = completion
+        .stream_options
+        .as_ref()
+        .is_some_and(|options| options.get("include_usage") == Some(&Value::Bool(true)));
     let run = server.runtime().submit(request(completion, &caller, &headers)?).await?;
     let (id, created) = (run.id().to_owned(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
     let envelope = move |object: &str, choices: Value| json!({"id": id, "object": object, "created": created, "model": MODEL, "choices": choices});
     if !streams {
         let whole = answered(&run, &caller).await.map(|outcome| {
             let message = json!({"role": "assistant", "content": outcome.answer});
-            let mut body = envelope("chat.completion", json!([{"index": 0, "message": message, "finish_reason": "stop"}]));
+            let mut body =
+                envelope("chat.completion", json!([{"index": 0, "message": message, "finish_reason": "stop"}]));
             (body["usage"], body["reach"]) = (usage(&outcome), json!(outcome));
             Json(body)
         });
         return Ok(([("x-should-retry", "false")], whole).into_response());
     }
-    let chunk = move |delta: Value, finish: Value| envelope("chat.completion.chunk", json!([{"index": 0, "delta": delta, "finish_reason": finish}]));
+    let chunk = move |delta: Value, finish: Value| {
+        envelope("chat.completion.chunk", json!([{"index": 0, "delta": delta, "finish_reason": finish}]))
+    };
     let first = chunk(json!({"role": "assistant", "content": ""}), Value::Null).to_string();
     // An answer is checked before anyone is given it, so it comes in one piece.
     let rest = futures::stream::once(async move {
@@ -132,12 +155,17 @@ async fn complete(State(server): State<Server>, Extension(caller): Extension<Cal
             Ok(outcome) => {
                 let (mut last, mut counted) = (chunk(json!({}), "stop".into()), chunk(Value::Null, Value::Null));
                 (last["reach"], counted["choices"], counted["usage"]) = (json!(outcome), json!([]), usage(&outcome));
-                [chunk(json!({"content": outcome.answer}), Value::Null), last].into_iter().chain(with_usage.then_some(counted)).collect()
+                [chunk(json!({"content": outcome.answer}), Value::Null), last]
+                    .into_iter()
+                    .chain(with_usage.then_some(counted))
+                    .collect()
             }
             Err(refusal) => vec![json!(refusal.body())],
         };
         futures::stream::iter(chunks.into_iter().map(|chunk| chunk.to_string()).chain(["[DONE]".into()]))
     });
-    let events = futures::stream::iter([first]).chain(rest.flatten()).map(|data| Ok::<_, std::convert::Infallible>(Event::default().data(data)));
+    let events = futures::stream::iter([first])
+        .chain(rest.flatten())
+        .map(|data| Ok::<_, std::convert::Infallible>(Event::default().data(data)));
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }

@@ -6,8 +6,8 @@ use agent_reach::replay::Frame;
 use agent_reach::{Depth, Error, Outcome, Request, RunFilter, RunSummary, Status, Task};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::IntoResponse;
+use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,16 +29,35 @@ pub(super) fn add(routes: &mut Routes) {
     use Access::{AnyKey, Operator};
     let start = routes.add("POST /v1/runs startRun", AnyKey, "Starts a run.", start).body::<NewRun>();
     start.header("Idempotency-Key", REDELIVERY).gives::<Outcome>(200, SETTLED).gives::<Outcome>(202, UNDER_WAY);
-    routes.add("GET /v1/runs listRuns", AnyKey, "Lists runs, newest first.", list).query::<Paging>().query::<Filter>().gives::<Page<RunSummary>>(200, "A page.");
+    routes
+        .add("GET /v1/runs listRuns", AnyKey, "Lists runs, newest first.", list)
+        .query::<Paging>()
+        .query::<Filter>()
+        .gives::<Page<RunSummary>>(200, "A page.");
     routes.add("GET /v1/runs/{id} getRun", AnyKey, "What a run has come to so far.", get).gives::<Run>(200, "The run.");
     routes
-        .add("GET /v1/runs/{id}/events followRun", AnyKey, "A run's events as they happen, and then an `outcome` event with its answer.", events)
+        .add(
+            "GET /v1/runs/{id}/events followRun",
+            AnyKey,
+            "A run's events as they happen, and then an `outcome` event with its answer.",
+            events,
+        )
         .header("Last-Event-ID", "The last event that was received.")
         .gives_media(200, "Server-sent events.", "text/event-stream", json!({}));
-    routes.add("POST /v1/runs/{id}/cancel cancelRun", AnyKey, "Stops a run, and voids its drafts.", cancel).gives::<Outcome>(200, SETTLED).gives::<Outcome>(202, UNDER_WAY);
-    routes.add("POST /v1/runs/{id}/resume resumeRun", Operator, "Carries on a run whose model failed.", resume).gives::<Outcome>(200, SETTLED).gives::<Outcome>(202, UNDER_WAY);
-    routes.add("GET /v1/runs/{id}/tasks listTasks", AnyKey, "A run's task tree.", tasks).gives::<Page<Task>>(200, "All its tasks.");
-    routes.add("GET /v1/runs/{id}/frames listFrames", Operator, "A run frame by frame.", frames).gives::<Page<Frame>>(200, "All its frames.");
+    routes
+        .add("POST /v1/runs/{id}/cancel cancelRun", AnyKey, "Stops a run, and voids its drafts.", cancel)
+        .gives::<Outcome>(200, SETTLED)
+        .gives::<Outcome>(202, UNDER_WAY);
+    routes
+        .add("POST /v1/runs/{id}/resume resumeRun", Operator, "Carries on a run whose model failed.", resume)
+        .gives::<Outcome>(200, SETTLED)
+        .gives::<Outcome>(202, UNDER_WAY);
+    routes
+        .add("GET /v1/runs/{id}/tasks listTasks", AnyKey, "A run's task tree.", tasks)
+        .gives::<Page<Task>>(200, "All its tasks.");
+    routes
+        .add("GET /v1/runs/{id}/frames listFrames", Operator, "A run frame by frame.", frames)
+        .gives::<Page<Frame>>(200, "All its frames.");
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -70,11 +89,13 @@ impl NewRun {
         }
         let mut request = Request::new(self.input).client(&caller.name);
         request = self.context.into_iter().flatten().fold(request, |request, (key, value)| request.context(key, value));
-        request = self.conversation.iter().map(|id| caller.stored_conversation(id)).fold(request, Request::conversation);
+        request =
+            self.conversation.iter().map(|id| caller.stored_conversation(id)).fold(request, Request::conversation);
         request = self.worker.into_iter().fold(request, Request::worker);
         request = self.depth.into_iter().fold(request, Request::depth);
         let key = headers.get("idempotency-key").filter(|key| !key.is_empty());
-        request = key.iter().map(|key| key.as_bytes().escape_ascii().to_string()).fold(request, Request::idempotency_key);
+        request =
+            key.iter().map(|key| key.as_bytes().escape_ascii().to_string()).fold(request, Request::idempotency_key);
         Ok(if self.untrusted == Some(true) { request.untrusted() } else { request })
     }
 }
@@ -92,7 +113,12 @@ pub(super) fn answer(caller: &Caller, outcome: Outcome) -> Answer {
 }
 
 /// The outcome if it comes soon, and otherwise the run as it stands.
-pub(super) async fn soon(server: &Server, caller: &Caller, run: &str, outcome: impl Future<Output = std::result::Result<Outcome, Error>>) -> Result<Answer> {
+pub(super) async fn soon(
+    server: &Server,
+    caller: &Caller,
+    run: &str,
+    outcome: impl Future<Output = std::result::Result<Outcome, Error>>,
+) -> Result<Answer> {
     Ok(match tokio::time::timeout(PATIENCE, outcome).await {
         Ok(outcome) => answer(caller, outcome?),
         Err(_) => (StatusCode::ACCEPTED, Json(shown(caller, server.journal().outcome(run).await?))),
@@ -101,13 +127,23 @@ pub(super) async fn soon(server: &Server, caller: &Caller, run: &str, outcome: i
 
 /// Another client's run is as unknown as one that does not exist.
 pub(super) async fn own(server: &Server, caller: &Caller, run: &str) -> Result<RunSummary> {
-    let mut summary = server.journal().summary(run).await.map(Some).or_else(|error| if matches!(error, Error::NotFound(_)) { Ok(None) } else { Err(error) })?;
+    let mut summary = server
+        .journal()
+        .summary(run)
+        .await
+        .map(Some)
+        .or_else(|error| if matches!(error, Error::NotFound(_)) { Ok(None) } else { Err(error) })?;
     summary.iter_mut().for_each(|summary| caller.shown_conversation(&mut summary.conversation));
     let is_own = |summary: &RunSummary| caller.only_own().is_none_or(|name| summary.client == Some(name));
     summary.filter(is_own).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, format!("there is no run `{run}`")))
 }
 
-async fn start(State(server): State<Server>, Extension(caller): Extension<Caller>, headers: HeaderMap, Body(new): Body<NewRun>) -> Result<Answer> {
+async fn start(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    headers: HeaderMap,
+    Body(new): Body<NewRun>,
+) -> Result<Answer> {
     let wait = new.wait == Some(true);
     let run = server.runtime().submit(new.request(&caller, &headers)?).await?;
     if wait {
@@ -130,7 +166,12 @@ struct Filter {
     search: Option<String>,
 }
 
-pub(super) async fn page(server: &Server, caller: &Caller, paging: &Paging, mut filter: RunFilter) -> Result<Vec<RunSummary>> {
+pub(super) async fn page(
+    server: &Server,
+    caller: &Caller,
+    paging: &Paging,
+    mut filter: RunFilter,
+) -> Result<Vec<RunSummary>> {
     (filter.client, filter.before, filter.limit) = (caller.only_own(), paging.cursor.clone(), Some(paging.wanted()?));
     filter.conversation = filter.conversation.map(|id| caller.stored_conversation(&id));
     let mut runs = server.journal().runs(filter).await?;
@@ -138,9 +179,15 @@ pub(super) async fn page(server: &Server, caller: &Caller, paging: &Paging, mut 
     Ok(runs)
 }
 
-async fn list(State(server): State<Server>, Extension(caller): Extension<Caller>, Query(paging): Query<Paging>, Query(wanted): Query<Filter>) -> Result<Json<Page<RunSummary>>> {
+async fn list(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Query(paging): Query<Paging>,
+    Query(wanted): Query<Filter>,
+) -> Result<Json<Page<RunSummary>>> {
     let mut filter = RunFilter::default();
-    (filter.status, filter.conversation, filter.search, filter.context) = (wanted.status, wanted.conversation, wanted.search, pair(wanted.context)?);
+    (filter.status, filter.conversation, filter.search, filter.context) =
+        (wanted.status, wanted.conversation, wanted.search, pair(wanted.context)?);
     Ok(paging.page(page(&server, &caller, &paging, filter).await?, |run| run.run.clone()))
 }
 
@@ -156,12 +203,21 @@ pub(super) async fn whole(server: &Server, caller: &Caller, request: RunSummary)
     Ok(Run { outcome: shown(caller, server.journal().outcome(&request.run).await?), request })
 }
 
-async fn get(State(server): State<Server>, Extension(caller): Extension<Caller>, Path(id): Path<String>) -> Result<Json<Run>> {
+async fn get(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Json<Run>> {
     whole(&server, &caller, own(&server, &caller, &id).await?).await.map(Json)
 }
 
 /// Each reader pulls from the journal at its own pace, so a slow one costs the run nothing.
-async fn events(State(server): State<Server>, Extension(caller): Extension<Caller>, Path(id): Path<String>, headers: HeaderMap) -> Result<impl IntoResponse> {
+async fn events(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse> {
     own(&server, &caller, &id).await?;
     let after = headers.get("last-event-id").map_or(Some(0), |id| id.to_str().ok()?.parse().ok());
     let after = after.ok_or_else(|| Refusal::invalid("`Last-Event-ID` is an event's number"))?;
@@ -171,7 +227,9 @@ async fn events(State(server): State<Server>, Extension(caller): Extension<Calle
         async move {
             let mut events = events?;
             let last = match events.next().await {
-                Ok(Some(event)) => return Some((Event::default().id(event.seq.to_string()).json_data(event), Some(events))),
+                Ok(Some(event)) => {
+                    return Some((Event::default().id(event.seq.to_string()).json_data(event), Some(events)));
+                }
                 Ok(None) => journal.outcome(&id).await,
                 Err(error) => Err(error),
             };
@@ -185,16 +243,28 @@ async fn events(State(server): State<Server>, Extension(caller): Extension<Calle
     Ok(Sse::new(stream).keep_alive(KeepAlive::default()))
 }
 
-async fn cancel(State(server): State<Server>, Extension(caller): Extension<Caller>, Path(id): Path<String>) -> Result<Answer> {
+async fn cancel(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Answer> {
     own(&server, &caller, &id).await?;
     soon(&server, &caller, &id, server.runtime().cancel(&id)).await
 }
 
-async fn resume(State(server): State<Server>, Extension(caller): Extension<Caller>, Path(id): Path<String>) -> Result<Answer> {
+async fn resume(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Answer> {
     soon(&server, &caller, &id, server.runtime().resume(&id)).await
 }
 
-async fn tasks(State(server): State<Server>, Extension(caller): Extension<Caller>, Path(id): Path<String>) -> Result<Json<Page<Task>>> {
+async fn tasks(
+    State(server): State<Server>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Json<Page<Task>>> {
     own(&server, &caller, &id).await?;
     Ok(Page::whole(server.journal().tasks(&id).await?))
 }

@@ -18,11 +18,28 @@ use crate::routes::Routes;
 
 pub(super) fn add(routes: &mut Routes) {
     use Access::{AnyKey, Anyone, Operator};
-    routes.add("GET /healthz getHealth", Anyone, "Whether it takes requests. If not, this is a 503.", health).gives::<Health>(200, "It does.");
-    routes.add("POST /v1/session openSession", Anyone, "Trades the code of the console's one-time link for a key.", session).body::<Code>().gives::<Session>(200, "The key.");
-    routes.add("GET /v1/me getCaller", AnyKey, "Who the key belongs to.", me).gives::<Caller>(200, "Its name and role.");
-    routes.add("GET /v1/topology getTopology", Operator, "The workers, their tools and the pipeline.", topology).gives::<Topology>(200, "The topology.");
-    routes.add("GET /v1/stats getStats", Operator, "The figures of `reach stats`.", stats).query::<Window>().gives::<Stats>(200, "The figures.");
+    routes
+        .add("GET /healthz getHealth", Anyone, "Whether it takes requests. If not, this is a 503.", health)
+        .gives::<Health>(200, "It does.");
+    routes
+        .add(
+            "POST /v1/session openSession",
+            Anyone,
+            "Trades the code of the console's one-time link for a key.",
+            session,
+        )
+        .body::<Code>()
+        .gives::<Session>(200, "The key.");
+    routes
+        .add("GET /v1/me getCaller", AnyKey, "Who the key belongs to.", me)
+        .gives::<Caller>(200, "Its name and role.");
+    routes
+        .add("GET /v1/topology getTopology", Operator, "The workers, their tools and the pipeline.", topology)
+        .gives::<Topology>(200, "The topology.");
+    routes
+        .add("GET /v1/stats getStats", Operator, "The figures of `reach stats`.", stats)
+        .query::<Window>()
+        .gives::<Stats>(200, "The figures.");
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -46,7 +63,8 @@ struct Session {
 }
 
 async fn session(State(server): State<Server>, Body(Code { code }): Body<Code>) -> Result<Json<Session>> {
-    let refusal = || Refusal::new(StatusCode::UNAUTHORIZED, "this link has been used; send the server SIGHUP for a new one");
+    let refusal =
+        || Refusal::new(StatusCode::UNAUTHORIZED, "this link has been used; send the server SIGHUP for a new one");
     server.door.redeem(&code).map(|key| Json(Session { key })).ok_or_else(refusal)
 }
 
@@ -86,6 +104,7 @@ fn moment(text: Option<String>) -> Result<Option<SystemTime>> {
 
 async fn stats(State(server): State<Server>, Query(window): Query<Window>) -> Result<Json<Stats>> {
     let mut filter = Filter::default();
-    (filter.since, filter.until, filter.period) = (moment(window.since)?, moment(window.until)?, window.period.unwrap_or_default());
+    (filter.since, filter.until, filter.period) =
+        (moment(window.since)?, moment(window.until)?, window.period.unwrap_or_default());
     Ok(Json(server.journal().stats(filter).await?))
 }

@@ -72,7 +72,7 @@ impl RunState {
         self.usage += event.payload.usage();
         match &event.payload {
             Payload::RunAccepted(arrival) => {
-                self.arrival = arrival.clone();
+                self.arrival = Arrival::clone(arrival);
                 self.gathered.tainted = arrival.untrusted;
             }
             Payload::RunStarted { inherited } => {

@@ -13,8 +13,10 @@ pub struct Lease {
 }
 
 impl Lease {
-/// Whether it is the one that the run was created with.
-pub fn is_first(self) -> bool { self.epoch == 1 }
+    /// Whether it is the one that the run was created with.
+    pub fn is_first(self) -> bool {
+        self.epoch == 1
+    }
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -4,19 +4,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use tracing::Instrument;
 use reach_shared::event::Payload;
 use reach_shared::message::{ModelReply, ModelRequest, Usage};
 use reach_shared::secret::Redactor;
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::{self, Limits, Provider, ToolCalls, Topology};
+use tracing::Instrument;
 
-use crate::telemetry;
 use super::hosted::Hosted;
 use super::text_calls::TextCalls;
 use super::{DynModel, ModelError, OnProgress, Throttle};
 use crate::backoff;
 use crate::breaker::{self, Breaker};
+use crate::telemetry;
 use crate::tool::Web;
 
 /// The room given to a reply when `max_tokens` is not set: the next each time one is cut off.
@@ -86,12 +86,12 @@ impl Endpoint {
         }
         let began = Instant::now();
         let span = telemetry::chat(&self.settings, request);
-let replied = tokio::time::timeout(self.timeout, self.model.complete(request)).instrument(span.clone()).await;
+        let replied = tokio::time::timeout(self.timeout, self.model.complete(request)).instrument(span.clone()).await;
         let replied = replied.unwrap_or_else(|_| {
             Err(ModelError::retryable(format!("no reply within {:?}; raise its `timeout` if it is slow", self.timeout)))
         });
         telemetry::chat_ended(span, replied.as_ref().ok());
-self.breaker.record(!replied.as_ref().is_err_and(|error| error.retryable && !error.throttled), time::now());
+        self.breaker.record(!replied.as_ref().is_err_and(|error| error.retryable && !error.throttled), time::now());
         let mut reply = replied?;
         reply.usage.cost = self.settings.price.map(|price| price.of(&reply.usage)).or(reply.usage.cost);
         Ok((reply, time::millis(began.elapsed())))

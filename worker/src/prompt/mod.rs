@@ -84,7 +84,7 @@ fn customer(run: &RunState, input: &str) -> String {
     match run.arrival.untrusted {
         true => format!("A message from an unverified sender:\n{}", data("from=\"request\" untrusted=\"all\"", input)),
         false if run.arrival.reply.is_some() => "(The customer wrote nothing, and a colleague wrote to them.)".into(),
-false => turn(input, None),
+        false => turn(input, None),
     }
 }
 
@@ -145,7 +145,11 @@ fn given_history(run: &RunState, room: &Room) -> impl Iterator<Item = Message> {
 /// What the customer was told in an earlier run.
 fn answer_given(run: &RunState, chars: usize) -> &str {
     text::head(
-        run.settled.as_ref().and_then(|ending| ending.answer.as_deref()).filter(|answer| !answer.is_empty()).unwrap_or("(No answer was given.)"),
+        run.settled
+            .as_ref()
+            .and_then(|ending| ending.answer.as_deref())
+            .filter(|answer| !answer.is_empty())
+            .unwrap_or("(No answer was given.)"),
         chars,
     )
 }

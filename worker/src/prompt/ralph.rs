@@ -21,7 +21,7 @@ pub(super) fn request(agent: &Agent, ledger: &Ledger, task: &TaskState, room: &R
         request.messages.push(Message::Assistant(ModelReply::text(answer_given(run, room.chars))));
     }
     request.messages.extend(super::given_history(&ledger.run, room));
-let nodes = Vec::from_iter(ledger.run.nodes_of(task).filter(|node| !node.ended_as(Status::Aborted)));
+    let nodes = Vec::from_iter(ledger.run.nodes_of(task).filter(|node| !node.ended_as(Status::Aborted)));
     let mut context = opening + if nodes.is_empty() { "\n\nThere is no plan yet." } else { "\n\nThe plan:" };
     for node in &nodes[nodes.len().saturating_sub(room.summarised)..] {
         let is_current = node.ended_seq > task.iterated_seq;

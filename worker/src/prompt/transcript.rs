@@ -41,7 +41,7 @@ impl<'a> Transcript<'a> {
             transcript.messages.push(Message::Assistant(ModelReply::text(answer_given(run, room.chars))));
         }
         transcript.messages.extend(super::given_history(&ledger.run, room));
-let summary = transcript.summary(folded, &ledger.run);
+        let summary = transcript.summary(folded, &ledger.run);
         transcript.messages.push(Message::User(opening + &summary));
         of(&ledger.run).into_iter().for_each(|turn| transcript.step(*turn, true));
         transcript

@@ -85,8 +85,13 @@ impl<'a> Revision<'a> {
         if [&entry.action, &entry.premise, &entry.expected].iter().any(|text| text.trim().is_empty()) {
             return Err("it needs a `premise`, an `action` and what is `expected`");
         }
-        if self.added.iter().any(|node| node.text.as_ref() == Some(&entry.action) && entry.worker.as_ref().is_none_or(|worker| *worker == node.worker)) { return Err("the list has it already"); }
-let cites = entry.cites.filter(|node| *node != 0);
+        if self.added.iter().any(|node| {
+            node.text.as_ref() == Some(&entry.action)
+                && entry.worker.as_ref().is_none_or(|worker| *worker == node.worker)
+        }) {
+            return Err("the list has it already");
+        }
+        let cites = entry.cites.filter(|node| *node != 0);
         if cites.is_some_and(|cited| {
             !self.run.nodes_of(self.task).any(|node| node.node.id == cited && node.started && node.ending.is_some())
         }) {

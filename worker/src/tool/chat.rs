@@ -88,7 +88,9 @@ fn fault(service: ChatService, attempt: &Attempt) -> Option<Fault> {
 
 impl ChatTool {
     pub(crate) async fn post(&self, args: &Value) -> Attempt {
-        let post = self.compose(args).and_then(|(url, body)| Ok(self.web.client()?.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string())));
+        let post = self.compose(args).and_then(|(url, body)| {
+            Ok(self.web.client()?.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string()))
+        });
         let attempt = match post {
             Ok(post) => exchange(post, true, true).await,
             Err(cause) => return Attempt::failed(Fault::Broken, cause),

@@ -100,11 +100,11 @@ impl Declared {
             return Attempt::failed(Fault::NotApplied, breaker::OPEN);
         }
         // A timeout polls its future once more first. In a process that was frozen meanwhile, that could still send it.
-let (deadline, mut carried) = (std::time::Instant::now() + self.timeout, None);
-let call = std::future::poll_fn(|context| match std::time::Instant::now() < deadline {
-    true => carried.get_or_insert_with(|| self.carrier.call(permit)).poll_unpin(context),
-    false => std::task::Poll::Pending,
-});
+        let (deadline, mut carried) = (std::time::Instant::now() + self.timeout, None);
+        let call = std::future::poll_fn(|context| match std::time::Instant::now() < deadline {
+            true => carried.get_or_insert_with(|| self.carrier.call(permit)).poll_unpin(context),
+            false => std::task::Poll::Pending,
+        });
         let mut attempt = match tokio::time::timeout(self.timeout, AssertUnwindSafe(call).catch_unwind()).await {
             Ok(Ok(attempt)) => attempt,
             Ok(Err(panic)) => {

@@ -22,9 +22,9 @@ use std::time::Duration;
 pub(crate) use builtin::Builtin;
 pub(crate) use chat::{ChatTool, sign};
 pub(crate) use connections::Connections;
-pub(crate) use http::exchange;
 pub(crate) use declared::Declared;
 use futures::future::BoxFuture;
+pub(crate) use http::exchange;
 pub(crate) use mcp::Servers;
 pub use native::{Tool, ToolContext, ToolError};
 use reach_shared::json;
@@ -109,9 +109,11 @@ impl Attempt {
         Self { value: error.into().into(), fault: Some(fault), answered: false, status: None, retry_after: None }
     }
 
-    pub(crate) fn not_sent(why: &str) -> Self { Self::failed(Fault::NotApplied, why) }
+    pub(crate) fn not_sent(why: &str) -> Self {
+        Self::failed(Fault::NotApplied, why)
+    }
 
-/// JSON where it is that, and otherwise text.
+    /// JSON where it is that, and otherwise text.
     fn of_bytes(bytes: &[u8]) -> Self {
         if bytes.len() > MAX_RESULT_BYTES {
             return Self::oversized(bytes);
