@@ -127,9 +127,9 @@ async fn each_phase_is_a_span_inside_its_task_and_run() {
     let logs = finish(world.command(REACH).env("REACH_LOG", "info").args(["run", "Hi"]).spawn().unwrap()).await.err;
     for phase in ["plan", "act", "observe", "verify"] {
         assert!(
-            logs.lines().any(
-                |line| line.contains("run{id=run_") && line.contains(&format!("worker=\"desk\"}}:{phase}{{step=1"))
-            ),
+            logs.lines().any(|line| line.contains("run{run=run_")
+                && line.contains("agent.name=\"desk\"")
+                && line.contains(&format!("}}:{phase}{{step=1"))),
             "{phase} in {logs}"
         );
     }

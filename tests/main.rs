@@ -4,11 +4,16 @@
 #![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod adapting;
+mod api;
 mod approvals;
 mod batch;
 mod cards;
+mod chaos;
 mod cli;
+mod clients;
+mod cluster;
 mod commands;
+mod console;
 mod conversations;
 mod crashes;
 mod databases;
@@ -20,6 +25,7 @@ mod hostile;
 mod mcp;
 mod memory;
 mod messages;
+mod notifications;
 mod openapi;
 mod presets;
 mod provenance;
@@ -28,9 +34,12 @@ mod ralph;
 mod records;
 mod replay;
 mod resources;
+mod schedules;
+mod serving;
 mod shop;
 mod splitting;
 mod support;
+mod telemetry;
 mod tools;
 mod topology;
 mod window;

@@ -85,7 +85,7 @@ fn the_published_schema_is_current() {
 fn the_reference_names_every_key() {
     let (schema, page) = (
         Topology::json_schema(),
-        ["agents-toml", "tools"]
+        ["agents-toml", "tools", "service"]
             .map(|page| std::fs::read_to_string(root().join(format!("docs/{page}.md"))).unwrap())
             .concat(),
     );

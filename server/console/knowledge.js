@@ -13,6 +13,7 @@ function cardView(card) {
   const facts = [`#${card.id}`, card.shared ? t("All workers") : card.worker, `${t("Uses")} ${card.use_count}`].join(
     " · ",
   );
+  /** @type {HTMLElement} */
   const view = h(
     "article",
     { class: "panel" },
@@ -65,6 +66,7 @@ export async function cards() {
     () => load().catch(toast),
   );
   const none = empty("No cards", "Workers that reflect leave their lessons here, for you to review.");
+  /** @returns {Promise<void>} */
   const load = () =>
     paged(list, "cards", { status: status.value }, (/** @type {Card[]} */ items) =>
       items.length ? h("div", { class: "charts" }, items.map(cardView)) : none,
@@ -88,6 +90,7 @@ function memoryView(memory) {
     memory.tainted && badge("tainted"),
     moment(memory.created_at),
   );
+  /** @type {HTMLElement} */
   const view = h(
     "article",
     { class: "panel" },
@@ -107,6 +110,7 @@ export async function memories() {
     onchange: () => load().catch(toast),
   });
   const none = empty("No memories", "Workers with a memory keep a summary of each task here.");
+  /** @returns {Promise<void>} */
   const load = () =>
     paged(list, "memories", { context: whose.value.trim() }, (/** @type {Memory[]} */ items) =>
       items.length ? items.map(memoryView) : none,

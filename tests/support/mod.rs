@@ -1,5 +1,7 @@
 //! A scratch folder, a loopback server, and short ways to write topologies and scripts.
 
+pub(crate) mod node;
+pub(crate) mod postgres;
 pub(crate) mod ralph;
 mod server;
 mod smtp;
@@ -163,6 +165,8 @@ pub(crate) fn completion(reply: &ModelReply) -> Value {
 pub(crate) struct World {
     folder: tempfile::TempDir,
     pub server: Server,
+    /// The URL of its store, if that is on PostgreSQL.
+    pub store: Option<String>,
 }
 
 pub(crate) struct Finished {
@@ -192,8 +196,22 @@ pub(crate) async fn finish(child: tokio::process::Child) -> Finished {
 }
 
 impl World {
+    /// With `REACH_TEST_STORE=postgres` its store is there, so that one suite holds both stores to the same behaviour.
     pub(crate) async fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), server: Server::start().await }
+        if std::env::var("REACH_TEST_STORE").is_ok_and(|store| store == "postgres") {
+            Self::on_postgres().await
+        } else {
+            Self::on_sqlite().await
+        }
+    }
+
+    /// For tests that look into the store's file, or rely on a dead process's runs being free at once.
+    pub(crate) async fn on_sqlite() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), server: Server::start().await, store: None }
+    }
+
+    pub(crate) async fn on_postgres() -> Self {
+        Self { store: Some(postgres::fresh_store().await), ..Self::on_sqlite().await }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -208,9 +226,11 @@ impl World {
     pub(crate) fn topology(&self, source: &str) -> Topology {
         let model = "[models.default]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1\"\nmodel = \"test\"\n";
         let model = if source.contains("[models.default]") { "" } else { model };
+        let store = self.store.iter().filter(|_| !source.contains("[store]"));
+        let store = String::from_iter(store.map(|url| format!("[store]\nurl = \"{url}\"\n")));
         self.write(
             "agents.toml",
-            format!("{model}[limits]\nbackoff = \"1ms\"\n{source}").replace("$WORLD", &self.server.url),
+            format!("{store}{model}[limits]\nbackoff = \"1ms\"\n{source}").replace("$WORLD", &self.server.url),
         );
         Topology::load(self.path("agents.toml")).unwrap()
     }

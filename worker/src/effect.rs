@@ -7,7 +7,6 @@ use std::time::Instant;
 use reach_shared::event::{Payload, Stop};
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::message::ModelRequest;
-use reach_shared::outcome::Permission;
 use reach_shared::outcome::{Depth, Status};
 use reach_shared::state::{Call, Ledger, TaskState};
 use reach_shared::store::Owner;
@@ -214,8 +213,16 @@ impl Assignment {
         tokio::time::sleep(time::duration(over_at.map_or(0, |at| at - time::now()))).await;
     }
 
-    async fn send(&self, call: CallId, act: Span, step: usize) {
-        let announced = Instant::now();
+    async fn is_sure_to_own(&self, announced: Instant) -> bool {
+ let renewed = tokio::time::timeout_at((announced + SEND_WITHIN).into(), self.owner.until_held());
+ !self.owner.is_leased() || (renewed.await.is_ok() && announced.elapsed() < SEND_WITHIN)
+}
+
+async fn send(&self, call: CallId, act: Span, step: usize) {
+        let is_write = self.look_at_call(call, |_, _, call| call.is_write());
+// An outage is not the tool's fault, and must not use its attempts up.
+if is_write { self.owner.until_held().await; }
+let announced = Instant::now();
         if !self.propose(Proposal::Start(call)).instrument(act.clone()).await {
             return;
         }
@@ -223,10 +230,8 @@ impl Assignment {
         let observe = || self.look_at_call(call, |_, _, call| info_span!("observe", step, tool = call.tool));
         match self.look_at_call(call, |ledger, task, call| self.agent.passage(ledger, task, call)) {
             Passage::Tool(tool, permit) => {
-                let may_leave = tool.permission == Permission::Read
-                    || !self.owner.is_leased()
-                    || (self.owner.holds() && announced.elapsed() < SEND_WITHIN);
-                let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
+                let may_leave = !is_write || self.is_sure_to_own(announced).await;
+let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
                 let attempt = if may_leave {
                     tool.call(&permit, &self.agent.redactor).instrument(span.clone()).await
                 } else {

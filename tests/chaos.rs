@@ -1,0 +1,205 @@
+//! Three nodes work while they are killed, frozen and cut off, and PostgreSQL is restarted.
+//!
+//! `REACH_TEST_RUNS` and `REACH_TEST_SEED` set the size and the order of faults.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use agent_reach::model::ModelReply;
+use agent_reach::{ItemKind, RunFilter, Status};
+use futures::{StreamExt, stream};
+use reqwest::Method;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use crate::support::node::*;
+use crate::support::postgres::*;
+use crate::support::*;
+
+const LEASE: Duration = Duration::from_secs(2);
+/// Only `ship` has idempotency keys, and `credit` needs approval.
+const TOOLS: [&str; 3] = ["refund", "ship", "credit"];
+
+/// The database notes which node moved each journal on, under which owner's name.
+const WITNESS: &str = "
+CREATE TABLE appends (owner TEXT, node TEXT);
+CREATE FUNCTION witness() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN INSERT INTO appends VALUES (OLD.owner, current_setting('test.node')); RETURN NEW; END $$;
+CREATE TRIGGER witness AFTER UPDATE ON runs FOR EACH ROW WHEN (OLD.seq != NEW.seq) EXECUTE FUNCTION witness()";
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(format!("REACH_TEST_{name}")).map_or(default, |value| value.parse().unwrap())
+}
+
+fn tools_for(order: &str) -> &'static [&'static str] {
+    &TOOLS[..if order.ends_with(['0', '3', '6']) { 3 } else { 2 }]
+}
+
+fn next_step(request: &Value) -> ModelReply {
+    let messages = request["messages"].as_array().unwrap();
+    let order = messages[1]["content"].as_str().unwrap().rsplit(' ').next().unwrap();
+    let step = messages.iter().filter(|message| message["role"] == "assistant").count();
+    tools_for(order).get(step).map_or_else(|| say("Done."), |tool| call(tool, order))
+}
+
+struct Cluster {
+    world: World,
+    lines: [Line; 3],
+    nodes: RefCell<Vec<Node>>,
+    random: RefCell<fastrand::Rng>,
+    /// How many faults have begun.
+    faults: Cell<u64>,
+}
+
+impl Cluster {
+    async fn start() -> Self {
+        let world = World::on_postgres().await;
+        let url = world.store.clone().unwrap();
+        let tools = tool("refund", "write", "timeout = \"2s\"")
+            + &tool("ship", "write", "timeout = \"2s\"\nhttp.idempotency_header = \"Idempotency-Key\"")
+            + &tool("credit", "approval", "timeout = \"2s\"");
+        let store = format!("[store]\nurl = \"${{STORE:-{url}}}\"\nlease = \"{LEASE:?}\"\n");
+        world.topology(&format!("retries = 10\n{store}{KEYS}{}{tools}", worker("desk", &TOOLS, "")));
+        world.journal().await;
+        sqlx::raw_sql(WITNESS).execute(&mut connect(&url).await).await.unwrap();
+        // The delays keep calls in flight for faults to hit.
+        for route in TOOLS.into_iter().chain(["v1"]) {
+            world.server.on(route, async |sent| {
+                sleep(Duration::from_millis(200)).await;
+                reply(200, if sent.route == "v1" { completion(&next_step(&sent.body)) } else { json!({"ok": true}) })
+            });
+        }
+        let lines = [Line::to(&url).await, Line::to(&url).await, Line::to(&url).await];
+        let random = fastrand::Rng::with_seed(setting("SEED", 1)).into();
+        let cluster = Self { world, lines, nodes: RefCell::default(), random, faults: Cell::new(0) };
+        for index in 0..3 {
+            let node = cluster.boot(index).await;
+            cluster.nodes.borrow_mut().push(node);
+        }
+        cluster
+    }
+
+    async fn boot(&self, index: usize) -> Node {
+        let url = format!("{}&options[test.node]={index}", self.lines[index].url);
+        self.world.serve_with(&[("STORE", &url)]).await
+    }
+
+    /// To any node, which may well be down.
+    async fn call(&self, method: Method, path: &str, body: Value) -> (u16, Value) {
+        let request = self.nodes.borrow()[fastrand::usize(..3)].request(method, path, DESK);
+        let request = request.header("idempotency-key", body["input"].as_str().unwrap_or(""));
+        answer(request.body(body.to_string()).timeout(LEASE)).await
+    }
+
+    async fn fault(&self, kind: u64) {
+        let index = self.random.borrow_mut().usize(..3);
+        let signal = |name| self.nodes.borrow()[index].signal(name);
+        match kind {
+            0 => {
+                signal("KILL");
+                let node = self.boot(index).await;
+                self.nodes.borrow_mut()[index] = node;
+            }
+            1 => {
+                signal("STOP");
+                sleep(LEASE * 2).await;
+                signal("CONT");
+            }
+            2 => {
+                self.lines[index].is_cut.send_replace(true);
+                sleep(LEASE * 2).await;
+                self.lines[index].is_cut.send_replace(false);
+            }
+            _ => assert!(self.world.command(&service("CRASH_POSTGRES")).status().await.unwrap().success()),
+        }
+    }
+
+    /// Each fault comes while a new wave of writes is under way.
+    async fn wreak(&self, faults: u64) {
+        let mut kinds = Vec::from_iter((0..faults).map(|fault| fault % 4));
+        self.random.borrow_mut().shuffle(&mut kinds);
+        for kind in kinds {
+            let sent = self.world.server.sent("refund").len();
+            self.faults.set(self.faults.get() + 1);
+            self.world.server.until_sent("refund", sent + 10).await;
+            self.fault(kind).await;
+        }
+    }
+
+    async fn submit(&self, order: u64, wave: u64) -> (String, String) {
+        until(async || (self.faults.get() > wave).then_some(())).await;
+        let order = format!("A-{order}");
+        let accepted = until(async || {
+            self.call(Method::POST, "/v1/runs", json!({"input": order})).await.1["run"].as_str().map(Into::into)
+        });
+        (order.clone(), accepted.await)
+    }
+
+    async fn keep_approving(&self) {
+        loop {
+            let inbox = self.call(Method::GET, "/v1/inbox?limit=500", Value::Null).await.1;
+            let drafts = inbox["items"].as_array().into_iter().flatten().filter(|item| item["kind"] == "approval");
+            let approve = async |item: &Value| {
+                self.call(Method::POST, &format!("/v1/inbox/{}/approve", item["id"].as_str().unwrap()), json!({}))
+                    .await;
+            };
+            tokio::join!(stream::iter(drafts).for_each_concurrent(32, approve), sleep(LEASE / 4));
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/services to itself"]
+async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
+    let (cluster, total) = (Cluster::start().await, setting("RUNS", 200));
+    let (world, waves) = (&cluster.world, (total / 100).max(4));
+    let work = async {
+        let submit = stream::iter(0..total).map(|order| cluster.submit(order, order * waves / total)).buffered(50);
+        let (accepted, ()) = tokio::join!(submit.collect::<Vec<_>>(), cluster.wreak(waves));
+        let busy = "SELECT 1 FROM runs WHERE status IN ('queued', 'running') OR attention > 0 \
+            UNION ALL SELECT 1 FROM inbox JOIN events USING (run, seq) WHERE type = 'call_checked'";
+        let url = world.store.as_ref().unwrap();
+        until(async || sqlx::query(busy).fetch_all(&mut connect(url).await).await.unwrap().is_empty().then_some(()))
+            .await;
+        accepted
+    };
+    let accepted = tokio::select! { accepted = work => accepted, () = cluster.keep_approving() => unreachable!() };
+
+    let mut sent = HashMap::<_, Vec<_>>::new();
+    for write in TOOLS.iter().flat_map(|tool| world.server.sent(tool)) {
+        let order = write.body["order_id"].as_str().unwrap().to_owned();
+        sent.entry((write.route, order)).or_default().push(write.headers.get("idempotency-key").cloned());
+    }
+    for (write, keys) in &sent {
+        assert!(keys.len() == 1 || keys.iter().all(|key| key.is_some() && *key == keys[0]), "{write:?} was repeated");
+    }
+    let (journal, mut all, mut unknown) = (world.journal().await, RunFilter::default(), 0);
+    all.limit = Some(u32::MAX);
+    assert_eq!(journal.runs(all).await.unwrap().len() as u64, total);
+    let inbox = HashSet::<_>::from_iter(journal.inbox().await.unwrap().into_iter().map(|item| item.run));
+    for (order, run) in &accepted {
+        let outcome = journal.outcome(run).await.unwrap();
+        if outcome.status == Status::Done {
+            assert!(tools_for(order).iter().all(|tool| sent.contains_key(&((*tool).into(), order.clone()))), "{run}");
+        } else {
+            assert!(inbox.contains(run) && outcome.pending[0].kind == ItemKind::UnknownOutcome, "{outcome:#?}");
+            unknown += 1;
+        }
+    }
+    let count = async |query: &'static str| -> i64 {
+        sqlx::query_scalar(query).fetch_one(&mut connect(world.store.as_ref().unwrap()).await).await.unwrap()
+    };
+    let stale = count("SELECT count(DISTINCT (owner, node)) - count(DISTINCT owner) FROM appends").await;
+    let torn = count("SELECT count(*) FROM runs WHERE seq != (SELECT count(*) FROM events WHERE run = n)").await;
+    let moved = count("SELECT count(*) FROM events WHERE type = 'call_retried' OR type = 'call_unknown'").await;
+    assert_eq!((stale, torn), (0, 0));
+    assert!(moved > 0, "no fault hit a write");
+    #[expect(clippy::print_stdout, reason = "the docs quote it")]
+    {
+        println!(
+            "{total} runs, {waves} faults, {} writes, {moved} of them hit, {unknown} left for a person",
+            sent.len()
+        );
+    }
+}
