@@ -214,15 +214,17 @@ impl Assignment {
     }
 
     async fn is_sure_to_own(&self, announced: Instant) -> bool {
- let renewed = tokio::time::timeout_at((announced + SEND_WITHIN).into(), self.owner.until_held());
- !self.owner.is_leased() || (renewed.await.is_ok() && announced.elapsed() < SEND_WITHIN)
-}
+        let renewed = tokio::time::timeout_at((announced + SEND_WITHIN).into(), self.owner.until_held());
+        !self.owner.is_leased() || (renewed.await.is_ok() && announced.elapsed() < SEND_WITHIN)
+    }
 
-async fn send(&self, call: CallId, act: Span, step: usize) {
+    async fn send(&self, call: CallId, act: Span, step: usize) {
         let is_write = self.look_at_call(call, |_, _, call| call.is_write());
-// An outage is not the tool's fault, and must not use its attempts up.
-if is_write { self.owner.until_held().await; }
-let announced = Instant::now();
+        // An outage is not the tool's fault, and must not use its attempts up.
+        if is_write {
+            self.owner.until_held().await;
+        }
+        let announced = Instant::now();
         if !self.propose(Proposal::Start(call)).instrument(act.clone()).await {
             return;
         }
@@ -231,7 +233,7 @@ let announced = Instant::now();
         match self.look_at_call(call, |ledger, task, call| self.agent.passage(ledger, task, call)) {
             Passage::Tool(tool, permit) => {
                 let may_leave = !is_write || self.is_sure_to_own(announced).await;
-let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
+                let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
                 let attempt = if may_leave {
                     tool.call(&permit, &self.agent.redactor).instrument(span.clone()).await
                 } else {

@@ -86,11 +86,13 @@ impl Owner {
     }
 
     /// Resolves once it [`holds`](Self::holds).
-pub async fn until_held(&self) {
- if let Proof::Lease { held, .. } = &self.proof { let _ = held.subscribe().wait_for(|held| Instant::now() < held.until).await; }
-}
+    pub async fn until_held(&self) {
+        if let Proof::Lease { held, .. } = &self.proof {
+            let _ = held.subscribe().wait_for(|held| Instant::now() < held.until).await;
+        }
+    }
 
-/// Whether it may take others for dead.
+    /// Whether it may take others for dead.
     fn is_steady(&self) -> bool {
         self.holds() && self.held().is_none_or(|held| held.steady_from <= Instant::now())
     }
