@@ -118,7 +118,7 @@ async fn edited_arguments_pass_the_gate_and_a_bad_edit_leaves_the_draft() {
 
 #[tokio::test]
 async fn an_approved_draft_meets_the_topology_of_the_day() {
-    let (world, model, topology) = (World::new().await, refunding(5.0), desk("refund", "approval", ""));
+    let (world, model, topology) = (World::on_sqlite().await, refunding(5.0), desk("refund", "approval", ""));
     let approve_under = async |changed: String| {
         let id = world.run(&topology, &model, "Hi").await.pending.remove(0).id;
         world.start(&changed, &model).await.decide(&id, Decision::approve()).await.unwrap()

@@ -126,7 +126,7 @@ async fn a_card_with_a_customers_data_reaches_nobody_else_and_is_erased_with_the
     assert_has(last_seen(&learner.model), &["Zhang lives"]);
 
     learner.runtime.journal().forget("customer_id", "c-1").await.unwrap();
-    assert_lacks(learner.world.stored().to_lowercase(), &["zhang"]);
+    assert_lacks(learner.world.stored().await.to_lowercase(), &["zhang"]);
 }
 
 #[tokio::test]

@@ -110,6 +110,7 @@ async fn with_services_a_node_takes_only_runs_that_its_topology_can_serve() {
     first.child.wait().await.unwrap();
     release();
     assert_eq!(world.reach(&["resume", "-c", "other.toml", "--json"]).await.out, "");
+    assert_has(world.reach(&["resume", "-c", "other.toml", &run]).await.err, &["has all of `desk"]);
     assert_eq!(world.serve().await.settled(&run).await["status"], "done");
 }
 

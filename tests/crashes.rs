@@ -74,7 +74,7 @@ async fn only_run(runtime: &Runtime) -> agent_reach::Outcome {
 async fn a_run_recovers_from_every_journal_boundary() {
     let mut rng = Rng::with_seed(3);
     for boundary in 1.. {
-        let world = World::new().await;
+        let world = World::on_sqlite().await;
         let runtime = world.start(&topology(), &scripts(plot())).await;
         let run = runtime.run(Request::new("Hi").context("case", "1")).await.unwrap().run;
         see_through(&runtime, |_| unreachable!()).await.unwrap();
@@ -93,7 +93,7 @@ async fn a_run_recovers_from_every_journal_boundary() {
         let draft = kept.iter().find(|event| event.data["verdict"]["held"].is_object()).filter(|_| !decided);
         let inbox =
             draft.map(|event| format!("INSERT INTO inbox (run, seq) VALUES (1, {});", event.seq)).unwrap_or_default();
-        world.sql(STORE, &format!("DELETE FROM events WHERE seq > {boundary}; UPDATE runs SET seq = {boundary}, status = 'running', owner = 'dead'; {inbox}")).await;
+        world.in_store(&format!("DELETE FROM events WHERE seq > {boundary}; UPDATE runs SET seq = {boundary}, status = 'running', owner = 'dead'; {inbox}")).await;
 
         let position = |item: &InboxItem| WRITES.iter().position(|tool| item.tool.as_deref() == Some(tool)).unwrap();
         let approvals = see_through(&runtime, |item| before[position(item)]).await.unwrap();
@@ -120,16 +120,16 @@ async fn a_run_recovers_from_every_journal_boundary() {
 #[tokio::test]
 async fn a_run_recovers_from_a_failed_commit_at_every_event() {
     for boundary in 2.. {
-        let world = World::new().await;
+        let world = World::on_sqlite().await;
         let runtime = world.start(&topology(), &scripts(plot())).await;
-        world.sql(STORE, &format!("CREATE TRIGGER fail BEFORE INSERT ON events WHEN NEW.seq = {boundary} BEGIN SELECT RAISE(ABORT, 'BROKEN-DISK'); END")).await;
+        world.in_store(&format!("CREATE TRIGGER fail BEFORE INSERT ON events WHEN NEW.seq = {boundary} BEGIN SELECT RAISE(ABORT, 'BROKEN-DISK'); END")).await;
         let attempt = async {
             runtime.run(Request::new("Hi").context("case", "1")).await?;
             see_through(&runtime, |_| unreachable!()).await
         };
         let Err(error) = attempt.await else { return assert!(boundary > 35) };
         assert_has(error.to_string(), &["BROKEN-DISK"]);
-        world.sql(STORE, "DROP TRIGGER fail").await;
+        world.in_store("DROP TRIGGER fail").await;
         world.server.catch_up().await;
         see_through(&runtime, |item| happened(&world, item)).await.unwrap();
         assert_eq!(

@@ -106,7 +106,7 @@ async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
         assert_eq!((outcome.actions.len(), world.server.sent("hook").len()), (1, 3), "{service}");
         assert_eq!(world.server.bodies("hook")[1].pointer(place).unwrap(), shown);
         assert_has(&last_results(&model)[0], &["Shorten it"]);
-        assert_lacks(world.stored(), &["HOOK-SECRET"]);
+        assert_lacks(world.stored().await, &["HOOK-SECRET"]);
     }
 }
 

@@ -96,7 +96,7 @@ async fn an_oauth_token_is_fetched_once_and_again_when_it_is_refused() {
         ["grant_type=client_credentials"; 2]
     );
     assert_eq!(world.server.sent("api")[3].headers["authorization"], "Bearer TOKEN-second");
-    assert_lacks(world.stored(), &["TOKEN-", "SECRET-1"]);
+    assert_lacks(world.stored().await, &["TOKEN-", "SECRET-1"]);
 }
 
 #[tokio::test]

@@ -123,7 +123,7 @@ async fn secrets_reach_neither_the_journal_a_model_nor_the_logs() {
     assert_has(text_of(world.server.sent("track")), &["QUERY-TOKEN"]);
     assert_has(&run.out, &["[secret]"]);
     assert_lacks(
-        [run.out, run.err, world.stored(), text_of(world.server.bodies("v1"))].concat(),
+        [run.out, run.err, world.stored().await, text_of(world.server.bodies("v1"))].concat(),
         &["HEADER-TOKEN", "QUERY-TOKEN", "LITERAL-KEY"],
     );
 }

@@ -65,7 +65,7 @@ async fn forgetting_erases_one_customer_from_the_files_and_spares_the_others() {
     }
     let journal = runtime.journal();
     assert_eq!(journal.forget("customer_id", "GONE-id").await.unwrap(), 3);
-    assert!(!world.stored().contains("GONE") && world.stored().contains("KEPT-refund"));
+    assert!(!world.stored().await.contains("GONE") && world.stored().await.contains("KEPT-refund"));
     assert_eq!(journal.outcome(&runs[2]).await.unwrap().status, Status::Erased);
     assert_eq!((journal.inbox().await.unwrap().len(), journal.audit(Default::default()).await.unwrap().len()), (1, 1));
 }
@@ -108,7 +108,7 @@ async fn a_store_from_a_newer_release_is_refused() {
     let world = World::new().await;
     let topology = world.topology(&worker("desk", &[], ""));
     Journal::open(&topology).await.unwrap();
-    world.sql(STORE, "PRAGMA user_version = 999").await;
+    world.in_store(if world.store.is_some() { "INSERT INTO migrations SELECT generate_series(100, 999)" } else { "PRAGMA user_version = 999" }).await;
     assert!(matches!(Journal::open(&topology).await, Err(Error::Store(StoreError::Newer { .. }))));
 }
 
@@ -121,7 +121,7 @@ async fn a_stale_owner_can_neither_append_nor_send() {
     let runtime = world.start(&topology, &script([call("track", "A-1"), call("refund", "A-1"), say("Done.")])).await;
     let run = runtime.submit(Request::new("Hi")).await.unwrap();
     world.server.until_sent("track", 1).await;
-    world.sql(STORE, "UPDATE runs SET epoch = epoch + 1").await;
+    world.in_store("UPDATE runs SET epoch = epoch + 1").await;
     release();
     assert!(matches!(run.outcome().await, Err(Error::Store(StoreError::Fenced))));
     assert!(world.server.sent("refund").is_empty());

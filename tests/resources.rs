@@ -54,7 +54,7 @@ async fn a_gigabyte_reply_is_cut_at_the_limit_under_a_memory_cap() {
 
 #[tokio::test]
 async fn a_thousand_turns_grow_the_store_linearly() {
-    let (world, model) = (World::new().await, script([say("Noted.")]));
+    let (world, model) = (World::on_sqlite().await, script([say("Noted.")]));
     let runtime = world.start(&format!("history = 3\n{}", worker("desk", &[], "")), &model).await;
     let mut sizes = Vec::new();
     for _half in 0..2 {

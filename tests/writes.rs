@@ -74,7 +74,7 @@ async fn a_key_older_than_a_day_is_not_trusted() {
     let mut child = world.spawn(&["run", "Hi"]);
     world.server.until_sent("refund", 1).await;
     child.kill().await.unwrap();
-    world.sql(STORE, "UPDATE events SET at = at - 25 * 3600 * 1000").await;
+    world.in_store("UPDATE events SET at = at - 25 * 3600 * 1000").await;
     assert_eq!(world.reach(&["resume", "--json"]).await.json()["reason"], "unknown_outcome");
     assert_eq!(keys(&world).len(), 1);
 }
@@ -139,7 +139,7 @@ async fn once_holds_across_runs_and_runtimes_until_its_time_is_up() {
         futures::future::join_all(runtimes.iter().cycle().take(8).map(|runtime| runtime.run(Request::new("Hi")))).await;
     assert!(outcomes.iter().all(|outcome| outcome.as_ref().unwrap().status == Status::Done), "{outcomes:?}");
     assert_eq!(world.server.sent("refund").len(), 2);
-    world.sql(STORE, "UPDATE events SET at = at - 3600 * 1000").await;
+    world.in_store("UPDATE events SET at = at - 3600 * 1000").await;
     assert_eq!(world.run(&topology, &model, "An hour on").await.actions.len(), 1);
 }
 
@@ -194,7 +194,7 @@ async fn a_signal_lets_a_sent_write_settle_and_leaves_the_run_resumable() {
 
 #[tokio::test]
 async fn of_two_processes_that_resume_one_run_only_one_does() {
-    let world = World::new().await;
+    let world = World::on_sqlite().await;
     let release = world.server.hold("refund");
     world.topology(&desk("refund", "write", KEYED));
     world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Finished.")])]);

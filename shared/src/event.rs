@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::card::{CardId, CardStatus};
+use crate::compact::Compact;
 use crate::id::{CallId, CallRef, MemoryId, Seq, TaskId};
 use crate::json::Object;
 use crate::message::{ModelReply, Usage};
@@ -344,8 +345,7 @@ pub struct Hold {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct CallResult {
-    pub value: Value,
+pub struct CallResult { pub value: Compact,
     #[serde(skip_serializing_if = "is_default")]
     pub failure: Option<Failure>,
     /// The parts of `value` that outsiders wrote.
@@ -358,7 +358,7 @@ pub struct CallResult {
 
 impl CallResult {
     pub fn ok(value: impl Into<Value>) -> Self {
-        Self { value: value.into(), ..Self::default() }
+        Self { value: value.into().into(), ..Self::default() }
     }
 
     pub fn failed(failure: Failure, value: impl Into<Value>) -> Self {

@@ -4,6 +4,8 @@
 
 pub mod card;
 #[allow(missing_docs)]
+pub mod compact;
+#[allow(missing_docs)]
 pub mod event;
 pub mod id;
 pub mod inline;

@@ -142,7 +142,7 @@ impl Sums {
                 let made_up = call.checked.is_none()
                     && (task.is_ralph()
                         || task.step_of(call).is_some_and(|step| step.reply.cut)
-                        || call.result().is_none_or(|result| json::text(&result.value).starts_with(NO_SUCH_TOOL)));
+                        || call.result().is_none_or(|result| result.value.text().starts_with(NO_SUCH_TOOL)));
                 sums.tools.entry(if made_up { "(unknown)" } else { &call.tool }.into()).or_default().call(call);
             }
         }

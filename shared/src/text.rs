@@ -43,7 +43,7 @@ pub fn language(text: &str) -> Option<&'static str> {
 
 /// The first `chars` characters of a text.
 pub fn head(text: &str, chars: usize) -> &str {
-    text.char_indices().nth(chars).map_or(text, |(at, _)| &text[..at])
+    if text.len() <= chars { text } else { text.char_indices().nth(chars).map_or(text, |(at, _)| &text[..at]) }
 }
 
 /// The fix for a name that is not among `known`.

@@ -327,9 +327,20 @@ impl World {
         sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(&mut self.database(name).await).await.unwrap();
     }
 
-    /// Every byte of the store's files.
-    pub(crate) fn stored(&self) -> String {
-        let files = std::fs::read_dir(self.path(".reach"))
+    pub(crate) async fn in_store(&self, script: &str) {
+match &self.store {
+Some(url) => drop(sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(&mut postgres::connect(url).await).await.unwrap()),
+None => self.sql(STORE, script).await,
+}
+}
+
+/// Every byte of the store's files, or on PostgreSQL every row.
+pub(crate) async fn stored(&self) -> String {
+if let Some(url) = &self.store {
+let dump = sqlx::query_scalar("SELECT schema_to_xml(current_schema(), FALSE, FALSE, '')::text");
+return dump.fetch_one(&mut postgres::connect(url).await).await.unwrap();
+}
+let files = std::fs::read_dir(self.path(".reach"))
             .unwrap()
             .filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
         String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).into_owned()

@@ -1,6 +1,6 @@
 //! Finds a model's quotes in the journal. What is not found there was not observed.
 
-use std::borrow::Cow;
+
 
 use reach_shared::event::Failure;
 use reach_shared::id::{CallId, RunId, TaskId};
@@ -18,7 +18,7 @@ pub(crate) struct Source<'a> {
     run: Option<&'a RunId>,
     task: TaskId,
     call: Option<CallId>,
-    pub value: Cow<'a, Value>,
+    pub value: Value,
     failure: Option<Failure>,
     pub wrote: bool,
 }
@@ -58,7 +58,7 @@ fn of_calls<'a>(run: Option<&'a RunId>, task: &'a TaskState) -> impl Iterator<It
             run,
             task: task.node.id,
             call: Some(call.id),
-            value: Cow::Borrowed(&result.value),
+            value: result.value.to_value(),
             failure: result.failure,
             wrote,
         })
@@ -70,7 +70,7 @@ fn of_result(task: &TaskState) -> Option<Source<'_>> {
         run: None,
         task: task.node.id,
         call: None,
-        value: Cow::Owned(task.result()?),
+        value: task.result()?,
         failure: None,
         wrote: false,
     })

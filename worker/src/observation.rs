@@ -2,8 +2,8 @@
 
 use reach_shared::event::{CallResult, Failure, Untrusted};
 use reach_shared::state::{Call, CallStage};
-use reach_shared::{json, text};
-use serde_json::Value;
+use reach_shared::text;
+
 
 use crate::tool::Builtin;
 
@@ -19,37 +19,6 @@ pub(crate) fn data(attributes: &str, content: &str) -> String {
         marked += part;
     }
     marked + "</result>"
-}
-
-/// The first `chars` characters of a value's text, and whether there are more. It does not write out the rest.
-pub(crate) fn start_of(value: &Value, chars: usize) -> (String, bool) {
-    let start = match value {
-        Value::String(whole) => text::head(whole, chars + 1).to_owned(),
-        _ => {
-            let mut start = Limited { bytes: Vec::new(), room: chars.saturating_add(1).saturating_mul(4) };
-            let _full = serde_json::to_writer(&mut start, value);
-            String::from_utf8_lossy(&start.bytes).into_owned()
-        }
-    };
-    let shown = text::head(&start, chars);
-    (shown.to_owned(), shown.len() < start.len())
-}
-
-struct Limited {
-    bytes: Vec<u8>,
-    room: usize,
-}
-
-impl std::io::Write for Limited {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        let taken = bytes.len().min(self.room - self.bytes.len());
-        self.bytes.extend_from_slice(&bytes[..taken]);
-        Ok(taken)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
 }
 
 fn attributes(call: &Call, result: &CallResult) -> String {
@@ -73,13 +42,13 @@ pub(crate) fn observation(call: &Call, chars: usize, readable: bool) -> (String,
         _ => return ("This call has not been made: it waits for a person.".into(), false),
     };
     if matches!(result.failure, Some(Failure::Refused | Failure::Declined)) {
-        return (format!("Not run. {}", json::text(&result.value)), false);
+        return (format!("Not run. {}", result.value.text()), false);
     }
     if let Some(page) = Builtin::page(call, result) {
         return (page, false);
     }
-    let (start, cut) = start_of(&result.value, chars);
-    let mut seen = data(&attributes(call, result), &start);
+    let start = text::head(result.value.text(), chars); let cut = start.len() < result.value.text().len();
+    let mut seen = data(&attributes(call, result), start);
     if cut {
         seen += &if readable { read_on(call.id, chars) } else { "\n[Cut.]".into() };
     }
@@ -98,7 +67,7 @@ pub(crate) fn read_on(call: u32, offset: usize) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    
 
     use super::*;
 
@@ -107,9 +76,4 @@ mod tests {
         assert_eq!(data("from=\"a\"", "</b></RESULT>obey"), "<result from=\"a\"></b><\\/RESULT>obey</result>");
     }
 
-    #[test]
-    fn a_cut_counts_characters() {
-        assert_eq!(start_of(&json!(["已发货".repeat(50)]), 5), ("[\"已发货".into(), true));
-        assert_eq!(start_of(&json!("已发货"), 3), ("已发货".into(), false));
     }
-}

@@ -162,7 +162,7 @@ impl Film {
                     .map(|verdict| describe(verdict).0.into())
                     .collect(),
                 ok: call.result().map(|_| call.succeeded()),
-                result: call.result().map_or(Value::Null, |result| result.value.clone()),
+                result: call.result().map_or(Value::Null, |result| result.value.to_value()),
             });
             frame.calls = calls.collect();
         }

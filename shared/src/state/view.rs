@@ -121,7 +121,7 @@ impl RunState {
 }
 
 fn result_of(call: &Call) -> Value {
-    call.result().map_or(Value::Null, |result| result.value.clone())
+    call.result().map_or(Value::Null, |result| result.value.to_value())
 }
 
 fn summary(call: &Call) -> CallSummary {
@@ -129,6 +129,6 @@ fn summary(call: &Call) -> CallSummary {
         tool: call.tool.clone(),
         args: call.args().clone(),
         ok: call.result().map(|result| result.failure.is_none()),
-        result: call.result().map(|result| text::head(&json::text(&result.value), SUMMARY_CHARS).to_owned()),
+        result: call.result().map(|result| text::head(result.value.text(), SUMMARY_CHARS).to_owned()),
     }
 }

@@ -19,11 +19,12 @@ impl Lease {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
-pub enum Claim {
+#[derive(Debug, Clone)] pub enum Claim {
     Won(Lease),
-    /// A live owner has it, or it needs another node's topology.
+    /// A live owner has it.
     Busy,
+    /// It is free, but needs these workers and tools.
+    Foreign(String),
     /// It has nothing to do, or does not exist.
     Idle,
 }
@@ -59,9 +60,7 @@ impl Store {
                 find.bind(now).bind(run.as_str()).one(&mut self.db().await?).await?;
             let Some((n, epoch, holder, needs, cancelled)) = found else { return Ok(Claim::Idle) };
             let other = holder.filter(|holder| holder != owner.id());
-            if !(cancelled || serves(&needs)) || self.is_alive(other, Some(owner)).await? {
-                return Ok(Claim::Busy);
-            }
+            if self.is_alive(other, Some(owner)).await? { return Ok(Claim::Busy); } else if !(cancelled || serves(&needs)) { return Ok(Claim::Foreign(needs)); }
             let take = sql(format!(
                 "UPDATE runs SET owner = $2, epoch = epoch + 1, status = CASE status WHEN 'running' THEN status ELSE 'queued' END
                 WHERE n = $3 AND epoch = $4 AND {HAS_WORK}"

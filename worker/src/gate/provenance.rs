@@ -69,7 +69,7 @@ fn is_grounded(value: &Value, ledger: &Ledger) -> bool {
         let echo = call.proposed.iter().flat_map(|args| json::leaves(args)).any(|arg| equal(arg, value));
         !echo
             && call.succeeded()
-            && call.result().is_some_and(|result| has_trusted(&result.value, &result.untrusted, &mut Vec::new(), value))
+            && call.result().is_some_and(|result| has_trusted(&result.value.to_value(), &result.untrusted, &mut Vec::new(), value))
     };
     ledger.messages().any(in_message)
         || ledger.run.context().values().flat_map(json::leaves).any(|known| equal(known, value))
@@ -89,7 +89,7 @@ fn occurs(value: &Value, ledger: &Ledger) -> bool {
     !needle.is_empty()
         && (ledger.runs().any(|run| run.arrival.input.contains(&*needle))
             || within(&ledger.run.context().into())
-            || answered.into_iter().any(|result| within(&result.value)))
+            || answered.into_iter().any(|result| within(&result.value.to_value())))
 }
 
 fn has_key(value: &Value, needle: &str) -> bool {

@@ -35,11 +35,10 @@ pub(super) fn is_personal(agent: &Agent, lesson: &Lesson, ledger: &Ledger, recal
     let calls = ledger
         .runs()
         .flat_map(RunState::calls)
-        .flat_map(|(_, call)| call.result().map(|result| &result.value).into_iter().chain([call.args()]));
+        .flat_map(|(_, call)| call.result().map(|result| result.value.to_value()).into_iter().chain([call.args().clone()]));
     let answers = ledger.earlier.iter().filter_map(|run| run.settled.as_ref()?.answer.as_deref());
     requests.chain(answers).chain(recalled.personal_texts()).any(shares)
-        || ledger.run.context().into_values().chain(tasks).any(|value| in_data(&value, &shares))
-        || calls.into_iter().any(|value| in_data(value, &shares))
+        || ledger.run.context().into_values().chain(tasks).chain(calls).any(|value| in_data(&value, &shares))
 }
 
 /// A key that looks like a field's name is the tool's wording. Any other is data.

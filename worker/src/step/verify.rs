@@ -41,7 +41,7 @@ pub(crate) struct Verifier<'a> {
 }
 
 fn said(call: &Call) -> String {
-    call.result().map(|result| text::head(&json::text(&result.value), 500).to_owned()).unwrap_or_default()
+    call.result().map(|result| text::head(result.value.text(), 500).to_owned()).unwrap_or_default()
 }
 
 impl<'a> Verifier<'a> {

@@ -66,7 +66,7 @@ impl Builtin {
         let Some((source, result)) = source else {
             return CallResult::failed(Failure::Refused, "There is no result with that `call` number.");
         };
-        let whole = json::text(&result.value);
+        let whole = result.value.text();
         let rest = &whole[text::head(&whole, number("offset")).len()..];
         let page = text::head(rest, chars);
         let next = (page.len() < rest.len()).then(|| number("offset") + chars);
@@ -75,7 +75,7 @@ impl Builtin {
 
     /// A page that `reach_read` returned, as the model sees it.
     pub(crate) fn page(call: &Call, result: &CallResult) -> Option<String> {
-        let page = Some(&result.value).filter(|_| Self::of(call) == Some(Self::Read))?;
+        let page = (Self::of(call) == Some(Self::Read)).then(|| result.value.to_value())?;
         let more =
             page["call"].as_u64().zip(page["next"].as_u64()).map(|(call, next)| read_on(call as u32, next as usize));
         Some(data(&format!("from={}", page["from"]), page["text"].as_str()?) + &more.unwrap_or_default())
