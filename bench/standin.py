@@ -5,6 +5,7 @@ usage: standin.py MODEL_DELAY_SECONDS
 
 import asyncio
 import json
+import random
 import sys
 import time
 from typing import Any
@@ -50,6 +51,9 @@ class Standin:
         if route == "completions":
             await asyncio.sleep(self.delay)
             return completion(request)
+        if route == "embeddings":
+            rng = random.Random(body)
+            return {"data": [{"embedding": [rng.gauss() for _ in range(384)]}]}
         return {"id": f"page-{request['page']}", "rows": ROWS} if route == "lookup" else {"refunded": True}
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -108,3 +108,48 @@ async fn the_back_office_queries_exports_and_submits_for_approval() {
     let outcome = runtime.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap();
     assert_eq!(outcome.actions[1].result["rows_affected"], 4);
 }
+
+const SERVICES: &str = "${SERVICES_URL:-http://127.0.0.1:9000}";
+
+fn statuses(search_ms: u32) -> (u16, serde_json::Value) {
+    let service = |name, status, ms| json!({"name": name, "status": status, "p95_ms": ms});
+    (200, json!([service("checkout", "up", 180), service("search", "up", search_ms), service("mail", "down", 0)]))
+}
+
+#[tokio::test]
+async fn the_digest_posts_the_models_headline_over_the_sources_own_figures() {
+    let world = World::new().await;
+    world.server.replies("status", [statuses(100)]);
+    world.server.on("hook", async |_| axum::response::Response::new("ok".into()));
+    let model = by_tool(vec![
+        one("recent_sales", "recent_sales", json!({})),
+        one("service_status", "service_status", json!({})),
+        one("post_digest", "post_digest", json!({"headline": "Refunds tripled"})),
+    ]);
+    let runtime = Runtime::builder(world.example("daily-digest", SERVICES, &world.server.url)).model("default", model);
+    assert_ends(&runtime.start().await.unwrap().run(Request::new("Post it.")).await.unwrap(), Status::Done, "");
+    assert_eq!(
+        world.server.bodies("hook")[0]["text"],
+        "Refunds tripled\nOrders went from 398 to 412, and refunds from 9 to 31.\nServices that are down: mail."
+    );
+}
+
+#[tokio::test]
+async fn the_inspection_files_each_defect_once() {
+    let world = World::new().await;
+    world.server.replies("status", [statuses(100), statuses(1400), statuses(1500)]);
+    let model = ScriptedModel::from_fn(|request| {
+        let service = if text_of(&request.messages).contains("for mail") { "mail" } else { "search" };
+        Ok(match offered(request)[0] {
+            "file_defect" => ModelReply::call("file_defect", json!({"service": service})),
+            tool => ModelReply::call(tool, json!({})),
+        })
+    });
+    let runtime = Runtime::builder(world.example("inspection", SERVICES, &world.server.url)).model("default", model);
+    let runtime = runtime.start().await.unwrap();
+    for (filed, said) in [(1, "1 of 3"), (1, "search is slow: defect 2."), (0, "search is slow: defect 2.")] {
+        let outcome = runtime.run(Request::new("Inspect.")).await.unwrap();
+        assert_eq!(outcome.actions.len(), filed);
+        assert_has(outcome.answer.unwrap(), &["mail is down: defect 1.", said]);
+    }
+}

@@ -1,0 +1,2 @@
+CREATE TABLE sales (days_ago INTEGER PRIMARY KEY, orders INTEGER NOT NULL, refunds INTEGER NOT NULL);
+INSERT INTO sales VALUES (1, 412, 31), (2, 398, 9), (3, 405, 11);
