@@ -28,10 +28,6 @@ CREATE FUNCTION witness() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN INSERT INTO appends VALUES (OLD.owner, current_setting('test.node')); RETURN NEW; END $$;
 CREATE TRIGGER witness AFTER UPDATE ON runs FOR EACH ROW WHEN (OLD.seq != NEW.seq) EXECUTE FUNCTION witness()";
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(format!("REACH_TEST_{name}")).map_or(default, |value| value.parse().unwrap())
-}
-
 fn tools_for(order: &str) -> &'static [&'static str] {
     &TOOLS[..if order.ends_with(['0', '3', '6']) { 3 } else { 2 }]
 }

@@ -108,7 +108,13 @@ async fn a_store_from_a_newer_release_is_refused() {
     let world = World::new().await;
     let topology = world.topology(&worker("desk", &[], ""));
     Journal::open(&topology).await.unwrap();
-    world.in_store(if world.store.is_some() { "INSERT INTO migrations SELECT generate_series(100, 999)" } else { "PRAGMA user_version = 999" }).await;
+    world
+        .in_store(if world.store.is_some() {
+            "INSERT INTO migrations SELECT generate_series(100, 999)"
+        } else {
+            "PRAGMA user_version = 999"
+        })
+        .await;
     assert!(matches!(Journal::open(&topology).await, Err(Error::Store(StoreError::Newer { .. }))));
 }
 

@@ -9,7 +9,7 @@ use crate::support::*;
 const MODEL: &str = "[models.default]\nprovider = \"custom\"\n";
 
 fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
 #[test]

@@ -186,14 +186,24 @@ impl Engine {
 
     async fn claim(&self, run: &RunId, if_busy: IfBusy) -> Result<Option<(Lease, RunState)>, Error> {
         // A node that can serve the run takes it well within this.
-let mut patience = self.topology.0.file.store.lease.0;
-while !self.draining.is_cancelled() { match (self.store.claim(run, &self.owner, time::now(), &|needs| self.serves(needs)).await?, if_busy) {
+        let mut patience = self.topology.0.file.store.lease.0;
+        while !self.draining.is_cancelled() {
+            match (self.store.claim(run, &self.owner, time::now(), &|needs| self.serves(needs)).await?, if_busy) {
                 (Claim::Won(lease), _) => return Ok(self.store.load(run).await?.map(|state| (lease, state))),
                 (Claim::Idle, _) => return Ok(None),
-                (Claim::Busy, IfBusy::Leave) => return Err(Error::Busy(format!("another process is carrying {run} on"))),
-(Claim::Foreign(_), IfBusy::Wait) if !patience.is_zero() => { patience = patience.saturating_sub(POLL); tokio::time::sleep(POLL).await; }
-(Claim::Foreign(needs), _) => return Err(Error::Busy(format!("{run} goes on once a node whose topology has all of `{needs}` is running; start one, or cancel the run"))),
-(Claim::Busy, IfBusy::Wait) => tokio::time::sleep(POLL).await,
+                (Claim::Busy, IfBusy::Leave) => {
+                    return Err(Error::Busy(format!("another process is carrying {run} on")));
+                }
+                (Claim::Foreign(_), IfBusy::Wait) if !patience.is_zero() => {
+                    patience = patience.saturating_sub(POLL);
+                    tokio::time::sleep(POLL).await;
+                }
+                (Claim::Foreign(needs), _) => {
+                    return Err(Error::Busy(format!(
+                        "{run} goes on once a node whose topology has all of `{needs}` is running; start one, or cancel the run"
+                    )));
+                }
+                (Claim::Busy, IfBusy::Wait) => tokio::time::sleep(POLL).await,
             }
         }
         Err(Error::ShuttingDown)

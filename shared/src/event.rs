@@ -345,7 +345,8 @@ pub struct Hold {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct CallResult { pub value: Compact,
+pub struct CallResult {
+    pub value: Compact,
     #[serde(skip_serializing_if = "is_default")]
     pub failure: Option<Failure>,
     /// The parts of `value` that outsiders wrote.

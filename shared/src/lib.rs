@@ -5,6 +5,7 @@
 pub mod card;
 #[allow(missing_docs)]
 pub mod compact;
+mod compile;
 #[allow(missing_docs)]
 pub mod event;
 pub mod id;

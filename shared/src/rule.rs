@@ -24,6 +24,9 @@ pub const EVERYWHERE: &[&str] =
 /// The variables that exist in some places only.
 pub const SOMEWHERE: &[&str] = &["args", "status", "result", "output", "answers"];
 
+/// Evaluation recurses, on whatever stack the caller has.
+const MAX_DEPTH: usize = 48;
+
 const TYPE_NAMES: &[&str] = &[
     "int",
     "uint",
@@ -71,17 +74,23 @@ impl TryFrom<String> for Rule {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
+        crate::compile::safely(source, Self::compile)
+    }
+}
+
+impl Rule {
+    fn compile(source: String) -> Result<Self, String> {
         let program = FUNCTIONS.compile(&source).map_err(|errors| {
             let cause = errors.errors.first().map(|error| format!("{} (column {})", error.msg, error.pos.1));
             format!("not a valid CEL expression: {}", cause.unwrap_or_default())
         })?;
         let mut reads = Reads::default();
-        reads.collect(&program.expression().expr, &[]);
+        if reads.collect(&program.expression().expr, &[]) > MAX_DEPTH {
+            return Err(format!("a rule may nest or chain at most {MAX_DEPTH} operations; name a part under [define]"));
+        }
         Ok(Self { source, program: program.into(), reads })
     }
-}
 
-impl Rule {
     pub fn source(&self) -> &str {
         &self.source
     }
@@ -143,41 +152,41 @@ impl Reads {
         all
     }
 
-    /// cel's own `references` also lists the variables that macros such as `exists` bind.
-    fn collect<'a>(&mut self, expr: &'a Expr, bound: &[&'a str]) {
+    /// Returns the expression's depth. cel's own `references` also lists the variables that macros such as `exists` bind.
+    fn collect<'a>(&mut self, expr: &'a Expr, bound: &[&'a str]) -> usize {
         let free = |name: &str| !name.starts_with('@') && !bound.contains(&name) && !TYPE_NAMES.contains(&name);
-        match expr {
-            Expr::Ident(name) if free(name) => drop(self.variables.insert(name.clone())),
+        let (mut scope, mut deepest) = (bound.to_vec(), 0);
+        let parts = match expr {
+            Expr::Ident(name) if free(name) => {
+                self.variables.insert(name.clone());
+                Vec::new()
+            }
             Expr::Select(select) => {
                 if let Expr::Ident(name) = &select.operand.expr
                     && free(name)
                 {
                     self.fields.insert((name.clone(), select.field.clone()));
                 }
-                self.collect(&select.operand.expr, bound);
+                vec![&*select.operand]
             }
-            Expr::Call(call) => {
-                call.target.as_deref().into_iter().chain(&call.args).for_each(|part| self.collect(&part.expr, bound));
-            }
-            Expr::List(list) => list.elements.iter().for_each(|element| self.collect(&element.expr, bound)),
-            Expr::Map(map) => {
-                for entry in &map.entries {
-                    if let EntryExpr::MapEntry(entry) = &entry.expr {
-                        self.collect(&entry.key.expr, bound);
-                        self.collect(&entry.value.expr, bound);
-                    }
-                }
-            }
+            Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+            Expr::List(list) => list.elements.iter().collect(),
+            Expr::Map(map) => map
+                .entries
+                .iter()
+                .flat_map(|entry| match &entry.expr {
+                    EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
+                    EntryExpr::StructField(_) => Vec::new(),
+                })
+                .collect(),
             Expr::Comprehension(each) => {
-                self.collect(&each.iter_range.expr, bound);
-                let mut inner = [bound, &[&each.iter_var, &each.accu_var]].concat();
-                inner.extend(each.iter_var2.as_deref());
-                for part in [&each.accu_init, &each.loop_cond, &each.loop_step, &each.result] {
-                    self.collect(&part.expr, &inner);
-                }
+                deepest = self.collect(&each.iter_range.expr, bound);
+                scope.extend([&each.iter_var, &each.accu_var].into_iter().chain(&each.iter_var2).map(String::as_str));
+                vec![&each.accu_init, &each.loop_cond, &each.loop_step, &each.result]
             }
-            _ => {}
-        }
+            _ => Vec::new(),
+        };
+        1 + parts.into_iter().map(|part| self.collect(&part.expr, &scope)).fold(deepest, usize::max)
     }
 }
 

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Choice, Ending, Failure};
-use crate::json;
 use crate::outcome::Status;
 use crate::state::{BUILTIN_PREFIX, Call, RunState, TaskState};
 use crate::time::Millis;

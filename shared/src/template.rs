@@ -24,6 +24,12 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
+        crate::compile::safely(source, Self::compile)
+    }
+}
+
+impl Template {
+    fn compile(source: String) -> Result<Self, String> {
         let invalid = |error| format!("not a valid template: {error}");
         let mut environment = Environment::new();
         // Printing what is not there is an error; testing for it is not.
@@ -41,9 +47,7 @@ impl TryFrom<String> for Template {
         }
         Ok(Self { environment: environment.into(), reads })
     }
-}
 
-impl Template {
     /// The template as written.
     pub fn source(&self) -> String {
         self.environment.get_template(NAME).map(|template| template.source().to_owned()).unwrap_or_default()

@@ -102,8 +102,13 @@ pub(crate) fn service(name: &str) -> String {
     std::env::var(format!("REACH_TEST_{name}")).expect("run this test under .ci/services")
 }
 
+/// A size or seed that the environment may change.
+pub(crate) fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(format!("REACH_TEST_{name}")).map_or(default, |value| value.parse().unwrap())
+}
+
 pub(crate) fn in_repository(path: &str) -> PathBuf {
-    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
 /// A model that makes each of these calls in a step of its own, and then answers.
@@ -328,19 +333,21 @@ impl World {
     }
 
     pub(crate) async fn in_store(&self, script: &str) {
-match &self.store {
-Some(url) => drop(sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(&mut postgres::connect(url).await).await.unwrap()),
-None => self.sql(STORE, script).await,
-}
-}
+        match &self.store {
+            Some(url) => drop(
+                sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(&mut postgres::connect(url).await).await.unwrap(),
+            ),
+            None => self.sql(STORE, script).await,
+        }
+    }
 
-/// Every byte of the store's files, or on PostgreSQL every row.
-pub(crate) async fn stored(&self) -> String {
-if let Some(url) = &self.store {
-let dump = sqlx::query_scalar("SELECT schema_to_xml(current_schema(), FALSE, FALSE, '')::text");
-return dump.fetch_one(&mut postgres::connect(url).await).await.unwrap();
-}
-let files = std::fs::read_dir(self.path(".reach"))
+    /// Every byte of the store's files, or on PostgreSQL every row.
+    pub(crate) async fn stored(&self) -> String {
+        if let Some(url) = &self.store {
+            let dump = sqlx::query_scalar("SELECT schema_to_xml(current_schema(), FALSE, FALSE, '')::text");
+            return dump.fetch_one(&mut postgres::connect(url).await).await.unwrap();
+        }
+        let files = std::fs::read_dir(self.path(".reach"))
             .unwrap()
             .filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
         String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).into_owned()

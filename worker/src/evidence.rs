@@ -1,7 +1,5 @@
 //! Finds a model's quotes in the journal. What is not found there was not observed.
 
-
-
 use reach_shared::event::Failure;
 use reach_shared::id::{CallId, RunId, TaskId};
 use reach_shared::state::{BUILTIN_PREFIX, Ledger, TaskState};
@@ -66,14 +64,7 @@ fn of_calls<'a>(run: Option<&'a RunId>, task: &'a TaskState) -> impl Iterator<It
 }
 
 fn of_result(task: &TaskState) -> Option<Source<'_>> {
-    Some(Source {
-        run: None,
-        task: task.node.id,
-        call: None,
-        value: task.result()?,
-        failure: None,
-        wrote: false,
-    })
+    Some(Source { run: None, task: task.node.id, call: None, value: task.result()?, failure: None, wrote: false })
 }
 
 /// What one node of a plan observed. Of another worker's, only its result is seen.

@@ -126,7 +126,10 @@ pub(crate) fn tool_ended(span: Span, attempt: &Attempt) {
         failed(&span, &attempt.status.map_or("tool_error".into(), |status| status.to_string()));
     }
     if wants_content() {
-        span.record("gen_ai.tool.call.result", reach_shared::text::head(&reach_shared::json::text(&attempt.value), 16_000));
+        span.record(
+            "gen_ai.tool.call.result",
+            reach_shared::text::head(&reach_shared::json::text(&attempt.value), 16_000),
+        );
     }
 }
 

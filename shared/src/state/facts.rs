@@ -87,8 +87,11 @@ impl<'a> Facts<'a> {
     }
 
     fn calls(&self) -> Value {
-        let record = |call: &Call| { let mut record = json!({"tool": call.tool, "args": call.args(), "ok": call.succeeded()});
-record["result"] = call.result().map(|result| result.value.to_value()).into(); record };
+        let record = |call: &Call| {
+            let mut record = json!({"tool": call.tool, "args": call.args(), "ok": call.succeeded()});
+            record["result"] = call.result().map(|result| result.value.to_value()).into();
+            record
+        };
         match self.task.filter(|_| self.own_calls_only) {
             Some(task) => self.ledger.run.calls_for(task).filter(|call| has_result(call)).map(record).collect(),
             None => self.ledger.results().map(record).collect(),

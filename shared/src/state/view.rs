@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Call, CallStage, OpenItem, RunState, TaskState};
 use crate::id::ItemId;
 use crate::outcome::{Action, Approver, AuditEntry, CallSummary, Hypothesis, InboxItem, Outcome, Status, Task};
-use crate::{json, text, time};
+use crate::{text, time};
 
 const SUMMARY_CHARS: usize = 300;
 

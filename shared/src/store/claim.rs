@@ -19,7 +19,8 @@ impl Lease {
     }
 }
 
-#[derive(Debug, Clone)] pub enum Claim {
+#[derive(Debug, Clone)]
+pub enum Claim {
     Won(Lease),
     /// A live owner has it.
     Busy,
@@ -60,7 +61,11 @@ impl Store {
                 find.bind(now).bind(run.as_str()).one(&mut self.db().await?).await?;
             let Some((n, epoch, holder, needs, cancelled)) = found else { return Ok(Claim::Idle) };
             let other = holder.filter(|holder| holder != owner.id());
-            if self.is_alive(other, Some(owner)).await? { return Ok(Claim::Busy); } else if !(cancelled || serves(&needs)) { return Ok(Claim::Foreign(needs)); }
+            if self.is_alive(other, Some(owner)).await? {
+                return Ok(Claim::Busy);
+            } else if !(cancelled || serves(&needs)) {
+                return Ok(Claim::Foreign(needs));
+            }
             let take = sql(format!(
                 "UPDATE runs SET owner = $2, epoch = epoch + 1, status = CASE status WHEN 'running' THEN status ELSE 'queued' END
                 WHERE n = $3 AND epoch = $4 AND {HAS_WORK}"

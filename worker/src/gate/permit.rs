@@ -31,7 +31,8 @@ impl Permit {
     }
 
     /// The result that an export writes.
-    pub(crate) fn source(&self) -> Value { self.source.as_ref().map_or(Value::Null, |source| source.value.to_value())
+    pub(crate) fn source(&self) -> Value {
+        self.source.as_ref().map_or(Value::Null, |source| source.value.to_value())
     }
 
     /// The same for every attempt at one call, across restarts.

@@ -69,7 +69,9 @@ fn is_grounded(value: &Value, ledger: &Ledger) -> bool {
         let echo = call.proposed.iter().flat_map(|args| json::leaves(args)).any(|arg| equal(arg, value));
         !echo
             && call.succeeded()
-            && call.result().is_some_and(|result| has_trusted(&result.value.to_value(), &result.untrusted, &mut Vec::new(), value))
+            && call
+                .result()
+                .is_some_and(|result| has_trusted(&result.value.to_value(), &result.untrusted, &mut Vec::new(), value))
     };
     ledger.messages().any(in_message)
         || ledger.run.context().values().flat_map(json::leaves).any(|known| equal(known, value))

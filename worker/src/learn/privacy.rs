@@ -32,10 +32,9 @@ pub(super) fn is_personal(agent: &Agent, lesson: &Lesson, ledger: &Ledger, recal
     }
     let shares = |text: &str| terms(text).iter().any(|term| doubtful.contains(term));
     let tasks = ledger.run.tasks.iter().filter_map(|task| task.result());
-    let calls = ledger
-        .runs()
-        .flat_map(RunState::calls)
-        .flat_map(|(_, call)| call.result().map(|result| result.value.to_value()).into_iter().chain([call.args().clone()]));
+    let calls = ledger.runs().flat_map(RunState::calls).flat_map(|(_, call)| {
+        call.result().map(|result| result.value.to_value()).into_iter().chain([call.args().clone()])
+    });
     let answers = ledger.earlier.iter().filter_map(|run| run.settled.as_ref()?.answer.as_deref());
     requests.chain(answers).chain(recalled.personal_texts()).any(shares)
         || ledger.run.context().into_values().chain(tasks).chain(calls).any(|value| in_data(&value, &shares))

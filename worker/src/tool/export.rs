@@ -86,7 +86,8 @@ impl ExportTool {
     async fn export(&self, permit: &Permit) -> Result<Value, Attempt> {
         let rejected = |cause: &str| Attempt::failed(Fault::Rejected, cause);
         let stem = stem(permit.args()).map_err(|cause| rejected(&cause))?;
-        let source = permit.source(); let rows = rows(&source).map_err(rejected)?;
+        let source = permit.source();
+        let rows = rows(&source).map_err(rejected)?;
         let (folder, content) = (self.0.clone(), table(rows));
         let saved = tokio::task::spawn_blocking(move || save(&folder, &stem, &content?)).await;
         let saved = saved.map_err(io::Error::other).flatten();
