@@ -164,7 +164,7 @@ fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
         ("grounded", !tool.grounded.is_empty()),
         ("untrusted", tool.untrusted != Default::default()),
         ("deny_when", !tool.deny_when.is_empty()),
-        ("approve_when", tool.approve_when.is_some()),
+        ("approve_when", !tool.approve_when.is_empty()),
         ("once", tool.once.is_some()),
     ];
     let backend = match tool.sql.as_ref().map(|sql| &sql.url) {

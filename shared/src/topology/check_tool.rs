@@ -47,20 +47,21 @@ fn rules(tool: &Tool) -> Vec<(Vec<String>, &Reads, &'static [&'static str])> {
     const BEFORE: &[&str] = &["args"];
     const AFTER: &[&str] = &["args", "status", "result"];
     let keys = |keys: &[&str]| keys.iter().map(|key| (*key).to_owned()).collect::<Vec<_>>();
-    let single: [(&[&str], _, _); 5] = [
-        (&["approve_when"], tool.approve_when.as_ref().map(Rule::reads), BEFORE),
+    let single: [(&[&str], _, _); 4] = [
         (&["confirm"], tool.confirm.as_ref().map(|template| template.reads()), BEFORE),
         (&["once", "key"], tool.once.as_ref().map(|once| once.key.reads()), BEFORE),
         (&["ok_when"], tool.ok_when.as_ref().map(Rule::reads), AFTER),
         (&["retry_when"], tool.retry_when.as_ref().map(Rule::reads), AFTER),
     ];
     (single.into_iter().filter_map(|(at, reads, also)| Some((keys(at), reads?, also))))
-        .chain(
-            tool.deny_when
-                .iter()
-                .enumerate()
-                .map(|(n, denial)| (keys(&["deny_when", &n.to_string()]), denial.rule.reads(), BEFORE)),
-        )
+        .chain([("deny_when", &tool.deny_when), ("approve_when", &tool.approve_when)].into_iter().flat_map(
+            |(key, guards)| {
+                guards
+                    .iter()
+                    .enumerate()
+                    .map(move |(n, guard)| (keys(&[key, &n.to_string()]), guard.rule.reads(), BEFORE))
+            },
+        ))
         .chain(tool.bind.iter().map(|(name, rule)| (keys(&["bind", name]), rule.reads(), BEFORE)))
         .chain(tool.sets.iter().map(|(name, rule)| (keys(&["sets", name]), rule.reads(), AFTER)))
         .collect()

@@ -42,10 +42,12 @@ pub struct Tool {
     pub untrusted: Untrusted,
     /// A call is refused when this holds: one rule, or a list of `{ rule, message }`.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "Option<DenyWhen>")]
-    pub deny_when: Vec<Denial>,
-    /// A call waits for a person when this holds.
-    pub approve_when: Option<Rule>,
+    #[schemars(with = "Option<Guards>")]
+    pub deny_when: Vec<Guard>,
+    /// A call waits for a person when this holds: one rule, or a list of `{ rule, message }`.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Option<Guards>")]
+    pub approve_when: Vec<Guard>,
     #[serde(default)]
     pub approver: Approver,
     /// The question put to the customer when they are the approver. It also reads `args`.
@@ -117,33 +119,33 @@ impl Tool {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `rule` and `message`")]
-pub struct Denial {
+pub struct Guard {
     pub rule: Rule,
-    /// What the model is told.
+    /// The reason, in place of the rule itself, for the model or the approver.
     pub message: Option<String>,
 }
 
 #[derive(JsonSchema)]
 #[serde(untagged)]
-#[expect(dead_code, reason = "it only describes `deny_when` in the JSON Schema")]
-enum DenyWhen {
+#[expect(dead_code, reason = "it only describes the two forms in the JSON Schema")]
+enum Guards {
     One(Rule),
-    Many(Vec<Denial>),
+    Many(Vec<Guard>),
 }
 
 /// An untagged enum would swallow the reason why a rule does not compile.
-fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Denial>, D::Error> {
+fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Guard>, D::Error> {
     struct Visitor;
 
     impl<'de> de::Visitor<'de> for Visitor {
-        type Value = Vec<Denial>;
+        type Value = Vec<Guard>;
 
         fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
             f.write_str("a rule in quotes, or a list of { rule, message }")
         }
 
         fn visit_str<E: de::Error>(self, rule: &str) -> Result<Self::Value, E> {
-            Ok(vec![Denial { rule: rule.to_owned().try_into().map_err(E::custom)?, message: None }])
+            Ok(vec![Guard { rule: rule.to_owned().try_into().map_err(E::custom)?, message: None }])
         }
 
         fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {

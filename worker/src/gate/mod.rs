@@ -212,9 +212,11 @@ impl Check<'_> {
         let mut reasons = Vec::from_iter(
             (tool.permission == Permission::Approval).then(|| format!("`{}` always needs approval", tool.name)),
         );
-        if let Some(rule) = &tool.policy.approve_when {
-            reasons.extend(match rule.holds(facts) {
-                Ok(holds) => holds.then(|| format!("`{}` holds", rule.source().trim())),
+        for guard in &tool.policy.approve_when {
+            reasons.extend(match guard.rule.holds(facts) {
+                Ok(holds) => holds.then(|| {
+                    guard.message.clone().unwrap_or_else(|| format!("`{}` holds", guard.rule.source().trim()))
+                }),
                 Err(cause) => Some(cause),
             });
         }

@@ -1,5 +1,7 @@
 //! Where a call's values come from. A model can be talked into anything, so its word is never enough.
 
+use std::cell::LazyCell;
+
 use reach_shared::event::Untrusted;
 use reach_shared::outcome::Permission;
 use reach_shared::state::{Call, Ledger};
@@ -12,9 +14,11 @@ use crate::tool::Declared;
 pub(super) fn doubt(tool: &Declared, args: &Value, ledger: &Ledger) -> Result<Option<String>, String> {
     let named = tool.policy.grounded.iter().flat_map(|name| json::leaves(&args[name]).map(move |value| (name, value)));
     let named: Vec<_> = named.collect();
-    let mut doubt = None;
-    for (name, value) in named.iter().filter(|(_, value)| !is_grounded(value, ledger)) {
-        if !occurs(value, ledger) {
+    let (mut doubt, results) = (None, LazyCell::new(|| results(ledger)));
+    let is_grounded =
+        |value: &Value| is_said(value, ledger) || results.iter().any(|(call, result)| vouches(call, result, value));
+    for (name, value) in named.iter().filter(|(_, value)| !is_grounded(value)) {
+        if !occurs(value, ledger, &results) {
             return Err(format!(
                 "`{name}` is {value}, which neither the customer nor any tool has given. Do not make it up: ask the customer, or look it up."
             ));
@@ -40,7 +44,7 @@ pub(super) fn doubt(tool: &Declared, args: &Value, ledger: &Ledger) -> Result<Op
         let missed: Vec<_> = missed.filter_map(|(at, _)| text[at..].split_whitespace().next()).collect();
         found.into_iter().map(|link| link.as_str()).chain(missed)
     });
-    let link = links.find(|link| !is_grounded(&Value::from(*link), ledger));
+    let link = links.find(|link| !is_grounded(&Value::from(*link)));
     Ok(link
         .map(|link| format!("the conversation holds untrusted text, and the link {link} comes from no trusted source")))
 }
@@ -59,39 +63,38 @@ fn spells(text: &str, number: &serde_json::Number) -> bool {
     text.parse::<serde_json::Number>().is_ok_and(|spelt| json::same(&spelt.into(), &number.clone().into()))
 }
 
-fn is_grounded(value: &Value, ledger: &Ledger) -> bool {
+fn results(ledger: &Ledger) -> Vec<(&Call, Value)> {
+    ledger.results().filter_map(|call| Some((call, call.result()?.value.to_value()))).collect()
+}
+
+/// Whether the customer or the host has given a value.
+fn is_said(value: &Value, ledger: &Ledger) -> bool {
     let in_message = |message: &str| match value {
         Value::Number(number) if text::words(message).any(|word| spells(word, number)) => true,
         _ => text::contains_whole(message, &json::text(value)),
     };
-    let in_result = |call: &Call| {
-        // Of the arguments, only the model's own can be echoed back as false evidence.
-        let echo = call.proposed.iter().flat_map(|args| json::leaves(args)).any(|arg| equal(arg, value));
-        !echo
-            && call.succeeded()
-            && call
-                .result()
-                .is_some_and(|result| has_trusted(&result.value.to_value(), &result.untrusted, &mut Vec::new(), value))
-    };
     ledger.messages().any(in_message)
         || ledger.run.context().values().flat_map(json::leaves).any(|known| equal(known, value))
-        || ledger.results().any(in_result)
+}
+
+fn vouches(call: &Call, whole: &Value, value: &Value) -> bool {
+    // Of the arguments, only the model's own can be echoed back as false evidence.
+    let echo = call.proposed.iter().flat_map(|args| json::leaves(args)).any(|arg| equal(arg, value));
+    !echo
+        && call.succeeded()
+        && call.result().is_some_and(|result| has_trusted(whole, &result.untrusted, &mut Vec::new(), value))
 }
 
 /// Whether a value occurs anywhere at all, even as a part of untrusted text.
-fn occurs(value: &Value, ledger: &Ledger) -> bool {
+fn occurs(value: &Value, ledger: &Ledger, results: &[(&Call, Value)]) -> bool {
     let canonical = json::canonical(value);
     let needle = json::text(&canonical);
     let within =
         |whole: &Value| json::leaves(whole).any(|leaf| json::text(leaf).contains(&*needle)) || has_key(whole, &needle);
-    let answered = ledger
-        .results()
-        .filter_map(Call::result)
-        .filter(|result| result.failure != Some(reach_shared::event::Failure::Refused));
     !needle.is_empty()
         && (ledger.runs().any(|run| run.arrival.input.contains(&*needle))
             || within(&ledger.run.context().into())
-            || answered.into_iter().any(|result| within(&result.value.to_value())))
+            || results.iter().any(|(_, result)| within(result)))
 }
 
 fn has_key(value: &Value, needle: &str) -> bool {
