@@ -107,6 +107,12 @@ fn csv_rows(text: &str, topology: &Topology) -> std::result::Result<Vec<(usize, 
         return Err((header_line, format!("there are two columns named `{twice}`")));
     }
 
+    // As a context value, this one would be dropped without a word, and with it a guard.
+    if let Some(name) =
+        columns.iter().find(|name| (1..=2).contains(&strsim::damerau_levenshtein(&folded(name), "untrusted")))
+    {
+        return Err((header_line, format!("there is a column `{name}`; did you mean `untrusted`?")));
+    }
     // The reader takes an unclosed quote to run to the end of the file, where it would swallow this last row.
     let text = format!("{text}\n\0");
     let mut records: Vec<_> = records(&text, separator).filter(|(line, _)| *line > header_line).collect();
@@ -116,20 +122,27 @@ fn csv_rows(text: &str, topology: &Topology) -> std::result::Result<Vec<(usize, 
     let filled =
         records.into_iter().filter(|(_, record)| record.iter().any(|cell| !cell.is_empty()) && *record != header);
     filled
-        .map(|(line, record)| csv_row(&columns, &record).map(|row| (line, row)).map_err(|cause| (line, cause)))
+        .map(|(line, record)| {
+            csv_row(&columns, &record, topology.context_keys().any(|key| key == "id"))
+                .map(|row| (line, row))
+                .map_err(|cause| (line, cause))
+        })
         .collect()
 }
 
 /// The name that a column stands for: a field of a request, a context key that the topology reads, or itself.
 fn column(name: &str, topology: &Topology) -> String {
     let name = name.strip_prefix("context.").unwrap_or(name);
-    let mut known = ["input", "context", "conversation", "worker", "untrusted", "depth", "expect"]
+    let mut known = ["input", "context", "conversation", "worker", "untrusted", "depth", "expect", "id"]
         .into_iter()
         .chain(topology.context_keys());
     known.find(|known| folded(known) == folded(name)).unwrap_or(name).to_owned()
 }
 
-fn csv_row(columns: &[String], record: &csv::StringRecord) -> std::result::Result<Row, String> {
+fn csv_row(columns: &[String], record: &csv::StringRecord, reads_id: bool) -> std::result::Result<Row, String> {
+    if record.len() == 1 && columns.len() > 1 {
+        return Err("this row has no separator, so it may be a note; remove it, or end it with one".into());
+    }
     let (mut row, mut context) = (Row::default(), Map::new());
     for (index, cell) in record.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
         match columns.get(index).map(String::as_str) {
@@ -140,6 +153,10 @@ fn csv_row(columns: &[String], record: &csv::StringRecord) -> std::result::Resul
             }
             Some("") => {}
             Some("input") => row.input = cell.into(),
+            Some("id") => {
+                row.id = Some(cell.into());
+                context.extend(reads_id.then(|| ("id".into(), cell.into())));
+            }
             Some("conversation") => row.conversation = Some(cell.into()),
             Some("worker") => row.worker = Some(cell.into()),
             Some("expect") => row.expect = Some(cell.into()),

@@ -8,7 +8,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use crate::Error;
 use crate::activation::{Activation, IfBusy};
-use crate::engine::Engine;
+use crate::engine::{Engine, POLL};
 
 impl Engine {
     /// A cancelled run waits for nothing and gets no slot: all that it will do is end.
@@ -33,9 +33,11 @@ impl Engine {
                 && let Turn::After(ahead) = self.store.take_turn(lease, conversation).await?
             {
                 // If that run was interrupted, this carries it on, which keeps the conversation in order.
-                match self.activate(&ahead, IfBusy::Wait).0.outcome().await {
-                    Ok(_) | Err(Error::Busy(_)) => {}
-                    Err(error) => return Err(error),
+                let ahead = self.activate(&ahead, IfBusy::Wait).0;
+                // On another node that run may have waited and been decided meanwhile, and now queue behind this one.
+                match tokio::time::timeout(POLL * 10, ahead.outcome()).await {
+                    Ok(Ok(_) | Err(Error::Busy(_))) | Err(_) => {}
+                    Ok(Err(error)) => return Err(error),
                 }
             }
             Ok(self.slots.clone().acquire_owned().await.ok())

@@ -1,11 +1,15 @@
 //! What passes between the runs of a conversation.
 
+use crate::plan;
+use reach_shared::event::Untrusted;
 use reach_shared::event::{Arrival, Choice, Inherited, Ruling};
 use reach_shared::id::{ItemId, RunId};
 use reach_shared::state::{Ledger, RunState};
 use reach_shared::store::RequestKey;
 use reach_shared::store::RunQuery;
 use reach_shared::time;
+use reach_shared::topology::File;
+use std::sync::Arc;
 
 use crate::engine::Engine;
 use crate::{Approver, Error, Status, Topology};
@@ -56,8 +60,11 @@ fn plain_answer(message: &str) -> Option<bool> {
 }
 
 /// Taint and context only ever grow, and each run hands on what it has, so they outlive the bounded history.
-pub(crate) fn inherited(ledger: &Ledger) -> Inherited {
-    let mut inherited = Inherited::default();
+pub(crate) fn inherited(file: &File, ledger: &Ledger) -> Inherited {
+    // Answers that the host kept may quote whatever a tool has read.
+    let may_quote = file.tools.values().any(|tool| tool.untrusted != Untrusted::default());
+    let mut inherited =
+        Inherited { tainted: may_quote && !ledger.run.arrival.history.is_empty(), ..Inherited::default() };
     for run in ledger.earlier.iter().chain(&ledger.later) {
         inherited.tainted |= run.gathered.tainted;
         for (key, value) in &run.gathered.sets {
@@ -90,12 +97,15 @@ impl Engine {
 
     /// If a message is the customer's yes or no to the question just put to them, decides what was asked.
     pub(crate) async fn confirm(
-        &self,
+        self: &Arc<Self>,
         arrival: &Arrival,
         mut key: Option<&RequestKey>,
     ) -> Result<Option<RunId>, Error> {
-        let answer = plain_answer(&arrival.input).filter(|_| arrival.conversation.is_some() && !arrival.untrusted);
-        let Some(yes) = answer else { return Ok(None) };
+        let answer = plain_answer(&arrival.input).filter(|_| !arrival.untrusted);
+        let Some((yes, conversation)) = answer.zip(arrival.conversation.as_deref()) else { return Ok(None) };
+        if self.store.taken_over_by(conversation).await?.is_some() {
+            return Ok(None);
+        }
         let latest = self
             .store
             .runs(&RunQuery { conversation: arrival.conversation.clone(), limit: 1, ..RunQuery::default() })
@@ -103,7 +113,10 @@ impl Engine {
         let Some(waiting) = latest.iter().find(|run| run.status == Status::Waiting) else { return Ok(None) };
         let asking = self.journal().load(&waiting.run).await?;
         // Knowing a conversation's id does not make someone its customer.
-        if asking.arrival.context.iter().any(|(key, value)| arrival.context.get(key) != Some(value)) {
+        let identity = &self.topology.0.identity_keys;
+        let mut says_who =
+            asking.arrival.context.iter().filter(|(key, _)| identity.is_empty() || identity.contains(*key));
+        if says_who.any(|(key, value)| arrival.context.get(key) != Some(value)) {
             return Ok(None);
         }
         let choice = if yes {
@@ -111,17 +124,17 @@ impl Engine {
         } else {
             Choice::Rejected { reason: "the customer said no".into() }
         };
-        let (ruling, mut decided) = (Ruling { choice, by: "customer".into() }, false);
-        for item in
-            asking.open_items().into_iter().filter(|item| asking.inbox_item(*item).approver == Approver::Customer)
-        {
-            decided |= self
-                .store
-                .rule(&ItemId { run: asking.id.clone(), seq: item.seq }, &ruling, Some(time::now()), key)
-                .await?;
-            key = key.filter(|_| !decided);
+        let (ruling, mut decided) = (Ruling { choice, by: "customer".into() }, None);
+        let ledger = self.ledger(asking).await?;
+        for item in Vec::from_iter(plan::put_to_the_customer(&ledger).map(|(item, ..)| item)) {
+            if self.store.rule(&item, &ruling, Some(time::now()), key).await? {
+                key = None;
+                if let Some(other) = decided.replace(item.run.clone()).filter(|other| *other != item.run) {
+                    self.wake(&other);
+                }
+            }
         }
-        Ok(decided.then_some(asking.id))
+        Ok(decided)
     }
 }
 

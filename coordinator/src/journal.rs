@@ -112,8 +112,8 @@ impl Journal {
         let joined = state
             .calls()
             .filter(|(_, call)| call.stage == CallStage::Joined)
-            .filter_map(|(_, call)| call.joined.clone());
-        for first in joined.filter(|first| first.run != state.id).collect::<Vec<_>>() {
+            .filter_map(|(_, call)| call.joined.clone().zip(Some(call.args())));
+        for (first, args) in joined.filter(|(first, _)| first.run != state.id).collect::<Vec<_>>() {
             let Some(other) = self.store.load(&first.run).await? else { continue };
             let seq = other.call(first.task, first.call).and_then(|call| call.item());
             let item =
@@ -122,6 +122,7 @@ impl Journal {
                 // With `once`, the other run may be another customer's.
                 item.conversation.clone_from(&state.arrival.conversation);
                 (item.request, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
+                (item.args, item.why) = (Some(args.clone()), "it is the same as an earlier write, which waits".into());
                 outcome.pending.push(item);
             }
         }

@@ -93,8 +93,9 @@ impl Runtime {
     ///
     /// A plain yes or no to a confirmation that its conversation waits for is no new run: it decides that
     /// confirmation, and the handle is the waiting run's.
-    pub async fn submit(&self, request: Request) -> Result<RunHandle, Error> {
-        self.engine.topology.check_request(&request)?;
+    pub async fn submit(&self, mut request: Request) -> Result<RunHandle, Error> {
+        request.check(&self.engine.topology.0.file)?;
+        request.0.context = self.engine.topology.0.typed(request.0.context).map_err(Error::Invalid)?;
         let (engine, key) = (&self.engine, request.key());
         let first = async || {
             let Some(key) = &key else { return Ok(None) };
@@ -151,7 +152,7 @@ impl Runtime {
     /// were learnt from. A program that stays up calls [`Runtime::keep_up`] instead.
     pub async fn resume_all(&self) -> Result<Vec<RunHandle>, Error> {
         let runs = self.engine.adopt(u32::MAX).await?;
-        Ok(runs.iter().map(|run| self.handle(self.engine.activate(run, IfBusy::Leave).0)).collect())
+        Ok(runs.iter().map(|run| self.handle(self.engine.take_up(run))).collect())
     }
 
     /// Its topology, with the tools that its MCP servers have listed.

@@ -42,7 +42,11 @@ impl Runtime {
     pub async fn reply(&self, conversation: &str, person: &str, text: &str) -> Result<Outcome, Error> {
         let (engine, journal) = (&self.engine, self.journal());
         engine.topology.check_request(&Request::new(text))?;
-        let RunSummary { context, client, .. } = journal.latest_turn(conversation).await?;
+        // An operator may have had a turn in a client's conversation, which the server keeps as `client:id`.
+        let client = conversation.split_once(':').map(|(client, _)| client.into());
+        let own = RunQuery { conversation: Some(conversation.into()), client, limit: 1, ..RunQuery::default() };
+        let latest = journal.latest_turn(conversation).await?;
+        let RunSummary { context, client, .. } = engine.store.runs(&own).await?.pop().unwrap_or(latest);
         let mut escalations = journal.items(Some(conversation), None, u32::MAX).await?;
         escalations.retain(|item| item.kind == ItemKind::Escalation);
         let Some(latest) = escalations.pop() else {

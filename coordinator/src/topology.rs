@@ -83,7 +83,8 @@ impl Topology {
 
     /// Says whether a runtime would take a request, so that a whole batch can be checked before any of it runs.
     pub fn check_request(&self, request: &Request) -> Result<(), Error> {
-        request.check(&self.0.file)
+        request.check(&self.0.file)?;
+        self.0.typed(request.0.context.clone()).map(drop).map_err(Error::Invalid)
     }
 
     /// How requests are split: `direct`, `pipeline` or `planned`.
@@ -97,7 +98,7 @@ impl Topology {
 
     /// The keys of `context` that its rules and templates read.
     pub fn context_keys(&self) -> impl Iterator<Item = &str> {
-        self.0.context_keys.iter().map(String::as_str)
+        self.0.context_keys.keys().map(String::as_str)
     }
 
     /// The operations of its OpenAPI documents that could not be made tools, each with the reason.

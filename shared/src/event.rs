@@ -298,6 +298,11 @@ impl Ending {
         Self { error: Some(error.into()), ..Self::new(status).because(reason) }
     }
 
+    /// Whether a person gave its answer.
+    pub fn was_resolved(&self) -> bool {
+        self.reason.as_deref() == Some("resolved")
+    }
+
     #[must_use]
     pub fn because(self, reason: &str) -> Self {
         Self { reason: Some(reason.into()), ..self }

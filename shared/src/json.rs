@@ -1,5 +1,7 @@
 //! Small operations on JSON values.
 
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
 use std::borrow::Cow;
 
 use serde_json::Value;
@@ -18,6 +20,31 @@ pub fn too_deep(value: &Value) -> bool {
         }
     }
     deeper(value, MAX_DEPTH)
+}
+
+/// Reads JSON from outside. A whole number of over 64 bits is an id, and becomes a string so that it keeps its digits.
+pub fn parse(text: &str) -> serde_json::Result<Value> {
+    let value = text.parse()?;
+    fn is_rounded(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(is_rounded),
+            Value::Object(fields) => fields.values().any(is_rounded),
+            _ => value.is_f64() && value.as_f64().is_some_and(|float| float.abs() >= i64::MAX as f64),
+        }
+    }
+    fn exact(raw: &RawValue) -> serde_json::Result<Value> {
+        match raw.get().as_bytes() {
+            [b'[', ..] => serde_json::from_str::<Vec<_>>(raw.get())?.into_iter().map(exact).collect(),
+            [b'{', ..] => serde_json::from_str::<IndexMap<String, _>>(raw.get())?
+                .into_iter()
+                .map(|(key, raw)| Ok((key, exact(raw)?)))
+                .collect(),
+            _ => raw.get().parse().map(|leaf| {
+                if is_rounded(&leaf) && !raw.get().contains(['.', 'e', 'E']) { raw.get().into() } else { leaf }
+            }),
+        }
+    }
+    if is_rounded(&value) { exact(serde_json::from_str(text)?) } else { Ok(value) }
 }
 
 /// A string as it is, anything else as JSON.

@@ -16,6 +16,8 @@ pub mod keywords;
 pub mod message;
 pub mod outcome;
 #[allow(missing_docs)]
+pub mod reads;
+#[allow(missing_docs)]
 pub mod rule;
 pub mod schema;
 pub mod secret;

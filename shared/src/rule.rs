@@ -1,13 +1,12 @@
 //! Rules: CEL expressions over what a run knows.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use cel::common::ast::{EntryExpr, Expr};
-use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use crate::reads::Reads;
 use crate::time::{self, Millis};
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
@@ -27,23 +26,6 @@ pub const SOMEWHERE: &[&str] = &["args", "status", "result", "output", "answers"
 /// Evaluation recurses, on whatever stack the caller has.
 const MAX_DEPTH: usize = 48;
 
-const TYPE_NAMES: &[&str] = &[
-    "int",
-    "uint",
-    "double",
-    "bool",
-    "string",
-    "bytes",
-    "list",
-    "map",
-    "null_type",
-    "type",
-    "math",
-    "lists",
-    "strings",
-    "optional",
-];
-
 /// Holds function tables only and never changes, so runtimes cannot affect each other through it.
 static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
     let mut env = cel::Env::stdlib();
@@ -62,14 +44,6 @@ pub struct Rule {
     reads: Reads,
 }
 
-/// What a rule or template reads, so that a misspelt name is an error at load.
-#[derive(Debug, Clone, Default)]
-pub struct Reads {
-    pub variables: BTreeSet<String>,
-    /// Each `variable.field`.
-    pub fields: BTreeSet<(String, String)>,
-}
-
 impl TryFrom<String> for Rule {
     type Error = String;
 
@@ -84,9 +58,14 @@ impl Rule {
             let cause = errors.errors.first().map(|error| format!("{} (column {})", error.msg, error.pos.1));
             format!("not a valid CEL expression: {}", cause.unwrap_or_default())
         })?;
-        let mut reads = Reads::default();
-        if reads.collect(&program.expression().expr, &[]) > MAX_DEPTH {
+        let (reads, depth) = Reads::of_rule(&program.expression().expr);
+        if depth > MAX_DEPTH {
             return Err(format!("a rule may nest or chain at most {MAX_DEPTH} operations; name a part under [define]"));
+        }
+        if let Some(name) = reads.functions.iter().find(|name| is_unknown(name)) {
+            return Err(format!(
+                "CEL has no `{name}(…)`; it has such as `size(x)`, `x.contains(y)` and `x.startsWith(y)`"
+            ));
         }
         Ok(Self { source, program: program.into(), reads })
     }
@@ -122,6 +101,13 @@ impl Rule {
     }
 }
 
+/// cel tells an unknown function from a wrong call of a known one only by running it.
+fn is_unknown(function: &str) -> bool {
+    let call = FUNCTIONS.compile(&format!("{}{function}()", if function.starts_with('.') { "''" } else { "" }));
+    let result = call.map(|call| call.execute(&cel::Context::with_env(FUNCTIONS.clone())));
+    matches!(result, Ok(Err(cel::ExecutionError::UndeclaredReference(_))))
+}
+
 fn to_cel(value: Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
@@ -135,58 +121,6 @@ fn to_cel(value: Value) -> cel::Value {
         Value::Object(fields) => {
             fields.into_iter().map(|(key, field)| (key, to_cel(field))).collect::<HashMap<_, _>>().into()
         }
-    }
-}
-
-impl Reads {
-    /// With all that is read by way of the `[define]` table, where each name may use those above it.
-    #[must_use]
-    pub fn through(&self, definitions: &IndexMap<String, Rule>) -> Self {
-        let mut all = self.clone();
-        for (name, rule) in definitions.iter().rev() {
-            if all.variables.contains(name) {
-                all.variables.extend(rule.reads.variables.iter().cloned());
-                all.fields.extend(rule.reads.fields.iter().cloned());
-            }
-        }
-        all
-    }
-
-    /// Returns the expression's depth. cel's own `references` also lists the variables that macros such as `exists` bind.
-    fn collect<'a>(&mut self, expr: &'a Expr, bound: &[&'a str]) -> usize {
-        let free = |name: &str| !name.starts_with('@') && !bound.contains(&name) && !TYPE_NAMES.contains(&name);
-        let (mut scope, mut deepest) = (bound.to_vec(), 0);
-        let parts = match expr {
-            Expr::Ident(name) if free(name) => {
-                self.variables.insert(name.clone());
-                Vec::new()
-            }
-            Expr::Select(select) => {
-                if let Expr::Ident(name) = &select.operand.expr
-                    && free(name)
-                {
-                    self.fields.insert((name.clone(), select.field.clone()));
-                }
-                vec![&*select.operand]
-            }
-            Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
-            Expr::List(list) => list.elements.iter().collect(),
-            Expr::Map(map) => map
-                .entries
-                .iter()
-                .flat_map(|entry| match &entry.expr {
-                    EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
-                    EntryExpr::StructField(_) => Vec::new(),
-                })
-                .collect(),
-            Expr::Comprehension(each) => {
-                deepest = self.collect(&each.iter_range.expr, bound);
-                scope.extend([&each.iter_var, &each.accu_var].into_iter().chain(&each.iter_var2).map(String::as_str));
-                vec![&each.accu_init, &each.loop_cond, &each.loop_step, &each.result]
-            }
-            _ => Vec::new(),
-        };
-        1 + parts.into_iter().map(|part| self.collect(&part.expr, &scope)).fold(deepest, usize::max)
     }
 }
 

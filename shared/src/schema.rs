@@ -76,8 +76,28 @@ impl TryFrom<crate::json::Object> for Schema {
     type Error = String;
 
     fn try_from(source: crate::json::Object) -> Result<Self, String> {
-        Self::new(source.into())
+        let source = source.into();
+        slip(&source).map_or_else(|| Self::new(source), Err)
     }
+}
+
+/// The keywords that restrict a value. A validator passes over one that is misspelt.
+const KEYWORDS: &str = "type enum const required properties additionalProperties items minimum maximum exclusiveMinimum \
+    exclusiveMaximum multipleOf minLength maxLength pattern minItems maxItems uniqueItems";
+
+/// A typing error in a schema that a person wrote.
+fn slip(schema: &Value) -> Option<String> {
+    let properties = || schema["properties"].as_object().into_iter().flatten();
+    let keywords =
+        schema.as_object()?.keys().filter_map(|key| Some((key.as_str(), text::misspelt(key, KEYWORDS.split(' '))?)));
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let required =
+        required.filter_map(|name| Some((name, text::misspelt(name, properties().map(|(name, _)| name.as_str()))?)));
+    let own = keywords
+        .chain(required)
+        .next()
+        .map(|(name, meant)| format!("the schema has `{name}`; did you mean `{meant}`?"));
+    own.or_else(|| properties().map(|(_, part)| part).chain([&schema["items"]]).find_map(slip))
 }
 
 impl schemars::JsonSchema for Schema {

@@ -25,10 +25,6 @@ pub struct Sums {
     pub tools: BTreeMap<String, Tally>,
 }
 
-fn was_resolved(ending: &Ending) -> bool {
-    ending.reason.as_deref() == Some("resolved")
-}
-
 /// The calls that the model meant for tools.
 fn tool_calls(task: &TaskState) -> impl Iterator<Item = &Call> {
     task.calls.iter().filter(|call| !call.delegated && !call.tool.starts_with(BUILTIN_PREFIX))
@@ -75,7 +71,7 @@ impl Tally {
             self.count("ended", 1);
             self.count(
                 "succeeded",
-                matches!(ending.status, Status::Done | Status::NeedsInput) && !was_resolved(ending),
+                matches!(ending.status, Status::Done | Status::NeedsInput) && !ending.was_resolved(),
             );
             self.time("ms", active_ms);
         }
@@ -131,7 +127,7 @@ impl Sums {
                     .ending(task.ending.as_ref().or(task.stalled.as_ref()), task.active_ms.end - task.active_ms.start);
             }
             let handed_over =
-                task.ending.as_ref().is_some_and(|ending| ending.status == Status::Escalated || was_resolved(ending));
+                task.ending.as_ref().is_some_and(|ending| ending.status == Status::Escalated || ending.was_resolved());
             worker.count(
                 "interventions",
                 (tool_calls(task).filter(|call| needed_a_person(call)).count() + usize::from(handed_over)) as f64,

@@ -46,6 +46,12 @@ pub fn head(text: &str, chars: usize) -> &str {
     if text.len() <= chars { text } else { text.char_indices().nth(chars).map_or(text, |(at, _)| &text[..at]) }
 }
 
+/// The known name that an unknown one is a single slip away from.
+pub fn misspelt<'a>(name: &str, mut known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    let is_near = |other: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase()) <= 1;
+    known.clone().find(is_near).filter(|_| known.all(|other| other != name))
+}
+
 /// The fix for a name that is not among `known`.
 pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();

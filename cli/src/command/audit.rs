@@ -80,6 +80,7 @@ fn csv(entries: &[AuditEntry]) -> io::Result<()> {
 fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
+        Value::String(text) if text.parse::<serde_json::Number>().is_ok() => text.clone(),
         Value::String(text)
             if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) =>
         {

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use agent_reach::{Card, CardStatus, Journal, NewCard, Topology};
 use console::style;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::args::Cards;
 use crate::exit::{self, Failure, Result};
@@ -66,6 +66,20 @@ async fn add(journal: &Journal, cards: Vec<NewCard>) -> Result<(Vec<Card>, usize
     Ok((cards, new.len()))
 }
 
+/// A card as `export` writes it, or with `verified` as in `[[cards]]`.
+fn card(mut fields: Map<String, Value>) -> std::result::Result<NewCard, String> {
+    const OF_ITS_STORE: [&str; 5] = ["id", "conflicts", "use_count", "created_at", "updated_at"];
+    if let Some(verified) = fields.get("verified").and_then(Value::as_bool) {
+        fields.remove("verified");
+        fields.entry("status").or_insert(json!(if verified { CardStatus::Verified } else { CardStatus::Candidate }));
+    }
+    let known = json!(NewCard::default());
+    match fields.keys().find(|key| known.get(key).is_none() && !OF_ITS_STORE.contains(&key.as_str())) {
+        Some(key) => Err(format!("a card has no `{key}`; `reach cards export` shows its keys")),
+        None => serde_json::from_value(fields.into()).map_err(|error| error.to_string()),
+    }
+}
+
 /// JSON Lines, or one JSON array.
 fn read(path: &Path, topology: &Topology) -> Result<Vec<NewCard>> {
     let text = input::text(path)?;
@@ -78,9 +92,10 @@ fn read(path: &Path, topology: &Topology) -> Result<Vec<NewCard>> {
         ),
         false => ("line", input::json_lines(&text, r#"{"scene": "…", "rule": "…", "counterexample": "…"}"#)),
     };
-    let checked = |(number, card): (usize, NewCard)| match topology.check_card(&card) {
-        Ok(()) => Ok(card),
-        Err(error) => Err(Failure::wrong_input(format!("{}, {place} {number}: {error}", path.display()))),
+    let checked = |(number, fields)| {
+        let card =
+            card(fields).and_then(|card| topology.check_card(&card).map(|()| card).map_err(|error| error.to_string()));
+        card.map_err(|error| Failure::wrong_input(format!("{}, {place} {number}: {error}", path.display())))
     };
     cards.map_err(input::at_line(path))?.into_iter().map(checked).collect()
 }

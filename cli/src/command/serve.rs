@@ -12,7 +12,7 @@ use crate::exit::{self, Failure, Result};
 use crate::signals::Signals;
 use crate::{live, output};
 
-/// How long runs may go on after SIGTERM, where no other node would take them.
+/// How long runs may go on under the old topology after SIGHUP, or after SIGTERM where no other node would take them.
 const GRACE: Duration = Duration::from_secs(20);
 /// How long replies then have to reach their callers.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -58,7 +58,6 @@ pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result 
     let serving =
         tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(async { drop(closed.await) }).into_future());
 
-    // Runs that are under way at a reload finish under the topology that they began with.
     let (mut retiring, (stop, stopping)) = (JoinSet::new(), tokio::sync::watch::channel(()));
     loop {
         let reloaded = async {
@@ -84,11 +83,12 @@ pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result 
                 tokio::time::sleep(LAST_WORDS).await;
                 old.idle().await;
             };
-            tokio::select! { () = done => {} _ = stopping.changed() => {} }
+            tokio::select! { _ = tokio::time::timeout(GRACE, done) => {} _ = stopping.changed() => {} }
             old.shutdown().await;
         });
         runtime = new;
-        announce(&server, &runtime, address, as_json)?;
+        // A closed terminal sends SIGHUP too, and must not end the server in the middle of a write.
+        let _unheard = announce(&server, &runtime, address, as_json);
     }
 
     drop(close);

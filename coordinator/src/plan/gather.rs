@@ -40,7 +40,7 @@ fn is_own(task: &TaskState) -> bool {
 }
 
 fn was_resolved(task: &TaskState) -> bool {
-    task.ending.as_ref().is_some_and(|ending| ending.reason.as_deref() == Some("resolved"))
+    task.ending.as_ref().is_some_and(Ending::was_resolved)
 }
 
 /// What the tasks with this status have to say to the customer.

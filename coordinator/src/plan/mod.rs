@@ -15,6 +15,7 @@ use reach_shared::topology::{File, Split};
 
 pub(crate) use delegate::report_back;
 pub(crate) use gather::gather;
+pub(crate) use notice::put_to_the_customer;
 pub(crate) use ralph::cut_short;
 
 use crate::Status;

@@ -1,5 +1,6 @@
 //! What the runtime itself says to a customer.
 
+use reach_shared::id::ItemId;
 use reach_shared::json;
 use reach_shared::state::{Call, CallStage, Ledger, TaskState};
 use reach_shared::template::Template;
@@ -34,12 +35,25 @@ fn rendered(template: Option<&Template>, facts: &dyn reach_shared::rule::Variabl
     template?.render(facts).inspect_err(|cause| tracing::warn!(cause, "a notice falls back to its default")).ok()
 }
 
+/// The drafts that a run asks its customer to confirm: its own, and earlier turns' that its calls have joined.
+pub(crate) fn put_to_the_customer(ledger: &Ledger) -> impl Iterator<Item = (ItemId, &TaskState, &Call)> {
+    ledger.run.calls().filter_map(|(task, call)| {
+        let (run, draft) = match call.joined.as_ref().filter(|_| call.stage == CallStage::Joined) {
+            Some(first) => {
+                let run = ledger.earlier.iter().find(|run| run.id == first.run)?;
+                (run, run.call(first.task, first.call)?)
+            }
+            None => (&ledger.run, call),
+        };
+        let CallStage::Held { item, hold, .. } = &draft.stage else { return None };
+        (hold.approver == Approver::Customer).then(|| (ItemId { run: run.id.clone(), seq: *item }, task, draft))
+    })
+}
+
 pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) -> Option<String> {
     let chinese = ledger.language() == "zh";
-    let for_customer =
-        |call: &Call| matches!(&call.stage, CallStage::Held { hold, .. } if hold.approver == Approver::Customer);
-    let drafts = ledger.run.calls().filter(|(_, call)| status == Status::Waiting && for_customer(call));
-    let questions: Vec<_> = drafts.map(|(task, call)| confirmation(file, ledger, task, call, now)).collect();
+    let drafts = put_to_the_customer(ledger).filter(|_| status == Status::Waiting);
+    let questions: Vec<_> = drafts.map(|(_, task, call)| confirmation(file, ledger, task, call, now)).collect();
     if !questions.is_empty() {
         return Some(
             questions.join("\n")

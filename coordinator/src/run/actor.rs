@@ -144,7 +144,7 @@ impl Run {
         let mut wake_workers = true;
         match message {
             Message::Begin { is_news } => {
-                let inherited = conversation::inherited(&self.sequencer.ledger());
+                let inherited = conversation::inherited(&self.engine.topology.0.file, &self.sequencer.ledger());
                 self.sequencer.record(None, Payload::RunStarted { inherited });
                 if !is_news {
                     self.attend().await?;

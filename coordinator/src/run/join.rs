@@ -40,7 +40,7 @@ impl Run {
             }
             let counts =
                 |first: &Call| first.settled_at.is_none_or(|at| first.succeeded() && time::now() - at < once.within_ms);
-            let other = self.engine.store.load(&holder.run).await?;
+            let other = self.engine.store.load_decided(&holder.run, time::now()).await?;
             if other.as_ref().and_then(|run| run.call(holder.task, holder.call)).is_some_and(counts) {
                 return Ok(Verdict::Joined { checked: checked.clone(), first: holder });
             }

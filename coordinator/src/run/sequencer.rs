@@ -37,6 +37,14 @@ impl Sequencer {
         self.ledger.send_modify(|ledger| ledger.draining = true);
     }
 
+    pub(super) fn update_earlier(&self, run: RunState) {
+        self.ledger.send_modify(|ledger| {
+            if let Some(known) = ledger.earlier.iter_mut().find(|known| known.id == run.id) {
+                *known = run;
+            }
+        });
+    }
+
     pub(super) fn record(&mut self, task: Option<TaskId>, payload: Payload) {
         let event = Event { seq: self.ledger().run.seq + 1, at: time::now(), task, payload };
         self.ledger.send_modify(|ledger| ledger.run.apply(&event));

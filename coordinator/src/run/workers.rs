@@ -154,6 +154,9 @@ impl Run {
             true => CallResult::ok("The draft is withdrawn, and will not run."),
             false => CallResult::failed(Failure::Rejected, "It is too late: the draft has been decided."),
         };
+        if let Some(decided) = self.engine.store.load_decided(&item.run, time::now()).await? {
+            self.sequencer.update_earlier(decided);
+        }
         self.sequencer.record(Some(task), Payload::CallFinished { call, result: result.into(), duration_ms: 0 });
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod notify;
 mod schedule;
 
+use crate::activation::Activation;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -52,9 +53,17 @@ impl Engine {
         taken.await.inspect_err(|_| self.stranded.store(true, Relaxed))
     }
 
+    /// For a run that has been adopted. Its last activation here may only just be ending.
+    pub(crate) fn take_up(self: &Arc<Self>, run: &RunId) -> Arc<Activation> {
+        match self.activate(run, IfBusy::Leave) {
+            (activation, true) => activation,
+            (_, false) => self.wake(run),
+        }
+    }
+
     async fn recover(self: &Arc<Self>) -> Result<bool, Error> {
         let runs = self.adopt(self.room().min(ADOPTED_AT_ONCE) as u32).await?;
-        runs.iter().for_each(|run| drop(self.activate(run, IfBusy::Leave)));
+        runs.iter().for_each(|run| drop(self.take_up(run)));
         Ok(runs.len() >= ADOPTED_AT_ONCE)
     }
 }

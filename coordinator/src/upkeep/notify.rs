@@ -60,6 +60,10 @@ impl Engine {
             run.apply(event);
             at = event.at;
         }
+        if let Some((client, id)) = target.client.as_ref().zip(run.arrival.conversation.as_mut()) {
+            // A client knows its conversation without the name that the server keeps it under.
+            *id = id.strip_prefix(&format!("{client}:")).unwrap_or(id).to_owned();
+        }
         let (kind, data, mut words) = news(&run);
         words.extend(file.server.console_url.iter().map(|url| format!("{url}#/runs/{}", run.id)));
         let payload = json!({"type": kind, "timestamp": time::utc(at).to_rfc3339(), "data": data});

@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::runs::{NewRun, shown};
+use super::runs::NewRun;
 use crate::Server;
 use crate::auth::{Access, Caller, guard};
 use crate::error::{Refusal, Result};
@@ -63,7 +63,7 @@ impl Handler {
             parts.headers.get(CONTEXT_HEADER).map(|header| serde_json::from_slice(header.as_bytes())).transpose();
         let context = context.map_err(|_| Refusal::invalid("the header `Reach-Context` must be a JSON object"))?;
         let request = NewRun { input, conversation, context, ..NewRun::default() }.request(caller, &parts.headers)?;
-        Ok(shown(caller, self.0.runtime().run(request).await?))
+        super::openai::answered(&self.0.runtime().submit(request).await?, caller).await
     }
 }
 

@@ -110,7 +110,7 @@ fn usage(outcome: &Outcome) -> Value {
 
 /// The run's outcome, once it has an answer. OpenAI's clients send a request again after most errors, which would
 /// start a second run.
-async fn answered(run: &RunHandle, caller: &Caller) -> Result<Outcome> {
+pub(super) async fn answered(run: &RunHandle, caller: &Caller) -> Result<Outcome> {
     let outcome = run.outcome().await.ok().filter(|outcome| outcome.answer.is_some());
     let interrupted = || {
         Refusal::new(

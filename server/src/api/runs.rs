@@ -107,9 +107,12 @@ pub(super) fn shown(caller: &Caller, mut outcome: Outcome) -> Outcome {
     outcome
 }
 
+fn is_under_way(outcome: &Outcome) -> bool {
+    matches!(outcome.status, Status::Queued | Status::Running)
+}
+
 pub(super) fn answer(caller: &Caller, outcome: Outcome) -> Answer {
-    let is_under_way = matches!(outcome.status, Status::Queued | Status::Running);
-    (if is_under_way { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(shown(caller, outcome)))
+    (if is_under_way(&outcome) { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(shown(caller, outcome)))
 }
 
 /// The outcome if it comes soon, and otherwise the run as it stands.
@@ -226,12 +229,18 @@ async fn events(
         let (journal, caller, id) = (journal.clone(), caller.clone(), id.clone());
         async move {
             let mut events = events?;
-            let last = match events.next().await {
-                Ok(Some(event)) => {
-                    return Some((Event::default().id(event.seq.to_string()).json_data(event), Some(events)));
+            let last = loop {
+                match events.next().await {
+                    Ok(Some(event)) => {
+                        return Some((Event::default().id(event.seq.to_string()).json_data(event), Some(events)));
+                    }
+                    Ok(None) => match journal.outcome(&id).await {
+                        // It is between two owners.
+                        Ok(outcome) if is_under_way(&outcome) => tokio::time::sleep(Duration::from_millis(250)).await,
+                        settled => break settled,
+                    },
+                    Err(error) => break Err(error),
                 }
-                Ok(None) => journal.outcome(&id).await,
-                Err(error) => Err(error),
             };
             let last = match last {
                 Ok(outcome) => Event::default().event("outcome").json_data(shown(&caller, outcome)),

@@ -75,7 +75,7 @@ pub enum CallStage {
 impl Call {
     pub(super) fn new(id: CallId, call: &ToolCall) -> Self {
         let text = Some(call.arguments.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
-        let proposed = match serde_json::from_str::<Value>(text) {
+        let proposed = match json::parse(text) {
             Ok(args) if json::too_deep(&args) => Err(format!("they nest deeper than {} levels", json::MAX_DEPTH)),
             Ok(args) if args.is_object() => Ok(Arc::new(args)),
             Ok(_) => Err("they are not an object".into()),

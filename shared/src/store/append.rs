@@ -118,7 +118,11 @@ impl Append {
     #[must_use]
     pub fn notifying(mut self, targets: &IndexMap<String, Notify>, state: &RunState) -> Self {
         for event in self.events.iter().filter(|_| !targets.is_empty()) {
-            let occasions: &[Occasion] = match event.payload {
+            let occasions: &[Occasion] = match &event.payload {
+                // A message that a person's reply to a later one has closed.
+                Payload::RunSettled(ending) if ending.was_resolved() && ending.answer.as_deref() == Some("") => {
+                    continue;
+                }
                 Payload::RunSettled(_) if state.is_late() => &[Occasion::Outcome, Occasion::LateOutcome],
                 Payload::RunSettled(_) => &[Occasion::Outcome],
                 _ if self.items.iter().flatten().any(|(item, _)| *item == event.seq) => &[Occasion::InboxItem],

@@ -56,9 +56,10 @@ fn pattern(text: &str) -> String {
 
 impl Store {
     pub async fn runs(&self, query: &RunQuery) -> Result<Vec<RunSummary>> {
-        const LATEST: &str = " AND conversation IS NOT NULL AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.conversation = runs.conversation AND later.n > runs.n)";
+        const LATEST: &str = " AND conversation IS NOT NULL AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.conversation = runs.conversation AND later.n > runs.n";
         let all = "SELECT id, status, created_at, payload, conversation, client FROM runs JOIN events ON run = n AND events.seq = 1 WHERE TRUE";
-        let find = sql(format!("{all}{}", if query.latest_turns { LATEST } else { "" }))
+        let of_client = if query.client.is_some() { " AND later.client = runs.client" } else { "" };
+        let find = sql(if query.latest_turns { format!("{all}{LATEST}{of_client})") } else { all.into() })
             .and(" AND id = ?", query.run.as_deref())
             .and(" AND status = ?", query.status.map(Status::as_str))
             .and(" AND conversation = ?", query.conversation.as_deref())

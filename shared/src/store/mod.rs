@@ -66,6 +66,8 @@ pub enum StoreError {
     Failed(String),
 }
 
+// For `?` inside this crate. Neither conversion is part of the API.
+#[doc(hidden)]
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
         // A lost connection, a standby, an idle transaction that was ended, a deadlock, a full server, a shutdown.
@@ -82,6 +84,7 @@ impl From<sqlx::Error> for StoreError {
     }
 }
 
+#[doc(hidden)]
 impl From<serde_json::Error> for StoreError {
     fn from(error: serde_json::Error) -> Self {
         Self::Failed(format!("an event cannot be read: {error}"))

@@ -16,6 +16,7 @@ use crate::time::{self, Millis};
 /// One event of a run's journal. New types and fields may be added.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
+#[schemars(rename = "Event")]
 pub struct Record {
     /// The version of its format.
     pub v: u32,

@@ -4,7 +4,9 @@
 use super::db::sql;
 use super::{Lease, Owner, RequestKey, Result, Store, StoreError, writer};
 use crate::event::{Choice, Ruling};
+use crate::event::{Event, Payload};
 use crate::id::{CallId, CallRef, ItemId, RunId, Seq, TaskId};
+use crate::state::RunState;
 use crate::time::Millis;
 
 #[derive(Debug, Default)]
@@ -94,6 +96,22 @@ impl Store {
         Ok(Signals { attention, cancel, taken_over_by, rulings })
     }
 
+    /// A run as it will stand once its owner has journaled the decisions made so far.
+    pub async fn load_decided(&self, run: &RunId, now: Millis) -> Result<Option<RunState>> {
+        // First, since journaling a decision deletes its row.
+        let find = sql("SELECT inbox.seq, ruling FROM runs JOIN inbox ON run = n WHERE id = $1 AND ruling IS NOT NULL");
+        let rulings: Vec<(i64, String)> = find.bind(run.as_str()).all(&mut self.db().await?).await?;
+        let Some(mut state) = self.load(run).await? else { return Ok(None) };
+        for (item, ruling) in rulings {
+            let task = state.open_items().iter().find(|open| i64::from(open.seq) == item).map(|open| open.task.node.id);
+            let payload = Payload::ItemDecided { item: item as Seq, ruling: serde_json::from_str(&ruling)? };
+            if task.is_some() {
+                state.apply(&Event { seq: state.seq + 1, at: now, task, payload });
+            }
+        }
+        Ok(Some(state))
+    }
+
     /// The runs of `owner` that have been signalled.
     pub async fn signalled(&self, owner: &Owner) -> Result<Vec<RunId>> {
         sql("SELECT id FROM runs WHERE owner = $1 AND attention > 0")
@@ -136,6 +154,11 @@ impl Store {
             call: call as CallId,
         });
         let holder = holder.filter(|holder| Some(holder) != replacing);
+        // An approver's edit can change a call's key.
+        let free = sql(
+            "DELETE FROM once WHERE run = (SELECT n FROM runs WHERE id = $1) AND task = $2 AND call = $3 AND key != $4",
+        );
+        free.bind(call.run.as_str()).bind(call.task).bind(call.call).bind(key).run(&mut db).await?;
         if holder.is_none() {
             sql("DELETE FROM once WHERE key = $1").bind(key).run(&mut db).await?;
             let take = sql("INSERT INTO once SELECT $1, n, $2, $3, $4 FROM runs WHERE id = $5");

@@ -1,6 +1,7 @@
 //! The checks that span keys: every name must lead somewhere.
 
-use std::collections::BTreeSet;
+use crate::reads::Kind;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::check_backend::{Fault, server_faults};
@@ -44,12 +45,13 @@ pub(super) struct Checker<'a, 'p> {
     pub folder: &'a Path,
     pub problems: &'a mut Problems<'p>,
     skipped: &'a Skipped,
-    context_keys: BTreeSet<String>,
+    context_keys: ContextKeys,
 }
 
-/// Returns the keys of `context` that rules and templates read.
-pub(super) fn check(file: &File, folder: &Path, skipped: &Skipped, problems: &mut Problems<'_>) -> BTreeSet<String> {
-    let mut checker = Checker { file, folder, problems, skipped, context_keys: BTreeSet::new() };
+type ContextKeys = BTreeMap<String, BTreeSet<Kind>>;
+
+pub(super) fn check(file: &File, folder: &Path, skipped: &Skipped, problems: &mut Problems<'_>) -> ContextKeys {
+    let mut checker = Checker { file, folder, problems, skipped, context_keys: BTreeMap::new() };
     if file.workers.is_empty() {
         checker.problems.add(
             &["workers"],
@@ -114,8 +116,31 @@ impl Checker<'_, '_> {
 
     pub(super) fn reads(&mut self, at: &[&str], keys: &[&str], reads: Option<&Reads>, also: &[&str]) {
         let Some(reads) = reads else { return };
-        self.context_keys
-            .extend(reads.fields.iter().filter(|(variable, _)| variable == "context").map(|(_, key)| key.clone()));
+        for (_, key) in reads.fields.iter().filter(|(variable, _)| variable == "context") {
+            let is_condition = reads.only_context.is_some() && keys.first().is_some_and(|key| key.ends_with("when"));
+            let kinds = reads.context.iter().filter(|(used, _)| used == key).map(|(_, kind)| *kind);
+            self.context_keys.entry(key.clone()).or_default().extend(kinds.chain(is_condition.then_some(Kind::Flag)));
+        }
+        for name in reads
+            .tools
+            .iter()
+            .filter(|name| !self.file.tools.contains_key(*name) && self.file.server_of(name).is_none())
+        {
+            self.problems.add(
+                at,
+                keys,
+                format!("there is no tool `{name}`"),
+                suggest(name, self.file.tools.keys().map(String::as_str)),
+            );
+        }
+        for (name, field) in &reads.results {
+            let mut stages = self.file.coordinator.iter().flat_map(|coordinator| &coordinator.pipeline);
+            let worker = stages.find(|stage| stage.name() == name).map_or(Some(name), |stage| stage.worker.as_ref());
+            worker
+                .and_then(|worker| self.file.workers.get(worker))
+                .into_iter()
+                .for_each(|worker| self.output_has(at, keys, worker, field));
+        }
         let known = || EVERYWHERE.iter().chain(also).copied().chain(self.file.define.keys().map(String::as_str));
         for name in reads.variables.iter().filter(|name| !known().any(|known| known == *name)) {
             self.problems.add(at, keys, format!("there is no variable `{name}` here"), suggest(name, known()));
@@ -130,6 +155,26 @@ impl Checker<'_, '_> {
                 keys,
                 format!("no worker or stage is named `{name}`"),
                 suggest(name, results.iter().copied()),
+            );
+        }
+    }
+
+    fn output_has(&mut self, at: &[&str], keys: &[&str], worker: &Worker, field: &str) {
+        let Some(output) = &worker.output else {
+            return self.problems.add(
+                at,
+                keys,
+                format!("a text has no field `{field}`"),
+                "give the worker an `output` schema",
+            );
+        };
+        let is_open = output.source().get("additionalProperties").is_some_and(|more| *more != false);
+        if !is_open && output.properties().next().is_some() && output.properties().all(|known| known != field) {
+            self.problems.add(
+                at,
+                keys,
+                format!("the `output` has no field `{field}`"),
+                suggest(field, output.properties()),
             );
         }
     }
@@ -163,14 +208,27 @@ impl Checker<'_, '_> {
         let at = &["workers", name];
         self.name(at, name);
         self.model_exists(at, &["model"], &worker.model);
-        self.context_keys.extend(worker.memory.iter().map(|memory| memory.scope.clone()));
+        if let Some(memory) = &worker.memory {
+            self.context_keys.entry(memory.scope.clone()).or_default();
+            if let Some(key) = memory.scope.strip_prefix("context.") {
+                self.problems.add(at, &["memory", "scope"], "`scope` is a key, not a rule", format!("write \"{key}\""));
+            }
+        }
         for (index, pattern) in worker.tools.iter().enumerate() {
             if let Some((message, fix)) = self.holding(name, worker, pattern) {
                 self.problems.add(at, &["tools", &index.to_string()], message, fix);
             }
         }
-        self.reads(at, &["done_when"], worker.done_when.as_ref().map(|rule| rule.reads()), &["output"]);
-        self.reads(at, &["reply"], worker.reply.as_ref().map(|reply| reply.reads()), &["output"]);
+        for (key, reads) in [
+            ("done_when", worker.done_when.as_ref().map(Rule::reads)),
+            ("reply", worker.reply.as_ref().map(|reply| reply.reads())),
+        ] {
+            self.reads(at, &[key], reads, &["output"]);
+            for (_, field) in reads.iter().flat_map(|reads| &reads.fields).filter(|(variable, _)| variable == "output")
+            {
+                self.output_has(at, &[key], worker, field);
+            }
+        }
         if worker.reply.is_some() && worker.done_when.is_none() && worker.output.is_none() {
             self.problems.add(at, &["reply"], "nothing says when to give this `reply`", "add `done_when` or `output`");
         }

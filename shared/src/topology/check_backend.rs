@@ -77,6 +77,28 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
             "bring other values in with `bind`",
         );
     }
+    let texts: Vec<_> = match backend {
+        Backend::Http(http) => http
+            .body
+            .iter()
+            .flat_map(json::leaves)
+            .filter_map(|leaf| leaf.as_str())
+            .chain([http.url.expose()])
+            .collect(),
+        Backend::Command(words) => words.iter().map(String::as_str).collect(),
+        _ => Vec::new(),
+    };
+    for name in
+        tool.parameters.iter().flat_map(|schema| schema.properties()).chain(tool.bind.keys().map(String::as_str))
+    {
+        let is_jinja = |text: &&str| text.replace(' ', "").replace("args.", "").contains(&format!("{{{{{name}}}}}"));
+        refuse(
+            texts.iter().any(is_jinja),
+            &[key],
+            "this is not a template",
+            &format!("write `{{{name}}}`, with single braces"),
+        );
+    }
     match backend {
         Backend::Command(words) => {
             let unfixed = words.first().is_none_or(|program| arguments_in(program).next().is_some());

@@ -39,6 +39,17 @@ pub(super) fn check_tool(checker: &mut Checker<'_, '_>, name: &str, tool: &Tool)
             "remove it, or make this a write without `repeatable`",
         ));
     }
+    let is_held = tool.permission == Permission::Approval || !tool.approve_when.is_empty() || !tool.grounded.is_empty();
+    if !is_held && (tool.confirm.is_some() || tool.approver != Default::default()) {
+        faults.push(fault(
+            &["permission"],
+            "this tool has an approver, but nothing holds its calls",
+            "set it to \"approval\", or add `approve_when`",
+        ));
+    }
+    if tool.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
+        faults.push(fault(&["timeout"], "no call can end in no time", "give it a length, or leave it out"));
+    }
     checker.add_all(at, faults);
 }
 

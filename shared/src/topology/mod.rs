@@ -20,7 +20,8 @@ mod source;
 mod sql;
 mod tool;
 
-use std::collections::BTreeSet;
+use crate::reads::Kind;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -55,7 +56,8 @@ pub struct Topology {
     /// What relative paths start from.
     pub folder: PathBuf,
     pub redactor: Redactor,
-    pub context_keys: BTreeSet<String>,
+    /// The keys of `context` that rules and templates read, each with what it is used as.
+    pub context_keys: BTreeMap<String, BTreeSet<Kind>>,
     /// Those that say whose run it is: the keys that tools are bound to and memories are kept by.
     pub identity_keys: BTreeSet<String>,
     pub skipped: Skipped,
@@ -95,6 +97,22 @@ impl Topology {
 
     pub fn store_url(&self) -> DatabaseUrl {
         self.file.store.url.within(&self.folder)
+    }
+
+    /// Gives each value the type that rules use it as. Command lines, CSV and OpenAI's metadata have only text, and to a
+    /// rule `"true"` is simply not `true`.
+    pub fn typed(&self, mut context: Object) -> Result<Object, String> {
+        for (key, value) in context.iter_mut().filter(|(_, value)| !value.is_null()) {
+            let (fits, wanted): (fn(&Value) -> bool, _) =
+                match Vec::from_iter(self.context_keys.get(key).into_iter().flatten())[..] {
+                    [Kind::Flag] => (Value::is_boolean, "true or false"),
+                    [Kind::Number] => (Value::is_number, "a number"),
+                    _ => continue,
+                };
+            let read = json::text(value).to_lowercase().parse().ok().filter(fits);
+            *value = read.ok_or_else(|| format!("a rule uses the context's `{key}` as {wanted}, but it is {value}"))?;
+        }
+        Ok(context)
     }
 
     /// Whether two contexts are those of different customers.

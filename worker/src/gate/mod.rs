@@ -86,6 +86,12 @@ impl Check<'_> {
         if let Kind::Declared(tool) = &entry.kind {
             own.retain(|name, _| !tool.policy.bind.contains_key(name));
         }
+        for (name, value) in own.iter_mut().filter(|(_, value)| value.is_f64()) {
+            // JSON Schema takes `7.0` for an integer, and a backend may not.
+            if entry.schema.source()["properties"][name]["type"] == "integer" {
+                *value = json::canonical(value);
+            }
+        }
         let own = Value::from(own);
         entry.schema.check(&own).map_err(|cause| format!("The arguments for `{name}` are wrong: {cause}."))?;
         match &entry.kind {

@@ -60,7 +60,7 @@ fn equal(a: &Value, b: &Value) -> bool {
 }
 
 fn spells(text: &str, number: &serde_json::Number) -> bool {
-    text.parse::<serde_json::Number>().is_ok_and(|spelt| json::same(&spelt.into(), &number.clone().into()))
+    json::parse(text).is_ok_and(|spelt| text == text.trim() && json::same(&spelt, &number.clone().into()))
 }
 
 fn results(ledger: &Ledger) -> Vec<(&Call, Value)> {

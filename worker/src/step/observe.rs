@@ -74,7 +74,10 @@ impl Observer<'_> {
             let status = attempt.status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
             format!("{note}{status}{}", text::head(&json::text(&attempt.value), 500))
         };
-        if retryable && round.attempts <= self.agent.limits.retries {
+        // An approved write is seen through past the deadline, and would hold its conversation up all that time.
+        let is_worth_waiting = self.call.approved_by.is_none()
+            || attempt.retry_after.is_none_or(|wait| wait < self.agent.limits.deadline.0);
+        if retryable && is_worth_waiting && round.attempts <= self.agent.limits.retries {
             let wait = backoff::wait(self.agent.limits.backoff.0, round.attempts, attempt.retry_after, self.random);
             Payload::CallRetried { call, error: error(), wait_ms: time::millis(wait), uncertain }
         } else if uncertain {

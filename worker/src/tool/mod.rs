@@ -120,7 +120,7 @@ impl Attempt {
         }
         let text = String::from_utf8_lossy(bytes);
         let text = text.trim_start_matches('\u{feff}');
-        Self::answered(serde_json::from_str(text).unwrap_or_else(|_| text.into()))
+        Self::answered(json::parse(text).unwrap_or_else(|_| text.into()))
     }
 
     /// A result that is too large to keep, as the text of its start.

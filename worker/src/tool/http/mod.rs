@@ -3,6 +3,7 @@
 mod oauth;
 mod request;
 
+use encoding_rs::Encoding;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -75,11 +76,16 @@ pub(crate) async fn exchange(request: RequestBuilder, write: bool, fixed_url: bo
         Err(error) => return Attempt::failed(Fault::Uncertain, describe(error)),
     };
     let (status, retry_after) = (response.status().as_u16(), backoff::retry_after(response.headers()));
+    let media_type = response
+        .headers()
+        .get(reqwest::header::CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok()?.parse::<mime::Mime>().ok());
+    let charset = media_type.and_then(|media| Encoding::for_label(media.get_param(mime::CHARSET)?.as_str().as_bytes()));
     let attempt = match read_up_to(response, MAX_RESULT_BYTES).await {
         _ if (300..400).contains(&status) => Attempt::answered(
             "the server redirects, and redirects are not followed; give the tool the final URL".into(),
         ),
-        Ok(body) => Attempt::of_bytes(&body),
+        Ok(body) => Attempt::of_bytes(charset.unwrap_or(encoding_rs::UTF_8).decode(&body).0.as_bytes()),
         Err(error) => return Attempt::failed(Fault::Uncertain, describe(error)),
     };
     let fault = match status {

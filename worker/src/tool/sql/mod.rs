@@ -92,6 +92,17 @@ impl Rows {
     }
 }
 
+/// One row. In a join a name may recur, and `id` is then followed by `id_2`.
+fn record<'a>(columns: impl Iterator<Item = sqlx::Result<(&'a str, Value)>>) -> sqlx::Result<Value> {
+    let mut fields = reach_shared::json::Object::new();
+    for column in columns {
+        let (name, value) = column?;
+        let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+        fields.extend(names.find(|name| !fields.contains_key(name)).map(|name| (name, value)));
+    }
+    Ok(fields.into())
+}
+
 struct SqlTool<D>(Arc<D>, Query);
 
 impl<D: Database> SqlTool<D> {

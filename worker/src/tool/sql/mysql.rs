@@ -39,14 +39,14 @@ fn field(row: &MySqlRow, index: usize) -> sqlx::Result<Value> {
         "DATE" => row.try_get_unchecked::<chrono::NaiveDate, _>(index)?.to_string().into(),
         "DATETIME" | "TIMESTAMP" => row.try_get_unchecked::<chrono::NaiveDateTime, _>(index)?.to_string().into(),
         "TIME" => row.try_get_unchecked::<MySqlTime, _>(index)?.to_string().into(),
-        "DECIMAL" | "JSON" => text().map(|text| serde_json::from_str(&text).unwrap_or(text.into()))?,
+        "DECIMAL" | "JSON" => text().map(|text| json::parse(&text).unwrap_or(text.into()))?,
         _ => text()?.into(),
     })
 }
 
 fn to_json(row: &MySqlRow) -> sqlx::Result<Value> {
-    let fields = row.columns().iter().map(|column| Ok((column.name().to_owned(), field(row, column.ordinal())?)));
-    fields.collect::<sqlx::Result<Object>>().map(Into::into)
+    let fields = row.columns().iter().map(|column| Ok((column.name(), field(row, column.ordinal())?)));
+    super::record(fields)
 }
 
 impl Database for Server {

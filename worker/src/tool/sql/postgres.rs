@@ -100,8 +100,8 @@ fn to_json(row: &PgRow, as_json: bool) -> sqlx::Result<Value> {
             .or_else(|_| row.try_get::<Option<String>, _>(index).map(Value::from))
             .map_err(|error| sqlx::Error::Decode(format!("{error}; cast the column to text").into()))
     };
-    let fields = row.columns().iter().map(|column| Ok((column.name().to_owned(), field(column.ordinal())?)));
-    fields.collect::<sqlx::Result<Object>>().map(Into::into)
+    let fields = row.columns().iter().map(|column| Ok((column.name(), field(column.ordinal())?)));
+    super::record(fields)
 }
 
 impl Database for Server {

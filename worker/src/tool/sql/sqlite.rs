@@ -70,8 +70,7 @@ impl Database for File {
 }
 
 fn to_json(row: &SqliteRow) -> sqlx::Result<Value> {
-    let mut fields = Object::new();
-    for column in row.columns() {
+    super::record(row.columns().iter().map(|column| {
         let (index, raw) = (column.ordinal(), row.try_get_raw(column.ordinal())?);
         let value = match raw.type_info().name() {
             _ if raw.is_null() => Value::Null,
@@ -79,7 +78,6 @@ fn to_json(row: &SqliteRow) -> sqlx::Result<Value> {
             "REAL" => row.try_get_unchecked::<f64, _>(index)?.into(),
             _ => String::from_utf8_lossy(row.try_get_unchecked(index)?).into(),
         };
-        fields.insert(column.name().into(), value);
-    }
-    Ok(fields.into())
+        Ok((column.name(), value))
+    }))
 }
