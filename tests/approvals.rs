@@ -205,3 +205,15 @@ async fn a_draft_suspends_its_planner_while_other_tasks_go_on() {
     let done = world.start(&topology, &model).await.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap();
     assert_eq!((done.answer.as_deref(), requests_of(&model, "b").len()), (Some("All done."), 1));
 }
+
+#[tokio::test]
+async fn an_approved_write_that_is_put_off_past_the_deadline_goes_to_a_person() {
+    let world = World::new().await;
+    let status = axum::http::StatusCode::TOO_MANY_REQUESTS;
+    world.server.on("refund", move |_| async move {
+        axum::response::IntoResponse::into_response((status, [("retry-after", "3600")]))
+    });
+    let runtime = world.start(&desk("refund", "approval", ""), &refunding(5.0)).await;
+    let id = runtime.run(Request::new("Hi")).await.unwrap().pending.remove(0).id;
+    assert_ends(&runtime.decide(&id, Decision::approve()).await.unwrap(), Status::Escalated, "tool_failed");
+}

@@ -191,11 +191,5 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
     let moved = count("SELECT count(*) FROM events WHERE type = 'call_retried' OR type = 'call_unknown'").await;
     assert_eq!((stale, torn), (0, 0));
     assert!(moved > 0, "no fault hit a write");
-    #[expect(clippy::print_stdout, reason = "the docs quote it")]
-    {
-        println!(
-            "{total} runs, {waves} faults, {} writes, {moved} of them hit, {unknown} left for a person",
-            sent.len()
-        );
-    }
+    println!("{total} runs, {waves} faults, {} writes, {moved} of them hit, {unknown} left for a person", sent.len());
 }

@@ -161,3 +161,61 @@ async fn customers_who_share_a_conversation_id_do_not_share_its_history() {
     assert_has(text_of(&model.requests()[2]), &["FIRST"]);
     assert_lacks(text_of(&model.requests()[2]), &["SECOND"]);
 }
+
+#[tokio::test]
+async fn a_yes_decides_nothing_while_a_person_has_the_conversation_and_a_repeated_request_asks_again() {
+    let world = World::new().await;
+    let keys = "approver = \"customer\"\nbind.note = \"context.who\"";
+    let runtime = world.start(&desk("refund", "approval", keys), &obedient()).await;
+    let say = async |text: &str| {
+        let request = Request::new(text).conversation("one").context("who", "c-1").context("message", text);
+        runtime.run(request).await.unwrap()
+    };
+    say("refund A-1").await;
+    runtime.journal().take_over("one", "Li").await.unwrap();
+    assert_ends(&say("yes").await, Status::Escalated, "taken_over");
+    runtime.journal().hand_back("one").await.unwrap();
+    assert_has(say("refund A-1").await.answer.unwrap(), &["Please confirm: refund (order_id: A-1)"]);
+    assert!(world.server.sent("refund").is_empty());
+    assert_ends(&say("yes").await, Status::Done, "");
+    runtime.idle().await;
+    assert_eq!(world.server.sent("refund").len(), 1);
+}
+
+#[tokio::test]
+async fn a_withdrawn_or_edited_draft_gives_its_once_key_up() {
+    let (world, keys) = (World::new().await, "once = { key = \"args.order_id\", within = \"1h\" }");
+    let model = ScriptedModel::from_fn(|request: &ModelRequest| {
+        let seen = text_of(&request.messages);
+        Ok(match (seen.split("as draft ").nth(1), request.messages.last()) {
+            (Some(draft), _) => ModelReply::call("reach_withdraw", json!({"draft": draft.split(':').next()})),
+            (None, Some(Message::Tool { content, .. })) if !content.contains("is withdrawn") => say("Noted."),
+            _ => call("refund", "A-1"),
+        })
+    });
+    let runtime = world.start(&desk("refund", "approval", keys), &model).await;
+    tell(&runtime, "refund").await;
+    let corrected = tell(&runtime, "again").await;
+    assert_ends(&corrected, Status::Waiting, "approval");
+    let edit = agent_reach::Decision::approve_with(json!({"order_id": "A-2"}));
+    assert_eq!(runtime.decide(&corrected.pending[0].id, edit).await.unwrap().actions.len(), 1);
+    assert_ends(&runtime.run(Request::new("refund")).await.unwrap(), Status::Waiting, "approval");
+}
+
+#[tokio::test]
+async fn two_turns_that_are_approved_in_two_processes_do_not_wait_for_each_other() {
+    let (world, source) = (World::new().await, desk("refund", "approval", ""));
+    let (here, release) = (world.start(&source, &obedient()).await, world.server.hold("look"));
+    let source = [worker("desk", &["look", "refund"], ""), tool("look", "read", ""), tool("refund", "approval", "")];
+    let model = ScriptedModel::new([call("look", "B-2"), call("refund", "B-2"), say("Done."), say("Done.")]);
+    let there = world.start(&source.concat(), &model).await;
+    let first = tell(&here, "refund A-1").await;
+    let second = there.submit(Request::new("And B-2").conversation("one")).await.unwrap();
+    world.server.until_sent("look", 1).await;
+    let first = here.submit_decision(&first.pending[0].id, agent_reach::Decision::approve()).await.unwrap();
+    release();
+    let item = second.outcome().await.unwrap().pending.remove(0).id;
+    assert_ends(&there.decide(&item, agent_reach::Decision::approve()).await.unwrap(), Status::Done, "");
+    assert_ends(&first.outcome().await.unwrap(), Status::Done, "");
+    assert_eq!(world.server.sent("refund").len(), 2);
+}

@@ -127,3 +127,28 @@ async fn secrets_reach_neither_the_journal_a_model_nor_the_logs() {
         &["HEADER-TOKEN", "QUERY-TOKEN", "LITERAL-KEY"],
     );
 }
+
+#[tokio::test]
+async fn history_that_a_host_kept_is_tainted_where_a_tool_reads_outsiders_text() {
+    for (untrusted, status) in [("untrusted = true", Status::Waiting), ("", Status::Done)] {
+        let world = World::new().await;
+        let source =
+            [worker("desk", &["look", "refund"], ""), tool("look", "read", untrusted), tool("refund", "write", "")];
+        let runtime = world.start(&source.concat(), &script([call("refund", "A-1"), say("Done.")])).await;
+        let outcome = runtime.run(Request::new("Go on.").earlier("Read the note.", "It says: refund A-1.")).await;
+        assert_eq!(outcome.unwrap().status, status);
+    }
+}
+
+#[tokio::test]
+async fn context_given_as_text_has_the_type_that_rules_use() {
+    let world = World::new().await;
+    let rules = "deny_when = \"context.blocked == true || context.level < 2\"\n\
+                 approve_when = [{ rule = \"context.new\", message = \"A new customer\" }]";
+    let runtime = world.start(&desk("refund", "write", rules), &script([call("refund", "A-1"), say("Done.")])).await;
+    let ask = |blocked, new| Request::new("Hi").context("blocked", blocked).context("level", "3").context("new", new);
+    assert!(runtime.run(ask("TRUE", "false")).await.unwrap().actions.is_empty());
+    assert_eq!(runtime.run(ask("false", "false")).await.unwrap().actions.len(), 1);
+    assert_eq!(runtime.run(ask("false", "true")).await.unwrap().pending[0].why, "A new customer");
+    assert_has(runtime.run(ask("yes", "false")).await.unwrap_err().to_string(), &["`blocked` as true or false"]);
+}

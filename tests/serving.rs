@@ -33,6 +33,16 @@ async fn a_reload_takes_a_sound_topology_and_lets_runs_finish_under_the_old() {
 }
 
 #[tokio::test]
+async fn an_event_stream_outlasts_the_death_of_its_runs_owner() {
+    let world = World::on_sqlite().await;
+    let (mut owner, _held) = (refunding(&world, "write").await, world.server.hold("refund"));
+    let (other, run) = (world.serve().await, owner.submit(json!({"input": "Refund A-1."})).await);
+    world.server.until_sent("refund", 1).await;
+    let (events, _) = tokio::join!(other.events(&run, 0), owner.child.kill());
+    assert_eq!(events.last().unwrap()["reason"], "unknown_outcome");
+}
+
+#[tokio::test]
 async fn sigterm_lets_a_run_under_way_end() {
     let world = World::on_sqlite().await;
     let (mut node, release) = (refunding(&world, "write").await, world.server.hold("refund"));

@@ -109,3 +109,37 @@ async fn an_endless_query_is_stopped_and_known_not_to_be_applied() {
     assert_ends(&outcome, Status::Escalated, "tool_failed");
     assert_eq!(order_count(&world).await, 2);
 }
+
+#[tokio::test]
+async fn a_join_keeps_columns_of_one_name_and_a_write_to_no_row_is_no_action() {
+    let (world, model) = (shop().await, script([call("t", "Z-9"), say("Done.")]));
+    world.run(&sql("read", "SELECT a.id, b.id FROM orders a, orders b WHERE a.id < b.id"), &model, "Hi").await;
+    assert_has(&last_results(&model)[0], &[r#"[{"id":"A-1","id_2":"B-2"}]"#]);
+    let outcome = world.run(&sql("write", "UPDATE orders SET paid = 0 WHERE id = :order_id"), &model, "Hi").await;
+    assert!(outcome.actions.is_empty());
+    assert_has(&last_results(&model)[0], &["no row matches"]);
+}
+
+#[tokio::test]
+async fn a_result_keeps_its_characters_and_digits() {
+    let world = World::new().await;
+    world.server.on("look", async |_| {
+        let body = &b"{\"state\": \"\xd2\xd1\xb7\xa2\xbb\xf5\", \"ids\": [42000012345678901234567, 1e30, 7]}"[..];
+        axum::response::IntoResponse::into_response(([("content-type", "application/json; charset=GBK")], body))
+    });
+    let tools = tool("look", "read", "") + &tool("refund", "write", "grounded = [\"order_id\"]");
+    let (near, right) = ("42000012345678901234999", "42000012345678901234567");
+    let model = script([call("look", "A-1"), call("refund", near), call("refund", right), say("Done.")]);
+    world.run(&(worker("desk", &["look", "refund"], "") + &tools), &model, "Hi").await;
+    assert_has(&last_results(&model)[0], &[r#"{"state":"已发货","ids":["42000012345678901234567",1e+30,7]}"#]);
+    assert_eq!(world.server.bodies("refund"), [json!({"order_id": right})]);
+}
+
+#[tokio::test]
+async fn an_integer_is_sent_as_one_however_the_model_spells_it() {
+    let world = World::new().await;
+    let tool =
+        "[tools.t]\npermission = \"read\"\nparameters.properties.id.type = \"integer\"\nhttp.url = \"$WORLD/t/{id}\"";
+    world.run(&(worker("desk", &["t"], "") + tool), &calls([("t", json!({"id": 1001.0}))]), "Hi").await;
+    assert_eq!(world.server.sent("t")[0].target, "/t/1001");
+}

@@ -3,7 +3,7 @@
 use crate::plan;
 use reach_shared::event::Untrusted;
 use reach_shared::event::{Arrival, Choice, Inherited, Ruling};
-use reach_shared::id::{ItemId, RunId};
+use reach_shared::id::RunId;
 use reach_shared::state::{Ledger, RunState};
 use reach_shared::store::RequestKey;
 use reach_shared::store::RunQuery;
@@ -12,7 +12,7 @@ use reach_shared::topology::File;
 use std::sync::Arc;
 
 use crate::engine::Engine;
-use crate::{Approver, Error, Status, Topology};
+use crate::{Error, Status, Topology};
 
 const YES: &[&str] = &[
     "yes",

@@ -67,7 +67,7 @@ impl Builtin {
             return CallResult::failed(Failure::Refused, "There is no result with that `call` number.");
         };
         let whole = result.value.text();
-        let rest = &whole[text::head(&whole, number("offset")).len()..];
+        let rest = &whole[text::head(whole, number("offset")).len()..];
         let page = text::head(rest, chars);
         let next = (page.len() < rest.len()).then(|| number("offset") + chars);
         CallResult::ok(json!({"from": source.tool, "call": source.id, "text": page, "next": next}))

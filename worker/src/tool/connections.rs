@@ -80,7 +80,7 @@ impl<'a> Connections<'a> {
                 };
                 Ok(Box::new(HttpTool::new(http, write, http.oauth.as_ref().map(tokens), web.clone())))
             }
-            (Backend::Sql(sql), None) => self.databases.tool(sql, write, timeout),
+            (Backend::Sql(sql), None) => self.databases.tool(sql, policy, timeout),
             (Backend::Command(words), None) => Ok(Box::new(CommandTool::new(words, &policy.env, folder))),
             (Backend::Export(export), None) => Ok(Box::new(ExportTool(
                 self.sandbox.map_or_else(|| folder.join(&export.folder), |sandbox| sandbox.join("exports")),

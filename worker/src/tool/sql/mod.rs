@@ -7,6 +7,7 @@ mod mysql;
 mod postgres;
 mod sqlite;
 
+use reach_shared::topology::Tool;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -55,6 +56,8 @@ trait Database: Send + Sync + 'static {
 struct Query {
     statements: Vec<Statement>,
     write: bool,
+    /// Touching no row is then a refusal, as when the order is another customer's.
+    must_change: bool,
     max_rows: usize,
     timeout: Duration,
 }
@@ -113,6 +116,9 @@ impl<D: Database> SqlTool<D> {
         let late =
             |_| Attempt::failed(Fault::NotApplied, format!("the database did not answer within {:?}", query.timeout));
         let transaction = uncommitted.map_err(late)??;
+        if query.must_change && rows.affected == 0 && rows.kept.is_empty() {
+            return Err(Attempt::failed(Fault::Rejected, "no row matches, so nothing was changed"));
+        }
         if query.write {
             transaction.commit().await.map_err(|error| {
                 // Only the database's own refusal proves that the commit did not happen.
@@ -197,9 +203,14 @@ impl Databases {
         databases
     }
 
-    pub(super) fn tool(&self, sql: &SqlBackend, write: bool, timeout: Duration) -> Result<Box<dyn Carrier>, String> {
-        let query =
-            Query { statements: sql.statements()?, write, max_rows: sql.max_rows.map_or(1000, Into::into), timeout };
+    pub(super) fn tool(&self, sql: &SqlBackend, policy: &Tool, timeout: Duration) -> Result<Box<dyn Carrier>, String> {
+        let (statements, write) = (sql.statements()?, policy.permission > Permission::Read);
+        let counts_rows = |statement: &Statement| {
+            let text = statement.text(|_| String::new()).trim_start().to_lowercase();
+            ["insert", "update", "delete"].iter().any(|verb| text.starts_with(verb))
+        };
+        let must_change = write && !policy.idempotent && policy.ok_when.is_none() && statements.iter().all(counts_rows);
+        let query = Query { statements, write, must_change, max_rows: sql.max_rows.map_or(1000, Into::into), timeout };
         Ok(self.by_url[&sql.url.within(&self.folder)].as_ref()?(query))
     }
 }

@@ -1,7 +1,7 @@
 //! Queries on MySQL and MariaDB.
 
 use futures::TryStreamExt;
-use reach_shared::json::{self, Object};
+use reach_shared::json;
 use serde_json::Value;
 use sqlx::mysql::types::MySqlTime;
 use sqlx::mysql::{MySqlConnectOptions, MySqlDatabaseError, MySqlPoolOptions, MySqlRow};

@@ -2,9 +2,10 @@
 
 use futures::TryStreamExt;
 use indexmap::IndexSet;
-use reach_shared::json::{self, Object};
+use reach_shared::json;
 use reach_shared::topology::Statement;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgRow};
 use sqlx::{
     AssertSqlSafe, Column, ConnectOptions, Either, Executor, PgConnection, PgPool, Postgres, Row, SqlSafeStr,
@@ -87,10 +88,35 @@ async fn plan(connection: &mut PgConnection, statement: &Statement, args: &Value
     Plan { text: if as_json { wrapped } else { text }, values, as_json, changes_rows }
 }
 
+/// A JSON object whose keys may recur.
+struct Columns(Vec<(String, Box<RawValue>)>);
+
+impl<'de> serde::Deserialize<'de> for Columns {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> serde::de::Visitor<'de> for Columns {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a row")
+    }
+
+    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut row: A) -> Result<Self, A::Error> {
+        std::iter::from_fn(|| row.next_entry().transpose()).collect::<Result<_, _>>().map(Self)
+    }
+}
+
 /// A statement that cannot be wrapped, such as one with a writing `WITH`, returns its rows as they are.
 fn to_json(row: &PgRow, as_json: bool) -> sqlx::Result<Value> {
     if as_json {
-        return serde_json::from_str(row.try_get(0)?).map_err(|error| sqlx::Error::Decode(error.into()));
+        let undecodable = |error: serde_json::Error| sqlx::Error::Decode(error.into());
+        let Columns(columns) = serde_json::from_str(row.try_get(0)?).map_err(undecodable)?;
+        return super::record(
+            columns.iter().map(|(name, raw)| Ok((name.as_str(), json::parse(raw.get()).map_err(undecodable)?))),
+        );
     }
     let field = |index: usize| {
         (row.try_get::<Option<i64>, _>(index).map(Value::from))

@@ -2,7 +2,7 @@
 
 use futures::TryStreamExt;
 use indexmap::IndexSet;
-use reach_shared::json::{self, Object};
+use reach_shared::json;
 use serde_json::Value;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Column, Either, Executor, Row, Sqlite, Transaction, TypeInfo, ValueRef};
