@@ -66,6 +66,8 @@ async fn a_broken_file_names_its_line_before_anything_runs() {
         ("d.csv", b"message\nHi", "line 1: there is no header with a column named `input`"),
         ("e.csv", b"input\nHi\n\nHello, you", "line 4: this row has more cells"),
         ("f.csv", b"input\nHi\n\"Hello\nAgain\n", "line 3: a quote"),
+        ("h.csv", b"input,customer_id\nHi,c-1\nTotal: 1", "line 3: this row has no separator"),
+        ("i.csv", b"input,untrustd\nHi,true", "line 1: there is a column `untrustd`"),
         ("g.csv", b"input\nHi\n\xcd\xcb\xbf\xee", "line 3: this is not UTF-8"),
     ] {
         world.write(name, content);

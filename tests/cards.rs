@@ -220,6 +220,8 @@ async fn cards_move_between_stores_and_a_wrong_file_adds_none() {
     let refused = to.reach(&["cards", "import", "wrong.jsonl"]).await;
     assert_eq!(refused.code, Some(2));
     assert_has(refused.err, &["line 2", "did you mean `desk`"]);
+    to.write("wrong.jsonl", r#"{"scene": "s", "rule": "r", "counterexample": "c", "verified": true, "workr": "desk"}"#);
+    assert_has(to.reach(&["cards", "import", "wrong.jsonl"]).await.err, &["a card has no `workr`"]);
     to.write("cards.jsonl", format!("\u{feff}{}", exported.replace('\n', "\r\n")));
     for counts in [json!({"added": 1, "merged": 0}), json!({"added": 0, "merged": 1})] {
         assert_eq!(to.reach(&["cards", "import", "cards.jsonl", "--json"]).await.json(), counts);

@@ -33,6 +33,9 @@ async fn behaves(url: &str, sleep: &str) {
         json!([row])
     );
 
+    let join = "SELECT a.id, b.id FROM sales a, sales b WHERE a.id < b.id";
+    assert_eq!(run("read", join, json!({})).await.1, json!([{"id": 1, "id_2": 11}]));
+
     let (half, _) = run("write", two, json!({"id": 11})).await;
     assert_eq!((half.status, half.actions.len(), count().await), (Status::Done, 0, json!([{"n": 2}])));
     for text in ["DELETE FROM sales", "DROP TABLE sales"] {

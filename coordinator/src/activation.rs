@@ -153,12 +153,12 @@ impl Engine {
             for _ in 0..=RESTARTS {
                 let (lease, state) = match owned.take() {
                     Some(owned) => owned,
-                    None => match self.claim(run, if_busy).await? {
+                    None => match Box::pin(self.claim(run, if_busy)).await? {
                         Some(claimed) => claimed,
-                        None => return journal.outcome(run.as_str()).await,
+                        None => return Box::pin(journal.outcome(run.as_str())).await,
                     },
                 };
-                let state = match self.admit(activation, lease, &state).await {
+                let state = match Box::pin(self.admit(activation, lease, &state)).await {
                     Ok(slot) => run::coordinate(&self, activation, lease, state, slot).await?,
                     Err(error) => {
                         self.store
@@ -168,20 +168,26 @@ impl Engine {
                         if matches!(error, Error::ShuttingDown) { Some(state) } else { return Err(error) }
                     }
                 };
-                let Some(state) = state else { continue };
-                if state.arrival.conversation.is_some() || state.calls().any(|(_, call)| call.is_write()) {
-                    for signalled in self.store.signalled_by(run).await? {
-                        self.activate(&signalled, IfBusy::Leave);
-                    }
+                if let Some(state) = state {
+                    return Box::pin(self.conclude(state)).await;
                 }
-                let mut outcome = journal.outcome_of(&state).await?;
-                if matches!(outcome.status, Status::Queued | Status::Running) {
-                    outcome.reason = Some("interrupted".into());
-                }
-                return Ok(outcome);
             }
             Err(Error::Internal(format!("the coordinator of {run} keeps failing")))
         })
+    }
+
+    /// Sets the runs going that this one has signalled, and gives its outcome.
+    async fn conclude(self: &Arc<Self>, state: RunState) -> Result<Outcome, Error> {
+        if state.arrival.conversation.is_some() || state.calls().any(|(_, call)| call.is_write()) {
+            for signalled in self.store.signalled_by(&state.id).await? {
+                self.activate(&signalled, IfBusy::Leave);
+            }
+        }
+        let mut outcome = self.journal().outcome_of(&state).await?;
+        if matches!(outcome.status, Status::Queued | Status::Running) {
+            outcome.reason = Some("interrupted".into());
+        }
+        Ok(outcome)
     }
 
     async fn claim(&self, run: &RunId, if_busy: IfBusy) -> Result<Option<(Lease, RunState)>, Error> {

@@ -86,7 +86,9 @@ impl Runtime {
 
     /// Runs a request until it ends or waits. Dropping the future does not cancel an accepted run.
     pub async fn run(&self, request: Request) -> Result<Outcome, Error> {
-        self.submit(request).await?.outcome().await
+        // Boxed, so that what accepting needs is not kept for as long as the run takes.
+        let run = Box::pin(self.submit(request)).await?;
+        run.outcome().await
     }
 
     /// Accepts a request, and returns once it is on disk.

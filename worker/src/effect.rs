@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use reach_shared::event::{Payload, Stop};
 use reach_shared::id::{CallId, ItemId, TaskId};
-use reach_shared::message::ModelRequest;
 use reach_shared::outcome::{Depth, Status};
 use reach_shared::state::{Call, Ledger, TaskState};
 use reach_shared::store::Owner;
@@ -16,7 +15,7 @@ use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 
 use crate::gate::Passage;
-use crate::model::Answered;
+use crate::model::{Answered, Prompter};
 use crate::prompt::{self, Room};
 use crate::recall::Cue;
 use crate::step::{self, Effect};
@@ -98,14 +97,15 @@ impl Assignment {
         self.propose(Proposal::Record(payload)).await;
     }
 
+    /// The large futures are boxed, so that the small effects do not pay for them.
     pub(crate) async fn carry_out(&self, effect: Effect) {
         let step = self.look(|_, task| task.steps.len());
         let act = |call| self.look_at_call(call, |_, _, call| info_span!("act", step, tool = call.tool));
         match effect {
-            Effect::Plan => self.plan().instrument(info_span!("plan", step = step + 1)).await,
+            Effect::Plan => Box::pin(self.plan()).instrument(info_span!("plan", step = step + 1)).await,
             Effect::Check(call) => drop(self.propose(Proposal::Check(call)).instrument(act(call)).await),
             Effect::Wait(_, until) => tokio::time::sleep(time::duration(until - time::now())).await,
-            Effect::Send(call) => self.send(call, act(call), step).await,
+            Effect::Send(call) => Box::pin(self.send(call, act(call), step)).await,
             Effect::Recover(call) => {
                 self.wait_out(call).await;
                 self.record(
@@ -118,7 +118,7 @@ impl Assignment {
     }
 
     async fn plan(&self) {
-        let recalled = match self.recollect().await {
+        let recalled = match Box::pin(self.recollect()).await {
             Ok(recalled) => recalled,
             Err(error) => {
                 return self
@@ -126,8 +126,9 @@ impl Assignment {
                     .await;
             }
         };
-        let request = self.look(|ledger, task| self.agent.request(ledger, task, &recalled, time::now()));
-        if let Some(Answered { model, reply, duration_ms }) = self.ask(request).await {
+        let now = time::now();
+        let request = || self.look(|ledger, task| self.agent.request(ledger, task, &recalled, now));
+        if let Some(Answered { model, reply, duration_ms }) = self.ask(&request).await {
             self.record(Payload::ModelReplied { model, reply: reply.into(), duration_ms }).await;
         }
     }
@@ -172,8 +173,8 @@ impl Assignment {
                 None => self.look(|_, task| task.steps.last().map(|step| step.reply.text.clone()).unwrap_or_default()),
             },
         };
-        let request = self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task, &unjudged));
-        if let Some(Answered { model, reply, .. }) = self.ask(request).await {
+        let request = || self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task, &unjudged));
+        if let Some(Answered { model, reply, .. }) = Box::pin(self.ask(&request)).await {
             self.record(Payload::AnswerJudged {
                 model,
                 missing: step::judged_missing(&reply.text),
@@ -184,7 +185,7 @@ impl Assignment {
     }
 
     /// Asks the model, within the run's budget. If there is no reply, the reason has been journaled.
-    async fn ask(&self, request: ModelRequest) -> Option<Answered> {
+    async fn ask(&self, request: Prompter<'_>) -> Option<Answered> {
         let can_fold = self.look(|_, task| task.overflows < Room::LAST_FOLD);
         let mut asking = self.agent.route.ask(request, &self.agent.limits, &self.agent.redactor).foldable(can_fold);
         loop {

@@ -32,7 +32,7 @@ impl Equipment {
                 (settings.temperature, settings.max_tokens.map_or(2000, Into::into));
             let asked = async {
                 self.endpoints[name].prepare(progress).await?;
-                self.endpoints[name].complete(&request).await
+                self.endpoints[name].complete(&|| request.clone()).await
             };
             let said = asked.await.map(|(reply, ms)| match reply.calls.is_empty() {
                 true => format!("answered in {ms} ms, but did not make the call that it was asked for"),

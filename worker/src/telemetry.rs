@@ -58,8 +58,8 @@ fn message(message: &Message) -> Value {
     }
 }
 
-pub(crate) fn chat(settings: &Model, request: &ModelRequest) -> Span {
-    let span = info_span!(
+pub(crate) fn chat(settings: &Model) -> Span {
+    info_span!(
         "chat",
         otel.name = format!("chat {}", settings.model).trim_end(),
         otel.kind = "client",
@@ -67,7 +67,7 @@ pub(crate) fn chat(settings: &Model, request: &ModelRequest) -> Span {
         gen_ai.operation.name = "chat",
         gen_ai.provider.name = provider_name(settings.provider),
         gen_ai.request.model = settings.model,
-        gen_ai.request.max_tokens = i64::from(request.max_tokens),
+        gen_ai.request.max_tokens = Empty,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
@@ -76,7 +76,11 @@ pub(crate) fn chat(settings: &Model, request: &ModelRequest) -> Span {
         gen_ai.system_instructions = Empty,
         gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty
-    );
+    )
+}
+
+pub(crate) fn chat_asked(span: &Span, request: &ModelRequest) {
+    span.record("gen_ai.request.max_tokens", i64::from(request.max_tokens));
     if wants_content() {
         span.record(
             "gen_ai.system_instructions",
@@ -84,7 +88,6 @@ pub(crate) fn chat(settings: &Model, request: &ModelRequest) -> Span {
         );
         span.record("gen_ai.input.messages", Value::from_iter(request.messages.iter().map(message)).to_string());
     }
-    span
 }
 
 pub(crate) fn chat_ended(span: Span, reply: Option<&ModelReply>) {

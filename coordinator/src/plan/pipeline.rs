@@ -23,7 +23,7 @@ pub(super) fn next(file: &File, coordinator: &Coordinator, ledger: &Ledger, now:
     let stages: Vec<Vec<&TaskState>> = (0..pipeline.len()).map(tasks_of).collect();
     let has_ended = |index: usize| !stages[index].is_empty() && stages[index].iter().all(|task| task.ending.is_some());
 
-    let mut added = Vec::new();
+    let (mut added, facts) = (Vec::new(), ledger.facts(now));
     for index in
         (0..pipeline.len()).filter(|index| stages[*index].is_empty() && predecessors(pipeline, *index).all(has_ended))
     {
@@ -40,7 +40,7 @@ pub(super) fn next(file: &File, coordinator: &Coordinator, ledger: &Ledger, now:
                 file,
                 stage,
                 &node,
-                &ledger.facts(now),
+                &facts,
                 file.limits.max_tasks.get().saturating_sub(run.tasks.len() + added.len()),
             ),
             false => Err(Ending::new(Status::Cancelled).because("blocked")),

@@ -70,7 +70,7 @@ type Done = oneshot::Sender<Result<RunState, Error>>;
 impl Actor for Coordinator {
     type Msg = Message;
     /// Empty once the run has been given up.
-    type State = Option<(Run, Done)>;
+    type State = Option<(Box<Run>, Done)>;
     type Arguments = Start;
 
     async fn pre_start(&self, myself: ActorRef<Message>, start: Start) -> Result<Self::State, ActorProcessingErr> {
@@ -98,7 +98,7 @@ impl Actor for Coordinator {
         });
         let _alarms = AbortOnDropHandle::new(alarms);
         Ok(Some((
-            Run { engine, myself, sequencer, span, workers: HashMap::new(), hires: 0, attention: 0, _alarms },
+            Run { engine, myself, sequencer, span, workers: HashMap::new(), hires: 0, attention: 0, _alarms }.into(),
             done,
         )))
     }
@@ -138,7 +138,8 @@ impl Actor for Coordinator {
 }
 
 impl Run {
-    /// Returns the run's state once it has been given up.
+    /// Returns the run's state once it has been given up. ractor allocates this future for each message, so its rare and
+    /// large parts are boxed.
     async fn handle(&mut self, message: Message) -> Result<Option<RunState>, Error> {
         self.sequencer.intact()?;
         let mut wake_workers = true;
@@ -147,14 +148,14 @@ impl Run {
                 let inherited = conversation::inherited(&self.engine.topology.0.file, &self.sequencer.ledger());
                 self.sequencer.record(None, Payload::RunStarted { inherited });
                 if !is_news {
-                    self.attend().await?;
+                    Box::pin(self.attend()).await?;
                 }
             }
             Message::Proposal { task, hire, proposal, reply } => {
                 wake_workers = self.consider(task, hire, proposal, reply).await?
             }
             Message::WorkerGone { actor, panic } => self.dismiss(actor, panic),
-            Message::Attend => self.attend().await?,
+            Message::Attend => Box::pin(self.attend()).await?,
             Message::Deadline => self.stop(Status::Incomplete, "deadline"),
             Message::Drain => self.sequencer.drain(),
         }
@@ -166,7 +167,7 @@ impl Run {
                 return Ok(None);
             }
             let before = self.sequencer.ledger().run.seq;
-            let following = self.follow_joins().await?;
+            let following = Box::pin(self.follow_joins()).await?;
             let (seq, draining) = {
                 let ledger = self.sequencer.ledger();
                 (ledger.run.seq, ledger.draining)
@@ -180,14 +181,14 @@ impl Run {
             }
             let ending = plan::gather(&self.engine.topology.0.file, &self.sequencer.ledger(), time::now());
             let unlearned = self.engine.unlearned(&self.sequencer.ledger().run).next().is_some();
-            if let Some(settled) = self.sequencer.settle(ending, self.attention, unlearned).await? {
+            if let Some(settled) = Box::pin(self.sequencer.settle(ending, self.attention, unlearned)).await? {
                 if unlearned {
                     self.engine.learn_later(settled.id.clone());
                 }
                 return Ok(Some(settled));
             }
             let seen = self.attention;
-            self.attend().await?;
+            Box::pin(self.attend()).await?;
             if self.attention == seen {
                 return Err(StoreError::Fenced.into());
             }

@@ -26,19 +26,27 @@ pub(crate) async fn coordinate(
     state: RunState,
     slot: Option<OwnedSemaphorePermit>,
 ) -> Result<Option<RunState>, Error> {
-    let is_news = slot.is_some() && lease.is_first() && state.arrival.conversation.is_none();
-    let sequencer =
-        sequencer::Sequencer::new(engine.store.clone(), engine.topology.clone(), lease, engine.ledger(state).await?);
     let (done, result) = oneshot::channel();
-    let start = actor::Start {
-        engine: engine.clone(),
-        activation: activation.clone(),
-        sequencer,
-        done,
-        span: tracing::Span::current(),
-        is_news,
-    };
-    let spawned = Actor::spawn_linked(None, actor::Coordinator, start, engine.supervisor.get_cell()).await;
-    spawned.map_err(|error| Error::Internal(error.to_string()))?;
+    // Boxed, so that what starting needs is not kept for as long as the run takes.
+    let start = Box::pin(async move {
+        let is_news = slot.is_some() && lease.is_first() && state.arrival.conversation.is_none();
+        let sequencer = sequencer::Sequencer::new(
+            engine.store.clone(),
+            engine.topology.clone(),
+            lease,
+            engine.ledger(state).await?,
+        );
+        let start = actor::Start {
+            engine: engine.clone(),
+            activation: activation.clone(),
+            sequencer,
+            done,
+            span: tracing::Span::current(),
+            is_news,
+        };
+        let spawned = Actor::spawn_linked(None, actor::Coordinator, start, engine.supervisor.get_cell()).await;
+        spawned.map_err(|error| Error::Internal(error.to_string()))
+    });
+    start.await?;
     result.await.ok().transpose()
 }

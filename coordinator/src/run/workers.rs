@@ -63,7 +63,7 @@ impl Run {
                 }),
                 store: self.engine.store.clone(),
             };
-            let spawned = Actor::spawn_linked(None, WorkerActor, assignment, self.myself.get_cell()).await;
+            let spawned = Box::pin(Actor::spawn_linked(None, WorkerActor, assignment, self.myself.get_cell())).await;
             let (actor, _) = spawned.map_err(|error| Error::Internal(error.to_string()))?;
             let _ = actor.cast(WorkerMessage::Wake);
             self.workers.insert(task, Hired { number: hire, actor });
@@ -112,7 +112,7 @@ impl Run {
             }
             Proposal::Iterate if self.effects(task).contains(&Effect::Verify) => self.iterate(task),
             Proposal::Check(_) | Proposal::Start(_) | Proposal::Iterate => return Ok(false),
-            Proposal::Withdraw(call, item) => self.withdraw(task, call, &item).await?,
+            Proposal::Withdraw(call, item) => Box::pin(self.withdraw(task, call, &item)).await?,
         }
         let _ = reply.send(receipt);
         Ok(stopped)
@@ -132,7 +132,7 @@ impl Run {
             check(task).ok_or_else(|| Error::Internal("a call to check is not in the journal".into()))?
         };
         let verdict = match &gated.once {
-            Some(once) => self.hold_once(task, call, once, gated.verdict).await?,
+            Some(once) => Box::pin(self.hold_once(task, call, once, gated.verdict)).await?,
             None => gated.verdict,
         };
         self.sequencer.record(Some(task), Payload::CallChecked { call, verdict });

@@ -1,5 +1,7 @@
 //! What rules and templates may read.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -51,7 +53,7 @@ impl Ledger {
     }
 
     pub fn facts(&self, now: Millis) -> Facts<'_> {
-        Facts { ledger: self, now, task: None, own_calls_only: false, extra: Vec::new() }
+        Facts { ledger: self, now, task: None, own_calls_only: false, extra: Vec::new(), defined: RefCell::default() }
     }
 }
 
@@ -67,23 +69,36 @@ pub struct Facts<'a> {
     task: Option<&'a TaskState>,
     own_calls_only: bool,
     extra: Vec<(&'static str, &'a Value)>,
+    /// The names under `[define]` that have been worked out here. Many use the same others.
+    defined: RefCell<HashMap<String, Value>>,
 }
 
 impl<'a> Facts<'a> {
     #[must_use]
     pub fn in_task(self, task: &'a TaskState) -> Self {
-        Self { task: Some(task), ..self }
+        Self { task: Some(task), defined: RefCell::default(), ..self }
     }
 
     #[must_use]
     pub fn own_calls_only(self) -> Self {
-        Self { own_calls_only: true, ..self }
+        Self { own_calls_only: true, defined: RefCell::default(), ..self }
     }
 
     #[must_use]
     pub fn with(mut self, name: &'static str, value: &'a Value) -> Self {
         self.extra.push((name, value));
+        // A definition can read `item`, and none of the others.
+        if name == "item" {
+            self.defined.get_mut().clear();
+        }
         self
+    }
+
+    fn definition(&self, name: &str) -> Result<Option<Value>, String> {
+        let Some(rule) = self.ledger.definitions.get(name) else { return Ok(None) };
+        let known = self.defined.borrow().get(name).cloned();
+        let value = known.map_or_else(|| rule.value(self), Ok)?;
+        Ok(Some(self.defined.borrow_mut().entry(name.into()).or_insert(value).clone()))
     }
 
     fn calls(&self) -> Value {
@@ -129,7 +144,7 @@ impl Variables for Facts<'_> {
             "calls" => self.calls(),
             "results" => self.results(),
             "item" => return Ok(self.task.and_then(|task| task.node.item.clone())),
-            _ => return self.ledger.definitions.get(name).map(|rule| rule.value(self)).transpose(),
+            _ => return self.definition(name),
         }))
     }
 

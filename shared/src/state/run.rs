@@ -86,6 +86,7 @@ impl RunState {
             }
             Payload::PlanRevised { version, added, aborted, frontier } => {
                 self.plan_version = *version;
+                self.tasks.reserve_exact(added.len());
                 self.tasks.extend(added.iter().map(|node| TaskState::new(node, *version, event)));
                 for node in self.tasks.iter_mut().filter(|task| task.ending.is_none() && task.node.hypothesis.is_some())
                 {

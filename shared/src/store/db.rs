@@ -1,5 +1,6 @@
 //! One way to query either database. Queries are written for PostgreSQL, and [`for_sqlite`] translates what differs.
 
+use futures::future::BoxFuture;
 use std::borrow::Cow;
 use std::time::Duration;
 
@@ -38,9 +39,9 @@ pub(super) struct Db {
 impl Pool {
     pub(super) async fn get(&self) -> Result<Db> {
         let (connection, patience) = match self {
-            Self::Sqlite(pool) => (Connection::Sqlite(pool.acquire().await?), Duration::MAX),
+            Self::Sqlite(pool) => (Connection::Sqlite(Box::pin(pool.acquire()).await?), Duration::MAX),
             #[cfg(feature = "postgres")]
-            Self::Postgres(pool) => (Connection::Postgres(pool.acquire().await?), PATIENCE),
+            Self::Postgres(pool) => (Connection::Postgres(Box::pin(pool.acquire()).await?), PATIENCE),
         };
         Ok(Db { connection, in_transaction: false, in_query: false, patience })
     }
@@ -83,13 +84,17 @@ impl Db {
     /// Statements without arguments.
     pub(super) async fn script(&mut self, text: &str) -> Result<()> {
         let script = sqlx::raw_sql(AssertSqlSafe(text));
-        watched(&mut self.in_query, self.patience, async {
-            match &mut self.connection {
-                Connection::Sqlite(connection) => script.execute(&mut **connection).await.map(drop),
-                #[cfg(feature = "postgres")]
-                Connection::Postgres(connection) => script.execute(&mut **connection).await.map(drop),
-            }
-        })
+        watched(
+            &mut self.in_query,
+            self.patience,
+            Box::pin(async {
+                match &mut self.connection {
+                    Connection::Sqlite(connection) => script.execute(&mut **connection).await.map(drop),
+                    #[cfg(feature = "postgres")]
+                    Connection::Postgres(connection) => script.execute(&mut **connection).await.map(drop),
+                }
+            }),
+        )
         .await
     }
 
@@ -119,11 +124,8 @@ impl Drop for Db {
     }
 }
 
-async fn watched<T>(
-    in_query: &mut bool,
-    patience: Duration,
-    query: impl Future<Output = sqlx::Result<T>>,
-) -> Result<T> {
+/// The query is boxed since it takes kilobytes, which every future that might await one would carry.
+async fn watched<T>(in_query: &mut bool, patience: Duration, query: BoxFuture<'_, sqlx::Result<T>>) -> Result<T> {
     *in_query = true;
     let answer = tokio::time::timeout(patience, query).await;
     let answer = answer
@@ -242,30 +244,40 @@ impl Sql {
 
     /// Returns the number of rows that it changed.
     pub(super) async fn run(self, db: &mut Db) -> Result<u64> {
-        watched(&mut db.in_query, db.patience, async {
-            Ok(match &mut db.connection {
-                Connection::Sqlite(connection) => self.on_sqlite().execute(&mut **connection).await?.rows_affected(),
-                #[cfg(feature = "postgres")]
-                Connection::Postgres(connection) => {
-                    self.on_postgres().execute(&mut **connection).await?.rows_affected()
-                }
-            })
-        })
+        watched(
+            &mut db.in_query,
+            db.patience,
+            Box::pin(async {
+                Ok(match &mut db.connection {
+                    Connection::Sqlite(connection) => {
+                        self.on_sqlite().execute(&mut **connection).await?.rows_affected()
+                    }
+                    #[cfg(feature = "postgres")]
+                    Connection::Postgres(connection) => {
+                        self.on_postgres().execute(&mut **connection).await?.rows_affected()
+                    }
+                })
+            }),
+        )
         .await
     }
 
     pub(super) async fn all<T: Row>(self, db: &mut Db) -> Result<Vec<T>> {
-        watched(&mut db.in_query, db.patience, async {
-            match &mut db.connection {
-                Connection::Sqlite(connection) => {
-                    self.on_sqlite().fetch_all(&mut **connection).await?.iter().map(T::from_row).collect()
+        watched(
+            &mut db.in_query,
+            db.patience,
+            Box::pin(async {
+                match &mut db.connection {
+                    Connection::Sqlite(connection) => {
+                        self.on_sqlite().fetch_all(&mut **connection).await?.iter().map(T::from_row).collect()
+                    }
+                    #[cfg(feature = "postgres")]
+                    Connection::Postgres(connection) => {
+                        self.on_postgres().fetch_all(&mut **connection).await?.iter().map(T::from_row).collect()
+                    }
                 }
-                #[cfg(feature = "postgres")]
-                Connection::Postgres(connection) => {
-                    self.on_postgres().fetch_all(&mut **connection).await?.iter().map(T::from_row).collect()
-                }
-            }
-        })
+            }),
+        )
         .await
     }
 
@@ -288,20 +300,32 @@ impl Sql {
     }
 }
 
-/// Inserts rows of `width` arguments each, leaving out those that are there already. Statements have only a few sizes,
+/// A statement for many rows of `width` arguments each, which stand in its `VALUES #`. Statements have only a few sizes,
 /// so that they stay prepared.
-pub(super) async fn insert_all(db: &mut Db, into: &str, width: usize, args: Vec<Arg>) -> Result<()> {
-    let mut args = args.into_iter();
+pub(super) async fn for_rows<T: Row>(db: &mut Db, text: &str, width: usize, args: Vec<Arg>) -> Result<Vec<T>> {
+    let (mut args, mut returned) = (args.into_iter(), Vec::new());
     while args.len() > 0 {
         let rows = 1 << (args.len() / width).min(64).ilog2();
-        // SQLite numbers these itself, which spares it a lookup of each name.
-        let place = |index: usize| if db.is_sqlite() { "?".into() } else { format!("${}", index + 1) };
-        let row = |row: usize| Vec::from_iter((row * width..(row + 1) * width).map(place)).join(",");
-        let text = format!(
-            "INSERT INTO {into} VALUES ({}) ON CONFLICT DO NOTHING",
-            Vec::from_iter((0..rows).map(row)).join("),(")
-        );
-        Sql { text: text.into(), args: args.by_ref().take(rows * width).collect() }.run(db).await?;
+        let mut values = String::new();
+        for index in 0..rows * width {
+            values += match (index, index % width) {
+                (0, _) => "(",
+                (_, 0) => "),(",
+                _ => ",",
+            };
+            // SQLite numbers these itself, which spares it a lookup of each name.
+            if db.is_sqlite() { values += "?" } else { values += &format!("${}", index + 1) }
+        }
+        let text = text.replace('#', &(values + ")")).into();
+        returned.extend(Sql { text, args: args.by_ref().take(rows * width).collect() }.all(db).await?);
+    }
+    Ok(returned)
+}
+
+/// Leaves out the rows that are there already.
+pub(super) async fn insert_all(db: &mut Db, into: &str, width: usize, args: Vec<Arg>) -> Result<()> {
+    if !args.is_empty() {
+        for_rows::<()>(db, &format!("INSERT INTO {into} VALUES # ON CONFLICT DO NOTHING"), width, args).await?;
     }
     Ok(())
 }

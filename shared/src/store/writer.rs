@@ -1,6 +1,6 @@
 //! The one writer. Whatever queues up during a commit goes into the next, so a busy store syncs rarely.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 
-use super::db::{Arg, Db, Pool, insert_all, sql};
+use super::db::{Arg, Db, Pool, for_rows, insert_all, sql};
 use super::{Append, Lease, Owner, Release, RequestKey, Result, Store, StoreError, marks, record};
 use crate::outcome::Status;
 use crate::state::RunState;
@@ -168,20 +168,16 @@ pub(super) async fn write(pool: Pool, mut queue: mpsc::UnboundedReceiver<Job>, c
 
 async fn commit(pool: &Pool, batch: &[Job]) -> Result<Vec<Option<Lease>>> {
     let mut db = pool.begin().await?;
-    let (mut leases, mut events, mut marked) = (Vec::with_capacity(batch.len()), Vec::new(), Vec::new());
-    for Job { target, append, .. } in batch {
-        let lease = match target {
-            Target::New(run) => create(&mut db, run, append).await?,
-            Target::Owned(lease) => advance(&mut db, *lease, append).await?.then_some(*lease),
-        };
-        if let Some(Lease { n, .. }) = lease {
-            for event in &append.events {
-                events.extend(record::row(n, event)?);
-            }
-            marked.extend(marks(&append.context).flat_map(|mark| [n.into(), mark.into()]));
-            index(&mut db, n, append).await?;
+    let (mut leases, mut events, mut marked) = (vec![None; batch.len()], Vec::new(), Vec::new());
+    create(&mut db, batch, &mut leases).await?;
+    advance(&mut db, batch, &mut leases).await?;
+    for (Job { append, .. }, lease) in batch.iter().zip(&leases) {
+        let Some(Lease { n, .. }) = *lease else { continue };
+        for event in &append.events {
+            events.extend(record::row(n, event)?);
         }
-        leases.push(lease);
+        marked.extend(marks(&append.context).flat_map(|mark| [n.into(), mark.into()]));
+        index(&mut db, n, append).await?;
     }
     insert_all(&mut db, "events", record::COLUMNS, events).await?;
     insert_all(&mut db, "marks", 2, marked).await?;
@@ -195,29 +191,57 @@ pub(super) async fn take_key(db: &mut Db, RequestKey { key, request }: &RequestK
     Ok(take.bind(&**key).bind(run).bind(&**request).run(db).await? == 1)
 }
 
-async fn create(db: &mut Db, run: &NewRun, append: &Append) -> Result<Option<Lease>> {
-    if let Some(key) = &run.key
-        && !take_key(db, key, &run.id).await?
-    {
-        return Ok(None);
+/// Makes the rows of a batch's new runs, and gives their jobs a lease.
+async fn create(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Result<()> {
+    let (mut rows, mut jobs) = (Vec::new(), HashMap::new());
+    for (index, Job { target, append, .. }) in batch.iter().enumerate() {
+        let Target::New(run) = target else { continue };
+        if let Some(key) = &run.key
+            && !take_key(db, key, &run.id).await?
+        {
+            continue;
+        }
+        let (at, names) = (append.events.last().map(|event| event.at), [&run.conversation, &run.client, &append.needs]);
+        rows.extend([&*run.id, &run.owner, append.status.as_str()].map(Arg::from));
+        rows.extend(names.map(|name| name.as_deref().into()));
+        rows.extend([Some(append.last_seq.into()), at, at, Some(1)].map(Arg::Int));
+        jobs.insert(run.id.as_str(), index);
     }
-    let insert = "INSERT INTO runs (id, conversation, client, status, seq, created_at, updated_at, needs, owner, epoch)
-        VALUES ($1, $2, $3, $4, $5, $6, $6, $7, $8, 1) ON CONFLICT DO NOTHING RETURNING n";
-    let insert = sql(insert)
-        .bind(&*run.id)
-        .bind(run.conversation.as_deref())
-        .bind(run.client.as_deref())
-        .bind(append.status.as_str());
-    let insert = insert
-        .bind(append.last_seq)
-        .bind(append.events.last().map(|event| event.at))
-        .bind(append.needs.as_deref())
-        .bind(&*run.owner);
-    Ok(insert.value(db).await?.map(|n| Lease { n, epoch: 1 }))
+    let insert = "INSERT INTO runs (id, owner, status, conversation, client, needs, seq, created_at, updated_at, epoch) \
+    VALUES # ON CONFLICT DO NOTHING RETURNING id, n";
+    for (id, n) in for_rows::<(String, i64)>(db, insert, 10, rows).await? {
+        leases[jobs[id.as_str()]] = Some(Lease { n, epoch: 1 });
+    }
+    Ok(())
 }
 
-/// Moves the run's row on, which is where ownership is checked.
-async fn advance(db: &mut Db, lease: Lease, append: &Append) -> Result<bool> {
+/// Moves the rows of a batch's other runs on, which is where ownership is checked. Appends that change the same
+/// columns share a statement, since on a busy runtime each statement waits for a turn.
+async fn advance(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Result<()> {
+    let (mut statements, mut earlier) = (BTreeMap::<_, (Vec<Arg>, HashMap<_, _>)>::new(), HashMap::<_, usize>::new());
+    for (index, Job { target, append, .. }) in batch.iter().enumerate() {
+        let Target::Owned(lease) = *target else { continue };
+        // A run's second append goes into a later statement than its first.
+        let round = *earlier.entry(lease.n).and_modify(|round| *round += 1).or_default();
+        let (clauses, args): (Vec<_>, Vec<_>) = clauses(lease, append).unzip();
+        let (rows, jobs) = statements.entry((round, clauses)).or_default();
+        rows.extend(args);
+        jobs.insert(lease.n, (index, lease));
+    }
+    for ((_, clauses), (rows, jobs)) in statements {
+        let update = String::from_iter(
+            (1..).zip(&clauses).map(|(number, clause)| clause.replace('?', &format!("column{number}"))),
+        );
+        for (n,) in for_rows(db, &(update + " RETURNING n"), clauses.len(), rows).await? {
+            let (index, lease) = jobs[&n];
+            leases[index] = Some(lease);
+        }
+    }
+    Ok(())
+}
+
+/// The parts of an append's `UPDATE`, each with its argument.
+fn clauses(lease: Lease, append: &Append) -> impl Iterator<Item = (&'static str, Arg)> {
     let settled = match append.release {
         Some(Release::Settled { attention, unlearned }) => Some((attention, unlearned)),
         Some(Release::Interrupted) | None => None,
@@ -225,19 +249,20 @@ async fn advance(db: &mut Db, lease: Lease, append: &Append) -> Result<bool> {
     // While a run is owned, its row says whether it has its conversation's turn; only settling changes that.
     let status = Some(append.status).filter(|status| settled.is_some() || *status == Status::Running);
     // A column that is named here has its indexes rewritten, so most appends name few.
-    let update = sql("UPDATE runs SET seq = $1")
-        .bind(append.last_seq)
-        .and(", updated_at = ?", append.events.last().map(|event| event.at))
-        .and(", status = ?", status.map(Status::as_str))
-        .and(", needs = ?", append.needs.as_deref())
-        .and(", has_writes = ?", append.has_writes.then_some(true))
-        .and(", attention = 0, learner = CASE WHEN ? THEN owner END", settled.map(|(_, unlearned)| unlearned))
-        .and(", owner = ?", append.release.map(|_| Arg::Text(None)))
-        .and(" WHERE n = ?", Some(lease.n))
-        .and(" AND epoch = ?", Some(lease.epoch))
-        .and(" AND seq = ?", Some(append.seq_before()))
-        .and(" AND attention = ?", settled.map(|(attention, _)| attention));
-    Ok(update.run(db).await? == 1)
+    let all = [
+        ("UPDATE runs SET seq = ?", Some(append.last_seq.into())),
+        (", updated_at = ?", append.events.last().map(|event| event.at.into())),
+        (", status = ?", status.map(|status| status.as_str().into())),
+        (", needs = ?", append.needs.as_deref().map(Arg::from)),
+        (", has_writes = ?", append.has_writes.then_some(true.into())),
+        (", attention = 0, learner = CASE WHEN ? THEN owner END", settled.map(|(_, unlearned)| unlearned.into())),
+        (", owner = ?", append.release.map(|_| Arg::Text(None))),
+        (" FROM (VALUES #) AS appends WHERE n = ?", Some(lease.n.into())),
+        (" AND epoch = ?", Some(lease.epoch.into())),
+        (" AND seq = ?", Some(append.seq_before().into())),
+        (" AND attention = ?", settled.map(|(attention, _)| attention.into())),
+    ];
+    all.into_iter().filter_map(|(clause, arg)| Some((clause, arg?)))
 }
 
 async fn index(db: &mut Db, run: i64, append: &Append) -> Result<()> {

@@ -3,8 +3,6 @@
 mod permit;
 mod provenance;
 
-use std::sync::Arc;
-
 use reach_shared::event::{Checked, Hold, Verdict};
 use reach_shared::id::{CallRef, ItemId};
 use reach_shared::json::{self, Object};
@@ -143,7 +141,10 @@ impl Check<'_> {
             .filter(|draft| self.call.approved_by.is_some() && draft.definition == tool.definition);
         let args = match draft {
             Some(draft) if self.call.edited.is_none() => draft.args.clone(),
-            _ => Arc::new(self.bind(tool, own)?),
+            _ => {
+                let bound = self.bind(tool, own)?;
+                self.call.proposed.clone().ok().filter(|proposed| **proposed == bound).unwrap_or_else(|| bound.into())
+            }
         };
         tool.vet(&args)?;
         if let Some(export) = &tool.policy.export

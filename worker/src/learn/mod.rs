@@ -75,7 +75,8 @@ impl Agent {
 
     /// The events of one reflection. If the model fails, the task simply has none.
     async fn reflect(&self, ledger: &Ledger, task: &TaskState, recalled: &Recollection, spent: u64) -> Vec<Payload> {
-        let mut asking = self.route.ask(prompt::reflection(self, ledger, task, recalled), &self.limits, &self.redactor);
+        let request = || prompt::reflection(self, ledger, task, recalled);
+        let mut asking = self.route.ask(&request, &self.limits, &self.redactor);
         let (mut events, deadline) = (Vec::<Payload>::new(), tokio::time::Instant::now() + self.limits.deadline.0);
         let (said, usage) = loop {
             if spent + events.iter().map(|event| event.usage().tokens()).sum::<u64>()

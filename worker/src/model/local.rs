@@ -4,9 +4,9 @@ use std::path::Path;
 
 use futures::future::BoxFuture;
 use reach_local::LocalModel;
-use reach_shared::message::{ModelReply, ModelRequest};
+use reach_shared::message::ModelReply;
 
-use super::{DEFAULT_TEMPERATURE, DynModel, ModelError, OnProgress};
+use super::{DEFAULT_TEMPERATURE, DynModel, ModelError, OnProgress, Prompter};
 
 pub(super) struct Local(LocalModel);
 
@@ -33,9 +33,10 @@ fn sort(error: reach_local::Error) -> ModelError {
 }
 
 impl DynModel for Local {
-    fn complete<'a>(&'a self, request: &'a ModelRequest) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+        let request = request();
         let temperature = request.temperature.unwrap_or(DEFAULT_TEMPERATURE);
-        Box::pin(async move { self.0.complete(request, temperature, request.max_tokens).await.map_err(sort) })
+        Box::pin(async move { self.0.complete(&request, temperature, request.max_tokens).await.map_err(sort) })
     }
 
     fn prepare<'a>(&'a self, progress: &'a OnProgress) -> BoxFuture<'a, Result<(), ModelError>> {

@@ -32,9 +32,12 @@ pub trait Model: Send + Sync + 'static {
     fn complete(&self, request: &ModelRequest) -> impl Future<Output = Result<ModelReply, ModelError>> + Send;
 }
 
+/// Makes a request anew each time. A prompt is most of a run's memory, and need not be kept while it waits.
+pub(crate) type Prompter<'a> = &'a (dyn Fn() -> ModelRequest + Sync);
+
 /// [`Model`] in a form that can be boxed.
 pub(crate) trait DynModel: Send + Sync {
-    fn complete<'a>(&'a self, request: &'a ModelRequest) -> BoxFuture<'a, Result<ModelReply, ModelError>>;
+    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>>;
 
     fn prepare<'a>(&'a self, _: &'a OnProgress) -> BoxFuture<'a, Result<(), ModelError>> {
         Box::pin(async { Ok(()) })
@@ -42,8 +45,8 @@ pub(crate) trait DynModel: Send + Sync {
 }
 
 impl<M: Model> DynModel for M {
-    fn complete<'a>(&'a self, request: &'a ModelRequest) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
-        Box::pin(Model::complete(self, request))
+    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+        Box::pin(async { Model::complete(self, &request()).await })
     }
 }
 

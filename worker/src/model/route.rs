@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use reach_shared::event::Payload;
-use reach_shared::message::{ModelReply, ModelRequest, Usage};
+use reach_shared::message::{ModelReply, Usage};
 use reach_shared::secret::Redactor;
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::{self, Limits, Provider, ToolCalls, Topology};
@@ -13,7 +13,7 @@ use tracing::Instrument;
 
 use super::hosted::Hosted;
 use super::text_calls::TextCalls;
-use super::{DynModel, ModelError, OnProgress, Throttle};
+use super::{DynModel, ModelError, OnProgress, Prompter, Throttle};
 use crate::backoff;
 use crate::breaker::{self, Breaker};
 use crate::telemetry;
@@ -79,14 +79,19 @@ impl Endpoint {
         self.model.prepare(progress).await
     }
 
-    pub(crate) async fn complete(&self, request: &ModelRequest) -> Result<(ModelReply, Millis), ModelError> {
+    pub(crate) async fn complete(&self, request: Prompter<'_>) -> Result<(ModelReply, Millis), ModelError> {
         let _slot = self.throttle.admit().await;
         if !self.breaker.admits(time::now()) {
             return Err(ModelError::retryable(breaker::OPEN));
         }
         let began = Instant::now();
-        let span = telemetry::chat(&self.settings, request);
-        let replied = tokio::time::timeout(self.timeout, self.model.complete(request)).instrument(span.clone()).await;
+        let span = telemetry::chat(&self.settings);
+        let request = || {
+            let request = request();
+            telemetry::chat_asked(&span, &request);
+            request
+        };
+        let replied = tokio::time::timeout(self.timeout, self.model.complete(&request)).instrument(span.clone()).await;
         let replied = replied.unwrap_or_else(|_| {
             Err(ModelError::retryable(format!("no reply within {:?}; raise its `timeout` if it is slow", self.timeout)))
         });
@@ -110,7 +115,7 @@ pub(crate) struct Answered {
 /// One request on its way along a route.
 pub(crate) struct Asking<'a> {
     remaining: &'a [Arc<Endpoint>],
-    request: ModelRequest,
+    request: Prompter<'a>,
     limits: &'a Limits,
     redactor: &'a Redactor,
     failures: u32,
@@ -120,7 +125,7 @@ pub(crate) struct Asking<'a> {
 }
 
 impl Route {
-    pub(crate) fn ask<'a>(&'a self, request: ModelRequest, limits: &'a Limits, redactor: &'a Redactor) -> Asking<'a> {
+    pub(crate) fn ask<'a>(&'a self, request: Prompter<'a>, limits: &'a Limits, redactor: &'a Redactor) -> Asking<'a> {
         Asking {
             remaining: &self.0,
             request,
@@ -147,19 +152,25 @@ impl Asking<'_> {
         }
         let endpoint = &self.remaining[0];
         let (model, fixed_room) = (endpoint.name.clone(), endpoint.settings.max_tokens);
-        self.request.temperature = endpoint.settings.temperature;
+
         self.room = self.room.max(endpoint.least_room.load(Relaxed));
-        self.request.max_tokens = fixed_room.map_or(ROOM[self.room], Into::into);
-        let mut failure = match endpoint.complete(&self.request).await {
+        let (max_tokens, make) = (fixed_room.map_or(ROOM[self.room], Into::into), self.request);
+        let request = || {
+            let mut request = make();
+            (request.temperature, request.max_tokens) = (endpoint.settings.temperature, max_tokens);
+            request
+        };
+        let mut failure = match endpoint.complete(&request).await {
             Ok((reply, _)) if reply.cut && fixed_room.is_none() && self.room + 1 < ROOM.len() => {
                 self.room += 1;
                 if reply.text.is_empty() && reply.calls.is_empty() {
                     endpoint.least_room.fetch_max(self.room, Relaxed);
                 }
-                let error = format!("the reply was cut off at {} tokens", self.request.max_tokens);
+                let error = format!("the reply was cut off at {max_tokens} tokens");
                 return Err(Payload::ModelRetried { model, error, usage: reply.usage });
             }
             Ok((mut reply, duration_ms)) => {
+                reply.calls.shrink_to_fit();
                 let arguments = reply.calls.iter_mut().map(|call| &mut call.arguments);
                 [&mut reply.text, &mut reply.reasoning]
                     .into_iter()

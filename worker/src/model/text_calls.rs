@@ -4,7 +4,7 @@ use futures::future::BoxFuture;
 use reach_shared::message::{Message, ModelReply, ModelRequest};
 use reach_shared::text_calls::{Turn, extract, fixed_turns, run_turns};
 
-use super::{DynModel, ModelError};
+use super::{DynModel, ModelError, Prompter};
 
 pub(super) struct TextCalls(pub std::sync::Arc<dyn DynModel>);
 
@@ -23,10 +23,10 @@ fn as_text(request: &ModelRequest) -> ModelRequest {
 }
 
 impl DynModel for TextCalls {
-    fn complete<'a>(&'a self, request: &'a ModelRequest) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         Box::pin(async move {
-            let mut reply = self.0.complete(&as_text(request)).await?;
-            if !request.tools.is_empty() {
+            let mut reply = self.0.complete(&|| as_text(&request())).await?;
+            if !request().tools.is_empty() {
                 extract(&mut reply);
             }
             Ok(reply)

@@ -9,6 +9,7 @@ mod messages;
 mod quirks;
 mod responses;
 
+use futures::future::BoxFuture;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use futures::{StreamExt, TryStreamExt};
@@ -22,7 +23,7 @@ use serde_json::{Value, json};
 pub(super) use self::address::route_url;
 use self::history::Turn;
 use self::quirks::{Quirk, Quirks};
-use super::{DEFAULT_TEMPERATURE, Model, ModelError};
+use super::{DEFAULT_TEMPERATURE, DynModel, ModelError, Prompter};
 use crate::backoff;
 use crate::tool::{Web, describe, read_up_to};
 
@@ -115,24 +116,25 @@ impl Hosted {
         }
     }
 
-    /// Sends the request until the server has no more quirks to teach.
-    async fn ask(&self, request: &ModelRequest) -> Result<(reqwest::Response, Box<dyn Reader>), ModelError> {
-        let mut quirks = Quirks(self.quirks.load(Relaxed));
+    fn write(&self, request: &ModelRequest, quirks: Quirks) -> Result<(Vec<u8>, Box<dyn Reader>), ModelError> {
         self.check_length(request, quirks)?;
+        let prompt =
+            Prompt { request, turns: history::turns(request, &self.source, quirks), settings: &self.settings, quirks };
+        let written = match self.protocol {
+            Protocol::Chat => chat::write(&prompt),
+            Protocol::Responses => responses::write(&prompt),
+            Protocol::Messages => messages::write(&prompt),
+        };
+        let (mut body, reader) = written.map_err(ModelError::fatal)?;
+        body.shrink_to_fit();
+        Ok((body, reader))
+    }
+
+    /// Sends the request until the server has no more quirks to teach.
+    async fn ask(&self, request: Prompter<'_>) -> Result<(reqwest::Response, Box<dyn Reader>), ModelError> {
+        let mut quirks = Quirks(self.quirks.load(Relaxed));
         loop {
-            let prompt = Prompt {
-                request,
-                turns: history::turns(request, &self.source, quirks),
-                settings: &self.settings,
-                quirks,
-            };
-            let written = match self.protocol {
-                Protocol::Chat => chat::write(&prompt),
-                Protocol::Responses => responses::write(&prompt),
-                Protocol::Messages => messages::write(&prompt),
-            };
-            drop(prompt);
-            let (body, reader) = written.map_err(ModelError::fatal)?;
+            let (body, reader) = self.write(&request(), quirks)?;
             let post = self.web.client().map_err(ModelError::fatal)?.post(&self.url).headers(self.headers.clone());
             let response = post.body(body).send().await.map_err(|error| {
                 ModelError::retryable(format!(
@@ -194,15 +196,12 @@ impl Hosted {
     }
 }
 
-impl Model for Hosted {
-    async fn complete(&self, request: &ModelRequest) -> Result<ModelReply, ModelError> {
-        let replied = async {
-            let (response, mut reader) = self.ask(request).await?;
-            self.read(response, &mut *reader).await
-        };
-        replied
-            .await
-            .map(|reply| history::sign(reply, &self.source))
-            .map_err(|error| failure::placed(error, &self.table))
+impl DynModel for Hosted {
+    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+        Box::pin(async move {
+            let placed = |error| failure::placed(error, &self.table);
+            let (response, mut reader) = self.ask(request).await.map_err(placed)?;
+            Ok(history::sign(self.read(response, &mut *reader).await.map_err(placed)?, &self.source))
+        })
     }
 }
