@@ -26,10 +26,10 @@ pub(crate) async fn coordinate(
     state: RunState,
     slot: Option<OwnedSemaphorePermit>,
 ) -> Result<Option<RunState>, Error> {
+    let is_news = slot.is_some() && lease.is_first() && state.arrival.conversation.is_none();
     let (done, result) = oneshot::channel();
     // Boxed, so that what starting needs is not kept for as long as the run takes.
     let start = Box::pin(async move {
-        let is_news = slot.is_some() && lease.is_first() && state.arrival.conversation.is_none();
         let sequencer = sequencer::Sequencer::new(
             engine.store.clone(),
             engine.topology.clone(),
