@@ -36,7 +36,9 @@ def main(path: str, seed: str = "1", size: str = "200") -> None:
         shutil.copytree(HERE.parent / "shop", folder / "shop")
         requests = [{"input": row["utterance"], "context": {"customer_id": "c-1"}} for row in rows]
         began = time.perf_counter()
-        outcomes = subprocess.run(batch(folder / "agents.toml", requests, 1, folder), stdout=subprocess.PIPE, check=False)
+        outcomes = subprocess.run(
+            batch(folder / "agents.toml", requests, 1, folder), stdout=subprocess.PIPE, check=False
+        )
         seconds = time.perf_counter() - began
         for row, outcome in zip(rows, map(json.loads, outcomes.stdout.splitlines()), strict=True):
             trace = subprocess.check_output([REACH, "trace", outcome["run"], "--json"], cwd=folder).splitlines()

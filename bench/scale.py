@@ -34,7 +34,9 @@ def in_flight() -> None:
     with standin(1) as url:
         for runs in (1000, 10_000):
             sample = measure("reach", "lookup", url, runs, runs)
-            report(in_flight=runs, cpu_ms_per_run=1000 * sample.cpu / runs, peak_mib=sample.peak_kib // 1024, s=sample.wall)
+            report(
+                in_flight=runs, cpu_ms_per_run=1000 * sample.cpu / runs, peak_mib=sample.peak_kib // 1024, s=sample.wall
+            )
 
 
 def median_ms(url: str) -> float:
@@ -50,7 +52,10 @@ def waiting() -> None:
     """One server takes in runs that each wait for an approval, and serves the console's pages over them."""
     with standin() as url, scratch() as folder:
         (folder / "agents.toml").write_text((HERE / "refund.toml").read_text() + KEYS)
-        with serving(folder / "agents.toml", environment(url, folder, BENCH_PERMISSION="approval")) as (process, server):
+        with serving(folder / "agents.toml", environment(url, folder, BENCH_PERMISSION="approval")) as (
+            process,
+            server,
+        ):
             for before, runs in ((0, 1000), (1000, 10_000), (10_000, 100_000)):
                 assert load([server], runs - before, 50) == {"waiting"}
                 assert fetch(f"{server}/v1/stats")["total"]["statuses"] == {"waiting": runs}
@@ -72,9 +77,8 @@ def recall_ms(url: str, folder: Path, rng: random.Random) -> float:
         for _ in range(200):
             request = {"input": sentence(rng), "context": {"customer_id": "c-1"}, "wait": True}
             run = fetch(f"{server}/v1/runs", request)["run"]
-            words = [REACH, "-c", folder / "agents.toml", "trace", run, "--json"]
-            trace = subprocess.check_output(words, env=environment(url, folder)).splitlines()
-            at = {event["type"]: datetime.fromisoformat(event["at"]) for event in map(json.loads, trace)}
+            trace = subprocess.check_output([REACH, "trace", run, "--json"], cwd=folder, env=environment(url, folder))
+            at = {event["type"]: datetime.fromisoformat(event["at"]) for event in map(json.loads, trace.splitlines())}
             times.append(1000 * (at["recalled"] - at["task_started"]).total_seconds())
         return statistics.mean(times)
 
@@ -85,7 +89,9 @@ def copy_memories(store: Path, times: int) -> None:
     with sqlite3.connect(store) as db:
         for _ in range(times):
             (last,) = db.execute("SELECT max(id) FROM memories").fetchone()
-            db.execute(f"INSERT INTO memories (id, {columns}) SELECT id + ?, {columns} FROM memories WHERE id <= 1000", [last])
+            db.execute(
+                f"INSERT INTO memories (id, {columns}) SELECT id + ?, {columns} FROM memories WHERE id <= 1000", [last]
+            )
             db.execute("INSERT INTO memory_terms SELECT shelf, term, id + ? FROM memory_terms WHERE id <= 1000", [last])
     db.close()
 
@@ -97,7 +103,9 @@ def recall() -> None:
             with scratch() as folder:
                 (folder / "agents.toml").write_text(LEARNER + keys + KEYS)
                 requests = [{"input": sentence(rng), "context": {"customer_id": "c-1"}} for _ in range(1000)]
-                subprocess.check_output(batch(folder / "agents.toml", requests, 8, folder), env=environment(url, folder))
+                subprocess.check_output(
+                    batch(folder / "agents.toml", requests, 8, folder), env=environment(url, folder)
+                )
                 for copies, memories in ((9, 10_000), (90, 100_000)):
                     copy_memories(folder / "reach.db", copies)
                     report(memories=memories, by=by, recall_ms=recall_ms(url, folder, rng))

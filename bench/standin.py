@@ -32,7 +32,14 @@ def completion(request: Json) -> Json:
     said = {"content": None, "tool_calls": calls} if calls else {"content": "Done."}
     choice = {"index": 0, "message": {"role": "assistant", **said}, "finish_reason": "tool_calls" if calls else "stop"}
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-    return {"id": "1", "object": "chat.completion", "created": 1, "model": "standin", "choices": [choice], "usage": usage}
+    return {
+        "id": "1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "standin",
+        "choices": [choice],
+        "usage": usage,
+    }
 
 
 class Standin:

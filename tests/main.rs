@@ -17,6 +17,7 @@ mod console;
 mod conversations;
 mod crashes;
 mod databases;
+mod docs;
 mod embedding;
 mod evaluation;
 mod examples;

@@ -1,4 +1,4 @@
-//! Loading `agents.toml`, and the documents that describe it.
+//! Loading `agents.toml`.
 
 use std::path::Path;
 
@@ -93,32 +93,3 @@ fn the_published_schema_is_current() {
     assert!(std::fs::read_to_string(path).unwrap() == schema, "run this test with REACH_UPDATE_SCHEMA=1");
 }
 
-#[test]
-fn the_reference_names_every_key() {
-    let (schema, page) = (
-        Topology::json_schema(),
-        ["agents-toml", "tools", "service"]
-            .map(|page| std::fs::read_to_string(root().join(format!("docs/{page}.md"))).unwrap())
-            .concat(),
-    );
-    let tables =
-        schema["definitions"].as_object().unwrap().values().filter_map(|table| table["properties"].as_object());
-    for key in tables.flat_map(|table| table.keys()) {
-        assert!(page.contains(&format!("{key}`")) || page.contains(&format!("{key} = ")), "`{key}` is not documented");
-    }
-}
-
-#[test]
-fn every_whole_topology_in_the_docs_loads() {
-    let pages = std::fs::read_dir(root().join("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .chain([root().join("README.md")]);
-    let text: String = pages.filter_map(|page| std::fs::read_to_string(page).ok()).collect();
-    let blocks = text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    let whole = Vec::from_iter(blocks.filter(|block| block.contains("[models.default]")));
-    assert!(!whole.is_empty());
-    for block in whole {
-        Topology::parse(block, root().join("agents.toml")).unwrap();
-    }
-}

@@ -119,7 +119,16 @@ async function detail(item, signal) {
     ),
     h("p", { class: "row dim" }, moment(item.opened_at), h("span", {}, item.worker), chips(item.context)),
     call && fieldList(item.args ?? {}),
-    h("div", { class: "notice wait" }, h("b", {}, t("Why it waits")), h("p", {}, item.why.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part)))),
+    h(
+      "div",
+      { class: "notice wait" },
+      h("b", {}, t("Why it waits")),
+      h(
+        "p",
+        {},
+        item.why.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part)),
+      ),
+    ),
     item.approver === "customer" && h("p", { class: "dim" }, t("The customer has been asked to confirm this.")),
     item.expires_at && h("p", { class: "dim" }, `${t("Expires")} `, moment(item.expires_at)),
     actions(item),
