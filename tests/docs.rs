@@ -38,7 +38,8 @@ fn the_reference_names_every_key() {
 fn every_topology_and_case_loads() {
     let load = |source: &str| {
         let rest = [("[models.", "default]\nprovider = 'custom'\n"), ("[workers.", "desk]\n")];
-        let rest = rest.iter().filter(|(table, _)| !source.contains(table)).map(|(table, keys)| format!("{table}{keys}"));
+        let rest =
+            rest.iter().filter(|(table, _)| !source.contains(table)).map(|(table, keys)| format!("{table}{keys}"));
         let whole = source.to_owned() + &String::from_iter(rest);
         Topology::parse(&whole, in_repository("tests/peers/agents.toml")).unwrap_or_else(|error| panic!("{error}"))
     };
@@ -63,7 +64,8 @@ async fn every_command_has_the_flags_that_it_is_shown_with() {
     for (_, page) in pages() {
         let shell = blocks(&page).filter(|(language, _)| *language == "sh").flat_map(|(_, block)| block.lines());
         let shown = page.split('`').chain(shell);
-        let shown = shown.filter_map(|text| text.strip_prefix("reach ").or(text.strip_prefix("cargo run --release -- ")));
+        let shown =
+            shown.filter_map(|text| text.strip_prefix("reach ").or(text.strip_prefix("cargo run --release -- ")));
         commands.extend(shown.map(str::to_owned));
     }
     assert!(commands.len() > 20);
@@ -88,7 +90,10 @@ fn every_link_leads_somewhere() {
             let (file, part) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             let text = String::from_utf8_lossy(&std::fs::read(target).expect(link)).into_owned();
-            assert!(part.is_empty() || text.lines().any(|line| line.starts_with('#') && anchor(line) == part), "{link}");
+            assert!(
+                part.is_empty() || text.lines().any(|line| line.starts_with('#') && anchor(line) == part),
+                "{link}"
+            );
         }
     }
 }

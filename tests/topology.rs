@@ -92,4 +92,3 @@ fn the_published_schema_is_current() {
     }
     assert!(std::fs::read_to_string(path).unwrap() == schema, "run this test with REACH_UPDATE_SCHEMA=1");
 }
-

@@ -120,6 +120,8 @@ impl Assignment {
     async fn plan(&self) {
         let recalled = match Box::pin(self.recollect()).await {
             Ok(recalled) => recalled,
+            // The task still calls for a plan, so this is tried again.
+            Err(StoreError::Away(_)) => return tokio::time::sleep(self.agent.limits.backoff.0).await,
             Err(error) => {
                 return self
                     .record(Payload::TaskStalled { reason: "store_failed".into(), error: error.to_string() })
