@@ -84,8 +84,16 @@ pub fn canonical(value: &Value) -> Value {
     }
 }
 
+/// Whether two values have the same [`canonical`] spelling.
 pub fn same(a: &Value, b: &Value) -> bool {
-    a == b || canonical(a) == canonical(b)
+    match (a, b) {
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+        }
+        (Value::Number(_), Value::Number(_)) => canonical(a) == canonical(b),
+        _ => a == b,
+    }
 }
 
 /// A short, stable name for a value that does not reveal it.

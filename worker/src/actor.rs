@@ -56,7 +56,15 @@ impl Actor for WorkerActor {
             WorkerMessage::Done(done) => working.busy.retain(|_, (number, _)| *number != done),
             WorkerMessage::Panicked(message) => return Err(message.into()),
         }
-        let wanted = working.assignment.wanted();
+        let mut wanted = working.assignment.wanted();
+        // What waits only for the sequencer needs no task of its own.
+        if let [effect] = wanted[..]
+            && working.busy.is_empty()
+            && working.assignment.agent.is_brief(effect)
+        {
+            Box::pin(working.assignment.carry_out(effect)).instrument(working.assignment.span.clone()).await;
+            wanted = working.assignment.wanted();
+        }
         // This is how a cancel or a limit drops reads and model calls. A sent write stays wanted until it settles.
         working.busy.retain(|slot, _| wanted.iter().any(|effect| effect.slot() == *slot));
         for effect in wanted {

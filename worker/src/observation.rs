@@ -28,7 +28,7 @@ fn attributes(call: &Call, result: &CallResult) -> String {
         Untrusted::Whole(true) => " untrusted=\"all\"".into(),
         Untrusted::Fields(fields) => format!(" untrusted=\"{}\"", fields.join(" ")),
     };
-    format!("from=\"{}\"{status}{untrusted}", call.tool)
+    ["from=\"", &call.tool, "\"", status, &untrusted].concat()
 }
 
 /// What the model is told of a call, and whether that leaves something to read on.

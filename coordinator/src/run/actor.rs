@@ -162,10 +162,11 @@ impl Run {
         loop {
             wake_workers |= self.take_own_steps();
             self.dispatch(wake_workers).await?;
-            self.sequencer.flush();
+            self.sequencer.flush_at_a_pause();
             if !self.workers.is_empty() {
                 return Ok(None);
             }
+            self.sequencer.flush();
             let before = self.sequencer.ledger().run.seq;
             let following = Box::pin(self.follow_joins()).await?;
             let (seq, draining) = {

@@ -1,5 +1,6 @@
 //! Numbers a run's events, folds them into its state, and queues them for the store.
 
+use reach_shared::event::Verdict;
 use reach_shared::event::{Ending, Event, Payload};
 use reach_shared::id::TaskId;
 use reach_shared::state::{Ledger, RunState};
@@ -82,6 +83,17 @@ impl Sequencer {
         if !self.unqueued.is_empty() {
             let append = self.append();
             self.store.append_later(self.lease, append);
+        }
+    }
+
+    /// The same, unless the last event is one that another follows at once.
+    pub(super) fn flush_at_a_pause(&mut self) {
+        let last = self.unqueued.last().map(|event| &event.payload);
+        if !matches!(
+            last,
+            Some(Payload::ModelReplied { .. } | Payload::CallChecked { verdict: Verdict::Allowed(_), .. })
+        ) {
+            self.flush();
         }
     }
 

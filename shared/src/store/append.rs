@@ -38,7 +38,7 @@ pub struct Append {
     pub(super) wakes_followers: bool,
     pub(super) stops_following: bool,
     pub(super) release: Option<Release>,
-    pub(super) loss: Loss,
+    pub(super) loss: Option<Loss>,
 }
 
 /// Why the first of an owner's appends to be lost was lost. Later ones are only refused, and most are not awaited.
@@ -99,7 +99,7 @@ impl Append {
                 && state.calls().any(|(_, call)| call.joined.is_some())
                 && state.calls().all(|(_, call)| call.stage != CallStage::Joined),
             release: None,
-            loss: Loss::default(),
+            loss: None,
             events,
         }
     }
@@ -111,7 +111,7 @@ impl Append {
 
     #[must_use]
     pub fn reporting_to(self, loss: &Loss) -> Self {
-        Self { loss: loss.clone(), ..self }
+        Self { loss: Some(loss.clone()), ..self }
     }
 
     /// Queues notifications in the same transaction as what they tell of.

@@ -155,10 +155,10 @@ pub(super) async fn write(pool: Pool, mut queue: mpsc::UnboundedReceiver<Job>, c
         };
         for (index, job) in batch.jobs.into_iter().enumerate() {
             let lease = leases.as_ref().map(|leases| leases[index]).map_err(Clone::clone);
-            match (&lease, job.append.release) {
-                (Ok(Some(_)), _) | (Ok(None), Some(Release::Settled { .. })) => {}
-                (Ok(None), _) => drop(job.append.loss.set(StoreError::Fenced)),
-                (Err(error), _) => drop(job.append.loss.set(error.clone())),
+            match (&lease, job.append.release, job.append.loss) {
+                (Ok(Some(_)), ..) | (Ok(None), Some(Release::Settled { .. }), _) | (.., None) => {}
+                (Ok(None), _, Some(loss)) => drop(loss.set(StoreError::Fenced)),
+                (Err(error), _, Some(loss)) => drop(loss.set(error.clone())),
             }
             job.done.into_iter().for_each(|done| drop(done.send(lease.clone())));
         }

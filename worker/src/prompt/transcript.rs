@@ -34,6 +34,8 @@ impl<'a> Transcript<'a> {
         }
         turns.extend(task.steps.iter().map(|step| (&ledger.run, task, step)));
         let (folded, whole) = turns.split_at(room.folded(turns.len()));
+        transcript.messages.reserve(2 * whole.len() + 1);
+        transcript.call_ids.reserve(whole.len());
         let of = |run: &RunState| Vec::from_iter(whole.iter().filter(|(own, ..)| own.id == run.id));
         for run in room.history(ledger) {
             transcript.messages.push(Message::User(customer(run, text::head(&run.arrival.input, room.chars))));
@@ -70,7 +72,7 @@ impl<'a> Transcript<'a> {
     fn step(&mut self, (run, task, step): Turn<'_>, current: bool) {
         let mut reply = ModelReply::text(&step.reply.text);
         (reply.reasoning, reply.opaque) = (step.reply.reasoning.clone(), step.reply.opaque.clone());
-        let mut results = Vec::new();
+        let mut results = Vec::with_capacity(step.calls.len());
         for (call, written) in task.calls_of(step).iter().zip(&step.reply.calls) {
             let id = self.unique_id(&written.id);
             let (mut seen, cut) = observation(call, self.room.chars, current);

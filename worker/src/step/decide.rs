@@ -64,6 +64,15 @@ impl Agent {
         calls.iter().filter_map(effect).collect()
     }
 
+    /// Whether an effect is sure to call no model and no tool.
+    pub(crate) fn is_brief(&self, effect: Effect) -> bool {
+        match effect {
+            Effect::Check(_) => true,
+            Effect::Verify => self.settings.verify.is_none(),
+            Effect::Plan | Effect::Wait(..) | Effect::Send(_) | Effect::Recover(_) => false,
+        }
+    }
+
     fn next_for_call(&self, call: &Call, may_start: bool, draining: bool, now: Millis) -> Option<Effect> {
         match call.stage {
             CallStage::Proposed | CallStage::Approved => may_start.then_some(Effect::Check(call.id)),
