@@ -8,6 +8,8 @@ import sys
 
 from harness import MODEL_CALLS, Sample, measure, report, standin
 
+ROUNDS = 5
+
 
 def step_ms(sample: Sample, workload: str) -> list[float]:
     """From a model's reply to the tool's request, and from the tool's reply to the model's next request."""
@@ -15,11 +17,26 @@ def step_ms(sample: Sample, workload: str) -> list[float]:
     return [1000 * (before + after) for (route, before), (_, after) in pairs if route == workload]
 
 
-def compare(name: str, workload: str) -> None:
-    runs, in_flight = (100, 200) if name == "langgraph" else (1000, 2000)
+def sizes(name: str) -> tuple[int, int]:
+    """The runs that are timed, and the runs in flight whose memory is measured."""
+    return (100, 200) if name == "langgraph" else (1000, 2000)
+
+
+def compare(names: list[str], workload: str) -> None:
+    ones: dict[str, list[Sample]] = {name: [] for name in names}
+    many: dict[str, list[Sample]] = {name: [] for name in names}
+    # They take turns, since a shared machine's speed drifts from one minute to the next.
     with standin() as url:
-        ones = [measure(name, workload, url, 1, 1) for _ in range(7)]
-        many = [measure(name, workload, url, runs + 1, 50) for _ in range(3)]
+        for name in names * ROUNDS:
+            ones[name].append(measure(name, workload, url, 1, 1))
+            many[name].append(measure(name, workload, url, sizes(name)[0] + 1, 50))
+    for name in names:
+        summarise(name, workload, ones[name], many[name])
+
+
+def summarise(name: str, workload: str, ones: list[Sample], many: list[Sample]) -> None:
+    runs, in_flight = sizes(name)
+    with standin() as url:
         in_turn = measure(name, workload, url, runs // 4, 1)
     with standin(0.5) as url:
         wide = measure(name, workload, url, in_flight + 1, in_flight + 1)
@@ -48,5 +65,4 @@ if __name__ == "__main__":
     if not set(sys.argv[1:]) <= {*names, *MODEL_CALLS}:
         sys.exit(__doc__)
     for workload in [word for word in sys.argv if word in MODEL_CALLS] or list(MODEL_CALLS):
-        for name in [word for word in sys.argv if word in names] or names:
-            compare(name, workload)
+        compare([word for word in sys.argv if word in names] or names, workload)
