@@ -67,7 +67,7 @@ async fn a_keyed_write_is_sent_again_under_its_key_until_that_fails_too() {
 
 #[tokio::test]
 async fn a_key_older_than_a_day_is_not_trusted() {
-    let world = World::new().await;
+    let world = World::on_sqlite().await;
     let _never = world.server.hold("refund");
     world.topology(&desk("refund", "write", KEYED));
     world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Finished.")])]);

@@ -15,7 +15,19 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// Each run in flight has a connection, and shells commonly start programs with room for 1,024.
+#[cfg(unix)]
+fn allow_more_connections() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(1 << 16);
+    let current = limit.current.map(|current| current.max(wanted));
+    let _stays_as_it_was = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+}
+
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    allow_more_connections();
     let args = args::Args::parse();
     let _telemetry = telemetry::Telemetry::start(matches!(args.command, args::Command::Serve { .. }), args.json);
     let runtime = tokio::runtime::Runtime::new().map_err(Into::into);
