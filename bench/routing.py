@@ -17,6 +17,8 @@ from pathlib import Path
 
 from harness import HERE, REACH, batch, report, scratch
 
+# The samples of the validation split whose misses shaped the prompt. They are left out.
+USED_FOR_TUNING = [(1, 200), (2, 60)]
 # Every other intent is "other".
 KINDS = {
     "track_order": "track",
@@ -27,9 +29,13 @@ KINDS = {
 }
 
 
-def main(path: str, seed: str = "1", size: str = "200") -> None:
+def main(path: str, seed: str = "3", size: str = "200") -> None:
     with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        rows = random.Random(int(seed)).sample(list(csv.DictReader(file)), int(size))
+        rows = list(csv.DictReader(file))
+    for used_seed, used_size in USED_FOR_TUNING:
+        used = set(random.Random(used_seed).sample(range(len(rows)), used_size))
+        rows = [row for index, row in enumerate(rows) if index not in used]
+    rows = random.Random(int(seed)).sample(rows, int(size))
     asked, right = Counter[str](), Counter[str]()
     with scratch() as folder:
         shutil.copy(HERE.parent / "agents.toml", folder)
