@@ -32,7 +32,7 @@ async fn parallel_drafts_have_their_own_ids_survive_restarts_and_lose_no_result(
     assert_ends(&waiting, Status::Waiting, "approval");
     assert_eq!(world.server.bodies("refund"), [refund("A-3", 100.0)]);
 
-    let inbox = world.journal().await.inbox().await.unwrap();
+    let inbox = world.journal().await.inbox(Default::default()).await.unwrap();
     assert_eq!(inbox, waiting.pending);
     let id =
         |order: &str| inbox.iter().find(|item| item.args.as_ref().unwrap()["order_id"] == order).unwrap().id.clone();
@@ -50,7 +50,7 @@ async fn parallel_drafts_have_their_own_ids_survive_restarts_and_lose_no_result(
     );
     let seen = last_results(&model);
     assert!(seen.len() == 4 && seen[0].contains("FREE-RESULT") && seen[1].contains("TOO-LATE"), "{seen:?}");
-    assert_eq!(world.journal().await.inbox().await.unwrap(), []);
+    assert_eq!(world.journal().await.inbox(Default::default()).await.unwrap(), []);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -83,7 +83,7 @@ async fn a_decision_reaches_a_run_that_is_active_elsewhere() {
     let mut events = owner.journal().events(run.id(), 0);
     while !text_of(events.next().await.unwrap().unwrap()).contains("held") {}
 
-    let id = other.journal().inbox().await.unwrap().remove(0).id;
+    let id = other.journal().inbox(Default::default()).await.unwrap().remove(0).id;
     let (decided, ()) = tokio::join!(other.decide(&id, Decision::approve()), async {
         world.server.until_sent("refund", 1).await;
         release();
@@ -168,7 +168,9 @@ async fn cancelling_voids_drafts() {
     let waiting = runtime.run(Request::new("Hi")).await.unwrap();
     assert_ends(&runtime.cancel(&waiting.run).await.unwrap(), Status::Cancelled, "cancelled");
     assert_has(runtime.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap_err().to_string(), &["void"]);
-    assert!(world.server.sent("refund").is_empty() && runtime.journal().inbox().await.unwrap().is_empty());
+    assert!(
+        world.server.sent("refund").is_empty() && runtime.journal().inbox(Default::default()).await.unwrap().is_empty()
+    );
 }
 
 #[tokio::test]
@@ -178,7 +180,7 @@ async fn an_escalation_carries_what_was_tried_and_takes_an_answer() {
     let runtime = world.start(&desk("track", "read", ""), &script([call("track", "A-1")])).await;
     let item = runtime.run(Request::new("Where is A-1?")).await.unwrap().pending.remove(0);
     assert_eq!(
-        (item.kind, &*item.request, item.tried.len(), item.tool.as_deref()),
+        (item.kind, &*item.input, item.tried.len(), item.tool.as_deref()),
         (ItemKind::Escalation, "Where is A-1?", 1, Some("track"))
     );
     assert_has(&item.why, &["403", "KEY-REVOKED"]);

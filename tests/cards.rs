@@ -38,7 +38,7 @@ impl Learner {
     }
 
     async fn cards(&self) -> Vec<Card> {
-        self.runtime.journal().cards().await.unwrap()
+        self.runtime.journal().cards(Default::default()).await.unwrap()
     }
 
     async fn statuses(&self) -> Vec<CardStatus> {
@@ -189,7 +189,7 @@ async fn near_duplicates_merge_and_the_pool_flags_conflicts() {
     run_and_learn(&runtime, request()).await;
     assert_has(last_seen(&model), &[rule, "conflicts with card 2"]);
     journal.retire_card(2).await.unwrap();
-    assert!(journal.cards().await.unwrap()[0].conflicts.is_empty());
+    assert!(journal.cards(Default::default()).await.unwrap()[0].conflicts.is_empty());
 }
 
 #[tokio::test]
@@ -200,8 +200,15 @@ async fn seeds_keep_their_record_and_leave_with_the_topologys_entry() {
     world.reach(&["cards", "retire", "1"]).await;
     assert_eq!(world.reach(&["cards", "--json"]).await.json()[0]["status"], "retired");
     world.topology(&desk);
+    assert_eq!(
+        world.reach(&["cards", "--status", "retired", "--json"]).await.json()[0]["id"],
+        1,
+        "reading changes nothing"
+    );
+    world.reach(&["resume"]).await;
     assert_eq!(world.reach(&["cards", "--json"]).await.json(), json!([]));
     world.topology(&seeded);
+    world.reach(&["resume"]).await;
     assert_eq!(world.reach(&["cards", "--json"]).await.json()[0]["status"], "retired");
 }
 
@@ -247,5 +254,5 @@ async fn a_reflection_holds_no_answer_up_and_is_made_up_for_after_a_shutdown() {
     let runtime = world.start(&source, &script([say(&lesson("figures", "Compare weeks.").to_string())])).await;
     assert!(runtime.resume_all().await.unwrap().is_empty());
     runtime.idle().await;
-    assert_eq!(runtime.journal().cards().await.unwrap()[0].rule, "Compare weeks.");
+    assert_eq!(runtime.journal().cards(Default::default()).await.unwrap()[0].rule, "Compare weeks.");
 }

@@ -173,7 +173,8 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
     let (journal, mut all, mut unknown) = (world.journal().await, RunFilter::default(), 0);
     all.limit = Some(u32::MAX);
     assert_eq!(journal.runs(all).await.unwrap().len() as u64, total);
-    let inbox = HashSet::<_>::from_iter(journal.inbox().await.unwrap().into_iter().map(|item| item.run));
+    let inbox =
+        HashSet::<_>::from_iter(journal.inbox(Default::default()).await.unwrap().into_iter().map(|item| item.run));
     for (order, run) in &accepted {
         let outcome = journal.outcome(run).await.unwrap();
         if outcome.status == Status::Done {

@@ -150,10 +150,10 @@ async fn with_services_a_store_moves_to_postgres_whole() {
         text_of((
             journal.runs(Default::default()).await.unwrap(),
             journal.trace(&waiting.run).await.unwrap(),
-            journal.inbox().await.unwrap(),
+            journal.inbox(Default::default()).await.unwrap(),
             journal.audit(Default::default()).await.unwrap(),
             journal.memories(Default::default()).await.unwrap(),
-            journal.cards().await.unwrap(),
+            journal.cards(Default::default()).await.unwrap(),
             journal.stats(Default::default()).await.unwrap(),
         ))
     };

@@ -85,7 +85,9 @@ async fn a_waiting_run_yields_its_turn_and_its_draft_can_be_withdrawn() {
     assert_ends(&tell(&runtime, "withdraw that").await, Status::Done, "");
     runtime.idle().await;
     assert_ends(&runtime.journal().outcome(&waiting.run).await.unwrap(), Status::Done, "");
-    assert!(runtime.journal().inbox().await.unwrap().is_empty() && world.server.sent("refund").is_empty());
+    assert!(
+        runtime.journal().inbox(Default::default()).await.unwrap().is_empty() && world.server.sent("refund").is_empty()
+    );
 }
 
 #[tokio::test]

@@ -52,7 +52,7 @@ async fn see_through(runtime: &Runtime, happened: impl Fn(&InboxItem) -> bool) -
         run.outcome().await?;
     }
     let mut approvals = 0;
-    while let Some(item) = runtime.journal().inbox().await?.pop() {
+    while let Some(item) = runtime.journal().inbox(Default::default()).await?.pop() {
         let decision = match item.kind {
             ItemKind::Approval => Decision::approve(),
             _ if happened(&item) => Decision::happened(),
@@ -157,7 +157,7 @@ async fn the_real_process_can_be_killed_at_any_moment() {
 
     let (mut kills, mut cases, mut decided) = (0, 1, Vec::new());
     loop {
-        let (runs, item) = (all().await, journal.inbox().await.unwrap().pop());
+        let (runs, item) = (all().await, journal.inbox(Default::default()).await.unwrap().pop());
         let case = format!("case={cases}");
         let args = match &item {
             Some(item) if item.kind == ItemKind::Approval => vec!["approve", &item.id],
@@ -184,7 +184,7 @@ async fn the_real_process_can_be_killed_at_any_moment() {
         }
         // A request that the dead process had written may still be on its way into the backend's record.
         world.server.catch_up().await;
-        let open = journal.inbox().await.unwrap();
+        let open = journal.inbox(Default::default()).await.unwrap();
         decided.extend(item.map(|item| item.id).filter(|id| open.iter().all(|item| item.id != *id)));
     }
 
@@ -192,7 +192,7 @@ async fn the_real_process_can_be_killed_at_any_moment() {
     assert_eq!(audit.len(), 3 * all().await.len());
     for entry in &audit {
         let case = entry.context["case"].as_str().unwrap();
-        assert_eq!((applied(&world, &entry.tool, case), &*entry.status), (1, "applied"), "{entry:#?}");
+        assert_eq!((applied(&world, &entry.tool, case), entry.status.as_str()), (1, "applied"), "{entry:#?}");
         assert_eq!(entry.approved_by.is_some(), entry.tool == "refund");
     }
     let sent: usize =

@@ -40,6 +40,7 @@ async fn a_rust_tools_error_says_what_happens_next() {
     for (error, ends, tries) in [
         (ToolError::retryable("x"), Status::Escalated, 4),
         (ToolError::rejected("x"), Status::Done, 1),
+        (ToolError::fatal("x"), Status::Escalated, 1),
         (ToolError::unknown("x"), Status::Waiting, 1),
     ] {
         let tool = Tool::new("reserve", "", Permission::Write, move |_: Reserve, _| {

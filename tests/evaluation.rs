@@ -26,7 +26,10 @@ async fn pass_k_is_the_chance_that_k_trials_all_pass() {
     let report = world.reach(&["eval", "cases.jsonl", "--trials", "4", "--json"]).await.json();
     // The first case passes 2 trials of 4, and the second all.
     assert_eq!(report["pass_k"], json!({"1": 0.75, "2": (1.0 / 6.0 + 1.0) / 2.0, "3": 0.5, "4": 0.5}));
-    assert_eq!([&report["completion_rate"], &report["tokens"], &report["steps"]], [0.75, 1100.0, 1.0]);
+    assert_eq!(
+        [&report["completion_rate"], &report["tokens_per_trial"], &report["steps_per_trial"]],
+        [0.75, 1100.0, 1.0]
+    );
 }
 
 #[tokio::test]
@@ -63,7 +66,7 @@ async fn a_baseline_fails_on_lower_completion_or_higher_cost_with_no_gain() {
         [(0.5, 1001.0, ""), (0.4, 100.0, ""), (0.6, 1100.0, "completion dropped"), (0.5, 900.0, "rose by 22%")]
     {
         let mut baseline = report.clone();
-        (baseline["completion_rate"], baseline["tokens"]) = (completion.into(), tokens.into());
+        (baseline["completion_rate"], baseline["tokens_per_trial"]) = (completion.into(), tokens.into());
         world.write("baseline.json", baseline.to_string());
         let compared = world.reach(&["eval", "cases.jsonl", "--baseline", "baseline.json"]).await;
         assert_eq!(compared.code, Some(i32::from(!complaint.is_empty())));

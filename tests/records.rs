@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use agent_reach::model::ModelReply;
-use agent_reach::{Error, Journal, Request, Status, StoreError};
+use agent_reach::{Error, Journal, Request, Status};
 use serde_json::json;
 
 use crate::support::*;
@@ -64,10 +64,16 @@ async fn forgetting_erases_one_customer_from_the_files_and_spares_the_others() {
         runs.push(runtime.run(request).await.unwrap().run);
     }
     let journal = runtime.journal();
-    assert_eq!(journal.forget("customer_id", "GONE-id").await.unwrap(), 3);
+    assert_eq!(journal.forget("customer_id", "GONE-id").await.unwrap().runs, 3);
     assert!(!world.stored().await.contains("GONE") && world.stored().await.contains("KEPT-refund"));
     assert_eq!(journal.outcome(&runs[2]).await.unwrap().status, Status::Erased);
-    assert_eq!((journal.inbox().await.unwrap().len(), journal.audit(Default::default()).await.unwrap().len()), (1, 1));
+    assert_eq!(
+        (
+            journal.inbox(Default::default()).await.unwrap().len(),
+            journal.audit(Default::default()).await.unwrap().len()
+        ),
+        (1, 1)
+    );
 }
 
 #[tokio::test]
@@ -115,7 +121,7 @@ async fn a_store_from_a_newer_release_is_refused() {
             "PRAGMA user_version = 999"
         })
         .await;
-    assert!(matches!(Journal::open(&topology).await, Err(Error::Store(StoreError::Newer { .. }))));
+    assert_has(Journal::open(&topology).await.unwrap_err().to_string(), &["a newer release"]);
 }
 
 #[tokio::test]
@@ -129,7 +135,7 @@ async fn a_stale_owner_can_neither_append_nor_send() {
     world.server.until_sent("track", 1).await;
     world.in_store("UPDATE runs SET epoch = epoch + 1").await;
     release();
-    assert!(matches!(run.outcome().await, Err(Error::Store(StoreError::Fenced))));
+    assert!(matches!(run.outcome().await, Err(Error::Store(error)) if error.is_transient()));
     assert!(world.server.sent("refund").is_empty());
     assert_lacks(text_of(runtime.journal().trace(run.id()).await), &["call_finished"]);
 }

@@ -89,7 +89,7 @@ async fn every_released_store_opens_whole_and_resumes() {
         let runs = journal.runs(RunFilter::default()).await.unwrap();
         let statuses = Vec::from_iter(runs.iter().map(|run| run.status));
         assert_eq!(statuses, [Status::Running, Status::Running, Status::Waiting, Status::Done]);
-        assert_eq!(journal.cards().await.unwrap()[0].status, CardStatus::Verified);
+        assert_eq!(journal.cards(Default::default()).await.unwrap()[0].status, CardStatus::Verified);
         assert_has(&journal.memories(MemoryFilter::default()).await.unwrap()[0].text, &["A-1 已办好。"]);
         let again = from_customer("c-1", "refund A-1").conversation("refund A-1").idempotency_key("refund A-1");
         let first = runtime.run(again).await.unwrap();
@@ -98,7 +98,7 @@ async fn every_released_store_opens_whole_and_resumes() {
         for run in runtime.resume_all().await.unwrap() {
             run.outcome().await.unwrap();
         }
-        for item in journal.inbox().await.unwrap() {
+        for item in journal.inbox(Default::default()).await.unwrap() {
             let decision = if item.kind == ItemKind::Approval { Decision::approve() } else { Decision::happened() };
             assert_ends(&runtime.decide(&item.id, decision).await.unwrap(), Status::Done, "");
         }

@@ -24,12 +24,12 @@ async fn frames_show_what_each_iteration_saw_and_a_diff_what_changed() {
     assert_eq!(frames[1]["calls"][0]["result"], json!({"ads": "fell"}));
     for (frame, request) in frames.iter().zip(model.requests()) {
         let [agent_reach::model::Message::User(seen)] = &request.messages[..] else { panic!("{request:?}") };
-        assert_eq!(frame["context"], format!("[user]\n{seen}"));
+        assert_eq!(frame["prompt"], format!("[user]\n{seen}"));
     }
     assert_has(world.reach(&["replay", &run]).await.out, &["iteration 3", "accepted", "The budget."]);
 
     let diff = world.reach(&["replay", &run, "--diff", "2", "3", "--json"]).await.json();
-    assert_has(diff["context"].as_str().unwrap(), &["+Node 3", "budget ran out"]);
+    assert_has(diff["prompt"].as_str().unwrap(), &["+Node 3", "budget ran out"]);
     assert_has(diff["plan"].as_str().unwrap(), &["-desk#3 pending", "+desk#3 done"]);
     assert_has(diff["reflection"].as_str().unwrap(), &["-Goal not met. The cause.", "+Goal met."]);
     assert_has(world.reach(&["replay", &run, "--diff", "1", "4"]).await.err, &["no iteration 4", "has 3"]);

@@ -1,16 +1,10 @@
 //! Loading `agents.toml`.
 
-use std::path::Path;
-
 use agent_reach::Topology;
 
 use crate::support::*;
 
 const MODEL: &str = "[models.default]\nprovider = \"custom\"\n";
-
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-}
 
 #[test]
 fn an_error_points_at_its_line_and_names_the_fix() {
@@ -79,14 +73,14 @@ fn an_error_points_at_its_line_and_names_the_fix() {
 
 #[test]
 fn a_file_saved_on_windows_reads_the_same() {
-    let source = std::fs::read_to_string(root().join("agents.toml")).unwrap();
-    let workers = |source: &str| Topology::parse(source, root().join("agents.toml")).unwrap().workers();
+    let source = std::fs::read_to_string(in_repository("agents.toml")).unwrap();
+    let workers = |source: &str| Topology::parse(source, in_repository("agents.toml")).unwrap().workers();
     assert_eq!(workers(&format!("\u{feff}{}", source.replace('\n', "\r\n"))), workers(&source));
 }
 
 #[test]
 fn the_published_schema_is_current() {
-    let (path, schema) = (root().join("agents.schema.json"), format!("{:#}\n", Topology::json_schema()));
+    let (path, schema) = (in_repository("agents.schema.json"), format!("{:#}\n", Topology::json_schema()));
     if std::env::var_os("REACH_UPDATE_SCHEMA").is_some() {
         std::fs::write(&path, &schema).unwrap();
     }

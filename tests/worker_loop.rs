@@ -20,7 +20,7 @@ async fn each_phase_is_in_the_journal() {
     let outcome = world.run(&desk("track", "read", ""), &script([call("track", "A-1"), say("Done.")]), "Hi").await;
     let events = world.journal().await.trace(&outcome.run).await.unwrap();
     assert_eq!(
-        Vec::from_iter(events.iter().filter_map(|event| event.phase)),
+        Vec::from_iter(events.iter().filter_map(|event| Some(event.phase?.as_str()))),
         ["plan", "act", "act", "observe", "verify", "plan", "verify"]
     );
     assert!(events.iter().zip(1..).all(|(event, seq)| event.seq == seq));

@@ -118,7 +118,7 @@ async fn a_later_run_joins_a_draft_of_its_conversation_and_ends_with_it() {
     let ask = async || runtime.run(Request::new("Refund it").conversation("one")).await.unwrap();
     let (first, second) = (ask().await, ask().await);
     assert_eq!(
-        (second.status, &second.pending[0].id, runtime.journal().inbox().await.unwrap().len()),
+        (second.status, &second.pending[0].id, runtime.journal().inbox(Default::default()).await.unwrap().len()),
         (Status::Waiting, &first.pending[0].id, 1)
     );
     runtime.decide(&first.pending[0].id, Decision::approve()).await.unwrap();

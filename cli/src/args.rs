@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use agent_reach::stats::Period;
-use agent_reach::{CardStatus, Depth, Status};
+use agent_reach::{CardStatus, Depth, Status, WriteStatus};
 use chrono::{DateTime, Local, NaiveDate, NaiveTime};
 use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
@@ -46,8 +46,6 @@ pub(crate) enum Command {
     },
     /// Carry on one run, or all that were interrupted
     Resume { run: Option<String> },
-    /// List what waits for a person
-    Inbox,
     /// Let a drafted call run
     Approve {
         #[command(flatten)]
@@ -78,6 +76,23 @@ pub(crate) enum Command {
     },
     /// Stop a run, and void its drafts
     Cancel { run: String },
+    #[command(flatten)]
+    Records(Records),
+    /// Run test cases, each in a fresh store and with fresh databases
+    Eval(Eval),
+    /// Move the SQLite store, whole, into an empty PostgreSQL database
+    Migrate {
+        /// Such as postgres://user:password@host/name
+        #[arg(long, value_name = "URL")]
+        to: String,
+    },
+}
+
+// The commands that need the store, and no runtime.
+#[derive(Subcommand)]
+pub(crate) enum Records {
+    /// List what waits for a person
+    Inbox,
     /// List runs, newest first
     Runs(Runs),
     /// Show every event of a run
@@ -88,29 +103,25 @@ pub(crate) enum Command {
     Stats(Stats),
     /// Go through a run frame by frame, or try another topology on recorded calls; nothing is called
     Replay(Replay),
-    /// Run test cases, each in a fresh store and with fresh databases
-    Eval(Eval),
     /// List and review the lessons that workers use
     Cards {
         #[command(subcommand)]
         command: Option<Cards>,
+        #[command(flatten)]
+        list: CardList,
     },
     /// List or delete what workers remember
     Memories {
         #[command(subcommand)]
         command: Option<Memories>,
+        #[command(flatten)]
+        list: MemoryList,
     },
     /// Erase everything stored about one customer
     Forget {
         /// Their context value, such as customer_id=c-1
         #[arg(value_name = "KEY=VALUE", value_parser = pair)]
         whose: (String, String),
-    },
-    /// Move the SQLite store, whole, into an empty PostgreSQL database
-    Migrate {
-        /// Such as postgres://user:password@host/name
-        #[arg(long, value_name = "URL")]
-        to: String,
     },
     /// Delete old finished runs; waiting ones stay
     Prune {
@@ -126,7 +137,7 @@ pub(crate) struct Run {
     /// The customer's message
     #[arg(group = "what")]
     pub text: Option<String>,
-    /// One request per JSON line {"input", "context"?} or CSV row; the other flags are defaults for each
+    /// One request per JSON line {"input", "context"?} or CSV row; other flags are defaults, but --untrusted holds for all
     #[arg(long, value_name = "FILE", group = "what")]
     pub batch: Option<PathBuf>,
     /// Requests of a batch to run at once
@@ -182,6 +193,9 @@ pub(crate) struct Runs {
     /// Only those with this text in their id, request or context
     #[arg(long, value_name = "TEXT")]
     pub search: Option<String>,
+    /// Only those with this context value
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub context: Vec<(String, String)>,
     /// Only those that arrived before this run
     #[arg(long, value_name = "RUN")]
     pub before: Option<String>,
@@ -201,9 +215,9 @@ pub(crate) struct Audit {
     /// Only this tool's
     #[arg(long, value_name = "NAME")]
     pub tool: Option<String>,
-    /// Only those with this status
-    #[arg(long, value_parser = ["applied", "failed", "unknown", "pending", "not_sent"])]
-    pub status: Option<String>,
+    /// Only those with this status: applied, failed, unknown, pending or not_sent
+    #[arg(long, value_parser = named::<WriteStatus>)]
+    pub status: Option<WriteStatus>,
     /// Only those of runs with this context value
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     pub context: Vec<(String, String)>,
@@ -220,10 +234,10 @@ pub(crate) struct Audit {
 
 #[derive(clap::Args)]
 pub(crate) struct Stats {
-    /// From this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339 time
+    /// From the hour of this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339 time
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     pub since: Option<SystemTime>,
-    /// Before this moment
+    /// Up to the end of the hour of this moment
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     pub until: Option<SystemTime>,
     /// hour, day, week or month
@@ -239,7 +253,7 @@ pub(crate) struct Replay {
     /// Show one frame, with all that the model saw
     #[arg(long, value_name = "N", group = "view")]
     pub frame: Option<u32>,
-    /// Compare context, plan and reflection of two Ralph iterations, or of two frames in a run without any
+    /// Compare prompt, plan and reflection of two Ralph iterations, or of two frames in a run without any
     #[arg(long, num_args = 2, value_names = ["A", "B"], action = clap::ArgAction::Set, group = "view")]
     pub diff: Vec<u32>,
     /// List the recorded calls that this topology would decide differently
@@ -272,14 +286,7 @@ pub(crate) struct Eval {
 #[derive(Subcommand)]
 pub(crate) enum Cards {
     /// List cards (the default)
-    List {
-        /// Only those with this status: candidate, verified or retired
-        #[arg(long, value_parser = named::<CardStatus>)]
-        status: Option<CardStatus>,
-        /// Only this worker's, and the pool's
-        #[arg(long, value_name = "NAME")]
-        worker: Option<String>,
-    },
+    List(CardList),
     /// Add a card, or merge it into one that says the same
     Add {
         /// The situation that it is for
@@ -313,6 +320,16 @@ pub(crate) enum Cards {
     Export,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct CardList {
+    /// Only those with this status: candidate, verified or retired
+    #[arg(long, value_parser = named::<CardStatus>)]
+    pub status: Option<CardStatus>,
+    /// Only this worker's, and the pool's
+    #[arg(long, value_name = "NAME")]
+    pub worker: Option<String>,
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Memories {
     /// List memories, newest first (the default)
@@ -321,7 +338,7 @@ pub(crate) enum Memories {
     Delete { id: i64 },
 }
 
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 pub(crate) struct MemoryList {
     /// Only this worker's
     #[arg(long, value_name = "NAME")]
@@ -347,7 +364,7 @@ fn json(text: &str) -> serde_json::Result<Value> {
 }
 
 pub(crate) fn named<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
-    serde_json::from_value(text.to_lowercase().into())
+    serde_json::from_value(text.to_lowercase().replace('-', "_").into())
 }
 
 fn moment(text: &str) -> Result<SystemTime, &'static str> {

@@ -100,7 +100,9 @@ fn csv_rows(text: &str, topology: &Topology) -> std::result::Result<Vec<(usize, 
         .max_by_key(|(_, line, header)| (std::cmp::Reverse(*line), header.len()));
     let (separator, header_line, header) =
         found.ok_or((1, "there is no header with a column named `input`".to_owned()))?;
-    let columns: Vec<String> = header.iter().map(|name| column(name, topology)).collect();
+    let mut columns: Vec<String> = header.iter().map(|name| column(name, topology)).collect();
+    // A spreadsheet's trailing separator makes no room for a cell that has slipped.
+    while columns.pop_if(|name| name.is_empty()).is_some() {}
     if let Some((_, twice)) =
         columns.iter().enumerate().find(|(index, name)| !name.is_empty() && columns[..*index].contains(name))
     {

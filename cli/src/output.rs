@@ -130,12 +130,12 @@ pub(crate) fn inbox_item(item: &InboxItem, whole: bool) -> io::Result<()> {
     }
     field("why", &one_line(&item.why))?;
     if whole {
-        field("request", &short(&item.request, 500))?;
+        field("request", &short(&item.input, 500))?;
         field("context", &plain(&Value::from(item.context.clone()).to_string()))?;
         for tried in &item.tried {
             field(
                 "tried",
-                &format!("{} → {}", call(&tried.tool, &tried.args), short(tried.result.as_deref().unwrap_or(""), 160)),
+                &format!("{} → {}", call(&tried.tool, &tried.args), short(tried.excerpt.as_deref().unwrap_or(""), 160)),
             )?;
         }
         field("opened", &local_time(item.opened_at).to_string())?;

@@ -1,5 +1,5 @@
+use crate::TopologyError;
 use crate::model::ModelError;
-use crate::{StoreError, TopologyError};
 
 /// Why the runtime could not do what it was asked. How a run went is never an error: that is its [`crate::Outcome`].
 #[derive(Debug, Clone, thiserror::Error)]
@@ -40,10 +40,34 @@ pub enum Error {
     Model(#[from] ModelError),
     /// The journal could not be read or written. No write was sent after that.
     #[error(transparent)]
-    Store(#[from] StoreError),
+    Store(StoreError),
     /// A fault in the runtime itself. The run's journal is intact.
     #[error("a fault in Agent-Reach, which we would like to hear of: {0}")]
     Internal(String),
+}
+
+/// Why the journal could not be read or written.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error(transparent)]
+pub struct StoreError(reach_shared::store::StoreError);
+
+impl StoreError {
+    /// Whether the same request may work a moment later: the database server is away, or another process has taken
+    /// the run over.
+    pub fn is_transient(&self) -> bool {
+        use reach_shared::store::StoreError::{Away, Failed, Fenced, Newer, Open};
+        match self.0 {
+            Away(_) | Fenced => true,
+            Open { .. } | Newer { .. } | Failed(_) => false,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<reach_shared::store::StoreError> for Error {
+    fn from(error: reach_shared::store::StoreError) -> Self {
+        Self::Store(StoreError(error))
+    }
 }
 
 impl Error {

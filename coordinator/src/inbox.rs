@@ -77,7 +77,7 @@ fn fits(choice: &Choice, kind: ItemKind) -> Result<(), &'static str> {
 
 impl Engine {
     /// Stores a decision, once. Whoever owns the run next journals it and carries it out.
-    pub(crate) async fn decide(self: &Arc<Self>, id: &str, Decision(ruling): Decision) -> Result<RunId, Error> {
+    pub(crate) async fn decide(self: &Arc<Self>, id: &str, Decision(mut ruling): Decision) -> Result<RunId, Error> {
         let missing = || Error::NotFound(format!("there is no open inbox item `{id}`; `reach inbox` lists them"));
         let item = ItemId::parse(id).ok_or_else(missing)?;
         let too_late = |how: String| Error::AlreadyDecided {
@@ -93,6 +93,12 @@ impl Engine {
             if state.cancelled() { too_late("is void, as its run was cancelled".into()) } else { missing() }
         })?;
         fits(&ruling.choice, open.kind).map_err(|fix| Error::Invalid(format!("{id} {fix}")))?;
+        if let Choice::Approved { args: Some(Value::Object(args)) } = &mut ruling.choice
+            && let Some(tool) = open.call.and_then(|call| self.topology.0.file.tools.get(&call.tool))
+        {
+            // The model is told of an edit, and must not see what is bound.
+            args.retain(|name, _| !tool.bind.contains_key(name));
+        }
         if let Choice::Approved { args: Some(args) } = &ruling.choice {
             self.try_edit(&state, open, args, &ruling).await?;
         }
@@ -126,7 +132,7 @@ impl Engine {
             .zip(edited)
             .map(|(agent, (task, call))| agent.check(&ledger, task, call, now).verdict)
         {
-            Some(Verdict::Refused { cause }) => Err(Error::Invalid(format!("{cause} The draft is unchanged."))),
+            Some(Verdict::Refused { cause, .. }) => Err(Error::Invalid(format!("{cause} The draft is unchanged."))),
             _ => Ok(()),
         }
     }

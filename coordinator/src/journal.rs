@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 use reach_shared::id::ItemId;
 use reach_shared::id::RunId;
 use reach_shared::state::{CallStage, RunState};
-use reach_shared::store::{Forgotten, RunQuery, Store};
+use reach_shared::store::{Erased, Forgotten, RunQuery, Seeding, Store};
 use reach_shared::topology::Seed;
 use reach_shared::{json, time};
 
@@ -40,6 +40,18 @@ pub struct RunFilter {
     pub limit: Option<u32>,
 }
 
+/// Which inbox items to list. The default is all.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct InboxFilter {
+    /// Only those of this conversation.
+    pub conversation: Option<String>,
+    /// Only those after the one with this id, for the next page.
+    pub after: Option<String>,
+    /// At most so many.
+    pub limit: Option<u32>,
+}
+
 /// Which writes to list. The default is all.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -50,8 +62,8 @@ pub struct AuditFilter {
     pub worker: Option<String>,
     /// Only this tool's.
     pub tool: Option<String>,
-    /// Only those with this [`AuditEntry::status`].
-    pub status: Option<String>,
+    /// Only those with this status.
+    pub status: Option<crate::WriteStatus>,
     /// Only those whose context has all these keys and values.
     pub context: Vec<(String, String)>,
     /// Only those from this moment on.
@@ -62,23 +74,34 @@ pub struct AuditFilter {
 
 impl AuditFilter {
     fn admits(&self, entry: &AuditEntry) -> bool {
-        let texts = [(&self.worker, &entry.worker), (&self.tool, &entry.tool), (&self.status, &entry.status)];
+        let texts = [(&self.worker, &entry.worker), (&self.tool, &entry.tool)];
         texts.iter().all(|(wanted, text)| wanted.as_ref().is_none_or(|wanted| wanted == *text))
             && self
                 .context
                 .iter()
                 .all(|(key, wanted)| entry.context.get(key).is_some_and(|value| json::text(value) == *wanted))
+            && self.status.is_none_or(|status| entry.status == status)
             && self.since.is_none_or(|since| entry.at >= since)
             && self.until.is_none_or(|until| entry.at < until)
     }
 }
 
 impl Journal {
-    /// Opens a topology's store without starting a runtime.
+    /// Opens a topology's store without starting a runtime. It adds those of the topology's `[[cards]]` that are new.
     pub async fn open(topology: &Topology) -> Result<Self, Error> {
+        Self::open_seeding(topology, Seeding::Add).await
+    }
+
+    pub(crate) async fn open_seeding(topology: &Topology, how: Seeding) -> Result<Self, Error> {
         let store = Store::open(&topology.0.store_url()).await?;
-        store.seed_cards(topology.0.file.cards.iter().map(Seed::card), time::now()).await?;
+        store.seed_cards(topology.0.file.cards.iter().map(Seed::card), how, time::now()).await?;
         Ok(Self { store, topology: topology.clone() })
+    }
+
+    /// Leaves a SQLite store whole in its one file, unless another process is using it just then.
+    /// [`Runtime::shutdown`](crate::Runtime::shutdown) does so too. Nothing is lost without it.
+    pub async fn close(self) {
+        self.store.fold_log().await;
     }
 
     pub(crate) async fn load(&self, run: &str) -> Result<RunState, Error> {
@@ -121,7 +144,7 @@ impl Journal {
             if let Some(mut item) = item {
                 // With `once`, the other run may be another customer's.
                 item.conversation.clone_from(&state.arrival.conversation);
-                (item.request, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
+                (item.input, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
                 (item.args, item.why) = (Some(args.clone()), "it is the same as an earlier write, which waits".into());
                 outcome.pending.push(item);
             }
@@ -146,25 +169,13 @@ impl Journal {
         Events { store: self.store.clone(), run: run.into(), after, read: VecDeque::new() }
     }
 
-    /// Everything that waits for a person, in order of its run's arrival.
-    pub async fn inbox(&self) -> Result<Vec<InboxItem>, Error> {
-        self.inbox_page(None, u32::MAX).await
-    }
-
-    /// Up to `limit` items of the inbox, after the one with this id.
-    pub async fn inbox_page(&self, after: Option<&str>, limit: u32) -> Result<Vec<InboxItem>, Error> {
-        let after = after
-            .map(|id| ItemId::parse(id).ok_or_else(|| Error::Invalid(format!("`{id}` is not an inbox item's id"))));
-        self.items(None, after.transpose()?, limit).await
-    }
-
-    pub(crate) async fn items(
-        &self,
-        conversation: Option<&str>,
-        after: Option<ItemId>,
-        limit: u32,
-    ) -> Result<Vec<InboxItem>, Error> {
-        let (undecided, mut items) = (self.store.undecided(conversation, after.as_ref(), limit).await?, Vec::new());
+    /// Lists what waits for a person, in order of its run's arrival.
+    pub async fn inbox(&self, filter: InboxFilter) -> Result<Vec<InboxItem>, Error> {
+        let parse =
+            |id: String| ItemId::parse(&id).ok_or_else(|| Error::Invalid(format!("`{id}` is not an inbox item's id")));
+        let (after, limit) = (filter.after.map(parse).transpose()?, filter.limit.unwrap_or(u32::MAX));
+        let undecided = self.store.undecided(filter.conversation.as_deref(), after.as_ref(), limit).await?;
+        let mut items = Vec::new();
         for of_one_run in Vec::from_iter(undecided.chunk_by(|a, b| a.run == b.run)) {
             let Some(state) = self.store.load(&of_one_run[0].run).await? else { continue };
             let open = state.open_items().into_iter().filter(|item| of_one_run.iter().any(|id| id.seq == item.seq));
@@ -202,10 +213,14 @@ impl Journal {
     }
 
     /// Erases the content of every run with this context value, and of their conversations, from the store's files.
-    /// Their inbox items, audit entries, memories and cards go too. Returns the number of runs.
-    pub async fn forget(&self, key: &str, value: &str) -> Result<u64, Error> {
+    /// Their inbox items, audit entries, memories and cards go too. It is refused while one of them is under
+    /// way, or has a write whose outcome is unknown.
+    pub async fn forget(&self, key: &str, value: &str) -> Result<Erased, Error> {
         match self.store.forget(key, value).await? {
-            Forgotten::Runs(count) => Ok(count),
+            Forgotten::Erased(erased) => Ok(erased),
+            Forgotten::InDoubt(run) => Err(Error::Busy(format!(
+                "{run} has a write whose outcome is unknown, so nothing was erased; settle it with `reach resume` and `reach resolve`, then try again"
+            ))),
             Forgotten::Busy(run) => Err(Error::Busy(format!(
                 "{run} is under way, so nothing was erased; let it end or cancel it, then try again"
             ))),

@@ -5,6 +5,16 @@ use reach_shared::time;
 
 use crate::{Card, CardStatus, Error, Journal, Memory, NewCard, Topology};
 
+/// Which cards to list. The default is all.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct CardFilter {
+    /// Only those with this status.
+    pub status: Option<CardStatus>,
+    /// Only this worker's, and the pool's.
+    pub worker: Option<String>,
+}
+
 /// Which memories to list. The default is the newest 50.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -27,9 +37,13 @@ impl Topology {
 }
 
 impl Journal {
-    /// Every card, oldest first.
-    pub async fn cards(&self) -> Result<Vec<Card>, Error> {
-        Ok(self.store.cards().await?.iter().map(StoredCard::view).collect())
+    /// Lists cards, oldest first.
+    pub async fn cards(&self, filter: CardFilter) -> Result<Vec<Card>, Error> {
+        let admits = |card: &Card| {
+            filter.status.is_none_or(|status| card.status == status)
+                && (filter.worker.is_none() || card.shared || card.worker == filter.worker)
+        };
+        Ok(self.store.cards().await?.iter().map(StoredCard::view).filter(admits).collect())
     }
 
     /// Adds all of these cards or none, and returns what each has become. One that says the same as a known card

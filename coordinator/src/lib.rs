@@ -46,16 +46,16 @@ mod takeover;
 mod topology;
 mod upkeep;
 
-pub use error::Error;
+pub use error::{Error, StoreError};
 pub use inbox::Decision;
-pub use journal::{AuditFilter, Events, Journal, RunFilter};
-pub use knowledge::MemoryFilter;
+pub use journal::{AuditFilter, Events, InboxFilter, Journal, RunFilter};
+pub use knowledge::{CardFilter, MemoryFilter};
 pub use reach_shared::card::{Card, CardStatus, NewCard};
 pub use reach_shared::outcome::{
-    Action, Approver, AuditEntry, CallSummary, Depth, Hypothesis, InboxItem, ItemKind, Outcome, Permission, Status,
-    Task,
+    Action, Approver, AuditEntry, CallSummary, Depth, Hypothesis, InboxItem, ItemKind, Outcome, Permission, Phase,
+    Split, Status, Task, WriteStatus,
 };
-pub use reach_shared::store::{Memory, Record as Event, RunSummary, StoreError};
+pub use reach_shared::store::{Erased, Event, Memory, RunSummary};
 pub use reach_shared::topology::{Role, TopologyError};
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use request::Request;

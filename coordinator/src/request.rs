@@ -1,6 +1,7 @@
 use reach_shared::event::Arrival;
+use reach_shared::json::Object;
 use reach_shared::store::RequestKey;
-use reach_shared::topology::File;
+use reach_shared::topology::Topology;
 use reach_shared::{json, text};
 use serde_json::Value;
 use serde_json::json;
@@ -76,7 +77,9 @@ impl Request {
         Some(RequestKey { key, request: json::digest(&json!(self.0)) })
     }
 
-    pub(crate) fn check(&self, file: &File) -> Result<(), Error> {
+    /// Returns its context with the types that rules use.
+    pub(crate) fn check(&self, topology: &Topology) -> Result<Object, Error> {
+        let file = &topology.file;
         let Arrival { input, context, conversation, worker, history, .. } = &self.0;
         let fault = if input.trim().is_empty() {
             "the request is empty".into()
@@ -93,7 +96,7 @@ impl Request {
         } else if let Some(worker) = worker.as_ref().filter(|worker| !file.workers.contains_key(*worker)) {
             format!("there is no worker `{worker}`; {}", text::suggest(worker, file.workers.keys().map(String::as_str)))
         } else {
-            return Ok(());
+            return topology.typed(context.clone()).map_err(Error::Invalid);
         };
         Err(Error::Invalid(fault))
     }

@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
+use reach_shared::store::{Seeding, StoreError};
 use reach_worker::{Crew, Equipment, OnProgress, Probe, Supplied};
 use tokio_util::sync::DropGuard;
 
@@ -51,15 +52,15 @@ impl RuntimeBuilder {
     pub async fn start(self) -> Result<Runtime, Error> {
         let (topology, equipment) = self.topology.equip(self.supplied).await?;
         let crew = Crew::new(&topology.0, &equipment, None).map_err(Error::Setup)?;
-        let Journal { store, topology } = Journal::open(&topology).await?;
+        let Journal { store, topology } = Journal::open_seeding(&topology, Seeding::Match).await?;
         Ok(Runtime::new(Engine::start(topology, equipment.into(), crew, store, self.progress).await?))
     }
 
     /// Starts no runtime, but asks each model for one short reply and each MCP server for its tools.
     pub async fn probe(mut self) -> Result<Vec<Probe>, Error> {
-        self.supplied.stand_in_for_custom_models(&self.topology.0);
+        let missing = self.supplied.stand_in_for_custom_models(&self.topology.0);
         let equipment = Equipment::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
-        let found = equipment.probe(&self.topology.0, &self.progress).await;
+        let found = equipment.probe(&self.topology.0, &missing, &self.progress).await;
         equipment.close().await;
         Ok(found)
     }
@@ -96,8 +97,7 @@ impl Runtime {
     /// A plain yes or no to a confirmation that its conversation waits for is no new run: it decides that
     /// confirmation, and the handle is the waiting run's.
     pub async fn submit(&self, mut request: Request) -> Result<RunHandle, Error> {
-        request.check(&self.engine.topology.0.file)?;
-        request.0.context = self.engine.topology.0.typed(request.0.context).map_err(Error::Invalid)?;
+        request.0.context = request.check(&self.engine.topology.0)?;
         let (engine, key) = (&self.engine, request.key());
         let first = async || {
             let Some(key) = &key else { return Ok(None) };
@@ -118,7 +118,7 @@ impl Runtime {
         if activation.is_none() {
             activation = first().await?;
         }
-        Ok(self.handle(activation.ok_or(Error::Store(crate::StoreError::Fenced))?))
+        Ok(self.handle(activation.ok_or(StoreError::Fenced)?))
     }
 
     /// Decides an inbox item, and carries its run on until it ends or waits again.
@@ -195,7 +195,7 @@ impl Runtime {
         self.engine.draining.cancel();
         self.engine.idle().await;
         self.engine.owner.leave().await;
-        self.engine.equipment.close().await;
+        tokio::join!(self.engine.equipment.close(), self.journal().close());
     }
 
     fn handle(&self, activation: Arc<Activation>) -> RunHandle {

@@ -14,9 +14,9 @@ use crate::{Error, Journal};
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Filter {
-    /// Only those from this moment on.
+    /// Only those from the hour of this moment on.
     pub since: Option<SystemTime>,
-    /// Only those before this moment.
+    /// Only those of the hours that begin before this moment.
     pub until: Option<SystemTime>,
     /// What [`Stats::periods`] are.
     pub period: Period,
@@ -58,6 +58,8 @@ pub struct Stats {
     pub total: Figures,
     /// The runs of each period that had any.
     pub periods: BTreeMap<String, Figures>,
+    /// How far the local time that names them is ahead of UTC now.
+    pub utc_offset_minutes: i32,
     /// Each worker's tasks.
     pub workers: BTreeMap<String, Figures>,
     /// Each tool's calls.
@@ -98,8 +100,10 @@ pub struct Figures {
 pub struct CallFigures {
     /// The calls that models proposed, without built-ins and delegations.
     pub count: u64,
-    /// The share of them that the gate refused.
+    /// The share of them that the model got wrong, as with an unknown tool, a schema violation or an invented value.
     pub argument_error_rate: Option<f64>,
+    /// The share of them that a rule refused: `deny_when`, or a `bind` without a value.
+    pub denial_rate: Option<f64>,
     /// Of those that were sent and have a result, the share that failed.
     pub failure_rate: Option<f64>,
     /// Of the same, the share that took more than one attempt.
@@ -161,7 +165,8 @@ impl CallFigures {
         let rate = |part, whole| ratio(tally.get(part), tally.get(whole));
         Self {
             count: tally.get("calls") as u64,
-            argument_error_rate: rate("refused", "calls"),
+            argument_error_rate: rate("mistaken", "calls"),
+            denial_rate: rate("denied", "calls"),
             failure_rate: rate("failed", "sent"),
             retry_rate: rate("retried", "sent"),
             interventions: tally.get("call_interventions") as u64,
@@ -206,6 +211,12 @@ impl Journal {
             tallies.into_iter().map(|(name, tally)| (name, Figures::of(&tally))).collect()
         };
         let tools = total.tools.into_iter().map(|(name, tally)| (name, CallFigures::of(&tally))).collect();
-        Ok(Stats { total: Figures::of(&total.runs), periods: figures(periods), workers: figures(total.workers), tools })
+        Ok(Stats {
+            total: Figures::of(&total.runs),
+            periods: figures(periods),
+            utc_offset_minutes: chrono::Local::now().offset().local_minus_utc() / 60,
+            workers: figures(total.workers),
+            tools,
+        })
     }
 }

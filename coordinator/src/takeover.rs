@@ -5,7 +5,7 @@ use reach_shared::store::RunQuery;
 use reach_shared::time;
 
 use crate::plan::TAKEN_OVER;
-use crate::{Decision, Error, ItemKind, Journal, Outcome, Request, RunSummary, Runtime};
+use crate::{Decision, Error, InboxFilter, ItemKind, Journal, Outcome, Request, RunSummary, Runtime};
 
 impl Journal {
     async fn latest_turn(&self, conversation: &str) -> Result<RunSummary, Error> {
@@ -47,7 +47,8 @@ impl Runtime {
         let own = RunQuery { conversation: Some(conversation.into()), client, limit: 1, ..RunQuery::default() };
         let latest = journal.latest_turn(conversation).await?;
         let RunSummary { context, client, .. } = engine.store.runs(&own).await?.pop().unwrap_or(latest);
-        let mut escalations = journal.items(Some(conversation), None, u32::MAX).await?;
+        let mut escalations =
+            journal.inbox(InboxFilter { conversation: Some(conversation.into()), ..InboxFilter::default() }).await?;
         escalations.retain(|item| item.kind == ItemKind::Escalation);
         let Some(latest) = escalations.pop() else {
             let (conversation, reply) = (Some(conversation.into()), Some((text.into(), person.into())));

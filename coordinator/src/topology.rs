@@ -1,10 +1,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use reach_shared::topology::{self, DatabaseUrl, Split};
+use reach_shared::topology::{self, DatabaseUrl};
 use serde::Serialize;
 
-use crate::{Error, Permission, Request, TopologyError};
+use crate::{Error, Permission, Request, Split, TopologyError};
 
 /// An `agents.toml`, loaded and checked. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -83,16 +83,15 @@ impl Topology {
 
     /// Says whether a runtime would take a request, so that a whole batch can be checked before any of it runs.
     pub fn check_request(&self, request: &Request) -> Result<(), Error> {
-        request.check(&self.0.file)?;
-        self.0.typed(request.0.context.clone()).map(drop).map_err(Error::Invalid)
+        request.check(&self.0).map(drop)
     }
 
-    /// How requests are split: `direct`, `pipeline` or `planned`.
-    pub fn split(&self) -> &'static str {
+    /// How requests are split.
+    pub fn split(&self) -> Split {
         match self.0.file.split() {
-            Split::Direct(_) => "direct",
-            Split::Pipeline(_) => "pipeline",
-            Split::Planned => "planned",
+            topology::Split::Direct(_) => Split::Direct,
+            topology::Split::Pipeline(_) => Split::Pipeline,
+            topology::Split::Planned => Split::Planned,
         }
     }
 

@@ -20,7 +20,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             let row = STOCK.iter().find(|(city, sku, _)| here(city) && *sku == args.sku);
             row.map(|(_, _, units)| json!({ "units": units })).ok_or(ToolError::rejected("there is no such SKU"))
         });
-    let topology = Topology::parse(include_str!("agents.toml"), "agents.toml")?;
+    let topology = Topology::parse(include_str!("agents.toml"), "examples/embed/agents.toml")?;
     let runtime = Runtime::builder(topology)
         .tool(stock)
         .on_progress(|progress| eprint!("\r{}: {}% ", progress.activity, 100 * progress.done / progress.total.max(1)))

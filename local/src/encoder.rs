@@ -18,12 +18,19 @@ pub(crate) struct Encoder {
     tokenizer: Tokenizer,
 }
 
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(|error| Error::bad_file(path, error))
+}
+
+pub(crate) fn settings(config: &Path) -> Result<Config> {
+    serde_json::from_slice(&read(config)?)
+        .map_err(|error| Error::bad_file(config, format!("it is not a BERT model's: {error}")))
+}
+
 impl Encoder {
     pub(crate) fn load(folder: &Path) -> Result<Self> {
         let [config, tokenizer, weights] = FILES.map(|name| folder.join(name));
-        let read = |path: &Path| fs::read(path).map_err(|error| Error::bad_file(path, error));
-        let settings: Config = serde_json::from_slice(&read(&config)?)
-            .map_err(|error| Error::bad_file(&config, format!("it is not a BERT model's: {error}")))?;
+        let settings = settings(&config)?;
         let mut splitter = Tokenizer::from_file(&tokenizer).map_err(|error| Error::bad_file(&tokenizer, error))?;
         let truncation =
             TruncationParams { max_length: MAX_TOKENS.min(settings.max_position_embeddings), ..Default::default() };

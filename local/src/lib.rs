@@ -41,8 +41,8 @@ pub const DEFAULT_EMBEDDER: &str = "sentence-transformers/paraphrase-multilingua
 pub struct LocalModel(Host<Engine>);
 
 impl LocalModel {
-    /// Names a model: a Hugging Face id, or a folder with `config.json`, `tokenizer.json` and `*.safetensors`.
-    /// Does no I/O.
+    /// Names a model: a Hugging Face id, or the absolute path of a folder with `config.json`,
+    /// `tokenizer.json` and `*.safetensors`. Does no I/O.
     pub fn new(model: &str) -> Self {
         Self::with(Settings::from_env(model))
     }

@@ -94,7 +94,12 @@ pub(crate) fn open_encoder(settings: &Settings, caller: &Caller) -> Result<Encod
         return Ok(encoder);
     }
     let (_lock, hub) = (place.lock(caller)?, Hub::new(settings, caller)?);
-    encoder::FILES.iter().try_for_each(|name| hub.fetch(name, &place.home).map(drop))?;
+    let [config, others @ ..] = encoder::FILES;
+    // The config comes first, to turn down a model of another kind before its weights are fetched.
+    let fetched = !place.home.join(config).exists();
+    encoder::settings(&hub.fetch(config, &place.home)?)
+        .inspect_err(|_| drop(fetched.then(|| fs::remove_file(place.home.join(config)))))?;
+    others.iter().try_for_each(|name| hub.fetch(name, &place.home).map(drop))?;
     // So that the next try fetches a damaged file again.
     Encoder::load(&place.home)
         .inspect_err(|_| encoder::FILES.iter().for_each(|name| drop(fs::remove_file(place.home.join(name)))))
@@ -105,7 +110,7 @@ impl Place {
         let cache = settings.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("agent-reach")));
         let cache = cache.ok_or_else(|| Error::Cache { path: "~".into(), reason: "there is no home folder".into() })?;
         let model = &settings.model;
-        let folder = fs::canonicalize(model).ok().filter(|path| path.is_dir());
+        let folder = fs::canonicalize(model).ok().filter(|path| path.is_dir() && Path::new(model).is_absolute());
         let name = match (&folder, model.split_once('/')) {
             (Some(folder), _) => format!("folder-{:.16x}", Sha256::digest(folder.as_os_str().as_encoded_bytes())),
             (None, Some((owner, name))) if is_plain_name(owner) && is_plain_name(name) => format!("{owner}--{name}"),

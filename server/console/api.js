@@ -9,6 +9,15 @@ export const session = {
   },
 };
 
+/** Keeps every digit of a 64-bit id, which an approver reads and may send back.
+ * @template T @param {string} text @returns {T} */
+export const parse = (text) =>
+  JSON.parse(text, (_, value, context) =>
+    Number.isInteger(value) && !Number.isSafeInteger(value) && context?.source && JSON.rawJSON
+      ? JSON.rawJSON(context.source)
+      : value,
+  );
+
 /** @param {string} path @param {RequestInit} init @param {Record<string, string>} headers */
 async function send(path, init, headers = {}) {
   const response = await fetch(`v1/${path}`, {
@@ -23,12 +32,14 @@ async function send(path, init, headers = {}) {
 /** @template T @param {string} path @param {Record<string, string | null | undefined>} query @returns {Promise<T>} */
 export async function get(path, query = {}) {
   const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : []));
-  return (await send(`${path}?${new URLSearchParams(given)}`, {})).json();
+  return parse(await (await send(`${path}?${new URLSearchParams(given)}`, {})).text());
 }
 
 /** @template T @param {string} path @param {Fields} body @returns {Promise<T>} */
 export const post = async (path, body = {}, method = "POST") =>
-  (await send(path, { method, body: JSON.stringify(body) }, { "content-type": "application/json" })).json();
+  parse(
+    await (await send(path, { method, body: JSON.stringify(body) }, { "content-type": "application/json" })).text(),
+  );
 
 /** A run's events after number `after`, in the batches that they arrive in, until it ends or waits.
  * @param {string} run @param {number} after @param {AbortSignal} signal @returns {AsyncGenerator<JournalEvent[]>} */
@@ -40,6 +51,6 @@ export async function* follow(run, after, signal) {
     const blocks = (rest + read.value).split("\n\n");
     rest = blocks.pop() ?? "";
     const numbered = blocks.filter((block) => block.startsWith("id:"));
-    yield numbered.map((block) => JSON.parse(block.slice(block.indexOf("data:") + 5)));
+    yield numbered.map((block) => parse(block.slice(block.indexOf("data:") + 5)));
   }
 }

@@ -11,12 +11,12 @@ const HOUR = 3_600_000;
 const [WIDTH, HEIGHT, LEFT, BOTTOM, TOP] = [440, 170, 52, 22, 10];
 
 /** Every period of the range, named as the server names them, so that quiet ones leave a gap.
- * @param {number} hours @param {string[]} known */
-function periods(hours, known) {
+ * @param {number} hours @param {Stats} stats */
+function periods(hours, stats) {
   const local = (/** @type {number} */ ago) =>
-    new Date(Date.now() - ago * HOUR - new Date().getTimezoneOffset() * 60_000).toISOString();
+    new Date(Date.now() - ago * HOUR + stats.utc_offset_minutes * 60_000).toISOString();
   const all = Array.from({ length: hours }, (_, ago) => local(ago).slice(0, hours > 24 ? 10 : 13));
-  return [...new Set([...all, ...known])].sort();
+  return [...new Set([...all, ...Object.keys(stats.periods)])].sort();
 }
 
 /** @param {string} title @param {[string, Figures | undefined][]} points @param {Series[]} series
@@ -86,7 +86,7 @@ function chart(title, points, series, format, shape) {
 /** @param {Stats} stats @param {number} hours */
 function charts(stats, hours) {
   /** @type {[string, Figures | undefined][]} */
-  const points = periods(hours, Object.keys(stats.periods)).map((name) => [name, stats.periods[name]]);
+  const points = periods(hours, stats).map((name) => [name, stats.periods[name]]);
   /** @param {string} name @param {string} colour @param {Series["of"]} of */
   const one = (name, colour, of) => ({ name, tone: colour, of });
   const groups = [
@@ -102,6 +102,7 @@ function charts(stats, hours) {
   );
   const rates = [
     one("Bad arguments", "wait", ({ calls }) => calls.argument_error_rate),
+    one("Denied", "plain", ({ calls }) => calls.denial_rate),
     one("Failed", "bad", ({ calls }) => calls.failure_rate),
     one("Retried", "busy", ({ calls }) => calls.retry_rate),
   ];
@@ -164,6 +165,7 @@ function figures(stats, hours) {
       number(own.count),
       ...times(own),
       percent(own.argument_error_rate),
+      percent(own.denial_rate),
       percent(own.failure_rate),
       percent(own.retry_rate),
       number(own.interventions),
@@ -191,7 +193,17 @@ function figures(stats, hours) {
     ),
     tools.length > 0 &&
       table(
-        ["Tool", "Calls", "Median", "95th percentile", "Bad arguments", "Failed", "Retried", "Needed a person"],
+        [
+          "Tool",
+          "Calls",
+          "Median",
+          "95th percentile",
+          "Bad arguments",
+          "Denied",
+          "Failed",
+          "Retried",
+          "Needed a person",
+        ],
         tools,
       ),
   ];

@@ -30,7 +30,7 @@ function difference(a, b) {
 
 /** @type {Record<string, (frame: Frame) => string>} */
 const PARTS = {
-  "What the model saw": (frame) => frame.context,
+  "What the model saw": (frame) => frame.prompt,
   Plan: (frame) =>
     frame.plan
       .filter(({ status }) => status !== "skipped")
@@ -51,7 +51,7 @@ const single = (frame) => [
   frame.calls.length > 0 &&
     part(
       "Calls",
-      frame.calls.map((call) => callLine({ ...call, result: text(call.result) })),
+      frame.calls.map((call) => callLine({ ...call, excerpt: text(call.result) })),
     ),
   h("p", { class: "dim" }, tokens(frame.usage)),
 ];

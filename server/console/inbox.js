@@ -1,6 +1,6 @@
 // What waits for a person.
 
-import { get, post } from "./api.js";
+import { get, parse, post } from "./api.js";
 import { conversation, turn } from "./conversation.js";
 import { fill, h, onChange, poll, toast } from "./dom.js";
 import {
@@ -39,7 +39,7 @@ function editor(item) {
     const input = h("textarea", { rows: text(value).length > 60 ? 4 : 1, class: "mono" }, text(value));
     const read = () => {
       try {
-        return [name, typeof value === "string" ? input.value : JSON.parse(input.value)];
+        return [name, typeof value === "string" ? input.value : parse(input.value)];
       } catch {
         throw new Error(`${name}: ${t("this is not a valid value")}`);
       }
@@ -146,11 +146,26 @@ async function find(id) {
 
 /** @type {View} */
 export async function inbox(id, signal) {
-  let limit = 50;
-  /** @returns {Promise<Page<Item>>} */
-  const load = () => get("inbox", { limit: String(limit) });
+  let pages = 1;
+  const load = async () => {
+    /** @type {Page<Item>} */
+    let all = await get("inbox");
+    for (let page = 1; page < pages && all.next; page++) {
+      /** @type {Page<Item>} */
+      const more = await get("inbox", { cursor: all.next });
+      all = { items: [...all.items, ...more.items], next: more.next };
+    }
+    return all;
+  };
   const first = await load();
-  const item = (id && (await find(id))) || first.items[0];
+  const item = id ? await find(id) : first.items[0];
+  if (id && !item) {
+    // Another item in its place could be approved by mistake.
+    return [
+      heading(t("Inbox"), button("Show what waits", reopen)),
+      empty("This item has been decided", "Nothing more is needed from you."),
+    ];
+  }
   if (!item) {
     poll(signal, async () => (await load()).items.length > 0 && reopen());
     return [
@@ -165,10 +180,10 @@ export async function inbox(id, signal) {
       "a",
       { href: `#/inbox/${other.id}`, "aria-current": other.id === item.id && "true" },
       h("span", { class: "row spread" }, badge(other.kind), h("small", {}, moment(other.opened_at))),
-      h("span", { class: "clip" }, other.request),
+      h("span", { class: "clip" }, other.input),
     );
   const more = async () => {
-    limit = Math.min(limit + 50, 500);
+    pages++;
     draw(await load());
   };
   /** @type {(page: Page<Item>) => void} */

@@ -93,7 +93,16 @@ function show(name) {
     const page = await get("inbox", { limit: "20" });
     fill(waiting, page.items.length > 0 && `${page.items.length}${page.next ? "+" : ""}`);
   };
-  poll(new AbortController().signal, count);
+  const lost = h("p", { class: "toast bad" });
+  const watch = () =>
+    count().then(
+      () => lost.remove(),
+      (error) => {
+        fill(lost, `${t("This page is not up to date:")} ${error.message}`);
+        toasts.append(lost);
+      },
+    );
+  poll(new AbortController().signal, watch);
   let leave = new AbortController();
   const go = async () => {
     leave.abort();
@@ -103,7 +112,7 @@ function show(name) {
     const page = Object.hasOwn(PAGES, wanted) ? wanted : "inbox";
     for (const link of links) link.ariaCurrent = link.hash === `#/${page}` ? "page" : null;
     document.title = `${t(PAGES[page][0])} · Agent-Reach`;
-    count().catch(() => {});
+    watch();
     const content = await PAGES[page]
       [1](id, signal)
       .catch((error) => h("p", { class: "notice bad", role: "alert" }, error.message));

@@ -66,7 +66,7 @@ export const callLine = (call) =>
       ` ${call.tool} `,
       h("span", { class: "dim" }, text(call.args)),
     ),
-    h("pre", {}, call.result ?? t("No result yet.")),
+    h("pre", {}, call.excerpt ?? t("No result yet.")),
   );
 
 /** @param {string} title @param {Child[]} children */

@@ -5,6 +5,12 @@ type Child = Node | string | number | null | undefined | false | Child[];
 /** Draws a page. It stops its timers and streams when the signal says that the page was left. */
 type View = (id: string, signal: AbortSignal) => Promise<Child>;
 
+/** What newer browsers have for numbers that a double cannot hold. */
+interface JSON {
+  rawJSON?(text: string): unknown;
+  parse<T>(text: string, reviver: (key: string, value: unknown, context?: { source?: string }) => unknown): T;
+}
+
 interface Page<T> {
   items: T[];
   next: string | null;
@@ -18,7 +24,7 @@ interface CallSummary {
   tool: string;
   args: Fields | null;
   ok: boolean | null;
-  result: string | null;
+  excerpt: string | null;
 }
 interface Summary {
   run: string;
@@ -38,7 +44,7 @@ interface Item {
   args: Fields | null;
   why: string;
   approver: string;
-  request: string;
+  input: string;
   context: Fields;
   conversation: string | null;
   tried: CallSummary[];
@@ -94,7 +100,7 @@ interface Frame {
   task: number;
   worker: string;
   iteration: number | null;
-  context: string;
+  prompt: string;
   reasoning: string;
   text: string;
   calls: { tool: string; args: Fields; verdicts: string[]; ok: boolean | null; result: unknown }[];
@@ -110,6 +116,7 @@ interface Durations {
 interface CallFigures {
   count: number;
   argument_error_rate: number | null;
+  denial_rate: number | null;
   failure_rate: number | null;
   retry_rate: number | null;
   interventions: number;
@@ -130,6 +137,7 @@ interface Figures {
 interface Stats {
   total: Figures;
   periods: Record<string, Figures>;
+  utc_offset_minutes: number;
   workers: Record<string, Figures>;
   tools: Record<string, CallFigures>;
 }

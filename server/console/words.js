@@ -141,6 +141,7 @@ const CHINESE = new Map([
   ["Escalated or failed", "转人工或失败"],
   ["Other", "其他"],
   ["Bad arguments", "参数错误"],
+  ["Denied", "被规则拒绝"],
   ["Failed", "失败"],
   ["Retried", "重试"],
   ["Success rate", "成功率"],
@@ -193,6 +194,10 @@ const CHINESE = new Map([
   ["These are real runs: tools are called, and writes are made.", "这是真实运行：会调用工具并执行写入。"],
   ["Message", "消息"],
   ["New conversation", "新对话"],
+  ["This item has been decided", "此事项已处理"],
+  ["Nothing more is needed from you.", "无需您再操作。"],
+  ["Show what waits", "查看待办"],
+  ["This page is not up to date:", "页面未能更新："],
 ]);
 
 /** A name of the API or an English text, in the reader's language. @param {string} words */

@@ -1,6 +1,6 @@
 //! The one shape of every error.
 
-use agent_reach::{Error, StoreError};
+use agent_reach::Error;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
@@ -70,9 +70,8 @@ impl From<Error> for Refusal {
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::AlreadyDecided { .. } | Error::Busy(_) => StatusCode::CONFLICT,
             Error::Overloaded => StatusCode::TOO_MANY_REQUESTS,
-            Error::ShuttingDown | Error::Model(_) | Error::Store(StoreError::Away(_) | StoreError::Fenced) => {
-                StatusCode::SERVICE_UNAVAILABLE
-            }
+            Error::ShuttingDown | Error::Model(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Store(error) if error.is_transient() => StatusCode::SERVICE_UNAVAILABLE,
             _ => {
                 tracing::error!(%error, "a request has failed");
                 StatusCode::INTERNAL_SERVER_ERROR

@@ -42,7 +42,8 @@ impl Server {
         Self { runtime: watch::Sender::new(runtime), door: Arc::default() }
     }
 
-    /// Every route, and the console at `/`.
+    /// Every route, and the console at `/`. It is a router of axum 0.8, and also a `tower` service that any other
+    /// server can mount.
     pub fn router(&self) -> axum::Router {
         api::router(self)
     }

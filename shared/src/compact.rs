@@ -48,7 +48,13 @@ impl Default for Compact {
 /// The order of keys does not count.
 impl PartialEq for Compact {
     fn eq(&self, other: &Self) -> bool {
-        self.text().len() == other.text().len() && self.to_value() == other.to_value()
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Json(a), Self::Json(b)) => {
+                a.get() == b.get() || (a.get().len() == b.get().len() && self.to_value() == other.to_value())
+            }
+            _ => false,
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::compact::Compact;
 use crate::id::{CallId, CallRef, MemoryId, Seq, TaskId};
 use crate::json::Object;
 use crate::message::{ModelReply, Usage};
-use crate::outcome::{Approver, Depth, Status};
+use crate::outcome::{Approver, Depth, Phase, Status};
 use crate::thought::{Hypothesis, Iteration, Reflection};
 use crate::time::Millis;
 
@@ -161,12 +161,12 @@ impl Payload {
 }
 
 /// The phase of the worker's loop that an event of this type belongs to.
-pub fn phase(kind: &str) -> Option<&'static str> {
+pub fn phase(kind: &str) -> Option<Phase> {
     match kind {
-        "recalled" | "depth_chosen" | "context_folded" | "model_retried" | "model_replied" => Some("plan"),
-        "call_checked" | "call_started" => Some("act"),
-        "call_retried" | "call_unknown" | "call_finished" => Some("observe"),
-        "answer_judged" | "step_verified" | "iterated" | "task_finished" => Some("verify"),
+        "recalled" | "depth_chosen" | "context_folded" | "model_retried" | "model_replied" => Some(Phase::Plan),
+        "call_checked" | "call_started" => Some(Phase::Act),
+        "call_retried" | "call_unknown" | "call_finished" => Some(Phase::Observe),
+        "answer_judged" | "step_verified" | "iterated" | "task_finished" => Some(Phase::Verify),
         _ => None,
     }
 }
@@ -313,11 +313,36 @@ impl Ending {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    Refused { cause: String },
+    Refused {
+        cause: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        ground: Ground,
+    },
     Allowed(Checked),
-    Held { checked: Checked, hold: Hold },
-    Joined { checked: Checked, first: CallRef },
-    Delegated { task: String },
+    Held {
+        checked: Checked,
+        hold: Hold,
+    },
+    Joined {
+        checked: Checked,
+        first: CallRef,
+    },
+    Delegated {
+        task: String,
+    },
+}
+
+/// Why the gate refuses a call.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ground {
+    /// The model got it wrong.
+    #[default]
+    Mistake,
+    /// Its worker holds no tool of that name.
+    NoSuchTool,
+    /// A rule of the topology does not let it through.
+    Policy,
 }
 
 impl Verdict {

@@ -65,6 +65,59 @@ named!(Status {
     Aborted => "aborted", Erased => "erased",
 });
 
+/// How a topology splits requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Split {
+    /// Each goes straight to the only worker.
+    Direct,
+    /// By the stages that it declares.
+    Pipeline,
+    /// As the coordinator's model plans.
+    Planned,
+}
+
+named!(Split { Direct => "direct", Pipeline => "pipeline", Planned => "planned" });
+
+/// A part of one step of a worker's loop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Phase {
+    /// The model is asked.
+    Plan,
+    /// Its calls go through the gate, and are sent.
+    Act,
+    /// Their replies come in.
+    Observe,
+    /// The task ends, or goes on.
+    Verify,
+}
+
+named!(Phase { Plan => "plan", Act => "act", Observe => "observe", Verify => "verify" });
+
+/// What the gate made of a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It may run.
+    Allowed,
+    /// It waits for a person.
+    Held,
+    /// It does not run, and the model is told why.
+    Refused,
+    /// It gets the result of the same write, made earlier.
+    Joined,
+    /// It becomes a worker's task.
+    Delegated,
+}
+
+named!(Verdict {
+    Allowed => "allowed", Held => "held", Refused => "refused", Joined => "joined", Delegated => "delegated",
+});
+
 /// How much thought a task gets.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -185,7 +238,7 @@ pub struct InboxItem {
     /// Who may decide it.
     pub approver: Approver,
     /// The customer's request.
-    pub request: String,
+    pub input: String,
     /// The run's context.
     pub context: serde_json::Map<String, Value>,
     /// The run's conversation.
@@ -213,7 +266,7 @@ pub struct CallSummary {
     /// Whether it succeeded; `None` while it has no result.
     pub ok: Option<bool>,
     /// The start of its result or error.
-    pub result: Option<String>,
+    pub excerpt: Option<String>,
 }
 
 /// One node of a run's task tree.
@@ -255,6 +308,27 @@ pub struct Hypothesis {
     pub accepted: Option<bool>,
 }
 
+/// What became of a write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WriteStatus {
+    /// It took effect.
+    Applied,
+    /// It was sent, and did not take effect.
+    Failed,
+    /// It was sent, and nobody knows yet whether it took effect.
+    Unknown,
+    /// It waits for a person, or for its next attempt.
+    Pending,
+    /// It was drafted, and will never be sent.
+    NotSent,
+}
+
+named!(WriteStatus {
+    Applied => "applied", Failed => "failed", Unknown => "unknown", Pending => "pending", NotSent => "not_sent",
+});
+
 /// One write that was sent or drafted, for the audit.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
@@ -273,8 +347,8 @@ pub struct AuditEntry {
     pub tool: String,
     /// The arguments as sent.
     pub args: Value,
-    /// `applied`, `failed`, `unknown`, `pending` or `not_sent`.
-    pub status: String,
+    /// What became of it.
+    pub status: WriteStatus,
     /// The tool's result or error.
     pub result: Value,
     /// How often it was sent.
@@ -286,7 +360,7 @@ pub struct AuditEntry {
     /// Who approved the draft.
     pub approved_by: Option<String>,
     /// Who rejected it, or said what became of it.
-    pub resolved_by: Option<String>,
+    pub decided_by: Option<String>,
     /// The arguments as the model proposed them, if a person edited them.
     pub proposed_args: Option<Value>,
 }

@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Choice, Ending, Failure};
+use crate::event::{Choice, Ending, Ground};
 use crate::outcome::Status;
 use crate::state::{BUILTIN_PREFIX, Call, RunState, TaskState};
 use crate::time::Millis;
 
-/// How the gate's refusal of a name that a worker does not hold begins.
-pub const NO_SUCH_TOOL: &str = "You have no tool";
 /// Durations are counted in steps of which this many make a doubling, so each is known to within 9%.
 const STEPS: f64 = 8.0;
 
@@ -31,7 +29,7 @@ fn tool_calls(task: &TaskState) -> impl Iterator<Item = &Call> {
 }
 
 fn needed_a_person(call: &Call) -> bool {
-    call.drafted_at.is_some() || call.resolved_by.is_some() || call.item().is_some()
+    call.drafted_at.is_some() || call.decided_by.is_some() || call.item().is_some()
 }
 
 impl Tally {
@@ -79,7 +77,8 @@ impl Tally {
 
     fn call(&mut self, call: &Call) {
         self.count("calls", 1);
-        self.count("refused", call.failure() == Some(Failure::Refused));
+        self.count("mistaken", call.refused.is_some_and(|ground| ground != Ground::Policy));
+        self.count("denied", call.refused == Some(Ground::Policy));
         self.count("call_interventions", needed_a_person(call));
         if call.attempts > 0 && call.result().is_some() {
             self.count("sent", 1);
@@ -123,8 +122,11 @@ impl Sums {
             let worker = sums.workers.entry(task.node.worker.clone()).or_default();
             worker.work(task);
             if !task.node.probe {
-                worker
-                    .ending(task.ending.as_ref().or(task.stalled.as_ref()), task.active_ms.end - task.active_ms.start);
+                let waits = run.settled.as_ref().filter(|ending| ending.status == Status::Waiting);
+                worker.ending(
+                    task.ending.as_ref().or(task.stalled.as_ref()).or(waits),
+                    task.active_ms.end - task.active_ms.start,
+                );
             }
             let handed_over =
                 task.ending.as_ref().is_some_and(|ending| ending.status == Status::Escalated || ending.was_resolved());
@@ -134,10 +136,7 @@ impl Sums {
             );
             for call in tool_calls(task) {
                 // One name stands for all that models make up.
-                let made_up = call.checked.is_none()
-                    && (task.is_ralph()
-                        || task.step_of(call).is_some_and(|step| step.reply.cut)
-                        || call.result().is_none_or(|result| result.value.text().starts_with(NO_SUCH_TOOL)));
+                let made_up = call.checked.is_none() && call.refused.is_none_or(|ground| ground == Ground::NoSuchTool);
                 sums.tools.entry(if made_up { "(unknown)" } else { &call.tool }.into()).or_default().call(call);
             }
         }

@@ -85,6 +85,11 @@ mod tests {
     }
 
     #[test]
+    fn a_cut_counts_characters() {
+        assert_eq!([0, 2, 3, 9].map(|chars| head("退款A", chars)), ["", "退款", "退款A", "退款A"]);
+    }
+
+    #[test]
     fn a_name_in_another_script_does_not_change_the_language() {
         assert_eq!(language("This is 王伟, where is my order?"), Some("en"));
         assert_eq!(language("我的 iPhone case 到哪了"), Some("zh"));

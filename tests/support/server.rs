@@ -50,7 +50,7 @@ impl Server {
         server
     }
 
-    /// Answers the requests whose path begins with `/route`. Any other route answers `{"ok": true}`.
+    /// Answers the requests whose first path segment is `route`. Any other route answers `{"ok": true}`.
     pub(crate) fn on<F: Future<Output = Response> + Send + 'static>(
         &self,
         route: &str,

@@ -31,11 +31,13 @@ impl Supplied {
         self.models.insert(name, Arc::new(model));
     }
 
-    /// Lets a topology be probed without the program that supplies its models.
-    pub fn stand_in_for_custom_models(&mut self, topology: &Topology) {
-        for (name, _) in topology.file.models.iter().filter(|(_, model)| model.provider == Provider::Custom) {
-            self.models.entry(name.clone()).or_insert(Arc::new(Absent));
-        }
+    /// Lets a topology be probed without the program that supplies its models, and names those that are missing.
+    pub fn stand_in_for_custom_models(&mut self, topology: &Topology) -> Vec<String> {
+        let custom =
+            topology.file.models.iter().filter(|(_, model)| model.provider == Provider::Custom).map(|(name, _)| name);
+        let missing = Vec::from_iter(custom.filter(|name| !self.models.contains_key(*name)).cloned());
+        missing.iter().for_each(|name| self.model(name.clone(), Absent));
+        missing
     }
 
     /// Stands in for all that a program could supply, for a crew that only reads the journal.

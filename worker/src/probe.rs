@@ -1,7 +1,7 @@
 //! Tries a topology's models and MCP servers for real.
 
 use reach_shared::message::{Message, ModelRequest, ToolSpec};
-use reach_shared::topology::{Provider, Topology};
+use reach_shared::topology::Topology;
 use serde::Serialize;
 use serde_json::json;
 
@@ -20,10 +20,10 @@ pub struct Probe {
 }
 
 impl Equipment {
-    /// Asks each model for one short reply, and each server for its tools.
-    pub async fn probe(&self, topology: &Topology, progress: &OnProgress) -> Vec<Probe> {
+    /// Asks each model but the `missing` for one short reply, and each server for its tools.
+    pub async fn probe(&self, topology: &Topology, missing: &[String], progress: &OnProgress) -> Vec<Probe> {
         let mut found = Vec::new();
-        for (name, settings) in topology.file.models.iter().filter(|(_, model)| model.provider != Provider::Custom) {
+        for (name, settings) in topology.file.models.iter().filter(|(name, _)| !missing.contains(name)) {
             let mut request = ModelRequest::default();
             request.tools =
                 vec![ToolSpec::new("ping", "Checks the line.", json!({"type": "object", "properties": {}})).into()];

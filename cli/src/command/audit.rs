@@ -20,7 +20,7 @@ const COLUMNS: [&str; 14] = [
     "duration_ms",
     "reasoning",
     "approved_by",
-    "resolved_by",
+    "decided_by",
     "proposed_args",
 ];
 
@@ -45,7 +45,7 @@ pub(super) async fn audit(journal: &Journal, args: Audit, as_json: bool) -> Resu
 }
 
 fn show(entry: &AuditEntry) -> io::Result<()> {
-    let by = [("approved", &entry.approved_by), ("decided", &entry.resolved_by)];
+    let by = [("approved", &entry.approved_by), ("decided", &entry.decided_by)];
     let by: String =
         by.iter().filter_map(|(how, who)| Some(format!(", {how} by {}", output::one_line(who.as_ref()?)))).collect();
     output::line(format_args!(

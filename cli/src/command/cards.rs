@@ -1,23 +1,20 @@
 use std::io;
 use std::path::Path;
 
-use agent_reach::{Card, CardStatus, Journal, NewCard, Topology};
+use agent_reach::{Card, CardFilter, CardStatus, Journal, NewCard, Topology};
 use console::style;
 use serde_json::{Map, Value, json};
 
-use crate::args::Cards;
+use crate::args::{CardList, Cards};
 use crate::exit::{self, Failure, Result};
 use crate::{input, output};
 
-pub(super) async fn cards(topology: &Topology, command: Option<Cards>, as_json: bool) -> Result {
-    let journal = Journal::open(topology).await?;
-    let card = match command.unwrap_or(Cards::List { status: None, worker: None }) {
-        Cards::List { status, worker } => {
-            let mut cards = journal.cards().await?;
-            cards.retain(|card| {
-                status.is_none_or(|status| card.status == status)
-                    && (worker.is_none() || card.shared || card.worker == worker)
-            });
+pub(super) async fn cards(journal: &Journal, topology: &Topology, command: Cards, as_json: bool) -> Result {
+    let card = match command {
+        Cards::List(CardList { status, worker }) => {
+            let mut filter = CardFilter::default();
+            (filter.status, filter.worker) = (status, worker);
+            let cards = journal.cards(filter).await?;
             match as_json {
                 true => output::json(&cards)?,
                 false if cards.is_empty() => output::line("No cards.")?,
@@ -26,12 +23,12 @@ pub(super) async fn cards(topology: &Topology, command: Option<Cards>, as_json: 
             return Ok(exit::OK);
         }
         Cards::Export => {
-            journal.cards().await?.iter().try_for_each(output::json)?;
+            journal.cards(Default::default()).await?.iter().try_for_each(output::json)?;
             return Ok(exit::OK);
         }
         Cards::Import { file } => {
             let new = read(&file, topology)?;
-            let (given, added) = (new.len(), add(&journal, new).await?.1);
+            let (given, added) = (new.len(), add(journal, new).await?.1);
             match as_json {
                 true => output::json(&json!({"added": added, "merged": given - added}))?,
                 false => {
@@ -44,7 +41,7 @@ pub(super) async fn cards(topology: &Topology, command: Option<Cards>, as_json: 
             let mut card = NewCard::new(scene, rule, counterexample);
             (card.title, card.worker) = (title.unwrap_or_default(), worker);
             card.status = if verified { CardStatus::Verified } else { CardStatus::Candidate };
-            let (mut cards, added) = add(&journal, vec![card]).await?;
+            let (mut cards, added) = add(journal, vec![card]).await?;
             if added == 0 {
                 output::note("A card says the same already, so the two were merged.");
             }
@@ -60,7 +57,7 @@ pub(super) async fn cards(topology: &Topology, command: Option<Cards>, as_json: 
 
 /// Also says how many are new.
 async fn add(journal: &Journal, cards: Vec<NewCard>) -> Result<(Vec<Card>, usize)> {
-    let newest = journal.cards().await?.last().map_or(0, |card| card.id);
+    let newest = journal.cards(Default::default()).await?.last().map_or(0, |card| card.id);
     let cards = journal.add_cards(cards).await?;
     let new: std::collections::BTreeSet<_> = cards.iter().map(|card| card.id).filter(|id| *id > newest).collect();
     Ok((cards, new.len()))

@@ -25,7 +25,7 @@ pub(super) async fn eval(topology: Topology, args: Eval, as_json: bool) -> Resul
     (options.trials, options.concurrency, options.cards) = (args.trials, args.concurrency, !args.no_cards);
     let bar = ProgressBar::new(cases.len() as u64 * u64::from(args.trials.get()));
     let evaluate =
-        Runtime::builder(topology).on_progress(live::progress_bars()).evaluate(&cases, options, |_, _| bar.inc(1));
+        Runtime::builder(topology).on_progress(live::progress_bars()).evaluate(&cases, options, |_| bar.inc(1));
     // Leaving by this way removes the trials' folders.
     let report = tokio::select! {
         report = evaluate => report?,
@@ -83,7 +83,7 @@ fn show(report: &Report) -> io::Result<()> {
         let mark = if case.misses.is_empty() { style("✓").green() } else { style("✗").red() };
         output::line(format_args!("{mark} {}/{}  {}", case.passes, report.trials, output::short(&case.name, 100)))?;
         if let Some(miss) = case.misses.first() {
-            output::field(&miss.status, &output::short(&miss.answer, 300))?;
+            output::field(miss.status.as_str(), &output::short(&miss.answer, 300))?;
             miss.calls.iter().try_for_each(|call| output::field("called", &output::short(call, 200)))?;
             output::field("error", miss.error.as_deref().unwrap_or(""))?;
         }
@@ -98,8 +98,10 @@ fn show(report: &Report) -> io::Result<()> {
     output::line(
         style(format!("\nCompletion {completion} ({passes} of {trials}){}", all_pass.unwrap_or_default())).bold(),
     )?;
-    let Report { tokens, steps, iterations, median_seconds, calls, .. } = report;
-    let cost = report.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
+    let Report { tokens_per_trial: tokens, steps_per_trial: steps, iterations_per_trial: iterations, calls, .. } =
+        report;
+    let median_seconds = report.median_ms as f64 / 1000.0;
+    let cost = report.cost_per_trial.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
     output::line(format_args!(
         "Per trial: {tokens:.0} tokens{cost}, {steps:.1} steps, {iterations:.1} iterations, a median of {median_seconds:.1} s"
     ))?;

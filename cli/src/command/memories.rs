@@ -6,8 +6,8 @@ use crate::args::{Memories, MemoryList};
 use crate::exit::{self, Result};
 use crate::output;
 
-pub(super) async fn memories(journal: &Journal, command: Option<Memories>, as_json: bool) -> Result {
-    match command.unwrap_or(Memories::List(MemoryList::default())) {
+pub(super) async fn memories(journal: &Journal, command: Memories, as_json: bool) -> Result {
+    match command {
         Memories::List(args) => list(journal, args, as_json).await,
         Memories::Delete { id } => {
             journal.delete_memory(id).await?;

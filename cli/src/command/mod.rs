@@ -1,6 +1,7 @@
 //! The subcommands. Each returns its exit code.
 
 mod audit;
+mod batch;
 mod cards;
 mod chat;
 mod check;
@@ -16,14 +17,13 @@ mod stats;
 
 use agent_reach::{Decision, Journal, Topology};
 
-use crate::args::{Args, Command, Finding};
+use crate::args::{Args, Cards, Command, Finding, Memories, Records};
 use crate::batch_file;
 use crate::exit::Result;
 use crate::session::Session;
 
 pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
     let topology = || Topology::load(&config);
-    let journal = async || Result::Ok(Journal::open(&topology()?).await?);
     let decide = async |item, decision| {
         Session::with(topology()?, json, async |session| decide::decide(session, item, decision).await).await
     };
@@ -35,7 +35,7 @@ pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
             if let Some(path) = &args.batch {
                 let entries = batch_file::read(path, &args.sender, &topology)?;
                 return Session::with(topology, json, async |session| {
-                    run::batch(session, entries, args.concurrency).await
+                    batch::batch(session, entries, args.concurrency).await
                 })
                 .await;
             }
@@ -64,22 +64,36 @@ pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
         }
         Command::Serve { listen } => serve::serve(&config, &listen, json).await,
         Command::Migrate { to } => {
-            let moved = journal().await?.move_to(&to).await?;
+            let moved = Journal::open(&topology()?).await?.move_to(&to).await?;
             crate::output::note("Set `url` under [store] to the new database. The SQLite file no longer opens.");
             records::count("moved", moved, json)
         }
-        Command::Inbox => records::inbox(&journal().await?, json).await,
-        Command::Runs(args) => records::runs(&journal().await?, args, json).await,
-        Command::Trace { run } => records::trace(&journal().await?, &run, json).await,
-        Command::Audit(args) => audit::audit(&journal().await?, args, json).await,
-        Command::Stats(args) => stats::stats(&journal().await?, args, json).await,
-        Command::Replay(args) => replay::replay(&journal().await?, args, json).await,
         Command::Eval(args) => eval::eval(topology()?, args, json).await,
-        Command::Cards { command } => cards::cards(&topology()?, command, json).await,
-        Command::Memories { command } => memories::memories(&journal().await?, command, json).await,
-        Command::Forget { whose: (key, value) } => {
-            records::count("erased", journal().await?.forget(&key, &value).await?, json)
+        Command::Records(command) => {
+            let topology = topology()?;
+            let journal = Journal::open(&topology).await?;
+            let code = on_records(&journal, &topology, command, json).await;
+            journal.close().await;
+            code
         }
-        Command::Prune { older_than } => records::count("pruned", journal().await?.prune(older_than).await?, json),
+    }
+}
+
+async fn on_records(journal: &Journal, topology: &Topology, command: Records, json: bool) -> Result {
+    match command {
+        Records::Inbox => records::inbox(journal, json).await,
+        Records::Runs(args) => records::runs(journal, args, json).await,
+        Records::Trace { run } => records::trace(journal, &run, json).await,
+        Records::Audit(args) => audit::audit(journal, args, json).await,
+        Records::Stats(args) => stats::stats(journal, args, json).await,
+        Records::Replay(args) => replay::replay(journal, args, json).await,
+        Records::Cards { command, list } => {
+            cards::cards(journal, topology, command.unwrap_or(Cards::List(list)), json).await
+        }
+        Records::Memories { command, list } => {
+            memories::memories(journal, command.unwrap_or(Memories::List(list)), json).await
+        }
+        Records::Forget { whose: (key, value) } => records::erased(&journal.forget(&key, &value).await?, json),
+        Records::Prune { older_than } => records::count("pruned", journal.prune(older_than).await?, json),
     }
 }

@@ -1,6 +1,6 @@
 //! The commands that only read or tidy the journal.
 
-use agent_reach::{Event, Journal, RunFilter};
+use agent_reach::{Erased, Event, Journal, RunFilter};
 use console::style;
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ use crate::exit::{self, Result};
 use crate::output;
 
 pub(super) async fn inbox(journal: &Journal, as_json: bool) -> Result {
-    let items = journal.inbox().await?;
+    let items = journal.inbox(Default::default()).await?;
     if as_json {
         output::json(&items)?;
         return Ok(exit::OK);
@@ -28,7 +28,7 @@ pub(super) async fn runs(journal: &Journal, args: Runs, as_json: bool) -> Result
     let mut filter = RunFilter::default();
     (filter.status, filter.conversation, filter.before, filter.limit) =
         (args.status, args.conversation, args.before, Some(args.limit));
-    filter.search = args.search;
+    (filter.search, filter.context) = (args.search, args.context);
     let runs = journal.runs(filter).await?;
     if as_json {
         output::json(&runs)?;
@@ -68,7 +68,7 @@ pub(super) async fn trace(journal: &Journal, run: &str, as_json: bool) -> Result
             "{:>3} {since:>7.2}s  {:width$}  {:7}",
             event.seq,
             label(event).unwrap_or_default(),
-            event.phase.unwrap_or("")
+            event.phase.map_or("", agent_reach::Phase::as_str)
         );
         let row =
             format!("{}  {:14}  {}", style(place).dim(), style(&event.kind).bold(), output::short(&gist(event), 200));
@@ -139,6 +139,16 @@ pub(super) fn count(what: &str, runs: u64, as_json: bool) -> Result {
     match as_json {
         true => output::json(&json!({what: runs}))?,
         false => output::line(format_args!("{runs} {} {what}.", if runs == 1 { "run" } else { "runs" }))?,
+    }
+    Ok(exit::OK)
+}
+
+pub(super) fn erased(erased: &Erased, as_json: bool) -> Result {
+    let Erased { runs, memories, cards, .. } = erased;
+    match as_json {
+        true => output::json(erased)?,
+        false if runs + memories + cards == 0 => output::line("Nothing is stored with that context value.")?,
+        false => output::line(format_args!("Erased. Runs: {runs}. Memories: {memories}. Cards: {cards}."))?,
     }
     Ok(exit::OK)
 }

@@ -57,11 +57,20 @@ fn show(frame: &Frame, whole: bool) -> io::Result<()> {
         style(format!("Frame {}: {}#{}, {place}", frame.frame, frame.worker, frame.task)).bold()
     ))?;
     let cut = |text: &str| if whole { text.to_owned() } else { output::short(text, 500) };
-    field("saw", if whole { &frame.context } else { "" })?;
+    field("saw", if whole { &frame.prompt } else { "" })?;
     field("thought", &cut(&frame.reasoning))?;
     field("said", &cut(if whole || frame.iteration.is_none() { &frame.text } else { "" }))?;
     for call in &frame.calls {
-        field("called", &format!("{} ({})", output::call(&call.tool, &call.args), call.verdicts.join(", then ")))?;
+        field(
+            "called",
+            &format!(
+                "{} ({})",
+                output::call(&call.tool, &call.args),
+                Vec::from_iter(call.verdicts.iter().map(|verdict| verdict.as_str())).join(", then ")
+            ),
+        )?;
+        field("approver", call.approved_by.as_deref().unwrap_or(""))?;
+        field("proposed", &call.proposed_args.as_ref().map(|args| output::call(&call.tool, args)).unwrap_or_default())?;
         let result = call.result.as_str().map_or_else(|| call.result.to_string(), Into::into);
         call.ok.iter().try_for_each(|ok| field(if *ok { "result" } else { "error" }, &cut(&result)))?;
     }
@@ -109,7 +118,7 @@ fn reflection(frame: &Frame) -> String {
 
 fn diff(a: &Frame, b: &Frame, as_json: bool) -> io::Result<()> {
     let parts = |frame: &Frame| {
-        [("context", format!("{}\n", frame.context)), ("plan", plan(frame)), ("reflection", reflection(frame))]
+        [("prompt", format!("{}\n", frame.prompt)), ("plan", plan(frame)), ("reflection", reflection(frame))]
     };
     let unified = |((name, old), (_, new)): ((_, String), (_, String))| {
         (name, TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).to_string())

@@ -8,12 +8,13 @@ use crate::args::Stats;
 use crate::exit::{self, Result};
 use crate::output::{self, percent};
 
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 12] = [
     "count",
     "success",
     "p50",
     "p95",
     "bad args",
+    "denied",
     "failed",
     "retried",
     "people",
@@ -21,7 +22,7 @@ const COLUMNS: [&str; 11] = [
     "cost/task",
     "slowest tool",
 ];
-const TOOL_COLUMNS: [&str; 8] = ["calls", "p50", "p95", "max", "bad args", "failed", "retried", "people"];
+const TOOL_COLUMNS: [&str; 9] = ["calls", "p50", "p95", "max", "bad args", "denied", "failed", "retried", "people"];
 
 pub(super) async fn stats(journal: &Journal, args: Stats, as_json: bool) -> Result {
     let mut filter = Filter::default();
@@ -44,8 +45,8 @@ fn time(ms: u64) -> String {
     if ms < 1000 { format!("{ms} ms") } else { format!("{:.1} s", ms as f64 / 1000.0) }
 }
 
-fn rates(calls: &CallFigures) -> [String; 3] {
-    [calls.argument_error_rate, calls.failure_rate, calls.retry_rate].map(percent)
+fn rates(calls: &CallFigures) -> [String; 4] {
+    [calls.argument_error_rate, calls.denial_rate, calls.failure_rate, calls.retry_rate].map(percent)
 }
 
 fn row(name: &str, figures: &Figures) -> Vec<String> {

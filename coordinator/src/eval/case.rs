@@ -56,7 +56,7 @@ impl Case {
         };
         let call = |(_, call): (_, &reach_shared::state::Call)| format!("{} {}", call.tool, call.args());
         Some(Miss {
-            status: outcome.status.to_string(),
+            status: outcome.status,
             answer: answer.into(),
             calls: ledger.run.calls().map(call).collect(),
             error,

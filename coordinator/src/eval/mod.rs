@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt};
 use reach_shared::card::StoredCard;
 use reach_shared::state::RunState;
-use reach_shared::store::Store;
+use reach_shared::store::{Seeding, Store, StoreError};
 use reach_shared::time;
 use reach_shared::topology::DatabaseUrl;
 use reach_shared::topology::Seed;
@@ -19,7 +19,7 @@ use reach_worker::{Crew, Equipment, OnProgress};
 pub use self::case::Case;
 pub use self::report::{CaseReport, Miss, Report};
 use crate::engine::Engine;
-use crate::{Error, Runtime, RuntimeBuilder, StoreError, Topology};
+use crate::{Error, Runtime, RuntimeBuilder, Topology};
 
 /// How to evaluate.
 #[derive(Debug, Clone)]
@@ -39,12 +39,22 @@ impl Default for Options {
     }
 }
 
+/// One run of one case.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The case's place among those given, from 0.
+    pub case: usize,
+    /// What happened instead, unless it met its `expect`.
+    pub miss: Option<Miss>,
+}
+
 impl RuntimeBuilder {
-    /// Runs each case, and tells `each` whether a trial of it passed.
+    /// Runs each case, and tells `each` how every trial went.
     ///
     /// A trial has a temporary store, and SQLite tools get fresh databases: made from their `init`, or else copied.
     /// Other tools are called as they are. The cases of one conversation share a trial, in their order.
-    pub async fn evaluate(self, cases: &[Case], options: Options, each: impl Fn(&Case, bool)) -> Result<Report, Error> {
+    pub async fn evaluate(self, cases: &[Case], options: Options, each: impl Fn(&Trial)) -> Result<Report, Error> {
         let (topology, equipment) = self.topology.equip(self.supplied).await?;
         let url = topology.0.store_url();
         let cards = match options.cards {
@@ -54,11 +64,13 @@ impl RuntimeBuilder {
         };
         let lab = Lab { topology, equipment: equipment.into(), cards, progress: self.progress };
         let stories = stories(cases);
-        let trials = (0..options.trials.get()).flat_map(|_| &stories).map(|story| lab.trial(story, &each));
+        // By number, since a closure over references would keep this future from being `Send`.
+        let trials =
+            (0..options.trials.get() as usize * stories.len()).map(|n| lab.trial(&stories[n % stories.len()], &each));
         let mut trials = futures::stream::iter(trials).buffered(options.concurrency.get() as usize);
         let mut scores = report::Scores::new(cases);
         while let Some(tried) = trials.try_next().await? {
-            tried.into_iter().for_each(|(index, run, miss)| scores.add(index, &run, miss));
+            tried.into_iter().for_each(|(trial, run)| scores.add(trial.case, &run, trial.miss));
         }
         lab.equipment.close().await;
         Ok(scores.report(options.trials.get()))
@@ -87,18 +99,14 @@ struct Lab {
 }
 
 impl Lab {
-    async fn trial(
-        &self,
-        story: &Story<'_>,
-        each: &impl Fn(&Case, bool),
-    ) -> Result<Vec<(usize, RunState, Option<Miss>)>, Error> {
+    async fn trial(&self, story: &Story<'_>, each: &impl Fn(&Trial)) -> Result<Vec<(Trial, RunState)>, Error> {
         let folder =
             tempfile::tempdir().map_err(|error| StoreError::Failed(format!("no temporary folder: {error}")))?;
         let crew = Crew::new(&self.topology.0, &self.equipment, Some(folder.path())).map_err(Error::Setup)?;
         let store = Store::open(&DatabaseUrl::Sqlite(folder.path().join("trial.db"))).await?;
         if let Some(cards) = &self.cards {
             store.copy_cards(cards).await?;
-            store.seed_cards(self.topology.0.file.cards.iter().map(Seed::card), time::now()).await?;
+            store.seed_cards(self.topology.0.file.cards.iter().map(Seed::card), Seeding::Match, time::now()).await?;
         }
         let engine =
             Engine::start(self.topology.clone(), self.equipment.clone(), crew, store, self.progress.clone()).await?;
@@ -108,9 +116,9 @@ impl Lab {
             // A reflection is part of what a run costs.
             runtime.idle().await;
             let ledger = engine.ledger(engine.journal().load(&outcome.run).await?).await?;
-            let miss = case.judge(&ledger, outcome);
-            each(case, miss.is_none());
-            tried.push((*index, ledger.run, miss));
+            let trial = Trial { case: *index, miss: case.judge(&ledger, outcome) };
+            each(&trial);
+            tried.push((trial, ledger.run));
         }
         Ok(tried)
     }

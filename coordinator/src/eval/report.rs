@@ -22,19 +22,19 @@ pub struct Report {
     pub completion_rate: f64,
     /// For each k, the chance that k trials of a case all pass: C(passes, k) / C(trials, k), averaged over the cases.
     pub pass_k: BTreeMap<u32, f64>,
-    /// The mean of a trial.
-    pub tokens: f64,
-    /// The mean of a trial, where models have a `price`.
-    pub cost: Option<f64>,
-    /// The mean of a trial, over all its tasks.
-    pub steps: f64,
-    /// The mean of a trial's Ralph iterations.
-    pub iterations: f64,
+    /// The mean.
+    pub tokens_per_trial: f64,
+    /// The mean, where models have a `price`.
+    pub cost_per_trial: Option<f64>,
+    /// The mean, over all its tasks.
+    pub steps_per_trial: f64,
+    /// The mean number of Ralph iterations.
+    pub iterations_per_trial: f64,
     /// The median of a trial's active time.
-    pub median_seconds: f64,
+    pub median_ms: u64,
     /// The calls that models proposed, in all.
     pub calls: u64,
-    /// The share of them that the gate refused.
+    /// See [`crate::stats::CallFigures::argument_error_rate`].
     pub argument_error_rate: Option<f64>,
     /// Each case, in the order given.
     pub cases: Vec<CaseReport>,
@@ -57,7 +57,7 @@ pub struct CaseReport {
 #[non_exhaustive]
 pub struct Miss {
     /// The run's status.
-    pub status: String,
+    pub status: crate::Status,
     /// Its answer.
     pub answer: String,
     /// Each call's tool and arguments.
@@ -70,8 +70,10 @@ impl Report {
     /// Why this is worse than a baseline, if it is: completion has dropped, or cost has risen by over 10% with no
     /// gain. Tokens stand in for the cost unless both have one.
     pub fn regression(&self, baseline: &Self) -> Option<String> {
-        let (what, (now, before)) =
-            self.cost.zip(baseline.cost).map_or(("tokens", (self.tokens, baseline.tokens)), |costs| ("cost", costs));
+        let (what, (now, before)) = self
+            .cost_per_trial
+            .zip(baseline.cost_per_trial)
+            .map_or(("tokens", (self.tokens_per_trial, baseline.tokens_per_trial)), |costs| ("cost", costs));
         if self.completion_rate < baseline.completion_rate {
             Some(format!(
                 "completion dropped from {:.1}% to {:.1}%",
@@ -123,11 +125,11 @@ impl Scores {
             trials,
             completion_rate: mean(cases.iter().map(|case| u64::from(case.passes)).sum()),
             pass_k: pass_k.collect(),
-            tokens: mean(figures.usage.tokens()),
-            cost: figures.usage.cost.map(|cost| cost / figures.count as f64),
-            steps: mean(steps),
-            iterations: mean(iterations),
-            median_seconds: active_ms.get(active_ms.len().saturating_sub(1) / 2).map_or(0.0, |ms| *ms as f64 / 1000.0),
+            tokens_per_trial: mean(figures.usage.tokens()),
+            cost_per_trial: figures.usage.cost.map(|cost| cost / figures.count as f64),
+            steps_per_trial: mean(steps),
+            iterations_per_trial: mean(iterations),
+            median_ms: active_ms.get(active_ms.len().saturating_sub(1) / 2).map_or(0, |ms| ms.unsigned_abs()),
             calls: figures.calls.count,
             argument_error_rate: figures.calls.argument_error_rate,
             cases,

@@ -1,6 +1,6 @@
 //! What another topology's gate would make of recorded calls.
 
-use reach_shared::event::{Payload, Verdict};
+use reach_shared::event::{Ground, Payload, Verdict};
 use reach_shared::json;
 use reach_shared::state::CallStage;
 use reach_worker::Gated;
@@ -34,22 +34,22 @@ pub struct Divergence {
     pub tool: String,
     /// The arguments as the model proposed them.
     pub args: Value,
-    /// The recorded verdict: `allowed`, `held`, `refused`, `joined` or `delegated`.
-    pub was: String,
+    /// The recorded verdict.
+    pub was: super::Verdict,
     /// The new one. It may be the same, with other bound arguments, permission or approver.
-    pub now: String,
+    pub now: super::Verdict,
     /// Why, as far as the gate says.
     pub why: String,
 }
 
-/// A verdict's name, and its reason if it has one.
-pub(super) fn describe(verdict: &Verdict) -> (&'static str, Option<&str>) {
+/// A verdict as callers see it, and its reason if it has one.
+pub(super) fn describe(verdict: &Verdict) -> (super::Verdict, Option<&str>) {
     match verdict {
-        Verdict::Refused { cause } => ("refused", Some(cause)),
-        Verdict::Allowed(_) => ("allowed", None),
-        Verdict::Held { hold, .. } => ("held", Some(&hold.why)),
-        Verdict::Joined { .. } => ("joined", Some("it is the same as an earlier write")),
-        Verdict::Delegated { .. } => ("delegated", None),
+        Verdict::Refused { cause, .. } => (super::Verdict::Refused, Some(cause)),
+        Verdict::Allowed(_) => (super::Verdict::Allowed, None),
+        Verdict::Held { hold, .. } => (super::Verdict::Held, Some(&hold.why)),
+        Verdict::Joined { .. } => (super::Verdict::Joined, Some("it is the same as an earlier write")),
+        Verdict::Delegated { .. } => (super::Verdict::Delegated, None),
     }
 }
 
@@ -95,7 +95,11 @@ impl Journal {
                     let worker = &task.node.worker;
                     let now = match crew.agent(worker) {
                         Some(agent) => agent.check(&rewind.ledger, task, call, event.at),
-                        None => Verdict::Refused { cause: format!("There is no worker `{worker}`.") }.into(),
+                        None => Verdict::Refused {
+                            cause: format!("There is no worker `{worker}`."),
+                            ground: Ground::NoSuchTool,
+                        }
+                        .into(),
                     };
                     comparison.calls += 1;
                     comparison.divergences.extend(difference(was, &now).map(|why| Divergence {
@@ -103,8 +107,8 @@ impl Journal {
                         worker: worker.clone(),
                         tool: call.tool.clone(),
                         args: call.args().clone(),
-                        was: describe(was).0.into(),
-                        now: describe(&now.verdict).0.into(),
+                        was: describe(was).0,
+                        now: describe(&now.verdict).0,
                         why,
                     }));
                 }

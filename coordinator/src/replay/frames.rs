@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-use reach_shared::event::{Event, Payload, Verdict};
+use reach_shared::event::{Event, Payload};
 use reach_shared::message::{Message, ModelRequest, Usage};
 use reach_shared::state::{RunState, TaskState};
 use reach_shared::time;
@@ -35,7 +35,7 @@ pub struct Frame {
     pub iteration: Option<u32>,
     /// The turns that the model saw, without instructions and examples. They are rebuilt from the journal, under
     /// the present topology's limits and without memories that have been deleted.
-    pub context: String,
+    pub prompt: String,
     /// The model's thinking, where the provider shows it.
     pub reasoning: String,
     /// What it said.
@@ -64,8 +64,12 @@ pub struct FrameCall {
     pub tool: String,
     /// The arguments, bound ones included.
     pub args: Value,
+    /// The arguments as the model proposed them, if a person edited them.
+    pub proposed_args: Option<Value>,
+    /// Who approved it.
+    pub approved_by: Option<String>,
     /// The gate's verdicts, such as `held` and then `allowed`.
-    pub verdicts: Vec<String>,
+    pub verdicts: Vec<super::Verdict>,
     /// Whether it succeeded; `None` while it has no result.
     pub ok: Option<bool>,
     /// Its whole result or error.
@@ -90,13 +94,13 @@ struct Film {
     frames: Vec<Frame>,
     /// The index of each task's latest frame.
     latest: HashMap<u32, usize>,
-    verdicts: HashMap<(u32, u32), Vec<Verdict>>,
+    verdicts: HashMap<(u32, u32), Vec<super::Verdict>>,
     iterations: u32,
 }
 
 impl Film {
     /// `run` is the state after the event.
-    fn add(&mut self, event: &Event, run: &RunState, task: &TaskState, context: String) {
+    fn add(&mut self, event: &Event, run: &RunState, task: &TaskState, prompt: String) {
         let id = task.node.id;
         if let Payload::ModelReplied { .. } | Payload::Reflected { .. } = event.payload {
             self.latest.insert(id, self.frames.len());
@@ -107,7 +111,7 @@ impl Film {
                 worker: task.node.worker.clone(),
                 step: None,
                 iteration: None,
-                context,
+                prompt,
                 reasoning: String::new(),
                 text: String::new(),
                 calls: Vec::new(),
@@ -126,7 +130,7 @@ impl Film {
                     (Some(task.steps.len() as u32), reply.reasoning.clone(), reply.text.clone());
             }
             Payload::CallChecked { call, verdict } => {
-                self.verdicts.entry((id, *call)).or_default().push(verdict.clone())
+                self.verdicts.entry((id, *call)).or_default().push(describe(verdict).0)
             }
             Payload::Iterated(iteration) => {
                 self.iterations += 1;
@@ -154,13 +158,9 @@ impl Film {
             let calls = task.calls_of(&task.steps[step as usize - 1]).iter().map(|call| FrameCall {
                 tool: call.tool.clone(),
                 args: call.args().clone(),
-                verdicts: self
-                    .verdicts
-                    .get(&(frame.task, call.id))
-                    .into_iter()
-                    .flatten()
-                    .map(|verdict| describe(verdict).0.into())
-                    .collect(),
+                proposed_args: call.before_edit().cloned(),
+                approved_by: call.approved_by.clone(),
+                verdicts: self.verdicts.get(&(frame.task, call.id)).cloned().unwrap_or_default(),
                 ok: call.result().map(|_| call.succeeded()),
                 result: call.result().map_or(Value::Null, |result| result.value.to_value()),
             });
@@ -177,17 +177,17 @@ impl Journal {
         let (mut inert, mut film) = (Inert::new(&self.topology)?, Film::default());
         let crew = inert.crew_for(&events)?;
         for event in &events {
-            let (ledger, mut context) = (&rewind.ledger, String::new());
+            let (ledger, mut prompt) = (&rewind.ledger, String::new());
             if let Payload::ModelReplied { .. } = event.payload
                 && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
                 && let Some(agent) = crew.agent(&task.node.worker)
             {
                 let recalled = Recollection::load(&self.store, ledger.run.principal(task).recall.clone()).await?;
-                context = transcript(&agent.request(ledger, task, &recalled, event.at));
+                prompt = transcript(&agent.request(ledger, task, &recalled, event.at));
             }
             rewind.apply(event).await?;
             if let Some(task) = event.task.and_then(|task| rewind.ledger.run.task(task)) {
-                film.add(event, &rewind.ledger.run, task, context);
+                film.add(event, &rewind.ledger.run, task, prompt);
             }
         }
         Ok(film.finish(&rewind.ledger.run))

@@ -12,6 +12,7 @@ use reach_worker::{Crew, Equipment, Supplied};
 pub use self::against::{Comparison, Divergence};
 pub use self::frames::{Frame, FrameCall};
 use crate::{Error, Topology, conversation};
+pub use reach_shared::outcome::Verdict;
 
 /// A topology's workers, with stand-ins for what a program would supply. No MCP server is asked for its tools: those
 /// that recorded runs called are taken to exist.

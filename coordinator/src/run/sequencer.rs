@@ -63,7 +63,7 @@ impl Sequencer {
 
     /// Fails once a commit has been lost, since nothing that the run does after that could be journaled.
     pub(super) fn intact(&self) -> Result<(), Error> {
-        Err(Error::Store(match self.loss.get() {
+        Err(Error::from(match self.loss.get() {
             None => return Ok(()),
             Some(StoreError::Failed(cause)) => StoreError::Failed(format!(
                 "{cause}; no write was sent after that, and once it is mended `reach resume` carries the run on"

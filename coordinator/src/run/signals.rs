@@ -23,14 +23,7 @@ impl Run {
         let signals = store.signals(self.sequencer.lease).await?;
         self.attention = signals.attention;
         for (item, ruling) in signals.rulings {
-            let task = self
-                .sequencer
-                .ledger()
-                .run
-                .open_items()
-                .iter()
-                .find(|open| open.seq == item)
-                .map(|open| open.task.node.id);
+            let task = self.sequencer.ledger().run.task_of_item(item);
             if task.is_some() {
                 self.sequencer.record(task, Payload::ItemDecided { item, ruling });
             }

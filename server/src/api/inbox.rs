@@ -1,6 +1,6 @@
 //! What waits for a person.
 
-use agent_reach::{Approver, Decision, InboxItem, Outcome};
+use agent_reach::{Approver, Decision, InboxFilter, InboxItem, Outcome};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
@@ -57,8 +57,9 @@ pub(super) fn add(routes: &mut Routes) {
 }
 
 async fn list(State(server): State<Server>, Query(paging): Query<Paging>) -> Result<Json<Page<InboxItem>>> {
-    Ok(paging
-        .page(server.journal().inbox_page(paging.cursor.as_deref(), paging.wanted()?).await?, |item| item.id.clone()))
+    let mut filter = InboxFilter::default();
+    (filter.after, filter.limit) = (paging.cursor.clone(), Some(paging.wanted()?));
+    Ok(paging.page(server.journal().inbox(filter).await?, |item| item.id.clone()))
 }
 
 async fn decide(server: &Server, caller: &Caller, id: &str, decision: Decision) -> Result<Answer> {

@@ -1,6 +1,6 @@
 //! Cards and memories.
 
-use agent_reach::{Card, CardStatus, Memory, MemoryFilter, NewCard};
+use agent_reach::{Card, CardFilter, CardStatus, Memory, MemoryFilter, NewCard};
 use axum::Json;
 use axum::extract::State;
 use schemars::JsonSchema;
@@ -17,7 +17,7 @@ pub(super) fn add(routes: &mut Routes) {
     routes
         .add("GET /v1/cards listCards", Operator, "Lists cards, newest first.", cards)
         .query::<Paging>()
-        .query::<CardFilter>()
+        .query::<Which>()
         .gives::<Page<Card>>(200, "A page.");
     routes
         .add("POST /v1/cards addCard", Operator, "Adds a card, or merges it into one that says the same.", add_card)
@@ -48,18 +48,20 @@ pub(super) fn add(routes: &mut Routes) {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct CardFilter {
+struct Which {
     status: Option<CardStatus>,
+    worker: Option<String>,
 }
 
 async fn cards(
     State(server): State<Server>,
     Query(paging): Query<Paging>,
-    Query(filter): Query<CardFilter>,
+    Query(which): Query<Which>,
 ) -> Result<Json<Page<Card>>> {
     let (before, wanted) = (paging.number()?.unwrap_or(i64::MAX), paging.wanted()?);
-    let all = server.journal().cards().await?.into_iter().rev();
-    let cards = all.filter(|card| card.id < before && filter.status.is_none_or(|status| card.status == status));
+    let mut filter = CardFilter::default();
+    (filter.status, filter.worker) = (which.status, which.worker);
+    let cards = server.journal().cards(filter).await?.into_iter().rev().filter(|card| card.id < before);
     Ok(paging.page(cards.take(wanted as usize).collect(), |card| card.id.to_string()))
 }
 

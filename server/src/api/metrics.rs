@@ -60,8 +60,11 @@ fn register(registry: &mut Registry, Stats { total, workers, tools, .. }: &Stats
     by_worker(("output_tokens", "Generated tokens"), |own| own.usage.output_tokens as f64);
     by_worker(("cost", "The cost of models that have a price"), |own| own.usage.cost.unwrap_or(0.0));
     counters(registry, ("tool_calls", "Calls that models proposed"), "tool", tools, |own| own.count as f64);
-    counters(registry, ("tool_refusals", "Calls that the gate refused"), "tool", tools, |own| {
+    counters(registry, ("tool_argument_errors", "Calls that models got wrong"), "tool", tools, |own| {
         share(own.argument_error_rate, own.count)
+    });
+    counters(registry, ("tool_denials", "Calls that a rule refused"), "tool", tools, |own| {
+        share(own.denial_rate, own.count)
     });
     counters(registry, ("tool_failures", "Calls that were sent and failed"), "tool", tools, |own| {
         share(own.failure_rate, own.duration.count)

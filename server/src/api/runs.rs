@@ -83,7 +83,7 @@ impl NewRun {
     pub(super) fn request(self, caller: &Caller, headers: &HeaderMap) -> Result<Request> {
         // Going past the coordinator would go past its pipeline's rules.
         if caller.only_own().is_some() && (self.worker.is_some() || self.depth.is_some()) {
-            return Err(crate::auth::operators_only());
+            return Err(Refusal::new(StatusCode::FORBIDDEN, "`worker` and `depth` need an operator's key"));
         } else if self.conversation.as_deref() == Some("") {
             return Err(Refusal::invalid("`conversation` is empty; leave it out for none"));
         }

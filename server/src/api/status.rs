@@ -74,8 +74,7 @@ async fn me(Extension(caller): Extension<Caller>) -> Json<Caller> {
 
 #[derive(Serialize, JsonSchema)]
 struct Topology {
-    /// `direct`, `pipeline` or `planned`.
-    split: &'static str,
+    split: agent_reach::Split,
     /// The keys of `context` that its rules read.
     context: Vec<String>,
     stages: Vec<StageInfo>,

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::BUILTIN_PREFIX;
-use crate::event::{CallResult, Checked, Choice, Event, Failure, Hold, Payload, Ruling, Verdict};
+use crate::event::{CallResult, Checked, Choice, Event, Failure, Ground, Hold, Payload, Ruling, Verdict};
 use crate::id::{CallId, CallRef, Seq};
 use crate::json;
 use crate::message::ToolCall;
@@ -20,12 +20,13 @@ pub struct Call {
     /// The write whose result this one shares.
     pub joined: Option<CallRef>,
     pub delegated: bool,
+    pub refused: Option<Ground>,
     /// Who approved it.
     pub approved_by: Option<String>,
     /// The arguments that an approver put in place of the model's.
     pub edited: Option<Arc<Value>>,
     /// Who made any other decision on it.
-    pub resolved_by: Option<String>,
+    pub decided_by: Option<String>,
     pub drafted_at: Option<Millis>,
     pub first_sent_at: Option<Millis>,
     pub last_sent_at: Millis,
@@ -89,9 +90,10 @@ impl Call {
             stage: CallStage::Proposed,
             joined: None,
             delegated: false,
+            refused: None,
             approved_by: None,
             edited: None,
-            resolved_by: None,
+            decided_by: None,
             drafted_at: None,
             first_sent_at: None,
             last_sent_at: 0,
@@ -109,6 +111,11 @@ impl Call {
             .map(|checked| &checked.args)
             .or(self.proposed.as_ref().ok())
             .map_or(&Value::Null, |args| args)
+    }
+
+    /// The model's arguments, if a person put others in their place.
+    pub fn before_edit(&self) -> Option<&Value> {
+        self.edited.as_ref().and(self.proposed.as_deref().ok())
     }
 
     pub fn result(&self) -> Option<&Arc<CallResult>> {
@@ -172,7 +179,10 @@ impl Call {
 
     fn check(&mut self, verdict: &Verdict, event: &Event) {
         match verdict {
-            Verdict::Refused { cause } => self.fail(Failure::Refused, cause, event.at),
+            Verdict::Refused { cause, ground } => {
+                self.refused = Some(*ground);
+                self.fail(Failure::Refused, cause, event.at);
+            }
             Verdict::Allowed(checked) => {
                 self.checked = Some(checked.clone());
                 self.stage = CallStage::Ready { not_before: 0 };
@@ -196,11 +206,8 @@ impl Call {
     }
 
     fn rule(&mut self, ruling: &Ruling, at: Millis) {
-        let by = if matches!(ruling.choice, Choice::Approved { .. }) {
-            &mut self.approved_by
-        } else {
-            &mut self.resolved_by
-        };
+        let by =
+            if matches!(ruling.choice, Choice::Approved { .. }) { &mut self.approved_by } else { &mut self.decided_by };
         *by = Some(ruling.by.clone());
         match &ruling.choice {
             Choice::Approved { args } => {

@@ -194,6 +194,11 @@ impl RunState {
             })
     }
 
+    /// The task of an item, while that is open.
+    pub fn task_of_item(&self, item: Seq) -> Option<TaskId> {
+        self.open_items().iter().find(|open| open.seq == item).map(|open| open.task.node.id)
+    }
+
     pub fn open_items(&self) -> Vec<OpenItem<'_>> {
         let mut items = Vec::new();
         for task in &self.tasks {

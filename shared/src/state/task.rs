@@ -99,7 +99,11 @@ impl TaskState {
 
     pub(super) fn end(&mut self, ending: Ending, event: &Event) {
         for call in self.calls.iter_mut().filter(|call| call.result().is_none()) {
-            call.fail(Failure::Declined, "The run stopped before this call was made.", event.at);
+            let cause = match call.attempts {
+                0 => "The run stopped before this call was made.",
+                _ => "This call was tried without a result, and the run stopped before it could be tried again.",
+            };
+            call.fail(Failure::Declined, cause, event.at);
         }
         (self.ending, self.ended_seq, self.ended_at) = (Some(ending), event.seq, event.at);
     }

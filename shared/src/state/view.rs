@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::{Call, CallStage, OpenItem, RunState, TaskState};
 use crate::id::ItemId;
-use crate::outcome::{Action, Approver, AuditEntry, CallSummary, Hypothesis, InboxItem, Outcome, Status, Task};
+use crate::outcome::{
+    Action, Approver, AuditEntry, CallSummary, Hypothesis, InboxItem, Outcome, Status, Task, WriteStatus,
+};
 use crate::{text, time};
 
 const SUMMARY_CHARS: usize = 300;
@@ -50,7 +52,7 @@ impl RunState {
             args: call.map(|call| call.args().clone()),
             why,
             approver,
-            request: self.arrival.input.clone(),
+            input: self.arrival.input.clone(),
             conversation: self.arrival.conversation.clone(),
             context: self.context(),
             tried: self.calls_for(task).filter(|call| call.result().is_some()).map(summary).collect(),
@@ -92,12 +94,12 @@ impl RunState {
             let at = call.first_sent_at.or(call.drafted_at).filter(|_| call.is_write())?;
             let reply = &task.step_of(call)?.reply;
             let status = match &call.stage {
-                CallStage::Settled(_) if call.succeeded() => "applied",
-                CallStage::Settled(_) if call.attempts > 0 => "failed",
-                CallStage::Settled(_) => "not_sent",
-                CallStage::Sent | CallStage::Unknown { .. } => "unknown",
-                _ if call.round.uncertain => "unknown",
-                _ => "pending",
+                CallStage::Settled(_) if call.succeeded() => WriteStatus::Applied,
+                CallStage::Settled(_) if call.attempts > 0 => WriteStatus::Failed,
+                CallStage::Settled(_) => WriteStatus::NotSent,
+                CallStage::Sent | CallStage::Unknown { .. } => WriteStatus::Unknown,
+                _ if call.round.uncertain => WriteStatus::Unknown,
+                _ => WriteStatus::Pending,
             };
             Some(AuditEntry {
                 at: time::to_system(at),
@@ -106,14 +108,14 @@ impl RunState {
                 worker: task.node.worker.clone(),
                 tool: call.tool.clone(),
                 args: call.args().clone(),
-                status: status.into(),
+                status,
                 result: result_of(call),
                 attempts: call.attempts,
                 duration_ms: call.duration_ms.unsigned_abs(),
                 reasoning: format!("{}\n{}", reply.reasoning, reply.text).trim().to_owned(),
                 approved_by: call.approved_by.clone(),
-                resolved_by: call.resolved_by.clone(),
-                proposed_args: call.edited.as_ref().and(call.proposed.as_deref().ok()).cloned(),
+                decided_by: call.decided_by.clone(),
+                proposed_args: call.before_edit().cloned(),
             })
         };
         self.calls().filter_map(entry).collect()
@@ -129,6 +131,6 @@ fn summary(call: &Call) -> CallSummary {
         tool: call.tool.clone(),
         args: call.args().clone(),
         ok: call.result().map(|result| result.failure.is_none()),
-        result: call.result().map(|result| text::head(result.value.text(), SUMMARY_CHARS).to_owned()),
+        excerpt: call.result().map(|result| text::head(result.value.text(), SUMMARY_CHARS).to_owned()),
     }
 }

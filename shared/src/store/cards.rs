@@ -20,6 +20,15 @@ const SHORTLIST: usize = 25;
 const VERIFIED_WEIGHT: f64 = 3.0;
 const OTHER_SCENE_WEIGHT: f64 = 0.3;
 
+/// What becomes of the seeds that a store has already.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Seeding {
+    /// They stay as they are. A reader's topology may be older than that of the runtime beside it.
+    Add,
+    /// Those that the topology no longer has are put to sleep, and those that it has again are woken.
+    Match,
+}
+
 fn decode((id, body): (CardId, String)) -> Result<StoredCard> {
     Ok(StoredCard { id, ..serde_json::from_str(&body)? })
 }
@@ -136,21 +145,21 @@ pub(super) async fn add(db: &mut Db, mut new: StoredCard) -> Result<StoredCard> 
     Ok(old)
 }
 
-/// Deletes the cards that came from these runs, or from any with this context value.
-pub(super) async fn erase(db: &mut Db, key: &str, value: &str, runs: &[String]) -> Result<()> {
+/// Deletes the cards that came from these runs, or from any with this context value, and counts them.
+pub(super) async fn erase(db: &mut Db, key: &str, value: &str, runs: &[String]) -> Result<u64> {
     let (mut theirs, runs) = (all(db, "TRUE").await?, BTreeSet::from_iter(runs));
     theirs.retain(|stored| {
         stored.context.get(key).is_some_and(|own| own == value)
             || stored.card.source_run.as_ref().is_some_and(|run| runs.contains(run))
     });
-    for gone in theirs {
+    for gone in &theirs {
         sql("DELETE FROM cards WHERE id = $1").bind(gone.id).run(db).await?;
-        for mut other in by_id(db, gone.conflicts).await? {
+        for mut other in by_id(db, gone.conflicts.clone()).await? {
             other.conflicts.remove(&gone.id);
             write(db, &mut other).await?;
         }
     }
-    Ok(())
+    Ok(theirs.len() as u64)
 }
 
 impl Store {
@@ -218,8 +227,8 @@ impl Store {
         Ok(card)
     }
 
-    /// Makes the store's seeds those of the topology. One that it had already keeps its record, and stays retired.
-    pub async fn seed_cards(&self, seeds: impl Iterator<Item = NewCard>, now: Millis) -> Result<()> {
+    /// Gives the store a topology's seeds. One that it had already keeps its record, and stays retired.
+    pub async fn seed_cards(&self, seeds: impl Iterator<Item = NewCard>, how: Seeding, now: Millis) -> Result<()> {
         let key = |card: &NewCard| {
             json::digest(&json!([
                 card.title,
@@ -233,14 +242,16 @@ impl Store {
         };
         let mut wanted: indexmap::IndexMap<String, NewCard> = seeds.map(|card| (key(&card), card)).collect();
         let stored = all(&mut self.urgent.get().await?, "seed IS NOT NULL").await?;
-        let awake = stored.iter().filter(|card| !card.dormant).filter_map(|card| card.seed.as_ref());
-        if BTreeSet::from_iter(awake) == wanted.keys().collect() {
+        let known = BTreeSet::from_iter(
+            stored.iter().filter(|card| how == Seeding::Add || !card.dormant).flat_map(|card| &card.seed),
+        );
+        if wanted.keys().all(|seed| known.contains(seed)) && (how == Seeding::Add || known.len() == wanted.len()) {
             return Ok(());
         }
         let mut db = self.pool.begin_alone(LOCK).await?;
         for StoredCard { seed, id, dormant: was_dormant, .. } in all(&mut db, "seed IS NOT NULL").await? {
             let dormant = wanted.shift_remove(&seed.unwrap_or_default()).is_none();
-            if dormant != was_dormant {
+            if how == Seeding::Match && dormant != was_dormant {
                 change(&mut db, id, now, |card| card.dormant = dormant).await?;
             }
         }

@@ -3,11 +3,26 @@
 use super::db::sql;
 use super::{Result, Store, StoreError, cards, mark};
 use crate::id::RunId;
+use crate::outcome::WriteStatus;
 use crate::time::Millis;
+
+/// How much was erased.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Erased {
+    /// The runs whose content is gone.
+    pub runs: u64,
+    /// The memories.
+    pub memories: u64,
+    /// The cards.
+    pub cards: u64,
+}
 
 #[derive(Debug, Clone)]
 pub enum Forgotten {
-    Runs(u64),
+    Erased(Erased),
+    /// Nothing was erased, because nobody knows yet what became of a write of this run.
+    InDoubt(RunId),
     /// Nothing was erased, because this run is under way.
     Busy(RunId),
 }
@@ -45,19 +60,27 @@ impl Store {
         {
             return db.roll_back().await.map(|()| Forgotten::Busy(id.as_str().into()));
         }
+        let unfinished =
+            sql("SELECT id FROM runs WHERE n = ANY($1) AND has_writes AND status IN ('queued', 'running', 'waiting')");
+        for id in unfinished.bind(Vec::from_iter(runs.iter().map(|(n, ..)| *n))).column::<String>(&mut db).await? {
+            let run = self.load(&id.as_str().into()).await?;
+            if let Some(run) = run.filter(|run| run.audit().iter().any(|write| write.status == WriteStatus::Unknown)) {
+                return db.roll_back().await.map(|()| Forgotten::InDoubt(run.id));
+            }
+        }
         let (numbers, ids): (Vec<_>, Vec<_>) = runs.into_iter().map(|(n, id, _)| (n, id)).unzip();
         for statement in ERASE {
             sql(statement).bind(numbers.clone()).run(&mut db).await?;
         }
-        sql("DELETE FROM memories WHERE run = ANY($1) OR marks LIKE $2")
+        let memories = sql("DELETE FROM memories WHERE run = ANY($1) OR marks LIKE $2")
             .bind(ids.clone())
             .bind(format!("%{theirs}%"))
             .run(&mut db)
             .await?;
-        cards::erase(&mut db, key, value, &ids).await?;
+        let cards = cards::erase(&mut db, key, value, &ids).await?;
         db.commit().await?;
         self.compact().await?;
-        Ok(Forgotten::Runs(ids.len() as u64))
+        Ok(Forgotten::Erased(Erased { runs: ids.len() as u64, memories, cards }))
     }
 
     /// Deletes the runs that ended before `before`, except those that something still depends on: an open item, a

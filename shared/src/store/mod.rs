@@ -27,14 +27,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use append::{Append, Loss, Release, RequestKey};
+pub use cards::Seeding;
 pub use claim::{Claim, Lease, Turn};
 pub use deliveries::Delivery;
-pub use erase::Forgotten;
+pub use erase::{Erased, Forgotten};
 pub use learn::{Lessons, Sample, TrackRecord};
 pub use list::{RunQuery, RunSummary};
 pub use memories::{Embedding, Memory, NewMemory, memory_shelf};
 pub use owner::Owner;
-pub use record::Record;
+pub use record::Event;
 pub use signal::Signals;
 use tokio::sync::{mpsc, watch};
 pub use writer::Commit;
@@ -45,15 +46,13 @@ use crate::topology::DatabaseUrl;
 
 /// Why the journal could not be read or written.
 #[derive(Debug, Clone, thiserror::Error)]
-#[non_exhaustive]
+
 pub enum StoreError {
     /// The store cannot be opened.
     #[error("cannot open the store {place}: {cause}; check `store.url`")]
-    #[non_exhaustive]
     Open { place: String, cause: String },
     /// A later release has migrated the store.
     #[error("the store {place} was written by a newer release of Agent-Reach; upgrade to open it")]
-    #[non_exhaustive]
     Newer { place: String },
     /// Another process has taken the run over.
     #[error("this process no longer owns the run")]
@@ -66,8 +65,6 @@ pub enum StoreError {
     Failed(String),
 }
 
-// For `?` inside this crate. Neither conversion is part of the API.
-#[doc(hidden)]
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
         // A lost connection, a standby, an idle transaction that was ended, a deadlock, a full server, a shutdown.
@@ -84,7 +81,6 @@ impl From<sqlx::Error> for StoreError {
     }
 }
 
-#[doc(hidden)]
 impl From<serde_json::Error> for StoreError {
     fn from(error: serde_json::Error) -> Self {
         Self::Failed(format!("an event cannot be read: {error}"))

@@ -1,7 +1,7 @@
 //! Reading runs from the journal.
 
 use super::db::sql;
-use super::record::{self, Record, Row};
+use super::record::{self, Row};
 use super::{Result, Store};
 use crate::event::Event;
 use crate::id::{RunId, Seq};
@@ -14,7 +14,7 @@ impl Store {
         sql(find).bind(run.as_str()).bind(after).all(&mut self.db().await?).await
     }
 
-    pub async fn records(&self, run: &RunId, after: Seq) -> Result<Vec<Record>> {
+    pub async fn records(&self, run: &RunId, after: Seq) -> Result<Vec<record::Event>> {
         self.rows(run, after).await?.into_iter().map(record::record).collect()
     }
 
@@ -28,7 +28,7 @@ impl Store {
     }
 
     /// A run as it stood at some earlier point.
-    pub async fn load_while(&self, run: &RunId, is_in: impl Fn(&Event) -> bool) -> Result<Option<RunState>> {
+    async fn load_while(&self, run: &RunId, is_in: impl Fn(&Event) -> bool) -> Result<Option<RunState>> {
         let mut state = RunState::new(run.clone());
         self.events(run).await?.iter().take_while(|event| is_in(event)).for_each(|event| state.apply(event));
         Ok((state.seq > 0).then_some(state))

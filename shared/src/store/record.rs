@@ -8,16 +8,15 @@ use serde_json::Value;
 use super::Result;
 use super::db::Arg;
 use crate::event::Ending;
-use crate::event::{self, Event, Payload};
+use crate::event::{self, Payload};
 use crate::id::{Seq, TaskId};
-use crate::outcome::Status;
+use crate::outcome::{Phase, Status};
 use crate::time::{self, Millis};
 
 /// One event of a run's journal. New types and fields may be added.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
-#[schemars(rename = "Event")]
-pub struct Record {
+pub struct Event {
     /// The version of its format.
     pub v: u32,
     /// Its number in the run, from 1.
@@ -31,8 +30,8 @@ pub struct Record {
     pub kind: String,
     /// Its task, unless it concerns the whole run.
     pub task: Option<u32>,
-    /// `plan`, `act`, `observe` or `verify`, if it belongs to a worker's loop.
-    pub phase: Option<&'static str>,
+    /// Its phase, if it belongs to a worker's loop.
+    pub phase: Option<Phase>,
     /// Its payload; null once erased.
     pub data: Value,
 }
@@ -43,7 +42,7 @@ pub(super) type Row = (i64, i64, Millis, String, Option<i64>, Option<String>);
 /// Of a row with its run.
 pub(super) const COLUMNS: usize = 7;
 
-pub(super) fn row(run: i64, event: &Event) -> Result<[Arg; COLUMNS]> {
+pub(super) fn row(run: i64, event: &event::Event) -> Result<[Arg; COLUMNS]> {
     // serde writes a payload as `{"type":content}`.
     let tagged = serde_json::to_string(&event.payload)?;
     let (kind, content) =
@@ -53,16 +52,18 @@ pub(super) fn row(run: i64, event: &Event) -> Result<[Arg; COLUMNS]> {
 }
 
 /// An erased event reads as the end of its run.
-pub(super) fn event((seq, _, at, kind, task, payload): Row) -> Result<Event> {
+pub(super) fn event((seq, _, at, kind, task, payload): Row) -> Result<event::Event> {
     let (seq, task) = (seq as Seq, task.map(|task| task as TaskId));
     Ok(match payload {
-        Some(payload) => Event { seq, at, task, payload: serde_json::from_str(&format!("{{\"{kind}\":{payload}}}"))? },
-        None => Event { seq, at, task: None, payload: Payload::RunSettled(Ending::new(Status::Erased)) },
+        Some(payload) => {
+            event::Event { seq, at, task, payload: serde_json::from_str(&format!("{{\"{kind}\":{payload}}}"))? }
+        }
+        None => event::Event { seq, at, task: None, payload: Payload::RunSettled(Ending::new(Status::Erased)) },
     })
 }
 
-pub(super) fn record((seq, v, at, kind, task, payload): Row) -> Result<Record> {
+pub(super) fn record((seq, v, at, kind, task, payload): Row) -> Result<Event> {
     let data = payload.as_deref().map_or(Ok(Value::Null), serde_json::from_str)?;
     let (v, seq, task) = (v as u32, seq as Seq, task.map(|task| task as TaskId));
-    Ok(Record { v, seq, at: time::to_system(at), phase: event::phase(&kind), kind, task, data })
+    Ok(Event { v, seq, at: time::to_system(at), phase: event::phase(&kind), kind, task, data })
 }

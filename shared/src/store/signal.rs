@@ -103,7 +103,7 @@ impl Store {
         let rulings: Vec<(i64, String)> = find.bind(run.as_str()).all(&mut self.db().await?).await?;
         let Some(mut state) = self.load(run).await? else { return Ok(None) };
         for (item, ruling) in rulings {
-            let task = state.open_items().iter().find(|open| i64::from(open.seq) == item).map(|open| open.task.node.id);
+            let task = state.task_of_item(item as Seq);
             let payload = Payload::ItemDecided { item: item as Seq, ruling: serde_json::from_str(&ruling)? };
             if task.is_some() {
                 state.apply(&Event { seq: state.seq + 1, at: now, task, payload });

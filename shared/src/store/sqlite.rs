@@ -8,9 +8,10 @@ use sqlx::ConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 
 use super::db::{Db, Pool, sql};
-use super::{Opened, Result, StoreError, pending};
+use super::{Opened, Result, Store, StoreError, pending};
 
 const MIGRATIONS: &[&str] = &[include_str!("../../migrations/sqlite/1.sql")];
+const BUSY: Duration = Duration::from_secs(30);
 /// The `application_id` of a store whose runs now live elsewhere. Carrying them on here too would repeat their writes.
 pub(super) const MOVED: i64 = 1;
 
@@ -31,7 +32,7 @@ pub(super) async fn open(path: &Path) -> Result<Opened> {
         .filename(path)
         .create_if_missing(true)
         .synchronous(SqliteSynchronous::Full)
-        .busy_timeout(Duration::from_secs(30))
+        .busy_timeout(BUSY)
         .disable_statement_logging();
     let pool = |size| {
         let settings = SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
@@ -64,4 +65,20 @@ async fn migrate(pool: &Pool, locks: PathBuf) -> Result<()> {
     }
     db.script(&format!("PRAGMA user_version = {}", MIGRATIONS.len())).await?;
     db.commit().await
+}
+
+impl Store {
+    /// Moves SQLite's log into the database's file and empties it. A copy of the file alone would otherwise lack the
+    /// latest runs, and an old log would damage a copy that is put back. It waits for nobody: the last to leave does it.
+    pub async fn fold_log(&self) {
+        let fold = format!(
+            "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {}",
+            BUSY.as_millis()
+        );
+        if !self.is_shared()
+            && let Err(error) = async { self.urgent.get().await?.script(&fold).await }.await
+        {
+            tracing::warn!(%error, "the latest changes stay in the store's `-wal` file");
+        }
+    }
 }

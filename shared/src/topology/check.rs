@@ -21,6 +21,9 @@ pub(super) fn read_instructions(file: &mut File, folder: &Path, problems: &mut P
             _ if !instructions.is_empty() => {
                 problems.add(at, key, "there are `instructions` as well", "keep one of the two")
             }
+            Ok(text) if text.trim_start_matches('\u{feff}').trim().is_empty() => {
+                problems.add(at, key, format!("{} is empty", path.display()), "write the instructions into it")
+            }
             Ok(text) => *instructions = text.trim_start_matches('\u{feff}').into(),
             Err(error) => problems.add(
                 at,
@@ -58,6 +61,14 @@ pub(super) fn check(file: &File, folder: &Path, skipped: &Skipped, problems: &mu
             &[],
             "there is no worker",
             "add a `[workers.NAME]` table with `instructions`",
+        );
+    }
+    if file.limits.deadline.0.is_zero() {
+        checker.problems.add(
+            &["limits"],
+            &["deadline"],
+            "no run can end in no time",
+            "give it a length, or leave it out",
         );
     }
     (0..file.define.len()).for_each(|index| checker.definition(index));

@@ -24,19 +24,30 @@ fn arguments_in(text: &str) -> impl Iterator<Item = &str> {
     pieces(text).into_iter().filter_map(Piece::argument)
 }
 
-/// Each argument that a tool's backend names, and the key under which it does.
-pub(super) fn mentions(tool: &Tool) -> Vec<(&'static str, String)> {
-    let under = |key, text: &str| Vec::from_iter(arguments_in(text).map(|name| (key, name.to_owned())));
-    match tool.backend() {
+/// The texts of a backend that take `{name}`, each with its key.
+fn with_placeholders(backend: Backend<'_>) -> Vec<(&'static str, &str)> {
+    match backend {
         Backend::Http(http) => {
             let strings = http.body.iter().flat_map(json::leaves).filter_map(|leaf| leaf.as_str());
-            strings.flat_map(|text| under("body", text)).chain(under("url", http.url.expose())).collect()
+            strings.map(|text| ("body", text)).chain([("url", http.url.expose())]).collect()
+        }
+        Backend::Command(words) => words.iter().map(|word| ("", word.as_str())).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Each argument that a tool's backend names, and the key under which it does.
+pub(super) fn mentions(tool: &Tool) -> Vec<(&'static str, String)> {
+    let under = |(key, text)| arguments_in(text).map(move |name| (key, name.to_owned()));
+    match tool.backend() {
+        backend @ (Backend::Http(_) | Backend::Command(_)) => {
+            with_placeholders(backend).into_iter().flat_map(under).collect()
         }
         Backend::Sql(sql) => {
             let statements = sql.statements().unwrap_or_default();
             statements.iter().flat_map(Statement::arguments).map(|name| ("query", name.into())).collect()
         }
-        Backend::Command(words) => words.iter().flat_map(|word| under("", word)).collect(),
+
         Backend::Export(_) => vec![("", "name".into())],
         Backend::Mcp(_) | Backend::Rust => Vec::new(),
         message @ (Backend::Email(_) | Backend::Chat(_)) => {
@@ -77,21 +88,12 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
             "bring other values in with `bind`",
         );
     }
-    let texts: Vec<_> = match backend {
-        Backend::Http(http) => http
-            .body
-            .iter()
-            .flat_map(json::leaves)
-            .filter_map(|leaf| leaf.as_str())
-            .chain([http.url.expose()])
-            .collect(),
-        Backend::Command(words) => words.iter().map(String::as_str).collect(),
-        _ => Vec::new(),
-    };
+    let texts = with_placeholders(backend);
     for name in
         tool.parameters.iter().flat_map(|schema| schema.properties()).chain(tool.bind.keys().map(String::as_str))
     {
-        let is_jinja = |text: &&str| text.replace(' ', "").replace("args.", "").contains(&format!("{{{{{name}}}}}"));
+        let is_jinja =
+            |(_, text): &(_, &str)| text.replace(' ', "").replace("args.", "").contains(&format!("{{{{{name}}}}}"));
         refuse(
             texts.iter().any(is_jinja),
             &[key],

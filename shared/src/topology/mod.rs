@@ -103,6 +103,10 @@ impl Topology {
     /// rule `"true"` is simply not `true`.
     pub fn typed(&self, mut context: Object) -> Result<Object, String> {
         for (key, value) in context.iter_mut().filter(|(_, value)| !value.is_null()) {
+            // `42.0` and `42` are one customer.
+            if value.is_f64() {
+                *value = json::canonical(value);
+            }
             let (fits, wanted): (fn(&Value) -> bool, _) =
                 match Vec::from_iter(self.context_keys.get(key).into_iter().flatten())[..] {
                     [Kind::Flag] => (Value::is_boolean, "true or false"),

@@ -3,12 +3,11 @@
 mod permit;
 mod provenance;
 
-use reach_shared::event::{Checked, Hold, Verdict};
+use reach_shared::event::{Checked, Ground, Hold, Verdict};
 use reach_shared::id::{CallRef, ItemId};
 use reach_shared::json::{self, Object};
 use reach_shared::outcome::{Approver, ItemKind, Permission};
 use reach_shared::state::{COORDINATOR, Call, CallStage, Facts, Ledger, RunState, TaskState};
-use reach_shared::sums::NO_SUCH_TOOL;
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
 use serde_json::{Value, json};
@@ -50,7 +49,11 @@ impl Agent {
     /// Decides whether a call may run. It is pure; the run's sequencer calls it, so that no other task's events
     /// can come between the verdict and its place in the journal.
     pub fn check(&self, ledger: &Ledger, task: &TaskState, call: &Call, now: Millis) -> Gated {
-        Check { agent: self, ledger, task, call, now }.run().unwrap_or_else(|cause| Verdict::Refused { cause }.into())
+        let refused = |Refusal(cause, ground)| {
+            let ground = self.toolbox.entry(&call.tool).map_or(Ground::NoSuchTool, |_| ground);
+            Verdict::Refused { cause, ground }.into()
+        };
+        Check { agent: self, ledger, task, call, now }.run().unwrap_or_else(refused)
     }
 
     /// The earlier runs' drafts that this worker may withdraw: its own, or all for the coordinator.
@@ -63,6 +66,19 @@ impl Agent {
     }
 }
 
+/// Its cause is worded for the model.
+struct Refusal(String, Ground);
+
+impl From<String> for Refusal {
+    fn from(cause: String) -> Self {
+        Self(cause, Ground::Mistake)
+    }
+}
+
+fn by_policy(cause: String) -> Refusal {
+    Refusal(cause, Ground::Policy)
+}
+
 struct Check<'a> {
     agent: &'a Agent,
     ledger: &'a Ledger,
@@ -72,8 +88,7 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
-    /// An error is the cause of a refusal, worded for the model.
-    fn run(&self) -> Result<Gated, String> {
+    fn run(&self) -> Result<Gated, Refusal> {
         let entry = self.entry()?;
         let name = &self.call.tool;
         let given = self.call.edited.as_ref().map_or(self.call.proposed.as_ref(), Ok);
@@ -120,7 +135,7 @@ impl Check<'_> {
         let entry = toolbox.entry(name).ok_or_else(|| {
             let offered = toolbox.offered(false, false, false);
             let offered: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();
-            format!("{NO_SUCH_TOOL} `{}`. Your tools are: {}.", text::head(name, 64), offered.join(", "))
+            format!("You have no tool `{}`. Your tools are: {}.", text::head(name, 64), offered.join(", "))
         })?;
         if self.task.goal_met() && !matches!(entry.kind, Kind::Builtin(_)) {
             return Err(format!("The task is done, so `{name}` was not called. Give your answer now."));
@@ -132,7 +147,7 @@ impl Check<'_> {
         self.ledger.facts(self.now).in_task(self.task).with("args", args)
     }
 
-    fn declared(&self, tool: &Declared, own: &Value) -> Result<Gated, String> {
+    fn declared(&self, tool: &Declared, own: &Value) -> Result<Gated, Refusal> {
         // An approval is for the exact call that the person saw, to the tool as it was then.
         let draft = self
             .call
@@ -142,7 +157,7 @@ impl Check<'_> {
         let args = match draft {
             Some(draft) if self.call.edited.is_none() => draft.args.clone(),
             _ => {
-                let bound = self.bind(tool, own)?;
+                let bound = self.bind(tool, own).map_err(by_policy)?;
                 self.call.proposed.clone().ok().filter(|proposed| **proposed == bound).unwrap_or_else(|| bound.into())
             }
         };
@@ -153,14 +168,16 @@ impl Check<'_> {
             return Err(format!(
                 "There is no result to export yet. Call {} first, in a step of its own.",
                 export.from.join(" or ")
-            ));
+            )
+            .into());
         }
         let facts = self.facts(&args);
+        let unclear = |cause| by_policy(format!("`{}` is not allowed, because {cause}.", tool.name));
         for denial in &tool.policy.deny_when {
             let rule =
                 || format!("The policy forbids this call to `{}`: `{}`.", tool.name, denial.rule.source().trim());
-            if denial.rule.holds(&facts).map_err(|cause| format!("`{}` is not allowed, because {cause}.", tool.name))? {
-                return Err(denial.message.clone().unwrap_or_else(rule));
+            if denial.rule.holds(&facts).map_err(unclear)? {
+                return Err(by_policy(denial.message.clone().unwrap_or_else(rule)));
             }
         }
         let why = match draft {
@@ -171,9 +188,8 @@ impl Check<'_> {
             None => self.reason_to_hold(tool, own, &facts)?,
         };
         let once = tool.policy.once.as_ref().map(|once| {
-            let key =
-                once.key.value(&facts).map_err(|cause| format!("`{}` is not allowed, because {cause}.", tool.name))?;
-            Ok::<_, String>(OnceKey {
+            let key = once.key.value(&facts).map_err(unclear)?;
+            Ok::<_, Refusal>(OnceKey {
                 key: json::digest(&json!([tool.name, key])),
                 within_ms: time::millis(once.within.0),
             })
@@ -201,7 +217,9 @@ impl Check<'_> {
     fn bind(&self, tool: &Declared, own: &Value) -> Result<Value, String> {
         let mut args: Object = own.as_object().cloned().unwrap_or_default();
         for (name, rule) in &tool.policy.bind {
-            let value = rule.value(&self.facts(own)).ok().filter(|value| !value.is_null());
+            // An empty `customer_id` is a variable that was not set, and nobody's id.
+            let is_blank = |value: &Value| value.is_null() || (value == "" && rule.reads().only_context.is_some());
+            let value = rule.value(&self.facts(own)).ok().filter(|value| !is_blank(value));
             let missing = || {
                 format!("`{}` needs `{name}`, which only the system can supply, and it is not known here.", tool.name)
             };

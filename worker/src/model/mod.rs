@@ -69,6 +69,12 @@ impl ModelError {
         Self { retryable: true, ..Self::fatal(message) }
     }
 
+    /// The provider asks for patience, as with a 429. It is retried no sooner than `retry_after`, and does not count
+    /// towards the model's breaker.
+    pub fn throttled(message: impl fmt::Display, retry_after: Option<Duration>) -> Self {
+        Self { throttled: true, retry_after, ..Self::retryable(message) }
+    }
+
     /// Asking again would not help. The run ends `failed`, and can be resumed once the cause is mended.
     pub fn fatal(message: impl fmt::Display) -> Self {
         Self { message: message.to_string(), retryable: false, throttled: false, overflowed: false, retry_after: None }

@@ -1,5 +1,8 @@
 //! `tool_calls = "text"`: any model, with its tools described in the prompt and its calls read from its text.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use futures::future::BoxFuture;
 use reach_shared::message::{Message, ModelReply, ModelRequest};
 use reach_shared::text_calls::{Turn, extract, fixed_turns, run_turns};
@@ -25,8 +28,14 @@ fn as_text(request: &ModelRequest) -> ModelRequest {
 impl DynModel for TextCalls {
     fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         Box::pin(async move {
-            let mut reply = self.0.complete(&|| as_text(&request())).await?;
-            if !request().tools.is_empty() {
+            let has_tools = AtomicBool::new(false);
+            let plain = || {
+                let request = request();
+                has_tools.store(!request.tools.is_empty(), Relaxed);
+                as_text(&request)
+            };
+            let mut reply = self.0.complete(&plain).await?;
+            if has_tools.into_inner() {
                 extract(&mut reply);
             }
             Ok(reply)

@@ -58,7 +58,7 @@ impl Agent {
         }
         let effect = |call: &Call| {
             // What a person decided is carried out even after a limit has stopped the run: it costs no tokens.
-            let decided = call.approved_by.is_some() || call.resolved_by.is_some();
+            let decided = call.approved_by.is_some() || call.decided_by.is_some();
             self.next_for_call(call, awake && (ledger.run.stop.is_none() || decided), ledger.draining, now)
         };
         calls.iter().filter_map(effect).collect()

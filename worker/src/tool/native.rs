@@ -20,12 +20,13 @@ type Handler = dyn Fn(Value, ToolContext) -> BoxFuture<'static, Result<Value, To
 /// A tool that the embedding program supplies. It passes the same gate as a declared one.
 ///
 /// The topology names it in a `[tools.NAME]` table with no backend, where its rules stand with everyone else's.
+#[derive(Clone)]
 pub struct Tool {
     pub(crate) name: String,
     pub(super) description: String,
     pub(super) permission: Permission,
     pub(super) parameters: Value,
-    handler: Box<Handler>,
+    handler: Arc<Handler>,
 }
 
 impl Tool {
@@ -64,7 +65,7 @@ impl Tool {
             description: description.into(),
             permission,
             parameters: parameters.to_value(),
-            handler: Box::new(handler),
+            handler: Arc::new(handler),
         }
     }
 
@@ -164,6 +165,12 @@ impl ToolError {
     /// A final no: nothing was changed, and it is not retried. The model gets the message.
     pub fn rejected(message: impl fmt::Display) -> Self {
         Self { fault: Fault::Rejected, message: message.to_string() }
+    }
+
+    /// Nothing was changed, and neither another attempt nor other arguments would help, as with a revoked key. The task
+    /// is handed to a person.
+    pub fn fatal(message: impl fmt::Display) -> Self {
+        Self { fault: Fault::Broken, message: message.to_string() }
     }
 
     /// It may or may not have taken effect. A write that is not `idempotent` then waits for a person.
