@@ -92,7 +92,7 @@ async fn lists_come_in_pages_and_can_be_searched() {
     assert_eq!(all("/v1/runs?context=customer_id=1", "input").await, "31");
     assert_eq!(all("/v1/runs?search=单 2%25 OFF", "input").await, "2");
     assert_eq!(all("/v1/runs?search=单_", "input").await, "");
-    assert_eq!(all("/v1/inbox?", "request").await, "01234");
+    assert_eq!(all("/v1/inbox?", "input").await, "01234");
 }
 
 #[tokio::test]

@@ -1,9 +1,11 @@
 //! One stretch of a run's life in this process: from arriving or being claimed until it ends or waits.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use dashmap::Entry;
+use futures::FutureExt;
 use reach_shared::event::{Arrival, Event, Payload};
 use reach_shared::id::RunId;
 use reach_shared::state::RunState;
@@ -120,9 +122,12 @@ impl Engine {
     {
         let (engine, activation) = (self.clone(), activation.clone());
         let span = tracing::info_span!(parent: None, "run", run = %activation.run, otel.name = "invoke_workflow reach", gen_ai.operation.name = "invoke_workflow");
-        let work = tokio::spawn(work(engine.clone(), activation.clone()).instrument(span.clone()));
+        let work = AssertUnwindSafe(Box::pin(work(engine.clone(), activation.clone())))
+            .catch_unwind()
+            .instrument(span.clone());
         self.tasks.spawn(async move {
-            let outcome = work.await.unwrap_or_else(|panic| Err(Error::Internal(panic.to_string())));
+            let outcome =
+                work.await.unwrap_or_else(|panic| Err(Error::Internal(reach_shared::panic_message(&*panic).into())));
             engine.active.remove(&activation.run);
             match &outcome {
                 Ok(Outcome { status, reason, .. }) => {
@@ -178,7 +183,10 @@ impl Engine {
 
     /// Sets the runs going that this one has signalled, and gives its outcome.
     async fn conclude(self: &Arc<Self>, state: RunState) -> Result<Outcome, Error> {
-        if state.arrival.conversation.is_some() || state.calls().any(|(_, call)| call.is_write()) {
+        // Outside its conversation, a write can be joined only by its `once` key.
+        let has_key = |tool: &str| self.topology.0.file.tools.get(tool).is_none_or(|tool| tool.once.is_some());
+        if state.arrival.conversation.is_some() || state.calls().any(|(_, call)| call.is_write() && has_key(&call.tool))
+        {
             for signalled in self.store.signalled_by(&state.id).await? {
                 self.activate(&signalled, IfBusy::Leave);
             }

@@ -59,10 +59,8 @@ impl<E: 'static> Host<E> {
                 };
                 work(engine, &caller)
             }));
-            let _ = sender.send(outcome.unwrap_or_else(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                Err(Error::internal(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it panicked")))
-            }));
+            let _ =
+                sender.send(outcome.unwrap_or_else(|panic| Err(Error::internal(reach_shared::panic_message(&*panic)))));
         }))?;
         let value = receiver.await.map_err(Error::internal)??;
         self.ready.store(true, Ordering::Relaxed);

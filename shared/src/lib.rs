@@ -36,3 +36,8 @@ pub mod thought;
 pub mod time;
 #[allow(missing_docs)]
 pub mod topology;
+
+/// What a caught panic said.
+pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}

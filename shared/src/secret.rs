@@ -90,6 +90,9 @@ impl Redactor {
             _ if self.0.is_empty() => {}
             Value::String(text) => self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(fields) if !fields.keys().any(|key| self.0.iter().any(|secret| key.contains(secret))) => {
+                fields.values_mut().for_each(|field| self.value(field))
+            }
             Value::Object(fields) => {
                 for (mut key, mut field) in std::mem::take(fields) {
                     self.text(&mut key);

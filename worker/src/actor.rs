@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use reach_shared::panic_message;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
+use crate::Assignment;
 use crate::step::Slot;
-use crate::{Assignment, panic_message};
 
 /// See the module's description.
 pub struct WorkerActor;
@@ -56,19 +57,11 @@ impl Actor for WorkerActor {
             WorkerMessage::Done(done) => working.busy.retain(|_, (number, _)| *number != done),
             WorkerMessage::Panicked(message) => return Err(message.into()),
         }
-        let mut wanted = working.assignment.wanted();
-        // What waits only for the sequencer needs no task of its own.
-        if let [effect] = wanted[..]
-            && working.busy.is_empty()
-            && working.assignment.agent.is_brief(effect)
-        {
-            Box::pin(working.assignment.carry_out(effect)).instrument(working.assignment.span.clone()).await;
-            wanted = working.assignment.wanted();
-        }
+        let wanted = working.assignment.wanted();
         // This is how a cancel or a limit drops reads and model calls. A sent write stays wanted until it settles.
-        working.busy.retain(|slot, _| wanted.iter().any(|effect| effect.slot() == *slot));
-        for effect in wanted {
-            if working.busy.contains_key(&effect.slot()) {
+        working.busy.retain(|slot, _| wanted.iter().any(|(wanted, _)| wanted == slot));
+        for (slot, effect) in wanted {
+            if working.busy.contains_key(&slot) {
                 continue;
             }
             working.started += 1;
@@ -80,7 +73,7 @@ impl Actor for WorkerActor {
                 });
             };
             let task = tokio::spawn(carry_out.instrument(working.assignment.span.clone()));
-            working.busy.insert(effect.slot(), (number, AbortOnDropHandle::new(task)));
+            working.busy.insert(slot, (number, AbortOnDropHandle::new(task)));
         }
         if working.busy.is_empty() {
             myself.stop(None);

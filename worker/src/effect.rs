@@ -1,15 +1,13 @@
 //! Carries out what `step` decides. This is the only part of a worker that waits, reads the clock or draws lots.
 
 use std::sync::Arc;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use reach_shared::event::{Payload, Stop};
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::outcome::{Depth, Status};
 use reach_shared::state::{Call, Ledger, TaskState};
-use reach_shared::store::Owner;
-use reach_shared::store::{Commit, Store, StoreError};
+use reach_shared::store::{Commit, Owner, Store, StoreError};
 use reach_shared::time;
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
@@ -18,10 +16,10 @@ use crate::gate::Passage;
 use crate::model::{Answered, Prompter};
 use crate::prompt::{self, Room};
 use crate::recall::Cue;
-use crate::step::{self, Effect};
+use crate::step::{self, Effect, Slot};
 use crate::telemetry;
 use crate::tool::Attempt;
-use crate::{Agent, Recollection, ralph};
+use crate::{Agent, Recollection};
 
 /// Under a lease, a write leaves this soon after it was journaled, or not at all.
 const SEND_WITHIN: Duration = Duration::from_secs(5);
@@ -31,12 +29,8 @@ const SEND_WITHIN: Duration = Duration::from_secs(5);
 pub enum Proposal {
     /// Journal this event of the task.
     Record(Payload),
-    /// Put this call through the gate. The sequencer does it, since the verdict depends on the other tasks.
-    Check(CallId),
     /// Journal that this call is about to leave, unless the run has stopped meanwhile.
     Start(CallId),
-    /// Journal what follows from a Ralph task's last reply.
-    Iterate,
     /// Withdraw an earlier run's draft, and journal the result as this call's.
     Withdraw(CallId, ItemId),
 }
@@ -62,6 +56,8 @@ pub struct Assignment {
     pub propose: Box<dyn Fn(Proposal, oneshot::Sender<Receipt>) + Send + Sync>,
     /// Where the worker's memories and cards are.
     pub store: Store,
+    /// Without any, the store need not be searched for them.
+    pub may_have_cards: bool,
     /// Whose lease a write leaves under.
     pub owner: Arc<Owner>,
     /// The parent of the phases' spans.
@@ -78,8 +74,9 @@ impl Assignment {
         self.look(|ledger, task| at(ledger, task, task.call(call).expect("effects name calls of their own task")))
     }
 
-    pub(crate) fn wanted(&self) -> Vec<Effect> {
-        self.look(|ledger, task| self.agent.next_effects(ledger, task, time::now()))
+    pub(crate) fn wanted(&self) -> Vec<(Slot, Effect)> {
+        let effects = self.look(|ledger, task| self.agent.next_effects(ledger, task, time::now()));
+        effects.into_iter().filter_map(|effect| Some((effect.slot()?, effect))).collect()
     }
 
     /// Whether the sequencer took the proposal and, where that matters, stored it.
@@ -100,12 +97,12 @@ impl Assignment {
     /// The large futures are boxed, so that the small effects do not pay for them.
     pub(crate) async fn carry_out(&self, effect: Effect) {
         let step = self.look(|_, task| task.steps.len());
-        let act = |call| self.look_at_call(call, |_, _, call| info_span!("act", step, tool = call.tool));
+
         match effect {
             Effect::Plan => Box::pin(self.plan()).instrument(info_span!("plan", step = step + 1)).await,
-            Effect::Check(call) => drop(self.propose(Proposal::Check(call)).instrument(act(call)).await),
+
             Effect::Wait(_, until) => tokio::time::sleep(time::duration(until - time::now())).await,
-            Effect::Send(call) => Box::pin(self.send(call, act(call), step)).await,
+            Effect::Send(call) => Box::pin(self.send(call, step)).await,
             Effect::Recover(call) => {
                 self.wait_out(call).await;
                 self.record(
@@ -113,7 +110,8 @@ impl Assignment {
                 )
                 .await;
             }
-            Effect::Verify => self.verify().instrument(info_span!("verify", step)).await,
+            Effect::Judge => Box::pin(self.judge()).instrument(info_span!("verify", step)).await,
+            Effect::Check(_) | Effect::Verify => {}
         }
     }
 
@@ -140,7 +138,7 @@ impl Assignment {
         let is_new = |task: &TaskState| task.steps.is_empty() && !task.node.probe;
         let (recall, cue) = self.look(|ledger, task| {
             let recall = ledger.run.principal(task).recall.clone();
-            let cue = (is_new(task) && recall.is_none()).then(|| Cue::of(ledger, task));
+            let cue = (is_new(task) && recall.is_none()).then(|| Cue::of(ledger, task, self.may_have_cards));
             (recall, cue)
         });
         let recalled = match &cue {
@@ -163,20 +161,10 @@ impl Assignment {
         Ok(recalled)
     }
 
-    async fn verify(&self) {
-        let unjudged = match self.look(|_, task| task.is_ralph().then(|| ralph::unjudged_answer(&self.agent, task))) {
-            Some(Some(answer)) => answer,
-            Some(None) => {
-                self.propose(Proposal::Iterate).await;
-                return;
-            }
-            None => match self.look(|ledger, task| step::verify(&self.agent, ledger, task, time::now())) {
-                Some(found) => return self.record(found).await,
-                None => self.look(|_, task| task.steps.last().map(|step| step.reply.text.clone()).unwrap_or_default()),
-            },
-        };
+    async fn judge(&self) {
+        let Some(unjudged) = self.look(|ledger, task| self.agent.unjudged(ledger, task, time::now())) else { return };
         let request = || self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task, &unjudged));
-        if let Some(Answered { model, reply, .. }) = Box::pin(self.ask(&request)).await {
+        if let Some(Answered { model, reply, .. }) = self.ask(&request).await {
             self.record(Payload::AnswerJudged {
                 model,
                 missing: step::judged_missing(&reply.text),
@@ -221,7 +209,8 @@ impl Assignment {
         !self.owner.is_leased() || (renewed.await.is_ok() && announced.elapsed() < SEND_WITHIN)
     }
 
-    async fn send(&self, call: CallId, act: Span, step: usize) {
+    async fn send(&self, call: CallId, step: usize) {
+        let act = self.look_at_call(call, |_, _, call| info_span!("act", step, tool = call.tool));
         let is_write = self.look_at_call(call, |_, _, call| call.is_write());
         // An outage is not the tool's fault, and must not use its attempts up.
         if is_write {

@@ -35,8 +35,3 @@ pub use probe::Probe;
 pub use recall::Recollection;
 pub use step::Effect;
 pub use tool::{Tool, ToolContext, ToolError};
-
-/// What a caught panic said.
-fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
-    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
-}

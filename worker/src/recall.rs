@@ -33,15 +33,17 @@ pub(crate) struct Cue {
     context: Object,
     /// The runs that the task sees anyway.
     known: Vec<String>,
+    seeks_cards: bool,
 }
 
 impl Cue {
-    pub(crate) fn of(ledger: &Ledger, task: &TaskState) -> Self {
+    pub(crate) fn of(ledger: &Ledger, task: &TaskState, seeks_cards: bool) -> Self {
         let parts = task.node.text.iter().chain([&ledger.run.arrival.input]).map(|part| text::head(part, QUERY_CHARS));
         Self {
             text: Vec::from_iter(parts).join("\n"),
             context: ledger.run.context(),
             known: ledger.earlier.iter().map(|run| run.id.to_string()).collect(),
+            seeks_cards,
         }
     }
 }
@@ -70,8 +72,11 @@ impl Agent {
             let known = Vec::from_iter(cue.known.iter().map(String::as_str));
             memories = store.recall(&shelf, &cue.text, meaning.as_ref(), &known).await?;
         }
-        let scenes_and_text = format!("{}\n{}", self.settings.scenes.join("\n"), cue.text);
-        let cards = store.matching_cards(&self.name, &cue.context, &scenes_and_text).await?;
+        let mut cards = Vec::new();
+        if cue.seeks_cards {
+            let scenes_and_text = format!("{}\n{}", self.settings.scenes.join("\n"), cue.text);
+            cards = store.matching_cards(&self.name, &cue.context, &scenes_and_text).await?;
+        }
         Ok(Recollection { memories, cards, advice: self.advice(store).await? })
     }
 

@@ -13,9 +13,8 @@ use reach_worker::{Proposal, Receipt};
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::decide;
 use super::sequencer::Sequencer;
-use super::workers::Hired;
+use super::workers::{Hired, Spans};
 use crate::activation::Activation;
 use crate::engine::Engine;
 use crate::{Error, Status, conversation, plan};
@@ -57,7 +56,7 @@ pub(super) struct Run {
     pub engine: Arc<Engine>,
     pub myself: ActorRef<Message>,
     pub sequencer: Sequencer,
-    pub span: tracing::Span,
+    pub spans: Spans,
     pub workers: HashMap<TaskId, Hired>,
     pub hires: u64,
     /// The count of signals as last read.
@@ -98,7 +97,17 @@ impl Actor for Coordinator {
         });
         let _alarms = AbortOnDropHandle::new(alarms);
         Ok(Some((
-            Run { engine, myself, sequencer, span, workers: HashMap::new(), hires: 0, attention: 0, _alarms }.into(),
+            Run {
+                engine,
+                myself,
+                sequencer,
+                spans: Spans::new(span),
+                workers: HashMap::new(),
+                hires: 0,
+                attention: 0,
+                _alarms,
+            }
+            .into(),
             done,
         )))
     }
@@ -142,7 +151,7 @@ impl Run {
     /// large parts are boxed.
     async fn handle(&mut self, message: Message) -> Result<Option<RunState>, Error> {
         self.sequencer.intact()?;
-        let mut wake_workers = true;
+        let (mut wake_workers, mut taken) = (true, None);
         match message {
             Message::Begin { is_news } => {
                 let inherited = conversation::inherited(&self.engine.topology.0.file, &self.sequencer.ledger());
@@ -152,15 +161,23 @@ impl Run {
                 }
             }
             Message::Proposal { task, hire, proposal, reply } => {
-                wake_workers = self.consider(task, hire, proposal, reply).await?
+                wake_workers = matches!(proposal, Proposal::Record(Payload::RunStopping(_)));
+                taken = self.consider(task, hire, proposal).await?.map(|receipt| (reply, receipt));
             }
-            Message::WorkerGone { actor, panic } => self.dismiss(actor, panic),
+            Message::WorkerGone { actor, panic } => {
+                wake_workers = panic.is_some();
+                self.dismiss(actor, panic);
+            }
             Message::Attend => Box::pin(self.attend()).await?,
             Message::Deadline => self.stop(Status::Incomplete, "deadline"),
             Message::Drain => self.sequencer.drain(),
         }
         loop {
-            wake_workers |= self.take_own_steps();
+            wake_workers |= self.take_own_steps().await?;
+            // Only now, so that the worker finds its next effect waiting.
+            if let Some((reply, receipt)) = taken.take() {
+                let _ = reply.send(receipt);
+            }
             self.dispatch(wake_workers).await?;
             self.sequencer.flush_at_a_pause();
             if !self.workers.is_empty() {
@@ -193,17 +210,6 @@ impl Run {
             if self.attention == seen {
                 return Err(StoreError::Fenced.into());
             }
-        }
-    }
-
-    /// Journals what follows from the state alone, and says whether there was anything.
-    fn take_own_steps(&mut self) -> bool {
-        let before = self.sequencer.ledger().run.seq;
-        loop {
-            let step =
-                decide::next(&self.engine.topology.0.file, &self.engine.crew, &self.sequencer.ledger(), time::now());
-            let Some((task, payload)) = step else { return self.sequencer.ledger().run.seq != before };
-            self.sequencer.record(task, payload);
         }
     }
 

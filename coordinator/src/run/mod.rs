@@ -5,6 +5,7 @@ mod decide;
 mod join;
 mod sequencer;
 mod signals;
+mod steps;
 mod workers;
 
 use std::sync::Arc;

@@ -34,12 +34,20 @@ impl Sequencer {
         self.ledger.subscribe()
     }
 
+    /// Workers are woken by messages, so nobody is notified.
+    fn change(&self, change: impl FnOnce(&mut Ledger)) {
+        self.ledger.send_if_modified(|ledger| {
+            change(ledger);
+            false
+        });
+    }
+
     pub(super) fn drain(&self) {
-        self.ledger.send_modify(|ledger| ledger.draining = true);
+        self.change(|ledger| ledger.draining = true);
     }
 
     pub(super) fn update_earlier(&self, run: RunState) {
-        self.ledger.send_modify(|ledger| {
+        self.change(|ledger| {
             if let Some(known) = ledger.earlier.iter_mut().find(|known| known.id == run.id) {
                 *known = run;
             }
@@ -48,7 +56,7 @@ impl Sequencer {
 
     pub(super) fn record(&mut self, task: Option<TaskId>, payload: Payload) {
         let event = Event { seq: self.ledger().run.seq + 1, at: time::now(), task, payload };
-        self.ledger.send_modify(|ledger| ledger.run.apply(&event));
+        self.change(|ledger| ledger.run.apply(&event));
         self.unqueued.push(event);
     }
 
@@ -89,10 +97,7 @@ impl Sequencer {
     /// The same, unless the last event is one that another follows at once.
     pub(super) fn flush_at_a_pause(&mut self) {
         let last = self.unqueued.last().map(|event| &event.payload);
-        if !matches!(
-            last,
-            Some(Payload::ModelReplied { .. } | Payload::CallChecked { verdict: Verdict::Allowed(_), .. })
-        ) {
+        if !matches!(last, Some(Payload::CallChecked { verdict: Verdict::Allowed(_), .. })) {
             self.flush();
         }
     }

@@ -1,11 +1,13 @@
 //! A run's workers: starting them, weighing what they propose, and restarting those that panic.
 
+use std::collections::HashMap;
+
 use ractor::{Actor, ActorId, ActorRef};
 use reach_shared::event::{CallResult, Choice, Failure, Payload, Ruling};
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::time;
-use reach_worker::{Assignment, Effect, Proposal, Receipt, WorkerActor, WorkerMessage};
-use tokio::sync::oneshot;
+use reach_worker::{Agent, Assignment, Effect, Proposal, Receipt, WorkerActor, WorkerMessage};
+use tracing::Span;
 
 use super::actor::{Message, Run};
 use crate::Error;
@@ -16,6 +18,22 @@ const RESTARTS: u32 = 3;
 pub(super) struct Hired {
     number: u64,
     actor: ActorRef<WorkerMessage>,
+}
+
+/// The run's span, and one for each task that has not ended.
+pub(super) struct Spans {
+    run: Span,
+    tasks: HashMap<TaskId, Span>,
+}
+
+impl Spans {
+    pub(super) fn new(run: Span) -> Self {
+        Self { run, tasks: HashMap::new() }
+    }
+
+    pub(super) fn of(&mut self, task: TaskId, agent: &Agent) -> &Span {
+        self.tasks.entry(task).or_insert_with(|| agent.span(&self.run, task))
+    }
 }
 
 impl Run {
@@ -35,6 +53,7 @@ impl Run {
         }
         let idle: Vec<_> = {
             let ledger = self.sequencer.ledger();
+            self.spans.tasks.retain(|task, _| ledger.run.task(*task).is_some_and(|task| task.ending.is_none()));
             let idle = ledger
                 .run
                 .tasks
@@ -53,7 +72,8 @@ impl Run {
             self.hires += 1;
             let (hire, myself) = (self.hires, self.myself.clone());
             let assignment = Assignment {
-                span: agent.span(&self.span, task),
+                span: self.spans.of(task, &agent).clone(),
+                may_have_cards: self.sequencer.lease.may_have_cards,
                 owner: self.engine.owner.clone(),
                 agent,
                 task,
@@ -82,70 +102,30 @@ impl Run {
         self.sequencer.record(Some(task), if restarts < RESTARTS { Payload::TaskRestarted { error } } else { stalled });
     }
 
-    /// Takes a proposal if it still applies, and says whether other workers should look at the result.
+    /// Takes a proposal, if it still applies.
     pub(super) async fn consider(
         &mut self,
         task: TaskId,
         hire: u64,
         proposal: Proposal,
-        reply: oneshot::Sender<Receipt>,
-    ) -> Result<bool, Error> {
+    ) -> Result<Option<Receipt>, Error> {
         let open = self.sequencer.ledger().run.task(task).is_some_and(|task| task.ending.is_none());
         if !open || self.workers.get(&task).is_none_or(|hired| hired.number != hire) {
-            return Ok(false);
+            return Ok(None);
         }
-        let (mut receipt, mut stopped) = (Receipt::Recorded, false);
         match proposal {
-            Proposal::Record(Payload::RunStopping(stop)) => {
-                self.stop(stop.status, &stop.reason);
-                stopped = true;
-            }
+            Proposal::Record(Payload::RunStopping(stop)) => self.stop(stop.status, &stop.reason),
             Proposal::Record(payload) => self.sequencer.record(Some(task), payload),
-            Proposal::Check(call) if self.effects(task).contains(&Effect::Check(call)) => {
-                self.check(task, call).await?
-            }
             Proposal::Start(call) if self.effects(task).contains(&Effect::Send(call)) => {
                 self.sequencer.record(Some(task), Payload::CallStarted { call });
                 if self.sequencer.ledger().run.call(task, call).is_some_and(|call| call.is_write()) {
-                    receipt = Receipt::Committing(self.sequencer.commit());
+                    return Ok(Some(Receipt::Committing(self.sequencer.commit())));
                 }
             }
-            Proposal::Iterate if self.effects(task).contains(&Effect::Verify) => self.iterate(task),
-            Proposal::Check(_) | Proposal::Start(_) | Proposal::Iterate => return Ok(false),
+            Proposal::Start(_) => return Ok(None),
             Proposal::Withdraw(call, item) => Box::pin(self.withdraw(task, call, &item)).await?,
         }
-        let _ = reply.send(receipt);
-        Ok(stopped)
-    }
-
-    async fn check(&mut self, task: TaskId, call: CallId) -> Result<(), Error> {
-        let gated = {
-            let ledger = self.sequencer.ledger();
-            let check = |task| {
-                Some(self.engine.crew.agent(&ledger.run.task(task)?.node.worker)?.check(
-                    &ledger,
-                    ledger.run.task(task)?,
-                    ledger.run.call(task, call)?,
-                    time::now(),
-                ))
-            };
-            check(task).ok_or_else(|| Error::Internal("a call to check is not in the journal".into()))?
-        };
-        let verdict = match &gated.once {
-            Some(once) => Box::pin(self.hold_once(task, call, once, gated.verdict)).await?,
-            None => gated.verdict,
-        };
-        self.sequencer.record(Some(task), Payload::CallChecked { call, verdict });
-        Ok(())
-    }
-
-    fn iterate(&mut self, id: TaskId) {
-        let events = {
-            let ledger = self.sequencer.ledger();
-            let task = ledger.run.task(id);
-            task.and_then(|task| Some(self.engine.crew.agent(&task.node.worker)?.iterate(&ledger, task, time::now())))
-        };
-        events.into_iter().flatten().for_each(|payload| self.sequencer.record(Some(id), payload));
+        Ok(Some(Receipt::Recorded))
     }
 
     async fn withdraw(&mut self, task: TaskId, call: CallId, item: &ItemId) -> Result<(), Error> {

@@ -166,9 +166,6 @@ impl Store {
     /// The cards that best match a task's text, verified ones first.
     pub async fn matching_cards(&self, worker: &str, context: &Object, text: &str) -> Result<Vec<StoredCard>> {
         let mut db = self.db().await?;
-        if sql("SELECT id FROM cards LIMIT 1").value::<CardId>(&mut db).await?.is_none() {
-            return Ok(Vec::new());
-        }
         let (terms, context, mut scores) = (keywords::terms(text), json::as_texts(context), Vec::new());
         let wanted = BTreeSet::from_iter(terms.iter().cloned());
         for (status, weight) in [(CardStatus::Verified, VERIFIED_WEIGHT), (CardStatus::Candidate, 1.0)] {

@@ -10,6 +10,8 @@ use crate::time::Millis;
 pub struct Lease {
     pub(super) n: i64,
     pub(super) epoch: i64,
+    /// False if the store had no card when the run arrived, which spares each of its tasks a query.
+    pub may_have_cards: bool,
 }
 
 impl Lease {
@@ -71,7 +73,7 @@ impl Store {
                 WHERE n = $3 AND epoch = $4 AND {HAS_WORK}"
             ));
             if take.bind(now).bind(owner.id()).bind(n).bind(epoch).run(&mut self.db().await?).await? == 1 {
-                return Ok(Claim::Won(Lease { n, epoch: epoch + 1 }));
+                return Ok(Claim::Won(Lease { n, epoch: epoch + 1, may_have_cards: true }));
             }
         }
     }

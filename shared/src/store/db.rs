@@ -146,6 +146,18 @@ pub(super) enum Arg {
     Texts(Vec<String>),
 }
 
+impl Arg {
+    /// One of the same type that holds nothing.
+    fn blank(&self) -> Self {
+        match self {
+            Self::Int(_) => Self::Int(None),
+            Self::Text(_) => Self::Text(None),
+            Self::Vector(_) => Self::Vector(None),
+            Self::Real(_) | Self::Flag(_) | Self::Ints(_) | Self::Texts(_) => self.clone(),
+        }
+    }
+}
+
 macro_rules! into_arg {
     ($($kind:ty => |$value:ident| $arg:expr,)*) => {
         $(impl From<$kind> for Arg {
@@ -300,32 +312,37 @@ impl Sql {
     }
 }
 
-/// A statement for many rows of `width` arguments each, which stand in its `VALUES #`. Statements have only a few sizes,
-/// so that they stay prepared.
+/// A statement for many rows of `width` arguments each, which stand in its `#` as a table of `column1` and so on.
+/// Statements have only a few sizes, so that they stay prepared: they are filled up with rows that hold nulls.
 pub(super) async fn for_rows<T: Row>(db: &mut Db, text: &str, width: usize, args: Vec<Arg>) -> Result<Vec<T>> {
     let (mut args, mut returned) = (args.into_iter(), Vec::new());
     while args.len() > 0 {
-        let rows = 1 << (args.len() / width).min(64).ilog2();
-        let mut values = String::new();
-        for index in 0..rows * width {
-            values += match (index, index % width) {
-                (0, _) => "(",
-                (_, 0) => "),(",
-                _ => ",",
-            };
+        let rows = (args.len() / width).min(64).next_power_of_two();
+        let mut chunk = Vec::with_capacity(rows * width);
+        chunk.extend(args.by_ref().take(rows * width));
+        (chunk.len()..rows * width).for_each(|index| chunk.push(chunk[index % width].blank()));
+        let row = |row| Vec::from_iter((1..=width).map(|column| format!("${}", row * width + column))).join(",");
+        let values = match db.is_sqlite() {
             // SQLite numbers these itself, which spares it a lookup of each name.
-            if db.is_sqlite() { values += "?" } else { values += &format!("${}", index + 1) }
-        }
-        let text = text.replace('#', &(values + ")")).into();
-        returned.extend(Sql { text, args: args.by_ref().take(rows * width).collect() }.all(db).await?);
+            true => vec![&*vec!["?"; width].join(","); rows].join("),("),
+            false => Vec::from_iter((0..rows).map(row)).join("),("),
+        };
+        let text = text.replace('#', &format!("(VALUES ({values})) AS given")).into();
+        returned.extend(Sql { text, args: chunk }.all(db).await?);
     }
     Ok(returned)
 }
 
-/// Leaves out the rows that are there already.
+/// Leaves out the rows that are there already. The first column is a text or a number, and never null.
 pub(super) async fn insert_all(db: &mut Db, into: &str, width: usize, args: Vec<Arg>) -> Result<()> {
     if !args.is_empty() {
-        for_rows::<()>(db, &format!("INSERT INTO {into} VALUES # ON CONFLICT DO NOTHING"), width, args).await?;
+        for_rows::<()>(
+            db,
+            &format!("INSERT INTO {into} SELECT * FROM # WHERE column1 IS NOT NULL ON CONFLICT DO NOTHING"),
+            width,
+            args,
+        )
+        .await?;
     }
     Ok(())
 }

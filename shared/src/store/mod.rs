@@ -37,7 +37,7 @@ pub use memories::{Embedding, Memory, NewMemory, memory_shelf};
 pub use owner::Owner;
 pub use record::Event;
 pub use signal::Signals;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 pub use writer::Commit;
 
 use self::db::{Db, Pool};
@@ -99,6 +99,8 @@ pub struct Store {
     urgent: Pool,
     has_pgvector: bool,
     jobs: mpsc::UnboundedSender<writer::Job>,
+    /// Somebody waits for one of them.
+    awaited: Arc<Notify>,
     commits: watch::Receiver<()>,
 }
 
@@ -127,8 +129,9 @@ impl Store {
             _ => StoreError::Newer { place: url.place() },
         })?;
         let ((jobs, queue), (committed, commits)) = (mpsc::unbounded_channel(), watch::channel(()));
-        tokio::spawn(writer::write(writer.clone(), queue, committed));
-        Ok(Self { pool, urgent: writer, locks, has_pgvector, jobs, commits })
+        let awaited = Arc::new(Notify::new());
+        tokio::spawn(writer::write(writer.clone(), queue, awaited.clone(), committed));
+        Ok(Self { pool, urgent: writer, locks, has_pgvector, jobs, awaited, commits })
     }
 
     /// Whether processes on other machines may use it too.

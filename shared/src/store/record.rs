@@ -44,9 +44,11 @@ pub(super) const COLUMNS: usize = 7;
 
 pub(super) fn row(run: i64, event: &event::Event) -> Result<[Arg; COLUMNS]> {
     // serde writes a payload as `{"type":content}`.
-    let tagged = serde_json::to_string(&event.payload)?;
-    let (kind, content) =
-        tagged[2..tagged.len() - 1].split_once("\":").expect("every payload is a variant with content");
+    let mut content = serde_json::to_string(&event.payload)?;
+    let colon = content.find(':').expect("every payload is a variant with content");
+    let kind = content[2..colon - 1].to_owned();
+    content.pop();
+    content.drain(..=colon);
     let task = event.task.map(i64::from);
     Ok([run.into(), event.seq.into(), event::VERSION.into(), event.at.into(), kind.into(), task.into(), content.into()])
 }

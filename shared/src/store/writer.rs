@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::Instant;
 
 use super::db::{Arg, Db, Pool, for_rows, insert_all, sql};
@@ -16,6 +17,10 @@ use crate::state::RunState;
 const MAX_BATCH: usize = 1024;
 /// How long events that nobody waits for may wait for company.
 const LINGER: Duration = Duration::from_millis(50);
+/// While commits have this many appends, they begin no closer together than [`PACE`]. Much of a commit's
+/// cost is fixed, and a run that waits on models does not notice.
+const BUSY: usize = 8;
+const PACE: Duration = Duration::from_millis(10);
 /// How long a batch is tried again while the database is away, so that a restart costs no write its result.
 const OUTAGE: Duration = Duration::from_secs(30);
 
@@ -96,6 +101,7 @@ impl Store {
         let (done, commit) = oneshot::channel();
         // If the writer is gone, the job is dropped and the commit says so.
         let _ = self.jobs.send(Job { target, append, done: Some(done) });
+        self.awaited.notify_one();
         Commit(commit)
     }
 }
@@ -133,19 +139,31 @@ impl Batch {
     }
 }
 
-pub(super) async fn write(pool: Pool, mut queue: mpsc::UnboundedReceiver<Job>, committed: watch::Sender<()>) {
+pub(super) async fn write(
+    pool: Pool,
+    mut queue: mpsc::UnboundedReceiver<Job>,
+    awaited: Arc<Notify>,
+    committed: watch::Sender<()>,
+) {
+    let mut earliest = Instant::now();
     while let Some(first) = queue.recv().await {
         let (mut batch, latest) = (Batch::default(), Instant::now() + LINGER);
         batch.add(first);
-        while batch.jobs.len() < MAX_BATCH {
-            let next = match queue.try_recv() {
-                Ok(next) => Some(next),
-                Err(_) if batch.is_awaited => None,
-                Err(_) => tokio::time::timeout_at(latest, queue.recv()).await.ok().flatten(),
-            };
-            let Some(next) = next else { break };
-            batch.add(next);
+        loop {
+            while batch.jobs.len() < MAX_BATCH
+                && let Ok(next) = queue.try_recv()
+            {
+                batch.add(next);
+            }
+            if batch.jobs.len() >= MAX_BATCH || Instant::now() >= if batch.is_awaited { earliest } else { latest } {
+                break;
+            }
+            match batch.is_awaited {
+                true => tokio::time::sleep_until(earliest).await,
+                false => drop(tokio::time::timeout_at(latest, awaited.notified()).await),
+            }
         }
+        earliest = Instant::now() + if batch.jobs.len() >= BUSY { PACE } else { Duration::ZERO };
         let leases = loop {
             match commit(&pool, &batch.jobs).await {
                 // If it had gone through after all, the second try is refused, and its runs are read back from the journal.
@@ -168,7 +186,8 @@ pub(super) async fn write(pool: Pool, mut queue: mpsc::UnboundedReceiver<Job>, c
 
 async fn commit(pool: &Pool, batch: &[Job]) -> Result<Vec<Option<Lease>>> {
     let mut db = pool.begin().await?;
-    let (mut leases, mut events, mut marked) = (vec![None; batch.len()], Vec::new(), Vec::new());
+    let (mut leases, mut marked, mut followed) = (vec![None; batch.len()], Vec::new(), Vec::new());
+    let mut events = Vec::with_capacity(batch.iter().map(|job| job.append.events.len() * record::COLUMNS).sum());
     create(&mut db, batch, &mut leases).await?;
     advance(&mut db, batch, &mut leases).await?;
     for (Job { append, .. }, lease) in batch.iter().zip(&leases) {
@@ -177,7 +196,14 @@ async fn commit(pool: &Pool, batch: &[Job]) -> Result<Vec<Option<Lease>>> {
             events.extend(record::row(n, event)?);
         }
         marked.extend(marks(&append.context).flat_map(|mark| [n.into(), mark.into()]));
+        followed.extend(append.wakes_followers.then_some(n));
         index(&mut db, n, append).await?;
+    }
+    if !followed.is_empty() {
+        let wake = sql(
+            "UPDATE runs SET attention = attention + 1 WHERE n IN (SELECT follower FROM joins WHERE first = ANY($1))",
+        );
+        wake.bind(followed).run(&mut db).await?;
     }
     insert_all(&mut db, "events", record::COLUMNS, events).await?;
     insert_all(&mut db, "marks", 2, marked).await?;
@@ -208,9 +234,9 @@ async fn create(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Res
         jobs.insert(run.id.as_str(), index);
     }
     let insert = "INSERT INTO runs (id, owner, status, conversation, client, needs, seq, created_at, updated_at, epoch) \
-    VALUES # ON CONFLICT DO NOTHING RETURNING id, n";
-    for (id, n) in for_rows::<(String, i64)>(db, insert, 10, rows).await? {
-        leases[jobs[id.as_str()]] = Some(Lease { n, epoch: 1 });
+    SELECT * FROM # WHERE column1 IS NOT NULL ON CONFLICT DO NOTHING RETURNING id, n, EXISTS (SELECT 1 FROM cards)";
+    for (id, n, may_have_cards) in for_rows::<(String, i64, bool)>(db, insert, 10, rows).await? {
+        leases[jobs[id.as_str()]] = Some(Lease { n, epoch: 1, may_have_cards });
     }
     Ok(())
 }
@@ -257,7 +283,7 @@ fn clauses(lease: Lease, append: &Append) -> impl Iterator<Item = (&'static str,
         (", has_writes = ?", append.has_writes.then_some(true.into())),
         (", attention = 0, learner = CASE WHEN ? THEN owner END", settled.map(|(_, unlearned)| unlearned.into())),
         (", owner = ?", append.release.map(|_| Arg::Text(None))),
-        (" FROM (VALUES #) AS appends WHERE n = ?", Some(lease.n.into())),
+        (" FROM # WHERE n = ?", Some(lease.n.into())),
         (" AND epoch = ?", Some(lease.epoch.into())),
         (" AND seq = ?", Some(append.seq_before().into())),
         (" AND attention = ?", settled.map(|(attention, _)| attention.into())),
@@ -281,11 +307,6 @@ async fn index(db: &mut Db, run: i64, append: &Append) -> Result<()> {
     insert_all(db, "deliveries (run, seq, target)", 3, rows).await?;
     if append.stops_following {
         sql("DELETE FROM joins WHERE follower = $1").bind(run).run(db).await?;
-    }
-    if append.wakes_followers {
-        let wake =
-            sql("UPDATE runs SET attention = attention + 1 WHERE n IN (SELECT follower FROM joins WHERE first = $1)");
-        wake.bind(run).run(db).await?;
     }
     Ok(())
 }

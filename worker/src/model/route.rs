@@ -48,7 +48,7 @@ impl Endpoint {
         let model: Arc<dyn DynModel> = match (supplied, settings.provider) {
             (Some(model), _) => model,
             (None, provider) if let Some(protocol) = provider.protocol() => {
-                Arc::new(Hosted::new(name, settings, protocol, web.clone()))
+                Arc::new(Hosted::new(name, settings, protocol, web.clone())?)
             }
             #[cfg(feature = "local")]
             (None, Provider::Local) => Arc::new(super::local::Local::new(&settings.model, &topology.folder)),

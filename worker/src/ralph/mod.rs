@@ -6,11 +6,11 @@ mod reply;
 
 use reach_shared::event::{Ending, Finding, Payload};
 use reach_shared::keywords::terms;
+use reach_shared::message::ModelReply;
 use reach_shared::outcome::Status;
 use reach_shared::state::{Ledger, RunState, TaskState};
 use reach_shared::thought::{Conclusion, Iteration, Tested};
 use reach_shared::time::Millis;
-use reach_shared::topology::Verify;
 use reach_shared::{json, text};
 
 use self::plan::Revision;
@@ -23,18 +23,14 @@ use crate::{Agent, reflect};
 /// Revisions in a row that may bring nothing new.
 const PATIENCE: usize = 3;
 
-/// The answer of the last step, if a model must judge it and has not.
-pub(crate) fn unjudged_answer(agent: &Agent, task: &TaskState) -> Option<String> {
-    let judges = agent.settings.verify == Some(Verify::Model) && agent.settings.done_when.is_none();
-    let step = task.steps.last().filter(|step| judges && step.judged.is_none())?;
-    let answer = Thought::read(&step.reply).ok()?.answer.filter(|answer| answer.kind == Kind::Answer)?;
+pub(crate) fn answer_in(reply: &ModelReply) -> Option<String> {
+    let answer = Thought::read(reply).ok()?.answer.filter(|answer| answer.kind == Kind::Answer)?;
     Some(json::text(&answer.text).into_owned())
 }
 
 impl Agent {
-    /// The events that follow from a Ralph task's last reply. It is pure; the run's sequencer calls it, since it
-    /// numbers tasks and the plan's version.
-    pub fn iterate(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Vec<Payload> {
+    /// The events that follow from a Ralph task's last reply.
+    pub(crate) fn iterate(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Vec<Payload> {
         let Some((verifier, step)) = Verifier::new(self, ledger, task, now).zip(task.steps.last()) else {
             return Vec::new();
         };

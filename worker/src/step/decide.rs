@@ -7,7 +7,8 @@ use reach_shared::time::Millis;
 use super::observe::may_resend;
 use crate::Agent;
 
-/// Something for a worker to do.
+/// Something to do for a task. The run's sequencer carries out `Check` and `Verify`, which are pure and may depend on
+/// other tasks; the task's worker carries out the rest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
     /// Ask the model for the next step.
@@ -20,7 +21,9 @@ pub enum Effect {
     Send(CallId),
     /// See a sent call through. Unless its attempt is still under way in this worker, the reply has been lost.
     Recover(CallId),
-    /// Judge the step that has just ended.
+    /// Ask a model whether the last step's answer is borne out.
+    Judge,
+    /// Find out what follows from the step that has just ended.
     Verify,
 }
 
@@ -33,11 +36,13 @@ pub(crate) enum Slot {
 }
 
 impl Effect {
-    pub(crate) fn slot(self) -> Slot {
+    /// `None` for the sequencer's.
+    pub(crate) fn slot(self) -> Option<Slot> {
         match self {
-            Self::Plan | Self::Verify => Slot::Step,
-            Self::Check(call) | Self::Send(call) | Self::Recover(call) => Slot::Call(call),
-            Self::Wait(call, _) => Slot::Wait(call),
+            Self::Plan | Self::Judge => Some(Slot::Step),
+            Self::Send(call) | Self::Recover(call) => Some(Slot::Call(call)),
+            Self::Wait(call, _) => Some(Slot::Wait(call)),
+            Self::Check(_) | Self::Verify => None,
         }
     }
 }
@@ -54,7 +59,8 @@ impl Agent {
         };
         let calls = task.calls_of(step);
         if calls.iter().all(|call| call.result().is_some()) {
-            return Vec::from_iter((awake && ledger.run.stop.is_none()).then_some(Effect::Verify));
+            let next = || self.unjudged(ledger, task, now).map_or(Effect::Verify, |_| Effect::Judge);
+            return Vec::from_iter((awake && ledger.run.stop.is_none()).then(next));
         }
         let effect = |call: &Call| {
             // What a person decided is carried out even after a limit has stopped the run: it costs no tokens.
@@ -62,15 +68,6 @@ impl Agent {
             self.next_for_call(call, awake && (ledger.run.stop.is_none() || decided), ledger.draining, now)
         };
         calls.iter().filter_map(effect).collect()
-    }
-
-    /// Whether an effect is sure to call no model and no tool.
-    pub(crate) fn is_brief(&self, effect: Effect) -> bool {
-        match effect {
-            Effect::Check(_) => true,
-            Effect::Verify => self.settings.verify.is_none(),
-            Effect::Plan | Effect::Wait(..) | Effect::Send(_) | Effect::Recover(_) => false,
-        }
     }
 
     fn next_for_call(&self, call: &Call, may_start: bool, draining: bool, now: Millis) -> Option<Effect> {

@@ -11,4 +11,4 @@ pub(crate) use decide::Slot;
 pub(crate) use depth::choose_depth;
 pub(crate) use observe::{Observer, recover};
 pub(crate) use stall::repeats;
-pub(crate) use verify::{CUT_OFF, Found, Verifier, judged_missing, parse_json, verify};
+pub(crate) use verify::{CUT_OFF, Found, Verifier, judged_missing, parse_json};

@@ -10,8 +10,8 @@ use reach_shared::{json, text};
 use serde_json::Value;
 
 use super::stall;
-use crate::Agent;
 use crate::tool::Builtin;
+use crate::{Agent, ralph};
 
 pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Give a shorter one.";
 
@@ -19,12 +19,29 @@ pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Gi
 const CALL_MARKUP: [&str; 7] =
     ["<tool_call", "<function=", "[TOOL_CALLS]", "<|tool_call", "<｜tool▁call", "<｜DSML｜", "<|python_tag|>"];
 
-/// What to journal about the last step, or `None` if a model must judge its answer first.
-pub(crate) fn verify(agent: &Agent, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
-    let verifier = Verifier::new(agent, ledger, task, now)?;
-    let reply = &verifier.step.reply;
-    let found = if reply.calls.is_empty() { verifier.answer(&reply.text)? } else { verifier.calls() };
-    Some(verifier.conclude(found))
+impl Agent {
+    /// The events that follow from a task's last step. There are none while a model has yet to judge its answer.
+    pub fn verify(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Vec<Payload> {
+        if task.is_ralph() {
+            return self.iterate(ledger, task, now);
+        }
+        let conclude = |verifier: Verifier<'_>| {
+            let reply = &verifier.step.reply;
+            let found = if reply.calls.is_empty() { verifier.answer(&reply.text)? } else { verifier.calls() };
+            Some(verifier.conclude(found))
+        };
+        Vec::from_iter(Verifier::new(self, ledger, task, now).and_then(conclude))
+    }
+
+    /// The answer of a task's last step, if a model must judge it and has not.
+    pub(crate) fn unjudged(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<String> {
+        let judges = self.goal(task).verify == Some(Verify::Model) && self.goal(task).done_when.is_none();
+        let step = task.steps.last().filter(|step| judges && step.judged.is_none())?;
+        match task.is_ralph() {
+            true => ralph::answer_in(&step.reply),
+            false => self.verify(ledger, task, now).is_empty().then(|| step.reply.text.clone()),
+        }
+    }
 }
 
 pub(crate) enum Found {

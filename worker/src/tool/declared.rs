@@ -17,7 +17,7 @@ use super::connections::Connected;
 use super::{Attempt, Carrier, Connections, Fault};
 use crate::breaker::{self, Breaker};
 use crate::gate::Permit;
-use crate::panic_message;
+use reach_shared::panic_message;
 
 pub(crate) struct Declared {
     pub name: String,

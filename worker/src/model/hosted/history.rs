@@ -90,8 +90,8 @@ pub(super) fn turns<'a>(request: &'a ModelRequest, source: &str, quirks: Quirks)
     turns
 }
 
-/// About four ASCII characters to a token, and a Chinese one to three quarters.
-pub(super) fn estimate_tokens(request: &ModelRequest) -> usize {
+/// Of its instructions and messages.
+pub(super) fn text_bytes(request: &ModelRequest) -> usize {
     let of_message = |message: &Message| match message {
         Message::User(text) | Message::Tool { content: text, .. } => text.len(),
         Message::Assistant(reply) => {
@@ -99,9 +99,12 @@ pub(super) fn estimate_tokens(request: &ModelRequest) -> usize {
         }
         _ => 0,
     };
+    request.instructions.len() + request.examples.iter().chain(&request.messages).map(of_message).sum::<usize>()
+}
+
+/// About four ASCII characters to a token, and a Chinese one to three quarters.
+pub(super) fn estimate_tokens(request: &ModelRequest) -> usize {
     let tools =
         request.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.parameters.to_string().len());
-    (request.instructions.len()
-        + request.examples.iter().chain(&request.messages).map(of_message).chain(tools).sum::<usize>())
-        / 4
+    (text_bytes(request) + tools.sum::<usize>()) / 4
 }

@@ -19,6 +19,7 @@ use reach_shared::topology::{self, Protocol};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde::Serialize;
 use serde_json::{Value, json};
+use url::Url;
 
 pub(super) use self::address::route_url;
 use self::history::Turn;
@@ -37,7 +38,7 @@ pub(super) struct Hosted {
     table: String,
     settings: topology::Model,
     protocol: Protocol,
-    url: String,
+    url: Url,
     headers: HeaderMap,
     /// Marks its replies, so that what only this model can read is sent to no other.
     source: String,
@@ -64,7 +65,9 @@ impl Prompt<'_> {
 
     fn encode(&self, body: &impl Serialize) -> serde_json::Result<Vec<u8>> {
         if self.settings.extra_body.is_empty() {
-            return serde_json::to_vec(body);
+            // Growing it step by step would copy it several times.
+            let mut bytes = Vec::with_capacity(history::text_bytes(self.request) * 3 / 2 + 2048);
+            return serde_json::to_writer(&mut bytes, body).map(|()| bytes);
         }
         let mut body = serde_json::to_value(body)?;
         body.as_object_mut().into_iter().for_each(|fields| fields.extend(self.settings.extra_body.clone()));
@@ -91,18 +94,18 @@ fn filtered() -> ModelError {
 }
 
 impl Hosted {
-    pub(super) fn new(name: &str, settings: &topology::Model, protocol: Protocol, web: Web) -> Self {
+    pub(super) fn new(name: &str, settings: &topology::Model, protocol: Protocol, web: Web) -> Result<Self, String> {
         let url = address::url(settings, protocol);
-        Self {
+        Ok(Self {
             table: format!("models.{name}"),
             headers: address::headers(settings, protocol, &url),
             source: json::digest(&json!([url.split('?').next(), settings.model]))[..8].into(),
             quirks: Quirks::known(settings).0.into(),
             settings: settings.clone(),
             protocol,
-            url,
+            url: url.parse().map_err(|error| format!("`base_url` in [models.{name}] is not a URL: {error}"))?,
             web,
-        }
+        })
     }
 
     fn check_length(&self, request: &ModelRequest, quirks: Quirks) -> Result<(), ModelError> {
@@ -135,7 +138,8 @@ impl Hosted {
         let mut quirks = Quirks(self.quirks.load(Relaxed));
         loop {
             let (body, reader) = self.write(&request(), quirks)?;
-            let post = self.web.client().map_err(ModelError::fatal)?.post(&self.url).headers(self.headers.clone());
+            let post =
+                self.web.client().map_err(ModelError::fatal)?.post(self.url.clone()).headers(self.headers.clone());
             let response = post.body(body).send().await.map_err(|error| {
                 ModelError::retryable(format!(
                     "{}; check that the server is up, and `base_url` in [{}]",
