@@ -15,6 +15,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// A run makes many small allocations, and frees them on other threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Each run in flight has a connection, and shells commonly start programs with room for 1,024.
 #[cfg(unix)]
 fn allow_more_connections() {

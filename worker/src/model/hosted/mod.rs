@@ -128,9 +128,7 @@ impl Hosted {
             Protocol::Responses => responses::write(&prompt),
             Protocol::Messages => messages::write(&prompt),
         };
-        let (mut body, reader) = written.map_err(ModelError::fatal)?;
-        body.shrink_to_fit();
-        Ok((body, reader))
+        written.map_err(ModelError::fatal)
     }
 
     /// Sends the request until the server has no more quirks to teach.
@@ -140,7 +138,8 @@ impl Hosted {
             let (body, reader) = self.write(&request(), quirks)?;
             let post =
                 self.web.client().map_err(ModelError::fatal)?.post(self.url.clone()).headers(self.headers.clone());
-            let response = post.body(body).send().await.map_err(|error| {
+            // reqwest would keep a plain body until the reply, to send it again. A wrapped one is freed once it has left.
+            let response = post.body(reqwest::Body::wrap(reqwest::Body::from(body))).send().await.map_err(|error| {
                 ModelError::retryable(format!(
                     "{}; check that the server is up, and `base_url` in [{}]",
                     describe(error),
