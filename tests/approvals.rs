@@ -112,8 +112,11 @@ async fn edited_arguments_pass_the_gate_and_a_bad_edit_leaves_the_draft() {
 
     assert_eq!(world.server.bodies("refund"), [json!({"order_id": "A-1", "amount": 90, "note": "c-1"})]);
     assert_has(&last_results(&model)[0], &["changed the arguments"]);
+    assert_lacks(&last_results(&model)[0], &["note"]);
     let [entry] = &runtime.journal().audit(Default::default()).await.unwrap()[..] else { panic!("one write") };
     assert_eq!((entry.approved_by.as_deref(), entry.proposed_args.clone()), (Some("lead"), Some(refund("A-1", 900.0))));
+    let replayed = runtime.journal().replay(&entry.run).await.unwrap().remove(0).calls.remove(0);
+    assert_eq!((&replayed.approved_by, &replayed.proposed_args), (&entry.approved_by, &entry.proposed_args));
 }
 
 #[tokio::test]

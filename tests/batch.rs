@@ -65,6 +65,7 @@ async fn a_broken_file_names_its_line_before_anything_runs() {
         ("c.jsonl", b"{\"input\": \"Hi\"}\n{\"input\": \" \"}", "line 2: the request is empty"),
         ("d.csv", b"message\nHi", "line 1: there is no header with a column named `input`"),
         ("e.csv", b"input\nHi\n\nHello, you", "line 4: this row has more cells"),
+        ("j.csv", b"input,customer_id,\nHi, please,c-1", "line 2: this row has more cells"),
         ("f.csv", b"input\nHi\n\"Hello\nAgain\n", "line 3: a quote"),
         ("h.csv", b"input,customer_id\nHi,c-1\nTotal: 1", "line 3: this row has no separator"),
         ("i.csv", b"input,untrustd\nHi,true", "line 1: there is a column `untrustd`"),
@@ -76,4 +77,16 @@ async fn a_broken_file_names_its_line_before_anything_runs() {
         assert_has(refused.err, &[&format!("{name}, {said}")]);
     }
     assert!(world.server.sent("v1").is_empty());
+}
+
+#[tokio::test]
+async fn a_batch_that_stops_names_the_lines_that_did_not_start() {
+    let world = echoing().await;
+    world.write("in.jsonl", String::from_iter((1..=5).map(|id| format!("{}\n", json!({"input": "Hi", "id": id})))));
+    let mut child = world.spawn(&["run", "--batch", "in.jsonl", "--concurrency", "1", "--json"]);
+    drop(child.stdout.take());
+    let stopped = finish(child).await;
+    assert_has(stopped.err, &["its output was closed", "does not start them: 2 to 5"]);
+    assert_eq!((stopped.code, world.server.sent("v1").len()), (Some(1), 1));
+    assert_eq!(world.reach(&["run", "--batch", "in.jsonl", "--json"]).await.lines()[4]["id"], 5);
 }

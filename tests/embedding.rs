@@ -1,6 +1,7 @@
 //! The library as a program uses it.
 
-use agent_reach::model::ModelReply;
+use agent_reach::eval::Case;
+use agent_reach::model::{ModelReply, ScriptedModel};
 use agent_reach::{Error, Permission, Request, Status, Tool, ToolError};
 use serde_json::json;
 
@@ -134,4 +135,42 @@ async fn each_phase_is_a_span_inside_its_task_and_run() {
             "{phase} in {logs}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_probe_asks_the_models_that_the_program_supplies() {
+    let world = World::new().await;
+    let models = "[models.default]\nprovider = \"custom\"\n[models.absent]\nprovider = \"custom\"\n";
+    let probes = world.builder(&(worker("desk", &[], "") + models), &ScriptedModel::new([])).probe().await.unwrap();
+    assert_eq!(Vec::from_iter(probes.iter().map(|probe| (&*probe.table, probe.ok))), [("models.default", false)]);
+}
+
+/// Programs may come to rely on this, and only the compiler would notice its loss.
+#[tokio::test]
+async fn handles_are_shared_between_threads_and_futures_can_be_spawned() {
+    fn shared<T: Send + Sync + 'static>(handle: T) -> T {
+        handle
+    }
+    let world = World::new().await;
+    let builder = shared(world.builder(&worker("desk", &[], ""), &script([say("Hello.")])));
+    let other = world.builder(&worker("desk", &[], ""), &script([say("Hello.")]));
+    let work = tokio::spawn(async move {
+        let runtime = shared(builder.start().await?);
+        let (journal, run) = (shared(runtime.journal()), shared(runtime.submit(shared(Request::new("Hi"))).await?));
+        let frames = (run.outcome().await?, journal.replay(run.id()).await?).1;
+        shared(journal.events(run.id(), 0)).next().await?;
+        journal.replay_against(runtime.topology(), None).await?;
+        journal.to_cases(run.id()).await?;
+        journal.inbox(Default::default()).await?;
+        journal.audit(Default::default()).await?;
+        journal.add_cards([]).await?;
+        journal.forget("customer_id", "c-1").await?;
+        journal.prune(std::time::Duration::MAX).await?;
+        runtime.resume_all().await?;
+        let case = Case::new(runtime.topology(), Request::new("Hi"), "answer == 'Hello.'")?;
+        let report = other.evaluate(&[case], Default::default(), |_| ()).await?;
+        runtime.shutdown().await;
+        Ok::<_, Error>((frames.len(), report.completion_rate))
+    });
+    assert_eq!(work.await.unwrap().unwrap(), (1, 1.0));
 }

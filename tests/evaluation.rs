@@ -111,3 +111,16 @@ async fn stats_count_by_worker_tool_and_period() {
     assert_eq!(in_periods.sum::<u64>(), 2);
     assert_eq!(world.reach(&["stats", "--until", "2020-01-01"]).await.out.trim(), "No runs.");
 }
+
+#[tokio::test]
+async fn stats_tell_a_rules_refusal_from_a_models_mistake_and_a_waiting_task_from_a_running_one() {
+    let world = World::new().await;
+    let source = desk("refund", "approval", "deny_when = \"args.order_id == 'A-1'\"");
+    let steps =
+        [call("refund", "A-1").and_call("refund", json!({})).and_call("made_up", json!({})), call("refund", "A-2")];
+    world.run(&source, &script(steps), "Refund A-2.").await;
+    let stats = world.journal().await.stats(Default::default()).await.unwrap();
+    assert_eq!((stats.total.calls.denial_rate, stats.total.calls.argument_error_rate), (Some(0.25), Some(0.5)));
+    assert_eq!(Vec::from_iter(stats.tools.keys()), ["(unknown)", "refund"]);
+    assert_eq!(stats.workers["desk"].statuses, [("waiting".into(), 1)].into());
+}

@@ -101,7 +101,7 @@ async fn people_list_and_delete_memories_and_forget_reaches_those_of_pruned_runs
     let journal = runtime.journal();
     assert_eq!(journal.prune(Duration::ZERO).await.unwrap(), 3);
     assert_has(world.stored().await, &["Zebrapost"]);
-    journal.forget("customer_id", "c-1").await.unwrap();
+    assert_eq!(journal.forget("customer_id", "c-1").await.unwrap().memories, 1);
     assert_lacks(world.stored().await.to_lowercase(), &["zebrapost"]);
     assert_has(&journal.memories(MemoryFilter::default()).await.unwrap()[0].text, &["Owlmail"]);
 }

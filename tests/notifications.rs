@@ -67,3 +67,26 @@ async fn a_group_is_told_in_words_with_a_link_and_nobody_is_mentioned() {
     assert_has(&world.server.sent("hook")[0].text, &["等待人工处理", "refund", &link]);
     assert_lacks(&world.server.sent("hook")[0].text, &["<!channel>"]);
 }
+
+#[tokio::test]
+async fn a_client_is_told_of_a_persons_reply_under_its_own_name_for_the_conversation() {
+    let world = World::new().await;
+    let node = notifying(&world, &format!("{}\nclient = \"shop\"\nevents = [\"late_outcome\"]", signed())).await;
+    world.serve_scripts([("desk", vec![say("Hello.")])]);
+    let act = async |action: &str, body| node.post(&format!("/v1/conversations/shop:7/{action}"), DESK, body).await.1;
+    node.run(json!({"input": "Hello", "conversation": "7"})).await;
+    node.post("/v1/runs", DESK, json!({"input": "A note.", "conversation": "shop:7", "wait": true})).await;
+    act("reply", json!({"text": "Unasked."})).await;
+    act("take-over", json!({})).await;
+    for input in ["Anyone?", "Hello?"] {
+        node.run(json!({"input": input, "conversation": "7"})).await;
+    }
+    act("reply", json!({"text": "I am here."})).await;
+    world.server.until_sent("hook", 2).await;
+    let told = world
+        .server
+        .bodies("hook")
+        .into_iter()
+        .map(|body| json!([body["data"]["conversation"], body["data"]["answer"]]));
+    assert_eq!(Vec::from_iter(told), [json!(["7", "Unasked."]), json!(["7", "I am here."])]);
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use agent_reach::model::ModelReply;
-use agent_reach::{Error, Journal, Request, Status};
+use agent_reach::{Decision, Error, Journal, Request, Status};
 use serde_json::json;
 
 use crate::support::*;
@@ -138,4 +138,38 @@ async fn a_stale_owner_can_neither_append_nor_send() {
     assert!(matches!(run.outcome().await, Err(Error::Store(error)) if error.is_transient()));
     assert!(world.server.sent("refund").is_empty());
     assert_lacks(text_of(runtime.journal().trace(run.id()).await), &["call_finished"]);
+}
+
+#[tokio::test]
+async fn after_a_command_the_stores_file_alone_is_whole_and_can_be_put_back() {
+    let world = World::on_sqlite().await;
+    world.topology(&desk("refund", "write", ""));
+    world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Refunded.")])]);
+    let card = ["cards", "add", "--scene", "refunds", "--rule", "Ask first.", "--counterexample", "Never."];
+    for command in [&["run", "Hi"][..], &card] {
+        world.reach(command).await;
+        assert_eq!(std::fs::metadata(world.path(&format!("{STORE}-wal"))).map_or(0, |log| log.len()), 0);
+    }
+    let backup = std::fs::read(world.path(STORE)).unwrap();
+    world.reach(&["run", "Again"]).await;
+    world.write(STORE, backup);
+    assert_eq!(world.reach(&["audit", "--json"]).await.lines().len(), 1);
+}
+
+#[tokio::test]
+async fn forgetting_waits_until_an_unknown_outcome_is_resolved() {
+    let world = World::new().await;
+    world.server.replies("refund", [(500, json!({}))]);
+    let runtime = world.start(&desk("refund", "write", ""), &script([call("refund", "A-1")])).await;
+    let waiting = runtime.run(Request::new("Hi").context("customer_id", 42.0)).await.unwrap();
+    let journal = runtime.journal();
+    assert_has(journal.forget("customer_id", "42").await.unwrap_err().to_string(), &[&waiting.run, "unknown"]);
+
+    runtime.cancel(&waiting.run).await.unwrap();
+    runtime.decide(&waiting.pending[0].id, Decision::not_happened()).await.unwrap();
+    assert_has(journal.audit(Default::default()).await.unwrap()[0].result.to_string(), &["was tried"]);
+    assert_eq!(
+        world.reach(&["forget", "customer_id=42", "--json"]).await.json(),
+        json!({"runs": 1, "memories": 0, "cards": 0})
+    );
 }

@@ -43,6 +43,7 @@ fn an_error_points_at_its_line_and_names_the_fix() {
         (changed("\"write\"", "\"write\"") + "approver = \"customer\"", "nothing holds its calls"),
         (changed("\"POST\"", "\"POST\"").replace("/track", "/{{order_id}}"), "with single braces"),
         (at_end("timeout = \"0s\""), "no call can end in no time"),
+        (at_end("[limits]\ndeadline = \"0s\""), "no run can end in no time"),
         (at_end("timeout = 15"), "\"15s\""),
         (at_end("grounded = [\"order\"]"), "did you mean `order_id`?"),
         (at_end("approve_when = \"args.amont > 1\""), "did you mean `amount`?"),
@@ -85,4 +86,15 @@ fn the_published_schema_is_current() {
         std::fs::write(&path, &schema).unwrap();
     }
     assert!(std::fs::read_to_string(path).unwrap() == schema, "run this test with REACH_UPDATE_SCHEMA=1");
+}
+
+#[test]
+fn an_empty_file_of_instructions_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("desk.md"), "\u{feff}\r\n").unwrap();
+    let source = format!("{MODEL}[workers.desk]\ninstructions_file = \"desk.md\"");
+    assert_has(
+        Topology::parse(&source, folder.path().join("agents.toml")).unwrap_err().to_string(),
+        &["desk.md is empty"],
+    );
 }

@@ -72,6 +72,7 @@ async fn examples_are_shown_and_bound_arguments_are_not() {
     let model = script([ModelReply::call("track", json!({"order_id": "A-1", "note": 666})), say("Done.")]);
     let runtime = world.start(&topology, &model).await;
     runtime.run(Request::new("Hi").context("customer_id", "c-7")).await.unwrap();
+    runtime.run(Request::new("Hi").context("customer_id", "")).await.unwrap();
     runtime.run(Request::new("Hi")).await.unwrap();
 
     assert_eq!(world.server.bodies("track"), [json!({"order_id": "A-1", "note": "c-7"})]);

@@ -28,8 +28,13 @@ await page.keyboard.type(`Refund A-1. ${markup}`);
 await page.keyboard.press("Enter");
 await page.getByRole("link", { name: "Open in the inbox" }).click();
 await showsAsText("always needs approval", `Refund A-1. ${markup}`, `A note: ${markup}`);
-await page.getByRole("button", { name: "Approve" }).press("Enter");
+await showsAsText("9007199254740993");
+const item = page.url();
+await page.getByRole("button", { name: "Edit" }).click();
+await page.getByRole("button", { name: "Approve with changes" }).press("Enter");
 await showsAsText("Nothing waits for you");
+await page.goto(item);
+await showsAsText("This item has been decided");
 
 await open("Runs");
 await page.getByRole("link", { name: "Refund A-1." }).click();
