@@ -1,6 +1,7 @@
 //! Failing tools, limits and panics.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
 use agent_reach::model::{ModelError, ModelReply, ScriptedModel};
 use agent_reach::{Error, Permission, Request, Status, Tool};

@@ -41,6 +41,8 @@ async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
     run(&whole, "api_key = \"sk-test\"").await;
     let outcome = run(&streamed, "stream = true").await;
 
+    let sent = &whole.server.sent("v1")[0];
+    assert_eq!(sent.headers["content-length"], sent.text.len().to_string(), "some servers refuse a body in chunks");
     let calls = |world: &World| {
         Vec::from_iter(
             world.server.bodies("v1")[1]["messages"][2]["tool_calls"]

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use agent_reach::{Depth, Request, Topology};
 use serde::Deserialize;
-
 use serde_json::{Map, Value};
 
 use crate::args::{Sender, named};

@@ -1,18 +1,16 @@
 //! What passes between the runs of a conversation.
 
-use crate::plan;
-use reach_shared::event::Untrusted;
-use reach_shared::event::{Arrival, Choice, Inherited, Ruling};
-use reach_shared::id::RunId;
-use reach_shared::state::{Ledger, RunState};
-use reach_shared::store::RequestKey;
-use reach_shared::store::RunQuery;
-use reach_shared::time;
-use reach_shared::topology::File;
 use std::sync::Arc;
 
+use reach_shared::event::{Arrival, Choice, Inherited, Ruling, Untrusted};
+use reach_shared::id::RunId;
+use reach_shared::state::{Ledger, RunState};
+use reach_shared::store::{RequestKey, RunQuery};
+use reach_shared::time;
+use reach_shared::topology::File;
+
 use crate::engine::Engine;
-use crate::{Error, Status, Topology};
+use crate::{Error, Status, Topology, plan};
 
 const YES: &[&str] = &[
     "yes",

@@ -1,8 +1,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
-use reach_shared::id::ItemId;
-use reach_shared::id::RunId;
+use reach_shared::id::{ItemId, RunId};
 use reach_shared::state::{CallStage, RunState};
 use reach_shared::store::{Erased, Forgotten, RunQuery, Seeding, Store};
 use reach_shared::topology::Seed;

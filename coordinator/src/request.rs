@@ -3,8 +3,7 @@ use reach_shared::json::Object;
 use reach_shared::store::RequestKey;
 use reach_shared::topology::Topology;
 use reach_shared::{json, text};
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Depth, Error};
 

@@ -1,6 +1,7 @@
 //! A person in a conversation, in place of the workers.
 
 use reach_shared::event::{Arrival, Choice, Ruling};
+use reach_shared::id::{ItemId, client_and_conversation};
 use reach_shared::store::RunQuery;
 use reach_shared::time;
 
@@ -42,8 +43,8 @@ impl Runtime {
     pub async fn reply(&self, conversation: &str, person: &str, text: &str) -> Result<Outcome, Error> {
         let (engine, journal) = (&self.engine, self.journal());
         engine.topology.check_request(&Request::new(text))?;
-        // An operator may have had a turn in a client's conversation, which the server keeps as `client:id`.
-        let client = conversation.split_once(':').map(|(client, _)| client.into());
+        // An operator may have had a turn in a client's conversation.
+        let client = client_and_conversation(conversation).map(|(client, _)| client.into());
         let own = RunQuery { conversation: Some(conversation.into()), client, limit: 1, ..RunQuery::default() };
         let latest = journal.latest_turn(conversation).await?;
         let RunSummary { context, client, .. } = engine.store.runs(&own).await?.pop().unwrap_or(latest);
@@ -58,7 +59,7 @@ impl Runtime {
         };
         let closed = Ruling { choice: Choice::Answered { answer: String::new() }, by: person.into() };
         for item in escalations {
-            let id = reach_shared::id::ItemId::parse(&item.id);
+            let id = ItemId::parse(&item.id);
             if let Some(id) = id
                 && journal.outcome(&item.run).await?.reason.as_deref() == Some(TAKEN_OVER)
                 && engine.store.rule(&id, &closed, Some(time::now()), None).await?

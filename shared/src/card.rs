@@ -174,7 +174,7 @@ pub struct StoredCard {
 }
 
 /// The name under which a worker's cards of one status are indexed. Nobody searches a shelf that is not theirs.
-pub fn shelf(worker: Option<&str>, private_to: Option<&Object>, status: CardStatus) -> String {
+pub(crate) fn shelf(worker: Option<&str>, private_to: Option<&Object>, status: CardStatus) -> String {
     json::digest(&serde_json::json!([worker, private_to, status]))
 }
 
@@ -194,18 +194,18 @@ impl StoredCard {
     }
 
     /// Whether any run is shown it.
-    pub fn is_usable(&self) -> bool {
+    pub(crate) fn is_usable(&self) -> bool {
         self.card.status != CardStatus::Retired && !self.card.needs_review && !self.dormant
     }
 
     /// Where it is indexed. What must not be shown stands with the retired cards.
-    pub fn shelf(&self) -> String {
+    pub(crate) fn shelf(&self) -> String {
         let status = if self.is_usable() { self.card.status } else { CardStatus::Retired };
         shelf(self.owner(), self.private.then_some(&self.context), status)
     }
 
     /// The scene that it came from, and the others.
-    pub fn all_scenes(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn all_scenes(&self) -> impl Iterator<Item = &String> {
         [&self.card.scene].into_iter().chain(&self.card.scenes)
     }
 
@@ -279,7 +279,7 @@ impl StoredCard {
     }
 
     /// Whether two rules for one scene speak of the same things, and yet differ.
-    pub fn contradicts(&self, other: &Self) -> bool {
+    pub(crate) fn contradicts(&self, other: &Self) -> bool {
         let set = |text: &str| BTreeSet::from_iter(terms(text));
         let same_scene = self.all_scenes().any(|own| other.all_scenes().any(|scene| is_about(own, &set(scene))));
         let (own, others) = (set(&self.card.rule), set(&other.card.rule));
@@ -288,7 +288,7 @@ impl StoredCard {
 }
 
 /// Whether at least half of a scene's terms are among those given.
-pub fn is_about(scene: &str, given: &BTreeSet<String>) -> bool {
+pub(crate) fn is_about(scene: &str, given: &BTreeSet<String>) -> bool {
     let scene = terms(scene);
     !scene.is_empty() && scene.iter().filter(|term| given.contains(*term)).count() * 2 >= scene.len()
 }

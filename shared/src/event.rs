@@ -15,7 +15,7 @@ use crate::thought::{Hypothesis, Iteration, Reflection};
 use crate::time::Millis;
 
 /// The version of the envelope and payloads that this build writes.
-pub const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
@@ -161,7 +161,7 @@ impl Payload {
 }
 
 /// The phase of the worker's loop that an event of this type belongs to.
-pub fn phase(kind: &str) -> Option<Phase> {
+pub(crate) fn phase(kind: &str) -> Option<Phase> {
     match kind {
         "recalled" | "depth_chosen" | "context_folded" | "model_retried" | "model_replied" => Some(Phase::Plan),
         "call_checked" | "call_started" => Some(Phase::Act),

@@ -36,6 +36,11 @@ impl fmt::Display for RunId {
     }
 }
 
+/// The client and its own name for a conversation, if the server keeps it as `client:id`.
+pub fn client_and_conversation(stored: &str) -> Option<(&str, &str)> {
+    stored.split_once(':')
+}
+
 /// A task's number within its run, from 1.
 pub type TaskId = u32;
 

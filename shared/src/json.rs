@@ -1,10 +1,10 @@
 //! Small operations on JSON values.
 
-use indexmap::IndexMap;
-use serde_json::value::RawValue;
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 pub type Object = serde_json::Map<String, Value>;
 

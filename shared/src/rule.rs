@@ -21,7 +21,7 @@ pub const EVERYWHERE: &[&str] =
     &["context", "now", "tainted", "calls", "results", "request", "messages", "words", "language", "item"];
 
 /// The variables that exist in some places only.
-pub const SOMEWHERE: &[&str] = &["args", "status", "result", "output", "answers"];
+pub(crate) const SOMEWHERE: &[&str] = &["args", "status", "result", "output", "answers"];
 
 /// Evaluation recurses, on whatever stack the caller has.
 const MAX_DEPTH: usize = 48;

@@ -35,7 +35,7 @@ impl Schema {
     }
 
     /// This schema as a model must meet it: without the `hidden` properties, and closed unless it says otherwise.
-    pub fn for_arguments(&self, hidden: &[&str]) -> Result<Self, String> {
+    pub(crate) fn for_arguments(&self, hidden: &[&str]) -> Result<Self, String> {
         let mut schema = self.source.as_object().cloned().unwrap_or_default();
         if schema.entry("type").or_insert("object".into()) != "object" {
             return Err(

@@ -52,7 +52,7 @@ impl Redactor {
     }
 
     /// Adds the password of a URL that has one.
-    pub fn add_password(&mut self, url: &str) {
+    pub(crate) fn add_password(&mut self, url: &str) {
         if let Some(password) = url::Url::parse(url).ok().as_ref().and_then(url::Url::password) {
             self.add(password);
             self.add(&percent_decode_str(password).decode_utf8_lossy());
@@ -61,7 +61,7 @@ impl Redactor {
 
     /// Adds a value from the environment. Of a URL only the parts that can be a credential count,
     /// so that a result may still link to the service.
-    pub fn add_from_environment(&mut self, value: &str) {
+    pub(crate) fn add_from_environment(&mut self, value: &str) {
         match url::Url::parse(value).ok().filter(url::Url::has_host) {
             Some(url) => {
                 let segments = url.path().split('/').filter(|segment| segment.len() >= 16);

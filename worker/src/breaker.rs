@@ -1,6 +1,7 @@
 //! Keeps many runs from hammering one dead service.
 
-use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicU32};
 
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::Limits;

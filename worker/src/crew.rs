@@ -6,7 +6,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use reach_shared::state::COORDINATOR;
-
 use reach_shared::topology::{DEFAULT_MODEL, Split, Topology, Worker};
 
 use crate::model::{ModelError, OnProgress, Route};

@@ -17,9 +17,8 @@ use crate::model::{Answered, Prompter};
 use crate::prompt::{self, Room};
 use crate::recall::Cue;
 use crate::step::{self, Effect, Slot};
-use crate::telemetry;
 use crate::tool::Attempt;
-use crate::{Agent, Recollection};
+use crate::{Agent, Recollection, telemetry};
 
 /// Under a lease, a write leaves this soon after it was journaled, or not at all.
 const SEND_WITHIN: Duration = Duration::from_secs(5);

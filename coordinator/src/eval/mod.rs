@@ -12,8 +12,7 @@ use reach_shared::card::StoredCard;
 use reach_shared::state::RunState;
 use reach_shared::store::{Seeding, Store, StoreError};
 use reach_shared::time;
-use reach_shared::topology::DatabaseUrl;
-use reach_shared::topology::Seed;
+use reach_shared::topology::{DatabaseUrl, Seed};
 use reach_worker::{Crew, Equipment, OnProgress};
 
 pub use self::case::Case;

@@ -6,17 +6,15 @@ mod notice;
 mod pipeline;
 mod ralph;
 
-use reach_shared::event::Ending;
-use reach_shared::event::{Node, Payload};
-use reach_shared::id::TaskId;
-use reach_shared::state::{COORDINATOR, Ledger, RunState, TaskState};
-use reach_shared::time::Millis;
-use reach_shared::topology::{File, Split};
-
 pub(crate) use delegate::report_back;
 pub(crate) use gather::gather;
 pub(crate) use notice::put_to_the_customer;
 pub(crate) use ralph::cut_short;
+use reach_shared::event::{Ending, Node, Payload};
+use reach_shared::id::TaskId;
+use reach_shared::state::{COORDINATOR, Ledger, RunState, TaskState};
+use reach_shared::time::Millis;
+use reach_shared::topology::{File, Split};
 
 use crate::Status;
 

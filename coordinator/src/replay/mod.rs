@@ -5,6 +5,7 @@ mod frames;
 
 use reach_shared::event::{Event, Payload};
 use reach_shared::id::RunId;
+pub use reach_shared::outcome::Verdict;
 use reach_shared::state::{Ledger, RunState};
 use reach_shared::store::Store;
 use reach_worker::{Crew, Equipment, Supplied};
@@ -12,7 +13,6 @@ use reach_worker::{Crew, Equipment, Supplied};
 pub use self::against::{Comparison, Divergence};
 pub use self::frames::{Frame, FrameCall};
 use crate::{Error, Topology, conversation};
-pub use reach_shared::outcome::Verdict;
 
 /// A topology's workers, with stand-ins for what a program would supply. No MCP server is asked for its tools: those
 /// that recorded runs called are taken to exist.

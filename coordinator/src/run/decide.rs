@@ -5,8 +5,7 @@ use reach_shared::id::TaskId;
 use reach_shared::state::{CallStage, Ledger, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::File;
-use reach_worker::Crew;
-use reach_worker::Effect;
+use reach_worker::{Crew, Effect};
 
 use super::join::shared_result;
 use crate::plan;

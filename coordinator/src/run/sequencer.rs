@@ -1,15 +1,13 @@
 //! Numbers a run's events, folds them into its state, and queues them for the store.
 
-use reach_shared::event::Verdict;
-use reach_shared::event::{Ending, Event, Payload};
+use reach_shared::event::{Ending, Event, Payload, Verdict};
 use reach_shared::id::TaskId;
 use reach_shared::state::{Ledger, RunState};
 use reach_shared::store::{Append, Commit, Lease, Loss, Release, Store, StoreError};
 use reach_shared::time;
 use tokio::sync::watch;
 
-use crate::Error;
-use crate::Topology;
+use crate::{Error, Topology};
 
 pub(super) struct Sequencer {
     store: Store,

@@ -3,7 +3,6 @@
 mod notify;
 mod schedule;
 
-use crate::activation::Activation;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -11,7 +10,7 @@ use std::time::Duration;
 use reach_shared::id::RunId;
 use reach_shared::time;
 
-use crate::activation::IfBusy;
+use crate::activation::{Activation, IfBusy};
 use crate::engine::Engine;
 use crate::{Error, Runtime};
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reach_shared::id::client_and_conversation;
 use reach_shared::state::RunState;
 use reach_shared::topology::Notify;
 use reach_shared::{text, time};
@@ -60,9 +61,10 @@ impl Engine {
             run.apply(event);
             at = event.at;
         }
-        if let Some((client, id)) = target.client.as_ref().zip(run.arrival.conversation.as_mut()) {
-            // A client knows its conversation without the name that the server keeps it under.
-            *id = id.strip_prefix(&format!("{client}:")).unwrap_or(id).to_owned();
+        // A client knows its conversation without the name that the server keeps it under.
+        let stored = run.arrival.conversation.as_deref().and_then(client_and_conversation);
+        if let Some((_, own)) = stored.filter(|(client, _)| target.client.as_deref() == Some(client)) {
+            run.arrival.conversation = Some(own.into());
         }
         let (kind, data, mut words) = news(&run);
         words.extend(file.server.console_url.iter().map(|url| format!("{url}#/runs/{}", run.id)));

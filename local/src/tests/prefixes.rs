@@ -1,7 +1,7 @@
-use reach_shared::text_calls::fixed_turns;
-
 use std::fs::{self, File};
 use std::time::SystemTime;
+
+use reach_shared::text_calls::fixed_turns;
 
 use super::tiny::{Tiny, flip_a_bit};
 use super::{WAITING, request};

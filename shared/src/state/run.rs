@@ -165,7 +165,7 @@ impl RunState {
     }
 
     /// Whether its outcome is one that its caller cannot have been given as the reply to the request.
-    pub fn is_late(&self) -> bool {
+    pub(crate) fn is_late(&self) -> bool {
         self.settlements > 1 || !self.rulings.is_empty() || self.arrival.reply.is_some()
     }
 

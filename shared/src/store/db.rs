@@ -1,9 +1,9 @@
 //! One way to query either database. Queries are written for PostgreSQL, and [`for_sqlite`] translates what differs.
 
-use futures::future::BoxFuture;
 use std::borrow::Cow;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use sqlx::pool::PoolConnection;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, FromRow, Sqlite, SqlitePool};

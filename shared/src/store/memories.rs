@@ -8,8 +8,7 @@ use serde_json::json;
 
 use super::db::{Arg, Db, sql};
 use super::terms::{self, best_first};
-use super::{Result, Store};
-use super::{mark, marks};
+use super::{Result, Store, mark, marks};
 use crate::id::{MemoryId, RunId};
 use crate::json::{self, Object};
 use crate::keywords;

@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use super::Result;
 use super::db::Arg;
-use crate::event::Ending;
-use crate::event::{self, Payload};
+use crate::event::{self, Ending, Payload};
 use crate::id::{Seq, TaskId};
 use crate::outcome::{Phase, Status};
 use crate::time::{self, Millis};

@@ -3,8 +3,7 @@
 
 use super::db::sql;
 use super::{Lease, Owner, RequestKey, Result, Store, StoreError, writer};
-use crate::event::{Choice, Ruling};
-use crate::event::{Event, Payload};
+use crate::event::{Choice, Event, Payload, Ruling};
 use crate::id::{CallId, CallRef, ItemId, RunId, Seq, TaskId};
 use crate::state::RunState;
 use crate::time::Millis;

@@ -1,6 +1,5 @@
 //! The checks that span keys: every name must lead somewhere.
 
-use crate::reads::Kind;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +8,7 @@ use super::check_tool::check_tool;
 use super::import::stands_for;
 use super::report::Problems;
 use super::{Coordinator, DEFAULT_MODEL, File, Skipped, Split, Stage, Worker};
+use crate::reads::Kind;
 use crate::rule::{EVERYWHERE, Reads, Rule, SOMEWHERE};
 use crate::state::{BUILTIN_PREFIX, COORDINATOR};
 use crate::text::suggest;

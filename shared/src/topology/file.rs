@@ -9,8 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{DatabaseUrl, Notify, Schedule, ServerSettings};
-use super::{Embeddings, McpServer, Memory, Model, OpenApi, Seed, Tool};
+use super::{DatabaseUrl, Embeddings, McpServer, Memory, Model, Notify, OpenApi, Schedule, Seed, ServerSettings, Tool};
 use crate::json::Object;
 use crate::outcome::{Depth, Permission};
 use crate::rule::Rule;

@@ -66,7 +66,7 @@ impl Defaults<'_> {
 
 impl File {
     /// The MCP server whose tool this name would be.
-    pub fn server_of(&self, name: &str) -> Option<(&String, &McpServer)> {
+    pub(crate) fn server_of(&self, name: &str) -> Option<(&String, &McpServer)> {
         let owns = |(server, _): &(&String, _)| name.strip_prefix(*server).is_some_and(|rest| rest.starts_with('_'));
         self.mcp.iter().filter(owns).max_by_key(|(server, _)| server.len())
     }

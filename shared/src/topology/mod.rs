@@ -20,13 +20,8 @@ mod source;
 mod sql;
 mod tool;
 
-use crate::reads::Kind;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-
-use serde::Deserialize;
-use serde_json::Value;
-use toml::de::{DeTable, Deserializer};
 
 pub use backend::*;
 pub use check::predecessors;
@@ -38,12 +33,16 @@ pub use model::*;
 pub use placeholder::{Piece, pieces};
 pub use report::TopologyError;
 use report::{Problem, Problems};
+use serde::Deserialize;
+use serde_json::Value;
 pub use service::*;
 pub use source::*;
 pub use sql::Statement;
+use toml::de::{DeTable, Deserializer};
 pub use tool::*;
 
 use crate::json::{self, Object};
+use crate::reads::Kind;
 use crate::secret::Redactor;
 
 /// Far above any hand-written file.

@@ -3,6 +3,8 @@
 mod permit;
 mod provenance;
 
+pub(crate) use permit::{Passage, Permit};
+pub(crate) use provenance::untrusted_parts;
 use reach_shared::event::{Checked, Ground, Hold, Verdict};
 use reach_shared::id::{CallRef, ItemId};
 use reach_shared::json::{self, Object};
@@ -11,9 +13,6 @@ use reach_shared::state::{COORDINATOR, Call, CallStage, Facts, Ledger, RunState,
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
 use serde_json::{Value, json};
-
-pub(crate) use permit::{Passage, Permit};
-pub(crate) use provenance::untrusted_parts;
 
 use crate::Agent;
 use crate::tool::{Declared, Entry, Kind};

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use reach_shared::event::{CallResult, Failure};
-use reach_shared::id::CallId;
-use reach_shared::id::{ItemId, RunId};
-use reach_shared::state::RunState;
-use reach_shared::state::{Call, CallStage, Ledger, TaskState};
+use reach_shared::id::{CallId, ItemId, RunId};
+use reach_shared::state::{Call, CallStage, Ledger, RunState, TaskState};
 use reach_shared::topology::Export;
 use serde_json::Value;
 

@@ -13,10 +13,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use embed::Embedder;
 use futures::future::BoxFuture;
 use reach_shared::message::{ModelReply, ModelRequest, Progress};
-
-pub(crate) use embed::Embedder;
 pub(crate) use route::{Answered, Endpoint, Route};
 pub use scripted::ScriptedModel;
 pub(crate) use throttle::Throttle;

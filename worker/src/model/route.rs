@@ -1,7 +1,8 @@
 //! Getting one reply: retries, more room, then the fallbacks.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use reach_shared::event::Payload;
@@ -14,10 +15,9 @@ use tracing::Instrument;
 use super::hosted::Hosted;
 use super::text_calls::TextCalls;
 use super::{DynModel, ModelError, OnProgress, Prompter, Throttle};
-use crate::backoff;
 use crate::breaker::{self, Breaker};
-use crate::telemetry;
 use crate::tool::Web;
+use crate::{backoff, telemetry};
 
 /// The room given to a reply when `max_tokens` is not set: the next each time one is cut off.
 const ROOM: [u32; 3] = [500, 2000, 8000];

@@ -10,14 +10,13 @@ use reach_shared::outcome::Permission;
 use reach_shared::schema::Schema;
 use reach_shared::secret::Redactor;
 use reach_shared::topology::{self, Backend, check_arguments};
-use reach_shared::{inline, json, time};
+use reach_shared::{inline, json, panic_message, time};
 use serde_json::{Value, json};
 
 use super::connections::Connected;
 use super::{Attempt, Carrier, Connections, Fault};
 use crate::breaker::{self, Breaker};
 use crate::gate::Permit;
-use reach_shared::panic_message;
 
 pub(crate) struct Declared {
     pub name: String,

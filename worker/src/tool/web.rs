@@ -1,9 +1,9 @@
 //! The HTTP client that a runtime's tools and models share.
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 /// Built on first use, since loading the system's certificates takes a while and may not be needed.
 #[derive(Clone, Default)]

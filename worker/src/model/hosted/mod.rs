@@ -9,9 +9,10 @@ mod messages;
 mod quirks;
 mod responses;
 
-use futures::future::BoxFuture;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use reach_shared::json;
 use reach_shared::message::{ModelReply, ModelRequest};

@@ -3,9 +3,9 @@
 mod oauth;
 mod request;
 
-use encoding_rs::Encoding;
 use std::sync::Arc;
 
+use encoding_rs::Encoding;
 use futures::future::BoxFuture;
 use reach_shared::topology::Http;
 use reqwest::RequestBuilder;

@@ -7,7 +7,6 @@ mod mysql;
 mod postgres;
 mod sqlite;
 
-use reach_shared::topology::Tool;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,7 +14,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use reach_shared::outcome::Permission;
-use reach_shared::topology::{DatabaseUrl, SqlBackend, Statement, Topology};
+use reach_shared::topology::{DatabaseUrl, SqlBackend, Statement, Tool, Topology};
 use serde_json::{Value, json};
 use sqlx::Transaction;
 use tokio::time::Instant;
