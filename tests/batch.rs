@@ -86,7 +86,7 @@ async fn a_batch_that_stops_names_the_lines_that_did_not_start() {
     let mut child = world.spawn(&["run", "--batch", "in.jsonl", "--concurrency", "1", "--json"]);
     drop(child.stdout.take());
     let stopped = finish(child).await;
-    assert_has(stopped.err, &["its output was closed", "does not start them: 2 to 5"]);
+    assert_has(stopped.err, &["its output was closed", "send them again: 1", "does not start them: 2 to 5"]);
     assert_eq!((stopped.code, world.server.sent("v1").len()), (Some(1), 1));
     assert_eq!(world.reach(&["run", "--batch", "in.jsonl", "--json"]).await.lines()[4]["id"], 5);
 }

@@ -163,9 +163,10 @@ async fn forgetting_waits_until_an_unknown_outcome_is_resolved() {
     let runtime = world.start(&desk("refund", "write", ""), &script([call("refund", "A-1")])).await;
     let waiting = runtime.run(Request::new("Hi").context("customer_id", 42.0)).await.unwrap();
     let journal = runtime.journal();
-    assert_has(journal.forget("customer_id", "42").await.unwrap_err().to_string(), &[&waiting.run, "unknown"]);
-
-    runtime.cancel(&waiting.run).await.unwrap();
+    for _before_and_after_a_cancel in 0..2 {
+        assert_has(journal.forget("customer_id", "42").await.unwrap_err().to_string(), &[&waiting.run, "unknown"]);
+        runtime.cancel(&waiting.run).await.unwrap();
+    }
     runtime.decide(&waiting.pending[0].id, Decision::not_happened()).await.unwrap();
     assert_has(journal.audit(Default::default()).await.unwrap()[0].result.to_string(), &["was tried"]);
     assert_eq!(

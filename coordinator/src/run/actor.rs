@@ -174,9 +174,9 @@ impl Run {
         }
         loop {
             wake_workers |= self.take_own_steps().await?;
-            // Only now, so that the worker finds its next effect waiting.
+            // Only now, so that the worker finds its next effect waiting. If it has moved on meanwhile, it must look again.
             if let Some((reply, receipt)) = taken.take() {
-                let _ = reply.send(receipt);
+                wake_workers |= reply.send(receipt).is_err();
             }
             self.dispatch(wake_workers).await?;
             self.sequencer.flush_at_a_pause();

@@ -1,8 +1,10 @@
 //! What the coordinator journals by itself, since it follows from the run's state alone.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use reach_shared::event::Payload;
 use reach_shared::id::{CallId, TaskId};
-use reach_shared::time;
+use reach_shared::{panic_message, time};
 use reach_worker::{Effect, Gated};
 use tracing::info_span;
 
@@ -12,7 +14,7 @@ use crate::Error;
 
 enum Step {
     Checked(TaskId, CallId, Gated),
-    Verified(TaskId, Vec<Payload>),
+    Events(TaskId, Vec<Payload>),
 }
 
 impl Run {
@@ -34,7 +36,7 @@ impl Run {
                     }
                     self.sequencer.record(Some(task), Payload::CallChecked { call, verdict });
                 }
-                Some(Step::Verified(task, events)) => {
+                Some(Step::Events(task, events)) => {
                     events.into_iter().for_each(|payload| self.sequencer.record(Some(task), payload))
                 }
                 None => return Ok(concerns_others),
@@ -46,17 +48,26 @@ impl Run {
         let (ledger, now) = (self.sequencer.ledger(), time::now());
         ledger.run.tasks.iter().filter(|task| task.ending.is_none()).find_map(|task| {
             let (agent, id, step) = (self.engine.crew.agent(&task.node.worker)?, task.node.id, task.steps.len());
-            agent.next_effects(&ledger, task, now).into_iter().find_map(|effect| match effect {
-                Effect::Check(call) => {
-                    let call = task.call(call)?;
-                    let _span = info_span!(parent: self.spans.of(id, agent), "act", step, tool = call.tool).entered();
-                    Some(Step::Checked(id, call.id, agent.check(&ledger, task, call, now)))
-                }
-                Effect::Verify => {
-                    let _span = info_span!(parent: self.spans.of(id, agent), "verify", step).entered();
-                    Some(Step::Verified(id, agent.verify(&ledger, task, now)))
-                }
-                Effect::Plan | Effect::Judge | Effect::Wait(..) | Effect::Send(_) | Effect::Recover(_) => None,
+            let next = || {
+                agent.next_effects(&ledger, task, now).into_iter().find_map(|effect| match effect {
+                    Effect::Check(call) => {
+                        let call = task.call(call)?;
+                        let _span =
+                            info_span!(parent: self.spans.of(id, agent), "act", step, tool = call.tool).entered();
+                        Some(Step::Checked(id, call.id, agent.check(&ledger, task, call, now)))
+                    }
+                    Effect::Verify => {
+                        let _span = info_span!(parent: self.spans.of(id, agent), "verify", step).entered();
+                        Some(Step::Events(id, agent.verify(&ledger, task, now)))
+                    }
+                    Effect::Plan | Effect::Judge | Effect::Wait(..) | Effect::Send(_) | Effect::Recover(_) => None,
+                })
+            };
+            // Rules and templates run here. A panic in one must not cost the run the results that it has yet to store.
+            catch_unwind(AssertUnwindSafe(next)).unwrap_or_else(|panic| {
+                let mut error = format!("a rule, template or schema panicked: {}", panic_message(&*panic));
+                self.engine.topology.0.redactor.text(&mut error);
+                Some(Step::Events(id, vec![Payload::TaskStalled { reason: "panicked".into(), error }]))
             })
         })
     }

@@ -60,9 +60,8 @@ impl Store {
         {
             return db.roll_back().await.map(|()| Forgotten::Busy(id.as_str().into()));
         }
-        let unfinished =
-            sql("SELECT id FROM runs WHERE n = ANY($1) AND has_writes AND status IN ('queued', 'running', 'waiting')");
-        for id in unfinished.bind(Vec::from_iter(runs.iter().map(|(n, ..)| *n))).column::<String>(&mut db).await? {
+        let with_writes = sql("SELECT id FROM runs WHERE n = ANY($1) AND has_writes");
+        for id in with_writes.bind(Vec::from_iter(runs.iter().map(|(n, ..)| *n))).column::<String>(&mut db).await? {
             let run = self.load(&id.as_str().into()).await?;
             if let Some(run) = run.filter(|run| run.audit().iter().any(|write| write.status == WriteStatus::Unknown)) {
                 return db.roll_back().await.map(|()| Forgotten::InDoubt(run.id));
