@@ -37,7 +37,13 @@ async fn the_exit_code_follows_the_status() {
     }
     world.server.replies("v1", [(401, json!({}))]);
     assert_eq!(world.reach(&["run", "Hi"]).await.code, Some(1));
-    for wrong in [&["run"][..], &["run", "Hi", "--context", "novalue"], &["trace", "run_0"], &["approve", "nothing"]] {
+    for wrong in [
+        &["run"][..],
+        &["run", "Hi", "--context", "novalue"],
+        &["trace", "run_0"],
+        &["approve", "nothing"],
+        &["cards", "--worker", "desk", "export"],
+    ] {
         assert_eq!(world.reach(wrong).await.code, Some(2), "{wrong:?}");
     }
 }

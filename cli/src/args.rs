@@ -320,7 +320,7 @@ pub(crate) enum Cards {
     Export,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 pub(crate) struct CardList {
     /// Only those with this status: candidate, verified or retired
     #[arg(long, value_parser = named::<CardStatus>)]
@@ -338,7 +338,7 @@ pub(crate) enum Memories {
     Delete { id: i64 },
 }
 
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 pub(crate) struct MemoryList {
     /// Only this worker's
     #[arg(long, value_name = "NAME")]

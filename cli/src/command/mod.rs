@@ -19,7 +19,7 @@ use agent_reach::{Decision, Journal, Topology};
 
 use crate::args::{Args, Cards, Command, Finding, Memories, Records};
 use crate::batch_file;
-use crate::exit::Result;
+use crate::exit::{Failure, Result};
 use crate::session::Session;
 
 pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
@@ -88,12 +88,25 @@ async fn on_records(journal: &Journal, topology: &Topology, command: Records, js
         Records::Stats(args) => stats::stats(journal, args, json).await,
         Records::Replay(args) => replay::replay(journal, args, json).await,
         Records::Cards { command, list } => {
-            cards::cards(journal, topology, command.unwrap_or(Cards::List(list)), json).await
+            cards::cards(journal, topology, or_list(command, list, Cards::List)?, json).await
         }
         Records::Memories { command, list } => {
-            memories::memories(journal, command.unwrap_or(Memories::List(list)), json).await
+            memories::memories(journal, or_list(command, list, Memories::List)?, json).await
         }
         Records::Forget { whose: (key, value) } => records::erased(&journal.forget(&key, &value).await?, json),
         Records::Prune { older_than } => records::count("pruned", journal.prune(older_than).await?, json),
+    }
+}
+
+/// The flags of `list` may stand without it. Before a subcommand they would be dropped without a word.
+fn or_list<Subcommand, Flags: Default + PartialEq>(
+    given: Option<Subcommand>,
+    flags: Flags,
+    list: fn(Flags) -> Subcommand,
+) -> Result<Subcommand> {
+    match given {
+        None => Ok(list(flags)),
+        Some(given) if flags == Flags::default() => Ok(given),
+        Some(_) => Err(Failure::wrong_input("put the flags after the subcommand")),
     }
 }
