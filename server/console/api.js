@@ -29,17 +29,18 @@ async function send(path, init, headers = {}) {
   throw new Error(body?.error?.message ?? `HTTP ${response.status}`);
 }
 
+/** @template T @param {Response} response @returns {Promise<T>} */
+const bodyOf = async (response) => parse(await response.text());
+
 /** @template T @param {string} path @param {Record<string, string | null | undefined>} query @returns {Promise<T>} */
 export async function get(path, query = {}) {
   const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : []));
-  return parse(await (await send(`${path}?${new URLSearchParams(given)}`, {})).text());
+  return bodyOf(await send(`${path}?${new URLSearchParams(given)}`, {}));
 }
 
 /** @template T @param {string} path @param {Fields} body @returns {Promise<T>} */
 export const post = async (path, body = {}, method = "POST") =>
-  parse(
-    await (await send(path, { method, body: JSON.stringify(body) }, { "content-type": "application/json" })).text(),
-  );
+  bodyOf(await send(path, { method, body: JSON.stringify(body) }, { "content-type": "application/json" }));
 
 /** A run's events after number `after`, in the batches that they arrive in, until it ends or waits.
  * @param {string} run @param {number} after @param {AbortSignal} signal @returns {AsyncGenerator<JournalEvent[]>} */

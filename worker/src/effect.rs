@@ -96,10 +96,8 @@ impl Assignment {
     /// The large futures are boxed, so that the small effects do not pay for them.
     pub(crate) async fn carry_out(&self, effect: Effect) {
         let step = self.look(|_, task| task.steps.len());
-
         match effect {
             Effect::Plan => Box::pin(self.plan()).instrument(info_span!("plan", step = step + 1)).await,
-
             Effect::Wait(_, until) => tokio::time::sleep(time::duration(until - time::now())).await,
             Effect::Send(call) => Box::pin(self.send(call, step)).await,
             Effect::Recover(call) => {

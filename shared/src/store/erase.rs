@@ -60,14 +60,14 @@ impl Store {
         {
             return db.roll_back().await.map(|()| Forgotten::Busy(id.as_str().into()));
         }
+        let (numbers, ids): (Vec<_>, Vec<_>) = runs.into_iter().map(|(n, id, _)| (n, id)).unzip();
         let with_writes = sql("SELECT id FROM runs WHERE n = ANY($1) AND has_writes");
-        for id in with_writes.bind(Vec::from_iter(runs.iter().map(|(n, ..)| *n))).column::<String>(&mut db).await? {
+        for id in with_writes.bind(numbers.clone()).column::<String>(&mut db).await? {
             let run = self.load(&id.as_str().into()).await?;
             if let Some(run) = run.filter(|run| run.audit().iter().any(|write| write.status == WriteStatus::Unknown)) {
                 return db.roll_back().await.map(|()| Forgotten::InDoubt(run.id));
             }
         }
-        let (numbers, ids): (Vec<_>, Vec<_>) = runs.into_iter().map(|(n, id, _)| (n, id)).unzip();
         for statement in ERASE {
             sql(statement).bind(numbers.clone()).run(&mut db).await?;
         }

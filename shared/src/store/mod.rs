@@ -46,7 +46,6 @@ use crate::topology::DatabaseUrl;
 
 /// Why the journal could not be read or written.
 #[derive(Debug, Clone, thiserror::Error)]
-
 pub enum StoreError {
     /// The store cannot be opened.
     #[error("cannot open the store {place}: {cause}; check `store.url`")]

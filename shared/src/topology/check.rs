@@ -17,14 +17,14 @@ pub(super) fn read_instructions(file: &mut File, folder: &Path, problems: &mut P
     let mut read = |at: &[&str], instructions: &mut String, path: &Option<PathBuf>| {
         let Some(path) = path else { return };
         let key = &["instructions_file"];
-        match super::read_text(&folder.join(path)) {
+        match super::read_text(&folder.join(path)).as_deref().map(|text| text.trim_start_matches('\u{feff}')) {
             _ if !instructions.is_empty() => {
                 problems.add(at, key, "there are `instructions` as well", "keep one of the two")
             }
-            Ok(text) if text.trim_start_matches('\u{feff}').trim().is_empty() => {
+            Ok(text) if text.trim().is_empty() => {
                 problems.add(at, key, format!("{} is empty", path.display()), "write the instructions into it")
             }
-            Ok(text) => *instructions = text.trim_start_matches('\u{feff}').into(),
+            Ok(text) => *instructions = text.into(),
             Err(error) => problems.add(
                 at,
                 key,

@@ -47,7 +47,6 @@ pub(super) fn mentions(tool: &Tool) -> Vec<(&'static str, String)> {
             let statements = sql.statements().unwrap_or_default();
             statements.iter().flat_map(Statement::arguments).map(|name| ("query", name.into())).collect()
         }
-
         Backend::Export(_) => vec![("", "name".into())],
         Backend::Mcp(_) | Backend::Rust => Vec::new(),
         message @ (Backend::Email(_) | Backend::Chat(_)) => {
