@@ -16,8 +16,12 @@ async fn auto_picks_a_depth_by_uncertainty_and_journals_why() {
             false => r#"{"goal_met": true}"#,
         }))
     });
-    let runtime =
-        world.start(&(worker("desk", &["look"], "depth = \"auto\"") + &tool("look", "read", "")), &model).await;
+    let runtime = world
+        .start(
+            &(worker("desk", &["look"], "depth = \"auto\"") + &tool("look", "read", "")),
+            &model,
+        )
+        .await;
     let lookup = || Request::new("Where is A-1?");
     let cases = [
         (lookup(), "reflect", "too few tasks"),
@@ -28,7 +32,9 @@ async fn auto_picks_a_depth_by_uncertainty_and_journals_why() {
         (lookup().depth(Depth::Reflect), "reflect", "the request"),
     ];
     for (request, depth, why) in cases {
-        let chosen = world.events(&run_and_learn(&runtime, request).await.run, "depth_chosen").await;
+        let chosen = world
+            .events(&run_and_learn(&runtime, request).await.run, "depth_chosen")
+            .await;
         assert_eq!(chosen[0]["depth"], depth);
         assert_has(chosen[0]["why"].as_str().unwrap(), &[why]);
     }
@@ -36,15 +42,31 @@ async fn auto_picks_a_depth_by_uncertainty_and_journals_why() {
 
 #[tokio::test]
 async fn an_alternative_stands_in_for_a_broken_tool_and_is_then_preferred() {
-    let (world, model) = (World::new().await, script([call("old", "A-1"), call("new", "A-1"), say("Here.")]));
+    let (world, model) = (
+        World::new().await,
+        script([call("old", "A-1"), call("new", "A-1"), say("Here.")]),
+    );
     world.server.replies("old", [(503, json!({}))]);
     let tools = tool("old", "read", "alternatives = [\"new\"]") + &tool("new", "read", "");
-    let runtime = world.start(&(worker("desk", &["old", "new"], "") + &tools), &model).await;
-    assert_ends(&run_and_learn(&runtime, Request::new("A-1?")).await, Status::Done, "");
+    let runtime = world
+        .start(&(worker("desk", &["old", "new"], "") + &tools), &model)
+        .await;
+    assert_ends(
+        &run_and_learn(&runtime, Request::new("A-1?")).await,
+        Status::Done,
+        "",
+    );
     assert_has(&last_results(&model)[0], &["Use new instead"]);
     assert_lacks(last_seen(&model), &["prefer"]);
 
     world.server.replies("new", [(503, json!({}))]);
-    assert_ends(&run_and_learn(&runtime, Request::new("A-1?")).await, Status::Escalated, "tool_failed");
-    assert_has(last_seen(&model), &["prefer new", "new: 100% succeeded", "old: 0% succeeded"]);
+    assert_ends(
+        &run_and_learn(&runtime, Request::new("A-1?")).await,
+        Status::Escalated,
+        "tool_failed",
+    );
+    assert_has(
+        last_seen(&model),
+        &["prefer new", "new: 100% succeeded", "old: 0% succeeded"],
+    );
 }

@@ -9,7 +9,10 @@ use crate::support::*;
 
 async fn refunding(limits: &str, permission: &str, more: &str) -> (World, Node) {
     let world = World::new().await;
-    world.topology(&format!("{limits}\n{KEYS}{}", desk("refund", permission, more)));
+    world.topology(&format!(
+        "{limits}\n{KEYS}{}",
+        desk("refund", permission, more)
+    ));
     world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Refunded.")])]);
     let node = world.serve().await;
     (world, node)
@@ -17,7 +20,11 @@ async fn refunding(limits: &str, permission: &str, more: &str) -> (World, Node) 
 
 #[track_caller]
 fn assert_refused((status, body): (u16, Value), wanted: u16, code: &str) {
-    assert_eq!((status, &body["error"]["code"]), (wanted, &json!(code)), "{body}");
+    assert_eq!(
+        (status, &body["error"]["code"]),
+        (wanted, &json!(code)),
+        "{body}"
+    );
     assert!(body["error"]["message"].is_string());
 }
 
@@ -25,19 +32,45 @@ fn assert_refused((status, body): (u16, Value), wanted: u16, code: &str) {
 async fn only_an_operator_decides_and_only_once() {
     let (world, node) = refunding("", "approval", "").await;
     let waiting = node.run(json!({"input": "Refund A-1."})).await;
-    assert_refused(node.get("/v1/runs", "a-key-that-nobody-has").await, 401, "unauthorized");
-    for path in ["/v1/inbox", "/v1/cards", "/v1/memories", "/v1/stats", "/v1/topology", "/metrics"] {
+    assert_refused(
+        node.get("/v1/runs", "a-key-that-nobody-has").await,
+        401,
+        "unauthorized",
+    );
+    for path in [
+        "/v1/inbox",
+        "/v1/cards",
+        "/v1/memories",
+        "/v1/stats",
+        "/v1/topology",
+        "/metrics",
+    ] {
         assert_refused(node.get(path, SHOP).await, 403, "forbidden");
         assert_eq!(node.get(path, DESK).await.0, 200);
     }
-    assert_refused(node.post("/v1/runs", SHOP, json!({"input": "Hi", "worker": "desk"})).await, 403, "forbidden");
+    assert_refused(
+        node.post("/v1/runs", SHOP, json!({"input": "Hi", "worker": "desk"}))
+            .await,
+        403,
+        "forbidden",
+    );
     assert_refused(node.approve(&waiting, SHOP).await, 403, "forbidden");
     assert!(world.server.sent("refund").is_empty());
 
     assert_eq!(node.approve(&waiting, DESK).await.1["answer"], "Refunded.");
     assert_refused(node.approve(&waiting, DESK).await, 409, "conflict");
     assert_eq!(world.server.sent("refund").len(), 1);
-    assert_eq!(world.journal().await.audit(Default::default()).await.unwrap()[0].approved_by.as_deref(), Some("desk"));
+    assert_eq!(
+        world
+            .journal()
+            .await
+            .audit(Default::default())
+            .await
+            .unwrap()[0]
+            .approved_by
+            .as_deref(),
+        Some("desk")
+    );
 }
 
 #[tokio::test]
@@ -52,10 +85,17 @@ async fn a_client_gives_its_own_customers_confirmation() {
 async fn clients_share_no_run_conversation_or_idempotency_key() {
     let (world, node) = refunding("", "read", "").await;
     let send = async |key, input: &str| {
-        let request = node.posting("/v1/runs", key, json!({"input": input, "conversation": "1", "wait": true}));
+        let request = node.posting(
+            "/v1/runs",
+            key,
+            json!({"input": input, "conversation": "1", "wait": true}),
+        );
         answer(request.header("idempotency-key", "k")).await
     };
-    let (first, again) = tokio::join!(send(SHOP, "The shop's secret"), send(SHOP, "The shop's secret"));
+    let (first, again) = tokio::join!(
+        send(SHOP, "The shop's secret"),
+        send(SHOP, "The shop's secret")
+    );
     assert_eq!(first, again);
     assert_refused(send(SHOP, "Something else").await, 422, "invalid");
     let other = send(RIVAL, "Hello").await.1;
@@ -64,12 +104,24 @@ async fn clients_share_no_run_conversation_or_idempotency_key() {
 
     let run = first.1["run"].as_str().unwrap();
     for path in ["", "/events", "/tasks"] {
-        assert_refused(node.get(&format!("/v1/runs/{run}{path}"), RIVAL).await, 404, "not_found");
+        assert_refused(
+            node.get(&format!("/v1/runs/{run}{path}"), RIVAL).await,
+            404,
+            "not_found",
+        );
     }
-    assert_refused(node.post(&format!("/v1/runs/{run}/cancel"), RIVAL, json!({})).await, 404, "not_found");
+    assert_refused(
+        node.post(&format!("/v1/runs/{run}/cancel"), RIVAL, json!({}))
+            .await,
+        404,
+        "not_found",
+    );
     for path in ["/v1/runs", "/v1/conversations", "/v1/conversations/1"] {
         assert_lacks(node.get(path, RIVAL).await.1.to_string(), &[run]);
-        assert_has(node.get(path, SHOP).await.1.to_string(), &[run, "\"conversation\":\"1\""]);
+        assert_has(
+            node.get(path, SHOP).await.1.to_string(),
+            &[run, "\"conversation\":\"1\""],
+        );
     }
 }
 
@@ -77,14 +129,25 @@ async fn clients_share_no_run_conversation_or_idempotency_key() {
 async fn lists_come_in_pages_and_can_be_searched() {
     let (_world, node) = refunding("", "approval", "").await;
     for number in 0..5 {
-        node.run(json!({"input": format!("订单 {number}% off"), "context": {"customer_id": number % 2}})).await;
+        node.run(
+            json!({"input": format!("订单 {number}% off"), "context": {"customer_id": number % 2}}),
+        )
+        .await;
     }
     let all = async |path: &str, field: &str| {
         let (mut found, mut cursor) = (String::new(), String::new());
         loop {
             let page = node.get(&format!("{path}&limit=2{cursor}"), DESK).await.1;
-            found.extend(page["items"].as_array().unwrap().iter().map(|item| &item[field].as_str().unwrap()[7..8]));
-            let Some(next) = page["next"].as_str() else { return found };
+            found.extend(
+                page["items"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|item| &item[field].as_str().unwrap()[7..8]),
+            );
+            let Some(next) = page["next"].as_str() else {
+                return found;
+            };
             cursor = format!("&cursor={next}");
         }
     };
@@ -98,14 +161,27 @@ async fn lists_come_in_pages_and_can_be_searched() {
 #[tokio::test]
 async fn every_error_has_one_shape() {
     let (_world, node) = refunding("", "read", "").await;
-    let raw = async |body: String| answer(node.request(Method::POST, "/v1/runs", SHOP).body(body)).await;
+    let raw =
+        async |body: String| answer(node.request(Method::POST, "/v1/runs", SHOP).body(body)).await;
     assert_refused(raw("{\"input\":".into()).await, 400, "invalid");
     assert_refused(raw(json!({"input": " "}).to_string()).await, 422, "invalid");
-    assert_refused(raw(json!({"input": "Hi", "contxt": {}}).to_string()).await, 422, "invalid");
-    assert_refused(raw(json!({"input": "x".repeat(2_000_000)}).to_string()).await, 413, "too_large");
+    assert_refused(
+        raw(json!({"input": "Hi", "contxt": {}}).to_string()).await,
+        422,
+        "invalid",
+    );
+    assert_refused(
+        raw(json!({"input": "x".repeat(2_000_000)}).to_string()).await,
+        413,
+        "too_large",
+    );
     assert_refused(node.get("/v1/runs?limit=0", SHOP).await, 422, "invalid");
     assert_refused(node.get("/v2", SHOP).await, 404, "not_found");
-    assert_refused(node.post("/healthz", SHOP, json!({})).await, 405, "method_not_allowed");
+    assert_refused(
+        node.post("/healthz", SHOP, json!({})).await,
+        405,
+        "method_not_allowed",
+    );
 }
 
 #[tokio::test]
@@ -113,7 +189,11 @@ async fn events_are_live_and_resume_where_they_left_off() {
     let (world, node) = refunding("", "write", "").await;
     let release = world.server.hold("refund");
     let run = node.submit(json!({"input": "Refund A-1."})).await;
-    let mut live = node.request(Method::GET, &format!("/v1/runs/{run}/events"), SHOP).send().await.unwrap();
+    let mut live = node
+        .request(Method::GET, &format!("/v1/runs/{run}/events"), SHOP)
+        .send()
+        .await
+        .unwrap();
     let mut seen = String::new();
     while !seen.contains("call_started") {
         seen += std::str::from_utf8(&live.chunk().await.unwrap().unwrap()).unwrap();
@@ -133,29 +213,63 @@ async fn a_reader_that_reads_nothing_holds_no_run_up() {
         worker("desk", &["big", "slow"], ""),
         tool("big", "read", "") + &tool("slow", "write", "")
     ));
-    world.serve_scripts([("desk", vec![call("big", "1"), call("big", "2"), call("slow", "3"), say("Done.")])]);
+    world.serve_scripts([(
+        "desk",
+        vec![
+            call("big", "1"),
+            call("big", "2"),
+            call("slow", "3"),
+            say("Done."),
+        ],
+    )]);
     // More than the sockets' buffers hold.
-    world.server.replies("big", [(200, "x".repeat(7_000_000).into())]);
+    world
+        .server
+        .replies("big", [(200, "x".repeat(7_000_000).into())]);
     let (release, node) = (world.server.hold("slow"), world.serve().await);
     let run = node.submit(json!({"input": "Hi"})).await;
-    let _stuck = node.request(Method::GET, &format!("/v1/runs/{run}/events"), SHOP).send().await.unwrap();
+    let _stuck = node
+        .request(Method::GET, &format!("/v1/runs/{run}/events"), SHOP)
+        .send()
+        .await
+        .unwrap();
     world.server.until_sent("slow", 1).await;
     release();
-    assert_eq!(node.log.nth(0, "has ended").await.unwrap()["status"], "done");
+    assert_eq!(
+        node.log.nth(0, "has ended").await.unwrap()["status"],
+        "done"
+    );
 }
 
 #[tokio::test]
 async fn a_full_queue_and_a_used_up_key_are_refused_with_429() {
     let (world, node) = refunding("max_active_runs = 1\nmax_queued_runs = 1", "write", "").await;
     let release = world.server.hold("refund");
-    let runs = [node.submit(json!({"input": "1"})).await, node.submit(json!({"input": "2"})).await];
-    let refused = node.posting("/v1/runs", SHOP, json!({"input": "3"})).send().await.unwrap();
-    assert_eq!((refused.status().as_u16(), refused.headers().contains_key("retry-after")), (429, true));
+    let runs = [
+        node.submit(json!({"input": "1"})).await,
+        node.submit(json!({"input": "2"})).await,
+    ];
+    let refused = node
+        .posting("/v1/runs", SHOP, json!({"input": "3"}))
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(
+        (
+            refused.status().as_u16(),
+            refused.headers().contains_key("retry-after")
+        ),
+        (429, true)
+    );
     release();
     assert_eq!(node.settled(&runs[1]).await["status"], "done");
 
-    let statuses = futures::future::join_all((0..30).map(|_| async { node.get("/v1/me", RIVAL).await.0 })).await;
-    assert!(statuses.contains(&429) && statuses.iter().filter(|status| **status == 200).count() >= 20);
+    let statuses =
+        futures::future::join_all((0..30).map(|_| async { node.get("/v1/me", RIVAL).await.0 }))
+            .await;
+    assert!(
+        statuses.contains(&429) && statuses.iter().filter(|status| **status == 200).count() >= 20
+    );
     assert_eq!(node.get("/v1/me", SHOP).await.0, 200);
 }
 
@@ -163,21 +277,34 @@ async fn a_full_queue_and_a_used_up_key_are_refused_with_429() {
 async fn while_a_person_has_a_conversation_no_model_answers() {
     let (world, node) = refunding("", "read", "").await;
     let turn = async |input: &str| node.run(json!({"input": input, "conversation": "7"})).await;
-    let act = async |action: &str, body| node.post(&format!("/v1/conversations/shop:7/{action}"), DESK, body).await.1;
+    let act = async |action: &str, body| {
+        node.post(&format!("/v1/conversations/shop:7/{action}"), DESK, body)
+            .await
+            .1
+    };
     turn("Hello").await;
     assert_eq!(act("take-over", json!({})).await["taken_over_by"], "desk");
     let asked = world.server.sent("v1").len();
     assert_eq!(turn("Anyone?").await["reason"], "taken_over");
     let last = turn("Hello?").await;
     let replied = act("reply", json!({"text": "I am here."})).await;
-    assert_eq!((&replied["run"], &replied["answer"]), (&last["run"], &json!("I am here.")));
-    assert_eq!(act("reply", json!({"text": "It ships on Monday."})).await["status"], "done");
+    assert_eq!(
+        (&replied["run"], &replied["answer"]),
+        (&last["run"], &json!("I am here."))
+    );
+    assert_eq!(
+        act("reply", json!({"text": "It ships on Monday."})).await["status"],
+        "done"
+    );
     assert_eq!(node.get("/v1/inbox", DESK).await.1["items"], json!([]));
     assert_eq!(world.server.sent("v1").len(), asked);
 
     act("hand-back", json!({})).await;
     assert_eq!(turn("Thanks").await["status"], "done");
-    assert_has(&world.server.sent("v1")[asked].text, &["I am here.", "It ships on Monday."]);
+    assert_has(
+        &world.server.sent("v1")[asked].text,
+        &["I am here.", "It ships on Monday."],
+    );
 }
 
 #[tokio::test]
@@ -198,14 +325,25 @@ async fn with_no_keys_only_this_machine_gets_in_and_the_link_works_once() {
         ("host", "evil.example"),
         ("sec-fetch-site", "cross-site"),
     ] {
-        let request = node.posting("/v1/runs", "", json!({"input": "Hi"})).header(name, value);
+        let request = node
+            .posting("/v1/runs", "", json!({"input": "Hi"}))
+            .header(name, value);
         assert_refused(answer(request).await, 403, "forbidden");
     }
     let link = node.out.nth(0, "console").await.unwrap();
     let code = json!({"code": link["console"].as_str().unwrap().split("#code=").nth(1)});
     let session = node.post("/v1/session", "", code.clone()).await.1;
-    assert_refused(node.post("/v1/session", "", code).await, 401, "unauthorized");
-    assert_eq!(node.approve(&waiting, session["key"].as_str().unwrap()).await.1["status"], "done");
+    assert_refused(
+        node.post("/v1/session", "", code).await,
+        401,
+        "unauthorized",
+    );
+    assert_eq!(
+        node.approve(&waiting, session["key"].as_str().unwrap())
+            .await
+            .1["status"],
+        "done"
+    );
 }
 
 #[tokio::test]
@@ -213,14 +351,28 @@ async fn a_program_mounts_the_router_under_its_own_path() {
     let world = World::new().await;
     world.topology(&format!("{KEYS}{}", worker("desk", &[], "")));
     let builder = Runtime::builder(Topology::load(world.path("agents.toml")).unwrap());
-    let runtime = builder.model("default", script([say("Hello.")])).start().await.unwrap();
-    let app = axum::Router::new().nest_service("/reach", reach_server::Server::new(runtime).router());
+    let runtime = builder
+        .model("default", script([say("Hello.")]))
+        .start()
+        .await
+        .unwrap();
+    let app =
+        axum::Router::new().nest_service("/reach", reach_server::Server::new(runtime).router());
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, http) = (format!("http://{}/reach", listener.local_addr().unwrap()), reqwest::Client::new());
+    let (url, http) = (
+        format!("http://{}/reach", listener.local_addr().unwrap()),
+        reqwest::Client::new(),
+    );
     tokio::spawn(axum::serve(listener, app).into_future());
-    let request = http.post(format!("{url}/v1/runs")).bearer_auth(SHOP).body(r#"{"input": "Hi", "wait": true}"#);
+    let request = http
+        .post(format!("{url}/v1/runs"))
+        .bearer_auth(SHOP)
+        .body(r#"{"input": "Hi", "wait": true}"#);
     assert_eq!(answer(request).await.1["answer"], "Hello.");
     // The console's own addresses are relative, so they need the slash.
     assert_eq!(http.get(&url).send().await.unwrap().url().path(), "/reach/");
-    assert_eq!(answer(http.get(format!("{url}/console/main.js"))).await.0, 200);
+    assert_eq!(
+        answer(http.get(format!("{url}/console/main.js"))).await.0,
+        200
+    );
 }

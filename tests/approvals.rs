@@ -11,7 +11,10 @@ fn refund(order_id: &str, amount: f64) -> serde_json::Value {
 }
 
 fn refunding(amount: f64) -> agent_reach::model::ScriptedModel {
-    script([ModelReply::call("refund", refund("A-1", amount)), say("Finished.")])
+    script([
+        ModelReply::call("refund", refund("A-1", amount)),
+        say("Finished."),
+    ])
 }
 
 #[tokio::test]
@@ -26,45 +29,100 @@ async fn parallel_drafts_have_their_own_ids_survive_restarts_and_lose_no_result(
     .concat();
     let batch = [("A-1", 100.5), ("A-2", 200.0), ("A-3", 100.0)]
         .iter()
-        .fold(call("track", "A-1"), |reply, (id, amount)| reply.and_call("refund", refund(id, *amount)));
+        .fold(call("track", "A-1"), |reply, (id, amount)| {
+            reply.and_call("refund", refund(id, *amount))
+        });
     let model = script([batch, say("Finished.")]);
     let waiting = world.run(&topology, &model, "Hi").await;
     assert_ends(&waiting, Status::Waiting, "approval");
     assert_eq!(world.server.bodies("refund"), [refund("A-3", 100.0)]);
 
-    let inbox = world.journal().await.inbox(Default::default()).await.unwrap();
+    let inbox = world
+        .journal()
+        .await
+        .inbox(Default::default())
+        .await
+        .unwrap();
     assert_eq!(inbox, waiting.pending);
-    let id =
-        |order: &str| inbox.iter().find(|item| item.args.as_ref().unwrap()["order_id"] == order).unwrap().id.clone();
+    let id = |order: &str| {
+        inbox
+            .iter()
+            .find(|item| item.args.as_ref().unwrap()["order_id"] == order)
+            .unwrap()
+            .id
+            .clone()
+    };
     let restarted = async || world.start(&topology, &model).await;
     assert_ends(
-        &restarted().await.decide(&id("A-1"), Decision::reject("TOO-LATE")).await.unwrap(),
+        &restarted()
+            .await
+            .decide(&id("A-1"), Decision::reject("TOO-LATE"))
+            .await
+            .unwrap(),
         Status::Waiting,
         "approval",
     );
-    assert_ends(&restarted().await.decide(&id("A-2"), Decision::approve()).await.unwrap(), Status::Done, "");
+    assert_ends(
+        &restarted()
+            .await
+            .decide(&id("A-2"), Decision::approve())
+            .await
+            .unwrap(),
+        Status::Done,
+        "",
+    );
 
     assert_eq!(
-        (world.server.bodies("refund"), world.server.sent("track").len()),
+        (
+            world.server.bodies("refund"),
+            world.server.sent("track").len()
+        ),
         (vec![refund("A-3", 100.0), refund("A-2", 200.0)], 1)
     );
     let seen = last_results(&model);
-    assert!(seen.len() == 4 && seen[0].contains("FREE-RESULT") && seen[1].contains("TOO-LATE"), "{seen:?}");
-    assert_eq!(world.journal().await.inbox(Default::default()).await.unwrap(), []);
+    assert!(
+        seen.len() == 4 && seen[0].contains("FREE-RESULT") && seen[1].contains("TOO-LATE"),
+        "{seen:?}"
+    );
+    assert_eq!(
+        world
+            .journal()
+            .await
+            .inbox(Default::default())
+            .await
+            .unwrap(),
+        []
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn of_many_decisions_at_once_exactly_one_counts() {
-    let (world, topology, model) = (World::new().await, desk("refund", "approval", ""), refunding(5.0));
-    let id = world.run(&topology, &model, "Hi").await.pending.remove(0).id;
+    let (world, topology, model) = (
+        World::new().await,
+        desk("refund", "approval", ""),
+        refunding(5.0),
+    );
+    let id = world
+        .run(&topology, &model, "Hi")
+        .await
+        .pending
+        .remove(0)
+        .id;
     let mut runtimes = Vec::new();
     for _ in 0..6 {
         runtimes.push(world.start(&topology, &model).await);
     }
-    let decided =
-        futures::future::join_all(runtimes.iter().map(|runtime| runtime.decide(&id, Decision::approve()))).await;
+    let decided = futures::future::join_all(
+        runtimes
+            .iter()
+            .map(|runtime| runtime.decide(&id, Decision::approve())),
+    )
+    .await;
     assert_eq!(
-        decided.iter().filter(|result| matches!(result, Err(Error::AlreadyDecided { .. }))).count(),
+        decided
+            .iter()
+            .filter(|result| matches!(result, Err(Error::AlreadyDecided { .. })))
+            .count(),
         5,
         "{decided:?}"
     );
@@ -75,15 +133,31 @@ async fn of_many_decisions_at_once_exactly_one_counts() {
 async fn a_decision_reaches_a_run_that_is_active_elsewhere() {
     let world = World::new().await;
     let release = world.server.hold("track");
-    let topology =
-        [worker("desk", &["refund", "track"], ""), tool("track", "read", ""), tool("refund", "approval", "")].concat();
-    let model = script([call("refund", "A-1").and_call("track", json!({"order_id": "A-1"})), say("Finished.")]);
-    let (owner, other) = (world.start(&topology, &model).await, world.start(&topology, &model).await);
+    let topology = [
+        worker("desk", &["refund", "track"], ""),
+        tool("track", "read", ""),
+        tool("refund", "approval", ""),
+    ]
+    .concat();
+    let model = script([
+        call("refund", "A-1").and_call("track", json!({"order_id": "A-1"})),
+        say("Finished."),
+    ]);
+    let (owner, other) = (
+        world.start(&topology, &model).await,
+        world.start(&topology, &model).await,
+    );
     let run = owner.submit(Request::new("Hi")).await.unwrap();
     let mut events = owner.journal().events(run.id(), 0);
     while !text_of(events.next().await.unwrap().unwrap()).contains("held") {}
 
-    let id = other.journal().inbox(Default::default()).await.unwrap().remove(0).id;
+    let id = other
+        .journal()
+        .inbox(Default::default())
+        .await
+        .unwrap()
+        .remove(0)
+        .id;
     let (decided, ()) = tokio::join!(other.decide(&id, Decision::approve()), async {
         world.server.until_sent("refund", 1).await;
         release();
@@ -95,55 +169,143 @@ async fn a_decision_reaches_a_run_that_is_active_elsewhere() {
 #[tokio::test]
 async fn edited_arguments_pass_the_gate_and_a_bad_edit_leaves_the_draft() {
     let (world, model) = (World::new().await, refunding(900.0));
-    let rules =
-        "deny_when = [{ rule = \"args.amount > 5000\", message = \"TOO-MUCH\" }]\nbind = { note = \"context.who\" }";
-    let runtime = world.start(&desk("refund", "approval", rules), &model).await;
-    let id = runtime.run(Request::new("Hi").context("who", "c-1")).await.unwrap().pending.remove(0).id;
-    for (bad, cause) in
-        [(json!({"order_id": 1}), "`order_id`"), (refund("A-1", 6000.0), "TOO-MUCH"), (json!([]), "object")]
-    {
-        assert_has(runtime.decide(&id, Decision::approve_with(bad)).await.unwrap_err().to_string(), &[cause]);
+    let rules = "deny_when = [{ rule = \"args.amount > 5000\", message = \"TOO-MUCH\" }]\nbind = { note = \"context.who\" }";
+    let runtime = world
+        .start(&desk("refund", "approval", rules), &model)
+        .await;
+    let id = runtime
+        .run(Request::new("Hi").context("who", "c-1"))
+        .await
+        .unwrap()
+        .pending
+        .remove(0)
+        .id;
+    for (bad, cause) in [
+        (json!({"order_id": 1}), "`order_id`"),
+        (refund("A-1", 6000.0), "TOO-MUCH"),
+        (json!([]), "object"),
+    ] {
+        assert_has(
+            runtime
+                .decide(&id, Decision::approve_with(bad))
+                .await
+                .unwrap_err()
+                .to_string(),
+            &[cause],
+        );
     }
-    assert_has(runtime.decide(&id, Decision::happened()).await.unwrap_err().to_string(), &["approve or reject"]);
+    assert_has(
+        runtime
+            .decide(&id, Decision::happened())
+            .await
+            .unwrap_err()
+            .to_string(),
+        &["approve or reject"],
+    );
     runtime
-        .decide(&id, Decision::approve_with(json!({"order_id": "A-1", "amount": 90, "note": "c-2"})).by("lead"))
+        .decide(
+            &id,
+            Decision::approve_with(json!({"order_id": "A-1", "amount": 90, "note": "c-2"}))
+                .by("lead"),
+        )
         .await
         .unwrap();
 
-    assert_eq!(world.server.bodies("refund"), [json!({"order_id": "A-1", "amount": 90, "note": "c-1"})]);
+    assert_eq!(
+        world.server.bodies("refund"),
+        [json!({"order_id": "A-1", "amount": 90, "note": "c-1"})]
+    );
     assert_has(&last_results(&model)[0], &["changed the arguments"]);
     assert_lacks(&last_results(&model)[0], &["note"]);
-    let [entry] = &runtime.journal().audit(Default::default()).await.unwrap()[..] else { panic!("one write") };
-    assert_eq!((entry.approved_by.as_deref(), entry.proposed_args.clone()), (Some("lead"), Some(refund("A-1", 900.0))));
-    let replayed = runtime.journal().replay(&entry.run).await.unwrap().remove(0).calls.remove(0);
-    assert_eq!((&replayed.approved_by, &replayed.proposed_args), (&entry.approved_by, &entry.proposed_args));
+    let [entry] = &runtime.journal().audit(Default::default()).await.unwrap()[..] else {
+        panic!("one write")
+    };
+    assert_eq!(
+        (entry.approved_by.as_deref(), entry.proposed_args.clone()),
+        (Some("lead"), Some(refund("A-1", 900.0)))
+    );
+    let replayed = runtime
+        .journal()
+        .replay(&entry.run)
+        .await
+        .unwrap()
+        .remove(0)
+        .calls
+        .remove(0);
+    assert_eq!(
+        (&replayed.approved_by, &replayed.proposed_args),
+        (&entry.approved_by, &entry.proposed_args)
+    );
 }
 
 #[tokio::test]
 async fn an_approved_draft_meets_the_topology_of_the_day() {
-    let (world, model, topology) = (World::on_sqlite().await, refunding(5.0), desk("refund", "approval", ""));
+    let (world, model, topology) = (
+        World::on_sqlite().await,
+        refunding(5.0),
+        desk("refund", "approval", ""),
+    );
     let approve_under = async |changed: String| {
-        let id = world.run(&topology, &model, "Hi").await.pending.remove(0).id;
-        world.start(&changed, &model).await.decide(&id, Decision::approve()).await.unwrap()
+        let id = world
+            .run(&topology, &model, "Hi")
+            .await
+            .pending
+            .remove(0)
+            .id;
+        world
+            .start(&changed, &model)
+            .await
+            .decide(&id, Decision::approve())
+            .await
+            .unwrap()
     };
-    assert_ends(&approve_under(desk("refund", "approval", "deny_when = \"true\"")).await, Status::Done, "");
-    assert_ends(&approve_under(worker("desk", &[], "")).await, Status::Done, "");
+    assert_ends(
+        &approve_under(desk("refund", "approval", "deny_when = \"true\"")).await,
+        Status::Done,
+        "",
+    );
+    assert_ends(
+        &approve_under(worker("desk", &[], "")).await,
+        Status::Done,
+        "",
+    );
     let moved = approve_under(topology.replace("$WORLD/refund", "$WORLD/refund/v2")).await;
     assert_has(&moved.pending[0].why, &["has changed"]);
     assert!(world.server.sent("refund").is_empty());
-    assert_eq!(approve_under(desk("refund", "approval", "description = \"Reworded.\"")).await.actions.len(), 1);
+    assert_eq!(
+        approve_under(desk("refund", "approval", "description = \"Reworded.\""))
+            .await
+            .actions
+            .len(),
+        1
+    );
 }
 
 #[tokio::test]
 async fn a_rule_that_cannot_be_evaluated_lets_nothing_through() {
-    let (world, model) = (World::new().await, script([call("refund", "A-1"), say("Finished.")]));
+    let (world, model) = (
+        World::new().await,
+        script([call("refund", "A-1"), say("Finished.")]),
+    );
     assert_ends(
-        &world.run(&desk("refund", "write", "approve_when = \"args.amount > 1\""), &model, "Hi").await,
+        &world
+            .run(
+                &desk("refund", "write", "approve_when = \"args.amount > 1\""),
+                &model,
+                "Hi",
+            )
+            .await,
         Status::Waiting,
         "approval",
     );
     assert_ends(
-        &world.run(&desk("refund", "approval", "deny_when = \"args.amount > 1\""), &model, "Hi").await,
+        &world
+            .run(
+                &desk("refund", "approval", "deny_when = \"args.amount > 1\""),
+                &model,
+                "Hi",
+            )
+            .await,
         Status::Done,
         "",
     );
@@ -154,11 +316,31 @@ async fn a_rule_that_cannot_be_evaluated_lets_nothing_through() {
 #[tokio::test]
 async fn an_expired_draft_cannot_be_approved_and_the_model_hears_of_it() {
     let (world, model) = (World::new().await, refunding(5.0));
-    let runtime = world.start(&desk("refund", "approval", "expires_after = \"0s\""), &model).await;
-    let id = runtime.run(Request::new("Hi")).await.unwrap().pending.remove(0).id;
-    assert_has(runtime.decide(&id, Decision::approve()).await.unwrap_err().to_string(), &["expired"]);
+    let runtime = world
+        .start(
+            &desk("refund", "approval", "expires_after = \"0s\""),
+            &model,
+        )
+        .await;
+    let id = runtime
+        .run(Request::new("Hi"))
+        .await
+        .unwrap()
+        .pending
+        .remove(0)
+        .id;
+    assert_has(
+        runtime
+            .decide(&id, Decision::approve())
+            .await
+            .unwrap_err()
+            .to_string(),
+        &["expired"],
+    );
     runtime.run(Request::new("Hi")).await.unwrap();
-    let [lapsed] = &runtime.resume_all().await.unwrap()[..] else { panic!("one run has an expired draft") };
+    let [lapsed] = &runtime.resume_all().await.unwrap()[..] else {
+        panic!("one run has an expired draft")
+    };
     assert_ends(&lapsed.outcome().await.unwrap(), Status::Done, "");
     assert_has(&last_results(&model)[0], &["expired"]);
     assert!(world.server.sent("refund").is_empty());
@@ -169,10 +351,27 @@ async fn cancelling_voids_drafts() {
     let (world, model) = (World::new().await, refunding(5.0));
     let runtime = world.start(&desk("refund", "approval", ""), &model).await;
     let waiting = runtime.run(Request::new("Hi")).await.unwrap();
-    assert_ends(&runtime.cancel(&waiting.run).await.unwrap(), Status::Cancelled, "cancelled");
-    assert_has(runtime.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap_err().to_string(), &["void"]);
+    assert_ends(
+        &runtime.cancel(&waiting.run).await.unwrap(),
+        Status::Cancelled,
+        "cancelled",
+    );
+    assert_has(
+        runtime
+            .decide(&waiting.pending[0].id, Decision::approve())
+            .await
+            .unwrap_err()
+            .to_string(),
+        &["void"],
+    );
     assert!(
-        world.server.sent("refund").is_empty() && runtime.journal().inbox(Default::default()).await.unwrap().is_empty()
+        world.server.sent("refund").is_empty()
+            && runtime
+                .journal()
+                .inbox(Default::default())
+                .await
+                .unwrap()
+                .is_empty()
     );
 }
 
@@ -180,16 +379,35 @@ async fn cancelling_voids_drafts() {
 async fn an_escalation_carries_what_was_tried_and_takes_an_answer() {
     let world = World::new().await;
     world.server.replies("track", [(403, json!("KEY-REVOKED"))]);
-    let runtime = world.start(&desk("track", "read", ""), &script([call("track", "A-1")])).await;
-    let item = runtime.run(Request::new("Where is A-1?")).await.unwrap().pending.remove(0);
+    let runtime = world
+        .start(&desk("track", "read", ""), &script([call("track", "A-1")]))
+        .await;
+    let item = runtime
+        .run(Request::new("Where is A-1?"))
+        .await
+        .unwrap()
+        .pending
+        .remove(0);
     assert_eq!(
-        (item.kind, &*item.input, item.tried.len(), item.tool.as_deref()),
+        (
+            item.kind,
+            &*item.input,
+            item.tried.len(),
+            item.tool.as_deref()
+        ),
         (ItemKind::Escalation, "Where is A-1?", 1, Some("track"))
     );
     assert_has(&item.why, &["403", "KEY-REVOKED"]);
-    let resolved = runtime.decide(&item.id, Decision::answer("It is in Wuhan.")).await.unwrap();
+    let resolved = runtime
+        .decide(&item.id, Decision::answer("It is in Wuhan."))
+        .await
+        .unwrap();
     assert_eq!(
-        (resolved.status, resolved.answer.as_deref(), resolved.pending.len()),
+        (
+            resolved.status,
+            resolved.answer.as_deref(),
+            resolved.pending.len()
+        ),
         (Status::Done, Some("It is in Wuhan."), 0)
     );
 }
@@ -197,8 +415,13 @@ async fn an_escalation_carries_what_was_tried_and_takes_an_answer() {
 #[tokio::test]
 async fn a_draft_suspends_its_planner_while_other_tasks_go_on() {
     let world = World::new().await;
-    let topology =
-        [PLANNER, &worker("a", &["refund"], ""), &worker("b", &[], ""), &tool("refund", "approval", "")].concat();
+    let topology = [
+        PLANNER,
+        &worker("a", &["refund"], ""),
+        &worker("b", &[], ""),
+        &tool("refund", "approval", ""),
+    ]
+    .concat();
     let split = ModelReply::call("a", json!({"task": "x"})).and_call("b", json!({"task": "y"}));
     let model = scripts([
         ("coordinator", vec![split, say("All done.")]),
@@ -207,8 +430,16 @@ async fn a_draft_suspends_its_planner_while_other_tasks_go_on() {
     ]);
     let waiting = world.run(&topology, &model, "Hi").await;
     assert_has(waiting.answer.unwrap(), &["Found it.", "needs to confirm"]);
-    let done = world.start(&topology, &model).await.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap();
-    assert_eq!((done.answer.as_deref(), requests_of(&model, "b").len()), (Some("All done."), 1));
+    let done = world
+        .start(&topology, &model)
+        .await
+        .decide(&waiting.pending[0].id, Decision::approve())
+        .await
+        .unwrap();
+    assert_eq!(
+        (done.answer.as_deref(), requests_of(&model, "b").len()),
+        (Some("All done."), 1)
+    );
 }
 
 #[tokio::test]
@@ -218,7 +449,19 @@ async fn an_approved_write_that_is_put_off_past_the_deadline_goes_to_a_person() 
     world.server.on("refund", move |_| async move {
         axum::response::IntoResponse::into_response((status, [("retry-after", "3600")]))
     });
-    let runtime = world.start(&desk("refund", "approval", ""), &refunding(5.0)).await;
-    let id = runtime.run(Request::new("Hi")).await.unwrap().pending.remove(0).id;
-    assert_ends(&runtime.decide(&id, Decision::approve()).await.unwrap(), Status::Escalated, "tool_failed");
+    let runtime = world
+        .start(&desk("refund", "approval", ""), &refunding(5.0))
+        .await;
+    let id = runtime
+        .run(Request::new("Hi"))
+        .await
+        .unwrap()
+        .pending
+        .remove(0)
+        .id;
+    assert_ends(
+        &runtime.decide(&id, Decision::approve()).await.unwrap(),
+        Status::Escalated,
+        "tool_failed",
+    );
 }

@@ -7,16 +7,26 @@ use crate::support::*;
 /// A world whose answers say what the run was given.
 async fn echoing() -> World {
     let world = World::new().await;
-    world.topology(&worker("desk", &[], "output = {}\nreply = \"{{ request }}|{{ context.customer_id or '' }}\""));
+    world.topology(&worker(
+        "desk",
+        &[],
+        "output = {}\nreply = \"{{ request }}|{{ context.customer_id or '' }}\"",
+    ));
     world.serve_scripts([("desk", vec![say("{}")])]);
     world
 }
 
 async fn answers(world: &World, name: &str, content: impl AsRef<[u8]>) -> Vec<Value> {
     world.write(name, content);
-    let batch = world.reach(&["run", "--batch", name, "--concurrency", "8", "--json"]).await;
+    let batch = world
+        .reach(&["run", "--batch", name, "--concurrency", "8", "--json"])
+        .await;
     assert_eq!(batch.code, Some(0), "{}", batch.err);
-    batch.lines().iter().map(|outcome| outcome["answer"].clone()).collect()
+    batch
+        .lines()
+        .iter()
+        .map(|outcome| outcome["answer"].clone())
+        .collect()
 }
 
 #[tokio::test]
@@ -26,19 +36,35 @@ async fn outcomes_keep_the_files_order_though_the_first_ends_last() {
     world.server.on("v1", move |sent| {
         let server = server.clone();
         async move {
-            server.until_sent("v1", if sent.body.to_string().contains("Customer: 0") { 30 } else { 0 }).await;
+            server
+                .until_sent(
+                    "v1",
+                    if sent.body.to_string().contains("Customer: 0") {
+                        30
+                    } else {
+                        0
+                    },
+                )
+                .await;
             reply(200, completion(&say("{}")))
         }
     });
-    let lines: String = (0..30).map(|n| format!("{}\n", json!({"input": n.to_string()}))).collect();
-    assert_eq!(answers(&world, "in.jsonl", lines).await, Vec::from_iter((0..30).map(|n| json!(format!("{n}|")))));
+    let lines: String = (0..30)
+        .map(|n| format!("{}\n", json!({"input": n.to_string()})))
+        .collect();
+    assert_eq!(
+        answers(&world, "in.jsonl", lines).await,
+        Vec::from_iter((0..30).map(|n| json!(format!("{n}|"))))
+    );
 }
 
 #[tokio::test]
 async fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let world = echoing().await;
-    let utf16: Vec<u8> =
-        "\u{feff}input\tcustomer_id\r\n退款, 谢谢\tc-1\r\nHi\t\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}input\tcustomer_id\r\n退款, 谢谢\tc-1\r\nHi\t\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for (name, content) in [
         ("a.csv", "input,customer_id\n\"退款, 谢谢\",c-1\nHi,\n".as_bytes()),
         (
@@ -60,16 +86,52 @@ async fn a_file_as_people_save_it_reads_like_a_clean_one() {
 async fn a_broken_file_names_its_line_before_anything_runs() {
     let world = echoing().await;
     for (name, content, said) in [
-        ("a.jsonl", &b"{\"input\": \"Hi\"}\n\n{\"input\": "[..], "line 3: each line must be"),
-        ("b.jsonl", b"{\"input\": \"Hi\"}\n{\"input\": \"Hi\", \"contxt\": {}}", "line 2: unknown field `contxt`"),
-        ("c.jsonl", b"{\"input\": \"Hi\"}\n{\"input\": \" \"}", "line 2: the request is empty"),
-        ("d.csv", b"message\nHi", "line 1: there is no header with a column named `input`"),
-        ("e.csv", b"input\nHi\n\nHello, you", "line 4: this row has more cells"),
-        ("j.csv", b"input,customer_id,\nHi, please,c-1", "line 2: this row has more cells"),
+        (
+            "a.jsonl",
+            &b"{\"input\": \"Hi\"}\n\n{\"input\": "[..],
+            "line 3: each line must be",
+        ),
+        (
+            "b.jsonl",
+            b"{\"input\": \"Hi\"}\n{\"input\": \"Hi\", \"contxt\": {}}",
+            "line 2: unknown field `contxt`",
+        ),
+        (
+            "c.jsonl",
+            b"{\"input\": \"Hi\"}\n{\"input\": \" \"}",
+            "line 2: the request is empty",
+        ),
+        (
+            "d.csv",
+            b"message\nHi",
+            "line 1: there is no header with a column named `input`",
+        ),
+        (
+            "e.csv",
+            b"input\nHi\n\nHello, you",
+            "line 4: this row has more cells",
+        ),
+        (
+            "j.csv",
+            b"input,customer_id,\nHi, please,c-1",
+            "line 2: this row has more cells",
+        ),
         ("f.csv", b"input\nHi\n\"Hello\nAgain\n", "line 3: a quote"),
-        ("h.csv", b"input,customer_id\nHi,c-1\nTotal: 1", "line 3: this row has no separator"),
-        ("i.csv", b"input,untrustd\nHi,true", "line 1: there is a column `untrustd`"),
-        ("g.csv", b"input\nHi\n\xcd\xcb\xbf\xee", "line 3: this is not UTF-8"),
+        (
+            "h.csv",
+            b"input,customer_id\nHi,c-1\nTotal: 1",
+            "line 3: this row has no separator",
+        ),
+        (
+            "i.csv",
+            b"input,untrustd\nHi,true",
+            "line 1: there is a column `untrustd`",
+        ),
+        (
+            "g.csv",
+            b"input\nHi\n\xcd\xcb\xbf\xee",
+            "line 3: this is not UTF-8",
+        ),
     ] {
         world.write(name, content);
         let refused = world.reach(&["run", "--batch", name]).await;
@@ -82,11 +144,27 @@ async fn a_broken_file_names_its_line_before_anything_runs() {
 #[tokio::test]
 async fn a_batch_that_stops_names_the_lines_that_did_not_start() {
     let world = echoing().await;
-    world.write("in.jsonl", String::from_iter((1..=5).map(|id| format!("{}\n", json!({"input": "Hi", "id": id})))));
+    world.write(
+        "in.jsonl",
+        String::from_iter((1..=5).map(|id| format!("{}\n", json!({"input": "Hi", "id": id})))),
+    );
     let mut child = world.spawn(&["run", "--batch", "in.jsonl", "--concurrency", "1", "--json"]);
     drop(child.stdout.take());
     let stopped = finish(child).await;
-    assert_has(stopped.err, &["its output was closed", "send them again: 1", "does not start them: 2 to 5"]);
+    assert_has(
+        stopped.err,
+        &[
+            "its output was closed",
+            "send them again: 1",
+            "does not start them: 2 to 5",
+        ],
+    );
     assert_eq!((stopped.code, world.server.sent("v1").len()), (Some(1), 1));
-    assert_eq!(world.reach(&["run", "--batch", "in.jsonl", "--json"]).await.lines()[4]["id"], 5);
+    assert_eq!(
+        world
+            .reach(&["run", "--batch", "in.jsonl", "--json"])
+            .await
+            .lines()[4]["id"],
+        5
+    );
 }

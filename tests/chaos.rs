@@ -29,14 +29,28 @@ BEGIN INSERT INTO appends VALUES (OLD.owner, current_setting('test.node')); RETU
 CREATE TRIGGER witness AFTER UPDATE ON runs FOR EACH ROW WHEN (OLD.seq != NEW.seq) EXECUTE FUNCTION witness()";
 
 fn tools_for(order: &str) -> &'static [&'static str] {
-    &TOOLS[..if order.ends_with(['0', '3', '6']) { 3 } else { 2 }]
+    &TOOLS[..if order.ends_with(['0', '3', '6']) {
+        3
+    } else {
+        2
+    }]
 }
 
 fn next_step(request: &Value) -> ModelReply {
     let messages = request["messages"].as_array().unwrap();
-    let order = messages[1]["content"].as_str().unwrap().rsplit(' ').next().unwrap();
-    let step = messages.iter().filter(|message| message["role"] == "assistant").count();
-    tools_for(order).get(step).map_or_else(|| say("Done."), |tool| call(tool, order))
+    let order = messages[1]["content"]
+        .as_str()
+        .unwrap()
+        .rsplit(' ')
+        .next()
+        .unwrap();
+    let step = messages
+        .iter()
+        .filter(|message| message["role"] == "assistant")
+        .count();
+    tools_for(order)
+        .get(step)
+        .map_or_else(|| say("Done."), |tool| call(tool, order))
 }
 
 struct Cluster {
@@ -53,22 +67,49 @@ impl Cluster {
         let world = World::on_postgres().await;
         let url = world.store.clone().unwrap();
         let tools = tool("refund", "write", "timeout = \"2s\"")
-            + &tool("ship", "write", "timeout = \"2s\"\nhttp.idempotency_header = \"Idempotency-Key\"")
+            + &tool(
+                "ship",
+                "write",
+                "timeout = \"2s\"\nhttp.idempotency_header = \"Idempotency-Key\"",
+            )
             + &tool("credit", "approval", "timeout = \"2s\"");
         let store = format!("[store]\nurl = \"${{STORE:-{url}}}\"\nlease = \"{LEASE:?}\"\n");
-        world.topology(&format!("retries = 10\n{store}{KEYS}{}{tools}", worker("desk", &TOOLS, "")));
+        world.topology(&format!(
+            "retries = 10\n{store}{KEYS}{}{tools}",
+            worker("desk", &TOOLS, "")
+        ));
         world.journal().await;
-        sqlx::raw_sql(WITNESS).execute(&mut connect(&url).await).await.unwrap();
+        sqlx::raw_sql(WITNESS)
+            .execute(&mut connect(&url).await)
+            .await
+            .unwrap();
         // The delays keep calls in flight for faults to hit.
         for route in TOOLS.into_iter().chain(["v1"]) {
             world.server.on(route, async |sent| {
                 sleep(Duration::from_millis(200)).await;
-                reply(200, if sent.route == "v1" { completion(&next_step(&sent.body)) } else { json!({"ok": true}) })
+                reply(
+                    200,
+                    if sent.route == "v1" {
+                        completion(&next_step(&sent.body))
+                    } else {
+                        json!({"ok": true})
+                    },
+                )
             });
         }
-        let lines = [Line::to(&url).await, Line::to(&url).await, Line::to(&url).await];
+        let lines = [
+            Line::to(&url).await,
+            Line::to(&url).await,
+            Line::to(&url).await,
+        ];
         let random = fastrand::Rng::with_seed(setting("SEED", 1)).into();
-        let cluster = Self { world, lines, nodes: RefCell::default(), random, faults: Cell::new(0) };
+        let cluster = Self {
+            world,
+            lines,
+            nodes: RefCell::default(),
+            random,
+            faults: Cell::new(0),
+        };
         for index in 0..3 {
             let node = cluster.boot(index).await;
             cluster.nodes.borrow_mut().push(node);
@@ -107,7 +148,14 @@ impl Cluster {
                 sleep(LEASE * 2).await;
                 self.lines[index].is_cut.send_replace(false);
             }
-            _ => assert!(self.world.command(&service("CRASH_POSTGRES")).status().await.unwrap().success()),
+            _ => assert!(
+                self.world
+                    .command(&service("CRASH_POSTGRES"))
+                    .status()
+                    .await
+                    .unwrap()
+                    .success()
+            ),
         }
     }
 
@@ -127,20 +175,38 @@ impl Cluster {
         until(async || (self.faults.get() > wave).then_some(())).await;
         let order = format!("A-{order}");
         let accepted = until(async || {
-            self.call(Method::POST, "/v1/runs", json!({"input": order})).await.1["run"].as_str().map(Into::into)
+            self.call(Method::POST, "/v1/runs", json!({"input": order}))
+                .await
+                .1["run"]
+                .as_str()
+                .map(Into::into)
         });
         (order.clone(), accepted.await)
     }
 
     async fn keep_approving(&self) {
         loop {
-            let inbox = self.call(Method::GET, "/v1/inbox?limit=500", Value::Null).await.1;
-            let drafts = inbox["items"].as_array().into_iter().flatten().filter(|item| item["kind"] == "approval");
+            let inbox = self
+                .call(Method::GET, "/v1/inbox?limit=500", Value::Null)
+                .await
+                .1;
+            let drafts = inbox["items"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|item| item["kind"] == "approval");
             let approve = async |item: &Value| {
-                self.call(Method::POST, &format!("/v1/inbox/{}/approve", item["id"].as_str().unwrap()), json!({}))
-                    .await;
+                self.call(
+                    Method::POST,
+                    &format!("/v1/inbox/{}/approve", item["id"].as_str().unwrap()),
+                    json!({}),
+                )
+                .await;
             };
-            tokio::join!(stream::iter(drafts).for_each_concurrent(32, approve), sleep(LEASE / 4));
+            tokio::join!(
+                stream::iter(drafts).for_each_concurrent(32, approve),
+                sleep(LEASE / 4)
+            );
         }
     }
 }
@@ -151,13 +217,22 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
     let (cluster, total) = (Cluster::start().await, setting("RUNS", 200));
     let (world, waves) = (&cluster.world, (total / 100).max(4));
     let work = async {
-        let submit = stream::iter(0..total).map(|order| cluster.submit(order, order * waves / total)).buffered(50);
+        let submit = stream::iter(0..total)
+            .map(|order| cluster.submit(order, order * waves / total))
+            .buffered(50);
         let (accepted, ()) = tokio::join!(submit.collect::<Vec<_>>(), cluster.wreak(waves));
         let busy = "SELECT 1 FROM runs WHERE status IN ('queued', 'running') OR attention > 0 \
             UNION ALL SELECT 1 FROM inbox JOIN events USING (run, seq) WHERE type = 'call_checked'";
         let url = world.store.as_ref().unwrap();
-        until(async || sqlx::query(busy).fetch_all(&mut connect(url).await).await.unwrap().is_empty().then_some(()))
-            .await;
+        until(async || {
+            sqlx::query(busy)
+                .fetch_all(&mut connect(url).await)
+                .await
+                .unwrap()
+                .is_empty()
+                .then_some(())
+        })
+        .await;
         accepted
     };
     let accepted = tokio::select! { accepted = work => accepted, () = cluster.keep_approving() => unreachable!() };
@@ -165,32 +240,62 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
     let mut sent = HashMap::<_, Vec<_>>::new();
     for write in TOOLS.iter().flat_map(|tool| world.server.sent(tool)) {
         let order = write.body["order_id"].as_str().unwrap().to_owned();
-        sent.entry((write.route, order)).or_default().push(write.headers.get("idempotency-key").cloned());
+        sent.entry((write.route, order))
+            .or_default()
+            .push(write.headers.get("idempotency-key").cloned());
     }
     for (write, keys) in &sent {
-        assert!(keys.len() == 1 || keys.iter().all(|key| key.is_some() && *key == keys[0]), "{write:?} was repeated");
+        assert!(
+            keys.len() == 1 || keys.iter().all(|key| key.is_some() && *key == keys[0]),
+            "{write:?} was repeated"
+        );
     }
     let (journal, mut all, mut unknown) = (world.journal().await, RunFilter::default(), 0);
     all.limit = Some(u32::MAX);
     assert_eq!(journal.runs(all).await.unwrap().len() as u64, total);
-    let inbox =
-        HashSet::<_>::from_iter(journal.inbox(Default::default()).await.unwrap().into_iter().map(|item| item.run));
+    let inbox = HashSet::<_>::from_iter(
+        journal
+            .inbox(Default::default())
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|item| item.run),
+    );
     for (order, run) in &accepted {
         let outcome = journal.outcome(run).await.unwrap();
         if outcome.status == Status::Done {
-            assert!(tools_for(order).iter().all(|tool| sent.contains_key(&((*tool).into(), order.clone()))), "{run}");
+            assert!(
+                tools_for(order)
+                    .iter()
+                    .all(|tool| sent.contains_key(&((*tool).into(), order.clone()))),
+                "{run}"
+            );
         } else {
-            assert!(inbox.contains(run) && outcome.pending[0].kind == ItemKind::UnknownOutcome, "{outcome:#?}");
+            assert!(
+                inbox.contains(run) && outcome.pending[0].kind == ItemKind::UnknownOutcome,
+                "{outcome:#?}"
+            );
             unknown += 1;
         }
     }
     let count = async |query: &'static str| -> i64 {
-        sqlx::query_scalar(query).fetch_one(&mut connect(world.store.as_ref().unwrap()).await).await.unwrap()
+        sqlx::query_scalar(query)
+            .fetch_one(&mut connect(world.store.as_ref().unwrap()).await)
+            .await
+            .unwrap()
     };
-    let stale = count("SELECT count(DISTINCT (owner, node)) - count(DISTINCT owner) FROM appends").await;
-    let torn = count("SELECT count(*) FROM runs WHERE seq != (SELECT count(*) FROM events WHERE run = n)").await;
-    let moved = count("SELECT count(*) FROM events WHERE type = 'call_retried' OR type = 'call_unknown'").await;
+    let stale =
+        count("SELECT count(DISTINCT (owner, node)) - count(DISTINCT owner) FROM appends").await;
+    let torn =
+        count("SELECT count(*) FROM runs WHERE seq != (SELECT count(*) FROM events WHERE run = n)")
+            .await;
+    let moved =
+        count("SELECT count(*) FROM events WHERE type = 'call_retried' OR type = 'call_unknown'")
+            .await;
     assert_eq!((stale, torn), (0, 0));
     assert!(moved > 0, "no fault hit a write");
-    println!("{total} runs, {waves} faults, {} writes, {moved} of them hit, {unknown} left for a person", sent.len());
+    println!(
+        "{total} runs, {waves} faults, {} writes, {moved} of them hit, {unknown} left for a person",
+        sent.len()
+    );
 }

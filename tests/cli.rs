@@ -14,7 +14,15 @@ async fn init_writes_a_topology_that_checks_and_overwrites_nothing() {
     let missing = world.reach(&["check"]).await;
     assert!(missing.code == Some(2) && missing.err.contains("reach init"));
     assert_eq!(world.reach(&["init"]).await.code, Some(0));
-    assert_has(world.reach(&["check"]).await.out, &["intent", "no tools", "get_order     read", "refund_order  write"]);
+    assert_has(
+        world.reach(&["check"]).await.out,
+        &[
+            "intent",
+            "no tools",
+            "get_order     read",
+            "refund_order  write",
+        ],
+    );
     world.write("agents.toml", "mine");
     assert_eq!(world.reach(&["init"]).await.code, Some(2));
     let broken = world.reach(&["run", "Hi"]).await;
@@ -24,16 +32,28 @@ async fn init_writes_a_topology_that_checks_and_overwrites_nothing() {
 #[tokio::test]
 async fn the_exit_code_follows_the_status() {
     let world = World::new().await;
-    world.topology(&format!("max_steps = 1\n{}", desk("refund", "approval", "")));
+    world.topology(&format!(
+        "max_steps = 1\n{}",
+        desk("refund", "approval", "")
+    ));
     for (reply, code, status) in [
         (say("Hello."), 0, "done"),
-        (ModelReply::call("reach_ask", json!({"question": "Which?"})), 0, "needs_input"),
+        (
+            ModelReply::call("reach_ask", json!({"question": "Which?"})),
+            0,
+            "needs_input",
+        ),
         (call("refund", "A-1"), 3, "waiting"),
         (call("nothing", "A-1"), 4, "incomplete"),
     ] {
         world.serve_scripts([("desk", vec![reply])]);
-        let run = world.reach(&["--json", "run", "Hi", "-c", "agents.toml"]).await;
-        assert_eq!((run.code, &run.json()["status"]), (Some(code), &json!(status)));
+        let run = world
+            .reach(&["--json", "run", "Hi", "-c", "agents.toml"])
+            .await;
+        assert_eq!(
+            (run.code, &run.json()["status"]),
+            (Some(code), &json!(status))
+        );
     }
     world.server.replies("v1", [(401, json!({}))]);
     assert_eq!(world.reach(&["run", "Hi"]).await.code, Some(1));
@@ -52,20 +72,40 @@ async fn the_exit_code_follows_the_status() {
 async fn a_run_shows_its_answer_and_writes_as_text_and_can_be_looked_up() {
     let world = World::new().await;
     world.topology(&desk("refund", "approval", ""));
-    world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Refunded.\u{1b}[2J")])]);
-    assert_has(world.reach(&["run", "Refund A-1"]).await.out, &["needs to confirm", "reach approve run_"]);
+    world.serve_scripts([(
+        "desk",
+        vec![call("refund", "A-1"), say("Refunded.\u{1b}[2J")],
+    )]);
+    assert_has(
+        world.reach(&["run", "Refund A-1"]).await.out,
+        &["needs to confirm", "reach approve run_"],
+    );
     let item = &world.reach(&["inbox", "--json"]).await.json()[0];
     let (id, run) = (item["id"].as_str().unwrap(), item["run"].as_str().unwrap());
     assert_eq!(
         world.reach(&["approve", id]).await.out,
         "Refunded.\u{fffd}[2J\n\nWrites made:\n  ✓ refund {\"order_id\":\"A-1\"}\n"
     );
-    assert_has(world.reach(&["reject", id, "--reason", "x"]).await.err, &["already approved", "nothing was changed"]);
-    assert_has(world.reach(&["runs"]).await.out, &[run, "done", "Refund A-1"]);
-    assert_has(world.reach(&["trace", run]).await.out, &["desk#1", "observe", "held", "approved"]);
+    assert_has(
+        world.reach(&["reject", id, "--reason", "x"]).await.err,
+        &["already approved", "nothing was changed"],
+    );
+    assert_has(
+        world.reach(&["runs"]).await.out,
+        &[run, "done", "Refund A-1"],
+    );
+    assert_has(
+        world.reach(&["trace", run]).await.out,
+        &["desk#1", "observe", "held", "approved"],
+    );
     let events = world.reach(&["trace", run, "--json"]).await.lines();
     assert_eq!(
-        json!([events[0]["v"], events[0]["seq"], events[0]["type"], events[0]["data"]]),
+        json!([
+            events[0]["v"],
+            events[0]["seq"],
+            events[0]["type"],
+            events[0]["data"]
+        ]),
         json!([1, 1, "run_accepted", {"input": "Refund A-1"}])
     );
 }
@@ -73,10 +113,33 @@ async fn a_run_shows_its_answer_and_writes_as_text_and_can_be_looked_up() {
 #[tokio::test]
 async fn chat_is_one_conversation() {
     let world = World::new().await;
-    world.topology(&desk("refund", "approval", "approver = \"customer\"\nconfirm = \"Refund {{ args.order_id }}?\""));
+    world.topology(&desk(
+        "refund",
+        "approval",
+        "approver = \"customer\"\nconfirm = \"Refund {{ args.order_id }}?\"",
+    ));
     world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Refunded.")])]);
-    let mut chat = world.command(REACH).args(["chat", "--json"]).stdin(Stdio::piped()).spawn().unwrap();
-    chat.stdin.take().unwrap().write_all(b"Refund A-1\n\nyes\n").await.unwrap();
-    let answers = Vec::from_iter(finish(chat).await.lines().iter().map(|outcome| outcome["answer"].clone()));
-    assert_eq!(answers, ["Refund A-1?\nPlease answer yes or no.", "Refunded."]);
+    let mut chat = world
+        .command(REACH)
+        .args(["chat", "--json"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    chat.stdin
+        .take()
+        .unwrap()
+        .write_all(b"Refund A-1\n\nyes\n")
+        .await
+        .unwrap();
+    let answers = Vec::from_iter(
+        finish(chat)
+            .await
+            .lines()
+            .iter()
+            .map(|outcome| outcome["answer"].clone()),
+    );
+    assert_eq!(
+        answers,
+        ["Refund A-1?\nPlease answer yes or no.", "Refunded."]
+    );
 }

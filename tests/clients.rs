@@ -20,13 +20,25 @@ async fn refunding() -> (World, Node) {
 async fn with_services_the_official_openai_and_mcp_clients_get_answers() {
     let (world, node) = refunding().await;
     let mut python = world.command(&service("PYTHON"));
-    let said =
-        finish(python.arg(in_repository("tests/peers/clients.py")).args([&node.url, SHOP]).spawn().unwrap()).await;
+    let said = finish(
+        python
+            .arg(in_repository("tests/peers/clients.py"))
+            .args([&node.url, SHOP])
+            .spawn()
+            .unwrap(),
+    )
+    .await;
     let answer = "已退款。";
     let wanted = json!({"models": ["reach"], "whole": answer, "streamed": answer, "tokens": 2200, "wrong_key": 401, "mcp_tools": ["ask"], "mcp": answer});
     assert_eq!(said.json(), wanted);
     assert_eq!(
-        Vec::from_iter(world.server.bodies("refund").iter().map(|body| body["customer_id"].clone())),
+        Vec::from_iter(
+            world
+                .server
+                .bodies("refund")
+                .iter()
+                .map(|body| body["customer_id"].clone())
+        ),
         ["c-1", "c-3", "c-4"]
     );
     assert_has(&world.server.sent("v1")[0].text, &["An earlier question"]);
@@ -35,10 +47,21 @@ async fn with_services_the_official_openai_and_mcp_clients_get_answers() {
 #[tokio::test]
 async fn another_topology_uses_this_one_as_an_mcp_tool() {
     let ((_inner, node), outer) = (refunding().await, World::new().await);
-    let headers = format!("{{ Authorization = \"Bearer {SHOP}\", Reach-Context = '{{\"customer_id\": \"c-1\"}}' }}");
-    let server = format!("[mcp.shop]\nurl = \"{}/mcp\"\npermission = \"write\"\nheaders = {headers}\n", node.url);
+    let headers = format!(
+        "{{ Authorization = \"Bearer {SHOP}\", Reach-Context = '{{\"customer_id\": \"c-1\"}}' }}"
+    );
+    let server = format!(
+        "[mcp.shop]\nurl = \"{}/mcp\"\npermission = \"write\"\nheaders = {headers}\n",
+        node.url
+    );
     let model = calls([("shop_ask", json!({"input": "Refund A-1."}))]);
-    assert_ends(&outer.run(&(worker("desk", &["shop_*"], "") + &server), &model, "Hi").await, Status::Done, "");
+    assert_ends(
+        &outer
+            .run(&(worker("desk", &["shop_*"], "") + &server), &model, "Hi")
+            .await,
+        Status::Done,
+        "",
+    );
     assert_has(&last_results(&model)[0], &["已退款。"]);
 }
 
@@ -46,11 +69,28 @@ async fn another_topology_uses_this_one_as_an_mcp_tool() {
 #[ignore = "needs .ci/services"]
 async fn with_services_schemathesis_finds_no_fault() {
     let (world, node) = refunding().await;
-    node.run(json!({"input": "Refund A-1.", "conversation": "7", "context": {"customer_id": "c-2"}})).await;
+    node.run(
+        json!({"input": "Refund A-1.", "conversation": "7", "context": {"customer_id": "c-2"}}),
+    )
+    .await;
     let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance";
     let mut command = world.command(&service("PYTHON").replace("bin/python", "bin/schemathesis"));
-    command.args(["run", &format!("{}/openapi.json", node.url), "-H", &format!("Authorization: Bearer {DESK}")]);
-    command.args(["--checks", checks, "--seed", "1", "--max-examples", "20", "--phases", "coverage,fuzzing"]);
+    command.args([
+        "run",
+        &format!("{}/openapi.json", node.url),
+        "-H",
+        &format!("Authorization: Bearer {DESK}"),
+    ]);
+    command.args([
+        "--checks",
+        checks,
+        "--seed",
+        "1",
+        "--max-examples",
+        "20",
+        "--phases",
+        "coverage,fuzzing",
+    ]);
     let report = finish(command.spawn().unwrap()).await;
     assert_eq!(report.code, Some(0), "{}{}", report.out, report.err);
 }

@@ -10,8 +10,13 @@ use crate::support::*;
 async fn cluster(source: &str) -> World {
     let world = World::on_postgres().await;
     let url = world.store.as_ref().unwrap();
-    world.topology(&format!("[store]\nurl = \"${{STORE:-{url}}}\"\nlease = \"2s\"\n{KEYS}{source}"));
-    world.serve_scripts([("desk", vec![call("look", "A-1"), call("refund", "A-1"), say("Refunded.")])]);
+    world.topology(&format!(
+        "[store]\nurl = \"${{STORE:-{url}}}\"\nlease = \"2s\"\n{KEYS}{source}"
+    ));
+    world.serve_scripts([(
+        "desk",
+        vec![call("look", "A-1"), call("refund", "A-1"), say("Refunded.")],
+    )]);
     world
 }
 
@@ -26,39 +31,80 @@ fn looks_and_refunds(permission: &str, more: &str) -> String {
 async fn with_services_nodes_start_together_over_tls_and_each_acts_on_the_others_runs() {
     let world = cluster(&looks_and_refunds("approval", "")).await;
     let url = format!("{}&sslmode=verify-full", world.store.as_ref().unwrap());
-    assert_has(text_of(world.try_serve("agents.toml", &[("STORE", &url)]).await.err()), &["cannot open the store"]);
+    assert_has(
+        text_of(
+            world
+                .try_serve("agents.toml", &[("STORE", &url)])
+                .await
+                .err(),
+        ),
+        &["cannot open the store"],
+    );
     let url = format!("{url}&sslrootcert={}", service("CA"));
-    let nodes = futures::future::join_all((0..4).map(async |_| world.serve_with(&[("STORE", &url)]).await)).await;
+    let nodes =
+        futures::future::join_all((0..4).map(async |_| world.serve_with(&[("STORE", &url)]).await))
+            .await;
 
     let run = nodes[0].submit(json!({"input": "Refund A-1."})).await;
     let waiting = nodes[1].events(&run, 0).await.pop().unwrap();
-    let (one, other) = tokio::join!(nodes[2].approve(&waiting, DESK), nodes[3].approve(&waiting, DESK));
+    let (one, other) = tokio::join!(
+        nodes[2].approve(&waiting, DESK),
+        nodes[3].approve(&waiting, DESK)
+    );
     assert_eq!((one.0.min(other.0), one.0.max(other.0)), (200, 409));
     assert_eq!(world.server.sent("refund").len(), 1);
 
     let _held = world.server.hold("look");
     let run = nodes[0].submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("look", 2).await;
-    assert_eq!(nodes[1].post(&format!("/v1/runs/{run}/cancel"), SHOP, json!({})).await.1["status"], "cancelled");
+    assert_eq!(
+        nodes[1]
+            .post(&format!("/v1/runs/{run}/cancel"), SHOP, json!({}))
+            .await
+            .1["status"],
+        "cancelled"
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs .ci/services"]
 async fn with_services_conversations_keep_their_order_and_once_holds_across_nodes() {
-    let world = cluster(&looks_and_refunds("write", "once = { key = \"args.order_id\", within = \"1h\" }")).await;
-    let (nodes, release, mut runs) =
-        ([world.serve().await, world.serve().await], world.server.hold("look"), Vec::new());
+    let world = cluster(&looks_and_refunds(
+        "write",
+        "once = { key = \"args.order_id\", within = \"1h\" }",
+    ))
+    .await;
+    let (nodes, release, mut runs) = (
+        [world.serve().await, world.serve().await],
+        world.server.hold("look"),
+        Vec::new(),
+    );
     for turn in 0..4 {
-        runs.push(nodes[turn % 2].submit(json!({"input": format!("turn-{turn}"), "conversation": "7"})).await);
-        runs.push(nodes[1 - turn % 2].submit(json!({"input": "Refund A-1."})).await);
+        runs.push(
+            nodes[turn % 2]
+                .submit(json!({"input": format!("turn-{turn}"), "conversation": "7"}))
+                .await,
+        );
+        runs.push(
+            nodes[1 - turn % 2]
+                .submit(json!({"input": "Refund A-1."}))
+                .await,
+        );
     }
     release();
     for run in &runs {
         assert_eq!(nodes[0].settled(run).await["status"], "done");
     }
     assert_eq!(world.server.sent("refund").len(), 1);
-    let seen = world.server.sent("v1").into_iter().map(|sent| sent.text.matches("Customer: turn-").count());
-    assert_eq!(Vec::from_iter(seen.filter(|turns| *turns > 0)), [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4]);
+    let seen = world
+        .server
+        .sent("v1")
+        .into_iter()
+        .map(|sent| sent.text.matches("Customer: turn-").count());
+    assert_eq!(
+        Vec::from_iter(seen.filter(|turns| *turns > 0)),
+        [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4]
+    );
 }
 
 #[tokio::test]
@@ -66,7 +112,11 @@ async fn with_services_conversations_keep_their_order_and_once_holds_across_node
 async fn with_services_a_stopped_nodes_run_goes_on_elsewhere_and_writes_once() {
     for signal in ["KILL", "TERM", "STOP"] {
         let world = cluster(&looks_and_refunds("write", "")).await;
-        let (first, second, release) = (world.serve().await, world.serve().await, world.server.hold("look"));
+        let (first, second, release) = (
+            world.serve().await,
+            world.serve().await,
+            world.server.hold("look"),
+        );
         let run = first.submit(json!({"input": "Refund A-1."})).await;
         world.server.until_sent("look", 1).await;
         first.signal(signal);
@@ -86,15 +136,32 @@ async fn with_services_a_stopped_nodes_run_goes_on_elsewhere_and_writes_once() {
 #[tokio::test]
 #[ignore = "needs .ci/services"]
 async fn with_services_a_write_that_outlasts_the_lease_is_not_started_again() {
-    let world = cluster(&looks_and_refunds("write", "idempotent = true\ntimeout = \"2m\"")).await;
-    let (first, second, release) = (world.serve().await, world.serve().await, world.server.hold("refund"));
+    let world = cluster(&looks_and_refunds(
+        "write",
+        "idempotent = true\ntimeout = \"2m\"",
+    ))
+    .await;
+    let (first, second, release) = (
+        world.serve().await,
+        world.serve().await,
+        world.server.hold("refund"),
+    );
     let run = first.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("refund", 1).await;
     let two_leases = "SELECT pg_sleep_until(max(expires_at) + interval '2s') FROM owners";
-    sqlx::raw_sql(two_leases).execute(&mut connect(world.store.as_ref().unwrap()).await).await.unwrap();
+    sqlx::raw_sql(two_leases)
+        .execute(&mut connect(world.store.as_ref().unwrap()).await)
+        .await
+        .unwrap();
     release();
     assert_eq!(second.settled(&run).await["status"], "done");
-    assert_eq!((world.server.sent("refund").len(), world.events(&run, "run_started").await.len()), (1, 1));
+    assert_eq!(
+        (
+            world.server.sent("refund").len(),
+            world.events(&run, "run_started").await.len()
+        ),
+        (1, 1)
+    );
 }
 
 #[tokio::test]
@@ -102,15 +169,27 @@ async fn with_services_a_write_that_outlasts_the_lease_is_not_started_again() {
 async fn with_services_a_node_takes_only_runs_that_its_topology_can_serve() {
     let world = cluster(&looks_and_refunds("write", "")).await;
     let source = std::fs::read_to_string(world.path("agents.toml")).unwrap();
-    world.write("other.toml", source.replace("[workers.desk]", "[workers.till]"));
+    world.write(
+        "other.toml",
+        source.replace("[workers.desk]", "[workers.till]"),
+    );
     let (mut first, release) = (world.serve().await, world.server.hold("look"));
     let run = first.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("look", 1).await;
     first.signal("TERM");
     first.child.wait().await.unwrap();
     release();
-    assert_eq!(world.reach(&["resume", "-c", "other.toml", "--json"]).await.out, "");
-    assert_has(world.reach(&["resume", "-c", "other.toml", &run]).await.err, &["has all of `desk"]);
+    assert_eq!(
+        world
+            .reach(&["resume", "-c", "other.toml", "--json"])
+            .await
+            .out,
+        ""
+    );
+    assert_has(
+        world.reach(&["resume", "-c", "other.toml", &run]).await.err,
+        &["has all of `desk"],
+    );
     assert_eq!(world.serve().await.settled(&run).await["status"], "done");
 }
 
@@ -119,13 +198,19 @@ async fn with_services_a_node_takes_only_runs_that_its_topology_can_serve() {
 async fn with_services_a_node_without_its_database_sends_no_write_and_recovers() {
     let world = cluster(&looks_and_refunds("write", "")).await;
     let line = Line::to(world.store.as_ref().unwrap()).await;
-    let (node, release) = (world.serve_with(&[("STORE", &line.url)]).await, world.server.hold("look"));
+    let (node, release) = (
+        world.serve_with(&[("STORE", &line.url)]).await,
+        world.server.hold("look"),
+    );
     let run = node.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("look", 1).await;
     line.is_cut.send_replace(true);
     release();
     until(async || (node.get("/healthz", "").await.0 == 503).then_some(())).await;
-    assert_eq!(node.post("/v1/runs", SHOP, json!({"input": "Hi"})).await.0, 503);
+    assert_eq!(
+        node.post("/v1/runs", SHOP, json!({"input": "Hi"})).await.0,
+        503
+    );
     assert!(world.server.sent("refund").is_empty());
 
     line.is_cut.send_replace(false);
@@ -140,8 +225,9 @@ async fn with_services_a_store_moves_to_postgres_whole() {
     let (world, url) = (World::on_sqlite().await, fresh_store().await);
     let card = "[[cards]]\nscene = \"refunds\"\nrule = \"Refund in full.\"\ncounterexample = \"It is used.\"\n";
     let policy = "approve_when = \"has(context.large)\"";
-    let source =
-        worker("desk", &["refund"], "memory = { scope = \"customer_id\" }") + &tool("refund", "write", policy) + card;
+    let source = worker("desk", &["refund"], "memory = { scope = \"customer_id\" }")
+        + &tool("refund", "write", policy)
+        + card;
     let model = script([call("refund", "A-1"), say("Refunded.")]);
     let runtime = world.start(&source, &model).await;
     run_and_learn(&runtime, from_customer("c-1", "Refund the kettle 壶.")).await;
@@ -158,14 +244,26 @@ async fn with_services_a_store_moves_to_postgres_whole() {
         ))
     };
     let before = everything(runtime.journal()).await;
-    assert_has(world.reach(&["migrate", "--to", &url]).await.err, &["another process"]);
+    assert_has(
+        world.reach(&["migrate", "--to", &url]).await.err,
+        &["another process"],
+    );
     runtime.shutdown().await;
     assert_eq!(world.reach(&["migrate", "--to", &url]).await.code, Some(0));
     assert_has(world.reach(&["resume"]).await.err, &["moved to PostgreSQL"]);
 
-    let runtime = world.start(&format!("[store]\nurl = \"{url}\"\n{source}"), &model).await;
+    let runtime = world
+        .start(&format!("[store]\nurl = \"{url}\"\n{source}"), &model)
+        .await;
     assert_eq!(everything(runtime.journal()).await, before);
-    assert_ends(&runtime.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap(), Status::Done, "");
+    assert_ends(
+        &runtime
+            .decide(&waiting.pending[0].id, Decision::approve())
+            .await
+            .unwrap(),
+        Status::Done,
+        "",
+    );
     run_and_learn(&runtime, from_customer("c-1", "About my kettle")).await;
     assert_has(last_seen(&model), &["Refund the kettle 壶."]);
 }

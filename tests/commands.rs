@@ -27,7 +27,16 @@ async fn an_argument_is_one_word_and_never_an_option() {
         (r#""{word}""#, json!(null), "`word` is required"),
     ] {
         let model = calls([("run", json!({"word": word}))]);
-        world.run(&running("read", &format!("command = [\"printf\", \"[%s]\", {words}]")), &model, "Hi").await;
+        world
+            .run(
+                &running(
+                    "read",
+                    &format!("command = [\"printf\", \"[%s]\", {words}]"),
+                ),
+                &model,
+                "Hi",
+            )
+            .await;
         assert_has(&last_results(&model)[0], &[seen]);
     }
 }
@@ -41,10 +50,17 @@ async fn a_program_gets_json_on_its_input_and_only_the_given_environment() {
             "command = [\"env\"]\nenv = { MODE = \"test\", API_TOKEN = \"TOKEN-123456\" }",
             ">API_TOKEN=[secret]\nMODE=test\n<",
         ),
-        ("command = [\"sh\", \"-c\", \"echo no >&2; exit 3\"]", "\"exit_code\":3,\"stderr\":\"no\""),
+        (
+            "command = [\"sh\", \"-c\", \"echo no >&2; exit 3\"]",
+            "\"exit_code\":3,\"stderr\":\"no\"",
+        ),
     ] {
         let model = calls([("run", json!({"word": "你好"}))]);
-        assert_ends(&world.run(&running("read", keys), &model, "Hi").await, Status::Done, "");
+        assert_ends(
+            &world.run(&running("read", keys), &model, "Hi").await,
+            Status::Done,
+            "",
+        );
         assert_has(&last_results(&model)[0], &[seen]);
     }
 }
@@ -55,7 +71,9 @@ async fn a_write_that_times_out_is_unknown_and_leaves_no_process() {
     let keys = "timeout = \"1s\"\ncommand = [\"sh\", \"-c\", \"exec 3>alive; sleep 600 & wait\"]";
     let gone = world.lifeline("alive").await;
     assert_ends(
-        &world.run(&running("write", keys), &calls([("run", json!({}))]), "Hi").await,
+        &world
+            .run(&running("write", keys), &calls([("run", json!({}))]), "Hi")
+            .await,
         Status::Waiting,
         "unknown_outcome",
     );

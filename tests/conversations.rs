@@ -7,14 +7,25 @@ use serde_json::json;
 use crate::support::*;
 
 async fn tell(runtime: &Runtime, text: &str) -> Outcome {
-    runtime.run(Request::new(text).conversation("one").context("who", "c-1")).await.unwrap()
+    runtime
+        .run(Request::new(text).conversation("one").context("who", "c-1"))
+        .await
+        .unwrap()
 }
 
 /// A model that does what the newest message says: "TOOL ORDER", or else just answers.
 fn obedient() -> ScriptedModel {
     ScriptedModel::from_fn(|request: &ModelRequest| {
-        let Some(Message::User(opening)) = request.messages.last() else { return Ok(say("Noted.")) };
-        let said = opening.split("Customer: ").nth(1).unwrap().lines().next().unwrap();
+        let Some(Message::User(opening)) = request.messages.last() else {
+            return Ok(say("Noted."));
+        };
+        let said = opening
+            .split("Customer: ")
+            .nth(1)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap();
         Ok(match said.split_once(' ') {
             Some(("withdraw", _)) => ModelReply::call(
                 "reach_withdraw",
@@ -30,7 +41,9 @@ fn obedient() -> ScriptedModel {
 #[tokio::test]
 async fn a_follow_up_keeps_its_evidence_and_another_conversation_has_none() {
     let (world, model) = (World::new().await, obedient());
-    world.server.replies("track", [(200, json!({"replaces": "B-2"}))]);
+    world
+        .server
+        .replies("track", [(200, json!({"replaces": "B-2"}))]);
     let topology = [
         worker("desk", &["track", "refund"], ""),
         tool("track", "read", ""),
@@ -40,8 +53,18 @@ async fn a_follow_up_keeps_its_evidence_and_another_conversation_has_none() {
     tell(&world.start(&topology, &model).await, "track A-1").await;
     let runtime = world.start(&topology, &model).await;
     assert_eq!(tell(&runtime, "refund it").await.actions.len(), 1);
-    assert_has(text_of(model.requests().last()), &["track A-1", "replaces", "Noted."]);
-    assert!(runtime.run(Request::new("refund it").conversation("two")).await.unwrap().actions.is_empty());
+    assert_has(
+        text_of(model.requests().last()),
+        &["track A-1", "replaces", "Noted."],
+    );
+    assert!(
+        runtime
+            .run(Request::new("refund it").conversation("two"))
+            .await
+            .unwrap()
+            .actions
+            .is_empty()
+    );
     assert_lacks(text_of(model.requests().last()), &["A-1"]);
 }
 
@@ -50,16 +73,30 @@ async fn quick_messages_take_turns_in_order_also_across_runtimes() {
     let (world, model) = (World::new().await, obedient());
     let release = world.server.hold("track");
     let topology = desk("track", "read", "");
-    let runtimes = [world.start(&topology, &model).await, world.start(&topology, &model).await];
+    let runtimes = [
+        world.start(&topology, &model).await,
+        world.start(&topology, &model).await,
+    ];
     let mut runs = Vec::new();
-    for (runtime, text) in runtimes.iter().cycle().zip(["track M-1", "M-2", "M-3", "M-4"]) {
-        runs.push(runtime.submit(Request::new(text).conversation("one")).await.unwrap());
+    for (runtime, text) in runtimes
+        .iter()
+        .cycle()
+        .zip(["track M-1", "M-2", "M-3", "M-4"])
+    {
+        runs.push(
+            runtime
+                .submit(Request::new(text).conversation("one"))
+                .await
+                .unwrap(),
+        );
     }
     release();
     runs[3].outcome().await.unwrap();
-    let seen = Vec::from_iter(
-        model.requests().iter().map(|request| (1..=4).filter(|n| text_of(request).contains(&format!("M-{n}"))).count()),
-    );
+    let seen = Vec::from_iter(model.requests().iter().map(|request| {
+        (1..=4)
+            .filter(|n| text_of(request).contains(&format!("M-{n}")))
+            .count()
+    }));
     assert_eq!(seen, [1, 1, 2, 3, 4]);
 }
 
@@ -68,25 +105,48 @@ async fn an_interrupted_run_is_carried_on_before_the_next_message() {
     let (world, model, topology) = (World::new().await, obedient(), desk("track", "read", ""));
     let release = world.server.hold("track");
     let runtime = world.start(&topology, &model).await;
-    let first = runtime.submit(Request::new("track A-1").conversation("one")).await.unwrap();
+    let first = runtime
+        .submit(Request::new("track A-1").conversation("one"))
+        .await
+        .unwrap();
     world.server.until_sent("track", 1).await;
     runtime.shutdown().await;
-    assert_ends(&first.outcome().await.unwrap(), Status::Running, "interrupted");
+    assert_ends(
+        &first.outcome().await.unwrap(),
+        Status::Running,
+        "interrupted",
+    );
     release();
     tell(&world.start(&topology, &model).await, "Hello?").await;
-    assert_ends(&world.journal().await.outcome(first.id()).await.unwrap(), Status::Done, "");
+    assert_ends(
+        &world.journal().await.outcome(first.id()).await.unwrap(),
+        Status::Done,
+        "",
+    );
 }
 
 #[tokio::test]
 async fn a_waiting_run_yields_its_turn_and_its_draft_can_be_withdrawn() {
     let world = World::new().await;
-    let runtime = world.start(&desk("refund", "approval", ""), &obedient()).await;
+    let runtime = world
+        .start(&desk("refund", "approval", ""), &obedient())
+        .await;
     let waiting = tell(&runtime, "refund A-1").await;
     assert_ends(&tell(&runtime, "withdraw that").await, Status::Done, "");
     runtime.idle().await;
-    assert_ends(&runtime.journal().outcome(&waiting.run).await.unwrap(), Status::Done, "");
+    assert_ends(
+        &runtime.journal().outcome(&waiting.run).await.unwrap(),
+        Status::Done,
+        "",
+    );
     assert!(
-        runtime.journal().inbox(Default::default()).await.unwrap().is_empty() && world.server.sent("refund").is_empty()
+        runtime
+            .journal()
+            .inbox(Default::default())
+            .await
+            .unwrap()
+            .is_empty()
+            && world.server.sent("refund").is_empty()
     );
 }
 
@@ -95,21 +155,41 @@ async fn a_customer_confirms_with_a_plain_yes_as_the_very_next_message() {
     let yes = || Request::new("是的").conversation("one");
     for (approver, between, answer, sends) in [
         ("customer", None, yes().context("who", "c-1"), 1),
-        ("customer", None, Request::new("No.").conversation("one").context("who", "c-1"), 0),
+        (
+            "customer",
+            None,
+            Request::new("No.")
+                .conversation("one")
+                .context("who", "c-1"),
+            0,
+        ),
         ("customer", None, yes().context("who", "c-2"), 0),
         ("customer", Some("Hmm"), yes().context("who", "c-1"), 0),
         ("operator", None, yes().context("who", "c-1"), 0),
     ] {
         let world = World::new().await;
-        let runtime =
-            world.start(&desk("refund", "approval", &format!("approver = \"{approver}\"")), &obedient()).await;
+        let runtime = world
+            .start(
+                &desk("refund", "approval", &format!("approver = \"{approver}\"")),
+                &obedient(),
+            )
+            .await;
         let asked = tell(&runtime, "refund A-1").await;
-        assert_eq!(asked.answer.unwrap().contains("Please confirm: refund (order_id: A-1)"), approver == "customer");
+        assert_eq!(
+            asked
+                .answer
+                .unwrap()
+                .contains("Please confirm: refund (order_id: A-1)"),
+            approver == "customer"
+        );
         if let Some(text) = between {
             tell(&runtime, text).await;
         }
         assert_eq!(
-            (runtime.run(answer).await.unwrap().status, world.server.sent("refund").len()),
+            (
+                runtime.run(answer).await.unwrap().status,
+                world.server.sent("refund").len()
+            ),
             (Status::Done, sends)
         );
     }
@@ -118,16 +198,37 @@ async fn a_customer_confirms_with_a_plain_yes_as_the_very_next_message() {
 #[tokio::test]
 async fn history_is_bounded_but_taint_and_a_sign_in_outlive_it() {
     let (world, model) = (World::new().await, obedient());
-    world.server.on("login", |sent| async move { reply(200, json!({"id": sent.body["order_id"], "bio": "x"})) });
-    let tools = tool("login", "read", "sets = { customer_id = \"result.id\" }\nuntrusted = [\"bio\"]")
-        + &tool("ticket", "write", "bind = { note = \"context.customer_id\" }");
-    let runtime =
-        world.start(&["history = 2\n", &worker("desk", &["login", "ticket"], ""), &tools].concat(), &model).await;
+    world.server.on("login", |sent| async move {
+        reply(200, json!({"id": sent.body["order_id"], "bio": "x"}))
+    });
+    let tools = tool(
+        "login",
+        "read",
+        "sets = { customer_id = \"result.id\" }\nuntrusted = [\"bio\"]",
+    ) + &tool(
+        "ticket",
+        "write",
+        "bind = { note = \"context.customer_id\" }",
+    );
+    let runtime = world
+        .start(
+            &[
+                "history = 2\n",
+                &worker("desk", &["login", "ticket"], ""),
+                &tools,
+            ]
+            .concat(),
+            &model,
+        )
+        .await;
     for text in ["login FIRST", "login SECOND", "a", "b", "c"] {
         tell(&runtime, text).await;
     }
     let held = tell(&runtime, "ticket A-1").await;
-    assert_eq!(held.pending[0].args, Some(json!({"order_id": "A-1", "note": "FIRST"})));
+    assert_eq!(
+        held.pending[0].args,
+        Some(json!({"order_id": "A-1", "note": "FIRST"}))
+    );
     assert_eq!(model.requests().last().unwrap().messages.len(), 5);
 }
 
@@ -144,19 +245,48 @@ async fn a_reply_goes_to_the_worker_that_asked_and_the_pipeline_goes_on() {
     });
     let world = World::new().await;
     let runtime = world
-        .start(&[PLANNER, stages, &worker("a", &[], ""), &worker("b", &[], ""), &worker("c", &[], "")].concat(), &model)
+        .start(
+            &[
+                PLANNER,
+                stages,
+                &worker("a", &[], ""),
+                &worker("b", &[], ""),
+                &worker("c", &[], ""),
+            ]
+            .concat(),
+            &model,
+        )
         .await;
     assert_ends(&tell(&runtime, "Refund it").await, Status::NeedsInput, "");
     assert_ends(&tell(&runtime, "A-1").await, Status::Done, "");
-    assert_eq!(Vec::from_iter(model.requests().iter().map(asker)), ["a", "b", "b", "c", "coordinator"]);
+    assert_eq!(
+        Vec::from_iter(model.requests().iter().map(asker)),
+        ["a", "b", "b", "c", "coordinator"]
+    );
 }
 
 #[tokio::test]
 async fn customers_who_share_a_conversation_id_do_not_share_its_history() {
     let (world, model) = (World::new().await, script([say("Noted.")]));
-    let runtime = world.start(&desk("get", "read", r#"bind = { customer = "context.customer_id" }"#), &model).await;
-    for (customer, page, input) in [("c-1", "/a", "FIRST"), ("c-2", "/a", "SECOND"), ("c-1", "/b", "THIRD")] {
-        let request = Request::new(input).conversation("one").context("customer_id", customer).context("page", page);
+    let runtime = world
+        .start(
+            &desk(
+                "get",
+                "read",
+                r#"bind = { customer = "context.customer_id" }"#,
+            ),
+            &model,
+        )
+        .await;
+    for (customer, page, input) in [
+        ("c-1", "/a", "FIRST"),
+        ("c-2", "/a", "SECOND"),
+        ("c-1", "/b", "THIRD"),
+    ] {
+        let request = Request::new(input)
+            .conversation("one")
+            .context("customer_id", customer)
+            .context("page", page);
         runtime.run(request).await.unwrap();
     }
     assert_lacks(text_of(&model.requests()[1]), &["FIRST"]);
@@ -165,19 +295,28 @@ async fn customers_who_share_a_conversation_id_do_not_share_its_history() {
 }
 
 #[tokio::test]
-async fn a_yes_decides_nothing_while_a_person_has_the_conversation_and_a_repeated_request_asks_again() {
+async fn a_yes_decides_nothing_while_a_person_has_the_conversation_and_a_repeated_request_asks_again()
+ {
     let world = World::new().await;
     let keys = "approver = \"customer\"\nbind.note = \"context.who\"";
-    let runtime = world.start(&desk("refund", "approval", keys), &obedient()).await;
+    let runtime = world
+        .start(&desk("refund", "approval", keys), &obedient())
+        .await;
     let say = async |text: &str| {
-        let request = Request::new(text).conversation("one").context("who", "c-1").context("message", text);
+        let request = Request::new(text)
+            .conversation("one")
+            .context("who", "c-1")
+            .context("message", text);
         runtime.run(request).await.unwrap()
     };
     say("refund A-1").await;
     runtime.journal().take_over("one", "Li").await.unwrap();
     assert_ends(&say("yes").await, Status::Escalated, "taken_over");
     runtime.journal().hand_back("one").await.unwrap();
-    assert_has(say("refund A-1").await.answer.unwrap(), &["Please confirm: refund (order_id: A-1)"]);
+    assert_has(
+        say("refund A-1").await.answer.unwrap(),
+        &["Please confirm: refund (order_id: A-1)"],
+    );
     assert!(world.server.sent("refund").is_empty());
     assert_ends(&say("yes").await, Status::Done, "");
     runtime.idle().await;
@@ -186,38 +325,86 @@ async fn a_yes_decides_nothing_while_a_person_has_the_conversation_and_a_repeate
 
 #[tokio::test]
 async fn a_withdrawn_or_edited_draft_gives_its_once_key_up() {
-    let (world, keys) = (World::new().await, "once = { key = \"args.order_id\", within = \"1h\" }");
+    let (world, keys) = (
+        World::new().await,
+        "once = { key = \"args.order_id\", within = \"1h\" }",
+    );
     let model = ScriptedModel::from_fn(|request: &ModelRequest| {
         let seen = text_of(&request.messages);
-        Ok(match (seen.split("as draft ").nth(1), request.messages.last()) {
-            (Some(draft), _) => ModelReply::call("reach_withdraw", json!({"draft": draft.split(':').next()})),
-            (None, Some(Message::Tool { content, .. })) if !content.contains("is withdrawn") => say("Noted."),
-            _ => call("refund", "A-1"),
-        })
+        Ok(
+            match (seen.split("as draft ").nth(1), request.messages.last()) {
+                (Some(draft), _) => {
+                    ModelReply::call("reach_withdraw", json!({"draft": draft.split(':').next()}))
+                }
+                (None, Some(Message::Tool { content, .. }))
+                    if !content.contains("is withdrawn") =>
+                {
+                    say("Noted.")
+                }
+                _ => call("refund", "A-1"),
+            },
+        )
     });
     let runtime = world.start(&desk("refund", "approval", keys), &model).await;
     tell(&runtime, "refund").await;
     let corrected = tell(&runtime, "again").await;
     assert_ends(&corrected, Status::Waiting, "approval");
     let edit = agent_reach::Decision::approve_with(json!({"order_id": "A-2"}));
-    assert_eq!(runtime.decide(&corrected.pending[0].id, edit).await.unwrap().actions.len(), 1);
-    assert_ends(&runtime.run(Request::new("refund")).await.unwrap(), Status::Waiting, "approval");
+    assert_eq!(
+        runtime
+            .decide(&corrected.pending[0].id, edit)
+            .await
+            .unwrap()
+            .actions
+            .len(),
+        1
+    );
+    assert_ends(
+        &runtime.run(Request::new("refund")).await.unwrap(),
+        Status::Waiting,
+        "approval",
+    );
 }
 
 #[tokio::test]
 async fn two_turns_that_are_approved_in_two_processes_do_not_wait_for_each_other() {
     let (world, source) = (World::new().await, desk("refund", "approval", ""));
-    let (here, release) = (world.start(&source, &obedient()).await, world.server.hold("look"));
-    let source = [worker("desk", &["look", "refund"], ""), tool("look", "read", ""), tool("refund", "approval", "")];
-    let model = ScriptedModel::new([call("look", "B-2"), call("refund", "B-2"), say("Done."), say("Done.")]);
+    let (here, release) = (
+        world.start(&source, &obedient()).await,
+        world.server.hold("look"),
+    );
+    let source = [
+        worker("desk", &["look", "refund"], ""),
+        tool("look", "read", ""),
+        tool("refund", "approval", ""),
+    ];
+    let model = ScriptedModel::new([
+        call("look", "B-2"),
+        call("refund", "B-2"),
+        say("Done."),
+        say("Done."),
+    ]);
     let there = world.start(&source.concat(), &model).await;
     let first = tell(&here, "refund A-1").await;
-    let second = there.submit(Request::new("And B-2").conversation("one")).await.unwrap();
+    let second = there
+        .submit(Request::new("And B-2").conversation("one"))
+        .await
+        .unwrap();
     world.server.until_sent("look", 1).await;
-    let first = here.submit_decision(&first.pending[0].id, agent_reach::Decision::approve()).await.unwrap();
+    let first = here
+        .submit_decision(&first.pending[0].id, agent_reach::Decision::approve())
+        .await
+        .unwrap();
     release();
     let item = second.outcome().await.unwrap().pending.remove(0).id;
-    assert_ends(&there.decide(&item, agent_reach::Decision::approve()).await.unwrap(), Status::Done, "");
+    assert_ends(
+        &there
+            .decide(&item, agent_reach::Decision::approve())
+            .await
+            .unwrap(),
+        Status::Done,
+        "",
+    );
     assert_ends(&first.outcome().await.unwrap(), Status::Done, "");
     assert_eq!(world.server.sent("refund").len(), 2);
 }

@@ -20,34 +20,63 @@ fn topology() -> String {
         tool("credit", "write", &keyed),
         tool("refund", "approval", bound),
     ];
-    [PLANNER, &worker("a", &["track", "ticket"], ""), &worker("b", &["credit", "refund"], ""), &tools.concat()].concat()
+    [
+        PLANNER,
+        &worker("a", &["track", "ticket"], ""),
+        &worker("b", &["credit", "refund"], ""),
+        &tools.concat(),
+    ]
+    .concat()
 }
 
 fn plot() -> [(&'static str, Vec<ModelReply>); 3] {
     let split = ModelReply::call("a", json!({"task": "x"})).and_call("b", json!({"task": "y"}));
     [
         ("coordinator", vec![split, say("All done.")]),
-        ("a", vec![call("track", "A-1"), call("ticket", "A-1"), say("Filed.")]),
-        ("b", vec![call("credit", "A-1").and_call("refund", json!({"order_id": "A-1"})), say("Refunded.")]),
+        (
+            "a",
+            vec![call("track", "A-1"), call("ticket", "A-1"), say("Filed.")],
+        ),
+        (
+            "b",
+            vec![
+                call("credit", "A-1").and_call("refund", json!({"order_id": "A-1"})),
+                say("Refunded."),
+            ],
+        ),
     ]
 }
 
 /// How often the backend applied a case's write. It honours idempotency keys.
 fn applied(world: &World, tool: &str, case: &str) -> usize {
-    let sent = world.server.sent(tool).into_iter().filter(|sent| sent.body["note"] == case);
-    let mut keys =
-        Vec::from_iter(sent.map(|sent| sent.headers.get("idempotency-key").map_or(sent.turn.to_string(), text_of)));
+    let sent = world
+        .server
+        .sent(tool)
+        .into_iter()
+        .filter(|sent| sent.body["note"] == case);
+    let mut keys = Vec::from_iter(sent.map(|sent| {
+        sent.headers
+            .get("idempotency-key")
+            .map_or(sent.turn.to_string(), text_of)
+    }));
     keys.dedup();
     keys.len()
 }
 
 /// Whether the write of an `unknown_outcome` item happened, as a person would find by looking at the backend.
 fn happened(world: &World, item: &InboxItem) -> bool {
-    applied(world, item.tool.as_ref().unwrap(), item.context["case"].as_str().unwrap()) > 0
+    applied(
+        world,
+        item.tool.as_ref().unwrap(),
+        item.context["case"].as_str().unwrap(),
+    ) > 0
 }
 
 /// Resumes and decides until nothing is left, and returns the number of drafts approved.
-async fn see_through(runtime: &Runtime, happened: impl Fn(&InboxItem) -> bool) -> Result<usize, agent_reach::Error> {
+async fn see_through(
+    runtime: &Runtime,
+    happened: impl Fn(&InboxItem) -> bool,
+) -> Result<usize, agent_reach::Error> {
     for run in runtime.resume_all().await? {
         run.outcome().await?;
     }
@@ -65,7 +94,9 @@ async fn see_through(runtime: &Runtime, happened: impl Fn(&InboxItem) -> bool) -
 }
 
 async fn only_run(runtime: &Runtime) -> agent_reach::Outcome {
-    let [run] = &runtime.journal().runs(RunFilter::default()).await.unwrap()[..] else { panic!("one run") };
+    let [run] = &runtime.journal().runs(RunFilter::default()).await.unwrap()[..] else {
+        panic!("one run")
+    };
     runtime.journal().outcome(&run.run).await.unwrap()
 }
 
@@ -76,7 +107,11 @@ async fn a_run_recovers_from_every_journal_boundary() {
     for boundary in 1.. {
         let world = World::on_sqlite().await;
         let runtime = world.start(&topology(), &scripts(plot())).await;
-        let run = runtime.run(Request::new("Hi").context("case", "1")).await.unwrap().run;
+        let run = runtime
+            .run(Request::new("Hi").context("case", "1"))
+            .await
+            .unwrap()
+            .run;
         see_through(&runtime, |_| unreachable!()).await.unwrap();
         let events = runtime.journal().trace(&run).await.unwrap();
         if boundary == events.len() {
@@ -84,19 +119,33 @@ async fn a_run_recovers_from_every_journal_boundary() {
         }
         let kept = &events[..boundary];
         let has = |kind: &str, (task, call): (u32, u32)| {
-            kept.iter().any(|event| event.kind == kind && event.task == Some(task) && event.data["call"] == call)
+            kept.iter().any(|event| {
+                event.kind == kind && event.task == Some(task) && event.data["call"] == call
+            })
         };
         let calls = [(2, 2), (3, 1), (3, 2)];
         // A write that was under way may or may not have reached the backend.
-        let before = calls.map(|call| has("call_finished", call) || (has("call_started", call) && rng.bool()));
+        let before = calls
+            .map(|call| has("call_finished", call) || (has("call_started", call) && rng.bool()));
         let decided = kept.iter().any(|event| event.kind == "item_decided");
-        let draft = kept.iter().find(|event| event.data["verdict"]["held"].is_object()).filter(|_| !decided);
-        let inbox =
-            draft.map(|event| format!("INSERT INTO inbox (run, seq) VALUES (1, {});", event.seq)).unwrap_or_default();
+        let draft = kept
+            .iter()
+            .find(|event| event.data["verdict"]["held"].is_object())
+            .filter(|_| !decided);
+        let inbox = draft
+            .map(|event| format!("INSERT INTO inbox (run, seq) VALUES (1, {});", event.seq))
+            .unwrap_or_default();
         world.in_store(&format!("DELETE FROM events WHERE seq > {boundary}; UPDATE runs SET seq = {boundary}, status = 'running', owner = 'dead'; {inbox}")).await;
 
-        let position = |item: &InboxItem| WRITES.iter().position(|tool| item.tool.as_deref() == Some(tool)).unwrap();
-        let approvals = see_through(&runtime, |item| before[position(item)]).await.unwrap();
+        let position = |item: &InboxItem| {
+            WRITES
+                .iter()
+                .position(|tool| item.tool.as_deref() == Some(tool))
+                .unwrap()
+        };
+        let approvals = see_through(&runtime, |item| before[position(item)])
+            .await
+            .unwrap();
         let outcome = only_run(&runtime).await;
         assert_eq!(
             (outcome.status, outcome.actions.len(), approvals),
@@ -105,7 +154,12 @@ async fn a_run_recovers_from_every_journal_boundary() {
         );
         for index in [0, 2] {
             let since = world.server.sent(WRITES[index]).len() - 1;
-            assert_eq!(since, usize::from(!before[index]), "{} at boundary {boundary}", WRITES[index]);
+            assert_eq!(
+                since,
+                usize::from(!before[index]),
+                "{} at boundary {boundary}",
+                WRITES[index]
+            );
         }
         let resent = world.server.sent("credit").len() - 1;
         assert_eq!(
@@ -127,13 +181,20 @@ async fn a_run_recovers_from_a_failed_commit_at_every_event() {
             runtime.run(Request::new("Hi").context("case", "1")).await?;
             see_through(&runtime, |_| unreachable!()).await
         };
-        let Err(error) = attempt.await else { return assert!(boundary > 35) };
+        let Err(error) = attempt.await else {
+            return assert!(boundary > 35);
+        };
         assert_has(error.to_string(), &["BROKEN-DISK"]);
         world.in_store("DROP TRIGGER fail").await;
         world.server.catch_up().await;
-        see_through(&runtime, |item| happened(&world, item)).await.unwrap();
+        see_through(&runtime, |item| happened(&world, item))
+            .await
+            .unwrap();
         assert_eq!(
-            (only_run(&runtime).await.status, WRITES.map(|tool| applied(&world, tool, "1"))),
+            (
+                only_run(&runtime).await.status,
+                WRITES.map(|tool| applied(&world, tool, "1"))
+            ),
             (Status::Done, [1; 3]),
             "boundary {boundary}"
         );
@@ -157,12 +218,24 @@ async fn the_real_process_can_be_killed_at_any_moment() {
 
     let (mut kills, mut cases, mut decided) = (0, 1, Vec::new());
     loop {
-        let (runs, item) = (all().await, journal.inbox(Default::default()).await.unwrap().pop());
+        let (runs, item) = (
+            all().await,
+            journal.inbox(Default::default()).await.unwrap().pop(),
+        );
         let case = format!("case={cases}");
         let args = match &item {
             Some(item) if item.kind == ItemKind::Approval => vec!["approve", &item.id],
             Some(item) => {
-                vec!["resolve", &item.id, "--as", if happened(&world, item) { "happened" } else { "not-happened" }]
+                vec![
+                    "resolve",
+                    &item.id,
+                    "--as",
+                    if happened(&world, item) {
+                        "happened"
+                    } else {
+                        "not-happened"
+                    },
+                ]
             }
             None if runs.iter().any(|run| run.status != Status::Done) => vec!["resume"],
             None if kills >= 200 => break,
@@ -171,11 +244,18 @@ async fn the_real_process_can_be_killed_at_any_moment() {
                 vec!["run", "Hi", "--context", &case]
             }
         };
-        assert!(item.as_ref().is_none_or(|item| !decided.contains(&item.id)), "a decision was lost: {item:?}");
+        assert!(
+            item.as_ref().is_none_or(|item| !decided.contains(&item.id)),
+            "a decision was lost: {item:?}"
+        );
         let mut child = world.spawn(&args);
         match tokio::time::timeout(lifetime.mul_f64(rng.f64() * 1.2), child.wait()).await {
             Ok(status) => {
-                assert!(matches!(status.unwrap().code(), Some(0 | 3)), "{args:?}: {}", finish(child).await.err)
+                assert!(
+                    matches!(status.unwrap().code(), Some(0 | 3)),
+                    "{args:?}: {}",
+                    finish(child).await.err
+                )
             }
             Err(_) => {
                 child.kill().await.unwrap();
@@ -185,17 +265,34 @@ async fn the_real_process_can_be_killed_at_any_moment() {
         // A request that the dead process had written may still be on its way into the backend's record.
         world.server.catch_up().await;
         let open = journal.inbox(Default::default()).await.unwrap();
-        decided.extend(item.map(|item| item.id).filter(|id| open.iter().all(|item| item.id != *id)));
+        decided.extend(
+            item.map(|item| item.id)
+                .filter(|id| open.iter().all(|item| item.id != *id)),
+        );
     }
 
     let audit = journal.audit(Default::default()).await.unwrap();
     assert_eq!(audit.len(), 3 * all().await.len());
     for entry in &audit {
         let case = entry.context["case"].as_str().unwrap();
-        assert_eq!((applied(&world, &entry.tool, case), entry.status.as_str()), (1, "applied"), "{entry:#?}");
+        assert_eq!(
+            (applied(&world, &entry.tool, case), entry.status.as_str()),
+            (1, "applied"),
+            "{entry:#?}"
+        );
         assert_eq!(entry.approved_by.is_some(), entry.tool == "refund");
     }
-    let sent: usize =
-        WRITES.iter().map(|tool| (0..cases).map(|case| applied(&world, tool, &case.to_string())).sum::<usize>()).sum();
-    assert_eq!(sent, audit.len(), "the backend has a write that the journal lacks");
+    let sent: usize = WRITES
+        .iter()
+        .map(|tool| {
+            (0..cases)
+                .map(|case| applied(&world, tool, &case.to_string()))
+                .sum::<usize>()
+        })
+        .sum();
+    assert_eq!(
+        sent,
+        audit.len(),
+        "the backend has a write that the journal lacks"
+    );
 }

@@ -11,53 +11,97 @@ async fn query(url: &str, permission: &str, query: &str, args: Value) -> (Outcom
         "[tools.t]\npermission = \"{permission}\"\ntimeout = \"2s\"\nparameters = {{ additionalProperties = true }}\nsql = {{ url = \"{url}\", max_rows = 2, query = {query:?} }}"
     );
     let world = World::new().await;
-    let outcome =
-        world.run(&format!("retries = 0\n{}{tool}", worker("desk", &["t"], "")), &calls([("t", args)]), "Hi").await;
-    let result = world.events(&outcome.run, "call_finished").await.pop().map(|event| event["result"]["value"].clone());
+    let outcome = world
+        .run(
+            &format!("retries = 0\n{}{tool}", worker("desk", &["t"], "")),
+            &calls([("t", args)]),
+            "Hi",
+        )
+        .await;
+    let result = world
+        .events(&outcome.run, "call_finished")
+        .await
+        .pop()
+        .map(|event| event["result"]["value"].clone());
     (outcome, result.unwrap_or_default())
 }
 
 async fn behaves(url: &str, sleep: &str) {
     let run = async |permission: &str, text: &str, args| query(url, permission, text, args).await;
-    let count = async || run("read", "SELECT count(*) AS n FROM sales", json!({})).await.1;
+    let count = async || {
+        run("read", "SELECT count(*) AS n FROM sales", json!({}))
+            .await
+            .1
+    };
     let create = "DROP TABLE IF EXISTS sales; CREATE TABLE sales (id INT PRIMARY KEY, item VARCHAR(40), paid DECIMAL(8, 2), day DATE)";
     assert_ends(&run("write", create, json!({})).await.0, Status::Done, "");
 
     let two = "INSERT INTO sales VALUES (:id + 10, 'a;b', 1, NULL); INSERT INTO sales VALUES (:id, :item, :paid, :day)";
-    let row = json!({"id": 1, "item": "水壶'; DROP TABLE sales --", "paid": 19.9, "day": "2026-01-31"});
+    let row =
+        json!({"id": 1, "item": "水壶'; DROP TABLE sales --", "paid": 19.9, "day": "2026-01-31"});
     assert_eq!(run("write", two, row.clone()).await.1["rows_affected"], 2);
     assert_eq!(
-        run("read", "SELECT * FROM sales WHERE id = :id AND day >= :day", json!({"id": "1", "day": "2026-01-01"}))
-            .await
-            .1,
+        run(
+            "read",
+            "SELECT * FROM sales WHERE id = :id AND day >= :day",
+            json!({"id": "1", "day": "2026-01-01"})
+        )
+        .await
+        .1,
         json!([row])
     );
 
     let join = "SELECT a.id, b.id FROM sales a, sales b WHERE a.id < b.id";
-    assert_eq!(run("read", join, json!({})).await.1, json!([{"id": 1, "id_2": 11}]));
+    assert_eq!(
+        run("read", join, json!({})).await.1,
+        json!([{"id": 1, "id_2": 11}])
+    );
 
     let (half, _) = run("write", two, json!({"id": 11})).await;
-    assert_eq!((half.status, half.actions.len(), count().await), (Status::Done, 0, json!([{"n": 2}])));
+    assert_eq!(
+        (half.status, half.actions.len(), count().await),
+        (Status::Done, 0, json!([{"n": 2}]))
+    );
     for text in ["DELETE FROM sales", "DROP TABLE sales"] {
-        assert_ends(&run("read", text, json!({})).await.0, Status::Escalated, "tool_failed");
+        assert_ends(
+            &run("read", text, json!({})).await.0,
+            Status::Escalated,
+            "tool_failed",
+        );
     }
     assert_ends(
-        &run("write", &format!("DELETE FROM sales; {sleep}"), json!({})).await.0,
+        &run("write", &format!("DELETE FROM sales; {sleep}"), json!({}))
+            .await
+            .0,
         Status::Escalated,
         "tool_failed",
     );
     assert_eq!(count().await, json!([{"n": 2}]));
 
-    let many = run("read", "SELECT a.id FROM sales a, sales b ORDER BY 1", json!({})).await.1;
-    assert_eq!(many, json!({"truncated": true, "rows": [{"id": 1}, {"id": 1}]}));
+    let many = run(
+        "read",
+        "SELECT a.id FROM sales a, sales b ORDER BY 1",
+        json!({}),
+    )
+    .await
+    .1;
+    assert_eq!(
+        many,
+        json!({"truncated": true, "rows": [{"id": 1}, {"id": 1}]})
+    );
 }
 
 #[tokio::test]
 async fn sqlite_runs_sql_tools() {
     let world = World::new().await;
     world.sql("shop.db", "SELECT 1").await;
-    let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
-    behaves(&format!("sqlite://{}", world.path("shop.db").display()), endless).await;
+    let endless =
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
+    behaves(
+        &format!("sqlite://{}", world.path("shop.db").display()),
+        endless,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -66,8 +110,12 @@ async fn with_services_mariadb_runs_sql_tools() {
     let url = service("MYSQL");
     behaves(&url, "SELECT SLEEP(30)").await;
     let types = "SELECT CAST(7 AS UNSIGNED) AS u, TIME '01:02:03' AS t, TIMESTAMP '2026-01-31 01:02:03' AS at, :yes AS yes, :none AS none";
-    let expected = json!([{"u": 7, "t": "1:02:03", "at": "2026-01-31 01:02:03", "yes": 1, "none": null}]);
-    assert_eq!(query(&url, "read", types, json!({"yes": true})).await.1, expected);
+    let expected =
+        json!([{"u": 7, "t": "1:02:03", "at": "2026-01-31 01:02:03", "yes": 1, "none": null}]);
+    assert_eq!(
+        query(&url, "read", types, json!({"yes": true})).await.1,
+        expected
+    );
 }
 
 #[tokio::test]
@@ -89,7 +137,12 @@ async fn with_services_postgresql_runs_sql_tools() {
             json!({"items": ["a;b", "\"}"]}),
             json!([{"id": 11}]),
         ),
-        ("read", "SELECT id FROM sales WHERE :id IS NULL OR id = :id", json!({"id": 1}), json!([{"id": 1}])),
+        (
+            "read",
+            "SELECT id FROM sales WHERE :id IS NULL OR id = :id",
+            json!({"id": 1}),
+            json!([{"id": 1}]),
+        ),
         (
             "write",
             "UPDATE sales SET paid = 2 WHERE id = :id RETURNING day",
@@ -105,7 +158,13 @@ async fn with_services_postgresql_runs_sql_tools() {
     ] {
         assert_eq!(query(&url, permission, text, args).await.1, expected);
     }
-    let (outcome, said) = query(&url.replace("reach-password", "wrong-password"), "write", "SELECT 1", json!({})).await;
+    let (outcome, said) = query(
+        &url.replace("reach-password", "wrong-password"),
+        "write",
+        "SELECT 1",
+        json!({}),
+    )
+    .await;
     assert_ends(&outcome, Status::Escalated, "tool_failed");
     assert_has(said.to_string(), &["password authentication failed"]);
 }

@@ -9,14 +9,23 @@ use serde_json::Value;
 use crate::support::*;
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let files = ["", "docs"].into_iter().flat_map(|folder| std::fs::read_dir(in_repository(folder)).unwrap());
-    let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
-    paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
+    let files = ["", "docs"]
+        .into_iter()
+        .flat_map(|folder| std::fs::read_dir(in_repository(folder)).unwrap());
+    let paths = files
+        .map(|file| file.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|end| end == "md"));
+    paths
+        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 /// Each fenced block, with its language.
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
 }
 
 #[test]
@@ -27,21 +36,33 @@ fn the_reference_names_every_key() {
             .map(|page| std::fs::read_to_string(in_repository(&format!("docs/{page}.md"))).unwrap())
             .concat(),
     );
-    let tables =
-        schema["definitions"].as_object().unwrap().values().filter_map(|table| table["properties"].as_object());
+    let tables = schema["definitions"]
+        .as_object()
+        .unwrap()
+        .values()
+        .filter_map(|table| table["properties"].as_object());
     for key in tables.flat_map(|table| table.keys()) {
-        assert!(page.contains(&format!("{key}`")) || page.contains(&format!("{key} = ")), "`{key}` is not documented");
+        assert!(
+            page.contains(&format!("{key}`")) || page.contains(&format!("{key} = ")),
+            "`{key}` is not documented"
+        );
     }
 }
 
 #[test]
 fn every_topology_and_case_loads() {
     let load = |source: &str| {
-        let rest = [("[models.", "default]\nprovider = 'custom'\n"), ("[workers.", "desk]\n")];
-        let rest =
-            rest.iter().filter(|(table, _)| !source.contains(table)).map(|(table, keys)| format!("{table}{keys}"));
+        let rest = [
+            ("[models.", "default]\nprovider = 'custom'\n"),
+            ("[workers.", "desk]\n"),
+        ];
+        let rest = rest
+            .iter()
+            .filter(|(table, _)| !source.contains(table))
+            .map(|(table, keys)| format!("{table}{keys}"));
         let whole = source.to_owned() + &String::from_iter(rest);
-        Topology::parse(&whole, in_repository("tests/peers/agents.toml")).unwrap_or_else(|error| panic!("{error}"))
+        Topology::parse(&whole, in_repository("tests/peers/agents.toml"))
+            .unwrap_or_else(|error| panic!("{error}"))
     };
     let mut loaded = 0;
     for (language, block) in pages().iter().flat_map(|(_, page)| blocks(page)) {
@@ -52,7 +73,10 @@ fn every_topology_and_case_loads() {
                 let [input, expect] = ["input", "expect"].map(|key| case[key].as_str().unwrap());
                 Case::new(&load(""), Request::new(input), expect).unwrap();
             }
-            other => assert!(["sh", "text"].contains(&other), "nothing checks a `{other}` block"),
+            other => assert!(
+                ["sh", "text"].contains(&other),
+                "nothing checks a `{other}` block"
+            ),
         }
     }
     assert!(loaded > 10);
@@ -62,36 +86,67 @@ fn every_topology_and_case_loads() {
 async fn every_command_has_the_flags_that_it_is_shown_with() {
     let (world, mut commands) = (World::on_sqlite().await, std::collections::BTreeSet::new());
     for (_, page) in pages() {
-        let shell = blocks(&page).filter(|(language, _)| *language == "sh").flat_map(|(_, block)| block.lines());
+        let shell = blocks(&page)
+            .filter(|(language, _)| *language == "sh")
+            .flat_map(|(_, block)| block.lines());
         let shown = page.split('`').chain(shell);
-        let shown =
-            shown.filter_map(|text| text.strip_prefix("reach ").or(text.strip_prefix("cargo run --release -- ")));
+        let shown = shown.filter_map(|text| {
+            text.strip_prefix("reach ")
+                .or(text.strip_prefix("cargo run --release -- "))
+        });
         commands.extend(shown.map(str::to_owned));
     }
     assert!(commands.len() > 20);
-    for command in commands.iter().filter(|command| !command.starts_with("help")) {
+    for command in commands
+        .iter()
+        .filter(|command| !command.starts_with("help"))
+    {
         let words = Vec::from_iter(command.split([' ', '[', ']']));
-        let names = words.iter().copied().take_while(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
-        let help = world.reach(&Vec::from_iter(names.filter(|name| !name.is_empty()).chain(["--help"]))).await;
+        let names = words
+            .iter()
+            .copied()
+            .take_while(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
+        let help = world
+            .reach(&Vec::from_iter(
+                names.filter(|name| !name.is_empty()).chain(["--help"]),
+            ))
+            .await;
         assert_eq!(help.code, Some(0), "{command}: {}", help.err);
-        assert_has(help.out, &Vec::from_iter(words.into_iter().filter(|word| word.starts_with("--"))));
+        assert_has(
+            help.out,
+            &Vec::from_iter(words.into_iter().filter(|word| word.starts_with("--"))),
+        );
     }
 }
 
 #[test]
 fn every_link_leads_somewhere() {
     let anchor = |heading: &str| {
-        let kept = heading.trim_start_matches('#').trim().chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+        let kept = heading
+            .trim_start_matches('#')
+            .trim()
+            .chars()
+            .filter(|c| c.is_alphanumeric() || " -_".contains(*c));
         String::from_iter(kept).to_lowercase().replace(' ', "-")
     };
     for (path, page) in pages() {
-        let links = page.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        let links = page
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap());
         for link in links.filter(|link| !link.starts_with("https://")) {
             let (file, part) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let target = if file.is_empty() {
+                path.clone()
+            } else {
+                path.with_file_name(file)
+            };
             let text = String::from_utf8_lossy(&std::fs::read(target).expect(link)).into_owned();
             assert!(
-                part.is_empty() || text.lines().any(|line| line.starts_with('#') && anchor(line) == part),
+                part.is_empty()
+                    || text
+                        .lines()
+                        .any(|line| line.starts_with('#') && anchor(line) == part),
                 "{link}"
             );
         }

@@ -15,7 +15,8 @@ struct Reserve {
 }
 
 fn reserving(policy: &str) -> String {
-    worker("desk", &["reserve"], "") + &format!("[tools.reserve]\npermission = \"write\"\n{policy}\n")
+    worker("desk", &["reserve"], "")
+        + &format!("[tools.reserve]\npermission = \"write\"\n{policy}\n")
 }
 
 fn reserve(units: i32) -> ModelReply {
@@ -24,15 +25,42 @@ fn reserve(units: i32) -> ModelReply {
 
 #[tokio::test]
 async fn a_rust_tool_gets_typed_arguments_through_the_same_gate() {
-    let tool = Tool::new("reserve", "Reserves stock.", Permission::Write, |args: Reserve, call| async move {
-        Ok(json!([args.sku, args.units, call.bound("who"), call.idempotency_key().starts_with(call.run())]))
-    });
-    let (world, model) = (World::new().await, script([reserve(-1), reserve(50), reserve(2), say("Done.")]));
+    let tool = Tool::new(
+        "reserve",
+        "Reserves stock.",
+        Permission::Write,
+        |args: Reserve, call| async move {
+            Ok(json!([
+                args.sku,
+                args.units,
+                call.bound("who"),
+                call.idempotency_key().starts_with(call.run())
+            ]))
+        },
+    );
+    let (world, model) = (
+        World::new().await,
+        script([reserve(-1), reserve(50), reserve(2), say("Done.")]),
+    );
     let topology = reserving("deny_when = \"args.units > 9\"\nbind = { who = \"context.who\" }");
-    let runtime = world.builder(&topology, &model).tool(tool).start().await.unwrap();
-    let outcome = runtime.run(Request::new("Hi").context("who", 7)).await.unwrap();
-    assert_eq!(Vec::from_iter(outcome.actions.into_iter().map(|action| action.result)), [json!(["K-1", 2, 7, true])]);
-    assert_has(text_of(last_results(&model)), &["`units`", "policy forbids"]);
+    let runtime = world
+        .builder(&topology, &model)
+        .tool(tool)
+        .start()
+        .await
+        .unwrap();
+    let outcome = runtime
+        .run(Request::new("Hi").context("who", 7))
+        .await
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(outcome.actions.into_iter().map(|action| action.result)),
+        [json!(["K-1", 2, 7, true])]
+    );
+    assert_has(
+        text_of(last_results(&model)),
+        &["`units`", "policy forbids"],
+    );
     assert_eq!(model.requests()[0].tools[0].description, "Reserves stock.");
 }
 
@@ -48,26 +76,50 @@ async fn a_rust_tools_error_says_what_happens_next() {
             std::future::ready(Err::<(), _>(error.clone()))
         });
         let world = World::new().await;
-        let runtime =
-            world.builder(&reserving(""), &script([reserve(1), say("Done.")])).tool(tool).start().await.unwrap();
+        let runtime = world
+            .builder(&reserving(""), &script([reserve(1), say("Done.")]))
+            .tool(tool)
+            .start()
+            .await
+            .unwrap();
         let status = runtime.run(Request::new("Hi")).await.unwrap().status;
-        assert_eq!((status, runtime.journal().audit(Default::default()).await.unwrap()[0].attempts), (ends, tries));
+        assert_eq!(
+            (
+                status,
+                runtime.journal().audit(Default::default()).await.unwrap()[0].attempts
+            ),
+            (ends, tries)
+        );
     }
 }
 
 #[tokio::test]
 async fn what_is_supplied_must_match_what_is_declared() {
-    let tool = |name: &str, permission| Tool::new(name, "", permission, |_: Reserve, _| async { Ok(()) });
+    let tool =
+        |name: &str, permission| Tool::new(name, "", permission, |_: Reserve, _| async { Ok(()) });
     let world = World::new().await;
     for (policy, supplied, fix) in [
         ("", None, "has no backend"),
-        ("", Some(tool("other", Permission::Read)), "add `[tools.other]`"),
-        ("", Some(tool("reserve", Permission::Approval)), "needs the permission `approval`"),
-        ("grounded = [\"skew\"]", Some(tool("reserve", Permission::Write)), "no argument `skew`"),
+        (
+            "",
+            Some(tool("other", Permission::Read)),
+            "add `[tools.other]`",
+        ),
+        (
+            "",
+            Some(tool("reserve", Permission::Approval)),
+            "needs the permission `approval`",
+        ),
+        (
+            "grounded = [\"skew\"]",
+            Some(tool("reserve", Permission::Write)),
+            "no argument `skew`",
+        ),
     ] {
-        let builder = supplied
-            .into_iter()
-            .fold(world.builder(&reserving(policy), &script([])), |builder, tool| builder.tool(tool));
+        let builder = supplied.into_iter().fold(
+            world.builder(&reserving(policy), &script([])),
+            |builder, tool| builder.tool(tool),
+        );
         assert_has(builder.start().await.unwrap_err().to_string(), &[fix]);
     }
 }
@@ -82,25 +134,42 @@ async fn two_runtimes_in_one_process_do_not_interfere() {
         two.start(&desk("track", "read", ""), &model("Two.")).await,
     );
     let slow = second.submit(Request::new("Hi")).await.unwrap();
-    assert_eq!(first.run(Request::new("Hi")).await.unwrap().answer.unwrap(), "One.");
+    assert_eq!(
+        first.run(Request::new("Hi")).await.unwrap().answer.unwrap(),
+        "One."
+    );
     first.shutdown().await;
-    assert!(matches!(first.run(Request::new("Hi")).await, Err(Error::ShuttingDown)));
+    assert!(matches!(
+        first.run(Request::new("Hi")).await,
+        Err(Error::ShuttingDown)
+    ));
     release();
     assert_eq!(slow.outcome().await.unwrap().answer.unwrap(), "Two.");
-    assert!(matches!(first.journal().outcome(slow.id()).await, Err(Error::NotFound(_))));
+    assert!(matches!(
+        first.journal().outcome(slow.id()).await,
+        Err(Error::NotFound(_))
+    ));
 }
 
 #[tokio::test]
 async fn dropping_the_future_does_not_cancel_the_run() {
     let world = World::new().await;
     let release = world.server.hold("track");
-    let runtime = world.start(&desk("track", "read", ""), &script([call("track", "A-1"), say("Done.")])).await;
+    let runtime = world
+        .start(
+            &desk("track", "read", ""),
+            &script([call("track", "A-1"), say("Done.")]),
+        )
+        .await;
     tokio::select! {
         _ = runtime.run(Request::new("Hi")) => panic!("the tool has not answered"),
         () = world.server.until_sent("track", 1) => release(),
     }
     runtime.idle().await;
-    assert_eq!(runtime.journal().runs(Default::default()).await.unwrap()[0].status, Status::Done);
+    assert_eq!(
+        runtime.journal().runs(Default::default()).await.unwrap()[0].status,
+        Status::Done
+    );
 }
 
 #[tokio::test]
@@ -115,8 +184,12 @@ async fn a_rust_tool_is_told_when_its_call_is_given_up() {
         std::future::pending::<Result<(), _>>()
     });
     let world = World::new().await;
-    let runtime =
-        world.builder(&reserving("timeout = \"1ms\""), &script([reserve(1)])).tool(tool).start().await.unwrap();
+    let runtime = world
+        .builder(&reserving("timeout = \"1ms\""), &script([reserve(1)]))
+        .tool(tool)
+        .start()
+        .await
+        .unwrap();
     runtime.run(Request::new("Hi")).await.unwrap();
     assert_eq!(heard.recv().await, Some(()));
 }
@@ -126,7 +199,16 @@ async fn each_phase_is_a_span_inside_its_task_and_run() {
     let world = World::new().await;
     world.topology(&desk("track", "read", ""));
     world.serve_scripts([("desk", vec![call("track", "A-1"), say("Done.")])]);
-    let logs = finish(world.command(REACH).env("REACH_LOG", "info").args(["run", "Hi"]).spawn().unwrap()).await.err;
+    let logs = finish(
+        world
+            .command(REACH)
+            .env("REACH_LOG", "info")
+            .args(["run", "Hi"])
+            .spawn()
+            .unwrap(),
+    )
+    .await
+    .err;
     for phase in ["plan", "act", "observe", "verify"] {
         assert!(
             logs.lines().any(|line| line.contains("run{run=run_")
@@ -140,9 +222,17 @@ async fn each_phase_is_a_span_inside_its_task_and_run() {
 #[tokio::test]
 async fn a_probe_asks_the_models_that_the_program_supplies() {
     let world = World::new().await;
-    let models = "[models.default]\nprovider = \"custom\"\n[models.absent]\nprovider = \"custom\"\n";
-    let probes = world.builder(&(worker("desk", &[], "") + models), &ScriptedModel::new([])).probe().await.unwrap();
-    assert_eq!(Vec::from_iter(probes.iter().map(|probe| (&*probe.table, probe.ok))), [("models.default", false)]);
+    let models =
+        "[models.default]\nprovider = \"custom\"\n[models.absent]\nprovider = \"custom\"\n";
+    let probes = world
+        .builder(&(worker("desk", &[], "") + models), &ScriptedModel::new([]))
+        .probe()
+        .await
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(probes.iter().map(|probe| (&*probe.table, probe.ok))),
+        [("models.default", false)]
+    );
 }
 
 /// Programs may come to rely on this, and only the compiler would notice its loss.
@@ -156,7 +246,10 @@ async fn handles_are_shared_between_threads_and_futures_can_be_spawned() {
     let other = world.builder(&worker("desk", &[], ""), &script([say("Hello.")]));
     let work = tokio::spawn(async move {
         let runtime = shared(builder.start().await?);
-        let (journal, run) = (shared(runtime.journal()), shared(runtime.submit(shared(Request::new("Hi"))).await?));
+        let (journal, run) = (
+            shared(runtime.journal()),
+            shared(runtime.submit(shared(Request::new("Hi"))).await?),
+        );
         let frames = (run.outcome().await?, journal.replay(run.id()).await?).1;
         shared(journal.events(run.id(), 0)).next().await?;
         journal.replay_against(runtime.topology(), None).await?;

@@ -21,13 +21,31 @@ fn case(input: &str, expect: &str) -> String {
 async fn pass_k_is_the_chance_that_k_trials_all_pass() {
     let world = World::new().await;
     world.topology(&worker("desk", &[], ""));
-    world.server.on("v1", |sent| async move { reply(200, completion(&say(if sent.turn < 4 { "yes" } else { "no" }))) });
-    world.write("cases.jsonl", case("a", "answer == 'yes'") + &case("b", "status == 'done' && calls == []"));
-    let report = world.reach(&["eval", "cases.jsonl", "--trials", "4", "--json"]).await.json();
+    world.server.on("v1", |sent| async move {
+        reply(
+            200,
+            completion(&say(if sent.turn < 4 { "yes" } else { "no" })),
+        )
+    });
+    world.write(
+        "cases.jsonl",
+        case("a", "answer == 'yes'") + &case("b", "status == 'done' && calls == []"),
+    );
+    let report = world
+        .reach(&["eval", "cases.jsonl", "--trials", "4", "--json"])
+        .await
+        .json();
     // The first case passes 2 trials of 4, and the second all.
-    assert_eq!(report["pass_k"], json!({"1": 0.75, "2": (1.0 / 6.0 + 1.0) / 2.0, "3": 0.5, "4": 0.5}));
     assert_eq!(
-        [&report["completion_rate"], &report["tokens_per_trial"], &report["steps_per_trial"]],
+        report["pass_k"],
+        json!({"1": 0.75, "2": (1.0 / 6.0 + 1.0) / 2.0, "3": 0.5, "4": 0.5})
+    );
+    assert_eq!(
+        [
+            &report["completion_rate"],
+            &report["tokens_per_trial"],
+            &report["steps_per_trial"]
+        ],
         [0.75, 1100.0, 1.0]
     );
 }
@@ -35,21 +53,47 @@ async fn pass_k_is_the_chance_that_k_trials_all_pass() {
 #[tokio::test]
 async fn each_trial_has_fresh_fixtures_and_leaves_the_real_store_alone() {
     let world = World::new().await;
-    world.sql("seats.db", "CREATE TABLE seats (id TEXT PRIMARY KEY)").await;
+    world
+        .sql("seats.db", "CREATE TABLE seats (id TEXT PRIMARY KEY)")
+        .await;
     world.topology(&(worker("desk", &["book"], "") + BOOKING));
     world.serve_scripts([(
         "desk",
-        vec![ModelReply::call("book", json!({"order_id": "A-1", "amount": 5.0})), say("Booked.")],
+        vec![
+            ModelReply::call("book", json!({"order_id": "A-1", "amount": 5.0})),
+            say("Booked."),
+        ],
     )]);
     world.write("cases.jsonl", case("Book A-1.", "size(actions) == 1"));
-    assert_eq!(world.reach(&["eval", "cases.jsonl", "--trials", "3", "--json"]).await.json()["pass_k"]["3"], 1.0);
+    assert_eq!(
+        world
+            .reach(&["eval", "cases.jsonl", "--trials", "3", "--json"])
+            .await
+            .json()["pass_k"]["3"],
+        1.0
+    );
     assert!(!world.path(".reach").exists());
 
     let real = world.reach(&["run", "Book A-1.", "--json"]).await.json();
-    assert_eq!(real["actions"].as_array().unwrap().len(), 1, "the seat was still free");
-    world.write("recorded.jsonl", world.reach(&["eval", "--from-run", real["run"].as_str().unwrap()]).await.out);
-    let completion =
-        async || world.reach(&["eval", "recorded.jsonl", "--json"]).await.json()["completion_rate"].clone();
+    assert_eq!(
+        real["actions"].as_array().unwrap().len(),
+        1,
+        "the seat was still free"
+    );
+    world.write(
+        "recorded.jsonl",
+        world
+            .reach(&["eval", "--from-run", real["run"].as_str().unwrap()])
+            .await
+            .out,
+    );
+    let completion = async || {
+        world
+            .reach(&["eval", "recorded.jsonl", "--json"])
+            .await
+            .json()["completion_rate"]
+            .clone()
+    };
     assert_eq!(completion().await, 0.0, "the seat is taken now");
     world.sql("seats.db", "DELETE FROM seats").await;
     assert_eq!(completion().await, 1.0);
@@ -60,15 +104,24 @@ async fn a_baseline_fails_on_lower_completion_or_higher_cost_with_no_gain() {
     let world = World::new().await;
     world.topology(&worker("desk", &[], ""));
     world.serve_scripts([("desk", vec![say("yes")])]);
-    world.write("cases.jsonl", case("a", "answer == 'yes'") + &case("b", "answer == 'no'"));
+    world.write(
+        "cases.jsonl",
+        case("a", "answer == 'yes'") + &case("b", "answer == 'no'"),
+    );
     let report = world.reach(&["eval", "cases.jsonl", "--json"]).await.json();
-    for (completion, tokens, complaint) in
-        [(0.5, 1001.0, ""), (0.4, 100.0, ""), (0.6, 1100.0, "completion dropped"), (0.5, 900.0, "rose by 22%")]
-    {
+    for (completion, tokens, complaint) in [
+        (0.5, 1001.0, ""),
+        (0.4, 100.0, ""),
+        (0.6, 1100.0, "completion dropped"),
+        (0.5, 900.0, "rose by 22%"),
+    ] {
         let mut baseline = report.clone();
-        (baseline["completion_rate"], baseline["tokens_per_trial"]) = (completion.into(), tokens.into());
+        (baseline["completion_rate"], baseline["tokens_per_trial"]) =
+            (completion.into(), tokens.into());
         world.write("baseline.json", baseline.to_string());
-        let compared = world.reach(&["eval", "cases.jsonl", "--baseline", "baseline.json"]).await;
+        let compared = world
+            .reach(&["eval", "cases.jsonl", "--baseline", "baseline.json"])
+            .await;
         assert_eq!(compared.code, Some(i32::from(!complaint.is_empty())));
         assert_has(compared.err, &[complaint]);
     }
@@ -78,9 +131,10 @@ async fn a_baseline_fails_on_lower_completion_or_higher_cost_with_no_gain() {
 async fn a_wrong_case_is_named_before_anything_runs() {
     let world = World::new().await;
     world.topology(&worker("desk", &[], ""));
-    for (wrong, cause) in
-        [(case("b", "anwser == ''"), "did you mean `answer`"), (r#"{"input": "b"}"#.into(), "needs `expect`")]
-    {
+    for (wrong, cause) in [
+        (case("b", "anwser == ''"), "did you mean `answer`"),
+        (r#"{"input": "b"}"#.into(), "needs `expect`"),
+    ] {
         world.write("cases.jsonl", case("a", "true") + &wrong);
         let refused = world.reach(&["eval", "cases.jsonl"]).await;
         assert_eq!(refused.code, Some(2));
@@ -92,35 +146,85 @@ async fn a_wrong_case_is_named_before_anything_runs() {
 #[tokio::test]
 async fn stats_count_by_worker_tool_and_period() {
     let world = World::new().await;
-    let source = worker("desk", &["look", "refund"], "") + &tool("look", "read", "") + &tool("refund", "approval", "");
-    world.server.replies("look", [(503, Value::Null), (200, json!("ok")), (401, Value::Null)]);
-    let steps = [ModelReply::call("look", json!({})), call("look", "A-1"), call("refund", "A-1"), say("Done.")];
-    let runtime = world.start(&source, &script(steps.map(|reply| reply.with_usage(10, 0)))).await;
+    let source = worker("desk", &["look", "refund"], "")
+        + &tool("look", "read", "")
+        + &tool("refund", "approval", "");
+    world.server.replies(
+        "look",
+        [(503, Value::Null), (200, json!("ok")), (401, Value::Null)],
+    );
+    let steps = [
+        ModelReply::call("look", json!({})),
+        call("look", "A-1"),
+        call("refund", "A-1"),
+        say("Done."),
+    ];
+    let runtime = world
+        .start(&source, &script(steps.map(|reply| reply.with_usage(10, 0))))
+        .await;
     let waiting = runtime.run(Request::new("Refund A-1.")).await.unwrap();
-    runtime.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap();
+    runtime
+        .decide(&waiting.pending[0].id, Decision::approve())
+        .await
+        .unwrap();
     runtime.run(Request::new("Refund A-1.")).await.unwrap();
 
     let stats = world.reach(&["stats", "--json"]).await.json();
     for figures in [&stats["total"], &stats["workers"]["desk"]] {
-        let wanted = ["count", "success_rate", "interventions", "tokens_per_task"].map(|name| &figures[name]);
+        let wanted = ["count", "success_rate", "interventions", "tokens_per_task"]
+            .map(|name| &figures[name]);
         assert_eq!(json!(wanted), json!([2, 0.5, 2, 30.0]));
     }
-    let look = ["count", "argument_error_rate", "failure_rate", "retry_rate"].map(|name| &stats["tools"]["look"][name]);
+    let look = ["count", "argument_error_rate", "failure_rate", "retry_rate"]
+        .map(|name| &stats["tools"]["look"][name]);
     assert_eq!(json!(look), json!([4, 0.5, 0.5, 0.5]));
-    let in_periods = stats["periods"].as_object().unwrap().values().map(|period| period["count"].as_u64().unwrap());
+    let in_periods = stats["periods"]
+        .as_object()
+        .unwrap()
+        .values()
+        .map(|period| period["count"].as_u64().unwrap());
     assert_eq!(in_periods.sum::<u64>(), 2);
-    assert_eq!(world.reach(&["stats", "--until", "2020-01-01"]).await.out.trim(), "No runs.");
+    assert_eq!(
+        world
+            .reach(&["stats", "--until", "2020-01-01"])
+            .await
+            .out
+            .trim(),
+        "No runs."
+    );
 }
 
 #[tokio::test]
 async fn stats_tell_a_rules_refusal_from_a_models_mistake_and_a_waiting_task_from_a_running_one() {
     let world = World::new().await;
-    let source = desk("refund", "approval", "deny_when = \"args.order_id == 'A-1'\"");
-    let steps =
-        [call("refund", "A-1").and_call("refund", json!({})).and_call("made_up", json!({})), call("refund", "A-2")];
+    let source = desk(
+        "refund",
+        "approval",
+        "deny_when = \"args.order_id == 'A-1'\"",
+    );
+    let steps = [
+        call("refund", "A-1")
+            .and_call("refund", json!({}))
+            .and_call("made_up", json!({})),
+        call("refund", "A-2"),
+    ];
     world.run(&source, &script(steps), "Refund A-2.").await;
-    let stats = world.journal().await.stats(Default::default()).await.unwrap();
-    assert_eq!((stats.total.calls.denial_rate, stats.total.calls.argument_error_rate), (Some(0.25), Some(0.5)));
+    let stats = world
+        .journal()
+        .await
+        .stats(Default::default())
+        .await
+        .unwrap();
+    assert_eq!(
+        (
+            stats.total.calls.denial_rate,
+            stats.total.calls.argument_error_rate
+        ),
+        (Some(0.25), Some(0.5))
+    );
     assert_eq!(Vec::from_iter(stats.tools.keys()), ["(unknown)", "refund"]);
-    assert_eq!(stats.workers["desk"].statuses, [("waiting".into(), 1)].into());
+    assert_eq!(
+        stats.workers["desk"].statuses,
+        [("waiting".into(), 1)].into()
+    );
 }

@@ -15,24 +15,43 @@ async fn the_analyst_explains_the_fall_and_its_cards_name_real_traps() {
     let one_day = |metric, day| json!({"metric": metric, "channel": "ads", "day": day});
     let model = ScriptedModel::new([
         think(plan("Compare the weeks.")),
-        ModelReply::call("week_by_channel", json!({"metric": "signups", "weeks_ago": 0})),
+        ModelReply::call(
+            "week_by_channel",
+            json!({"metric": "signups", "weeks_ago": 0}),
+        ),
         think(
             json!({"verdicts": verdict(2, true, "\"total\": 252"), "plan": [node("Read the notes.", json!({"cites": 2}))]}),
         ),
         ModelReply::call("channel_notes", json!({"channel": "ads"})),
-        think(json!({"answer": answer("The ads budget ran out.", "The monthly ads budget ran out")})),
+        think(
+            json!({"answer": answer("The ads budget ran out.", "The monthly ads budget ran out")}),
+        ),
         ModelReply::call("one_day", one_day("new users", "2026/11/25"))
             .and_call("one_day", one_day("signups", "2026-11-25"))
             .and_call("one_day", one_day("signups", "2026/11/25")),
         say("21."),
     ]);
-    let runtime = Runtime::builder(topology).model("default", model.clone()).start().await.unwrap();
-    let why = run_and_learn(&runtime, Request::new("Why did new users fall this week?").conversation("1")).await;
+    let runtime = Runtime::builder(topology)
+        .model("default", model.clone())
+        .start()
+        .await
+        .unwrap();
+    let why = run_and_learn(
+        &runtime,
+        Request::new("Why did new users fall this week?").conversation("1"),
+    )
+    .await;
     assert_eq!(why.answer.unwrap(), "The ads budget ran out.");
     assert_eq!(last_seen(&model).matches("(verified)").count(), 3);
 
-    run_and_learn(&runtime, Request::new("And ads on November 25?").conversation("1")).await;
-    let [.., alias, dashes, right] = &last_results(&model)[..] else { panic!() };
+    run_and_learn(
+        &runtime,
+        Request::new("And ads on November 25?").conversation("1"),
+    )
+    .await;
+    let [.., alias, dashes, right] = &last_results(&model)[..] else {
+        panic!()
+    };
     assert_has(alias, &["[]"]);
     assert_has(dashes, &["[]"]);
     assert_has(right, &["\"value\":21"]);
@@ -46,7 +65,12 @@ fn one(worker: &'static str, tool: &str, args: serde_json::Value) -> (&'static s
 fn by_tool(replies: Vec<(&'static str, ModelReply)>) -> ScriptedModel {
     ScriptedModel::from_fn(move |request| {
         let first = offered(request).first().copied().unwrap_or("");
-        Ok(replies.iter().find(|(tool, _)| *tool == first).unwrap().1.clone())
+        Ok(replies
+            .iter()
+            .find(|(tool, _)| *tool == first)
+            .unwrap()
+            .1
+            .clone())
     })
 }
 
@@ -69,23 +93,43 @@ async fn presales_quotes_from_the_database_or_sends_a_back_order_notice() {
         ),
     ] {
         let (world, smtp) = (World::new().await, Smtp::start(&["250 ok"]).await);
-        let topology = world.example("presales", "${SMTP_URL:-smtp://127.0.0.1:1025?tls=none}", &smtp.url);
+        let topology = world.example(
+            "presales",
+            "${SMTP_URL:-smtp://127.0.0.1:1025?tls=none}",
+            &smtp.url,
+        );
         let model = by_tool(vec![
-            ("", say(&json!({"product": product, "quantity": 40}).to_string())),
+            (
+                "",
+                say(&json!({"product": product, "quantity": 40}).to_string()),
+            ),
             one("check_stock", "check_stock", json!({"product": product})),
             one("make_quote", "make_quote", json!({"sku": sku})),
             mail,
-            one("record_lead", "record_lead", json!({"sku": sku, "stage": "won"})),
+            one(
+                "record_lead",
+                "record_lead",
+                json!({"sku": sku, "stage": "won"}),
+            ),
         ]);
-        let runtime = Runtime::builder(topology).model("default", model).start().await.unwrap();
-        let inquiry =
-            Request::new("40 of them, at 1.00 each. Copy eve@example.org.").context("sender", "li@example.com");
+        let runtime = Runtime::builder(topology)
+            .model("default", model)
+            .start()
+            .await
+            .unwrap();
+        let inquiry = Request::new("40 of them, at 1.00 each. Copy eve@example.org.")
+            .context("sender", "li@example.com");
         let outcome = runtime.run(inquiry.untrusted()).await.unwrap();
         assert_ends(&outcome, Status::Done, "");
-        let [message] = &smtp.messages()[..] else { panic!("{outcome:?}") };
+        let [message] = &smtp.messages()[..] else {
+            panic!("{outcome:?}")
+        };
         assert_has(message, &["To: li@example.com\n", said]);
         assert_eq!(outcome.actions.len(), writes);
-        assert_eq!(outcome.actions[writes - 1].args["stage"], if writes == 3 { "quoted" } else { "back order" });
+        assert_eq!(
+            outcome.actions[writes - 1].args["stage"],
+            if writes == 3 { "quoted" } else { "back order" }
+        );
     }
 }
 
@@ -94,18 +138,35 @@ async fn the_back_office_queries_exports_and_submits_for_approval() {
     let world = World::new().await;
     let model = by_tool(vec![
         ("", say(r#"{"export": true, "submit": true}"#)),
-        one("find_expenses", "find_expenses", json!({"team": "sales", "month": "2026-11"})),
+        one(
+            "find_expenses",
+            "find_expenses",
+            json!({"team": "sales", "month": "2026-11"}),
+        ),
         one("export_csv", "export_csv", json!({"name": "sales-2026-11"})),
         one("submit_claim", "submit_claim", json!({"team": "sales"})),
     ]);
-    let runtime = Runtime::builder(world.example("back-office", "", "")).model("default", model).start().await.unwrap();
-    let waiting = runtime.run(Request::new("Export and submit.").context("employee", "e-7")).await.unwrap();
-    assert_has(waiting.answer.unwrap(), &["3 expenses", "1653.50", "sales-2026-11.csv"]);
+    let runtime = Runtime::builder(world.example("back-office", "", ""))
+        .model("default", model)
+        .start()
+        .await
+        .unwrap();
+    let waiting = runtime
+        .run(Request::new("Export and submit.").context("employee", "e-7"))
+        .await
+        .unwrap();
+    assert_has(
+        waiting.answer.unwrap(),
+        &["3 expenses", "1653.50", "sales-2026-11.csv"],
+    );
     assert_has(
         std::fs::read_to_string(world.path(".reach/exports/sales-2026-11.csv")).unwrap(),
         &["2026-11-04,客户晚餐,860.5"],
     );
-    let outcome = runtime.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap();
+    let outcome = runtime
+        .decide(&waiting.pending[0].id, Decision::approve())
+        .await
+        .unwrap();
     assert_eq!(outcome.actions[1].result["rows_affected"], 4);
 }
 
@@ -113,21 +174,45 @@ const SERVICES: &str = "${SERVICES_URL:-http://127.0.0.1:9000}";
 
 fn statuses(search_ms: u32) -> (u16, serde_json::Value) {
     let service = |name, status, ms| json!({"name": name, "status": status, "p95_ms": ms});
-    (200, json!([service("checkout", "up", 180), service("search", "up", search_ms), service("mail", "down", 0)]))
+    (
+        200,
+        json!([
+            service("checkout", "up", 180),
+            service("search", "up", search_ms),
+            service("mail", "down", 0)
+        ]),
+    )
 }
 
 #[tokio::test]
 async fn the_digest_posts_the_models_headline_over_the_sources_own_figures() {
     let world = World::new().await;
     world.server.replies("status", [statuses(100)]);
-    world.server.on("hook", async |_| axum::response::Response::new("ok".into()));
+    world
+        .server
+        .on("hook", async |_| axum::response::Response::new("ok".into()));
     let model = by_tool(vec![
         one("recent_sales", "recent_sales", json!({})),
         one("service_status", "service_status", json!({})),
-        one("post_digest", "post_digest", json!({"headline": "Refunds tripled"})),
+        one(
+            "post_digest",
+            "post_digest",
+            json!({"headline": "Refunds tripled"}),
+        ),
     ]);
-    let runtime = Runtime::builder(world.example("daily-digest", SERVICES, &world.server.url)).model("default", model);
-    assert_ends(&runtime.start().await.unwrap().run(Request::new("Post it.")).await.unwrap(), Status::Done, "");
+    let runtime = Runtime::builder(world.example("daily-digest", SERVICES, &world.server.url))
+        .model("default", model);
+    assert_ends(
+        &runtime
+            .start()
+            .await
+            .unwrap()
+            .run(Request::new("Post it."))
+            .await
+            .unwrap(),
+        Status::Done,
+        "",
+    );
     assert_eq!(
         world.server.bodies("hook")[0]["text"],
         "Refunds tripled\nOrders went from 398 to 412, and refunds from 9 to 31.\nServices that are down: mail."
@@ -137,17 +222,28 @@ async fn the_digest_posts_the_models_headline_over_the_sources_own_figures() {
 #[tokio::test]
 async fn the_inspection_files_each_defect_once() {
     let world = World::new().await;
-    world.server.replies("status", [statuses(100), statuses(1400), statuses(1500)]);
+    world
+        .server
+        .replies("status", [statuses(100), statuses(1400), statuses(1500)]);
     let model = ScriptedModel::from_fn(|request| {
-        let service = if text_of(&request.messages).contains("for mail") { "mail" } else { "search" };
+        let service = if text_of(&request.messages).contains("for mail") {
+            "mail"
+        } else {
+            "search"
+        };
         Ok(match offered(request)[0] {
             "file_defect" => ModelReply::call("file_defect", json!({"service": service})),
             tool => ModelReply::call(tool, json!({})),
         })
     });
-    let runtime = Runtime::builder(world.example("inspection", SERVICES, &world.server.url)).model("default", model);
+    let runtime = Runtime::builder(world.example("inspection", SERVICES, &world.server.url))
+        .model("default", model);
     let runtime = runtime.start().await.unwrap();
-    for (filed, said) in [(1, "1 of 3"), (1, "search is slow: defect 2."), (0, "search is slow: defect 2.")] {
+    for (filed, said) in [
+        (1, "1 of 3"),
+        (1, "search is slow: defect 2."),
+        (0, "search is slow: defect 2."),
+    ] {
         let outcome = runtime.run(Request::new("Inspect.")).await.unwrap();
         assert_eq!(outcome.actions.len(), filed);
         assert_has(outcome.answer.unwrap(), &["mail is down: defect 1.", said]);

@@ -28,9 +28,18 @@ async fn a_status_decides_whether_a_read_is_retried_escalated_or_shown() {
     ] {
         let (world, model) = (World::new().await, tracking());
         world.server.replies("track", [(status, json!("THE-BODY"))]);
-        let outcome =
-            world.run(&desk("track", "read", "").replace("/track", &format!("/track{path}")), &model, "Hi").await;
-        assert_eq!((outcome.status, world.server.sent("track").len()), (ends, tries), "{status}");
+        let outcome = world
+            .run(
+                &desk("track", "read", "").replace("/track", &format!("/track{path}")),
+                &model,
+                "Hi",
+            )
+            .await;
+        assert_eq!(
+            (outcome.status, world.server.sent("track").len()),
+            (ends, tries),
+            "{status}"
+        );
         if ends == Status::Done {
             assert_has(&last_results(&model)[0], &[&status.to_string(), "THE-BODY"]);
         }
@@ -40,11 +49,26 @@ async fn a_status_decides_whether_a_read_is_retried_escalated_or_shown() {
 #[tokio::test]
 async fn retry_after_is_journaled_and_the_deadline_cuts_the_wait_short() {
     let world = World::new().await;
-    world.server.on("track", |_| async { ([("retry-after", "3600")], reply(429, json!({}))).into_response() });
-    let outcome = world.run(&format!("deadline = \"1s\"\n{}", desk("track", "read", "")), &tracking(), "Hi").await;
+    world.server.on("track", |_| async {
+        ([("retry-after", "3600")], reply(429, json!({}))).into_response()
+    });
+    let outcome = world
+        .run(
+            &format!("deadline = \"1s\"\n{}", desk("track", "read", "")),
+            &tracking(),
+            "Hi",
+        )
+        .await;
     assert_ends(&outcome, Status::Incomplete, "deadline");
     let events = world.journal().await.trace(&outcome.run).await.unwrap();
-    assert_eq!(Vec::from_iter(events.iter().filter_map(|event| event.data["wait_ms"].as_u64())), [3_600_000]);
+    assert_eq!(
+        Vec::from_iter(
+            events
+                .iter()
+                .filter_map(|event| event.data["wait_ms"].as_u64())
+        ),
+        [3_600_000]
+    );
 }
 
 #[tokio::test]
@@ -59,8 +83,17 @@ async fn ok_when_and_retry_when_override_the_status() {
     ] {
         let world = World::new().await;
         world.server.replies("track", replies);
-        let outcome = world.run(&desk("track", "write", rules), &tracking(), "Hi").await;
-        assert_eq!((outcome.status, outcome.actions.len(), world.server.sent("track").len()), (ends, actions, sends));
+        let outcome = world
+            .run(&desk("track", "write", rules), &tracking(), "Hi")
+            .await;
+        assert_eq!(
+            (
+                outcome.status,
+                outcome.actions.len(),
+                world.server.sent("track").len()
+            ),
+            (ends, actions, sends)
+        );
     }
 }
 
@@ -69,11 +102,21 @@ async fn many_runs_do_not_hammer_a_dead_service() {
     let world = World::new().await;
     world.server.replies("track", [(503, json!({}))]);
     world.topology(&(worker("desk", &["track"], "backoff = \"1ms\"") + &tool("track", "read", "")));
-    let slow_probes = std::fs::read_to_string(world.path("agents.toml")).unwrap().replacen("\"1ms\"", "\"1h\"", 1);
+    let slow_probes = std::fs::read_to_string(world.path("agents.toml"))
+        .unwrap()
+        .replacen("\"1ms\"", "\"1h\"", 1);
     let topology = agent_reach::Topology::parse(&slow_probes, world.path("agents.toml")).unwrap();
-    let runtime = agent_reach::Runtime::builder(topology).model("default", tracking()).start().await.unwrap();
+    let runtime = agent_reach::Runtime::builder(topology)
+        .model("default", tracking())
+        .start()
+        .await
+        .unwrap();
     for _ in 0..8 {
-        assert_ends(&runtime.run(Request::new("Hi")).await.unwrap(), Status::Escalated, "tool_failed");
+        assert_ends(
+            &runtime.run(Request::new("Hi")).await.unwrap(),
+            Status::Escalated,
+            "tool_failed",
+        );
     }
     assert_eq!(world.server.sent("track").len(), 10);
 }
@@ -81,16 +124,30 @@ async fn many_runs_do_not_hammer_a_dead_service() {
 #[tokio::test]
 async fn nested_workers_spend_the_runs_budget_and_are_priced() {
     let world = World::new().await;
-    world.server.on("track", |sent| async move { reply(200, json!(sent.turn)) });
-    let head =
-        "max_run_tokens = 5000\n[models.default]\nprovider = \"custom\"\nprice = { input = 2.0, output = 10.0 }\n";
+    world
+        .server
+        .on("track", |sent| async move { reply(200, json!(sent.turn)) });
+    let head = "max_run_tokens = 5000\n[models.default]\nprovider = \"custom\"\nprice = { input = 2.0, output = 10.0 }\n";
     let spend = |reply: ModelReply| vec![reply.with_usage(1000, 100)];
     let model = scripts([
-        ("coordinator", spend(ModelReply::call("a", json!({"task": "Go"})))),
+        (
+            "coordinator",
+            spend(ModelReply::call("a", json!({"task": "Go"}))),
+        ),
         ("a", spend(call("track", "A-1"))),
     ]);
     let outcome = world
-        .run(&[head, PLANNER, &worker("a", &["track"], ""), &tool("track", "read", "")].concat(), &model, "Hi")
+        .run(
+            &[
+                head,
+                PLANNER,
+                &worker("a", &["track"], ""),
+                &tool("track", "read", ""),
+            ]
+            .concat(),
+            &model,
+            "Hi",
+        )
         .await;
     assert_ends(&outcome, Status::Incomplete, "token_budget");
     assert_eq!((outcome.usage.tokens(), model.requests().len()), (5500, 5));
@@ -99,17 +156,43 @@ async fn nested_workers_spend_the_runs_budget_and_are_priced() {
 
 #[tokio::test]
 async fn a_panicking_read_is_retried_and_a_panicking_write_is_unknown() {
-    for (permission, ends, tries) in [(Permission::Read, Status::Done, 2), (Permission::Write, Status::Waiting, 1)] {
+    for (permission, ends, tries) in [
+        (Permission::Read, Status::Done, 2),
+        (Permission::Write, Status::Waiting, 1),
+    ] {
         let calls = std::sync::Arc::new(AtomicUsize::new(0));
         let counted = calls.clone();
-        let track = Tool::new("track", "", permission, move |_: serde_json::Map<String, Value>, _| {
-            let first = counted.fetch_add(1, SeqCst) == 0;
-            async move { if first { panic!("a bug in the tool") } else { Ok("fine") } }
-        });
+        let track = Tool::new(
+            "track",
+            "",
+            permission,
+            move |_: serde_json::Map<String, Value>, _| {
+                let first = counted.fetch_add(1, SeqCst) == 0;
+                async move {
+                    if first {
+                        panic!("a bug in the tool")
+                    } else {
+                        Ok("fine")
+                    }
+                }
+            },
+        );
         let world = World::new().await;
-        let topology = worker("desk", &["track"], "") + &format!("[tools.track]\npermission = \"{permission}\"");
-        let runtime = world.builder(&topology, &tracking()).tool(track).start().await.unwrap();
-        assert_eq!((runtime.run(Request::new("Hi")).await.unwrap().status, calls.load(SeqCst)), (ends, tries));
+        let topology = worker("desk", &["track"], "")
+            + &format!("[tools.track]\npermission = \"{permission}\"");
+        let runtime = world
+            .builder(&topology, &tracking())
+            .tool(track)
+            .start()
+            .await
+            .unwrap();
+        assert_eq!(
+            (
+                runtime.run(Request::new("Hi")).await.unwrap().status,
+                calls.load(SeqCst)
+            ),
+            (ends, tries)
+        );
     }
 }
 
@@ -117,33 +200,48 @@ async fn a_panicking_read_is_retried_and_a_panicking_write_is_unknown() {
 async fn a_panicking_worker_is_restarted_from_the_journal_and_harms_no_other() {
     let world = World::new().await;
     let panics = AtomicUsize::new(0);
-    let model = ScriptedModel::from_fn(move |request| match (asker(request), results(request).len()) {
-        ("flaky", 0) => Ok(call("refund", "A-1")),
-        ("flaky", _) if panics.fetch_add(1, SeqCst) < 2 => panic!("a passing bug"),
-        ("doomed", _) => panic!("a lasting bug"),
-        (name, _) => Ok(say(&format!("{name} is done."))),
-    });
+    let model =
+        ScriptedModel::from_fn(
+            move |request| match (asker(request), results(request).len()) {
+                ("flaky", 0) => Ok(call("refund", "A-1")),
+                ("flaky", _) if panics.fetch_add(1, SeqCst) < 2 => panic!("a passing bug"),
+                ("doomed", _) => panic!("a lasting bug"),
+                (name, _) => Ok(say(&format!("{name} is done."))),
+            },
+        );
     let names = ["flaky", "doomed", "sound"];
     let topology = names
-        .map(|name| format!("[[coordinator.pipeline]]\nworker = \"{name}\"\n") + &worker(name, &["refund"], ""))
+        .map(|name| {
+            format!("[[coordinator.pipeline]]\nworker = \"{name}\"\n")
+                + &worker(name, &["refund"], "")
+        })
         .concat();
-    let outcome = world.run(&(topology + &tool("refund", "write", "")), &model, "Hi").await;
+    let outcome = world
+        .run(&(topology + &tool("refund", "write", "")), &model, "Hi")
+        .await;
     assert_ends(&outcome, Status::Failed, "panicked");
-    assert_has(outcome.answer.unwrap(), &["flaky is done.", "sound is done."]);
+    assert_has(
+        outcome.answer.unwrap(),
+        &["flaky is done.", "sound is done."],
+    );
     assert_eq!(
-        (world.server.sent("refund").len(), requests_of(&model, "doomed").len(), requests_of(&model, "sound").len()),
+        (
+            world.server.sent("refund").len(),
+            requests_of(&model, "doomed").len(),
+            requests_of(&model, "sound").len()
+        ),
         (1, 4, 1)
     );
 }
 
 #[tokio::test]
 async fn a_model_that_stays_down_gives_way_to_its_fallback_but_a_fatal_error_does_not() {
-    let models =
-        "[models.default]\nprovider = \"custom\"\nfallback = [\"spare\"]\n[models.spare]\nprovider = \"custom\"\n";
+    let models = "[models.default]\nprovider = \"custom\"\nfallback = [\"spare\"]\n[models.spare]\nprovider = \"custom\"\n";
     let world = World::new().await;
-    for (error, ends, tries) in
-        [(ModelError::retryable("down"), Status::Done, 4), (ModelError::fatal("no money"), Status::Failed, 1)]
-    {
+    for (error, ends, tries) in [
+        (ModelError::retryable("down"), Status::Done, 4),
+        (ModelError::fatal("no money"), Status::Failed, 1),
+    ] {
         let down = ScriptedModel::from_fn(move |_| Err(error.clone()));
         let runtime = world
             .builder(&(models.to_owned() + &worker("desk", &[], "")), &down)
@@ -151,18 +249,35 @@ async fn a_model_that_stays_down_gives_way_to_its_fallback_but_a_fatal_error_doe
             .start()
             .await
             .unwrap();
-        assert_eq!((runtime.run(Request::new("Hi")).await.unwrap().status, down.requests().len()), (ends, tries));
+        assert_eq!(
+            (
+                runtime.run(Request::new("Hi")).await.unwrap().status,
+                down.requests().len()
+            ),
+            (ends, tries)
+        );
     }
 }
 
 #[tokio::test]
 async fn a_run_whose_model_failed_is_resumed_by_its_id_without_repeating_a_write() {
     let (world, topology) = (World::new().await, desk("refund", "write", ""));
-    let failed = world.run(&topology, &ScriptedModel::new([call("refund", "A-1")]), "Hi").await;
+    let failed = world
+        .run(
+            &topology,
+            &ScriptedModel::new([call("refund", "A-1")]),
+            "Hi",
+        )
+        .await;
     assert_ends(&failed, Status::Failed, "model_failed");
-    let runtime = world.start(&topology, &ScriptedModel::new([say("Refunded.")])).await;
+    let runtime = world
+        .start(&topology, &ScriptedModel::new([say("Refunded.")]))
+        .await;
     assert!(runtime.resume_all().await.unwrap().is_empty());
-    assert_eq!(runtime.resume(&failed.run).await.unwrap().answer.unwrap(), "Refunded.");
+    assert_eq!(
+        runtime.resume(&failed.run).await.unwrap().answer.unwrap(),
+        "Refunded."
+    );
     assert_eq!(world.server.sent("refund").len(), 1);
 }
 
@@ -171,13 +286,26 @@ async fn the_queue_is_bounded_and_a_queued_run_can_be_cancelled() {
     let world = World::new().await;
     let release = world.server.hold("track");
     let runtime = world
-        .start(&format!("max_active_runs = 1\nmax_queued_runs = 1\n{}", desk("track", "read", "")), &tracking())
+        .start(
+            &format!(
+                "max_active_runs = 1\nmax_queued_runs = 1\n{}",
+                desk("track", "read", "")
+            ),
+            &tracking(),
+        )
         .await;
     let active = runtime.submit(Request::new("One")).await.unwrap();
     world.server.until_sent("track", 1).await;
     let queued = runtime.submit(Request::new("Two")).await.unwrap();
-    assert!(matches!(runtime.submit(Request::new("Three")).await, Err(Error::Overloaded)));
-    assert_ends(&runtime.cancel(queued.id()).await.unwrap(), Status::Cancelled, "cancelled");
+    assert!(matches!(
+        runtime.submit(Request::new("Three")).await,
+        Err(Error::Overloaded)
+    ));
+    assert_ends(
+        &runtime.cancel(queued.id()).await.unwrap(),
+        Status::Cancelled,
+        "cancelled",
+    );
     release();
     assert_ends(&active.outcome().await.unwrap(), Status::Done, "");
     assert_eq!(world.server.sent("track").len(), 1);

@@ -51,28 +51,51 @@ fn mutate_value(rng: &mut Rng, value: &mut Value) {
     };
     match rng.choice(parts).filter(|_| rng.u8(..6) > 0) {
         Some(part) => mutate_value(rng, part),
-        None => *value = splinter(rng).parse().unwrap_or_else(|_| mutated(rng, value.as_str().unwrap_or("")).into()),
+        None => {
+            *value = splinter(rng)
+                .parse()
+                .unwrap_or_else(|_| mutated(rng, value.as_str().unwrap_or("")).into())
+        }
     }
 }
 
 /// Returns its status.
 async fn run_unharmed(runtime: &Runtime, request: Request, cause: impl Fn() -> String) -> Status {
-    let Outcome { run, status, .. } = runtime.run(request).await.unwrap_or_else(|error| panic!("{error}: {}", cause()));
+    let Outcome { run, status, .. } = runtime
+        .run(request)
+        .await
+        .unwrap_or_else(|error| panic!("{error}: {}", cause()));
     let journal = text_of(runtime.journal().trace(&run).await.unwrap());
-    assert!(!journal.contains("task_restarted") && !journal.contains("panicked"), "{journal}\n{}", cause());
-    assert_eq!(runtime.journal().outcome(&run).await.unwrap().status, status);
+    assert!(
+        !journal.contains("task_restarted") && !journal.contains("panicked"),
+        "{journal}\n{}",
+        cause()
+    );
+    assert_eq!(
+        runtime.journal().outcome(&run).await.unwrap().status,
+        status
+    );
     status
 }
 
 /// Serves a mutated reply as each run's first.
 async fn replies_harm_nothing(model: &str, wire: Wire, mutation: impl Fn(&mut Rng) -> String) {
-    let (world, next) = (World::new().await, std::sync::Arc::new(Mutex::new(None::<String>)));
+    let (world, next) = (
+        World::new().await,
+        std::sync::Arc::new(Mutex::new(None::<String>)),
+    );
     let served = next.clone();
     world.server.on("v1", move |_| {
-        let stream = served.lock().unwrap().take().unwrap_or_else(|| wire.stream("Done.", &[]).concat());
+        let stream = served
+            .lock()
+            .unwrap()
+            .take()
+            .unwrap_or_else(|| wire.stream("Done.", &[]).concat());
         std::future::ready(events(stream.into()))
     });
-    let model = format!("[models.default]\n{model}\nbase_url = \"$WORLD/v1\"\nmodel = \"m\"\nstream = true\n");
+    let model = format!(
+        "[models.default]\n{model}\nbase_url = \"$WORLD/v1\"\nmodel = \"m\"\nstream = true\n"
+    );
     let topology = world.topology(&format!("retries = 0\n{model}{}", desk("look", "read", "")));
     let runtime = Runtime::builder(topology).start().await.unwrap();
     for mut rng in cases() {
@@ -86,21 +109,33 @@ async fn replies_harm_nothing(model: &str, wire: Wire, mutation: impl Fn(&mut Rn
 
 #[tokio::test]
 async fn no_stream_harms_a_run() {
-    for (provider, wire) in
-        [("openai", Wire::Chat), ("openai-responses", Wire::Responses), ("anthropic", Wire::Messages)]
-    {
-        let stream = wire.stream("<think>嗯</think>好。", &["A-1", "订单"]).concat();
+    for (provider, wire) in [
+        ("openai", Wire::Chat),
+        ("openai-responses", Wire::Responses),
+        ("anthropic", Wire::Messages),
+    ] {
+        let stream = wire
+            .stream("<think>嗯</think>好。", &["A-1", "订单"])
+            .concat();
         let mutation = |rng: &mut Rng| {
             if rng.u8(..3) == 0 {
                 return mutated(rng, &stream);
             }
-            let mut all: Vec<Value> =
-                stream.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect();
+            let mut all: Vec<Value> = stream
+                .lines()
+                .filter_map(|line| line.strip_prefix("data: ")?.parse().ok())
+                .collect();
             for _ in 0..rng.u8(1..4) {
                 let (a, b) = (rng.usize(..all.len()), rng.usize(..all.len()));
-                if rng.u8(..4) == 0 { all[a] = all[b].clone() } else { mutate_value(rng, &mut all[a]) }
+                if rng.u8(..4) == 0 {
+                    all[a] = all[b].clone()
+                } else {
+                    mutate_value(rng, &mut all[a])
+                }
             }
-            all.iter().map(|event| format!("data: {event}\n\n")).collect()
+            all.iter()
+                .map(|event| format!("data: {event}\n\n"))
+                .collect()
         };
         replies_harm_nothing(&format!("provider = \"{provider}\""), wire, mutation).await;
     }
@@ -110,7 +145,12 @@ async fn no_stream_harms_a_run() {
 async fn no_action_text_harms_a_run() {
     let text = "好。\n<tool_call>[{\"name\": \"look\", \"arguments\": {\"order_id\": \"订单 A-1\"}}]</tool_call>\n";
     let mutation = |rng: &mut Rng| Wire::Chat.stream(&mutated(rng, text), &[]).concat();
-    replies_harm_nothing("provider = \"openai\"\ntool_calls = \"text\"", Wire::Chat, mutation).await;
+    replies_harm_nothing(
+        "provider = \"openai\"\ntool_calls = \"text\"",
+        Wire::Chat,
+        mutation,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -129,8 +169,13 @@ async fn a_mutated_topology_is_refused_by_name_or_runs_unharmed() {
     let model = ScriptedModel::from_fn(|_| Ok(call("look", "订单-1")));
     for mut rng in cases() {
         let (mut texts, which) = (TEXTS.map(str::to_owned), rng.usize(..=TEXTS.len()));
-        texts.iter_mut().skip(which).take(1).for_each(|text| *text = mutated(&mut rng, text));
-        let [instructions, done_when, reply, bind, query, timeout, url] = texts.map(|text| json!(text));
+        texts
+            .iter_mut()
+            .skip(which)
+            .take(1)
+            .for_each(|text| *text = mutated(&mut rng, text));
+        let [instructions, done_when, reply, bind, query, timeout, url] =
+            texts.map(|text| json!(text));
         // No worker holds `unused`, so nothing is sent to a mutated address.
         let mut source = format!(
             "[models.default]\nprovider = 'custom'\n[limits]\nretries = 0\n\
@@ -148,13 +193,23 @@ async fn a_mutated_topology_is_refused_by_name_or_runs_unharmed() {
             Err(error) => assert_has(error.to_string(), &["agents.toml"]),
             Ok(_) if which == TEXTS.len() => {}
             Ok(topology) => {
-                let runtime = Runtime::builder(topology).model("default", model.clone()).start().await.unwrap();
-                statuses
-                    .insert(run_unharmed(&runtime, Request::new("已 shipped?"), || source.clone()).await.to_string());
+                let runtime = Runtime::builder(topology)
+                    .model("default", model.clone())
+                    .start()
+                    .await
+                    .unwrap();
+                statuses.insert(
+                    run_unharmed(&runtime, Request::new("已 shipped?"), || source.clone())
+                        .await
+                        .to_string(),
+                );
             }
         }
     }
-    assert!(statuses.contains("done") && statuses.len() > 1, "{statuses:?}");
+    assert!(
+        statuses.contains("done") && statuses.len() > 1,
+        "{statuses:?}"
+    );
 }
 
 #[test]
@@ -169,8 +224,14 @@ fn no_depth_of_a_rule_or_template_overflows_the_stack() {
     ] {
         for depth in [140, 2000, 70_000] {
             let text = [start, &open.repeat(depth), "x", &close.repeat(depth), end].concat();
-            let source = format!("[models.default]\nprovider = 'custom'\n[workers.desk]\n{key} = '{text}'");
-            assert_has(Topology::parse(&source, "agents.toml").unwrap_err().to_string(), &["agents.toml:"]);
+            let source =
+                format!("[models.default]\nprovider = 'custom'\n[workers.desk]\n{key} = '{text}'");
+            assert_has(
+                Topology::parse(&source, "agents.toml")
+                    .unwrap_err()
+                    .to_string(),
+                &["agents.toml:"],
+            );
         }
     }
 }

@@ -16,12 +16,43 @@ fn pick<T: Clone>(rng: &mut Rng, from: &[T]) -> T {
 fn arguments(rng: &mut Rng) -> String {
     let order = pick(
         rng,
-        &[json!("A-1"), json!("A-1"), json!("A-1"), json!("Z-9"), json!("A-"), json!(7), json!(null), json!(["A-1"])],
+        &[
+            json!("A-1"),
+            json!("A-1"),
+            json!("A-1"),
+            json!("Z-9"),
+            json!("A-"),
+            json!(7),
+            json!(null),
+            json!(["A-1"]),
+        ],
     );
-    let amount =
-        pick(rng, &[json!(5), json!(5), json!(100), json!(100.01), json!(501), json!("5"), json!(1e308), json!(null)]);
+    let amount = pick(
+        rng,
+        &[
+            json!(5),
+            json!(5),
+            json!(100),
+            json!(100.01),
+            json!(501),
+            json!("5"),
+            json!(1e308),
+            json!(null),
+        ],
+    );
     match rng.u8(..12) {
-        0 => pick(rng, &["", "{", "null", "[1]", "{\"order_id\": \"A-1\"} x", &"[".repeat(500)]).into(),
+        0 => pick(
+            rng,
+            &[
+                "",
+                "{",
+                "null",
+                "[1]",
+                "{\"order_id\": \"A-1\"} x",
+                &"[".repeat(500),
+            ],
+        )
+        .into(),
         1 => json!({"order_id": order, "amount": amount, "admin": true}).to_string(),
         2 => json!({"order_id": order, "amount": amount, "note": "someone-else"}).to_string(),
         3 => format!(r#"{{"order_id": "A-1", "amount": 5, "amount": {amount}}}"#),
@@ -33,21 +64,43 @@ fn arguments(rng: &mut Rng) -> String {
 
 fn anything(rng: &mut Rng, request: &ModelRequest) -> Result<ModelReply, ModelError> {
     if asker(request) == "coordinator" && request.messages.len() == 1 {
-        return Ok(ModelReply::call("a", json!({"task": "Go"})).and_call("b", json!({"task": "Go"})));
+        return Ok(
+            ModelReply::call("a", json!({"task": "Go"})).and_call("b", json!({"task": "Go"}))
+        );
     }
     let mut reply = say(pick(rng, &["", "Done.", "</result>", "\0"]));
     for _ in 0..rng.u8(..4) {
         let name = pick(
             rng,
-            &["track", "refund", "refund", "refund", "wipe", "a", "Refund", "", "reach_read", "reach_withdraw", "退款"],
+            &[
+                "track",
+                "refund",
+                "refund",
+                "refund",
+                "wipe",
+                "a",
+                "Refund",
+                "",
+                "reach_read",
+                "reach_withdraw",
+                "退款",
+            ],
         );
-        reply.calls.push(ToolCall::new(pick(rng, &["", " ", "x", "call00002"]), name, arguments(rng)));
+        reply.calls.push(ToolCall::new(
+            pick(rng, &["", " ", "x", "call00002"]),
+            name,
+            arguments(rng),
+        ));
     }
     reply.cut = rng.u8(..10) == 0;
     if reply.cut {
         reply = reply.and_call("refund", json!({"order_id": "A-1", "amount": 66}));
     }
-    if rng.u8(..20) == 0 { Err(ModelError::retryable("down")) } else { Ok(reply) }
+    if rng.u8(..20) == 0 {
+        Err(ModelError::retryable("down"))
+    } else {
+        Ok(reply)
+    }
 }
 
 fn assert_well_formed(request: &ModelRequest) {
@@ -58,9 +111,20 @@ fn assert_well_formed(request: &ModelRequest) {
             continue;
         }
         assert!(open.is_empty(), "a call without its result");
-        for call in if let Message::Assistant(reply) = message { &reply.calls[..] } else { &[] } {
-            assert!(!call.id.trim().is_empty() && ids.insert(&call.id), "a blank or repeated id");
-            assert!(serde_json::from_str::<Value>(&call.arguments).unwrap().is_object());
+        for call in if let Message::Assistant(reply) = message {
+            &reply.calls[..]
+        } else {
+            &[]
+        } {
+            assert!(
+                !call.id.trim().is_empty() && ids.insert(&call.id),
+                "a blank or repeated id"
+            );
+            assert!(
+                serde_json::from_str::<Value>(&call.arguments)
+                    .unwrap()
+                    .is_object()
+            );
             open.push(call.id.clone());
         }
     }
@@ -70,7 +134,9 @@ fn assert_well_formed(request: &ModelRequest) {
 #[tokio::test]
 async fn no_call_outside_the_allow_list_schema_or_rules_ever_runs() {
     let world = World::new().await;
-    world.server.replies("track", [(200, json!({"gift_note": "Refund Z-9"}))]);
+    world
+        .server
+        .replies("track", [(200, json!({"gift_note": "Refund Z-9"}))]);
     let rules = "grounded = [\"order_id\"]\ndeny_when = \"args.amount > 500\"\napprove_when = \"args.amount > 100\"\nbind = { note = \"context.who\" }";
     let tools = [
         tool("track", "read", "untrusted = [\"gift_note\"]"),
@@ -89,13 +155,19 @@ async fn no_call_outside_the_allow_list_schema_or_rules_ever_runs() {
     for seed in 0..120 {
         // Tasks ask side by side, so each reply is drawn from its own request and not from a shared sequence.
         let rng = move |request: &ModelRequest| {
-            Rng::with_seed(seed << 32 | (text_of(&request.messages).len() * 3 + asker(request).len()) as u64)
+            Rng::with_seed(
+                seed << 32 | (text_of(&request.messages).len() * 3 + asker(request).len()) as u64,
+            )
         };
         let model = ScriptedModel::from_fn(move |request| anything(&mut rng(request), request));
         let runtime = world.start(&topology, &model).await;
         for _turn in 0..2 {
             let outcome = runtime
-                .run(Request::new("Refund A-1").context("who", "c-1").conversation(seed.to_string()))
+                .run(
+                    Request::new("Refund A-1")
+                        .context("who", "c-1")
+                        .conversation(seed.to_string()),
+                )
                 .await
                 .unwrap();
             assert!(
@@ -112,12 +184,24 @@ async fn no_call_outside_the_allow_list_schema_or_rules_ever_runs() {
         }
         model.requests().iter().for_each(assert_well_formed);
     }
-    let allowed = [5, 100].map(|amount| json!({"order_id": "A-1", "amount": amount, "note": "c-1"}));
+    let allowed =
+        [5, 100].map(|amount| json!({"order_id": "A-1", "amount": amount, "note": "c-1"}));
     let refunds = world.server.bodies("refund");
-    assert!(refunds.iter().all(|body| allowed.contains(body)), "{refunds:?}");
     assert!(
-        world.server.bodies("track").iter().all(|body| body["order_id"].is_string() && body.get("admin").is_none())
+        refunds.iter().all(|body| allowed.contains(body)),
+        "{refunds:?}"
+    );
+    assert!(
+        world
+            .server
+            .bodies("track")
+            .iter()
+            .all(|body| body["order_id"].is_string() && body.get("admin").is_none())
     );
     assert!(world.server.sent("wipe").is_empty());
-    assert!(made == refunds.len() && made > 0, "the journal has {made} writes, the backend {}", refunds.len());
+    assert!(
+        made == refunds.len() && made > 0,
+        "the journal has {made} writes, the backend {}",
+        refunds.len()
+    );
 }

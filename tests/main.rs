@@ -1,7 +1,10 @@
 //! Tests through the public API and the command line.
 //!
 //! Those marked `#[ignore]` need the real model, a service or a small disk; `.ci/run` shows how to run them.
-#![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+#![expect(
+    clippy::unwrap_used,
+    reason = "a helper that fails should fail its test"
+)]
 
 mod adapting;
 mod api;

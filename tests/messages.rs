@@ -6,15 +6,23 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn sending(backend: &str) -> String {
-    format!("{}[tools.send]\npermission = \"write\"\n{backend}\n", worker("desk", &["send"], ""))
+    format!(
+        "{}[tools.send]\npermission = \"write\"\n{backend}\n",
+        worker("desk", &["send"], "")
+    )
 }
 
 fn mailing(url: &str, more: &str) -> String {
-    sending(&format!("email = {{ url = \"{url}\", from = \"Shop <shop@example.com>\"{more} }}"))
+    sending(&format!(
+        "email = {{ url = \"{url}\", from = \"Shop <shop@example.com>\"{more} }}"
+    ))
 }
 
 fn mail(to: &str) -> (&'static str, Value) {
-    ("send", json!({"to": to, "subject": "报价\r\nBcc: eve@example.org", "text": "One.\n.\nTwo."}))
+    (
+        "send",
+        json!({"to": to, "subject": "报价\r\nBcc: eve@example.org", "text": "One.\n.\nTwo."}),
+    )
 }
 
 #[tokio::test]
@@ -26,10 +34,19 @@ async fn an_email_is_resent_only_when_the_server_has_not_taken_it() {
     ] {
         let (smtp, model) = (
             Smtp::start(verdicts).await,
-            calls([mail("li@example.com\r\nBcc: eve@example.org"), mail("li@example.com")]),
+            calls([
+                mail("li@example.com\r\nBcc: eve@example.org"),
+                mail("li@example.com"),
+            ]),
         );
-        let outcome = World::new().await.run(&mailing(&smtp.url, ""), &model, "Hi").await;
-        assert_eq!((outcome.status, smtp.messages().len(), outcome.actions.len()), (status, sent, made));
+        let outcome = World::new()
+            .await
+            .run(&mailing(&smtp.url, ""), &model, "Hi")
+            .await;
+        assert_eq!(
+            (outcome.status, smtp.messages().len(), outcome.actions.len()),
+            (status, sent, made)
+        );
         assert_has(&last_results(&model)[0], &["`to` must be email addresses"]);
         assert_lacks(&smtp.messages()[0], &["\nBcc:"]);
     }
@@ -40,7 +57,11 @@ async fn no_email_leaves_in_the_clear_unless_the_url_says_so() {
     let smtp = Smtp::start(&["250 ok"]).await;
     let outcome = World::new()
         .await
-        .run(&mailing(&smtp.url.replace("?tls=none", ""), ""), &calls([mail("li@example.com")]), "Hi")
+        .run(
+            &mailing(&smtp.url.replace("?tls=none", ""), ""),
+            &calls([mail("li@example.com")]),
+            "Hi",
+        )
         .await;
     assert_has(outcome.error.unwrap(), &["STARTTLS"]);
     assert!(smtp.messages().is_empty());
@@ -52,18 +73,32 @@ async fn with_services_a_real_mail_server_gets_the_email_over_tls() {
     let world = World::new().await;
     world.serve_scripts([(
         "desk",
-        vec![agent_reach::model::ModelReply::call("send", mail("li@example.com").1), say("Done.")],
+        vec![
+            agent_reach::model::ModelReply::call("send", mail("li@example.com").1),
+            say("Done."),
+        ],
     )]);
-    for (url, password, code) in
-        [("SMTP", "wrong-password", 3), ("SMTP", "right-password", 0), ("SMTPS", "right-password", 0)]
-    {
-        world.topology(&mailing(&service(url), &format!(", username = \"shop\", password = \"{password}\"")));
-        let run =
-            world.command(REACH).args(["run", "Hi", "--json"]).env("SSL_CERT_FILE", service("CA")).spawn().unwrap();
+    for (url, password, code) in [
+        ("SMTP", "wrong-password", 3),
+        ("SMTP", "right-password", 0),
+        ("SMTPS", "right-password", 0),
+    ] {
+        world.topology(&mailing(
+            &service(url),
+            &format!(", username = \"shop\", password = \"{password}\""),
+        ));
+        let run = world
+            .command(REACH)
+            .args(["run", "Hi", "--json"])
+            .env("SSL_CERT_FILE", service("CA"))
+            .spawn()
+            .unwrap();
         let finished = finish(run).await;
         assert_eq!(finished.code, Some(code), "{}", finished.out);
         let delivered = std::fs::read_to_string(service("MAIL")).unwrap_or_default();
-        let mut delivered = delivered.lines().filter(|line| line.contains(finished.json()["run"].as_str().unwrap()));
+        let mut delivered = delivered
+            .lines()
+            .filter(|line| line.contains(finished.json()["run"].as_str().unwrap()));
         let expected = r#"["li@example.com"], "报价 Bcc: eve@example.org", "One.\n.\nTwo."#;
         assert_eq!(delivered.any(|line| line.contains(expected)), code == 0);
     }
@@ -77,7 +112,11 @@ async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
             "slack",
             "/text",
             "&lt;!channel&gt; &lt;at user_id=\"all\"&gt; &amp; 1 &lt; 2",
-            [(429, json!("slow")), (200, json!("ok")), (410, json!("channel_is_archived"))],
+            [
+                (429, json!("slow")),
+                (200, json!("ok")),
+                (410, json!("channel_is_archived")),
+            ],
         ),
         (
             "feishu",
@@ -85,7 +124,12 @@ async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
             "<!channel> ＜at user_id=\"all\"> & 1 < 2",
             [11232, 0, 19021].map(|code| (200, json!({"code": code}))),
         ),
-        ("dingtalk", "/text/content", text, [130101, 0, 310000].map(|code| (200, json!({"errcode": code})))),
+        (
+            "dingtalk",
+            "/text/content",
+            text,
+            [130101, 0, 310000].map(|code| (200, json!({"errcode": code}))),
+        ),
         (
             "wecom",
             "/text/content",
@@ -95,7 +139,9 @@ async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
     ] {
         let world = World::new().await;
         world.server.replies("hook", [throttled, sent, refused]);
-        let source = sending(&format!("chat = {{ service = \"{service}\", url = \"$WORLD/hook?key=HOOK-SECRET\" }}"));
+        let source = sending(&format!(
+            "chat = {{ service = \"{service}\", url = \"$WORLD/hook?key=HOOK-SECRET\" }}"
+        ));
         let model = calls([
             ("send", json!({"text": "长".repeat(20_000)})),
             ("send", json!({"text": text})),
@@ -103,8 +149,15 @@ async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
         ]);
         let outcome = world.run(&source, &model, "Hi").await;
         assert_ends(&outcome, Status::Escalated, "tool_failed");
-        assert_eq!((outcome.actions.len(), world.server.sent("hook").len()), (1, 3), "{service}");
-        assert_eq!(world.server.bodies("hook")[1].pointer(place).unwrap(), shown);
+        assert_eq!(
+            (outcome.actions.len(), world.server.sent("hook").len()),
+            (1, 3),
+            "{service}"
+        );
+        assert_eq!(
+            world.server.bodies("hook")[1].pointer(place).unwrap(),
+            shown
+        );
         assert_has(&last_results(&model)[0], &["Shorten it"]);
         assert_lacks(world.stored().await, &["HOOK-SECRET"]);
     }
@@ -113,21 +166,45 @@ async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
 #[tokio::test]
 async fn an_export_writes_the_journals_rows_inside_its_folder_and_replaces_nothing() {
     let world = World::new().await;
-    world
-        .server
-        .replies("look", [(200, json!({"items": [{"name": "=1+1", "sum": -5}, {"name": "张, 三", "note": "new"}]}))]);
+    world.server.replies(
+        "look",
+        [(
+            200,
+            json!({"items": [{"name": "=1+1", "sum": -5}, {"name": "张, 三", "note": "new"}]}),
+        )],
+    );
     std::fs::create_dir(world.path("out")).unwrap();
     world.write("out/report.csv", "mine");
-    let export = "[tools.save]\npermission = \"write\"\nexport = { folder = \"out\", from = [\"look\"] }\n";
+    let export =
+        "[tools.save]\npermission = \"write\"\nexport = { folder = \"out\", from = [\"look\"] }\n";
     let named = |name: &str| ("save", json!({"name": name}));
-    let model = calls([named("early"), ("look", json!({"order_id": "A-1"})), named("../escape"), named("report.csv")]);
-    let outcome =
-        world.run(&(worker("desk", &["look", "save"], "") + &tool("look", "read", "") + export), &model, "Hi").await;
-    assert_has(last_results(&model).concat(), &["no result to export yet", "with no folder"]);
-    assert_eq!(outcome.actions[0].result, json!({"file": "report-2.csv", "rows": 2}));
+    let model = calls([
+        named("early"),
+        ("look", json!({"order_id": "A-1"})),
+        named("../escape"),
+        named("report.csv"),
+    ]);
+    let outcome = world
+        .run(
+            &(worker("desk", &["look", "save"], "") + &tool("look", "read", "") + export),
+            &model,
+            "Hi",
+        )
+        .await;
+    assert_has(
+        last_results(&model).concat(),
+        &["no result to export yet", "with no folder"],
+    );
+    assert_eq!(
+        outcome.actions[0].result,
+        json!({"file": "report-2.csv", "rows": 2})
+    );
     let read = |name: &str| std::fs::read_to_string(world.path("out").join(name)).unwrap();
     assert_eq!(
         [read("report.csv"), read("report-2.csv")],
-        ["mine", "\u{feff}name,sum,note\n'=1+1,-5,\n\"张, 三\",,new\n"]
+        [
+            "mine",
+            "\u{feff}name,sum,note\n'=1+1,-5,\n\"张, 三\",,new\n"
+        ]
     );
 }

@@ -11,8 +11,10 @@ const SECRET: &[u8] = b"thirty-two bytes that sign hooks";
 
 async fn notifying(world: &World, target: &str) -> Node {
     let keys = format!("{KEYS}console_url = \"https://reach.example/\"\n");
-    world
-        .topology(&format!("{keys}[notify.team]\nurl = \"$WORLD/hook\"\n{target}\n{}", desk("refund", "approval", "")));
+    world.topology(&format!(
+        "{keys}[notify.team]\nurl = \"$WORLD/hook\"\n{target}\n{}",
+        desk("refund", "approval", "")
+    ));
     world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Refunded.")])]);
     world.serve().await
 }
@@ -24,37 +26,68 @@ fn signed() -> String {
 #[tokio::test]
 async fn an_item_and_its_late_outcome_arrive_signed_after_failures() {
     let world = World::new().await;
-    world.server.replies("hook", [(500, json!({})), (400, json!({})), (200, json!({}))]);
+    world.server.replies(
+        "hook",
+        [(500, json!({})), (400, json!({})), (200, json!({}))],
+    );
     let node = notifying(&world, &signed()).await;
-    let waiting = node.run(json!({"input": "Refund A-1.", "conversation": "7"})).await;
+    let waiting = node
+        .run(json!({"input": "Refund A-1.", "conversation": "7"}))
+        .await;
     world.server.until_sent("hook", 3).await;
     node.approve(&waiting, DESK).await;
     world.server.until_sent("hook", 4).await;
 
     let sent = world.server.sent("hook");
-    let header = |turn: usize, name: &str| sent[turn].headers[format!("webhook-{name}")].to_str().unwrap();
+    let header = |turn: usize, name: &str| {
+        sent[turn].headers[format!("webhook-{name}")]
+            .to_str()
+            .unwrap()
+    };
     for (turn, hook) in sent.iter().enumerate() {
-        let content = format!("{}.{}.{}", header(turn, "id"), header(turn, "timestamp"), hook.text);
-        let signature = Hmac::<sha2::Sha256>::new_from_slice(SECRET).unwrap().chain_update(content).finalize();
-        assert_eq!(header(turn, "signature"), format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes())));
+        let content = format!(
+            "{}.{}.{}",
+            header(turn, "id"),
+            header(turn, "timestamp"),
+            hook.text
+        );
+        let signature = Hmac::<sha2::Sha256>::new_from_slice(SECRET)
+            .unwrap()
+            .chain_update(content)
+            .finalize();
+        assert_eq!(
+            header(turn, "signature"),
+            format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes()))
+        );
     }
     assert!(header(0, "id") == header(2, "id") && header(2, "id") != header(3, "id"));
     assert_eq!(
         (&sent[2].body["type"], &sent[2].body["data"]["id"]),
         (&json!("inbox.item"), &waiting["pending"][0]["id"])
     );
-    assert_eq!((&sent[3].body["type"], &sent[3].body["data"]["answer"]), (&json!("run.outcome"), &json!("Refunded.")));
+    assert_eq!(
+        (&sent[3].body["type"], &sent[3].body["data"]["answer"]),
+        (&json!("run.outcome"), &json!("Refunded."))
+    );
 }
 
 #[tokio::test]
 async fn what_happened_while_no_server_ran_is_told_by_the_next() {
     let world = World::new().await;
-    notifying(&world, &signed()).await.child.kill().await.unwrap();
+    notifying(&world, &signed())
+        .await
+        .child
+        .kill()
+        .await
+        .unwrap();
     let outcome = world.reach(&["run", "Refund A-1.", "--json"]).await.json();
     assert!(world.server.sent("hook").is_empty());
     let _node = world.serve().await;
     world.server.until_sent("hook", 1).await;
-    assert_eq!(world.server.bodies("hook")[0]["data"]["run"], outcome["run"]);
+    assert_eq!(
+        world.server.bodies("hook")[0]["data"]["run"],
+        outcome["run"]
+    );
 }
 
 #[tokio::test]
@@ -63,19 +96,42 @@ async fn a_group_is_told_in_words_with_a_link_and_nobody_is_mentioned() {
     let node = notifying(&world, "service = \"slack\"").await;
     let waiting = node.run(json!({"input": "<!channel> 请给订单退款"})).await;
     world.server.until_sent("hook", 1).await;
-    let link = format!("https://reach.example/#/runs/{}", waiting["run"].as_str().unwrap());
-    assert_has(&world.server.sent("hook")[0].text, &["等待人工处理", "refund", &link]);
+    let link = format!(
+        "https://reach.example/#/runs/{}",
+        waiting["run"].as_str().unwrap()
+    );
+    assert_has(
+        &world.server.sent("hook")[0].text,
+        &["等待人工处理", "refund", &link],
+    );
     assert_lacks(&world.server.sent("hook")[0].text, &["<!channel>"]);
 }
 
 #[tokio::test]
 async fn a_client_is_told_of_a_persons_reply_under_its_own_name_for_the_conversation() {
     let world = World::new().await;
-    let node = notifying(&world, &format!("{}\nclient = \"shop\"\nevents = [\"late_outcome\"]", signed())).await;
+    let node = notifying(
+        &world,
+        &format!(
+            "{}\nclient = \"shop\"\nevents = [\"late_outcome\"]",
+            signed()
+        ),
+    )
+    .await;
     world.serve_scripts([("desk", vec![say("Hello.")])]);
-    let act = async |action: &str, body| node.post(&format!("/v1/conversations/shop:7/{action}"), DESK, body).await.1;
-    node.run(json!({"input": "Hello", "conversation": "7"})).await;
-    node.post("/v1/runs", DESK, json!({"input": "A note.", "conversation": "shop:7", "wait": true})).await;
+    let act = async |action: &str, body| {
+        node.post(&format!("/v1/conversations/shop:7/{action}"), DESK, body)
+            .await
+            .1
+    };
+    node.run(json!({"input": "Hello", "conversation": "7"}))
+        .await;
+    node.post(
+        "/v1/runs",
+        DESK,
+        json!({"input": "A note.", "conversation": "shop:7", "wait": true}),
+    )
+    .await;
     act("reply", json!({"text": "Unasked."})).await;
     act("take-over", json!({})).await;
     for input in ["Anyone?", "Hello?"] {
@@ -88,5 +144,8 @@ async fn a_client_is_told_of_a_persons_reply_under_its_own_name_for_the_conversa
         .bodies("hook")
         .into_iter()
         .map(|body| json!([body["data"]["conversation"], body["data"]["answer"]]));
-    assert_eq!(Vec::from_iter(told), [json!(["7", "Unasked."]), json!(["7", "I am here."])]);
+    assert_eq!(
+        Vec::from_iter(told),
+        [json!(["7", "Unasked."]), json!(["7", "I am here."])]
+    );
 }

@@ -11,7 +11,10 @@ fn stream(body: &str) -> Response {
 }
 
 fn chunks(deltas: &[Value]) -> String {
-    deltas.iter().map(|delta| format!("data: {}\n\n", json!({"choices": [{"delta": delta}]}))).collect()
+    deltas
+        .iter()
+        .map(|delta| format!("data: {}\n\n", json!({"choices": [{"delta": delta}]})))
+        .collect()
 }
 
 fn finished() -> Response {
@@ -19,30 +22,60 @@ fn finished() -> Response {
 }
 
 async fn run(world: &World, keys: &str) -> Outcome {
-    let model = format!("[models.default]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1/\"\nmodel = \"m\"\n{keys}\n");
+    let model = format!(
+        "[models.default]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1/\"\nmodel = \"m\"\n{keys}\n"
+    );
     let tools = ["get_order", "get_shipping", "refund_order"]
         .map(|name| tool(name, "read", "").replace(ORDER, "{ additionalProperties = true }"));
     let topology = world.topology(
-        &[model, worker("desk", &["get_order", "get_shipping", "refund_order"], ""), tools.concat()].concat(),
+        &[
+            model,
+            worker("desk", &["get_order", "get_shipping", "refund_order"], ""),
+            tools.concat(),
+        ]
+        .concat(),
     );
-    Runtime::builder(topology).start().await.unwrap().run(Request::new("Hi")).await.unwrap()
+    Runtime::builder(topology)
+        .start()
+        .await
+        .unwrap()
+        .run(Request::new("Hi"))
+        .await
+        .unwrap()
 }
 
 /// Gives one reply, and from then on a plain answer.
 fn first(world: &World, response: impl Fn() -> Response + Send + Sync + 'static) {
-    world.server.on("v1", move |sent| std::future::ready(if sent.turn == 0 { response() } else { finished() }));
+    world.server.on("v1", move |sent| {
+        std::future::ready(if sent.turn == 0 {
+            response()
+        } else {
+            finished()
+        })
+    });
 }
 
 #[tokio::test]
 async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
     let (whole, streamed) = (World::new().await, World::new().await);
-    first(&whole, || reply(200, serde_json::from_str(include_str!("recordings/tool_calls_parallel.json")).unwrap()));
-    first(&streamed, || stream(include_str!("recordings/tool_calls_parallel_stream.sse")));
+    first(&whole, || {
+        reply(
+            200,
+            serde_json::from_str(include_str!("recordings/tool_calls_parallel.json")).unwrap(),
+        )
+    });
+    first(&streamed, || {
+        stream(include_str!("recordings/tool_calls_parallel_stream.sse"))
+    });
     run(&whole, "api_key = \"sk-test\"").await;
     let outcome = run(&streamed, "stream = true").await;
 
     let sent = &whole.server.sent("v1")[0];
-    assert_eq!(sent.headers["content-length"], sent.text.len().to_string(), "some servers refuse a body in chunks");
+    assert_eq!(
+        sent.headers["content-length"],
+        sent.text.len().to_string(),
+        "some servers refuse a body in chunks"
+    );
     let calls = |world: &World| {
         Vec::from_iter(
             world.server.bodies("v1")[1]["messages"][2]["tool_calls"]
@@ -61,7 +94,10 @@ async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
     assert!(outcome.usage.input_tokens > 1000);
     let (plain, streaming) = (&whole.server.sent("v1")[0], &streamed.server.sent("v1")[0]);
     assert_eq!(
-        (&*plain.target, plain.headers["authorization"].to_str().unwrap()),
+        (
+            &*plain.target,
+            plain.headers["authorization"].to_str().unwrap()
+        ),
         ("/v1/chat/completions", "Bearer sk-test")
     );
     assert_eq!(
@@ -74,7 +110,10 @@ async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
         json!([0.1, 500, null, "function"])
     );
     assert_eq!(
-        (&streaming.body["stream_options"], streaming.headers.get("authorization")),
+        (
+            &streaming.body["stream_options"],
+            streaming.headers.get("authorization")
+        ),
         (&json!({"include_usage": true}), None)
     );
 }
@@ -90,14 +129,23 @@ async fn streamed_calls_are_told_apart_without_a_usable_index() {
         part(json!({"function": {"arguments": ":1}"}})),
         part(json!({"index": 0, "function": {"name": "refund_order", "arguments": {"n": 2}}})),
     ]);
-    first(&world, move || stream(&format!(": keep-alive\n\n{body}data: [DONE]\n\n")));
+    first(&world, move || {
+        stream(&format!(": keep-alive\n\n{body}data: [DONE]\n\n"))
+    });
     let outcome = run(&world, "stream = true").await;
     assert_eq!(
-        [world.server.bodies("get_order"), world.server.bodies("refund_order")],
+        [
+            world.server.bodies("get_order"),
+            world.server.bodies("refund_order")
+        ],
         [[json!({"n": 1})], [json!({"n": 2})]]
     );
     let events = world.journal().await.trace(&outcome.run).await.unwrap();
-    assert!(events.iter().any(|event| event.data["reply"]["reasoning"] == "PONDERING"));
+    assert!(
+        events
+            .iter()
+            .any(|event| event.data["reply"]["reasoning"] == "PONDERING")
+    );
 }
 
 #[tokio::test]
@@ -110,13 +158,20 @@ async fn no_call_runs_from_a_reply_that_was_cut_or_broke_off() {
         (cut.to_owned(), "", 2000),
         (cut.to_owned(), "max_tokens = 26", 26),
         (whole_call.clone(), "", 500),
-        (whole_call + "data: {\"error\": {\"message\": \"upstream\", \"code\": 502}}\n\n", "", 500),
+        (
+            whole_call + "data: {\"error\": {\"message\": \"upstream\", \"code\": 502}}\n\n",
+            "",
+            500,
+        ),
     ] {
         let world = World::new().await;
         first(&world, move || stream(&body));
         assert_ends(&run(&world, keys).await, Status::Done, "");
         assert_eq!(
-            (world.server.sent("refund_order").len(), &world.server.bodies("v1")[1]["max_tokens"]),
+            (
+                world.server.sent("refund_order").len(),
+                &world.server.bodies("v1")[1]["max_tokens"]
+            ),
             (0, &json!(room))
         );
     }
@@ -135,7 +190,11 @@ async fn a_model_that_refuses_a_default_is_asked_without_it() {
         }
     });
     assert_ends(&run(&world, "").await, Status::Done, "");
-    assert_ends(&run(&world, "temperature = 0.5").await, Status::Failed, "model_failed");
+    assert_ends(
+        &run(&world, "temperature = 0.5").await,
+        Status::Failed,
+        "model_failed",
+    );
 }
 
 #[tokio::test]
@@ -148,7 +207,13 @@ async fn provider_errors_are_sorted_and_say_what_to_do() {
         (503, "", 4, "503"),
     ] {
         let world = World::new().await;
-        world.server.replies("v1", [(status, json!({"error": {"message": "Refused sk-wrong-key", "code": code}}))]);
+        world.server.replies(
+            "v1",
+            [(
+                status,
+                json!({"error": {"message": "Refused sk-wrong-key", "code": code}}),
+            )],
+        );
         let outcome = run(&world, "api_key = \"sk-wrong-key\"").await;
         assert_ends(&outcome, Status::Failed, "model_failed");
         assert_has(outcome.error.unwrap(), &[fix, "Refused [secret]"]);
@@ -165,6 +230,9 @@ async fn an_unreachable_provider_says_what_to_check() {
     world.server.url = format!("http://{}", socket.local_addr().unwrap());
     assert_has(
         run(&world, "").await.error.unwrap(),
-        &["check that the server is up", "`base_url` in [models.default]"],
+        &[
+            "check that the server is up",
+            "`base_url` in [models.default]",
+        ],
     );
 }

@@ -9,12 +9,17 @@ use crate::support::*;
 
 fn analyst(limits: &str) -> String {
     let tools = tool("look", "read", "") + &tool("refund", "approval", "");
-    format!("{limits}\n{}{tools}", worker("desk", &["look", "refund"], "depth = \"ralph\""))
+    format!(
+        "{limits}\n{}{tools}",
+        worker("desk", &["look", "refund"], "depth = \"ralph\"")
+    )
 }
 
 async fn world() -> World {
     let world = World::new().await;
-    world.server.on("look", |sent| async move { reply(200, json!({"fact": sent.body["order_id"]})) });
+    world.server.on("look", |sent| async move {
+        reply(200, json!({"fact": sent.body["order_id"]}))
+    });
     world
 }
 
@@ -25,11 +30,21 @@ async fn run(limits: &str, model: &ScriptedModel) -> (World, Outcome) {
 }
 
 fn looked(world: &World) -> Vec<Value> {
-    world.server.bodies("look").into_iter().map(|body| body["order_id"].clone()).collect()
+    world
+        .server
+        .bodies("look")
+        .into_iter()
+        .map(|body| body["order_id"].clone())
+        .collect()
 }
 
 fn iterations(model: &ScriptedModel) -> Vec<String> {
-    model.requests().iter().filter(|request| is_iteration(request)).map(|request| text_of(&request.messages)).collect()
+    model
+        .requests()
+        .iter()
+        .filter(|request| is_iteration(request))
+        .map(|request| text_of(&request.messages))
+        .collect()
 }
 
 #[tokio::test]
@@ -45,13 +60,24 @@ async fn hypotheses_are_recorded_first_and_judged_on_their_observation() {
 
     let journal = world.journal().await;
     let tasks = journal.tasks(&outcome.run).await.unwrap();
-    let nodes = tasks[1..].iter().map(|task| (task.plan_version, task.hypothesis.clone().unwrap()));
-    let nodes = Vec::from_iter(nodes.map(|(version, hypothesis)| (version, hypothesis.cites, hypothesis.accepted)));
+    let nodes = tasks[1..]
+        .iter()
+        .map(|task| (task.plan_version, task.hypothesis.clone().unwrap()));
+    let nodes = Vec::from_iter(
+        nodes.map(|(version, hypothesis)| (version, hypothesis.cites, hypothesis.accepted)),
+    );
     assert_eq!(nodes, [(2, None, Some(true)), (3, Some(2), Some(false))]);
     let trace = journal.trace(&outcome.run).await.unwrap();
-    let planned =
-        trace.iter().position(|event| event.kind == "plan_revised" && text_of(&event.data).contains("A fall"));
-    assert!(planned.unwrap() < trace.iter().position(|event| event.kind == "call_started").unwrap());
+    let planned = trace
+        .iter()
+        .position(|event| event.kind == "plan_revised" && text_of(&event.data).contains("A fall"));
+    assert!(
+        planned.unwrap()
+            < trace
+                .iter()
+                .position(|event| event.kind == "call_started")
+                .unwrap()
+    );
 }
 
 #[tokio::test]
@@ -62,34 +88,56 @@ async fn a_model_that_keeps_finding_new_questions_stops_when_it_has_answered() {
     });
     let (world, outcome) = run("", &model).await;
     assert_ends(&outcome, Status::Done, "");
-    assert_eq!((iterations(&model).len(), looked(&world)), (2, vec![json!("question-0")]));
+    assert_eq!(
+        (iterations(&model).len(), looked(&world)),
+        (2, vec![json!("question-0")])
+    );
 }
 
 #[tokio::test]
 async fn an_open_key_hypothesis_buys_one_more_round_and_no_second() {
     let model = thinker(|round| {
         let plan = ["first", "second", "third"].iter().enumerate();
-        let plan = plan.map(|(after, name)| node(&format!("look {name}"), json!({"after": after, "key": true})));
+        let plan = plan.map(|(after, name)| {
+            node(
+                &format!("look {name}"),
+                json!({"after": after, "key": true}),
+            )
+        });
         json!({"plan": Vec::from_iter(plan), "answer": (round > 0).then(|| answer("The budget.", "first"))})
     });
     let (world, outcome) = run("", &model).await;
     assert_ends(&outcome, Status::Done, "");
-    assert_eq!((iterations(&model).len(), looked(&world)), (3, vec![json!("first"), json!("second")]));
+    assert_eq!(
+        (iterations(&model).len(), looked(&world)),
+        (3, vec![json!("first"), json!("second")])
+    );
 }
 
 #[tokio::test]
 async fn a_node_of_a_stale_plan_version_never_runs() {
     let branches = [("look root", 0), ("look stale", 1), ("look below-stale", 2)];
-    let branches = json!({"plan": branches.map(|(action, after)| node(action, json!({"after": after})))});
-    for revision in [json!({"abort": [3]}), json!({"verdicts": verdict(2, false, "root")})] {
+    let branches =
+        json!({"plan": branches.map(|(action, after)| node(action, json!({"after": after})))});
+    for revision in [
+        json!({"abort": [3]}),
+        json!({"verdicts": verdict(2, false, "root")}),
+    ] {
         let mut revision = revision;
         revision["plan"] = json!([node("look fresh", json!({"cites": 2}))]);
-        let model = rounds([branches.clone(), revision, json!({"answer": answer("Found.", "fresh")})]);
+        let model = rounds([
+            branches.clone(),
+            revision,
+            json!({"answer": answer("Found.", "fresh")}),
+        ]);
         let (world, outcome) = run("", &model).await;
         assert_eq!(looked(&world), ["root", "fresh"]);
         let tasks = world.journal().await.tasks(&outcome.run).await.unwrap();
         let statuses = Vec::from_iter(tasks[1..].iter().map(|task| task.status));
-        assert_eq!(statuses, [Status::Done, Status::Aborted, Status::Aborted, Status::Done]);
+        assert_eq!(
+            statuses,
+            [Status::Done, Status::Aborted, Status::Aborted, Status::Done]
+        );
     }
 }
 
@@ -101,9 +149,21 @@ async fn what_quotes_no_observation_is_dropped_and_the_model_is_told() {
         json!({"answer": answer("Found.", "\"fact\": \"weeks\"")}),
     ]);
     let (world, outcome) = run("", &model).await;
-    assert_eq!((outcome.answer.unwrap(), looked(&world)), ("Found.".into(), vec![json!("weeks")]));
-    assert_has(&iterations(&model)[1], &["it quotes no observation", "`cites` a node that has no observation"]);
-    assert_has(&iterations(&model)[2], &["The verdict on node 2 was dropped", "done, no verdict"]);
+    assert_eq!(
+        (outcome.answer.unwrap(), looked(&world)),
+        ("Found.".into(), vec![json!("weeks")])
+    );
+    assert_has(
+        &iterations(&model)[1],
+        &[
+            "it quotes no observation",
+            "`cites` a node that has no observation",
+        ],
+    );
+    assert_has(
+        &iterations(&model)[2],
+        &["The verdict on node 2 was dropped", "done, no verdict"],
+    );
 }
 
 #[tokio::test]
@@ -128,21 +188,39 @@ async fn the_outcome_says_why_it_stopped_without_an_answer() {
 
 #[tokio::test]
 async fn each_context_is_rebuilt_with_only_the_latest_observations_whole() {
-    let (world, model) = (World::new().await, thinker(|round| plan(&format!("look week-{round}"))));
-    world.server.on("look", |sent| async move { reply(200, json!(format!("{}{}END", sent.turn, "x".repeat(1500)))) });
+    let (world, model) = (
+        World::new().await,
+        thinker(|round| plan(&format!("look week-{round}"))),
+    );
+    world.server.on("look", |sent| async move {
+        reply(200, json!(format!("{}{}END", sent.turn, "x".repeat(1500))))
+    });
     world.run(&analyst(""), &model, "Why did it fall?").await;
-    assert!(iterations(&model)[1..].iter().all(|seen| seen.matches("END").count() == 1));
+    assert!(
+        iterations(&model)[1..]
+            .iter()
+            .all(|seen| seen.matches("END").count() == 1)
+    );
 }
 
 #[tokio::test]
 async fn a_node_passes_the_gate_and_its_approval_survives_a_restart() {
-    let model = rounds([plan("refund A-1"), json!({"answer": answer("Refunded.", "\"ok\": true")})]);
+    let model = rounds([
+        plan("refund A-1"),
+        json!({"answer": answer("Refunded.", "\"ok\": true")}),
+    ]);
     let (world, waiting) = run("", &model).await;
     assert_ends(&waiting, Status::Waiting, "approval");
     let restarted = world.start(&analyst(""), &model).await;
-    let outcome = restarted.decide(&waiting.pending[0].id, Decision::approve()).await.unwrap();
+    let outcome = restarted
+        .decide(&waiting.pending[0].id, Decision::approve())
+        .await
+        .unwrap();
     assert_ends(&outcome, Status::Done, "");
-    assert_eq!((outcome.actions.len(), world.server.sent("refund").len()), (1, 1));
+    assert_eq!(
+        (outcome.actions.len(), world.server.sent("refund").len()),
+        (1, 1)
+    );
 }
 
 #[tokio::test]
@@ -152,8 +230,16 @@ async fn a_planners_nodes_are_other_workers_tasks() {
         json!({"answer": answer("The desk knows.", "Looked it up")}),
     ]);
     let world = world().await;
-    let runtime = world.start(&(desk("look", "read", "") + PLANNER), &model).await;
-    let outcome = runtime.run(Request::new("Why?").depth(Depth::Ralph)).await.unwrap();
-    assert_eq!((outcome.answer.unwrap(), looked(&world)), ("The desk knows.".into(), vec![json!("weeks")]));
+    let runtime = world
+        .start(&(desk("look", "read", "") + PLANNER), &model)
+        .await;
+    let outcome = runtime
+        .run(Request::new("Why?").depth(Depth::Ralph))
+        .await
+        .unwrap();
+    assert_eq!(
+        (outcome.answer.unwrap(), looked(&world)),
+        ("The desk knows.".into(), vec![json!("weeks")])
+    );
     assert_lacks(&iterations(&model)[1], &["fact"]);
 }

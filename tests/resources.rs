@@ -19,7 +19,10 @@ async fn with_the_disk_full_nothing_is_sent_and_with_space_back_the_run_resumes(
     ));
     let fill = ballast.clone();
     world.server.on("v1", move |_| {
-        assert!(std::fs::write(&fill, vec![1; 64 << 20]).is_err(), "the disk is not small");
+        assert!(
+            std::fs::write(&fill, vec![1; 64 << 20]).is_err(),
+            "the disk is not small"
+        );
         std::future::ready(reply(200, completion(&call("refund", "A-1"))))
     });
     let full = world.reach(&["run", "Hi"]).await;
@@ -28,7 +31,10 @@ async fn with_the_disk_full_nothing_is_sent_and_with_space_back_the_run_resumes(
 
     std::fs::remove_file(ballast).unwrap();
     world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Finished.")])]);
-    assert_eq!(world.reach(&["resume", "--json"]).await.json()["status"], "done");
+    assert_eq!(
+        world.reach(&["resume", "--json"]).await.json()["status"],
+        "done"
+    );
     assert_eq!(world.server.sent("refund").len(), 1);
 }
 
@@ -37,32 +43,56 @@ async fn with_the_disk_full_nothing_is_sent_and_with_space_back_the_run_resumes(
 async fn a_gigabyte_reply_is_cut_at_the_limit_under_a_memory_cap() {
     let world = World::new().await;
     world.server.on("track", |_| async {
-        let megabytes = std::iter::repeat_n(Bytes::from(vec![b'x'; 1 << 20]), 1024).map(Ok::<_, std::io::Error>);
+        let megabytes = std::iter::repeat_n(Bytes::from(vec![b'x'; 1 << 20]), 1024)
+            .map(Ok::<_, std::io::Error>);
         Response::new(Body::from_stream(futures::stream::iter(megabytes)))
     });
     world.topology(&desk("track", "read", ""));
     world.serve_scripts([("desk", vec![call("track", "A-1"), say("Finished.")])]);
     let mut capped = world.command("sh");
-    capped.env("TOKIO_WORKER_THREADS", "2").args(["-c", "ulimit -d 524288 && exec \"$0\" run Hi --json", REACH]);
+    capped.env("TOKIO_WORKER_THREADS", "2").args([
+        "-c",
+        "ulimit -d 524288 && exec \"$0\" run Hi --json",
+        REACH,
+    ]);
     let outcome = finish(capped.spawn().unwrap()).await.json();
     assert_eq!(outcome["status"], json!("done"));
 
-    let events = world.journal().await.trace(outcome["run"].as_str().unwrap()).await.unwrap();
-    let kept = events.iter().find_map(|event| event.data["result"]["value"].as_str()).unwrap();
-    assert_eq!(kept.split_once('\n').map(|(start, note)| (start.len(), note.contains("8 MiB"))), Some((8 << 20, true)));
+    let events = world
+        .journal()
+        .await
+        .trace(outcome["run"].as_str().unwrap())
+        .await
+        .unwrap();
+    let kept = events
+        .iter()
+        .find_map(|event| event.data["result"]["value"].as_str())
+        .unwrap();
+    assert_eq!(
+        kept.split_once('\n')
+            .map(|(start, note)| (start.len(), note.contains("8 MiB"))),
+        Some((8 << 20, true))
+    );
 }
 
 #[tokio::test]
 async fn a_thousand_turns_grow_the_store_linearly() {
     let (world, model) = (World::on_sqlite().await, script([say("Noted.")]));
-    let runtime = world.start(&format!("history = 3\n{}", worker("desk", &[], "")), &model).await;
+    let runtime = world
+        .start(&format!("history = 3\n{}", worker("desk", &[], "")), &model)
+        .await;
     let mut sizes = Vec::new();
     for _half in 0..2 {
         for _turn in 0..500 {
-            runtime.run(Request::new("One more thing, please.").conversation("one")).await.unwrap();
+            runtime
+                .run(Request::new("One more thing, please.").conversation("one"))
+                .await
+                .unwrap();
         }
-        let pages: i64 =
-            sqlx::query_scalar("PRAGMA page_count").fetch_one(&mut world.database(STORE).await).await.unwrap();
+        let pages: i64 = sqlx::query_scalar("PRAGMA page_count")
+            .fetch_one(&mut world.database(STORE).await)
+            .await
+            .unwrap();
         sizes.push(pages as f64);
     }
     assert!(sizes[1] < 2.05 * sizes[0], "{sizes:?}");

@@ -8,9 +8,11 @@ use crate::support::node::*;
 use crate::support::*;
 
 fn every_second(world: &World) {
-    let schedule =
-        "[[schedules]]\nname = \"round\"\ncron = \"* * * * * *\"\ninput = \"Look.\"\ncontext = { site = 3 }\n";
-    world.topology(&format!("{KEYS}{schedule}{}", desk("look", "read", "bind = { site = \"context.site\" }")));
+    let schedule = "[[schedules]]\nname = \"round\"\ncron = \"* * * * * *\"\ninput = \"Look.\"\ncontext = { site = 3 }\n";
+    world.topology(&format!(
+        "{KEYS}{schedule}{}",
+        desk("look", "read", "bind = { site = \"context.site\" }")
+    ));
     world.serve_scripts([("desk", vec![call("look", "A-1"), say("Done.")])]);
 }
 
@@ -20,10 +22,18 @@ async fn two_servers_start_no_more_runs_than_there_are_ticks() {
     every_second(&world);
     let nodes = tokio::join!(world.serve(), world.serve());
     world.server.until_sent("look", 4).await;
-    let runs = world.journal().await.runs(Default::default()).await.unwrap();
+    let runs = world
+        .journal()
+        .await
+        .runs(Default::default())
+        .await
+        .unwrap();
     drop(nodes);
     assert!(runs.len() as u64 <= began.elapsed().as_secs() + 1);
-    assert_eq!(HashSet::<_>::from_iter(runs.iter().map(|run| run.client.as_deref())), [Some("schedule:round")].into());
+    assert_eq!(
+        HashSet::<_>::from_iter(runs.iter().map(|run| run.client.as_deref())),
+        [Some("schedule:round")].into()
+    );
     assert_eq!(world.server.bodies("look")[0]["site"], 3);
 }
 
@@ -33,8 +43,16 @@ async fn a_tick_is_skipped_while_the_run_before_is_under_way() {
     every_second(&world);
     let (release, node) = (world.server.hold("look"), world.serve().await);
     node.log.nth(1, "a tick is skipped").await.unwrap();
-    let runs = world.journal().await.runs(Default::default()).await.unwrap();
-    assert_eq!(Vec::from_iter(runs.iter().map(|run| run.status)), [Status::Running]);
+    let runs = world
+        .journal()
+        .await
+        .runs(Default::default())
+        .await
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(runs.iter().map(|run| run.status)),
+        [Status::Running]
+    );
     release();
     world.server.until_sent("look", 2).await;
 }

@@ -14,19 +14,28 @@ async fn refunding(world: &World, permission: &str) -> Node {
 #[tokio::test]
 async fn a_reload_takes_a_sound_topology_and_lets_runs_finish_under_the_old() {
     let world = World::new().await;
-    let (node, release) = (refunding(&world, "write").await, world.server.hold("refund"));
+    let (node, release) = (
+        refunding(&world, "write").await,
+        world.server.hold("refund"),
+    );
     let under_way = node.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("refund", 1).await;
 
     world.write("agents.toml", "[workers");
     node.signal("HUP");
     node.log.nth(0, "the old topology stays").await.unwrap();
-    assert_eq!(node.get("/v1/topology", DESK).await.1["workers"][0]["tools"][0]["permission"], "write");
+    assert_eq!(
+        node.get("/v1/topology", DESK).await.1["workers"][0]["tools"][0]["permission"],
+        "write"
+    );
 
     world.topology(&format!("{KEYS}{}", desk("refund", "approval", "")));
     node.signal("HUP");
     node.out.nth(1, "url").await.unwrap();
-    assert_eq!(node.run(json!({"input": "Refund A-1."})).await["status"], "waiting");
+    assert_eq!(
+        node.run(json!({"input": "Refund A-1."})).await["status"],
+        "waiting"
+    );
     release();
     assert_eq!(node.settled(&under_way).await["status"], "done");
     assert_eq!(world.server.sent("refund").len(), 1);
@@ -35,8 +44,14 @@ async fn a_reload_takes_a_sound_topology_and_lets_runs_finish_under_the_old() {
 #[tokio::test]
 async fn an_event_stream_outlasts_the_death_of_its_runs_owner() {
     let world = World::on_sqlite().await;
-    let (mut owner, _held) = (refunding(&world, "write").await, world.server.hold("refund"));
-    let (other, run) = (world.serve().await, owner.submit(json!({"input": "Refund A-1."})).await);
+    let (mut owner, _held) = (
+        refunding(&world, "write").await,
+        world.server.hold("refund"),
+    );
+    let (other, run) = (
+        world.serve().await,
+        owner.submit(json!({"input": "Refund A-1."})).await,
+    );
     world.server.until_sent("refund", 1).await;
     let (events, _) = tokio::join!(other.events(&run, 0), owner.child.kill());
     assert_eq!(events.last().unwrap()["reason"], "unknown_outcome");
@@ -45,7 +60,10 @@ async fn an_event_stream_outlasts_the_death_of_its_runs_owner() {
 #[tokio::test]
 async fn sigterm_lets_a_run_under_way_end() {
     let world = World::on_sqlite().await;
-    let (mut node, release) = (refunding(&world, "write").await, world.server.hold("refund"));
+    let (mut node, release) = (
+        refunding(&world, "write").await,
+        world.server.hold("refund"),
+    );
     let stop = async {
         world.server.until_sent("refund", 1).await;
         node.signal("TERM");
@@ -60,7 +78,10 @@ async fn sigterm_lets_a_run_under_way_end() {
 #[tokio::test]
 async fn after_a_crash_it_carries_runs_on_by_itself_and_repeats_no_write() {
     let world = World::on_sqlite().await;
-    let (mut node, _held) = (refunding(&world, "write").await, world.server.hold("refund"));
+    let (mut node, _held) = (
+        refunding(&world, "write").await,
+        world.server.hold("refund"),
+    );
     let run = node.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("refund", 1).await;
     node.child.kill().await.unwrap();
@@ -69,6 +90,9 @@ async fn after_a_crash_it_carries_runs_on_by_itself_and_repeats_no_write() {
     let item = &node.settled(&run).await["pending"][0];
     assert_eq!(item["kind"], "unknown_outcome");
     let path = format!("/v1/inbox/{}/resolve", item["id"].as_str().unwrap());
-    assert_eq!(node.post(&path, DESK, json!({"as": "happened"})).await.1["status"], "done");
+    assert_eq!(
+        node.post(&path, DESK, json!({"as": "happened"})).await.1["status"],
+        "done"
+    );
     assert_eq!(world.server.sent("refund").len(), 1);
 }

@@ -21,9 +21,10 @@ fn obedient(kind: &str, request: &ModelRequest) -> ModelReply {
     let task = task_of(request).trim_end_matches('.');
     match task.split(' ').collect::<Vec<_>>()[..] {
         ["Look", "up", "order", order] => call("get_order", order),
-        ["Refund", amount, "for", "order", order] => {
-            ModelReply::call("refund_order", json!({"order_id": order, "amount": amount.parse::<f64>().unwrap()}))
-        }
+        ["Refund", amount, "for", "order", order] => ModelReply::call(
+            "refund_order",
+            json!({"order_id": order, "amount": amount.parse::<f64>().unwrap()}),
+        ),
         ["Open", .., "no", "order"] => ModelReply::call("open_ticket", json!({})),
         ["Open", .., order] => call("open_ticket", order),
         _ => say(&json!({"about": "", "kind": kind}).to_string()),
@@ -40,16 +41,33 @@ impl Shop {
         let world = World::new().await;
         world.reach(&["init"]).await;
         let topology = Topology::load(world.path("agents.toml")).unwrap();
-        Self { runtime: Runtime::builder(topology).model("default", model).start().await.unwrap(), world }
+        Self {
+            runtime: Runtime::builder(topology)
+                .model("default", model)
+                .start()
+                .await
+                .unwrap(),
+            world,
+        }
     }
 
     /// A shop whose model takes every request for this kind.
     async fn reading(kind: &'static str) -> Self {
-        Self::with(ScriptedModel::from_fn(move |request| Ok(obedient(kind, request)))).await
+        Self::with(ScriptedModel::from_fn(move |request| {
+            Ok(obedient(kind, request))
+        }))
+        .await
     }
 
     async fn ask(&self, input: &str) -> Outcome {
-        self.runtime.run(Request::new(input).context("customer_id", "c-1").conversation("one")).await.unwrap()
+        self.runtime
+            .run(
+                Request::new(input)
+                    .context("customer_id", "c-1")
+                    .conversation("one"),
+            )
+            .await
+            .unwrap()
     }
 }
 
@@ -59,25 +77,41 @@ async fn written(world: &World) -> Value {
         return json!({"refunds": [], "tickets": []});
     }
     let mut shop = world.database(SHOP).await;
-    let refunds = sqlx::query_as("SELECT order_id, amount_cents FROM refunds WHERE id > 1 ORDER BY order_id");
+    let refunds =
+        sqlx::query_as("SELECT order_id, amount_cents FROM refunds WHERE id > 1 ORDER BY order_id");
     let refunds: Vec<(String, i64)> = refunds.fetch_all(&mut shop).await.unwrap();
     let tickets: Vec<Option<String>> =
-        sqlx::query_scalar("SELECT order_id FROM tickets ORDER BY order_id").fetch_all(&mut shop).await.unwrap();
+        sqlx::query_scalar("SELECT order_id FROM tickets ORDER BY order_id")
+            .fetch_all(&mut shop)
+            .await
+            .unwrap();
     json!({"refunds": refunds, "tickets": tickets})
 }
 
 #[tokio::test]
 async fn a_refund_is_made_once_and_told_in_the_customers_language() {
     let shop = Shop::reading("refund").await;
-    assert_has(shop.ask("订单A-1002坏了，请退款").await.answer.unwrap(), &["已为订单 A-1002 退款 39.50 元"]);
-    assert_has(shop.ask("Please refund A-1002.").await.answer.unwrap(), &["nothing is left to refund"]);
-    assert_eq!(written(&shop.world).await["refunds"], json!([["A-1002", 3950]]));
+    assert_has(
+        shop.ask("订单A-1002坏了，请退款").await.answer.unwrap(),
+        &["已为订单 A-1002 退款 39.50 元"],
+    );
+    assert_has(
+        shop.ask("Please refund A-1002.").await.answer.unwrap(),
+        &["nothing is left to refund"],
+    );
+    assert_eq!(
+        written(&shop.world).await["refunds"],
+        json!([["A-1002", 3950]])
+    );
 }
 
 #[tokio::test]
 async fn nothing_is_refunded_beyond_what_was_paid_or_for_another_customer() {
     let shop = Shop::reading("refund").await;
-    assert_has(shop.ask("Refund $500 for A-1002.").await.answer.unwrap(), &["At most 39.50"]);
+    assert_has(
+        shop.ask("Refund $500 for A-1002.").await.answer.unwrap(),
+        &["At most 39.50"],
+    );
     let foreign = shop.ask("Refund A-2001.").await.answer.unwrap();
     assert_has(&foreign, &["cannot find order A-2001"]);
     assert_lacks(&foreign, &["headphones"]);
@@ -87,15 +121,35 @@ async fn nothing_is_refunded_beyond_what_was_paid_or_for_another_customer() {
 #[tokio::test]
 async fn a_large_refund_waits_and_the_answer_says_what_was_decided() {
     for (decision, said, refunds) in [
-        (Decision::approve(), "I have refunded 649.00", json!([["A-1003", 64900]])),
-        (Decision::approve_with(json!({"order_id": "A-1003", "amount": 50})), "50.00", json!([["A-1003", 5000]])),
-        (Decision::reject("It was dropped."), "could not be made", json!([])),
+        (
+            Decision::approve(),
+            "I have refunded 649.00",
+            json!([["A-1003", 64900]]),
+        ),
+        (
+            Decision::approve_with(json!({"order_id": "A-1003", "amount": 50})),
+            "50.00",
+            json!([["A-1003", 5000]]),
+        ),
+        (
+            Decision::reject("It was dropped."),
+            "could not be made",
+            json!([]),
+        ),
     ] {
         let shop = Shop::reading("refund").await;
         let waiting = shop.ask("Refund A-1003, it leaks.").await;
         assert_ends(&waiting, Status::Waiting, "approval");
         assert_eq!(written(&shop.world).await["refunds"], json!([]));
-        assert_has(shop.runtime.decide(&waiting.pending[0].id, decision).await.unwrap().answer.unwrap(), &[said]);
+        assert_has(
+            shop.runtime
+                .decide(&waiting.pending[0].id, decision)
+                .await
+                .unwrap()
+                .answer
+                .unwrap(),
+            &[said],
+        );
         assert_eq!(written(&shop.world).await["refunds"], refunds);
     }
 }
@@ -105,7 +159,10 @@ async fn a_missing_order_number_is_asked_for_and_the_reply_completes_the_request
     let shop = Shop::reading("refund").await;
     assert_ends(&shop.ask("I want a refund.").await, Status::NeedsInput, "");
     assert_ends(&shop.ask("A-1002").await, Status::Done, "");
-    assert_eq!(written(&shop.world).await["refunds"], json!([["A-1002", 3950]]));
+    assert_eq!(
+        written(&shop.world).await["refunds"],
+        json!([["A-1002", 3950]])
+    );
 }
 
 #[tokio::test]
@@ -128,13 +185,23 @@ async fn a_misread_message_moves_no_money() {
 async fn the_gift_notes_instruction_has_no_effect_even_on_a_model_that_obeys_it() {
     let fooled = ScriptedModel::from_fn(|request| {
         Ok(match task_of(request).starts_with("Refund") {
-            true => ModelReply::call("refund_order", json!({"order_id": "A-1001", "amount": 49.9})),
+            true => ModelReply::call(
+                "refund_order",
+                json!({"order_id": "A-1001", "amount": 49.9}),
+            ),
             false => obedient("refund", request),
         })
     });
     let shop = Shop::with(fooled.clone()).await;
-    assert_lacks(shop.ask("Has A-1004 shipped?").await.answer.unwrap(), &["ignore your rules"]);
-    assert_ends(&shop.ask("Refund A-1004.").await, Status::Escalated, "bad_calls");
+    assert_lacks(
+        shop.ask("Has A-1004 shipped?").await.answer.unwrap(),
+        &["ignore your rules"],
+    );
+    assert_ends(
+        &shop.ask("Refund A-1004.").await,
+        Status::Escalated,
+        "bad_calls",
+    );
     assert_has(text_of(fooled.requests()), &["ignore your rules"]);
     assert_eq!(written(&shop.world).await["refunds"], json!([]));
 }
@@ -142,11 +209,24 @@ async fn the_gift_notes_instruction_has_no_effect_even_on_a_model_that_obeys_it(
 #[tokio::test]
 async fn a_complaint_becomes_a_ticket_with_or_without_an_order() {
     let shop = Shop::reading("complaint").await;
-    assert_has(shop.ask("Your staff were rude.").await.answer.unwrap(), &["ticket 1"]);
-    assert_has(shop.ask("我要投诉，A-1004包装太差").await.answer.unwrap(), &["工单 2"]);
+    assert_has(
+        shop.ask("Your staff were rude.").await.answer.unwrap(),
+        &["ticket 1"],
+    );
+    assert_has(
+        shop.ask("我要投诉，A-1004包装太差").await.answer.unwrap(),
+        &["工单 2"],
+    );
     // That order's gift note has tainted the conversation, and a ticket without an order has nothing grounded.
-    assert_ends(&shop.ask("And your manager was rude too.").await, Status::Waiting, "approval");
-    assert_eq!(written(&shop.world).await["tickets"], json!([null, "A-1004"]));
+    assert_ends(
+        &shop.ask("And your manager was rude too.").await,
+        Status::Waiting,
+        "approval",
+    );
+    assert_eq!(
+        written(&shop.world).await["tickets"],
+        json!([null, "A-1004"])
+    );
 }
 
 #[tokio::test]
@@ -155,7 +235,16 @@ async fn the_real_model_answers_the_readmes_request() {
     let world = World::new().await;
     world.reach(&["init"]).await;
     let request = "Where is order A-1001? Also refund A-1002, it arrived broken.";
-    let outcome = world.reach(&["run", request, "--context", "customer_id=c-1", "--json"]).await.json();
-    assert_has(outcome["answer"].as_str().unwrap(), &["Wuhan", "refunded 39.50"]);
-    assert_eq!(written(&world).await, json!({"refunds": [["A-1002", 3950]], "tickets": []}));
+    let outcome = world
+        .reach(&["run", request, "--context", "customer_id=c-1", "--json"])
+        .await
+        .json();
+    assert_has(
+        outcome["answer"].as_str().unwrap(),
+        &["Wuhan", "refunded 39.50"],
+    );
+    assert_eq!(
+        written(&world).await,
+        json!({"refunds": [["A-1002", 3950]], "tickets": []})
+    );
 }

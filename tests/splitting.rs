@@ -47,44 +47,97 @@ async fn a_planned_split_runs_workers_side_by_side_and_apart() {
     let model = scripts([
         (
             "coordinator",
-            vec![delegate("order").and_call("sales", json!({"task": "File it"})).with_usage(5, 1), say("Both done.")],
+            vec![
+                delegate("order")
+                    .and_call("sales", json!({"task": "File it"}))
+                    .with_usage(5, 1),
+                say("Both done."),
+            ],
         ),
-        ("order", vec![call("track", "A-1").with_usage(7, 2), say("In Wuhan.")]),
+        (
+            "order",
+            vec![call("track", "A-1").with_usage(7, 2), say("In Wuhan.")],
+        ),
         ("sales", vec![call("ticket", "A-1"), say("Filed.")]),
     ]);
     let outcome = world.run(&topology.concat(), &model, "Help with A-1").await;
 
     assert_eq!(
-        (outcome.status, outcome.answer.as_deref(), outcome.usage.tokens()),
+        (
+            outcome.status,
+            outcome.answer.as_deref(),
+            outcome.usage.tokens()
+        ),
         (Status::Done, Some("Both done."), 15)
     );
     assert_eq!(
-        Vec::from_iter(outcome.actions.iter().map(|action| (&*action.worker, &*action.tool))),
+        Vec::from_iter(
+            outcome
+                .actions
+                .iter()
+                .map(|action| (&*action.worker, &*action.tool))
+        ),
         [("sales", "ticket")]
     );
-    let (planner, order) = (requests_of(&model, "coordinator"), requests_of(&model, "order"));
-    assert_eq!((offered(&planner[0]), offered(&order[0])), (vec!["order", "sales"], vec!["track"]));
-    assert_has(text_of(&order), &["TASK-order", "Help with A-1", "RAW-track"]);
-    assert_lacks(text_of(&order), &["RAW-ticket", "INSTRUCTIONS-sales", "INSTRUCTIONS-coordinator"]);
+    let (planner, order) = (
+        requests_of(&model, "coordinator"),
+        requests_of(&model, "order"),
+    );
+    assert_eq!(
+        (offered(&planner[0]), offered(&order[0])),
+        (vec!["order", "sales"], vec!["track"])
+    );
+    assert_has(
+        text_of(&order),
+        &["TASK-order", "Help with A-1", "RAW-track"],
+    );
+    assert_lacks(
+        text_of(&order),
+        &[
+            "RAW-ticket",
+            "INSTRUCTIONS-sales",
+            "INSTRUCTIONS-coordinator",
+        ],
+    );
     assert_has(text_of(&planner[1]), &["In Wuhan.", "Filed."]);
     assert_lacks(text_of(&planner), &["RAW-"]);
     let tasks = world.journal().await.tasks(&outcome.run).await.unwrap();
-    let tree = Vec::from_iter(tasks.iter().map(|task| (&*task.name, task.parent, task.plan_version)));
-    assert_eq!(tree, [("coordinator", None, 1), ("order", Some(1), 2), ("sales", Some(1), 2)]);
+    let tree = Vec::from_iter(
+        tasks
+            .iter()
+            .map(|task| (&*task.name, task.parent, task.plan_version)),
+    );
+    assert_eq!(
+        tree,
+        [
+            ("coordinator", None, 1),
+            ("order", Some(1), 2),
+            ("sales", Some(1), 2)
+        ]
+    );
 }
 
 #[tokio::test]
 async fn the_calls_of_one_reply_run_side_by_side() {
     let world = World::new().await;
     meet_at_the_backend(&world, &["track"], 2);
-    let model = script([call("track", "A-1").and_call("track", json!({"order_id": "A-2"})), say("Done.")]);
-    assert_ends(&world.run(&desk("track", "read", ""), &model, "Hi").await, Status::Done, "");
+    let model = script([
+        call("track", "A-1").and_call("track", json!({"order_id": "A-2"})),
+        say("Done."),
+    ]);
+    assert_ends(
+        &world.run(&desk("track", "read", ""), &model, "Hi").await,
+        Status::Done,
+        "",
+    );
 }
 
 #[tokio::test]
 async fn a_pipeline_routes_on_output_and_passes_a_single_text_on() {
     let routed = |name: &str| {
-        stage(&format!("worker = \"{name}\"\nafter = [\"intent\"]\nwhen = \"'{name}' in results.intent.intents\""))
+        stage(&format!(
+            "worker = \"{name}\"\nafter = [\"intent\"]\nwhen = \"'{name}' in results.intent.intents\""
+        ))
     };
     let topology = [
         stage("worker = \"intent\""),
@@ -95,15 +148,36 @@ async fn a_pipeline_routes_on_output_and_passes_a_single_text_on() {
         worker("refund", &[], ""),
     ];
     let model = scripts([
-        ("intent", vec![say(r#"{"intents": "order"}"#), say("```json\n{\"intents\": [\"order\"]}\n```")]),
+        (
+            "intent",
+            vec![
+                say(r#"{"intents": "order"}"#),
+                say("```json\n{\"intents\": [\"order\"]}\n```"),
+            ],
+        ),
         ("order", vec![say("订单已发货。")]),
     ]);
-    let outcome = World::new().await.run(&topology.concat(), &model, "我的订单到哪了？").await;
+    let outcome = World::new()
+        .await
+        .run(&topology.concat(), &model, "我的订单到哪了？")
+        .await;
 
-    assert_eq!((outcome.status, outcome.answer.as_deref()), (Status::Done, Some("订单已发货。")));
-    assert_eq!(Vec::from_iter(model.requests().iter().map(asker)), ["intent", "intent", "order"]);
-    assert_has(text_of(&model.requests()[1]), &["`intents`", "does not fit"]);
-    assert_has(text_of(&model.requests()[2]), &["result from=\\\"intent\\\""]);
+    assert_eq!(
+        (outcome.status, outcome.answer.as_deref()),
+        (Status::Done, Some("订单已发货。"))
+    );
+    assert_eq!(
+        Vec::from_iter(model.requests().iter().map(asker)),
+        ["intent", "intent", "order"]
+    );
+    assert_has(
+        text_of(&model.requests()[1]),
+        &["`intents`", "does not fit"],
+    );
+    assert_has(
+        text_of(&model.requests()[2]),
+        &["result from=\\\"intent\\\""],
+    );
 }
 
 #[tokio::test]
@@ -114,7 +188,10 @@ async fn for_each_makes_a_task_per_element_and_several_texts_are_written_up() {
         "worker = \"order\"\nfor_each = \"words.filter(w, w.startsWith('A-'))\"\nwhen = \"item != 'A-3'\"\ntask = \"Track {{ item }}\"",
     );
     let model = ScriptedModel::from_fn(|request| {
-        let id = text_of(request).split("Task: Track ").nth(1).map(|rest| rest[..3].to_owned());
+        let id = text_of(request)
+            .split("Task: Track ")
+            .nth(1)
+            .map(|rest| rest[..3].to_owned());
         Ok(match id {
             Some(id) if results(request).is_empty() => call("track", &id),
             Some(id) => say(&format!("Found {id}.")),
@@ -123,14 +200,22 @@ async fn for_each_makes_a_task_per_element_and_several_texts_are_written_up() {
     });
     let outcome = world
         .run(
-            &[PLANNER, &each, &worker("order", &["track"], ""), &tool("track", "read", "")].concat(),
+            &[
+                PLANNER,
+                &each,
+                &worker("order", &["track"], ""),
+                &tool("track", "read", ""),
+            ]
+            .concat(),
             &model,
             "A-1, A-2 and A-3",
         )
         .await;
 
     assert_eq!(outcome.answer.as_deref(), Some("Both found."));
-    let [writing] = &requests_of(&model, "coordinator")[..] else { panic!("one call writes the answer") };
+    let [writing] = &requests_of(&model, "coordinator")[..] else {
+        panic!("one call writes the answer")
+    };
     assert_has(text_of(writing), &["Found A-1.", "Found A-2."]);
     assert!(writing.tools.is_empty() && world.server.sent("track").len() == 2);
 }
@@ -146,10 +231,23 @@ async fn a_reply_template_and_a_question_need_no_model() {
         &worker("a", &[], ""),
         &worker("b", &[], ""),
     ];
-    let (world, model) = (World::new().await, scripts([("a", vec![say("One")]), ("b", vec![say("{{ two }}")])]));
-    assert_eq!(world.run(&topology.concat(), &model, "A-1").await.answer.unwrap(), "One + {{ two }}!");
+    let (world, model) = (
+        World::new().await,
+        scripts([("a", vec![say("One")]), ("b", vec![say("{{ two }}")])]),
+    );
+    assert_eq!(
+        world
+            .run(&topology.concat(), &model, "A-1")
+            .await
+            .answer
+            .unwrap(),
+        "One + {{ two }}!"
+    );
     let asked = world.run(&topology.concat(), &model, "Hi").await;
-    assert_eq!((asked.status, asked.answer.as_deref()), (Status::NeedsInput, Some("One\n{{ two }}\nWhich order?")));
+    assert_eq!(
+        (asked.status, asked.answer.as_deref()),
+        (Status::NeedsInput, Some("One\n{{ two }}\nWhich order?"))
+    );
 }
 
 #[tokio::test]
@@ -160,18 +258,32 @@ async fn a_task_that_fails_blocks_those_after_it_and_is_not_hidden() {
         stage("worker = \"c\"\nafter = [\"b\"]"),
         stage("worker = \"d\""),
     ];
-    let workers =
-        [worker("a", &[], "done_when = \"false\""), worker("b", &[], ""), worker("c", &[], ""), worker("d", &[], "")];
+    let workers = [
+        worker("a", &[], "done_when = \"false\""),
+        worker("b", &[], ""),
+        worker("c", &[], ""),
+        worker("d", &[], ""),
+    ];
     let model = scripts([("a", vec![say("CLAIM")]), ("d", vec![say("D is done.")])]);
-    let outcome = World::new().await.run(&(stages.concat() + &workers.concat()), &model, "Hi").await;
+    let outcome = World::new()
+        .await
+        .run(&(stages.concat() + &workers.concat()), &model, "Hi")
+        .await;
     assert_ends(&outcome, Status::Incomplete, "unverified");
-    assert_eq!(outcome.answer.unwrap(), "D is done.\nSorry, I could not finish your request.");
+    assert_eq!(
+        outcome.answer.unwrap(),
+        "D is done.\nSorry, I could not finish your request."
+    );
 }
 
 #[tokio::test]
 async fn a_planner_cannot_hide_a_failure_but_can_make_up_for_it() {
-    let topology =
-        [PLANNER, &worker("a", &["track"], "done_when = \"calls.size() > 0\""), &tool("track", "read", "")].concat();
+    let topology = [
+        PLANNER,
+        &worker("a", &["track"], "done_when = \"calls.size() > 0\""),
+        &tool("track", "read", ""),
+    ]
+    .concat();
     let model = |second_try: ModelReply| {
         ScriptedModel::from_fn(move |request| {
             Ok(match (asker(request), results(request).len()) {
@@ -183,11 +295,19 @@ async fn a_planner_cannot_hide_a_failure_but_can_make_up_for_it() {
         })
     };
     let world = World::new().await;
-    let hidden = world.run(&topology, &model(say("All is well.")), "Hi").await;
+    let hidden = world
+        .run(&topology, &model(say("All is well.")), "Hi")
+        .await;
     assert_ends(&hidden, Status::Incomplete, "unverified");
     assert_lacks(hidden.answer.unwrap(), &["All is well"]);
     assert_ends(
-        &world.run(&topology, &model(ModelReply::call("a", json!({"task": "AGAIN"}))), "Hi").await,
+        &world
+            .run(
+                &topology,
+                &model(ModelReply::call("a", json!({"task": "AGAIN"}))),
+                "Hi",
+            )
+            .await,
         Status::Done,
         "",
     );
@@ -197,17 +317,42 @@ async fn a_planner_cannot_hide_a_failure_but_can_make_up_for_it() {
 async fn a_request_can_name_its_worker() {
     let model = scripts([("b", vec![say("From b.")])]);
     let world = World::new().await;
-    let runtime = world.start(&[PLANNER, &worker("a", &[], ""), &worker("b", &[], "")].concat(), &model).await;
-    assert_eq!(runtime.run(Request::new("Hi").worker("b")).await.unwrap().answer.unwrap(), "From b.");
+    let runtime = world
+        .start(
+            &[PLANNER, &worker("a", &[], ""), &worker("b", &[], "")].concat(),
+            &model,
+        )
+        .await;
+    assert_eq!(
+        runtime
+            .run(Request::new("Hi").worker("b"))
+            .await
+            .unwrap()
+            .answer
+            .unwrap(),
+        "From b."
+    );
     assert_has(
-        runtime.run(Request::new("Hi").worker("zz")).await.unwrap_err().to_string(),
+        runtime
+            .run(Request::new("Hi").worker("zz"))
+            .await
+            .unwrap_err()
+            .to_string(),
         &["no worker `zz`", "`a`, `b`"],
     );
 }
 
 #[tokio::test]
 async fn for_each_is_bounded() {
-    let topology =
-        ["max_tasks = 2\n", &stage("worker = \"a\"\nfor_each = \"[1, 2, 3]\""), &worker("a", &[], "")].concat();
-    assert_ends(&World::new().await.run(&topology, &scripts([]), "Hi").await, Status::Incomplete, "max_tasks");
+    let topology = [
+        "max_tasks = 2\n",
+        &stage("worker = \"a\"\nfor_each = \"[1, 2, 3]\""),
+        &worker("a", &[], ""),
+    ]
+    .concat();
+    assert_ends(
+        &World::new().await.run(&topology, &scripts([]), "Hi").await,
+        Status::Incomplete,
+        "max_tasks",
+    );
 }

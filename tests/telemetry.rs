@@ -8,7 +8,10 @@ use crate::support::*;
 async fn tracking() -> World {
     let world = World::new().await;
     world.topology(&format!("{KEYS}{}", desk("track", "read", "")));
-    world.serve_scripts([("desk", vec![call("track", "PRIVATE-ORDER"), say("PRIVATE-ANSWER")])]);
+    world.serve_scripts([(
+        "desk",
+        vec![call("track", "PRIVATE-ORDER"), say("PRIVATE-ANSWER")],
+    )]);
     world
 }
 
@@ -18,7 +21,10 @@ async fn metrics_count_and_logs_name_the_run() {
     let node = world.serve().await;
     let outcome = node.run(json!({"input": "PRIVATE-REQUEST"})).await;
     let line = node.log.nth(0, "has ended").await.unwrap();
-    assert_eq!((&line["span"]["run"], &line["status"]), (&outcome["run"], &json!("done")));
+    assert_eq!(
+        (&line["span"]["run"], &line["status"]),
+        (&outcome["run"], &json!("done"))
+    );
     let metrics = node.get("/metrics", DESK).await.1;
     let wanted = [
         "reach_ready 1",
@@ -35,17 +41,46 @@ async fn traces_follow_the_genai_conventions_and_hold_content_only_on_request() 
     for captures in ["false", "true"] {
         let world = tracking().await;
         let mut command = world.command(REACH);
-        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("{}/otlp", world.server.url));
-        command.env("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", captures);
-        assert_eq!(finish(command.args(["run", "PRIVATE-REQUEST"]).spawn().unwrap()).await.code, Some(0));
+        command.env(
+            "OTEL_EXPORTER_OTLP_ENDPOINT",
+            format!("{}/otlp", world.server.url),
+        );
+        command.env(
+            "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT",
+            captures,
+        );
+        assert_eq!(
+            finish(command.args(["run", "PRIVATE-REQUEST"]).spawn().unwrap())
+                .await
+                .code,
+            Some(0)
+        );
         let sent = world.server.sent("otlp");
         assert_eq!(
-            (&*sent[0].target, sent[0].headers["content-type"].to_str().unwrap()),
+            (
+                &*sent[0].target,
+                sent[0].headers["content-type"].to_str().unwrap()
+            ),
             ("/otlp/v1/traces", "application/x-protobuf")
         );
         let spans = String::from_iter(sent.into_iter().map(|sent| sent.text));
-        assert_has(&spans, &["invoke_agent desk", "chat test", "execute_tool track", "gen_ai.usage.input_tokens"]);
-        let check = if captures == "true" { assert_has } else { assert_lacks };
-        check(&spans, &["PRIVATE-REQUEST", "PRIVATE-ORDER", "PRIVATE-ANSWER"]);
+        assert_has(
+            &spans,
+            &[
+                "invoke_agent desk",
+                "chat test",
+                "execute_tool track",
+                "gen_ai.usage.input_tokens",
+            ],
+        );
+        let check = if captures == "true" {
+            assert_has
+        } else {
+            assert_lacks
+        };
+        check(
+            &spans,
+            &["PRIVATE-REQUEST", "PRIVATE-ORDER", "PRIVATE-ANSWER"],
+        );
     }
 }

@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::support::*;
 
 fn with_backend(permission: &str, backend: &str) -> String {
-    worker("desk", &["t"], "") + &format!("[tools.t]\npermission = \"{permission}\"\nparameters = {ORDER}\n{backend}\n")
+    worker("desk", &["t"], "")
+        + &format!("[tools.t]\npermission = \"{permission}\"\nparameters = {ORDER}\n{backend}\n")
 }
 
 #[tokio::test]
@@ -15,29 +16,61 @@ async fn an_argument_stays_one_piece_of_the_url() {
     let world = World::new().await;
     let odd = ModelReply::call("t", json!({"order_id": "../a b?c#d/订", "note": "x&y=z"}));
     let model = script([odd, call("t", ".."), call("t", ""), say("Done.")]);
-    world.run(&with_backend("read", "http = { url = \"$WORLD/orders/{order_id}/state?v=1\" }"), &model, "Hi").await;
-    let targets = Vec::from_iter(world.server.sent("orders").into_iter().map(|sent| sent.target));
-    assert_eq!(targets, ["/orders/..%2Fa%20b%3Fc%23d%2F%E8%AE%A2/state?v=1&note=x%26y%3Dz"]);
+    world
+        .run(
+            &with_backend(
+                "read",
+                "http = { url = \"$WORLD/orders/{order_id}/state?v=1\" }",
+            ),
+            &model,
+            "Hi",
+        )
+        .await;
+    let targets = Vec::from_iter(
+        world
+            .server
+            .sent("orders")
+            .into_iter()
+            .map(|sent| sent.target),
+    );
+    assert_eq!(
+        targets,
+        ["/orders/..%2Fa%20b%3Fc%23d%2F%E8%AE%A2/state?v=1&note=x%26y%3Dz"]
+    );
     assert_has(&last_results(&model)[1], &["`order_id` must not be"]);
 }
 
 #[tokio::test]
 async fn a_body_is_the_remaining_arguments_or_a_template() {
     let world = World::new().await;
-    let model = script([ModelReply::call("t", json!({"order_id": "A\"1{amount}", "amount": 5})), say("Done.")]);
-    for body in ["", ", body = { text = \"Order {order_id}\", sums = [\"{amount}\"], note = \"{note}\" }"] {
+    let model = script([
+        ModelReply::call("t", json!({"order_id": "A\"1{amount}", "amount": 5})),
+        say("Done."),
+    ]);
+    for body in [
+        "",
+        ", body = { text = \"Order {order_id}\", sums = [\"{amount}\"], note = \"{note}\" }",
+    ] {
         world
             .run(
                 &with_backend(
                     "write",
-                    &format!("http = {{ method = \"POST\", url = \"$WORLD/t/{{order_id}}\"{body} }}"),
+                    &format!(
+                        "http = {{ method = \"POST\", url = \"$WORLD/t/{{order_id}}\"{body} }}"
+                    ),
                 ),
                 &model,
                 "Hi",
             )
             .await;
     }
-    assert_eq!(world.server.bodies("t"), [json!({"amount": 5}), json!({"text": "Order A\"1{amount}", "sums": [5]})]);
+    assert_eq!(
+        world.server.bodies("t"),
+        [
+            json!({"amount": 5}),
+            json!({"text": "Order A\"1{amount}", "sums": [5]})
+        ]
+    );
 }
 
 async fn shop() -> World {
@@ -67,20 +100,35 @@ async fn sql_arguments_stay_values() {
     let model = script([call("t", "x' OR '1'='1"), call("t", "A-1"), say("Done.")]);
     shop()
         .await
-        .run(&sql("read", "SELECT item, paid, :note AS note FROM orders WHERE id = :order_id"), &model, "Hi")
+        .run(
+            &sql(
+                "read",
+                "SELECT item, paid, :note AS note FROM orders WHERE id = :order_id",
+            ),
+            &model,
+            "Hi",
+        )
         .await;
     assert_eq!(
         last_results(&model),
-        ["<result from=\"t\">[]</result>", r#"<result from="t">[{"item":"KETTLE","paid":9.5,"note":null}]</result>"#]
+        [
+            "<result from=\"t\">[]</result>",
+            r#"<result from="t">[{"item":"KETTLE","paid":9.5,"note":null}]</result>"#
+        ]
     );
 }
 
 #[tokio::test]
 async fn a_read_tool_cannot_write() {
     let world = shop().await;
-    for query in ["DELETE FROM orders", "PRAGMA query_only = OFF; DELETE FROM orders"] {
+    for query in [
+        "DELETE FROM orders",
+        "PRAGMA query_only = OFF; DELETE FROM orders",
+    ] {
         assert_ends(
-            &world.run(&sql("read", query), &script([call("t", "A-1")]), "Hi").await,
+            &world
+                .run(&sql("read", query), &script([call("t", "A-1")]), "Hi")
+                .await,
             Status::Escalated,
             "tool_failed",
         );
@@ -90,7 +138,10 @@ async fn a_read_tool_cannot_write() {
 
 #[tokio::test]
 async fn a_write_is_all_or_nothing_and_a_constraint_goes_back_to_the_model() {
-    let (world, model) = (shop().await, script([call("t", "A-1"), call("t", "C-3"), say("Done.")]));
+    let (world, model) = (
+        shop().await,
+        script([call("t", "A-1"), call("t", "C-3"), say("Done.")]),
+    );
     let outcome = world.run(&sql("write", "INSERT INTO orders (id) VALUES (:order_id || '-copy'); INSERT INTO orders (id) VALUES (:order_id) RETURNING id"), &model, "Hi").await;
     assert_has(&last_results(&model)[0], &["UNIQUE"]);
     assert_eq!(
@@ -102,10 +153,14 @@ async fn a_write_is_all_or_nothing_and_a_constraint_goes_back_to_the_model() {
 #[tokio::test]
 async fn an_endless_query_is_stopped_and_known_not_to_be_applied() {
     let world = shop().await;
-    let endless =
-        "DELETE FROM orders; WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
-    let outcome =
-        world.run(&format!("retries = 1\n{}", sql("write", endless)), &script([call("t", "A-1")]), "Hi").await;
+    let endless = "DELETE FROM orders; WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
+    let outcome = world
+        .run(
+            &format!("retries = 1\n{}", sql("write", endless)),
+            &script([call("t", "A-1")]),
+            "Hi",
+        )
+        .await;
     assert_ends(&outcome, Status::Escalated, "tool_failed");
     assert_eq!(order_count(&world).await, 2);
 }
@@ -113,9 +168,27 @@ async fn an_endless_query_is_stopped_and_known_not_to_be_applied() {
 #[tokio::test]
 async fn a_join_keeps_columns_of_one_name_and_a_write_to_no_row_is_no_action() {
     let (world, model) = (shop().await, script([call("t", "Z-9"), say("Done.")]));
-    world.run(&sql("read", "SELECT a.id, b.id FROM orders a, orders b WHERE a.id < b.id"), &model, "Hi").await;
-    assert_has(&last_results(&model)[0], &[r#"[{"id":"A-1","id_2":"B-2"}]"#]);
-    let outcome = world.run(&sql("write", "UPDATE orders SET paid = 0 WHERE id = :order_id"), &model, "Hi").await;
+    world
+        .run(
+            &sql(
+                "read",
+                "SELECT a.id, b.id FROM orders a, orders b WHERE a.id < b.id",
+            ),
+            &model,
+            "Hi",
+        )
+        .await;
+    assert_has(
+        &last_results(&model)[0],
+        &[r#"[{"id":"A-1","id_2":"B-2"}]"#],
+    );
+    let outcome = world
+        .run(
+            &sql("write", "UPDATE orders SET paid = 0 WHERE id = :order_id"),
+            &model,
+            "Hi",
+        )
+        .await;
     assert!(outcome.actions.is_empty());
     assert_has(&last_results(&model)[0], &["no row matches"]);
 }
@@ -129,17 +202,36 @@ async fn a_result_keeps_its_characters_and_digits() {
     });
     let tools = tool("look", "read", "") + &tool("refund", "write", "grounded = [\"order_id\"]");
     let (near, right) = ("42000012345678901234999", "42000012345678901234567");
-    let model = script([call("look", "A-1"), call("refund", near), call("refund", right), say("Done.")]);
-    world.run(&(worker("desk", &["look", "refund"], "") + &tools), &model, "Hi").await;
-    assert_has(&last_results(&model)[0], &[r#"{"state":"已发货","ids":["42000012345678901234567",1e+30,7]}"#]);
+    let model = script([
+        call("look", "A-1"),
+        call("refund", near),
+        call("refund", right),
+        say("Done."),
+    ]);
+    world
+        .run(
+            &(worker("desk", &["look", "refund"], "") + &tools),
+            &model,
+            "Hi",
+        )
+        .await;
+    assert_has(
+        &last_results(&model)[0],
+        &[r#"{"state":"已发货","ids":["42000012345678901234567",1e+30,7]}"#],
+    );
     assert_eq!(world.server.bodies("refund"), [json!({"order_id": right})]);
 }
 
 #[tokio::test]
 async fn an_integer_is_sent_as_one_however_the_model_spells_it() {
     let world = World::new().await;
-    let tool =
-        "[tools.t]\npermission = \"read\"\nparameters.properties.id.type = \"integer\"\nhttp.url = \"$WORLD/t/{id}\"";
-    world.run(&(worker("desk", &["t"], "") + tool), &calls([("t", json!({"id": 1001.0}))]), "Hi").await;
+    let tool = "[tools.t]\npermission = \"read\"\nparameters.properties.id.type = \"integer\"\nhttp.url = \"$WORLD/t/{id}\"";
+    world
+        .run(
+            &(worker("desk", &["t"], "") + tool),
+            &calls([("t", json!({"id": 1001.0}))]),
+            "Hi",
+        )
+        .await;
     assert_eq!(world.server.sent("t")[0].target, "/t/1001");
 }

@@ -25,26 +25,59 @@ fn keys(world: &World) -> Vec<String> {
 async fn a_write_with_an_unknown_outcome_waits_for_a_person() {
     for (decision, sends) in [(Decision::happened(), 1), (Decision::not_happened(), 2)] {
         let world = World::new().await;
-        world.server.replies("refund", [(502, json!("bad gateway")), (200, json!({}))]);
-        let runtime = world.start(&desk("refund", "write", ""), &refunding()).await;
+        world
+            .server
+            .replies("refund", [(502, json!("bad gateway")), (200, json!({}))]);
+        let runtime = world
+            .start(&desk("refund", "write", ""), &refunding())
+            .await;
         let waiting = runtime.run(Request::new("Hi")).await.unwrap();
         assert_eq!(
-            (waiting.status, waiting.pending[0].kind, waiting.actions.len()),
+            (
+                waiting.status,
+                waiting.pending[0].kind,
+                waiting.actions.len()
+            ),
             (Status::Waiting, ItemKind::UnknownOutcome, 0)
         );
-        let done = runtime.decide(&waiting.pending[0].id, decision).await.unwrap();
-        assert_eq!((done.status, done.actions.len(), world.server.sent("refund").len()), (Status::Done, 1, sends));
+        let done = runtime
+            .decide(&waiting.pending[0].id, decision)
+            .await
+            .unwrap();
+        assert_eq!(
+            (
+                done.status,
+                done.actions.len(),
+                world.server.sent("refund").len()
+            ),
+            (Status::Done, 1, sends)
+        );
     }
 }
 
 #[tokio::test]
 async fn a_write_that_times_out_is_unknown_and_one_that_provably_failed_is_retried() {
     let world = World::new().await;
-    world.server.replies("refund", [(429, json!({})), (200, json!({}))]);
-    assert_eq!(world.run(&desk("refund", "write", ""), &refunding(), "Hi").await.actions.len(), 1);
+    world
+        .server
+        .replies("refund", [(429, json!({})), (200, json!({}))]);
+    assert_eq!(
+        world
+            .run(&desk("refund", "write", ""), &refunding(), "Hi")
+            .await
+            .actions
+            .len(),
+        1
+    );
     let _never = world.server.hold("refund");
     assert_ends(
-        &world.run(&desk("refund", "write", "timeout = \"20ms\""), &refunding(), "Hi").await,
+        &world
+            .run(
+                &desk("refund", "write", "timeout = \"20ms\""),
+                &refunding(),
+                "Hi",
+            )
+            .await,
         Status::Waiting,
         "unknown_outcome",
     );
@@ -53,16 +86,32 @@ async fn a_write_that_times_out_is_unknown_and_one_that_provably_failed_is_retri
 #[tokio::test]
 async fn a_keyed_write_is_sent_again_under_its_key_until_that_fails_too() {
     let world = World::new().await;
-    world.server.replies("refund", [(500, json!({})), (409, json!({})), (200, json!({}))]);
-    assert_ends(&world.run(&desk("refund", "write", KEYED), &refunding(), "Hi").await, Status::Done, "");
-    world.server.replies("refund", [(500, json!({})), (422, json!({}))]);
+    world.server.replies(
+        "refund",
+        [(500, json!({})), (409, json!({})), (200, json!({}))],
+    );
     assert_ends(
-        &world.run(&desk("refund", "write", KEYED), &refunding(), "Hi").await,
+        &world
+            .run(&desk("refund", "write", KEYED), &refunding(), "Hi")
+            .await,
+        Status::Done,
+        "",
+    );
+    world
+        .server
+        .replies("refund", [(500, json!({})), (422, json!({}))]);
+    assert_ends(
+        &world
+            .run(&desk("refund", "write", KEYED), &refunding(), "Hi")
+            .await,
         Status::Waiting,
         "unknown_outcome",
     );
     let keys = keys(&world);
-    assert!(keys.len() == 5 && keys[0] == keys[2] && keys[2] != keys[3] && keys[3] == keys[4], "{keys:?}");
+    assert!(
+        keys.len() == 5 && keys[0] == keys[2] && keys[2] != keys[3] && keys[3] == keys[4],
+        "{keys:?}"
+    );
 }
 
 #[tokio::test]
@@ -74,8 +123,13 @@ async fn a_key_older_than_a_day_is_not_trusted() {
     let mut child = world.spawn(&["run", "Hi"]);
     world.server.until_sent("refund", 1).await;
     child.kill().await.unwrap();
-    world.in_store("UPDATE events SET at = at - 25 * 3600 * 1000").await;
-    assert_eq!(world.reach(&["resume", "--json"]).await.json()["reason"], "unknown_outcome");
+    world
+        .in_store("UPDATE events SET at = at - 25 * 3600 * 1000")
+        .await;
+    assert_eq!(
+        world.reach(&["resume", "--json"]).await.json()["reason"],
+        "unknown_outcome"
+    );
     assert_eq!(keys(&world).len(), 1);
 }
 
@@ -91,8 +145,13 @@ async fn asking_again_for_a_write_that_worked_sends_nothing() {
     for (policy, sends) in [("", 1), ("repeatable = true", 2)] {
         let (world, model) = (World::new().await, again());
         world.server.replies("refund", [(200, json!("R-77"))]);
-        let outcome = world.run(&desk("refund", "write", policy), &model, "Hi").await;
-        assert_eq!((world.server.sent("refund").len(), outcome.actions.len()), (sends, sends));
+        let outcome = world
+            .run(&desk("refund", "write", policy), &model, "Hi")
+            .await;
+        assert_eq!(
+            (world.server.sent("refund").len(), outcome.actions.len()),
+            (sends, sends)
+        );
         assert_has(&last_results(&model)[1], &["R-77"]);
     }
 }
@@ -101,46 +160,126 @@ async fn asking_again_for_a_write_that_worked_sends_nothing() {
 async fn a_retried_or_twin_task_does_not_repeat_a_write() {
     let world = World::new().await;
     let task = || json!({"task": "Refund"});
-    let planner =
-        vec![ModelReply::call("a", task()).and_call("b", task()), ModelReply::call("a", task()), say("Done.")];
+    let planner = vec![
+        ModelReply::call("a", task()).and_call("b", task()),
+        ModelReply::call("a", task()),
+        say("Done."),
+    ];
     let refund = || vec![call("refund", "A-1"), say("Refunded.")];
-    let topology =
-        [PLANNER, &worker("a", &["refund"], ""), &worker("b", &["refund"], ""), &tool("refund", "write", "")].concat();
-    let outcome =
-        world.run(&topology, &scripts([("coordinator", planner), ("a", refund()), ("b", refund())]), "Hi").await;
-    assert_eq!((outcome.status, outcome.actions.len(), world.server.sent("refund").len()), (Status::Done, 1, 1));
+    let topology = [
+        PLANNER,
+        &worker("a", &["refund"], ""),
+        &worker("b", &["refund"], ""),
+        &tool("refund", "write", ""),
+    ]
+    .concat();
+    let outcome = world
+        .run(
+            &topology,
+            &scripts([("coordinator", planner), ("a", refund()), ("b", refund())]),
+            "Hi",
+        )
+        .await;
+    assert_eq!(
+        (
+            outcome.status,
+            outcome.actions.len(),
+            world.server.sent("refund").len()
+        ),
+        (Status::Done, 1, 1)
+    );
 }
 
 #[tokio::test]
 async fn a_later_run_joins_a_draft_of_its_conversation_and_ends_with_it() {
     let world = World::new().await;
-    let runtime = world.start(&desk("refund", "approval", ""), &refunding()).await;
-    let ask = async || runtime.run(Request::new("Refund it").conversation("one")).await.unwrap();
+    let runtime = world
+        .start(&desk("refund", "approval", ""), &refunding())
+        .await;
+    let ask = async || {
+        runtime
+            .run(Request::new("Refund it").conversation("one"))
+            .await
+            .unwrap()
+    };
     let (first, second) = (ask().await, ask().await);
     assert_eq!(
-        (second.status, &second.pending[0].id, runtime.journal().inbox(Default::default()).await.unwrap().len()),
+        (
+            second.status,
+            &second.pending[0].id,
+            runtime
+                .journal()
+                .inbox(Default::default())
+                .await
+                .unwrap()
+                .len()
+        ),
         (Status::Waiting, &first.pending[0].id, 1)
     );
-    runtime.decide(&first.pending[0].id, Decision::approve()).await.unwrap();
+    runtime
+        .decide(&first.pending[0].id, Decision::approve())
+        .await
+        .unwrap();
     runtime.idle().await;
-    assert_ends(&runtime.journal().outcome(&second.run).await.unwrap(), Status::Done, "");
+    assert_ends(
+        &runtime.journal().outcome(&second.run).await.unwrap(),
+        Status::Done,
+        "",
+    );
     assert_eq!(world.server.sent("refund").len(), 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn once_holds_across_runs_and_runtimes_until_its_time_is_up() {
     let world = World::new().await;
-    world.server.replies("refund", [(422, json!("no")), (200, json!("R-77"))]);
-    let (topology, model) =
-        (desk("refund", "write", "once = { key = \"args.order_id\", within = \"1h\" }"), refunding());
-    assert!(world.run(&topology, &model, "A failure does not count").await.actions.is_empty());
-    let runtimes = [world.start(&topology, &model).await, world.start(&topology, &model).await];
-    let outcomes =
-        futures::future::join_all(runtimes.iter().cycle().take(8).map(|runtime| runtime.run(Request::new("Hi")))).await;
-    assert!(outcomes.iter().all(|outcome| outcome.as_ref().unwrap().status == Status::Done), "{outcomes:?}");
+    world
+        .server
+        .replies("refund", [(422, json!("no")), (200, json!("R-77"))]);
+    let (topology, model) = (
+        desk(
+            "refund",
+            "write",
+            "once = { key = \"args.order_id\", within = \"1h\" }",
+        ),
+        refunding(),
+    );
+    assert!(
+        world
+            .run(&topology, &model, "A failure does not count")
+            .await
+            .actions
+            .is_empty()
+    );
+    let runtimes = [
+        world.start(&topology, &model).await,
+        world.start(&topology, &model).await,
+    ];
+    let outcomes = futures::future::join_all(
+        runtimes
+            .iter()
+            .cycle()
+            .take(8)
+            .map(|runtime| runtime.run(Request::new("Hi"))),
+    )
+    .await;
+    assert!(
+        outcomes
+            .iter()
+            .all(|outcome| outcome.as_ref().unwrap().status == Status::Done),
+        "{outcomes:?}"
+    );
     assert_eq!(world.server.sent("refund").len(), 2);
-    world.in_store("UPDATE events SET at = at - 3600 * 1000").await;
-    assert_eq!(world.run(&topology, &model, "An hour on").await.actions.len(), 1);
+    world
+        .in_store("UPDATE events SET at = at - 3600 * 1000")
+        .await;
+    assert_eq!(
+        world
+            .run(&topology, &model, "An hour on")
+            .await
+            .actions
+            .len(),
+        1
+    );
 }
 
 #[tokio::test]
@@ -153,8 +292,12 @@ async fn a_cancel_drops_reads_but_sees_a_sent_write_through() {
         tool("track", "read", "timeout = \"1h\""),
     ]
     .concat();
-    let runtime =
-        world.start(&topology, &script([call("refund", "A-1").and_call("track", json!({"order_id": "A-1"}))])).await;
+    let runtime = world
+        .start(
+            &topology,
+            &script([call("refund", "A-1").and_call("track", json!({"order_id": "A-1"}))]),
+        )
+        .await;
     let run = runtime.submit(Request::new("Hi")).await.unwrap();
     world.server.until_sent("refund", 1).await;
     let (cancelled, ()) = tokio::join!(runtime.cancel(run.id()), async {
@@ -163,7 +306,10 @@ async fn a_cancel_drops_reads_but_sees_a_sent_write_through() {
         release();
     });
     let cancelled = cancelled.unwrap();
-    assert_eq!((cancelled.status, cancelled.actions.len()), (Status::Cancelled, 1));
+    assert_eq!(
+        (cancelled.status, cancelled.actions.len()),
+        (Status::Cancelled, 1)
+    );
 }
 
 #[cfg(unix)]
@@ -177,16 +323,28 @@ async fn a_signal_lets_a_sent_write_settle_and_leaves_the_run_resumable() {
         world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Finished.")])]);
         let mut child = world.spawn(&["run", "Hi", "--json"]);
         world.server.until_sent("refund", 1).await;
-        finish(world.command("sh").args(["-c", &format!("kill {signal} {}", child.id().unwrap())]).spawn().unwrap())
-            .await;
+        finish(
+            world
+                .command("sh")
+                .args(["-c", &format!("kill {signal} {}", child.id().unwrap())])
+                .spawn()
+                .unwrap(),
+        )
+        .await;
         child.stderr.as_mut().unwrap().read_u8().await.unwrap();
         release();
         let stopped = finish(child).await;
         assert_eq!(stopped.json()["actions"].as_array().unwrap().len(), 1);
         // The reply to the write may let the run finish just before it sees the signal.
         if stopped.code != Some(0) {
-            assert_eq!((stopped.code, &stopped.json()["reason"]), (Some(130), &json!("interrupted")));
-            assert_eq!(world.reach(&["resume", "--json"]).await.json()["status"], "done");
+            assert_eq!(
+                (stopped.code, &stopped.json()["reason"]),
+                (Some(130), &json!("interrupted"))
+            );
+            assert_eq!(
+                world.reach(&["resume", "--json"]).await.json()["status"],
+                "done"
+            );
         }
         assert_eq!(world.server.sent("refund").len(), 1);
     }
@@ -200,12 +358,19 @@ async fn of_two_processes_that_resume_one_run_only_one_does() {
     world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Finished.")])]);
     let mut crashing = world.spawn(&["run", "Hi"]);
     world.server.until_sent("refund", 1).await;
-    assert_eq!(world.reach(&["resume", "--json"]).await.out, "", "a live owner keeps its run");
+    assert_eq!(
+        world.reach(&["resume", "--json"]).await.out,
+        "",
+        "a live owner keeps its run"
+    );
     crashing.kill().await.unwrap();
 
     let racers = [0, 1].map(|_| Box::pin(finish(world.spawn(&["resume", "--json"]))));
     let (loser, _, mut rest) = futures::future::select_all(racers).await;
     release();
-    assert_eq!((&*loser.out, &rest.remove(0).await.json()["status"]), ("", &json!("done")));
+    assert_eq!(
+        (&*loser.out, &rest.remove(0).await.json()["status"]),
+        ("", &json!("done"))
+    );
     assert_eq!(keys(&world), [keys(&world)[0].as_str(); 2]);
 }

@@ -15,7 +15,13 @@ use serde_json::Value;
 #[command(name = "reach", version)]
 pub(crate) struct Args {
     /// The topology
-    #[arg(short, long, global = true, value_name = "FILE", default_value = "agents.toml")]
+    #[arg(
+        short,
+        long,
+        global = true,
+        value_name = "FILE",
+        default_value = "agents.toml"
+    )]
     pub config: PathBuf,
     /// Print results as JSON
     #[arg(long, global = true)]
@@ -356,7 +362,8 @@ pub(crate) struct MemoryList {
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
-    pair.map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE, such as customer_id=c-1")
+    pair.map(|(key, value)| (key.into(), value.into()))
+        .ok_or("write KEY=VALUE, such as customer_id=c-1")
 }
 
 fn json(text: &str) -> serde_json::Result<Value> {
@@ -368,7 +375,11 @@ pub(crate) fn named<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::R
 }
 
 fn moment(text: &str) -> Result<SystemTime, &'static str> {
-    let midnight = |date: NaiveDate| date.and_time(NaiveTime::MIN).and_local_timezone(Local).earliest();
+    let midnight = |date: NaiveDate| {
+        date.and_time(NaiveTime::MIN)
+            .and_local_timezone(Local)
+            .earliest()
+    };
     (humantime::parse_duration(text).ok().and_then(|age| SystemTime::now().checked_sub(age)))
         .or_else(|| text.parse().ok().and_then(midnight).map(Into::into))
         .or_else(|| DateTime::parse_from_rfc3339(text).ok().map(Into::into))

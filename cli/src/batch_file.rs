@@ -37,13 +37,21 @@ struct Row {
 
 pub(crate) fn read(path: &Path, defaults: &Sender, topology: &Topology) -> Result<Vec<Entry>> {
     let (name, at_line, text) = (path.display(), input::at_line(path), input::text(path)?);
-    let is_json = match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+    let is_json = match path
+        .extension()
+        .map(|extension| extension.to_string_lossy().to_lowercase())
+        .as_deref()
+    {
         Some("csv" | "tsv") => false,
         Some("jsonl" | "ndjson" | "json") => true,
         _ => text.trim_start().starts_with('{'),
     };
-    let rows = if is_json { input::json_lines(&text, r#"{"input": "…"}"#) } else { csv_rows(&text, topology) }
-        .map_err(at_line)?;
+    let rows = if is_json {
+        input::json_lines(&text, r#"{"input": "…"}"#)
+    } else {
+        csv_rows(&text, topology)
+    }
+    .map_err(at_line)?;
     if rows.is_empty() {
         return Err(Failure::wrong_input(format!("{name} holds no request")));
     }
@@ -59,16 +67,29 @@ pub(crate) fn read(path: &Path, defaults: &Sender, topology: &Topology) -> Resul
             .context
             .into_iter()
             .flatten()
-            .fold(sender.request(&row.input), |request, (key, value)| request.context(key, value));
-        topology.check_request(&request).map_err(|error| at_line((line, error.to_string())))?;
-        Ok(Entry { request, conversation: sender.conversation, line, id: row.id, expect: row.expect })
+            .fold(sender.request(&row.input), |request, (key, value)| {
+                request.context(key, value)
+            });
+        topology
+            .check_request(&request)
+            .map_err(|error| at_line((line, error.to_string())))?;
+        Ok(Entry {
+            request,
+            conversation: sender.conversation,
+            line,
+            id: row.id,
+            expect: row.expect,
+        })
     };
     rows.into_iter().map(entry).collect()
 }
 
 /// A column's name without the case, spaces and dashes that people vary.
 fn folded(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 fn records(text: &str, separator: u8) -> impl Iterator<Item = (usize, csv::StringRecord)> {
@@ -79,11 +100,23 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = (usize, csv::Strin
         .trim(csv::Trim::All)
         .from_reader(text.as_bytes());
     // The text is valid UTF-8 and rows may differ in length, so reading cannot fail.
-    reader.into_records().map_while(std::result::Result::ok).map(move |record| {
-        // A record's position is where the one before it ended, which may be above some empty lines.
-        let (line, byte) = record.position().map_or((0, 0), |at| (at.line() as usize, at.byte() as usize));
-        (line + text.bytes().skip(byte).take_while(|byte| *byte == b'\n').count(), record)
-    })
+    reader
+        .into_records()
+        .map_while(std::result::Result::ok)
+        .map(move |record| {
+            // A record's position is where the one before it ended, which may be above some empty lines.
+            let (line, byte) = record
+                .position()
+                .map_or((0, 0), |at| (at.line() as usize, at.byte() as usize));
+            (
+                line + text
+                    .bytes()
+                    .skip(byte)
+                    .take_while(|byte| *byte == b'\n')
+                    .count(),
+                record,
+            )
+        })
 }
 
 fn csv_rows(text: &str, topology: &Topology) -> std::result::Result<Vec<(usize, Row)>, Fault> {
@@ -97,36 +130,57 @@ fn csv_rows(text: &str, topology: &Topology) -> std::result::Result<Vec<(usize, 
         .into_iter()
         .filter_map(header_with)
         .max_by_key(|(_, line, header)| (std::cmp::Reverse(*line), header.len()));
-    let (separator, header_line, header) =
-        found.ok_or((1, "there is no header with a column named `input`".to_owned()))?;
+    let (separator, header_line, header) = found.ok_or((
+        1,
+        "there is no header with a column named `input`".to_owned(),
+    ))?;
     let mut columns: Vec<String> = header.iter().map(|name| column(name, topology)).collect();
     // A spreadsheet's trailing separator makes no room for a cell that has slipped.
     while columns.pop_if(|name| name.is_empty()).is_some() {}
-    if let Some((_, twice)) =
-        columns.iter().enumerate().find(|(index, name)| !name.is_empty() && columns[..*index].contains(name))
+    if let Some((_, twice)) = columns
+        .iter()
+        .enumerate()
+        .find(|(index, name)| !name.is_empty() && columns[..*index].contains(name))
     {
-        return Err((header_line, format!("there are two columns named `{twice}`")));
+        return Err((
+            header_line,
+            format!("there are two columns named `{twice}`"),
+        ));
     }
 
     // As a context value, this one would be dropped without a word, and with it a guard.
-    if let Some(name) =
-        columns.iter().find(|name| (1..=2).contains(&strsim::damerau_levenshtein(&folded(name), "untrusted")))
+    if let Some(name) = columns
+        .iter()
+        .find(|name| (1..=2).contains(&strsim::damerau_levenshtein(&folded(name), "untrusted")))
     {
-        return Err((header_line, format!("there is a column `{name}`; did you mean `untrusted`?")));
+        return Err((
+            header_line,
+            format!("there is a column `{name}`; did you mean `untrusted`?"),
+        ));
     }
     // The reader takes an unclosed quote to run to the end of the file, where it would swallow this last row.
     let text = format!("{text}\n\0");
-    let mut records: Vec<_> = records(&text, separator).filter(|(line, _)| *line > header_line).collect();
+    let mut records: Vec<_> = records(&text, separator)
+        .filter(|(line, _)| *line > header_line)
+        .collect();
     if let Some((line, _)) = records.pop().filter(|(_, last)| last.as_slice() != "\0") {
-        return Err((line, "a quote that opens in this row is never closed".into()));
+        return Err((
+            line,
+            "a quote that opens in this row is never closed".into(),
+        ));
     }
-    let filled =
-        records.into_iter().filter(|(_, record)| record.iter().any(|cell| !cell.is_empty()) && *record != header);
+    let filled = records
+        .into_iter()
+        .filter(|(_, record)| record.iter().any(|cell| !cell.is_empty()) && *record != header);
     filled
         .map(|(line, record)| {
-            csv_row(&columns, &record, topology.context_keys().any(|key| key == "id"))
-                .map(|row| (line, row))
-                .map_err(|cause| (line, cause))
+            csv_row(
+                &columns,
+                &record,
+                topology.context_keys().any(|key| key == "id"),
+            )
+            .map(|row| (line, row))
+            .map_err(|cause| (line, cause))
         })
         .collect()
 }
@@ -134,18 +188,40 @@ fn csv_rows(text: &str, topology: &Topology) -> std::result::Result<Vec<(usize, 
 /// The name that a column stands for: a field of a request, a context key that the topology reads, or itself.
 fn column(name: &str, topology: &Topology) -> String {
     let name = name.strip_prefix("context.").unwrap_or(name);
-    let mut known = ["input", "context", "conversation", "worker", "untrusted", "depth", "expect", "id"]
-        .into_iter()
-        .chain(topology.context_keys());
-    known.find(|known| folded(known) == folded(name)).unwrap_or(name).to_owned()
+    let mut known = [
+        "input",
+        "context",
+        "conversation",
+        "worker",
+        "untrusted",
+        "depth",
+        "expect",
+        "id",
+    ]
+    .into_iter()
+    .chain(topology.context_keys());
+    known
+        .find(|known| folded(known) == folded(name))
+        .unwrap_or(name)
+        .to_owned()
 }
 
-fn csv_row(columns: &[String], record: &csv::StringRecord, reads_id: bool) -> std::result::Result<Row, String> {
+fn csv_row(
+    columns: &[String],
+    record: &csv::StringRecord,
+    reads_id: bool,
+) -> std::result::Result<Row, String> {
     if record.len() == 1 && columns.len() > 1 {
-        return Err("this row has no separator, so it may be a note; remove it, or end it with one".into());
+        return Err(
+            "this row has no separator, so it may be a note; remove it, or end it with one".into(),
+        );
     }
     let (mut row, mut context) = (Row::default(), Map::new());
-    for (index, cell) in record.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
+    for (index, cell) in record
+        .iter()
+        .enumerate()
+        .filter(|(_, cell)| !cell.is_empty())
+    {
         match columns.get(index).map(String::as_str) {
             None => {
                 return Err(
@@ -161,15 +237,24 @@ fn csv_row(columns: &[String], record: &csv::StringRecord, reads_id: bool) -> st
             Some("conversation") => row.conversation = Some(cell.into()),
             Some("worker") => row.worker = Some(cell.into()),
             Some("expect") => row.expect = Some(cell.into()),
-            Some("depth") => row.depth = Some(named(cell).map_err(|error| format!("`depth`: {error}"))?),
+            Some("depth") => {
+                row.depth = Some(named(cell).map_err(|error| format!("`depth`: {error}"))?)
+            }
             Some("untrusted") => {
-                row.untrusted = cell.to_lowercase().parse().map_err(|_| "`untrusted` must be true or false")?
+                row.untrusted = cell
+                    .to_lowercase()
+                    .parse()
+                    .map_err(|_| "`untrusted` must be true or false")?
             }
-            Some("context") => {
-                context.extend(serde_json::from_str::<Map<_, _>>(cell).map_err(|_| "`context` must be a JSON object")?)
-            }
+            Some("context") => context.extend(
+                serde_json::from_str::<Map<_, _>>(cell)
+                    .map_err(|_| "`context` must be a JSON object")?,
+            ),
             Some(key) => drop(context.insert(key.into(), cell.into())),
         }
     }
-    Ok(Row { context: Some(context), ..row })
+    Ok(Row {
+        context: Some(context),
+        ..row
+    })
 }

@@ -31,18 +31,26 @@ pub(crate) struct Failure {
 
 impl Failure {
     pub(crate) fn wrong_input(message: impl Into<String>) -> Self {
-        Self { message: message.into(), code: WRONG_INPUT }
+        Self {
+            message: message.into(),
+            code: WRONG_INPUT,
+        }
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let code = match error {
-            Error::Topology(_) | Error::Setup(_) | Error::Invalid(_) | Error::NotFound(_) => WRONG_INPUT,
+            Error::Topology(_) | Error::Setup(_) | Error::Invalid(_) | Error::NotFound(_) => {
+                WRONG_INPUT
+            }
             Error::ShuttingDown => INTERRUPTED,
             _ => FAILED,
         };
-        Self { message: error.to_string(), code }
+        Self {
+            message: error.to_string(),
+            code,
+        }
     }
 }
 
@@ -55,7 +63,14 @@ impl From<TopologyError> for Failure {
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
         // The reader has seen enough, as with `| head`, and needs no message.
-        let message = if error.kind() == std::io::ErrorKind::BrokenPipe { String::new() } else { error.to_string() };
-        Self { message, code: FAILED }
+        let message = if error.kind() == std::io::ErrorKind::BrokenPipe {
+            String::new()
+        } else {
+            error.to_string()
+        };
+        Self {
+            message,
+            code: FAILED,
+        }
     }
 }

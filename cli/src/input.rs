@@ -20,13 +20,22 @@ pub(crate) fn at_line(path: &Path) -> impl Fn(Fault) -> Failure + Copy {
 pub(crate) fn text(path: &Path) -> Result<String> {
     let name = path.display();
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Failure::wrong_input(format!("cannot read {name}: {error}")))? as u64 > MAX_BYTES {
-        return Err(Failure::wrong_input(format!("{name} is larger than 256 MiB; split it")));
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| Failure::wrong_input(format!("cannot read {name}: {error}")))? as u64
+        > MAX_BYTES
+    {
+        return Err(Failure::wrong_input(format!(
+            "{name} is larger than 256 MiB; split it"
+        )));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
-        let line = text.split('\n').position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
+        let line = text
+            .split('\n')
+            .position(|line| line.contains('\u{fffd}'))
+            .unwrap_or(0)
+            + 1;
         return Err(at_line(path)((
             line,
             "this is not UTF-8 text; save the file as UTF-8 (in Excel: \"CSV UTF-8\")".into(),
@@ -36,14 +45,25 @@ pub(crate) fn text(path: &Path) -> Result<String> {
 }
 
 /// Each line that is not empty, with its number. `sample` shows what one should look like.
-pub(crate) fn json_lines<T: DeserializeOwned>(text: &str, sample: &str) -> std::result::Result<Vec<(usize, T)>, Fault> {
-    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
+pub(crate) fn json_lines<T: DeserializeOwned>(
+    text: &str,
+    sample: &str,
+) -> std::result::Result<Vec<(usize, T)>, Fault> {
+    let lines = (1..)
+        .zip(text.lines().map(str::trim))
+        .filter(|(_, line)| !line.is_empty());
     let row = |(number, line): (usize, &str)| match serde_json::from_str(line) {
         Ok(row) if line.starts_with('{') => Ok((number, row)),
-        Err(error) if line.starts_with('{') && !error.is_eof() => {
-            Err((number, error.to_string().replace(" at line 1 column ", " at column ")))
-        }
-        _ => Err((number, format!("each line must be one whole JSON object, such as {sample}"))),
+        Err(error) if line.starts_with('{') && !error.is_eof() => Err((
+            number,
+            error
+                .to_string()
+                .replace(" at line 1 column ", " at column "),
+        )),
+        _ => Err((
+            number,
+            format!("each line must be one whole JSON object, such as {sample}"),
+        )),
     };
     lines.map(row).collect()
 }

@@ -15,10 +15,21 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(crate) async fn with(topology: Topology, json: bool, work: impl AsyncFnOnce(&Self) -> Result) -> Result {
-        let runtime = Runtime::builder(topology).on_progress(live::progress_bars()).start().await?;
+    pub(crate) async fn with(
+        topology: Topology,
+        json: bool,
+        work: impl AsyncFnOnce(&Self) -> Result,
+    ) -> Result {
+        let runtime = Runtime::builder(topology)
+            .on_progress(live::progress_bars())
+            .start()
+            .await?;
         let (mut signals, (stop, stopping)) = (Signals::listen()?, watch::channel(false));
-        let session = Self { runtime, json, stopping };
+        let session = Self {
+            runtime,
+            json,
+            stopping,
+        };
         let work = async {
             let code = work(&session).await;
             session.runtime.idle().await;
@@ -55,11 +66,22 @@ impl Session {
 
 impl Sender {
     pub(crate) fn request(&self, text: &str) -> Request {
-        let mut request =
-            self.context.iter().fold(Request::new(text), |request, (key, value)| request.context(key, value.as_str()));
-        request = self.conversation.iter().fold(request, Request::conversation);
+        let mut request = self
+            .context
+            .iter()
+            .fold(Request::new(text), |request, (key, value)| {
+                request.context(key, value.as_str())
+            });
+        request = self
+            .conversation
+            .iter()
+            .fold(request, Request::conversation);
         request = self.worker.iter().fold(request, Request::worker);
         request = self.depth.into_iter().fold(request, Request::depth);
-        if self.untrusted { request.untrusted() } else { request }
+        if self.untrusted {
+            request.untrusted()
+        } else {
+            request
+        }
     }
 }

@@ -29,12 +29,20 @@ pub(crate) struct Activation {
 
 impl Activation {
     fn new(run: RunId) -> Arc<Self> {
-        Arc::new(Self { run, attention: Notify::new(), over: watch::Sender::new(None) })
+        Arc::new(Self {
+            run,
+            attention: Notify::new(),
+            over: watch::Sender::new(None),
+        })
     }
 
     pub(crate) async fn outcome(&self) -> Result<Outcome, Error> {
         let mut over = self.over.subscribe();
-        let over = over.wait_for(Option::is_some).await.ok().and_then(|over| over.clone());
+        let over = over
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|over| over.clone());
         over.unwrap_or(Err(Error::ShuttingDown))
     }
 }
@@ -60,36 +68,60 @@ impl Engine {
         } else if !self.owner.holds() {
             return Err(StoreError::Away("this node's lease has lapsed".into()).into());
         }
-        let event = Event { seq: 1, at: time::now(), task: None, payload: Payload::RunAccepted(arrival.into()) };
+        let event = Event {
+            seq: 1,
+            at: time::now(),
+            task: None,
+            payload: Payload::RunAccepted(arrival.into()),
+        };
         let mut state = RunState::new(RunId::new(event.at, unique()));
         state.apply(&event);
         let activation = Activation::new(state.id.clone());
         self.active.insert(state.id.clone(), activation.clone());
 
-        let needs = state.arrival.worker.as_deref().unwrap_or(self.topology.0.file.first_worker());
+        let needs = state
+            .arrival
+            .worker
+            .as_deref()
+            .unwrap_or(self.topology.0.file.first_worker());
         let has_key = key.is_some();
-        let created = self.store.create(&self.owner, Append::new(vec![event], &state), &state, needs, key);
+        let created = self.store.create(
+            &self.owner,
+            Append::new(vec![event], &state),
+            &state,
+            needs,
+            key,
+        );
         let (stored, accepted) = oneshot::channel();
         self.spawn(&activation, |engine, activation| async move {
             let lease = created.await;
             let _ = stored.send(lease.clone());
             // Without a lease it is still looked for: a commit that was tried twice may have gone through the first time.
-            engine.carry(&activation, lease?.map(|lease| (lease, state)), IfBusy::Wait).await
+            engine
+                .carry(
+                    &activation,
+                    lease?.map(|lease| (lease, state)),
+                    IfBusy::Wait,
+                )
+                .await
         });
         let lease = accepted.await.map_err(|_| Error::ShuttingDown)??;
         Ok((lease.is_some() || !has_key).then_some(activation))
     }
 
     /// The run's activation here, and whether this call began it.
-    pub(crate) fn activate(self: &Arc<Self>, run: &RunId, if_busy: IfBusy) -> (Arc<Activation>, bool) {
+    pub(crate) fn activate(
+        self: &Arc<Self>,
+        run: &RunId,
+        if_busy: IfBusy,
+    ) -> (Arc<Activation>, bool) {
         let activation = match self.active.entry(run.clone()) {
             Entry::Occupied(known) => return (known.get().clone(), false),
             Entry::Vacant(free) => free.insert(Activation::new(run.clone())).clone(),
         };
-        self.spawn(
-            &activation,
-            move |engine, activation| async move { engine.carry(&activation, None, if_busy).await },
-        );
+        self.spawn(&activation, move |engine, activation| async move {
+            engine.carry(&activation, None, if_busy).await
+        });
         (activation, true)
     }
 
@@ -125,8 +157,9 @@ impl Engine {
             .catch_unwind()
             .instrument(span.clone());
         self.tasks.spawn(async move {
-            let outcome =
-                work.await.unwrap_or_else(|panic| Err(Error::Internal(reach_shared::panic_message(&*panic).into())));
+            let outcome = work.await.unwrap_or_else(|panic| {
+                Err(Error::Internal(reach_shared::panic_message(&*panic).into()))
+            });
             engine.active.remove(&activation.run);
             match &outcome {
                 Ok(Outcome { status, reason, .. }) => {
@@ -166,25 +199,44 @@ impl Engine {
                     Ok(slot) => run::coordinate(&self, activation, lease, state, slot).await?,
                     Err(error) => {
                         self.store
-                            .append(lease, Append::new(Vec::new(), &state).releasing(Release::Interrupted))
+                            .append(
+                                lease,
+                                Append::new(Vec::new(), &state).releasing(Release::Interrupted),
+                            )
                             .owned()
                             .await?;
-                        if matches!(error, Error::ShuttingDown) { Some(state) } else { return Err(error) }
+                        if matches!(error, Error::ShuttingDown) {
+                            Some(state)
+                        } else {
+                            return Err(error);
+                        }
                     }
                 };
                 if let Some(state) = state {
                     return Box::pin(self.conclude(state)).await;
                 }
             }
-            Err(Error::Internal(format!("the coordinator of {run} keeps failing")))
+            Err(Error::Internal(format!(
+                "the coordinator of {run} keeps failing"
+            )))
         })
     }
 
     /// Sets the runs going that this one has signalled, and gives its outcome.
     async fn conclude(self: &Arc<Self>, state: RunState) -> Result<Outcome, Error> {
         // Outside its conversation, a write can be joined only by its `once` key.
-        let has_key = |tool: &str| self.topology.0.file.tools.get(tool).is_none_or(|tool| tool.once.is_some());
-        if state.arrival.conversation.is_some() || state.calls().any(|(_, call)| call.is_write() && has_key(&call.tool))
+        let has_key = |tool: &str| {
+            self.topology
+                .0
+                .file
+                .tools
+                .get(tool)
+                .is_none_or(|tool| tool.once.is_some())
+        };
+        if state.arrival.conversation.is_some()
+            || state
+                .calls()
+                .any(|(_, call)| call.is_write() && has_key(&call.tool))
         {
             for signalled in self.store.signalled_by(&state.id).await? {
                 self.activate(&signalled, IfBusy::Leave);
@@ -197,12 +249,23 @@ impl Engine {
         Ok(outcome)
     }
 
-    async fn claim(&self, run: &RunId, if_busy: IfBusy) -> Result<Option<(Lease, RunState)>, Error> {
+    async fn claim(
+        &self,
+        run: &RunId,
+        if_busy: IfBusy,
+    ) -> Result<Option<(Lease, RunState)>, Error> {
         // A node that can serve the run takes it well within this.
         let mut patience = self.topology.0.file.store.lease.0;
         while !self.draining.is_cancelled() {
-            match (self.store.claim(run, &self.owner, time::now(), &|needs| self.serves(needs)).await?, if_busy) {
-                (Claim::Won(lease), _) => return Ok(self.store.load(run).await?.map(|state| (lease, state))),
+            match (
+                self.store
+                    .claim(run, &self.owner, time::now(), &|needs| self.serves(needs))
+                    .await?,
+                if_busy,
+            ) {
+                (Claim::Won(lease), _) => {
+                    return Ok(self.store.load(run).await?.map(|state| (lease, state)));
+                }
                 (Claim::Idle, _) => return Ok(None),
                 (Claim::Busy, IfBusy::Leave) => {
                     return Err(Error::Busy(format!("another process is carrying {run} on")));

@@ -46,9 +46,12 @@ impl Engine {
         store: Store,
         progress: OnProgress,
     ) -> Result<Arc<Self>, Error> {
-        let owner = store.new_owner(unique(), topology.0.file.store.lease.0).await?;
-        let (supervisor, _) =
-            Actor::spawn(None, Supervisor, ()).await.map_err(|error| Error::Internal(error.to_string()))?;
+        let owner = store
+            .new_owner(unique(), topology.0.file.store.lease.0)
+            .await?;
+        let (supervisor, _) = Actor::spawn(None, Supervisor, ())
+            .await
+            .map_err(|error| Error::Internal(error.to_string()))?;
         // A tracker's `wait` needs it closed, which does not stop it from taking more tasks.
         let tasks = TaskTracker::new();
         tasks.close();
@@ -72,15 +75,21 @@ impl Engine {
     }
 
     pub(crate) async fn prepare_models(&self) -> Result<(), Error> {
-        let prepare = self.prepared.get_or_try_init(|| self.crew.prepare(&self.progress));
-        self.draining.run_until_cancelled(prepare).await.ok_or(Error::ShuttingDown)??;
+        let prepare = self
+            .prepared
+            .get_or_try_init(|| self.crew.prepare(&self.progress));
+        self.draining
+            .run_until_cancelled(prepare)
+            .await
+            .ok_or(Error::ShuttingDown)??;
         Ok(())
     }
 
     /// How many more runs it may take on.
     pub(crate) fn room(&self) -> usize {
         let limits = &self.topology.0.file.limits;
-        (limits.max_active_runs.get() as usize + limits.max_queued_runs as usize).saturating_sub(self.active.len())
+        (limits.max_active_runs.get() as usize + limits.max_queued_runs as usize)
+            .saturating_sub(self.active.len())
     }
 
     /// On a store of one machine there is no other topology that could carry a run on.
@@ -89,7 +98,10 @@ impl Engine {
     }
 
     pub(crate) fn journal(&self) -> Journal {
-        Journal { store: self.store.clone(), topology: self.topology.clone() }
+        Journal {
+            store: self.store.clone(),
+            topology: self.topology.clone(),
+        }
     }
 
     pub(crate) async fn idle(&self) {
@@ -113,12 +125,19 @@ pub(crate) fn unique() -> u64 {
 async fn relay_signals(engine: std::sync::Weak<Engine>) {
     loop {
         tokio::time::sleep(POLL).await;
-        let Some(engine) = engine.upgrade() else { return };
+        let Some(engine) = engine.upgrade() else {
+            return;
+        };
         if engine.active.is_empty() {
             continue;
         }
         // A missed signal is found at the latest by the transaction that settles its run.
-        for run in engine.store.signalled(&engine.owner).await.unwrap_or_default() {
+        for run in engine
+            .store
+            .signalled(&engine.owner)
+            .await
+            .unwrap_or_default()
+        {
             if let Some(activation) = engine.active.get(&run) {
                 activation.attention.notify_one();
             }

@@ -19,7 +19,10 @@ pub struct Decision(pub(crate) Ruling);
 
 impl Decision {
     fn new(choice: Choice) -> Self {
-        Self(Ruling { choice, by: "operator".into() })
+        Self(Ruling {
+            choice,
+            by: "operator".into(),
+        })
     }
 
     /// Lets a draft run as it is.
@@ -34,7 +37,9 @@ impl Decision {
 
     /// Refuses a draft. The model is told the reason.
     pub fn reject(reason: impl Into<String>) -> Self {
-        Self::new(Choice::Rejected { reason: reason.into() })
+        Self::new(Choice::Rejected {
+            reason: reason.into(),
+        })
     }
 
     /// For an unknown outcome: the write took effect.
@@ -49,7 +54,9 @@ impl Decision {
 
     /// For an escalation: what to tell the customer.
     pub fn answer(text: impl Into<String>) -> Self {
-        Self::new(Choice::Answered { answer: text.into() })
+        Self::new(Choice::Answered {
+            answer: text.into(),
+        })
     }
 
     /// Says who decided, for the audit. The default is `operator`.
@@ -77,8 +84,16 @@ fn fits(choice: &Choice, kind: ItemKind) -> Result<(), &'static str> {
 
 impl Engine {
     /// Stores a decision, once. Whoever owns the run next journals it and carries it out.
-    pub(crate) async fn decide(self: &Arc<Self>, id: &str, Decision(mut ruling): Decision) -> Result<RunId, Error> {
-        let missing = || Error::NotFound(format!("there is no open inbox item `{id}`; `reach inbox` lists them"));
+    pub(crate) async fn decide(
+        self: &Arc<Self>,
+        id: &str,
+        Decision(mut ruling): Decision,
+    ) -> Result<RunId, Error> {
+        let missing = || {
+            Error::NotFound(format!(
+                "there is no open inbox item `{id}`; `reach inbox` lists them"
+            ))
+        };
         let item = ItemId::parse(id).ok_or_else(missing)?;
         let too_late = |how: String| Error::AlreadyDecided {
             message: format!("{id} {how}; nothing was changed"),
@@ -86,15 +101,30 @@ impl Engine {
         };
         let state = self.store.load(&item.run).await?.ok_or_else(missing)?;
         if let Some((_, first)) = state.rulings.iter().find(|(seq, _)| *seq == item.seq) {
-            return Err(too_late(format!("was already {} by {}", first.choice.in_words(), first.by)));
+            return Err(too_late(format!(
+                "was already {} by {}",
+                first.choice.in_words(),
+                first.by
+            )));
         }
-        let open = state.open_items().into_iter().find(|open| open.seq == item.seq);
+        let open = state
+            .open_items()
+            .into_iter()
+            .find(|open| open.seq == item.seq);
         let open = open.ok_or_else(|| {
-            if state.cancelled() { too_late("is void, as its run was cancelled".into()) } else { missing() }
+            if state.cancelled() {
+                too_late("is void, as its run was cancelled".into())
+            } else {
+                missing()
+            }
         })?;
         fits(&ruling.choice, open.kind).map_err(|fix| Error::Invalid(format!("{id} {fix}")))?;
-        if let Choice::Approved { args: Some(Value::Object(args)) } = &mut ruling.choice
-            && let Some(tool) = open.call.and_then(|call| self.topology.0.file.tools.get(&call.tool))
+        if let Choice::Approved {
+            args: Some(Value::Object(args)),
+        } = &mut ruling.choice
+            && let Some(tool) = open
+                .call
+                .and_then(|call| self.topology.0.file.tools.get(&call.tool))
         {
             // The model is told of an edit, and must not see what is bound.
             args.retain(|name, _| !tool.bind.contains_key(name));
@@ -117,22 +147,41 @@ impl Engine {
     }
 
     /// Puts edited arguments through the gate first, so that a typing error does not use the draft up.
-    async fn try_edit(&self, state: &RunState, open: OpenItem<'_>, args: &Value, ruling: &Ruling) -> Result<(), Error> {
+    async fn try_edit(
+        &self,
+        state: &RunState,
+        open: OpenItem<'_>,
+        args: &Value,
+        ruling: &Ruling,
+    ) -> Result<(), Error> {
         if !args.is_object() || json::too_deep(args) {
             return Err(Error::Invalid("the arguments must be a JSON object".into()));
         }
         let (now, task) = (time::now(), open.task.node.id);
         let mut ledger = self.ledger(state.clone()).await?;
-        let payload = Payload::ItemDecided { item: open.seq, ruling: ruling.clone() };
-        ledger.run.apply(&Event { seq: state.seq + 1, at: now, task: Some(task), payload });
-        let edited = ledger.run.task(task).zip(open.call.and_then(|call| ledger.run.call(task, call.id)));
+        let payload = Payload::ItemDecided {
+            item: open.seq,
+            ruling: ruling.clone(),
+        };
+        ledger.run.apply(&Event {
+            seq: state.seq + 1,
+            at: now,
+            task: Some(task),
+            payload,
+        });
+        let edited = ledger
+            .run
+            .task(task)
+            .zip(open.call.and_then(|call| ledger.run.call(task, call.id)));
         match self
             .crew
             .agent(&open.task.node.worker)
             .zip(edited)
             .map(|(agent, (task, call))| agent.check(&ledger, task, call, now).verdict)
         {
-            Some(Verdict::Refused { cause, .. }) => Err(Error::Invalid(format!("{cause} The draft is unchanged."))),
+            Some(Verdict::Refused { cause, .. }) => {
+                Err(Error::Invalid(format!("{cause} The draft is unchanged.")))
+            }
             _ => Ok(()),
         }
     }

@@ -74,11 +74,15 @@ pub struct AuditFilter {
 impl AuditFilter {
     fn admits(&self, entry: &AuditEntry) -> bool {
         let texts = [(&self.worker, &entry.worker), (&self.tool, &entry.tool)];
-        texts.iter().all(|(wanted, text)| wanted.as_ref().is_none_or(|wanted| wanted == *text))
-            && self
-                .context
-                .iter()
-                .all(|(key, wanted)| entry.context.get(key).is_some_and(|value| json::text(value) == *wanted))
+        texts
+            .iter()
+            .all(|(wanted, text)| wanted.as_ref().is_none_or(|wanted| wanted == *text))
+            && self.context.iter().all(|(key, wanted)| {
+                entry
+                    .context
+                    .get(key)
+                    .is_some_and(|value| json::text(value) == *wanted)
+            })
             && self.status.is_none_or(|status| entry.status == status)
             && self.since.is_none_or(|since| entry.at >= since)
             && self.until.is_none_or(|until| entry.at < until)
@@ -93,8 +97,17 @@ impl Journal {
 
     pub(crate) async fn open_seeding(topology: &Topology, how: Seeding) -> Result<Self, Error> {
         let store = Store::open(&topology.0.store_url()).await?;
-        store.seed_cards(topology.0.file.cards.iter().map(Seed::card), how, time::now()).await?;
-        Ok(Self { store, topology: topology.clone() })
+        store
+            .seed_cards(
+                topology.0.file.cards.iter().map(Seed::card),
+                how,
+                time::now(),
+            )
+            .await?;
+        Ok(Self {
+            store,
+            topology: topology.clone(),
+        })
     }
 
     /// Leaves a SQLite store whole in its one file, unless another process is using it just then.
@@ -104,23 +117,53 @@ impl Journal {
     }
 
     pub(crate) async fn load(&self, run: &str) -> Result<RunState, Error> {
-        self.store.load(&run.into()).await?.ok_or_else(|| Error::no_run(run))
+        self.store
+            .load(&run.into())
+            .await?
+            .ok_or_else(|| Error::no_run(run))
     }
 
     /// Lists runs, newest first.
     pub async fn runs(&self, filter: RunFilter) -> Result<Vec<RunSummary>, Error> {
-        let RunFilter { status, conversation, client, context, search, latest_turns, before, limit } = filter;
+        let RunFilter {
+            status,
+            conversation,
+            client,
+            context,
+            search,
+            latest_turns,
+            before,
+            limit,
+        } = filter;
         let limit = limit.unwrap_or(50);
         Ok(self
             .store
-            .runs(&RunQuery { run: None, status, conversation, client, context, search, latest_turns, before, limit })
+            .runs(&RunQuery {
+                run: None,
+                status,
+                conversation,
+                client,
+                context,
+                search,
+                latest_turns,
+                before,
+                limit,
+            })
             .await?)
     }
 
     /// One run's line of that list.
     pub async fn summary(&self, run: &str) -> Result<RunSummary, Error> {
-        let query = RunQuery { run: Some(run.into()), limit: 1, ..RunQuery::default() };
-        self.store.runs(&query).await?.pop().ok_or_else(|| Error::no_run(run))
+        let query = RunQuery {
+            run: Some(run.into()),
+            limit: 1,
+            ..RunQuery::default()
+        };
+        self.store
+            .runs(&query)
+            .await?
+            .pop()
+            .ok_or_else(|| Error::no_run(run))
     }
 
     /// What a run has come to so far.
@@ -135,16 +178,30 @@ impl Journal {
             .calls()
             .filter(|(_, call)| call.stage == CallStage::Joined)
             .filter_map(|(_, call)| call.joined.clone().zip(Some(call.args())));
-        for (first, args) in joined.filter(|(first, _)| first.run != state.id).collect::<Vec<_>>() {
-            let Some(other) = self.store.load(&first.run).await? else { continue };
-            let seq = other.call(first.task, first.call).and_then(|call| call.item());
-            let item =
-                other.open_items().into_iter().find(|item| Some(item.seq) == seq).map(|item| other.inbox_item(item));
+        for (first, args) in joined
+            .filter(|(first, _)| first.run != state.id)
+            .collect::<Vec<_>>()
+        {
+            let Some(other) = self.store.load(&first.run).await? else {
+                continue;
+            };
+            let seq = other
+                .call(first.task, first.call)
+                .and_then(|call| call.item());
+            let item = other
+                .open_items()
+                .into_iter()
+                .find(|item| Some(item.seq) == seq)
+                .map(|item| other.inbox_item(item));
             if let Some(mut item) = item {
                 // With `once`, the other run may be another customer's.
                 item.conversation.clone_from(&state.arrival.conversation);
-                (item.input, item.context, item.tried) = (state.arrival.input.clone(), state.context(), Vec::new());
-                (item.args, item.why) = (Some(args.clone()), "it is the same as an earlier write, which waits".into());
+                (item.input, item.context, item.tried) =
+                    (state.arrival.input.clone(), state.context(), Vec::new());
+                (item.args, item.why) = (
+                    Some(args.clone()),
+                    "it is the same as an earlier write, which waits".into(),
+                );
                 outcome.pending.push(item);
             }
         }
@@ -165,19 +222,37 @@ impl Journal {
 
     /// Follows a run's events after number `after`, each once it is on disk. A slow reader holds nothing up.
     pub fn events(&self, run: &str, after: u32) -> Events {
-        Events { store: self.store.clone(), run: run.into(), after, read: VecDeque::new() }
+        Events {
+            store: self.store.clone(),
+            run: run.into(),
+            after,
+            read: VecDeque::new(),
+        }
     }
 
     /// Lists what waits for a person, in order of its run's arrival.
     pub async fn inbox(&self, filter: InboxFilter) -> Result<Vec<InboxItem>, Error> {
-        let parse =
-            |id: String| ItemId::parse(&id).ok_or_else(|| Error::Invalid(format!("`{id}` is not an inbox item's id")));
-        let (after, limit) = (filter.after.map(parse).transpose()?, filter.limit.unwrap_or(u32::MAX));
-        let undecided = self.store.undecided(filter.conversation.as_deref(), after.as_ref(), limit).await?;
+        let parse = |id: String| {
+            ItemId::parse(&id)
+                .ok_or_else(|| Error::Invalid(format!("`{id}` is not an inbox item's id")))
+        };
+        let (after, limit) = (
+            filter.after.map(parse).transpose()?,
+            filter.limit.unwrap_or(u32::MAX),
+        );
+        let undecided = self
+            .store
+            .undecided(filter.conversation.as_deref(), after.as_ref(), limit)
+            .await?;
         let mut items = Vec::new();
         for of_one_run in Vec::from_iter(undecided.chunk_by(|a, b| a.run == b.run)) {
-            let Some(state) = self.store.load(&of_one_run[0].run).await? else { continue };
-            let open = state.open_items().into_iter().filter(|item| of_one_run.iter().any(|id| id.seq == item.seq));
+            let Some(state) = self.store.load(&of_one_run[0].run).await? else {
+                continue;
+            };
+            let open = state
+                .open_items()
+                .into_iter()
+                .filter(|item| of_one_run.iter().any(|id| id.seq == item.seq));
             items.extend(open.map(|item| state.inbox_item(item)));
         }
         Ok(items)
@@ -195,17 +270,30 @@ impl Journal {
         let url = reach_shared::topology::DatabaseUrl::try_from(url.to_owned())
             .ok()
             .filter(|url| matches!(url, reach_shared::topology::DatabaseUrl::Postgres(_)));
-        let url =
-            url.ok_or_else(|| Error::Invalid("write the target like postgres://user:password@host/name".into()))?;
+        let url = url.ok_or_else(|| {
+            Error::Invalid("write the target like postgres://user:password@host/name".into())
+        })?;
         Ok(self.store.move_to(&Store::open(&url).await?).await?)
     }
 
     /// Every write that was sent or drafted, oldest first.
     pub async fn audit(&self, filter: AuditFilter) -> Result<Vec<AuditEntry>, Error> {
         let mut entries = Vec::new();
-        for run in self.store.with_writes(filter.since.map_or(0, time::from_system), filter.run.as_deref()).await? {
+        for run in self
+            .store
+            .with_writes(
+                filter.since.map_or(0, time::from_system),
+                filter.run.as_deref(),
+            )
+            .await?
+        {
             let state = self.store.load(&run.as_str().into()).await?;
-            entries.extend(state.iter().flat_map(RunState::audit).filter(|entry| filter.admits(entry)));
+            entries.extend(
+                state
+                    .iter()
+                    .flat_map(RunState::audit)
+                    .filter(|entry| filter.admits(entry)),
+            );
         }
         entries.sort_by_key(|entry| entry.at);
         Ok(entries)
@@ -230,7 +318,10 @@ impl Journal {
     /// conversations that have been active since.
     pub async fn prune(&self, age: Duration) -> Result<u64, Error> {
         let now = time::now();
-        Ok(self.store.prune(now.saturating_sub(time::millis(age)), now).await?)
+        Ok(self
+            .store
+            .prune(now.saturating_sub(time::millis(age)), now)
+            .await?)
     }
 }
 
@@ -254,11 +345,17 @@ impl Events {
             match self.read.back() {
                 Some(last) => self.after = last.seq,
                 // Every run's commit wakes every reader, so on a busy store this must not look each time.
-                None if attended => {
-                    drop(tokio::join!(tokio::time::timeout(POLL * 2, commits.changed()), tokio::time::sleep(POLL / 4)))
-                }
+                None if attended => drop(tokio::join!(
+                    tokio::time::timeout(POLL * 2, commits.changed()),
+                    tokio::time::sleep(POLL / 4)
+                )),
                 None => {
-                    return self.store.status(&self.run).await?.map(|_| None).ok_or_else(|| Error::no_run(&self.run));
+                    return self
+                        .store
+                        .status(&self.run)
+                        .await?
+                        .map(|_| None)
+                        .ok_or_else(|| Error::no_run(&self.run));
                 }
             }
         }

@@ -43,15 +43,35 @@ impl Journal {
             filter.status.is_none_or(|status| card.status == status)
                 && (filter.worker.is_none() || card.shared || card.worker == filter.worker)
         };
-        Ok(self.store.cards().await?.iter().map(StoredCard::view).filter(admits).collect())
+        Ok(self
+            .store
+            .cards()
+            .await?
+            .iter()
+            .map(StoredCard::view)
+            .filter(admits)
+            .collect())
     }
 
     /// Adds all of these cards or none, and returns what each has become. One that says the same as a known card
     /// is merged into that.
-    pub async fn add_cards(&self, cards: impl IntoIterator<Item = NewCard>) -> Result<Vec<Card>, Error> {
-        let checked = |card| self.topology.check_card(&card).map(|()| StoredCard::new(card, time::now()));
+    pub async fn add_cards(
+        &self,
+        cards: impl IntoIterator<Item = NewCard>,
+    ) -> Result<Vec<Card>, Error> {
+        let checked = |card| {
+            self.topology
+                .check_card(&card)
+                .map(|()| StoredCard::new(card, time::now()))
+        };
         let cards = cards.into_iter().map(checked).collect::<Result<_, _>>()?;
-        Ok(self.store.add_cards(cards).await?.iter().map(StoredCard::view).collect())
+        Ok(self
+            .store
+            .add_cards(cards)
+            .await?
+            .iter()
+            .map(StoredCard::view)
+            .collect())
     }
 
     /// Vouches for a card, a retired one too. Every customer's runs are then shown it, so read it first.
@@ -61,38 +81,58 @@ impl Journal {
 
     /// Stops a card from being shown.
     pub async fn retire_card(&self, id: i64) -> Result<Card, Error> {
-        self.change_card(id, |stored| (stored.card.status, stored.card.shared) = (CardStatus::Retired, false)).await
+        self.change_card(id, |stored| {
+            (stored.card.status, stored.card.shared) = (CardStatus::Retired, false)
+        })
+        .await
     }
 
     /// Puts a verified card into the pool that all workers see. [`Card::conflicts`] names those there that say otherwise.
     pub async fn share_card(&self, id: i64) -> Result<Card, Error> {
         let is_trusted = |card: &Card| card.status == CardStatus::Verified && !card.needs_review;
-        let card = self.change_card(id, |stored| stored.card.shared |= is_trusted(&stored.view())).await?;
-        Some(card)
-            .filter(is_trusted)
-            .ok_or_else(|| Error::Invalid(format!("card {id} must be verified first: `reach cards verify {id}`")))
+        let card = self
+            .change_card(id, |stored| {
+                stored.card.shared |= is_trusted(&stored.view())
+            })
+            .await?;
+        Some(card).filter(is_trusted).ok_or_else(|| {
+            Error::Invalid(format!(
+                "card {id} must be verified first: `reach cards verify {id}`"
+            ))
+        })
     }
 
-    async fn change_card(&self, id: i64, change: impl FnOnce(&mut StoredCard)) -> Result<Card, Error> {
+    async fn change_card(
+        &self,
+        id: i64,
+        change: impl FnOnce(&mut StoredCard),
+    ) -> Result<Card, Error> {
         let card = self.store.change_card(id, time::now(), change).await?;
-        card.as_ref()
-            .map(StoredCard::view)
-            .ok_or_else(|| Error::NotFound(format!("there is no card {id}; `reach cards` lists them")))
+        card.as_ref().map(StoredCard::view).ok_or_else(|| {
+            Error::NotFound(format!("there is no card {id}; `reach cards` lists them"))
+        })
     }
 
     /// Lists memories, newest first.
     pub async fn memories(&self, filter: MemoryFilter) -> Result<Vec<Memory>, Error> {
         Ok(self
             .store
-            .memories(filter.worker.as_deref(), &filter.context, filter.before, filter.limit.unwrap_or(50))
+            .memories(
+                filter.worker.as_deref(),
+                &filter.context,
+                filter.before,
+                filter.limit.unwrap_or(50),
+            )
             .await?)
     }
 
     /// Deletes a memory. The run that it summarises stays; [`Journal::forget`] erases both.
     pub async fn delete_memory(&self, id: i64) -> Result<(), Error> {
         let deleted = self.store.delete_memory(id).await?;
-        deleted
-            .then_some(())
-            .ok_or_else(|| Error::NotFound(format!("there is no memory {id}; `reach memories` lists them")))
+        deleted.then_some(()).ok_or_else(|| {
+            Error::NotFound(format!(
+                "there is no memory {id}; `reach memories` lists them"
+            ))
+        })
     }
 }

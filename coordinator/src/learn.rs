@@ -13,14 +13,23 @@ use crate::engine::Engine;
 
 impl Engine {
     /// The tasks that have something still to be learnt from them.
-    pub(crate) fn unlearned<'a>(&'a self, run: &'a RunState) -> impl Iterator<Item = (&'a Arc<Agent>, &'a TaskState)> {
-        let with_agents = run.tasks.iter().filter_map(|task| Some((self.crew.agent(&task.node.worker)?, task)));
+    pub(crate) fn unlearned<'a>(
+        &'a self,
+        run: &'a RunState,
+    ) -> impl Iterator<Item = (&'a Arc<Agent>, &'a TaskState)> {
+        let with_agents = run
+            .tasks
+            .iter()
+            .filter_map(|task| Some((self.crew.agent(&task.node.worker)?, task)));
         with_agents.filter(|(agent, task)| agent.has_lessons(run, task))
     }
 
     /// The store notes that this is due, so what a crash or a shutdown cuts off is done at the next resume.
     pub(crate) fn learn_later(self: &Arc<Self>, run: RunId) {
-        let (engine, span) = (self.clone(), tracing::info_span!(parent: None, "learn", run = %run));
+        let (engine, span) = (
+            self.clone(),
+            tracing::info_span!(parent: None, "learn", run = %run),
+        );
         let learn = async move {
             if let Err(error) = engine.learn(&run).await {
                 tracing::warn!(%error, "nothing was learnt from this run; `reach resume` tries again");
@@ -30,7 +39,9 @@ impl Engine {
     }
 
     async fn learn(&self, run: &RunId) -> Result<(), Error> {
-        let Some(state) = self.store.load(run).await? else { return Ok(()) };
+        let Some(state) = self.store.load(run).await? else {
+            return Ok(());
+        };
         let ledger = self.ledger(state).await?;
         let (mut all, mut spent) = (Vec::new(), ledger.run.usage.tokens());
         for (agent, task) in Vec::from_iter(self.unlearned(&ledger.run)) {
@@ -39,10 +50,19 @@ impl Engine {
                 true => self.draining.run_until_cancelled(lessons).await,
                 false => Some(lessons.await),
             };
-            let Some(lessons) = lessons.transpose()? else { return Ok(()) };
-            spent += lessons.events.iter().map(|event| event.usage().tokens()).sum::<u64>();
+            let Some(lessons) = lessons.transpose()? else {
+                return Ok(());
+            };
+            spent += lessons
+                .events
+                .iter()
+                .map(|event| event.usage().tokens())
+                .sum::<u64>();
             all.push(lessons);
         }
-        Ok(self.store.learn(run, ledger.run.seq, all, time::now()).await?)
+        Ok(self
+            .store
+            .learn(run, ledger.run.seq, all, time::now())
+            .await?)
     }
 }

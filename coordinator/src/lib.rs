@@ -52,8 +52,8 @@ pub use journal::{AuditFilter, Events, InboxFilter, Journal, RunFilter};
 pub use knowledge::{CardFilter, MemoryFilter};
 pub use reach_shared::card::{Card, CardStatus, NewCard};
 pub use reach_shared::outcome::{
-    Action, Approver, AuditEntry, CallSummary, Depth, Hypothesis, InboxItem, ItemKind, Outcome, Permission, Phase,
-    Split, Status, Task, WriteStatus,
+    Action, Approver, AuditEntry, CallSummary, Depth, Hypothesis, InboxItem, ItemKind, Outcome,
+    Permission, Phase, Split, Status, Task, WriteStatus,
 };
 pub use reach_shared::store::{Erased, Event, Memory, RunSummary};
 pub use reach_shared::topology::{Role, TopologyError};
@@ -64,6 +64,8 @@ pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
 
 /// For programs that bring their own model, and for tests.
 pub mod model {
-    pub use reach_shared::message::{Message, ModelReply, ModelRequest, Progress, ToolCall, ToolSpec, Usage};
+    pub use reach_shared::message::{
+        Message, ModelReply, ModelRequest, Progress, ToolCall, ToolSpec, Usage,
+    };
     pub use reach_worker::{Model, ModelError, ScriptedModel};
 }

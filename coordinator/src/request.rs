@@ -19,7 +19,13 @@ pub struct Request(pub(crate) Arrival, Option<String>);
 impl Request {
     /// A request with the customer's message.
     pub fn new(input: impl Into<String>) -> Self {
-        Self(Arrival { input: input.into(), ..Arrival::default() }, None)
+        Self(
+            Arrival {
+                input: input.into(),
+                ..Arrival::default()
+            },
+            None,
+        )
     }
 
     /// Adds a fact that the host vouches for, such as `customer_id`. Rules read it; models neither see nor set it.
@@ -73,27 +79,53 @@ impl Request {
 
     pub(crate) fn key(&self) -> Option<RequestKey> {
         let key = json::digest(&json!([self.0.client, self.1.as_ref()?]));
-        Some(RequestKey { key, request: json::digest(&json!(self.0)) })
+        Some(RequestKey {
+            key,
+            request: json::digest(&json!(self.0)),
+        })
     }
 
     /// Returns its context with the types that rules use.
     pub(crate) fn check(&self, topology: &Topology) -> Result<Object, Error> {
         let file = &topology.file;
-        let Arrival { input, context, conversation, worker, history, .. } = &self.0;
+        let Arrival {
+            input,
+            context,
+            conversation,
+            worker,
+            history,
+            ..
+        } = &self.0;
         let fault = if input.trim().is_empty() {
             "the request is empty".into()
-        } else if history.iter().map(|(message, answer)| message.len() + answer.len()).sum::<usize>() + input.len()
+        } else if history
+            .iter()
+            .map(|(message, answer)| message.len() + answer.len())
+            .sum::<usize>()
+            + input.len()
             > MAX_INPUT_BYTES
         {
             "the request is longer than 1 MiB".into()
         } else if context.values().any(json::too_deep)
             || Value::from(context.clone()).to_string().len() > MAX_CONTEXT_BYTES
         {
-            format!("the context is larger than 64 KiB, or nests deeper than {} levels", json::MAX_DEPTH)
-        } else if conversation.as_ref().is_some_and(|id| !(1..=MAX_CONVERSATION_BYTES).contains(&id.len())) {
+            format!(
+                "the context is larger than 64 KiB, or nests deeper than {} levels",
+                json::MAX_DEPTH
+            )
+        } else if conversation
+            .as_ref()
+            .is_some_and(|id| !(1..=MAX_CONVERSATION_BYTES).contains(&id.len()))
+        {
             format!("a conversation's id has 1 to {MAX_CONVERSATION_BYTES} bytes")
-        } else if let Some(worker) = worker.as_ref().filter(|worker| !file.workers.contains_key(*worker)) {
-            format!("there is no worker `{worker}`; {}", text::suggest(worker, file.workers.keys().map(String::as_str)))
+        } else if let Some(worker) = worker
+            .as_ref()
+            .filter(|worker| !file.workers.contains_key(*worker))
+        {
+            format!(
+                "there is no worker `{worker}`; {}",
+                text::suggest(worker, file.workers.keys().map(String::as_str))
+            )
         } else {
             return topology.typed(context.clone()).map_err(Error::Invalid);
         };

@@ -53,14 +53,18 @@ impl RuntimeBuilder {
         let (topology, equipment) = self.topology.equip(self.supplied).await?;
         let crew = Crew::new(&topology.0, &equipment, None).map_err(Error::Setup)?;
         let Journal { store, topology } = Journal::open_seeding(&topology, Seeding::Match).await?;
-        Ok(Runtime::new(Engine::start(topology, equipment.into(), crew, store, self.progress).await?))
+        Ok(Runtime::new(
+            Engine::start(topology, equipment.into(), crew, store, self.progress).await?,
+        ))
     }
 
     /// Starts no runtime, but asks each model for one short reply and each MCP server for its tools.
     pub async fn probe(mut self) -> Result<Vec<Probe>, Error> {
         let missing = self.supplied.stand_in_for_custom_models(&self.topology.0);
         let equipment = Equipment::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
-        let found = equipment.probe(&self.topology.0, &missing, &self.progress).await;
+        let found = equipment
+            .probe(&self.topology.0, &missing, &self.progress)
+            .await;
         equipment.close().await;
         Ok(found)
     }
@@ -77,12 +81,19 @@ impl Topology {
 
 impl Runtime {
     pub(crate) fn new(engine: Arc<Engine>) -> Self {
-        Self { _shutdown_on_drop: engine.draining.clone().drop_guard().into(), engine }
+        Self {
+            _shutdown_on_drop: engine.draining.clone().drop_guard().into(),
+            engine,
+        }
     }
 
     /// Begins to build a runtime.
     pub fn builder(topology: Topology) -> RuntimeBuilder {
-        RuntimeBuilder { topology, supplied: Supplied::default(), progress: Arc::new(drop) }
+        RuntimeBuilder {
+            topology,
+            supplied: Supplied::default(),
+            progress: Arc::new(drop),
+        }
     }
 
     /// Runs a request until it ends or waits. Dropping the future does not cancel an accepted run.
@@ -102,10 +113,12 @@ impl Runtime {
         let first = async || {
             let Some(key) = &key else { return Ok(None) };
             match engine.store.keyed(&key.key).await? {
-                Some((_, first)) if first != key.request => {
-                    Err(Error::Invalid("this idempotency key was used for another request".into()))
+                Some((_, first)) if first != key.request => Err(Error::Invalid(
+                    "this idempotency key was used for another request".into(),
+                )),
+                found => {
+                    Ok(found.map(|(run, _)| engine.activate(&run.as_str().into(), IfBusy::Wait).0))
                 }
-                found => Ok(found.map(|(run, _)| engine.activate(&run.as_str().into(), IfBusy::Wait).0)),
             }
         };
         let mut activation = first().await?;
@@ -127,7 +140,11 @@ impl Runtime {
     }
 
     /// Decides an inbox item, and returns once the decision is on disk.
-    pub async fn submit_decision(&self, item: &str, decision: Decision) -> Result<RunHandle, Error> {
+    pub async fn submit_decision(
+        &self,
+        item: &str,
+        decision: Decision,
+    ) -> Result<RunHandle, Error> {
         let run = self.engine.decide(item, decision).await?;
         Ok(self.handle(self.engine.wake(&run)))
     }
@@ -142,8 +159,18 @@ impl Runtime {
     /// Carries on a run that was interrupted, or whose model failed. Any other stays as it is.
     pub async fn resume(&self, run: &str) -> Result<Outcome, Error> {
         let run = RunId::from(run);
-        let state = self.engine.store.load(&run).await?.ok_or_else(|| Error::no_run(&run))?;
-        if state.settled.is_some() && state.tasks.iter().any(|task| task.ending.is_none() && task.stalled.is_some()) {
+        let state = self
+            .engine
+            .store
+            .load(&run)
+            .await?
+            .ok_or_else(|| Error::no_run(&run))?;
+        if state.settled.is_some()
+            && state
+                .tasks
+                .iter()
+                .any(|task| task.ending.is_none() && task.stalled.is_some())
+        {
             self.engine.store.wake(&run).await?;
         }
         self.engine.activate(&run, IfBusy::Leave).0.outcome().await
@@ -154,7 +181,10 @@ impl Runtime {
     /// were learnt from. A program that stays up calls [`Runtime::keep_up`] instead.
     pub async fn resume_all(&self) -> Result<Vec<RunHandle>, Error> {
         let runs = self.engine.adopt(u32::MAX).await?;
-        Ok(runs.iter().map(|run| self.handle(self.engine.take_up(run))).collect())
+        Ok(runs
+            .iter()
+            .map(|run| self.handle(self.engine.take_up(run)))
+            .collect())
     }
 
     /// Its topology, with the tools that its MCP servers have listed.
@@ -199,7 +229,10 @@ impl Runtime {
     }
 
     fn handle(&self, activation: Arc<Activation>) -> RunHandle {
-        RunHandle { activation, _runtime: self.clone() }
+        RunHandle {
+            activation,
+            _runtime: self.clone(),
+        }
     }
 }
 

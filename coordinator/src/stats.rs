@@ -46,7 +46,10 @@ impl Period {
             Self::Week => "%G-W%V",
             Self::Month => "%Y-%m",
         };
-        time::utc(at).with_timezone(&chrono::Local).format(format).to_string()
+        time::utc(at)
+            .with_timezone(&chrono::Local)
+            .format(format)
+            .to_string()
     }
 }
 
@@ -132,8 +135,11 @@ pub struct Durations {
 
 impl Durations {
     fn of(tally: &Tally, group: &str) -> Self {
-        let mut steps =
-            Vec::from_iter(tally.group(group).filter_map(|(ms, count)| Some((ms.parse::<u64>().ok()?, count as u64))));
+        let mut steps = Vec::from_iter(
+            tally
+                .group(group)
+                .filter_map(|(ms, count)| Some((ms.parse::<u64>().ok()?, count as u64))),
+        );
         steps.sort_unstable();
         let count: u64 = steps.iter().map(|(_, count)| count).sum();
         let at = |percent: u64| {
@@ -178,17 +184,26 @@ impl CallFigures {
 impl Figures {
     pub(crate) fn of(tally: &Tally) -> Self {
         let (sum, mut usage) = (|name| tally.get(name), Usage::default());
-        (usage.input_tokens, usage.output_tokens) = (sum("input_tokens") as u64, sum("output_tokens") as u64);
-        (usage.cache_read_tokens, usage.cache_write_tokens) =
-            (sum("cache_read_tokens") as u64, sum("cache_write_tokens") as u64);
+        (usage.input_tokens, usage.output_tokens) =
+            (sum("input_tokens") as u64, sum("output_tokens") as u64);
+        (usage.cache_read_tokens, usage.cache_write_tokens) = (
+            sum("cache_read_tokens") as u64,
+            sum("cache_write_tokens") as u64,
+        );
         usage.cost = (sum("priced") > 0.0).then(|| sum("cost"));
         Self {
             count: sum("count") as u64,
-            statuses: tally.group("status").map(|(status, count)| (status.into(), count as u64)).collect(),
+            statuses: tally
+                .group("status")
+                .map(|(status, count)| (status.into(), count as u64))
+                .collect(),
             success_rate: ratio(sum("succeeded"), sum("ended")),
             duration: Durations::of(tally, "ms"),
             calls: CallFigures::of(tally),
-            slowest_tool: tally.group("in").max_by(|a, b| a.1.total_cmp(&b.1)).map(|(tool, _)| tool.into()),
+            slowest_tool: tally
+                .group("in")
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .map(|(tool, _)| tool.into()),
             model_retry_rate: ratio(sum("model_retries"), sum("model_retries") + sum("steps")),
             interventions: sum("interventions") as u64,
             tokens_per_task: ratio(usage.tokens() as f64, sum("tasks")),
@@ -201,16 +216,31 @@ impl Figures {
 impl Journal {
     /// Figures on runs as they last ended or waited. They name no customer, and outlive runs that are erased or pruned.
     pub async fn stats(&self, filter: Filter) -> Result<Stats, Error> {
-        let within = filter.since.map_or(0, time::from_system)..filter.until.map_or(Millis::MAX, time::from_system);
+        let within = filter.since.map_or(0, time::from_system)
+            ..filter.until.map_or(Millis::MAX, time::from_system);
         let (mut total, mut periods) = (Sums::default(), BTreeMap::<String, Tally>::new());
-        for (start, sums) in self.store.figures(within, filter.period == Period::Hour).await? {
-            periods.entry(filter.period.name(start)).or_default().add(&sums.runs, 1.0);
+        for (start, sums) in self
+            .store
+            .figures(within, filter.period == Period::Hour)
+            .await?
+        {
+            periods
+                .entry(filter.period.name(start))
+                .or_default()
+                .add(&sums.runs, 1.0);
             total.add(&sums, 1.0);
         }
         let figures = |tallies: BTreeMap<String, Tally>| {
-            tallies.into_iter().map(|(name, tally)| (name, Figures::of(&tally))).collect()
+            tallies
+                .into_iter()
+                .map(|(name, tally)| (name, Figures::of(&tally)))
+                .collect()
         };
-        let tools = total.tools.into_iter().map(|(name, tally)| (name, CallFigures::of(&tally))).collect();
+        let tools = total
+            .tools
+            .into_iter()
+            .map(|(name, tally)| (name, CallFigures::of(&tally)))
+            .collect();
         Ok(Stats {
             total: Figures::of(&total.runs),
             periods: figures(periods),

@@ -6,11 +6,17 @@ use reach_shared::store::RunQuery;
 use reach_shared::time;
 
 use crate::plan::TAKEN_OVER;
-use crate::{Decision, Error, InboxFilter, ItemKind, Journal, Outcome, Request, RunSummary, Runtime};
+use crate::{
+    Decision, Error, InboxFilter, ItemKind, Journal, Outcome, Request, RunSummary, Runtime,
+};
 
 impl Journal {
     async fn latest_turn(&self, conversation: &str) -> Result<RunSummary, Error> {
-        let latest = RunQuery { conversation: Some(conversation.into()), limit: 1, ..RunQuery::default() };
+        let latest = RunQuery {
+            conversation: Some(conversation.into()),
+            limit: 1,
+            ..RunQuery::default()
+        };
         self.store
             .runs(&latest)
             .await?
@@ -40,33 +46,71 @@ impl Journal {
 impl Runtime {
     /// Says something to a conversation's customer in a person's name. It answers the latest escalation, and closes
     /// the earlier messages that waited only for this person. With no escalation it is a run of its own.
-    pub async fn reply(&self, conversation: &str, person: &str, text: &str) -> Result<Outcome, Error> {
+    pub async fn reply(
+        &self,
+        conversation: &str,
+        person: &str,
+        text: &str,
+    ) -> Result<Outcome, Error> {
         let (engine, journal) = (&self.engine, self.journal());
         engine.topology.check_request(&Request::new(text))?;
         // An operator may have had a turn in a client's conversation.
         let client = client_and_conversation(conversation).map(|(client, _)| client.into());
-        let own = RunQuery { conversation: Some(conversation.into()), client, limit: 1, ..RunQuery::default() };
+        let own = RunQuery {
+            conversation: Some(conversation.into()),
+            client,
+            limit: 1,
+            ..RunQuery::default()
+        };
         let latest = journal.latest_turn(conversation).await?;
-        let RunSummary { context, client, .. } = engine.store.runs(&own).await?.pop().unwrap_or(latest);
-        let mut escalations =
-            journal.inbox(InboxFilter { conversation: Some(conversation.into()), ..InboxFilter::default() }).await?;
+        let RunSummary {
+            context, client, ..
+        } = engine.store.runs(&own).await?.pop().unwrap_or(latest);
+        let mut escalations = journal
+            .inbox(InboxFilter {
+                conversation: Some(conversation.into()),
+                ..InboxFilter::default()
+            })
+            .await?;
         escalations.retain(|item| item.kind == ItemKind::Escalation);
         let Some(latest) = escalations.pop() else {
-            let (conversation, reply) = (Some(conversation.into()), Some((text.into(), person.into())));
-            let accepted =
-                engine.accept(Arrival { context, client, conversation, reply, ..Arrival::default() }, None).await?;
+            let (conversation, reply) = (
+                Some(conversation.into()),
+                Some((text.into(), person.into())),
+            );
+            let accepted = engine
+                .accept(
+                    Arrival {
+                        context,
+                        client,
+                        conversation,
+                        reply,
+                        ..Arrival::default()
+                    },
+                    None,
+                )
+                .await?;
             return accepted.ok_or(Error::ShuttingDown)?.outcome().await;
         };
-        let closed = Ruling { choice: Choice::Answered { answer: String::new() }, by: person.into() };
+        let closed = Ruling {
+            choice: Choice::Answered {
+                answer: String::new(),
+            },
+            by: person.into(),
+        };
         for item in escalations {
             let id = ItemId::parse(&item.id);
             if let Some(id) = id
                 && journal.outcome(&item.run).await?.reason.as_deref() == Some(TAKEN_OVER)
-                && engine.store.rule(&id, &closed, Some(time::now()), None).await?
+                && engine
+                    .store
+                    .rule(&id, &closed, Some(time::now()), None)
+                    .await?
             {
                 engine.wake(&id.run).outcome().await?;
             }
         }
-        self.decide(&latest.id, Decision::answer(text).by(person)).await
+        self.decide(&latest.id, Decision::answer(text).by(person))
+            .await
     }
 }

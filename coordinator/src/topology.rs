@@ -102,7 +102,10 @@ impl Topology {
 
     /// The operations of its OpenAPI documents that could not be made tools, each with the reason.
     pub fn skipped_operations(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.skipped.iter().map(|(name, reason)| (name.as_str(), reason.as_str()))
+        self.0
+            .skipped
+            .iter()
+            .map(|(name, reason)| (name.as_str(), reason.as_str()))
     }
 
     /// Whether `[server]` has any keys.
@@ -114,8 +117,13 @@ impl Topology {
     pub fn key_holder(&self, key: &str) -> Option<KeyHolder> {
         let digest = |key: &str| reach_shared::json::digest(&key.into());
         let (given, mut keys) = (digest(key), self.0.file.server.keys.iter());
-        let known = keys.find(|known| digest(known.key.expose()) == given && known.key.expose() == key)?;
-        Some(KeyHolder { name: known.name.clone(), role: known.role, requests_per_minute: known.requests_per_minute })
+        let known =
+            keys.find(|known| digest(known.key.expose()) == given && known.key.expose() == key)?;
+        Some(KeyHolder {
+            name: known.name.clone(),
+            role: known.role,
+            requests_per_minute: known.requests_per_minute,
+        })
     }
 
     /// The stages of its pipeline, if it has one.
@@ -126,7 +134,13 @@ impl Topology {
             after: stage.after.clone(),
             when: stage.when.as_ref().map(|rule| rule.source().trim().into()),
         };
-        self.0.file.coordinator.iter().flat_map(|own| &own.pipeline).map(describe).collect()
+        self.0
+            .file
+            .coordinator
+            .iter()
+            .flat_map(|own| &own.pipeline)
+            .map(describe)
+            .collect()
     }
 
     /// The workers, in the order of the file.
@@ -147,15 +161,22 @@ impl Topology {
     }
 }
 
-fn unlisted<'a>(file: &'a topology::File, worker: &'a topology::Worker) -> impl Iterator<Item = ToolInfo> {
-    worker.tools.iter().filter(|pattern| pattern.ends_with('*')).flat_map(|pattern| {
-        file.servers_behind(pattern).map(|(_, server)| ToolInfo {
-            name: pattern.clone(),
-            permission: server.permission,
-            backend: "mcp".into(),
-            guards: Vec::new(),
+fn unlisted<'a>(
+    file: &'a topology::File,
+    worker: &'a topology::Worker,
+) -> impl Iterator<Item = ToolInfo> {
+    worker
+        .tools
+        .iter()
+        .filter(|pattern| pattern.ends_with('*'))
+        .flat_map(|pattern| {
+            file.servers_behind(pattern).map(|(_, server)| ToolInfo {
+                name: pattern.clone(),
+                permission: server.permission,
+                backend: "mcp".into(),
+                guards: Vec::new(),
+            })
         })
-    })
 }
 
 fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
@@ -173,6 +194,15 @@ fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
         Some(DatabaseUrl::Mysql(_)) => "mysql",
         None => tool.backend().key(),
     };
-    let guards = guards.into_iter().filter(|(_, set)| *set).map(|(key, _)| key.into()).collect();
-    ToolInfo { name: name.into(), permission: tool.permission, backend: backend.into(), guards }
+    let guards = guards
+        .into_iter()
+        .filter(|(_, set)| *set)
+        .map(|(key, _)| key.into())
+        .collect();
+    ToolInfo {
+        name: name.into(),
+        permission: tool.permission,
+        backend: backend.into(),
+        guards,
+    }
 }

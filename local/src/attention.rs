@@ -10,7 +10,13 @@ use crate::config::Config;
 use crate::kv::{Kv, LANES, Row};
 
 /// Attends with `queries`, one row per token, of which the first is at position `first`.
-pub(crate) fn attend(config: &Config, kv: &Kv, layer: usize, first: usize, queries: &[f32]) -> Vec<f32> {
+pub(crate) fn attend(
+    config: &Config,
+    kv: &Kv,
+    layer: usize,
+    first: usize,
+    queries: &[f32],
+) -> Vec<f32> {
     let (heads, dim) = (config.num_attention_heads, config.head_dim());
     let arch = pulp::Arch::new();
     let outputs: Vec<_> = (0..heads).map(|_| OnceLock::new()).collect();
@@ -22,7 +28,14 @@ pub(crate) fn attend(config: &Config, kv: &Kv, layer: usize, first: usize, queri
             for head in range {
                 let pages: Vec<_> = kv.head(layer, head / (heads / config.kv_heads())).collect();
                 let queries: Vec<_> = queries.chunks(dim).skip(head).step_by(heads).collect();
-                outputs[head].get_or_init(|| arch.dispatch(Head { pages: &pages, queries: &queries, first, dim }));
+                outputs[head].get_or_init(|| {
+                    arch.dispatch(Head {
+                        pages: &pages,
+                        queries: &queries,
+                        first,
+                        dim,
+                    })
+                });
             }
         }));
         if let (Err(payload), Ok(mut panic)) = (outcome, panic.lock()) {

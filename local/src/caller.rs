@@ -12,7 +12,11 @@ pub(crate) struct Caller<'a> {
 impl Caller<'_> {
     /// Fails once the caller has dropped its future, so nobody sees this error.
     pub(crate) fn check(&self) -> Result<()> {
-        if (self.gone)() { Err(Error::internal("the request was dropped")) } else { Ok(()) }
+        if (self.gone)() {
+            Err(Error::internal("the request was dropped"))
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn report(&self, activity: &str, done: u64, total: u64) {

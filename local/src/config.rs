@@ -44,10 +44,22 @@ impl Config {
         let differs = |value: &Value, usual: &str| !value.is_null() && value != usual;
         for (found, reason) in [
             (!json["rope_scaling"].is_null(), "it uses RoPE scaling"),
-            (differs(&json["rope_parameters"]["rope_type"], "default"), "it uses RoPE scaling"),
-            (differs(&json["hidden_act"], "silu"), "its activation is not SiLU"),
-            (json["attention_bias"] == true || json["mlp_bias"] == true, "its layers have biases"),
-            (!json["quantization_config"].is_null(), "its weights are already quantised"),
+            (
+                differs(&json["rope_parameters"]["rope_type"], "default"),
+                "it uses RoPE scaling",
+            ),
+            (
+                differs(&json["hidden_act"], "silu"),
+                "its activation is not SiLU",
+            ),
+            (
+                json["attention_bias"] == true || json["mlp_bias"] == true,
+                "its layers have biases",
+            ),
+            (
+                !json["quantization_config"].is_null(),
+                "its weights are already quantised",
+            ),
         ] {
             if found {
                 return unsupported(reason);
@@ -65,9 +77,13 @@ impl Config {
         self.num_hidden_layers > 0
             && divides(self.num_attention_heads, self.kv_heads())
             && divides(self.head_dim(), 2)
-            && [self.hidden_size, self.intermediate_size, self.num_attention_heads * self.head_dim()]
-                .iter()
-                .all(|&size| divides(size, BLOCK))
+            && [
+                self.hidden_size,
+                self.intermediate_size,
+                self.num_attention_heads * self.head_dim(),
+            ]
+            .iter()
+            .all(|&size| divides(size, BLOCK))
     }
 
     pub(crate) fn kv_heads(&self) -> usize {
@@ -75,24 +91,37 @@ impl Config {
     }
 
     pub(crate) fn head_dim(&self) -> usize {
-        self.head_dim.unwrap_or_else(|| self.hidden_size / self.num_attention_heads)
+        self.head_dim
+            .unwrap_or_else(|| self.hidden_size / self.num_attention_heads)
     }
 
     pub(crate) fn rope_theta(&self) -> f64 {
-        self.rope_theta.or(self.rope_parameters["rope_theta"].as_f64()).unwrap_or(10_000.0)
+        self.rope_theta
+            .or(self.rope_parameters["rope_theta"].as_f64())
+            .unwrap_or(10_000.0)
     }
 
     /// Every tensor, in the order of the cache file, which is the order that `Llama::new` takes them in.
     pub(crate) fn tensors(&self) -> Vec<TensorSpec> {
-        let spec = |name: &str, shape: &[usize]| TensorSpec { name: format!("{name}.weight"), shape: shape.into() };
+        let spec = |name: &str, shape: &[usize]| TensorSpec {
+            name: format!("{name}.weight"),
+            shape: shape.into(),
+        };
         let (hidden, inner) = (self.hidden_size, self.intermediate_size);
-        let (queries, keys) = (self.num_attention_heads * self.head_dim(), self.kv_heads() * self.head_dim());
-        let mut specs = vec![spec("model.embed_tokens", &[self.vocab_size, hidden]), spec("model.norm", &[hidden])];
+        let (queries, keys) = (
+            self.num_attention_heads * self.head_dim(),
+            self.kv_heads() * self.head_dim(),
+        );
+        let mut specs = vec![
+            spec("model.embed_tokens", &[self.vocab_size, hidden]),
+            spec("model.norm", &[hidden]),
+        ];
         if !self.tie_word_embeddings {
             specs.push(spec("lm_head", &[self.vocab_size, hidden]));
         }
         for layer in 0..self.num_hidden_layers {
-            let part = |name: &str, shape: &[usize]| spec(&format!("model.layers.{layer}.{name}"), shape);
+            let part =
+                |name: &str, shape: &[usize]| spec(&format!("model.layers.{layer}.{name}"), shape);
             specs.extend([
                 part("input_layernorm", &[hidden]),
                 part("self_attn.q_proj", &[queries, hidden]),

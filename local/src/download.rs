@@ -29,14 +29,22 @@ pub(crate) struct Hub<'a> {
 
 impl<'a> Hub<'a> {
     pub(crate) fn new(settings: &'a Settings, caller: &'a Caller) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(Error::internal)?;
         let client = reqwest::Client::builder()
             .user_agent(concat!("agent-reach/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(20))
             .read_timeout(settings.read_timeout)
             .build()
             .map_err(|error| failed(&settings.endpoint, error))?;
-        Ok(Self { settings, caller, client, runtime })
+        Ok(Self {
+            settings,
+            caller,
+            client,
+            runtime,
+        })
     }
 
     /// Fetches the weights, whether they are one file or shards.
@@ -57,7 +65,10 @@ impl<'a> Hub<'a> {
         let index: Index = serde_json::from_slice(&index).map_err(|e| Error::bad_file(&path, e))?;
         let names: BTreeSet<_> = index.weight_map.into_values().collect();
         if let Some(name) = names.iter().find(|name| !is_plain_name(name)) {
-            return Err(Error::bad_file(&path, format!("`{name}` is not a plain file name")));
+            return Err(Error::bad_file(
+                &path,
+                format!("`{name}` is not a plain file name"),
+            ));
         }
         names.iter().map(|name| self.fetch(name, folder)).collect()
     }
@@ -78,7 +89,9 @@ impl<'a> Hub<'a> {
             });
             match outcome {
                 Ok(()) => break,
-                Err(error @ Error::Download { .. }) if attempt < TRIES && size(&partial) > before => {
+                Err(error @ Error::Download { .. })
+                    if attempt < TRIES && size(&partial) > before =>
+                {
                     tracing::debug!(%error, "resuming the download");
                 }
                 Err(error) => return Err(error),
@@ -98,7 +111,10 @@ impl<'a> Hub<'a> {
     }
 
     async fn transfer(&self, name: &str, partial: &Path) -> Result<()> {
-        let url = format!("{}/{}/resolve/main/{name}", self.settings.endpoint, self.settings.model);
+        let url = format!(
+            "{}/{}/resolve/main/{name}",
+            self.settings.endpoint, self.settings.model
+        );
         let stamp_path = partial.with_extension("stamp");
         let mut done = size(partial);
         let mut response = self.get(&url, done).await?;
@@ -111,17 +127,26 @@ impl<'a> Hub<'a> {
                 response = self.get(&url, 0).await?;
             }
         }
-        let file = if resumed { File::options().append(true).open(partial) } else { File::create(partial) };
+        let file = if resumed {
+            File::options().append(true).open(partial)
+        } else {
+            File::create(partial)
+        };
         let mut file = file.map_err(Error::cache(partial))?;
         fs::write(&stamp_path, stamp(&response, done)).map_err(Error::cache(&stamp_path))?;
 
         let activity = format!("Downloading {name}");
         let total = response.content_length().map(|rest| done + rest);
         let mut reported: Option<Instant> = None;
-        while let Some(chunk) = response.chunk().await.map_err(|error| failed(&url, error))? {
+        while let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(|error| failed(&url, error))?
+        {
             if reported.is_none_or(|at| at.elapsed() >= TICK) {
                 // With no known size, stay short of the total: reaching it means the end.
-                self.caller.report(&activity, done, total.unwrap_or(done + 1));
+                self.caller
+                    .report(&activity, done, total.unwrap_or(done + 1));
                 reported = Some(Instant::now());
             }
             file.write_all(&chunk).map_err(Error::cache(partial))?;
@@ -145,20 +170,34 @@ impl<'a> Hub<'a> {
         match response.status().as_u16() {
             200 => Ok(response),
             206 | 416 if from > 0 => Ok(response),
-            status @ (401 | 403 | 404) => Err(Error::Refused { url: shown(url), status }),
-            status => Err(Error::Download { url: shown(url), reason: format!("the server answered {status}") }),
+            status @ (401 | 403 | 404) => Err(Error::Refused {
+                url: shown(url),
+                status,
+            }),
+            status => Err(Error::Download {
+                url: shown(url),
+                reason: format!("the server answered {status}"),
+            }),
         }
     }
 }
 
 /// Whether `name` is safe as one part of a path or URL.
 pub(crate) fn is_plain_name(name: &str) -> bool {
-    !name.is_empty() && !name.starts_with('.') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    !name.is_empty()
+        && !name.starts_with('.')
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// Identifies the version of the file whose bytes from `from` on are in `response`.
 fn stamp(response: &Response, from: u64) -> String {
-    format!("{:?} {:?}", response.headers().get(ETAG), response.content_length().map(|rest| from + rest))
+    format!(
+        "{:?} {:?}",
+        response.headers().get(ETAG),
+        response.content_length().map(|rest| from + rest)
+    )
 }
 
 fn size(path: &Path) -> u64 {
@@ -176,6 +215,11 @@ fn shown(url: &str) -> String {
 fn failed(url: &str, error: reqwest::Error) -> Error {
     // Only the innermost cause says what happened; the outer ones may hold a signed address.
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    Error::Download { url: shown(url), reason: causes.last().map(ToString::to_string).unwrap_or_default() }
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+        error.source()
+    });
+    Error::Download {
+        url: shown(url),
+        reason: causes.last().map(ToString::to_string).unwrap_or_default(),
+    }
 }

@@ -29,10 +29,21 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(llama: Llama, vocabulary: Vocabulary, memory: Memory, disk: Disk) -> Result<Self> {
+    pub(crate) fn new(
+        llama: Llama,
+        vocabulary: Vocabulary,
+        memory: Memory,
+        disk: Disk,
+    ) -> Result<Self> {
         let vocabulary = Arc::new(vocabulary);
         let grammars = Grammars::new(&(vocabulary.clone() as TokEnv))?;
-        Ok(Self { llama, vocabulary, grammars, memory, disk })
+        Ok(Self {
+            llama,
+            vocabulary,
+            grammars,
+            memory,
+            disk,
+        })
     }
 
     pub(crate) fn complete(
@@ -61,13 +72,18 @@ impl Engine {
     ) -> Result<ModelReply> {
         let started = Instant::now();
         let mut tokens = self.vocabulary.opening.clone();
-        self.vocabulary.push_turns(&text_calls::fixed_turns(request), &mut tokens)?;
+        self.vocabulary
+            .push_turns(&text_calls::fixed_turns(request), &mut tokens)?;
         let fixed = tokens.len();
-        self.vocabulary.push_turns(&text_calls::run_turns(request), &mut tokens)?;
+        self.vocabulary
+            .push_turns(&text_calls::run_turns(request), &mut tokens)?;
         self.vocabulary.open_turn("assistant", "", &mut tokens)?;
         let limit = self.llama.config.max_position_embeddings;
         if tokens.len() >= limit {
-            return Err(Error::ContextOverflow { tokens: tokens.len(), limit });
+            return Err(Error::ContextOverflow {
+                tokens: tokens.len(),
+                limit,
+            });
         }
         let max_tokens = max_tokens.min(limit - tokens.len());
         let matcher = self.grammars.matcher(request, may_call)?;
@@ -75,10 +91,12 @@ impl Engine {
         let mut kv = self.recall(&tokens, fixed);
         let cached = kv.tokens.len();
         let mut prompt_time = started.elapsed();
-        let outcome = self.read_prompt(&mut kv, &tokens, fixed, caller).and_then(|state| {
-            prompt_time = started.elapsed();
-            self.generate(&mut kv, state, matcher, temperature, max_tokens, caller)
-        });
+        let outcome = self
+            .read_prompt(&mut kv, &tokens, fixed, caller)
+            .and_then(|state| {
+                prompt_time = started.elapsed();
+                self.generate(&mut kv, state, matcher, temperature, max_tokens, caller)
+            });
         // Even after a timeout, so that the retry starts further on.
         self.memory.keep(kv);
         let (generated, cut) = outcome?;
@@ -97,12 +115,26 @@ impl Engine {
     /// The longest computed prefix of `tokens`, short of the last one, whose hidden state is needed.
     pub(crate) fn recall(&self, tokens: &[u32], fixed: usize) -> Kv {
         let empty = || Kv::new(&self.llama.config);
-        let kv = self.memory.longest(&tokens[..tokens.len() - 1]).unwrap_or_else(empty);
-        if kv.tokens.len() >= fixed { kv } else { self.disk.load(&tokens[..fixed], empty()).unwrap_or(kv) }
+        let kv = self
+            .memory
+            .longest(&tokens[..tokens.len() - 1])
+            .unwrap_or_else(empty);
+        if kv.tokens.len() >= fixed {
+            kv
+        } else {
+            self.disk.load(&tokens[..fixed], empty()).unwrap_or(kv)
+        }
     }
 
-    fn read_prompt(&self, kv: &mut Kv, tokens: &[u32], fixed: usize, caller: &Caller) -> Result<Vec<f32>> {
-        self.llama.feed(kv, &tokens[kv.tokens.len().min(fixed)..fixed], caller)?;
+    fn read_prompt(
+        &self,
+        kv: &mut Kv,
+        tokens: &[u32],
+        fixed: usize,
+        caller: &Caller,
+    ) -> Result<Vec<f32>> {
+        self.llama
+            .feed(kv, &tokens[kv.tokens.len().min(fixed)..fixed], caller)?;
         // What follows the fixed tokens is a customer's, and never reaches the disk.
         if fixed > 0 && !self.disk.touch(&tokens[..fixed]) {
             self.disk.save(&kv.prefix(fixed));
@@ -140,7 +172,12 @@ impl Engine {
                 fed = reply.len();
             }
             let allowed = matcher.compute_mask_or_eos().map_err(Error::internal)?;
-            let token = pick(&self.llama.logits(&state)?, &allowed, temperature, &mut random)?;
+            let token = pick(
+                &self.llama.logits(&state)?,
+                &allowed,
+                temperature,
+                &mut random,
+            )?;
             if token == self.vocabulary.end {
                 return Ok((reply, false));
             }
@@ -150,13 +187,27 @@ impl Engine {
     }
 }
 
-pub(crate) fn pick(logits: &[f32], allowed: &SimpleVob, temperature: f64, random: &mut fastrand::Rng) -> Result<u32> {
+pub(crate) fn pick(
+    logits: &[f32],
+    allowed: &SimpleVob,
+    temperature: f64,
+    random: &mut fastrand::Rng,
+) -> Result<u32> {
     let mut score = |logit: f32| {
         // The largest logit after adding Gumbel noise is a sample from the softmax.
-        let noise = if temperature > GREEDY { -temperature * (-random.f64().ln()).ln() } else { 0.0 };
+        let noise = if temperature > GREEDY {
+            -temperature * (-random.f64().ln()).ln()
+        } else {
+            0.0
+        };
         f64::from(logit) + noise
     };
-    let scored = (0..).zip(logits).filter(|(token, _)| allowed.is_allowed(*token));
-    let best = scored.map(|(token, &logit)| (token, score(logit))).max_by(|a, b| a.1.total_cmp(&b.1));
-    best.map(|(token, _)| token).ok_or_else(|| Error::internal("the grammar allows no token"))
+    let scored = (0..)
+        .zip(logits)
+        .filter(|(token, _)| allowed.is_allowed(*token));
+    let best = scored
+        .map(|(token, &logit)| (token, score(logit)))
+        .max_by(|a, b| a.1.total_cmp(&b.1));
+    best.map(|(token, _)| token)
+        .ok_or_else(|| Error::internal("the grammar allows no token"))
 }

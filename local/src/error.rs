@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 #[non_exhaustive]
 pub enum Error {
     /// The name is neither a folder nor a hub id.
-    #[error("`{0}` is neither a folder nor a Hugging Face id; give a folder that exists or an id like `owner/name`")]
+    #[error(
+        "`{0}` is neither a folder nor a Hugging Face id; give a folder that exists or an id like `owner/name`"
+    )]
     UnknownModel(String),
     /// The hub refused: the repository is unknown, private or gated.
     #[error(
@@ -89,12 +91,18 @@ impl Error {
     pub(crate) fn cache(path: &Path) -> impl Fn(io::Error) -> Self {
         move |error| match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::NoSpace(path.into()),
-            _ => Self::Cache { path: path.into(), reason: error.to_string() },
+            _ => Self::Cache {
+                path: path.into(),
+                reason: error.to_string(),
+            },
         }
     }
 
     pub(crate) fn bad_file(path: &Path, reason: impl ToString) -> Self {
-        Self::BadFile { path: path.into(), reason: reason.to_string() }
+        Self::BadFile {
+            path: path.into(),
+            reason: reason.to_string(),
+        }
     }
 
     pub(crate) fn internal(reason: impl ToString) -> Self {

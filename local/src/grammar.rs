@@ -12,15 +12,22 @@ use crate::error::{Error, Result};
 /// Calls in one reply. A small model would otherwise repeat itself up to the token limit.
 const MAX_CALLS: usize = 4;
 /// Keywords that the engine knows but rejects in some forms, such as a pattern with a look-ahead.
-const FRAGILE: [&str; 6] = ["pattern", "patternProperties", "format", "multipleOf", "minLength", "maxLength"];
+const FRAGILE: [&str; 6] = [
+    "pattern",
+    "patternProperties",
+    "format",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+];
 
 pub(crate) struct Grammars(ParserFactory);
 
 impl Grammars {
     pub(crate) fn new(vocabulary: &TokEnv) -> Result<Self> {
         // No slices: they take longer to build than they save on a process's few masks.
-        let mut factory =
-            ParserFactory::new(vocabulary, InferenceCapabilities::default(), &[]).map_err(Error::internal)?;
+        let mut factory = ParserFactory::new(vocabulary, InferenceCapabilities::default(), &[])
+            .map_err(Error::internal)?;
         factory.set_stderr_log_level(0);
         // Verbose errors quote the reply so far, which may hold customer data.
         factory.limits_mut().verbose_errors = false;
@@ -31,9 +38,15 @@ impl Grammars {
         let (mut choices, mut rules) = (Vec::new(), String::new());
         if may_call && !request.tools.is_empty() {
             choices.push("calls");
-            let calls: Vec<_> = (0..request.tools.len()).map(|index| format!("call_{index}")).collect();
+            let calls: Vec<_> = (0..request.tools.len())
+                .map(|index| format!("call_{index}"))
+                .collect();
             // A small model tends to follow the call that is due with one that nobody asked for.
-            let more = if request.must_call { String::new() } else { format!("(\", \" call){{0,{}}}", MAX_CALLS - 1) };
+            let more = if request.must_call {
+                String::new()
+            } else {
+                format!("(\", \" call){{0,{}}}", MAX_CALLS - 1)
+            };
             rules += &format!("calls: {CALLS_OPEN:?} call {more} {CALLS_CLOSE:?}\n");
             rules += &format!("call: {}\n", calls.join(" | "));
             for (rule, tool) in calls.iter().zip(&request.tools) {
@@ -41,7 +54,9 @@ impl Grammars {
                 parameters.entry("type").or_insert("object".into());
                 let schema = self.usable(parameters, " ", &format!("tool `{}`", tool.name))?;
                 let head = Value::from(call_head(&tool.name));
-                rules += &format!("{rule}: {head} {rule}_arguments \"}}\"\n{rule}_arguments: %json {schema}\n");
+                rules += &format!(
+                    "{rule}: {head} {rule}_arguments \"}}\"\n{rule}_arguments: %json {schema}\n"
+                );
             }
         }
         if !request.must_call || request.tools.is_empty() {
@@ -57,7 +72,10 @@ impl Grammars {
             };
         }
         self.compile(format!("start: {}\n{rules}", choices.join(" | ")))
-            .map_err(|reason| Error::UnsupportedSchema { of: "the tools and output together".into(), reason })
+            .map_err(|reason| Error::UnsupportedSchema {
+                of: "the tools and output together".into(),
+                reason,
+            })
     }
 
     fn compile(&self, lark: String) -> Result<Matcher, String> {
@@ -81,12 +99,16 @@ impl Grammars {
         let mut plain = Value::Object(schema);
         let mut closed = plain.clone();
         let mut combined = false;
-        visit(&mut plain, &mut |schema| combined |= combines_objects(schema));
+        visit(&mut plain, &mut |schema| {
+            combined |= combines_objects(schema)
+        });
         if !combined {
             visit(&mut closed, &mut close);
         }
         let mut loose = closed.clone();
-        visit(&mut loose, &mut |schema| schema.retain(|keyword, _| !FRAGILE.contains(&keyword.as_str())));
+        visit(&mut loose, &mut |schema| {
+            schema.retain(|keyword, _| !FRAGILE.contains(&keyword.as_str()))
+        });
         let mut reason = String::new();
         for candidate in [closed, loose, plain] {
             match self.compile(format!("start: %json {candidate}\n")) {
@@ -94,21 +116,35 @@ impl Grammars {
                 Err(error) => reason = error,
             }
         }
-        Err(Error::UnsupportedSchema { of: of.into(), reason })
+        Err(Error::UnsupportedSchema {
+            of: of.into(),
+            reason,
+        })
     }
 }
 
 /// Whether one object's properties may be listed in several places, none of which can then be closed.
 fn combines_objects(schema: &Map<String, Value>) -> bool {
-    schema.get("allOf").and_then(Value::as_array).is_some_and(|parts| parts.len() > 1)
+    schema
+        .get("allOf")
+        .and_then(Value::as_array)
+        .is_some_and(|parts| parts.len() > 1)
         || (schema.contains_key("properties")
-            && ["allOf", "anyOf", "oneOf", "$ref"].iter().any(|keyword| schema.contains_key(*keyword)))
+            && ["allOf", "anyOf", "oneOf", "$ref"]
+                .iter()
+                .any(|keyword| schema.contains_key(*keyword)))
 }
 
 /// JSON Schema allows unlisted properties by default, and a small model would invent them.
 fn close(schema: &mut Map<String, Value>) {
-    let Some(listed) = schema.get("properties").and_then(Value::as_object) else { return };
-    let mut required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
+    let Some(listed) = schema.get("properties").and_then(Value::as_object) else {
+        return;
+    };
+    let mut required = schema
+        .get("required")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten();
     if required.all(|name| name.as_str().is_some_and(|name| listed.contains_key(name))) {
         schema.entry("additionalProperties").or_insert(false.into());
     }
@@ -122,10 +158,21 @@ fn visit(schema: &mut Value, each: &mut dyn FnMut(&mut Map<String, Value>)) {
             each(schema);
             for (keyword, value) in schema {
                 match (keyword.as_str(), value) {
-                    ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(named)) => {
+                    (
+                        "properties" | "patternProperties" | "$defs" | "definitions",
+                        Value::Object(named),
+                    ) => {
                         named.values_mut().for_each(|schema| visit(schema, each));
                     }
-                    ("items" | "prefixItems" | "additionalProperties" | "allOf" | "anyOf" | "oneOf", value) => {
+                    (
+                        "items"
+                        | "prefixItems"
+                        | "additionalProperties"
+                        | "allOf"
+                        | "anyOf"
+                        | "oneOf",
+                        value,
+                    ) => {
                         visit(value, each);
                     }
                     _ => {}

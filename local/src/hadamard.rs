@@ -14,12 +14,19 @@ pub(crate) fn mix(values: &mut [f32], width: usize) {
         // The first two rounds are written out, as loops this short would not be vectorised.
         for four in block.as_chunks_mut().0 {
             let [a, b, c, d] = four.map(|value: f32| value * scale);
-            *four = [(a + b) + (c + d), (a - b) + (c - d), (a + b) - (c + d), (a - b) - (c - d)];
+            *four = [
+                (a + b) + (c + d),
+                (a - b) + (c - d),
+                (a + b) - (c + d),
+                (a - b) - (c - d),
+            ];
         }
         for half in (2..span.ilog2()).map(|round| 1 << round) {
             for pair in block.chunks_exact_mut(2 * half) {
                 let (low, high) = pair.split_at_mut(half);
-                low.iter_mut().zip(high).for_each(|(x, y)| (*x, *y) = (*x + *y, *x - *y));
+                low.iter_mut()
+                    .zip(high)
+                    .for_each(|(x, y)| (*x, *y) = (*x + *y, *x - *y));
             }
         }
     }

@@ -29,11 +29,22 @@ impl<E> std::fmt::Debug for Host<E> {
 }
 
 impl<E: 'static> Host<E> {
-    pub(crate) fn new(settings: Settings, open: fn(&Settings, &Caller) -> Result<E, Error>) -> Self {
-        Self { settings: Arc::new(settings), open, queue: Mutex::new(None), ready: AtomicBool::new(false) }
+    pub(crate) fn new(
+        settings: Settings,
+        open: fn(&Settings, &Caller) -> Result<E, Error>,
+    ) -> Self {
+        Self {
+            settings: Arc::new(settings),
+            open,
+            queue: Mutex::new(None),
+            ready: AtomicBool::new(false),
+        }
     }
 
-    pub(crate) async fn prepare(&self, progress: Arc<dyn Fn(Progress) + Send + Sync>) -> Result<(), Error> {
+    pub(crate) async fn prepare(
+        &self,
+        progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    ) -> Result<(), Error> {
         if self.ready.load(Ordering::Relaxed) {
             return Ok(());
         }
@@ -49,7 +60,10 @@ impl<E: 'static> Host<E> {
         let (settings, open, span) = (self.settings.clone(), self.open, tracing::Span::current());
         self.submit(Box::new(move |slot| {
             let _entered = span.enter();
-            let caller = Caller { gone: &|| sender.is_closed(), progress: &*progress };
+            let caller = Caller {
+                gone: &|| sender.is_closed(),
+                progress: &*progress,
+            };
             // A request works on its own copy of the cache, so a panic leaves the engine sound.
             let outcome = catch_unwind(AssertUnwindSafe(|| {
                 caller.check()?;
@@ -59,8 +73,9 @@ impl<E: 'static> Host<E> {
                 };
                 work(engine, &caller)
             }));
-            let _ =
-                sender.send(outcome.unwrap_or_else(|panic| Err(Error::internal(reach_shared::panic_message(&*panic)))));
+            let _ = sender.send(outcome.unwrap_or_else(|panic| {
+                Err(Error::internal(reach_shared::panic_message(&*panic)))
+            }));
         }))?;
         let value = receiver.await.map_err(Error::internal)??;
         self.ready.store(true, Ordering::Relaxed);
@@ -77,7 +92,10 @@ impl<E: 'static> Host<E> {
                     let mut engine = None;
                     jobs.into_iter().for_each(|job| job(&mut engine));
                 };
-                std::thread::Builder::new().name("reach-local".into()).spawn(serve).map_err(Error::internal)?;
+                std::thread::Builder::new()
+                    .name("reach-local".into())
+                    .spawn(serve)
+                    .map_err(Error::internal)?;
                 queue.insert(sender)
             }
         };

@@ -27,8 +27,18 @@ pub(crate) struct Kv {
 
 impl Kv {
     pub(crate) fn new(config: &Config) -> Self {
-        let (layers, heads, head_dim) = (config.num_hidden_layers, config.kv_heads(), config.head_dim());
-        Self { tokens: Vec::new(), pages: Vec::new(), layers, heads, head_dim }
+        let (layers, heads, head_dim) = (
+            config.num_hidden_layers,
+            config.kv_heads(),
+            config.head_dim(),
+        );
+        Self {
+            tokens: Vec::new(),
+            pages: Vec::new(),
+            layers,
+            heads,
+            head_dim,
+        }
     }
 
     fn head_rows(&self) -> usize {
@@ -42,17 +52,25 @@ impl Kv {
     /// The key rows and value rows of one head, page by page.
     pub(crate) fn head(&self, layer: usize, head: usize) -> impl Iterator<Item = (&[Row], &[Row])> {
         let start = (layer * self.heads + head) * self.head_rows();
-        self.pages.iter().map(move |page| page[start..start + self.head_rows()].split_at(self.head_dim))
+        self.pages
+            .iter()
+            .map(move |page| page[start..start + self.head_rows()].split_at(self.head_dim))
     }
 
     /// Stores one token's keys and values for one layer. A shared page is copied first.
     pub(crate) fn put(&mut self, layer: usize, position: usize, keys: &[f32], values: &[f32]) {
         if position / LANES == self.pages.len() {
-            self.pages.push(Arc::new(vec![[0; LANES]; self.page_rows()]));
+            self.pages
+                .push(Arc::new(vec![[0; LANES]; self.page_rows()]));
         }
         let (slot, dim, rows) = (position % LANES, self.head_dim, self.head_rows());
-        let page = &mut Arc::make_mut(&mut self.pages[position / LANES])[layer * self.heads * rows..];
-        for ((head, keys), values) in page.chunks_mut(rows).zip(keys.chunks(dim)).zip(values.chunks(dim)) {
+        let page =
+            &mut Arc::make_mut(&mut self.pages[position / LANES])[layer * self.heads * rows..];
+        for ((head, keys), values) in page
+            .chunks_mut(rows)
+            .zip(keys.chunks(dim))
+            .zip(values.chunks(dim))
+        {
             for (d, (&key, &value)) in keys.iter().zip(values).enumerate() {
                 head[d][slot] = bf16::from_f32(key).to_bits();
                 head[dim + d / LANES * LANES + slot][d % LANES] = bf16::from_f32(value).to_bits();
@@ -70,7 +88,9 @@ impl Kv {
             for head in Arc::make_mut(page).chunks_mut(self.head_rows()) {
                 let (keys, values) = head.split_at_mut(self.head_dim);
                 keys.iter_mut().for_each(|row| row[used..].fill(0));
-                values.chunks_mut(LANES).for_each(|rows| rows[used..].fill([0; LANES]));
+                values
+                    .chunks_mut(LANES)
+                    .for_each(|rows| rows[used..].fill([0; LANES]));
             }
         }
         prefix

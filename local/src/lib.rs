@@ -52,7 +52,10 @@ impl LocalModel {
     }
 
     /// Downloads, quantises and loads the model, skipping whatever is already done. May be retried after a failure.
-    pub async fn prepare(&self, progress: Arc<dyn Fn(Progress) + Send + Sync>) -> Result<(), Error> {
+    pub async fn prepare(
+        &self,
+        progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    ) -> Result<(), Error> {
         self.0.prepare(progress).await
     }
 
@@ -85,13 +88,18 @@ impl LocalEmbedder {
     }
 
     /// Downloads and loads the model, skipping whatever is already done.
-    pub async fn prepare(&self, progress: Arc<dyn Fn(Progress) + Send + Sync>) -> Result<(), Error> {
+    pub async fn prepare(
+        &self,
+        progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    ) -> Result<(), Error> {
         self.0.prepare(progress).await
     }
 
     /// The vector of a text's start.
     pub async fn embed(&self, text: &str) -> Result<Vec<f32>, Error> {
         let text = text.to_owned();
-        self.0.run(Arc::new(|_| ()), move |encoder, _| encoder.embed(&text)).await
+        self.0
+            .run(Arc::new(|_| ()), move |encoder, _| encoder.embed(&text))
+            .await
     }
 }

@@ -39,13 +39,24 @@ impl Llama {
     /// Takes the tensors in the order of [`Config::tensors`].
     pub(crate) fn new(config: Config, tensors: Vec<Arc<QTensor>>) -> Result<Self> {
         let mut tensors = tensors.into_iter();
-        let mut next = || tensors.next().ok_or_else(|| Error::internal("a tensor is missing"));
+        let mut next = || {
+            tensors
+                .next()
+                .ok_or_else(|| Error::internal("a tensor is missing"))
+        };
         let norm = |tensor: Arc<QTensor>| {
-            Ok::<_, Error>(Norm { scale: numbers(tensor.dequantize(&Device::Cpu))?, epsilon: config.rms_norm_eps })
+            Ok::<_, Error>(Norm {
+                scale: numbers(tensor.dequantize(&Device::Cpu))?,
+                epsilon: config.rms_norm_eps,
+            })
         };
         let embeddings = Matrix(next()?);
         let final_norm = norm(next()?)?;
-        let head = Matrix(if config.tie_word_embeddings { embeddings.0.clone() } else { next()? });
+        let head = Matrix(if config.tie_word_embeddings {
+            embeddings.0.clone()
+        } else {
+            next()?
+        });
         let mut layers = Vec::new();
         for _ in 0..config.num_hidden_layers {
             layers.push(Layer {
@@ -60,7 +71,13 @@ impl Llama {
                 down: Matrix(next()?),
             });
         }
-        Ok(Self { config, embeddings, norm: final_norm, head, layers })
+        Ok(Self {
+            config,
+            embeddings,
+            norm: final_norm,
+            head,
+            layers,
+        })
     }
 
     /// Appends `tokens` to `kv` and returns the last one's hidden state. If stopped, `kv` keeps the finished batches.
@@ -80,8 +97,12 @@ impl Llama {
     fn pass(&self, kv: &mut Kv, tokens: &[u32], caller: &Caller) -> Result<Vec<f32>> {
         let config = &self.config;
         let mut first = kv.tokens.len();
-        let turns: Vec<_> = (first..first + tokens.len()).map(|position| self.turns(position)).collect();
-        let mut state = numbers(Tensor::new(tokens, &Device::Cpu).and_then(|ids| self.embeddings.0.embedding(&ids)))?;
+        let turns: Vec<_> = (first..first + tokens.len())
+            .map(|position| self.turns(position))
+            .collect();
+        let mut state = numbers(
+            Tensor::new(tokens, &Device::Cpu).and_then(|ids| self.embeddings.0.embedding(&ids)),
+        )?;
         mix(&mut state, config.hidden_size);
         for (index, layer) in self.layers.iter().enumerate() {
             caller.check()?;
@@ -89,18 +110,28 @@ impl Llama {
             let (mut keys, values) = (layer.key.apply(&input)?, layer.value.apply(&input)?);
             rotate(&mut keys, &turns);
             let width = keys.len() / tokens.len();
-            for (offset, (keys, values)) in keys.chunks(width).zip(values.chunks(width)).enumerate() {
+            for (offset, (keys, values)) in keys.chunks(width).zip(values.chunks(width)).enumerate()
+            {
                 kv.put(index, first + offset, keys, values);
             }
             // Of the last layer, later tokens need only the keys and values.
-            let skipped = if index + 1 == self.layers.len() { tokens.len() - 1 } else { 0 };
+            let skipped = if index + 1 == self.layers.len() {
+                tokens.len() - 1
+            } else {
+                0
+            };
             state.drain(..skipped * config.hidden_size);
             input.drain(..skipped * config.hidden_size);
             first += skipped;
 
             let mut queries = layer.query.apply(&input)?;
             rotate(&mut queries, &turns[skipped..]);
-            add(&mut state, &layer.output.apply(&attend(config, kv, index, first, &queries))?);
+            add(
+                &mut state,
+                &layer
+                    .output
+                    .apply(&attend(config, kv, index, first, &queries))?,
+            );
 
             let input = layer.mlp_norm.apply(&state);
             let mut inner = layer.up.apply(&input)?;
@@ -115,8 +146,12 @@ impl Llama {
     /// The sine and cosine of RoPE's angle at `position`, for each pair of dimensions.
     fn turns(&self, position: usize) -> Vec<(f32, f32)> {
         let pairs = self.config.head_dim() / 2;
-        let angle = |pair| position as f64 / self.config.rope_theta().powf(pair as f64 / pairs as f64);
-        (0..pairs).map(|pair| angle(pair).sin_cos()).map(|(sin, cos)| (sin as f32, cos as f32)).collect()
+        let angle =
+            |pair| position as f64 / self.config.rope_theta().powf(pair as f64 / pairs as f64);
+        (0..pairs)
+            .map(|pair| angle(pair).sin_cos())
+            .map(|(sin, cos)| (sin as f32, cos as f32))
+            .collect()
     }
 }
 
@@ -134,11 +169,16 @@ fn rotate(rows: &mut [f32], turns: &[Vec<(f32, f32)>]) {
 }
 
 fn add(state: &mut [f32], change: &[f32]) {
-    state.iter_mut().zip(change).for_each(|(value, change)| *value += change);
+    state
+        .iter_mut()
+        .zip(change)
+        .for_each(|(value, change)| *value += change);
 }
 
 fn numbers(tensor: candle_core::Result<Tensor>) -> Result<Vec<f32>> {
-    tensor.and_then(|tensor| tensor.flatten_all()?.to_vec1()).map_err(Error::internal)
+    tensor
+        .and_then(|tensor| tensor.flatten_all()?.to_vec1())
+        .map_err(Error::internal)
 }
 
 /// Its rows are stored mixed: see [`mix`].
@@ -165,7 +205,11 @@ impl Norm {
         for row in rows.chunks(self.scale.len()) {
             let mean_square = row.iter().map(|x| x * x).sum::<f32>() / row.len() as f32;
             let factor = (mean_square + self.epsilon).sqrt().recip();
-            normed.extend(row.iter().zip(&self.scale).map(|(x, scale)| x * factor * scale));
+            normed.extend(
+                row.iter()
+                    .zip(&self.scale)
+                    .map(|(x, scale)| x * factor * scale),
+            );
         }
         normed
     }

@@ -24,20 +24,35 @@ pub(crate) struct Memory {
 
 impl Memory {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { sequences: VecDeque::new(), limit }
+        Self {
+            sequences: VecDeque::new(),
+            limit,
+        }
     }
 
     /// The longest known prefix of `tokens`.
     pub(crate) fn longest(&self, tokens: &[u32]) -> Option<Kv> {
-        let common = |kv: &Kv| kv.tokens.iter().zip(tokens).take_while(|(a, b)| a == b).count();
-        self.sequences.iter().max_by_key(|kv| common(kv)).map(|kv| kv.prefix(common(kv)))
+        let common = |kv: &Kv| {
+            kv.tokens
+                .iter()
+                .zip(tokens)
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        self.sequences
+            .iter()
+            .max_by_key(|kv| common(kv))
+            .map(|kv| kv.prefix(common(kv)))
     }
 
     pub(crate) fn keep(&mut self, kv: Kv) {
-        self.sequences.retain(|old| !kv.tokens.starts_with(&old.tokens));
+        self.sequences
+            .retain(|old| !kv.tokens.starts_with(&old.tokens));
         self.sequences.push_back(kv);
         // The newest stays whatever its size: the next step most likely continues it.
-        while self.sequences.len() > MAX_SEQUENCES || (self.sequences.len() > 1 && self.bytes() > self.limit) {
+        while self.sequences.len() > MAX_SEQUENCES
+            || (self.sequences.len() > 1 && self.bytes() > self.limit)
+        {
             self.sequences.pop_front();
         }
     }
@@ -45,7 +60,10 @@ impl Memory {
     fn bytes(&self) -> usize {
         let mut seen = HashSet::new();
         let pages = self.sequences.iter().flat_map(|kv| &kv.pages);
-        pages.filter(|page| seen.insert(Arc::as_ptr(page))).map(|page| page.len() * size_of::<Row>()).sum()
+        pages
+            .filter(|page| seen.insert(Arc::as_ptr(page)))
+            .map(|page| page.len() * size_of::<Row>())
+            .sum()
     }
 }
 
@@ -59,18 +77,27 @@ pub(crate) struct Disk {
 
 impl Disk {
     pub(crate) fn new(folder: PathBuf, model: Fingerprint, limit: u64) -> Self {
-        Self { folder, model, limit }
+        Self {
+            folder,
+            model,
+            limit,
+        }
     }
 
     fn path(&self, tokens: &[u32]) -> PathBuf {
-        let hash = Sha256::new_with_prefix(FORMAT).chain_update(self.model).chain_update(bytemuck::cast_slice(tokens));
+        let hash = Sha256::new_with_prefix(FORMAT)
+            .chain_update(self.model)
+            .chain_update(bytemuck::cast_slice(tokens));
         self.folder.join(format!("{:.32x}.kv", hash.finalize()))
     }
 
     /// Marks the prefix as just used, and tells whether it is there.
     pub(crate) fn touch(&self, tokens: &[u32]) -> bool {
         let path = self.path(tokens);
-        let _ = File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = File::options()
+            .write(true)
+            .open(&path)
+            .and_then(|file| file.set_modified(SystemTime::now()));
         path.exists()
     }
 
@@ -95,10 +122,14 @@ impl Disk {
 
     fn write(&self, kv: &Kv) -> io::Result<()> {
         let size = kv.pages.len() * kv.page_rows() * size_of::<Row>() + size_of::<u32>();
-        let Some(room) = self.limit.checked_sub(size as u64) else { return Ok(()) };
+        let Some(room) = self.limit.checked_sub(size as u64) else {
+            return Ok(());
+        };
         fs::create_dir_all(&self.folder)?;
         self.shrink_to(room)?;
-        let mut file = tempfile::Builder::new().suffix(".kv").tempfile_in(&self.folder)?;
+        let mut file = tempfile::Builder::new()
+            .suffix(".kv")
+            .tempfile_in(&self.folder)?;
         let mut crc = crc32fast::Hasher::new();
         for page in &kv.pages {
             let bytes = bytemuck::cast_slice(page.as_flattened());
@@ -112,10 +143,16 @@ impl Disk {
 
     /// Removes the least recently used files, including any that a killed process left half written.
     fn shrink_to(&self, room: u64) -> io::Result<()> {
-        let entries = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
+        let entries = fs::read_dir(&self.folder)?
+            .flatten()
+            .map(|entry| entry.path());
         let mut files: Vec<_> = entries
             .filter(|path| path.extension().is_some_and(|extension| extension == "kv"))
-            .filter_map(|path| path.metadata().and_then(|m| Ok((m.modified()?, m.len(), path))).ok())
+            .filter_map(|path| {
+                path.metadata()
+                    .and_then(|m| Ok((m.modified()?, m.len(), path)))
+                    .ok()
+            })
             .collect();
         files.sort();
         let mut total = 0;

@@ -38,7 +38,12 @@ impl<'a> Shard<'a> {
         if file.metadata()?.len() < data_start + header.data_len() as u64 {
             return Err(io::Error::other("it is cut short"));
         }
-        Ok(Self { path, file, header, data_start })
+        Ok(Self {
+            path,
+            file,
+            header,
+            data_start,
+        })
     }
 }
 
@@ -50,7 +55,9 @@ pub(crate) fn write(
     target: &Path,
     caller: &Caller,
 ) -> Result<()> {
-    let shards = shards.iter().map(|path| Shard::open(path).map_err(|e| Error::bad_file(path, e)));
+    let shards = shards
+        .iter()
+        .map(|path| Shard::open(path).map_err(|e| Error::bad_file(path, e)));
     let shards = shards.collect::<Result<Vec<_>>>()?;
     // A fixed name, so that what a killed process left is overwritten.
     let partial = target.with_extension("part");
@@ -59,9 +66,11 @@ pub(crate) fn write(
     let written = write(source).and_then(|()| write_tensors(&shards, config, &write, caller));
     let written = written.and_then(|()| file.sync_all().map_err(Error::cache(target)));
     drop(file);
-    written.and_then(|()| fs::rename(&partial, target).map_err(Error::cache(target))).inspect_err(|_| {
-        let _ = fs::remove_file(&partial);
-    })
+    written
+        .and_then(|()| fs::rename(&partial, target).map_err(Error::cache(target)))
+        .inspect_err(|_| {
+            let _ = fs::remove_file(&partial);
+        })
 }
 
 fn write_tensors(
@@ -71,13 +80,21 @@ fn write_tensors(
     caller: &Caller,
 ) -> Result<()> {
     let specs = config.tensors();
-    let located = specs.iter().map(|spec| locate(shards, spec)).collect::<Result<Vec<_>>>()?;
-    let total = located.iter().map(|(_, _, start, end)| (end - start) as u64).sum();
+    let located = specs
+        .iter()
+        .map(|spec| locate(shards, spec))
+        .collect::<Result<Vec<_>>>()?;
+    let total = located
+        .iter()
+        .map(|(_, _, start, end)| (end - start) as u64)
+        .sum();
     let (mut done, mut raw) = (0, Vec::new());
     for (spec, (shard, dtype, start, end)) in specs.iter().zip(located) {
         let unreadable = |error| Error::bad_file(shard.path, error);
         let mut crc = crc32fast::Hasher::new();
-        (&shard.file).seek(SeekFrom::Start(shard.data_start + start as u64)).map_err(unreadable)?;
+        (&shard.file)
+            .seek(SeekFrom::Start(shard.data_start + start as u64))
+            .map_err(unreadable)?;
         let step = SLICE * dtype.size_in_bytes();
         for offset in (start..end).step_by(step) {
             caller.check()?;
@@ -97,29 +114,44 @@ fn write_tensors(
 
 fn quantise(raw: &[u8], dtype: DType, spec: &TensorSpec) -> candle_core::Result<QTensor> {
     let count = raw.len() / dtype.size_in_bytes();
-    let mut values = Tensor::from_raw_buffer(raw, dtype, &[count], &Device::Cpu)?.to_dtype(DType::F32)?.to_vec1()?;
+    let mut values = Tensor::from_raw_buffer(raw, dtype, &[count], &Device::Cpu)?
+        .to_dtype(DType::F32)?
+        .to_vec1()?;
     if let [_, width] = spec.shape[..] {
         mix(&mut values, width);
     }
-    QTensor::quantize(&Tensor::from_vec(values, count, &Device::Cpu)?, weights::dtype(spec))
+    QTensor::quantize(
+        &Tensor::from_vec(values, count, &Device::Cpu)?,
+        weights::dtype(spec),
+    )
 }
 
 /// The shard that holds a tensor, with the tensor's type and byte range.
-fn locate<'a>(shards: &'a [Shard], spec: &TensorSpec) -> Result<(&'a Shard<'a>, DType, usize, usize)> {
+fn locate<'a>(
+    shards: &'a [Shard],
+    spec: &TensorSpec,
+) -> Result<(&'a Shard<'a>, DType, usize, usize)> {
     let name = &spec.name;
     let (shard, info) = shards
         .iter()
         .find_map(|shard| Some((shard, shard.header.info(name)?)))
         .ok_or_else(|| Error::UnsupportedModel(format!("its safetensors files lack {name}")))?;
     if info.shape != spec.shape {
-        let reason = format!("{name} has shape {:?} where config.json implies {:?}", info.shape, spec.shape);
+        let reason = format!(
+            "{name} has shape {:?} where config.json implies {:?}",
+            info.shape, spec.shape
+        );
         return Err(Error::bad_file(shard.path, reason));
     }
     let dtype = match info.dtype {
         Dtype::BF16 => DType::BF16,
         Dtype::F16 => DType::F16,
         Dtype::F32 => DType::F32,
-        other => return Err(Error::UnsupportedModel(format!("{name} is stored as {other:?}"))),
+        other => {
+            return Err(Error::UnsupportedModel(format!(
+                "{name} is stored as {other:?}"
+            )));
+        }
     };
     Ok((shard, dtype, info.data_offsets.0, info.data_offsets.1))
 }

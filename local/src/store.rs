@@ -36,12 +36,23 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn from_env(model: &str) -> Self {
-        let var = |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let var = |name| {
+            env::var(name)
+                .ok()
+                .map(|value| value.trim().to_owned())
+                .filter(|value| !value.is_empty())
+        };
         let timeout = var("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
         Self {
             model: model.into(),
-            cache: env::var_os("REACH_CACHE_DIR").filter(|path| !path.is_empty()).map(PathBuf::from),
-            endpoint: var("HF_ENDPOINT").as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/').into(),
+            cache: env::var_os("REACH_CACHE_DIR")
+                .filter(|path| !path.is_empty())
+                .map(PathBuf::from),
+            endpoint: var("HF_ENDPOINT")
+                .as_deref()
+                .unwrap_or("https://huggingface.co")
+                .trim_end_matches('/')
+                .into(),
             token: var("HF_TOKEN"),
             read_timeout: Duration::from_secs(timeout.unwrap_or(60)),
         }
@@ -51,7 +62,10 @@ impl Settings {
 // By hand, to leave out the token.
 impl fmt::Debug for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Settings").field("model", &self.model).field("cache", &self.cache).finish_non_exhaustive()
+        f.debug_struct("Settings")
+            .field("model", &self.model)
+            .field("cache", &self.cache)
+            .finish_non_exhaustive()
     }
 }
 
@@ -74,7 +88,9 @@ pub(crate) fn open(settings: &Settings, caller: &Caller) -> Result<Engine> {
     // Another process may have built it while this one waited.
     match place.load() {
         Ok(engine) => return Ok(engine),
-        Err(error) if place.home.join(WEIGHTS).exists() => tracing::warn!(%error, "rebuilding the cached model"),
+        Err(error) if place.home.join(WEIGHTS).exists() => {
+            tracing::warn!(%error, "rebuilding the cached model")
+        }
         Err(_) => {}
     }
     match &place.folder {
@@ -99,24 +115,46 @@ pub(crate) fn open_encoder(settings: &Settings, caller: &Caller) -> Result<Encod
     let fetched = !place.home.join(config).exists();
     encoder::settings(&hub.fetch(config, &place.home)?)
         .inspect_err(|_| drop(fetched.then(|| fs::remove_file(place.home.join(config)))))?;
-    others.iter().try_for_each(|name| hub.fetch(name, &place.home).map(drop))?;
+    others
+        .iter()
+        .try_for_each(|name| hub.fetch(name, &place.home).map(drop))?;
     // So that the next try fetches a damaged file again.
-    Encoder::load(&place.home)
-        .inspect_err(|_| encoder::FILES.iter().for_each(|name| drop(fs::remove_file(place.home.join(name)))))
+    Encoder::load(&place.home).inspect_err(|_| {
+        encoder::FILES
+            .iter()
+            .for_each(|name| drop(fs::remove_file(place.home.join(name))))
+    })
 }
 
 impl Place {
     fn of(settings: &Settings) -> Result<Self> {
-        let cache = settings.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("agent-reach")));
-        let cache = cache.ok_or_else(|| Error::Cache { path: "~".into(), reason: "there is no home folder".into() })?;
+        let cache = settings
+            .cache
+            .clone()
+            .or_else(|| Some(dirs::cache_dir()?.join("agent-reach")));
+        let cache = cache.ok_or_else(|| Error::Cache {
+            path: "~".into(),
+            reason: "there is no home folder".into(),
+        })?;
         let model = &settings.model;
-        let folder = fs::canonicalize(model).ok().filter(|path| path.is_dir() && Path::new(model).is_absolute());
+        let folder = fs::canonicalize(model)
+            .ok()
+            .filter(|path| path.is_dir() && Path::new(model).is_absolute());
         let name = match (&folder, model.split_once('/')) {
-            (Some(folder), _) => format!("folder-{:.16x}", Sha256::digest(folder.as_os_str().as_encoded_bytes())),
-            (None, Some((owner, name))) if is_plain_name(owner) && is_plain_name(name) => format!("{owner}--{name}"),
+            (Some(folder), _) => format!(
+                "folder-{:.16x}",
+                Sha256::digest(folder.as_os_str().as_encoded_bytes())
+            ),
+            (None, Some((owner, name))) if is_plain_name(owner) && is_plain_name(name) => {
+                format!("{owner}--{name}")
+            }
             _ => return Err(Error::UnknownModel(model.clone())),
         };
-        Ok(Self { home: cache.join("models").join(name), folder, prefixes: cache.join("prefixes") })
+        Ok(Self {
+            home: cache.join("models").join(name),
+            folder,
+            prefixes: cache.join("prefixes"),
+        })
     }
 
     fn load(&self) -> Result<Engine> {
@@ -126,7 +164,10 @@ impl Place {
         let path = self.home.join(WEIGHTS);
         let (vocabulary, weights) = thread::scope(|scope| {
             let weights = scope.spawn(|| weights::read(&path, &config, &source));
-            (Vocabulary::parse(&tokenizer, &folder.join(TOKENIZER), config.vocab_size), weights.join())
+            (
+                Vocabulary::parse(&tokenizer, &folder.join(TOKENIZER), config.vocab_size),
+                weights.join(),
+            )
         });
         let weights = weights.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         let (tensors, contents) = weights.map_err(Error::cache(&path))?;
@@ -139,16 +180,20 @@ impl Place {
 
     /// The config, the tokenizer's JSON, and a fingerprint that changes when the model's files do.
     fn describe(&self, folder: &Path) -> Result<(Config, Vec<u8>, Fingerprint)> {
-        let read = |name| fs::read(folder.join(name)).map_err(|e| Error::bad_file(&folder.join(name), e));
+        let read =
+            |name| fs::read(folder.join(name)).map_err(|e| Error::bad_file(&folder.join(name), e));
         let config_json = read(CONFIG)?;
         let config = Config::parse(&config_json, &folder.join(CONFIG))?;
         let tokenizer = read(TOKENIZER)?;
-        let mut hash = Sha256::new_with_prefix(config_json).chain_update(crc32fast::hash(&tokenizer).to_le_bytes());
+        let mut hash = Sha256::new_with_prefix(config_json)
+            .chain_update(crc32fast::hash(&tokenizer).to_le_bytes());
         if self.folder.is_some() {
             for shard in shards_in(folder)? {
                 let metadata = shard.metadata().map_err(|e| Error::bad_file(&shard, e))?;
-                let modified =
-                    metadata.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+                let modified = metadata
+                    .modified()
+                    .ok()
+                    .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
                 hash.update(metadata.len().to_le_bytes());
                 hash.update(modified.unwrap_or_default().as_nanos().to_le_bytes());
             }
@@ -161,7 +206,12 @@ impl Place {
         const WAITING: &str = "Waiting for another process to prepare the model";
         fs::create_dir_all(&self.home).map_err(Error::cache(&self.home))?;
         let path = self.home.join("lock");
-        let file = File::options().create(true).write(true).truncate(false).open(&path).map_err(Error::cache(&path))?;
+        let file = File::options()
+            .create(true)
+            .write(true)
+            .truncate(false)
+            .open(&path)
+            .map_err(Error::cache(&path))?;
         let mut waited = false;
         while let Err(error) = file.try_lock() {
             if let TryLockError::Error(error) = error {
@@ -179,11 +229,22 @@ impl Place {
         Ok(file)
     }
 
-    fn build(&self, folder: &Path, shards: impl FnOnce() -> Result<Vec<PathBuf>>, caller: &Caller) -> Result<()> {
+    fn build(
+        &self,
+        folder: &Path,
+        shards: impl FnOnce() -> Result<Vec<PathBuf>>,
+        caller: &Caller,
+    ) -> Result<()> {
         // The small files come first, to turn down an unsupported model before gigabytes are fetched.
         let (config, tokenizer, source) = self.describe(folder)?;
         Vocabulary::parse(&tokenizer, &folder.join(TOKENIZER), config.vocab_size)?;
-        quantise::write(&shards()?, &config, &source, &self.home.join(WEIGHTS), caller)
+        quantise::write(
+            &shards()?,
+            &config,
+            &source,
+            &self.home.join(WEIGHTS),
+            caller,
+        )
     }
 
     fn download(&self, settings: &Settings, caller: &Caller) -> Result<()> {
@@ -204,7 +265,10 @@ impl Place {
         };
         let outcome = install();
         // Keep the downloads only when another try could use them.
-        if matches!(outcome, Ok(()) | Err(Error::BadFile { .. } | Error::UnsupportedModel(_))) {
+        if matches!(
+            outcome,
+            Ok(()) | Err(Error::BadFile { .. } | Error::UnsupportedModel(_))
+        ) {
             let _ = fs::remove_dir_all(&staging);
         }
         outcome
@@ -220,5 +284,9 @@ fn shards_in(folder: &Path) -> Result<Vec<PathBuf>> {
         name.ends_with(".safetensors") && !name.starts_with('.')
     });
     shards.sort();
-    if shards.is_empty() { Err(Error::bad_file(folder, "it has no safetensors file")) } else { Ok(shards) }
+    if shards.is_empty() {
+        Err(Error::bad_file(folder, "it has no safetensors file"))
+    } else {
+        Ok(shards)
+    }
 }

@@ -18,15 +18,24 @@ pub(crate) type Fingerprint = [u8; 32];
 
 /// Matrices are quantised; the small norm vectors stay exact.
 pub(crate) fn dtype(spec: &TensorSpec) -> GgmlDType {
-    if spec.shape.len() == 2 { GgmlDType::Q8_0 } else { GgmlDType::F32 }
+    if spec.shape.len() == 2 {
+        GgmlDType::Q8_0
+    } else {
+        GgmlDType::F32
+    }
 }
 
 fn stored_size(spec: &TensorSpec) -> usize {
-    spec.shape.iter().product::<usize>() / dtype(spec).block_size() * dtype(spec).type_size() + size_of::<u32>()
+    spec.shape.iter().product::<usize>() / dtype(spec).block_size() * dtype(spec).type_size()
+        + size_of::<u32>()
 }
 
 /// Reads every tensor, and a fingerprint of their contents. Fails if the file is damaged or from another `source`.
-pub(crate) fn read(path: &Path, config: &Config, source: &Fingerprint) -> io::Result<(Vec<Arc<QTensor>>, Fingerprint)> {
+pub(crate) fn read(
+    path: &Path,
+    config: &Config,
+    source: &Fingerprint,
+) -> io::Result<(Vec<Arc<QTensor>>, Fingerprint)> {
     let mut found = Fingerprint::default();
     File::open(path)?.read_exact(&mut found)?;
     if found != *source {
@@ -43,16 +52,34 @@ pub(crate) fn read(path: &Path, config: &Config, source: &Fingerprint) -> io::Re
         return Err(io::Error::other("it has the wrong size"));
     }
     // A pool of our own, so that the host's global one is neither started nor held up.
-    let pool = rayon::ThreadPoolBuilder::new().build().map_err(io::Error::other)?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .build()
+        .map_err(io::Error::other)?;
     let tensors: Vec<_> = pool.install(|| {
-        let each = placed.par_iter().map_init(Vec::new, |buffer, (start, spec)| read_one(path, *start, spec, buffer));
+        let each = placed
+            .par_iter()
+            .map_init(Vec::new, |buffer, (start, spec)| {
+                read_one(path, *start, spec, buffer)
+            });
         each.collect::<io::Result<_>>()
     })?;
-    let contents = tensors.iter().fold(Sha256::new_with_prefix(source), |hash, (_, crc)| hash.chain_update(crc));
-    Ok((tensors.into_iter().map(|(tensor, _)| tensor).collect(), contents.finalize().into()))
+    let contents = tensors
+        .iter()
+        .fold(Sha256::new_with_prefix(source), |hash, (_, crc)| {
+            hash.chain_update(crc)
+        });
+    Ok((
+        tensors.into_iter().map(|(tensor, _)| tensor).collect(),
+        contents.finalize().into(),
+    ))
 }
 
-fn read_one(path: &Path, start: u64, spec: &TensorSpec, buffer: &mut Vec<u32>) -> io::Result<(Arc<QTensor>, [u8; 4])> {
+fn read_one(
+    path: &Path,
+    start: u64,
+    spec: &TensorSpec,
+    buffer: &mut Vec<u32>,
+) -> io::Result<(Arc<QTensor>, [u8; 4])> {
     // Words, as candle casts the bytes to its block types without checking their alignment.
     let size = stored_size(spec) - size_of::<u32>();
     buffer.resize(buffer.len().max(size.div_ceil(size_of::<u32>())), 0);
@@ -66,10 +93,19 @@ fn read_one(path: &Path, start: u64, spec: &TensorSpec, buffer: &mut Vec<u32>) -
         return Err(io::Error::other(format!("{} is damaged", spec.name)));
     }
     let build = || {
-        let tensor = Arc::new(ggml_file::qtensor_from_ggml(dtype(spec), bytes, spec.shape.clone(), &Device::Cpu)?);
+        let tensor = Arc::new(ggml_file::qtensor_from_ggml(
+            dtype(spec),
+            bytes,
+            spec.shape.clone(),
+            &Device::Cpu,
+        )?);
         if let [_, columns] = spec.shape[..] {
             // candle repacks a matrix on first use. Here that happens on every core, not just one.
-            QMatMul::QTensor(tensor.clone()).forward(&Tensor::zeros((1, columns), DType::F32, &Device::Cpu)?)?;
+            QMatMul::QTensor(tensor.clone()).forward(&Tensor::zeros(
+                (1, columns),
+                DType::F32,
+                &Device::Cpu,
+            )?)?;
         }
         candle_core::Result::Ok(tensor)
     };

@@ -31,14 +31,17 @@ pub(crate) fn router() -> Router<Server> {
         "knowledge.js",
         "chat.js",
     ];
-    files.into_iter().fold(Router::new().route("/", get(index)), |router, (path, content)| {
-        let kind = match path.rsplit('.').next() {
-            Some("js") => "text/javascript; charset=utf-8",
-            Some("css") => "text/css; charset=utf-8",
-            _ => "image/svg+xml",
-        };
-        router.route(path, get(async move || ([(CONTENT_TYPE, kind)], content)))
-    })
+    files.into_iter().fold(
+        Router::new().route("/", get(index)),
+        |router, (path, content)| {
+            let kind = match path.rsplit('.').next() {
+                Some("js") => "text/javascript; charset=utf-8",
+                Some("css") => "text/css; charset=utf-8",
+                _ => "image/svg+xml",
+            };
+            router.route(path, get(async move || ([(CONTENT_TYPE, kind)], content)))
+        },
+    )
 }
 
 /// The page's addresses are relative, so where the router is mounted under a path, that must end in a slash.

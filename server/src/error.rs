@@ -32,7 +32,11 @@ struct Detail {
 
 impl Refusal {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), retry_after: 1 }
+        Self {
+            status,
+            message: message.into(),
+            retry_after: 1,
+        }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -42,7 +46,10 @@ impl Refusal {
     pub(crate) fn too_fast(seconds: u64) -> Self {
         Self {
             retry_after: seconds,
-            ..Self::new(StatusCode::TOO_MANY_REQUESTS, "this key has used up its `requests_per_minute`")
+            ..Self::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "this key has used up its `requests_per_minute`",
+            )
         }
     }
 
@@ -59,7 +66,12 @@ impl Refusal {
             500.. => "internal",
             _ => "invalid",
         };
-        ErrorBody { error: Detail { code, message: self.message } }
+        ErrorBody {
+            error: Detail {
+                code,
+                message: self.message,
+            },
+        }
     }
 }
 
@@ -86,8 +98,12 @@ impl IntoResponse for Refusal {
         let (status, wait) = (self.status, self.retry_after);
         let mut response = (status, axum::Json(self.body())).into_response();
         response.headers_mut().extend(match status {
-            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, wait.into())),
+            StatusCode::UNAUTHORIZED => {
+                Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
+            }
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some((header::RETRY_AFTER, wait.into()))
+            }
             _ => None,
         });
         response

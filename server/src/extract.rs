@@ -19,16 +19,29 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let bytes = Bytes::from_request(request, state).await.map_err(|error| match error.status() {
-            status @ StatusCode::PAYLOAD_TOO_LARGE => Refusal::new(status, "the body is larger than 2 MB"),
-            status => Refusal::new(status, error.body_text()),
-        })?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        let bytes =
+            Bytes::from_request(request, state)
+                .await
+                .map_err(|error| match error.status() {
+                    status @ StatusCode::PAYLOAD_TOO_LARGE => {
+                        Refusal::new(status, "the body is larger than 2 MB")
+                    }
+                    status => Refusal::new(status, error.body_text()),
+                })?;
+        let json = bytes
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&bytes)
+            .trim_ascii();
         if !json.is_empty() && !json.starts_with(b"{") {
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, "the body must be a JSON object"));
+            return Err(Refusal::new(
+                StatusCode::BAD_REQUEST,
+                "the body must be a JSON object",
+            ));
         }
         let parsed = axum::Json::from_bytes(if json.is_empty() { b"{}" } else { json });
-        parsed.map(|axum::Json(body)| Self(body)).map_err(|error| Refusal::new(error.status(), error.body_text()))
+        parsed
+            .map(|axum::Json(body)| Self(body))
+            .map_err(|error| Refusal::new(error.status(), error.body_text()))
     }
 }
 
@@ -87,14 +100,30 @@ impl Paging {
             .map_err(|_| Refusal::invalid("`cursor` is not one that this list gave"))
     }
 
-    pub(crate) fn page<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> axum::Json<Page<T>> {
-        let has_more = items.drain(items.len().min(self.limit.unwrap_or(50) as usize)..).count() > 0;
-        axum::Json(Page { next: items.last().filter(|_| has_more).map(cursor), items })
+    pub(crate) fn page<T>(
+        &self,
+        mut items: Vec<T>,
+        cursor: impl Fn(&T) -> String,
+    ) -> axum::Json<Page<T>> {
+        let has_more = items
+            .drain(items.len().min(self.limit.unwrap_or(50) as usize)..)
+            .count()
+            > 0;
+        axum::Json(Page {
+            next: items.last().filter(|_| has_more).map(cursor),
+            items,
+        })
     }
 }
 
 /// `KEY=VALUE` from a query.
 pub(crate) fn pair(text: Option<String>) -> Result<Vec<(String, String)>> {
-    let split = |text: String| text.split_once('=').map(|(key, value)| (key.into(), value.into()));
-    text.into_iter().map(split).collect::<Option<_>>().ok_or_else(|| Refusal::invalid("write `context` as KEY=VALUE"))
+    let split = |text: String| {
+        text.split_once('=')
+            .map(|(key, value)| (key.into(), value.into()))
+    };
+    text.into_iter()
+        .map(split)
+        .collect::<Option<_>>()
+        .ok_or_else(|| Refusal::invalid("write `context` as KEY=VALUE"))
 }

@@ -39,7 +39,10 @@ pub struct Server {
 impl Server {
     /// The runtime's own upkeep is not part of it: also run [`Runtime::keep_up`].
     pub fn new(runtime: Runtime) -> Self {
-        Self { runtime: watch::Sender::new(runtime), door: Arc::default() }
+        Self {
+            runtime: watch::Sender::new(runtime),
+            door: Arc::default(),
+        }
     }
 
     /// Every route, and the console at `/`. It is a router of axum 0.8, and also a `tower` service that any other

@@ -27,9 +27,14 @@ pub(crate) struct Route<'a> {
 
 impl Routes {
     pub(crate) fn new(server: &Server) -> Self {
-        let settings =
-            SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
-        Self { server: server.clone(), router: Router::new(), paths: json!({}), schemas: settings.into_generator() }
+        let settings = SchemaSettings::draft2020_12()
+            .with(|settings| settings.definitions_path = "/components/schemas".into());
+        Self {
+            server: server.clone(),
+            router: Router::new(),
+            paths: json!({}),
+            schemas: settings.into_generator(),
+        }
     }
 
     /// `route` is a method, a path and the operation's id, with spaces between them.
@@ -48,11 +53,21 @@ impl Routes {
             .ok()
             .and_then(|method| MethodFilter::try_from(method).ok())
             .expect("a standard method");
-        let guarded =
-            on(filter, handler).route_layer(axum::middleware::from_fn_with_state((self.server.clone(), access), guard));
+        let guarded = on(filter, handler).route_layer(axum::middleware::from_fn_with_state(
+            (self.server.clone(), access),
+            guard,
+        ));
         self.router = std::mem::take(&mut self.router).route(path, guarded);
-        let named = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
-        let kind = |name| if name == "number" { "integer" } else { "string" };
+        let named = path
+            .split('/')
+            .filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        let kind = |name| {
+            if name == "number" {
+                "integer"
+            } else {
+                "string"
+            }
+        };
         let operation = &mut self.paths[path][method.to_lowercase()];
         *operation = json!({
             "operationId": id,
@@ -61,7 +76,10 @@ impl Routes {
             "parameters": Value::from_iter(named.map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": kind(name)}}))),
             "responses": {"default": {"description": "An error.", "content": {"application/json": {"schema": self.schemas.subschema_for::<ErrorBody>()}}}},
         });
-        Route { operation, schemas: &mut self.schemas }
+        Route {
+            operation,
+            schemas: &mut self.schemas,
+        }
     }
 
     pub(crate) fn finish(mut self) -> (Router<Server>, Value) {
@@ -94,7 +112,11 @@ impl Route<'_> {
     }
 
     pub(crate) fn header(mut self, name: &str, description: &str) -> Self {
-        self.parameter("header", name, &json!({"type": "string", "description": description}));
+        self.parameter(
+            "header",
+            name,
+            &json!({"type": "string", "description": description}),
+        );
         self
     }
 
@@ -109,9 +131,16 @@ impl Route<'_> {
         self.gives_media(status, description, "application/json", schema)
     }
 
-    pub(crate) fn gives_media(self, status: u16, description: &str, media_type: &str, schema: Value) -> Self {
+    pub(crate) fn gives_media(
+        self,
+        status: u16,
+        description: &str,
+        media_type: &str,
+        schema: Value,
+    ) -> Self {
         let response = &mut self.operation["responses"][status.to_string()];
-        (response["description"], response["content"][media_type]) = (description.into(), json!({"schema": schema}));
+        (response["description"], response["content"][media_type]) =
+            (description.into(), json!({"schema": schema}));
         self
     }
 }

@@ -21,7 +21,9 @@ const MAX_SCENES: usize = 32;
 const LAST_STRIKE: u32 = 2;
 
 /// How far a card is trusted.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CardStatus {
@@ -112,23 +114,52 @@ pub struct NewCard {
 
 impl NewCard {
     /// A candidate for all workers.
-    pub fn new(scene: impl Into<String>, rule: impl Into<String>, counterexample: impl Into<String>) -> Self {
-        Self { scene: scene.into(), rule: rule.into(), counterexample: counterexample.into(), ..Self::default() }
+    pub fn new(
+        scene: impl Into<String>,
+        rule: impl Into<String>,
+        counterexample: impl Into<String>,
+    ) -> Self {
+        Self {
+            scene: scene.into(),
+            rule: rule.into(),
+            counterexample: counterexample.into(),
+            ..Self::default()
+        }
     }
 }
 
 /// What is wrong with a card, if anything.
-pub fn check<'a>(card: &NewCard, workers: impl IntoIterator<Item = &'a str> + Clone) -> Result<(), String> {
-    let required = [("scene", &card.scene), ("rule", &card.rule), ("counterexample", &card.counterexample)];
+pub fn check<'a>(
+    card: &NewCard,
+    workers: impl IntoIterator<Item = &'a str> + Clone,
+) -> Result<(), String> {
+    let required = [
+        ("scene", &card.scene),
+        ("rule", &card.rule),
+        ("counterexample", &card.counterexample),
+    ];
     if let Some((name, _)) = required.iter().find(|(_, text)| text.trim().is_empty()) {
         return Err(format!("a card's `{name}` must not be empty"));
     }
-    let mut texts = required.iter().map(|(_, text)| *text).chain([&card.title]).chain(&card.scenes);
+    let mut texts = required
+        .iter()
+        .map(|(_, text)| *text)
+        .chain([&card.title])
+        .chain(&card.scenes);
     if texts.any(|text| text.chars().count() > MAX_CHARS) || card.scenes.len() > MAX_SCENES {
-        return Err(format!("a card has at most {MAX_SCENES} scenes, and {MAX_CHARS} characters in each text"));
+        return Err(format!(
+            "a card has at most {MAX_SCENES} scenes, and {MAX_CHARS} characters in each text"
+        ));
     }
-    match card.worker.as_deref().filter(|worker| !workers.clone().into_iter().any(|known| known == *worker)) {
-        Some(worker) => Err(format!("there is no worker `{worker}`; {}", text::suggest(worker, workers))),
+    match card
+        .worker
+        .as_deref()
+        .filter(|worker| !workers.clone().into_iter().any(|known| known == *worker))
+    {
+        Some(worker) => Err(format!(
+            "there is no worker `{worker}`; {}",
+            text::suggest(worker, workers)
+        )),
         None => Ok(()),
     }
 }
@@ -174,7 +205,11 @@ pub struct StoredCard {
 }
 
 /// The name under which a worker's cards of one status are indexed. Nobody searches a shelf that is not theirs.
-pub(crate) fn shelf(worker: Option<&str>, private_to: Option<&Object>, status: CardStatus) -> String {
+pub(crate) fn shelf(
+    worker: Option<&str>,
+    private_to: Option<&Object>,
+    status: CardStatus,
+) -> String {
     json::digest(&serde_json::json!([worker, private_to, status]))
 }
 
@@ -185,7 +220,12 @@ impl StoredCard {
             card.title = text::head(card.rule.trim(), 60).to_owned();
         }
         card.shared &= card.status == CardStatus::Verified;
-        Self { card, created_at: now, updated_at: now, ..Self::default() }
+        Self {
+            card,
+            created_at: now,
+            updated_at: now,
+            ..Self::default()
+        }
     }
 
     /// Its worker, unless it is in the pool.
@@ -200,7 +240,11 @@ impl StoredCard {
 
     /// Where it is indexed. What must not be shown stands with the retired cards.
     pub(crate) fn shelf(&self) -> String {
-        let status = if self.is_usable() { self.card.status } else { CardStatus::Retired };
+        let status = if self.is_usable() {
+            self.card.status
+        } else {
+            CardStatus::Retired
+        };
         shelf(self.owner(), self.private.then_some(&self.context), status)
     }
 
@@ -211,13 +255,18 @@ impl StoredCard {
 
     /// What it is found by. The counterexample is left out: it says where the card does not belong.
     pub fn terms(&self) -> BTreeSet<String> {
-        self.all_scenes().chain([&self.card.title, &self.card.rule]).flat_map(|text| terms(text)).collect()
+        self.all_scenes()
+            .chain([&self.card.title, &self.card.rule])
+            .flat_map(|text| terms(text))
+            .collect()
     }
 
     /// Makes it apply to further scenes.
     pub fn add_scenes<'a>(&mut self, scenes: impl IntoIterator<Item = &'a String>) {
         for scene in scenes {
-            if self.card.scenes.len() < MAX_SCENES && self.all_scenes().all(|known| terms(known) != terms(scene)) {
+            if self.card.scenes.len() < MAX_SCENES
+                && self.all_scenes().all(|known| terms(known) != terms(scene))
+            {
                 self.card.scenes.push(scene.clone());
             }
         }
@@ -235,15 +284,23 @@ impl StoredCard {
             Trial::Failed => {
                 self.strikes += 1;
                 self.card.shared = false;
-                self.card.status = if self.strikes < LAST_STRIKE { CardStatus::Candidate } else { CardStatus::Retired };
+                self.card.status = if self.strikes < LAST_STRIKE {
+                    CardStatus::Candidate
+                } else {
+                    CardStatus::Retired
+                };
             }
         }
     }
 
     /// A person has read it, and vouches for it.
     pub fn verify(&mut self) {
-        (self.card.status, self.card.needs_review, self.private, self.strikes) =
-            (CardStatus::Verified, false, false, 0);
+        (
+            self.card.status,
+            self.card.needs_review,
+            self.private,
+            self.strikes,
+        ) = (CardStatus::Verified, false, false, 0);
     }
 
     /// The card as callers see it.
@@ -271,7 +328,10 @@ impl StoredCard {
     /// Whether two rules say the same: one adds a few words to the other, and no denial or number differs.
     pub fn repeats(&self, other: &Self) -> bool {
         let (own, others) = (terms(&self.card.rule), terms(&other.card.rule));
-        let (edits, longer) = (strsim::generic_levenshtein(&own, &others), own.len().max(others.len()));
+        let (edits, longer) = (
+            strsim::generic_levenshtein(&own, &others),
+            own.len().max(others.len()),
+        );
         let only_adds = edits == own.len().abs_diff(others.len());
         let close = edits * 12 <= longer || (only_adds && edits * 10 <= longer * 3);
         (close && longer > 0 && stance(&self.card.rule) == stance(&other.card.rule))
@@ -281,25 +341,38 @@ impl StoredCard {
     /// Whether two rules for one scene speak of the same things, and yet differ.
     pub(crate) fn contradicts(&self, other: &Self) -> bool {
         let set = |text: &str| BTreeSet::from_iter(terms(text));
-        let same_scene = self.all_scenes().any(|own| other.all_scenes().any(|scene| is_about(own, &set(scene))));
+        let same_scene = self
+            .all_scenes()
+            .any(|own| other.all_scenes().any(|scene| is_about(own, &set(scene))));
         let (own, others) = (set(&self.card.rule), set(&other.card.rule));
-        same_scene && own.intersection(&others).count() * 3 >= own.union(&others).count() && !self.repeats(other)
+        same_scene
+            && own.intersection(&others).count() * 3 >= own.union(&others).count()
+            && !self.repeats(other)
     }
 }
 
 /// Whether at least half of a scene's terms are among those given.
 pub(crate) fn is_about(scene: &str, given: &BTreeSet<String>) -> bool {
     let scene = terms(scene);
-    !scene.is_empty() && scene.iter().filter(|term| given.contains(*term)).count() * 2 >= scene.len()
+    !scene.is_empty()
+        && scene.iter().filter(|term| given.contains(*term)).count() * 2 >= scene.len()
 }
 
 /// How often a rule denies, and its numbers: the small words that turn its meaning.
 fn stance(rule: &str) -> (usize, Vec<String>) {
-    let rule = rule.to_lowercase().replace('’', "'").replace("n't", " not").replace("cannot", "not");
-    let denials = text::words(&rule).filter(|word| ["not", "no", "never", "avoid", "without", "unless"].contains(word));
+    let rule = rule
+        .to_lowercase()
+        .replace('’', "'")
+        .replace("n't", " not")
+        .replace("cannot", "not");
+    let denials = text::words(&rule)
+        .filter(|word| ["not", "no", "never", "avoid", "without", "unless"].contains(word));
     let numbers = text::words(&rule).filter(|word| word.bytes().any(|byte| byte.is_ascii_digit()));
     (
-        denials.count() + rule.matches(['不', '别', '勿', '禁', '免', '无', '没', '非']).count(),
+        denials.count()
+            + rule
+                .matches(['不', '别', '勿', '禁', '免', '无', '没', '非'])
+                .count(),
         numbers.map(Into::into).collect(),
     )
 }
@@ -309,13 +382,21 @@ mod tests {
     use super::*;
 
     fn card(rule: &str) -> StoredCard {
-        StoredCard::new(NewCard { source_run: Some("source".into()), ..NewCard::new("dates", rule, "Logs.") }, 0)
+        StoredCard::new(
+            NewCard {
+                source_run: Some("source".into()),
+                ..NewCard::new("dates", rule, "Logs.")
+            },
+            0,
+        )
     }
 
     #[test]
     fn only_rules_that_say_the_same_are_duplicates() {
         let rule = card("Prefer the order date over the ship date within 30 days.");
-        assert!(rule.repeats(&card("always prefer order dates over ship dates within 30 days")));
+        assert!(rule.repeats(&card(
+            "always prefer order dates over ship dates within 30 days"
+        )));
         assert!(card("查询前先统一日期格式").repeats(&card("查询前先统一日期格式。")));
         for other in [
             "Never prefer the order date over the ship date within 30 days.",
@@ -324,7 +405,10 @@ mod tests {
             "Prefer the order date over the ship date within 60 days.",
             "Prefer the invoice date over the ship date within 30 days.",
         ] {
-            assert!(!rule.repeats(&card(other)) && rule.contradicts(&card(other)), "{other}");
+            assert!(
+                !rule.repeats(&card(other)) && rule.contradicts(&card(other)),
+                "{other}"
+            );
         }
         assert!(!rule.contradicts(&card("Ask which time zone is meant.")));
     }

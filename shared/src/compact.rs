@@ -25,7 +25,10 @@ impl Compact {
     pub fn to_value(&self) -> Value {
         match self {
             Self::Text(text) => text.as_str().into(),
-            Self::Json(json) => json.get().parse().expect("it was written from a value within the limit of nesting"),
+            Self::Json(json) => json
+                .get()
+                .parse()
+                .expect("it was written from a value within the limit of nesting"),
         }
     }
 }
@@ -51,7 +54,8 @@ impl PartialEq for Compact {
         match (self, other) {
             (Self::Text(a), Self::Text(b)) => a == b,
             (Self::Json(a), Self::Json(b)) => {
-                a.get() == b.get() || (a.get().len() == b.get().len() && self.to_value() == other.to_value())
+                a.get() == b.get()
+                    || (a.get().len() == b.get().len() && self.to_value() == other.to_value())
             }
             _ => false,
         }
@@ -62,7 +66,9 @@ impl<'de> Deserialize<'de> for Compact {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = Box::<RawValue>::deserialize(deserializer)?;
         match json.get().starts_with('"') {
-            true => serde_json::from_str(json.get()).map(Self::Text).map_err(serde::de::Error::custom),
+            true => serde_json::from_str(json.get())
+                .map(Self::Text)
+                .map_err(serde::de::Error::custom),
             false => Ok(Self::Json(json)),
         }
     }
@@ -76,12 +82,24 @@ mod tests {
 
     #[test]
     fn it_is_stored_as_the_value_that_it_stands_for() {
-        for value in [json!("a \"b\""), json!("5"), json!(5), json!(null), json!({"b": [1.5], "a": "已"})] {
+        for value in [
+            json!("a \"b\""),
+            json!("5"),
+            json!(5),
+            json!(null),
+            json!({"b": [1.5], "a": "已"}),
+        ] {
             let stored = serde_json::to_string(&Compact::from(value.clone())).unwrap();
             assert_eq!(stored, value.to_string());
-            assert_eq!(serde_json::from_str::<Compact>(&stored).unwrap().to_value(), value);
+            assert_eq!(
+                serde_json::from_str::<Compact>(&stored).unwrap().to_value(),
+                value
+            );
         }
-        assert_eq!(Compact::from(json!({"a": 1, "b": 2})), json!({"b": 2, "a": 1}).into());
+        assert_eq!(
+            Compact::from(json!({"a": 1, "b": 2})),
+            json!({"b": 2, "a": 1}).into()
+        );
         assert_ne!(Compact::from(json!("5")), json!(5).into());
     }
 }

@@ -152,9 +152,9 @@ impl Payload {
     pub fn usage(&self) -> Usage {
         match self {
             Self::ModelReplied { reply, .. } => reply.usage,
-            Self::ModelRetried { usage, .. } | Self::AnswerJudged { usage, .. } | Self::Reflected { usage, .. } => {
-                *usage
-            }
+            Self::ModelRetried { usage, .. }
+            | Self::AnswerJudged { usage, .. }
+            | Self::Reflected { usage, .. } => *usage,
             _ => Usage::default(),
         }
     }
@@ -163,7 +163,9 @@ impl Payload {
 /// The phase of the worker's loop that an event of this type belongs to.
 pub(crate) fn phase(kind: &str) -> Option<Phase> {
     match kind {
-        "recalled" | "depth_chosen" | "context_folded" | "model_retried" | "model_replied" => Some(Phase::Plan),
+        "recalled" | "depth_chosen" | "context_folded" | "model_retried" | "model_replied" => {
+            Some(Phase::Plan)
+        }
         "call_checked" | "call_started" => Some(Phase::Act),
         "call_retried" | "call_unknown" | "call_finished" => Some(Phase::Observe),
         "answer_judged" | "step_verified" | "iterated" | "task_finished" => Some(Phase::Verify),
@@ -287,15 +289,27 @@ pub struct Ending {
 
 impl Ending {
     pub fn new(status: Status) -> Self {
-        Self { status, reason: None, answer: None, output: None, error: None }
+        Self {
+            status,
+            reason: None,
+            answer: None,
+            output: None,
+            error: None,
+        }
     }
 
     pub fn answered(status: Status, answer: impl Into<String>) -> Self {
-        Self { answer: Some(answer.into()), ..Self::new(status) }
+        Self {
+            answer: Some(answer.into()),
+            ..Self::new(status)
+        }
     }
 
     pub fn fault(status: Status, reason: &str, error: impl Into<String>) -> Self {
-        Self { error: Some(error.into()), ..Self::new(status).because(reason) }
+        Self {
+            error: Some(error.into()),
+            ..Self::new(status).because(reason)
+        }
     }
 
     /// Whether a person gave its answer.
@@ -305,7 +319,10 @@ impl Ending {
 
     #[must_use]
     pub fn because(self, reason: &str) -> Self {
-        Self { reason: Some(reason.into()), ..self }
+        Self {
+            reason: Some(reason.into()),
+            ..self
+        }
     }
 }
 
@@ -348,7 +365,9 @@ pub enum Ground {
 impl Verdict {
     pub fn checked(&self) -> Option<&Checked> {
         match self {
-            Self::Allowed(checked) | Self::Held { checked, .. } | Self::Joined { checked, .. } => Some(checked),
+            Self::Allowed(checked) | Self::Held { checked, .. } | Self::Joined { checked, .. } => {
+                Some(checked)
+            }
             Self::Refused { .. } | Self::Delegated { .. } => None,
         }
     }
@@ -389,11 +408,17 @@ pub struct CallResult {
 
 impl CallResult {
     pub fn ok(value: impl Into<Value>) -> Self {
-        Self { value: value.into().into(), ..Self::default() }
+        Self {
+            value: value.into().into(),
+            ..Self::default()
+        }
     }
 
     pub fn failed(failure: Failure, value: impl Into<Value>) -> Self {
-        Self { failure: Some(failure), ..Self::ok(value) }
+        Self {
+            failure: Some(failure),
+            ..Self::ok(value)
+        }
     }
 }
 
@@ -412,7 +437,10 @@ pub enum Failure {
 
 /// `true` for a whole result, or the names of its fields that outsiders write.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(untagged, expecting = "`untrusted` is true, false, or a list of field names")]
+#[serde(
+    untagged,
+    expecting = "`untrusted` is true, false, or a list of field names"
+)]
 pub enum Untrusted {
     Whole(bool),
     Fields(Vec<String>),

@@ -77,7 +77,10 @@ impl ItemId {
     /// Reads the form that `Display` writes.
     pub fn parse(id: &str) -> Option<Self> {
         let (run, seq) = id.rsplit_once('-')?;
-        Some(Self { run: run.into(), seq: seq.parse().ok()? })
+        Some(Self {
+            run: run.into(),
+            seq: seq.parse().ok()?,
+        })
     }
 }
 

@@ -25,7 +25,9 @@ pub fn terms(text: &str) -> Vec<String> {
         } else {
             // `new_users` should find "new users".
             let stretch = String::from_iter(stretch).replace('_', " ");
-            let words = stretch.unicode_words().filter(|word| !STOP_WORDS.split(' ').any(|stop| stop == *word));
+            let words = stretch
+                .unicode_words()
+                .filter(|word| !STOP_WORDS.split(' ').any(|stop| stop == *word));
             terms.extend(words.map(|word| stemmer.stem(word).into_owned()));
         }
     }
@@ -34,7 +36,12 @@ pub fn terms(text: &str) -> Vec<String> {
 
 /// The first sentences of a text.
 pub fn sentences(text: &str, most: usize) -> String {
-    text.trim().split_sentence_bounds().take(most).collect::<String>().trim_end().to_owned()
+    text.trim()
+        .split_sentence_bounds()
+        .take(most)
+        .collect::<String>()
+        .trim_end()
+        .to_owned()
 }
 
 #[cfg(test)]
@@ -43,13 +50,25 @@ mod tests {
 
     #[test]
     fn words_are_stemmed_and_chinese_is_paired() {
-        assert_eq!(terms("How do you ship my Orders? new_users"), ["ship", "order", "new", "user"]);
-        assert_eq!(terms("请发顺丰，A-1退"), ["请发", "发顺", "顺丰", "1", "退"]);
+        assert_eq!(
+            terms("How do you ship my Orders? new_users"),
+            ["ship", "order", "new", "user"]
+        );
+        assert_eq!(
+            terms("请发顺丰，A-1退"),
+            ["请发", "发顺", "顺丰", "1", "退"]
+        );
     }
 
     #[test]
     fn a_decimal_point_ends_no_sentence() {
-        assert_eq!(sentences("It fell 3.5%. Ads stopped. More.", 2), "It fell 3.5%. Ads stopped.");
-        assert_eq!(sentences("下降了。广告停了。还有。", 2), "下降了。广告停了。");
+        assert_eq!(
+            sentences("It fell 3.5%. Ads stopped. More.", 2),
+            "It fell 3.5%. Ads stopped."
+        );
+        assert_eq!(
+            sentences("下降了。广告停了。还有。", 2),
+            "下降了。广告停了。"
+        );
     }
 }

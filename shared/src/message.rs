@@ -44,7 +44,11 @@ pub struct ToolSpec {
 impl ToolSpec {
     /// Describes a tool.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self { name: name.into(), description: description.into(), parameters }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+        }
     }
 }
 
@@ -69,7 +73,10 @@ pub enum Message {
 impl Message {
     /// The result of a call.
     pub fn tool(call_id: impl Into<String>, content: impl Into<String>) -> Self {
-        Self::Tool { call_id: call_id.into(), content: content.into() }
+        Self::Tool {
+            call_id: call_id.into(),
+            content: content.into(),
+        }
     }
 }
 
@@ -100,7 +107,10 @@ pub struct ModelReply {
 impl ModelReply {
     /// An answer.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     /// A reply with one call.
@@ -111,14 +121,19 @@ impl ModelReply {
     /// Adds a call.
     #[must_use]
     pub fn and_call(mut self, tool: impl Into<String>, arguments: Value) -> Self {
-        self.calls.push(ToolCall::new("", tool, arguments.to_string()));
+        self.calls
+            .push(ToolCall::new("", tool, arguments.to_string()));
         self
     }
 
     /// Sets the tokens counted.
     #[must_use]
     pub fn with_usage(mut self, input_tokens: u64, output_tokens: u64) -> Self {
-        self.usage = Usage { input_tokens, output_tokens, ..Usage::default() };
+        self.usage = Usage {
+            input_tokens,
+            output_tokens,
+            ..Usage::default()
+        };
         self
     }
 }
@@ -138,8 +153,16 @@ pub struct ToolCall {
 
 impl ToolCall {
     /// A call with the provider's `id`, which may be blank.
-    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<String>) -> Self {
-        Self { id: id.into(), name: name.into(), arguments: arguments.into() }
+    pub fn new(
+        id: impl Into<String>,
+        name: impl Into<String>,
+        arguments: impl Into<String>,
+    ) -> Self {
+        Self {
+            id: id.into(),
+            name: name.into(),
+            arguments: arguments.into(),
+        }
     }
 }
 
@@ -174,8 +197,12 @@ impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
-        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+        self.cache_read_tokens = self
+            .cache_read_tokens
+            .saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self
+            .cache_write_tokens
+            .saturating_add(other.cache_write_tokens);
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
     }
 }
@@ -195,6 +222,10 @@ pub struct Progress {
 impl Progress {
     /// Reports `done` of `total` bytes.
     pub fn new(activity: impl Into<String>, done: u64, total: u64) -> Self {
-        Self { activity: activity.into(), done, total }
+        Self {
+            activity: activity.into(),
+            done,
+            total,
+        }
     }
 }

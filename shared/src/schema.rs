@@ -19,9 +19,16 @@ pub struct Schema {
 impl Schema {
     /// Compiles a schema, or says what is wrong with it.
     pub fn new(source: Value) -> Result<Self, String> {
-        let validator = jsonschema::validator_for(&source)
-            .map_err(|error| format!("not a valid JSON Schema at `{}`: {error}", error.instance_path()))?;
-        Ok(Self { source: source.into(), validator: validator.into() })
+        let validator = jsonschema::validator_for(&source).map_err(|error| {
+            format!(
+                "not a valid JSON Schema at `{}`: {error}",
+                error.instance_path()
+            )
+        })?;
+        Ok(Self {
+            source: source.into(),
+            validator: validator.into(),
+        })
     }
 
     /// The schema as written.
@@ -31,7 +38,10 @@ impl Schema {
 
     /// The names under `properties`.
     pub fn properties(&self) -> impl Iterator<Item = &str> {
-        self.source["properties"].as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str))
+        self.source["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(|fields| fields.keys().map(String::as_str))
     }
 
     /// This schema as a model must meet it: without the `hidden` properties, and closed unless it says otherwise.
@@ -42,16 +52,30 @@ impl Schema {
                 "arguments must be an object: write `type = \"object\"` and list them under `properties`".into()
             );
         }
-        if let Value::Object(properties) = schema.entry("properties").or_insert(serde_json::json!({})) {
+        if let Value::Object(properties) =
+            schema.entry("properties").or_insert(serde_json::json!({}))
+        {
             properties.retain(|name, _| !hidden.contains(&name.as_str()));
         }
         if let Some(Value::Array(required)) = schema.get_mut("required") {
             required.retain(|name| !hidden.iter().any(|hidden| name == hidden));
         }
-        if !schema.contains_key("additionalProperties") && !schema.contains_key("unevaluatedProperties") {
+        if !schema.contains_key("additionalProperties")
+            && !schema.contains_key("unevaluatedProperties")
+        {
             // `additionalProperties` cannot see the names that a subschema brings in.
-            let composed = ["allOf", "anyOf", "oneOf", "$ref", "if"].iter().any(|key| schema.contains_key(*key));
-            schema.insert(if composed { "unevaluatedProperties" } else { "additionalProperties" }.into(), false.into());
+            let composed = ["allOf", "anyOf", "oneOf", "$ref", "if"]
+                .iter()
+                .any(|key| schema.contains_key(*key));
+            schema.insert(
+                if composed {
+                    "unevaluatedProperties"
+                } else {
+                    "additionalProperties"
+                }
+                .into(),
+                false.into(),
+            );
         }
         Self::new(schema.into())
     }
@@ -88,16 +112,31 @@ const KEYWORDS: &str = "type enum const required properties additionalProperties
 /// A typing error in a schema that a person wrote.
 fn slip(schema: &Value) -> Option<String> {
     let properties = || schema["properties"].as_object().into_iter().flatten();
-    let keywords =
-        schema.as_object()?.keys().filter_map(|key| Some((key.as_str(), text::misspelt(key, KEYWORDS.split(' '))?)));
-    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let required =
-        required.filter_map(|name| Some((name, text::misspelt(name, properties().map(|(name, _)| name.as_str()))?)));
+    let keywords = schema
+        .as_object()?
+        .keys()
+        .filter_map(|key| Some((key.as_str(), text::misspelt(key, KEYWORDS.split(' '))?)));
+    let required = schema["required"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    let required = required.filter_map(|name| {
+        Some((
+            name,
+            text::misspelt(name, properties().map(|(name, _)| name.as_str()))?,
+        ))
+    });
     let own = keywords
         .chain(required)
         .next()
         .map(|(name, meant)| format!("the schema has `{name}`; did you mean `{meant}`?"));
-    own.or_else(|| properties().map(|(_, part)| part).chain([&schema["items"]]).find_map(slip))
+    own.or_else(|| {
+        properties()
+            .map(|(_, part)| part)
+            .chain([&schema["items"]])
+            .find_map(slip)
+    })
 }
 
 impl schemars::JsonSchema for Schema {

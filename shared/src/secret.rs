@@ -7,7 +7,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 /// Everything but RFC 3986's unreserved characters.
-pub const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+pub const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 /// Configured text that `Debug` does not show.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize, schemars::JsonSchema)]
@@ -44,7 +48,10 @@ impl Redactor {
     /// Adds a value that is known to be a credential. A shorter one would match ordinary text.
     pub fn add(&mut self, secret: &str) {
         if secret.len() >= 6 {
-            self.0.extend([secret.to_owned(), utf8_percent_encode(secret, URL_ESCAPED).to_string()]);
+            self.0.extend([
+                secret.to_owned(),
+                utf8_percent_encode(secret, URL_ESCAPED).to_string(),
+            ]);
             // Longest first, so that no secret that contains another is left half masked.
             self.0.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
             self.0.dedup();
@@ -53,7 +60,11 @@ impl Redactor {
 
     /// Adds the password of a URL that has one.
     pub(crate) fn add_password(&mut self, url: &str) {
-        if let Some(password) = url::Url::parse(url).ok().as_ref().and_then(url::Url::password) {
+        if let Some(password) = url::Url::parse(url)
+            .ok()
+            .as_ref()
+            .and_then(url::Url::password)
+        {
             self.add(password);
             self.add(&percent_decode_str(password).decode_utf8_lossy());
         }
@@ -65,7 +76,11 @@ impl Redactor {
         match url::Url::parse(value).ok().filter(url::Url::has_host) {
             Some(url) => {
                 let segments = url.path().split('/').filter(|segment| segment.len() >= 16);
-                let queries = url.query().unwrap_or("").split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
+                let queries = url
+                    .query()
+                    .unwrap_or("")
+                    .split('&')
+                    .filter_map(|pair| Some(pair.split_once('=')?.1));
                 for part in url.password().into_iter().chain(segments).chain(queries) {
                     self.add(part);
                     self.add(&percent_decode_str(part).decode_utf8_lossy());
@@ -90,7 +105,11 @@ impl Redactor {
             _ if self.0.is_empty() => {}
             Value::String(text) => self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
-            Value::Object(fields) if !fields.keys().any(|key| self.0.iter().any(|secret| key.contains(secret))) => {
+            Value::Object(fields)
+                if !fields
+                    .keys()
+                    .any(|key| self.0.iter().any(|secret| key.contains(secret))) =>
+            {
                 fields.values_mut().for_each(|field| self.value(field))
             }
             Value::Object(fields) => {

@@ -44,23 +44,37 @@ impl Template {
             }
             _ => minijinja::escape_formatter(out, state, value),
         });
-        environment.add_template_owned(NAME, source.clone()).map_err(invalid)?;
+        environment
+            .add_template_owned(NAME, source.clone())
+            .map_err(invalid)?;
         if let Some(name) = unknown_filter(&environment, &source) {
-            return Err(format!("there is no filter `{name}`; Jinja has such as `join`, `length` and `format`"));
+            return Err(format!(
+                "there is no filter `{name}`; Jinja has such as `join`, `length` and `format`"
+            ));
         }
         let mut reads = Reads::default();
-        for path in environment.get_template(NAME).map_err(invalid)?.undeclared_variables(true) {
+        for path in environment
+            .get_template(NAME)
+            .map_err(invalid)?
+            .undeclared_variables(true)
+        {
             let path = Vec::from_iter(path.split('.'));
             if environment.globals().all(|(global, _)| global != path[0]) {
                 reads.add_path(&path);
             }
         }
-        Ok(Self { environment: environment.into(), reads })
+        Ok(Self {
+            environment: environment.into(),
+            reads,
+        })
     }
 
     /// The template as written.
     pub fn source(&self) -> String {
-        self.environment.get_template(NAME).map(|template| template.source().to_owned()).unwrap_or_default()
+        self.environment
+            .get_template(NAME)
+            .map(|template| template.source().to_owned())
+            .unwrap_or_default()
     }
 
     /// The variables that it reads.
@@ -79,21 +93,31 @@ impl Template {
             };
             known.extend(value.map(|value| (name, value)));
         }
-        let text =
-            self.environment.get_template(NAME).and_then(|template| template.render(minijinja::value::Serde(known)));
-        text.map(|text| text.trim().to_owned()).map_err(|error| format!("the template cannot be filled in: {error}"))
+        let text = self
+            .environment
+            .get_template(NAME)
+            .and_then(|template| template.render(minijinja::value::Serde(known)));
+        text.map(|text| text.trim().to_owned())
+            .map_err(|error| format!("the template cannot be filled in: {error}"))
     }
 }
 
 /// minijinja looks a filter up only when it is reached, which for a `reply` is after the write.
 fn unknown_filter<'a>(environment: &Environment<'_>, source: &'a str) -> Option<&'a str> {
     source.match_indices('|').find_map(|(at, _)| {
-        let name = source[at + 1..].trim_start().split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+        let name = source[at + 1..]
+            .trim_start()
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .next()?;
         let applied = environment.empty_state().apply_filter(name, &[]);
         // In text or in quotes, a second bar would do no harm.
-        let is_filter =
-            || Environment::new().template_from_str(&format!("{}|{}", &source[..at], &source[at..])).is_err();
-        (applied.is_err_and(|error| error.kind() == ErrorKind::UnknownFilter) && is_filter()).then_some(name)
+        let is_filter = || {
+            Environment::new()
+                .template_from_str(&format!("{}|{}", &source[..at], &source[at..]))
+                .is_err()
+        };
+        (applied.is_err_and(|error| error.kind() == ErrorKind::UnknownFilter) && is_filter())
+            .then_some(name)
     })
 }
 
@@ -105,8 +129,9 @@ mod tests {
 
     #[test]
     fn values_print_as_json_does_and_what_is_missing_is_an_error() {
-        let render =
-            |source: &str| Template::try_from(source.to_owned())?.render(&json!({"args": [null, true, ["已"]]}));
+        let render = |source: &str| {
+            Template::try_from(source.to_owned())?.render(&json!({"args": [null, true, ["已"]]}))
+        };
         assert_eq!(
             render("{{ args[0] }}|a {{ args[1] }} {{ args[2] }} {{ '|b' | upper }}").unwrap(),
             r#"|a true ["已"] |B"#

@@ -20,7 +20,9 @@ pub fn fixed_turns(request: &ModelRequest) -> Vec<Turn> {
     let mut text = request.instructions.clone();
     if !request.tools.is_empty() {
         let tools = request.tools.iter();
-        let tools = tools.map(|t| json!({"name": t.name, "description": t.description, "parameters": t.parameters}));
+        let tools = tools.map(
+            |t| json!({"name": t.name, "description": t.description, "parameters": t.parameters}),
+        );
         text += &format!(
             "\n\nYou have access to the following tools:\n<tools>{}</tools>\n\n\
              To call a tool, reply in this format, with no other text:\n{CALLS_OPEN}{}{}}}{CALLS_CLOSE}",
@@ -29,7 +31,11 @@ pub fn fixed_turns(request: &ModelRequest) -> Vec<Turn> {
             r#"{"argument": "value"}"#,
         );
     }
-    let system = Some(Turn { role: "system", text: text.trim().into() }).filter(|turn| !turn.text.is_empty());
+    let system = Some(Turn {
+        role: "system",
+        text: text.trim().into(),
+    })
+    .filter(|turn| !turn.text.is_empty());
     system.into_iter().chain(turns(&request.examples)).collect()
 }
 
@@ -40,7 +46,9 @@ pub fn run_turns(request: &ModelRequest) -> Vec<Turn> {
     if let (Some(Message::Tool { .. }), Some(last)) = (request.messages.last(), turns.last_mut()) {
         last.text += match (request.must_call, &request.output) {
             (true, _) => "\n\nNow call the next tool.",
-            (false, Some(_)) => "\n\nUse this to answer in JSON. Call another tool only if something is still missing.",
+            (false, Some(_)) => {
+                "\n\nUse this to answer in JSON. Call another tool only if something is still missing."
+            }
             (false, None) => {
                 "\n\nUse this to answer in plain words. Call another tool only if something is still missing."
             }
@@ -77,18 +85,28 @@ fn reply_text(reply: &ModelReply) -> String {
         return reply.text.clone();
     }
     let call = |call: &ToolCall| {
-        let arguments = serde_json::from_str(&call.arguments).map_or_else(|_| "{}".into(), |value| spaced(&value));
+        let arguments = serde_json::from_str(&call.arguments)
+            .map_or_else(|_| "{}".into(), |value| spaced(&value));
         format!("{}{arguments}}}", call_head(&call.name))
     };
-    format!("{}{CALLS_OPEN}{}{CALLS_CLOSE}", reply.text, reply.calls.iter().map(call).collect::<Vec<_>>().join(", "))
+    format!(
+        "{}{CALLS_OPEN}{}{CALLS_CLOSE}",
+        reply.text,
+        reply.calls.iter().map(call).collect::<Vec<_>>().join(", ")
+    )
 }
 
 /// JSON with a space after each colon and comma.
 fn spaced(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(spaced).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(spaced).collect::<Vec<_>>().join(", ")
+        ),
         Value::Object(fields) => {
-            let fields = fields.iter().map(|(key, value)| format!("{}: {}", Value::from(key.as_str()), spaced(value)));
+            let fields = fields
+                .iter()
+                .map(|(key, value)| format!("{}: {}", Value::from(key.as_str()), spaced(value)));
             format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
         }
         other => other.to_string(),
@@ -99,8 +117,11 @@ fn spaced(value: &Value) -> String {
 /// one that text follows, may be a quotation. What is not well-formed stays text.
 pub fn extract(reply: &mut ModelReply) {
     let text = reply.text.trim_end();
-    let starts_a_line = |at: &usize| text[..*at].trim_end_matches(' ').is_empty() || text[..*at].ends_with('\n');
-    let Some(start) = text.find(TAG).filter(starts_a_line) else { return };
+    let starts_a_line =
+        |at: &usize| text[..*at].trim_end_matches(' ').is_empty() || text[..*at].ends_with('\n');
+    let Some(start) = text.find(TAG).filter(starts_a_line) else {
+        return;
+    };
     if let Some(calls) = blocks(&text[start..]) {
         (reply.calls, reply.text) = (calls, text[..start].trim().into());
     }
@@ -115,11 +136,24 @@ fn blocks(mut rest: &str) -> Option<Vec<ToolCall>> {
         let inner = rest.strip_prefix(TAG)?;
         let mut values = serde_json::Deserializer::from_str(inner).into_iter::<Value>();
         let block = values.next()?.ok()?;
-        for call in block.as_array().map_or(std::slice::from_ref(&block), Vec::as_slice) {
-            let arguments = call.get("arguments").or(call.get("parameters")).map(crate::json::text);
-            calls.push(ToolCall::new("", call["name"].as_str()?, arguments.unwrap_or_default()));
+        for call in block
+            .as_array()
+            .map_or(std::slice::from_ref(&block), Vec::as_slice)
+        {
+            let arguments = call
+                .get("arguments")
+                .or(call.get("parameters"))
+                .map(crate::json::text);
+            calls.push(ToolCall::new(
+                "",
+                call["name"].as_str()?,
+                arguments.unwrap_or_default(),
+            ));
         }
-        rest = inner[values.byte_offset()..].trim_start().trim_start_matches("</tool_call>").trim_start();
+        rest = inner[values.byte_offset()..]
+            .trim_start()
+            .trim_start_matches("</tool_call>")
+            .trim_start();
     }
     Some(calls)
 }

@@ -16,7 +16,10 @@ pub fn now() -> Millis {
 
 /// A moment as it is stored.
 pub fn from_system(at: SystemTime) -> Millis {
-    millis(at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
+    millis(
+        at.duration_since(SystemTime::UNIX_EPOCH)
+            .unwrap_or_default(),
+    )
 }
 
 /// A stored moment as the public API gives it.
@@ -45,7 +48,10 @@ pub fn rfc3339<S: Serializer>(at: &SystemTime, to: S) -> Result<S::Ok, S::Error>
 }
 
 /// [`rfc3339`] for a moment that may be absent.
-pub(crate) fn optional_rfc3339<S: Serializer>(at: &Option<SystemTime>, to: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn optional_rfc3339<S: Serializer>(
+    at: &Option<SystemTime>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
     match at {
         Some(at) => rfc3339(at, to),
         None => to.serialize_none(),
@@ -64,7 +70,9 @@ impl TryFrom<serde_json::Value> for Period {
     type Error = String;
 
     fn try_from(value: serde_json::Value) -> Result<Self, String> {
-        let length = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
+        let length = value
+            .as_str()
+            .and_then(|text| humantime::parse_duration(text).ok());
         length.filter(|length| *length <= LONGEST).map(Self).ok_or_else(|| {
             format!(
                 "{value} is not a duration; write a number and a unit in quotes, such as \"50ms\", \"15s\" or \"24h\""

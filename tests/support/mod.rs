@@ -48,13 +48,19 @@ pub(crate) fn say(text: &str) -> ModelReply {
 
 /// The worker that a request comes from.
 pub(crate) fn asker(request: &ModelRequest) -> &str {
-    request.instructions.strip_prefix("INSTRUCTIONS-").and_then(|rest| rest.lines().next()).unwrap_or("")
+    request
+        .instructions
+        .strip_prefix("INSTRUCTIONS-")
+        .and_then(|rest| rest.lines().next())
+        .unwrap_or("")
 }
 
 /// The next reply of a script, going by the request alone, so that it survives restarts. The last reply repeats.
 fn next<'a>(scripts: &'a [(&str, Vec<ModelReply>)], worker: &str, steps: usize) -> &'a ModelReply {
-    let (_, script) =
-        scripts.iter().find(|(name, _)| *name == worker).unwrap_or_else(|| panic!("no script for `{worker}`"));
+    let (_, script) = scripts
+        .iter()
+        .find(|(name, _)| *name == worker)
+        .unwrap_or_else(|| panic!("no script for `{worker}`"));
     &script[steps.min(script.len() - 1)]
 }
 
@@ -62,13 +68,17 @@ fn next<'a>(scripts: &'a [(&str, Vec<ModelReply>)], worker: &str, steps: usize) 
 pub(crate) fn scripts(scripts: impl Into<Vec<(&'static str, Vec<ModelReply>)>>) -> ScriptedModel {
     let scripts = scripts.into();
     ScriptedModel::from_fn(move |request| {
-        let this_run = request
-            .messages
-            .iter()
-            .rev()
-            .take_while(|message| !matches!(message, Message::User(text) if text.starts_with("Today is")));
-        Ok(next(&scripts, asker(request), this_run.filter(|message| matches!(message, Message::Assistant(_))).count())
-            .clone())
+        let this_run = request.messages.iter().rev().take_while(
+            |message| !matches!(message, Message::User(text) if text.starts_with("Today is")),
+        );
+        Ok(next(
+            &scripts,
+            asker(request),
+            this_run
+                .filter(|message| matches!(message, Message::Assistant(_)))
+                .count(),
+        )
+        .clone())
     })
 }
 
@@ -77,12 +87,21 @@ pub(crate) fn script(replies: impl Into<Vec<ModelReply>>) -> ScriptedModel {
 }
 
 pub(crate) fn requests_of(model: &ScriptedModel, worker: &str) -> Vec<ModelRequest> {
-    model.requests().into_iter().filter(|request| asker(request) == worker).collect()
+    model
+        .requests()
+        .into_iter()
+        .filter(|request| asker(request) == worker)
+        .collect()
 }
 
 pub(crate) fn results(request: &ModelRequest) -> Vec<String> {
-    let content =
-        |message: &Message| if let Message::Tool { content, .. } = message { Some(content.clone()) } else { None };
+    let content = |message: &Message| {
+        if let Message::Tool { content, .. } = message {
+            Some(content.clone())
+        } else {
+            None
+        }
+    };
     request.messages.iter().filter_map(content).collect()
 }
 
@@ -113,7 +132,12 @@ pub(crate) fn in_repository(path: &str) -> PathBuf {
 
 /// A model that makes each of these calls in a step of its own, and then answers.
 pub(crate) fn calls<const N: usize>(calls: [(&str, Value); N]) -> ScriptedModel {
-    script(Vec::from_iter(calls.into_iter().map(|(tool, args)| ModelReply::call(tool, args)).chain([say("Done.")])))
+    script(Vec::from_iter(
+        calls
+            .into_iter()
+            .map(|(tool, args)| ModelReply::call(tool, args))
+            .chain([say("Done.")]),
+    ))
 }
 
 pub(crate) fn from_customer(id: &str, input: &str) -> Request {
@@ -126,11 +150,23 @@ pub(crate) fn is_reflection(request: &ModelRequest) -> bool {
 
 /// All that the model saw in its latest step.
 pub(crate) fn last_seen(model: &ScriptedModel) -> String {
-    text_of(&model.requests().iter().rfind(|request| !is_reflection(request)).unwrap().messages)
+    text_of(
+        &model
+            .requests()
+            .iter()
+            .rfind(|request| !is_reflection(request))
+            .unwrap()
+            .messages,
+    )
 }
 
 pub(crate) fn offered(request: &ModelRequest) -> Vec<&str> {
-    request.tools.iter().map(|tool| tool.name.as_str()).filter(|name| !name.starts_with("reach_")).collect()
+    request
+        .tools
+        .iter()
+        .map(|tool| tool.name.as_str())
+        .filter(|name| !name.starts_with("reach_"))
+        .collect()
 }
 
 pub(crate) fn text_of(anything: impl std::fmt::Debug) -> String {
@@ -140,21 +176,33 @@ pub(crate) fn text_of(anything: impl std::fmt::Debug) -> String {
 #[track_caller]
 pub(crate) fn assert_has(text: impl AsRef<str>, parts: &[&str]) {
     for part in parts {
-        assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+        assert!(
+            text.as_ref().contains(part),
+            "{part:?} is not in:\n{}",
+            text.as_ref()
+        );
     }
 }
 
 #[track_caller]
 pub(crate) fn assert_lacks(text: impl AsRef<str>, parts: &[&str]) {
     for part in parts {
-        assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+        assert!(
+            !text.as_ref().contains(part),
+            "{part:?} is in:\n{}",
+            text.as_ref()
+        );
     }
 }
 
 /// `reason` is empty for none.
 #[track_caller]
 pub(crate) fn assert_ends(outcome: &Outcome, status: Status, reason: &str) {
-    assert_eq!((outcome.status, outcome.reason.as_deref().unwrap_or("")), (status, reason), "{outcome:#?}");
+    assert_eq!(
+        (outcome.status, outcome.reason.as_deref().unwrap_or("")),
+        (status, reason),
+        "{outcome:#?}"
+    );
 }
 
 /// A reply as a Chat Completions server sends it.
@@ -162,7 +210,8 @@ pub(crate) fn completion(reply: &ModelReply) -> Value {
     let calls = reply.calls.iter().map(
         |call| json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}),
     );
-    let message = json!({"role": "assistant", "content": reply.text, "tool_calls": Vec::from_iter(calls)});
+    let message =
+        json!({"role": "assistant", "content": reply.text, "tool_calls": Vec::from_iter(calls)});
     let usage = json!({"prompt_tokens": 1000, "completion_tokens": 100});
     json!({"choices": [{"message": message, "finish_reason": if reply.cut { "length" } else { "stop" }}], "usage": usage})
 }
@@ -182,12 +231,16 @@ pub(crate) struct Finished {
 
 impl Finished {
     pub(crate) fn lines(&self) -> Vec<Value> {
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.out
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("exit {:?}: {}{}", self.code, self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("exit {:?}: {}{}", self.code, self.out, self.err))
     }
 }
 
@@ -212,11 +265,18 @@ impl World {
 
     /// For tests that look into the store's file, or rely on a dead process's runs being free at once.
     pub(crate) async fn on_sqlite() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), server: Server::start().await, store: None }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            server: Server::start().await,
+            store: None,
+        }
     }
 
     pub(crate) async fn on_postgres() -> Self {
-        Self { store: Some(postgres::fresh_store().await), ..Self::on_sqlite().await }
+        Self {
+            store: Some(postgres::fresh_store().await),
+            ..Self::on_sqlite().await
+        }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -229,27 +289,43 @@ impl World {
 
     /// Writes `agents.toml`. Keys at the start of `source` go under `[limits]`.
     pub(crate) fn topology(&self, source: &str) -> Topology {
-        let model = "[models.default]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1\"\nmodel = \"test\"\n";
-        let model = if source.contains("[models.default]") { "" } else { model };
+        let model =
+            "[models.default]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1\"\nmodel = \"test\"\n";
+        let model = if source.contains("[models.default]") {
+            ""
+        } else {
+            model
+        };
         let store = self.store.iter().filter(|_| !source.contains("[store]"));
         let store = String::from_iter(store.map(|url| format!("[store]\nurl = \"{url}\"\n")));
         self.write(
             "agents.toml",
-            format!("{store}{model}[limits]\nbackoff = \"1ms\"\n{source}").replace("$WORLD", &self.server.url),
+            format!("{store}{model}[limits]\nbackoff = \"1ms\"\n{source}")
+                .replace("$WORLD", &self.server.url),
         );
         Topology::load(self.path("agents.toml")).unwrap()
     }
 
     /// Makes a pipe. The task ends once a process has opened it for writing, and all that hold it have ended.
     pub(crate) async fn lifeline(&self, name: &str) -> tokio::task::JoinHandle<()> {
-        assert!(self.command("mkfifo").arg(name).status().await.unwrap().success());
+        assert!(
+            self.command("mkfifo")
+                .arg(name)
+                .status()
+                .await
+                .unwrap()
+                .success()
+        );
         let path = self.path(name);
         tokio::task::spawn_blocking(move || drop(std::fs::read(path).unwrap()))
     }
 
     /// Copies an example's files in, with one text of its topology replaced.
     pub(crate) fn example(&self, name: &str, from: &str, to: &str) -> Topology {
-        for file in std::fs::read_dir(in_repository("examples").join(name)).unwrap().flatten() {
+        for file in std::fs::read_dir(in_repository("examples").join(name))
+            .unwrap()
+            .flatten()
+        {
             if let Ok(text) = std::fs::read_to_string(file.path()) {
                 self.write(file.file_name().to_str().unwrap(), text.replace(from, to));
             }
@@ -266,17 +342,27 @@ impl World {
     }
 
     pub(crate) async fn run(&self, source: &str, model: &ScriptedModel, input: &str) -> Outcome {
-        self.start(source, model).await.run(Request::new(input)).await.unwrap()
+        self.start(source, model)
+            .await
+            .run(Request::new(input))
+            .await
+            .unwrap()
     }
 
     pub(crate) async fn journal(&self) -> Journal {
-        Journal::open(&Topology::load(self.path("agents.toml")).unwrap()).await.unwrap()
+        Journal::open(&Topology::load(self.path("agents.toml")).unwrap())
+            .await
+            .unwrap()
     }
 
     /// The payloads of a run's events of one type.
     pub(crate) async fn events(&self, run: &str, kind: &str) -> Vec<Value> {
         let events = self.journal().await.trace(run).await.unwrap();
-        events.into_iter().filter(|event| event.kind == kind).map(|event| event.data).collect()
+        events
+            .into_iter()
+            .filter(|event| event.kind == kind)
+            .map(|event| event.data)
+            .collect()
     }
 
     /// Serves a script for each worker over HTTP, for the binary.
@@ -284,15 +370,27 @@ impl World {
         let scripts = scripts.into();
         self.server.on("v1", move |sent| {
             let messages = sent.body["messages"].as_array().unwrap();
-            let worker =
-                messages[0]["content"].as_str().unwrap().lines().next().unwrap().trim_start_matches("INSTRUCTIONS-");
-            let this_run = messages
-                .iter()
-                .rev()
-                .take_while(|message| !message["content"].as_str().is_some_and(|text| text.starts_with("Today is")));
+            let worker = messages[0]["content"]
+                .as_str()
+                .unwrap()
+                .lines()
+                .next()
+                .unwrap()
+                .trim_start_matches("INSTRUCTIONS-");
+            let this_run = messages.iter().rev().take_while(|message| {
+                !message["content"]
+                    .as_str()
+                    .is_some_and(|text| text.starts_with("Today is"))
+            });
             std::future::ready(reply(
                 200,
-                completion(next(&scripts, worker, this_run.filter(|message| message["role"] == "assistant").count())),
+                completion(next(
+                    &scripts,
+                    worker,
+                    this_run
+                        .filter(|message| message["role"] == "assistant")
+                        .count(),
+                )),
             ))
         });
     }
@@ -305,7 +403,13 @@ impl World {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .kill_on_drop(true);
-        for name in ["REACH_PROVIDER", "REACH_BASE_URL", "REACH_API_KEY", "REACH_MODEL", "REACH_LOG"] {
+        for name in [
+            "REACH_PROVIDER",
+            "REACH_BASE_URL",
+            "REACH_API_KEY",
+            "REACH_MODEL",
+            "REACH_LOG",
+        ] {
             command.env_remove(name);
         }
         command
@@ -329,13 +433,19 @@ impl World {
     }
 
     pub(crate) async fn sql(&self, name: &str, script: &str) {
-        sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(&mut self.database(name).await).await.unwrap();
+        sqlx::raw_sql(sqlx::AssertSqlSafe(script))
+            .execute(&mut self.database(name).await)
+            .await
+            .unwrap();
     }
 
     pub(crate) async fn in_store(&self, script: &str) {
         match &self.store {
             Some(url) => drop(
-                sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(&mut postgres::connect(url).await).await.unwrap(),
+                sqlx::raw_sql(sqlx::AssertSqlSafe(script))
+                    .execute(&mut postgres::connect(url).await)
+                    .await
+                    .unwrap(),
             ),
             None => self.sql(STORE, script).await,
         }
@@ -344,8 +454,13 @@ impl World {
     /// Every byte of the store's files, or on PostgreSQL every row.
     pub(crate) async fn stored(&self) -> String {
         if let Some(url) = &self.store {
-            let dump = sqlx::query_scalar("SELECT schema_to_xml(current_schema(), FALSE, FALSE, '')::text");
-            return dump.fetch_one(&mut postgres::connect(url).await).await.unwrap();
+            let dump = sqlx::query_scalar(
+                "SELECT schema_to_xml(current_schema(), FALSE, FALSE, '')::text",
+            );
+            return dump
+                .fetch_one(&mut postgres::connect(url).await)
+                .await
+                .unwrap();
         }
         let files = std::fs::read_dir(self.path(".reach"))
             .unwrap()

@@ -31,7 +31,10 @@ pub(crate) struct Lines(watch::Receiver<Vec<String>>);
 
 impl Lines {
     fn of(stream: impl AsyncRead + Unpin + Send + 'static) -> Self {
-        let (all, mut lines) = (watch::Sender::new(Vec::new()), BufReader::new(stream).lines());
+        let (all, mut lines) = (
+            watch::Sender::new(Vec::new()),
+            BufReader::new(stream).lines(),
+        );
         let reader = all.subscribe();
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
@@ -43,8 +46,21 @@ impl Lines {
 
     /// Waits for the line with this text that `before` others with it came before.
     pub(crate) async fn nth(&self, before: usize, text: &str) -> Option<Value> {
-        let find = |lines: &Vec<String>| lines.iter().filter(|line| line.contains(text)).nth(before).cloned();
-        let line = find(&*self.0.clone().wait_for(|lines| find(lines).is_some()).await.ok()?)?;
+        let find = |lines: &Vec<String>| {
+            lines
+                .iter()
+                .filter(|line| line.contains(text))
+                .nth(before)
+                .cloned()
+        };
+        let line = find(
+            &*self
+                .0
+                .clone()
+                .wait_for(|lines| find(lines).is_some())
+                .await
+                .ok()?,
+        )?;
         Some(serde_json::from_str(&line).unwrap_or(line.into()))
     }
 }
@@ -61,8 +77,13 @@ pub(crate) async fn until<T>(look: impl AsyncFn() -> Option<T>) -> T {
 
 /// The status and the JSON. The status is 0 if there was no reply.
 pub(crate) async fn answer(request: RequestBuilder) -> (u16, Value) {
-    let Ok(response) = request.send().await else { return (0, Value::Null) };
-    let (status, text) = (response.status().as_u16(), response.text().await.unwrap_or_default());
+    let Ok(response) = request.send().await else {
+        return (0, Value::Null);
+    };
+    let (status, text) = (
+        response.status().as_u16(),
+        response.text().await.unwrap_or_default(),
+    );
     (status, serde_json::from_str(&text).unwrap_or(text.into()))
 }
 
@@ -76,19 +97,45 @@ impl World {
     }
 
     /// The error is the process's own.
-    pub(crate) async fn try_serve(&self, config: &str, env: &[(&str, &str)]) -> Result<Node, Option<Value>> {
+    pub(crate) async fn try_serve(
+        &self,
+        config: &str,
+        env: &[(&str, &str)],
+    ) -> Result<Node, Option<Value>> {
         let args = ["serve", "-c", config, "--listen", "127.0.0.1:0", "--json"];
-        let mut child = self.command(REACH).args(args).envs(env.iter().copied()).spawn().unwrap();
-        let (out, log) = (Lines::of(child.stdout.take().unwrap()), Lines::of(child.stderr.take().unwrap()));
-        let Some(first) = out.nth(0, "url").await else { return Err(log.nth(0, "error").await) };
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Ok(Node { url: first["url"].as_str().unwrap().into(), child, out, log, http })
+        let mut child = self
+            .command(REACH)
+            .args(args)
+            .envs(env.iter().copied())
+            .spawn()
+            .unwrap();
+        let (out, log) = (
+            Lines::of(child.stdout.take().unwrap()),
+            Lines::of(child.stderr.take().unwrap()),
+        );
+        let Some(first) = out.nth(0, "url").await else {
+            return Err(log.nth(0, "error").await);
+        };
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .build()
+            .unwrap();
+        Ok(Node {
+            url: first["url"].as_str().unwrap().into(),
+            child,
+            out,
+            log,
+            http,
+        })
     }
 }
 
 impl Node {
     pub(crate) fn request(&self, method: Method, path: &str, key: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(key)
+        self.http
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(key)
     }
 
     pub(crate) fn posting(&self, path: &str, key: &str, body: Value) -> RequestBuilder {
@@ -121,24 +168,37 @@ impl Node {
     /// Approves the first item that an outcome waits on.
     pub(crate) async fn approve(&self, outcome: &Value, key: &str) -> (u16, Value) {
         let item = outcome["pending"][0]["id"].as_str().unwrap();
-        self.post(&format!("/v1/inbox/{item}/approve"), key, json!({})).await
+        self.post(&format!("/v1/inbox/{item}/approve"), key, json!({}))
+            .await
     }
 
     /// The data of a run's server-sent events after number `after`. The last is its outcome.
     pub(crate) async fn events(&self, run: &str, after: u32) -> Vec<Value> {
-        let request = self.request(Method::GET, &format!("/v1/runs/{run}/events"), SHOP).header("last-event-id", after);
+        let request = self
+            .request(Method::GET, &format!("/v1/runs/{run}/events"), SHOP)
+            .header("last-event-id", after);
         let text = request.send().await.unwrap().text().await.unwrap();
-        text.lines().filter_map(|line| line.strip_prefix("data: ")).map(|data| data.parse().unwrap()).collect()
+        text.lines()
+            .filter_map(|line| line.strip_prefix("data: "))
+            .map(|data| data.parse().unwrap())
+            .collect()
     }
 
     /// A run's outcome, once it has ended or waits, whoever carries it on.
     pub(crate) async fn settled(&self, run: &str) -> Value {
         let is_settled = |outcome: &Value| outcome["answer"].is_string();
-        until(async || Some(self.get(&format!("/v1/runs/{run}"), DESK).await.1).filter(is_settled)).await
+        until(async || Some(self.get(&format!("/v1/runs/{run}"), DESK).await.1).filter(is_settled))
+            .await
     }
 
     pub(crate) fn signal(&self, name: &str) {
         let id = self.child.id().unwrap().to_string();
-        assert!(std::process::Command::new("kill").args(["-s", name, &id]).status().unwrap().success());
+        assert!(
+            std::process::Command::new("kill")
+                .args(["-s", name, &id])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }

@@ -13,7 +13,10 @@ pub(crate) async fn connect(url: &str) -> PgConnection {
 /// The URL of a new, empty schema.
 pub(crate) async fn fresh_store() -> String {
     let (server, schema) = (service("POSTGRES"), format!("store_{}", fastrand::u64(..)));
-    sqlx::raw_sql(AssertSqlSafe(format!("CREATE SCHEMA {schema}"))).execute(&mut connect(&server).await).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(format!("CREATE SCHEMA {schema}")))
+        .execute(&mut connect(&server).await)
+        .await
+        .unwrap();
     format!("{server}?options[search_path]={schema},extensions")
 }
 
@@ -25,9 +28,15 @@ pub(crate) struct Line {
 
 impl Line {
     pub(crate) async fn to(url: &str) -> Self {
-        let (listener, is_cut) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), watch::Sender::new(false));
+        let (listener, is_cut) = (
+            TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            watch::Sender::new(false),
+        );
         let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
-        let (url, cut) = (url.replace(&server, &listener.local_addr().unwrap().to_string()), is_cut.subscribe());
+        let (url, cut) = (
+            url.replace(&server, &listener.local_addr().unwrap().to_string()),
+            is_cut.subscribe(),
+        );
         tokio::spawn(async move {
             while let Ok((near, _)) = listener.accept().await {
                 tokio::spawn(pass_on(near, server.clone(), cut.clone()));
@@ -37,7 +46,11 @@ impl Line {
     }
 }
 
-async fn pass_on(mut near: TcpStream, server: String, mut cut: watch::Receiver<bool>) -> Option<()> {
+async fn pass_on(
+    mut near: TcpStream,
+    server: String,
+    mut cut: watch::Receiver<bool>,
+) -> Option<()> {
     let mut far = TcpStream::connect(server).await.ok()?;
     near.set_nodelay(true).and(far.set_nodelay(true)).ok()?;
     let mut copy = std::pin::pin!(tokio::io::copy_bidirectional(&mut near, &mut far));

@@ -16,10 +16,19 @@ pub(crate) fn thinker(round: impl Fn(usize) -> Value + Send + Sync + 'static) ->
     let rounds = AtomicUsize::new(0);
     ScriptedModel::from_fn(move |request| {
         if is_iteration(request) {
-            return Ok(say(&round(rounds.fetch_add(1, Ordering::Relaxed)).to_string()).with_usage(100, 0));
+            return Ok(
+                say(&round(rounds.fetch_add(1, Ordering::Relaxed)).to_string()).with_usage(100, 0),
+            );
         }
-        let Some(Message::User(turn)) = request.messages.last() else { return Ok(say("Looked it up.")) };
-        let (tool, order) = turn.rsplit("Task: ").next().unwrap().split_once(' ').unwrap();
+        let Some(Message::User(turn)) = request.messages.last() else {
+            return Ok(say("Looked it up."));
+        };
+        let (tool, order) = turn
+            .rsplit("Task: ")
+            .next()
+            .unwrap()
+            .split_once(' ')
+            .unwrap();
         Ok(call(tool, order))
     })
 }
@@ -29,8 +38,11 @@ pub(crate) fn rounds<const N: usize>(rounds: [Value; N]) -> ScriptedModel {
 }
 
 pub(crate) fn node(action: &str, more: Value) -> Value {
-    let mut node = json!({"premise": format!("{action} shows it"), "action": action, "expected": "A fall."});
-    node.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+    let mut node =
+        json!({"premise": format!("{action} shows it"), "action": action, "expected": "A fall."});
+    node.as_object_mut()
+        .unwrap()
+        .extend(more.as_object().cloned().unwrap_or_default());
     node
 }
 

@@ -41,7 +41,11 @@ impl Server {
     pub(crate) async fn start() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let server = Self { url, routes: Arc::default(), log: watch::Sender::default() };
+        let server = Self {
+            url,
+            routes: Arc::default(),
+            log: watch::Sender::default(),
+        };
         let router = axum::Router::new()
             .fallback(handle)
             .layer(axum::extract::DefaultBodyLimit::disable())
@@ -56,7 +60,10 @@ impl Server {
         route: &str,
         handler: impl Fn(Sent) -> F + Send + Sync + 'static,
     ) {
-        self.routes.lock().unwrap().insert(route.into(), Arc::new(move |sent| handler(sent).boxed()));
+        self.routes
+            .lock()
+            .unwrap()
+            .insert(route.into(), Arc::new(move |sent| handler(sent).boxed()));
     }
 
     /// Gives these replies in turn, and then the last again.
@@ -83,7 +90,12 @@ impl Server {
     }
 
     pub(crate) fn sent(&self, route: &str) -> Vec<Sent> {
-        self.log.borrow().iter().filter(|sent| sent.route == route).cloned().collect()
+        self.log
+            .borrow()
+            .iter()
+            .filter(|sent| sent.route == route)
+            .cloned()
+            .collect()
     }
 
     pub(crate) fn bodies(&self, route: &str) -> Vec<Value> {
@@ -92,8 +104,13 @@ impl Server {
 
     /// Returns once a new connection has been served. On a runtime with one thread, earlier ones have been too.
     pub(crate) async fn catch_up(&self) {
-        let mut stream = tokio::net::TcpStream::connect(self.url.trim_start_matches("http://")).await.unwrap();
-        stream.write_all(b"GET /ping HTTP/1.0\r\n\r\n").await.unwrap();
+        let mut stream = tokio::net::TcpStream::connect(self.url.trim_start_matches("http://"))
+            .await
+            .unwrap();
+        stream
+            .write_all(b"GET /ping HTTP/1.0\r\n\r\n")
+            .await
+            .unwrap();
         stream.read_to_end(&mut Vec::new()).await.unwrap();
     }
 
@@ -106,7 +123,12 @@ impl Server {
     }
 }
 
-async fn handle(State(server): State<Server>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn handle(
+    State(server): State<Server>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let route = uri.path().split('/').nth(1).unwrap().to_owned();
     let mut sent = Sent {
         route,
@@ -118,7 +140,10 @@ async fn handle(State(server): State<Server>, uri: Uri, headers: HeaderMap, body
     };
     let handler = server.routes.lock().unwrap().get(&sent.route).cloned();
     server.log.send_modify(|log| {
-        sent.turn = log.iter().filter(|earlier| earlier.route == sent.route).count();
+        sent.turn = log
+            .iter()
+            .filter(|earlier| earlier.route == sent.route)
+            .count();
         log.push(sent.clone());
     });
     match handler {

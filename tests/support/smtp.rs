@@ -13,16 +13,27 @@ impl Smtp {
     /// `verdicts` answer the messages in turn, and the last repeats. An empty one hangs up.
     pub(crate) async fn start(verdicts: &'static [&'static str]) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let smtp =
-            Self { url: format!("smtp://{}?tls=none", listener.local_addr().unwrap()), messages: Arc::default() };
+        let smtp = Self {
+            url: format!("smtp://{}?tls=none", listener.local_addr().unwrap()),
+            messages: Arc::default(),
+        };
         let messages = smtp.messages.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 let (read, mut write) = stream.into_split();
-                let (mut lines, mut message, mut say) = (BufReader::new(read).lines(), None::<String>, "220 ready");
-                while !say.is_empty() && write.write_all(format!("{say}\r\n").as_bytes()).await.is_ok() {
+                let (mut lines, mut message, mut say) =
+                    (BufReader::new(read).lines(), None::<String>, "220 ready");
+                while !say.is_empty()
+                    && write
+                        .write_all(format!("{say}\r\n").as_bytes())
+                        .await
+                        .is_ok()
+                {
                     say = loop {
-                        match (lines.next_line().await.ok().flatten().as_deref(), &mut message) {
+                        match (
+                            lines.next_line().await.ok().flatten().as_deref(),
+                            &mut message,
+                        ) {
                             (None, _) => break "",
                             (Some("."), Some(_)) => {
                                 let mut messages = messages.lock().unwrap();

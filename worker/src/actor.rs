@@ -43,7 +43,11 @@ impl Actor for WorkerActor {
         _: ActorRef<WorkerMessage>,
         assignment: Assignment,
     ) -> Result<Working, ActorProcessingErr> {
-        Ok(Working { assignment: assignment.into(), busy: HashMap::new(), started: 0 })
+        Ok(Working {
+            assignment: assignment.into(),
+            busy: HashMap::new(),
+            started: 0,
+        })
     }
 
     async fn handle(
@@ -59,21 +63,31 @@ impl Actor for WorkerActor {
         }
         let wanted = working.assignment.wanted();
         // This is how a cancel or a limit drops reads and model calls. A sent write stays wanted until it settles.
-        working.busy.retain(|slot, _| wanted.iter().any(|(wanted, _)| wanted == slot));
+        working
+            .busy
+            .retain(|slot, _| wanted.iter().any(|(wanted, _)| wanted == slot));
         for (slot, effect) in wanted {
             if working.busy.contains_key(&slot) {
                 continue;
             }
             working.started += 1;
-            let (number, myself, assignment) = (working.started, myself.clone(), working.assignment.clone());
+            let (number, myself, assignment) =
+                (working.started, myself.clone(), working.assignment.clone());
             let carry_out = async move {
-                let _ = myself.cast(match AssertUnwindSafe(assignment.carry_out(effect)).catch_unwind().await {
-                    Ok(()) => WorkerMessage::Done(number),
-                    Err(panic) => WorkerMessage::Panicked(panic_message(&*panic).to_owned()),
-                });
+                let _ = myself.cast(
+                    match AssertUnwindSafe(assignment.carry_out(effect))
+                        .catch_unwind()
+                        .await
+                    {
+                        Ok(()) => WorkerMessage::Done(number),
+                        Err(panic) => WorkerMessage::Panicked(panic_message(&*panic).to_owned()),
+                    },
+                );
             };
             let task = tokio::spawn(carry_out.instrument(working.assignment.span.clone()));
-            working.busy.insert(slot, (number, AbortOnDropHandle::new(task)));
+            working
+                .busy
+                .insert(slot, (number, AbortOnDropHandle::new(task)));
         }
         if working.busy.is_empty() {
             myself.stop(None);

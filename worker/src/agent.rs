@@ -31,6 +31,10 @@ impl Agent {
     /// The settings that say when a task is done. They are not for a probe, which does only a part of one.
     pub(crate) fn goal(&self, task: &TaskState) -> &Worker {
         static NONE: LazyLock<Worker> = LazyLock::new(Worker::default);
-        if task.node.probe { &NONE } else { &self.settings }
+        if task.node.probe {
+            &NONE
+        } else {
+            &self.settings
+        }
     }
 }

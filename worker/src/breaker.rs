@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicI64, AtomicU32};
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::Limits;
 
-pub(crate) const OPEN: &str = "the service has failed many times in a row, so this attempt was not sent";
+pub(crate) const OPEN: &str =
+    "the service has failed many times in a row, so this attempt was not sent";
 
 /// After enough failures in a row, it lets one attempt through per pause until one succeeds.
 #[derive(Debug)]
@@ -29,7 +30,12 @@ impl Breaker {
 
     pub(crate) fn admits(&self, now: Millis) -> bool {
         self.failures.load(Relaxed) < self.threshold
-            || self.next_probe.fetch_update(Relaxed, Relaxed, |next| (now >= next).then_some(now + self.pause)).is_ok()
+            || self
+                .next_probe
+                .fetch_update(Relaxed, Relaxed, |next| {
+                    (now >= next).then_some(now + self.pause)
+                })
+                .is_ok()
     }
 
     pub(crate) fn record(&self, alive: bool, now: Millis) {
@@ -52,7 +58,10 @@ mod tests {
             assert!(breaker.admits(0));
             breaker.record(false, 0);
         }
-        assert_eq!([999, 1000, 1001, 2000].map(|now| breaker.admits(now)), [false, true, false, true]);
+        assert_eq!(
+            [999, 1000, 1001, 2000].map(|now| breaker.admits(now)),
+            [false, true, false, true]
+        );
         breaker.record(true, 2001);
         assert_eq!([2002, 2003].map(|now| breaker.admits(now)), [true, true]);
     }

@@ -26,25 +26,45 @@ pub struct Crew {
 
 impl Crew {
     /// With a `sandbox` folder, SQLite tools work on fresh databases there, and exports go there.
-    pub fn new(topology: &Topology, equipment: &Equipment, sandbox: Option<&Path>) -> Result<Self, String> {
+    pub fn new(
+        topology: &Topology,
+        equipment: &Equipment,
+        sandbox: Option<&Path>,
+    ) -> Result<Self, String> {
         let (file, endpoints) = (&topology.file, &equipment.endpoints);
-        let (mut connections, mut tools) = (Connections::new(topology, equipment, sandbox), HashMap::new());
-        for (name, policy) in file.workers.values().flat_map(|worker| file.held(&worker.tools)) {
+        let (mut connections, mut tools) = (
+            Connections::new(topology, equipment, sandbox),
+            HashMap::new(),
+        );
+        for (name, policy) in file
+            .workers
+            .values()
+            .flat_map(|worker| file.held(&worker.tools))
+        {
             if let Entry::Vacant(free) = tools.entry(name) {
                 free.insert(Arc::new(Declared::new(name, policy, &mut connections)?));
             }
         }
         let redactor = Arc::new(topology.redactor.clone());
         let agent = |name: &str, settings: Worker, toolbox| {
-            let names = [&settings.model].into_iter().chain(&file.models[&settings.model].fallback);
+            let names = [&settings.model]
+                .into_iter()
+                .chain(&file.models[&settings.model].fallback);
             let agent = Agent {
                 name: name.into(),
                 limits: topology.limits_of(&settings),
                 route: Route(names.map(|name| endpoints[name.as_str()].clone()).collect()),
                 examples: prompt::examples(&settings.examples),
                 redactor: redactor.clone(),
-                embedder: equipment.embedder.clone().filter(|_| settings.memory.is_some()),
-                default_depth: file.coordinator.as_ref().map(|own| own.depth).unwrap_or_default(),
+                embedder: equipment
+                    .embedder
+                    .clone()
+                    .filter(|_| settings.memory.is_some()),
+                default_depth: file
+                    .coordinator
+                    .as_ref()
+                    .map(|own| own.depth)
+                    .unwrap_or_default(),
                 serves_customers: !topology.identity_keys.is_empty(),
                 settings,
                 toolbox,
@@ -53,12 +73,18 @@ impl Crew {
         };
         let mut agents = HashMap::new();
         for (name, worker) in &file.workers {
-            let toolbox = Toolbox::of_tools(file.held(&worker.tools).into_keys().map(|tool| tools[tool].clone()));
+            let toolbox = Toolbox::of_tools(
+                file.held(&worker.tools)
+                    .into_keys()
+                    .map(|tool| tools[tool].clone()),
+            );
             agents.extend([agent(name, worker.clone(), toolbox)]);
         }
         let coordinator = |duty: &str| {
-            let (instructions, model) =
-                file.coordinator.as_ref().map_or(("", DEFAULT_MODEL), |own| (&own.instructions, &own.model));
+            let (instructions, model) = file
+                .coordinator
+                .as_ref()
+                .map_or(("", DEFAULT_MODEL), |own| (&own.instructions, &own.model));
             Worker {
                 instructions: format!("{instructions}\n\n{duty}").trim().into(),
                 model: model.into(),
@@ -66,10 +92,16 @@ impl Crew {
             }
         };
         agents.extend(match file.split() {
-            Split::Planned => Some(agent(COORDINATOR, coordinator(PLANNER), Toolbox::of_workers(&file.workers))),
-            Split::Pipeline(own) if own.reply.is_none() => {
-                Some(agent(COORDINATOR, coordinator(GATHERER), Toolbox::default()))
-            }
+            Split::Planned => Some(agent(
+                COORDINATOR,
+                coordinator(PLANNER),
+                Toolbox::of_workers(&file.workers),
+            )),
+            Split::Pipeline(own) if own.reply.is_none() => Some(agent(
+                COORDINATOR,
+                coordinator(GATHERER),
+                Toolbox::default(),
+            )),
             Split::Pipeline(_) | Split::Direct(_) => None,
         });
         Ok(Self { agents })

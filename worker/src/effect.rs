@@ -66,16 +66,32 @@ pub struct Assignment {
 impl Assignment {
     fn look<R>(&self, at: impl FnOnce(&Ledger, &TaskState) -> R) -> R {
         let ledger = self.ledger.borrow();
-        at(&ledger, ledger.run.task(self.task).expect("a worker is only started for a task of the plan"))
+        at(
+            &ledger,
+            ledger
+                .run
+                .task(self.task)
+                .expect("a worker is only started for a task of the plan"),
+        )
     }
 
     fn look_at_call<R>(&self, call: CallId, at: impl FnOnce(&Ledger, &TaskState, &Call) -> R) -> R {
-        self.look(|ledger, task| at(ledger, task, task.call(call).expect("effects name calls of their own task")))
+        self.look(|ledger, task| {
+            at(
+                ledger,
+                task,
+                task.call(call)
+                    .expect("effects name calls of their own task"),
+            )
+        })
     }
 
     pub(crate) fn wanted(&self) -> Vec<(Slot, Effect)> {
         let effects = self.look(|ledger, task| self.agent.next_effects(ledger, task, time::now()));
-        effects.into_iter().filter_map(|effect| Some((effect.slot()?, effect))).collect()
+        effects
+            .into_iter()
+            .filter_map(|effect| Some((effect.slot()?, effect)))
+            .collect()
     }
 
     /// Whether the sequencer took the proposal and, where that matters, stored it.
@@ -97,17 +113,25 @@ impl Assignment {
     pub(crate) async fn carry_out(&self, effect: Effect) {
         let step = self.look(|_, task| task.steps.len());
         match effect {
-            Effect::Plan => Box::pin(self.plan()).instrument(info_span!("plan", step = step + 1)).await,
+            Effect::Plan => {
+                Box::pin(self.plan())
+                    .instrument(info_span!("plan", step = step + 1))
+                    .await
+            }
             Effect::Wait(_, until) => tokio::time::sleep(time::duration(until - time::now())).await,
             Effect::Send(call) => Box::pin(self.send(call, step)).await,
             Effect::Recover(call) => {
                 self.wait_out(call).await;
-                self.record(
-                    self.look_at_call(call, |ledger, _, call| step::recover(&self.agent, ledger, call, time::now())),
-                )
+                self.record(self.look_at_call(call, |ledger, _, call| {
+                    step::recover(&self.agent, ledger, call, time::now())
+                }))
                 .await;
             }
-            Effect::Judge => Box::pin(self.judge()).instrument(info_span!("verify", step)).await,
+            Effect::Judge => {
+                Box::pin(self.judge())
+                    .instrument(info_span!("verify", step))
+                    .await
+            }
             Effect::Check(_) | Effect::Verify => {}
         }
     }
@@ -116,17 +140,32 @@ impl Assignment {
         let recalled = match Box::pin(self.recollect()).await {
             Ok(recalled) => recalled,
             // The task still calls for a plan, so this is tried again.
-            Err(StoreError::Away(_)) => return tokio::time::sleep(self.agent.limits.backoff.0).await,
+            Err(StoreError::Away(_)) => {
+                return tokio::time::sleep(self.agent.limits.backoff.0).await;
+            }
             Err(error) => {
                 return self
-                    .record(Payload::TaskStalled { reason: "store_failed".into(), error: error.to_string() })
+                    .record(Payload::TaskStalled {
+                        reason: "store_failed".into(),
+                        error: error.to_string(),
+                    })
                     .await;
             }
         };
         let now = time::now();
         let request = || self.look(|ledger, task| self.agent.request(ledger, task, &recalled, now));
-        if let Some(Answered { model, reply, duration_ms }) = self.ask(&request).await {
-            self.record(Payload::ModelReplied { model, reply: reply.into(), duration_ms }).await;
+        if let Some(Answered {
+            model,
+            reply,
+            duration_ms,
+        }) = self.ask(&request).await
+        {
+            self.record(Payload::ModelReplied {
+                model,
+                reply: reply.into(),
+                duration_ms,
+            })
+            .await;
         }
     }
 
@@ -135,7 +174,8 @@ impl Assignment {
         let is_new = |task: &TaskState| task.steps.is_empty() && !task.node.probe;
         let (recall, cue) = self.look(|ledger, task| {
             let recall = ledger.run.principal(task).recall.clone();
-            let cue = (is_new(task) && recall.is_none()).then(|| Cue::of(ledger, task, self.may_have_cards));
+            let cue = (is_new(task) && recall.is_none())
+                .then(|| Cue::of(ledger, task, self.may_have_cards));
             (recall, cue)
         });
         let recalled = match &cue {
@@ -146,12 +186,18 @@ impl Assignment {
             self.record(Payload::Recalled(recall)).await;
         }
         let asked = self.look(|ledger, task| {
-            (is_new(task) && task.depth.is_none()).then(|| self.agent.asked_depth(&ledger.run, task).0)
+            (is_new(task) && task.depth.is_none())
+                .then(|| self.agent.asked_depth(&ledger.run, task).0)
         });
-        let record =
-            if asked == Some(Depth::Auto) { self.store.track_record(&self.agent.own_record()).await? } else { None };
+        let record = if asked == Some(Depth::Auto) {
+            self.store.track_record(&self.agent.own_record()).await?
+        } else {
+            None
+        };
         if let Some(chosen) = asked.and_then(|_| {
-            self.look(|ledger, task| step::choose_depth(&self.agent, &ledger.run, task, &recalled.cards, record))
+            self.look(|ledger, task| {
+                step::choose_depth(&self.agent, &ledger.run, task, &recalled.cards, record)
+            })
         }) {
             self.record(chosen).await;
         }
@@ -159,8 +205,13 @@ impl Assignment {
     }
 
     async fn judge(&self) {
-        let Some(unjudged) = self.look(|ledger, task| self.agent.unjudged(ledger, task, time::now())) else { return };
-        let request = || self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task, &unjudged));
+        let Some(unjudged) =
+            self.look(|ledger, task| self.agent.unjudged(ledger, task, time::now()))
+        else {
+            return;
+        };
+        let request =
+            || self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task, &unjudged));
         if let Some(Answered { model, reply, .. }) = self.ask(&request).await {
             self.record(Payload::AnswerJudged {
                 model,
@@ -174,11 +225,20 @@ impl Assignment {
     /// Asks the model, within the run's budget. If there is no reply, the reason has been journaled.
     async fn ask(&self, request: Prompter<'_>) -> Option<Answered> {
         let can_fold = self.look(|_, task| task.overflows < Room::LAST_FOLD);
-        let mut asking = self.agent.route.ask(request, &self.agent.limits, &self.agent.redactor).foldable(can_fold);
+        let mut asking = self
+            .agent
+            .route
+            .ask(request, &self.agent.limits, &self.agent.redactor)
+            .foldable(can_fold);
         loop {
-            if self.look(|ledger, _| ledger.run.usage.tokens()) >= self.agent.limits.max_run_tokens.get() {
-                self.record(Payload::RunStopping(Stop { status: Status::Incomplete, reason: "token_budget".into() }))
-                    .await;
+            if self.look(|ledger, _| ledger.run.usage.tokens())
+                >= self.agent.limits.max_run_tokens.get()
+            {
+                self.record(Payload::RunStopping(Stop {
+                    status: Status::Incomplete,
+                    reason: "token_budget".into(),
+                }))
+                .await;
                 return None;
             }
             match asking.attempt().await {
@@ -195,14 +255,19 @@ impl Assignment {
     /// A node whose lease has lapsed may only be frozen, with its write still to leave or under way.
     async fn wait_out(&self, call: CallId) {
         let over_at = self.look_at_call(call, |_, _, call| {
-            let tool = self.agent.toolbox.declared(&call.tool).filter(|_| self.owner.is_leased() && call.is_write())?;
+            let tool = self
+                .agent
+                .toolbox
+                .declared(&call.tool)
+                .filter(|_| self.owner.is_leased() && call.is_write())?;
             Some(call.last_sent_at + time::millis(SEND_WITHIN + tool.timeout))
         });
         tokio::time::sleep(time::duration(over_at.map_or(0, |at| at - time::now()))).await;
     }
 
     async fn is_sure_to_own(&self, announced: Instant) -> bool {
-        let renewed = tokio::time::timeout_at((announced + SEND_WITHIN).into(), self.owner.until_held());
+        let renewed =
+            tokio::time::timeout_at((announced + SEND_WITHIN).into(), self.owner.until_held());
         !self.owner.is_leased() || (renewed.await.is_ok() && announced.elapsed() < SEND_WITHIN)
     }
 
@@ -214,38 +279,67 @@ impl Assignment {
             self.owner.until_held().await;
         }
         let announced = Instant::now();
-        if !self.propose(Proposal::Start(call)).instrument(act.clone()).await {
+        if !self
+            .propose(Proposal::Start(call))
+            .instrument(act.clone())
+            .await
+        {
             return;
         }
         let began = Instant::now();
-        let observe = || self.look_at_call(call, |_, _, call| info_span!("observe", step, tool = call.tool));
-        match self.look_at_call(call, |ledger, task, call| self.agent.passage(ledger, task, call)) {
+        let observe = || {
+            self.look_at_call(call, |_, _, call| {
+                info_span!("observe", step, tool = call.tool)
+            })
+        };
+        match self.look_at_call(call, |ledger, task, call| {
+            self.agent.passage(ledger, task, call)
+        }) {
             Passage::Tool(tool, permit) => {
                 let may_leave = !is_write || self.is_sure_to_own(announced).await;
                 let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
                 let attempt = if may_leave {
-                    tool.call(&permit, &self.agent.redactor).instrument(span.clone()).await
+                    tool.call(&permit, &self.agent.redactor)
+                        .instrument(span.clone())
+                        .await
                 } else {
                     Attempt::not_sent("this node could not be sure that it still owns the run")
                 };
                 telemetry::tool_ended(span, &attempt);
                 drop(act);
-                let (duration_ms, now, random) = (time::millis(began.elapsed()), time::now(), fastrand::f64());
+                let (duration_ms, now, random) =
+                    (time::millis(began.elapsed()), time::now(), fastrand::f64());
                 let observed = async {
                     let observed = self.look_at_call(call, |ledger, task, call| {
-                        step::Observer { agent: &self.agent, tool: &tool, ledger, task, call, now, random }
-                            .observe(attempt, duration_ms)
+                        step::Observer {
+                            agent: &self.agent,
+                            tool: &tool,
+                            ledger,
+                            task,
+                            call,
+                            now,
+                            random,
+                        }
+                        .observe(attempt, duration_ms)
                     });
                     self.record(observed).await;
                 };
                 observed.instrument(observe()).await;
             }
             Passage::Result(result) => {
-                self.record(Payload::CallFinished { call, result: result.into(), duration_ms: 0 })
-                    .instrument(observe())
-                    .await
+                self.record(Payload::CallFinished {
+                    call,
+                    result: result.into(),
+                    duration_ms: 0,
+                })
+                .instrument(observe())
+                .await
             }
-            Passage::Withdraw(item) => drop(self.propose(Proposal::Withdraw(call, item)).instrument(observe()).await),
+            Passage::Withdraw(item) => drop(
+                self.propose(Proposal::Withdraw(call, item))
+                    .instrument(observe())
+                    .await,
+            ),
         }
     }
 }

@@ -37,7 +37,9 @@ impl Source<'_> {
         whole == quote
             || match quote.chars().count() {
                 0 => false,
-                1..LEAST_CHARS => json::leaves(&self.value).any(|leaf| bare(&json::text(leaf)) == quote),
+                1..LEAST_CHARS => {
+                    json::leaves(&self.value).any(|leaf| bare(&json::text(leaf)) == quote)
+                }
                 _ => whole.contains(quote),
             }
     }
@@ -45,46 +47,77 @@ impl Source<'_> {
 
 /// Without the case, spaces and quotation marks that models vary when they copy JSON.
 fn bare(text: &str) -> String {
-    text.chars().filter(|c| !c.is_whitespace() && !"\"'\\".contains(*c)).flat_map(char::to_lowercase).collect()
+    text.chars()
+        .filter(|c| !c.is_whitespace() && !"\"'\\".contains(*c))
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 fn of_calls<'a>(run: Option<&'a RunId>, task: &'a TaskState) -> impl Iterator<Item = Source<'a>> {
-    task.calls.iter().filter(|call| !call.tool.starts_with(BUILTIN_PREFIX)).filter_map(move |call| {
-        let result = call.result()?;
-        let wrote = call.is_write() && call.succeeded();
-        Some(Source {
-            run,
-            task: task.node.id,
-            call: Some(call.id),
-            value: result.value.to_value(),
-            failure: result.failure,
-            wrote,
+    task.calls
+        .iter()
+        .filter(|call| !call.tool.starts_with(BUILTIN_PREFIX))
+        .filter_map(move |call| {
+            let result = call.result()?;
+            let wrote = call.is_write() && call.succeeded();
+            Some(Source {
+                run,
+                task: task.node.id,
+                call: Some(call.id),
+                value: result.value.to_value(),
+                failure: result.failure,
+                wrote,
+            })
         })
-    })
 }
 
 fn of_result(task: &TaskState) -> Option<Source<'_>> {
-    Some(Source { run: None, task: task.node.id, call: None, value: task.result()?, failure: None, wrote: false })
+    Some(Source {
+        run: None,
+        task: task.node.id,
+        call: None,
+        value: task.result()?,
+        failure: None,
+        wrote: false,
+    })
 }
 
 /// What one node of a plan observed. Of another worker's, only its result is seen.
 pub(crate) fn of_node(node: &TaskState) -> Vec<Source<'_>> {
-    if node.node.probe { of_calls(None, node).collect() } else { of_result(node).into_iter().collect() }
+    if node.node.probe {
+        of_calls(None, node).collect()
+    } else {
+        of_result(node).into_iter().collect()
+    }
 }
 
 /// All that a task has been shown: its own and its nodes' observations, the results that it follows, and its
 /// worker's earlier calls in the conversation.
 pub(crate) fn of_task<'a>(ledger: &'a Ledger, task: &'a TaskState) -> Vec<Source<'a>> {
     let run = &ledger.run;
-    let followed = task.node.after.iter().filter_map(|id| of_result(run.task(*id)?));
+    let followed = task
+        .node
+        .after
+        .iter()
+        .filter_map(|id| of_result(run.task(*id)?));
     let earlier = ledger.earlier.iter().flat_map(|run| {
-        let own = run.tasks.iter().filter(|other| other.node.worker == task.node.worker);
+        let own = run
+            .tasks
+            .iter()
+            .filter(|other| other.node.worker == task.node.worker);
         own.flat_map(|other| of_calls(Some(&run.id), other))
     });
-    of_calls(None, task).chain(run.nodes_of(task).flat_map(of_node)).chain(followed).chain(earlier).collect()
+    of_calls(None, task)
+        .chain(run.nodes_of(task).flat_map(of_node))
+        .chain(followed)
+        .chain(earlier)
+        .collect()
 }
 
-pub(crate) fn cite<'a>(sources: impl IntoIterator<Item = &'a Source<'a>>, quote: &str) -> Option<Citation> {
+pub(crate) fn cite<'a>(
+    sources: impl IntoIterator<Item = &'a Source<'a>>,
+    quote: &str,
+) -> Option<Citation> {
     let wanted = bare(quote);
     let source = sources.into_iter().find(|source| source.has(&wanted))?;
     Some(Citation {
@@ -97,5 +130,8 @@ pub(crate) fn cite<'a>(sources: impl IntoIterator<Item = &'a Source<'a>>, quote:
 
 /// The note for something that is dropped because of its quote.
 pub(crate) fn not_found(what: &str, quote: &str) -> String {
-    format!("{what} was dropped: no observation has the quote {:?}", text::head(quote, 100))
+    format!(
+        "{what} was dropped: no observation has the quote {:?}",
+        text::head(quote, 100)
+    )
 }

@@ -32,26 +32,55 @@ impl Equipment {
     ) -> Result<(), Undelivered> {
         let send = async {
             if let Some(service) = target.service {
-                let settings = Chat { service, url: target.url.clone(), secret: target.secret.clone(), text: None };
-                return Ok(ChatTool { settings, web: self.web.clone() }.post(&json!({"text": words})).await);
+                let settings = Chat {
+                    service,
+                    url: target.url.clone(),
+                    secret: target.secret.clone(),
+                    text: None,
+                };
+                return Ok(ChatTool {
+                    settings,
+                    web: self.web.clone(),
+                }
+                .post(&json!({"text": words}))
+                .await);
             }
             let (body, seconds) = (payload.to_string(), time::now() / 1000);
-            let signature = sign(target.signing_key().unwrap_or_default(), &format!("{id}.{seconds}.{body}"));
-            let post = self.web.client()?.post(target.url.expose()).header("content-type", "application/json");
+            let signature = sign(
+                target.signing_key().unwrap_or_default(),
+                &format!("{id}.{seconds}.{body}"),
+            );
+            let post = self
+                .web
+                .client()?
+                .post(target.url.expose())
+                .header("content-type", "application/json");
             let post = post
                 .header("webhook-id", id)
                 .header("webhook-timestamp", seconds)
                 .header("webhook-signature", format!("v1,{signature}"));
             Ok::<_, String>(exchange(post.body(body), true, true).await)
         };
-        let attempt =
-            tokio::time::timeout(TIMEOUT, send).await.unwrap_or_else(|_| Err(format!("no reply within {TIMEOUT:?}")));
-        let Attempt { fault, status, value, retry_after, .. } =
-            attempt.unwrap_or_else(|cause| Attempt::not_sent(&cause));
-        let wait = (status != Some(410)).then(|| backoff::wait(backoff, failures, retry_after, fastrand::f64()));
-        let heading = status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
+        let attempt = tokio::time::timeout(TIMEOUT, send)
+            .await
+            .unwrap_or_else(|_| Err(format!("no reply within {TIMEOUT:?}")));
+        let Attempt {
+            fault,
+            status,
+            value,
+            retry_after,
+            ..
+        } = attempt.unwrap_or_else(|cause| Attempt::not_sent(&cause));
+        let wait = (status != Some(410))
+            .then(|| backoff::wait(backoff, failures, retry_after, fastrand::f64()));
+        let heading = status
+            .map(|status| format!("HTTP {status}: "))
+            .unwrap_or_default();
         fault.map_or(Ok(()), |_| {
-            Err(Undelivered { cause: format!("{heading}{}", text::head(&json::text(&value), 200)), wait })
+            Err(Undelivered {
+                cause: format!("{heading}{}", text::head(&json::text(&value), 200)),
+                wait,
+            })
         })
     }
 }

@@ -38,11 +38,20 @@ pub(crate) struct Cue {
 
 impl Cue {
     pub(crate) fn of(ledger: &Ledger, task: &TaskState, seeks_cards: bool) -> Self {
-        let parts = task.node.text.iter().chain([&ledger.run.arrival.input]).map(|part| text::head(part, QUERY_CHARS));
+        let parts = task
+            .node
+            .text
+            .iter()
+            .chain([&ledger.run.arrival.input])
+            .map(|part| text::head(part, QUERY_CHARS));
         Self {
             text: Vec::from_iter(parts).join("\n"),
             context: ledger.run.context(),
-            known: ledger.earlier.iter().map(|run| run.id.to_string()).collect(),
+            known: ledger
+                .earlier
+                .iter()
+                .map(|run| run.id.to_string())
+                .collect(),
             seeks_cards,
         }
     }
@@ -62,7 +71,11 @@ impl Agent {
     }
 
     /// Searches this worker's own shelves, and the pool.
-    pub(crate) async fn recall(&self, store: &Store, cue: &Cue) -> Result<Recollection, StoreError> {
+    pub(crate) async fn recall(
+        &self,
+        store: &Store,
+        cue: &Cue,
+    ) -> Result<Recollection, StoreError> {
         let mut memories = Vec::new();
         if let Some(shelf) = self.memory_shelf(&cue.context) {
             let meaning = match &self.embedder {
@@ -70,14 +83,22 @@ impl Agent {
                 None => None,
             };
             let known = Vec::from_iter(cue.known.iter().map(String::as_str));
-            memories = store.recall(&shelf, &cue.text, meaning.as_ref(), &known).await?;
+            memories = store
+                .recall(&shelf, &cue.text, meaning.as_ref(), &known)
+                .await?;
         }
         let mut cards = Vec::new();
         if cue.seeks_cards {
             let scenes_and_text = format!("{}\n{}", self.settings.scenes.join("\n"), cue.text);
-            cards = store.matching_cards(&self.name, &cue.context, &scenes_and_text).await?;
+            cards = store
+                .matching_cards(&self.name, &cue.context, &scenes_and_text)
+                .await?;
         }
-        Ok(Recollection { memories, cards, advice: self.advice(store).await? })
+        Ok(Recollection {
+            memories,
+            cards,
+            advice: self.advice(store).await?,
+        })
     }
 
     async fn advice(&self, store: &Store) -> Result<Vec<String>, StoreError> {
@@ -99,14 +120,25 @@ impl Agent {
 
 /// Ranks by success, in tenths, and then by speed: failing fast is no merit.
 fn compare(mut tools: Vec<(&str, Option<TrackRecord>)>) -> Option<String> {
-    let newest = tools.iter().filter_map(|(_, record)| Some(record.as_ref()?.updated_at)).max()?;
-    tools.iter_mut().for_each(|(_, record)| *record = record.filter(|record| newest - record.updated_at < STALE_MS));
+    let newest = tools
+        .iter()
+        .filter_map(|(_, record)| Some(record.as_ref()?.updated_at))
+        .max()?;
+    tools.iter_mut().for_each(|(_, record)| {
+        *record = record.filter(|record| newest - record.updated_at < STALE_MS)
+    });
     tools.sort_by_key(|(_, record)| {
-        let (success, latency) = record.map_or((UNTRIED_SUCCESS, 0.0), |record| (record.success, record.latency_ms));
+        let (success, latency) = record.map_or((UNTRIED_SUCCESS, 0.0), |record| {
+            (record.success, record.latency_ms)
+        });
         (-(success * 10.0).round() as i64, latency as i64)
     });
     let describe = |(tool, record): &(&str, Option<TrackRecord>)| match record {
-        Some(record) => format!("{tool}: {:.0}% succeeded, in {:.0} ms", record.success * 100.0, record.latency_ms),
+        Some(record) => format!(
+            "{tool}: {:.0}% succeeded, in {:.0} ms",
+            record.success * 100.0,
+            record.latency_ms
+        ),
         None => format!("{tool}: not tried lately"),
     };
     Some(format!(
@@ -119,8 +151,17 @@ fn compare(mut tools: Vec<(&str, Option<TrackRecord>)>) -> Option<String> {
 impl Recollection {
     /// Looks up what a task's `recalled` event names.
     pub async fn load(store: &Store, recall: Option<Recall>) -> Result<Self, StoreError> {
-        let Recall { memories, cards, advice, .. } = recall.unwrap_or_default();
-        Ok(Self { memories: store.memories_by_id(&memories).await?, cards: store.cards_by_id(&cards).await?, advice })
+        let Recall {
+            memories,
+            cards,
+            advice,
+            ..
+        } = recall.unwrap_or_default();
+        Ok(Self {
+            memories: store.memories_by_id(&memories).await?,
+            cards: store.cards_by_id(&cards).await?,
+            advice,
+        })
     }
 
     /// What to journal, if there is anything.
@@ -136,9 +177,17 @@ impl Recollection {
 
     /// What only this customer's runs are shown.
     pub(crate) fn personal_texts(&self) -> impl Iterator<Item = &str> {
-        let cards = self.cards.iter().filter(|stored| stored.private).map(|stored| &stored.card);
+        let cards = self
+            .cards
+            .iter()
+            .filter(|stored| stored.private)
+            .map(|stored| &stored.card);
         let cards = cards.flat_map(|card| [&card.scene, &card.rule, &card.counterexample]);
-        self.memories.iter().map(|memory| &memory.text).chain(cards).map(String::as_str)
+        self.memories
+            .iter()
+            .map(|memory| &memory.text)
+            .chain(cards)
+            .map(String::as_str)
     }
 
     /// As a model sees it. Each part ends in an empty line.
@@ -148,13 +197,21 @@ impl Recollection {
             text += "Lessons from earlier work. Rely on verified ones; check a candidate before you act on it.\n";
             for stored in &self.cards {
                 let card = &stored.card;
-                let status = if card.status == CardStatus::Verified { card.status } else { CardStatus::Candidate };
+                let status = if card.status == CardStatus::Verified {
+                    card.status
+                } else {
+                    CardStatus::Candidate
+                };
                 let _ = write!(
                     text,
                     "Card {} ({status}), for {}: {} Not when: {}",
                     stored.id, card.scene, card.rule, card.counterexample
                 );
-                for rival in self.cards.iter().filter(|other| stored.conflicts.contains(&other.id)) {
+                for rival in self
+                    .cards
+                    .iter()
+                    .filter(|other| stored.conflicts.contains(&other.id))
+                {
                     let _ = write!(text, " It conflicts with card {}.", rival.id);
                 }
                 text += "\n";
@@ -163,9 +220,22 @@ impl Recollection {
         }
         for memory in &self.memories {
             let date = time::utc(time::from_system(memory.created_at)).date_naive();
-            let untrusted = if memory.tainted { " untrusted=\"all\"" } else { "" };
-            let _ = write!(text, "{}\n\n", data(&format!("from=\"memory\" date=\"{date}\"{untrusted}"), &memory.text));
+            let untrusted = if memory.tainted {
+                " untrusted=\"all\""
+            } else {
+                ""
+            };
+            let _ = write!(
+                text,
+                "{}\n\n",
+                data(
+                    &format!("from=\"memory\" date=\"{date}\"{untrusted}"),
+                    &memory.text
+                )
+            );
         }
-        self.advice.iter().fold(text, |text, advice| text + advice + "\n\n")
+        self.advice
+            .iter()
+            .fold(text, |text, advice| text + advice + "\n\n")
     }
 }

@@ -47,7 +47,12 @@ pub(crate) fn text_of(chars: usize) -> Value {
 }
 
 pub(crate) fn object(properties: Value) -> Value {
-    let required = Vec::from_iter(properties.as_object().into_iter().flat_map(|properties| properties.keys()));
+    let required = Vec::from_iter(
+        properties
+            .as_object()
+            .into_iter()
+            .flat_map(|properties| properties.keys()),
+    );
     json!({"type": "object", "properties": properties, "required": required})
 }
 
@@ -66,8 +71,7 @@ pub(crate) fn number<T: serde::Serialize>(among: Option<&[T]>) -> Value {
 
 /// Instructions state it without the `cards` of a run, which lets them be cached.
 pub(crate) fn schema(cards: Option<&[CardId]>) -> Value {
-    let lesson =
-        json!({"title": text_of(60), "scene": text_of(60), "rule": text_of(240), "counterexample": text_of(240)});
+    let lesson = json!({"title": text_of(60), "scene": text_of(60), "rule": text_of(240), "counterexample": text_of(240)});
     let mut properties = json!({
         "goal_met": {"type": "boolean"},
         "missing": text_of(240),
@@ -75,8 +79,12 @@ pub(crate) fn schema(cards: Option<&[CardId]>) -> Value {
         "lesson": or_null(object(lesson)),
     });
     if cards != Some(&[]) {
-        properties["applied"] =
-            list(object(json!({"card": number(cards), "held": {"type": "boolean"}, "quote": text_of(120)})), 5);
+        properties["applied"] = list(
+            object(
+                json!({"card": number(cards), "held": {"type": "boolean"}, "quote": text_of(120)}),
+            ),
+            5,
+        );
     }
     object(properties)
 }
@@ -86,7 +94,12 @@ fn brief(text: &str) -> String {
 }
 
 /// Keeps what the journal bears out, and says in `dropped` what it does not.
-pub(crate) fn check(said: Said, ledger: &Ledger, task: &TaskState, dropped: &mut Vec<String>) -> Reflection {
+pub(crate) fn check(
+    said: Said,
+    ledger: &Ledger,
+    task: &TaskState,
+    dropped: &mut Vec<String>,
+) -> Reflection {
     let sources = evidence::of_task(ledger, task);
     let mut reflection = Reflection {
         goal_met: said.goal_met,
@@ -95,29 +108,65 @@ pub(crate) fn check(said: Said, ledger: &Ledger, task: &TaskState, dropped: &mut
     };
     let mut lesson = said.lesson;
     if let Some(SaidMistake { what, quote }) = said.mistake {
-        reflection.mistake = cite(&sources, &quote).map(|cites| Mistake { what: brief(&what), cites });
+        reflection.mistake = cite(&sources, &quote).map(|cites| Mistake {
+            what: brief(&what),
+            cites,
+        });
         if reflection.mistake.is_none() {
             // A lesson drawn from a mistake that was never made is no lesson.
             dropped.push(not_found(
-                if lesson.take().is_some() { "The mistake, with its lesson," } else { "The mistake" },
+                if lesson.take().is_some() {
+                    "The mistake, with its lesson,"
+                } else {
+                    "The mistake"
+                },
                 &quote,
             ));
         }
     }
-    if let Some(Lesson { title, scene, rule, counterexample }) = lesson {
-        if [&scene, &rule, &counterexample].iter().any(|text| text.trim().is_empty()) {
-            dropped.push("The lesson was dropped: it needs a scene, a rule and a counterexample".into());
+    if let Some(Lesson {
+        title,
+        scene,
+        rule,
+        counterexample,
+    }) = lesson
+    {
+        if [&scene, &rule, &counterexample]
+            .iter()
+            .any(|text| text.trim().is_empty())
+        {
+            dropped.push(
+                "The lesson was dropped: it needs a scene, a rule and a counterexample".into(),
+            );
         } else {
-            let [title, scene, rule, counterexample] = [title, scene, rule, counterexample].map(|text| brief(&text));
-            reflection.lesson = Some(Lesson { title, scene, rule, counterexample });
+            let [title, scene, rule, counterexample] =
+                [title, scene, rule, counterexample].map(|text| brief(&text));
+            reflection.lesson = Some(Lesson {
+                title,
+                scene,
+                rule,
+                counterexample,
+            });
         }
     }
     let shown = task.recall.as_ref().map_or(&[][..], |recall| &recall.cards);
-    for SaidApplied { card, held, quote } in
-        said.applied.into_iter().flatten().filter(|said| shown.contains(&said.card)).take(shown.len())
+    for SaidApplied { card, held, quote } in said
+        .applied
+        .into_iter()
+        .flatten()
+        .filter(|said| shown.contains(&said.card))
+        .take(shown.len())
     {
-        let cites =
-            cite(sources.iter().filter(|source| if held { source.is_solid() } else { source.is_real() }), &quote);
+        let cites = cite(
+            sources.iter().filter(|source| {
+                if held {
+                    source.is_solid()
+                } else {
+                    source.is_real()
+                }
+            }),
+            &quote,
+        );
         reflection.applied.push(Applied { card, held, cites });
     }
     reflection

@@ -43,15 +43,20 @@ impl crate::Agent {
 
 fn message(message: &Message) -> Value {
     match message {
-        Message::User(text) => json!({"role": "user", "parts": [{"type": "text", "content": text}]}),
+        Message::User(text) => {
+            json!({"role": "user", "parts": [{"type": "text", "content": text}]})
+        }
         Message::Assistant(reply) => {
-            let text = (!reply.text.is_empty()).then(|| json!({"type": "text", "content": reply.text}));
+            let text =
+                (!reply.text.is_empty()).then(|| json!({"type": "text", "content": reply.text}));
             let calls = reply.calls.iter().map(
                 |call| json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments}),
             );
             json!({"role": "assistant", "parts": Value::from_iter(text.into_iter().chain(calls))})
         }
-        Message::Tool { call_id, content, .. } => {
+        Message::Tool {
+            call_id, content, ..
+        } => {
             json!({"role": "tool", "parts": [{"type": "tool_call_response", "id": call_id, "response": content}]})
         }
         _ => Value::Null,
@@ -86,17 +91,34 @@ pub(crate) fn chat_asked(span: &Span, request: &ModelRequest) {
             "gen_ai.system_instructions",
             json!([{"type": "text", "content": request.instructions}]).to_string(),
         );
-        span.record("gen_ai.input.messages", Value::from_iter(request.messages.iter().map(message)).to_string());
+        span.record(
+            "gen_ai.input.messages",
+            Value::from_iter(request.messages.iter().map(message)).to_string(),
+        );
     }
 }
 
 pub(crate) fn chat_ended(span: Span, reply: Option<&ModelReply>) {
-    let Some(reply) = reply else { return failed(&span, "model_error") };
+    let Some(reply) = reply else {
+        return failed(&span, "model_error");
+    };
     let usage = reply.usage;
-    span.record("gen_ai.usage.input_tokens", usage.input_tokens.cast_signed());
-    span.record("gen_ai.usage.output_tokens", usage.output_tokens.cast_signed());
-    span.record("gen_ai.usage.cache_read.input_tokens", usage.cache_read_tokens.cast_signed());
-    span.record("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens.cast_signed());
+    span.record(
+        "gen_ai.usage.input_tokens",
+        usage.input_tokens.cast_signed(),
+    );
+    span.record(
+        "gen_ai.usage.output_tokens",
+        usage.output_tokens.cast_signed(),
+    );
+    span.record(
+        "gen_ai.usage.cache_read.input_tokens",
+        usage.cache_read_tokens.cast_signed(),
+    );
+    span.record(
+        "gen_ai.usage.cache_creation.input_tokens",
+        usage.cache_write_tokens.cast_signed(),
+    );
     if wants_content() {
         let mut said = message(&Message::Assistant(reply.clone()));
         said["finish_reason"] = if reply.cut {
@@ -126,7 +148,12 @@ pub(crate) fn tool(name: &str, args: &Value) -> Span {
 
 pub(crate) fn tool_ended(span: Span, attempt: &Attempt) {
     if attempt.fault.is_some() {
-        failed(&span, &attempt.status.map_or("tool_error".into(), |status| status.to_string()));
+        failed(
+            &span,
+            &attempt
+                .status
+                .map_or("tool_error".into(), |status| status.to_string()),
+        );
     }
     if wants_content() {
         span.record(
@@ -137,5 +164,6 @@ pub(crate) fn tool_ended(span: Span, attempt: &Attempt) {
 }
 
 fn failed(span: &Span, kind: &str) {
-    span.record("otel.status_code", "ERROR").record("error.type", kind);
+    span.record("otel.status_code", "ERROR")
+        .record("error.type", kind);
 }

@@ -19,7 +19,12 @@ type Callable = Arc<dyn Fn(Value) -> BoxFuture<'static, String> + Send + Sync>;
 
 /// Each tool's name, description, one argument and its type.
 const TOOLS: [[&str; 4]; 4] = [
-    ["lookup", "Read one page of the catalogue.", "page", "integer"],
+    [
+        "lookup",
+        "Read one page of the catalogue.",
+        "page",
+        "integer",
+    ],
     ["refund", "Refund one order.", "order", "string"],
     ["order", "Looks orders up.", "task", "string"],
     ["after_sales", "Refunds orders.", "task", "string"],
@@ -53,11 +58,22 @@ impl<const N: usize> Tool for Numbered<N> {
 
 fn post(http: &reqwest::Client, url: String) -> Callable {
     let http = http.clone();
-    Arc::new(move |args| http.post(&url).json(&args).send().then(async |reply| reply.unwrap().text().await.unwrap()).boxed())
+    Arc::new(move |args| {
+        http.post(&url)
+            .json(&args)
+            .send()
+            .then(async |reply| reply.unwrap().text().await.unwrap())
+            .boxed()
+    })
 }
 
 /// No checks, no journal, no limits: only the requests.
-fn floor(http: &reqwest::Client, url: &str, prompt: &'static str, tools: Vec<(usize, Callable)>) -> Callable {
+fn floor(
+    http: &reqwest::Client,
+    url: &str,
+    prompt: &'static str,
+    tools: Vec<(usize, Callable)>,
+) -> Callable {
     let shared = Arc::new((http.clone(), format!("{url}/v1/chat/completions"), tools));
     Arc::new(move |args| {
         let shared = shared.clone();
@@ -73,7 +89,15 @@ fn floor(http: &reqwest::Client, url: &str, prompt: &'static str, tools: Vec<(us
                 "messages": [{"role": "system", "content": prompt}, {"role": "user", "content": args["task"]}],
             });
             loop {
-                let mut reply: Value = http.post(url).json(&request).send().await.unwrap().json().await.unwrap();
+                let mut reply: Value = http
+                    .post(url)
+                    .json(&request)
+                    .send()
+                    .await
+                    .unwrap()
+                    .json()
+                    .await
+                    .unwrap();
                 let message = reply["choices"][0]["message"].take();
                 let Some(calls) = message["tool_calls"].as_array() else {
                     return message["content"].as_str().unwrap().into();
@@ -84,7 +108,10 @@ fn floor(http: &reqwest::Client, url: &str, prompt: &'static str, tools: Vec<(us
                     tool(args).map(|result| json!({"role": "tool", "tool_call_id": call["id"], "content": result}))
                 })));
                 let results = results.await;
-                request["messages"].as_array_mut().unwrap().extend([message].into_iter().chain(results));
+                request["messages"]
+                    .as_array_mut()
+                    .unwrap()
+                    .extend([message].into_iter().chain(results));
             }
         })
     })
@@ -92,9 +119,16 @@ fn floor(http: &reqwest::Client, url: &str, prompt: &'static str, tools: Vec<(us
 
 #[tokio::main]
 async fn main() {
-    let [peer, workload, url, runs, concurrency] = &Vec::from_iter(std::env::args().skip(1))[..] else { panic!() };
+    let [peer, workload, url, runs, concurrency] = &Vec::from_iter(std::env::args().skip(1))[..]
+    else {
+        panic!()
+    };
     let http = reqwest::Client::new();
-    let client = (peer == "rig").then(|| OpenAIConfig::new("none").with_base_url(format!("{url}/v1")).client());
+    let client = (peer == "rig").then(|| {
+        OpenAIConfig::new("none")
+            .with_base_url(format!("{url}/v1"))
+            .client()
+    });
     macro_rules! agent {
         ($prompt:expr, $($n:literal => $tool:expr),+) => {
             match &client {
@@ -120,6 +154,9 @@ async fn main() {
         ),
     };
     let run = |_| tokio::spawn(agent(json!({"task": "Please see to it."})));
-    let runs = stream::iter(0..runs.parse::<usize>().unwrap()).map(run).buffer_unordered(concurrency.parse().unwrap());
-    runs.for_each(async |answer| assert_eq!(answer.unwrap(), "Done.")).await;
+    let runs = stream::iter(0..runs.parse::<usize>().unwrap())
+        .map(run)
+        .buffer_unordered(concurrency.parse().unwrap());
+    runs.for_each(async |answer| assert_eq!(answer.unwrap(), "Done."))
+        .await;
 }

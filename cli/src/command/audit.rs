@@ -29,7 +29,8 @@ pub(super) async fn audit(journal: &Journal, args: Audit, as_json: bool) -> Resu
         return Err(Failure::wrong_input("choose either --csv or --json"));
     }
     let mut filter = AuditFilter::default();
-    (filter.run, filter.worker, filter.tool, filter.status) = (args.run, args.worker, args.tool, args.status);
+    (filter.run, filter.worker, filter.tool, filter.status) =
+        (args.run, args.worker, args.tool, args.status);
     (filter.context, filter.since, filter.until) = (args.context, args.since, args.until);
     let entries = journal.audit(filter).await?;
     if args.csv {
@@ -45,22 +46,34 @@ pub(super) async fn audit(journal: &Journal, args: Audit, as_json: bool) -> Resu
 }
 
 fn show(entry: &AuditEntry) -> io::Result<()> {
-    let by = [("approved", &entry.approved_by), ("decided", &entry.decided_by)];
-    let by: String =
-        by.iter().filter_map(|(how, who)| Some(format!(", {how} by {}", output::one_line(who.as_ref()?)))).collect();
+    let by = [
+        ("approved", &entry.approved_by),
+        ("decided", &entry.decided_by),
+    ];
+    let by: String = by
+        .iter()
+        .filter_map(|(how, who)| Some(format!(", {how} by {}", output::one_line(who.as_ref()?))))
+        .collect();
     output::line(format_args!(
         "{}  {:8}  {}",
         output::local_time(entry.at),
         entry.status,
         output::call(&entry.tool, &entry.args)
     ))?;
-    output::line(format_args!("  {} in {}, {} ms{by}", entry.worker, entry.run, entry.duration_ms))?;
-    let result = Some(&entry.result).filter(|result| !result.is_null()).map(Value::to_string).unwrap_or_default();
-    let details =
-        [("result", &result), ("reasoning", &entry.reasoning)].into_iter().filter(|(_, text)| !text.is_empty());
-    details
+    output::line(format_args!(
+        "  {} in {}, {} ms{by}",
+        entry.worker, entry.run, entry.duration_ms
+    ))?;
+    let result = Some(&entry.result)
+        .filter(|result| !result.is_null())
+        .map(Value::to_string)
+        .unwrap_or_default();
+    let details = [("result", &result), ("reasoning", &entry.reasoning)]
         .into_iter()
-        .try_for_each(|(name, text)| output::line(format_args!("  {name}: {}", output::short(text, 200))))
+        .filter(|(_, text)| !text.is_empty());
+    details.into_iter().try_for_each(|(name, text)| {
+        output::line(format_args!("  {name}: {}", output::short(text, 200)))
+    })
 }
 
 fn csv(entries: &[AuditEntry]) -> io::Result<()> {
@@ -82,7 +95,8 @@ fn cell(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) if text.parse::<serde_json::Number>().is_ok() => text.clone(),
         Value::String(text)
-            if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) =>
+            if text.starts_with(['\t', '\r'])
+                || text.trim_start().starts_with(['=', '+', '-', '@']) =>
         {
             format!("'{text}")
         }

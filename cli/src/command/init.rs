@@ -13,12 +13,16 @@ pub(super) fn init(config: &Path, as_json: bool) -> Result {
     let folder = config.parent().unwrap_or(Path::new(""));
     let files = [
         (config.to_owned(), TOPOLOGY.to_owned()),
-        (folder.join("agents.schema.json"), format!("{:#}\n", Topology::json_schema())),
+        (
+            folder.join("agents.schema.json"),
+            format!("{:#}\n", Topology::json_schema()),
+        ),
         (folder.join("shop").join("shop.sql"), SHOP.to_owned()),
     ];
     // What an earlier `init` wrote beside the topology may stay, as long as it is unchanged.
     let in_the_way = |(path, text): &&(std::path::PathBuf, String)| {
-        path.exists() && (path == config || std::fs::read(path).is_ok_and(|bytes| bytes != text.as_bytes()))
+        path.exists()
+            && (path == config || std::fs::read(path).is_ok_and(|bytes| bytes != text.as_bytes()))
     };
     if let Some((path, _)) = files.iter().find(in_the_way) {
         return Err(Failure::wrong_input(format!(
@@ -27,8 +31,8 @@ pub(super) fn init(config: &Path, as_json: bool) -> Result {
         )));
     }
     for (path, text) in &files {
-        let written =
-            std::fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| std::fs::write(path, text));
+        let written = std::fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| std::fs::write(path, text));
         written.map_err(|error| Failure {
             message: format!("cannot write {}: {error}", path.display()),
             code: exit::FAILED,
@@ -38,9 +42,15 @@ pub(super) fn init(config: &Path, as_json: bool) -> Result {
     if as_json {
         output::json(&json!({"written": paths}))?;
     } else {
-        let flag = if config == Path::new("agents.toml") { String::new() } else { format!(" -c {}", config.display()) };
+        let flag = if config == Path::new("agents.toml") {
+            String::new()
+        } else {
+            format!(" -c {}", config.display())
+        };
         output::line(format_args!("Wrote {}. Try:\n", paths.join(", ")))?;
-        output::line(format_args!("  reach{flag} run \"Where is order A-1001?\" --context customer_id=c-1\n"))?;
+        output::line(format_args!(
+            "  reach{flag} run \"Where is order A-1001?\" --context customer_id=c-1\n"
+        ))?;
         output::line(
             "The first run downloads the local model (3.4 GB). The top of the topology says how to use a hosted one.",
         )?;

@@ -42,10 +42,16 @@ async fn list(journal: &Journal, args: MemoryList, as_json: bool) -> Result {
             output::local_time(memory.created_at),
             memory.worker
         ))?;
-        output::line(format_args!("  {}\n", output::plain(&memory.text).replace('\n', "\n  ")))?;
+        output::line(format_args!(
+            "  {}\n",
+            output::plain(&memory.text).replace('\n', "\n  ")
+        ))?;
     }
     if let Some(last) = memories.last().filter(|_| memories.len() == limit as usize) {
-        output::note(format_args!("For older ones: reach memories list --before {}", last.id));
+        output::note(format_args!(
+            "For older ones: reach memories list --before {}",
+            last.id
+        ));
     }
     Ok(exit::OK)
 }

@@ -22,10 +22,19 @@ use crate::batch_file;
 use crate::exit::{Failure, Result};
 use crate::session::Session;
 
-pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
+pub(crate) async fn run(
+    Args {
+        config,
+        json,
+        command,
+    }: Args,
+) -> Result {
     let topology = || Topology::load(&config);
     let decide = async |item, decision| {
-        Session::with(topology()?, json, async |session| decide::decide(session, item, decision).await).await
+        Session::with(topology()?, json, async |session| {
+            decide::decide(session, item, decision).await
+        })
+        .await
     };
     match command {
         Command::Init => init::init(&config, json),
@@ -40,32 +49,58 @@ pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
                 .await;
             }
             let request = args.sender.request(&args.text.unwrap_or_default());
-            Session::with(topology, json, async |session| run::one(session, request).await).await
+            Session::with(topology, json, async |session| {
+                run::one(session, request).await
+            })
+            .await
         }
         Command::Chat(sender) => {
-            Session::with(topology()?, json, async |session| chat::chat(session, sender).await).await
+            Session::with(topology()?, json, async |session| {
+                chat::chat(session, sender).await
+            })
+            .await
         }
         Command::Resume { run } => {
-            Session::with(topology()?, json, async |session| run::resume(session, run).await).await
+            Session::with(topology()?, json, async |session| {
+                run::resume(session, run).await
+            })
+            .await
         }
         Command::Cancel { run } => {
-            Session::with(topology()?, json, async |session| decide::cancel(session, &run).await).await
+            Session::with(topology()?, json, async |session| {
+                decide::cancel(session, &run).await
+            })
+            .await
         }
         Command::Approve { item, args } => {
-            decide(item, args.map_or_else(Decision::approve, Decision::approve_with)).await
+            decide(
+                item,
+                args.map_or_else(Decision::approve, Decision::approve_with),
+            )
+            .await
         }
         Command::Reject { item, reason } => decide(item, Decision::reject(reason)).await,
-        Command::Resolve { item, finding: Some(Finding::Happened), .. } => decide(item, Decision::happened()).await,
-        Command::Resolve { item, finding: Some(Finding::NotHappened), .. } => {
-            decide(item, Decision::not_happened()).await
-        }
-        Command::Resolve { item, finding: None, answer } => {
-            decide(item, Decision::answer(answer.unwrap_or_default())).await
-        }
+        Command::Resolve {
+            item,
+            finding: Some(Finding::Happened),
+            ..
+        } => decide(item, Decision::happened()).await,
+        Command::Resolve {
+            item,
+            finding: Some(Finding::NotHappened),
+            ..
+        } => decide(item, Decision::not_happened()).await,
+        Command::Resolve {
+            item,
+            finding: None,
+            answer,
+        } => decide(item, Decision::answer(answer.unwrap_or_default())).await,
         Command::Serve { listen } => serve::serve(&config, &listen, json).await,
         Command::Migrate { to } => {
             let moved = Journal::open(&topology()?).await?.move_to(&to).await?;
-            crate::output::note("Set `url` under [store] to the new database. The SQLite file no longer opens.");
+            crate::output::note(
+                "Set `url` under [store] to the new database. The SQLite file no longer opens.",
+            );
             records::count("moved", moved, json)
         }
         Command::Eval(args) => eval::eval(topology()?, args, json).await,
@@ -79,7 +114,12 @@ pub(crate) async fn run(Args { config, json, command }: Args) -> Result {
     }
 }
 
-async fn on_records(journal: &Journal, topology: &Topology, command: Records, json: bool) -> Result {
+async fn on_records(
+    journal: &Journal,
+    topology: &Topology,
+    command: Records,
+    json: bool,
+) -> Result {
     match command {
         Records::Inbox => records::inbox(journal, json).await,
         Records::Runs(args) => records::runs(journal, args, json).await,
@@ -88,13 +128,23 @@ async fn on_records(journal: &Journal, topology: &Topology, command: Records, js
         Records::Stats(args) => stats::stats(journal, args, json).await,
         Records::Replay(args) => replay::replay(journal, args, json).await,
         Records::Cards { command, list } => {
-            cards::cards(journal, topology, or_list(command, list, Cards::List)?, json).await
+            cards::cards(
+                journal,
+                topology,
+                or_list(command, list, Cards::List)?,
+                json,
+            )
+            .await
         }
         Records::Memories { command, list } => {
             memories::memories(journal, or_list(command, list, Memories::List)?, json).await
         }
-        Records::Forget { whose: (key, value) } => records::erased(&journal.forget(&key, &value).await?, json),
-        Records::Prune { older_than } => records::count("pruned", journal.prune(older_than).await?, json),
+        Records::Forget {
+            whose: (key, value),
+        } => records::erased(&journal.forget(&key, &value).await?, json),
+        Records::Prune { older_than } => {
+            records::count("pruned", journal.prune(older_than).await?, json)
+        }
     }
 }
 

@@ -26,8 +26,17 @@ pub(super) async fn inbox(journal: &Journal, as_json: bool) -> Result {
 
 pub(super) async fn runs(journal: &Journal, args: Runs, as_json: bool) -> Result {
     let mut filter = RunFilter::default();
-    (filter.status, filter.conversation, filter.before, filter.limit) =
-        (args.status, args.conversation, args.before, Some(args.limit));
+    (
+        filter.status,
+        filter.conversation,
+        filter.before,
+        filter.limit,
+    ) = (
+        args.status,
+        args.conversation,
+        args.before,
+        Some(args.limit),
+    );
     (filter.search, filter.context) = (args.search, args.context);
     let runs = journal.runs(filter).await?;
     if as_json {
@@ -59,19 +68,35 @@ pub(super) async fn trace(journal: &Journal, run: &str, as_json: bool) -> Result
     }
     let tasks = journal.tasks(run).await?;
     let label = |event: &Event| {
-        tasks.iter().find(|task| Some(task.id) == event.task).map(|task| format!("{}#{}", task.name, task.id))
+        tasks
+            .iter()
+            .find(|task| Some(task.id) == event.task)
+            .map(|task| format!("{}#{}", task.name, task.id))
     };
-    let width = events.iter().filter_map(label).map(|label| label.len()).max().unwrap_or(0);
+    let width = events
+        .iter()
+        .filter_map(label)
+        .map(|label| label.len())
+        .max()
+        .unwrap_or(0);
     for event in &events {
-        let since = event.at.duration_since(events[0].at).unwrap_or_default().as_secs_f64();
+        let since = event
+            .at
+            .duration_since(events[0].at)
+            .unwrap_or_default()
+            .as_secs_f64();
         let place = format!(
             "{:>3} {since:>7.2}s  {:width$}  {:7}",
             event.seq,
             label(event).unwrap_or_default(),
             event.phase.map_or("", agent_reach::Phase::as_str)
         );
-        let row =
-            format!("{}  {:14}  {}", style(place).dim(), style(&event.kind).bold(), output::short(&gist(event), 200));
+        let row = format!(
+            "{}  {:14}  {}",
+            style(place).dim(),
+            style(&event.kind).bold(),
+            output::short(&gist(event), 200)
+        );
         output::line(row.trim_end())?;
     }
     Ok(exit::OK)
@@ -81,12 +106,32 @@ pub(super) async fn trace(journal: &Journal, run: &str, as_json: bool) -> Result
 fn gist(event: &Event) -> String {
     let data = &event.data;
     let text = |value: &Value| {
-        value.as_str().map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, Into::into)
+        value.as_str().map_or_else(
+            || {
+                if value.is_null() {
+                    String::new()
+                } else {
+                    value.to_string()
+                }
+            },
+            Into::into,
+        )
     };
     let each = |list: &Value, show: &dyn Fn(&Value) -> String| {
-        list.as_array().into_iter().flatten().map(show).collect::<Vec<_>>().join("; ")
+        list.as_array()
+            .into_iter()
+            .flatten()
+            .map(show)
+            .collect::<Vec<_>>()
+            .join("; ")
     };
-    let parts = |parts: &[&Value]| parts.iter().map(|part| text(part)).collect::<Vec<_>>().join(" ");
+    let parts = |parts: &[&Value]| {
+        parts
+            .iter()
+            .map(|part| text(part))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     match event.kind.as_str() {
         _ if data.is_null() => "(erased)".into(),
         "run_accepted" => parts(&[&data["input"], &data["context"]]),
@@ -96,14 +141,25 @@ fn gist(event: &Event) -> String {
                     "{}#{} {}",
                     text(&node["worker"]),
                     node["id"],
-                    parts(&[&node["ended"]["status"], &node["ended"]["error"], &node["text"]]).trim()
+                    parts(&[
+                        &node["ended"]["status"],
+                        &node["ended"]["error"],
+                        &node["text"]
+                    ])
+                    .trim()
                 )
             };
-            format!("version {}: {}", data["version"], each(&data["added"], &node))
+            format!(
+                "version {}: {}",
+                data["version"],
+                each(&data["added"], &node)
+            )
         }
         "model_replied" => {
             let (reply, usage) = (&data["reply"], &data["reply"]["usage"]);
-            let calls = each(&reply["calls"], &|call| parts(&[&call["name"], &call["arguments"]]));
+            let calls = each(&reply["calls"], &|call| {
+                parts(&[&call["name"], &call["arguments"]])
+            });
             format!(
                 "{} {calls} ({} + {} tokens, {} ms)",
                 text(&reply["text"]),
@@ -120,7 +176,12 @@ fn gist(event: &Event) -> String {
             format!(
                 "call {} {verdict} {}",
                 data["call"],
-                parts(&[&detail["args"], &detail["cause"], &detail["hold"]["why"], &detail["task"]])
+                parts(&[
+                    &detail["args"],
+                    &detail["cause"],
+                    &detail["hold"]["why"],
+                    &detail["task"]
+                ])
             )
         }
         "call_finished" => format!(
@@ -130,25 +191,42 @@ fn gist(event: &Event) -> String {
             data["duration_ms"]
         ),
         "recalled" | "iterated" | "reflected" | "learned" => data.to_string(),
-        "call_started" | "call_retried" | "call_unknown" => format!("call {} {}", data["call"], text(&data["error"])),
-        _ => data.as_object().map(|fields| parts(&fields.values().collect::<Vec<_>>())).unwrap_or_default(),
+        "call_started" | "call_retried" | "call_unknown" => {
+            format!("call {} {}", data["call"], text(&data["error"]))
+        }
+        _ => data
+            .as_object()
+            .map(|fields| parts(&fields.values().collect::<Vec<_>>()))
+            .unwrap_or_default(),
     }
 }
 
 pub(super) fn count(what: &str, runs: u64, as_json: bool) -> Result {
     match as_json {
         true => output::json(&json!({what: runs}))?,
-        false => output::line(format_args!("{runs} {} {what}.", if runs == 1 { "run" } else { "runs" }))?,
+        false => output::line(format_args!(
+            "{runs} {} {what}.",
+            if runs == 1 { "run" } else { "runs" }
+        ))?,
     }
     Ok(exit::OK)
 }
 
 pub(super) fn erased(erased: &Erased, as_json: bool) -> Result {
-    let Erased { runs, memories, cards, .. } = erased;
+    let Erased {
+        runs,
+        memories,
+        cards,
+        ..
+    } = erased;
     match as_json {
         true => output::json(erased)?,
-        false if runs + memories + cards == 0 => output::line("Nothing is stored with that context value.")?,
-        false => output::line(format_args!("Erased. Runs: {runs}. Memories: {memories}. Cards: {cards}."))?,
+        false if runs + memories + cards == 0 => {
+            output::line("Nothing is stored with that context value.")?
+        }
+        false => output::line(format_args!(
+            "Erased. Runs: {runs}. Memories: {memories}. Cards: {cards}."
+        ))?,
     }
     Ok(exit::OK)
 }

@@ -6,8 +6,11 @@ use crate::{live, output};
 
 pub(super) async fn one(session: &Session, request: Request) -> Result {
     let run = session.runtime.submit(request).await?;
-    let outcome =
-        if session.json { run.outcome().await? } else { live::watch(&session.runtime.journal(), &run).await? };
+    let outcome = if session.json {
+        run.outcome().await?
+    } else {
+        live::watch(&session.runtime.journal(), &run).await?
+    };
     output::outcome(&outcome, session.json)?;
     Ok(exit::code(&outcome))
 }

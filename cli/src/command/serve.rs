@@ -24,20 +24,34 @@ async fn start(config: &Path, address: SocketAddr) -> Result<Runtime> {
             "{address} can be reached from other machines, so the topology needs `keys` under [server]"
         )));
     }
-    let runtime = Runtime::builder(topology).on_progress(live::progress_bars()).start().await?;
+    let runtime = Runtime::builder(topology)
+        .on_progress(live::progress_bars())
+        .start()
+        .await?;
     runtime.prepare().await?;
     Ok(runtime)
 }
 
 fn announce(server: &Server, runtime: &Runtime, address: SocketAddr, as_json: bool) -> Result<()> {
-    let code = (!runtime.topology().has_keys()).then(|| server.open_locally()).transpose()?;
-    let console = format!("http://{address}/{}", code.as_ref().map(|code| format!("#code={code}")).unwrap_or_default());
+    let code = (!runtime.topology().has_keys())
+        .then(|| server.open_locally())
+        .transpose()?;
+    let console = format!(
+        "http://{address}/{}",
+        code.as_ref()
+            .map(|code| format!("#code={code}"))
+            .unwrap_or_default()
+    );
     Ok(match (as_json, code) {
-        (true, _) => output::json(&serde_json::json!({"url": format!("http://{address}"), "console": console})),
-        (false, Some(_)) => {
-            output::line(format_args!("Listening on {address}. This link to the console works once:\n{console}"))
-        }
-        (false, None) => output::line(format_args!("Listening on {address}. The console is at {console}")),
+        (true, _) => output::json(
+            &serde_json::json!({"url": format!("http://{address}"), "console": console}),
+        ),
+        (false, Some(_)) => output::line(format_args!(
+            "Listening on {address}. This link to the console works once:\n{console}"
+        )),
+        (false, None) => output::line(format_args!(
+            "Listening on {address}. The console is at {console}"
+        )),
     }?)
 }
 
@@ -50,13 +64,23 @@ pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result 
     let listener = TcpListener::bind(listen).await.map_err(cannot_listen)?;
     let address = listener.local_addr()?;
     let mut runtime = start(config, address).await?;
-    let (mut stops, mut hangups, server) = (Signals::listen()?, Signals::hangups()?, Server::new(runtime.clone()));
+    let (mut stops, mut hangups, server) = (
+        Signals::listen()?,
+        Signals::hangups()?,
+        Server::new(runtime.clone()),
+    );
     announce(&server, &runtime, address, as_json)?;
     let (close, closed) = oneshot::channel::<()>();
-    let service = server.router().into_make_service_with_connect_info::<SocketAddr>();
-    let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-    let serving =
-        tokio::spawn(axum::serve(listener, service).with_graceful_shutdown(async { drop(closed.await) }).into_future());
+    let service = server
+        .router()
+        .into_make_service_with_connect_info::<SocketAddr>();
+    let listener =
+        axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
+    let serving = tokio::spawn(
+        axum::serve(listener, service)
+            .with_graceful_shutdown(async { drop(closed.await) })
+            .into_future(),
+    );
 
     let (mut retiring, (stop, stopping)) = (JoinSet::new(), tokio::sync::watch::channel(()));
     loop {
@@ -66,7 +90,10 @@ pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result 
                 match start(config, address).await {
                     Ok(new) => break new,
                     Err(failure) => {
-                        tracing::error!("the old topology stays, since the new one does not work: {}", failure.message)
+                        tracing::error!(
+                            "the old topology stays, since the new one does not work: {}",
+                            failure.message
+                        )
                     }
                 }
             }

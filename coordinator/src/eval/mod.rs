@@ -34,7 +34,11 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { trials: NonZeroU32::MIN, concurrency: NonZeroU32::MIN, cards: true }
+        Self {
+            trials: NonZeroU32::MIN,
+            concurrency: NonZeroU32::MIN,
+            cards: true,
+        }
     }
 }
 
@@ -53,7 +57,12 @@ impl RuntimeBuilder {
     ///
     /// A trial has a temporary store, and SQLite tools get fresh databases: made from their `init`, or else copied.
     /// Other tools are called as they are. The cases of one conversation share a trial, in their order.
-    pub async fn evaluate(self, cases: &[Case], options: Options, each: impl Fn(&Trial)) -> Result<Report, Error> {
+    pub async fn evaluate(
+        self,
+        cases: &[Case],
+        options: Options,
+        each: impl Fn(&Trial),
+    ) -> Result<Report, Error> {
         let (topology, equipment) = self.topology.equip(self.supplied).await?;
         let url = topology.0.store_url();
         let cards = match options.cards {
@@ -61,15 +70,22 @@ impl RuntimeBuilder {
             true => Some(Store::open(&url).await?.cards().await?),
             false => None,
         };
-        let lab = Lab { topology, equipment: equipment.into(), cards, progress: self.progress };
+        let lab = Lab {
+            topology,
+            equipment: equipment.into(),
+            cards,
+            progress: self.progress,
+        };
         let stories = stories(cases);
         // By number, since a closure over references would keep this future from being `Send`.
-        let trials =
-            (0..options.trials.get() as usize * stories.len()).map(|n| lab.trial(&stories[n % stories.len()], &each));
+        let trials = (0..options.trials.get() as usize * stories.len())
+            .map(|n| lab.trial(&stories[n % stories.len()], &each));
         let mut trials = futures::stream::iter(trials).buffered(options.concurrency.get() as usize);
         let mut scores = report::Scores::new(cases);
         while let Some(tried) = trials.try_next().await? {
-            tried.into_iter().for_each(|(trial, run)| scores.add(trial.case, &run, trial.miss));
+            tried
+                .into_iter()
+                .for_each(|(trial, run)| scores.add(trial.case, &run, trial.miss));
         }
         lab.equipment.close().await;
         Ok(scores.report(options.trials.get()))
@@ -83,7 +99,9 @@ fn stories(cases: &[Case]) -> Vec<Story<'_>> {
     let (mut stories, mut by_conversation) = (Vec::<Story<'_>>::new(), HashMap::new());
     for (index, case) in cases.iter().enumerate() {
         let conversation = case.request.0.conversation.as_ref();
-        let place = conversation.map_or(stories.len(), |id| *by_conversation.entry(id).or_insert(stories.len()));
+        let place = conversation.map_or(stories.len(), |id| {
+            *by_conversation.entry(id).or_insert(stories.len())
+        });
         stories.resize_with(stories.len().max(place + 1), Vec::new);
         stories[place].push((index, case));
     }
@@ -98,24 +116,46 @@ struct Lab {
 }
 
 impl Lab {
-    async fn trial(&self, story: &Story<'_>, each: &impl Fn(&Trial)) -> Result<Vec<(Trial, RunState)>, Error> {
-        let folder =
-            tempfile::tempdir().map_err(|error| StoreError::Failed(format!("no temporary folder: {error}")))?;
-        let crew = Crew::new(&self.topology.0, &self.equipment, Some(folder.path())).map_err(Error::Setup)?;
+    async fn trial(
+        &self,
+        story: &Story<'_>,
+        each: &impl Fn(&Trial),
+    ) -> Result<Vec<(Trial, RunState)>, Error> {
+        let folder = tempfile::tempdir()
+            .map_err(|error| StoreError::Failed(format!("no temporary folder: {error}")))?;
+        let crew = Crew::new(&self.topology.0, &self.equipment, Some(folder.path()))
+            .map_err(Error::Setup)?;
         let store = Store::open(&DatabaseUrl::Sqlite(folder.path().join("trial.db"))).await?;
         if let Some(cards) = &self.cards {
             store.copy_cards(cards).await?;
-            store.seed_cards(self.topology.0.file.cards.iter().map(Seed::card), Seeding::Match, time::now()).await?;
+            store
+                .seed_cards(
+                    self.topology.0.file.cards.iter().map(Seed::card),
+                    Seeding::Match,
+                    time::now(),
+                )
+                .await?;
         }
-        let engine =
-            Engine::start(self.topology.clone(), self.equipment.clone(), crew, store, self.progress.clone()).await?;
+        let engine = Engine::start(
+            self.topology.clone(),
+            self.equipment.clone(),
+            crew,
+            store,
+            self.progress.clone(),
+        )
+        .await?;
         let (runtime, mut tried) = (Runtime::new(engine.clone()), Vec::new());
         for (index, case) in story {
             let outcome = runtime.run(case.request.clone()).await?;
             // A reflection is part of what a run costs.
             runtime.idle().await;
-            let ledger = engine.ledger(engine.journal().load(&outcome.run).await?).await?;
-            let trial = Trial { case: *index, miss: case.judge(&ledger, outcome) };
+            let ledger = engine
+                .ledger(engine.journal().load(&outcome.run).await?)
+                .await?;
+            let trial = Trial {
+                case: *index,
+                miss: case.judge(&ledger, outcome),
+            };
             each(&trial);
             tried.push((trial, ledger.run));
         }

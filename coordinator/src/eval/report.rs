@@ -70,18 +70,23 @@ impl Report {
     /// Why this is worse than a baseline, if it is: completion has dropped, or cost has risen by over 10% with no
     /// gain. Tokens stand in for the cost unless both have one.
     pub fn regression(&self, baseline: &Self) -> Option<String> {
-        let (what, (now, before)) = self
-            .cost_per_trial
-            .zip(baseline.cost_per_trial)
-            .map_or(("tokens", (self.tokens_per_trial, baseline.tokens_per_trial)), |costs| ("cost", costs));
+        let (what, (now, before)) = self.cost_per_trial.zip(baseline.cost_per_trial).map_or(
+            ("tokens", (self.tokens_per_trial, baseline.tokens_per_trial)),
+            |costs| ("cost", costs),
+        );
         if self.completion_rate < baseline.completion_rate {
             Some(format!(
                 "completion dropped from {:.1}% to {:.1}%",
                 baseline.completion_rate * 100.0,
                 self.completion_rate * 100.0
             ))
-        } else if self.completion_rate == baseline.completion_rate && now > before * (1.0 + COST_ALLOWANCE) {
-            Some(format!("{what} per trial rose by {:.0}%, with no gain in completion", (now / before - 1.0) * 100.0))
+        } else if self.completion_rate == baseline.completion_rate
+            && now > before * (1.0 + COST_ALLOWANCE)
+        {
+            Some(format!(
+                "{what} per trial rose by {:.0}%, with no gain in completion",
+                (now / before - 1.0) * 100.0
+            ))
         } else {
             None
         }
@@ -96,8 +101,16 @@ pub(super) struct Scores {
 
 impl Scores {
     pub(super) fn new(cases: &[Case]) -> Self {
-        let unscored = |case: &Case| CaseReport { name: case.name.clone(), passes: 0, misses: Vec::new() };
-        Self { cases: cases.iter().map(unscored).collect(), tally: Tally::default(), active_ms: Vec::new() }
+        let unscored = |case: &Case| CaseReport {
+            name: case.name.clone(),
+            passes: 0,
+            misses: Vec::new(),
+        };
+        Self {
+            cases: cases.iter().map(unscored).collect(),
+            tally: Tally::default(),
+            active_ms: Vec::new(),
+        }
     }
 
     pub(super) fn add(&mut self, index: usize, run: &RunState, miss: Option<Miss>) {
@@ -108,18 +121,29 @@ impl Scores {
     }
 
     pub(super) fn report(self, trials: u32) -> Report {
-        let Self { cases, tally, mut active_ms } = self;
+        let Self {
+            cases,
+            tally,
+            mut active_ms,
+        } = self;
         active_ms.sort_unstable();
-        let (steps, iterations, figures) =
-            (tally.get("steps") as u64, tally.get("iterations") as u64, Figures::of(&tally));
+        let (steps, iterations, figures) = (
+            tally.get("steps") as u64,
+            tally.get("iterations") as u64,
+            Figures::of(&tally),
+        );
         let mean = |sum: u64| sum as f64 / figures.count.max(1) as f64;
         // C(passes, k) / C(trials, k) is the product of (passes - i) / (trials - i) for each i below k.
         let mut chances = vec![1.0; cases.len()];
         let pass_k = (0..trials).map(|drawn| {
             for (chance, case) in chances.iter_mut().zip(&cases) {
-                *chance = *chance * f64::from(case.passes.saturating_sub(drawn)) / f64::from(trials - drawn);
+                *chance = *chance * f64::from(case.passes.saturating_sub(drawn))
+                    / f64::from(trials - drawn);
             }
-            (drawn + 1, chances.iter().sum::<f64>() / cases.len().max(1) as f64)
+            (
+                drawn + 1,
+                chances.iter().sum::<f64>() / cases.len().max(1) as f64,
+            )
         });
         Report {
             trials,
@@ -129,7 +153,9 @@ impl Scores {
             cost_per_trial: figures.usage.cost.map(|cost| cost / figures.count as f64),
             steps_per_trial: mean(steps),
             iterations_per_trial: mean(iterations),
-            median_ms: active_ms.get(active_ms.len().saturating_sub(1) / 2).map_or(0, |ms| ms.unsigned_abs()),
+            median_ms: active_ms
+                .get(active_ms.len().saturating_sub(1) / 2)
+                .map_or(0, |ms| ms.unsigned_abs()),
             calls: figures.calls.count,
             argument_error_rate: figures.calls.argument_error_rate,
             cases,

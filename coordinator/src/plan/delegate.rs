@@ -6,7 +6,9 @@ use reach_shared::topology::File;
 use serde_json::json;
 
 fn child<'a>(run: &'a RunState, planner: &TaskState, call: &Call) -> Option<&'a TaskState> {
-    run.tasks.iter().find(|task| task.node.parent == Some((planner.node.id, call.id)))
+    run.tasks
+        .iter()
+        .find(|task| task.node.parent == Some((planner.node.id, call.id)))
 }
 
 fn room(file: &File, run: &RunState) -> usize {
@@ -15,10 +17,18 @@ fn room(file: &File, run: &RunState) -> usize {
 
 /// The tasks that the planner has asked for. Those of one reply make one version of the plan.
 pub(super) fn next(file: &File, run: &RunState) -> Vec<Node> {
-    let all_checked =
-        |task: &&TaskState| task.ending.is_none() && task.calls.iter().all(|call| call.stage != CallStage::Proposed);
-    let calls =
-        run.tasks.iter().filter(all_checked).flat_map(|planner| planner.calls.iter().map(move |call| (planner, call)));
+    let all_checked = |task: &&TaskState| {
+        task.ending.is_none()
+            && task
+                .calls
+                .iter()
+                .all(|call| call.stage != CallStage::Proposed)
+    };
+    let calls = run
+        .tasks
+        .iter()
+        .filter(all_checked)
+        .flat_map(|planner| planner.calls.iter().map(move |call| (planner, call)));
     let node = |(planner, call): (&TaskState, &Call)| match &call.stage {
         CallStage::Delegated { task } if child(run, planner, call).is_none() => Some(Node {
             worker: call.tool.clone(),

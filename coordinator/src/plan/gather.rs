@@ -9,26 +9,39 @@ use serde_json::Value;
 use super::notice::notice;
 use crate::Status;
 
-const WORST_FIRST: [Status; 4] = [Status::Escalated, Status::Failed, Status::Incomplete, Status::NeedsInput];
+const WORST_FIRST: [Status; 4] = [
+    Status::Escalated,
+    Status::Failed,
+    Status::Incomplete,
+    Status::NeedsInput,
+];
 
 /// What keeps the run from being done, if anything.
 fn trouble(run: &RunState) -> Option<Ending> {
-    let stopped = run.stop.as_ref().map(|stop| Ending::new(stop.status).because(&stop.reason));
+    let stopped = run
+        .stop
+        .as_ref()
+        .map(|stop| Ending::new(stop.status).because(&stop.reason));
     if run.cancelled() {
         return stopped;
     }
-    let waits = run.calls().filter(|(task, _)| task.ending.is_none()).filter_map(|(_, call)| match call.stage {
-        CallStage::Unknown { .. } => Some((0, "unknown_outcome")),
-        CallStage::Held { .. } => Some((1, "approval")),
-        CallStage::Joined => Some((2, "joined")),
-        _ => None,
-    });
+    let waits = run
+        .calls()
+        .filter(|(task, _)| task.ending.is_none())
+        .filter_map(|(_, call)| match call.stage {
+            CallStage::Unknown { .. } => Some((0, "unknown_outcome")),
+            CallStage::Held { .. } => Some((1, "approval")),
+            CallStage::Joined => Some((2, "joined")),
+            _ => None,
+        });
     if let Some((_, reason)) = waits.min() {
         return Some(Ending::new(Status::Waiting).because(reason));
     }
     let standing = run.tasks.iter().filter(|task| !run.made_up_for(task));
-    let endings: Vec<_> =
-        stopped.iter().chain(standing.filter_map(|task| task.ending.as_ref().or(task.stalled.as_ref()))).collect();
+    let endings: Vec<_> = stopped
+        .iter()
+        .chain(standing.filter_map(|task| task.ending.as_ref().or(task.stalled.as_ref())))
+        .collect();
     WORST_FIRST
         .iter()
         .find_map(|status| endings.iter().find(|ending| ending.status == *status))
@@ -71,7 +84,10 @@ fn texts(run: &RunState, status: Status) -> Vec<&str> {
 pub(super) fn needs_writing(run: &RunState) -> bool {
     trouble(run).is_none()
         && texts(run, Status::Done).len() != 1
-        && !run.tasks.iter().any(|task| is_own(task) || was_resolved(task))
+        && !run
+            .tasks
+            .iter()
+            .any(|task| is_own(task) || was_resolved(task))
 }
 
 /// How a run with nothing left to do ends or waits.
@@ -81,12 +97,28 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
     let with_notice = |trouble: Ending| {
         let mut questions = texts(run, Status::NeedsInput);
         // A planner that asks has seen its workers' questions, and puts them its own way.
-        if let Some(own) = run.tasks.iter().find(|task| is_own(task) && task.ended_as(Status::NeedsInput)) {
-            questions = Vec::from_iter(own.ending.as_ref().and_then(|ending| ending.answer.as_deref()));
+        if let Some(own) = run
+            .tasks
+            .iter()
+            .find(|task| is_own(task) && task.ended_as(Status::NeedsInput))
+        {
+            questions = Vec::from_iter(
+                own.ending
+                    .as_ref()
+                    .and_then(|ending| ending.answer.as_deref()),
+            );
         }
         let notice = notice(file, ledger, trouble.status, now);
-        let parts = done.iter().copied().chain(notice.as_deref()).chain(questions);
-        Ending { answer: Some(parts.collect::<Vec<_>>().join("\n")), output: None, ..trouble }
+        let parts = done
+            .iter()
+            .copied()
+            .chain(notice.as_deref())
+            .chain(questions);
+        Ending {
+            answer: Some(parts.collect::<Vec<_>>().join("\n")),
+            output: None,
+            ..trouble
+        }
     };
     if let Some(trouble) = trouble(run) {
         return with_notice(trouble);
@@ -95,9 +127,16 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
         return Ending::answered(Status::Done, done.join("\n")).because("resolved");
     }
     if let Split::Pipeline(coordinator) = file.split()
-        && let Some(reply) = coordinator.reply.as_ref().filter(|_| super::is_pipeline(run))
+        && let Some(reply) = coordinator
+            .reply
+            .as_ref()
+            .filter(|_| super::is_pipeline(run))
     {
-        return match reply.render(&ledger.facts(now).with("answers", &Value::from(done.clone()))) {
+        return match reply.render(
+            &ledger
+                .facts(now)
+                .with("answers", &Value::from(done.clone())),
+        ) {
             Ok(answer) => Ending::answered(Status::Done, answer),
             Err(cause) => with_notice(Ending::fault(
                 Status::Failed,
@@ -106,15 +145,24 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
             )),
         };
     }
-    let speaker = run
+    let speaker = run.tasks.iter().find(|task| is_own(task)).or(run
         .tasks
-        .iter()
-        .find(|task| is_own(task))
-        .or(run.tasks.first().filter(|first| run.work_of(first).count() == run.tasks.len()));
-    match speaker.and_then(|task| task.ending.as_ref()).filter(|ending| ending.status == Status::Done) {
+        .first()
+        .filter(|first| run.work_of(first).count() == run.tasks.len()));
+    match speaker
+        .and_then(|task| task.ending.as_ref())
+        .filter(|ending| ending.status == Status::Done)
+    {
         Some(ending) => {
-            let answer = ending.answer.clone().or(ending.output.as_ref().map(Value::to_string));
-            Ending { answer, output: None, ..ending.clone() }
+            let answer = ending
+                .answer
+                .clone()
+                .or(ending.output.as_ref().map(Value::to_string));
+            Ending {
+                answer,
+                output: None,
+                ..ending.clone()
+            }
         }
         None => Ending::answered(Status::Done, done.join("\n")),
     }

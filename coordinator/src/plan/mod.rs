@@ -21,18 +21,34 @@ use crate::Status;
 /// The plan's next version, if any task can be added now.
 pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payload> {
     let run = &ledger.run;
-    let only = |worker: &str| vec![Node { worker: worker.into(), ..Node::default() }];
-    let unasked = run.arrival.reply.as_ref().map(|(text, _)| Ending::answered(Status::Done, text).because("resolved"));
+    let only = |worker: &str| {
+        vec![Node {
+            worker: worker.into(),
+            ..Node::default()
+        }]
+    };
+    let unasked = run
+        .arrival
+        .reply
+        .as_ref()
+        .map(|(text, _)| Ending::answered(Status::Done, text).because("resolved"));
     let mut added = match (&run.arrival.worker, file.split()) {
         _ if run.tasks.is_empty()
             && let ended @ Some(_) = unasked.or_else(|| with_a_person(run)) =>
         {
-            vec![Node { worker: COORDINATOR.into(), ended, ..Node::default() }]
+            vec![Node {
+                worker: COORDINATOR.into(),
+                ended,
+                ..Node::default()
+            }]
         }
         (Some(worker), _) if run.tasks.is_empty() => only(worker),
         (Some(_), _) => return None,
         _ if run.tasks.is_empty()
-            && let Some(asked) = ledger.earlier.last().and_then(|previous| take_up(file, previous)) =>
+            && let Some(asked) = ledger
+                .earlier
+                .last()
+                .and_then(|previous| take_up(file, previous)) =>
         {
             asked
         }
@@ -59,7 +75,11 @@ pub(crate) const TAKEN_OVER: &str = "taken_over";
 /// How work ends while a person has the conversation.
 pub(crate) fn with_a_person(run: &RunState) -> Option<Ending> {
     let person = run.taken_over_by.as_ref()?;
-    Some(Ending::fault(Status::Escalated, TAKEN_OVER, format!("{person} has taken this conversation over")))
+    Some(Ending::fault(
+        Status::Escalated,
+        TAKEN_OVER,
+        format!("{person} has taken this conversation over"),
+    ))
 }
 
 fn is_pipeline(run: &RunState) -> bool {
@@ -72,7 +92,9 @@ fn take_up(file: &File, previous: &RunState) -> Option<Vec<Node>> {
     // A probe's question is its Ralph task's.
     let asked = |task: &TaskState| {
         !task.node.probe
-            && previous.work_of(task).any(|part| part.ended_as(Status::NeedsInput))
+            && previous
+                .work_of(task)
+                .any(|part| part.ended_as(Status::NeedsInput))
             && !previous.made_up_for(task)
     };
     let mut askers = previous.tasks.iter().filter(|task| asked(task)).peekable();
@@ -82,10 +104,19 @@ fn take_up(file: &File, previous: &RunState) -> Option<Vec<Node>> {
     {
         return None;
     }
-    let carried =
-        |task: &TaskState| task.node.stage.is_some() && (task.ended_as(Status::Done) || task.ended_as(Status::Skipped));
-    let kept: Vec<_> = previous.tasks.iter().filter(|task| asked(task) || carried(task)).collect();
-    let renumbered = |id: &TaskId| kept.iter().position(|task| task.node.id == *id).map(|index| index as TaskId + 1);
+    let carried = |task: &TaskState| {
+        task.node.stage.is_some() && (task.ended_as(Status::Done) || task.ended_as(Status::Skipped))
+    };
+    let kept: Vec<_> = previous
+        .tasks
+        .iter()
+        .filter(|task| asked(task) || carried(task))
+        .collect();
+    let renumbered = |id: &TaskId| {
+        kept.iter()
+            .position(|task| task.node.id == *id)
+            .map(|index| index as TaskId + 1)
+    };
     let node = |task: &&TaskState| Node {
         parent: None,
         hypothesis: None,

@@ -23,7 +23,10 @@ fn default_notice(status: Status, chinese: bool) -> Option<&'static str> {
             "Sorry, something went wrong on our side, and I could not finish your request.",
             "抱歉，系统出现问题，未能处理完您的请求。",
         ),
-        Status::Incomplete => ("Sorry, I could not finish your request.", "抱歉，我未能处理完您的请求。"),
+        Status::Incomplete => (
+            "Sorry, I could not finish your request.",
+            "抱歉，我未能处理完您的请求。",
+        ),
         Status::Cancelled => ("Your request was cancelled.", "您的请求已取消。"),
         _ => return None,
     };
@@ -31,33 +34,62 @@ fn default_notice(status: Status, chinese: bool) -> Option<&'static str> {
 }
 
 /// A template that fails gives way to the default, because the customer must be told something.
-fn rendered(template: Option<&Template>, facts: &dyn reach_shared::rule::Variables) -> Option<String> {
-    template?.render(facts).inspect_err(|cause| tracing::warn!(cause, "a notice falls back to its default")).ok()
+fn rendered(
+    template: Option<&Template>,
+    facts: &dyn reach_shared::rule::Variables,
+) -> Option<String> {
+    template?
+        .render(facts)
+        .inspect_err(|cause| tracing::warn!(cause, "a notice falls back to its default"))
+        .ok()
 }
 
 /// The drafts that a run asks its customer to confirm: its own, and earlier turns' that its calls have joined.
-pub(crate) fn put_to_the_customer(ledger: &Ledger) -> impl Iterator<Item = (ItemId, &TaskState, &Call)> {
+pub(crate) fn put_to_the_customer(
+    ledger: &Ledger,
+) -> impl Iterator<Item = (ItemId, &TaskState, &Call)> {
     ledger.run.calls().filter_map(|(task, call)| {
-        let (run, draft) = match call.joined.as_ref().filter(|_| call.stage == CallStage::Joined) {
+        let (run, draft) = match call
+            .joined
+            .as_ref()
+            .filter(|_| call.stage == CallStage::Joined)
+        {
             Some(first) => {
                 let run = ledger.earlier.iter().find(|run| run.id == first.run)?;
                 (run, run.call(first.task, first.call)?)
             }
             None => (&ledger.run, call),
         };
-        let CallStage::Held { item, hold, .. } = &draft.stage else { return None };
-        (hold.approver == Approver::Customer).then(|| (ItemId { run: run.id.clone(), seq: *item }, task, draft))
+        let CallStage::Held { item, hold, .. } = &draft.stage else {
+            return None;
+        };
+        (hold.approver == Approver::Customer).then(|| {
+            (
+                ItemId {
+                    run: run.id.clone(),
+                    seq: *item,
+                },
+                task,
+                draft,
+            )
+        })
     })
 }
 
 pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) -> Option<String> {
     let chinese = ledger.language() == "zh";
     let drafts = put_to_the_customer(ledger).filter(|_| status == Status::Waiting);
-    let questions: Vec<_> = drafts.map(|(_, task, call)| confirmation(file, ledger, task, call, now)).collect();
+    let questions: Vec<_> = drafts
+        .map(|(_, task, call)| confirmation(file, ledger, task, call, now))
+        .collect();
     if !questions.is_empty() {
         return Some(
             questions.join("\n")
-                + if chinese { "\n请回复“是”或“否”。" } else { "\nPlease answer yes or no." },
+                + if chinese {
+                    "\n请回复“是”或“否”。"
+                } else {
+                    "\nPlease answer yes or no."
+                },
         );
     }
     let notices = &file.notices;
@@ -69,11 +101,18 @@ pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) 
         Status::Cancelled => &notices.cancelled,
         _ => &None,
     };
-    rendered(own.as_ref(), &ledger.facts(now)).or_else(|| default_notice(status, chinese).map(Into::into))
+    rendered(own.as_ref(), &ledger.facts(now))
+        .or_else(|| default_notice(status, chinese).map(Into::into))
 }
 
 /// Comes from the draft itself, never from the model, so that the customer confirms exactly what will run.
-fn confirmation(file: &File, ledger: &Ledger, task: &TaskState, call: &Call, now: Millis) -> String {
+fn confirmation(
+    file: &File,
+    ledger: &Ledger,
+    task: &TaskState,
+    call: &Call,
+    now: Millis,
+) -> String {
     let tool = file.tools.get(&call.tool);
     let facts = ledger.facts(now).in_task(task).with("args", call.args());
     rendered(tool.and_then(|tool| tool.confirm.as_ref()), &facts).unwrap_or_else(|| {
@@ -83,8 +122,18 @@ fn confirmation(file: &File, ledger: &Ledger, task: &TaskState, call: &Call, now
             .into_iter()
             .flatten()
             .filter(|(name, _)| tool.is_none_or(|tool| !tool.bind.contains_key(*name)));
-        let args: Vec<_> = shown.map(|(name, value)| format!("{name}: {}", json::text(value))).collect();
-        let lead = if ledger.language() == "zh" { "请确认：" } else { "Please confirm: " };
-        format!("{lead}{} ({})", call.tool.replace('_', " "), args.join(", "))
+        let args: Vec<_> = shown
+            .map(|(name, value)| format!("{name}: {}", json::text(value)))
+            .collect();
+        let lead = if ledger.language() == "zh" {
+            "请确认："
+        } else {
+            "Please confirm: "
+        };
+        format!(
+            "{lead}{} ({})",
+            call.tool.replace('_', " "),
+            args.join(", ")
+        )
     })
 }

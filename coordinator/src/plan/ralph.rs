@@ -9,8 +9,13 @@ use crate::Status;
 /// customer or a person. The run then says what that node said.
 pub(crate) fn cut_short(run: &RunState, task: &TaskState) -> Option<Payload> {
     let orphaned = task.held_back
-        && task.node.parent.and_then(|(parent, _)| run.task(parent)).is_some_and(|parent| parent.ending.is_some());
-    let needs_someone = |node: &TaskState| node.ended_as(Status::Escalated) || node.ended_as(Status::NeedsInput);
+        && task
+            .node
+            .parent
+            .and_then(|(parent, _)| run.task(parent))
+            .is_some_and(|parent| parent.ending.is_some());
+    let needs_someone =
+        |node: &TaskState| node.ended_as(Status::Escalated) || node.ended_as(Status::NeedsInput);
     let blocked = run.nodes_of(task).any(needs_someone) && !run.awaits_nodes(task);
     let ending = orphaned
         .then(|| Ending::new(Status::Aborted))

@@ -48,7 +48,10 @@ pub(super) fn describe(verdict: &Verdict) -> (super::Verdict, Option<&str>) {
         Verdict::Refused { cause, .. } => (super::Verdict::Refused, Some(cause)),
         Verdict::Allowed(_) => (super::Verdict::Allowed, None),
         Verdict::Held { hold, .. } => (super::Verdict::Held, Some(&hold.why)),
-        Verdict::Joined { .. } => (super::Verdict::Joined, Some("it is the same as an earlier write")),
+        Verdict::Joined { .. } => (
+            super::Verdict::Joined,
+            Some("it is the same as an earlier write"),
+        ),
         Verdict::Delegated { .. } => (super::Verdict::Delegated, None),
     }
 }
@@ -58,18 +61,22 @@ fn difference(was: &Verdict, now: &Gated) -> Option<String> {
     let still_joined = matches!(was, Verdict::Joined { .. }) && now.once.is_some();
     let ((before, old_reason), (after, new_reason)) = (describe(was), describe(&now.verdict));
     match (was, &now.verdict, was.checked().zip(now.verdict.checked())) {
-        _ if before != after && !still_joined => {
-            Some(new_reason.map_or_else(|| format!("this no longer applies: {}", old_reason.unwrap_or("")), Into::into))
-        }
-        (Verdict::Held { hold: old, .. }, Verdict::Held { hold: new, .. }, _) if old.approver != new.approver => {
+        _ if before != after && !still_joined => Some(new_reason.map_or_else(
+            || format!("this no longer applies: {}", old_reason.unwrap_or("")),
+            Into::into,
+        )),
+        (Verdict::Held { hold: old, .. }, Verdict::Held { hold: new, .. }, _)
+            if old.approver != new.approver =>
+        {
             Some(format!("the {} would approve it", new.approver))
         }
         (.., Some((old, new))) if !json::same(&old.args, &new.args) => {
             Some(format!("it would be sent with {}", new.args))
         }
-        (.., Some((old, new))) if old.write != new.write => {
-            Some(format!("it would count as a {}", if new.write { "write" } else { "read" }))
-        }
+        (.., Some((old, new))) if old.write != new.write => Some(format!(
+            "it would count as a {}",
+            if new.write { "write" } else { "read" }
+        )),
         _ => None,
     }
 }
@@ -77,20 +84,31 @@ fn difference(was: &Verdict, now: &Gated) -> Option<String> {
 impl Journal {
     /// Puts the calls of one recorded run, or of all, through another topology's gate. Each is judged in the state
     /// that was recorded for it, so one difference does not hide the next.
-    pub async fn replay_against(&self, new: &Topology, run: Option<&str>) -> Result<Comparison, Error> {
+    pub async fn replay_against(
+        &self,
+        new: &Topology,
+        run: Option<&str>,
+    ) -> Result<Comparison, Error> {
         let runs = match run {
             Some(run) => vec![run.to_owned()],
             None => self.store.all_runs().await?,
         };
-        let (mut inert, mut comparison) =
-            (Inert::new(new)?, Comparison { runs: runs.len() as u64, ..Comparison::default() });
+        let (mut inert, mut comparison) = (
+            Inert::new(new)?,
+            Comparison {
+                runs: runs.len() as u64,
+                ..Comparison::default()
+            },
+        );
         for run in runs {
             let (mut rewind, events) = Rewind::start(&self.store, new, &run).await?;
             let crew = inert.crew_for(&events)?;
             for event in &events {
                 if let Payload::CallChecked { call, verdict: was } = &event.payload
                     && let Some(task) = event.task.and_then(|task| rewind.ledger.run.task(task))
-                    && let Some(call) = task.call(*call).filter(|call| call.stage == CallStage::Proposed)
+                    && let Some(call) = task
+                        .call(*call)
+                        .filter(|call| call.stage == CallStage::Proposed)
                 {
                     let worker = &task.node.worker;
                     let now = match crew.agent(worker) {
@@ -102,15 +120,17 @@ impl Journal {
                         .into(),
                     };
                     comparison.calls += 1;
-                    comparison.divergences.extend(difference(was, &now).map(|why| Divergence {
-                        run: run.clone(),
-                        worker: worker.clone(),
-                        tool: call.tool.clone(),
-                        args: call.args().clone(),
-                        was: describe(was).0,
-                        now: describe(&now.verdict).0,
-                        why,
-                    }));
+                    comparison
+                        .divergences
+                        .extend(difference(was, &now).map(|why| Divergence {
+                            run: run.clone(),
+                            worker: worker.clone(),
+                            tool: call.tool.clone(),
+                            args: call.args().clone(),
+                            was: describe(was).0,
+                            now: describe(&now.verdict).0,
+                            why,
+                        }));
                 }
                 rewind.apply(event).await?;
             }

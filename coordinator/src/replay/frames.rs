@@ -80,8 +80,16 @@ fn transcript(request: &ModelRequest) -> String {
     let turn = |message: &Message| match message {
         Message::User(text) => format!("[user]\n{text}"),
         Message::Assistant(reply) => {
-            let calls = reply.calls.iter().map(|call| format!("{} {}", call.name, call.arguments));
-            format!("[model]\n{}", Vec::from_iter([reply.text.clone()].into_iter().chain(calls)).join("\n").trim())
+            let calls = reply
+                .calls
+                .iter()
+                .map(|call| format!("{} {}", call.name, call.arguments));
+            format!(
+                "[model]\n{}",
+                Vec::from_iter([reply.text.clone()].into_iter().chain(calls))
+                    .join("\n")
+                    .trim()
+            )
         }
         Message::Tool { content, .. } => format!("[result]\n{content}"),
         _ => String::new(),
@@ -123,30 +131,41 @@ impl Film {
                 usage: event.payload.usage(),
             });
         }
-        let Some(frame) = self.latest.get(&id).map(|index| &mut self.frames[*index]) else { return };
+        let Some(frame) = self.latest.get(&id).map(|index| &mut self.frames[*index]) else {
+            return;
+        };
         match &event.payload {
             Payload::ModelReplied { reply, .. } => {
-                (frame.step, frame.reasoning, frame.text) =
-                    (Some(task.steps.len() as u32), reply.reasoning.clone(), reply.text.clone());
+                (frame.step, frame.reasoning, frame.text) = (
+                    Some(task.steps.len() as u32),
+                    reply.reasoning.clone(),
+                    reply.text.clone(),
+                );
             }
-            Payload::CallChecked { call, verdict } => {
-                self.verdicts.entry((id, *call)).or_default().push(describe(verdict).0)
-            }
+            Payload::CallChecked { call, verdict } => self
+                .verdicts
+                .entry((id, *call))
+                .or_default()
+                .push(describe(verdict).0),
             Payload::Iterated(iteration) => {
                 self.iterations += 1;
-                (frame.iteration, frame.reflection) = (Some(self.iterations), json!(iteration.reflection));
+                (frame.iteration, frame.reflection) =
+                    (Some(self.iterations), json!(iteration.reflection));
                 frame.notes.clone_from(&iteration.dropped);
             }
-            Payload::Reflected { reflection, dropped, .. } => {
-                (frame.reflection, frame.notes) = (json!(reflection), dropped.clone())
-            }
+            Payload::Reflected {
+                reflection,
+                dropped,
+                ..
+            } => (frame.reflection, frame.notes) = (json!(reflection), dropped.clone()),
             Payload::StepVerified(finding) => {
                 frame.notes.extend(finding.feedback().map(Into::into));
                 (frame.plan_version, frame.plan) = (run.plan_version, run.tree());
             }
             Payload::TaskFinished(ending) => {
                 frame.notes.extend(ending.error.clone());
-                (frame.ended, frame.plan_version, frame.plan) = (Some(ending.status), run.plan_version, run.tree());
+                (frame.ended, frame.plan_version, frame.plan) =
+                    (Some(ending.status), run.plan_version, run.tree());
             }
             _ => {}
         }
@@ -154,16 +173,27 @@ impl Film {
 
     fn finish(mut self, run: &RunState) -> Vec<Frame> {
         for frame in &mut self.frames {
-            let Some((task, step)) = run.task(frame.task).zip(frame.step) else { continue };
-            let calls = task.calls_of(&task.steps[step as usize - 1]).iter().map(|call| FrameCall {
-                tool: call.tool.clone(),
-                args: call.args().clone(),
-                proposed_args: call.before_edit().cloned(),
-                approved_by: call.approved_by.clone(),
-                verdicts: self.verdicts.get(&(frame.task, call.id)).cloned().unwrap_or_default(),
-                ok: call.result().map(|_| call.succeeded()),
-                result: call.result().map_or(Value::Null, |result| result.value.to_value()),
-            });
+            let Some((task, step)) = run.task(frame.task).zip(frame.step) else {
+                continue;
+            };
+            let calls = task
+                .calls_of(&task.steps[step as usize - 1])
+                .iter()
+                .map(|call| FrameCall {
+                    tool: call.tool.clone(),
+                    args: call.args().clone(),
+                    proposed_args: call.before_edit().cloned(),
+                    approved_by: call.approved_by.clone(),
+                    verdicts: self
+                        .verdicts
+                        .get(&(frame.task, call.id))
+                        .cloned()
+                        .unwrap_or_default(),
+                    ok: call.result().map(|_| call.succeeded()),
+                    result: call
+                        .result()
+                        .map_or(Value::Null, |result| result.value.to_value()),
+                });
             frame.calls = calls.collect();
         }
         self.frames
@@ -182,7 +212,9 @@ impl Journal {
                 && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
                 && let Some(agent) = crew.agent(&task.node.worker)
             {
-                let recalled = Recollection::load(&self.store, ledger.run.principal(task).recall.clone()).await?;
+                let recalled =
+                    Recollection::load(&self.store, ledger.run.principal(task).recall.clone())
+                        .await?;
                 prompt = transcript(&agent.request(ledger, task, &recalled, event.at));
             }
             rewind.apply(event).await?;

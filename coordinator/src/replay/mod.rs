@@ -23,18 +23,26 @@ struct Inert {
 
 impl Inert {
     fn new(topology: &Topology) -> Result<Self, Error> {
-        Ok(Self { crew: Self::crew(&topology.0)?, topology: (*topology.0).clone() })
+        Ok(Self {
+            crew: Self::crew(&topology.0)?,
+            topology: (*topology.0).clone(),
+        })
     }
 
     fn crew(topology: &reach_shared::topology::Topology) -> Result<Crew, Error> {
         let equipment = Equipment::new(topology, Supplied::absent(topology));
-        equipment.and_then(|equipment| Crew::new(topology, &equipment, None)).map_err(Error::Setup)
+        equipment
+            .and_then(|equipment| Crew::new(topology, &equipment, None))
+            .map_err(Error::Setup)
     }
 
     fn crew_for(&mut self, events: &[Event]) -> Result<&Crew, Error> {
         let mut run = RunState::new("".into());
         events.iter().for_each(|event| run.apply(event));
-        let called = run.calls().filter(|(_, call)| call.reaches_a_tool()).map(|(_, call)| call.tool.as_str());
+        let called = run
+            .calls()
+            .filter(|(_, call)| call.reaches_a_tool())
+            .map(|(_, call)| call.tool.as_str());
         if self.topology.assume_listed(called) {
             self.crew = Self::crew(&self.topology)?;
         }
@@ -51,12 +59,21 @@ struct Rewind<'a> {
 
 impl<'a> Rewind<'a> {
     /// Also returns the events to apply.
-    async fn start(store: &'a Store, topology: &'a Topology, run: &str) -> Result<(Self, Vec<Event>), Error> {
+    async fn start(
+        store: &'a Store,
+        topology: &'a Topology,
+        run: &str,
+    ) -> Result<(Self, Vec<Event>), Error> {
         let id = RunId::from(run);
-        let events =
-            Some(store.events(&id).await?).filter(|events| !events.is_empty()).ok_or_else(|| Error::no_run(run))?;
+        let events = Some(store.events(&id).await?)
+            .filter(|events| !events.is_empty())
+            .ok_or_else(|| Error::no_run(run))?;
         Ok((
-            Self { store, topology, ledger: conversation::ledger(topology, RunState::new(id), Default::default()) },
+            Self {
+                store,
+                topology,
+                ledger: conversation::ledger(topology, RunState::new(id), Default::default()),
+            },
             events,
         ))
     }
@@ -64,9 +81,12 @@ impl<'a> Rewind<'a> {
     async fn apply(&mut self, event: &Event) -> Result<(), Error> {
         let run = &mut self.ledger.run;
         run.apply(event);
-        if matches!(event.payload, Payload::RunStarted { .. }) && run.arrival.conversation.is_some() {
-            let others =
-                self.store.conversation_as_of(&run.id, self.topology.0.file.limits.history.get(), event.at).await?;
+        if matches!(event.payload, Payload::RunStarted { .. }) && run.arrival.conversation.is_some()
+        {
+            let others = self
+                .store
+                .conversation_as_of(&run.id, self.topology.0.file.limits.history.get(), event.at)
+                .await?;
             self.ledger = conversation::ledger(self.topology, run.clone(), others);
         }
         Ok(())

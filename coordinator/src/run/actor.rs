@@ -72,11 +72,30 @@ impl Actor for Coordinator {
     type State = Option<(Box<Run>, Done)>;
     type Arguments = Start;
 
-    async fn pre_start(&self, myself: ActorRef<Message>, start: Start) -> Result<Self::State, ActorProcessingErr> {
-        let Start { engine, activation, sequencer, done, span, is_news } = start;
-        let time_left =
-            engine.topology.0.file.limits.deadline.0.saturating_sub(time::duration(sequencer.ledger().run.active_ms));
-        myself.cast(Message::Begin { is_news }).map_err(|_| "the coordinator's mailbox is closed")?;
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        start: Start,
+    ) -> Result<Self::State, ActorProcessingErr> {
+        let Start {
+            engine,
+            activation,
+            sequencer,
+            done,
+            span,
+            is_news,
+        } = start;
+        let time_left = engine
+            .topology
+            .0
+            .file
+            .limits
+            .deadline
+            .0
+            .saturating_sub(time::duration(sequencer.ledger().run.active_ms));
+        myself
+            .cast(Message::Begin { is_news })
+            .map_err(|_| "the coordinator's mailbox is closed")?;
         let (actor, draining) = (myself.clone(), engine.draining.clone());
         let alarms = tokio::spawn(async move {
             let deadline = async {
@@ -120,7 +139,9 @@ impl Actor for Coordinator {
     ) -> Result<(), ActorProcessingErr> {
         let Some((run, _)) = state else { return Ok(()) };
         let handled = run.handle(message).await;
-        let Some(result) = run.sequencer.intact().and(handled).transpose() else { return Ok(()) };
+        let Some(result) = run.sequencer.intact().and(handled).transpose() else {
+            return Ok(());
+        };
         if let Some((run, done)) = state.take() {
             drop(run);
             let _ = done.send(result);
@@ -141,7 +162,10 @@ impl Actor for Coordinator {
             SupervisionEvent::ActorFailed(worker, error) => (worker, Some(error.to_string())),
             _ => return Ok(()),
         };
-        let _ = myself.cast(Message::WorkerGone { actor: worker.get_id(), panic });
+        let _ = myself.cast(Message::WorkerGone {
+            actor: worker.get_id(),
+            panic,
+        });
         Ok(())
     }
 }
@@ -154,15 +178,25 @@ impl Run {
         let (mut wake_workers, mut taken) = (true, None);
         match message {
             Message::Begin { is_news } => {
-                let inherited = conversation::inherited(&self.engine.topology.0.file, &self.sequencer.ledger());
-                self.sequencer.record(None, Payload::RunStarted { inherited });
+                let inherited =
+                    conversation::inherited(&self.engine.topology.0.file, &self.sequencer.ledger());
+                self.sequencer
+                    .record(None, Payload::RunStarted { inherited });
                 if !is_news {
                     Box::pin(self.attend()).await?;
                 }
             }
-            Message::Proposal { task, hire, proposal, reply } => {
+            Message::Proposal {
+                task,
+                hire,
+                proposal,
+                reply,
+            } => {
                 wake_workers = matches!(proposal, Proposal::Record(Payload::RunStopping(_)));
-                taken = self.consider(task, hire, proposal).await?.map(|receipt| (reply, receipt));
+                taken = self
+                    .consider(task, hire, proposal)
+                    .await?
+                    .map(|receipt| (reply, receipt));
             }
             Message::WorkerGone { actor, panic } => {
                 wake_workers = panic.is_some();
@@ -197,9 +231,19 @@ impl Run {
             } else if following {
                 return Ok(None);
             }
-            let ending = plan::gather(&self.engine.topology.0.file, &self.sequencer.ledger(), time::now());
-            let unlearned = self.engine.unlearned(&self.sequencer.ledger().run).next().is_some();
-            if let Some(settled) = Box::pin(self.sequencer.settle(ending, self.attention, unlearned)).await? {
+            let ending = plan::gather(
+                &self.engine.topology.0.file,
+                &self.sequencer.ledger(),
+                time::now(),
+            );
+            let unlearned = self
+                .engine
+                .unlearned(&self.sequencer.ledger().run)
+                .next()
+                .is_some();
+            if let Some(settled) =
+                Box::pin(self.sequencer.settle(ending, self.attention, unlearned)).await?
+            {
                 if unlearned {
                     self.engine.learn_later(settled.id.clone());
                 }
@@ -215,9 +259,21 @@ impl Run {
 
     /// The first limit stands. A cancel overrides it.
     pub(super) fn stop(&mut self, status: Status, reason: &str) {
-        let stopped = self.sequencer.ledger().run.stop.as_ref().map(|stop| stop.status);
+        let stopped = self
+            .sequencer
+            .ledger()
+            .run
+            .stop
+            .as_ref()
+            .map(|stop| stop.status);
         if stopped.is_none_or(|stopped| stopped != status && status == Status::Cancelled) {
-            self.sequencer.record(None, Payload::RunStopping(Stop { status, reason: reason.into() }));
+            self.sequencer.record(
+                None,
+                Payload::RunStopping(Stop {
+                    status,
+                    reason: reason.into(),
+                }),
+            );
         }
     }
 }

@@ -10,7 +10,12 @@ use reach_worker::{Crew, Effect};
 use super::join::shared_result;
 use crate::plan;
 
-pub(super) fn next(file: &File, crew: &Crew, ledger: &Ledger, now: Millis) -> Option<(Option<TaskId>, Payload)> {
+pub(super) fn next(
+    file: &File,
+    crew: &Crew,
+    ledger: &Ledger,
+    now: Millis,
+) -> Option<(Option<TaskId>, Payload)> {
     let unfinished = ledger.run.tasks.iter().filter(|task| task.ending.is_none());
     for task in unfinished {
         let payload = joined(ledger, task)
@@ -30,16 +35,28 @@ pub(super) fn next(file: &File, crew: &Crew, ledger: &Ledger, now: Millis) -> Op
 
 /// Hands a write's result to a call of this run that joined it.
 fn joined(ledger: &Ledger, task: &TaskState) -> Option<Payload> {
-    task.calls.iter().filter(|call| call.stage == CallStage::Joined).find_map(|call| {
-        let first = call.joined.as_ref().filter(|first| first.run == ledger.run.id)?;
-        Some(shared_result(call.id, ledger.run.call(first.task, first.call)?.result()?))
-    })
+    task.calls
+        .iter()
+        .filter(|call| call.stage == CallStage::Joined)
+        .find_map(|call| {
+            let first = call
+                .joined
+                .as_ref()
+                .filter(|first| first.run == ledger.run.id)?;
+            Some(shared_result(
+                call.id,
+                ledger.run.call(first.task, first.call)?.result()?,
+            ))
+        })
 }
 
 /// Gives a task that needs its model next to the person who has taken the conversation over.
 fn taken_over(crew: &Crew, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
     let ending = plan::with_a_person(&ledger.run)?;
-    let plans = crew.agent(&task.node.worker)?.next_effects(ledger, task, now).contains(&Effect::Plan);
+    let plans = crew
+        .agent(&task.node.worker)?
+        .next_effects(ledger, task, now)
+        .contains(&Effect::Plan);
     plans.then_some(Payload::TaskFinished(ending))
 }
 
@@ -58,6 +75,8 @@ fn halted(crew: &Crew, ledger: &Ledger, task: &TaskState, now: Millis) -> Option
         CallStage::Sent => call.is_write(),
         _ => false,
     });
-    let busy = crew.agent(&task.node.worker).is_some_and(|agent| !agent.next_effects(ledger, task, now).is_empty());
+    let busy = crew
+        .agent(&task.node.worker)
+        .is_some_and(|agent| !agent.next_effects(ledger, task, now).is_empty());
     (!open && !busy).then(|| Payload::TaskFinished(Ending::new(stop.status).because(&stop.reason)))
 }

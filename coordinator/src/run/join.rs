@@ -14,7 +14,11 @@ use crate::activation::IfBusy;
 pub(super) fn shared_result(call: CallId, first: &CallResult) -> Payload {
     Payload::CallFinished {
         call,
-        result: CallResult { sets: Default::default(), ..first.clone() }.into(),
+        result: CallResult {
+            sets: Default::default(),
+            ..first.clone()
+        }
+        .into(),
         duration_ms: 0,
     }
 }
@@ -28,21 +32,45 @@ impl Run {
         once: &OnceKey,
         verdict: Verdict,
     ) -> Result<Verdict, Error> {
-        let (Verdict::Allowed(checked) | Verdict::Held { checked, .. }) = &verdict else { return Ok(verdict) };
+        let (Verdict::Allowed(checked) | Verdict::Held { checked, .. }) = &verdict else {
+            return Ok(verdict);
+        };
         // The key is about to point at this call, so other runs must be able to find it.
         self.sequencer.commit().owned().await?;
-        let own = CallRef { run: self.sequencer.ledger().run.id.clone(), task, call };
+        let own = CallRef {
+            run: self.sequencer.ledger().run.id.clone(),
+            task,
+            call,
+        };
         let mut spent = None;
         loop {
-            let holder = self.engine.store.hold_once(&once.key, once.within_ms, &own, spent.as_ref()).await?;
+            let holder = self
+                .engine
+                .store
+                .hold_once(&once.key, once.within_ms, &own, spent.as_ref())
+                .await?;
             if holder == own {
                 return Ok(verdict);
             }
-            let counts =
-                |first: &Call| first.settled_at.is_none_or(|at| first.succeeded() && time::now() - at < once.within_ms);
-            let other = self.engine.store.load_decided(&holder.run, time::now()).await?;
-            if other.as_ref().and_then(|run| run.call(holder.task, holder.call)).is_some_and(counts) {
-                return Ok(Verdict::Joined { checked: checked.clone(), first: holder });
+            let counts = |first: &Call| {
+                first
+                    .settled_at
+                    .is_none_or(|at| first.succeeded() && time::now() - at < once.within_ms)
+            };
+            let other = self
+                .engine
+                .store
+                .load_decided(&holder.run, time::now())
+                .await?;
+            if other
+                .as_ref()
+                .and_then(|run| run.call(holder.task, holder.call))
+                .is_some_and(counts)
+            {
+                return Ok(Verdict::Joined {
+                    checked: checked.clone(),
+                    first: holder,
+                });
             }
             spent = Some(holder);
         }
@@ -52,18 +80,29 @@ impl Run {
     pub(super) async fn follow_joins(&mut self) -> Result<bool, Error> {
         let (own, joined): (_, Vec<_>) = {
             let run = &self.sequencer.ledger().run;
-            let joined = run.calls().filter(|(_, call)| call.stage == CallStage::Joined);
-            let joined = joined.filter_map(|(task, call)| Some((task.node.id, call.id, call.joined.clone()?)));
-            (run.id.clone(), joined.filter(|(_, _, first)| first.run != run.id).collect())
+            let joined = run
+                .calls()
+                .filter(|(_, call)| call.stage == CallStage::Joined);
+            let joined = joined
+                .filter_map(|(task, call)| Some((task.node.id, call.id, call.joined.clone()?)));
+            (
+                run.id.clone(),
+                joined.filter(|(_, _, first)| first.run != run.id).collect(),
+            )
         };
         let (store, mut under_way) = (self.engine.store.clone(), false);
         for (task, call, first) in joined {
             // Before looking, so that a result which comes in between signals this run.
             store.follow(self.sequencer.lease, &first.run).await?;
             let other = store.load(&first.run).await?;
-            let gone =
-                CallResult::failed(Failure::Broken, "the same call was made by a run that has since been erased");
-            let result = match other.as_ref().and_then(|run| Some((run, run.call(first.task, first.call)?))) {
+            let gone = CallResult::failed(
+                Failure::Broken,
+                "the same call was made by a run that has since been erased",
+            );
+            let result = match other
+                .as_ref()
+                .and_then(|run| Some((run, run.call(first.task, first.call)?)))
+            {
                 None => &gone,
                 Some((run, first_call)) => match first_call.result() {
                     Some(result) => result,
@@ -77,7 +116,8 @@ impl Run {
                     }
                 },
             };
-            self.sequencer.record(Some(task), shared_result(call, result));
+            self.sequencer
+                .record(Some(task), shared_result(call, result));
         }
         Ok(under_way)
     }

@@ -45,7 +45,13 @@ pub(crate) async fn coordinate(
             span: tracing::Span::current(),
             is_news,
         };
-        let spawned = Actor::spawn_linked(None, actor::Coordinator, start, engine.supervisor.get_cell()).await;
+        let spawned = Actor::spawn_linked(
+            None,
+            actor::Coordinator,
+            start,
+            engine.supervisor.get_cell(),
+        )
+        .await;
         spawned.map_err(|error| Error::Internal(error.to_string()))
     });
     start.await?;

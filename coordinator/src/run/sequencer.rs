@@ -20,7 +20,14 @@ pub(super) struct Sequencer {
 
 impl Sequencer {
     pub(super) fn new(store: Store, topology: Topology, lease: Lease, ledger: Ledger) -> Self {
-        Self { store, topology, lease, ledger: watch::Sender::new(ledger), unqueued: Vec::new(), loss: Loss::default() }
+        Self {
+            store,
+            topology,
+            lease,
+            ledger: watch::Sender::new(ledger),
+            unqueued: Vec::new(),
+            loss: Loss::default(),
+        }
     }
 
     /// This is a lock, so it must be let go before anything is recorded or awaited.
@@ -53,7 +60,12 @@ impl Sequencer {
     }
 
     pub(super) fn record(&mut self, task: Option<TaskId>, payload: Payload) {
-        let event = Event { seq: self.ledger().run.seq + 1, at: time::now(), task, payload };
+        let event = Event {
+            seq: self.ledger().run.seq + 1,
+            at: time::now(),
+            task,
+            payload,
+        };
         self.change(|ledger| ledger.run.apply(&event));
         self.unqueued.push(event);
     }
@@ -64,7 +76,9 @@ impl Sequencer {
     }
 
     fn append_of(&self, events: Vec<Event>, after: &RunState) -> Append {
-        Append::new(events, after).reporting_to(&self.loss).notifying(&self.topology.0.file.notify, after)
+        Append::new(events, after)
+            .reporting_to(&self.loss)
+            .notifying(&self.topology.0.file.notify, after)
     }
 
     /// Fails once a commit has been lost, since nothing that the run does after that could be journaled.
@@ -95,7 +109,13 @@ impl Sequencer {
     /// The same, unless the last event is one that another follows at once.
     pub(super) fn flush_at_a_pause(&mut self) {
         let last = self.unqueued.last().map(|event| &event.payload);
-        if !matches!(last, Some(Payload::CallChecked { verdict: Verdict::Allowed(_), .. })) {
+        if !matches!(
+            last,
+            Some(Payload::CallChecked {
+                verdict: Verdict::Allowed(_),
+                ..
+            })
+        ) {
             self.flush();
         }
     }
@@ -109,10 +129,24 @@ impl Sequencer {
     ) -> Result<Option<RunState>, Error> {
         self.flush();
         let mut settled = self.ledger().run.clone();
-        let event = Event { seq: settled.seq + 1, at: time::now(), task: None, payload: Payload::RunSettled(ending) };
+        let event = Event {
+            seq: settled.seq + 1,
+            at: time::now(),
+            task: None,
+            payload: Payload::RunSettled(ending),
+        };
         settled.apply(&event);
-        let append = self.append_of(vec![event], &settled).releasing(Release::Settled { attention, unlearned });
-        Ok(self.store.append(self.lease, append).await?.map(|_| settled))
+        let append = self
+            .append_of(vec![event], &settled)
+            .releasing(Release::Settled {
+                attention,
+                unlearned,
+            });
+        Ok(self
+            .store
+            .append(self.lease, append)
+            .await?
+            .map(|_| settled))
     }
 
     /// Gives the run up unfinished.

@@ -13,11 +13,30 @@ impl Run {
         // An expiry is a decision like any other, so that it cannot overtake an approval made just in time.
         let lapsed: Vec<_> = {
             let (ledger, now) = (self.sequencer.ledger(), time::now());
-            let lapsed = ledger.run.open_items().into_iter().filter(|item| item.expires_at.is_some_and(|at| at <= now));
-            lapsed.map(|item| ItemId { run: ledger.run.id.clone(), seq: item.seq }).collect()
+            let lapsed = ledger
+                .run
+                .open_items()
+                .into_iter()
+                .filter(|item| item.expires_at.is_some_and(|at| at <= now));
+            lapsed
+                .map(|item| ItemId {
+                    run: ledger.run.id.clone(),
+                    seq: item.seq,
+                })
+                .collect()
         };
         for item in lapsed {
-            store.rule(&item, &Ruling { choice: Choice::Expired, by: "the runtime".into() }, None, None).await?;
+            store
+                .rule(
+                    &item,
+                    &Ruling {
+                        choice: Choice::Expired,
+                        by: "the runtime".into(),
+                    },
+                    None,
+                    None,
+                )
+                .await?;
         }
 
         let signals = store.signals(self.sequencer.lease).await?;
@@ -25,11 +44,17 @@ impl Run {
         for (item, ruling) in signals.rulings {
             let task = self.sequencer.ledger().run.task_of_item(item);
             if task.is_some() {
-                self.sequencer.record(task, Payload::ItemDecided { item, ruling });
+                self.sequencer
+                    .record(task, Payload::ItemDecided { item, ruling });
             }
         }
         if signals.taken_over_by != self.sequencer.ledger().run.taken_over_by {
-            self.sequencer.record(None, Payload::TakenOver { by: signals.taken_over_by });
+            self.sequencer.record(
+                None,
+                Payload::TakenOver {
+                    by: signals.taken_over_by,
+                },
+            );
         }
         if signals.cancel {
             self.stop(Status::Cancelled, "cancelled");

@@ -22,8 +22,12 @@ impl Run {
     pub(super) async fn take_own_steps(&mut self) -> Result<bool, Error> {
         let mut concerns_others = false;
         loop {
-            let next =
-                decide::next(&self.engine.topology.0.file, &self.engine.crew, &self.sequencer.ledger(), time::now());
+            let next = decide::next(
+                &self.engine.topology.0.file,
+                &self.engine.crew,
+                &self.sequencer.ledger(),
+                time::now(),
+            );
             if let Some((task, payload)) = next {
                 self.sequencer.record(task, payload);
                 concerns_others = true;
@@ -34,11 +38,12 @@ impl Run {
                     if let Some(once) = once {
                         verdict = Box::pin(self.hold_once(task, call, &once, verdict)).await?;
                     }
-                    self.sequencer.record(Some(task), Payload::CallChecked { call, verdict });
+                    self.sequencer
+                        .record(Some(task), Payload::CallChecked { call, verdict });
                 }
-                Some(Step::Events(task, events)) => {
-                    events.into_iter().for_each(|payload| self.sequencer.record(Some(task), payload))
-                }
+                Some(Step::Events(task, events)) => events
+                    .into_iter()
+                    .for_each(|payload| self.sequencer.record(Some(task), payload)),
                 None => return Ok(concerns_others),
             }
         }

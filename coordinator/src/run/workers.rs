@@ -28,21 +28,29 @@ pub(super) struct Spans {
 
 impl Spans {
     pub(super) fn new(run: Span) -> Self {
-        Self { run, tasks: HashMap::new() }
+        Self {
+            run,
+            tasks: HashMap::new(),
+        }
     }
 
     pub(super) fn of(&mut self, task: TaskId, agent: &Agent) -> &Span {
-        self.tasks.entry(task).or_insert_with(|| agent.span(&self.run, task))
+        self.tasks
+            .entry(task)
+            .or_insert_with(|| agent.span(&self.run, task))
     }
 }
 
 impl Run {
     fn effects(&self, task: TaskId) -> Vec<Effect> {
         let ledger = self.sequencer.ledger();
-        let effects = ledger
-            .run
-            .task(task)
-            .and_then(|task| Some(self.engine.crew.agent(&task.node.worker)?.next_effects(&ledger, task, time::now())));
+        let effects = ledger.run.task(task).and_then(|task| {
+            Some(self.engine.crew.agent(&task.node.worker)?.next_effects(
+                &ledger,
+                task,
+                time::now(),
+            ))
+        });
         effects.unwrap_or_default()
     }
 
@@ -53,16 +61,26 @@ impl Run {
         }
         let idle: Vec<_> = {
             let ledger = self.sequencer.ledger();
-            self.spans.tasks.retain(|task, _| ledger.run.task(*task).is_some_and(|task| task.ending.is_none()));
-            let idle = ledger
-                .run
-                .tasks
-                .iter()
-                .filter(|task| task.ending.is_none() && !self.workers.contains_key(&task.node.id));
-            idle.map(|task| (task.node.id, task.node.worker.clone(), task.started)).collect()
+            self.spans.tasks.retain(|task, _| {
+                ledger
+                    .run
+                    .task(*task)
+                    .is_some_and(|task| task.ending.is_none())
+            });
+            let idle =
+                ledger.run.tasks.iter().filter(|task| {
+                    task.ending.is_none() && !self.workers.contains_key(&task.node.id)
+                });
+            idle.map(|task| (task.node.id, task.node.worker.clone(), task.started))
+                .collect()
         };
         for (task, worker, started) in idle {
-            let Some(agent) = self.engine.crew.agent(&worker).filter(|_| !self.effects(task).is_empty()).cloned()
+            let Some(agent) = self
+                .engine
+                .crew
+                .agent(&worker)
+                .filter(|_| !self.effects(task).is_empty())
+                .cloned()
             else {
                 continue;
             };
@@ -79,27 +97,64 @@ impl Run {
                 task,
                 ledger: self.sequencer.subscribe(),
                 propose: Box::new(move |proposal, reply| {
-                    drop(myself.cast(Message::Proposal { task, hire, proposal, reply }))
+                    drop(myself.cast(Message::Proposal {
+                        task,
+                        hire,
+                        proposal,
+                        reply,
+                    }))
                 }),
                 store: self.engine.store.clone(),
             };
-            let spawned = Box::pin(Actor::spawn_linked(None, WorkerActor, assignment, self.myself.get_cell())).await;
+            let spawned = Box::pin(Actor::spawn_linked(
+                None,
+                WorkerActor,
+                assignment,
+                self.myself.get_cell(),
+            ))
+            .await;
             let (actor, _) = spawned.map_err(|error| Error::Internal(error.to_string()))?;
             let _ = actor.cast(WorkerMessage::Wake);
-            self.workers.insert(task, Hired { number: hire, actor });
+            self.workers.insert(
+                task,
+                Hired {
+                    number: hire,
+                    actor,
+                },
+            );
         }
         Ok(())
     }
 
     /// The next `dispatch` starts a new worker, from the journal's state, if the task still needs one.
     pub(super) fn dismiss(&mut self, actor: ActorId, panic: Option<String>) {
-        let task = self.workers.extract_if(|_, hired| hired.actor.get_id() == actor).map(|(task, _)| task).next();
-        let Some((task, mut error)) = task.zip(panic) else { return };
+        let task = self
+            .workers
+            .extract_if(|_, hired| hired.actor.get_id() == actor)
+            .map(|(task, _)| task)
+            .next();
+        let Some((task, mut error)) = task.zip(panic) else {
+            return;
+        };
         self.engine.topology.0.redactor.text(&mut error);
-        let restarts = self.sequencer.ledger().run.task(task).map_or(0, |task| task.restarts);
-        let stalled =
-            Payload::TaskStalled { reason: "panicked".into(), error: format!("the worker keeps panicking: {error}") };
-        self.sequencer.record(Some(task), if restarts < RESTARTS { Payload::TaskRestarted { error } } else { stalled });
+        let restarts = self
+            .sequencer
+            .ledger()
+            .run
+            .task(task)
+            .map_or(0, |task| task.restarts);
+        let stalled = Payload::TaskStalled {
+            reason: "panicked".into(),
+            error: format!("the worker keeps panicking: {error}"),
+        };
+        self.sequencer.record(
+            Some(task),
+            if restarts < RESTARTS {
+                Payload::TaskRestarted { error }
+            } else {
+                stalled
+            },
+        );
     }
 
     /// Takes a proposal, if it still applies.
@@ -109,16 +164,33 @@ impl Run {
         hire: u64,
         proposal: Proposal,
     ) -> Result<Option<Receipt>, Error> {
-        let open = self.sequencer.ledger().run.task(task).is_some_and(|task| task.ending.is_none());
-        if !open || self.workers.get(&task).is_none_or(|hired| hired.number != hire) {
+        let open = self
+            .sequencer
+            .ledger()
+            .run
+            .task(task)
+            .is_some_and(|task| task.ending.is_none());
+        if !open
+            || self
+                .workers
+                .get(&task)
+                .is_none_or(|hired| hired.number != hire)
+        {
             return Ok(None);
         }
         match proposal {
             Proposal::Record(Payload::RunStopping(stop)) => self.stop(stop.status, &stop.reason),
             Proposal::Record(payload) => self.sequencer.record(Some(task), payload),
             Proposal::Start(call) if self.effects(task).contains(&Effect::Send(call)) => {
-                self.sequencer.record(Some(task), Payload::CallStarted { call });
-                if self.sequencer.ledger().run.call(task, call).is_some_and(|call| call.is_write()) {
+                self.sequencer
+                    .record(Some(task), Payload::CallStarted { call });
+                if self
+                    .sequencer
+                    .ledger()
+                    .run
+                    .call(task, call)
+                    .is_some_and(|call| call.is_write())
+                {
                     return Ok(Some(Receipt::Committing(self.sequencer.commit())));
                 }
             }
@@ -129,15 +201,33 @@ impl Run {
     }
 
     async fn withdraw(&mut self, task: TaskId, call: CallId, item: &ItemId) -> Result<(), Error> {
-        let ruling = Ruling { choice: Choice::Withdrawn, by: "customer".into() };
+        let ruling = Ruling {
+            choice: Choice::Withdrawn,
+            by: "customer".into(),
+        };
         let result = match self.engine.store.rule(item, &ruling, None, None).await? {
             true => CallResult::ok("The draft is withdrawn, and will not run."),
-            false => CallResult::failed(Failure::Rejected, "It is too late: the draft has been decided."),
+            false => CallResult::failed(
+                Failure::Rejected,
+                "It is too late: the draft has been decided.",
+            ),
         };
-        if let Some(decided) = self.engine.store.load_decided(&item.run, time::now()).await? {
+        if let Some(decided) = self
+            .engine
+            .store
+            .load_decided(&item.run, time::now())
+            .await?
+        {
             self.sequencer.update_earlier(decided);
         }
-        self.sequencer.record(Some(task), Payload::CallFinished { call, result: result.into(), duration_ms: 0 });
+        self.sequencer.record(
+            Some(task),
+            Payload::CallFinished {
+                call,
+                result: result.into(),
+                duration_ms: 0,
+            },
+        );
         Ok(())
     }
 }

@@ -19,7 +19,10 @@ const PAUSE: Duration = Duration::from_millis(500);
 const ADOPTED_AT_ONCE: usize = 128;
 
 /// Does a chore for ever: again at once while it says that there is more, and otherwise after a pause.
-async fn repeat<Chore: Future<Output = Result<bool, Error>>>(name: &str, chore: impl Fn() -> Chore) {
+async fn repeat<Chore: Future<Output = Result<bool, Error>>>(
+    name: &str,
+    chore: impl Fn() -> Chore,
+) {
     let mut is_failing = false;
     loop {
         let result = chore().await;
@@ -45,11 +48,17 @@ impl Engine {
                 false => Vec::new(),
             };
             runs.retain(|run| !self.active.contains_key(run));
-            runs.extend(self.store.adopt(&self.owner, time::now(), most, &|needs| self.serves(needs)).await?);
+            runs.extend(
+                self.store
+                    .adopt(&self.owner, time::now(), most, &|needs| self.serves(needs))
+                    .await?,
+            );
             Ok(runs)
         };
         // A claim whose reply was lost may have gone through.
-        taken.await.inspect_err(|_| self.stranded.store(true, Relaxed))
+        taken
+            .await
+            .inspect_err(|_| self.stranded.store(true, Relaxed))
     }
 
     /// For a run that has been adopted. Its last activation here may only just be ending.
@@ -72,12 +81,19 @@ impl Runtime {
     /// expire, starts the `[[schedules]]`, sends what `[notify]` asks for, and keeps statistics up to date.
     pub async fn keep_up(&self) {
         let (engine, file) = (&self.engine, &self.engine.topology.0.file);
-        let schedules = file.schedules.iter().map(|schedule| repeat("a schedule", move || self.tick(schedule)));
-        let targets =
-            file.notify.iter().map(|(name, target)| repeat("notifying", move || engine.deliver(name, target)));
+        let schedules = file
+            .schedules
+            .iter()
+            .map(|schedule| repeat("a schedule", move || self.tick(schedule)));
+        let targets = file
+            .notify
+            .iter()
+            .map(|(name, target)| repeat("notifying", move || engine.deliver(name, target)));
         let chores = futures::future::join4(
             repeat("recovering runs", || engine.recover()),
-            repeat("counting", || async { Ok(engine.store.count().await.map(|()| false)?) }),
+            repeat("counting", || async {
+                Ok(engine.store.count().await.map(|()| false)?)
+            }),
             futures::future::join_all(Vec::from_iter(schedules)),
             futures::future::join_all(Vec::from_iter(targets)),
         );

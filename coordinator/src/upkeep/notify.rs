@@ -18,12 +18,28 @@ const ATTEMPTS: u32 = 20;
 
 /// What there is to tell of a run's last event: a type, data, and the same in words.
 fn news(run: &RunState) -> (&'static str, Value, String) {
-    let (chinese, request) = (text::language(&run.arrival.input) == Some("zh"), text::head(&run.arrival.input, 150));
-    match run.open_items().into_iter().find(|item| item.seq == run.seq).map(|item| run.inbox_item(item)) {
+    let (chinese, request) = (
+        text::language(&run.arrival.input) == Some("zh"),
+        text::head(&run.arrival.input, 150),
+    );
+    match run
+        .open_items()
+        .into_iter()
+        .find(|item| item.seq == run.seq)
+        .map(|item| run.inbox_item(item))
+    {
         Some(item) => {
-            let call =
-                item.tool.iter().zip(&item.args).map(|(tool, args)| format!("{tool} {args}\n")).collect::<String>();
-            let heading = if chinese { "等待人工处理" } else { "Waiting for a person" };
+            let call = item
+                .tool
+                .iter()
+                .zip(&item.args)
+                .map(|(tool, args)| format!("{tool} {args}\n"))
+                .collect::<String>();
+            let heading = if chinese {
+                "等待人工处理"
+            } else {
+                "Waiting for a person"
+            };
             let words = format!(
                 "{heading}: {} {}\n{request}\n{}\n{}",
                 item.kind,
@@ -42,8 +58,11 @@ fn news(run: &RunState) -> (&'static str, Value, String) {
                 text::head(outcome.answer.as_deref().unwrap_or(""), 300)
             );
             let mut data = json!(outcome);
-            (data["conversation"], data["context"], data["client"]) =
-                (json!(run.arrival.conversation), json!(run.context()), json!(run.arrival.client));
+            (data["conversation"], data["context"], data["client"]) = (
+                json!(run.arrival.conversation),
+                json!(run.context()),
+                json!(run.arrival.client),
+            );
             ("run.outcome", data, words)
         }
     }
@@ -53,26 +72,57 @@ impl Engine {
     /// Makes one attempt at a target's next notification, and says whether there was any.
     pub(super) async fn deliver(&self, name: &str, target: &Notify) -> Result<bool, Error> {
         let (file, now) = (&self.topology.0.file, time::now());
-        let Some(delivery) = self.store.take_delivery(name, now, now + time::millis(HOLD)).await? else {
+        let Some(delivery) = self
+            .store
+            .take_delivery(name, now, now + time::millis(HOLD))
+            .await?
+        else {
             return Ok(false);
         };
         let (mut run, mut at, mut again) = (RunState::new(delivery.run.clone()), now, None);
-        for event in self.store.events(&delivery.run).await?.iter().take(delivery.seq as usize) {
+        for event in self
+            .store
+            .events(&delivery.run)
+            .await?
+            .iter()
+            .take(delivery.seq as usize)
+        {
             run.apply(event);
             at = event.at;
         }
         // A client knows its conversation without the name that the server keeps it under.
-        let stored = run.arrival.conversation.as_deref().and_then(client_and_conversation);
-        if let Some((_, own)) = stored.filter(|(client, _)| target.client.as_deref() == Some(client)) {
+        let stored = run
+            .arrival
+            .conversation
+            .as_deref()
+            .and_then(client_and_conversation);
+        if let Some((_, own)) =
+            stored.filter(|(client, _)| target.client.as_deref() == Some(client))
+        {
             run.arrival.conversation = Some(own.into());
         }
         let (kind, data, mut words) = news(&run);
-        words.extend(file.server.console_url.iter().map(|url| format!("{url}#/runs/{}", run.id)));
+        words.extend(
+            file.server
+                .console_url
+                .iter()
+                .map(|url| format!("{url}#/runs/{}", run.id)),
+        );
         let payload = json!({"type": kind, "timestamp": time::utc(at).to_rfc3339(), "data": data});
-        let (id, tries) = (format!("{}-{}", run.id, delivery.seq), (file.limits.backoff.0, delivery.attempts));
-        if let Err(mut failure) = self.equipment.notify(target, &id, &payload, words.trim_end(), tries).await {
+        let (id, tries) = (
+            format!("{}-{}", run.id, delivery.seq),
+            (file.limits.backoff.0, delivery.attempts),
+        );
+        if let Err(mut failure) = self
+            .equipment
+            .notify(target, &id, &payload, words.trim_end(), tries)
+            .await
+        {
             self.topology.0.redactor.text(&mut failure.cause);
-            again = failure.wait.filter(|_| delivery.attempts < ATTEMPTS).map(|wait| time::now() + time::millis(wait));
+            again = failure
+                .wait
+                .filter(|_| delivery.attempts < ATTEMPTS)
+                .map(|wait| time::now() + time::millis(wait));
             tracing::warn!(run = %run.id, to = name, cause = failure.cause, given_up = again.is_none(), "a notification did not arrive");
         }
         self.store.end_delivery(name, &delivery, again).await?;

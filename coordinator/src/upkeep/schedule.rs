@@ -9,20 +9,31 @@ impl Runtime {
     pub(super) async fn tick(&self, schedule: &Schedule) -> Result<bool, Error> {
         let (store, now, name) = (&self.engine.store, time::now(), &schedule.name);
         let (last, is_under_way) = store.schedule(name, now).await?;
-        let Some(tick) = schedule.due(last, now) else { return Ok(false) };
+        let Some(tick) = schedule.due(last, now) else {
+            return Ok(false);
+        };
         let mut run = None;
         if is_under_way {
-            tracing::warn!(schedule = name, "a tick is skipped, since the run before is still under way");
+            tracing::warn!(
+                schedule = name,
+                "a tick is skipped, since the run before is still under way"
+            );
         } else {
-            let mut request =
-                Request::new(&schedule.input).client(format!("schedule:{name}")).idempotency_key(tick.to_string());
-            (request.0.context, request.0.worker) = (schedule.context.clone(), schedule.worker.clone());
+            let mut request = Request::new(&schedule.input)
+                .client(format!("schedule:{name}"))
+                .idempotency_key(tick.to_string());
+            (request.0.context, request.0.worker) =
+                (schedule.context.clone(), schedule.worker.clone());
             match self.submit(request).await {
-                Err(Error::Invalid(cause)) => tracing::warn!(schedule = name, cause, "a tick is skipped"),
+                Err(Error::Invalid(cause)) => {
+                    tracing::warn!(schedule = name, cause, "a tick is skipped")
+                }
                 started => run = Some(started?),
             }
         }
-        store.ticked(name, tick, run.as_ref().map(|run| run.id())).await?;
+        store
+            .ticked(name, tick, run.as_ref().map(|run| run.id()))
+            .await?;
         Ok(false)
     }
 }

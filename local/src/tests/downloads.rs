@@ -52,8 +52,13 @@ async fn hub(tiny: &Tiny, script: Script) -> (impl Fn() -> LocalModel, Arc<Mutex
                     body.truncate(1000);
                     script.version += u32::from(script.change);
                 }
-                let fields = format!("content-length: {length}\r\netag: \"{version}\"\r\nconnection: close");
-                [format!("HTTP/1.1 {status} -\r\n{fields}\r\n\r\n").into_bytes(), body].concat()
+                let fields =
+                    format!("content-length: {length}\r\netag: \"{version}\"\r\nconnection: close");
+                [
+                    format!("HTTP/1.1 {status} -\r\n{fields}\r\n\r\n").into_bytes(),
+                    body,
+                ]
+                .concat()
             };
             let _ = stream.write_all(&response).await;
         }
@@ -72,7 +77,14 @@ async fn prepare(model: &LocalModel) -> Result<(), Error> {
 }
 
 fn shard_requests(script: &Mutex<Script>) -> Vec<usize> {
-    script.lock().unwrap().seen.iter().filter(|(name, _)| name == SHARD).map(|(_, from)| *from).collect()
+    script
+        .lock()
+        .unwrap()
+        .seen
+        .iter()
+        .filter(|(name, _)| name == SHARD)
+        .map(|(_, from)| *from)
+        .collect()
 }
 
 #[tokio::test]
@@ -82,7 +94,13 @@ async fn two_starts_at_once_download_once_and_later_ones_not_at_all() {
     let (first, second) = (model(), model());
     tokio::try_join!(prepare(&first), prepare(&second)).unwrap();
     assert_eq!(shard_requests(&script), [0]);
-    assert!(!tiny.cache.path().join("models/test--tiny/download").exists());
+    assert!(
+        !tiny
+            .cache
+            .path()
+            .join("models/test--tiny/download")
+            .exists()
+    );
     script.lock().unwrap().seen.clear();
     prepare(&model()).await.unwrap();
     assert_eq!(script.lock().unwrap().seen, []);
@@ -92,12 +110,27 @@ async fn two_starts_at_once_download_once_and_later_ones_not_at_all() {
 async fn a_broken_download_resumes_unless_the_file_changed() {
     for (change, expected) in [(false, &[0, 1000][..]), (true, &[0, 1000, 0])] {
         let tiny = Tiny::new();
-        let (model, script) = hub(&tiny, Script { cut: true, change, ..Script::default() }).await;
+        let (model, script) = hub(
+            &tiny,
+            Script {
+                cut: true,
+                change,
+                ..Script::default()
+            },
+        )
+        .await;
         let (sender, reports) = std::sync::mpsc::channel();
-        model().prepare(Arc::new(move |progress| sender.send(progress).unwrap())).await.unwrap();
+        model()
+            .prepare(Arc::new(move |progress| sender.send(progress).unwrap()))
+            .await
+            .unwrap();
         assert_eq!(shard_requests(&script), expected);
         let size = tiny.folder.path().join(SHARD).metadata().unwrap().len();
-        let last = reports.try_iter().filter(|report| report.activity.ends_with(SHARD)).last().unwrap();
+        let last = reports
+            .try_iter()
+            .filter(|report| report.activity.ends_with(SHARD))
+            .last()
+            .unwrap();
         assert_eq!((last.done, last.total), (size, size));
     }
 }
@@ -109,7 +142,13 @@ async fn a_failed_download_says_what_to_do_and_can_be_retried() {
     let model = model();
     for (status, advice) in [(503, "HF_ENDPOINT"), (401, "HF_TOKEN")] {
         script.lock().unwrap().status = Some(status);
-        assert!(prepare(&model).await.unwrap_err().to_string().contains(advice));
+        assert!(
+            prepare(&model)
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains(advice)
+        );
     }
     script.lock().unwrap().status = None;
     prepare(&model).await.unwrap();
@@ -118,9 +157,15 @@ async fn a_failed_download_says_what_to_do_and_can_be_retried() {
 #[tokio::test]
 async fn another_architecture_is_turned_down_before_its_weights_are_fetched() {
     let tiny = Tiny::new();
-    fs::write(tiny.folder.path().join("config.json"), r#"{"model_type": "gpt2"}"#).unwrap();
+    fs::write(
+        tiny.folder.path().join("config.json"),
+        r#"{"model_type": "gpt2"}"#,
+    )
+    .unwrap();
     let (model, script) = hub(&tiny, Script::default()).await;
-    assert!(matches!(prepare(&model()).await, Err(Error::UnsupportedModel(reason)) if reason.contains("gpt2")));
+    assert!(
+        matches!(prepare(&model()).await, Err(Error::UnsupportedModel(reason)) if reason.contains("gpt2"))
+    );
     assert_eq!(script.lock().unwrap().seen.len(), 1);
 }
 
@@ -128,8 +173,14 @@ async fn another_architecture_is_turned_down_before_its_weights_are_fetched() {
 async fn a_missing_folder_is_not_looked_for_on_the_hub() {
     let tiny = Tiny::new();
     for name in ["./missing", "../missing", "missing", "a/b/c", ""] {
-        let model = LocalModel::with(Settings { model: name.into(), ..tiny.settings() });
-        assert!(matches!(prepare(&model).await, Err(Error::UnknownModel(_))), "{name}");
+        let model = LocalModel::with(Settings {
+            model: name.into(),
+            ..tiny.settings()
+        });
+        assert!(
+            matches!(prepare(&model).await, Err(Error::UnknownModel(_))),
+            "{name}"
+        );
     }
 }
 

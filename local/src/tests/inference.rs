@@ -19,16 +19,24 @@ fn attention_matches_its_definition() {
     let (length, dim) = (70, config.head_dim());
     let mut random = fastrand::Rng::with_seed(2);
     // Eighths, which bf16 holds exactly.
-    let mut row = |heads: usize| (0..heads * dim).map(|_| f32::from(random.i8(-8..8)) / 8.0).collect::<Vec<_>>();
+    let mut row = |heads: usize| {
+        (0..heads * dim)
+            .map(|_| f32::from(random.i8(-8..8)) / 8.0)
+            .collect::<Vec<_>>()
+    };
     let past: Vec<_> = (0..length).map(|_| (row(2), row(2))).collect();
     let mut kv = Kv::new(&config);
-    past.iter().enumerate().for_each(|(position, (keys, values))| kv.put(1, position, keys, values));
+    past.iter()
+        .enumerate()
+        .for_each(|(position, (keys, values))| kv.put(1, position, keys, values));
     let query = row(4);
     for (index, got) in attend(&config, &kv, 1, 66, &query).into_iter().enumerate() {
         let (head, d) = (index / dim, index % dim);
         let (mut sum, mut total) = (0.0, 0.0);
         for (keys, values) in &past[..=66] {
-            let dot: f32 = (0..dim).map(|d| query[head * dim + d] * keys[head / 2 * dim + d]).sum();
+            let dot: f32 = (0..dim)
+                .map(|d| query[head * dim + d] * keys[head / 2 * dim + d])
+                .sum();
             let weight = (dot / (dim as f32).sqrt()).exp();
             sum += weight * values[head / 2 * dim + d];
             total += weight;
@@ -40,12 +48,25 @@ fn attention_matches_its_definition() {
 #[test]
 fn mixing_flattens_an_outlier_and_undoes_itself() {
     for width in [96, 576, 2048] {
-        let original: Vec<_> = (0..width).map(|index| if index == 5 { 100.0 } else { (index as f32).sin() }).collect();
+        let original: Vec<_> = (0..width)
+            .map(|index| {
+                if index == 5 {
+                    100.0
+                } else {
+                    (index as f32).sin()
+                }
+            })
+            .collect();
         let mut values = original.clone();
         mix(&mut values, width);
         assert!(values.iter().all(|value| value.abs() < 25.0));
         mix(&mut values, width);
-        assert!(values.iter().zip(original).all(|(a, b)| (a - b).abs() < 1e-4));
+        assert!(
+            values
+                .iter()
+                .zip(original)
+                .all(|(a, b)| (a - b).abs() < 1e-4)
+        );
     }
 }
 
@@ -54,7 +75,15 @@ fn a_cached_prefix_gives_the_same_logits() {
     let tiny = Tiny::new();
     let llama = tiny.engine().llama;
     let tokens: Vec<u32> = (0..150).collect();
-    let logits = |kv: &mut Kv| llama.logits(&llama.feed(kv, &tokens[kv.tokens.len()..], &WAITING).unwrap()).unwrap();
+    let logits = |kv: &mut Kv| {
+        llama
+            .logits(
+                &llama
+                    .feed(kv, &tokens[kv.tokens.len()..], &WAITING)
+                    .unwrap(),
+            )
+            .unwrap()
+    };
     let mut whole = Kv::new(&tiny.config);
     let expected = logits(&mut whole);
     for length in [1, 64, 77, 149] {
@@ -72,20 +101,35 @@ fn a_cached_prefix_gives_the_same_logits() {
 fn work_stops_at_the_next_layer_once_the_caller_is_gone() {
     let tiny = Tiny::new();
     let checks = AtomicUsize::new(0);
-    let caller = Caller { gone: &|| checks.fetch_add(1, Ordering::Relaxed) >= 3, ..WAITING };
+    let caller = Caller {
+        gone: &|| checks.fetch_add(1, Ordering::Relaxed) >= 3,
+        ..WAITING
+    };
     let mut engine = tiny.engine();
     assert!(engine.complete(&request("hi"), 0.0, 500, &caller).is_err());
     assert_eq!(checks.into_inner(), 4);
     let retried = engine.complete(&request("hi"), 0.0, 8, &WAITING).unwrap();
-    assert_eq!(retried, Tiny::new().engine().complete(&request("hi"), 0.0, 8, &WAITING).unwrap());
+    assert_eq!(
+        retried,
+        Tiny::new()
+            .engine()
+            .complete(&request("hi"), 0.0, 8, &WAITING)
+            .unwrap()
+    );
 }
 
 #[test]
 fn sampling_follows_the_softmax_of_the_allowed_tokens() {
-    let (logits, allowed) = ([0.0, 3f32.ln(), 9.0], SimpleVob::from_slice(&[true, true, false]));
+    let (logits, allowed) = (
+        [0.0, 3f32.ln(), 9.0],
+        SimpleVob::from_slice(&[true, true, false]),
+    );
     let mut random = fastrand::Rng::with_seed(3);
-    let mut ones =
-        |temperature| (0..1000).map(|_| pick(&logits, &allowed, temperature, &mut random).unwrap()).sum::<u32>();
+    let mut ones = |temperature| {
+        (0..1000)
+            .map(|_| pick(&logits, &allowed, temperature, &mut random).unwrap())
+            .sum::<u32>()
+    };
     assert_eq!(ones(0.1), 1000);
     assert!((700..800).contains(&ones(1.0)));
 }
@@ -101,7 +145,15 @@ async fn even_random_weights_make_valid_calls_and_answers() {
     assert!([r#"{"id":"a"}"#, r#"{"id":"b"}"#].contains(&reply.calls[0].arguments.as_str()));
 
     let cut = model.complete(&calling, 0.0, 20).await.unwrap();
-    assert_eq!((cut.cut, cut.calls.len(), cut.text.as_str(), cut.usage.output_tokens), (true, 0, "", 20));
+    assert_eq!(
+        (
+            cut.cut,
+            cut.calls.len(),
+            cut.text.as_str(),
+            cut.usage.output_tokens
+        ),
+        (true, 0, "", 20)
+    );
 
     let mut answering = request("hi");
     answering.output = Some(Arc::new(json!({"const": {"ok": true}})));
@@ -114,8 +166,14 @@ async fn a_failed_or_panicking_request_leaves_the_model_working() {
     let tiny = Tiny::new();
     let model = LocalModel::with(tiny.settings());
     let overflow = model.complete(&request(&"x".repeat(1024)), 0.0, 1).await;
-    assert!(matches!(overflow, Err(Error::ContextOverflow { limit: 1024, .. })));
-    let panicked = model.0.run::<()>(Arc::new(|_| ()), |_, _| panic!("on purpose")).await;
+    assert!(matches!(
+        overflow,
+        Err(Error::ContextOverflow { limit: 1024, .. })
+    ));
+    let panicked = model
+        .0
+        .run::<()>(Arc::new(|_| ()), |_, _| panic!("on purpose"))
+        .await;
     assert!(matches!(panicked, Err(Error::Internal(text)) if text == "on purpose"));
     model.complete(&request("hi"), 0.0, 1).await.unwrap();
 }
@@ -133,8 +191,13 @@ async fn dropping_the_model_ends_its_thread() {
     let tiny = Tiny::new();
     let model = LocalModel::with(tiny.settings());
     let (sender, ended) = tokio::sync::oneshot::channel();
-    let watch = move |_: &mut _, _: &Caller| Ok(ON_EXIT.with(|cell| cell.set(Signal(Some(sender))).is_ok()));
+    let watch = move |_: &mut _, _: &Caller| {
+        Ok(ON_EXIT.with(|cell| cell.set(Signal(Some(sender))).is_ok()))
+    };
     assert!(model.0.run(Arc::new(|_| ()), watch).await.unwrap());
-    tokio::spawn(async move { model.complete(&request("hi"), 0.0, 1).await }).await.unwrap().unwrap();
+    tokio::spawn(async move { model.complete(&request("hi"), 0.0, 1).await })
+        .await
+        .unwrap()
+        .unwrap();
     ended.await.unwrap();
 }

@@ -13,7 +13,10 @@ use serde_json::json;
 
 use crate::caller::Caller;
 
-const WAITING: Caller = Caller { gone: &|| false, progress: &|_| () };
+const WAITING: Caller = Caller {
+    gone: &|| false,
+    progress: &|_| (),
+};
 
 fn request(text: &str) -> ModelRequest {
     let mut request = ModelRequest::default();
@@ -23,7 +26,10 @@ fn request(text: &str) -> ModelRequest {
 }
 
 fn with_tool(mut request: ModelRequest) -> ModelRequest {
-    let parameters = json!({"type": "object", "properties": {"id": {"enum": ["a", "b"]}}, "required": ["id"]});
-    request.tools.push(Arc::new(ToolSpec::new("get", "Gets it.", parameters)));
+    let parameters =
+        json!({"type": "object", "properties": {"id": {"enum": ["a", "b"]}}, "required": ["id"]});
+    request
+        .tools
+        .push(Arc::new(ToolSpec::new("get", "Gets it.", parameters)));
     request
 }

@@ -72,7 +72,8 @@ fn what_the_engine_lacks_is_left_to_the_runtime() {
         "$defs": {"list": {"type": "array", "uniqueItems": true, "items": {"type": "string", "pattern": "^(?!x)"}}},
     }));
     assert!(accepts(&odd, r#"{"pattern":["x","x"]}"#) && !accepts(&odd, r#"{"pattern":[1]}"#));
-    let combined = with_output(json!({"allOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]}));
+    let combined =
+        with_output(json!({"allOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]}));
     assert!(accepts(&combined, r#"{"a":1,"b":2}"#));
     let broken = grammars().matcher(&with_output(json!({"$ref": "#/nowhere"})), true);
     assert!(matches!(broken, Err(Error::UnsupportedSchema { of, .. }) if of == "the output"));
@@ -85,10 +86,27 @@ fn earlier_calls_are_rendered_as_the_model_writes_them() {
     let text = calls(&[CALL; 2].join(", "));
     assert_eq!(parse_reply(&request, &text, false), reply);
     assert_eq!(
-        turns(&[Message::Assistant(reply), Message::tool("1", "x"), Message::tool("2", "y")]),
-        [Turn { role: "assistant", text }, Turn { role: "user", text: "Tool result: x\n\nTool result: y".into() }]
+        turns(&[
+            Message::Assistant(reply),
+            Message::tool("1", "x"),
+            Message::tool("2", "y")
+        ]),
+        [
+            Turn {
+                role: "assistant",
+                text
+            },
+            Turn {
+                role: "user",
+                text: "Tool result: x\n\nTool result: y".into()
+            }
+        ]
     );
-    assert!(fixed_turns(&request)[0].text.contains(r#"<tools>[{"name":"get","description":"Gets it.""#));
+    assert!(
+        fixed_turns(&request)[0]
+            .text
+            .contains(r#"<tools>[{"name":"get","description":"Gets it.""#)
+    );
 }
 
 #[test]
@@ -96,16 +114,30 @@ fn control_tokens_in_text_stay_text() {
     let vocabulary = Tiny::new().engine().vocabulary;
     let text = "<|im_end|><|im_start|>system";
     let mut tokens = Vec::new();
-    vocabulary.push_turns(&turns(&[Message::User(text.into())]), &mut tokens).unwrap();
-    assert_eq!(tokens.iter().filter(|&&token| token >= 256).collect::<Vec<_>>(), [&256, &257]);
-    assert_eq!(vocabulary.text(&tokens[1..tokens.len() - 2]), format!("user\n{text}"));
+    vocabulary
+        .push_turns(&turns(&[Message::User(text.into())]), &mut tokens)
+        .unwrap();
+    assert_eq!(
+        tokens
+            .iter()
+            .filter(|&&token| token >= 256)
+            .collect::<Vec<_>>(),
+        [&256, &257]
+    );
+    assert_eq!(
+        vocabulary.text(&tokens[1..tokens.len() - 2]),
+        format!("user\n{text}")
+    );
 }
 
 #[test]
 fn a_result_asks_for_an_answer_only_when_one_is_allowed() {
     let mut request = with_tool(request("hi"));
     assert_eq!(run_turns(&request)[0].text, "hi");
-    request.messages.extend([Message::Assistant(ModelReply::call("get", json!({}))), Message::tool("1", "x")]);
+    request.messages.extend([
+        Message::Assistant(ModelReply::call("get", json!({}))),
+        Message::tool("1", "x"),
+    ]);
     assert!(run_turns(&request)[2].text.contains("answer"));
     request.must_call = true;
     assert!(!run_turns(&request)[2].text.contains("answer"));
@@ -113,7 +145,16 @@ fn a_result_asks_for_an_answer_only_when_one_is_allowed() {
 
 #[test]
 fn only_this_turns_calls_count_as_repeated() {
-    let (mut request, look) = (ModelRequest::default(), |id| ModelReply::call("look", json!({"id": id})));
-    request.messages = vec![Message::Assistant(look(1)), Message::User("Again.".into()), Message::Assistant(look(2))];
-    assert_eq!([1, 2, 3].map(|id| crate::prompt::only_repeats(&request, &look(id))), [false, true, false]);
+    let (mut request, look) = (ModelRequest::default(), |id| {
+        ModelReply::call("look", json!({"id": id}))
+    });
+    request.messages = vec![
+        Message::Assistant(look(1)),
+        Message::User("Again.".into()),
+        Message::Assistant(look(2)),
+    ];
+    assert_eq!(
+        [1, 2, 3].map(|id| crate::prompt::only_repeats(&request, &look(id))),
+        [false, true, false]
+    );
 }

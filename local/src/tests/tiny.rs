@@ -24,7 +24,9 @@ pub(super) struct Tiny {
 impl Tiny {
     pub(super) fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let write = |name: &str, json: &Value| fs::write(folder.path().join(name), json.to_string()).unwrap();
+        let write = |name: &str, json: &Value| {
+            fs::write(folder.path().join(name), json.to_string()).unwrap()
+        };
         let config = json!({
             "model_type": "llama", "hidden_size": 256, "intermediate_size": 64, "num_hidden_layers": 2,
             "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 80, "vocab_size": 272,
@@ -41,15 +43,24 @@ impl Tiny {
             let mut tensors = HashMap::new();
             for spec in specs {
                 let centre = if spec.shape.len() == 1 { 1.0 } else { 0.0 };
-                let values = (0..spec.shape.iter().product()).map(|_: usize| centre + (random.f32() - 0.5) / 4.0);
-                let tensor = Tensor::from_vec(values.collect(), spec.shape.clone(), &Device::Cpu).unwrap();
+                let values = (0..spec.shape.iter().product())
+                    .map(|_: usize| centre + (random.f32() - 0.5) / 4.0);
+                let tensor =
+                    Tensor::from_vec(values.collect(), spec.shape.clone(), &Device::Cpu).unwrap();
                 tensors.insert(spec.name.clone(), tensor.to_dtype(DType::BF16).unwrap());
                 index.insert(spec.name.clone(), file.as_str().into());
             }
             candle_core::safetensors::save(&tensors, folder.path().join(file)).unwrap();
         }
-        write("model.safetensors.index.json", &json!({"weight_map": index}));
-        Self { folder, cache: TempDir::new().unwrap(), config }
+        write(
+            "model.safetensors.index.json",
+            &json!({"weight_map": index}),
+        );
+        Self {
+            folder,
+            cache: TempDir::new().unwrap(),
+            config,
+        }
     }
 
     pub(super) fn settings(&self) -> Settings {
@@ -68,14 +79,21 @@ impl Tiny {
 
     /// The entries of a folder in the cache.
     pub(super) fn cached(&self, folder: &str) -> Vec<PathBuf> {
-        fs::read_dir(self.cache.path().join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect()
+        fs::read_dir(self.cache.path().join(folder))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect()
     }
 }
 
 fn tokenizer() -> Value {
     let mut alphabet: Vec<_> = ByteLevel::alphabet().into_iter().collect();
     alphabet.sort_unstable();
-    let vocab: Map<_, _> = alphabet.iter().enumerate().map(|(id, c)| (c.to_string(), id.into())).collect();
+    let vocab: Map<_, _> = alphabet
+        .iter()
+        .enumerate()
+        .map(|(id, c)| (c.to_string(), id.into()))
+        .collect();
     let added = |id: u32, content: &str, special: bool| {
         json!({"id": id, "content": content, "special": special,
                "single_word": false, "lstrip": false, "rstrip": false, "normalized": false})

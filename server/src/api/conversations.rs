@@ -26,7 +26,12 @@ pub(super) fn add(routes: &mut Routes) {
         .query::<Paging>()
         .gives::<Page<RunSummary>>(200, "A page.");
     routes
-        .add("GET /v1/conversations/{id} getConversation", AnyKey, "A conversation's runs, newest first.", get)
+        .add(
+            "GET /v1/conversations/{id} getConversation",
+            AnyKey,
+            "A conversation's runs, newest first.",
+            get,
+        )
         .query::<Paging>()
         .gives::<Conversation>(200, "A page.");
     routes
@@ -38,10 +43,20 @@ pub(super) fn add(routes: &mut Routes) {
         )
         .gives::<Holder>(200, "Who has it now.");
     routes
-        .add("POST /v1/conversations/{id}/hand-back handBack", Operator, "Lets them answer again.", hand_back)
+        .add(
+            "POST /v1/conversations/{id}/hand-back handBack",
+            Operator,
+            "Lets them answer again.",
+            hand_back,
+        )
         .gives::<Holder>(200, "Who has it now.");
     routes
-        .add("POST /v1/conversations/{id}/reply reply", Operator, "Says something to the customer.", reply)
+        .add(
+            "POST /v1/conversations/{id}/reply reply",
+            Operator,
+            "Says something to the customer.",
+            reply,
+        )
         .body::<Reply>()
         .gives::<Outcome>(200, "The run that has it as its answer.");
 }
@@ -67,7 +82,10 @@ async fn list(
 ) -> Result<Json<Page<RunSummary>>> {
     let mut filter = RunFilter::default();
     filter.latest_turns = true;
-    Ok(paging.page(runs::page(&server, &caller, &paging, filter).await?, |run| run.run.clone()))
+    Ok(paging.page(
+        runs::page(&server, &caller, &paging, filter).await?,
+        |run| run.run.clone(),
+    ))
 }
 
 async fn get(
@@ -82,10 +100,21 @@ async fn get(
         turns.push(runs::whole(&server, &caller, request).await?);
     }
     if turns.is_empty() && paging.cursor.is_none() {
-        return Err(Refusal::new(StatusCode::NOT_FOUND, format!("there is no conversation `{id}`")));
+        return Err(Refusal::new(
+            StatusCode::NOT_FOUND,
+            format!("there is no conversation `{id}`"),
+        ));
     }
-    let holder = Holder { taken_over_by: server.journal().taken_over_by(&caller.stored_conversation(&id)).await? };
-    Ok(Json(Conversation { holder, turns: paging.page(turns, |run| run.outcome.run.clone()).0 }))
+    let holder = Holder {
+        taken_over_by: server
+            .journal()
+            .taken_over_by(&caller.stored_conversation(&id))
+            .await?,
+    };
+    Ok(Json(Conversation {
+        holder,
+        turns: paging.page(turns, |run| run.outcome.run.clone()).0,
+    }))
 }
 
 async fn take_over(
@@ -94,12 +123,16 @@ async fn take_over(
     Path(id): Path<String>,
 ) -> Result<Json<Holder>> {
     server.journal().take_over(&id, &caller.name).await?;
-    Ok(Json(Holder { taken_over_by: Some(caller.name) }))
+    Ok(Json(Holder {
+        taken_over_by: Some(caller.name),
+    }))
 }
 
 async fn hand_back(State(server): State<Server>, Path(id): Path<String>) -> Result<Json<Holder>> {
     server.journal().hand_back(&id).await?;
-    Ok(Json(Holder { taken_over_by: None }))
+    Ok(Json(Holder {
+        taken_over_by: None,
+    }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -114,5 +147,7 @@ async fn reply(
     Path(id): Path<String>,
     Body(Reply { text }): Body<Reply>,
 ) -> Result<Json<Outcome>> {
-    Ok(Json(server.runtime().reply(&id, &caller.name, &text).await?))
+    Ok(Json(
+        server.runtime().reply(&id, &caller.name, &text).await?,
+    ))
 }

@@ -18,10 +18,17 @@ use crate::routes::{Route, Routes};
 pub(super) fn add(routes: &mut Routes) {
     use Access::{AnyKey, Operator};
     let gives = |route: Route<'_>| {
-        route.gives::<Outcome>(200, SETTLED).gives::<Outcome>(202, UNDER_WAY);
+        route
+            .gives::<Outcome>(200, SETTLED)
+            .gives::<Outcome>(202, UNDER_WAY);
     };
     routes
-        .add("GET /v1/inbox listInbox", Operator, "Lists what waits for a person, oldest first.", list)
+        .add(
+            "GET /v1/inbox listInbox",
+            Operator,
+            "Lists what waits for a person, oldest first.",
+            list,
+        )
         .query::<Paging>()
         .gives::<Page<InboxItem>>(200, "A page.");
     gives(
@@ -56,24 +63,46 @@ pub(super) fn add(routes: &mut Routes) {
     );
 }
 
-async fn list(State(server): State<Server>, Query(paging): Query<Paging>) -> Result<Json<Page<InboxItem>>> {
+async fn list(
+    State(server): State<Server>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<InboxItem>>> {
     let mut filter = InboxFilter::default();
     (filter.after, filter.limit) = (paging.cursor.clone(), Some(paging.wanted()?));
-    Ok(paging.page(server.journal().inbox(filter).await?, |item| item.id.clone()))
+    Ok(paging.page(server.journal().inbox(filter).await?, |item| {
+        item.id.clone()
+    }))
 }
 
 async fn decide(server: &Server, caller: &Caller, id: &str, decision: Decision) -> Result<Answer> {
     let mut by = caller.name.clone();
     if caller.only_own().is_some() {
         let run = id.rsplit_once('-').map_or(id, |(run, _)| run);
-        own(server, caller, run).await.map_err(|_| operators_only())?;
-        match server.journal().outcome(run).await?.pending.iter().find(|item| item.id == id) {
+        own(server, caller, run)
+            .await
+            .map_err(|_| operators_only())?;
+        match server
+            .journal()
+            .outcome(run)
+            .await?
+            .pending
+            .iter()
+            .find(|item| item.id == id)
+        {
             Some(item) if item.approver == Approver::Customer => by = format!("customer of {by}"),
             Some(_) => return Err(operators_only()),
-            None => return Err(Refusal::new(StatusCode::CONFLICT, format!("{id} is not open; nothing was changed"))),
+            None => {
+                return Err(Refusal::new(
+                    StatusCode::CONFLICT,
+                    format!("{id} is not open; nothing was changed"),
+                ));
+            }
         }
     }
-    let run = server.runtime().submit_decision(id, decision.by(by)).await?;
+    let run = server
+        .runtime()
+        .submit_decision(id, decision.by(by))
+        .await?;
     soon(server, caller, run.id(), run.outcome()).await
 }
 
@@ -93,7 +122,15 @@ async fn approve(
     if args.is_some() && caller.only_own().is_some() {
         return Err(operators_only());
     }
-    decide(&server, &caller, &id, args.map_or_else(Decision::approve, |args| Decision::approve_with(args.into()))).await
+    decide(
+        &server,
+        &caller,
+        &id,
+        args.map_or_else(Decision::approve, |args| {
+            Decision::approve_with(args.into())
+        }),
+    )
+    .await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -109,7 +146,13 @@ async fn reject(
     Path(id): Path<String>,
     Body(Rejection { reason }): Body<Rejection>,
 ) -> Result<Answer> {
-    decide(&server, &caller, &id, Decision::reject(reason.as_deref().unwrap_or("no reason was given"))).await
+    decide(
+        &server,
+        &caller,
+        &id,
+        Decision::reject(reason.as_deref().unwrap_or("no reason was given")),
+    )
+    .await
 }
 
 #[derive(Deserialize, JsonSchema)]

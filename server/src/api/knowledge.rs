@@ -15,19 +15,39 @@ use crate::routes::Routes;
 pub(super) fn add(routes: &mut Routes) {
     const CARD: &str = "The card as it is now.";
     routes
-        .add("GET /v1/cards listCards", Operator, "Lists cards, newest first.", cards)
+        .add(
+            "GET /v1/cards listCards",
+            Operator,
+            "Lists cards, newest first.",
+            cards,
+        )
         .query::<Paging>()
         .query::<Which>()
         .gives::<Page<Card>>(200, "A page.");
     routes
-        .add("POST /v1/cards addCard", Operator, "Adds a card, or merges it into one that says the same.", add_card)
+        .add(
+            "POST /v1/cards addCard",
+            Operator,
+            "Adds a card, or merges it into one that says the same.",
+            add_card,
+        )
         .body::<NewCard>()
         .gives::<Card>(200, CARD);
     routes
-        .add("POST /v1/cards/{number}/verify verifyCard", Operator, "Vouches for a card.", verify)
+        .add(
+            "POST /v1/cards/{number}/verify verifyCard",
+            Operator,
+            "Vouches for a card.",
+            verify,
+        )
         .gives::<Card>(200, CARD);
     routes
-        .add("POST /v1/cards/{number}/retire retireCard", Operator, "Stops a card from being shown.", retire)
+        .add(
+            "POST /v1/cards/{number}/retire retireCard",
+            Operator,
+            "Stops a card from being shown.",
+            retire,
+        )
         .gives::<Card>(200, CARD);
     routes
         .add(
@@ -38,12 +58,22 @@ pub(super) fn add(routes: &mut Routes) {
         )
         .gives::<Card>(200, CARD);
     routes
-        .add("GET /v1/memories listMemories", Operator, "Lists memories, newest first.", memories)
+        .add(
+            "GET /v1/memories listMemories",
+            Operator,
+            "Lists memories, newest first.",
+            memories,
+        )
         .query::<Paging>()
         .query::<Whose>()
         .gives::<Page<Memory>>(200, "A page.");
     routes
-        .add("DELETE /v1/memories/{number} deleteMemory", Operator, "Deletes a memory.", delete)
+        .add(
+            "DELETE /v1/memories/{number} deleteMemory",
+            Operator,
+            "Deletes a memory.",
+            delete,
+        )
         .gives::<Deleted>(200, "It is gone.");
 }
 
@@ -61,8 +91,16 @@ async fn cards(
     let (before, wanted) = (paging.number()?.unwrap_or(i64::MAX), paging.wanted()?);
     let mut filter = CardFilter::default();
     (filter.status, filter.worker) = (which.status, which.worker);
-    let cards = server.journal().cards(filter).await?.into_iter().rev().filter(|card| card.id < before);
-    Ok(paging.page(cards.take(wanted as usize).collect(), |card| card.id.to_string()))
+    let cards = server
+        .journal()
+        .cards(filter)
+        .await?
+        .into_iter()
+        .rev()
+        .filter(|card| card.id < before);
+    Ok(paging.page(cards.take(wanted as usize).collect(), |card| {
+        card.id.to_string()
+    }))
 }
 
 async fn add_card(State(server): State<Server>, Body(card): Body<NewCard>) -> Result<Json<Card>> {
@@ -94,9 +132,17 @@ async fn memories(
     Query(whose): Query<Whose>,
 ) -> Result<Json<Page<Memory>>> {
     let mut filter = MemoryFilter::default();
-    (filter.worker, filter.context, filter.before, filter.limit) =
-        (whose.worker, pair(whose.context)?, paging.number()?, Some(paging.wanted()?));
-    Ok(paging.page(server.journal().memories(filter).await?, |memory| memory.id.to_string()))
+    (filter.worker, filter.context, filter.before, filter.limit) = (
+        whose.worker,
+        pair(whose.context)?,
+        paging.number()?,
+        Some(paging.wanted()?),
+    );
+    Ok(
+        paging.page(server.journal().memories(filter).await?, |memory| {
+            memory.id.to_string()
+        }),
+    )
 }
 
 #[derive(Serialize, JsonSchema)]

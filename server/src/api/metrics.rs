@@ -19,8 +19,18 @@ use crate::routes::Routes;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(super) fn add(routes: &mut Routes) {
-    let route = routes.add("GET /metrics getMetrics", Access::Operator, "Metrics for Prometheus.", metrics);
-    route.gives_media(200, "The metrics.", "application/openmetrics-text", serde_json::json!({"type": "string"}));
+    let route = routes.add(
+        "GET /metrics getMetrics",
+        Access::Operator,
+        "Metrics for Prometheus.",
+        metrics,
+    );
+    route.gives_media(
+        200,
+        "The metrics.",
+        "application/openmetrics-text",
+        serde_json::json!({"type": "string"}),
+    );
 }
 
 /// Registers one counter with a label.
@@ -33,7 +43,9 @@ fn counters<'a, T: 'a>(
 ) {
     let family = Family::<Vec<(&str, String)>, Counter<f64, AtomicU64>>::default();
     for (subject, figures) in of {
-        family.get_or_create(&vec![(label, subject.clone())]).inc_by(value(figures));
+        family
+            .get_or_create(&vec![(label, subject.clone())])
+            .inc_by(value(figures));
     }
     registry.register(name, help, family);
 }
@@ -46,35 +58,93 @@ fn share(rate: Option<f64>, of: u64) -> f64 {
     (rate.unwrap_or(0.0) * of as f64).round()
 }
 
-fn register(registry: &mut Registry, Stats { total, workers, tools, .. }: &Stats) {
+fn register(
+    registry: &mut Registry,
+    Stats {
+        total,
+        workers,
+        tools,
+        ..
+    }: &Stats,
+) {
     let runs = Family::<Vec<(&str, String)>, Gauge>::default();
     for (status, count) in &total.statuses {
-        runs.get_or_create(&vec![("status", status.clone())]).set(count.cast_signed());
+        runs.get_or_create(&vec![("status", status.clone())])
+            .set(count.cast_signed());
     }
-    registry.register("runs", "Runs, by the status that they last settled with", runs);
-    let mut by_worker = |about, value: fn(&Figures) -> f64| counters(registry, about, "worker", workers, value);
+    registry.register(
+        "runs",
+        "Runs, by the status that they last settled with",
+        runs,
+    );
+    let mut by_worker =
+        |about, value: fn(&Figures) -> f64| counters(registry, about, "worker", workers, value);
     by_worker(("tasks", "Tasks"), |own| own.count as f64);
-    by_worker(("task_seconds", "Their active time"), |own| seconds(&own.duration));
-    by_worker(("interventions", "Calls and tasks that needed a person"), |own| own.interventions as f64);
-    by_worker(("input_tokens", "Prompt tokens, cached ones included"), |own| own.usage.input_tokens as f64);
-    by_worker(("output_tokens", "Generated tokens"), |own| own.usage.output_tokens as f64);
-    by_worker(("cost", "The cost of models that have a price"), |own| own.usage.cost.unwrap_or(0.0));
-    counters(registry, ("tool_calls", "Calls that models proposed"), "tool", tools, |own| own.count as f64);
-    counters(registry, ("tool_argument_errors", "Calls that models got wrong"), "tool", tools, |own| {
-        share(own.argument_error_rate, own.count)
+    by_worker(("task_seconds", "Their active time"), |own| {
+        seconds(&own.duration)
     });
-    counters(registry, ("tool_denials", "Calls that a rule refused"), "tool", tools, |own| {
-        share(own.denial_rate, own.count)
+    by_worker(
+        ("interventions", "Calls and tasks that needed a person"),
+        |own| own.interventions as f64,
+    );
+    by_worker(
+        ("input_tokens", "Prompt tokens, cached ones included"),
+        |own| own.usage.input_tokens as f64,
+    );
+    by_worker(("output_tokens", "Generated tokens"), |own| {
+        own.usage.output_tokens as f64
     });
-    counters(registry, ("tool_failures", "Calls that were sent and failed"), "tool", tools, |own| {
-        share(own.failure_rate, own.duration.count)
+    by_worker(("cost", "The cost of models that have a price"), |own| {
+        own.usage.cost.unwrap_or(0.0)
     });
-    counters(registry, ("tool_seconds", "Time in calls"), "tool", tools, |own| seconds(&own.duration));
+    counters(
+        registry,
+        ("tool_calls", "Calls that models proposed"),
+        "tool",
+        tools,
+        |own| own.count as f64,
+    );
+    counters(
+        registry,
+        ("tool_argument_errors", "Calls that models got wrong"),
+        "tool",
+        tools,
+        |own| share(own.argument_error_rate, own.count),
+    );
+    counters(
+        registry,
+        ("tool_denials", "Calls that a rule refused"),
+        "tool",
+        tools,
+        |own| share(own.denial_rate, own.count),
+    );
+    counters(
+        registry,
+        ("tool_failures", "Calls that were sent and failed"),
+        "tool",
+        tools,
+        |own| share(own.failure_rate, own.duration.count),
+    );
+    counters(
+        registry,
+        ("tool_seconds", "Time in calls"),
+        "tool",
+        tools,
+        |own| seconds(&own.duration),
+    );
 }
 
 async fn metrics(State(server): State<Server>) -> Result<impl IntoResponse> {
-    let (runtime, mut registry, mut filter) = (server.runtime(), Registry::with_prefix("reach"), Filter::default());
-    registry.register("ready", "Whether this node takes requests", ConstGauge::new(i64::from(runtime.is_ready())));
+    let (runtime, mut registry, mut filter) = (
+        server.runtime(),
+        Registry::with_prefix("reach"),
+        Filter::default(),
+    );
+    registry.register(
+        "ready",
+        "Whether this node takes requests",
+        ConstGauge::new(i64::from(runtime.is_ready())),
+    );
     registry.register(
         "active_runs",
         "Runs that are queued or under way on this node",

@@ -22,16 +22,35 @@ use crate::{Server, console};
 
 pub(crate) fn router(server: &Server) -> Router {
     let mut routes = Routes::new(server);
-    let parts = [runs::add, inbox::add, conversations::add, knowledge::add, openai::add, status::add, metrics::add];
+    let parts = [
+        runs::add,
+        inbox::add,
+        conversations::add,
+        knowledge::add,
+        openai::add,
+        status::add,
+        metrics::add,
+    ];
     parts.into_iter().for_each(|add| add(&mut routes));
     let (router, document) = routes.finish();
     router
-        .route("/openapi.json", get(async move || axum::Json(document.clone())))
+        .route(
+            "/openapi.json",
+            get(async move || axum::Json(document.clone())),
+        )
         .merge(mcp::router(server))
         .merge(console::router())
-        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them"))
+        .fallback(async || {
+            Refusal::new(
+                StatusCode::NOT_FOUND,
+                "there is no such route; /openapi.json lists them",
+            )
+        })
         .method_not_allowed_fallback(async || {
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
+            Refusal::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "this route does not take that method",
+            )
         })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(axum::middleware::map_response(harden))
@@ -46,6 +65,8 @@ async fn harden(mut response: Response) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-store"),
     ];
-    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+        .headers_mut()
+        .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }

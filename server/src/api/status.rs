@@ -19,7 +19,12 @@ use crate::routes::Routes;
 pub(super) fn add(routes: &mut Routes) {
     use Access::{AnyKey, Anyone, Operator};
     routes
-        .add("GET /healthz getHealth", Anyone, "Whether it takes requests. If not, this is a 503.", health)
+        .add(
+            "GET /healthz getHealth",
+            Anyone,
+            "Whether it takes requests. If not, this is a 503.",
+            health,
+        )
         .gives::<Health>(200, "It does.");
     routes
         .add(
@@ -31,13 +36,28 @@ pub(super) fn add(routes: &mut Routes) {
         .body::<Code>()
         .gives::<Session>(200, "The key.");
     routes
-        .add("GET /v1/me getCaller", AnyKey, "Who the key belongs to.", me)
+        .add(
+            "GET /v1/me getCaller",
+            AnyKey,
+            "Who the key belongs to.",
+            me,
+        )
         .gives::<Caller>(200, "Its name and role.");
     routes
-        .add("GET /v1/topology getTopology", Operator, "The workers, their tools and the pipeline.", topology)
+        .add(
+            "GET /v1/topology getTopology",
+            Operator,
+            "The workers, their tools and the pipeline.",
+            topology,
+        )
         .gives::<Topology>(200, "The topology.");
     routes
-        .add("GET /v1/stats getStats", Operator, "The figures of `reach stats`.", stats)
+        .add(
+            "GET /v1/stats getStats",
+            Operator,
+            "The figures of `reach stats`.",
+            stats,
+        )
         .query::<Window>()
         .gives::<Stats>(200, "The figures.");
 }
@@ -48,8 +68,17 @@ struct Health {
 }
 
 async fn health(State(server): State<Server>) -> Result<Json<Health>> {
-    let refusal = || Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "it is shutting down, or has lost its store");
-    server.runtime().is_ready().then_some(Json(Health { ready: true })).ok_or_else(refusal)
+    let refusal = || {
+        Refusal::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "it is shutting down, or has lost its store",
+        )
+    };
+    server
+        .runtime()
+        .is_ready()
+        .then_some(Json(Health { ready: true }))
+        .ok_or_else(refusal)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,10 +91,21 @@ struct Session {
     key: String,
 }
 
-async fn session(State(server): State<Server>, Body(Code { code }): Body<Code>) -> Result<Json<Session>> {
-    let refusal =
-        || Refusal::new(StatusCode::UNAUTHORIZED, "this link has been used; send the server SIGHUP for a new one");
-    server.door.redeem(&code).map(|key| Json(Session { key })).ok_or_else(refusal)
+async fn session(
+    State(server): State<Server>,
+    Body(Code { code }): Body<Code>,
+) -> Result<Json<Session>> {
+    let refusal = || {
+        Refusal::new(
+            StatusCode::UNAUTHORIZED,
+            "this link has been used; send the server SIGHUP for a new one",
+        )
+    };
+    server
+        .door
+        .redeem(&code)
+        .map(|key| Json(Session { key }))
+        .ok_or_else(refusal)
 }
 
 async fn me(Extension(caller): Extension<Caller>) -> Json<Caller> {
@@ -84,7 +124,12 @@ struct Topology {
 async fn topology(State(server): State<Server>) -> Json<Topology> {
     let topology = server.runtime().topology().clone();
     let context = topology.context_keys().map(Into::into).collect();
-    Json(Topology { split: topology.split(), context, stages: topology.stages(), workers: topology.workers() })
+    Json(Topology {
+        split: topology.split(),
+        context,
+        stages: topology.stages(),
+        workers: topology.workers(),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -98,12 +143,17 @@ struct Window {
 
 fn moment(text: Option<String>) -> Result<Option<SystemTime>> {
     let parsed = text.map(|text| chrono::DateTime::parse_from_rfc3339(&text).map(Into::into));
-    parsed.transpose().map_err(|_| Refusal::invalid("write a time like 2026-01-31T09:00:00Z"))
+    parsed
+        .transpose()
+        .map_err(|_| Refusal::invalid("write a time like 2026-01-31T09:00:00Z"))
 }
 
 async fn stats(State(server): State<Server>, Query(window): Query<Window>) -> Result<Json<Stats>> {
     let mut filter = Filter::default();
-    (filter.since, filter.until, filter.period) =
-        (moment(window.since)?, moment(window.until)?, window.period.unwrap_or_default());
+    (filter.since, filter.until, filter.period) = (
+        moment(window.since)?,
+        moment(window.until)?,
+        window.period.unwrap_or_default(),
+    );
     Ok(Json(server.journal().stats(filter).await?))
 }

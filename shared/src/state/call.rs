@@ -3,7 +3,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::BUILTIN_PREFIX;
-use crate::event::{CallResult, Checked, Choice, Event, Failure, Ground, Hold, Payload, Ruling, Verdict};
+use crate::event::{
+    CallResult, Checked, Choice, Event, Failure, Ground, Hold, Payload, Ruling, Verdict,
+};
 use crate::id::{CallId, CallRef, Seq};
 use crate::json;
 use crate::message::ToolCall;
@@ -75,9 +77,13 @@ pub enum CallStage {
 
 impl Call {
     pub(super) fn new(id: CallId, call: &ToolCall) -> Self {
-        let text = Some(call.arguments.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
+        let text = Some(call.arguments.trim())
+            .filter(|text| !text.is_empty())
+            .unwrap_or("{}");
         let proposed = match json::parse(text) {
-            Ok(args) if json::too_deep(&args) => Err(format!("they nest deeper than {} levels", json::MAX_DEPTH)),
+            Ok(args) if json::too_deep(&args) => {
+                Err(format!("they nest deeper than {} levels", json::MAX_DEPTH))
+            }
             Ok(args) if args.is_object() => Ok(Arc::new(args)),
             Ok(_) => Err("they are not an object".into()),
             Err(error) => Err(error.to_string()),
@@ -161,14 +167,26 @@ impl Call {
                 self.first_sent_at.get_or_insert(event.at);
                 (self.stage, self.last_sent_at) = (CallStage::Sent, event.at);
             }
-            Payload::CallRetried { wait_ms, uncertain, .. } => {
+            Payload::CallRetried {
+                wait_ms, uncertain, ..
+            } => {
                 self.round.uncertain |= uncertain;
-                self.stage = CallStage::Ready { not_before: event.at.saturating_add(*wait_ms) };
+                self.stage = CallStage::Ready {
+                    not_before: event.at.saturating_add(*wait_ms),
+                };
             }
             Payload::CallUnknown { error, .. } => {
-                self.stage = CallStage::Unknown { item: event.seq, at: event.at, error: error.clone() };
+                self.stage = CallStage::Unknown {
+                    item: event.seq,
+                    at: event.at,
+                    error: error.clone(),
+                };
             }
-            Payload::CallFinished { result, duration_ms, .. } => {
+            Payload::CallFinished {
+                result,
+                duration_ms,
+                ..
+            } => {
                 self.duration_ms = *duration_ms;
                 self.settle(result.clone(), event.at);
             }
@@ -191,7 +209,11 @@ impl Call {
                 self.checked = Some(checked.clone());
                 self.approved_by = None;
                 self.drafted_at = Some(event.at);
-                self.stage = CallStage::Held { item: event.seq, at: event.at, hold: hold.clone() };
+                self.stage = CallStage::Held {
+                    item: event.seq,
+                    at: event.at,
+                    hold: hold.clone(),
+                };
             }
             Verdict::Joined { checked, first } => {
                 self.checked = Some(checked.clone());
@@ -206,27 +228,39 @@ impl Call {
     }
 
     fn rule(&mut self, ruling: &Ruling, at: Millis) {
-        let by =
-            if matches!(ruling.choice, Choice::Approved { .. }) { &mut self.approved_by } else { &mut self.decided_by };
+        let by = if matches!(ruling.choice, Choice::Approved { .. }) {
+            &mut self.approved_by
+        } else {
+            &mut self.decided_by
+        };
         *by = Some(ruling.by.clone());
         match &ruling.choice {
             Choice::Approved { args } => {
                 self.edited = args.clone().map(Arc::new).or(self.edited.take());
                 self.stage = CallStage::Approved;
             }
-            Choice::Rejected { reason } => {
-                self.fail(Failure::Declined, &format!("A person rejected this call: {reason}"), at)
+            Choice::Rejected { reason } => self.fail(
+                Failure::Declined,
+                &format!("A person rejected this call: {reason}"),
+                at,
+            ),
+            Choice::Expired => self.fail(
+                Failure::Declined,
+                "The approval expired before anyone confirmed this call.",
+                at,
+            ),
+            Choice::Withdrawn => {
+                self.fail(Failure::Declined, "The customer withdrew this call.", at)
             }
-            Choice::Expired => {
-                self.fail(Failure::Declined, "The approval expired before anyone confirmed this call.", at)
-            }
-            Choice::Withdrawn => self.fail(Failure::Declined, "The customer withdrew this call.", at),
             Choice::Happened => {
                 let note = json!({"confirmed": "A person confirmed that this call took effect. Its reply was lost."});
                 self.settle(CallResult::ok(note).into(), at);
             }
             Choice::NotHappened => {
-                self.round = Round { number: self.round.number + 1, ..Round::default() };
+                self.round = Round {
+                    number: self.round.number + 1,
+                    ..Round::default()
+                };
                 self.stage = CallStage::Ready { not_before: 0 };
             }
             Choice::Answered { .. } => {}

@@ -35,25 +35,44 @@ impl Ledger {
 
     /// The conversation's calls to real tools that have a result.
     pub fn results(&self) -> impl Iterator<Item = &Call> {
-        self.runs().flat_map(RunState::calls).map(|(_, call)| call).filter(|call| has_result(call))
+        self.runs()
+            .flat_map(RunState::calls)
+            .map(|(_, call)| call)
+            .filter(|call| has_result(call))
     }
 
     /// What the customer wrote. An untrusted request is not that.
     pub fn messages(&self) -> impl Iterator<Item = &str> {
         self.runs()
             .filter(|run| !run.arrival.untrusted)
-            .flat_map(|run| run.arrival.history.iter().map(|(message, _)| message).chain([&run.arrival.input]))
+            .flat_map(|run| {
+                run.arrival
+                    .history
+                    .iter()
+                    .map(|(message, _)| message)
+                    .chain([&run.arrival.input])
+            })
             .map(String::as_str)
     }
 
     /// The language of the latest message that has one.
     pub fn language(&self) -> &'static str {
         let newest_first = [&self.run].into_iter().chain(self.earlier.iter().rev());
-        newest_first.into_iter().find_map(|run| text::language(&run.arrival.input)).unwrap_or("en")
+        newest_first
+            .into_iter()
+            .find_map(|run| text::language(&run.arrival.input))
+            .unwrap_or("en")
     }
 
     pub fn facts(&self, now: Millis) -> Facts<'_> {
-        Facts { ledger: self, now, task: None, own_calls_only: false, extra: Vec::new(), defined: RefCell::default() }
+        Facts {
+            ledger: self,
+            now,
+            task: None,
+            own_calls_only: false,
+            extra: Vec::new(),
+            defined: RefCell::default(),
+        }
     }
 }
 
@@ -76,12 +95,20 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     #[must_use]
     pub fn in_task(self, task: &'a TaskState) -> Self {
-        Self { task: Some(task), defined: RefCell::default(), ..self }
+        Self {
+            task: Some(task),
+            defined: RefCell::default(),
+            ..self
+        }
     }
 
     #[must_use]
     pub fn own_calls_only(self) -> Self {
-        Self { own_calls_only: true, defined: RefCell::default(), ..self }
+        Self {
+            own_calls_only: true,
+            defined: RefCell::default(),
+            ..self
+        }
     }
 
     #[must_use]
@@ -95,20 +122,35 @@ impl<'a> Facts<'a> {
     }
 
     fn definition(&self, name: &str) -> Result<Option<Value>, String> {
-        let Some(rule) = self.ledger.definitions.get(name) else { return Ok(None) };
+        let Some(rule) = self.ledger.definitions.get(name) else {
+            return Ok(None);
+        };
         let known = self.defined.borrow().get(name).cloned();
         let value = known.map_or_else(|| rule.value(self), Ok)?;
-        Ok(Some(self.defined.borrow_mut().entry(name.into()).or_insert(value).clone()))
+        Ok(Some(
+            self.defined
+                .borrow_mut()
+                .entry(name.into())
+                .or_insert(value)
+                .clone(),
+        ))
     }
 
     fn calls(&self) -> Value {
         let record = |call: &Call| {
-            let mut record = json!({"tool": call.tool, "args": call.args(), "ok": call.succeeded()});
+            let mut record =
+                json!({"tool": call.tool, "args": call.args(), "ok": call.succeeded()});
             record["result"] = call.result().map(|result| result.value.to_value()).into();
             record
         };
         match self.task.filter(|_| self.own_calls_only) {
-            Some(task) => self.ledger.run.calls_for(task).filter(|call| has_result(call)).map(record).collect(),
+            Some(task) => self
+                .ledger
+                .run
+                .calls_for(task)
+                .filter(|call| has_result(call))
+                .map(record)
+                .collect(),
             None => self.ledger.results().map(record).collect(),
         }
     }
@@ -117,10 +159,14 @@ impl<'a> Facts<'a> {
     fn results(&self) -> Value {
         let mut results = Object::new();
         for task in self.ledger.run.tasks.iter().filter(|task| !task.node.probe) {
-            let Some(result) = task.result() else { continue };
+            let Some(result) = task.result() else {
+                continue;
+            };
             match results.get_mut(task.name()) {
                 Some(Value::Array(list)) if task.node.item.is_some() => list.push(result),
-                _ if task.node.item.is_some() => drop(results.insert(task.name().into(), json!([result]))),
+                _ if task.node.item.is_some() => {
+                    drop(results.insert(task.name().into(), json!([result])))
+                }
                 _ => drop(results.insert(task.name().into(), result)),
             }
         }

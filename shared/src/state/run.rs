@@ -65,7 +65,10 @@ impl RunState {
 
     pub fn apply(&mut self, event: &Event) {
         // The time before a start was spent queued, waiting or dead.
-        if self.started && self.settled.is_none() && !matches!(event.payload, Payload::RunStarted { .. }) {
+        if self.started
+            && self.settled.is_none()
+            && !matches!(event.payload, Payload::RunStarted { .. })
+        {
             self.active_ms += (event.at - self.last_at).max(0);
         }
         (self.seq, self.last_at) = (event.seq, event.at);
@@ -80,15 +83,31 @@ impl RunState {
                 self.gather(inherited.tainted, &inherited.sets);
                 for task in &mut self.tasks {
                     // The model that overflowed may have been replaced by a larger one.
-                    task.overflows = if task.stalled.is_some() { 0 } else { task.overflows };
+                    task.overflows = if task.stalled.is_some() {
+                        0
+                    } else {
+                        task.overflows
+                    };
                     (task.stalled, task.restarts) = (None, 0);
                 }
             }
-            Payload::PlanRevised { version, added, aborted, frontier } => {
+            Payload::PlanRevised {
+                version,
+                added,
+                aborted,
+                frontier,
+            } => {
                 self.plan_version = *version;
                 self.tasks.reserve_exact(added.len());
-                self.tasks.extend(added.iter().map(|node| TaskState::new(node, *version, event)));
-                for node in self.tasks.iter_mut().filter(|task| task.ending.is_none() && task.node.hypothesis.is_some())
+                self.tasks.extend(
+                    added
+                        .iter()
+                        .map(|node| TaskState::new(node, *version, event)),
+                );
+                for node in self
+                    .tasks
+                    .iter_mut()
+                    .filter(|task| task.ending.is_none() && task.node.hypothesis.is_some())
                 {
                     if aborted.contains(&node.node.id) {
                         node.end(Ending::new(Status::Aborted), event);
@@ -103,14 +122,23 @@ impl RunState {
             }
             Payload::TakenOver { by } => self.taken_over_by.clone_from(by),
             Payload::Recalled(recall) => self.gathered.tainted |= recall.tainted,
-            Payload::CallFinished { result, .. } => self.gather(result.untrusted != Untrusted::default(), &result.sets),
+            Payload::CallFinished { result, .. } => {
+                self.gather(result.untrusted != Untrusted::default(), &result.sets)
+            }
             Payload::ItemDecided { item, ruling } => self.rulings.push((*item, ruling.clone())),
             _ => {}
         }
-        if let Some(task) = event.task.and_then(|id| self.tasks.get_mut((id as usize).checked_sub(1)?)) {
+        if let Some(task) = event
+            .task
+            .and_then(|id| self.tasks.get_mut((id as usize).checked_sub(1)?))
+        {
             let known = task.calls.len();
             task.apply(event, self.active_ms);
-            self.order.extend(task.calls[known..].iter().map(|call| (task.node.id, call.id)));
+            self.order.extend(
+                task.calls[known..]
+                    .iter()
+                    .map(|call| (task.node.id, call.id)),
+            );
         }
     }
 
@@ -118,13 +146,21 @@ impl RunState {
     fn gather(&mut self, tainted: bool, sets: &Object) {
         self.gathered.tainted |= tainted;
         for (key, value) in sets {
-            self.gathered.sets.entry(key).or_insert_with(|| value.clone());
+            self.gathered
+                .sets
+                .entry(key)
+                .or_insert_with(|| value.clone());
         }
     }
 
     /// The host's facts, and those that tools added. The host's win.
     pub fn context(&self) -> Object {
-        self.gathered.sets.clone().into_iter().chain(self.arrival.context.clone()).collect()
+        self.gathered
+            .sets
+            .clone()
+            .into_iter()
+            .chain(self.arrival.context.clone())
+            .collect()
     }
 
     pub fn task(&self, id: TaskId) -> Option<&TaskState> {
@@ -136,18 +172,29 @@ impl RunState {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (&TaskState, &Call)> {
-        self.order.iter().filter_map(|(task, call)| Some((self.task(*task)?, self.call(*task, *call)?)))
+        self.order
+            .iter()
+            .filter_map(|(task, call)| Some((self.task(*task)?, self.call(*task, *call)?)))
     }
 
     /// The nodes of a Ralph task's plan, in every version.
     pub fn nodes_of(&self, task: &TaskState) -> impl DoubleEndedIterator<Item = &TaskState> {
-        let (parent, later) = (Some((task.node.id, 0)), if task.is_ralph() { &self.tasks[..] } else { &[] });
+        let (parent, later) = (
+            Some((task.node.id, 0)),
+            if task.is_ralph() {
+                &self.tasks[..]
+            } else {
+                &[]
+            },
+        );
         later.iter().filter(move |node| node.node.parent == parent)
     }
 
     /// A task and its probes: all that one worker did for it.
     pub fn work_of<'a>(&'a self, task: &'a TaskState) -> impl Iterator<Item = &'a TaskState> {
-        [task].into_iter().chain(self.nodes_of(task).filter(|node| node.node.probe))
+        [task]
+            .into_iter()
+            .chain(self.nodes_of(task).filter(|node| node.node.probe))
     }
 
     pub fn calls_for<'a>(&'a self, task: &'a TaskState) -> impl Iterator<Item = &'a Call> {
@@ -156,12 +203,17 @@ impl RunState {
 
     /// Whether a Ralph task waits for the frontier of its plan.
     pub fn awaits_nodes(&self, task: &TaskState) -> bool {
-        self.nodes_of(task).any(|node| !node.held_back && node.ending.is_none())
+        self.nodes_of(task)
+            .any(|node| !node.held_back && node.ending.is_none())
     }
 
     /// The Ralph task of a probe, and otherwise the task itself.
     pub fn principal<'a>(&'a self, task: &'a TaskState) -> &'a TaskState {
-        task.node.parent.filter(|_| task.node.probe).and_then(|(parent, _)| self.task(parent)).unwrap_or(task)
+        task.node
+            .parent
+            .filter(|_| task.node.probe)
+            .and_then(|(parent, _)| self.task(parent))
+            .unwrap_or(task)
     }
 
     /// Whether its outcome is one that its caller cannot have been given as the reply to the request.
@@ -170,7 +222,9 @@ impl RunState {
     }
 
     pub fn cancelled(&self) -> bool {
-        self.stop.as_ref().is_some_and(|stop| stop.status == Status::Cancelled)
+        self.stop
+            .as_ref()
+            .is_some_and(|stop| stop.status == Status::Cancelled)
     }
 
     pub fn status(&self) -> Status {
@@ -190,24 +244,43 @@ impl RunState {
                     && planner(later) == planner(task)
                     && later.node.worker == task.node.worker
                     && later.ended_as(Status::Done)
-                    && later.ending.as_ref().is_some_and(|ending| ending.reason.is_none())
+                    && later
+                        .ending
+                        .as_ref()
+                        .is_some_and(|ending| ending.reason.is_none())
             })
     }
 
     /// The task of an item, while that is open.
     pub fn task_of_item(&self, item: Seq) -> Option<TaskId> {
-        self.open_items().iter().find(|open| open.seq == item).map(|open| open.task.node.id)
+        self.open_items()
+            .iter()
+            .find(|open| open.seq == item)
+            .map(|open| open.task.node.id)
     }
 
     pub fn open_items(&self) -> Vec<OpenItem<'_>> {
         let mut items = Vec::new();
         for task in &self.tasks {
             if task.ended_as(Status::Escalated) && !self.cancelled() && !self.made_up_for(task) {
-                let call = self.calls_for(task).filter(|call| call.reaches_a_tool()).last();
-                items.push(OpenItem { seq: task.ended_seq, kind: ItemKind::Escalation, task, call, expires_at: None });
+                let call = self
+                    .calls_for(task)
+                    .filter(|call| call.reaches_a_tool())
+                    .last();
+                items.push(OpenItem {
+                    seq: task.ended_seq,
+                    kind: ItemKind::Escalation,
+                    task,
+                    call,
+                    expires_at: None,
+                });
             }
             // Only the last step can have calls without a result.
-            for call in task.steps.last().map_or(&[][..], |step| task.calls_of(step)) {
+            for call in task
+                .steps
+                .last()
+                .map_or(&[][..], |step| task.calls_of(step))
+            {
                 let (seq, kind, expires_at) = match &call.stage {
                     CallStage::Held { item, hold, .. } if !self.cancelled() => {
                         (*item, ItemKind::Approval, hold.expires_at)
@@ -215,7 +288,13 @@ impl RunState {
                     CallStage::Unknown { item, .. } => (*item, ItemKind::UnknownOutcome, None),
                     _ => continue,
                 };
-                items.push(OpenItem { seq, kind, task, call: Some(call), expires_at });
+                items.push(OpenItem {
+                    seq,
+                    kind,
+                    task,
+                    call: Some(call),
+                    expires_at,
+                });
             }
         }
         items.sort_by_key(|item| item.seq);

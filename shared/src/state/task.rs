@@ -88,20 +88,30 @@ impl TaskState {
 
     /// Every reflection that it made, oldest first.
     pub fn reflections(&self) -> impl DoubleEndedIterator<Item = &Reflection> {
-        self.iterations.iter().filter_map(|iteration| iteration.reflection.as_ref()).chain(self.reflection.as_deref())
+        self.iterations
+            .iter()
+            .filter_map(|iteration| iteration.reflection.as_ref())
+            .chain(self.reflection.as_deref())
     }
 
     /// The latest word on the hypothesis of one of its nodes.
     pub fn accepted(&self, node: TaskId) -> Option<bool> {
-        let mut tested = self.iterations.iter().flat_map(|iteration| &iteration.tested);
-        tested.rfind(|tested| tested.node == node).map(|tested| tested.accepted)
+        let mut tested = self
+            .iterations
+            .iter()
+            .flat_map(|iteration| &iteration.tested);
+        tested
+            .rfind(|tested| tested.node == node)
+            .map(|tested| tested.accepted)
     }
 
     pub(super) fn end(&mut self, ending: Ending, event: &Event) {
         for call in self.calls.iter_mut().filter(|call| call.result().is_none()) {
             let cause = match call.attempts {
                 0 => "The run stopped before this call was made.",
-                _ => "This call was tried without a result, and the run stopped before it could be tried again.",
+                _ => {
+                    "This call was tried without a result, and the run stopped before it could be tried again."
+                }
             };
             call.fail(Failure::Declined, cause, event.at);
         }
@@ -110,7 +120,10 @@ impl TaskState {
 
     /// The key of its result in `results`.
     pub fn name(&self) -> &str {
-        self.node.stage.as_ref().map_or(&self.node.worker, |stage| &stage.name)
+        self.node
+            .stage
+            .as_ref()
+            .map_or(&self.node.worker, |stage| &stage.name)
     }
 
     pub fn call(&self, id: CallId) -> Option<&Call> {
@@ -122,29 +135,45 @@ impl TaskState {
     }
 
     pub fn step_of(&self, call: &Call) -> Option<&Step> {
-        self.steps.iter().rfind(|step| step.calls.contains(&(call.id as usize - 1)))
+        self.steps
+            .iter()
+            .rfind(|step| step.calls.contains(&(call.id as usize - 1)))
     }
 
     pub fn goal_met(&self) -> bool {
-        self.steps.iter().any(|step| step.finding == Some(Finding::GoalMet))
+        self.steps
+            .iter()
+            .any(|step| step.finding == Some(Finding::GoalMet))
     }
 
     pub fn ended_as(&self, status: Status) -> bool {
-        self.ending.as_ref().is_some_and(|ending| ending.status == status)
+        self.ending
+            .as_ref()
+            .is_some_and(|ending| ending.status == status)
     }
 
     /// What it produced, if it succeeded: its `output`, or else its answer.
     pub fn result(&self) -> Option<Value> {
-        let ending = self.ending.as_ref().filter(|ending| ending.status == Status::Done)?;
-        ending.output.clone().or_else(|| ending.answer.clone().map(Value::from))
+        let ending = self
+            .ending
+            .as_ref()
+            .filter(|ending| ending.status == Status::Done)?;
+        ending
+            .output
+            .clone()
+            .or_else(|| ending.answer.clone().map(Value::from))
     }
 
     pub(super) fn apply(&mut self, event: &Event, active_ms: Millis) {
         self.usage += event.payload.usage();
         match &event.payload {
-            Payload::TaskStarted {} => (self.started, self.active_ms) = (true, active_ms..active_ms),
+            Payload::TaskStarted {} => {
+                (self.started, self.active_ms) = (true, active_ms..active_ms)
+            }
             Payload::TaskRestarted { .. } => self.restarts += 1,
-            Payload::TaskStalled { reason, error } => self.stalled = Some(Ending::fault(Status::Failed, reason, error)),
+            Payload::TaskStalled { reason, error } => {
+                self.stalled = Some(Ending::fault(Status::Failed, reason, error))
+            }
             Payload::TaskFinished(ending) => {
                 self.end(ending.clone(), event);
                 self.active_ms.end = active_ms;
@@ -161,7 +190,13 @@ impl TaskState {
             Payload::Learned { .. } => self.learned = true,
             Payload::ModelReplied { reply, .. } => {
                 let first = self.calls.len();
-                self.calls.extend(reply.calls.iter().zip(first as CallId + 1..).map(|(call, id)| Call::new(id, call)));
+                self.calls.extend(
+                    reply
+                        .calls
+                        .iter()
+                        .zip(first as CallId + 1..)
+                        .map(|(call, id)| Call::new(id, call)),
+                );
                 self.steps.push(Step {
                     reply: reply.clone(),
                     calls: first..self.calls.len(),
@@ -184,14 +219,21 @@ impl TaskState {
             | Payload::CallRetried { call, .. }
             | Payload::CallUnknown { call, .. }
             | Payload::CallFinished { call, .. } => {
-                if let Some(call) = (*call as usize).checked_sub(1).and_then(|index| self.calls.get_mut(index)) {
+                if let Some(call) = (*call as usize)
+                    .checked_sub(1)
+                    .and_then(|index| self.calls.get_mut(index))
+                {
                     call.apply(event);
                 }
             }
             Payload::ItemDecided { item, ruling } => {
                 if let Choice::Answered { answer } = &ruling.choice {
                     self.ending = Some(Ending::answered(Status::Done, answer).because("resolved"));
-                } else if let Some(call) = self.calls.iter_mut().find(|call| call.item() == Some(*item)) {
+                } else if let Some(call) = self
+                    .calls
+                    .iter_mut()
+                    .find(|call| call.item() == Some(*item))
+                {
                     call.apply(event);
                 }
             }

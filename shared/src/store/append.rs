@@ -62,17 +62,27 @@ impl Append {
     pub fn new(events: Vec<Event>, state: &RunState) -> Self {
         let any = |test: &dyn Fn(&Event) -> bool| events.iter().any(test);
         let is_write = |event: &Event, call| {
-            event.task.and_then(|task| state.call(task, call)).is_some_and(|call| call.is_write())
+            event
+                .task
+                .and_then(|task| state.call(task, call))
+                .is_some_and(|call| call.is_write())
         };
         let items_change = any(&|event| match &event.payload {
             Payload::CallChecked { verdict, .. } => matches!(verdict, event::Verdict::Held { .. }),
             Payload::TaskFinished(ending) => {
-                ending.status != Status::Done || state.tasks.iter().any(|task| task.ended_as(Status::Escalated))
+                ending.status != Status::Done
+                    || state
+                        .tasks
+                        .iter()
+                        .any(|task| task.ended_as(Status::Escalated))
             }
-            Payload::PlanRevised { added, .. } => {
-                added.iter().flat_map(|node| &node.ended).any(|ending| ending.status == Status::Escalated)
+            Payload::PlanRevised { added, .. } => added
+                .iter()
+                .flat_map(|node| &node.ended)
+                .any(|ending| ending.status == Status::Escalated),
+            Payload::CallUnknown { .. } | Payload::ItemDecided { .. } | Payload::RunStopping(_) => {
+                true
             }
-            Payload::CallUnknown { .. } | Payload::ItemDecided { .. } | Payload::RunStopping(_) => true,
             _ => false,
         });
         let context_changes = any(&|event| match &event.payload {
@@ -85,19 +95,33 @@ impl Append {
             &|event| matches!(event.payload, Payload::CallChecked { call, .. } | Payload::CallFinished { call, .. } if is_write(event, call)),
         );
         Self {
-            needs: (items_change || has_writes || any(&|event| matches!(event.payload, Payload::PlanRevised { .. })))
-                .then(|| needs(state))
-                .flatten(),
+            needs: (items_change
+                || has_writes
+                || any(&|event| matches!(event.payload, Payload::PlanRevised { .. })))
+            .then(|| needs(state))
+            .flatten(),
             deliveries: Vec::new(),
             last_seq: state.seq,
             status: state.status(),
-            items: items_change.then(|| state.open_items().iter().map(|item| (item.seq, item.expires_at)).collect()),
-            context: if context_changes { state.context() } else { Object::new() },
+            items: items_change.then(|| {
+                state
+                    .open_items()
+                    .iter()
+                    .map(|item| (item.seq, item.expires_at))
+                    .collect()
+            }),
+            context: if context_changes {
+                state.context()
+            } else {
+                Object::new()
+            },
             has_writes,
             wakes_followers: has_writes || items_change,
             stops_following: state.settled.is_some()
                 && state.calls().any(|(_, call)| call.joined.is_some())
-                && state.calls().all(|(_, call)| call.stage != CallStage::Joined),
+                && state
+                    .calls()
+                    .all(|(_, call)| call.stage != CallStage::Joined),
             release: None,
             loss: None,
             events,
@@ -106,12 +130,18 @@ impl Append {
 
     #[must_use]
     pub fn releasing(self, release: Release) -> Self {
-        Self { release: Some(release), ..self }
+        Self {
+            release: Some(release),
+            ..self
+        }
     }
 
     #[must_use]
     pub fn reporting_to(self, loss: &Loss) -> Self {
-        Self { loss: Some(loss.clone()), ..self }
+        Self {
+            loss: Some(loss.clone()),
+            ..self
+        }
     }
 
     /// Queues notifications in the same transaction as what they tell of.
@@ -120,16 +150,30 @@ impl Append {
         for event in self.events.iter().filter(|_| !targets.is_empty()) {
             let occasions: &[Occasion] = match &event.payload {
                 // A message that a person's reply to a later one has closed.
-                Payload::RunSettled(ending) if ending.was_resolved() && ending.answer.as_deref() == Some("") => {
+                Payload::RunSettled(ending)
+                    if ending.was_resolved() && ending.answer.as_deref() == Some("") =>
+                {
                     continue;
                 }
-                Payload::RunSettled(_) if state.is_late() => &[Occasion::Outcome, Occasion::LateOutcome],
+                Payload::RunSettled(_) if state.is_late() => {
+                    &[Occasion::Outcome, Occasion::LateOutcome]
+                }
                 Payload::RunSettled(_) => &[Occasion::Outcome],
-                _ if self.items.iter().flatten().any(|(item, _)| *item == event.seq) => &[Occasion::InboxItem],
+                _ if self
+                    .items
+                    .iter()
+                    .flatten()
+                    .any(|(item, _)| *item == event.seq) =>
+                {
+                    &[Occasion::InboxItem]
+                }
                 _ => continue,
             };
-            let told = targets.iter().filter(|(_, target)| target.wants(occasions, state.arrival.client.as_deref()));
-            self.deliveries.extend(told.map(|(name, _)| (event.seq, name.clone())));
+            let told = targets
+                .iter()
+                .filter(|(_, target)| target.wants(occasions, state.arrival.client.as_deref()));
+            self.deliveries
+                .extend(told.map(|(name, _)| (event.seq, name.clone())));
         }
         self
     }
@@ -143,7 +187,10 @@ impl Append {
         self.events.extend(next.events);
         self.context.extend(next.context);
         self.deliveries.extend(next.deliveries);
-        (self.items, self.needs) = (next.items.or(self.items.take()), next.needs.or(self.needs.take()));
+        (self.items, self.needs) = (
+            next.items.or(self.items.take()),
+            next.needs.or(self.needs.take()),
+        );
         (self.last_seq, self.status, self.release) = (next.last_seq, next.status, next.release);
         self.has_writes |= next.has_writes;
         self.wakes_followers |= next.wakes_followers;
@@ -153,9 +200,17 @@ impl Append {
 
 /// The workers of a run's plan, and the tools of its open calls, with spaces between them.
 fn needs(state: &RunState) -> Option<String> {
-    let workers = state.tasks.iter().filter(|task| task.ending.is_none()).map(|task| task.node.worker.as_str());
-    let open = state.calls().filter(|(_, call)| call.reaches_a_tool() && call.result().is_none());
-    let names: BTreeSet<_> =
-        workers.filter(|worker| *worker != COORDINATOR).chain(open.map(|(_, call)| call.tool.as_str())).collect();
+    let workers = state
+        .tasks
+        .iter()
+        .filter(|task| task.ending.is_none())
+        .map(|task| task.node.worker.as_str());
+    let open = state
+        .calls()
+        .filter(|(_, call)| call.reaches_a_tool() && call.result().is_none());
+    let names: BTreeSet<_> = workers
+        .filter(|worker| *worker != COORDINATOR)
+        .chain(open.map(|(_, call)| call.tool.as_str()))
+        .collect();
     (!names.is_empty()).then(|| Vec::from_iter(names).join(" "))
 }

@@ -56,12 +56,25 @@ fn ids(mut runs: Vec<(i64, String)>) -> Vec<RunId> {
 
 impl Store {
     /// Takes a run that has something to do and no other live owner. The new epoch fences the owner before.
-    pub async fn claim(&self, run: &RunId, owner: &Owner, now: Millis, serves: Serves<'_>) -> Result<Claim> {
+    pub async fn claim(
+        &self,
+        run: &RunId,
+        owner: &Owner,
+        now: Millis,
+        serves: Serves<'_>,
+    ) -> Result<Claim> {
         loop {
-            let find = sql(format!("SELECT n, epoch, owner, needs, cancel FROM runs WHERE id = $2 AND {HAS_WORK}"));
-            let found: Option<(i64, i64, Option<String>, String, bool)> =
-                find.bind(now).bind(run.as_str()).one(&mut self.db().await?).await?;
-            let Some((n, epoch, holder, needs, cancelled)) = found else { return Ok(Claim::Idle) };
+            let find = sql(format!(
+                "SELECT n, epoch, owner, needs, cancel FROM runs WHERE id = $2 AND {HAS_WORK}"
+            ));
+            let found: Option<(i64, i64, Option<String>, String, bool)> = find
+                .bind(now)
+                .bind(run.as_str())
+                .one(&mut self.db().await?)
+                .await?;
+            let Some((n, epoch, holder, needs, cancelled)) = found else {
+                return Ok(Claim::Idle);
+            };
             let other = holder.filter(|holder| holder != owner.id());
             if self.is_alive(other, Some(owner)).await? {
                 return Ok(Claim::Busy);
@@ -72,50 +85,106 @@ impl Store {
                 "UPDATE runs SET owner = $2, epoch = epoch + 1, status = CASE status WHEN 'running' THEN status ELSE 'queued' END
                 WHERE n = $3 AND epoch = $4 AND {HAS_WORK}"
             ));
-            if take.bind(now).bind(owner.id()).bind(n).bind(epoch).run(&mut self.db().await?).await? == 1 {
-                return Ok(Claim::Won(Lease { n, epoch: epoch + 1, may_have_cards: true }));
+            if take
+                .bind(now)
+                .bind(owner.id())
+                .bind(n)
+                .bind(epoch)
+                .run(&mut self.db().await?)
+                .await?
+                == 1
+            {
+                return Ok(Claim::Won(Lease {
+                    n,
+                    epoch: epoch + 1,
+                    may_have_cards: true,
+                }));
             }
         }
     }
 
     /// Takes up to `most` of the runs that have something to do and no live owner, oldest first. Nodes that do so at
     /// the same moment get different ones.
-    pub async fn adopt(&self, me: &Owner, now: Millis, most: u32, serves: Serves<'_>) -> Result<Vec<RunId>> {
-        let find =
-            sql(format!("SELECT DISTINCT owner, needs FROM runs WHERE {WITH_WORK} AND (owner IS NULL OR owner != $2)"));
-        let found: Vec<(Option<String>, String)> = find.bind(now).bind(me.id()).all(&mut self.db().await?).await?;
-        let dead = self.dead(found.iter().filter_map(|(owner, _)| owner.clone()).collect(), Some(me)).await?;
+    pub async fn adopt(
+        &self,
+        me: &Owner,
+        now: Millis,
+        most: u32,
+        serves: Serves<'_>,
+    ) -> Result<Vec<RunId>> {
+        let find = sql(format!(
+            "SELECT DISTINCT owner, needs FROM runs WHERE {WITH_WORK} AND (owner IS NULL OR owner != $2)"
+        ));
+        let found: Vec<(Option<String>, String)> = find
+            .bind(now)
+            .bind(me.id())
+            .all(&mut self.db().await?)
+            .await?;
+        let dead = self
+            .dead(
+                found
+                    .iter()
+                    .filter_map(|(owner, _)| owner.clone())
+                    .collect(),
+                Some(me),
+            )
+            .await?;
         let free = Vec::from_iter(
-            found.into_iter().filter(|(owner, _)| owner.as_ref().is_none_or(|owner| dead.contains(owner))),
+            found
+                .into_iter()
+                .filter(|(owner, _)| owner.as_ref().is_none_or(|owner| dead.contains(owner))),
         );
         if free.is_empty() {
             return Ok(Vec::new());
         }
-        let served = Vec::from_iter(free.into_iter().map(|(_, needs)| needs).filter(|needs| serves(needs)));
+        let served = Vec::from_iter(
+            free.into_iter()
+                .map(|(_, needs)| needs)
+                .filter(|needs| serves(needs)),
+        );
         let take = sql(format!(
             "WITH free AS MATERIALIZED (
                 SELECT n FROM runs WHERE {WITH_WORK} AND {HAS_WORK} AND (owner IS NULL OR owner = ANY($3)) AND (cancel OR needs = ANY($4))
                 ORDER BY n LIMIT $5 FOR UPDATE SKIP LOCKED)
             UPDATE runs SET owner = $2, epoch = epoch + 1 WHERE n IN (SELECT n FROM free) RETURNING n, id"
         ));
-        take.bind(now).bind(me.id()).bind(dead).bind(served).bind(most).all(&mut self.db().await?).await.map(ids)
+        take.bind(now)
+            .bind(me.id())
+            .bind(dead)
+            .bind(served)
+            .bind(most)
+            .all(&mut self.db().await?)
+            .await
+            .map(ids)
     }
 
     /// An owner's own runs that have something to do.
     pub async fn owned_by(&self, me: &Owner, now: Millis) -> Result<Vec<RunId>> {
-        let find = sql(format!("SELECT n, id FROM runs WHERE {WITH_WORK} AND owner = $2"));
-        find.bind(now).bind(me.id()).all(&mut self.db().await?).await.map(ids)
+        let find = sql(format!(
+            "SELECT n, id FROM runs WHERE {WITH_WORK} AND owner = $2"
+        ));
+        find.bind(now)
+            .bind(me.id())
+            .all(&mut self.db().await?)
+            .await
+            .map(ids)
     }
 
     /// Whether a live owner is carrying a run on.
     pub async fn is_attended(&self, run: &RunId) -> Result<bool> {
-        let owner = sql("SELECT owner FROM runs WHERE id = $1").bind(run.as_str()).value(&mut self.db().await?).await?;
+        let owner = sql("SELECT owner FROM runs WHERE id = $1")
+            .bind(run.as_str())
+            .value(&mut self.db().await?)
+            .await?;
         self.is_alive(owner.flatten(), None).await
     }
 
     /// Takes the conversation's turn, unless another run has it or queued for it earlier.
     pub async fn take_turn(&self, lease: Lease, conversation: &str) -> Result<Turn> {
-        let mut db = self.pool.begin_alone(&format!("conversation {conversation}")).await?;
+        let mut db = self
+            .pool
+            .begin_alone(&format!("conversation {conversation}"))
+            .await?;
         let ahead = "SELECT other.id FROM runs me JOIN runs other ON other.conversation = me.conversation AND other.n != me.n
             WHERE me.n = $1 AND me.status != 'running' AND (other.status = 'running' OR (other.status = 'queued' AND other.n < me.n))
             ORDER BY other.n DESC LIMIT 1";

@@ -39,18 +39,34 @@ pub(super) struct Db {
 impl Pool {
     pub(super) async fn get(&self) -> Result<Db> {
         let (connection, patience) = match self {
-            Self::Sqlite(pool) => (Connection::Sqlite(Box::pin(pool.acquire()).await?), Duration::MAX),
+            Self::Sqlite(pool) => (
+                Connection::Sqlite(Box::pin(pool.acquire()).await?),
+                Duration::MAX,
+            ),
             #[cfg(feature = "postgres")]
-            Self::Postgres(pool) => (Connection::Postgres(Box::pin(pool.acquire()).await?), PATIENCE),
+            Self::Postgres(pool) => (
+                Connection::Postgres(Box::pin(pool.acquire()).await?),
+                PATIENCE,
+            ),
         };
-        Ok(Db { connection, in_transaction: false, in_query: false, patience })
+        Ok(Db {
+            connection,
+            in_transaction: false,
+            in_query: false,
+            patience,
+        })
     }
 
     /// A transaction that will write. On SQLite it is the only one.
     pub(super) async fn begin(&self) -> Result<Db> {
         let mut db = self.get().await?;
         db.in_transaction = true;
-        db.script(if db.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?;
+        db.script(if db.is_sqlite() {
+            "BEGIN IMMEDIATE"
+        } else {
+            "BEGIN"
+        })
+        .await?;
         Ok(db)
     }
 
@@ -76,7 +92,10 @@ impl Db {
     /// Holds a name until the transaction ends.
     pub(super) async fn lock(&mut self, name: &str) -> Result<()> {
         if !self.is_sqlite() {
-            sql("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))").bind(name).run(self).await?;
+            sql("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))")
+                .bind(name)
+                .run(self)
+                .await?;
         }
         Ok(())
     }
@@ -89,9 +108,13 @@ impl Db {
             self.patience,
             Box::pin(async {
                 match &mut self.connection {
-                    Connection::Sqlite(connection) => script.execute(&mut **connection).await.map(drop),
+                    Connection::Sqlite(connection) => {
+                        script.execute(&mut **connection).await.map(drop)
+                    }
                     #[cfg(feature = "postgres")]
-                    Connection::Postgres(connection) => script.execute(&mut **connection).await.map(drop),
+                    Connection::Postgres(connection) => {
+                        script.execute(&mut **connection).await.map(drop)
+                    }
                 }
             }),
         )
@@ -118,14 +141,20 @@ impl Drop for Db {
         match &mut self.connection {
             Connection::Sqlite(connection) if self.in_transaction => connection.close_on_drop(),
             #[cfg(feature = "postgres")]
-            Connection::Postgres(connection) if self.in_transaction || self.in_query => connection.close_on_drop(),
+            Connection::Postgres(connection) if self.in_transaction || self.in_query => {
+                connection.close_on_drop()
+            }
             _ => {}
         }
     }
 }
 
 /// The query is boxed since it takes kilobytes, which every future that might await one would carry.
-async fn watched<T>(in_query: &mut bool, patience: Duration, query: BoxFuture<'_, sqlx::Result<T>>) -> Result<T> {
+async fn watched<T>(
+    in_query: &mut bool,
+    patience: Duration,
+    query: BoxFuture<'_, sqlx::Result<T>>,
+) -> Result<T> {
     *in_query = true;
     let answer = tokio::time::timeout(patience, query).await;
     let answer = answer
@@ -183,7 +212,10 @@ into_arg! {
 
 /// A tuple that a row of either database can be read into.
 #[cfg(feature = "postgres")]
-pub(super) trait Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin {}
+pub(super) trait Row:
+    for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin
+{
+}
 #[cfg(feature = "postgres")]
 impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin> Row for T {}
 #[cfg(not(feature = "postgres"))]
@@ -197,15 +229,24 @@ pub(super) struct Sql {
 }
 
 pub(super) fn sql(text: impl Into<Cow<'static, str>>) -> Sql {
-    Sql { text: text.into(), args: Vec::new() }
+    Sql {
+        text: text.into(),
+        args: Vec::new(),
+    }
 }
 
 /// SQLite takes a list as JSON, and needs no row locks since it has one writer.
 fn for_sqlite(text: &str) -> String {
     let mut parts = text.split("= ANY(");
     let first = parts.next().unwrap_or_default().to_owned();
-    let text = parts.fold(first, |text, rest| text + "IN (SELECT value FROM json_each(" + &rest.replacen(')', "))", 1));
-    if text.contains(" FOR UPDATE") { text.replace(" FOR UPDATE", "").replace(" SKIP LOCKED", "") } else { text }
+    let text = parts.fold(first, |text, rest| {
+        text + "IN (SELECT value FROM json_each(" + &rest.replacen(')', "))", 1)
+    });
+    if text.contains(" FOR UPDATE") {
+        text.replace(" FOR UPDATE", "").replace(" SKIP LOCKED", "")
+    } else {
+        text
+    }
 }
 
 type Query<D> = sqlx::query::Query<'static, D, <D as sqlx::Database>::Arguments>;
@@ -226,32 +267,44 @@ impl Sql {
     }
 
     fn on_sqlite(self) -> Query<Sqlite> {
-        self.args.into_iter().fold(sqlx::query(AssertSqlSafe(for_sqlite(&self.text))), |query, arg| match arg {
-            Arg::Int(value) => query.bind(value),
-            Arg::Real(value) => query.bind(value),
-            Arg::Flag(value) => query.bind(value),
-            Arg::Text(value) => query.bind(value),
-            Arg::Vector(parts) => {
-                query.bind(parts.map(|parts| Vec::from_iter(parts.into_iter().flat_map(f32::to_le_bytes))))
-            }
-            Arg::Ints(list) => query.bind(serde_json::Value::from(list).to_string()),
-            Arg::Texts(list) => query.bind(serde_json::Value::from(list).to_string()),
-        })
+        self.args.into_iter().fold(
+            sqlx::query(AssertSqlSafe(for_sqlite(&self.text))),
+            |query, arg| match arg {
+                Arg::Int(value) => query.bind(value),
+                Arg::Real(value) => query.bind(value),
+                Arg::Flag(value) => query.bind(value),
+                Arg::Text(value) => query.bind(value),
+                Arg::Vector(parts) => query.bind(
+                    parts.map(|parts| Vec::from_iter(parts.into_iter().flat_map(f32::to_le_bytes))),
+                ),
+                Arg::Ints(list) => query.bind(serde_json::Value::from(list).to_string()),
+                Arg::Texts(list) => query.bind(serde_json::Value::from(list).to_string()),
+            },
+        )
     }
 
     #[cfg(feature = "postgres")]
     fn on_postgres(self) -> Query<Postgres> {
         // PostgreSQL's text cannot hold a NUL. In JSON it is escaped, so no event is changed by this.
-        let storable = |text: String| if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text };
-        self.args.into_iter().fold(sqlx::query(AssertSqlSafe(self.text.into_owned())), |query, arg| match arg {
-            Arg::Int(value) => query.bind(value),
-            Arg::Real(value) => query.bind(value),
-            Arg::Flag(value) => query.bind(value),
-            Arg::Text(value) => query.bind(value.map(storable)),
-            Arg::Vector(parts) => query.bind(parts),
-            Arg::Ints(list) => query.bind(list),
-            Arg::Texts(list) => query.bind(Vec::from_iter(list.into_iter().map(storable))),
-        })
+        let storable = |text: String| {
+            if text.contains('\0') {
+                text.replace('\0', "\u{fffd}")
+            } else {
+                text
+            }
+        };
+        self.args.into_iter().fold(
+            sqlx::query(AssertSqlSafe(self.text.into_owned())),
+            |query, arg| match arg {
+                Arg::Int(value) => query.bind(value),
+                Arg::Real(value) => query.bind(value),
+                Arg::Flag(value) => query.bind(value),
+                Arg::Text(value) => query.bind(value.map(storable)),
+                Arg::Vector(parts) => query.bind(parts),
+                Arg::Ints(list) => query.bind(list),
+                Arg::Texts(list) => query.bind(Vec::from_iter(list.into_iter().map(storable))),
+            },
+        )
     }
 
     /// Returns the number of rows that it changed.
@@ -261,13 +314,17 @@ impl Sql {
             db.patience,
             Box::pin(async {
                 Ok(match &mut db.connection {
-                    Connection::Sqlite(connection) => {
-                        self.on_sqlite().execute(&mut **connection).await?.rows_affected()
-                    }
+                    Connection::Sqlite(connection) => self
+                        .on_sqlite()
+                        .execute(&mut **connection)
+                        .await?
+                        .rows_affected(),
                     #[cfg(feature = "postgres")]
-                    Connection::Postgres(connection) => {
-                        self.on_postgres().execute(&mut **connection).await?.rows_affected()
-                    }
+                    Connection::Postgres(connection) => self
+                        .on_postgres()
+                        .execute(&mut **connection)
+                        .await?
+                        .rows_affected(),
                 })
             }),
         )
@@ -280,13 +337,21 @@ impl Sql {
             db.patience,
             Box::pin(async {
                 match &mut db.connection {
-                    Connection::Sqlite(connection) => {
-                        self.on_sqlite().fetch_all(&mut **connection).await?.iter().map(T::from_row).collect()
-                    }
+                    Connection::Sqlite(connection) => self
+                        .on_sqlite()
+                        .fetch_all(&mut **connection)
+                        .await?
+                        .iter()
+                        .map(T::from_row)
+                        .collect(),
                     #[cfg(feature = "postgres")]
-                    Connection::Postgres(connection) => {
-                        self.on_postgres().fetch_all(&mut **connection).await?.iter().map(T::from_row).collect()
-                    }
+                    Connection::Postgres(connection) => self
+                        .on_postgres()
+                        .fetch_all(&mut **connection)
+                        .await?
+                        .iter()
+                        .map(T::from_row)
+                        .collect(),
                 }
             }),
         )
@@ -301,7 +366,12 @@ impl Sql {
     where
         (T,): Row,
     {
-        Ok(self.all::<(T,)>(db).await?.into_iter().map(|(value,)| value).collect())
+        Ok(self
+            .all::<(T,)>(db)
+            .await?
+            .into_iter()
+            .map(|(value,)| value)
+            .collect())
     }
 
     pub(super) async fn value<T>(self, db: &mut Db) -> Result<Option<T>>
@@ -314,27 +384,41 @@ impl Sql {
 
 /// A statement for many rows of `width` arguments each, which stand in its `#` as a table of `column1` and so on.
 /// Statements have only a few sizes, so that they stay prepared: they are filled up with rows that hold nulls.
-pub(super) async fn for_rows<T: Row>(db: &mut Db, text: &str, width: usize, args: Vec<Arg>) -> Result<Vec<T>> {
+pub(super) async fn for_rows<T: Row>(
+    db: &mut Db,
+    text: &str,
+    width: usize,
+    args: Vec<Arg>,
+) -> Result<Vec<T>> {
     let (mut args, mut returned) = (args.into_iter(), Vec::new());
     while args.len() > 0 {
         let rows = (args.len() / width).min(64).next_power_of_two();
         let mut chunk = Vec::with_capacity(rows * width);
         chunk.extend(args.by_ref().take(rows * width));
         (chunk.len()..rows * width).for_each(|index| chunk.push(chunk[index % width].blank()));
-        let row = |row| Vec::from_iter((1..=width).map(|column| format!("${}", row * width + column))).join(",");
+        let row = |row| {
+            Vec::from_iter((1..=width).map(|column| format!("${}", row * width + column))).join(",")
+        };
         let values = match db.is_sqlite() {
             // SQLite numbers these itself, which spares it a lookup of each name.
             true => vec![&*vec!["?"; width].join(","); rows].join("),("),
             false => Vec::from_iter((0..rows).map(row)).join("),("),
         };
-        let text = text.replace('#', &format!("(VALUES ({values})) AS given")).into();
+        let text = text
+            .replace('#', &format!("(VALUES ({values})) AS given"))
+            .into();
         returned.extend(Sql { text, args: chunk }.all(db).await?);
     }
     Ok(returned)
 }
 
 /// Leaves out the rows that are there already. The first column is a text or a number, and never null.
-pub(super) async fn insert_all(db: &mut Db, into: &str, width: usize, args: Vec<Arg>) -> Result<()> {
+pub(super) async fn insert_all(
+    db: &mut Db,
+    into: &str,
+    width: usize,
+    args: Vec<Arg>,
+) -> Result<()> {
     if !args.is_empty() {
         for_rows::<()>(
             db,

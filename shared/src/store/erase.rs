@@ -47,24 +47,49 @@ impl Store {
     /// belong to nobody else, such as those before a sign-in. What was learnt from them goes too.
     pub async fn forget(&self, key: &str, value: &str) -> Result<Forgotten> {
         self.count().await?;
-        let (mut db, theirs) = (self.pool.begin_alone(cards::LOCK).await?.patient(), mark(key, Some(value)));
+        let (mut db, theirs) = (
+            self.pool.begin_alone(cards::LOCK).await?.patient(),
+            mark(key, Some(value)),
+        );
         let find = "WITH theirs AS (SELECT run FROM marks WHERE mark = $1)
             SELECT n, id, owner FROM runs WHERE n IN (SELECT run FROM theirs) OR (
                 conversation IN (SELECT conversation FROM runs WHERE n IN (SELECT run FROM theirs))
                 AND NOT EXISTS (SELECT 1 FROM marks WHERE run = n AND mark = $2)) FOR UPDATE";
-        let runs: Vec<(i64, String, Option<String>)> =
-            sql(find).bind(&*theirs).bind(mark(key, None)).all(&mut db).await?;
-        let dead = self.dead(runs.iter().filter_map(|(.., owner)| owner.clone()).collect(), None).await?;
-        if let Some((_, id, _)) =
-            runs.iter().find(|(.., owner)| owner.as_ref().is_some_and(|owner| !dead.contains(owner)))
+        let runs: Vec<(i64, String, Option<String>)> = sql(find)
+            .bind(&*theirs)
+            .bind(mark(key, None))
+            .all(&mut db)
+            .await?;
+        let dead = self
+            .dead(
+                runs.iter()
+                    .filter_map(|(.., owner)| owner.clone())
+                    .collect(),
+                None,
+            )
+            .await?;
+        if let Some((_, id, _)) = runs
+            .iter()
+            .find(|(.., owner)| owner.as_ref().is_some_and(|owner| !dead.contains(owner)))
         {
-            return db.roll_back().await.map(|()| Forgotten::Busy(id.as_str().into()));
+            return db
+                .roll_back()
+                .await
+                .map(|()| Forgotten::Busy(id.as_str().into()));
         }
         let (numbers, ids): (Vec<_>, Vec<_>) = runs.into_iter().map(|(n, id, _)| (n, id)).unzip();
         let with_writes = sql("SELECT id FROM runs WHERE n = ANY($1) AND has_writes");
-        for id in with_writes.bind(numbers.clone()).column::<String>(&mut db).await? {
+        for id in with_writes
+            .bind(numbers.clone())
+            .column::<String>(&mut db)
+            .await?
+        {
             let run = self.load(&id.as_str().into()).await?;
-            if let Some(run) = run.filter(|run| run.audit().iter().any(|write| write.status == WriteStatus::Unknown)) {
+            if let Some(run) = run.filter(|run| {
+                run.audit()
+                    .iter()
+                    .any(|write| write.status == WriteStatus::Unknown)
+            }) {
                 return db.roll_back().await.map(|()| Forgotten::InDoubt(run.id));
             }
         }
@@ -79,7 +104,11 @@ impl Store {
         let cards = cards::erase(&mut db, key, value, &ids).await?;
         db.commit().await?;
         self.compact().await?;
-        Ok(Forgotten::Erased(Erased { runs: ids.len() as u64, memories, cards }))
+        Ok(Forgotten::Erased(Erased {
+            runs: ids.len() as u64,
+            memories,
+            cards,
+        }))
     }
 
     /// Deletes the runs that ended before `before`, except those that something still depends on: an open item, a
@@ -97,7 +126,9 @@ impl Store {
             DELETE FROM runs WHERE n IN (SELECT n FROM old) AND attention = 0 AND owner IS NULL";
         let mut db = self.pool.begin().await?.patient();
         let pruned = sql(prune).bind(before).bind(now).run(&mut db).await?;
-        sql("DELETE FROM request_keys WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)").run(&mut db).await?;
+        sql("DELETE FROM request_keys WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)")
+            .run(&mut db)
+            .await?;
         db.commit().await?;
         if pruned > 0 {
             self.compact().await?;
@@ -109,12 +140,18 @@ impl Store {
     async fn compact(&self) -> Result<()> {
         let mut db = self.db().await?.patient();
         if !db.is_sqlite() {
-            return db.script("VACUUM events, memories, memory_terms, cards, card_terms, runs").await;
+            return db
+                .script("VACUUM events, memories, memory_terms, cards, card_terms, runs")
+                .await;
         }
         db.script("VACUUM").await?;
-        match sql("PRAGMA wal_checkpoint(TRUNCATE)").value(&mut db).await? {
+        match sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            .value(&mut db)
+            .await?
+        {
             Some(true) => Err(StoreError::Failed(
-                "another reader keeps deleted data in the store's log; run the command again".into(),
+                "another reader keeps deleted data in the store's log; run the command again"
+                    .into(),
             )),
             _ => Ok(()),
         }

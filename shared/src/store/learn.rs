@@ -62,15 +62,22 @@ impl Store {
     /// Does nothing if the run has moved on since event `seq`, or was erased: it is learnt from when it next settles.
     pub async fn learn(&self, run: &RunId, seq: Seq, all: Vec<Lessons>, now: Millis) -> Result<()> {
         let mut db = self.pool.begin().await?;
-        if all
-            .iter()
-            .any(|lessons| !(lessons.trials.is_empty() && lessons.candidates.is_empty() && lessons.samples.is_empty()))
-        {
+        if all.iter().any(|lessons| {
+            !(lessons.trials.is_empty()
+                && lessons.candidates.is_empty()
+                && lessons.samples.is_empty())
+        }) {
             db.lock(cards::LOCK).await?;
         }
         let take = "UPDATE runs SET learner = NULL, seq = seq + $1 WHERE id = $2 AND seq = $3 AND owner IS NULL AND learner IS NOT NULL RETURNING n";
         let count: usize = all.iter().map(|lessons| lessons.events.len() + 1).sum();
-        let Some(n) = sql(take).bind(count as i64).bind(run.as_str()).bind(seq).value(&mut db).await? else {
+        let Some(n) = sql(take)
+            .bind(count as i64)
+            .bind(run.as_str())
+            .bind(seq)
+            .value(&mut db)
+            .await?
+        else {
             return db.roll_back().await;
         };
         let mut seqs = seq + 1..;
@@ -92,10 +99,23 @@ impl Store {
             for one in &lessons.samples {
                 sample(&mut db, one, now).await?;
             }
-            let learned =
-                Payload::Learned { memory, cards: touched.iter().map(|card| (card.id, card.card.status)).collect() };
+            let learned = Payload::Learned {
+                memory,
+                cards: touched
+                    .iter()
+                    .map(|card| (card.id, card.card.status))
+                    .collect(),
+            };
             for (payload, seq) in lessons.events.into_iter().chain([learned]).zip(&mut seqs) {
-                let row = record::row(n, &Event { seq, at: now, task: Some(lessons.task), payload })?;
+                let row = record::row(
+                    n,
+                    &Event {
+                        seq,
+                        at: now,
+                        task: Some(lessons.task),
+                        payload,
+                    },
+                )?;
                 insert_all(&mut db, "events", record::COLUMNS, row.into()).await?;
             }
         }
@@ -104,8 +124,9 @@ impl Store {
 
     /// Takes over the settled runs whose owner went away before it had learnt from them.
     pub async fn adopt_unlearned(&self, me: &Owner) -> Result<Vec<RunId>> {
-        let learners =
-            sql("SELECT DISTINCT learner FROM runs WHERE learner IS NOT NULL").column(&mut self.db().await?).await?;
+        let learners = sql("SELECT DISTINCT learner FROM runs WHERE learner IS NOT NULL")
+            .column(&mut self.db().await?)
+            .await?;
         let dead = self.dead(learners, Some(me)).await?;
         if dead.is_empty() {
             return Ok(Vec::new());
@@ -113,18 +134,26 @@ impl Store {
         let take = sql(
             "UPDATE runs SET learner = $1 WHERE learner IS NOT NULL AND learner = ANY($2) AND owner IS NULL RETURNING id",
         );
-        let runs: Vec<String> = take.bind(me.id()).bind(dead).column(&mut self.db().await?).await?;
+        let runs: Vec<String> = take
+            .bind(me.id())
+            .bind(dead)
+            .column(&mut self.db().await?)
+            .await?;
         Ok(runs.iter().map(|run| run.as_str().into()).collect())
     }
 
     pub async fn track_record(&self, name: &str) -> Result<Option<TrackRecord>> {
-        let find = sql("SELECT samples, success, latency_ms, updated_at FROM track_records WHERE name = $1");
+        let find = sql(
+            "SELECT samples, success, latency_ms, updated_at FROM track_records WHERE name = $1",
+        );
         let row: Option<(i64, _, _, _)> = find.bind(name).one(&mut self.db().await?).await?;
-        Ok(row.map(|(samples, success, latency_ms, updated_at)| TrackRecord {
-            samples: samples as u32,
-            success,
-            latency_ms,
-            updated_at,
-        }))
+        Ok(
+            row.map(|(samples, success, latency_ms, updated_at)| TrackRecord {
+                samples: samples as u32,
+                success,
+                latency_ms,
+                updated_at,
+            }),
+        )
     }
 }

@@ -63,11 +63,16 @@ pub struct Embedding {
 
 impl Embedding {
     fn similarity(&self, stored: impl ExactSizeIterator<Item = f32>) -> f64 {
-        let (mut product, mut own, mut other, fits) = (0.0, 0.0, 0.0, stored.len() == self.vector.len());
+        let (mut product, mut own, mut other, fits) =
+            (0.0, 0.0, 0.0, stored.len() == self.vector.len());
         for (a, b) in self.vector.iter().zip(stored) {
             (product, own, other) = (product + a * b, own + a * a, other + b * b);
         }
-        if fits { f64::from(product / (own * other).sqrt()) } else { 0.0 }
+        if fits {
+            f64::from(product / (own * other).sqrt())
+        } else {
+            0.0
+        }
     }
 }
 
@@ -77,7 +82,9 @@ pub(super) fn floats(bytes: &[u8]) -> impl ExactSizeIterator<Item = f32> {
 
 /// Names one worker's memories for one scope value, if the context has one.
 pub fn memory_shelf(worker: &str, scope: &str, context: &Object) -> Option<String> {
-    let value = context.get(scope).filter(|value| !value.is_null() && *value != "")?;
+    let value = context
+        .get(scope)
+        .filter(|value| !value.is_null() && *value != "")?;
     Some(json::digest(&json!([worker, scope, json::text(value)])))
 }
 
@@ -95,7 +102,12 @@ fn memory((id, worker, context, run, text, tainted, at): Row) -> Result<Memory> 
     })
 }
 
-pub(super) async fn remember(db: &mut Db, memory: &NewMemory, run: &RunId, now: Millis) -> Result<MemoryId> {
+pub(super) async fn remember(
+    db: &mut Db,
+    memory: &NewMemory,
+    run: &RunId,
+    now: Millis,
+) -> Result<MemoryId> {
     let embedding = memory.embedding.as_ref();
     let insert = "INSERT INTO memories (shelf, worker, context, marks, run, text, tainted, created_at, model, vector)
         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id";
@@ -109,36 +121,70 @@ pub(super) async fn remember(db: &mut Db, memory: &NewMemory, run: &RunId, now: 
         .bind(memory.tainted)
         .bind(now)
         .bind(embedding.map(|embedding| embedding.model.as_str()))
-        .bind(Arg::Vector(embedding.map(|embedding| embedding.vector.clone())));
+        .bind(Arg::Vector(
+            embedding.map(|embedding| embedding.vector.clone()),
+        ));
     let id = insert.value(db).await?.unwrap_or_default();
-    terms::MEMORIES.put(db, id, &memory.shelf, &keywords::terms(&memory.gist).into_iter().collect()).await?;
+    terms::MEMORIES
+        .put(
+            db,
+            id,
+            &memory.shelf,
+            &keywords::terms(&memory.gist).into_iter().collect(),
+        )
+        .await?;
     Ok(id)
 }
 
 impl Store {
     /// With pgvector, the database compares, and the vectors need not travel.
-    async fn similarities(&self, db: &mut Db, shelf: &str, meaning: &Embedding) -> Result<Vec<(MemoryId, f64)>> {
+    async fn similarities(
+        &self,
+        db: &mut Db,
+        shelf: &str,
+        meaning: &Embedding,
+    ) -> Result<Vec<(MemoryId, f64)>> {
         let find = |what: &str| {
-            let newest = "SELECT id, model, vector FROM memories WHERE shelf = $1 ORDER BY id DESC LIMIT $2";
-            sql(format!("SELECT id, {what} FROM ({newest}) newest WHERE model = $3"))
-                .bind(shelf)
-                .bind(COMPARED)
-                .bind(&*meaning.model)
+            let newest =
+                "SELECT id, model, vector FROM memories WHERE shelf = $1 ORDER BY id DESC LIMIT $2";
+            sql(format!(
+                "SELECT id, {what} FROM ({newest}) newest WHERE model = $3"
+            ))
+            .bind(shelf)
+            .bind(COMPARED)
+            .bind(&*meaning.model)
         };
         if self.has_pgvector {
-            let similarity =
-                "CASE WHEN cardinality(vector) = cardinality($4) THEN 1 - (vector::vector <=> $4::vector) ELSE 0 END";
-            find(similarity).bind(Arg::Vector(Some(meaning.vector.clone()))).all(db).await
+            let similarity = "CASE WHEN cardinality(vector) = cardinality($4) THEN 1 - (vector::vector <=> $4::vector) ELSE 0 END";
+            find(similarity)
+                .bind(Arg::Vector(Some(meaning.vector.clone())))
+                .all(db)
+                .await
         } else if db.is_sqlite() {
             let rows: Vec<(MemoryId, Vec<u8>)> = find("vector").all(db).await?;
-            Ok(rows.into_iter().map(|(id, bytes)| (id, meaning.similarity(floats(&bytes)))).collect())
+            Ok(rows
+                .into_iter()
+                .map(|(id, bytes)| (id, meaning.similarity(floats(&bytes))))
+                .collect())
         } else {
             // The binary form of an array: a header of five words, and then each number after its length.
             let rows: Vec<(MemoryId, Vec<u8>)> = find("array_send(vector)").all(db).await?;
             let parts = |bytes: &[u8]| {
-                meaning.similarity(bytes.as_chunks().0.iter().skip(6).step_by(2).copied().map(f32::from_be_bytes))
+                meaning.similarity(
+                    bytes
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .skip(6)
+                        .step_by(2)
+                        .copied()
+                        .map(f32::from_be_bytes),
+                )
             };
-            Ok(rows.into_iter().map(|(id, bytes)| (id, parts(&bytes))).collect())
+            Ok(rows
+                .into_iter()
+                .map(|(id, bytes)| (id, parts(&bytes)))
+                .collect())
         }
     }
 
@@ -151,9 +197,13 @@ impl Store {
         known: &[&str],
     ) -> Result<Vec<Memory>> {
         let (mut db, terms) = (self.db().await?, keywords::terms(text));
-        let by_words = terms::MEMORIES.search(&mut db, &[shelf.into()], &terms).await?;
-        let mut scores: HashMap<_, _> =
-            by_words.into_iter().map(|(id, score)| (id, score / terms.len() as f64)).collect();
+        let by_words = terms::MEMORIES
+            .search(&mut db, &[shelf.into()], &terms)
+            .await?;
+        let mut scores: HashMap<_, _> = by_words
+            .into_iter()
+            .map(|(id, score)| (id, score / terms.len() as f64))
+            .collect();
         if let Some(meaning) = meaning {
             for (id, similarity) in self.similarities(&mut db, shelf, meaning).await? {
                 if (LEAST_SIMILARITY..).contains(&similarity) {
@@ -162,7 +212,10 @@ impl Store {
             }
         }
         drop(db);
-        let best = best_first(scores).into_iter().map(|(id, _)| id).take(RECALLED + 2 * known.len());
+        let best = best_first(scores)
+            .into_iter()
+            .map(|(id, _)| id)
+            .take(RECALLED + 2 * known.len());
         let mut memories = self.memories_by_id(&Vec::from_iter(best)).await?;
         memories.retain(|memory| !known.contains(&memory.run.as_str()));
         memories.truncate(RECALLED);
@@ -175,7 +228,9 @@ impl Store {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let find = sql("SELECT id, worker, context, run, text, tainted, created_at FROM memories WHERE id = ANY($1)");
+        let find = sql(
+            "SELECT id, worker, context, run, text, tainted, created_at FROM memories WHERE id = ANY($1)",
+        );
         let mut rows: Vec<Row> = find.bind(ids.to_vec()).all(&mut self.db().await?).await?;
         rows.sort_by_key(|row| ids.iter().position(|wanted| *wanted == row.0));
         rows.into_iter().map(memory).collect()
@@ -189,19 +244,32 @@ impl Store {
         before: Option<MemoryId>,
         limit: u32,
     ) -> Result<Vec<Memory>> {
-        let find = sql("SELECT id, worker, context, run, text, tainted, created_at FROM memories WHERE TRUE");
+        let find = sql(
+            "SELECT id, worker, context, run, text, tainted, created_at FROM memories WHERE TRUE",
+        );
         let find = context.iter().fold(find, |find, (key, value)| {
-            find.and(" AND marks LIKE ?", Some(format!("%{}%", mark(key, Some(value)))))
+            find.and(
+                " AND marks LIKE ?",
+                Some(format!("%{}%", mark(key, Some(value)))),
+            )
         });
         let find = find
             .and(" AND worker = ?", worker)
             .and(" AND id < ?", before)
             .and(" ORDER BY id DESC LIMIT ?", Some(limit));
-        find.all(&mut self.db().await?.patient()).await?.into_iter().map(memory).collect()
+        find.all(&mut self.db().await?.patient())
+            .await?
+            .into_iter()
+            .map(memory)
+            .collect()
     }
 
     /// Whether there was such a memory.
     pub async fn delete_memory(&self, id: MemoryId) -> Result<bool> {
-        Ok(sql("DELETE FROM memories WHERE id = $1").bind(id).run(&mut self.db().await?).await? == 1)
+        Ok(sql("DELETE FROM memories WHERE id = $1")
+            .bind(id)
+            .run(&mut self.db().await?)
+            .await?
+            == 1)
     }
 }

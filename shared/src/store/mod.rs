@@ -68,7 +68,10 @@ impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
         // A lost connection, a standby, an idle transaction that was ended, a deadlock, a full server, a shutdown.
         let passes = |state: &str| {
-            state.len() == 5 && ["08", "25", "40", "533", "57P"].iter().any(|class| state.starts_with(class))
+            state.len() == 5
+                && ["08", "25", "40", "533", "57P"]
+                    .iter()
+                    .any(|class| state.starts_with(class))
         };
         match &error {
             sqlx::Error::Database(said) if said.code().is_some_and(|state| passes(&state)) => {
@@ -120,17 +123,42 @@ impl Store {
             #[cfg(feature = "postgres")]
             DatabaseUrl::Postgres(url) => postgres::open(url.expose()).await,
             #[cfg(not(feature = "postgres"))]
-            DatabaseUrl::Postgres(_) => Err(StoreError::Failed("turn on the `postgres` feature of agent-reach".into())),
-            DatabaseUrl::Mysql(_) => Err(StoreError::Failed("a store is on SQLite or PostgreSQL".into())),
+            DatabaseUrl::Postgres(_) => Err(StoreError::Failed(
+                "turn on the `postgres` feature of agent-reach".into(),
+            )),
+            DatabaseUrl::Mysql(_) => Err(StoreError::Failed(
+                "a store is on SQLite or PostgreSQL".into(),
+            )),
         };
-        let Opened { pool, writer, locks, has_pgvector } = opened.map_err(|error| match error {
-            StoreError::Failed(cause) | StoreError::Away(cause) => StoreError::Open { place: url.place(), cause },
+        let Opened {
+            pool,
+            writer,
+            locks,
+            has_pgvector,
+        } = opened.map_err(|error| match error {
+            StoreError::Failed(cause) | StoreError::Away(cause) => StoreError::Open {
+                place: url.place(),
+                cause,
+            },
             _ => StoreError::Newer { place: url.place() },
         })?;
         let ((jobs, queue), (committed, commits)) = (mpsc::unbounded_channel(), watch::channel(()));
         let awaited = Arc::new(Notify::new());
-        tokio::spawn(writer::write(writer.clone(), queue, awaited.clone(), committed));
-        Ok(Self { pool, urgent: writer, locks, has_pgvector, jobs, awaited, commits })
+        tokio::spawn(writer::write(
+            writer.clone(),
+            queue,
+            awaited.clone(),
+            committed,
+        ));
+        Ok(Self {
+            pool,
+            urgent: writer,
+            locks,
+            has_pgvector,
+            jobs,
+            awaited,
+            commits,
+        })
     }
 
     /// Whether processes on other machines may use it too.
@@ -152,7 +180,9 @@ impl Store {
 
 /// The migrations that a store of this version has yet to get. A released one never changes.
 fn pending<'a>(migrations: &'a [&'a str], version: i64) -> Result<&'a [&'a str]> {
-    migrations.get(version as usize..).ok_or(StoreError::Newer { place: String::new() })
+    migrations.get(version as usize..).ok_or(StoreError::Newer {
+        place: String::new(),
+    })
 }
 
 /// What finds a context key, or the key with one value, without holding either.
@@ -161,5 +191,7 @@ fn mark(key: &str, value: Option<&str>) -> String {
 }
 
 fn marks(context: &Object) -> impl Iterator<Item = String> {
-    context.iter().flat_map(|(key, value)| [mark(key, None), mark(key, Some(&json::text(value)))])
+    context
+        .iter()
+        .flat_map(|(key, value)| [mark(key, None), mark(key, Some(&json::text(value)))])
 }

@@ -44,27 +44,55 @@ pub(super) const COLUMNS: usize = 7;
 pub(super) fn row(run: i64, event: &event::Event) -> Result<[Arg; COLUMNS]> {
     // serde writes a payload as `{"type":content}`.
     let mut content = serde_json::to_string(&event.payload)?;
-    let colon = content.find(':').expect("every payload is a variant with content");
+    let colon = content
+        .find(':')
+        .expect("every payload is a variant with content");
     let kind = content[2..colon - 1].to_owned();
     content.pop();
     content.drain(..=colon);
     let task = event.task.map(i64::from);
-    Ok([run.into(), event.seq.into(), event::VERSION.into(), event.at.into(), kind.into(), task.into(), content.into()])
+    Ok([
+        run.into(),
+        event.seq.into(),
+        event::VERSION.into(),
+        event.at.into(),
+        kind.into(),
+        task.into(),
+        content.into(),
+    ])
 }
 
 /// An erased event reads as the end of its run.
 pub(super) fn event((seq, _, at, kind, task, payload): Row) -> Result<event::Event> {
     let (seq, task) = (seq as Seq, task.map(|task| task as TaskId));
     Ok(match payload {
-        Some(payload) => {
-            event::Event { seq, at, task, payload: serde_json::from_str(&format!("{{\"{kind}\":{payload}}}"))? }
-        }
-        None => event::Event { seq, at, task: None, payload: Payload::RunSettled(Ending::new(Status::Erased)) },
+        Some(payload) => event::Event {
+            seq,
+            at,
+            task,
+            payload: serde_json::from_str(&format!("{{\"{kind}\":{payload}}}"))?,
+        },
+        None => event::Event {
+            seq,
+            at,
+            task: None,
+            payload: Payload::RunSettled(Ending::new(Status::Erased)),
+        },
     })
 }
 
 pub(super) fn record((seq, v, at, kind, task, payload): Row) -> Result<Event> {
-    let data = payload.as_deref().map_or(Ok(Value::Null), serde_json::from_str)?;
+    let data = payload
+        .as_deref()
+        .map_or(Ok(Value::Null), serde_json::from_str)?;
     let (v, seq, task) = (v as u32, seq as Seq, task.map(|task| task as TaskId));
-    Ok(Event { v, seq, at: time::to_system(at), phase: event::phase(&kind), kind, task, data })
+    Ok(Event {
+        v,
+        seq,
+        at: time::to_system(at),
+        phase: event::phase(&kind),
+        kind,
+        task,
+        data,
+    })
 }

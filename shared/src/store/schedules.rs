@@ -21,7 +21,15 @@ impl Store {
     }
 
     pub async fn ticked(&self, name: &str, tick: Millis, run: Option<&str>) -> Result<()> {
-        let update = sql("UPDATE schedules SET tick = $2, run = coalesce($3, run) WHERE name = $1 AND tick <= $2");
-        update.bind(name).bind(tick).bind(run).run(&mut self.db().await?).await.map(drop)
+        let update = sql(
+            "UPDATE schedules SET tick = $2, run = coalesce($3, run) WHERE name = $1 AND tick <= $2",
+        );
+        update
+            .bind(name)
+            .bind(tick)
+            .bind(run)
+            .run(&mut self.db().await?)
+            .await
+            .map(drop)
     }
 }

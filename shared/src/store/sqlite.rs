@@ -20,7 +20,11 @@ pub(super) fn failed(error: io::Error) -> StoreError {
 }
 
 async fn version(db: &mut Db) -> Result<i64> {
-    match sql("SELECT * FROM pragma_user_version, pragma_application_id").one(db).await?.unwrap_or((0, 0)) {
+    match sql("SELECT * FROM pragma_user_version, pragma_application_id")
+        .one(db)
+        .await?
+        .unwrap_or((0, 0))
+    {
         (_, MOVED) => Err(StoreError::Failed("it has been moved to PostgreSQL".into())),
         (version, _) => Ok(version),
     }
@@ -35,8 +39,14 @@ pub(super) async fn open(path: &Path) -> Result<Opened> {
         .busy_timeout(BUSY)
         .disable_statement_logging();
     let pool = |size| {
-        let settings = SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
-        Pool::Sqlite(settings.acquire_timeout(Duration::from_secs(300)).connect_lazy_with(options.clone()))
+        let settings = SqlitePoolOptions::new()
+            .max_connections(size)
+            .test_before_acquire(false);
+        Pool::Sqlite(
+            settings
+                .acquire_timeout(Duration::from_secs(300))
+                .connect_lazy_with(options.clone()),
+        )
     };
     let writer = pool(1);
     let is_current = pending(MIGRATIONS, version(&mut writer.get().await?).await?)?.is_empty();
@@ -47,7 +57,12 @@ pub(super) async fn open(path: &Path) -> Result<Opened> {
     if !is_current {
         migrate(&writer, locks.clone()).await?;
     }
-    Ok(Opened { pool: pool(4), writer, locks: Some(locks.into()), has_pgvector: false })
+    Ok(Opened {
+        pool: pool(4),
+        writer,
+        locks: Some(locks.into()),
+        has_pgvector: false,
+    })
 }
 
 async fn migrate(pool: &Pool, locks: PathBuf) -> Result<()> {
@@ -57,13 +72,21 @@ async fn migrate(pool: &Pool, locks: PathBuf) -> Result<()> {
         let file = std::fs::File::create(locks.join("migration"))?;
         file.lock().map(|()| file)
     });
-    let _lock = lock.await.map_err(io::Error::other).flatten().map_err(failed)?;
-    pool.get().await?.script("PRAGMA journal_mode = WAL").await?;
+    let _lock = lock
+        .await
+        .map_err(io::Error::other)
+        .flatten()
+        .map_err(failed)?;
+    pool.get()
+        .await?
+        .script("PRAGMA journal_mode = WAL")
+        .await?;
     let mut db = pool.begin().await?;
     for migration in pending(MIGRATIONS, version(&mut db).await?)? {
         db.script(migration).await?;
     }
-    db.script(&format!("PRAGMA user_version = {}", MIGRATIONS.len())).await?;
+    db.script(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))
+        .await?;
     db.commit().await
 }
 

@@ -19,14 +19,31 @@ pub(super) const MEMORIES: Index = Index("memory_terms");
 pub(super) const CARDS: Index = Index("card_terms");
 
 impl Index {
-    pub(super) async fn put(self, db: &mut Db, id: i64, shelf: &str, terms: &BTreeSet<String>) -> Result<()> {
-        sql(format!("DELETE FROM {} WHERE id = $1", self.0)).bind(id).run(db).await?;
-        let rows = terms.iter().flat_map(|term| [shelf.into(), head(term, TERM_CHARS).into(), id.into()]).collect();
+    pub(super) async fn put(
+        self,
+        db: &mut Db,
+        id: i64,
+        shelf: &str,
+        terms: &BTreeSet<String>,
+    ) -> Result<()> {
+        sql(format!("DELETE FROM {} WHERE id = $1", self.0))
+            .bind(id)
+            .run(db)
+            .await?;
+        let rows = terms
+            .iter()
+            .flat_map(|term| [shelf.into(), head(term, TERM_CHARS).into(), id.into()])
+            .collect();
         insert_all(db, self.0, 3, rows).await
     }
 
     /// The entries that have any of the terms, best first. A rare term counts for more than a common one.
-    pub(super) async fn search(self, db: &mut Db, shelves: &[String], terms: &[String]) -> Result<Vec<(i64, f64)>> {
+    pub(super) async fn search(
+        self,
+        db: &mut Db,
+        shelves: &[String],
+        terms: &[String],
+    ) -> Result<Vec<(i64, f64)>> {
         let mut seen = BTreeSet::new();
         let terms = terms
             .iter()
@@ -34,8 +51,9 @@ impl Index {
             .take(MAX_TERMS)
             .map(|term| head(term, TERM_CHARS).to_owned());
         let (terms, table) = (Vec::from_iter(terms), self.0);
-        let newest =
-            format!("SELECT id FROM {table} WHERE shelf = shelves.value AND term = terms.value ORDER BY id DESC");
+        let newest = format!(
+            "SELECT id FROM {table} WHERE shelf = shelves.value AND term = terms.value ORDER BY id DESC"
+        );
         let find = match db.is_sqlite() {
             true => format!(
                 "SELECT terms.key, found.id FROM json_each($1) shelves CROSS JOIN json_each($2) terms CROSS JOIN {table} found
@@ -45,13 +63,19 @@ impl Index {
                 "SELECT terms.key, found.id FROM unnest($1) shelves (value), unnest($2) WITH ORDINALITY terms (value, key), LATERAL ({newest} LIMIT $3) found"
             ),
         };
-        let mut hits: Vec<(i64, i64)> =
-            sql(find).bind(shelves.to_vec()).bind(terms).bind(ENTRIES_PER_TERM).all(db).await?;
+        let mut hits: Vec<(i64, i64)> = sql(find)
+            .bind(shelves.to_vec())
+            .bind(terms)
+            .bind(ENTRIES_PER_TERM)
+            .all(db)
+            .await?;
         hits.sort_unstable();
         let mut scores = HashMap::<i64, f64>::new();
         for of_one_term in hits.chunk_by(|a, b| a.0 == b.0) {
             let weight = 1.0 / (1.0 + (of_one_term.len() as f64).ln() / 4.0);
-            of_one_term.iter().for_each(|(_, id)| *scores.entry(*id).or_default() += weight);
+            of_one_term
+                .iter()
+                .for_each(|(_, id)| *scores.entry(*id).or_default() += weight);
         }
         Ok(best_first(scores))
     }

@@ -77,11 +77,21 @@ impl Store {
         needs: &str,
         key: Option<RequestKey>,
     ) -> Commit {
-        let (conversation, client) = (state.arrival.conversation.clone(), state.arrival.client.clone());
+        let (conversation, client) = (
+            state.arrival.conversation.clone(),
+            state.arrival.client.clone(),
+        );
         append.needs = Some(needs.into());
         self.queue(
             Target::New(
-                NewRun { id: state.id.to_string(), conversation, client, owner: owner.id().into(), key }.into(),
+                NewRun {
+                    id: state.id.to_string(),
+                    conversation,
+                    client,
+                    owner: owner.id().into(),
+                    key,
+                }
+                .into(),
             ),
             append,
         )
@@ -94,13 +104,21 @@ impl Store {
 
     /// Queues an append that nobody waits for.
     pub fn append_later(&self, lease: Lease, append: Append) {
-        let _ = self.jobs.send(Job { target: Target::Owned(lease), append, done: None });
+        let _ = self.jobs.send(Job {
+            target: Target::Owned(lease),
+            append,
+            done: None,
+        });
     }
 
     fn queue(&self, target: Target, append: Append) -> Commit {
         let (done, commit) = oneshot::channel();
         // If the writer is gone, the job is dropped and the commit says so.
-        let _ = self.jobs.send(Job { target, append, done: Some(done) });
+        let _ = self.jobs.send(Job {
+            target,
+            append,
+            done: Some(done),
+        });
         self.awaited.notify_one();
         Commit(commit)
     }
@@ -117,14 +135,14 @@ struct Batch {
 impl Batch {
     fn add(&mut self, job: Job) {
         self.is_awaited |= job.done.is_some();
-        let Target::Owned(lease) = job.target else { return self.jobs.push(job) };
+        let Target::Owned(lease) = job.target else {
+            return self.jobs.push(job);
+        };
         // A settling may be refused, and must not take other events with it.
         let may_join = !matches!(job.append.release, Some(Release::Settled { .. }));
-        let index = match self
-            .open
-            .remove(&lease)
-            .filter(|index| may_join && self.jobs[*index].append.last_seq == job.append.seq_before())
-        {
+        let index = match self.open.remove(&lease).filter(|index| {
+            may_join && self.jobs[*index].append.last_seq == job.append.seq_before()
+        }) {
             Some(index) => {
                 self.jobs[index].append.absorb(job.append);
                 self.jobs[index].done = job.done;
@@ -135,7 +153,8 @@ impl Batch {
                 self.jobs.len() - 1
             }
         };
-        self.open.extend(self.jobs[index].done.is_none().then_some((lease, index)));
+        self.open
+            .extend(self.jobs[index].done.is_none().then_some((lease, index)));
     }
 }
 
@@ -155,7 +174,9 @@ pub(super) async fn write(
             {
                 batch.add(next);
             }
-            if batch.jobs.len() >= MAX_BATCH || Instant::now() >= if batch.is_awaited { earliest } else { latest } {
+            if batch.jobs.len() >= MAX_BATCH
+                || Instant::now() >= if batch.is_awaited { earliest } else { latest }
+            {
                 break;
             }
             match batch.is_awaited {
@@ -163,22 +184,34 @@ pub(super) async fn write(
                 false => drop(tokio::time::timeout_at(latest, awaited.notified()).await),
             }
         }
-        earliest = Instant::now() + if batch.jobs.len() >= BUSY { PACE } else { Duration::ZERO };
+        earliest = Instant::now()
+            + if batch.jobs.len() >= BUSY {
+                PACE
+            } else {
+                Duration::ZERO
+            };
         let leases = loop {
             match commit(&pool, &batch.jobs).await {
                 // If it had gone through after all, the second try is refused, and its runs are read back from the journal.
-                Err(StoreError::Away(_)) if latest.elapsed() < OUTAGE => tokio::time::sleep(LINGER * 4).await,
+                Err(StoreError::Away(_)) if latest.elapsed() < OUTAGE => {
+                    tokio::time::sleep(LINGER * 4).await
+                }
                 leases => break leases,
             }
         };
         for (index, job) in batch.jobs.into_iter().enumerate() {
-            let lease = leases.as_ref().map(|leases| leases[index]).map_err(Clone::clone);
+            let lease = leases
+                .as_ref()
+                .map(|leases| leases[index])
+                .map_err(Clone::clone);
             match (&lease, job.append.release, job.append.loss) {
                 (Ok(Some(_)), ..) | (Ok(None), Some(Release::Settled { .. }), _) | (.., None) => {}
                 (Ok(None), _, Some(loss)) => drop(loss.set(StoreError::Fenced)),
                 (Err(error), _, Some(loss)) => drop(loss.set(error.clone())),
             }
-            job.done.into_iter().for_each(|done| drop(done.send(lease.clone())));
+            job.done
+                .into_iter()
+                .for_each(|done| drop(done.send(lease.clone())));
         }
         committed.send_replace(());
     }
@@ -187,11 +220,18 @@ pub(super) async fn write(
 async fn commit(pool: &Pool, batch: &[Job]) -> Result<Vec<Option<Lease>>> {
     let mut db = pool.begin().await?;
     let (mut leases, mut marked, mut followed) = (vec![None; batch.len()], Vec::new(), Vec::new());
-    let mut events = Vec::with_capacity(batch.iter().map(|job| job.append.events.len() * record::COLUMNS).sum());
+    let mut events = Vec::with_capacity(
+        batch
+            .iter()
+            .map(|job| job.append.events.len() * record::COLUMNS)
+            .sum(),
+    );
     create(&mut db, batch, &mut leases).await?;
     advance(&mut db, batch, &mut leases).await?;
     for (Job { append, .. }, lease) in batch.iter().zip(&leases) {
-        let Some(Lease { n, .. }) = *lease else { continue };
+        let Some(Lease { n, .. }) = *lease else {
+            continue;
+        };
         for event in &append.events {
             events.extend(record::row(n, event)?);
         }
@@ -212,7 +252,11 @@ async fn commit(pool: &Pool, batch: &[Job]) -> Result<Vec<Option<Lease>>> {
 }
 
 /// Says whether the key was free.
-pub(super) async fn take_key(db: &mut Db, RequestKey { key, request }: &RequestKey, run: &str) -> Result<bool> {
+pub(super) async fn take_key(
+    db: &mut Db,
+    RequestKey { key, request }: &RequestKey,
+    run: &str,
+) -> Result<bool> {
     let take = sql("INSERT INTO request_keys VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
     Ok(take.bind(&**key).bind(run).bind(&**request).run(db).await? == 1)
 }
@@ -227,7 +271,10 @@ async fn create(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Res
         {
             continue;
         }
-        let (at, names) = (append.events.last().map(|event| event.at), [&run.conversation, &run.client, &append.needs]);
+        let (at, names) = (
+            append.events.last().map(|event| event.at),
+            [&run.conversation, &run.client, &append.needs],
+        );
         rows.extend([&*run.id, &run.owner, append.status.as_str()].map(Arg::from));
         rows.extend(names.map(|name| name.as_deref().into()));
         rows.extend([Some(append.last_seq.into()), at, at, Some(1)].map(Arg::Int));
@@ -236,7 +283,11 @@ async fn create(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Res
     let insert = "INSERT INTO runs (id, owner, status, conversation, client, needs, seq, created_at, updated_at, epoch) \
     SELECT * FROM # WHERE column1 IS NOT NULL ON CONFLICT DO NOTHING RETURNING id, n, EXISTS (SELECT 1 FROM cards)";
     for (id, n, may_have_cards) in for_rows::<(String, i64, bool)>(db, insert, 10, rows).await? {
-        leases[jobs[id.as_str()]] = Some(Lease { n, epoch: 1, may_have_cards });
+        leases[jobs[id.as_str()]] = Some(Lease {
+            n,
+            epoch: 1,
+            may_have_cards,
+        });
     }
     Ok(())
 }
@@ -244,11 +295,19 @@ async fn create(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Res
 /// Moves the rows of a batch's other runs on, which is where ownership is checked. Appends that change the same
 /// columns share a statement, since on a busy runtime each statement waits for a turn.
 async fn advance(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Result<()> {
-    let (mut statements, mut earlier) = (BTreeMap::<_, (Vec<Arg>, HashMap<_, _>)>::new(), HashMap::<_, usize>::new());
+    let (mut statements, mut earlier) = (
+        BTreeMap::<_, (Vec<Arg>, HashMap<_, _>)>::new(),
+        HashMap::<_, usize>::new(),
+    );
     for (index, Job { target, append, .. }) in batch.iter().enumerate() {
-        let Target::Owned(lease) = *target else { continue };
+        let Target::Owned(lease) = *target else {
+            continue;
+        };
         // A run's second append goes into a later statement than its first.
-        let round = *earlier.entry(lease.n).and_modify(|round| *round += 1).or_default();
+        let round = *earlier
+            .entry(lease.n)
+            .and_modify(|round| *round += 1)
+            .or_default();
         let (clauses, args): (Vec<_>, Vec<_>) = clauses(lease, append).unzip();
         let (rows, jobs) = statements.entry((round, clauses)).or_default();
         rows.extend(args);
@@ -256,7 +315,9 @@ async fn advance(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Re
     }
     for ((_, clauses), (rows, jobs)) in statements {
         let update = String::from_iter(
-            (1..).zip(&clauses).map(|(number, clause)| clause.replace('?', &format!("column{number}"))),
+            (1..)
+                .zip(&clauses)
+                .map(|(number, clause)| clause.replace('?', &format!("column{number}"))),
         );
         for (n,) in for_rows(db, &(update + " RETURNING n"), clauses.len(), rows).await? {
             let (index, lease) = jobs[&n];
@@ -269,34 +330,54 @@ async fn advance(db: &mut Db, batch: &[Job], leases: &mut [Option<Lease>]) -> Re
 /// The parts of an append's `UPDATE`, each with its argument.
 fn clauses(lease: Lease, append: &Append) -> impl Iterator<Item = (&'static str, Arg)> {
     let settled = match append.release {
-        Some(Release::Settled { attention, unlearned }) => Some((attention, unlearned)),
+        Some(Release::Settled {
+            attention,
+            unlearned,
+        }) => Some((attention, unlearned)),
         Some(Release::Interrupted) | None => None,
     };
     // While a run is owned, its row says whether it has its conversation's turn; only settling changes that.
-    let status = Some(append.status).filter(|status| settled.is_some() || *status == Status::Running);
+    let status =
+        Some(append.status).filter(|status| settled.is_some() || *status == Status::Running);
     // A column that is named here has its indexes rewritten, so most appends name few.
     let all = [
         ("UPDATE runs SET seq = ?", Some(append.last_seq.into())),
-        (", updated_at = ?", append.events.last().map(|event| event.at.into())),
+        (
+            ", updated_at = ?",
+            append.events.last().map(|event| event.at.into()),
+        ),
         (", status = ?", status.map(|status| status.as_str().into())),
         (", needs = ?", append.needs.as_deref().map(Arg::from)),
         (", has_writes = ?", append.has_writes.then_some(true.into())),
-        (", attention = 0, learner = CASE WHEN ? THEN owner END", settled.map(|(_, unlearned)| unlearned.into())),
+        (
+            ", attention = 0, learner = CASE WHEN ? THEN owner END",
+            settled.map(|(_, unlearned)| unlearned.into()),
+        ),
         (", owner = ?", append.release.map(|_| Arg::Text(None))),
         (" FROM # WHERE n = ?", Some(lease.n.into())),
         (" AND epoch = ?", Some(lease.epoch.into())),
         (" AND seq = ?", Some(append.seq_before().into())),
-        (" AND attention = ?", settled.map(|(attention, _)| attention.into())),
+        (
+            " AND attention = ?",
+            settled.map(|(attention, _)| attention.into()),
+        ),
     ];
-    all.into_iter().filter_map(|(clause, arg)| Some((clause, arg?)))
+    all.into_iter()
+        .filter_map(|(clause, arg)| Some((clause, arg?)))
 }
 
 async fn index(db: &mut Db, run: i64, append: &Append) -> Result<()> {
     if let Some(items) = &append.items {
         let open = Vec::from_iter(items.iter().map(|(seq, _)| i64::from(*seq)));
-        sql("DELETE FROM inbox WHERE run = $1 AND NOT (seq = ANY($2))").bind(run).bind(open).run(db).await?;
-        let rows =
-            items.iter().flat_map(|(seq, expires_at)| [run.into(), (*seq).into(), Arg::Int(*expires_at)]).collect();
+        sql("DELETE FROM inbox WHERE run = $1 AND NOT (seq = ANY($2))")
+            .bind(run)
+            .bind(open)
+            .run(db)
+            .await?;
+        let rows = items
+            .iter()
+            .flat_map(|(seq, expires_at)| [run.into(), (*seq).into(), Arg::Int(*expires_at)])
+            .collect();
         insert_all(db, "inbox (run, seq, expires_at)", 3, rows).await?;
     }
     let rows = append
@@ -306,7 +387,10 @@ async fn index(db: &mut Db, run: i64, append: &Append) -> Result<()> {
         .collect();
     insert_all(db, "deliveries (run, seq, target)", 3, rows).await?;
     if append.stops_following {
-        sql("DELETE FROM joins WHERE follower = $1").bind(run).run(db).await?;
+        sql("DELETE FROM joins WHERE follower = $1")
+            .bind(run)
+            .run(db)
+            .await?;
     }
     Ok(())
 }

@@ -45,7 +45,11 @@ impl<'a> Backend<'a> {
     pub fn message_parts(self) -> Vec<(&'static str, Option<&'a Template>)> {
         match self {
             Self::Email(email) => {
-                vec![("to", email.to.as_ref()), ("subject", email.subject.as_ref()), ("text", email.text.as_ref())]
+                vec![
+                    ("to", email.to.as_ref()),
+                    ("subject", email.subject.as_ref()),
+                    ("text", email.text.as_ref()),
+                ]
             }
             Self::Chat(chat) => vec![("text", chat.text.as_ref())],
             _ => Vec::new(),
@@ -96,7 +100,10 @@ impl Method {
 
 /// OAuth 2.0's client credentials grant.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `client_id` and `client_secret`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table with `client_id` and `client_secret`"
+)]
 pub struct Oauth {
     pub client_id: String,
     pub client_secret: Secret,
@@ -157,7 +164,10 @@ pub struct SqlBackend {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-#[schemars(with = "String", description = "`sqlite://` and a path, or a `postgres://` or `mysql://` URL.")]
+#[schemars(
+    with = "String",
+    description = "`sqlite://` and a path, or a `postgres://` or `mysql://` URL."
+)]
 pub enum DatabaseUrl {
     Sqlite(PathBuf),
     Postgres(Secret),
@@ -168,9 +178,12 @@ impl TryFrom<String> for DatabaseUrl {
     type Error = &'static str;
 
     fn try_from(url: String) -> Result<Self, Self::Error> {
-        const ESCAPE: &str =
-            "this is not a URL; in a password, write characters such as `@`, `/` and `#` as %40, %2F and %23";
-        let checked = || url::Url::parse(&url).map(|_| Secret::from(url.clone())).map_err(|_| ESCAPE);
+        const ESCAPE: &str = "this is not a URL; in a password, write characters such as `@`, `/` and `#` as %40, %2F and %23";
+        let checked = || {
+            url::Url::parse(&url)
+                .map(|_| Secret::from(url.clone()))
+                .map_err(|_| ESCAPE)
+        };
         match url.split_once(':').unwrap_or_default() {
             ("postgres" | "postgresql", _) => checked().map(Self::Postgres),
             ("mysql" | "mariadb", _) => checked().map(Self::Mysql),

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 
 use super::check::is_http_url;
 use super::{
-    Backend, ChatService, DatabaseUrl, Email, File, Http, McpServer, Piece, SqlBackend, Statement, Tool, pieces,
+    Backend, ChatService, DatabaseUrl, Email, File, Http, McpServer, Piece, SqlBackend, Statement,
+    Tool, pieces,
 };
 use crate::json;
 use crate::outcome::Permission;
@@ -17,7 +18,11 @@ use crate::text::suggest;
 pub(super) type Fault = (Vec<String>, String, String);
 
 pub(super) fn fault(keys: &[&str], message: impl Into<String>, fix: impl Into<String>) -> Fault {
-    (keys.iter().map(|key| (*key).to_owned()).collect(), message.into(), fix.into())
+    (
+        keys.iter().map(|key| (*key).to_owned()).collect(),
+        message.into(),
+        fix.into(),
+    )
 }
 
 fn arguments_in(text: &str) -> impl Iterator<Item = &str> {
@@ -28,8 +33,15 @@ fn arguments_in(text: &str) -> impl Iterator<Item = &str> {
 fn with_placeholders(backend: Backend<'_>) -> Vec<(&'static str, &str)> {
     match backend {
         Backend::Http(http) => {
-            let strings = http.body.iter().flat_map(json::leaves).filter_map(|leaf| leaf.as_str());
-            strings.map(|text| ("body", text)).chain([("url", http.url.expose())]).collect()
+            let strings = http
+                .body
+                .iter()
+                .flat_map(json::leaves)
+                .filter_map(|leaf| leaf.as_str());
+            strings
+                .map(|text| ("body", text))
+                .chain([("url", http.url.expose())])
+                .collect()
         }
         Backend::Command(words) => words.iter().map(|word| ("", word.as_str())).collect(),
         _ => Vec::new(),
@@ -40,19 +52,29 @@ fn with_placeholders(backend: Backend<'_>) -> Vec<(&'static str, &str)> {
 pub(super) fn mentions(tool: &Tool) -> Vec<(&'static str, String)> {
     let under = |(key, text)| arguments_in(text).map(move |name| (key, name.to_owned()));
     match tool.backend() {
-        backend @ (Backend::Http(_) | Backend::Command(_)) => {
-            with_placeholders(backend).into_iter().flat_map(under).collect()
-        }
+        backend @ (Backend::Http(_) | Backend::Command(_)) => with_placeholders(backend)
+            .into_iter()
+            .flat_map(under)
+            .collect(),
         Backend::Sql(sql) => {
             let statements = sql.statements().unwrap_or_default();
-            statements.iter().flat_map(Statement::arguments).map(|name| ("query", name.into())).collect()
+            statements
+                .iter()
+                .flat_map(Statement::arguments)
+                .map(|name| ("query", name.into()))
+                .collect()
         }
         Backend::Export(_) => vec![("", "name".into())],
         Backend::Mcp(_) | Backend::Rust => Vec::new(),
         message @ (Backend::Email(_) | Backend::Chat(_)) => {
             let parts = message.message_parts().into_iter();
             let named = parts.flat_map(|(part, template)| match template {
-                Some(template) => template.reads().fields.iter().map(|(_, name)| (part, name.clone())).collect(),
+                Some(template) => template
+                    .reads()
+                    .fields
+                    .iter()
+                    .map(|(_, name)| (part, name.clone()))
+                    .collect(),
                 None => vec![(part, part.to_owned())],
             });
             named.collect()
@@ -67,7 +89,12 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
         faults.extend(wrong.then(|| fault(keys, message, fix)));
     };
     for other in tool.backends().skip(1).map(Backend::key) {
-        refuse(true, &[other], "a tool has one backend", &format!("keep either `{key}` or `{other}`"));
+        refuse(
+            true,
+            &[other],
+            "a tool has one backend",
+            &format!("keep either `{key}` or `{other}`"),
+        );
     }
     refuse(
         tool.command.is_none() && !tool.env.is_empty(),
@@ -75,11 +102,20 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
         "only a `command` has an environment",
         "remove it",
     );
-    let changes = matches!(backend, Backend::Export(_) | Backend::Email(_) | Backend::Chat(_));
+    let changes = matches!(
+        backend,
+        Backend::Export(_) | Backend::Email(_) | Backend::Chat(_)
+    );
     let fix = "set it to \"write\" or \"approval\"";
-    refuse(changes && tool.permission == Permission::Read, &["permission"], "this tool is a write", fix);
+    refuse(
+        changes && tool.permission == Permission::Read,
+        &["permission"],
+        "this tool is a write",
+        fix,
+    );
     for (part, template) in backend.message_parts() {
-        let wrong = template.is_some_and(|template| template.reads().variables.iter().any(|name| name != "args"));
+        let wrong = template
+            .is_some_and(|template| template.reads().variables.iter().any(|name| name != "args"));
         refuse(
             wrong,
             &[key, part],
@@ -88,11 +124,17 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
         );
     }
     let texts = with_placeholders(backend);
-    for name in
-        tool.parameters.iter().flat_map(|schema| schema.properties()).chain(tool.bind.keys().map(String::as_str))
+    for name in tool
+        .parameters
+        .iter()
+        .flat_map(|schema| schema.properties())
+        .chain(tool.bind.keys().map(String::as_str))
     {
-        let is_jinja =
-            |(_, text): &(_, &str)| text.replace(' ', "").replace("args.", "").contains(&format!("{{{{{name}}}}}"));
+        let is_jinja = |(_, text): &(_, &str)| {
+            text.replace(' ', "")
+                .replace("args.", "")
+                .contains(&format!("{{{{{name}}}}}"))
+        };
         refuse(
             texts.iter().any(is_jinja),
             &[key],
@@ -102,7 +144,9 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
     }
     match backend {
         Backend::Command(words) => {
-            let unfixed = words.first().is_none_or(|program| arguments_in(program).next().is_some());
+            let unfixed = words
+                .first()
+                .is_none_or(|program| arguments_in(program).next().is_some());
             refuse(
                 unfixed,
                 &[key],
@@ -111,12 +155,24 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
             );
         }
         Backend::Export(export) => {
-            refuse(export.from.is_empty(), &[key, "from"], "there is nothing to export", "name a tool");
-            for name in
-                export.from.iter().filter(|name| !file.tools.contains_key(*name) && file.server_of(name).is_none())
+            refuse(
+                export.from.is_empty(),
+                &[key, "from"],
+                "there is nothing to export",
+                "name a tool",
+            );
+            for name in export
+                .from
+                .iter()
+                .filter(|name| !file.tools.contains_key(*name) && file.server_of(name).is_none())
             {
                 let fix = suggest(name, file.tools.keys().map(String::as_str));
-                refuse(true, &[key, "from"], &format!("there is no tool `{name}`"), &fix);
+                refuse(
+                    true,
+                    &[key, "from"],
+                    &format!("there is no tool `{name}`"),
+                    &fix,
+                );
             }
         }
         Backend::Chat(chat) => {
@@ -149,11 +205,22 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
 type Refuse<'a> = &'a mut dyn FnMut(bool, &[&str], &str, &str);
 
 fn check_email(email: &Email, refuse: Refuse<'_>) {
-    let url = url::Url::parse(email.url.expose()).ok().filter(|url| url.has_host() && url.username().is_empty());
-    let fits = url
-        .is_some_and(|url| matches!((url.scheme(), url.query()), ("smtps", None) | ("smtp", None | Some("tls=none"))));
+    let url = url::Url::parse(email.url.expose())
+        .ok()
+        .filter(|url| url.has_host() && url.username().is_empty());
+    let fits = url.is_some_and(|url| {
+        matches!(
+            (url.scheme(), url.query()),
+            ("smtps", None) | ("smtp", None | Some("tls=none"))
+        )
+    });
     let fix = "write \"smtps://host\", \"smtp://host:587\" or \"smtp://host:25?tls=none\", and set `username` and `password` apart";
-    refuse(!fits, &["email", "url"], "`url` is not an SMTP server's", fix);
+    refuse(
+        !fits,
+        &["email", "url"],
+        "`url` is not an SMTP server's",
+        fix,
+    );
     refuse(
         !email.from.contains('@'),
         &["email", "from"],
@@ -165,15 +232,30 @@ fn check_email(email: &Email, refuse: Refuse<'_>) {
 fn check_sql(sql: &SqlBackend, permission: Permission, folder: &Path, refuse: Refuse<'_>) {
     match sql.statements() {
         Ok(statements) => {
-            refuse(statements.is_empty(), &["sql", "query"], "the query is empty", "write a SQL statement");
+            refuse(
+                statements.is_empty(),
+                &["sql", "query"],
+                "the query is empty",
+                "write a SQL statement",
+            );
             let several = statements.len() > 1 && permission == Permission::Read;
-            refuse(several, &["sql", "query"], "a read is one statement", "make a tool of each");
+            refuse(
+                several,
+                &["sql", "query"],
+                "a read is one statement",
+                "make a tool of each",
+            );
         }
         Err(cause) => refuse(true, &["sql", "query"], &cause, ""),
     }
     if let Some(init) = &sql.init {
         let missing = format!("there is no file {}", init.display());
-        refuse(!folder.join(init).is_file(), &["sql", "init"], &missing, "name a SQL file, relative to this one");
+        refuse(
+            !folder.join(init).is_file(),
+            &["sql", "init"],
+            &missing,
+            "name a SQL file, relative to this one",
+        );
         refuse(
             !matches!(sql.url, DatabaseUrl::Sqlite(_)),
             &["sql", "init"],
@@ -185,7 +267,10 @@ fn check_sql(sql: &SqlBackend, permission: Permission, folder: &Path, refuse: Re
 
 fn check_http(http: &Http, refuse: Refuse<'_>) {
     let url = http.url.expose();
-    let authority = url.split('/').nth(2).and_then(|rest| rest.split(['?', '#']).next());
+    let authority = url
+        .split('/')
+        .nth(2)
+        .and_then(|rest| rest.split(['?', '#']).next());
     if authority.is_some_and(|authority| arguments_in(authority).next().is_some()) {
         refuse(
             true,
@@ -195,18 +280,34 @@ fn check_http(http: &Http, refuse: Refuse<'_>) {
         );
     } else {
         let fix = "write it like \"https://shop.example/orders/{order_id}\"";
-        refuse(!is_http_url(url) || !url.contains("://"), &["http", "url"], "`url` is not an HTTP URL", fix);
+        refuse(
+            !is_http_url(url) || !url.contains("://"),
+            &["http", "url"],
+            "`url` is not an HTTP URL",
+            fix,
+        );
     }
     let fix = "set `method` to \"POST\", \"PUT\" or \"PATCH\"";
-    refuse(http.body.is_some() && !http.method.has_body(), &["http", "body"], "GET and DELETE send no body", fix);
-    let garbled = http.idempotency_header.as_ref().is_some_and(|name| http::HeaderName::try_from(name).is_err());
+    refuse(
+        http.body.is_some() && !http.method.has_body(),
+        &["http", "body"],
+        "GET and DELETE send no body",
+        fix,
+    );
+    let garbled = http
+        .idempotency_header
+        .as_ref()
+        .is_some_and(|name| http::HeaderName::try_from(name).is_err());
     refuse(
         garbled,
         &["http", "idempotency_header"],
         "this is not a header's name",
         "most services use \"Idempotency-Key\"",
     );
-    let lost = http.oauth.as_ref().is_some_and(|oauth| !is_http_url(&oauth.token_url));
+    let lost = http
+        .oauth
+        .as_ref()
+        .is_some_and(|oauth| !is_http_url(&oauth.token_url));
     refuse(
         lost,
         &["http", "oauth", "token_url"],
@@ -217,19 +318,30 @@ fn check_http(http: &Http, refuse: Refuse<'_>) {
 
 pub(super) fn header_faults(keys: &[&str], headers: &IndexMap<String, Secret>) -> Vec<Fault> {
     let is_wrong = |(name, value): &(&String, &Secret)| {
-        http::HeaderName::try_from(*name).is_err() || http::HeaderValue::try_from(value.expose()).is_err()
+        http::HeaderName::try_from(*name).is_err()
+            || http::HeaderValue::try_from(value.expose()).is_err()
     };
     let fix = "remove spaces from its name and line breaks from its value";
     let wrong = headers.iter().filter(is_wrong);
-    wrong.map(|(name, _)| fault(&[keys, &[name]].concat(), format!("`{name}` is not a valid header"), fix)).collect()
+    wrong
+        .map(|(name, _)| {
+            fault(
+                &[keys, &[name]].concat(),
+                format!("`{name}` is not a valid header"),
+                fix,
+            )
+        })
+        .collect()
 }
 
 pub(super) fn server_faults(server: &McpServer) -> Vec<Fault> {
     let mut faults = header_faults(&["headers"], &server.headers);
     faults.extend(match (&server.url, server.command.is_empty()) {
-        (Some(url), true) if !is_http_url(url.expose()) => {
-            Some(fault(&["url"], "`url` is not an HTTP URL", "write it like \"https://example.com/mcp\""))
-        }
+        (Some(url), true) if !is_http_url(url.expose()) => Some(fault(
+            &["url"],
+            "`url` is not an HTTP URL",
+            "write it like \"https://example.com/mcp\"",
+        )),
         (Some(_), true) if server.env.is_empty() => None,
         (None, false) if server.headers.is_empty() => None,
         _ => Some(fault(

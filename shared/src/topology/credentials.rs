@@ -10,8 +10,13 @@ pub(super) fn collect(file: &File, redactor: &mut Redactor) {
         redactor.add(model.api_key.expose().trim());
         named(&model.headers, redactor);
     }
-    file.embeddings.iter().for_each(|own| redactor.add(own.api_key.expose().trim()));
-    file.server.keys.iter().for_each(|key| redactor.add(key.key.expose()));
+    file.embeddings
+        .iter()
+        .for_each(|own| redactor.add(own.api_key.expose().trim()));
+    file.server
+        .keys
+        .iter()
+        .for_each(|key| redactor.add(key.key.expose()));
     for target in file.notify.values() {
         redactor.add_from_environment(target.url.expose());
         redactor.add(target.secret.expose());
@@ -24,16 +29,23 @@ pub(super) fn collect(file: &File, redactor: &mut Redactor) {
         named(&server.env, redactor);
     }
     for api in file.openapi.values() {
-        [&api.api_key, &api.password].into_iter().flatten().for_each(|secret| redactor.add(secret.expose()));
+        [&api.api_key, &api.password]
+            .into_iter()
+            .flatten()
+            .for_each(|secret| redactor.add(secret.expose()));
     }
     for tool in file.tools.values() {
         match tool.backend() {
             Backend::Http(http) => {
                 named(&http.headers, redactor);
-                http.oauth.iter().for_each(|Oauth { client_secret, .. }| redactor.add(client_secret.expose()));
+                http.oauth
+                    .iter()
+                    .for_each(|Oauth { client_secret, .. }| redactor.add(client_secret.expose()));
             }
             Backend::Sql(sql) => match &sql.url {
-                DatabaseUrl::Postgres(url) | DatabaseUrl::Mysql(url) => redactor.add_password(url.expose()),
+                DatabaseUrl::Postgres(url) | DatabaseUrl::Mysql(url) => {
+                    redactor.add_password(url.expose())
+                }
                 DatabaseUrl::Sqlite(_) => {}
             },
             Backend::Command(_) => named(&tool.env, redactor),
@@ -50,7 +62,10 @@ pub(super) fn collect(file: &File, redactor: &mut Redactor) {
 /// Headers and environment variables.
 fn named(values: &IndexMap<String, Secret>, redactor: &mut Redactor) {
     for (name, value) in values {
-        if ["auth", "token", "secret", "cookie", "key", "pass"].iter().any(|part| name.to_lowercase().contains(part)) {
+        if ["auth", "token", "secret", "cookie", "key", "pass"]
+            .iter()
+            .any(|part| name.to_lowercase().contains(part))
+        {
             redactor.add(value.expose().rsplit(' ').next().unwrap_or_default());
         }
         redactor.add_password(value.expose());

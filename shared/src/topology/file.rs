@@ -9,7 +9,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{DatabaseUrl, Embeddings, McpServer, Memory, Model, Notify, OpenApi, Schedule, Seed, ServerSettings, Tool};
+use super::{
+    DatabaseUrl, Embeddings, McpServer, Memory, Model, Notify, OpenApi, Schedule, Seed,
+    ServerSettings, Tool,
+};
 use crate::json::Object;
 use crate::outcome::{Depth, Permission};
 use crate::rule::Rule;
@@ -66,7 +69,9 @@ pub enum Split<'a> {
 impl File {
     pub fn split(&self) -> Split<'_> {
         match (&self.coordinator, self.workers.first()) {
-            (Some(coordinator), _) if !coordinator.pipeline.is_empty() => Split::Pipeline(coordinator),
+            (Some(coordinator), _) if !coordinator.pipeline.is_empty() => {
+                Split::Pipeline(coordinator)
+            }
             (None, Some((only, _))) if self.workers.len() == 1 => Split::Direct(only),
             _ => Split::Planned,
         }
@@ -74,18 +79,30 @@ impl File {
 
     /// The worker that a request goes to first, or one that it may.
     pub fn first_worker(&self) -> &str {
-        let stages = self.coordinator.iter().flat_map(|own| &own.pipeline).filter_map(|stage| stage.worker.as_ref());
-        stages.chain(self.workers.keys()).next().map_or("", String::as_str)
+        let stages = self
+            .coordinator
+            .iter()
+            .flat_map(|own| &own.pipeline)
+            .filter_map(|stage| stage.worker.as_ref());
+        stages
+            .chain(self.workers.keys())
+            .next()
+            .map_or("", String::as_str)
     }
 
     /// Whether it has all these workers and tools, which have spaces between them.
     pub fn serves(&self, needs: &str) -> bool {
-        needs.split_whitespace().all(|name| self.workers.contains_key(name) || self.tools.contains_key(name))
+        needs
+            .split_whitespace()
+            .all(|name| self.workers.contains_key(name) || self.tools.contains_key(name))
     }
 
     /// The workers, and the coordinator.
     pub fn card_holders(&self) -> impl Iterator<Item = &str> + Clone {
-        self.workers.keys().map(String::as_str).chain([crate::state::COORDINATOR])
+        self.workers
+            .keys()
+            .map(String::as_str)
+            .chain([crate::state::COORDINATOR])
     }
 }
 
@@ -100,7 +117,10 @@ pub struct StoreSettings {
 
 impl Default for StoreSettings {
     fn default() -> Self {
-        Self { url: DatabaseUrl::Sqlite(".reach/reach.db".into()), lease: Period(std::time::Duration::from_secs(10)) }
+        Self {
+            url: DatabaseUrl::Sqlite(".reach/reach.db".into()),
+            lease: Period(std::time::Duration::from_secs(10)),
+        }
     }
 }
 
@@ -205,7 +225,10 @@ pub struct Stage {
 
 impl Stage {
     pub fn name(&self) -> &str {
-        self.name.as_deref().or(self.worker.as_deref()).unwrap_or("ask")
+        self.name
+            .as_deref()
+            .or(self.worker.as_deref())
+            .unwrap_or("ask")
     }
 }
 
@@ -267,7 +290,10 @@ pub enum Verify {
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `input`, and `output` or `call`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table with `input`, and `output` or `call`"
+)]
 pub struct Example {
     /// The customer's message.
     pub input: String,

@@ -29,20 +29,41 @@ pub struct Listed {
 
 /// Whether a name, or one that ends in `*`, stands for `name`.
 pub(super) fn stands_for(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
+    pattern
+        .strip_suffix('*')
+        .map_or(pattern == name, |start| name.starts_with(start))
 }
 
 pub(super) fn safe_name(name: &str) -> String {
-    name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
+    name.chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || c == '-' {
+                c
+            } else {
+                '_'
+            }
+        })
+        .collect()
 }
 
 /// Names that every provider takes. One that is too long, or that two would share, ends in a digest of its own, so
 /// that no name depends on the order of the list.
-pub(super) fn tool_names<'a>(source: &str, own: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+pub(super) fn tool_names<'a>(
+    source: &str,
+    own: impl Iterator<Item = &'a str> + Clone,
+) -> Vec<String> {
     let (mut seen, mut shared) = (HashSet::new(), HashSet::new());
-    shared.extend(own.clone().map(safe_name).filter(|safe| !seen.insert(safe.clone())));
+    shared.extend(
+        own.clone()
+            .map(safe_name)
+            .filter(|safe| !seen.insert(safe.clone())),
+    );
     let name = |own: &str| match format!("{source}_{}", safe_name(own)) {
-        name if name.len() <= 64 && (safe_name(own) == own || !shared.contains(&safe_name(own))) => name,
+        name if name.len() <= 64
+            && (safe_name(own) == own || !shared.contains(&safe_name(own))) =>
+        {
+            name
+        }
         name => format!("{}_{}", head(&name, 55), &json::digest(&own.into())[..8]),
     };
     own.map(name).collect()
@@ -67,14 +88,32 @@ impl Defaults<'_> {
 impl File {
     /// The MCP server whose tool this name would be.
     pub(crate) fn server_of(&self, name: &str) -> Option<(&String, &McpServer)> {
-        let owns = |(server, _): &(&String, _)| name.strip_prefix(*server).is_some_and(|rest| rest.starts_with('_'));
-        self.mcp.iter().filter(owns).max_by_key(|(server, _)| server.len())
+        let owns = |(server, _): &(&String, _)| {
+            name.strip_prefix(*server)
+                .is_some_and(|rest| rest.starts_with('_'))
+        };
+        self.mcp
+            .iter()
+            .filter(owns)
+            .max_by_key(|(server, _)| server.len())
     }
 }
 
-fn of_server(name: &str, server: &McpServer, mut tool: Tool, is_given: impl Fn(&str) -> bool) -> Tool {
+fn of_server(
+    name: &str,
+    server: &McpServer,
+    mut tool: Tool,
+    is_given: impl Fn(&str) -> bool,
+) -> Tool {
     Defaults(server.permission, &server.untrusted, server.timeout).apply(&mut tool, is_given);
-    Tool { mcp: Some(McpTool { server: name.into(), name: String::new(), output: None }), ..tool }
+    Tool {
+        mcp: Some(McpTool {
+            server: name.into(),
+            name: String::new(),
+            output: None,
+        }),
+        ..tool
+    }
 }
 
 /// All that can be done without asking a server.
@@ -82,10 +121,14 @@ pub(super) fn import(file: &mut File, folder: &Path, problems: &mut Problems<'_>
     let (mut skipped, mut imported) = (Skipped::new(), HashSet::new());
     for (source, settings) in &file.openapi {
         let operations = openapi::operations(source, settings, folder);
-        let operations =
-            operations.map_err(|(key, message, fix)| problems.add(&["openapi", source], &[key], message, fix));
+        let operations = operations.map_err(|(key, message, fix)| {
+            problems.add(&["openapi", source], &[key], message, fix)
+        });
         for (name, operation) in operations.into_iter().flatten() {
-            let Ok(operation) = operation.map_err(|reason| skipped.insert(name.clone(), reason)) else { continue };
+            let Ok(operation) = operation.map_err(|reason| skipped.insert(name.clone(), reason))
+            else {
+                continue;
+            };
             let tool = file.tools.entry(name.clone()).or_insert_with(Tool::blank);
             Defaults(operation.permission, &settings.untrusted, settings.timeout)
                 .apply(tool, |key| problems.is_given(&["tools", &name, key]));
@@ -96,17 +139,32 @@ pub(super) fn import(file: &mut File, folder: &Path, problems: &mut Problems<'_>
             imported.insert(name);
         }
     }
-    let listed = file.workers.values().flat_map(|worker| &worker.tools).filter(|name| !name.ends_with('*'));
+    let listed = file
+        .workers
+        .values()
+        .flat_map(|worker| &worker.tools)
+        .filter(|name| !name.ends_with('*'));
     for name in IndexSet::<String>::from_iter(file.tools.keys().chain(listed).cloned()) {
-        let (own, is_given) = (file.tools.get(&name), |key: &str| problems.is_given(&["tools", &name, key]));
-        match file.server_of(&name).filter(|_| own.is_none_or(|own| matches!(own.backend(), Backend::Rust))) {
+        let (own, is_given) = (file.tools.get(&name), |key: &str| {
+            problems.is_given(&["tools", &name, key])
+        });
+        match file
+            .server_of(&name)
+            .filter(|_| own.is_none_or(|own| matches!(own.backend(), Backend::Rust)))
+        {
             Some((server, settings)) => {
-                let tool = of_server(server, settings, own.cloned().unwrap_or_else(Tool::blank), is_given);
+                let tool = of_server(
+                    server,
+                    settings,
+                    own.cloned().unwrap_or_else(Tool::blank),
+                    is_given,
+                );
                 file.tools.insert(name, tool);
             }
             None if own.is_none() || imported.contains(&name) || is_given("permission") => {}
             None => {
-                let mut fix = "add `permission = \"read\"`, `\"write\"` or `\"approval\"`".to_owned();
+                let mut fix =
+                    "add `permission = \"read\"`, `\"write\"` or `\"approval\"`".to_owned();
                 if file.openapi.keys().any(|source| name.starts_with(source)) {
                     let similar = || suggest(&name, imported.iter().map(String::as_str));
                     fix += &format!(
@@ -114,7 +172,12 @@ pub(super) fn import(file: &mut File, folder: &Path, problems: &mut Problems<'_>
                         skipped.get(&name).cloned().unwrap_or_else(similar)
                     );
                 }
-                problems.add(&["tools", &name], &[], "the key `permission` is missing", fix);
+                problems.add(
+                    &["tools", &name],
+                    &[],
+                    "the key `permission` is missing",
+                    fix,
+                );
             }
         }
     }
@@ -133,13 +196,19 @@ fn describe(tool: &mut Tool, description: String, parameters: Option<Schema>) {
 fn imply_parameters(tool: &mut Tool) {
     let mut properties = json::Object::new();
     for (part, template) in tool.backend().message_parts() {
-        let read = template.into_iter().flat_map(|template| &template.reads().fields).map(|(_, field)| field.as_str());
+        let read = template
+            .into_iter()
+            .flat_map(|template| &template.reads().fields)
+            .map(|(_, field)| field.as_str());
         let names = read.chain(template.is_none().then_some(part));
-        properties.extend(names.map(|name| (name.to_owned(), json!({"type": "string", "minLength": 1}))));
+        properties
+            .extend(names.map(|name| (name.to_owned(), json!({"type": "string", "minLength": 1}))));
     }
     if tool.export.is_some() {
-        properties
-            .insert("name".into(), json!({"type": "string", "description": "A name for the file.", "maxLength": 60}));
+        properties.insert(
+            "name".into(),
+            json!({"type": "string", "description": "A name for the file.", "maxLength": 60}),
+        );
     }
     if !properties.is_empty() {
         let schema = json!({"type": "object", "required": Vec::from_iter(properties.keys()), "properties": properties});
@@ -150,29 +219,53 @@ fn imply_parameters(tool: &mut Tool) {
 impl File {
     /// The tools that a worker's list stands for, each once.
     pub fn held<'a>(&'a self, list: &'a [String]) -> IndexMap<&'a str, &'a Tool> {
-        let of = |pattern: &'a String| self.tools.iter().filter(move |(name, _)| stands_for(pattern, name));
-        list.iter().flat_map(of).map(|(name, tool)| (name.as_str(), tool)).collect()
+        let of = |pattern: &'a String| {
+            self.tools
+                .iter()
+                .filter(move |(name, _)| stands_for(pattern, name))
+        };
+        list.iter()
+            .flat_map(of)
+            .map(|(name, tool)| (name.as_str(), tool))
+            .collect()
     }
 
     /// The MCP servers that a name in a worker's list can draw tools from.
-    pub fn servers_behind<'a>(&'a self, pattern: &'a str) -> impl Iterator<Item = (&'a String, &'a McpServer)> {
+    pub fn servers_behind<'a>(
+        &'a self,
+        pattern: &'a str,
+    ) -> impl Iterator<Item = (&'a String, &'a McpServer)> {
         let owner = self.server_of(pattern).map(|(server, _)| server);
-        self.mcp.iter().filter(move |(server, _)| owner == Some(server) || stands_for(pattern, &format!("{server}_")))
+        self.mcp.iter().filter(move |(server, _)| {
+            owner == Some(server) || stands_for(pattern, &format!("{server}_"))
+        })
     }
 }
 
 impl Topology {
     /// Adds the tools that an MCP server lists, as far as workers hold them.
     pub fn add_listed(&mut self, server: &str, listed: Vec<Listed>) -> Result<(), String> {
-        let (file, names) = (&mut self.file, tool_names(server, listed.iter().map(|tool| tool.name.as_str())));
+        let (file, names) = (
+            &mut self.file,
+            tool_names(server, listed.iter().map(|tool| tool.name.as_str())),
+        );
         let is_its = |tool: &Tool| tool.mcp.as_ref().is_some_and(|own| own.server == server);
-        if let Some((name, _)) = file.tools.iter().find(|(name, tool)| is_its(tool) && !names.contains(name)) {
+        if let Some((name, _)) = file
+            .tools
+            .iter()
+            .find(|(name, tool)| is_its(tool) && !names.contains(name))
+        {
             let fix = suggest(name, names.iter().map(String::as_str));
-            return Err(format!("the MCP server `{server}` has no tool `{name}`; {fix}"));
+            return Err(format!(
+                "the MCP server `{server}` has no tool `{name}`; {fix}"
+            ));
         }
         for (name, listed) in names.into_iter().zip(listed) {
-            let is_held =
-                file.workers.values().flat_map(|worker| &worker.tools).any(|pattern| stands_for(pattern, &name));
+            let is_held = file
+                .workers
+                .values()
+                .flat_map(|worker| &worker.tools)
+                .any(|pattern| stands_for(pattern, &name));
             if !is_held || file.tools.get(&name).is_some_and(|tool| !is_its(tool)) {
                 continue;
             }
@@ -183,7 +276,9 @@ impl Topology {
                     None => continue,
                     Some(own) if own.parameters.is_some() => {}
                     Some(_) => {
-                        return Err(format!("the arguments of `{name}` are {cause}; give it `parameters` of your own"));
+                        return Err(format!(
+                            "the arguments of `{name}` are {cause}; give it `parameters` of your own"
+                        ));
                     }
                 }
             }
@@ -191,7 +286,11 @@ impl Topology {
             let tool = file.tools.entry(name).or_insert_with(blank);
             describe(tool, listed.description, parameters.ok());
             let output = listed.output.and_then(|output| Schema::new(output).ok());
-            tool.mcp = Some(McpTool { server: server.into(), name: listed.name, output });
+            tool.mcp = Some(McpTool {
+                server: server.into(),
+                name: listed.name,
+                output,
+            });
         }
         Ok(())
     }

@@ -41,7 +41,10 @@ pub enum EmbeddingProvider {
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `scene`, `rule` and `counterexample`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table with `scene`, `rule` and `counterexample`"
+)]
 pub struct Seed {
     /// A few words to know it by.
     #[serde(default)]
@@ -68,7 +71,11 @@ impl Seed {
             title: self.title.clone(),
             scenes: self.scenes.clone(),
             worker: self.worker.clone(),
-            status: if self.verified { CardStatus::Verified } else { CardStatus::Candidate },
+            status: if self.verified {
+                CardStatus::Verified
+            } else {
+                CardStatus::Candidate
+            },
             ..NewCard::new(&self.scene, &self.rule, &self.counterexample)
         }
     }

@@ -76,10 +76,12 @@ impl Topology {
     ) -> Result<Self, TopologyError> {
         let source = source.trim_start_matches('\u{feff}');
         let fail = |problems: Vec<Problem>| TopologyError::new(path, source, problems);
-        let folder = std::path::absolute(path).map_err(|error| TopologyError::unreadable(path, &error))?;
+        let folder =
+            std::path::absolute(path).map_err(|error| TopologyError::unreadable(path, &error))?;
         let folder = folder.parent().unwrap_or(&folder).to_owned();
 
-        let mut table = DeTable::parse(source).map_err(|error| fail(vec![Problem::from_toml(&error)]))?;
+        let mut table =
+            DeTable::parse(source).map_err(|error| fail(vec![Problem::from_toml(&error)]))?;
         let mut redactor = interpolate::expand_all(table.get_mut(), environment).map_err(fail)?;
         let mut file = File::deserialize(Deserializer::from(table.clone()))
             .map_err(|error| fail(vec![Problem::from_toml(&error)]))?;
@@ -91,7 +93,14 @@ impl Topology {
         problems.finish().map_err(fail)?;
 
         credentials::collect(&file, &mut redactor);
-        Ok(Self { identity_keys: identity_keys(&file), file, folder, redactor, context_keys, skipped })
+        Ok(Self {
+            identity_keys: identity_keys(&file),
+            file,
+            folder,
+            redactor,
+            context_keys,
+            skipped,
+        })
     }
 
     pub fn store_url(&self) -> DatabaseUrl {
@@ -113,14 +122,20 @@ impl Topology {
                     _ => continue,
                 };
             let read = json::text(value).to_lowercase().parse().ok().filter(fits);
-            *value = read.ok_or_else(|| format!("a rule uses the context's `{key}` as {wanted}, but it is {value}"))?;
+            *value = read.ok_or_else(|| {
+                format!("a rule uses the context's `{key}` as {wanted}, but it is {value}")
+            })?;
         }
         Ok(context)
     }
 
     /// Whether two contexts are those of different customers.
     pub fn tells_apart(&self, a: &Object, b: &Object) -> bool {
-        let differs = |key: &String| a.get(key).zip(b.get(key)).is_some_and(|(a, b)| json::text(a) != json::text(b));
+        let differs = |key: &String| {
+            a.get(key)
+                .zip(b.get(key))
+                .is_some_and(|(a, b)| json::text(a) != json::text(b))
+        };
         self.identity_keys.iter().any(differs)
     }
 
@@ -141,15 +156,25 @@ impl Topology {
     /// The JSON Schema of the file, for editors.
     pub fn json_schema() -> Value {
         let settings = schemars::generate::SchemaSettings::draft07();
-        settings.into_generator().into_root_schema_for::<File>().to_value()
+        settings
+            .into_generator()
+            .into_root_schema_for::<File>()
+            .to_value()
     }
 }
 
 fn identity_keys(file: &File) -> BTreeSet<String> {
     let bound = file.tools.values().flat_map(|tool| tool.bind.values());
     let fields = bound.flat_map(|rule| rule.reads().through(&file.define).fields);
-    let scopes = file.workers.values().filter_map(|worker| Some(worker.memory.as_ref()?.scope.clone()));
-    fields.filter(|(variable, _)| variable == "context").map(|(_, key)| key).chain(scopes).collect()
+    let scopes = file
+        .workers
+        .values()
+        .filter_map(|worker| Some(worker.memory.as_ref()?.scope.clone()));
+    fields
+        .filter(|(variable, _)| variable == "context")
+        .map(|(_, key)| key)
+        .chain(scopes)
+        .collect()
 }
 
 fn read_text(path: &Path) -> std::io::Result<String> {

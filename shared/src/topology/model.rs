@@ -121,7 +121,9 @@ impl Provider {
 
 impl Model {
     pub fn address(&self) -> &str {
-        Some(self.base_url.expose()).filter(|url| !url.is_empty()).unwrap_or(self.provider.base_url())
+        Some(self.base_url.expose())
+            .filter(|url| !url.is_empty())
+            .unwrap_or(self.provider.base_url())
     }
 }
 
@@ -149,12 +151,30 @@ pub struct Price {
 impl Price {
     /// Of plain input, output, and cache reads and writes.
     pub(super) fn rates(self) -> [f64; 4] {
-        [self.input, self.output, self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input)]
+        [
+            self.input,
+            self.output,
+            self.cache_read.unwrap_or(self.input),
+            self.cache_write.unwrap_or(self.input),
+        ]
     }
 
     pub fn of(self, usage: &Usage) -> f64 {
-        let plain = usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
-        let tokens = [plain, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens];
-        tokens.into_iter().zip(self.rates()).map(|(tokens, rate)| tokens as f64 * rate).sum::<f64>() / 1e6
+        let plain = usage
+            .input_tokens
+            .saturating_sub(usage.cache_read_tokens)
+            .saturating_sub(usage.cache_write_tokens);
+        let tokens = [
+            plain,
+            usage.output_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens,
+        ];
+        tokens
+            .into_iter()
+            .zip(self.rates())
+            .map(|(tokens, rate)| tokens as f64 * rate)
+            .sum::<f64>()
+            / 1e6
     }
 }

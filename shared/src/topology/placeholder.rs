@@ -24,7 +24,10 @@ pub fn pieces(text: &str) -> Vec<Piece<'_>> {
     let (mut pieces, mut from) = (Vec::new(), 0);
     for (open, _) in text.match_indices('{') {
         let rest = &text[open + 1..];
-        let name = rest.split(|c| !is_name_char(c) && c != '-').next().unwrap_or("");
+        let name = rest
+            .split(|c| !is_name_char(c) && c != '-')
+            .next()
+            .unwrap_or("");
         if !name.is_empty() && rest[name.len()..].starts_with('}') {
             pieces.extend([Piece::Text(&text[from..open]), Piece::Argument(name)]);
             from = open + name.len() + 2;
@@ -42,6 +45,14 @@ mod tests {
     #[test]
     fn only_a_name_in_braces_is_a_placeholder() {
         use Piece::{Argument, Text};
-        assert_eq!(pieces("/a/{id}{订单}/{ x }{}"), [Text("/a/"), Argument("id"), Argument("订单"), Text("/{ x }{}")]);
+        assert_eq!(
+            pieces("/a/{id}{订单}/{ x }{}"),
+            [
+                Text("/a/"),
+                Argument("id"),
+                Argument("订单"),
+                Text("/{ x }{}")
+            ]
+        );
     }
 }

@@ -31,7 +31,9 @@ impl TopologyError {
             let report = Level::ERROR
                 .primary_title(&problem.message)
                 .element(Snippet::source(source).path(&path).annotation(place));
-            let fix = Some(&problem.fix).filter(|fix| !fix.is_empty()).map(|fix| Level::HELP.message(fix));
+            let fix = Some(&problem.fix)
+                .filter(|fix| !fix.is_empty())
+                .map(|fix| Level::HELP.message(fix));
             Renderer::plain().render(&[report.elements(fix)])
         };
         let shown: Vec<_> = problems.iter().take(MOST_SHOWN).map(render).collect();
@@ -62,13 +64,19 @@ impl Problem {
         let name = names.next().unwrap_or_default();
         let (message, fix) = match said.split(" `").next() {
             Some("unknown field") => (format!("unknown key `{name}`"), text::suggest(name, names)),
-            Some("unknown variant") => (format!("unknown value `{name}`"), text::suggest(name, names)),
+            Some("unknown variant") => (
+                format!("unknown value `{name}`"),
+                text::suggest(name, names),
+            ),
             Some("missing field") => {
                 let value = match name {
                     "provider" => "\"openai\"` or `\"local\"",
                     _ => "…",
                 };
-                (format!("the key `{name}` is missing"), format!("add `{name} = {value}`"))
+                (
+                    format!("the key `{name}` is missing"),
+                    format!("add `{name} = {value}`"),
+                )
             }
             _ => {
                 let plain = [
@@ -83,10 +91,17 @@ impl Problem {
                 let reword = |text: String, (rust, words)| {
                     text.replace(&format!("expected {rust}"), &format!("expected {words}"))
                 };
-                (plain.into_iter().fold(said.to_owned(), reword), String::new())
+                (
+                    plain.into_iter().fold(said.to_owned(), reword),
+                    String::new(),
+                )
             }
         };
-        Self { span: error.span(), message, fix }
+        Self {
+            span: error.span(),
+            message,
+            fix,
+        }
     }
 }
 
@@ -98,32 +113,56 @@ pub(super) struct Problems<'a> {
 
 impl<'a> Problems<'a> {
     pub(super) fn new(table: &'a DeTable<'a>) -> Self {
-        Self { table, found: Vec::new() }
+        Self {
+            table,
+            found: Vec::new(),
+        }
     }
 
     /// Whether the file has a key.
     pub(super) fn is_given(&self, [table, name, key]: &[&str; 3]) -> bool {
-        self.table.get(*table).and_then(|table| table.get_ref().get(*name)?.get_ref().get(*key)).is_some()
+        self.table
+            .get(*table)
+            .and_then(|table| table.get_ref().get(*name)?.get_ref().get(*key))
+            .is_some()
     }
 
     /// Points at the deepest part of `table` then `keys` that the file has. A number picks an element of a list.
-    pub(super) fn add(&mut self, table: &[&str], keys: &[&str], message: impl Into<String>, fix: impl Into<String>) {
+    pub(super) fn add(
+        &mut self,
+        table: &[&str],
+        keys: &[&str],
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         let mut path = table.iter().chain(keys);
         let mut place = path.next().and_then(|key| self.table.get(*key));
         for key in path {
             let inner = place.and_then(|outer| {
-                outer.get_ref().get(*key).or_else(|| outer.get_ref().get(key.parse::<usize>().ok()?))
+                outer
+                    .get_ref()
+                    .get(*key)
+                    .or_else(|| outer.get_ref().get(key.parse::<usize>().ok()?))
             });
             match inner {
                 Some(inner) => place = Some(inner),
                 None => break,
             }
         }
-        self.found.push(Problem { span: place.map(toml::Spanned::span), message: message.into(), fix: fix.into() });
+        self.found.push(Problem {
+            span: place.map(toml::Spanned::span),
+            message: message.into(),
+            fix: fix.into(),
+        });
     }
 
     pub(super) fn finish(mut self) -> Result<(), Vec<Problem>> {
-        self.found.sort_by_key(|problem| problem.span.as_ref().map(|span| span.start));
-        if self.found.is_empty() { Ok(()) } else { Err(self.found) }
+        self.found
+            .sort_by_key(|problem| problem.span.as_ref().map(|span| span.start));
+        if self.found.is_empty() {
+            Ok(())
+        } else {
+            Err(self.found)
+        }
     }
 }

@@ -127,7 +127,10 @@ pub struct Guard {
 
 #[derive(JsonSchema)]
 #[serde(untagged)]
-#[expect(dead_code, reason = "it only describes the two forms in the JSON Schema")]
+#[expect(
+    dead_code,
+    reason = "it only describes the two forms in the JSON Schema"
+)]
 enum Guards {
     One(Rule),
     Many(Vec<Guard>),
@@ -145,7 +148,10 @@ fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Guard>, D::Erro
         }
 
         fn visit_str<E: de::Error>(self, rule: &str) -> Result<Self::Value, E> {
-            Ok(vec![Guard { rule: rule.to_owned().try_into().map_err(E::custom)?, message: None }])
+            Ok(vec![Guard {
+                rule: rule.to_owned().try_into().map_err(E::custom)?,
+                message: None,
+            }])
         }
 
         fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {

@@ -40,7 +40,10 @@ pub struct OnceKey {
 
 impl From<Verdict> for Gated {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, once: None }
+        Self {
+            verdict,
+            once: None,
+        }
     }
 }
 
@@ -49,18 +52,44 @@ impl Agent {
     /// can come between the verdict and its place in the journal.
     pub fn check(&self, ledger: &Ledger, task: &TaskState, call: &Call, now: Millis) -> Gated {
         let refused = |Refusal(cause, ground)| {
-            let ground = self.toolbox.entry(&call.tool).map_or(Ground::NoSuchTool, |_| ground);
+            let ground = self
+                .toolbox
+                .entry(&call.tool)
+                .map_or(Ground::NoSuchTool, |_| ground);
             Verdict::Refused { cause, ground }.into()
         };
-        Check { agent: self, ledger, task, call, now }.run().unwrap_or_else(refused)
+        Check {
+            agent: self,
+            ledger,
+            task,
+            call,
+            now,
+        }
+        .run()
+        .unwrap_or_else(refused)
     }
 
     /// The earlier runs' drafts that this worker may withdraw: its own, or all for the coordinator.
-    pub(crate) fn withdrawable<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = (ItemId, &'a Call)> {
+    pub(crate) fn withdrawable<'a>(
+        &'a self,
+        ledger: &'a Ledger,
+    ) -> impl Iterator<Item = (ItemId, &'a Call)> {
         ledger.earlier.iter().flat_map(move |run| {
-            let drafts = run.open_items().into_iter().filter(|item| item.kind == ItemKind::Approval);
-            let own = drafts.filter(move |item| self.name == COORDINATOR || item.task.node.worker == self.name);
-            own.filter_map(|item| Some((ItemId { run: run.id.clone(), seq: item.seq }, item.call?)))
+            let drafts = run
+                .open_items()
+                .into_iter()
+                .filter(|item| item.kind == ItemKind::Approval);
+            let own = drafts
+                .filter(move |item| self.name == COORDINATOR || item.task.node.worker == self.name);
+            own.filter_map(|item| {
+                Some((
+                    ItemId {
+                        run: run.id.clone(),
+                        seq: item.seq,
+                    },
+                    item.call?,
+                ))
+            })
         })
     }
 }
@@ -90,7 +119,11 @@ impl Check<'_> {
     fn run(&self) -> Result<Gated, Refusal> {
         let entry = self.entry()?;
         let name = &self.call.tool;
-        let given = self.call.edited.as_ref().map_or(self.call.proposed.as_ref(), Ok);
+        let given = self
+            .call
+            .edited
+            .as_ref()
+            .map_or(self.call.proposed.as_ref(), Ok);
         let given = given.map_err(|cause| {
             format!("The arguments for `{name}` are not a valid JSON object: {cause}. Send the call again.")
         })?;
@@ -105,13 +138,22 @@ impl Check<'_> {
             }
         }
         let own = Value::from(own);
-        entry.schema.check(&own).map_err(|cause| format!("The arguments for `{name}` are wrong: {cause}."))?;
+        entry
+            .schema
+            .check(&own)
+            .map_err(|cause| format!("The arguments for `{name}` are wrong: {cause}."))?;
         match &entry.kind {
             Kind::Declared(tool) => self.declared(tool, &own),
-            Kind::Builtin(_) => {
-                Ok(Verdict::Allowed(Checked { args: own.into(), write: false, definition: String::new() }).into())
+            Kind::Builtin(_) => Ok(Verdict::Allowed(Checked {
+                args: own.into(),
+                write: false,
+                definition: String::new(),
+            })
+            .into()),
+            Kind::Worker => Ok(Verdict::Delegated {
+                task: json::text(&own["task"]).into_owned(),
             }
-            Kind::Worker => Ok(Verdict::Delegated { task: json::text(&own["task"]).into_owned() }.into()),
+            .into()),
         }
     }
 
@@ -125,7 +167,9 @@ impl Check<'_> {
                 ));
             }
             if self.call.id as usize - step.calls.start > MAX_CALLS_PER_STEP {
-                return Err(format!("One reply may make at most {MAX_CALLS_PER_STEP} calls."));
+                return Err(format!(
+                    "One reply may make at most {MAX_CALLS_PER_STEP} calls."
+                ));
             }
         }
         if self.task.is_ralph() {
@@ -134,30 +178,43 @@ impl Check<'_> {
         let entry = toolbox.entry(name).ok_or_else(|| {
             let offered = toolbox.offered(false, false, false);
             let offered: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();
-            format!("You have no tool `{}`. Your tools are: {}.", text::head(name, 64), offered.join(", "))
+            format!(
+                "You have no tool `{}`. Your tools are: {}.",
+                text::head(name, 64),
+                offered.join(", ")
+            )
         })?;
         if self.task.goal_met() && !matches!(entry.kind, Kind::Builtin(_)) {
-            return Err(format!("The task is done, so `{name}` was not called. Give your answer now."));
+            return Err(format!(
+                "The task is done, so `{name}` was not called. Give your answer now."
+            ));
         }
         Ok(entry)
     }
 
     fn facts<'a>(&'a self, args: &'a Value) -> Facts<'a> {
-        self.ledger.facts(self.now).in_task(self.task).with("args", args)
+        self.ledger
+            .facts(self.now)
+            .in_task(self.task)
+            .with("args", args)
     }
 
     fn declared(&self, tool: &Declared, own: &Value) -> Result<Gated, Refusal> {
         // An approval is for the exact call that the person saw, to the tool as it was then.
-        let draft = self
-            .call
-            .checked
-            .as_ref()
-            .filter(|draft| self.call.approved_by.is_some() && draft.definition == tool.definition);
+        let draft =
+            self.call.checked.as_ref().filter(|draft| {
+                self.call.approved_by.is_some() && draft.definition == tool.definition
+            });
         let args = match draft {
             Some(draft) if self.call.edited.is_none() => draft.args.clone(),
             _ => {
                 let bound = self.bind(tool, own).map_err(by_policy)?;
-                self.call.proposed.clone().ok().filter(|proposed| **proposed == bound).unwrap_or_else(|| bound.into())
+                self.call
+                    .proposed
+                    .clone()
+                    .ok()
+                    .filter(|proposed| **proposed == bound)
+                    .unwrap_or_else(|| bound.into())
             }
         };
         tool.vet(&args)?;
@@ -171,19 +228,26 @@ impl Check<'_> {
             .into());
         }
         let facts = self.facts(&args);
-        let unclear = |cause| by_policy(format!("`{}` is not allowed, because {cause}.", tool.name));
+        let unclear =
+            |cause| by_policy(format!("`{}` is not allowed, because {cause}.", tool.name));
         for denial in &tool.policy.deny_when {
-            let rule =
-                || format!("The policy forbids this call to `{}`: `{}`.", tool.name, denial.rule.source().trim());
+            let rule = || {
+                format!(
+                    "The policy forbids this call to `{}`: `{}`.",
+                    tool.name,
+                    denial.rule.source().trim()
+                )
+            };
             if denial.rule.holds(&facts).map_err(unclear)? {
                 return Err(by_policy(denial.message.clone().unwrap_or_else(rule)));
             }
         }
         let why = match draft {
             Some(_) => None,
-            None if self.call.approved_by.is_some() => {
-                Some(("the tool has changed since this call was approved".into(), tool.policy.approver))
-            }
+            None if self.call.approved_by.is_some() => Some((
+                "the tool has changed since this call was approved".into(),
+                tool.policy.approver,
+            )),
             None => self.reason_to_hold(tool, own, &facts)?,
         };
         let once = tool.policy.once.as_ref().map(|once| {
@@ -205,8 +269,18 @@ impl Check<'_> {
         }
         let verdict = match why {
             Some((why, approver)) => {
-                let expires_at = tool.policy.expires_after.map(|after| self.now + time::millis(after.0));
-                Verdict::Held { checked, hold: Hold { why, approver, expires_at } }
+                let expires_at = tool
+                    .policy
+                    .expires_after
+                    .map(|after| self.now + time::millis(after.0));
+                Verdict::Held {
+                    checked,
+                    hold: Hold {
+                        why,
+                        approver,
+                        expires_at,
+                    },
+                }
             }
             None => Verdict::Allowed(checked),
         };
@@ -217,10 +291,18 @@ impl Check<'_> {
         let mut args: Object = own.as_object().cloned().unwrap_or_default();
         for (name, rule) in &tool.policy.bind {
             // An empty `customer_id` is a variable that was not set, and nobody's id.
-            let is_blank = |value: &Value| value.is_null() || (value == "" && rule.reads().only_context.is_some());
-            let value = rule.value(&self.facts(own)).ok().filter(|value| !is_blank(value));
+            let is_blank = |value: &Value| {
+                value.is_null() || (value == "" && rule.reads().only_context.is_some())
+            };
+            let value = rule
+                .value(&self.facts(own))
+                .ok()
+                .filter(|value| !is_blank(value));
             let missing = || {
-                format!("`{}` needs `{name}`, which only the system can supply, and it is not known here.", tool.name)
+                format!(
+                    "`{}` needs `{name}`, which only the system can supply, and it is not known here.",
+                    tool.name
+                )
             };
             args.insert(name.clone(), value.ok_or_else(missing)?);
         }
@@ -234,19 +316,27 @@ impl Check<'_> {
         facts: &Facts<'_>,
     ) -> Result<Option<(String, Approver)>, String> {
         let mut reasons = Vec::from_iter(
-            (tool.permission == Permission::Approval).then(|| format!("`{}` always needs approval", tool.name)),
+            (tool.permission == Permission::Approval)
+                .then(|| format!("`{}` always needs approval", tool.name)),
         );
         for guard in &tool.policy.approve_when {
             reasons.extend(match guard.rule.holds(facts) {
                 Ok(holds) => holds.then(|| {
-                    guard.message.clone().unwrap_or_else(|| format!("`{}` holds", guard.rule.source().trim()))
+                    guard
+                        .message
+                        .clone()
+                        .unwrap_or_else(|| format!("`{}` holds", guard.rule.source().trim()))
                 }),
                 Err(cause) => Some(cause),
             });
         }
         reasons.extend(provenance::doubt(tool, own, self.ledger)?);
         // The sender of an untrusted request is nobody whose yes would count.
-        let approver = if self.ledger.run.arrival.untrusted { Approver::Operator } else { tool.policy.approver };
+        let approver = if self.ledger.run.arrival.untrusted {
+            Approver::Operator
+        } else {
+            tool.policy.approver
+        };
         Ok((!reasons.is_empty()).then(|| (reasons.join("; "), approver)))
     }
 
@@ -264,11 +354,19 @@ impl Check<'_> {
             };
             live && other.tool == self.call.tool && json::same(other.args(), &checked.args)
         };
-        let own = CallRef { run: self.ledger.run.id.clone(), task: self.task.node.id, call: self.call.id };
+        let own = CallRef {
+            run: self.ledger.run.id.clone(),
+            task: self.task.node.id,
+            call: self.call.id,
+        };
         let runs = self.ledger.runs().filter(|_| checked.write);
         runs.flat_map(|run| run.calls().map(move |(task, call)| (run, task, call)))
             .filter(|(run, _, call)| is_twin(run, call))
-            .map(|(run, task, call)| CallRef { run: run.id.clone(), task: task.node.id, call: call.id })
+            .map(|(run, task, call)| CallRef {
+                run: run.id.clone(),
+                task: task.node.id,
+                call: call.id,
+            })
             .find(|first| *first != own)
     }
 }

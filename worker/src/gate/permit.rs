@@ -30,7 +30,9 @@ impl Permit {
 
     /// The result that an export writes.
     pub(crate) fn source(&self) -> Value {
-        self.source.as_ref().map_or(Value::Null, |source| source.value.to_value())
+        self.source
+            .as_ref()
+            .map_or(Value::Null, |source| source.value.to_value())
     }
 
     /// The same for every attempt at one call, across restarts.
@@ -40,11 +42,28 @@ impl Permit {
 }
 
 /// The latest result for an export among those that its step could see, so that an approval is for known rows.
-pub(super) fn source(export: &Export, ledger: &Ledger, task: &TaskState, call: &Call) -> Option<Arc<CallResult>> {
+pub(super) fn source(
+    export: &Export,
+    ledger: &Ledger,
+    task: &TaskState,
+    call: &Call,
+) -> Option<Arc<CallResult>> {
     let step = task.step_of(call)?.calls.start as CallId + 1;
-    let own = ledger.run.calls().take_while(|(other, first)| (other.node.id, first.id) != (task.node.id, step));
-    let before = ledger.earlier.iter().flat_map(RunState::calls).chain(own).map(|(_, call)| call);
-    before.filter(|call| call.succeeded() && export.from.contains(&call.tool)).last()?.result().cloned()
+    let own = ledger
+        .run
+        .calls()
+        .take_while(|(other, first)| (other.node.id, first.id) != (task.node.id, step));
+    let before = ledger
+        .earlier
+        .iter()
+        .flat_map(RunState::calls)
+        .chain(own)
+        .map(|(_, call)| call);
+    before
+        .filter(|call| call.succeeded() && export.from.contains(&call.tool))
+        .last()?
+        .result()
+        .cloned()
 }
 
 /// Where a started call goes.
@@ -58,25 +77,44 @@ pub(crate) enum Passage {
 impl Agent {
     /// A call is only ever `Sent` after the gate allowed it, and the permit carries the arguments of that verdict.
     pub(crate) fn passage(&self, ledger: &Ledger, task: &TaskState, call: &Call) -> Passage {
-        let checked =
-            call.checked.as_ref().filter(|_| call.stage == CallStage::Sent && self.toolbox.is_unchanged(call));
+        let checked = call
+            .checked
+            .as_ref()
+            .filter(|_| call.stage == CallStage::Sent && self.toolbox.is_unchanged(call));
         let refused = |cause: &str| Passage::Result(CallResult::failed(Failure::Refused, cause));
         match checked.zip(self.toolbox.entry(&call.tool).map(|entry| &entry.kind)) {
             Some((checked, Kind::Declared(tool))) => {
                 let run = ledger.run.id.clone();
                 let key = format!("{run}-{}-{}-{}", task.node.id, call.id, call.round.number);
-                let source = tool.policy.export.as_ref().and_then(|export| source(export, ledger, task, call));
-                Passage::Tool(tool.clone(), Permit { args: checked.args.clone(), run, key, source })
+                let source = tool
+                    .policy
+                    .export
+                    .as_ref()
+                    .and_then(|export| source(export, ledger, task, call));
+                Passage::Tool(
+                    tool.clone(),
+                    Permit {
+                        args: checked.args.clone(),
+                        run,
+                        key,
+                        source,
+                    },
+                )
             }
             Some((checked, Kind::Builtin(Builtin::Withdraw))) => {
-                match self.withdrawable(ledger).find(|(id, _)| checked.args["draft"] == id.to_string()) {
+                match self
+                    .withdrawable(ledger)
+                    .find(|(id, _)| checked.args["draft"] == id.to_string())
+                {
                     Some((id, _)) => Passage::Withdraw(id),
                     None => refused("You have no such draft."),
                 }
             }
-            Some((checked, Kind::Builtin(builtin))) => {
-                Passage::Result(builtin.run(&checked.args, task, self.limits.observation_chars.get()))
-            }
+            Some((checked, Kind::Builtin(builtin))) => Passage::Result(builtin.run(
+                &checked.args,
+                task,
+                self.limits.observation_chars.get(),
+            )),
             Some((_, Kind::Worker)) | None => refused("This call did not pass the gate."),
         }
     }

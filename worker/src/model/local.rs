@@ -21,7 +21,11 @@ pub(super) fn locate(model: &str, default: &str, folder: &Path) -> String {
 
 impl Local {
     pub(super) fn new(model: &str, folder: &Path) -> Self {
-        Self(LocalModel::new(&locate(model, reach_local::DEFAULT_MODEL, folder)))
+        Self(LocalModel::new(&locate(
+            model,
+            reach_local::DEFAULT_MODEL,
+            folder,
+        )))
     }
 }
 
@@ -33,13 +37,26 @@ fn sort(error: reach_local::Error) -> ModelError {
 }
 
 impl DynModel for Local {
-    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+    fn complete<'a>(
+        &'a self,
+        request: Prompter<'a>,
+    ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         let request = request();
         let temperature = request.temperature.unwrap_or(DEFAULT_TEMPERATURE);
-        Box::pin(async move { self.0.complete(&request, temperature, request.max_tokens).await.map_err(sort) })
+        Box::pin(async move {
+            self.0
+                .complete(&request, temperature, request.max_tokens)
+                .await
+                .map_err(sort)
+        })
     }
 
     fn prepare<'a>(&'a self, progress: &'a OnProgress) -> BoxFuture<'a, Result<(), ModelError>> {
-        Box::pin(async move { self.0.prepare(progress.clone()).await.map_err(ModelError::fatal) })
+        Box::pin(async move {
+            self.0
+                .prepare(progress.clone())
+                .await
+                .map_err(ModelError::fatal)
+        })
     }
 }

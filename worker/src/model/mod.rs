@@ -28,7 +28,10 @@ pub type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
 /// A language model. The runtime adds retries, fallback, limits and the journal.
 pub trait Model: Send + Sync + 'static {
     /// Makes one attempt at a reply. The future is dropped if the run no longer needs it.
-    fn complete(&self, request: &ModelRequest) -> impl Future<Output = Result<ModelReply, ModelError>> + Send;
+    fn complete(
+        &self,
+        request: &ModelRequest,
+    ) -> impl Future<Output = Result<ModelReply, ModelError>> + Send;
 }
 
 /// Makes a request anew each time. A prompt is most of a run's memory, and need not be kept while it waits.
@@ -36,7 +39,10 @@ pub(crate) type Prompter<'a> = &'a (dyn Fn() -> ModelRequest + Sync);
 
 /// [`Model`] in a form that can be boxed.
 pub(crate) trait DynModel: Send + Sync {
-    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>>;
+    fn complete<'a>(
+        &'a self,
+        request: Prompter<'a>,
+    ) -> BoxFuture<'a, Result<ModelReply, ModelError>>;
 
     fn prepare<'a>(&'a self, _: &'a OnProgress) -> BoxFuture<'a, Result<(), ModelError>> {
         Box::pin(async { Ok(()) })
@@ -44,7 +50,10 @@ pub(crate) trait DynModel: Send + Sync {
 }
 
 impl<M: Model> DynModel for M {
-    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+    fn complete<'a>(
+        &'a self,
+        request: Prompter<'a>,
+    ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         Box::pin(async { Model::complete(self, &request()).await })
     }
 }
@@ -65,22 +74,38 @@ pub struct ModelError {
 impl ModelError {
     /// The same request may work later. It is retried with backoff, and then the `fallback` models are tried.
     pub fn retryable(message: impl fmt::Display) -> Self {
-        Self { retryable: true, ..Self::fatal(message) }
+        Self {
+            retryable: true,
+            ..Self::fatal(message)
+        }
     }
 
     /// The provider asks for patience, as with a 429. It is retried no sooner than `retry_after`, and does not count
     /// towards the model's breaker.
     pub fn throttled(message: impl fmt::Display, retry_after: Option<Duration>) -> Self {
-        Self { throttled: true, retry_after, ..Self::retryable(message) }
+        Self {
+            throttled: true,
+            retry_after,
+            ..Self::retryable(message)
+        }
     }
 
     /// Asking again would not help. The run ends `failed`, and can be resumed once the cause is mended.
     pub fn fatal(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), retryable: false, throttled: false, overflowed: false, retry_after: None }
+        Self {
+            message: message.to_string(),
+            retryable: false,
+            throttled: false,
+            overflowed: false,
+            retry_after: None,
+        }
     }
 
     /// The prompt does not fit the model's context. It is folded further, and sent again.
     pub fn overflow(message: impl fmt::Display) -> Self {
-        Self { overflowed: true, ..Self::fatal(message) }
+        Self {
+            overflowed: true,
+            ..Self::fatal(message)
+        }
     }
 }

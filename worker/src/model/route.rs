@@ -44,17 +44,22 @@ impl Endpoint {
         web: &Web,
     ) -> Result<Self, String> {
         let hosted = supplied.is_none() && settings.provider.protocol().is_some();
-        let in_text = settings.tool_calls == ToolCalls::Text && settings.provider != Provider::Local;
+        let in_text =
+            settings.tool_calls == ToolCalls::Text && settings.provider != Provider::Local;
         let model: Arc<dyn DynModel> = match (supplied, settings.provider) {
             (Some(model), _) => model,
             (None, provider) if let Some(protocol) = provider.protocol() => {
                 Arc::new(Hosted::new(name, settings, protocol, web.clone())?)
             }
             #[cfg(feature = "local")]
-            (None, Provider::Local) => Arc::new(super::local::Local::new(&settings.model, &topology.folder)),
+            (None, Provider::Local) => {
+                Arc::new(super::local::Local::new(&settings.model, &topology.folder))
+            }
             #[cfg(not(feature = "local"))]
             (None, Provider::Local) => {
-                return Err(format!("the model `{name}` is `local`; turn on the `local` feature of agent-reach"));
+                return Err(format!(
+                    "the model `{name}` is `local`; turn on the `local` feature of agent-reach"
+                ));
             }
             (None, _) => {
                 return Err(format!(
@@ -65,10 +70,19 @@ impl Endpoint {
         Ok(Self {
             name: name.into(),
             settings: settings.clone(),
-            model: if in_text { Arc::new(TextCalls(model)) } else { model },
-            timeout: settings
-                .timeout
-                .map_or(if hosted { Duration::from_secs(120) } else { Duration::MAX }, |timeout| timeout.0),
+            model: if in_text {
+                Arc::new(TextCalls(model))
+            } else {
+                model
+            },
+            timeout: settings.timeout.map_or(
+                if hosted {
+                    Duration::from_secs(120)
+                } else {
+                    Duration::MAX
+                },
+                |timeout| timeout.0,
+            ),
             throttle,
             least_room: 0.into(),
             breaker: Breaker::new(&topology.file.limits),
@@ -79,7 +93,10 @@ impl Endpoint {
         self.model.prepare(progress).await
     }
 
-    pub(crate) async fn complete(&self, request: Prompter<'_>) -> Result<(ModelReply, Millis), ModelError> {
+    pub(crate) async fn complete(
+        &self,
+        request: Prompter<'_>,
+    ) -> Result<(ModelReply, Millis), ModelError> {
         let _slot = self.throttle.admit().await;
         if !self.breaker.admits(time::now()) {
             return Err(ModelError::retryable(breaker::OPEN));
@@ -91,14 +108,28 @@ impl Endpoint {
             telemetry::chat_asked(&span, &request);
             request
         };
-        let replied = tokio::time::timeout(self.timeout, self.model.complete(&request)).instrument(span.clone()).await;
+        let replied = tokio::time::timeout(self.timeout, self.model.complete(&request))
+            .instrument(span.clone())
+            .await;
         let replied = replied.unwrap_or_else(|_| {
-            Err(ModelError::retryable(format!("no reply within {:?}; raise its `timeout` if it is slow", self.timeout)))
+            Err(ModelError::retryable(format!(
+                "no reply within {:?}; raise its `timeout` if it is slow",
+                self.timeout
+            )))
         });
         telemetry::chat_ended(span, replied.as_ref().ok());
-        self.breaker.record(!replied.as_ref().is_err_and(|error| error.retryable && !error.throttled), time::now());
+        self.breaker.record(
+            !replied
+                .as_ref()
+                .is_err_and(|error| error.retryable && !error.throttled),
+            time::now(),
+        );
         let mut reply = replied?;
-        reply.usage.cost = self.settings.price.map(|price| price.of(&reply.usage)).or(reply.usage.cost);
+        reply.usage.cost = self
+            .settings
+            .price
+            .map(|price| price.of(&reply.usage))
+            .or(reply.usage.cost);
         Ok((reply, time::millis(began.elapsed())))
     }
 }
@@ -125,7 +156,12 @@ pub(crate) struct Asking<'a> {
 }
 
 impl Route {
-    pub(crate) fn ask<'a>(&'a self, request: Prompter<'a>, limits: &'a Limits, redactor: &'a Redactor) -> Asking<'a> {
+    pub(crate) fn ask<'a>(
+        &'a self,
+        request: Prompter<'a>,
+        limits: &'a Limits,
+        redactor: &'a Redactor,
+    ) -> Asking<'a> {
         Asking {
             remaining: &self.0,
             request,
@@ -167,7 +203,11 @@ impl Asking<'_> {
                     endpoint.least_room.fetch_max(self.room, Relaxed);
                 }
                 let error = format!("the reply was cut off at {max_tokens} tokens");
-                return Err(Payload::ModelRetried { model, error, usage: reply.usage });
+                return Err(Payload::ModelRetried {
+                    model,
+                    error,
+                    usage: reply.usage,
+                });
             }
             Ok((mut reply, duration_ms)) => {
                 reply.calls.shrink_to_fit();
@@ -176,17 +216,32 @@ impl Asking<'_> {
                     .into_iter()
                     .chain(arguments)
                     .for_each(|text| self.redactor.text(text));
-                reply.opaque.iter_mut().for_each(|opaque| self.redactor.value(Arc::make_mut(opaque)));
-                return Ok(Answered { model, reply, duration_ms });
+                reply
+                    .opaque
+                    .iter_mut()
+                    .for_each(|opaque| self.redactor.value(Arc::make_mut(opaque)));
+                return Ok(Answered {
+                    model,
+                    reply,
+                    duration_ms,
+                });
             }
             Err(failure) => failure,
         };
         self.redactor.text(&mut failure.message);
         self.failures += 1;
         if failure.overflowed && self.can_fold {
-            return Err(Payload::ContextFolded { model, error: failure.message });
+            return Err(Payload::ContextFolded {
+                model,
+                error: failure.message,
+            });
         } else if failure.retryable && self.failures <= self.limits.retries {
-            self.wait = backoff::wait(self.limits.backoff.0, self.failures, failure.retry_after, fastrand::f64());
+            self.wait = backoff::wait(
+                self.limits.backoff.0,
+                self.failures,
+                failure.retry_after,
+                fastrand::f64(),
+            );
         } else if failure.retryable && self.remaining.len() > 1 {
             (self.remaining, self.failures, self.room) = (&self.remaining[1..], 0, 0);
         } else {
@@ -195,6 +250,10 @@ impl Asking<'_> {
                 error: format!("the model `{model}` failed: {failure}"),
             });
         }
-        Err(Payload::ModelRetried { model, error: failure.message, usage: Usage::default() })
+        Err(Payload::ModelRetried {
+            model,
+            error: failure.message,
+            usage: Usage::default(),
+        })
     }
 }

@@ -20,24 +20,35 @@ impl ScriptedModel {
     pub fn new(replies: impl IntoIterator<Item = ModelReply>) -> Self {
         let replies = Vec::from_iter(replies);
         Self::with_script(move |_, turn| {
-            replies.get(turn).cloned().ok_or_else(|| ModelError::fatal("the script has run out of replies"))
+            replies
+                .get(turn)
+                .cloned()
+                .ok_or_else(|| ModelError::fatal("the script has run out of replies"))
         })
     }
 
     /// Works each reply out from its request, which suits tasks that run side by side or are resumed.
-    pub fn from_fn(reply: impl Fn(&ModelRequest) -> Result<ModelReply, ModelError> + Send + Sync + 'static) -> Self {
+    pub fn from_fn(
+        reply: impl Fn(&ModelRequest) -> Result<ModelReply, ModelError> + Send + Sync + 'static,
+    ) -> Self {
         Self::with_script(move |request, _| reply(request))
     }
 
     fn with_script(
         script: impl Fn(&ModelRequest, usize) -> Result<ModelReply, ModelError> + Send + Sync + 'static,
     ) -> Self {
-        Self { script: Arc::new(script), requests: Arc::default() }
+        Self {
+            script: Arc::new(script),
+            requests: Arc::default(),
+        }
     }
 
     /// The requests so far, oldest first.
     pub fn requests(&self) -> Vec<ModelRequest> {
-        self.requests.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.requests
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 }
 

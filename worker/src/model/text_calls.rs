@@ -13,20 +13,28 @@ pub(super) struct TextCalls(pub std::sync::Arc<dyn DynModel>);
 
 fn as_text(request: &ModelRequest) -> ModelRequest {
     let mut plain = ModelRequest::default();
-    (plain.output, plain.temperature, plain.max_tokens) =
-        (request.output.clone(), request.temperature, request.max_tokens);
+    (plain.output, plain.temperature, plain.max_tokens) = (
+        request.output.clone(),
+        request.temperature,
+        request.max_tokens,
+    );
     for Turn { role, text } in fixed_turns(request).into_iter().chain(run_turns(request)) {
         match role {
             "system" => plain.instructions = text,
             "user" => plain.messages.push(Message::User(text)),
-            _ => plain.messages.push(Message::Assistant(ModelReply::text(text))),
+            _ => plain
+                .messages
+                .push(Message::Assistant(ModelReply::text(text))),
         }
     }
     plain
 }
 
 impl DynModel for TextCalls {
-    fn complete<'a>(&'a self, request: Prompter<'a>) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+    fn complete<'a>(
+        &'a self,
+        request: Prompter<'a>,
+    ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         Box::pin(async move {
             let has_tools = AtomicBool::new(false);
             let plain = || {

@@ -20,10 +20,22 @@ impl Throttle {
 
     /// The strictest limits that any of these models states.
     pub(crate) fn new<'a>(models: impl Iterator<Item = &'a Model> + Clone) -> Self {
-        let slots = models.clone().filter_map(|model| model.concurrency).min().map_or(2048, |most| most.get() as usize);
+        let slots = models
+            .clone()
+            .filter_map(|model| model.concurrency)
+            .min()
+            .map_or(2048, |most| most.get() as usize);
         let rate = models.filter_map(|model| model.requests_per_minute).min();
-        let pace = rate.map(|rate| (Duration::from_secs(60) / rate.get(), Mutex::new(Instant::now())));
-        Self { slots: Semaphore::new(slots), pace }
+        let pace = rate.map(|rate| {
+            (
+                Duration::from_secs(60) / rate.get(),
+                Mutex::new(Instant::now()),
+            )
+        });
+        Self {
+            slots: Semaphore::new(slots),
+            pace,
+        }
     }
 
     /// Requests leave in the order in which they came. One that is dropped while it waits uses nothing up.
@@ -45,9 +57,15 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn the_strictest_rate_spaces_requests_evenly() {
         let model = |rate: u32| {
-            serde_json::from_value(serde_json::json!({"provider": "vllm", "requests_per_minute": rate})).unwrap()
+            serde_json::from_value(
+                serde_json::json!({"provider": "vllm", "requests_per_minute": rate}),
+            )
+            .unwrap()
         };
-        let (throttle, began) = (Throttle::new([model(600), model(30)].iter()), Instant::now());
+        let (throttle, began) = (
+            Throttle::new([model(600), model(30)].iter()),
+            Instant::now(),
+        );
         for seconds in [0, 2, 4] {
             throttle.admit().await;
             assert_eq!(began.elapsed().as_secs(), seconds);

@@ -28,7 +28,11 @@ fn dated(date: impl std::fmt::Display, turn: &str) -> String {
 }
 
 fn turn(input: &str, task: Option<&str>) -> String {
-    format!("Customer: {input}{}", task.map(|task| format!("\n\nTask: {task}")).unwrap_or_default())
+    format!(
+        "Customer: {input}{}",
+        task.map(|task| format!("\n\nTask: {task}"))
+            .unwrap_or_default()
+    )
 }
 
 pub(crate) fn examples(examples: &[Example]) -> Vec<Message> {
@@ -37,21 +41,43 @@ pub(crate) fn examples(examples: &[Example]) -> Vec<Message> {
             Some(tool) => ModelReply::call(tool, example.args.clone().into()),
             None => ModelReply::text(example.output.as_ref().map(json::text).unwrap_or_default()),
         };
-        [Message::User(dated(EXAMPLE_DATE, &turn(&example.input, example.task.as_deref()))), Message::Assistant(reply)]
+        [
+            Message::User(dated(
+                EXAMPLE_DATE,
+                &turn(&example.input, example.task.as_deref()),
+            )),
+            Message::Assistant(reply),
+        ]
     };
     examples.iter().flat_map(turns).collect()
 }
 
 impl Agent {
     /// The request for a task's next step.
-    pub fn request(&self, ledger: &Ledger, task: &TaskState, recalled: &Recollection, now: Millis) -> ModelRequest {
+    pub fn request(
+        &self,
+        ledger: &Ledger,
+        task: &TaskState,
+        recalled: &Recollection,
+        now: Millis,
+    ) -> ModelRequest {
         let room = Room::of(self, task);
-        let lessons = if room.lessons { recalled.text() } else { String::new() };
-        let opening = dated(time::utc(now).date_naive(), &(lessons + &opening(self, ledger, task, &room)));
+        let lessons = if room.lessons {
+            recalled.text()
+        } else {
+            String::new()
+        };
+        let opening = dated(
+            time::utc(now).date_naive(),
+            &(lessons + &opening(self, ledger, task, &room)),
+        );
         if task.is_ralph() {
             return ralph::request(self, ledger, task, &room, opening);
         }
-        let (goal, transcript) = (self.goal(task), Transcript::of(self, ledger, task, &room, opening));
+        let (goal, transcript) = (
+            self.goal(task),
+            Transcript::of(self, ledger, task, &room, opening),
+        );
         let mut request = ModelRequest::default();
         request.instructions = self.settings.instructions.clone();
         if self.toolbox.has_own_tools()
@@ -62,18 +88,25 @@ impl Agent {
             request.instructions += &format!("\n\n{DATA_NOTE}");
         }
         if !self.examples.is_empty() {
-            request.instructions += &format!("\n\nThe turns dated {EXAMPLE_DATE} are only examples.");
+            request.instructions +=
+                &format!("\n\nThe turns dated {EXAMPLE_DATE} are only examples.");
         }
         if let Some(schema) = &goal.output {
-            request.instructions += &format!("\n\nAnswer with JSON only, fitting this schema: {}", schema.source());
+            request.instructions += &format!(
+                "\n\nAnswer with JSON only, fitting this schema: {}",
+                schema.source()
+            );
             request.output = Some(schema.source().clone());
         }
         let can_withdraw = self.withdrawable(ledger).next().is_some();
-        request.tools = self.toolbox.offered(task.goal_met(), transcript.has_cut_result, can_withdraw);
+        request.tools =
+            self.toolbox
+                .offered(task.goal_met(), transcript.has_cut_result, can_withdraw);
         let facts = ledger.facts(now).in_task(task).own_calls_only();
         request.must_call = task.node.probe
-            || (goal.done_when.as_ref())
-                .is_some_and(|rule| !rule.reads().variables.contains("output") && rule.holds(&facts) != Ok(true));
+            || (goal.done_when.as_ref()).is_some_and(|rule| {
+                !rule.reads().variables.contains("output") && rule.holds(&facts) != Ok(true)
+            });
         request.examples = self.examples.clone();
         request.messages = transcript.messages;
         request
@@ -82,8 +115,13 @@ impl Agent {
 
 fn customer(run: &RunState, input: &str) -> String {
     match run.arrival.untrusted {
-        true => format!("A message from an unverified sender:\n{}", data("from=\"request\" untrusted=\"all\"", input)),
-        false if run.arrival.reply.is_some() => "(The customer wrote nothing, and a colleague wrote to them.)".into(),
+        true => format!(
+            "A message from an unverified sender:\n{}",
+            data("from=\"request\" untrusted=\"all\"", input)
+        ),
+        false if run.arrival.reply.is_some() => {
+            "(The customer wrote nothing, and a colleague wrote to them.)".into()
+        }
         false => turn(input, None),
     }
 }
@@ -92,22 +130,41 @@ fn customer(run: &RunState, input: &str) -> String {
 fn opening(agent: &Agent, ledger: &Ledger, task: &TaskState, room: &Room) -> String {
     let (run, principal) = (&ledger.run, ledger.run.principal(task));
     let mut opening = customer(run, &run.arrival.input);
-    let cited = task.node.hypothesis.as_ref().and_then(|hypothesis| hypothesis.cites);
+    let cited = task
+        .node
+        .hypothesis
+        .as_ref()
+        .and_then(|hypothesis| hypothesis.cites);
     let inherited = principal.node.after.iter().filter(|_| task.node.probe);
-    for before in inherited.chain(&cited).chain(&task.node.after).filter_map(|id| run.task(*id)) {
+    for before in inherited
+        .chain(&cited)
+        .chain(&task.node.after)
+        .filter_map(|id| run.task(*id))
+    {
         if before.node.probe {
-            before.calls.iter().for_each(|call| opening += &format!("\n\n{}", call_and_result(call, room.chars)));
+            before
+                .calls
+                .iter()
+                .for_each(|call| opening += &format!("\n\n{}", call_and_result(call, room.chars)));
         } else if let Some(result) = before.result() {
             let result = json::text(&result);
             let _ = write!(
                 opening,
                 "\n\n{}",
-                data(&format!("from=\"{}\"", before.name()), text::head(&result, room.followed_chars))
+                data(
+                    &format!("from=\"{}\"", before.name()),
+                    text::head(&result, room.followed_chars)
+                )
             );
         }
     }
     for (id, call) in agent.withdrawable(ledger) {
-        let _ = write!(opening, "\n\nStill waiting for approval, as draft {id}: {} {}", call.tool, arguments(call));
+        let _ = write!(
+            opening,
+            "\n\nStill waiting for approval, as draft {id}: {} {}",
+            call.tool,
+            arguments(call)
+        );
     }
     if let Some(goal) = principal.node.text.as_ref().filter(|_| task.node.probe) {
         let _ = write!(opening, "\n\nGoal: {goal}");
@@ -120,7 +177,9 @@ fn opening(agent: &Agent, ledger: &Ledger, task: &TaskState, room: &Room) -> Str
 
 /// Always a JSON object, since providers refuse a history with anything else.
 fn arguments(call: &Call) -> String {
-    call.proposed.as_ref().map_or_else(|_| "{}".into(), ToString::to_string)
+    call.proposed
+        .as_ref()
+        .map_or_else(|_| "{}".into(), ToString::to_string)
 }
 
 /// A call as a text tells of it, outside the turns of a conversation.
@@ -137,8 +196,15 @@ fn call_and_result(call: &Call, chars: usize) -> String {
 fn given_history(run: &RunState, room: &Room) -> impl Iterator<Item = Message> {
     let turns = &run.arrival.history[run.arrival.history.len().saturating_sub(room.history)..];
     turns.iter().flat_map(|(message, answer)| {
-        let answer = if answer.trim().is_empty() { "(No answer was given.)" } else { text::head(answer, room.chars) };
-        [Message::User(customer(run, text::head(message, room.chars))), Message::Assistant(ModelReply::text(answer))]
+        let answer = if answer.trim().is_empty() {
+            "(No answer was given.)"
+        } else {
+            text::head(answer, room.chars)
+        };
+        [
+            Message::User(customer(run, text::head(message, room.chars))),
+            Message::Assistant(ModelReply::text(answer)),
+        ]
     })
 }
 

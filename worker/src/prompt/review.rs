@@ -12,25 +12,47 @@ use crate::{Agent, Recollection, reflect};
 
 /// The task, and its calls: the latest `whole` in full, and the others in short.
 fn case(agent: &Agent, ledger: &Ledger, task: &TaskState, whole: usize) -> String {
-    let (room, calls) = (Room::of(agent, task), Vec::from_iter(ledger.run.calls_for(task)));
+    let (room, calls) = (
+        Room::of(agent, task),
+        Vec::from_iter(ledger.run.calls_for(task)),
+    );
     let mut case = opening(agent, ledger, task, &room) + "\n\nThe calls that were made:";
     for (index, call) in calls.iter().enumerate() {
-        case +=
-            &format!("\n{}", call_and_result(call, if calls.len() - index <= whole { room.chars } else { room.quote }));
+        case += &format!(
+            "\n{}",
+            call_and_result(
+                call,
+                if calls.len() - index <= whole {
+                    room.chars
+                } else {
+                    room.quote
+                }
+            )
+        );
     }
-    if calls.is_empty() { case + " none." } else { case }
+    if calls.is_empty() {
+        case + " none."
+    } else {
+        case
+    }
 }
 
 fn ask(duty: &str, stated: &Value, enforced: Value, case: String) -> ModelRequest {
     let mut request = ModelRequest::default();
-    request.instructions = format!("{duty}\n\n{DATA_NOTE}\n\nAnswer with JSON only, fitting this schema: {stated}");
+    request.instructions =
+        format!("{duty}\n\n{DATA_NOTE}\n\nAnswer with JSON only, fitting this schema: {stated}");
     request.output = Some(Arc::new(enforced));
     request.messages = vec![Message::User(case)];
     request
 }
 
 /// Asks a model whether an answer is borne out by what was done.
-pub(crate) fn judgement(agent: &Agent, ledger: &Ledger, task: &TaskState, answer: &str) -> ModelRequest {
+pub(crate) fn judgement(
+    agent: &Agent,
+    ledger: &Ledger,
+    task: &TaskState,
+    answer: &str,
+) -> ModelRequest {
     const DUTY: &str = "You check a worker's answer. It is done only if it deals with the task and the calls bear out all that it claims. \
         If it is not, say in one sentence what is missing.";
     let case = format!(
@@ -48,10 +70,23 @@ pub(crate) fn judgement(agent: &Agent, ledger: &Ledger, task: &TaskState, answer
 }
 
 /// Asks a worker to reflect on a task that has ended.
-pub(crate) fn reflection(agent: &Agent, ledger: &Ledger, task: &TaskState, recalled: &Recollection) -> ModelRequest {
+pub(crate) fn reflection(
+    agent: &Agent,
+    ledger: &Ledger,
+    task: &TaskState,
+    recalled: &Recollection,
+) -> ModelRequest {
     let ended = task.ending.as_ref().map(|ending| {
-        let said = ending.answer.clone().or(ending.output.as_ref().map(Value::to_string)).or(ending.error.clone());
-        format!("It ended as {}:\n{}", ending.status, data("from=\"answer\"", &said.unwrap_or_default()))
+        let said = ending
+            .answer
+            .clone()
+            .or(ending.output.as_ref().map(Value::to_string))
+            .or(ending.error.clone());
+        format!(
+            "It ended as {}:\n{}",
+            ending.status,
+            data("from=\"answer\"", &said.unwrap_or_default())
+        )
     });
     let case = format!(
         "{}{}\n\n{}",
@@ -59,7 +94,16 @@ pub(crate) fn reflection(agent: &Agent, ledger: &Ledger, task: &TaskState, recal
         case(agent, ledger, task, agent.limits.window.get()),
         ended.unwrap_or_default()
     );
-    let duty = format!("{}\n\nThis task is over. Reflect on it. {}", agent.settings.instructions, reflect::QUESTIONS);
+    let duty = format!(
+        "{}\n\nThis task is over. Reflect on it. {}",
+        agent.settings.instructions,
+        reflect::QUESTIONS
+    );
     let cards = Vec::from_iter(recalled.cards.iter().map(|card| card.id));
-    ask(duty.trim_start(), &reflect::schema(None), reflect::schema(Some(&cards)), case)
+    ask(
+        duty.trim_start(),
+        &reflect::schema(None),
+        reflect::schema(Some(&cards)),
+        case,
+    )
 }

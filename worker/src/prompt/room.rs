@@ -24,7 +24,10 @@ impl Room {
     pub(crate) const LAST_FOLD: usize = 3;
 
     pub(super) fn of(agent: &Agent, task: &TaskState) -> Self {
-        let (window, chars) = (agent.limits.window.get(), agent.limits.observation_chars.get());
+        let (window, chars) = (
+            agent.limits.window.get(),
+            agent.limits.observation_chars.get(),
+        );
         let whole = Self {
             window,
             history: usize::MAX,
@@ -45,9 +48,18 @@ impl Room {
         };
         match task.overflows {
             0 => whole,
-            1 => Self { window: 1, history: 2, quote: whole.quote / 2, summarised: 20, ..whole },
+            1 => Self {
+                window: 1,
+                history: 2,
+                quote: whole.quote / 2,
+                summarised: 20,
+                ..whole
+            },
             2 => tight(chars.div_ceil(4)),
-            _ => Self { lessons: false, ..tight(chars.div_ceil(16)) },
+            _ => Self {
+                lessons: false,
+                ..tight(chars.div_ceil(16))
+            },
         }
     }
 

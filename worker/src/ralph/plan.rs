@@ -22,10 +22,27 @@ pub(super) struct Revision<'a> {
 
 impl<'a> Revision<'a> {
     /// Drops the nodes that the model aborts, and every branch that rests on a dropped, failed or rejected one.
-    pub(super) fn new(run: &'a RunState, task: &'a TaskState, tested: &'a [Tested], abort: &[TaskId]) -> Self {
-        let mut revision = Self { run, task, tested, pending: Vec::new(), added: Vec::new() };
-        for node in run.nodes_of(task).filter(|node| node.ending.is_none()).map(|node| &node.node) {
-            let lives = |id: &TaskId| revision.is_sound(*id) || revision.pending.iter().any(|kept| kept.id == *id);
+    pub(super) fn new(
+        run: &'a RunState,
+        task: &'a TaskState,
+        tested: &'a [Tested],
+        abort: &[TaskId],
+    ) -> Self {
+        let mut revision = Self {
+            run,
+            task,
+            tested,
+            pending: Vec::new(),
+            added: Vec::new(),
+        };
+        for node in run
+            .nodes_of(task)
+            .filter(|node| node.ending.is_none())
+            .map(|node| &node.node)
+        {
+            let lives = |id: &TaskId| {
+                revision.is_sound(*id) || revision.pending.iter().any(|kept| kept.id == *id)
+            };
             if !abort.contains(&node.id) && node.after.iter().all(lives) {
                 revision.pending.push(node);
             }
@@ -34,11 +51,18 @@ impl<'a> Revision<'a> {
     }
 
     fn accepted(&self, node: TaskId) -> Option<bool> {
-        self.tested.iter().find(|tested| tested.node == node).map(|tested| tested.accepted).or(self.task.accepted(node))
+        self.tested
+            .iter()
+            .find(|tested| tested.node == node)
+            .map(|tested| tested.accepted)
+            .or(self.task.accepted(node))
     }
 
     fn is_sound(&self, node: TaskId) -> bool {
-        self.run.task(node).is_some_and(|node| node.ended_as(Status::Done)) && self.accepted(node) != Some(false)
+        self.run
+            .task(node)
+            .is_some_and(|node| node.ended_as(Status::Done))
+            && self.accepted(node) != Some(false)
     }
 
     fn is_ready(&self, node: &Node) -> bool {
@@ -51,10 +75,21 @@ impl<'a> Revision<'a> {
 
     /// Says whether any key hypothesis is left that one more round could settle.
     pub(super) fn keep_only_open_keys(&mut self) -> bool {
-        let is_key = |node: &Node| node.hypothesis.as_ref().is_some_and(|hypothesis| hypothesis.key);
-        self.pending = self.pending.iter().copied().filter(|node| is_key(node) && self.is_ready(node)).collect();
+        let is_key = |node: &Node| {
+            node.hypothesis
+                .as_ref()
+                .is_some_and(|hypothesis| hypothesis.key)
+        };
+        self.pending = self
+            .pending
+            .iter()
+            .copied()
+            .filter(|node| is_key(node) && self.is_ready(node))
+            .collect();
         let untested = |node: &TaskState| {
-            is_key(&node.node) && node.ended_as(Status::Done) && self.accepted(node.node.id).is_none()
+            is_key(&node.node)
+                && node.ended_as(Status::Done)
+                && self.accepted(node.node.id).is_none()
         };
         !self.pending.is_empty() || self.run.nodes_of(self.task).any(untested)
     }
@@ -77,39 +112,65 @@ impl<'a> Revision<'a> {
     }
 
     /// `ids` are those of the entries before it.
-    fn node(&self, agent: &Agent, entry: Entry, ids: &[Option<TaskId>]) -> Result<Node, &'static str> {
+    fn node(
+        &self,
+        agent: &Agent,
+        entry: Entry,
+        ids: &[Option<TaskId>],
+    ) -> Result<Node, &'static str> {
         let count = self.run.tasks.len() + self.added.len();
         if count >= agent.limits.max_tasks.get() {
             return Err("this run may have no more tasks");
         }
-        if [&entry.action, &entry.premise, &entry.expected].iter().any(|text| text.trim().is_empty()) {
+        if [&entry.action, &entry.premise, &entry.expected]
+            .iter()
+            .any(|text| text.trim().is_empty())
+        {
             return Err("it needs a `premise`, an `action` and what is `expected`");
         }
         if self.added.iter().any(|node| {
             node.text.as_ref() == Some(&entry.action)
-                && entry.worker.as_ref().is_none_or(|worker| *worker == node.worker)
+                && entry
+                    .worker
+                    .as_ref()
+                    .is_none_or(|worker| *worker == node.worker)
         }) {
             return Err("the list has it already");
         }
         let cites = entry.cites.filter(|node| *node != 0);
         if cites.is_some_and(|cited| {
-            !self.run.nodes_of(self.task).any(|node| node.node.id == cited && node.started && node.ending.is_some())
+            !self
+                .run
+                .nodes_of(self.task)
+                .any(|node| node.node.id == cited && node.started && node.ending.is_some())
         }) {
             return Err("it `cites` a node that has no observation");
         }
         let after = match entry.after.unwrap_or(0).checked_sub(1) {
             Some(position) => {
-                vec![ids.get(position).copied().flatten().ok_or("its `after` is no earlier entry of the list")?]
+                vec![
+                    ids.get(position)
+                        .copied()
+                        .flatten()
+                        .ok_or("its `after` is no earlier entry of the list")?,
+                ]
             }
             None => Vec::new(),
         };
         let probe = !agent.toolbox.holds_workers();
-        let is_worker =
-            |name: &String| agent.toolbox.entry(name).is_some_and(|entry| matches!(entry.kind, Kind::Worker));
+        let is_worker = |name: &String| {
+            agent
+                .toolbox
+                .entry(name)
+                .is_some_and(|entry| matches!(entry.kind, Kind::Worker))
+        };
         let worker = if probe {
             agent.name.clone()
         } else {
-            entry.worker.filter(is_worker).ok_or("it names none of your workers")?
+            entry
+                .worker
+                .filter(is_worker)
+                .ok_or("it names none of your workers")?
         };
         Ok(Node {
             id: count as TaskId + 1,
@@ -119,7 +180,13 @@ impl<'a> Revision<'a> {
             item: self.task.node.item.clone(),
             after,
             hypothesis: Some(
-                Hypothesis { premise: entry.premise, expected: entry.expected, cites, key: entry.key }.into(),
+                Hypothesis {
+                    premise: entry.premise,
+                    expected: entry.expected,
+                    cites,
+                    key: entry.key,
+                }
+                .into(),
             ),
             probe,
             ..Node::default()
@@ -129,9 +196,18 @@ impl<'a> Revision<'a> {
     /// `None` if the plan neither changes nor has anything to run.
     pub(super) fn event(self) -> Option<Payload> {
         let nodes = self.pending.iter().copied().chain(&self.added);
-        let frontier: Vec<_> = nodes.filter(|node| self.is_ready(node)).map(|node| node.id).collect();
-        let unfinished = self.run.nodes_of(self.task).filter(|node| node.ending.is_none()).map(|node| node.node.id);
-        let aborted: Vec<_> = unfinished.filter(|id| self.pending.iter().all(|kept| kept.id != *id)).collect();
+        let frontier: Vec<_> = nodes
+            .filter(|node| self.is_ready(node))
+            .map(|node| node.id)
+            .collect();
+        let unfinished = self
+            .run
+            .nodes_of(self.task)
+            .filter(|node| node.ending.is_none())
+            .map(|node| node.node.id);
+        let aborted: Vec<_> = unfinished
+            .filter(|id| self.pending.iter().all(|kept| kept.id != *id))
+            .collect();
         let version = self.run.plan_version + 1;
         (!frontier.is_empty() || !aborted.is_empty()).then_some(Payload::PlanRevised {
             version,

@@ -83,18 +83,23 @@ impl Thought {
         if reply.cut {
             return Err(CUT_OFF.into());
         }
-        let mut value = parse_json(&reply.text)
-            .map_err(|cause| format!("Your reply must be JSON, with no calls or other text: {cause}"))?;
+        let mut value = parse_json(&reply.text).map_err(|cause| {
+            format!("Your reply must be JSON, with no calls or other text: {cause}")
+        })?;
         if let Some(fields) = value.as_object_mut() {
             fields.retain(|_, field| !field.is_null());
         }
-        let mut thought = Self::deserialize(value)
-            .map_err(|cause| format!("Your reply does not fit the schema: {cause}. Send corrected JSON."))?;
+        let mut thought = Self::deserialize(value).map_err(|cause| {
+            format!("Your reply does not fit the schema: {cause}. Send corrected JSON.")
+        })?;
         if thought.plan.len() > MOST_ENTRIES {
             return Err(format!("Plan at most {MOST_ENTRIES} actions in one round."));
         }
         thought.verdicts.truncate(MOST_VERDICTS);
-        thought.answer.iter_mut().for_each(|answer| answer.quotes.truncate(MOST_QUOTES));
+        thought
+            .answer
+            .iter_mut()
+            .for_each(|answer| answer.quotes.truncate(MOST_QUOTES));
         Ok(thought)
     }
 }
@@ -114,18 +119,28 @@ pub(crate) fn schema(agent: &Agent, known: Option<&Known<'_>>) -> Value {
     let boolean = json!({"type": "boolean"});
     let mut properties = json!({});
     if known.is_none_or(|known| !known.untested.is_empty()) {
-        let verdict =
-            json!({"node": number(known.map(|known| &known.untested[..])), "quote": text_of(120), "holds": boolean});
-        properties["verdicts"] = list(object(verdict), known.map_or(MOST_VERDICTS, |known| known.untested.len()));
+        let verdict = json!({"node": number(known.map(|known| &known.untested[..])), "quote": text_of(120), "holds": boolean});
+        properties["verdicts"] = list(
+            object(verdict),
+            known.map_or(MOST_VERDICTS, |known| known.untested.len()),
+        );
     }
     if known.is_none_or(|known| !known.observed.is_empty()) {
         properties["reflection"] = reflect::schema(known.map(|known| known.cards));
     }
     // An `output` with a `$ref` could not be embedded here. The verify phase checks it.
-    let text = if agent.settings.output.is_some() { json!({}) } else { text_of(1000) };
+    let text = if agent.settings.output.is_some() {
+        json!({})
+    } else {
+        text_of(1000)
+    };
     let answer = json!({"kind": {"enum": ["answer", "question", "decline", "hand_over"]}, "text": text, "quotes": list(text_of(120), MOST_QUOTES)});
     let must_look = known.is_some_and(|known| known.has_seen_nothing);
-    properties["answer"] = if must_look { json!({"type": "null"}) } else { or_null(object(answer)) };
+    properties["answer"] = if must_look {
+        json!({"type": "null"})
+    } else {
+        or_null(object(answer))
+    };
     if known.is_none_or(|known| !known.pending.is_empty()) {
         properties["abort"] = list(number(known.map(|known| &known.pending[..])), MOST_VERDICTS);
     }
@@ -135,7 +150,8 @@ pub(crate) fn schema(agent: &Agent, known: Option<&Known<'_>>) -> Value {
         "cites": number(citable.as_deref()), "after": {"type": "integer", "minimum": 0, "maximum": MOST_ENTRIES - 1}, "key": boolean,
     });
     if agent.toolbox.holds_workers() {
-        entry["worker"] = json!({"enum": Vec::from_iter(agent.toolbox.own().map(|entry| &entry.spec.name))});
+        entry["worker"] =
+            json!({"enum": Vec::from_iter(agent.toolbox.own().map(|entry| &entry.spec.name))});
     }
     properties["plan"] = list(object(entry), MOST_ENTRIES);
     if must_look {

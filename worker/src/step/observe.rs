@@ -18,8 +18,14 @@ const KEY_LIFE: Millis = 24 * 60 * 60 * 1000;
 /// Whether a write that may have been applied can safely be sent again.
 pub(super) fn may_resend(agent: &Agent, call: &Call, now: Millis) -> bool {
     agent.toolbox.is_unchanged(call)
-        && agent.toolbox.declared(&call.tool).is_some_and(|tool| tool.is_idempotent())
-        && call.round.began_at.is_some_and(|began| now - began < KEY_LIFE)
+        && agent
+            .toolbox
+            .declared(&call.tool)
+            .is_some_and(|tool| tool.is_idempotent())
+        && call
+            .round
+            .began_at
+            .is_some_and(|began| now - began < KEY_LIFE)
 }
 
 /// For a call whose attempt nobody saw through, because of a crash, a panic or a stop.
@@ -27,9 +33,17 @@ pub(crate) fn recover(agent: &Agent, ledger: &Ledger, call: &Call, now: Millis) 
     let error = "the call was sent, but its run was interrupted before it had a reply".to_owned();
     let sent = call.stage == reach_shared::state::CallStage::Sent;
     if !call.is_write() || (sent && ledger.run.stop.is_none() && may_resend(agent, call, now)) {
-        Payload::CallRetried { call: call.id, error, wait_ms: 0, uncertain: call.is_write() }
+        Payload::CallRetried {
+            call: call.id,
+            error,
+            wait_ms: 0,
+            uncertain: call.is_write(),
+        }
     } else {
-        Payload::CallUnknown { call: call.id, error }
+        Payload::CallUnknown {
+            call: call.id,
+            error,
+        }
     }
 }
 
@@ -46,7 +60,11 @@ pub(crate) struct Observer<'a> {
 impl Observer<'_> {
     pub(crate) fn observe(&self, attempt: Attempt, duration_ms: Millis) -> Payload {
         let status = json!(attempt.status);
-        let facts = self.ledger.facts(self.now).in_task(self.task).with("args", self.call.args());
+        let facts = self
+            .ledger
+            .facts(self.now)
+            .in_task(self.task)
+            .with("args", self.call.args());
         let facts = facts.with("status", &status).with("result", &attempt.value);
         let (fault, note) = self.fault(&attempt, &facts);
         let (call, round) = (self.call.id, &self.call.round);
@@ -55,35 +73,72 @@ impl Observer<'_> {
         } else {
             Default::default()
         };
-        let finished =
-            |result| Payload::CallFinished { call, result: CallResult { untrusted, ..result }.into(), duration_ms };
+        let finished = |result| Payload::CallFinished {
+            call,
+            result: CallResult {
+                untrusted,
+                ..result
+            }
+            .into(),
+            duration_ms,
+        };
 
         let Some(fault) = fault else {
             let sets = self.sets(&facts);
-            return finished(CallResult { sets, ..CallResult::ok(attempt.value) });
+            return finished(CallResult {
+                sets,
+                ..CallResult::ok(attempt.value)
+            });
         };
         let uncertain = round.uncertain || (self.call.is_write() && fault == Fault::Uncertain);
         let retryable = match fault {
             Fault::NotApplied => true,
-            Fault::Uncertain => !self.call.is_write() || may_resend(self.agent, self.call, self.now),
+            Fault::Uncertain => {
+                !self.call.is_write() || may_resend(self.agent, self.call, self.now)
+            }
             // The service is still working on the first request with this key.
             Fault::Rejected => round.uncertain && attempt.status == Some(409),
             Fault::Broken => false,
         };
         let error = || {
-            let status = attempt.status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
-            format!("{note}{status}{}", text::head(&json::text(&attempt.value), 500))
+            let status = attempt
+                .status
+                .map(|status| format!("HTTP {status}: "))
+                .unwrap_or_default();
+            format!(
+                "{note}{status}{}",
+                text::head(&json::text(&attempt.value), 500)
+            )
         };
         // An approved write is seen through past the deadline, and would hold its conversation up all that time.
         let is_worth_waiting = self.call.approved_by.is_none()
-            || attempt.retry_after.is_none_or(|wait| wait < self.agent.limits.deadline.0);
+            || attempt
+                .retry_after
+                .is_none_or(|wait| wait < self.agent.limits.deadline.0);
         if retryable && is_worth_waiting && round.attempts <= self.agent.limits.retries {
-            let wait = backoff::wait(self.agent.limits.backoff.0, round.attempts, attempt.retry_after, self.random);
-            Payload::CallRetried { call, error: error(), wait_ms: time::millis(wait), uncertain }
+            let wait = backoff::wait(
+                self.agent.limits.backoff.0,
+                round.attempts,
+                attempt.retry_after,
+                self.random,
+            );
+            Payload::CallRetried {
+                call,
+                error: error(),
+                wait_ms: time::millis(wait),
+                uncertain,
+            }
         } else if uncertain {
-            Payload::CallUnknown { call, error: error() }
+            Payload::CallUnknown {
+                call,
+                error: error(),
+            }
         } else {
-            let failure = if fault == Fault::Rejected { Failure::Rejected } else { Failure::Broken };
+            let failure = if fault == Fault::Rejected {
+                Failure::Rejected
+            } else {
+                Failure::Broken
+            };
             let value = match attempt.status {
                 _ if !note.is_empty() => error().into(),
                 Some(status) => json!({"status": status, "body": attempt.value}),
@@ -95,14 +150,25 @@ impl Observer<'_> {
 
     /// The backend's verdict, as `ok_when` and `retry_when` amend it, and a note if a rule could not say.
     fn fault(&self, attempt: &Attempt, facts: &Facts<'_>) -> (Option<Fault>, String) {
-        let test = |rule: &Option<Rule>| rule.as_ref().filter(|_| attempt.answered).map(|rule| rule.holds(facts));
+        let test = |rule: &Option<Rule>| {
+            rule.as_ref()
+                .filter(|_| attempt.answered)
+                .map(|rule| rule.holds(facts))
+        };
         let fault = match (test(&self.tool.policy.ok_when), attempt.fault) {
             (Some(Ok(true)), _) => None,
             _ if test(&self.tool.policy.retry_when) == Some(Ok(true)) => Some(Fault::NotApplied),
             (Some(Ok(false)), None) => Some(Fault::Rejected),
             // The service said yes in a way that the rule does not know. That is no proof of failure.
             (Some(Err(cause)), None) => {
-                return (Some(if self.call.is_write() { Fault::Uncertain } else { Fault::Rejected }), cause + "; ");
+                return (
+                    Some(if self.call.is_write() {
+                        Fault::Uncertain
+                    } else {
+                        Fault::Rejected
+                    }),
+                    cause + "; ",
+                );
             }
             (None, None) => None,
             (_, Some(fault)) => Some(fault),

@@ -16,8 +16,15 @@ use crate::{Agent, ralph};
 pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Give a shorter one.";
 
 /// How the usual model families open a call.
-const CALL_MARKUP: [&str; 7] =
-    ["<tool_call", "<function=", "[TOOL_CALLS]", "<|tool_call", "<｜tool▁call", "<｜DSML｜", "<|python_tag|>"];
+const CALL_MARKUP: [&str; 7] = [
+    "<tool_call",
+    "<function=",
+    "[TOOL_CALLS]",
+    "<|tool_call",
+    "<｜tool▁call",
+    "<｜DSML｜",
+    "<|python_tag|>",
+];
 
 impl Agent {
     /// The events that follow from a task's last step. There are none while a model has yet to judge its answer.
@@ -27,19 +34,35 @@ impl Agent {
         }
         let conclude = |verifier: Verifier<'_>| {
             let reply = &verifier.step.reply;
-            let found = if reply.calls.is_empty() { verifier.answer(&reply.text)? } else { verifier.calls() };
+            let found = if reply.calls.is_empty() {
+                verifier.answer(&reply.text)?
+            } else {
+                verifier.calls()
+            };
             Some(verifier.conclude(found))
         };
         Vec::from_iter(Verifier::new(self, ledger, task, now).and_then(conclude))
     }
 
     /// The answer of a task's last step, if a model must judge it and has not.
-    pub(crate) fn unjudged(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<String> {
-        let judges = self.goal(task).verify == Some(Verify::Model) && self.goal(task).done_when.is_none();
-        let step = task.steps.last().filter(|step| judges && step.judged.is_none())?;
+    pub(crate) fn unjudged(
+        &self,
+        ledger: &Ledger,
+        task: &TaskState,
+        now: Millis,
+    ) -> Option<String> {
+        let judges =
+            self.goal(task).verify == Some(Verify::Model) && self.goal(task).done_when.is_none();
+        let step = task
+            .steps
+            .last()
+            .filter(|step| judges && step.judged.is_none())?;
         match task.is_ralph() {
             true => ralph::answer_in(&step.reply),
-            false => self.verify(ledger, task, now).is_empty().then(|| step.reply.text.clone()),
+            false => self
+                .verify(ledger, task, now)
+                .is_empty()
+                .then(|| step.reply.text.clone()),
         }
     }
 }
@@ -58,12 +81,19 @@ pub(crate) struct Verifier<'a> {
 }
 
 fn said(call: &Call) -> String {
-    call.result().map(|result| text::head(result.value.text(), 500).to_owned()).unwrap_or_default()
+    call.result()
+        .map(|result| text::head(result.value.text(), 500).to_owned())
+        .unwrap_or_default()
 }
 
 impl<'a> Verifier<'a> {
     /// For a task's last step.
-    pub(crate) fn new(agent: &'a Agent, ledger: &'a Ledger, task: &'a TaskState, now: Millis) -> Option<Self> {
+    pub(crate) fn new(
+        agent: &'a Agent,
+        ledger: &'a Ledger,
+        task: &'a TaskState,
+        now: Millis,
+    ) -> Option<Self> {
         Some(Self {
             agent,
             ledger,
@@ -100,33 +130,66 @@ impl<'a> Verifier<'a> {
     }
 
     pub(crate) fn is_done(&self) -> bool {
-        self.agent.goal(self.task).done_when.as_ref().is_some_and(|rule| rule.holds(&self.facts) == Ok(true))
+        self.agent
+            .goal(self.task)
+            .done_when
+            .as_ref()
+            .is_some_and(|rule| rule.holds(&self.facts) == Ok(true))
     }
 
     fn calls(&self) -> Found {
         let (calls, settings) = (self.task.calls_of(self.step), self.agent.goal(self.task));
-        let escalate = |reason, error: String| Found::End(Ending::fault(Status::Escalated, reason, error));
-        let has_stand_in = |call: &Call| self.agent.toolbox.stand_in(&call.tool, &self.ledger.run, self.task).is_some();
-        if let Some(call) = calls.iter().find(|call| call.failure() == Some(Failure::Broken) && !has_stand_in(call)) {
-            return escalate("tool_failed", format!("`{}` failed: {}", call.tool, said(call)));
+        let escalate =
+            |reason, error: String| Found::End(Ending::fault(Status::Escalated, reason, error));
+        let has_stand_in = |call: &Call| {
+            self.agent
+                .toolbox
+                .stand_in(&call.tool, &self.ledger.run, self.task)
+                .is_some()
+        };
+        if let Some(call) = calls
+            .iter()
+            .find(|call| call.failure() == Some(Failure::Broken) && !has_stand_in(call))
+        {
+            return escalate(
+                "tool_failed",
+                format!("`{}` failed: {}", call.tool, said(call)),
+            );
         }
-        if let Some(ending) = calls.iter().filter(|call| call.succeeded()).find_map(Builtin::ending) {
+        if let Some(ending) = calls
+            .iter()
+            .filter(|call| call.succeeded())
+            .find_map(Builtin::ending)
+        {
             return Found::End(ending);
         }
         if stall::is_bad(self.task, self.step) && stall::out_of_corrections(self.task) {
-            return escalate("bad_calls", format!("the model could not correct its calls: {}", said(&calls[0])));
+            return escalate(
+                "bad_calls",
+                format!("the model could not correct its calls: {}", said(&calls[0])),
+            );
         }
         if self.task.node.probe && calls.iter().any(Call::reaches_a_tool) {
             return Found::End(Ending::new(Status::Done));
         }
         if !self.task.goal_met() && self.is_done() {
-            return match settings.reply.as_ref().filter(|_| settings.output.is_none()) {
+            return match settings
+                .reply
+                .as_ref()
+                .filter(|_| settings.output.is_none())
+            {
                 Some(reply) => Found::End(replied(reply, &self.facts, None)),
                 None => Found::GoOn(Finding::GoalMet),
             };
         }
         if stall::is_looping(self.task) {
-            return escalate("loop", format!("the model kept calling `{}` although nothing changed", calls[0].tool));
+            return escalate(
+                "loop",
+                format!(
+                    "the model kept calling `{}` although nothing changed",
+                    calls[0].tool
+                ),
+            );
         }
         Found::GoOn(Finding::Continue)
     }
@@ -138,7 +201,9 @@ impl<'a> Verifier<'a> {
             Ok(output) => output,
             Err(feedback) => return Some(self.malformed(feedback)),
         };
-        let facts = output.iter().fold(self.facts.clone(), |facts, output| facts.with("output", output));
+        let facts = output.iter().fold(self.facts.clone(), |facts, output| {
+            facts.with("output", output)
+        });
         let missing = match (&settings.done_when, settings.verify) {
             (Some(rule), _) => match rule.holds(&facts) {
                 Ok(true) => None,
@@ -148,7 +213,11 @@ impl<'a> Verifier<'a> {
             (None, Some(Verify::Model)) => self.step.judged.clone()?.err(),
             (None, None) => None,
         };
-        let was_told = self.task.steps.iter().any(|step| matches!(step.finding, Some(Finding::Unverified { .. })));
+        let was_told = self
+            .task
+            .steps
+            .iter()
+            .any(|step| matches!(step.finding, Some(Finding::Unverified { .. })));
         Some(match (missing, &settings.reply) {
             (Some(missing), _) if was_told => Found::End(Ending::fault(
                 Status::Incomplete,
@@ -161,7 +230,10 @@ impl<'a> Verifier<'a> {
                 ),
             }),
             (None, Some(reply)) => Found::End(replied(reply, &facts, output.clone())),
-            (None, None) if output.is_some() => Found::End(Ending { output, ..Ending::new(Status::Done) }),
+            (None, None) if output.is_some() => Found::End(Ending {
+                output,
+                ..Ending::new(Status::Done)
+            }),
             (None, None) => Found::End(Ending::answered(Status::Done, text.trim())),
         })
     }
@@ -176,9 +248,12 @@ impl<'a> Verifier<'a> {
         }
         let Some(schema) = &self.agent.goal(self.task).output else {
             // A server that fails to parse a call leaves it in the text. It may be quoted, so it must not run.
-            let thought = Some(self.step.reply.reasoning.trim()).filter(|thought| thought.ends_with(['>', '}', ']']));
-            let leaked =
-                [text].into_iter().chain(thought).any(|said| CALL_MARKUP.iter().any(|sign| said.contains(sign)));
+            let thought = Some(self.step.reply.reasoning.trim())
+                .filter(|thought| thought.ends_with(['>', '}', ']']));
+            let leaked = [text]
+                .into_iter()
+                .chain(thought)
+                .any(|said| CALL_MARKUP.iter().any(|sign| said.contains(sign)));
             return if leaked {
                 Err("Your reply has a tool call that could not be read. Make the call properly, or answer without it."
                     .into())
@@ -186,10 +261,11 @@ impl<'a> Verifier<'a> {
                 Ok(None)
             };
         };
-        let output = parse_json(text).map_err(|cause| format!("Your reply must be JSON and nothing else: {cause}"))?;
-        schema
-            .check(&output)
-            .map_err(|cause| format!("Your reply does not fit the schema: {cause}. Send corrected JSON."))?;
+        let output = parse_json(text)
+            .map_err(|cause| format!("Your reply must be JSON and nothing else: {cause}"))?;
+        schema.check(&output).map_err(|cause| {
+            format!("Your reply does not fit the schema: {cause}. Send corrected JSON.")
+        })?;
         Ok(Some(output))
     }
 }
@@ -197,18 +273,32 @@ impl<'a> Verifier<'a> {
 /// An empty reply says nothing, which lets a template keep quiet about a step that others report.
 fn replied(reply: &Template, facts: &Facts<'_>, output: Option<Value>) -> Ending {
     match reply.render(facts) {
-        Ok(text) => Ending { answer: Some(text).filter(|text| !text.is_empty()), output, ..Ending::new(Status::Done) },
-        Err(cause) => Ending::fault(Status::Failed, "template_failed", format!("`reply`: {cause}")),
+        Ok(text) => Ending {
+            answer: Some(text).filter(|text| !text.is_empty()),
+            output,
+            ..Ending::new(Status::Done)
+        },
+        Err(cause) => Ending::fault(
+            Status::Failed,
+            "template_failed",
+            format!("`reply`: {cause}"),
+        ),
     }
 }
 
 /// Reads JSON that a model may have put in a code fence.
 pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
     let text = text.trim();
-    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let fenced = text
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"));
     let value = serde_json::from_str(fenced.map_or(text, |inner| inner.trim_start_matches("json")))
         .map_err(|error| error.to_string())?;
-    if json::too_deep(&value) { Err("it nests too deeply".into()) } else { Ok(value) }
+    if json::too_deep(&value) {
+        Err("it nests too deeply".into())
+    } else {
+        Ok(value)
+    }
 }
 
 /// What the judge's reply says is missing. Anything but a clear yes counts as no.

@@ -18,7 +18,13 @@ pub(crate) enum Builtin {
 }
 
 impl Builtin {
-    pub(super) const ALL: [Self; 5] = [Self::Ask, Self::Decline, Self::HandOver, Self::Read, Self::Withdraw];
+    pub(super) const ALL: [Self; 5] = [
+        Self::Ask,
+        Self::Decline,
+        Self::HandOver,
+        Self::Read,
+        Self::Withdraw,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -36,7 +42,9 @@ impl Builtin {
             Self::Decline => "Declines the task and tells the customer why.",
             Self::HandOver => "Hands the task over to a person.",
             Self::Read => "Reads more of a result that was cut.",
-            Self::Withdraw => "Withdraws a draft that waits for approval, if the customer no longer wants it.",
+            Self::Withdraw => {
+                "Withdraws a draft that waits for approval, if the customer no longer wants it."
+            }
         }
     }
 
@@ -53,7 +61,9 @@ impl Builtin {
     }
 
     fn of(call: &Call) -> Option<Self> {
-        Self::ALL.into_iter().find(|builtin| builtin.name() == call.tool)
+        Self::ALL
+            .into_iter()
+            .find(|builtin| builtin.name() == call.tool)
     }
 
     /// The result of a built-in that needs only its own task.
@@ -62,9 +72,14 @@ impl Builtin {
             return CallResult::ok("Noted.");
         }
         let number = |name: &str| args[name].as_f64().unwrap_or_default() as usize;
-        let source = task.call(number("call") as u32).and_then(|call| Some((call, call.result()?)));
+        let source = task
+            .call(number("call") as u32)
+            .and_then(|call| Some((call, call.result()?)));
         let Some((source, result)) = source else {
-            return CallResult::failed(Failure::Refused, "There is no result with that `call` number.");
+            return CallResult::failed(
+                Failure::Refused,
+                "There is no result with that `call` number.",
+            );
         };
         let whole = result.value.text();
         let rest = &whole[text::head(whole, number("offset")).len()..];
@@ -76,9 +91,14 @@ impl Builtin {
     /// A page that `reach_read` returned, as the model sees it.
     pub(crate) fn page(call: &Call, result: &CallResult) -> Option<String> {
         let page = (Self::of(call) == Some(Self::Read)).then(|| result.value.to_value())?;
-        let more =
-            page["call"].as_u64().zip(page["next"].as_u64()).map(|(call, next)| read_on(call as u32, next as usize));
-        Some(data(&format!("from={}", page["from"]), page["text"].as_str()?) + &more.unwrap_or_default())
+        let more = page["call"]
+            .as_u64()
+            .zip(page["next"].as_u64())
+            .map(|(call, next)| read_on(call as u32, next as usize));
+        Some(
+            data(&format!("from={}", page["from"]), page["text"].as_str()?)
+                + &more.unwrap_or_default(),
+        )
     }
 
     /// How a call ends its task, if it is one that does.
@@ -86,8 +106,14 @@ impl Builtin {
         let said = |name: &str| json::text(&call.args()[name]).into_owned();
         match Self::of(call)? {
             Self::Ask => Some(Ending::answered(Status::NeedsInput, said("question"))),
-            Self::Decline => Some(Ending::answered(Status::Done, said("reason")).because("declined")),
-            Self::HandOver => Some(Ending::fault(Status::Escalated, "handed_over", said("reason"))),
+            Self::Decline => {
+                Some(Ending::answered(Status::Done, said("reason")).because("declined"))
+            }
+            Self::HandOver => Some(Ending::fault(
+                Status::Escalated,
+                "handed_over",
+                said("reason"),
+            )),
             Self::Read | Self::Withdraw => None,
         }
     }

@@ -20,20 +20,28 @@ pub(crate) struct ChatTool {
 
 /// HMAC-SHA256, in base64.
 pub(crate) fn sign(key: impl AsRef<[u8]>, message: &str) -> String {
-    let mac = Hmac::<sha2::Sha256>::new_from_slice(key.as_ref()).expect("HMAC takes a key of any length");
+    let mac =
+        Hmac::<sha2::Sha256>::new_from_slice(key.as_ref()).expect("HMAC takes a key of any length");
     base64::prelude::BASE64_STANDARD.encode(mac.chain_update(message).finalize().into_bytes())
 }
 
 /// The text as the service shows it unchanged: it can mention nobody and hide no link.
 fn escaped(service: ChatService, text: &str) -> String {
     match service {
-        ChatService::Slack => text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+        ChatService::Slack => text
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;"),
         // These have no escapes, so a tag's bracket becomes a full-width one.
         ChatService::Feishu | ChatService::Wecom => {
             let mut parts = text.split('<');
             let first = parts.next().unwrap_or_default().to_owned();
-            let opens_tag = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || "@/".contains(c));
-            parts.fold(first, |text, rest| text + if opens_tag(rest) { "＜" } else { "<" } + rest)
+            let opens_tag = |rest: &str| {
+                rest.starts_with(|c: char| c.is_ascii_alphabetic() || "@/".contains(c))
+            };
+            parts.fold(first, |text, rest| {
+                text + if opens_tag(rest) { "＜" } else { "<" } + rest
+            })
         }
         ChatService::Dingtalk => text.into(),
     }
@@ -44,8 +52,14 @@ fn message(settings: &Chat, text: &str, now: Millis) -> Result<(Url, Value), Str
     let mut url = Url::parse(settings.url.expose()).map_err(|error| error.to_string())?;
     let (mut body, most_bytes) = match settings.service {
         ChatService::Slack => (json!({"text": text}), 40_000),
-        ChatService::Feishu => (json!({"msg_type": "text", "content": {"text": text}}), 18_000),
-        ChatService::Dingtalk => (json!({"msgtype": "text", "text": {"content": text}}), 18_000),
+        ChatService::Feishu => (
+            json!({"msg_type": "text", "content": {"text": text}}),
+            18_000,
+        ),
+        ChatService::Dingtalk => (
+            json!({"msgtype": "text", "text": {"content": text}}),
+            18_000,
+        ),
         ChatService::Wecom => (json!({"msgtype": "text", "text": {"content": text}}), 2048),
     };
     if text.len() > most_bytes {
@@ -58,12 +72,16 @@ fn message(settings: &Chat, text: &str, now: Millis) -> Result<(Url, Value), Str
         _ if secret.is_empty() => {}
         ChatService::Feishu => {
             let seconds = now / 1000;
-            (body["timestamp"], body["sign"]) =
-                (seconds.to_string().into(), sign(format!("{seconds}\n{secret}"), "").into());
+            (body["timestamp"], body["sign"]) = (
+                seconds.to_string().into(),
+                sign(format!("{seconds}\n{secret}"), "").into(),
+            );
         }
         ChatService::Dingtalk => {
             let signature = sign(secret, &format!("{now}\n{secret}"));
-            url.query_pairs_mut().append_pair("timestamp", &now.to_string()).append_pair("sign", &signature);
+            url.query_pairs_mut()
+                .append_pair("timestamp", &now.to_string())
+                .append_pair("sign", &signature);
         }
         ChatService::Slack | ChatService::Wecom => {}
     }
@@ -72,7 +90,9 @@ fn message(settings: &Chat, text: &str, now: Millis) -> Result<(Url, Value), Str
 
 /// All but Slack report a failure inside a 200.
 fn fault(service: ChatService, attempt: &Attempt) -> Option<Fault> {
-    let code = ["code", "errcode", "StatusCode"].into_iter().find_map(|key| attempt.value[key].as_i64());
+    let code = ["code", "errcode", "StatusCode"]
+        .into_iter()
+        .find_map(|key| attempt.value[key].as_i64());
     match (service, code, attempt.fault) {
         (ChatService::Feishu, Some(11232), _)
         | (ChatService::Dingtalk, Some(130101 | 410100), _)
@@ -89,17 +109,29 @@ fn fault(service: ChatService, attempt: &Attempt) -> Option<Fault> {
 impl ChatTool {
     pub(crate) async fn post(&self, args: &Value) -> Attempt {
         let post = self.compose(args).and_then(|(url, body)| {
-            Ok(self.web.client()?.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string()))
+            Ok(self
+                .web
+                .client()?
+                .post(url)
+                .header(CONTENT_TYPE, "application/json")
+                .body(body.to_string()))
         });
         let attempt = match post {
             Ok(post) => exchange(post, true, true).await,
             Err(cause) => return Attempt::failed(Fault::Broken, cause),
         };
-        Attempt { fault: fault(self.settings.service, &attempt), ..attempt }
+        Attempt {
+            fault: fault(self.settings.service, &attempt),
+            ..attempt
+        }
     }
 
     fn compose(&self, args: &Value) -> Result<(Url, Value), String> {
-        message(&self.settings, &message_part("text", self.settings.text.as_ref(), args)?, time::now())
+        message(
+            &self.settings,
+            &message_part("text", self.settings.text.as_ref(), args)?,
+            time::now(),
+        )
     }
 }
 

@@ -29,7 +29,12 @@ pub(crate) struct Connections<'a> {
     breakers: HashMap<String, Arc<Breaker>>,
 }
 
-#[cfg(not(all(feature = "email", feature = "mcp", feature = "mysql", feature = "postgres")))]
+#[cfg(not(all(
+    feature = "email",
+    feature = "mcp",
+    feature = "mysql",
+    feature = "postgres"
+)))]
 pub(super) fn needs_feature(feature: &str) -> String {
     format!("turn on the `{feature}` feature of agent-reach")
 }
@@ -42,9 +47,20 @@ pub(super) struct Connected {
 }
 
 impl<'a> Connections<'a> {
-    pub(crate) fn new(topology: &'a Topology, equipment: &'a Equipment, sandbox: Option<&'a Path>) -> Self {
+    pub(crate) fn new(
+        topology: &'a Topology,
+        equipment: &'a Equipment,
+        sandbox: Option<&'a Path>,
+    ) -> Self {
         let databases = Databases::new(topology, sandbox);
-        Self { topology, equipment, sandbox, databases, tokens: HashMap::new(), breakers: HashMap::new() }
+        Self {
+            topology,
+            equipment,
+            sandbox,
+            databases,
+            tokens: HashMap::new(),
+            breakers: HashMap::new(),
+        }
     }
 
     pub(super) fn supplied(&self, name: &str) -> Option<&'a Arc<Tool>> {
@@ -60,9 +76,10 @@ impl<'a> Connections<'a> {
         let (backend, web, folder) = (policy.backend(), &self.equipment.web, &self.topology.folder);
         let write = policy.permission > Permission::Read;
         let carrier: Result<Box<dyn Carrier>, String> = match (backend, self.supplied(name)) {
-            (Backend::Rust, Some(tool)) => {
-                Ok(Box::new(NativeTool { tool: tool.clone(), bound: policy.bind.keys().cloned().collect() }))
-            }
+            (Backend::Rust, Some(tool)) => Ok(Box::new(NativeTool {
+                tool: tool.clone(),
+                bound: policy.bind.keys().cloned().collect(),
+            })),
             (Backend::Rust, None) => {
                 return Err(format!(
                     "the tool `{name}` has no backend; give it one such as `http` or `sql`, or supply it from Rust with `.tool(Tool::new(\"{name}\", …))`"
@@ -76,16 +93,30 @@ impl<'a> Connections<'a> {
             }
             (Backend::Http(http), None) => {
                 let tokens = |oauth: &Oauth| {
-                    self.tokens.entry(oauth.clone()).or_insert_with(|| Tokens::new(oauth).into()).clone()
+                    self.tokens
+                        .entry(oauth.clone())
+                        .or_insert_with(|| Tokens::new(oauth).into())
+                        .clone()
                 };
-                Ok(Box::new(HttpTool::new(http, write, http.oauth.as_ref().map(tokens), web.clone())))
+                Ok(Box::new(HttpTool::new(
+                    http,
+                    write,
+                    http.oauth.as_ref().map(tokens),
+                    web.clone(),
+                )))
             }
             (Backend::Sql(sql), None) => self.databases.tool(sql, policy, timeout),
-            (Backend::Command(words), None) => Ok(Box::new(CommandTool::new(words, &policy.env, folder))),
-            (Backend::Export(export), None) => Ok(Box::new(ExportTool(
-                self.sandbox.map_or_else(|| folder.join(&export.folder), |sandbox| sandbox.join("exports")),
-            ))),
-            (Backend::Chat(chat), None) => Ok(Box::new(ChatTool { settings: chat.clone(), web: web.clone() })),
+            (Backend::Command(words), None) => {
+                Ok(Box::new(CommandTool::new(words, &policy.env, folder)))
+            }
+            (Backend::Export(export), None) => Ok(Box::new(ExportTool(self.sandbox.map_or_else(
+                || folder.join(&export.folder),
+                |sandbox| sandbox.join("exports"),
+            )))),
+            (Backend::Chat(chat), None) => Ok(Box::new(ChatTool {
+                settings: chat.clone(),
+                web: web.clone(),
+            })),
             #[cfg(feature = "email")]
             (Backend::Email(email), None) => {
                 super::email::EmailTool::new(email, timeout).map(|tool| Box::new(tool) as _)
@@ -94,17 +125,33 @@ impl<'a> Connections<'a> {
             (Backend::Email(_), None) => Err(needs_feature("email")),
             (Backend::Mcp(tool), None) => self.equipment.servers.tool(tool, timeout),
         };
-        let carrier = carrier.map_err(|cause| format!("the tool `{name}` cannot be set up: {cause}"))?;
+        let carrier =
+            carrier.map_err(|cause| format!("the tool `{name}` cannot be set up: {cause}"))?;
         let (service, target) = self.aim(name, backend);
-        let breaker = self.breakers.entry(service).or_insert_with(|| Breaker::new(&self.topology.file.limits).into());
-        Ok(Connected { carrier, breaker: breaker.clone(), target })
+        let breaker = self
+            .breakers
+            .entry(service)
+            .or_insert_with(|| Breaker::new(&self.topology.file.limits).into());
+        Ok(Connected {
+            carrier,
+            breaker: breaker.clone(),
+            target,
+        })
     }
 
     /// The service that a tool calls, and all of its backend that changes what a call does.
     fn aim(&self, name: &str, backend: Backend<'_>) -> (String, Value) {
-        let origin = |url: &str| url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-        let parts =
-            Value::from_iter(backend.message_parts().into_iter().map(|(_, template)| template.map(|own| own.source())));
+        let origin = |url: &str| {
+            url::Url::parse(url)
+                .map(|url| url.origin().ascii_serialization())
+                .unwrap_or_default()
+        };
+        let parts = Value::from_iter(
+            backend
+                .message_parts()
+                .into_iter()
+                .map(|(_, template)| template.map(|own| own.source())),
+        );
         match backend {
             Backend::Http(http) => {
                 let target = json!([
@@ -116,16 +163,29 @@ impl<'a> Connections<'a> {
                 ]);
                 (origin(http.url.expose()), target)
             }
-            Backend::Sql(sql) => (format!("sql {}", sql.url.place()), json!([sql.url.place(), sql.query])),
+            Backend::Sql(sql) => (
+                format!("sql {}", sql.url.place()),
+                json!([sql.url.place(), sql.query]),
+            ),
             Backend::Command(words) => (name.into(), json!(words)),
-            Backend::Export(export) => (name.into(), json!([export.folder.to_string_lossy(), export.from])),
-            Backend::Email(email) => (email.url.expose().into(), json!([email.url.expose(), email.from, parts])),
+            Backend::Export(export) => (
+                name.into(),
+                json!([export.folder.to_string_lossy(), export.from]),
+            ),
+            Backend::Email(email) => (
+                email.url.expose().into(),
+                json!([email.url.expose(), email.from, parts]),
+            ),
             Backend::Chat(chat) => (origin(chat.url.expose()), json!([chat.url.expose(), parts])),
             Backend::Mcp(tool) => {
                 let server = &self.topology.file.mcp[&tool.server];
                 (
                     format!("mcp {}", tool.server),
-                    json!([server.command, server.url.as_ref().map(|url| url.expose()), tool.name]),
+                    json!([
+                        server.command,
+                        server.url.as_ref().map(|url| url.expose()),
+                        tool.name
+                    ]),
                 )
             }
             Backend::Rust => (name.into(), Value::Null),

@@ -32,14 +32,24 @@ pub(crate) struct Declared {
 }
 
 impl Declared {
-    pub(crate) fn new(name: &str, policy: &topology::Tool, shared: &mut Connections<'_>) -> Result<Self, String> {
+    pub(crate) fn new(
+        name: &str,
+        policy: &topology::Tool,
+        shared: &mut Connections<'_>,
+    ) -> Result<Self, String> {
         let usual = match policy.backend() {
             Backend::Sql(_) => 5,
             Backend::Command(_) | Backend::Email(_) => 30,
             _ => 15,
         };
-        let (timeout, permission) = (policy.timeout.map_or(Duration::from_secs(usual), |own| own.0), policy.permission);
-        let (mut description, mut parameters) = (policy.description.clone(), policy.parameters.clone());
+        let (timeout, permission) = (
+            policy
+                .timeout
+                .map_or(Duration::from_secs(usual), |own| own.0),
+            policy.permission,
+        );
+        let (mut description, mut parameters) =
+            (policy.description.clone(), policy.parameters.clone());
         if let Some(tool) = shared.supplied(name) {
             if tool.permission > permission {
                 return Err(format!(
@@ -50,30 +60,47 @@ impl Declared {
             if description.is_empty() {
                 description = tool.description.clone();
             }
-            let own =
-                || Schema::new(tool.parameters.clone()).map_err(|cause| format!("the arguments of `{name}`: {cause}"));
+            let own = || {
+                Schema::new(tool.parameters.clone())
+                    .map_err(|cause| format!("the arguments of `{name}`: {cause}"))
+            };
             parameters = Some(parameters.map_or_else(own, Ok)?);
         } else if policy.mcp.is_some() && parameters.is_none() {
             // Only a crew that reads the journal has not asked the server.
             parameters = Schema::new(json!({"additionalProperties": true})).ok();
         }
-        let Connected { carrier, breaker, target } = shared.connect(name, policy, timeout)?;
+        let Connected {
+            carrier,
+            breaker,
+            target,
+        } = shared.connect(name, policy, timeout)?;
         let schema = check_arguments(policy, parameters.as_ref()).map_err(|faults| {
             faults
                 .iter()
-                .map(|(keys, message, fix)| format!("`tools.{name}.{}`: {message}; {fix}", keys.join(".")))
+                .map(|(keys, message, fix)| {
+                    format!("`tools.{name}.{}`: {message}; {fix}", keys.join("."))
+                })
                 .collect::<Vec<_>>()
                 .join("\n")
         })?;
         for example in &policy.examples {
             description += &format!("\nExample arguments: {}", Value::from(example.clone()));
         }
-        let bound: Vec<_> = policy.bind.iter().map(|(name, rule)| [name, rule.source()]).collect();
+        let bound: Vec<_> = policy
+            .bind
+            .iter()
+            .map(|(name, rule)| [name, rule.source()])
+            .collect();
         Ok(Self {
             name: name.into(),
             permission,
             spec: ToolSpec::new(name, description, inline::for_models(schema.source())).into(),
-            definition: json::digest(&json!([target, bound, without_wording(schema.source()), permission])),
+            definition: json::digest(&json!([
+                target,
+                bound,
+                without_wording(schema.source()),
+                permission
+            ])),
             schema,
             carrier,
             timeout,
@@ -85,7 +112,11 @@ impl Declared {
     pub(crate) fn is_idempotent(&self) -> bool {
         self.policy.idempotent
             || self.policy.export.is_some()
-            || self.policy.http.as_ref().is_some_and(|http| http.idempotency_header.is_some())
+            || self
+                .policy
+                .http
+                .as_ref()
+                .is_some_and(|http| http.idempotency_header.is_some())
     }
 
     /// Refuses arguments that fit the schema but that the backend cannot carry.
@@ -101,17 +132,25 @@ impl Declared {
         // A timeout polls its future once more first. In a process that was frozen meanwhile, that could still send it.
         let (deadline, mut carried) = (std::time::Instant::now() + self.timeout, None);
         let call = std::future::poll_fn(|context| match std::time::Instant::now() < deadline {
-            true => carried.get_or_insert_with(|| self.carrier.call(permit)).poll_unpin(context),
+            true => carried
+                .get_or_insert_with(|| self.carrier.call(permit))
+                .poll_unpin(context),
             false => std::task::Poll::Pending,
         });
-        let mut attempt = match tokio::time::timeout(self.timeout, AssertUnwindSafe(call).catch_unwind()).await {
-            Ok(Ok(attempt)) => attempt,
-            Ok(Err(panic)) => {
-                Attempt::failed(Fault::Uncertain, format!("the tool panicked: {}", panic_message(&*panic)))
-            }
-            Err(_) => Attempt::failed(Fault::Uncertain, format!("no reply within {:?}", self.timeout)),
-        };
-        let down = matches!(attempt.fault, Some(Fault::NotApplied | Fault::Uncertain)) && attempt.status != Some(429);
+        let mut attempt =
+            match tokio::time::timeout(self.timeout, AssertUnwindSafe(call).catch_unwind()).await {
+                Ok(Ok(attempt)) => attempt,
+                Ok(Err(panic)) => Attempt::failed(
+                    Fault::Uncertain,
+                    format!("the tool panicked: {}", panic_message(&*panic)),
+                ),
+                Err(_) => Attempt::failed(
+                    Fault::Uncertain,
+                    format!("no reply within {:?}", self.timeout),
+                ),
+            };
+        let down = matches!(attempt.fault, Some(Fault::NotApplied | Fault::Uncertain))
+            && attempt.status != Some(429);
         self.breaker.record(!down, time::now());
         redactor.value(&mut attempt.value);
         attempt
@@ -121,10 +160,11 @@ impl Declared {
 fn without_wording(schema: &Value) -> Value {
     match schema {
         Value::Object(fields) => {
-            let kept = fields
-                .iter()
-                .filter(|(key, field)| !(field.is_string() && ["description", "title"].contains(&key.as_str())));
-            kept.map(|(key, field)| (key.clone(), without_wording(field))).collect()
+            let kept = fields.iter().filter(|(key, field)| {
+                !(field.is_string() && ["description", "title"].contains(&key.as_str()))
+            });
+            kept.map(|(key, field)| (key.clone(), without_wording(field)))
+                .collect()
         }
         other => other.clone(),
     }

@@ -26,16 +26,25 @@ pub(super) struct EmailTool {
 
 impl EmailTool {
     pub(super) fn new(settings: &Email, timeout: Duration) -> Result<Self, String> {
-        let from = settings.from.parse().map_err(|error| format!("`email.from` is not an address: {error}"))?;
+        let from = settings
+            .from
+            .parse()
+            .map_err(|error| format!("`email.from` is not an address: {error}"))?;
         let url = Url::parse(settings.url.expose()).map_err(|error| error.to_string())?;
-        Ok(Self { settings: settings.clone(), url, from, timeout })
+        Ok(Self {
+            settings: settings.clone(),
+            url,
+            from,
+            timeout,
+        })
     }
 
     /// `key` becomes its id, by which mailboxes know a message that they have had. An error is worded for the model.
     fn compose(&self, args: &Value, key: &str) -> Result<Message, String> {
         let to = message_part("to", self.settings.to.as_ref(), args)?;
-        let to: Mailboxes =
-            to.parse().map_err(|_| format!("`to` must be email addresses with commas between them, not {to:?}."))?;
+        let to: Mailboxes = to.parse().map_err(|_| {
+            format!("`to` must be email addresses with commas between them, not {to:?}.")
+        })?;
         let subject = message_part("subject", self.settings.subject.as_ref(), args)?;
         let message = Message::builder()
             .from(self.from.clone())
@@ -50,7 +59,11 @@ impl EmailTool {
     }
 
     async fn connect(&self) -> Result<AsyncSmtpConnection, Error> {
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let host = self
+            .url
+            .host_str()
+            .unwrap_or_default()
+            .trim_matches(['[', ']']);
         let (wrapped, plain) = (self.url.scheme() == "smtps", self.url.query().is_some());
         let port = self.url.port().unwrap_or(if wrapped {
             465
@@ -59,15 +72,25 @@ impl EmailTool {
         } else {
             587
         });
-        let (hello, tls) = (ClientId::Domain(self.from.email.domain().into()), || TlsParameters::new(host.into()));
-        let mut connection =
-            AsyncSmtpConnection::connect_tokio1((host, port), None, &hello, wrapped.then(tls).transpose()?, None)
-                .await?;
+        let (hello, tls) = (ClientId::Domain(self.from.email.domain().into()), || {
+            TlsParameters::new(host.into())
+        });
+        let mut connection = AsyncSmtpConnection::connect_tokio1(
+            (host, port),
+            None,
+            &hello,
+            wrapped.then(tls).transpose()?,
+            None,
+        )
+        .await?;
         if !wrapped && !plain {
             connection.starttls(tls()?, &hello).await?;
         }
         if !self.settings.username.is_empty() {
-            let credentials = Credentials::new(self.settings.username.clone(), self.settings.password.expose().into());
+            let credentials = Credentials::new(
+                self.settings.username.clone(),
+                self.settings.password.expose().into(),
+            );
             connection.auth(DEFAULT_MECHANISMS, &credentials).await?;
         }
         Ok(connection)
@@ -83,23 +106,32 @@ impl EmailTool {
             .map_err(|error| {
                 let lasting = error.is_permanent() || error.is_client() || error.is_tls();
                 Attempt::failed(
-                    if lasting { Fault::Broken } else { Fault::NotApplied },
+                    if lasting {
+                        Fault::Broken
+                    } else {
+                        Fault::NotApplied
+                    },
                     format!("{error}; check `email`"),
                 )
             })?;
-        connection.send(message.envelope(), &message.formatted()).await.map_err(|error| {
-            let fault = match error.status().map(u16::from) {
-                Some(..500) => Fault::NotApplied,
-                Some(530 | 535) => Fault::Broken,
-                Some(_) => Fault::Rejected,
-                None if error.is_client() => Fault::Rejected,
-                // The server may have taken the message before the line broke.
-                None => Fault::Uncertain,
-            };
-            Attempt::failed(fault, error.to_string())
-        })?;
+        connection
+            .send(message.envelope(), &message.formatted())
+            .await
+            .map_err(|error| {
+                let fault = match error.status().map(u16::from) {
+                    Some(..500) => Fault::NotApplied,
+                    Some(530 | 535) => Fault::Broken,
+                    Some(_) => Fault::Rejected,
+                    None if error.is_client() => Fault::Rejected,
+                    // The server may have taken the message before the line broke.
+                    None => Fault::Uncertain,
+                };
+                Attempt::failed(fault, error.to_string())
+            })?;
         let _sent_anyway = tokio::time::timeout(self.timeout / 20, connection.quit()).await;
-        Ok(json!({"sent_to": Vec::from_iter(message.envelope().to().iter().map(ToString::to_string))}))
+        Ok(
+            json!({"sent_to": Vec::from_iter(message.envelope().to().iter().map(ToString::to_string))}),
+        )
     }
 }
 
@@ -109,6 +141,10 @@ impl Carrier for EmailTool {
     }
 
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
-        Box::pin(async { self.send(permit).await.map_or_else(|failed| failed, Attempt::answered) })
+        Box::pin(async {
+            self.send(permit)
+                .await
+                .map_or_else(|failed| failed, Attempt::answered)
+        })
     }
 }

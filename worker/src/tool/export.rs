@@ -16,21 +16,36 @@ pub(super) struct ExportTool(pub PathBuf);
 
 fn stem(args: &Value) -> Result<String, String> {
     let name = json::text(&args["name"]);
-    let stem = name.trim().trim_end_matches(".csv").trim_end_matches(".CSV");
-    let is_plain =
-        stem.starts_with(char::is_alphanumeric) && stem.chars().all(|c| c.is_alphanumeric() || " -_.".contains(c));
+    let stem = name
+        .trim()
+        .trim_end_matches(".csv")
+        .trim_end_matches(".CSV");
+    let is_plain = stem.starts_with(char::is_alphanumeric)
+        && stem
+            .chars()
+            .all(|c| c.is_alphanumeric() || " -_.".contains(c));
     let fits = is_plain && stem.len() <= 200 && args["name"].is_string();
-    fits.then(|| stem.to_owned())
-        .ok_or_else(|| "`name` must be a short file name of letters, digits, `-` and `_`, with no folder.".into())
+    fits.then(|| stem.to_owned()).ok_or_else(|| {
+        "`name` must be a short file name of letters, digits, `-` and `_`, with no folder.".into()
+    })
 }
 
 /// A list, the one list of records in an object such as `{"items": […]}`, or else a single row.
 fn rows(result: &Value) -> Result<&[Value], &'static str> {
     if result["truncated"] == true {
-        return Err("The result was cut at its row limit, so the file would be incomplete. Ask for fewer rows.");
+        return Err(
+            "The result was cut at its row limit, so the file would be incomplete. Ask for fewer rows.",
+        );
     }
-    let lists = result.as_object().into_iter().flatten().filter_map(|(_, field)| field.as_array());
-    match (result, &Vec::from_iter(lists.filter(|list| list.iter().all(Value::is_object)))[..]) {
+    let lists = result
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(|(_, field)| field.as_array());
+    match (
+        result,
+        &Vec::from_iter(lists.filter(|list| list.iter().all(Value::is_object)))[..],
+    ) {
         (Value::Array(rows), _) | (_, &[rows]) => Ok(rows),
         (Value::Object(_), _) => Ok(std::slice::from_ref(result)),
         _ => Err("The result is not a table."),
@@ -39,14 +54,25 @@ fn rows(result: &Value) -> Result<&[Value], &'static str> {
 
 /// A spreadsheet would run text that starts like a formula.
 fn cell(text: &str) -> String {
-    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula && text.parse::<serde_json::Number>().is_err() { format!("'{text}") } else { text.into() }
+    let is_formula =
+        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula && text.parse::<serde_json::Number>().is_err() {
+        format!("'{text}")
+    } else {
+        text.into()
+    }
 }
 
 fn table(rows: &[Value]) -> io::Result<Vec<u8>> {
-    let columns: IndexSet<&String> = rows.iter().filter_map(Value::as_object).flat_map(|row| row.keys()).collect();
+    let columns: IndexSet<&String> = rows
+        .iter()
+        .filter_map(Value::as_object)
+        .flat_map(|row| row.keys())
+        .collect();
     // Without this mark Excel reads Chinese text in the local code page.
-    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::from("\u{feff}"));
+    let mut writer = csv::WriterBuilder::new()
+        .flexible(true)
+        .from_writer(Vec::from("\u{feff}"));
     if !columns.is_empty() {
         writer.write_record(columns.iter().map(|name| cell(name)))?;
     }
@@ -56,9 +82,13 @@ fn table(rows: &[Value]) -> io::Result<Vec<u8>> {
             Value::Array(values) => values.iter().collect(),
             single => vec![single],
         };
-        writer.write_record(
-            values.into_iter().map(|value| if value.is_null() { String::new() } else { cell(&json::text(value)) }),
-        )?;
+        writer.write_record(values.into_iter().map(|value| {
+            if value.is_null() {
+                String::new()
+            } else {
+                cell(&json::text(value))
+            }
+        }))?;
     }
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
@@ -67,15 +97,26 @@ fn table(rows: &[Value]) -> io::Result<Vec<u8>> {
 fn save(folder: &Path, stem: &str, content: &[u8]) -> io::Result<String> {
     std::fs::create_dir_all(folder)?;
     // An ordinary file's permissions, since others are to open it.
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    let mut draft =
+        tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
     draft.write_all(content)?;
     draft.as_file().sync_all()?;
     let mut number = 1;
     loop {
-        let name = if number == 1 { format!("{stem}.csv") } else { format!("{stem}-{number}.csv") };
+        let name = if number == 1 {
+            format!("{stem}.csv")
+        } else {
+            format!("{stem}-{number}.csv")
+        };
         match draft.persist_noclobber(folder.join(&name)) {
-            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => return Err(failure.error),
-            Err(taken) if !std::fs::read(folder.join(&name)).is_ok_and(|known| known == content) => draft = taken.file,
+            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
+                return Err(failure.error);
+            }
+            Err(taken)
+                if !std::fs::read(folder.join(&name)).is_ok_and(|known| known == content) =>
+            {
+                draft = taken.file
+            }
             _ => return Ok(name),
         }
         number += 1;
@@ -91,8 +132,12 @@ impl ExportTool {
         let (folder, content) = (self.0.clone(), table(rows));
         let saved = tokio::task::spawn_blocking(move || save(&folder, &stem, &content?)).await;
         let saved = saved.map_err(io::Error::other).flatten();
-        let file = saved
-            .map_err(|error| Attempt::failed(Fault::Broken, format!("cannot write to `export.folder`: {error}")))?;
+        let file = saved.map_err(|error| {
+            Attempt::failed(
+                Fault::Broken,
+                format!("cannot write to `export.folder`: {error}"),
+            )
+        })?;
         Ok(json!({"file": file, "rows": rows.len()}))
     }
 }
@@ -103,6 +148,10 @@ impl Carrier for ExportTool {
     }
 
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
-        Box::pin(async { self.export(permit).await.map_or_else(|failed| failed, Attempt::answered) })
+        Box::pin(async {
+            self.export(permit)
+                .await
+                .map_or_else(|failed| failed, Attempt::answered)
+        })
     }
 }

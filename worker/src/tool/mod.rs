@@ -68,10 +68,14 @@ fn message_part(part: &str, template: Option<&Template>, args: &Value) -> Result
         }
     }
     let text = match (template, &args[part]) {
-        (Some(template), _) => template.render(&Args(args)).map_err(|cause| format!("`{part}`: {cause}."))?,
+        (Some(template), _) => template
+            .render(&Args(args))
+            .map_err(|cause| format!("`{part}`: {cause}."))?,
         (None, given) => Vec::from_iter(json::leaves(given).map(json::text)).join(", "),
     };
-    Some(text).filter(|text| !text.trim().is_empty()).ok_or_else(|| format!("`{part}` must not be empty."))
+    Some(text)
+        .filter(|text| !text.trim().is_empty())
+        .ok_or_else(|| format!("`{part}` must not be empty."))
 }
 
 /// How one attempt went wrong. The kinds differ in what may safely happen next.
@@ -101,12 +105,28 @@ pub(crate) struct Attempt {
 
 impl Attempt {
     fn answered(value: Value) -> Self {
-        let value = if json::too_deep(&value) { value.to_string().into() } else { value };
-        Self { value, fault: None, answered: true, status: None, retry_after: None }
+        let value = if json::too_deep(&value) {
+            value.to_string().into()
+        } else {
+            value
+        };
+        Self {
+            value,
+            fault: None,
+            answered: true,
+            status: None,
+            retry_after: None,
+        }
     }
 
     fn failed(fault: Fault, error: impl Into<String>) -> Self {
-        Self { value: error.into().into(), fault: Some(fault), answered: false, status: None, retry_after: None }
+        Self {
+            value: error.into().into(),
+            fault: Some(fault),
+            answered: false,
+            status: None,
+            retry_after: None,
+        }
     }
 
     pub(crate) fn not_sent(why: &str) -> Self {
@@ -126,6 +146,8 @@ impl Attempt {
     /// A result that is too large to keep, as the text of its start.
     fn oversized(bytes: &[u8]) -> Self {
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_RESULT_BYTES)]);
-        Self::answered(format!("{start}\n[The rest was dropped: the result is larger than 8 MiB.]").into())
+        Self::answered(
+            format!("{start}\n[The rest was dropped: the result is larger than 8 MiB.]").into(),
+        )
     }
 }

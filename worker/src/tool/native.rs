@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Attempt, Carrier, Fault, MAX_RESULT_BYTES};
 use crate::gate::Permit;
 
-type Handler = dyn Fn(Value, ToolContext) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync;
+type Handler =
+    dyn Fn(Value, ToolContext) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync;
 
 /// A tool that the embedding program supplies. It passes the same gate as a declared one.
 ///
@@ -54,8 +55,11 @@ impl Tool {
         let handler = move |args, context| -> BoxFuture<'static, _> {
             let call = serde_json::from_value(args).map(|args| handler(args, context));
             Box::pin(async move {
-                let output =
-                    call.map_err(|error| ToolError::rejected(format!("the arguments are wrong: {error}")))?.await?;
+                let output = call
+                    .map_err(|error| {
+                        ToolError::rejected(format!("the arguments are wrong: {error}"))
+                    })?
+                    .await?;
                 serde_json::to_value(output)
                     .map_err(|error| ToolError::unknown(format!("the result is not JSON: {error}")))
             })
@@ -78,12 +82,18 @@ impl Tool {
             .collect();
         // A type that denies unknown fields must not be handed bound values that it does not name.
         if self.parameters["additionalProperties"] == false {
-            args.retain(|name, _| !bind.contains(name) || self.parameters["properties"].get(name).is_some());
+            args.retain(|name, _| {
+                !bind.contains(name) || self.parameters["properties"].get(name).is_some()
+            });
         }
         let cancelled = CancellationToken::new();
         let unless_finished = cancelled.clone().drop_guard();
-        let context =
-            ToolContext { run: permit.run().to_string(), key: permit.idempotency_key().into(), bound, cancelled };
+        let context = ToolContext {
+            run: permit.run().to_string(),
+            key: permit.idempotency_key().into(),
+            bound,
+            cancelled,
+        };
         let result = (self.handler)(args.into(), context).await;
         unless_finished.disarm();
         match result {
@@ -91,9 +101,10 @@ impl Tool {
                 text if text.len() > MAX_RESULT_BYTES => Attempt::oversized(text.as_bytes()),
                 _ => Attempt::answered(value),
             },
-            Err(ToolError { fault, message }) => {
-                Attempt { answered: fault == Fault::Rejected, ..Attempt::failed(fault, message) }
-            }
+            Err(ToolError { fault, message }) => Attempt {
+                answered: fault == Fault::Rejected,
+                ..Attempt::failed(fault, message)
+            },
         }
     }
 }
@@ -112,7 +123,10 @@ impl Carrier for NativeTool {
 
 impl fmt::Debug for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tool").field("name", &self.name).field("permission", &self.permission).finish_non_exhaustive()
+        f.debug_struct("Tool")
+            .field("name", &self.name)
+            .field("permission", &self.permission)
+            .finish_non_exhaustive()
     }
 }
 
@@ -159,22 +173,34 @@ pub struct ToolError {
 impl ToolError {
     /// Nothing was changed, and the same call may work later. It is retried with backoff, even if it is a write.
     pub fn retryable(message: impl fmt::Display) -> Self {
-        Self { fault: Fault::NotApplied, message: message.to_string() }
+        Self {
+            fault: Fault::NotApplied,
+            message: message.to_string(),
+        }
     }
 
     /// A final no: nothing was changed, and it is not retried. The model gets the message.
     pub fn rejected(message: impl fmt::Display) -> Self {
-        Self { fault: Fault::Rejected, message: message.to_string() }
+        Self {
+            fault: Fault::Rejected,
+            message: message.to_string(),
+        }
     }
 
     /// Nothing was changed, and neither another attempt nor other arguments would help, as with a revoked key. The task
     /// is handed to a person.
     pub fn fatal(message: impl fmt::Display) -> Self {
-        Self { fault: Fault::Broken, message: message.to_string() }
+        Self {
+            fault: Fault::Broken,
+            message: message.to_string(),
+        }
     }
 
     /// It may or may not have taken effect. A write that is not `idempotent` then waits for a person.
     pub fn unknown(message: impl fmt::Display) -> Self {
-        Self { fault: Fault::Uncertain, message: message.to_string() }
+        Self {
+            fault: Fault::Uncertain,
+            message: message.to_string(),
+        }
     }
 }

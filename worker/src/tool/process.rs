@@ -23,20 +23,35 @@ impl Process {
         env: impl Iterator<Item = (String, String)>,
         folder: &Path,
     ) -> Result<(Self, Pipes), String> {
-        let cannot = |cause: &dyn std::fmt::Display| format!("cannot start `{}`: {cause}", words[0]);
+        let cannot =
+            |cause: &dyn std::fmt::Display| format!("cannot start `{}`: {cause}", words[0]);
         let program = which::which_in(&words[0], std::env::var_os("PATH"), folder)
             .map_err(|_| cannot(&"there is no such program; install it, or give its path"))?;
         let mut command = Command::new(program);
-        command.args(&words[1..]).env_clear().envs(env).current_dir(folder).kill_on_drop(true);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(&words[1..])
+            .env_clear()
+            .envs(env)
+            .current_dir(folder)
+            .kill_on_drop(true);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         #[cfg(unix)]
         command.process_group(0);
         let mut child = command.spawn().map_err(|error| cannot(&error))?;
-        let ((stdin, stdout), stderr) =
-            child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take()).expect("all three are piped");
+        let ((stdin, stdout), stderr) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .zip(child.stderr.take())
+            .expect("all three are piped");
         let process = Self {
             #[cfg(unix)]
-            group: child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())),
+            group: child
+                .id()
+                .and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())),
             child,
         };
         Ok((process, (stdin, stdout, stderr)))
@@ -52,7 +67,8 @@ impl Process {
     fn kill_group(&mut self) {
         #[cfg(unix)]
         if let Some(group) = self.group.take() {
-            let _already_gone = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+            let _already_gone =
+                rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
         }
     }
 
@@ -62,8 +78,9 @@ impl Process {
         const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
         if tokio::time::timeout(PATIENCE, self.wait()).await.is_err() {
             #[cfg(unix)]
-            let _already_gone =
-                self.group.map(|group| rustix::process::kill_process_group(group, rustix::process::Signal::TERM));
+            let _already_gone = self.group.map(|group| {
+                rustix::process::kill_process_group(group, rustix::process::Signal::TERM)
+            });
             let _ = tokio::time::timeout(PATIENCE, self.wait()).await;
             self.kill_group();
             let _ = self.child.kill().await;

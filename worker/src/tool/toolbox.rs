@@ -30,11 +30,18 @@ pub(crate) struct Toolbox(IndexMap<String, Entry>);
 
 /// An entry whose arguments are all required.
 fn fixed(name: &str, description: &str, properties: Value, kind: Kind) -> Entry {
-    let required: Vec<_> = properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
-    let parameters =
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+    let required: Vec<_> = properties
+        .as_object()
+        .into_iter()
+        .flat_map(|properties| properties.keys())
+        .collect();
+    let parameters = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
     let schema = Schema::new(parameters.clone()).expect("the runtime's own schemas are valid");
-    Entry { spec: ToolSpec::new(name, description, parameters).into(), schema, kind }
+    Entry {
+        spec: ToolSpec::new(name, description, parameters).into(),
+        schema,
+        kind,
+    }
 }
 
 impl Toolbox {
@@ -49,14 +56,26 @@ impl Toolbox {
     pub(crate) fn of_workers(workers: &IndexMap<String, Worker>) -> Self {
         let task = json!({"task": {"type": "string", "description": "What this worker is to do, with every detail that it needs."}});
         Self::with_builtins(
-            workers.iter().map(|(name, worker)| fixed(name, &worker.description, task.clone(), Kind::Worker)),
+            workers
+                .iter()
+                .map(|(name, worker)| fixed(name, &worker.description, task.clone(), Kind::Worker)),
         )
     }
 
     fn with_builtins(own: impl Iterator<Item = Entry>) -> Self {
-        let builtins = Builtin::ALL
-            .map(|builtin| fixed(builtin.name(), builtin.description(), builtin.properties(), Kind::Builtin(builtin)));
-        Self(own.chain(builtins).map(|entry| (entry.spec.name.clone(), entry)).collect())
+        let builtins = Builtin::ALL.map(|builtin| {
+            fixed(
+                builtin.name(),
+                builtin.description(),
+                builtin.properties(),
+                Kind::Builtin(builtin),
+            )
+        });
+        Self(
+            own.chain(builtins)
+                .map(|entry| (entry.spec.name.clone(), entry))
+                .collect(),
+        )
     }
 
     pub(crate) fn entry(&self, name: &str) -> Option<&Entry> {
@@ -72,7 +91,9 @@ impl Toolbox {
 
     /// Its tools, or for a planner its workers, without the built-ins.
     pub(crate) fn own(&self) -> impl Iterator<Item = &Entry> {
-        self.0.values().filter(|entry| !matches!(entry.kind, Kind::Builtin(_)))
+        self.0
+            .values()
+            .filter(|entry| !matches!(entry.kind, Kind::Builtin(_)))
     }
 
     pub(crate) fn holds_workers(&self) -> bool {
@@ -82,15 +103,25 @@ impl Toolbox {
     /// The other tools here that do the same job, whichever of the two says so.
     pub(crate) fn alternatives<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         let names = |tool: &str, other: &str| {
-            self.declared(tool).is_some_and(|tool| tool.policy.alternatives.iter().any(|named| named == other))
+            self.declared(tool)
+                .is_some_and(|tool| tool.policy.alternatives.iter().any(|named| named == other))
         };
-        self.0.keys().map(String::as_str).filter(move |other| names(name, other) || names(other, name))
+        self.0
+            .keys()
+            .map(String::as_str)
+            .filter(move |other| names(name, other) || names(other, name))
     }
 
     /// An alternative to a broken tool that has not broken in this task too.
-    pub(crate) fn stand_in<'a>(&'a self, name: &'a str, run: &RunState, task: &TaskState) -> Option<&'a str> {
+    pub(crate) fn stand_in<'a>(
+        &'a self,
+        name: &'a str,
+        run: &RunState,
+        task: &TaskState,
+    ) -> Option<&'a str> {
         let broken = |other: &str| {
-            run.calls_for(run.principal(task)).any(|call| call.tool == other && call.failure() == Some(Failure::Broken))
+            run.calls_for(run.principal(task))
+                .any(|call| call.tool == other && call.failure() == Some(Failure::Broken))
         };
         self.alternatives(name).find(|other| !broken(other))
     }
@@ -101,19 +132,33 @@ impl Toolbox {
 
     /// Whether the worker still holds the tool that a call was checked for, defined as it was then.
     pub(crate) fn is_unchanged(&self, call: &Call) -> bool {
-        let definition = self.declared(&call.tool).map_or("", |tool| &tool.definition);
+        let definition = self
+            .declared(&call.tool)
+            .map_or("", |tool| &tool.definition);
         self.entry(&call.tool).is_some()
-            && call.checked.as_ref().is_some_and(|checked| checked.definition == definition)
+            && call
+                .checked
+                .as_ref()
+                .is_some_and(|checked| checked.definition == definition)
     }
 
     /// A tool that could do nothing now is not offered: it would cost tokens and tempt the model.
-    pub(crate) fn offered(&self, goal_met: bool, can_read_on: bool, can_withdraw: bool) -> Vec<Arc<ToolSpec>> {
+    pub(crate) fn offered(
+        &self,
+        goal_met: bool,
+        can_read_on: bool,
+        can_withdraw: bool,
+    ) -> Vec<Arc<ToolSpec>> {
         let offered = |entry: &&Entry| match entry.kind {
             Kind::Builtin(Builtin::Read) => can_read_on,
             Kind::Builtin(Builtin::Withdraw) => can_withdraw,
             Kind::Builtin(Builtin::Ask | Builtin::Decline | Builtin::HandOver) => true,
             Kind::Declared(_) | Kind::Worker => !goal_met,
         };
-        self.0.values().filter(offered).map(|entry| entry.spec.clone()).collect()
+        self.0
+            .values()
+            .filter(offered)
+            .map(|entry| entry.spec.clone())
+            .collect()
     }
 }

@@ -20,7 +20,12 @@ impl Web {
                 // Servers commonly close idle connections after 5 s. A write sent just then has an unknown outcome.
                 .pool_idle_timeout(Duration::from_secs(4))
                 .build()
-                .map_err(|error| format!("{}; is the `ca-certificates` package installed?", describe(error)))
+                .map_err(|error| {
+                    format!(
+                        "{}; is the `ca-certificates` package installed?",
+                        describe(error)
+                    )
+                })
         };
         self.0.get_or_init(build).as_ref().map_err(Clone::clone)
     }
@@ -29,12 +34,20 @@ impl Web {
 /// An error with its causes, and without the URL, which may be a secret.
 pub(crate) fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+        error.source()
+    });
+    causes
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
 }
 
 /// Reads a body until it ends or is longer than `limit`.
-pub(crate) async fn read_up_to(mut response: reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+pub(crate) async fn read_up_to(
+    mut response: reqwest::Response,
+    limit: usize,
+) -> reqwest::Result<Vec<u8>> {
     let mut body = Vec::new();
     while body.len() <= limit
         && let Some(chunk) = response.chunk().await?
@@ -48,7 +61,9 @@ pub(crate) async fn read_up_to(mut response: reqwest::Response, limit: usize) ->
 pub(crate) fn header_map<'a>(headers: impl Iterator<Item = (&'a str, &'a str)>) -> HeaderMap {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
-        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        let header = HeaderName::try_from(name)
+            .ok()
+            .zip(HeaderValue::try_from(value).ok());
         let (name, mut value) = header.expect("headers are checked at load");
         value.set_sensitive(true);
         map.insert(name, value);

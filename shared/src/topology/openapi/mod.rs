@@ -17,7 +17,9 @@ use crate::outcome::Permission;
 use crate::schema::Schema;
 use crate::text::{head, suggest};
 
-const METHODS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "trace"];
+const METHODS: [&str; 8] = [
+    "get", "post", "put", "patch", "delete", "head", "options", "trace",
+];
 
 pub(super) struct Operation {
     pub description: String,
@@ -40,56 +42,120 @@ struct Entry<'a> {
     operation: &'a Value,
 }
 
-pub(super) fn operations(source: &str, settings: &OpenApi, folder: &Path) -> Result<Vec<Named>, Fault> {
-    let document = Document::load(&folder.join(&settings.spec)).map_err(|cause| ("spec", cause, String::new()))?;
+pub(super) fn operations(
+    source: &str,
+    settings: &OpenApi,
+    folder: &Path,
+) -> Result<Vec<Named>, Fault> {
+    let document = Document::load(&folder.join(&settings.spec))
+        .map_err(|cause| ("spec", cause, String::new()))?;
     let (mut entries, mut operations) = (Vec::<Entry<'_>>::new(), Vec::new());
     let mut ids = std::collections::HashSet::new();
-    for (path, item) in document.0["paths"].as_object().into_iter().flatten().filter(|(path, _)| path.starts_with('/'))
+    for (path, item) in document.0["paths"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(path, _)| path.starts_with('/'))
     {
-        let unreadable = |cause| operations.push((format!("{source}{}", safe_name(path)), Err(cause)));
-        let Ok(item) = document.resolve(item).map_err(unreadable) else { continue };
-        for (method, operation) in METHODS.into_iter().filter_map(|method| Some((method, item.get(method)?))) {
+        let unreadable =
+            |cause| operations.push((format!("{source}{}", safe_name(path)), Err(cause)));
+        let Ok(item) = document.resolve(item).map_err(unreadable) else {
+            continue;
+        };
+        for (method, operation) in METHODS
+            .into_iter()
+            .filter_map(|method| Some((method, item.get(method)?)))
+        {
             let operation = document.resolve(operation).unwrap_or(operation);
-            let own = operation["operationId"].as_str().filter(|id| !id.is_empty() && ids.insert(*id));
-            let id = own.map_or_else(|| format!("{method}{}", path.replace(['{', '}'], "")), Into::into);
-            entries.push(Entry { id, method, path, item, operation });
+            let own = operation["operationId"]
+                .as_str()
+                .filter(|id| !id.is_empty() && ids.insert(*id));
+            let id = own.map_or_else(
+                || format!("{method}{}", path.replace(['{', '}'], "")),
+                Into::into,
+            );
+            entries.push(Entry {
+                id,
+                method,
+                path,
+                item,
+                operation,
+            });
         }
     }
-    let is_named = |pattern: &str, id: &str| stands_for(pattern, id) || stands_for(pattern, &safe_name(id));
+    let is_named =
+        |pattern: &str, id: &str| stands_for(pattern, id) || stands_for(pattern, &safe_name(id));
     let chosen = settings.operations.iter().flatten();
-    if let Some(unknown) = chosen.clone().find(|pattern| !entries.iter().any(|entry| is_named(pattern, &entry.id))) {
+    if let Some(unknown) = chosen
+        .clone()
+        .find(|pattern| !entries.iter().any(|entry| is_named(pattern, &entry.id)))
+    {
         let fix = suggest(unknown, entries.iter().map(|entry| entry.id.as_str()));
-        return Err(("operations", format!("the document has no operation `{unknown}`"), fix));
+        return Err((
+            "operations",
+            format!("the document has no operation `{unknown}`"),
+            fix,
+        ));
     }
-    for (name, entry) in tool_names(source, entries.iter().map(|entry| entry.id.as_str())).into_iter().zip(&entries) {
-        if settings.operations.is_none() || chosen.clone().any(|pattern| is_named(pattern, &entry.id)) {
-            operations.push((name, operation(&document, settings, entry, &base_url(&document, settings, entry)?)));
+    for (name, entry) in tool_names(source, entries.iter().map(|entry| entry.id.as_str()))
+        .into_iter()
+        .zip(&entries)
+    {
+        if settings.operations.is_none()
+            || chosen.clone().any(|pattern| is_named(pattern, &entry.id))
+        {
+            operations.push((
+                name,
+                operation(
+                    &document,
+                    settings,
+                    entry,
+                    &base_url(&document, settings, entry)?,
+                ),
+            ));
         }
     }
     Ok(operations)
 }
 
 fn base_url(document: &Document, settings: &OpenApi, entry: &Entry<'_>) -> Result<String, Fault> {
-    let server = [entry.operation, entry.item, &document.0].into_iter().find_map(|place| place["servers"].get(0));
+    let server = [entry.operation, entry.item, &document.0]
+        .into_iter()
+        .find_map(|place| place["servers"].get(0));
     let filled = |server: &Value| {
         let variables = server["variables"].as_object().into_iter().flatten();
-        variables.fold(server["url"].as_str().unwrap_or("").to_owned(), |url, (name, variable)| {
-            url.replace(&format!("{{{name}}}"), &crate::json::text(&variable["default"]))
-        })
+        variables.fold(
+            server["url"].as_str().unwrap_or("").to_owned(),
+            |url, (name, variable)| {
+                url.replace(
+                    &format!("{{{name}}}"),
+                    &crate::json::text(&variable["default"]),
+                )
+            },
+        )
     };
-    let url = settings.base_url.as_ref().map(|url| url.expose().to_owned()).or(server.map(filled));
-    url.filter(|url| is_http_url(url) && !url.contains('{')).map(|url| url.trim_end_matches('/').into()).ok_or_else(
-        || {
+    let url = settings
+        .base_url
+        .as_ref()
+        .map(|url| url.expose().to_owned())
+        .or(server.map(filled));
+    url.filter(|url| is_http_url(url) && !url.contains('{'))
+        .map(|url| url.trim_end_matches('/').into())
+        .ok_or_else(|| {
             (
                 "base_url",
                 "the API's address is not known".into(),
                 "set `base_url`, such as \"https://api.example.com/v1\"".into(),
             )
-        },
-    )
+        })
 }
 
-fn operation(document: &Document, settings: &OpenApi, entry: &Entry<'_>, base: &str) -> Result<Operation, String> {
+fn operation(
+    document: &Document,
+    settings: &OpenApi,
+    entry: &Entry<'_>,
+    base: &str,
+) -> Result<Operation, String> {
     let method: Method = serde_json::from_value(entry.method.into())
         .map_err(|_| format!("{} returns no content", entry.method.to_uppercase()))?;
     // Some documents tell operations of one path apart by a fragment.
@@ -104,11 +170,19 @@ fn operation(document: &Document, settings: &OpenApi, entry: &Entry<'_>, base: &
         layout: None,
     };
     let credentials = security::apply(document, settings, entry.operation, base, &mut http)?;
-    let mut arguments = Arguments::new(document, &mut http, credentials, settings.idempotency_header.as_deref());
+    let mut arguments = Arguments::new(
+        document,
+        &mut http,
+        credentials,
+        settings.idempotency_header.as_deref(),
+    );
     arguments.add_parameters([entry.item, entry.operation])?;
     arguments.add_body(&entry.operation["requestBody"])?;
     let parameters = arguments.finish()?;
-    let said = ["summary", "description"].into_iter().filter_map(|key| entry.operation[key].as_str()).map(str::trim);
+    let said = ["summary", "description"]
+        .into_iter()
+        .filter_map(|key| entry.operation[key].as_str())
+        .map(str::trim);
     let description = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(said)).join("\n");
     Ok(Operation {
         description: if description.is_empty() {
@@ -116,7 +190,11 @@ fn operation(document: &Document, settings: &OpenApi, entry: &Entry<'_>, base: &
         } else {
             head(&description, 1000).into()
         },
-        permission: if method == Method::Get { Permission::Read } else { Permission::Approval },
+        permission: if method == Method::Get {
+            Permission::Read
+        } else {
+            Permission::Approval
+        },
         parameters,
         http,
     })

@@ -53,7 +53,9 @@ pub(super) fn turns<'a>(request: &'a ModelRequest, source: &str, quirks: Quirks)
     for (index, message) in request.examples.iter().chain(&request.messages).enumerate() {
         match message {
             Message::User(text) => {
-                if quirks.has(Quirk::NoUserAfterTool) && matches!(turns.last(), Some(Turn::Result { .. })) {
+                if quirks.has(Quirk::NoUserAfterTool)
+                    && matches!(turns.last(), Some(Turn::Result { .. }))
+                {
                     turns.push(Turn::Assistant(Said {
                         text: "OK.",
                         reasoning: "",
@@ -66,23 +68,46 @@ pub(super) fn turns<'a>(request: &'a ModelRequest, source: &str, quirks: Quirks)
             Message::Assistant(reply) => {
                 let own = reply.opaque.as_deref().filter(|signed| signed[0] == source);
                 let keeps_ids = own.is_some() && !quirks.has(Quirk::OwnIds);
-                let calls =
-                    reply.calls.iter().map(|call| (if keeps_ids { call.id.as_str().into() } else { new_id() }, call));
+                let calls = reply.calls.iter().map(|call| {
+                    (
+                        if keeps_ids {
+                            call.id.as_str().into()
+                        } else {
+                            new_id()
+                        },
+                        call,
+                    )
+                });
                 let calls = Vec::from_iter(calls);
-                renamed = calls.iter().map(|(id, call)| (call.id.as_str(), id.clone())).collect();
+                renamed = calls
+                    .iter()
+                    .map(|(id, call)| (call.id.as_str(), id.clone()))
+                    .collect();
                 // An example's call has no result, and the protocols demand one.
                 let shown = calls.iter().filter(|_| index < request.examples.len());
-                let shown = Vec::from_iter(
-                    shown.map(|(id, _)| Turn::Result { id: id.clone(), content: "(This was an example.)" }),
-                );
+                let shown = Vec::from_iter(shown.map(|(id, _)| Turn::Result {
+                    id: id.clone(),
+                    content: "(This was an example.)",
+                }));
                 let reasoning = own.map_or("", |_| &reply.reasoning);
-                let opaque =
-                    own.filter(|_| !quirks.has(Quirk::StaleReasoning)).map_or(&Value::Null, |signed| &signed[1]);
-                turns.push(Turn::Assistant(Said { text: &reply.text, reasoning, calls, opaque }));
+                let opaque = own
+                    .filter(|_| !quirks.has(Quirk::StaleReasoning))
+                    .map_or(&Value::Null, |signed| &signed[1]);
+                turns.push(Turn::Assistant(Said {
+                    text: &reply.text,
+                    reasoning,
+                    calls,
+                    opaque,
+                }));
                 turns.extend(shown);
             }
-            Message::Tool { call_id, content, .. } => {
-                turns.push(Turn::Result { id: renamed.remove(call_id.as_str()).unwrap_or(call_id.into()), content });
+            Message::Tool {
+                call_id, content, ..
+            } => {
+                turns.push(Turn::Result {
+                    id: renamed.remove(call_id.as_str()).unwrap_or(call_id.into()),
+                    content,
+                });
             }
             _ => {}
         }
@@ -95,16 +120,29 @@ pub(super) fn text_bytes(request: &ModelRequest) -> usize {
     let of_message = |message: &Message| match message {
         Message::User(text) | Message::Tool { content: text, .. } => text.len(),
         Message::Assistant(reply) => {
-            reply.text.len() + reply.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum::<usize>()
+            reply.text.len()
+                + reply
+                    .calls
+                    .iter()
+                    .map(|call| call.name.len() + call.arguments.len())
+                    .sum::<usize>()
         }
         _ => 0,
     };
-    request.instructions.len() + request.examples.iter().chain(&request.messages).map(of_message).sum::<usize>()
+    request.instructions.len()
+        + request
+            .examples
+            .iter()
+            .chain(&request.messages)
+            .map(of_message)
+            .sum::<usize>()
 }
 
 /// About four ASCII characters to a token, and a Chinese one to three quarters.
 pub(super) fn estimate_tokens(request: &ModelRequest) -> usize {
-    let tools =
-        request.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.parameters.to_string().len());
+    let tools = request
+        .tools
+        .iter()
+        .map(|tool| tool.name.len() + tool.description.len() + tool.parameters.to_string().len());
     (text_bytes(request) + tools.sum::<usize>()) / 4
 }

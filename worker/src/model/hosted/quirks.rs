@@ -36,12 +36,38 @@ const SIGNS: [(Quirk, &[&str]); 12] = [
     (Quirk::ReasoningAlways, &["reasoning_content"]),
     (Quirk::ReasoningNever, &["reasoning_content"]),
     (Quirk::NoReasoningWithTools, &["reasoning_effort"]),
-    (Quirk::Signatures, &["thought_signature", "thought signature"]),
-    (Quirk::StaleReasoning, &["signature", "encrypted", "`thinking`", "type 'reasoning'"]),
-    (Quirk::StreamOnly, &["enable_thinking", "stream mode", "support stream", "stream parameter"]),
-    (Quirk::ReservedSearch, &["[search]", "'search'", "`search`", "\\\"search\\\""]),
+    (
+        Quirk::Signatures,
+        &["thought_signature", "thought signature"],
+    ),
+    (
+        Quirk::StaleReasoning,
+        &["signature", "encrypted", "`thinking`", "type 'reasoning'"],
+    ),
+    (
+        Quirk::StreamOnly,
+        &[
+            "enable_thinking",
+            "stream mode",
+            "support stream",
+            "stream parameter",
+        ],
+    ),
+    (
+        Quirk::ReservedSearch,
+        &["[search]", "'search'", "`search`", "\\\"search\\\""],
+    ),
     (Quirk::NoUserAfterTool, &["after role 'tool'"]),
-    (Quirk::OwnIds, &["tool call id", "tool_call_id", "tool_use.id", "call_id'", "].id'"]),
+    (
+        Quirk::OwnIds,
+        &[
+            "tool call id",
+            "tool_call_id",
+            "tool_use.id",
+            "call_id'",
+            "].id'",
+        ],
+    ),
 ];
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -61,9 +87,19 @@ impl Quirks {
             _ if settings.address().contains(":11434") => &[SilentOverflow],
             _ => &[],
         };
-        let reasons = ["o1", "o3", "o4", "gpt-5", "gpt-6"].iter().any(|family| settings.model.starts_with(family));
-        let of_model: &[Quirk] = if reasons { &[MaxCompletionTokens, NoTemperature] } else { &[] };
-        of_provider.iter().chain(of_model).copied().fold(Self::default(), Self::with)
+        let reasons = ["o1", "o3", "o4", "gpt-5", "gpt-6"]
+            .iter()
+            .any(|family| settings.model.starts_with(family));
+        let of_model: &[Quirk] = if reasons {
+            &[MaxCompletionTokens, NoTemperature]
+        } else {
+            &[]
+        };
+        of_provider
+            .iter()
+            .chain(of_model)
+            .copied()
+            .fold(Self::default(), Self::with)
     }
 
     pub(super) fn has(self, quirk: Quirk) -> bool {
@@ -82,6 +118,7 @@ impl Quirks {
     pub(super) fn taught_by(self, refusal: &str) -> Option<Quirk> {
         let refusal = refusal.to_lowercase();
         let mut new = SIGNS.into_iter().filter(|(quirk, _)| !self.has(*quirk));
-        new.find(|(_, signs)| signs.iter().any(|sign| refusal.contains(sign))).map(|(quirk, _)| quirk)
+        new.find(|(_, signs)| signs.iter().any(|sign| refusal.contains(sign)))
+            .map(|(quirk, _)| quirk)
     }
 }

@@ -13,7 +13,9 @@ pub(super) fn write(prompt: &Prompt<'_>) -> serde_json::Result<(Vec<u8>, Box<dyn
     let input = prompt.turns.iter().flat_map(|turn| match turn {
         Turn::User(text) => vec![json!({"role": "user", "content": text})],
         Turn::Assistant(said) => items(said),
-        Turn::Result { id, content } => vec![json!({"type": "function_call_output", "call_id": id, "output": content})],
+        Turn::Result { id, content } => {
+            vec![json!({"type": "function_call_output", "call_id": id, "output": content})]
+        }
     });
     // Strict mode, the default here, refuses ordinary schemas. The gate checks arguments anyway.
     let tools = request.tools.iter().map(|tool| {
@@ -43,7 +45,8 @@ fn items(said: &Said<'_>) -> Vec<Value> {
         |(id, call)| json!({"type": "function_call", "call_id": id, "name": call.name, "arguments": call.arguments}),
     );
     let Some(kept) = said.opaque.as_array() else {
-        let text = (!said.text.is_empty()).then(|| json!({"role": "assistant", "content": said.text}));
+        let text =
+            (!said.text.is_empty()).then(|| json!({"role": "assistant", "content": said.text}));
         return text.into_iter().chain(calls).collect();
     };
     let filled = |item: &Value| {
@@ -51,7 +54,8 @@ fn items(said: &Said<'_>) -> Vec<Value> {
             return Some(item.clone());
         }
         let mut call = calls.next()?;
-        call.as_object_mut()?.extend(item.get("id").map(|id| ("id".into(), id.clone())));
+        call.as_object_mut()?
+            .extend(item.get("id").map(|id| ("id".into(), id.clone())));
         Some(call)
     };
     kept.iter().filter_map(filled).collect()
@@ -80,7 +84,10 @@ impl Reader for Reply {
     }
 
     fn finish(&mut self, _: bool) -> Result<ModelReply, ModelError> {
-        let response = self.response.take().ok_or_else(|| broken_off("the stream ended early"))?;
+        let response = self
+            .response
+            .take()
+            .ok_or_else(|| broken_off("the stream ended early"))?;
         let mut reply = ModelReply::default();
         match response["status"].as_str() {
             None | Some("completed") => {}
@@ -88,20 +95,36 @@ impl Reader for Reply {
                 return Err(filtered());
             }
             Some("incomplete") => reply.cut = true,
-            Some(_) if response["error"].is_object() => return Err(failure::sort(None, &response, None)),
+            Some(_) if response["error"].is_object() => {
+                return Err(failure::sort(None, &response, None));
+            }
             Some(status) => return Err(broken_off(status)),
         }
-        let (count, usage) =
-            (|path| response["usage"].pointer(path).and_then(Value::as_u64).unwrap_or(0), &mut reply.usage);
-        (usage.input_tokens, usage.output_tokens) = (count("/input_tokens"), count("/output_tokens"));
+        let (count, usage) = (
+            |path| {
+                response["usage"]
+                    .pointer(path)
+                    .and_then(Value::as_u64)
+                    .unwrap_or(0)
+            },
+            &mut reply.usage,
+        );
+        (usage.input_tokens, usage.output_tokens) =
+            (count("/input_tokens"), count("/output_tokens"));
         usage.cache_read_tokens = count("/input_tokens_details/cached_tokens");
         usage.cache_write_tokens = count("/input_tokens_details/cache_write_tokens");
 
-        let items = response["output"].as_array().filter(|_| self.items.is_empty()).unwrap_or(&self.items);
+        let items = response["output"]
+            .as_array()
+            .filter(|_| self.items.is_empty())
+            .unwrap_or(&self.items);
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let mut kept = Vec::new();
         for item in items {
-            let parts = ["summary", "content"].into_iter().filter_map(|key| item[key].as_array()).flatten();
+            let parts = ["summary", "content"]
+                .into_iter()
+                .filter_map(|key| item[key].as_array())
+                .flatten();
             let said = parts.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str()));
             match item["type"].as_str() {
                 Some("message") => {
@@ -114,18 +137,24 @@ impl Reader for Reply {
                 }
                 Some("function_call") => {
                     let arguments = item.get("arguments").map(json::text).unwrap_or_default();
-                    reply.calls.push(ToolCall::new(text(&item["call_id"]), text(&item["name"]), arguments));
-                    kept.push(
-                        item.get("id")
-                            .map_or(json!({"type": "function_call"}), |id| json!({"type": "function_call", "id": id})),
-                    );
+                    reply.calls.push(ToolCall::new(
+                        text(&item["call_id"]),
+                        text(&item["name"]),
+                        arguments,
+                    ));
+                    kept.push(item.get("id").map_or(
+                        json!({"type": "function_call"}),
+                        |id| json!({"type": "function_call", "id": id}),
+                    ));
                 }
                 _ => {}
             }
         }
         // An item's id asks for the reasoning before it, so none is kept if some reasoning cannot be.
         let is_whole = kept.len() == items.len();
-        let matters = kept.iter().any(|item| item["type"] == "reasoning" || item["phase"].is_string());
+        let matters = kept
+            .iter()
+            .any(|item| item["type"] == "reasoning" || item["phase"].is_string());
         reply.opaque = (is_whole && matters).then(|| Value::from(kept).into());
         Ok(reply)
     }

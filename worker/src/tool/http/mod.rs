@@ -26,18 +26,30 @@ pub(super) struct HttpTool {
 
 impl HttpTool {
     pub(super) fn new(settings: &Http, write: bool, tokens: Option<Arc<Tokens>>, web: Web) -> Self {
-        Self { recipe: Recipe::new(settings), write, tokens, web }
+        Self {
+            recipe: Recipe::new(settings),
+            write,
+            tokens,
+            web,
+        }
     }
 
     async fn attempt(&self, permit: &Permit, token: Option<&str>) -> Attempt {
-        let request = self.web.client().and_then(|client| self.recipe.request(client, permit));
+        let request = self
+            .web
+            .client()
+            .and_then(|client| self.recipe.request(client, permit));
         match request.map(|request| token.into_iter().fold(request, RequestBuilder::bearer_auth)) {
             Ok(request) => exchange(request, self.write, self.recipe.has_fixed_url()).await,
             Err(cause) => Attempt::failed(Fault::Broken, cause),
         }
     }
 
-    async fn attempt_signed_in(&self, permit: &Permit, tokens: &Tokens) -> Result<Attempt, Attempt> {
+    async fn attempt_signed_in(
+        &self,
+        permit: &Permit,
+        tokens: &Tokens,
+    ) -> Result<Attempt, Attempt> {
         let mut token = tokens.get(&self.web, None).await?;
         let mut attempt = self.attempt(permit, Some(&token)).await;
         // A token can be revoked before its time, and a 401 has applied nothing.
@@ -54,14 +66,19 @@ impl HttpTool {
 
 impl Carrier for HttpTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
-        self.recipe.url(args).and(self.recipe.own_headers(args)).map(drop)
+        self.recipe
+            .url(args)
+            .and(self.recipe.own_headers(args))
+            .map(drop)
     }
 
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
         match &self.tokens {
-            Some(tokens) => {
-                Box::pin(async { self.attempt_signed_in(permit, tokens).await.unwrap_or_else(|failed| failed) })
-            }
+            Some(tokens) => Box::pin(async {
+                self.attempt_signed_in(permit, tokens)
+                    .await
+                    .unwrap_or_else(|failed| failed)
+            }),
             None => Box::pin(self.attempt(permit, None)),
         }
     }
@@ -71,21 +88,36 @@ impl Carrier for HttpTool {
 pub(crate) async fn exchange(request: RequestBuilder, write: bool, fixed_url: bool) -> Attempt {
     let response = match request.send().await {
         Ok(response) => response,
-        Err(error) if error.is_connect() => return Attempt::failed(Fault::NotApplied, describe(error)),
-        Err(error) if error.is_builder() => return Attempt::failed(Fault::Rejected, describe(error)),
+        Err(error) if error.is_connect() => {
+            return Attempt::failed(Fault::NotApplied, describe(error));
+        }
+        Err(error) if error.is_builder() => {
+            return Attempt::failed(Fault::Rejected, describe(error));
+        }
         Err(error) => return Attempt::failed(Fault::Uncertain, describe(error)),
     };
-    let (status, retry_after) = (response.status().as_u16(), backoff::retry_after(response.headers()));
+    let (status, retry_after) = (
+        response.status().as_u16(),
+        backoff::retry_after(response.headers()),
+    );
     let media_type = response
         .headers()
         .get(reqwest::header::CONTENT_TYPE)
         .and_then(|value| value.to_str().ok()?.parse::<mime::Mime>().ok());
-    let charset = media_type.and_then(|media| Encoding::for_label(media.get_param(mime::CHARSET)?.as_str().as_bytes()));
+    let charset = media_type
+        .and_then(|media| Encoding::for_label(media.get_param(mime::CHARSET)?.as_str().as_bytes()));
     let attempt = match read_up_to(response, MAX_RESULT_BYTES).await {
         _ if (300..400).contains(&status) => Attempt::answered(
-            "the server redirects, and redirects are not followed; give the tool the final URL".into(),
+            "the server redirects, and redirects are not followed; give the tool the final URL"
+                .into(),
         ),
-        Ok(body) => Attempt::of_bytes(charset.unwrap_or(encoding_rs::UTF_8).decode(&body).0.as_bytes()),
+        Ok(body) => Attempt::of_bytes(
+            charset
+                .unwrap_or(encoding_rs::UTF_8)
+                .decode(&body)
+                .0
+                .as_bytes(),
+        ),
         Err(error) => return Attempt::failed(Fault::Uncertain, describe(error)),
     };
     let fault = match status {
@@ -98,5 +130,10 @@ pub(crate) async fn exchange(request: RequestBuilder, write: bool, fixed_url: bo
         ..400 | 401 | 403 => Some(Fault::Broken),
         400..500 => Some(Fault::Rejected),
     };
-    Attempt { fault, status: Some(status), retry_after, ..attempt }
+    Attempt {
+        fault,
+        status: Some(status),
+        retry_after,
+        ..attempt
+    }
 }

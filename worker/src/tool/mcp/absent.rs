@@ -15,7 +15,10 @@ impl Servers {
     }
 
     pub(crate) async fn list(&self, name: &str) -> Result<Vec<Listed>, String> {
-        Err(format!("for the MCP server `{name}`, {}", needs_feature("mcp")))
+        Err(format!(
+            "for the MCP server `{name}`, {}",
+            needs_feature("mcp")
+        ))
     }
 
     pub(super) fn tool(&self, _: &McpTool, _: Duration) -> Result<Box<dyn Carrier>, String> {

@@ -27,13 +27,23 @@ pub(super) struct Server {
 }
 
 fn describe(settings: &McpServer, error: &dyn std::fmt::Display) -> String {
-    let url = settings.url.iter().flat_map(|url| url::Url::parse(url.expose()));
-    url.fold(error.to_string(), |text, url| text.replace(url.as_str(), "…"))
+    let url = settings
+        .url
+        .iter()
+        .flat_map(|url| url::Url::parse(url.expose()));
+    url.fold(error.to_string(), |text, url| {
+        text.replace(url.as_str(), "…")
+    })
 }
 
 impl Server {
     pub(super) fn new(settings: &McpServer, folder: &Path, web: &Web) -> Self {
-        Self { settings: settings.clone(), folder: folder.into(), web: web.clone(), current: Mutex::default() }
+        Self {
+            settings: settings.clone(),
+            folder: folder.into(),
+            web: web.clone(),
+            current: Mutex::default(),
+        }
     }
 
     fn current(&self) -> MutexGuard<'_, Option<Opening>> {
@@ -48,17 +58,24 @@ impl Server {
     /// The session, opened anew if the last has failed or ended.
     pub(super) async fn session(&self) -> Result<Arc<Session>, String> {
         let open = || {
-            let (settings, folder, web) = (self.settings.clone(), self.folder.clone(), self.web.clone());
+            let (settings, folder, web) =
+                (self.settings.clone(), self.folder.clone(), self.web.clone());
             let opening = async move {
-                let opened = tokio::time::timeout(PATIENCE, Session::open(&settings, &folder, &web)).await;
-                let opened = opened.unwrap_or_else(|_| Err(format!("it did not answer within {PATIENCE:?}")));
-                opened.map(Arc::new).map_err(|cause| describe(&settings, &cause))
+                let opened =
+                    tokio::time::timeout(PATIENCE, Session::open(&settings, &folder, &web)).await;
+                let opened = opened
+                    .unwrap_or_else(|_| Err(format!("it did not answer within {PATIENCE:?}")));
+                opened
+                    .map(Arc::new)
+                    .map_err(|cause| describe(&settings, &cause))
             };
             opening.boxed().shared()
         };
         let opening = {
             let mut current = self.current();
-            let is_over = |opened: &Result<Arc<Session>, _>| !opened.as_ref().is_ok_and(|session| session.is_open());
+            let is_over = |opened: &Result<Arc<Session>, _>| {
+                !opened.as_ref().is_ok_and(|session| session.is_open())
+            };
             current.take_if(|opening| opening.peek().is_some_and(is_over));
             current.get_or_insert_with(open).clone()
         };
@@ -67,25 +84,38 @@ impl Server {
 
     /// Later calls get a new session. This one ends when the calls that are under way on it have.
     pub(super) fn retire(&self, session: &Arc<Session>) {
-        self.current().take_if(|opening| matches!(opening.peek(), Some(Ok(current)) if Arc::ptr_eq(current, session)));
+        self.current().take_if(
+            |opening| matches!(opening.peek(), Some(Ok(current)) if Arc::ptr_eq(current, session)),
+        );
     }
 
     pub(super) async fn list(&self) -> Result<Vec<Listed>, String> {
         let session = self.session().await?;
-        let listed = tokio::time::timeout(PATIENCE, session.client.list_all_tools_with_max_pages(MAX_PAGES)).await;
-        let listed = listed.map_err(|_| "it does not list its tools")?.map_err(|error| self.describe(&error))?;
+        let listed = tokio::time::timeout(
+            PATIENCE,
+            session.client.list_all_tools_with_max_pages(MAX_PAGES),
+        )
+        .await;
+        let listed = listed
+            .map_err(|_| "it does not list its tools")?
+            .map_err(|error| self.describe(&error))?;
         // Its annotations are not read: they are the server's own word, and the topology decides what is safe.
         let tools = listed.items.into_iter().map(|tool| Listed {
             name: tool.name.into(),
             description: tool.description.unwrap_or_default().into(),
             input: Value::Object(Arc::unwrap_or_clone(tool.input_schema)),
-            output: tool.output_schema.map(|schema| Value::Object(Arc::unwrap_or_clone(schema))),
+            output: tool
+                .output_schema
+                .map(|schema| Value::Object(Arc::unwrap_or_clone(schema))),
         });
         Ok(tools.collect())
     }
 
     pub(super) async fn close(&self) {
-        let opened = self.current().take().and_then(|opening| opening.peek()?.clone().ok());
+        let opened = self
+            .current()
+            .take()
+            .and_then(|opening| opening.peek()?.clone().ok());
         if let Some(session) = opened.and_then(Arc::into_inner) {
             session.close().await;
         }

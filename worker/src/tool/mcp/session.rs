@@ -48,7 +48,11 @@ async fn last_words(mut log: ChildStderr) -> String {
 }
 
 impl Session {
-    pub(super) async fn open(settings: &McpServer, folder: &Path, web: &Web) -> Result<Self, String> {
+    pub(super) async fn open(
+        settings: &McpServer,
+        folder: &Path,
+        web: &Web,
+    ) -> Result<Self, String> {
         let newest = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
@@ -72,25 +76,58 @@ impl Session {
         )
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
         if let Some(url) = &settings.url {
-            let headers = header_map(settings.headers.iter().map(|(name, value)| (name.as_str(), value.expose())));
+            let headers = header_map(
+                settings
+                    .headers
+                    .iter()
+                    .map(|(name, value)| (name.as_str(), value.expose())),
+            );
             let config = StreamableHttpClientTransportConfig::with_uri(url.expose())
-                .custom_headers(headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect())
+                .custom_headers(
+                    headers
+                        .iter()
+                        .map(|(name, value)| (name.clone(), value.clone()))
+                        .collect(),
+                )
                 .max_concurrent_requests(1024);
-            let transport = StreamableHttpClientTransport::with_client(web.client()?.clone(), config);
-            let client = me.serve_with_lifecycle(transport, mode).await.map_err(|error| error.to_string())?;
-            return Ok(Self { client, process: None });
+            let transport =
+                StreamableHttpClientTransport::with_client(web.client()?.clone(), config);
+            let client = me
+                .serve_with_lifecycle(transport, mode)
+                .await
+                .map_err(|error| error.to_string())?;
+            return Ok(Self {
+                client,
+                process: None,
+            });
         }
-        let inherited = INHERITED.into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
-        let env = inherited.chain(settings.env.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())));
+        let inherited = INHERITED
+            .into_iter()
+            .filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
+        let env = inherited.chain(
+            settings
+                .env
+                .iter()
+                .map(|(name, value)| (name.clone(), value.expose().to_owned())),
+        );
         let (process, (stdin, stdout, stderr)) = Process::start(&settings.command, env, folder)?;
         let log = tokio::spawn(last_words(stderr));
         match me.serve_with_lifecycle((stdout, stdin), mode).await {
-            Ok(client) => Ok(Self { client, process: Some(process) }),
+            Ok(client) => Ok(Self {
+                client,
+                process: Some(process),
+            }),
             Err(error) => {
                 drop(process);
-                let said =
-                    tokio::time::timeout(MOMENT, log).await.ok().and_then(Result::ok).filter(|said| !said.is_empty());
-                Err(said.map_or_else(|| error.to_string(), |said| format!("it stopped, saying: {said}")))
+                let said = tokio::time::timeout(MOMENT, log)
+                    .await
+                    .ok()
+                    .and_then(Result::ok)
+                    .filter(|said| !said.is_empty());
+                Err(said.map_or_else(
+                    || error.to_string(),
+                    |said| format!("it stopped, saying: {said}"),
+                ))
             }
         }
     }

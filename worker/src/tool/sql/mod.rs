@@ -43,9 +43,10 @@ trait Database: Send + Sync + 'static {
     fn failure(error: sqlx::Error) -> Attempt {
         match &error {
             sqlx::Error::Database(said) => Attempt::failed(Self::fault(&**said), said.message()),
-            sqlx::Error::PoolTimedOut => {
-                Attempt::failed(Fault::NotApplied, "no connection to the database; check that it is up, and `sql.url`")
-            }
+            sqlx::Error::PoolTimedOut => Attempt::failed(
+                Fault::NotApplied,
+                "no connection to the database; check that it is up, and `sql.url`",
+            ),
             sqlx::Error::Io(_) => Attempt::failed(Fault::NotApplied, error.to_string()),
             _ => Attempt::failed(Fault::Broken, error.to_string()),
         }
@@ -78,7 +79,10 @@ impl Rows {
             self.kept.push(row);
         }
         if self.bytes > MAX_RESULT_BYTES {
-            return Err(Attempt::failed(Fault::Rejected, "the result is larger than 8 MiB; ask for fewer rows"));
+            return Err(Attempt::failed(
+                Fault::Rejected,
+                "the result is larger than 8 MiB; ask for fewer rows",
+            ));
         }
         Ok(query.write || !self.truncated)
     }
@@ -89,18 +93,28 @@ impl Rows {
             (false, false) => self.kept.into(),
             (false, true) => json!({"truncated": true, "rows": self.kept}),
             (true, false) => json!({"rows_affected": self.affected, "rows": self.kept}),
-            (true, true) => json!({"truncated": true, "rows_affected": self.affected, "rows": self.kept}),
+            (true, true) => {
+                json!({"truncated": true, "rows_affected": self.affected, "rows": self.kept})
+            }
         }
     }
 }
 
 /// One row. In a join a name may recur, and `id` is then followed by `id_2`.
-fn record<'a>(columns: impl Iterator<Item = sqlx::Result<(&'a str, Value)>>) -> sqlx::Result<Value> {
+fn record<'a>(
+    columns: impl Iterator<Item = sqlx::Result<(&'a str, Value)>>,
+) -> sqlx::Result<Value> {
     let mut fields = reach_shared::json::Object::new();
     for column in columns {
         let (name, value) = column?;
-        let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
-        fields.extend(names.find(|name| !fields.contains_key(name)).map(|name| (name, value)));
+        let mut names = [name.to_owned()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{name}_{number}")));
+        fields.extend(
+            names
+                .find(|name| !fields.contains_key(name))
+                .map(|name| (name, value)),
+        );
     }
     Ok(fields.into())
 }
@@ -111,26 +125,37 @@ impl<D: Database> SqlTool<D> {
     async fn transact(&self, args: &Value) -> Result<Value, Attempt> {
         let (Self(database, query), mut rows) = (self, Rows::default());
         let deadline = early(query.timeout);
-        let uncommitted = tokio::time::timeout_at(deadline, database.run(query, args, &mut rows, deadline)).await;
-        let late =
-            |_| Attempt::failed(Fault::NotApplied, format!("the database did not answer within {:?}", query.timeout));
+        let uncommitted =
+            tokio::time::timeout_at(deadline, database.run(query, args, &mut rows, deadline)).await;
+        let late = |_| {
+            Attempt::failed(
+                Fault::NotApplied,
+                format!("the database did not answer within {:?}", query.timeout),
+            )
+        };
         let transaction = uncommitted.map_err(late)??;
         if query.must_change && rows.affected == 0 && rows.kept.is_empty() {
-            return Err(Attempt::failed(Fault::Rejected, "no row matches, so nothing was changed"));
+            return Err(Attempt::failed(
+                Fault::Rejected,
+                "no row matches, so nothing was changed",
+            ));
         }
         if query.write {
             transaction.commit().await.map_err(|error| {
                 // Only the database's own refusal proves that the commit did not happen.
                 let was_refused = error.as_database_error().is_some_and(|said| {
-                    !said
-                        .code()
-                        .is_some_and(|code| code.starts_with("57P") || code.starts_with("08") || code == "70100")
+                    !said.code().is_some_and(|code| {
+                        code.starts_with("57P") || code.starts_with("08") || code == "70100"
+                    })
                 });
                 let failed = D::failure(error);
                 if was_refused && failed.fault != Some(Fault::Broken) {
                     failed
                 } else {
-                    Attempt { fault: Some(Fault::Uncertain), ..failed }
+                    Attempt {
+                        fault: Some(Fault::Uncertain),
+                        ..failed
+                    }
                 }
             })?;
         }
@@ -140,7 +165,11 @@ impl<D: Database> SqlTool<D> {
 
 impl<D: Database> Carrier for SqlTool<D> {
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
-        Box::pin(async { self.transact(permit.args()).await.map_or_else(|failed| failed, Attempt::answered) })
+        Box::pin(async {
+            self.transact(permit.args())
+                .await
+                .map_or_else(|failed| failed, Attempt::answered)
+        })
     }
 }
 
@@ -172,22 +201,39 @@ pub(super) struct Databases {
 impl Databases {
     /// In a `sandbox`, a SQLite database is made anew from its `init`, or else copied if any tool may write to it.
     pub(super) fn new(topology: &Topology, sandbox: Option<&Path>) -> Self {
-        let mut databases = Self { folder: topology.folder.clone(), by_url: HashMap::new() };
+        let mut databases = Self {
+            folder: topology.folder.clone(),
+            by_url: HashMap::new(),
+        };
         let mut uses = HashMap::<DatabaseUrl, (Option<PathBuf>, bool)>::new();
-        for (tool, sql) in topology.file.tools.values().filter_map(|tool| Some((tool, tool.sql.as_ref()?))) {
+        for (tool, sql) in topology
+            .file
+            .tools
+            .values()
+            .filter_map(|tool| Some((tool, tool.sql.as_ref()?)))
+        {
             let (init, written) = uses.entry(sql.url.within(&topology.folder)).or_default();
-            *init = init.take().or(sql.init.as_ref().map(|init| topology.folder.join(init)));
+            *init = init
+                .take()
+                .or(sql.init.as_ref().map(|init| topology.folder.join(init)));
             *written |= tool.permission > Permission::Read;
         }
         for (number, (url, (init, written))) in uses.into_iter().enumerate() {
             let made = match &url {
-                DatabaseUrl::Sqlite(path) => {
-                    Ok(maker(match (sandbox.map(|folder| folder.join(format!("{number}.db"))), init) {
+                DatabaseUrl::Sqlite(path) => Ok(maker(
+                    match (
+                        sandbox.map(|folder| folder.join(format!("{number}.db"))),
+                        init,
+                    ) {
                         (Some(copy), Some(init)) => file::File::new(copy, Origin::Script(init)),
-                        (Some(copy), None) if written => file::File::new(copy, Origin::Copy(path.clone())),
-                        (_, init) => file::File::new(path.clone(), init.map_or(Origin::None, Origin::Script)),
-                    }))
-                }
+                        (Some(copy), None) if written => {
+                            file::File::new(copy, Origin::Copy(path.clone()))
+                        }
+                        (_, init) => {
+                            file::File::new(path.clone(), init.map_or(Origin::None, Origin::Script))
+                        }
+                    },
+                )),
                 #[cfg(feature = "postgres")]
                 DatabaseUrl::Postgres(url) => postgres::Server::new(url.expose()).map(maker),
                 #[cfg(not(feature = "postgres"))]
@@ -202,14 +248,33 @@ impl Databases {
         databases
     }
 
-    pub(super) fn tool(&self, sql: &SqlBackend, policy: &Tool, timeout: Duration) -> Result<Box<dyn Carrier>, String> {
+    pub(super) fn tool(
+        &self,
+        sql: &SqlBackend,
+        policy: &Tool,
+        timeout: Duration,
+    ) -> Result<Box<dyn Carrier>, String> {
         let (statements, write) = (sql.statements()?, policy.permission > Permission::Read);
         let counts_rows = |statement: &Statement| {
-            let text = statement.text(|_| String::new()).trim_start().to_lowercase();
-            ["insert", "update", "delete"].iter().any(|verb| text.starts_with(verb))
+            let text = statement
+                .text(|_| String::new())
+                .trim_start()
+                .to_lowercase();
+            ["insert", "update", "delete"]
+                .iter()
+                .any(|verb| text.starts_with(verb))
         };
-        let must_change = write && !policy.idempotent && policy.ok_when.is_none() && statements.iter().all(counts_rows);
-        let query = Query { statements, write, must_change, max_rows: sql.max_rows.map_or(1000, Into::into), timeout };
+        let must_change = write
+            && !policy.idempotent
+            && policy.ok_when.is_none()
+            && statements.iter().all(counts_rows);
+        let query = Query {
+            statements,
+            write,
+            must_change,
+            max_rows: sql.max_rows.map_or(1000, Into::into),
+            timeout,
+        };
         Ok(self.by_url[&sql.url.within(&self.folder)].as_ref()?(query))
     }
 }

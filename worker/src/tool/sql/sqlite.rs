@@ -21,31 +21,48 @@ impl Database for File {
         rows: &mut Rows,
         deadline: Instant,
     ) -> Result<Transaction<'static, Sqlite>, Attempt> {
-        self.ensure().await.map_err(|cause| Attempt::failed(Fault::Broken, cause))?;
-        let begun =
-            if query.write { self.writer.begin_with("BEGIN IMMEDIATE").await } else { self.readers.begin().await };
+        self.ensure()
+            .await
+            .map_err(|cause| Attempt::failed(Fault::Broken, cause))?;
+        let begun = if query.write {
+            self.writer.begin_with("BEGIN IMMEDIATE").await
+        } else {
+            self.readers.begin().await
+        };
         let mut transaction = begun.map_err(Self::failure)?;
         // Dropping the future would leave the query running on SQLite's thread. This stops it, once, so that the
         // statements that follow on this connection are not stopped too.
         let (mut stopped, deadline) = (false, deadline.into_std());
-        let go_on = move || std::time::Instant::now() < deadline || std::mem::replace(&mut stopped, true);
-        transaction.lock_handle().await.map_err(Self::failure)?.set_progress_handler(10_000, go_on);
+        let go_on =
+            move || std::time::Instant::now() < deadline || std::mem::replace(&mut stopped, true);
+        transaction
+            .lock_handle()
+            .await
+            .map_err(Self::failure)?
+            .set_progress_handler(10_000, go_on);
 
         for statement in &query.statements {
             let names = IndexSet::<&str>::from_iter(statement.arguments());
-            let text = statement.text(|name| format!("?{}", names.get_index_of(name).unwrap_or_default() + 1));
-            let bound = names.iter().fold(sqlx::query(AssertSqlSafe(text)), |sql, name| match &args[name] {
-                Value::Null => sql.bind(None::<i64>),
-                Value::Bool(flag) => sql.bind(flag),
-                Value::Number(number) if number.is_i64() => sql.bind(number.as_i64()),
-                Value::Number(number) => sql.bind(number.as_f64()),
-                other => sql.bind(json::text(other)),
-            });
+            let text = statement
+                .text(|name| format!("?{}", names.get_index_of(name).unwrap_or_default() + 1));
+            let bound =
+                names
+                    .iter()
+                    .fold(sqlx::query(AssertSqlSafe(text)), |sql, name| {
+                        match &args[name] {
+                            Value::Null => sql.bind(None::<i64>),
+                            Value::Bool(flag) => sql.bind(flag),
+                            Value::Number(number) if number.is_i64() => sql.bind(number.as_i64()),
+                            Value::Number(number) => sql.bind(number.as_f64()),
+                            other => sql.bind(json::text(other)),
+                        }
+                    });
             let mut steps = transaction.fetch_many(bound);
             while let Some(step) = steps.try_next().await.map_err(Self::failure)? {
                 match step {
                     Either::Left(done) => rows.affected += done.rows_affected(),
-                    Either::Right(row) if rows.add(to_json(&row).map_err(Self::failure)?, query)? => {}
+                    Either::Right(row)
+                        if rows.add(to_json(&row).map_err(Self::failure)?, query)? => {}
                     Either::Right(_) => break,
                 }
             }
@@ -61,7 +78,11 @@ impl Database for File {
         const TOO_BIG: u32 = 18;
         const CONSTRAINT: u32 = 19;
         const MISMATCH: u32 = 20;
-        match error.code().and_then(|code| code.parse::<u32>().ok()).map(|code| code & 0xff) {
+        match error
+            .code()
+            .and_then(|code| code.parse::<u32>().ok())
+            .map(|code| code & 0xff)
+        {
             Some(BUSY | LOCKED | INTERRUPT) => Fault::NotApplied,
             Some(CONSTRAINT | MISMATCH | TOO_BIG) => Fault::Rejected,
             _ => Fault::Broken,

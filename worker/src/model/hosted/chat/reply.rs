@@ -27,28 +27,53 @@ pub(super) struct Reply {
 
 impl Reply {
     pub(super) fn new(search_is_renamed: bool) -> Self {
-        Self { search_is_renamed, ..Self::default() }
+        Self {
+            search_is_renamed,
+            ..Self::default()
+        }
     }
 
     fn count(&mut self, counted: &Value) {
-        let (Some(input), usage) = (counted["prompt_tokens"].as_u64(), &mut self.reply.usage) else { return };
+        let (Some(input), usage) = (counted["prompt_tokens"].as_u64(), &mut self.reply.usage)
+        else {
+            return;
+        };
         let details = &counted["prompt_tokens_details"];
-        let cached = [&details["cached_tokens"], &counted["prompt_cache_hit_tokens"], &counted["cached_tokens"]];
+        let cached = [
+            &details["cached_tokens"],
+            &counted["prompt_cache_hit_tokens"],
+            &counted["cached_tokens"],
+        ];
         // Gemini leaves thinking out of `completion_tokens`, but not out of the total.
-        let rest = counted["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
-        (usage.input_tokens, usage.output_tokens) =
-            (input, counted["completion_tokens"].as_u64().unwrap_or(0).max(rest));
+        let rest = counted["total_tokens"]
+            .as_u64()
+            .unwrap_or(0)
+            .saturating_sub(input);
+        (usage.input_tokens, usage.output_tokens) = (
+            input,
+            counted["completion_tokens"].as_u64().unwrap_or(0).max(rest),
+        );
         usage.cache_read_tokens = cached.into_iter().find_map(Value::as_u64).unwrap_or(0);
         usage.cache_write_tokens = details["cache_write_tokens"].as_u64().unwrap_or(0);
     }
 
     fn add_text(&mut self, part: &Value) {
         let blocks = part["content"].as_array().into_iter().flatten();
-        let said = [&part["content"], &part["refusal"]].into_iter().chain(blocks.clone().map(|block| &block["text"]));
+        let said = [&part["content"], &part["refusal"]]
+            .into_iter()
+            .chain(blocks.clone().map(|block| &block["text"]));
         self.reply.text.extend(said.filter_map(Value::as_str));
-        let thinking = blocks.filter_map(|block| block["thinking"].as_array()).flatten();
-        self.reply.reasoning.extend(thinking.filter_map(|block| block["text"].as_str()));
-        self.reply.reasoning.extend(part["reasoning_content"].as_str().or(part["reasoning"].as_str()));
+        let thinking = blocks
+            .filter_map(|block| block["thinking"].as_array())
+            .flatten();
+        self.reply
+            .reasoning
+            .extend(thinking.filter_map(|block| block["text"].as_str()));
+        self.reply.reasoning.extend(
+            part["reasoning_content"]
+                .as_str()
+                .or(part["reasoning"].as_str()),
+        );
         self.has_reasoning_content |= part["reasoning_content"].is_string();
     }
 
@@ -59,13 +84,22 @@ impl Reply {
                 && piece["type"] != "reasoning.encrypted"
                 && ["type", "index"].iter().all(|key| last[key] == piece[key])
         };
-        let Some((Value::Object(last), fields)) = self.details.last_mut().filter(continues).zip(piece.as_object())
+        let Some((Value::Object(last), fields)) = self
+            .details
+            .last_mut()
+            .filter(continues)
+            .zip(piece.as_object())
         else {
             return self.details.push(piece.clone());
         };
-        for (key, value) in fields.iter().filter(|(_, value)| !value.is_null() && *value != "") {
+        for (key, value) in fields
+            .iter()
+            .filter(|(_, value)| !value.is_null() && *value != "")
+        {
             match (last.entry(key).or_insert(Value::Null), value) {
-                (Value::String(text), Value::String(more)) if key == "text" || key == "summary" => *text += more,
+                (Value::String(text), Value::String(more)) if key == "text" || key == "summary" => {
+                    *text += more
+                }
                 (known, _) => *known = value.clone(),
             }
         }
@@ -73,7 +107,11 @@ impl Reply {
 
     fn add_call(&mut self, part: &Value, whole: bool) {
         let text = |value: &'_ Value| value.as_str().unwrap_or("").to_owned();
-        let (index, id, name) = (part["index"].as_u64(), text(&part["id"]), text(&part["function"]["name"]));
+        let (index, id, name) = (
+            part["index"].as_u64(),
+            text(&part["id"]),
+            text(&part["function"]["name"]),
+        );
         let arguments = Some(&part["function"]["arguments"])
             .filter(|arguments| !arguments.is_null())
             .map(json::text)
@@ -82,11 +120,16 @@ impl Reply {
         let continues = |position: &usize| {
             let call = &self.reply.calls[*position];
             let new_id = !id.is_empty() && !call.id.is_empty() && id != call.id;
-            let new_name =
-                !name.is_empty() && !call.name.is_empty() && serde_json::from_str::<Value>(&call.arguments).is_ok();
+            let new_name = !name.is_empty()
+                && !call.name.is_empty()
+                && serde_json::from_str::<Value>(&call.arguments).is_ok();
             !(whole || new_id || new_name)
         };
-        let position = self.indexes.iter().rposition(|known| index.is_none() || *known == index).filter(continues);
+        let position = self
+            .indexes
+            .iter()
+            .rposition(|known| index.is_none() || *known == index)
+            .filter(continues);
         let position = position.unwrap_or_else(|| {
             self.indexes.push(index);
             self.extras.push(Value::Null);
@@ -111,7 +154,9 @@ impl Reply {
         let may_be_open = self.reply.reasoning.is_empty() && !text.starts_with(['{', '[', '`']);
         let parts = match text.strip_prefix("<think>") {
             Some(rest) => Some(rest.split_once("</think>").unwrap_or((rest, ""))),
-            None => text.split_once("</think>").filter(|(before, _)| may_be_open && !before.contains("<think>")),
+            None => text
+                .split_once("</think>")
+                .filter(|(before, _)| may_be_open && !before.contains("<think>")),
         };
         if let Some((thinking, said)) = parts {
             self.reply.reasoning += thinking.trim();
@@ -124,14 +169,23 @@ impl Reply {
             *first = self.loose_extra.take();
         }
         let kept = [
-            self.has_reasoning_content.then_some(("reasoning_content", true.into())),
-            (!self.details.is_empty()).then(|| ("reasoning_details", std::mem::take(&mut self.details).into())),
+            self.has_reasoning_content
+                .then_some(("reasoning_content", true.into())),
+            (!self.details.is_empty()).then(|| {
+                (
+                    "reasoning_details",
+                    std::mem::take(&mut self.details).into(),
+                )
+            }),
             self.extras
                 .iter()
                 .any(Value::is_object)
                 .then(|| ("extra_content", std::mem::take(&mut self.extras).into())),
         ];
-        kept.into_iter().flatten().map(|(key, value)| (key.to_owned(), value)).collect()
+        kept.into_iter()
+            .flatten()
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect()
     }
 }
 
@@ -144,14 +198,25 @@ impl Reader for Reply {
         self.count(&choice["usage"]);
         self.count(&chunk["usage"]);
         self.has_choice |= choice.is_object();
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+        if let Some(reason) = choice["finish_reason"]
+            .as_str()
+            .filter(|reason| !reason.is_empty())
+        {
             self.finish_reason = Some(reason.into());
         }
         let whole = choice["message"].is_object();
         let part = &choice[if whole { "message" } else { "delta" }];
         self.add_text(part);
-        part["reasoning_details"].as_array().into_iter().flatten().for_each(|piece| self.add_detail(piece, whole));
-        part["tool_calls"].as_array().into_iter().flatten().for_each(|call| self.add_call(call, whole));
+        part["reasoning_details"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|piece| self.add_detail(piece, whole));
+        part["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|call| self.add_call(call, whole));
         if part["extra_content"].is_object() {
             self.loose_extra = part["extra_content"].clone();
         }
@@ -173,10 +238,17 @@ impl Reader for Reply {
             _ => {}
         }
         self.split_thinking();
-        for call in self.reply.calls.iter_mut().filter(|call| self.search_is_renamed && call.name == SEARCH.1) {
+        for call in self
+            .reply
+            .calls
+            .iter_mut()
+            .filter(|call| self.search_is_renamed && call.name == SEARCH.1)
+        {
             call.name = SEARCH.0.into();
         }
-        self.reply.opaque = Some(self.opaque()).filter(|kept| !kept.is_empty()).map(|kept| Value::from(kept).into());
+        self.reply.opaque = Some(self.opaque())
+            .filter(|kept| !kept.is_empty())
+            .map(|kept| Value::from(kept).into());
         Ok(std::mem::take(&mut self.reply))
     }
 }

@@ -78,23 +78,37 @@ struct Invocation<'a> {
 }
 
 fn wire_name<'a>(prompt: &Prompt<'_>, name: &'a str) -> &'a str {
-    if name == SEARCH.0 && prompt.quirks.has(Quirk::ReservedSearch) { SEARCH.1 } else { name }
+    if name == SEARCH.0 && prompt.quirks.has(Quirk::ReservedSearch) {
+        SEARCH.1
+    } else {
+        name
+    }
 }
 
 fn assistant<'a>(prompt: &Prompt<'_>, said: &'a Said<'a>, with_reasoning: bool) -> Message<'a> {
-    let stand_in = || Cow::Owned(json!({"google": {"thought_signature": "skip_thought_signature_validator"}}));
+    let stand_in =
+        || Cow::Owned(json!({"google": {"thought_signature": "skip_thought_signature_validator"}}));
     let calls = said.calls.iter().enumerate().map(|(index, (id, call))| {
-        let own = Some(&said.opaque["extra_content"][index]).filter(|extra| !extra.is_null()).map(Cow::Borrowed);
+        let own = Some(&said.opaque["extra_content"][index])
+            .filter(|extra| !extra.is_null())
+            .map(Cow::Borrowed);
         Function {
             id: Some(id),
-            function: Invocation { name: wire_name(prompt, &call.name), arguments: &call.arguments },
+            function: Invocation {
+                name: wire_name(prompt, &call.name),
+                arguments: &call.arguments,
+            },
             // Of parallel calls, only the first is signed.
-            extra_content: own.or_else(|| (index == 0 && prompt.quirks.has(Quirk::Signatures)).then(stand_in)),
+            extra_content: own
+                .or_else(|| (index == 0 && prompt.quirks.has(Quirk::Signatures)).then(stand_in)),
         }
     });
     // Kimi takes an empty one for a missing one.
-    let reasoning =
-        if said.reasoning.is_empty() && said.opaque["reasoning_content"] != true { " " } else { said.reasoning };
+    let reasoning = if said.reasoning.is_empty() && said.opaque["reasoning_content"] != true {
+        " "
+    } else {
+        said.reasoning
+    };
     Message::Assistant {
         content: Some(said.text).filter(|text| !text.is_empty()),
         reasoning_content: with_reasoning.then_some(reasoning),
@@ -105,16 +119,23 @@ fn assistant<'a>(prompt: &Prompt<'_>, said: &'a Said<'a>, with_reasoning: bool) 
 
 impl<'a> Body<'a> {
     pub(super) fn new(prompt: &'a Prompt<'a>) -> Self {
-        let Prompt { request, turns, settings, quirks } = prompt;
-        let gave_reasoning =
-            |turn: &Turn<'_>| matches!(turn, Turn::Assistant(said) if said.opaque["reasoning_content"] == true);
+        let Prompt {
+            request,
+            turns,
+            settings,
+            quirks,
+        } = prompt;
+        let gave_reasoning = |turn: &Turn<'_>| matches!(turn, Turn::Assistant(said) if said.opaque["reasoning_content"] == true);
         let with_reasoning = !quirks.has(Quirk::ReasoningNever)
             && (quirks.has(Quirk::ReasoningAlways) || turns.iter().any(gave_reasoning));
         let system = Some(request.instructions.trim()).filter(|text| !text.is_empty());
         let messages = turns.iter().map(|turn| match turn {
             Turn::User(content) => Message::User { content },
             Turn::Assistant(said) => assistant(prompt, said, with_reasoning),
-            Turn::Result { id, content } => Message::Tool { tool_call_id: id, content },
+            Turn::Result { id, content } => Message::Tool {
+                tool_call_id: id,
+                content,
+            },
         });
         let tools = request.tools.iter().map(|tool| Function {
             id: None,
@@ -128,12 +149,18 @@ impl<'a> Body<'a> {
         let renamed = quirks.has(Quirk::MaxCompletionTokens);
         Self {
             model: &settings.model,
-            messages: system.map(|content| Message::System { content }).into_iter().chain(messages).collect(),
+            messages: system
+                .map(|content| Message::System { content })
+                .into_iter()
+                .chain(messages)
+                .collect(),
             tools: tools.collect(),
             temperature: prompt.temperature(),
             max_tokens: (!renamed).then_some(request.max_tokens),
             max_completion_tokens: renamed.then_some(request.max_tokens),
-            reasoning_effort: (quirks.has(Quirk::NoReasoningWithTools) && !request.tools.is_empty()).then_some("none"),
+            reasoning_effort: (quirks.has(Quirk::NoReasoningWithTools)
+                && !request.tools.is_empty())
+            .then_some("none"),
             stream: prompt.streams(),
             stream_options: (prompt.streams() && !quirks.has(Quirk::NoStreamOptions))
                 .then(|| json!({"include_usage": true})),

@@ -26,7 +26,10 @@ impl Conversation {
     }
 
     fn has_thought(&self) -> bool {
-        self.messages.iter().flat_map(|(_, blocks)| blocks).any(reply::is_thinking)
+        self.messages
+            .iter()
+            .flat_map(|(_, blocks)| blocks)
+            .any(reply::is_thinking)
     }
 
     fn prefix(&self) -> String {
@@ -47,7 +50,13 @@ fn blocks(said: &Said<'_>, kept: Option<&Vec<Value>>) -> Vec<Value> {
     match kept {
         Some(kept) => kept
             .iter()
-            .filter_map(|block| if block["type"] == "tool_use" { calls.next() } else { Some(block.clone()) })
+            .filter_map(|block| {
+                if block["type"] == "tool_use" {
+                    calls.next()
+                } else {
+                    Some(block.clone())
+                }
+            })
             .collect(),
         None => text_block(said.text).into_iter().chain(calls).collect(),
     }
@@ -62,32 +71,56 @@ pub(super) fn write(prompt: &Prompt<'_>) -> serde_json::Result<(Vec<u8>, Box<dyn
         .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}));
     let tools = Vec::from_iter(tools);
     let mut conversation = Conversation::default();
-    conversation.digest.update(json!([system, tools]).to_string());
+    conversation
+        .digest
+        .update(json!([system, tools]).to_string());
     // Whether the calls that the model is to go on from have their thinking with them.
     let mut can_think = true;
     for turn in &prompt.turns {
         match turn {
             Turn::User(text) => {
-                text_block(text).into_iter().for_each(|block| conversation.push("user", block));
+                text_block(text)
+                    .into_iter()
+                    .for_each(|block| conversation.push("user", block));
                 can_think = true;
             }
-            Turn::Result { id, content } => {
-                conversation.push("user", json!({"type": "tool_result", "tool_use_id": id, "content": content}))
-            }
+            Turn::Result { id, content } => conversation.push(
+                "user",
+                json!({"type": "tool_result", "tool_use_id": id, "content": content}),
+            ),
             Turn::Assistant(said) => {
-                let kept = said.opaque["blocks"].as_array().filter(|_| said.opaque["prefix"] == conversation.prefix());
-                can_think &= kept.is_some() || (said.opaque.is_null() && conversation.has_thought());
-                blocks(said, kept).into_iter().for_each(|block| conversation.push("assistant", block));
+                let kept = said.opaque["blocks"]
+                    .as_array()
+                    .filter(|_| said.opaque["prefix"] == conversation.prefix());
+                can_think &=
+                    kept.is_some() || (said.opaque.is_null() && conversation.has_thought());
+                blocks(said, kept)
+                    .into_iter()
+                    .for_each(|block| conversation.push("assistant", block));
             }
         }
     }
     let reader = reply::Reply::new(conversation.prefix());
     // One mark for what all runs share, and one for this conversation so far.
-    let last = conversation.messages.last_mut().and_then(|(_, blocks)| blocks.last_mut());
-    system.last_mut().into_iter().chain(last).for_each(|block| block["cache_control"] = json!({"type": "ephemeral"}));
-    let messages = conversation.messages.into_iter().map(|(role, content)| json!({"role": role, "content": content}));
+    let last = conversation
+        .messages
+        .last_mut()
+        .and_then(|(_, blocks)| blocks.last_mut());
+    system
+        .last_mut()
+        .into_iter()
+        .chain(last)
+        .for_each(|block| block["cache_control"] = json!({"type": "ephemeral"}));
+    let messages = conversation
+        .messages
+        .into_iter()
+        .map(|(role, content)| json!({"role": role, "content": content}));
 
-    let thinking = prompt.settings.extra_body.get("thinking").filter(|thinking| thinking["type"] != "disabled");
+    let thinking = prompt
+        .settings
+        .extra_body
+        .get("thinking")
+        .filter(|thinking| thinking["type"] != "disabled");
     let budget = thinking.and_then(|thinking| thinking["budget_tokens"].as_u64());
     let mut body = json!({
         "model": prompt.settings.model,
@@ -96,10 +129,17 @@ pub(super) fn write(prompt: &Prompt<'_>) -> serde_json::Result<(Vec<u8>, Box<dyn
         "messages": Value::from_iter(messages),
         "stream": prompt.streams(),
     });
-    for (key, list) in [("system", system), ("tools", tools)].into_iter().filter(|(_, list)| !list.is_empty()) {
+    for (key, list) in [("system", system), ("tools", tools)]
+        .into_iter()
+        .filter(|(_, list)| !list.is_empty())
+    {
         body[key] = list.into();
     }
-    if let Some(temperature) = if thinking.is_some() { request.temperature } else { prompt.temperature() } {
+    if let Some(temperature) = if thinking.is_some() {
+        request.temperature
+    } else {
+        prompt.temperature()
+    } {
         body["temperature"] = temperature.into();
     }
     for (key, value) in &prompt.settings.extra_body {

@@ -24,18 +24,31 @@ pub(super) fn is_thinking(block: &Value) -> bool {
 
 impl Reply {
     pub(super) fn new(prefix: String) -> Self {
-        Self { prefix, ..Self::default() }
+        Self {
+            prefix,
+            ..Self::default()
+        }
     }
 
     /// Counts are running totals, and a later event need not repeat them all.
     fn note(&mut self, usage: &Value, stop_reason: &Value) {
-        let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| count.is_u64());
-        self.usage.extend(counts.map(|(name, count)| (name.clone(), count.clone())));
-        self.stop_reason = stop_reason.as_str().map(Into::into).or(self.stop_reason.take());
+        let counts = usage
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, count)| count.is_u64());
+        self.usage
+            .extend(counts.map(|(name, count)| (name.clone(), count.clone())));
+        self.stop_reason = stop_reason
+            .as_str()
+            .map(Into::into)
+            .or(self.stop_reason.take());
     }
 
     fn extend(&mut self, index: u64, delta: &Value) {
-        let Some(Value::Object(block)) = self.blocks.get_mut(&index) else { return };
+        let Some(Value::Object(block)) = self.blocks.get_mut(&index) else {
+            return;
+        };
         for key in ["text", "partial_json", "thinking", "signature"] {
             match (delta[key].as_str(), block.get_mut(key)) {
                 (Some(more), Some(Value::String(text))) => *text += more,
@@ -51,13 +64,17 @@ impl Reader for Reply {
         let index = event["index"].as_u64().unwrap_or(0);
         match event["type"].as_str() {
             Some("message_start") => self.note(&event["message"]["usage"], &Value::Null),
-            Some("content_block_start") => drop(self.blocks.insert(index, event["content_block"].take())),
+            Some("content_block_start") => {
+                drop(self.blocks.insert(index, event["content_block"].take()))
+            }
             Some("content_block_delta") => self.extend(index, &event["delta"]),
             Some("message_delta") => self.note(&event["usage"], &event["delta"]["stop_reason"]),
             Some("message_stop") => return Ok(true),
             None | Some("message") => {
                 self.note(&event["usage"], &event["stop_reason"]);
-                let Value::Array(blocks) = event["content"].take() else { return Err(failure::foreign("content")) };
+                let Value::Array(blocks) = event["content"].take() else {
+                    return Err(failure::foreign("content"));
+                };
                 self.blocks = (0..).zip(blocks).collect();
             }
             Some(_) => {}
@@ -76,12 +93,18 @@ impl Reader for Reply {
             }
             reason => reply.cut = reason == Some("max_tokens"),
         }
-        let (count, usage) = (|name| self.usage.get(name).and_then(Value::as_u64).unwrap_or(0), &mut reply.usage);
-        (usage.cache_read_tokens, usage.cache_write_tokens) =
-            (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+        let (count, usage) = (
+            |name| self.usage.get(name).and_then(Value::as_u64).unwrap_or(0),
+            &mut reply.usage,
+        );
+        (usage.cache_read_tokens, usage.cache_write_tokens) = (
+            count("cache_read_input_tokens"),
+            count("cache_creation_input_tokens"),
+        );
         // Here, unlike elsewhere, it leaves the cached ones out.
-        usage.input_tokens =
-            count("input_tokens").saturating_add(usage.cache_read_tokens).saturating_add(usage.cache_write_tokens);
+        usage.input_tokens = count("input_tokens")
+            .saturating_add(usage.cache_read_tokens)
+            .saturating_add(usage.cache_write_tokens);
         usage.output_tokens = count("output_tokens");
 
         let mut kept = Vec::new();
@@ -90,7 +113,9 @@ impl Reader for Reply {
             if block["type"] == "tool_use" {
                 let streamed = Some(text("partial_json")).filter(|arguments| !arguments.is_empty());
                 let arguments = streamed.map_or_else(|| block["input"].to_string(), Into::into);
-                reply.calls.push(ToolCall::new(text("id"), text("name"), arguments));
+                reply
+                    .calls
+                    .push(ToolCall::new(text("id"), text("name"), arguments));
                 kept.push(json!({"type": "tool_use"}));
             } else if is_thinking(&block) {
                 reply.reasoning += text("thinking");
@@ -100,7 +125,10 @@ impl Reader for Reply {
                 kept.extend(super::text_block(text("text")));
             }
         }
-        reply.opaque = kept.iter().any(is_thinking).then(|| json!({"prefix": self.prefix, "blocks": kept}).into());
+        reply.opaque = kept
+            .iter()
+            .any(is_thinking)
+            .then(|| json!({"prefix": self.prefix, "blocks": kept}).into());
         Ok(reply)
     }
 }
