@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use dashmap::Entry;
 use futures::FutureExt;
-use reach_shared::event::{Arrival, Event, Payload};
 use reach_shared::id::RunId;
-use reach_shared::state::RunState;
-use reach_shared::store::{Append, Claim, Lease, Release, RequestKey, StoreError};
+use reach_shared::journal::event::{Arrival, Event, Payload};
+use reach_shared::journal::state::RunState;
 use reach_shared::time;
+use reach_store::{Append, Claim, Lease, Release, RequestKey, StoreError};
 use tokio::sync::{Notify, oneshot, watch};
 use tracing::Instrument;
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use reach_shared::state::RunState;
-use reach_shared::store::{Lease, Turn};
+use reach_shared::journal::state::RunState;
+use reach_store::{Lease, Turn};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::Error;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use reach_shared::event::{Arrival, Choice, Inherited, Ruling, Untrusted};
 use reach_shared::id::RunId;
-use reach_shared::state::{Ledger, RunState};
-use reach_shared::store::{RequestKey, RunQuery};
+use reach_shared::journal::event::{Arrival, Choice, Inherited, Ruling, Untrusted};
+use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::time;
 use reach_shared::topology::File;
+use reach_store::{RequestKey, RunQuery};
 
 use crate::engine::Engine;
 use crate::{Error, Status, Topology, plan};

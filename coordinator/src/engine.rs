@@ -7,7 +7,7 @@ use std::time::Duration;
 use dashmap::DashMap;
 use ractor::{Actor, ActorRef};
 use reach_shared::id::RunId;
-use reach_shared::store::{Owner, Store};
+use reach_store::{Owner, Store};
 use reach_worker::{Crew, Equipment, OnProgress};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;

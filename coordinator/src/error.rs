@@ -49,13 +49,13 @@ pub enum Error {
 /// Why the journal could not be read or written.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error(transparent)]
-pub struct StoreError(reach_shared::store::StoreError);
+pub struct StoreError(reach_store::StoreError);
 
 impl StoreError {
     /// Whether the same request may work a moment later: the database server is away, or another process has taken
     /// the run over.
     pub fn is_transient(&self) -> bool {
-        use reach_shared::store::StoreError::{Away, Failed, Fenced, Newer, Open};
+        use reach_store::StoreError::{Away, Failed, Fenced, Newer, Open};
         match self.0 {
             Away(_) | Fenced => true,
             Open { .. } | Newer { .. } | Failed(_) => false,
@@ -64,8 +64,8 @@ impl StoreError {
 }
 
 #[doc(hidden)]
-impl From<reach_shared::store::StoreError> for Error {
-    fn from(error: reach_shared::store::StoreError) -> Self {
+impl From<reach_store::StoreError> for Error {
+    fn from(error: reach_store::StoreError) -> Self {
         Self::Store(StoreError(error))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use reach_shared::event::{Choice, Event, Payload, Ruling, Verdict};
 use reach_shared::id::{ItemId, RunId};
-use reach_shared::state::{OpenItem, RunState};
+use reach_shared::journal::event::{Choice, Event, Payload, Ruling, Verdict};
+use reach_shared::journal::state::{OpenItem, RunState};
 use reach_shared::{json, time};
 use serde_json::Value;
 

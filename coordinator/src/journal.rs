@@ -2,10 +2,10 @@ use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
 use reach_shared::id::{ItemId, RunId};
-use reach_shared::state::{CallStage, RunState};
-use reach_shared::store::{Erased, Forgotten, RunQuery, Seeding, Store};
+use reach_shared::journal::state::{CallStage, RunState};
 use reach_shared::topology::Seed;
 use reach_shared::{json, time};
+use reach_store::{Erased, Forgotten, RunQuery, Seeding, Store};
 
 use crate::engine::POLL;
 use crate::{AuditEntry, Error, Event, InboxItem, Outcome, RunSummary, Status, Task, Topology};

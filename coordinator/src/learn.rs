@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
-use reach_shared::state::{RunState, TaskState};
+use reach_shared::journal::state::{RunState, TaskState};
 use reach_shared::time;
 use reach_worker::Agent;
 use tracing::Instrument;

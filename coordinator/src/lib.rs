@@ -51,12 +51,12 @@ pub use inbox::Decision;
 pub use journal::{AuditFilter, Events, InboxFilter, Journal, RunFilter};
 pub use knowledge::{CardFilter, MemoryFilter};
 pub use reach_shared::card::{Card, CardStatus, NewCard};
-pub use reach_shared::outcome::{
+pub use reach_shared::journal::outcome::{
     Action, Approver, AuditEntry, CallSummary, Depth, Hypothesis, InboxItem, ItemKind, Outcome,
     Permission, Phase, Split, Status, Task, WriteStatus,
 };
-pub use reach_shared::store::{Erased, Event, Memory, RunSummary};
 pub use reach_shared::topology::{Role, TopologyError};
+pub use reach_store::{Erased, Event, Memory, RunSummary};
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use request::Request;
 pub use runtime::{RunHandle, Runtime, RuntimeBuilder};
@@ -64,7 +64,7 @@ pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
 
 /// For programs that bring their own model, and for tests.
 pub mod model {
-    pub use reach_shared::message::{
+    pub use reach_shared::model::message::{
         Message, ModelReply, ModelRequest, Progress, ToolCall, ToolSpec, Usage,
     };
     pub use reach_worker::{Model, ModelError, ScriptedModel};

@@ -1,8 +1,8 @@
-use reach_shared::event::Arrival;
+use reach_shared::journal::event::Arrival;
 use reach_shared::json::Object;
-use reach_shared::store::RequestKey;
 use reach_shared::topology::Topology;
 use reach_shared::{json, text};
+use reach_store::RequestKey;
 use serde_json::{Value, json};
 
 use crate::{Depth, Error};

@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
-use reach_shared::store::{Seeding, StoreError};
+use reach_store::{Seeding, StoreError};
 use reach_worker::{Crew, Equipment, OnProgress, Probe, Supplied};
 use tokio_util::sync::DropGuard;
 
@@ -250,7 +250,7 @@ impl RunHandle {
 
     /// The outcome that it had when it was accepted, which needs no look at the store.
     pub fn accepted(&self) -> Outcome {
-        reach_shared::state::RunState::new(self.activation.run.clone()).outcome()
+        reach_shared::journal::state::RunState::new(self.activation.run.clone()).outcome()
     }
 
     /// Waits until the run ends or waits.

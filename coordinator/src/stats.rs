@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use reach_shared::message::Usage;
-use reach_shared::sums::{Sums, Tally};
+use reach_shared::model::message::Usage;
 use reach_shared::time::{self, Millis};
+use reach_store::sums::{Sums, Tally};
 use serde::Serialize;
 
 use crate::{Error, Journal};

@@ -1,9 +1,9 @@
 //! A person in a conversation, in place of the workers.
 
-use reach_shared::event::{Arrival, Choice, Ruling};
 use reach_shared::id::{ItemId, client_and_conversation};
-use reach_shared::store::RunQuery;
+use reach_shared::journal::event::{Arrival, Choice, Ruling};
 use reach_shared::time;
+use reach_store::RunQuery;
 
 use crate::plan::TAKEN_OVER;
 use crate::{

@@ -1,6 +1,6 @@
 //! The link from long work back to whoever awaits it.
 
-use reach_shared::message::Progress;
+use reach_shared::model::message::Progress;
 
 use crate::error::{Error, Result};
 

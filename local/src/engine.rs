@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use llguidance::Matcher;
 use llguidance::toktrie::{SimpleVob, TokEnv};
-use reach_shared::message::{ModelReply, ModelRequest};
-use reach_shared::text_calls;
+use reach_shared::model::message::{ModelReply, ModelRequest};
+use reach_shared::model::text_calls;
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};

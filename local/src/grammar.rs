@@ -3,8 +3,8 @@
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{InferenceCapabilities, TokEnv};
 use llguidance::{Matcher, ParserFactory};
-use reach_shared::message::ModelRequest;
-use reach_shared::text_calls::{CALLS_CLOSE, CALLS_OPEN, call_head};
+use reach_shared::model::message::ModelRequest;
+use reach_shared::model::text_calls::{CALLS_CLOSE, CALLS_OPEN, call_head};
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};

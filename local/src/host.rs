@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
-use reach_shared::message::Progress;
+use reach_shared::model::message::Progress;
 use tokio::sync::oneshot;
 
 use crate::caller::Caller;

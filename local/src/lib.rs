@@ -23,7 +23,7 @@ mod weights;
 
 use std::sync::Arc;
 
-use reach_shared::message::{ModelReply, ModelRequest, Progress};
+use reach_shared::model::message::{ModelReply, ModelRequest, Progress};
 
 use crate::encoder::Encoder;
 use crate::engine::Engine;

@@ -1,7 +1,7 @@
 //! How the model's replies are read. Its own chat template drops tools, so prompts are worded by `text_calls`.
 
-use reach_shared::message::{Message, ModelReply, ModelRequest, ToolCall};
-use reach_shared::text_calls::{CALLS_OPEN, extract};
+use reach_shared::model::message::{Message, ModelReply, ModelRequest, ToolCall};
+use reach_shared::model::text_calls::{CALLS_OPEN, extract};
 
 /// Reads what the grammar let through. Calls that were cut short are dropped.
 pub(crate) fn parse_reply(request: &ModelRequest, text: &str, cut: bool) -> ModelReply {

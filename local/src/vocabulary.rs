@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use llguidance::toktrie::{TokRxInfo, TokTrie, TokenizerEnv};
-use reach_shared::text_calls::Turn;
+use reach_shared::model::text_calls::Turn;
 use serde_json::Value;
 use tokenizers::Tokenizer;
 

@@ -5,9 +5,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::journal::outcome::named;
 use crate::json::{self, Object};
 use crate::keywords::terms;
-use crate::outcome::named;
 use crate::text;
 use crate::time::{self, Millis};
 
@@ -205,11 +205,7 @@ pub struct StoredCard {
 }
 
 /// The name under which a worker's cards of one status are indexed. Nobody searches a shelf that is not theirs.
-pub(crate) fn shelf(
-    worker: Option<&str>,
-    private_to: Option<&Object>,
-    status: CardStatus,
-) -> String {
+pub fn shelf(worker: Option<&str>, private_to: Option<&Object>, status: CardStatus) -> String {
     json::digest(&serde_json::json!([worker, private_to, status]))
 }
 
@@ -234,12 +230,12 @@ impl StoredCard {
     }
 
     /// Whether any run is shown it.
-    pub(crate) fn is_usable(&self) -> bool {
+    pub fn is_usable(&self) -> bool {
         self.card.status != CardStatus::Retired && !self.card.needs_review && !self.dormant
     }
 
     /// Where it is indexed. What must not be shown stands with the retired cards.
-    pub(crate) fn shelf(&self) -> String {
+    pub fn shelf(&self) -> String {
         let status = if self.is_usable() {
             self.card.status
         } else {
@@ -249,7 +245,7 @@ impl StoredCard {
     }
 
     /// The scene that it came from, and the others.
-    pub(crate) fn all_scenes(&self) -> impl Iterator<Item = &String> {
+    pub fn all_scenes(&self) -> impl Iterator<Item = &String> {
         [&self.card.scene].into_iter().chain(&self.card.scenes)
     }
 
@@ -339,7 +335,7 @@ impl StoredCard {
     }
 
     /// Whether two rules for one scene speak of the same things, and yet differ.
-    pub(crate) fn contradicts(&self, other: &Self) -> bool {
+    pub fn contradicts(&self, other: &Self) -> bool {
         let set = |text: &str| BTreeSet::from_iter(terms(text));
         let same_scene = self
             .all_scenes()
@@ -352,7 +348,7 @@ impl StoredCard {
 }
 
 /// Whether at least half of a scene's terms are among those given.
-pub(crate) fn is_about(scene: &str, given: &BTreeSet<String>) -> bool {
+pub fn is_about(scene: &str, given: &BTreeSet<String>) -> bool {
     let scene = terms(scene);
     !scene.is_empty()
         && scene.iter().filter(|term| given.contains(*term)).count() * 2 >= scene.len()

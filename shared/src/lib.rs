@@ -1,38 +1,16 @@
-//! What Agent-Reach configures and stores. Internal to `agent-reach`: nothing here is a stable API.
+//! What Agent-Reach's other crates have in common: the [`topology`], which is what a user
+//! configures, and the [`journal`], which is what a run records.
 //!
-//! The modules that must be documented throughout are those whose types `agent-reach` re-exports.
+//! This crate is internal to `agent-reach`. Nothing here is a stable API.
 
 pub mod card;
-#[allow(missing_docs)]
-pub mod compact;
-mod compile;
-#[allow(missing_docs)]
-pub mod event;
 pub mod id;
-pub mod inline;
+pub mod journal;
 #[allow(missing_docs)]
 pub mod json;
 pub mod keywords;
-pub mod message;
-pub mod outcome;
-#[allow(missing_docs)]
-pub mod reads;
-#[allow(missing_docs)]
-pub mod rule;
-pub mod schema;
-pub mod secret;
-#[allow(missing_docs)]
-pub mod state;
-#[allow(missing_docs)]
-pub mod store;
-#[allow(missing_docs)]
-pub mod sums;
-pub mod template;
+pub mod model;
 pub mod text;
-#[allow(missing_docs)]
-pub mod text_calls;
-#[allow(missing_docs)]
-pub mod thought;
 pub mod time;
 #[allow(missing_docs)]
 pub mod topology;

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use reach_shared::message::Message;
-use reach_shared::outcome::Depth;
-use reach_shared::secret::Redactor;
-use reach_shared::state::TaskState;
+use reach_shared::journal::outcome::Depth;
+use reach_shared::journal::state::TaskState;
+use reach_shared::model::message::Message;
+use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{Limits, Worker};
 
 use crate::model::{Embedder, Route};

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use reach_shared::event::{Payload, Stop};
 use reach_shared::id::{CallId, ItemId, TaskId};
-use reach_shared::outcome::{Depth, Status};
-use reach_shared::state::{Call, Ledger, TaskState};
-use reach_shared::store::{Commit, Owner, Store, StoreError};
+use reach_shared::journal::event::{Payload, Stop};
+use reach_shared::journal::outcome::{Depth, Status};
+use reach_shared::journal::state::{Call, Ledger, TaskState};
 use reach_shared::time;
+use reach_store::{Commit, Owner, Store, StoreError};
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 

@@ -1,9 +1,9 @@
 //! Finds a model's quotes in the journal. What is not found there was not observed.
 
-use reach_shared::event::Failure;
 use reach_shared::id::{CallId, RunId, TaskId};
-use reach_shared::state::{BUILTIN_PREFIX, Ledger, TaskState};
-use reach_shared::thought::Citation;
+use reach_shared::journal::event::Failure;
+use reach_shared::journal::state::{BUILTIN_PREFIX, Ledger, TaskState};
+use reach_shared::journal::thought::Citation;
 use reach_shared::{json, text};
 use serde_json::Value;
 

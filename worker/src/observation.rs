@@ -1,7 +1,7 @@
 //! Results as a model sees them: cut to length, and marked as data with their source.
 
-use reach_shared::event::{CallResult, Failure, Untrusted};
-use reach_shared::state::{Call, CallStage};
+use reach_shared::journal::event::{CallResult, Failure, Untrusted};
+use reach_shared::journal::state::{Call, CallStage};
 use reach_shared::text;
 
 use crate::tool::Builtin;

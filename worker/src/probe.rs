@@ -1,6 +1,6 @@
 //! Tries a topology's models and MCP servers for real.
 
-use reach_shared::message::{Message, ModelRequest, ToolSpec};
+use reach_shared::model::message::{Message, ModelRequest, ToolSpec};
 use reach_shared::topology::Topology;
 use serde::Serialize;
 use serde_json::json;

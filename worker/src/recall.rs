@@ -3,13 +3,13 @@
 use std::fmt::Write;
 
 use reach_shared::card::{CardStatus, StoredCard};
-use reach_shared::event::Recall;
+use reach_shared::journal::event::Recall;
+use reach_shared::journal::state::{Ledger, TaskState};
 use reach_shared::json::Object;
 use reach_shared::keywords::QUERY_CHARS;
-use reach_shared::state::{Ledger, TaskState};
-use reach_shared::store::{Memory, Store, StoreError, TrackRecord, memory_shelf};
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
+use reach_store::{Memory, Store, StoreError, TrackRecord, memory_shelf};
 
 use crate::Agent;
 use crate::observation::data;

@@ -1,6 +1,6 @@
 //! Spans in the words of OpenTelemetry's GenAI conventions, version 1.41.
 
-use reach_shared::message::{Message, ModelReply, ModelRequest};
+use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::topology::{Model, Provider};
 use serde_json::{Value, json};
 use tracing::field::Empty;

@@ -1,7 +1,7 @@
 //! A request with what is expected of it.
 
-use reach_shared::rule::{EVERYWHERE, Rule};
-use reach_shared::state::{Ledger, RunState};
+use reach_shared::journal::state::{Ledger, RunState};
+use reach_shared::topology::rule::{EVERYWHERE, Rule};
 use reach_shared::{text, time};
 use serde_json::{Value, json};
 
@@ -88,8 +88,9 @@ impl Case {
             Ok(false) => outcome.error,
             Err(cause) => Some(cause),
         };
-        let call =
-            |(_, call): (_, &reach_shared::state::Call)| format!("{} {}", call.tool, call.args());
+        let call = |(_, call): (_, &reach_shared::journal::state::Call)| {
+            format!("{} {}", call.tool, call.args())
+        };
         Some(Miss {
             status: outcome.status,
             answer: answer.into(),
@@ -120,7 +121,7 @@ fn line(run: &RunState) -> Value {
     if !run.rulings.is_empty() {
         expect = "status in ['waiting', 'escalated']".into();
     }
-    let mut line = json!(reach_shared::event::Arrival {
+    let mut line = json!(reach_shared::journal::event::Arrival {
         client: None,
         history: Vec::new(),
         ..run.arrival.clone()

@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use reach_shared::card::StoredCard;
-use reach_shared::state::RunState;
-use reach_shared::store::{Seeding, Store, StoreError};
+use reach_shared::journal::state::RunState;
 use reach_shared::time;
 use reach_shared::topology::{DatabaseUrl, Seed};
+use reach_store::{Seeding, Store, StoreError};
 use reach_worker::{Crew, Equipment, OnProgress};
 
 pub use self::case::Case;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use reach_shared::state::RunState;
-use reach_shared::sums::{Sums, Tally};
+use reach_shared::journal::state::RunState;
+use reach_store::sums::{Sums, Tally};
 use serde::{Deserialize, Serialize};
 
 use super::Case;

@@ -1,7 +1,7 @@
 //! The planned split. The planner is a task like any other; each of its calls to a worker becomes a child task.
 
-use reach_shared::event::{CallResult, Failure, Node, Payload};
-use reach_shared::state::{Call, CallStage, RunState, TaskState};
+use reach_shared::journal::event::{CallResult, Failure, Node, Payload};
+use reach_shared::journal::state::{Call, CallStage, RunState, TaskState};
 use reach_shared::topology::File;
 use serde_json::json;
 

@@ -1,11 +1,11 @@
 //! What the runtime itself says to a customer.
 
 use reach_shared::id::ItemId;
+use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
 use reach_shared::json;
-use reach_shared::state::{Call, CallStage, Ledger, TaskState};
-use reach_shared::template::Template;
 use reach_shared::time::Millis;
 use reach_shared::topology::File;
+use reach_shared::topology::template::Template;
 
 use crate::{Approver, Status};
 
@@ -36,7 +36,7 @@ fn default_notice(status: Status, chinese: bool) -> Option<&'static str> {
 /// A template that fails gives way to the default, because the customer must be told something.
 fn rendered(
     template: Option<&Template>,
-    facts: &dyn reach_shared::rule::Variables,
+    facts: &dyn reach_shared::topology::rule::Variables,
 ) -> Option<String> {
     template?
         .render(facts)

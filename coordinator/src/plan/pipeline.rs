@@ -1,7 +1,7 @@
 //! The declared split. A stage becomes tasks once those before it have ended, since it may depend on their results.
 
-use reach_shared::event::{Ending, Node, StageRef};
-use reach_shared::state::{COORDINATOR, Facts, Ledger, TaskState};
+use reach_shared::journal::event::{Ending, Node, StageRef};
+use reach_shared::journal::state::{COORDINATOR, Facts, Ledger, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::{Coordinator, File, Stage, predecessors};
 use serde_json::Value;
@@ -156,7 +156,7 @@ fn expand(
                 format!("`{}` would exceed `max_tasks` under [limits]", stage.name()),
             ));
         }
-        let render = |template: &Option<reach_shared::template::Template>| {
+        let render = |template: &Option<reach_shared::topology::template::Template>| {
             let text = template
                 .as_ref()
                 .map(|template| template.render(&facts))

@@ -1,7 +1,7 @@
 //! How the nodes of a Ralph plan and their task end each other. The plan itself is its worker's.
 
-use reach_shared::event::{Ending, Payload};
-use reach_shared::state::{RunState, TaskState};
+use reach_shared::journal::event::{Ending, Payload};
+use reach_shared::journal::state::{RunState, TaskState};
 
 use crate::Status;
 

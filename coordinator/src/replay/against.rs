@@ -1,8 +1,8 @@
 //! What another topology's gate would make of recorded calls.
 
-use reach_shared::event::{Ground, Payload, Verdict};
+use reach_shared::journal::event::{Ground, Payload, Verdict};
+use reach_shared::journal::state::CallStage;
 use reach_shared::json;
-use reach_shared::state::CallStage;
 use reach_worker::Gated;
 use serde::Serialize;
 use serde_json::Value;

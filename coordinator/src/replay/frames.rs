@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-use reach_shared::event::{Event, Payload};
-use reach_shared::message::{Message, ModelRequest, Usage};
-use reach_shared::state::{RunState, TaskState};
+use reach_shared::journal::event::{Event, Payload};
+use reach_shared::journal::state::{RunState, TaskState};
+use reach_shared::model::message::{Message, ModelRequest, Usage};
 use reach_shared::time;
 use reach_worker::Recollection;
 use serde::Serialize;

@@ -3,11 +3,11 @@
 mod against;
 mod frames;
 
-use reach_shared::event::{Event, Payload};
 use reach_shared::id::RunId;
-pub use reach_shared::outcome::Verdict;
-use reach_shared::state::{Ledger, RunState};
-use reach_shared::store::Store;
+use reach_shared::journal::event::{Event, Payload};
+pub use reach_shared::journal::outcome::Verdict;
+use reach_shared::journal::state::{Ledger, RunState};
+use reach_store::Store;
 use reach_worker::{Crew, Equipment, Supplied};
 
 pub use self::against::{Comparison, Divergence};

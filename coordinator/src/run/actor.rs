@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
-use reach_shared::event::{Payload, Stop};
 use reach_shared::id::TaskId;
-use reach_shared::state::RunState;
-use reach_shared::store::StoreError;
+use reach_shared::journal::event::{Payload, Stop};
+use reach_shared::journal::state::RunState;
 use reach_shared::time;
+use reach_store::StoreError;
 use reach_worker::{Proposal, Receipt};
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;

@@ -1,8 +1,8 @@
 //! Names the coordinator's own next event. It is a pure function of the journal's state and the topology.
 
-use reach_shared::event::{Ending, Payload};
 use reach_shared::id::TaskId;
-use reach_shared::state::{CallStage, Ledger, TaskState};
+use reach_shared::journal::event::{Ending, Payload};
+use reach_shared::journal::state::{CallStage, Ledger, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::File;
 use reach_worker::{Crew, Effect};

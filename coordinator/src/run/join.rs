@@ -1,8 +1,8 @@
 //! Writes that are the same as another run's.
 
-use reach_shared::event::{CallResult, Failure, Payload, Verdict};
 use reach_shared::id::{CallId, CallRef, TaskId};
-use reach_shared::state::{Call, CallStage};
+use reach_shared::journal::event::{CallResult, Failure, Payload, Verdict};
+use reach_shared::journal::state::{Call, CallStage};
 use reach_shared::time;
 use reach_worker::OnceKey;
 

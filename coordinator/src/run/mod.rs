@@ -11,8 +11,8 @@ mod workers;
 use std::sync::Arc;
 
 use ractor::Actor;
-use reach_shared::state::RunState;
-use reach_shared::store::Lease;
+use reach_shared::journal::state::RunState;
+use reach_store::Lease;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::Error;

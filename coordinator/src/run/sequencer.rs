@@ -1,10 +1,10 @@
 //! Numbers a run's events, folds them into its state, and queues them for the store.
 
-use reach_shared::event::{Ending, Event, Payload, Verdict};
 use reach_shared::id::TaskId;
-use reach_shared::state::{Ledger, RunState};
-use reach_shared::store::{Append, Commit, Lease, Loss, Release, Store, StoreError};
+use reach_shared::journal::event::{Ending, Event, Payload, Verdict};
+use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::time;
+use reach_store::{Append, Commit, Lease, Loss, Release, Store, StoreError};
 use tokio::sync::watch;
 
 use crate::{Error, Topology};

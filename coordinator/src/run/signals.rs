@@ -1,7 +1,7 @@
 //! Journals what has reached a run from outside.
 
-use reach_shared::event::{Choice, Payload, Ruling};
 use reach_shared::id::ItemId;
+use reach_shared::journal::event::{Choice, Payload, Ruling};
 use reach_shared::time;
 
 use super::actor::Run;

@@ -2,8 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use reach_shared::event::Payload;
 use reach_shared::id::{CallId, TaskId};
+use reach_shared::journal::event::Payload;
 use reach_shared::{panic_message, time};
 use reach_worker::{Effect, Gated};
 use tracing::info_span;

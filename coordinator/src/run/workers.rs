@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use ractor::{Actor, ActorId, ActorRef};
-use reach_shared::event::{CallResult, Choice, Failure, Payload, Ruling};
 use reach_shared::id::{CallId, ItemId, TaskId};
+use reach_shared::journal::event::{CallResult, Choice, Failure, Payload, Ruling};
 use reach_shared::time;
 use reach_worker::{Agent, Assignment, Effect, Proposal, Receipt, WorkerActor, WorkerMessage};
 use tracing::Span;

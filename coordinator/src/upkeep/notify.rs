@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reach_shared::id::client_and_conversation;
-use reach_shared::state::RunState;
+use reach_shared::journal::state::RunState;
 use reach_shared::topology::Notify;
 use reach_shared::{text, time};
 use serde_json::{Value, json};

@@ -8,7 +8,7 @@ mod tiny;
 
 use std::sync::Arc;
 
-use reach_shared::message::{Message, ModelRequest, ToolSpec};
+use reach_shared::model::message::{Message, ModelRequest, ToolSpec};
 use serde_json::json;
 
 use crate::caller::Caller;

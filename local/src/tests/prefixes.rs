@@ -1,7 +1,7 @@
 use std::fs::{self, File};
 use std::time::SystemTime;
 
-use reach_shared::text_calls::fixed_turns;
+use reach_shared::model::text_calls::fixed_turns;
 
 use super::tiny::{Tiny, flip_a_bit};
 use super::{WAITING, request};

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use llguidance::toktrie::ApproximateTokEnv;
-use reach_shared::message::{Message, ModelReply, ModelRequest};
-use reach_shared::text_calls::{Turn, fixed_turns, run_turns, turns};
+use reach_shared::model::message::{Message, ModelReply, ModelRequest};
+use reach_shared::model::text_calls::{Turn, fixed_turns, run_turns, turns};
 use serde_json::{Value, json};
 
 use super::tiny::Tiny;

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::secret::Secret;
-use crate::template::Template;
+use crate::topology::secret::Secret;
+use crate::topology::template::Template;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Backend<'a> {
@@ -275,5 +275,5 @@ pub struct McpTool {
     pub server: String,
     /// The server's name for it, once the server has been asked.
     pub name: String,
-    pub output: Option<crate::schema::Schema>,
+    pub output: Option<crate::topology::schema::Schema>,
 }

@@ -9,10 +9,10 @@ use super::{
     Backend, ChatService, DatabaseUrl, Email, File, Http, McpServer, Piece, SqlBackend, Statement,
     Tool, pieces,
 };
+use crate::journal::outcome::Permission;
 use crate::json;
-use crate::outcome::Permission;
-use crate::secret::Secret;
 use crate::text::suggest;
+use crate::topology::secret::Secret;
 
 /// The key at fault, what is wrong, and the fix.
 pub(super) type Fault = (Vec<String>, String, String);

@@ -5,10 +5,10 @@ use serde_json::json;
 use super::check::Checker;
 use super::check_backend::{Fault, backend_faults, fault, mentions};
 use super::{Backend, Tool};
-use crate::outcome::Permission;
-use crate::rule::{Reads, Rule};
-use crate::schema::Schema;
+use crate::journal::outcome::Permission;
 use crate::text::suggest;
+use crate::topology::rule::{Reads, Rule};
+use crate::topology::schema::Schema;
 
 pub(super) fn check_tool(checker: &mut Checker<'_, '_>, name: &str, tool: &Tool) {
     let at = &["tools", name];

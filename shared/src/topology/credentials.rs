@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Backend, DatabaseUrl, File, Oauth};
-use crate::secret::{Redactor, Secret};
+use crate::topology::secret::{Redactor, Secret};
 
 pub(super) fn collect(file: &File, redactor: &mut Redactor) {
     for model in file.models.values() {

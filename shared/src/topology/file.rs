@@ -13,12 +13,12 @@ use super::{
     DatabaseUrl, Embeddings, McpServer, Memory, Model, Notify, OpenApi, Schedule, Seed,
     ServerSettings, Tool,
 };
+use crate::journal::outcome::{Depth, Permission};
 use crate::json::Object;
-use crate::outcome::{Depth, Permission};
-use crate::rule::Rule;
-use crate::schema::Schema;
-use crate::template::Template;
 use crate::time::Period;
+use crate::topology::rule::Rule;
+use crate::topology::schema::Schema;
+use crate::topology::template::Template;
 
 /// An Agent-Reach topology.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -102,7 +102,7 @@ impl File {
         self.workers
             .keys()
             .map(String::as_str)
-            .chain([crate::state::COORDINATOR])
+            .chain([crate::journal::state::COORDINATOR])
     }
 }
 

@@ -4,7 +4,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::report::Problem;
-use crate::secret::Redactor;
+use crate::topology::secret::Redactor;
 
 type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::card::{CardStatus, NewCard};
-use crate::secret::Secret;
 use crate::time::Period;
+use crate::topology::secret::Secret;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `scope`")]

@@ -6,18 +6,25 @@ mod check_backend;
 mod check_model;
 mod check_service;
 mod check_tool;
+mod compile;
 mod credentials;
 mod file;
 mod import;
+pub mod inline;
 mod interpolate;
 mod learning;
 mod model;
 mod openapi;
 mod placeholder;
+pub mod reads;
 mod report;
+pub mod rule;
+pub mod schema;
+pub mod secret;
 mod service;
 mod source;
 mod sql;
+pub mod template;
 mod tool;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -42,8 +49,8 @@ use toml::de::{DeTable, Deserializer};
 pub use tool::*;
 
 use crate::json::{self, Object};
-use crate::reads::Kind;
-use crate::secret::Redactor;
+use crate::topology::reads::Kind;
+use crate::topology::secret::Redactor;
 
 /// Far above any hand-written file.
 const MAX_FILE_BYTES: u64 = 8 << 20;

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::json::Object;
-use crate::message::Usage;
-use crate::secret::Secret;
+use crate::model::message::Usage;
 use crate::time::Period;
+use crate::topology::secret::Secret;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ChatService;
 use crate::json::Object;
-use crate::secret::Secret;
 use crate::time::{self, Millis, Period};
+use crate::topology::secret::Secret;
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Oauth;
-use crate::event::Untrusted;
-use crate::outcome::Permission;
-use crate::secret::Secret;
+use crate::journal::event::Untrusted;
+use crate::journal::outcome::Permission;
 use crate::time::Period;
+use crate::topology::secret::Secret;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `command` or `url`")]

@@ -5,11 +5,13 @@ mod provenance;
 
 pub(crate) use permit::{Passage, Permit};
 pub(crate) use provenance::untrusted_parts;
-use reach_shared::event::{Checked, Ground, Hold, Verdict};
 use reach_shared::id::{CallRef, ItemId};
+use reach_shared::journal::event::{Checked, Ground, Hold, Verdict};
+use reach_shared::journal::outcome::{Approver, ItemKind, Permission};
+use reach_shared::journal::state::{
+    COORDINATOR, Call, CallStage, Facts, Ledger, RunState, TaskState,
+};
 use reach_shared::json::{self, Object};
-use reach_shared::outcome::{Approver, ItemKind, Permission};
-use reach_shared::state::{COORDINATOR, Call, CallStage, Facts, Ledger, RunState, TaskState};
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
 use serde_json::{Value, json};

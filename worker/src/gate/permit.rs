@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use reach_shared::event::{CallResult, Failure};
 use reach_shared::id::{CallId, ItemId, RunId};
-use reach_shared::state::{Call, CallStage, Ledger, RunState, TaskState};
+use reach_shared::journal::event::{CallResult, Failure};
+use reach_shared::journal::state::{Call, CallStage, Ledger, RunState, TaskState};
 use reach_shared::topology::Export;
 use serde_json::Value;
 

@@ -2,9 +2,9 @@
 
 use std::cell::LazyCell;
 
-use reach_shared::event::Untrusted;
-use reach_shared::outcome::Permission;
-use reach_shared::state::{Call, Ledger};
+use reach_shared::journal::event::Untrusted;
+use reach_shared::journal::outcome::Permission;
+use reach_shared::journal::state::{Call, Ledger};
 use reach_shared::{json, text};
 use serde_json::Value;
 

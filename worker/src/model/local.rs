@@ -4,7 +4,7 @@ use std::path::Path;
 
 use futures::future::BoxFuture;
 use reach_local::LocalModel;
-use reach_shared::message::ModelReply;
+use reach_shared::model::message::ModelReply;
 
 use super::{DEFAULT_TEMPERATURE, DynModel, ModelError, OnProgress, Prompter};
 

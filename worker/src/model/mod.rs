@@ -15,7 +15,7 @@ use std::time::Duration;
 
 pub(crate) use embed::Embedder;
 use futures::future::BoxFuture;
-use reach_shared::message::{ModelReply, ModelRequest, Progress};
+use reach_shared::model::message::{ModelReply, ModelRequest, Progress};
 pub(crate) use route::{Answered, Endpoint, Route};
 pub use scripted::ScriptedModel;
 pub(crate) use throttle::Throttle;

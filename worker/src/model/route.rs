@@ -5,10 +5,10 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use reach_shared::event::Payload;
-use reach_shared::message::{ModelReply, Usage};
-use reach_shared::secret::Redactor;
+use reach_shared::journal::event::Payload;
+use reach_shared::model::message::{ModelReply, Usage};
 use reach_shared::time::{self, Millis};
+use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{self, Limits, Provider, ToolCalls, Topology};
 use tracing::Instrument;
 

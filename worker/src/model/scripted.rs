@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use reach_shared::message::{ModelReply, ModelRequest};
+use reach_shared::model::message::{ModelReply, ModelRequest};
 
 use super::{Model, ModelError};
 

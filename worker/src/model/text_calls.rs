@@ -4,8 +4,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::future::BoxFuture;
-use reach_shared::message::{Message, ModelReply, ModelRequest};
-use reach_shared::text_calls::{Turn, extract, fixed_turns, run_turns};
+use reach_shared::model::message::{Message, ModelReply, ModelRequest};
+use reach_shared::model::text_calls::{Turn, extract, fixed_turns, run_turns};
 
 use super::{DynModel, ModelError, Prompter};
 

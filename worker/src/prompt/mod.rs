@@ -7,8 +7,8 @@ mod transcript;
 
 use std::fmt::Write;
 
-use reach_shared::message::{Message, ModelReply, ModelRequest};
-use reach_shared::state::{Call, Ledger, RunState, TaskState};
+use reach_shared::journal::state::{Call, Ledger, RunState, TaskState};
+use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::Example;
 use reach_shared::{json, text};

@@ -3,9 +3,9 @@
 
 use std::fmt::Write;
 
-use reach_shared::message::{Message, ModelReply, ModelRequest};
-use reach_shared::outcome::Status;
-use reach_shared::state::{Ledger, TaskState};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::{Ledger, TaskState};
+use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::{json, text};
 
 use super::{Room, answer_given, call_and_result, customer};

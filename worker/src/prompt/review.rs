@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use reach_shared::message::{Message, ModelRequest};
-use reach_shared::state::{Ledger, TaskState};
+use reach_shared::journal::state::{Ledger, TaskState};
+use reach_shared::model::message::{Message, ModelRequest};
 use serde_json::{Value, json};
 
 use super::{Room, call_and_result, opening};

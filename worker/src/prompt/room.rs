@@ -1,6 +1,6 @@
 //! How much of its past a prompt has room for. Each overflow leaves less.
 
-use reach_shared::state::{Ledger, RunState, TaskState};
+use reach_shared::journal::state::{Ledger, RunState, TaskState};
 
 use crate::Agent;
 

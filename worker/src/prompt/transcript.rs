@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use reach_shared::event::{Failure, Finding};
-use reach_shared::message::{Message, ModelReply, ToolCall};
-use reach_shared::state::{Ledger, RunState, Step, TaskState};
+use reach_shared::journal::event::{Failure, Finding};
+use reach_shared::journal::state::{Ledger, RunState, Step, TaskState};
+use reach_shared::model::message::{Message, ModelReply, ToolCall};
 use reach_shared::text;
 
 use super::{Room, answer_given, arguments, customer};

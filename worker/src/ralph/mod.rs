@@ -4,12 +4,12 @@
 mod plan;
 mod reply;
 
-use reach_shared::event::{Ending, Finding, Payload};
+use reach_shared::journal::event::{Ending, Finding, Payload};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::{Ledger, RunState, TaskState};
+use reach_shared::journal::thought::{Conclusion, Iteration, Tested};
 use reach_shared::keywords::terms;
-use reach_shared::message::ModelReply;
-use reach_shared::outcome::Status;
-use reach_shared::state::{Ledger, RunState, TaskState};
-use reach_shared::thought::{Conclusion, Iteration, Tested};
+use reach_shared::model::message::ModelReply;
 use reach_shared::time::Millis;
 use reach_shared::{json, text};
 

@@ -1,11 +1,11 @@
 //! The next version of a Ralph plan: what is aborted, what is added, and what may run.
 
-use reach_shared::event::{Node, Payload};
 use reach_shared::id::TaskId;
-use reach_shared::outcome::Status;
-use reach_shared::state::{RunState, TaskState};
+use reach_shared::journal::event::{Node, Payload};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::{RunState, TaskState};
+use reach_shared::journal::thought::{Hypothesis, Tested};
 use reach_shared::text;
-use reach_shared::thought::{Hypothesis, Tested};
 
 use super::reply::Entry;
 use crate::Agent;

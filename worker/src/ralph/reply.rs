@@ -2,7 +2,7 @@
 
 use reach_shared::card::CardId;
 use reach_shared::id::TaskId;
-use reach_shared::message::ModelReply;
+use reach_shared::model::message::ModelReply;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

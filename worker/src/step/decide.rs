@@ -1,7 +1,7 @@
 //! Names a task's next effects.
 
 use reach_shared::id::CallId;
-use reach_shared::state::{Call, CallStage, Ledger, TaskState};
+use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
 use reach_shared::time::Millis;
 
 use super::observe::may_resend;

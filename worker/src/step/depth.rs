@@ -1,11 +1,11 @@
 //! How much thought a task gets.
 
 use reach_shared::card::{CardStatus, StoredCard};
-use reach_shared::event::Payload;
-use reach_shared::outcome::Depth;
-use reach_shared::state::{COORDINATOR, RunState, TaskState};
-use reach_shared::store::TrackRecord;
+use reach_shared::journal::event::Payload;
+use reach_shared::journal::outcome::Depth;
+use reach_shared::journal::state::{COORDINATOR, RunState, TaskState};
 use reach_shared::text;
+use reach_store::TrackRecord;
 
 use crate::Agent;
 

@@ -1,11 +1,11 @@
 //! What an attempt's outcome means: a result, another attempt, or a question for a person.
 
-use reach_shared::event::{CallResult, Failure, Payload};
+use reach_shared::journal::event::{CallResult, Failure, Payload};
+use reach_shared::journal::state::{Call, Facts, Ledger, TaskState};
 use reach_shared::json::{self, Object};
-use reach_shared::rule::Rule;
-use reach_shared::state::{Call, Facts, Ledger, TaskState};
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
+use reach_shared::topology::rule::Rule;
 use serde_json::{Value, json};
 
 use crate::gate::untrusted_parts;
@@ -31,7 +31,7 @@ pub(super) fn may_resend(agent: &Agent, call: &Call, now: Millis) -> bool {
 /// For a call whose attempt nobody saw through, because of a crash, a panic or a stop.
 pub(crate) fn recover(agent: &Agent, ledger: &Ledger, call: &Call, now: Millis) -> Payload {
     let error = "the call was sent, but its run was interrupted before it had a reply".to_owned();
-    let sent = call.stage == reach_shared::state::CallStage::Sent;
+    let sent = call.stage == reach_shared::journal::state::CallStage::Sent;
     if !call.is_write() || (sent && ledger.run.stop.is_none() && may_resend(agent, call, now)) {
         Payload::CallRetried {
             call: call.id,

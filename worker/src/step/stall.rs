@@ -1,8 +1,8 @@
 //! Notices a worker that is getting nowhere.
 
-use reach_shared::event::{Failure, Finding};
+use reach_shared::journal::event::{Failure, Finding};
+use reach_shared::journal::state::{Call, Step, TaskState};
 use reach_shared::json;
-use reach_shared::state::{Call, Step, TaskState};
 
 /// The step after this many bad ones in a row is a worker's last.
 const CORRECTIONS: usize = 3;
@@ -14,7 +14,7 @@ const ROUNDS: usize = 3;
 pub(crate) fn repeats(earlier: &Call, call: &Call) -> bool {
     let same_result = |(a, b): (
         &std::sync::Arc<_>,
-        &std::sync::Arc<reach_shared::event::CallResult>,
+        &std::sync::Arc<reach_shared::journal::event::CallResult>,
     )| a == b;
     earlier.tool == call.tool
         && matches!((&earlier.proposed, &call.proposed), (Ok(a), Ok(b)) if json::same(a, b))

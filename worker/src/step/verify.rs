@@ -1,11 +1,11 @@
 //! The verify phase: does the task go on, and if not, how does it end?
 
-use reach_shared::event::{Ending, Failure, Finding, Payload};
-use reach_shared::outcome::Status;
-use reach_shared::state::{Call, Facts, Ledger, Step, TaskState};
-use reach_shared::template::Template;
+use reach_shared::journal::event::{Ending, Failure, Finding, Payload};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::{Call, Facts, Ledger, Step, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::Verify;
+use reach_shared::topology::template::Template;
 use reach_shared::{json, text};
 use serde_json::Value;
 

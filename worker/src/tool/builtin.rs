@@ -1,8 +1,8 @@
 //! The `reach_*` tools that every worker has.
 
-use reach_shared::event::{CallResult, Ending, Failure};
-use reach_shared::outcome::Status;
-use reach_shared::state::{Call, TaskState};
+use reach_shared::journal::event::{CallResult, Ending, Failure};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::{Call, TaskState};
 use reach_shared::{json, text};
 use serde_json::{Value, json};
 

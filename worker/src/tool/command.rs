@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use futures::future::BoxFuture;
 use indexmap::IndexMap;
-use reach_shared::secret::Secret;
+use reach_shared::topology::secret::Secret;
 use reach_shared::topology::{Piece, pieces};
 use reach_shared::{json, text};
 use serde_json::{Value, json};

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use reach_shared::message::ToolSpec;
-use reach_shared::outcome::Permission;
-use reach_shared::schema::Schema;
-use reach_shared::secret::Redactor;
+use reach_shared::journal::outcome::Permission;
+use reach_shared::model::message::ToolSpec;
+use reach_shared::topology::inline;
+use reach_shared::topology::schema::Schema;
+use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{self, Backend, check_arguments};
-use reach_shared::{inline, json, panic_message, time};
+use reach_shared::{json, panic_message, time};
 use serde_json::{Value, json};
 
 use super::connections::Connected;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use reach_shared::event::Failure;
-use reach_shared::message::ToolSpec;
-use reach_shared::schema::Schema;
-use reach_shared::state::{Call, RunState, TaskState};
+use reach_shared::journal::event::Failure;
+use reach_shared::journal::state::{Call, RunState, TaskState};
+use reach_shared::model::message::ToolSpec;
 use reach_shared::topology::Worker;
+use reach_shared::topology::schema::Schema;
 use serde_json::{Value, json};
 
 use super::{Builtin, Declared};

@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::document::Document;
-use crate::inline::inline;
 use crate::json::Object;
-use crate::schema::Schema;
 use crate::text::head;
 use crate::topology::import::safe_name;
+use crate::topology::inline::inline;
+use crate::topology::schema::Schema;
 use crate::topology::{Body, FORM, Http, Layout, Method, Parameter, Piece, Place, pieces};
 
 /// OpenAPI says that parameters of these names are ignored.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::inline::target;
+use crate::topology::inline::target;
 
 const MAX_BYTES: u64 = 64 << 20;
 const MAX_FILES: usize = 10_000;

@@ -13,9 +13,9 @@ use self::document::Document;
 use super::check::is_http_url;
 use super::import::{safe_name, stands_for, tool_names};
 use super::{Http, Method, OpenApi};
-use crate::outcome::Permission;
-use crate::schema::Schema;
+use crate::journal::outcome::Permission;
 use crate::text::{head, suggest};
+use crate::topology::schema::Schema;
 
 const METHODS: [&str; 8] = [
     "get", "post", "put", "patch", "delete", "head", "options", "trace",

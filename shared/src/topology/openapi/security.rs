@@ -5,7 +5,7 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
 use super::document::Document;
-use crate::secret::URL_ESCAPED;
+use crate::topology::secret::URL_ESCAPED;
 use crate::topology::{Http, Oauth, OpenApi};
 
 /// Returns the names of the parameters that carry credentials. No model is asked for those.

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use reach_shared::message::{Message, ModelReply, ModelRequest, ToolCall};
+use reach_shared::model::message::{Message, ModelReply, ModelRequest, ToolCall};
 use serde_json::{Value, json};
 
 use super::quirks::{Quirk, Quirks};

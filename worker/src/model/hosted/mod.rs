@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use reach_shared::json;
-use reach_shared::message::{ModelReply, ModelRequest};
+use reach_shared::model::message::{ModelReply, ModelRequest};
 use reach_shared::topology::{self, Protocol};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde::Serialize;

@@ -1,7 +1,7 @@
 //! OpenAI's Responses. Nothing is stored with the provider, so reasoning comes back encrypted and is sent again.
 
 use reach_shared::json;
-use reach_shared::message::{ModelReply, ToolCall};
+use reach_shared::model::message::{ModelReply, ToolCall};
 use serde_json::{Value, json};
 
 use super::history::{Said, Turn};

@@ -57,7 +57,7 @@ impl HttpTool {
             token = tokens.get(&self.web, Some(&token)).await?;
             attempt = self.attempt(permit, Some(&token)).await;
         }
-        let mut redactor = reach_shared::secret::Redactor::default();
+        let mut redactor = reach_shared::topology::secret::Redactor::default();
         redactor.add(&token);
         redactor.value(&mut attempt.value);
         Ok(attempt)

@@ -2,7 +2,7 @@
 
 use percent_encoding::utf8_percent_encode;
 use reach_shared::json::{self, Object};
-use reach_shared::secret::URL_ESCAPED;
+use reach_shared::topology::secret::URL_ESCAPED;
 use reach_shared::topology::{Body, FORM, Http, Layout, Method, Parameter, Piece, Place, pieces};
 use reqwest::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;

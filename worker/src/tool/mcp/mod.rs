@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use reach_shared::secret::Redactor;
+use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{Listed, McpTool, Topology};
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, ErrorCode};

@@ -1,7 +1,7 @@
 //! Puts a completion together.
 
 use reach_shared::json::{self, Object};
-use reach_shared::message::{ModelReply, ToolCall};
+use reach_shared::model::message::{ModelReply, ToolCall};
 use serde_json::Value;
 
 use super::SEARCH;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use reach_shared::json::Object;
-use reach_shared::message::{ModelReply, ToolCall};
+use reach_shared::model::message::{ModelReply, ToolCall};
 use serde_json::{Value, json};
 
 use crate::model::ModelError;

@@ -1,0 +1,226 @@
+//! Rules: CEL expressions over what a run knows.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::time::{self, Millis};
+pub use crate::topology::reads::Reads;
+
+/// Where a rule or template gets its variables. Only those that it names are asked for.
+pub trait Variables {
+    /// An error comes from a name under `[define]` that cannot be evaluated.
+    fn get(&self, name: &str) -> Result<Option<Value>, String>;
+    fn now(&self) -> Millis;
+}
+
+/// The variables that every rule and template may read.
+pub const EVERYWHERE: &[&str] = &[
+    "context", "now", "tainted", "calls", "results", "request", "messages", "words", "language",
+    "item",
+];
+
+/// The variables that exist in some places only.
+pub(crate) const SOMEWHERE: &[&str] = &["args", "status", "result", "output", "answers"];
+
+/// Evaluation recurses, on whatever stack the caller has.
+const MAX_DEPTH: usize = 48;
+
+/// Holds function tables only and never changes, so runtimes cannot affect each other through it.
+static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
+    let mut env = cel::Env::stdlib();
+    for extension in [
+        cel::extensions::strings,
+        cel::extensions::lists,
+        cel::extensions::math,
+    ] {
+        env.add_extension(extension)
+            .expect("cel's own extensions do not clash with its standard library");
+    }
+    Arc::new(env)
+});
+
+#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String", description = "A CEL expression.")]
+pub struct Rule {
+    source: String,
+    program: Arc<cel::Program>,
+    reads: Reads,
+}
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        crate::topology::compile::safely(source, Self::compile)
+    }
+}
+
+impl Rule {
+    fn compile(source: String) -> Result<Self, String> {
+        let program = FUNCTIONS.compile(&source).map_err(|errors| {
+            let cause = errors
+                .errors
+                .first()
+                .map(|error| format!("{} (column {})", error.msg, error.pos.1));
+            format!("not a valid CEL expression: {}", cause.unwrap_or_default())
+        })?;
+        let (reads, depth) = Reads::of_rule(&program.expression().expr);
+        if depth > MAX_DEPTH {
+            return Err(format!(
+                "a rule may nest or chain at most {MAX_DEPTH} operations; name a part under [define]"
+            ));
+        }
+        if let Some(name) = reads.functions.iter().find(|name| is_unknown(name)) {
+            return Err(format!(
+                "CEL has no `{name}(…)`; it has such as `size(x)`, `x.contains(y)` and `x.startsWith(y)`"
+            ));
+        }
+        Ok(Self {
+            source,
+            program: program.into(),
+            reads,
+        })
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn reads(&self) -> &Reads {
+        &self.reads
+    }
+
+    pub fn value(&self, variables: &dyn Variables) -> Result<Value, String> {
+        let mut context = cel::Context::with_env(FUNCTIONS.clone());
+        for name in &self.reads.variables {
+            if name == "now" {
+                context.add_variable_from_value(
+                    name,
+                    cel::Value::Timestamp(time::utc(variables.now()).fixed_offset()),
+                );
+            } else if let Some(value) = variables.get(name)? {
+                context.add_variable_from_value(name, to_cel(value));
+            }
+        }
+        let failed = |cause: String| {
+            format!(
+                "`{}` cannot be evaluated: {}",
+                self.source.trim(),
+                crate::text::head(&cause, 200)
+            )
+        };
+        let value = self
+            .program
+            .execute(&context)
+            .map_err(|error| failed(error.to_string()))?;
+        let mut value = value.json().map_err(|error| failed(error.to_string()))?;
+        // CEL's maps have no order, and the same call must always have the same body.
+        value.sort_all_objects();
+        Ok(value)
+    }
+
+    pub fn holds(&self, variables: &dyn Variables) -> Result<bool, String> {
+        self.value(variables)?
+            .as_bool()
+            .ok_or_else(|| format!("`{}` is neither true nor false", self.source.trim()))
+    }
+}
+
+/// cel tells an unknown function from a wrong call of a known one only by running it.
+fn is_unknown(function: &str) -> bool {
+    let call = FUNCTIONS.compile(&format!(
+        "{}{function}()",
+        if function.starts_with('.') { "''" } else { "" }
+    ));
+    let result = call.map(|call| call.execute(&cel::Context::with_env(FUNCTIONS.clone())));
+    matches!(result, Ok(Err(cel::ExecutionError::UndeclaredReference(_))))
+}
+
+fn to_cel(value: Value) -> cel::Value {
+    match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => cel::Value::Bool(flag),
+        // Signed wherever it fits, because CEL's own whole numbers are, and it does not mix the two in sums.
+        Value::Number(number) => (number.as_i64().map(cel::Value::Int))
+            .or(number.as_u64().map(cel::Value::UInt))
+            .unwrap_or(cel::Value::Float(number.as_f64().unwrap_or(f64::NAN))),
+        Value::String(text) => text.into(),
+        Value::Array(items) => cel::Value::List(Arc::new(items.into_iter().map(to_cel).collect())),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, field)| (key, to_cel(field)))
+            .collect::<HashMap<_, _>>()
+            .into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    impl Variables for Value {
+        fn get(&self, name: &str) -> Result<Option<Value>, String> {
+            Ok(Value::get(self, name).cloned())
+        }
+
+        fn now(&self) -> Millis {
+            86_400_000
+        }
+    }
+
+    fn rule(source: &str) -> Rule {
+        Rule::try_from(source.to_owned()).unwrap()
+    }
+
+    #[test]
+    fn whole_and_decimal_numbers_compare_as_numbers() {
+        let known = json!({"args": {"whole": 100, "decimal": 100.5, "round": 100.0}});
+        for source in [
+            "args.decimal > 100",
+            "args.whole < 100.5",
+            "args.round == 100",
+            "args.whole + 1 == 101",
+            "args.round in [100]",
+        ] {
+            assert_eq!(rule(source).holds(&known), Ok(true), "{source}");
+        }
+    }
+
+    #[test]
+    fn a_rule_that_cannot_be_evaluated_is_an_error_not_false() {
+        for source in [
+            "args.missing > 1",
+            "args.text > 1",
+            "args.text",
+            "result.ok",
+        ] {
+            assert!(
+                rule(source).holds(&json!({"args": {"text": "9"}})).is_err(),
+                "{source}"
+            );
+        }
+    }
+
+    #[test]
+    fn now_is_a_timestamp() {
+        assert_eq!(
+            rule("now - timestamp('1970-01-01T00:00:00Z') == duration('24h')").holds(&json!({})),
+            Ok(true)
+        );
+    }
+
+    #[test]
+    fn variables_bound_by_a_macro_are_not_reads() {
+        let rule = rule("calls.exists(c, c.ok && args.id == c.args.id) && type(x) == int");
+        assert_eq!(
+            Vec::from_iter(&rule.reads().variables),
+            ["args", "calls", "x"]
+        );
+    }
+}
