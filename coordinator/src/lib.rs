@@ -25,31 +25,20 @@
 //!
 //! The only foreign types in this API are those of `serde`, `serde_json` and `schemars`.
 
-mod activation;
-mod admission;
+mod api;
 mod conversation;
-mod engine;
-mod error;
-pub mod eval;
-mod inbox;
-mod journal;
-mod knowledge;
-mod learn;
+mod lifecycle;
 mod plan;
-pub mod replay;
-mod request;
+mod reports;
 mod run;
-mod runtime;
-pub mod stats;
-mod supervisor;
-mod takeover;
-mod topology;
-mod upkeep;
 
-pub use error::{Error, StoreError};
-pub use inbox::Decision;
-pub use journal::{AuditFilter, Events, InboxFilter, Journal, RunFilter};
-pub use knowledge::{CardFilter, MemoryFilter};
+pub use api::decision::Decision;
+pub use api::error::{Error, StoreError};
+pub use api::journal::{AuditFilter, Events, InboxFilter, Journal, RunFilter};
+pub use api::learning::{CardFilter, MemoryFilter};
+pub use api::request::Request;
+pub use api::runtime::{RunHandle, Runtime, RuntimeBuilder};
+pub use api::topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
 pub use reach_shared::card::{Card, CardStatus, NewCard};
 pub use reach_shared::journal::outcome::{
     Action, Approver, AuditEntry, CallSummary, Depth, Hypothesis, InboxItem, ItemKind, Outcome,
@@ -58,9 +47,7 @@ pub use reach_shared::journal::outcome::{
 pub use reach_shared::topology::{Role, TopologyError};
 pub use reach_store::{Erased, Event, Memory, RunSummary};
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
-pub use request::Request;
-pub use runtime::{RunHandle, Runtime, RuntimeBuilder};
-pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
+pub use reports::{eval, replay, stats};
 
 /// For programs that bring their own model, and for tests.
 pub mod model {

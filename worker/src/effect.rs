@@ -13,9 +13,9 @@ use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 
 use crate::gate::Passage;
+use crate::learning::recall::Cue;
 use crate::model::{Answered, Prompter};
 use crate::prompt::{self, Room};
-use crate::recall::Cue;
 use crate::step::{self, Effect, Slot};
 use crate::tool::Attempt;
 use crate::{Agent, Recollection, telemetry};
@@ -196,7 +196,13 @@ impl Assignment {
         };
         if let Some(chosen) = asked.and_then(|_| {
             self.look(|ledger, task| {
-                step::choose_depth(&self.agent, &ledger.run, task, &recalled.cards, record)
+                crate::learning::depth::choose_depth(
+                    &self.agent,
+                    &ledger.run,
+                    task,
+                    &recalled.cards,
+                    record,
+                )
             })
         }) {
             self.record(chosen).await;

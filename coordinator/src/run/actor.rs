@@ -15,9 +15,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::sequencer::Sequencer;
 use super::workers::{Hired, Spans};
-use crate::activation::Activation;
-use crate::engine::Engine;
-use crate::{Error, Status, conversation, plan};
+use crate::conversation::history;
+use crate::lifecycle::activation::Activation;
+use crate::lifecycle::engine::Engine;
+use crate::{Error, Status, plan};
 
 pub(super) struct Coordinator;
 
@@ -179,7 +180,7 @@ impl Run {
         match message {
             Message::Begin { is_news } => {
                 let inherited =
-                    conversation::inherited(&self.engine.topology.0.file, &self.sequencer.ledger());
+                    history::inherited(&self.engine.topology.0.file, &self.sequencer.ledger());
                 self.sequencer
                     .record(None, Payload::RunStarted { inherited });
                 if !is_news {

@@ -8,7 +8,7 @@ use reach_worker::OnceKey;
 
 use super::actor::Run;
 use crate::Error;
-use crate::activation::IfBusy;
+use crate::lifecycle::activation::IfBusy;
 
 /// The first call's result, for a call that joined it. Context is not shared: the first may be someone else's.
 pub(super) fn shared_result(call: CallId, first: &CallResult) -> Payload {

@@ -16,8 +16,8 @@ use reach_store::Lease;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::Error;
-use crate::activation::Activation;
-use crate::engine::Engine;
+use crate::lifecycle::activation::Activation;
+use crate::lifecycle::engine::Engine;
 
 /// Carries a run on until it ends, waits or is interrupted. `None` means that its coordinator died.
 pub(crate) async fn coordinate(

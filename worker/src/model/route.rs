@@ -15,7 +15,8 @@ use tracing::Instrument;
 use super::hosted::Hosted;
 use super::text_calls::TextCalls;
 use super::{DynModel, ModelError, OnProgress, Prompter, Throttle};
-use crate::breaker::{self, Breaker};
+use crate::breaker;
+use crate::breaker::Breaker;
 use crate::tool::Web;
 use crate::{backoff, telemetry};
 

@@ -1,5 +1,6 @@
 //! What a worker's model sees. What is the same for every run comes first, so that a provider can cache it.
 
+pub(crate) mod observation;
 mod ralph;
 mod review;
 mod room;
@@ -16,7 +17,7 @@ use reach_shared::{json, text};
 pub(crate) use self::review::{judgement, reflection};
 pub(crate) use self::room::Room;
 use self::transcript::Transcript;
-use crate::observation::{DATA_NOTE, data, observation};
+use crate::prompt::observation::{DATA_NOTE, data, observation};
 use crate::{Agent, Recollection};
 
 /// Examples have a date too, or a small model takes the real one for part of the request. Theirs never changes, so

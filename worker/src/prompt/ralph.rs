@@ -9,9 +9,10 @@ use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::{json, text};
 
 use super::{Room, answer_given, call_and_result, customer};
-use crate::observation::{DATA_NOTE, data};
-use crate::ralph::{GUIDE, Known, schema};
-use crate::{Agent, reflect};
+use crate::Agent;
+use crate::learning::ralph::{GUIDE, Known, schema};
+use crate::learning::reflect;
+use crate::prompt::observation::{DATA_NOTE, data};
 
 pub(super) fn request(
     agent: &Agent,
@@ -66,7 +67,8 @@ pub(super) fn request(
         observed: ids(&|node| node.ending.is_some()),
         untested: ids(&|node| node.ending.is_some() && task.accepted(node.node.id).is_none()),
         pending: ids(&|node| node.ending.is_none()),
-        has_seen_nothing: nodes.is_empty() && crate::evidence::of_task(ledger, task).is_empty(),
+        has_seen_nothing: nodes.is_empty()
+            && crate::learning::evidence::of_task(ledger, task).is_empty(),
         cards: task.recall.as_ref().map_or(&[], |recall| &recall.cards),
     };
     request.output = Some(schema(agent, Some(&known)).into());

@@ -7,8 +7,9 @@ use reach_shared::model::message::{Message, ModelRequest};
 use serde_json::{Value, json};
 
 use super::{Room, call_and_result, opening};
-use crate::observation::{DATA_NOTE, data};
-use crate::{Agent, Recollection, reflect};
+use crate::learning::reflect;
+use crate::prompt::observation::{DATA_NOTE, data};
+use crate::{Agent, Recollection};
 
 /// The task, and its calls: the latest `whole` in full, and the others in short.
 fn case(agent: &Agent, ledger: &Ledger, task: &TaskState, whole: usize) -> String {

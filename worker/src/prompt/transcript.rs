@@ -8,7 +8,7 @@ use reach_shared::model::message::{Message, ModelReply, ToolCall};
 use reach_shared::text;
 
 use super::{Room, answer_given, arguments, customer};
-use crate::observation::observation;
+use crate::prompt::observation::observation;
 use crate::{Agent, step};
 
 pub(super) struct Transcript<'a> {

@@ -10,8 +10,9 @@ use reach_shared::{json, text};
 use serde_json::Value;
 
 use super::stall;
+use crate::Agent;
+use crate::learning::ralph;
 use crate::tool::Builtin;
-use crate::{Agent, ralph};
 
 pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Give a shorter one.";
 

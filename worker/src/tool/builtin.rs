@@ -6,7 +6,7 @@ use reach_shared::journal::state::{Call, TaskState};
 use reach_shared::{json, text};
 use serde_json::{Value, json};
 
-use crate::observation::{data, read_on};
+use crate::prompt::observation::{data, read_on};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Builtin {

@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 
 use super::connections::Connected;
 use super::{Attempt, Carrier, Connections, Fault};
-use crate::breaker::{self, Breaker};
+use crate::breaker;
+use crate::breaker::Breaker;
 use crate::gate::Permit;
 
 pub(crate) struct Declared {

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Agent;
-use crate::reflect::{self, list, number, object, or_null, text_of};
+use crate::learning::reflect;
+use crate::learning::reflect::{list, number, object, or_null, text_of};
 use crate::step::{CUT_OFF, parse_json};
 
 const MOST_ENTRIES: usize = 5;

@@ -12,7 +12,7 @@ use reach_shared::time::{self, Millis};
 use reach_store::{Memory, Store, StoreError, TrackRecord, memory_shelf};
 
 use crate::Agent;
-use crate::observation::data;
+use crate::prompt::observation::data;
 
 /// A tool whose record is this much older than its alternative's gets another chance.
 const STALE_MS: Millis = 24 * 60 * 60 * 1000;

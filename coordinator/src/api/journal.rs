@@ -7,7 +7,7 @@ use reach_shared::topology::Seed;
 use reach_shared::{json, time};
 use reach_store::{Erased, Forgotten, RunQuery, Seeding, Store};
 
-use crate::engine::POLL;
+use crate::lifecycle::engine::POLL;
 use crate::{AuditEntry, Error, Event, InboxItem, Outcome, RunSummary, Status, Task, Topology};
 
 /// The record of all runs in one store. It needs no model or tool, and works beside other processes.

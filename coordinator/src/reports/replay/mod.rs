@@ -12,7 +12,8 @@ use reach_worker::{Crew, Equipment, Supplied};
 
 pub use self::against::{Comparison, Divergence};
 pub use self::frames::{Frame, FrameCall};
-use crate::{Error, Topology, conversation};
+use crate::conversation::history;
+use crate::{Error, Topology};
 
 /// A topology's workers, with stand-ins for what a program would supply. No MCP server is asked for its tools: those
 /// that recorded runs called are taken to exist.
@@ -72,7 +73,7 @@ impl<'a> Rewind<'a> {
             Self {
                 store,
                 topology,
-                ledger: conversation::ledger(topology, RunState::new(id), Default::default()),
+                ledger: history::ledger(topology, RunState::new(id), Default::default()),
             },
             events,
         ))
@@ -87,7 +88,7 @@ impl<'a> Rewind<'a> {
                 .store
                 .conversation_as_of(&run.id, self.topology.0.file.limits.history.get(), event.at)
                 .await?;
-            self.ledger = conversation::ledger(self.topology, run.clone(), others);
+            self.ledger = history::ledger(self.topology, run.clone(), others);
         }
         Ok(())
     }

@@ -155,7 +155,8 @@ impl Journal {
             .store
             .conversation_as_of(&run.id, history, started)
             .await?;
-        let ledger = crate::conversation::ledger(&self.topology, run, (earlier, Vec::new()));
+        let ledger =
+            crate::conversation::history::ledger(&self.topology, run, (earlier, Vec::new()));
         Ok(ledger
             .runs()
             .filter(|run| run.arrival.reply.is_none())

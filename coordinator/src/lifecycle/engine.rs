@@ -13,8 +13,8 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::activation::Activation;
-use crate::supervisor::Supervisor;
+use crate::lifecycle::activation::Activation;
+use crate::lifecycle::supervisor::Supervisor;
 use crate::{Error, Journal, Topology};
 
 /// How soon news from another process is noticed.

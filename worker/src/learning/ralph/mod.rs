@@ -16,9 +16,11 @@ use reach_shared::{json, text};
 use self::plan::Revision;
 use self::reply::{Answer, Kind, SaidVerdict, Thought};
 pub(crate) use self::reply::{GUIDE, Known, schema};
-use crate::evidence::{self, Source, cite, not_found};
+use crate::Agent;
+use crate::learning::evidence;
+use crate::learning::evidence::{Source, cite, not_found};
+use crate::learning::reflect;
 use crate::step::{Found, Verifier};
-use crate::{Agent, reflect};
 
 /// Revisions in a row that may bring nothing new.
 const PATIENCE: usize = 3;

@@ -1,8 +1,6 @@
 //! What a finished task leaves behind: a memory, candidate cards, and word on the cards and tools that it used.
 //! It happens after the answer has gone out.
 
-mod privacy;
-
 use reach_shared::card::{CardId, NewCard, StoredCard, Trial};
 use reach_shared::journal::event::{Ending, Payload};
 use reach_shared::journal::outcome::{Depth, Status};
@@ -13,9 +11,12 @@ use reach_shared::{json, text, time};
 use reach_store::{Lessons, NewMemory, Sample, Store, StoreError};
 use serde::Deserialize;
 
-use crate::recall::tool_record;
+use super::privacy;
+
+use crate::learning::recall::tool_record;
+use crate::learning::reflect;
 use crate::step::parse_json;
-use crate::{Agent, Recollection, prompt, reflect};
+use crate::{Agent, Recollection, prompt};
 
 /// The endings that are the worker's own doing, unlike a dead service or the run's budget.
 const OWN_FAULTS: [&str; 6] = [

@@ -9,7 +9,7 @@ use reach_shared::{text, time};
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::engine::Engine;
+use crate::lifecycle::engine::Engine;
 
 /// A notification whose sender has died is sent again after this.
 const HOLD: Duration = Duration::from_secs(30);

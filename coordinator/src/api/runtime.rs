@@ -6,8 +6,8 @@ use reach_store::{Seeding, StoreError};
 use reach_worker::{Crew, Equipment, OnProgress, Probe, Supplied};
 use tokio_util::sync::DropGuard;
 
-use crate::activation::{Activation, IfBusy};
-use crate::engine::Engine;
+use crate::lifecycle::activation::{Activation, IfBusy};
+use crate::lifecycle::engine::Engine;
 use crate::model::{Model, Progress};
 use crate::{Decision, Error, Journal, Outcome, Request, Tool, Topology};
 

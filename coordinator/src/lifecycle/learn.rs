@@ -9,7 +9,7 @@ use reach_worker::Agent;
 use tracing::Instrument;
 
 use crate::Error;
-use crate::engine::Engine;
+use crate::lifecycle::engine::Engine;
 
 impl Engine {
     /// The tasks that have something still to be learnt from them.

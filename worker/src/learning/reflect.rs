@@ -8,7 +8,8 @@ use reach_shared::text;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::evidence::{self, cite, not_found};
+use crate::learning::evidence;
+use crate::learning::evidence::{cite, not_found};
 
 pub(crate) const QUESTIONS: &str = "A reflection answers three questions, in at most two sentences each.
 1. `goal_met`, `missing`: is the goal met, and what is missing?

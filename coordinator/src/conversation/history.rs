@@ -9,7 +9,7 @@ use reach_shared::time;
 use reach_shared::topology::File;
 use reach_store::{RequestKey, RunQuery};
 
-use crate::engine::Engine;
+use crate::lifecycle::engine::Engine;
 use crate::{Error, Status, Topology, plan};
 
 const YES: &[&str] = &[

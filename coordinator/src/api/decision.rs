@@ -8,8 +8,8 @@ use reach_shared::journal::state::{OpenItem, RunState};
 use reach_shared::{json, time};
 use serde_json::Value;
 
-use crate::activation::IfBusy;
-use crate::engine::Engine;
+use crate::lifecycle::activation::IfBusy;
+use crate::lifecycle::engine::Engine;
 use crate::{Error, ItemKind};
 
 /// A person's decision on an inbox item.

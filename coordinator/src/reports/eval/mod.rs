@@ -17,7 +17,7 @@ use reach_worker::{Crew, Equipment, OnProgress};
 
 pub use self::case::Case;
 pub use self::report::{CaseReport, Miss, Report};
-use crate::engine::Engine;
+use crate::lifecycle::engine::Engine;
 use crate::{Error, Runtime, RuntimeBuilder, Topology};
 
 /// How to evaluate.

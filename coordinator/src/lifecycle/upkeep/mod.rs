@@ -10,8 +10,8 @@ use std::time::Duration;
 use reach_shared::id::RunId;
 use reach_shared::time;
 
-use crate::activation::{Activation, IfBusy};
-use crate::engine::Engine;
+use crate::lifecycle::activation::{Activation, IfBusy};
+use crate::lifecycle::engine::Engine;
 use crate::{Error, Runtime};
 
 const PAUSE: Duration = Duration::from_millis(500);

@@ -7,8 +7,8 @@ use reach_store::{Lease, Turn};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::Error;
-use crate::activation::{Activation, IfBusy};
-use crate::engine::{Engine, POLL};
+use crate::lifecycle::activation::{Activation, IfBusy};
+use crate::lifecycle::engine::{Engine, POLL};
 
 impl Engine {
     /// A cancelled run waits for nothing and gets no slot: all that it will do is end.

@@ -14,7 +14,7 @@ use reach_store::{Append, Claim, Lease, Release, RequestKey, StoreError};
 use tokio::sync::{Notify, oneshot, watch};
 use tracing::Instrument;
 
-use crate::engine::{Engine, POLL, unique};
+use crate::lifecycle::engine::{Engine, POLL, unique};
 use crate::{Error, Outcome, Status, run};
 
 /// How often a coordinator that panicked is started again before its run is left for `resume`.

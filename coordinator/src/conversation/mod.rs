@@ -1,0 +1,4 @@
+//! What passes between the runs of one conversation.
+
+pub(crate) mod history;
+mod takeover;

@@ -1,0 +1,5 @@
+//! What is made of recorded runs: replays, statistics and evaluations.
+
+pub mod eval;
+pub mod replay;
+pub mod stats;
