@@ -41,9 +41,10 @@ pub use api::runtime::{RunHandle, Runtime, RuntimeBuilder};
 pub use api::topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
 pub use reach_shared::card::{Card, CardStatus, NewCard};
 pub use reach_shared::journal::outcome::{
-    Action, Approver, AuditEntry, CallSummary, Depth, Hypothesis, InboxItem, ItemKind, Outcome,
-    Permission, Phase, Split, Status, Task, WriteStatus,
+    Action, AuditEntry, CallSummary, Hypothesis, InboxItem, ItemKind, Outcome, Phase, Split,
+    Status, Task, WriteStatus,
 };
+pub use reach_shared::topology::{Approver, Depth, Permission};
 pub use reach_shared::topology::{Role, TopologyError};
 pub use reach_store::{Erased, Event, Memory, RunSummary};
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};

@@ -5,7 +5,6 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::journal::outcome::named;
 use crate::json::{self, Object};
 use crate::keywords::terms;
 use crate::text;
@@ -22,8 +21,19 @@ const LAST_STRIKE: u32 = 2;
 
 /// How far a card is trusted.
 #[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
 )]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CardStatus {
@@ -36,7 +46,12 @@ pub enum CardStatus {
     Retired,
 }
 
-named!(CardStatus { Candidate => "candidate", Verified => "verified", Retired => "retired" });
+impl CardStatus {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
 
 /// A lesson.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]

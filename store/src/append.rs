@@ -10,9 +10,10 @@ use reach_shared::id::Seq;
 use reach_shared::journal::event;
 use reach_shared::journal::event::{Event, Payload};
 use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::{COORDINATOR, CallStage, RunState};
+use reach_shared::journal::state::{CallStage, RunState};
 use reach_shared::json::Object;
 use reach_shared::time::Millis;
+use reach_shared::topology::COORDINATOR;
 use reach_shared::topology::{Notify, Occasion};
 
 /// Digests of an idempotency key, and of the request that came with it.

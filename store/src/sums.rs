@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use reach_shared::journal::event::{Choice, Ending, Ground};
 use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::{BUILTIN_PREFIX, Call, RunState, TaskState};
+use reach_shared::journal::state::{Call, RunState, TaskState};
 use reach_shared::time::Millis;
+use reach_shared::topology::BUILTIN_PREFIX;
 
 /// Durations are counted in steps of which this many make a doubling, so each is known to within 9%.
 const STEPS: f64 = 8.0;

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use reach_shared::journal::outcome::Depth;
 use reach_shared::journal::state::TaskState;
 use reach_shared::model::message::Message;
+use reach_shared::topology::Depth;
 use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{Limits, Worker};
 

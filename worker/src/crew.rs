@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::path::Path;
 use std::sync::Arc;
 
-use reach_shared::journal::state::COORDINATOR;
+use reach_shared::topology::COORDINATOR;
 use reach_shared::topology::{DEFAULT_MODEL, Split, Topology, Worker};
 
 use crate::model::{ModelError, OnProgress, Route};

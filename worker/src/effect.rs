@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::journal::event::{Payload, Stop};
-use reach_shared::journal::outcome::{Depth, Status};
+use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, Ledger, TaskState};
 use reach_shared::time;
+use reach_shared::topology::Depth;
 use reach_store::{Commit, Owner, Store, StoreError};
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};

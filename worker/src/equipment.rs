@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::TryFutureExt;
-use reach_shared::journal::outcome::Permission;
 use reach_shared::json::Object;
 use reach_shared::model::message::{ModelReply, ModelRequest};
 use reach_shared::text::suggest;
+use reach_shared::topology::Permission;
 use reach_shared::topology::{self, Backend, Provider, Topology};
 
 use crate::model::{DynModel, Embedder, Endpoint, Model, ModelError, Throttle};

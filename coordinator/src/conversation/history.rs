@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
-use reach_shared::journal::event::{Arrival, Choice, Inherited, Ruling, Untrusted};
+use reach_shared::journal::event::{Arrival, Choice, Inherited, Ruling};
 use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::time;
 use reach_shared::topology::File;
+use reach_shared::topology::Untrusted;
 use reach_store::{RequestKey, RunQuery};
 
 use crate::lifecycle::engine::Engine;

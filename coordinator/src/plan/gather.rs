@@ -1,8 +1,9 @@
 //! One status and one answer from a run's tasks. A task that did not succeed is never hidden.
 
 use reach_shared::journal::event::Ending;
-use reach_shared::journal::state::{COORDINATOR, CallStage, Ledger, RunState, TaskState};
+use reach_shared::journal::state::{CallStage, Ledger, RunState, TaskState};
 use reach_shared::time::Millis;
+use reach_shared::topology::COORDINATOR;
 use reach_shared::topology::{File, Split};
 use serde_json::Value;
 

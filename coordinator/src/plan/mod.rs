@@ -12,8 +12,9 @@ pub(crate) use notice::put_to_the_customer;
 pub(crate) use ralph::cut_short;
 use reach_shared::id::TaskId;
 use reach_shared::journal::event::{Ending, Node, Payload};
-use reach_shared::journal::state::{COORDINATOR, Ledger, RunState, TaskState};
+use reach_shared::journal::state::{Ledger, RunState, TaskState};
 use reach_shared::time::Millis;
+use reach_shared::topology::COORDINATOR;
 use reach_shared::topology::{File, Split};
 
 use crate::Status;

@@ -1,8 +1,9 @@
 //! The declared split. A stage becomes tasks once those before it have ended, since it may depend on their results.
 
 use reach_shared::journal::event::{Ending, Node, StageRef};
-use reach_shared::journal::state::{COORDINATOR, Facts, Ledger, TaskState};
+use reach_shared::journal::state::{Facts, Ledger, TaskState};
 use reach_shared::time::Millis;
+use reach_shared::topology::COORDINATOR;
 use reach_shared::topology::{Coordinator, File, Stage, predecessors};
 use serde_json::Value;
 

@@ -8,11 +8,13 @@ use serde_json::Value;
 use crate::card::{CardId, CardStatus};
 use crate::id::{CallId, CallRef, MemoryId, Seq, TaskId};
 use crate::journal::compact::Compact;
-use crate::journal::outcome::{Approver, Depth, Phase, Status};
+use crate::journal::outcome::{Phase, Status};
 use crate::journal::thought::{Hypothesis, Iteration, Reflection};
 use crate::json::Object;
 use crate::model::message::{ModelReply, Usage};
 use crate::time::Millis;
+use crate::topology::Untrusted;
+use crate::topology::{Approver, Depth};
 
 /// The version of the envelope and payloads that this build writes.
 pub const VERSION: u32 = 1;
@@ -433,23 +435,6 @@ pub enum Failure {
     Rejected,
     /// The tool does not work, and a person must take over.
     Broken,
-}
-
-/// `true` for a whole result, or the names of its fields that outsiders write.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(
-    untagged,
-    expecting = "`untrusted` is true, false, or a list of field names"
-)]
-pub enum Untrusted {
-    Whole(bool),
-    Fields(Vec<String>),
-}
-
-impl Default for Untrusted {
-    fn default() -> Self {
-        Self::Whole(false)
-    }
 }
 
 /// What the verify phase found in a step that does not end the task.

@@ -7,28 +7,22 @@ use serde_json::Value;
 
 use crate::model::message::Usage;
 use crate::time;
-
-/// Gives an enum of plain variants the text that serde gives it.
-macro_rules! named {
-    ($kind:ident { $($variant:ident => $name:literal),* $(,)? }) => {
-        impl $kind {
-            /// The name used in JSON and on the command line.
-            pub fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $name),* }
-            }
-        }
-
-        impl std::fmt::Display for $kind {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-    };
-}
-pub(crate) use named;
+use crate::topology::Approver;
 
 /// Where a run or one of its tasks stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -58,15 +52,26 @@ pub enum Status {
     Erased,
 }
 
-named!(Status {
-    Queued => "queued", Running => "running", Done => "done", NeedsInput => "needs_input", Waiting => "waiting",
-    Escalated => "escalated", Failed => "failed", Incomplete => "incomplete", Cancelled => "cancelled",
-    Skipped => "skipped",
-    Aborted => "aborted", Erased => "erased",
-});
+impl Status {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
 
 /// How a topology splits requests.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Split {
@@ -78,10 +83,26 @@ pub enum Split {
     Planned,
 }
 
-named!(Split { Direct => "direct", Pipeline => "pipeline", Planned => "planned" });
+impl Split {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
 
 /// A part of one step of a worker's loop.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Phase {
@@ -95,10 +116,26 @@ pub enum Phase {
     Verify,
 }
 
-named!(Phase { Plan => "plan", Act => "act", Observe => "observe", Verify => "verify" });
+impl Phase {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
 
 /// What the gate made of a call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -114,62 +151,12 @@ pub enum Verdict {
     Delegated,
 }
 
-named!(Verdict {
-    Allowed => "allowed", Held => "held", Refused => "refused", Joined => "joined", Delegated => "delegated",
-});
-
-/// How much thought a task gets.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Depth {
-    /// One model call a step.
-    #[default]
-    React,
-    /// As `react`, with one reflection after the answer has gone out.
-    Reflect,
-    /// Rounds of reflecting, planning and testing hypotheses, until an answer cites real observations.
-    Ralph,
-    /// One of the others, by how uncertain the task is.
-    Auto,
+impl Verdict {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
 }
-
-named!(Depth { React => "react", Reflect => "reflect", Ralph => "ralph", Auto => "auto" });
-
-/// What a tool may do without a person.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Permission {
-    /// Changes nothing, and runs freely.
-    Read,
-    /// Changes something. It runs, and is audited.
-    Write,
-    /// Changes something, and is only drafted until a person confirms.
-    Approval,
-}
-
-named!(Permission { Read => "read", Write => "write", Approval => "approval" });
-
-/// Who confirms a drafted call.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Approver {
-    /// Someone on the team.
-    #[default]
-    Operator,
-    /// The customer, with a plain yes or no as the next message. An operator may too.
-    Customer,
-}
-
-named!(Approver { Operator => "operator", Customer => "customer" });
 
 /// What a run came to, or has come to so far.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
@@ -209,7 +196,18 @@ pub struct Action {
 }
 
 /// What an inbox item asks of a person.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ItemKind {
@@ -221,7 +219,12 @@ pub enum ItemKind {
     Escalation,
 }
 
-named!(ItemKind { Approval => "approval", UnknownOutcome => "unknown_outcome", Escalation => "escalation" });
+impl ItemKind {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
 
 /// Something that waits for a person.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
@@ -315,7 +318,19 @@ pub struct Hypothesis {
 }
 
 /// What became of a write.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WriteStatus {
@@ -331,9 +346,12 @@ pub enum WriteStatus {
     NotSent,
 }
 
-named!(WriteStatus {
-    Applied => "applied", Failed => "failed", Unknown => "unknown", Pending => "pending", NotSent => "not_sent",
-});
+impl WriteStatus {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
 
 /// One write that was sent or drafted, for the audit.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]

@@ -8,10 +8,10 @@ use super::check_tool::check_tool;
 use super::import::stands_for;
 use super::report::Problems;
 use super::{Coordinator, DEFAULT_MODEL, File, Skipped, Split, Stage, Worker};
-use crate::journal::state::{BUILTIN_PREFIX, COORDINATOR};
 use crate::text::suggest;
 use crate::topology::reads::Kind;
 use crate::topology::rule::{EVERYWHERE, Reads, Rule, SOMEWHERE};
+use crate::topology::{BUILTIN_PREFIX, COORDINATOR};
 
 pub(super) fn read_instructions(file: &mut File, folder: &Path, problems: &mut Problems<'_>) {
     let mut read = |at: &[&str], instructions: &mut String, path: &Option<PathBuf>| {

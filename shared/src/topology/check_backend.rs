@@ -9,9 +9,9 @@ use super::{
     Backend, ChatService, DatabaseUrl, Email, File, Http, McpServer, Piece, SqlBackend, Statement,
     Tool, pieces,
 };
-use crate::journal::outcome::Permission;
 use crate::json;
 use crate::text::suggest;
+use crate::topology::Permission;
 use crate::topology::secret::Secret;
 
 /// The key at fault, what is wrong, and the fix.

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::check::Checker;
 use super::check_backend::{Fault, backend_faults, fault, mentions};
 use super::{Backend, Tool};
-use crate::journal::outcome::Permission;
 use crate::text::suggest;
+use crate::topology::Permission;
 use crate::topology::rule::{Reads, Rule};
 use crate::topology::schema::Schema;
 

@@ -13,12 +13,12 @@ use super::{
     DatabaseUrl, Embeddings, McpServer, Memory, Model, Notify, OpenApi, Schedule, Seed,
     ServerSettings, Tool,
 };
-use crate::journal::outcome::{Depth, Permission};
 use crate::json::Object;
 use crate::time::Period;
 use crate::topology::rule::Rule;
 use crate::topology::schema::Schema;
 use crate::topology::template::Template;
+use crate::topology::{Depth, Permission};
 
 /// An Agent-Reach topology.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -102,7 +102,7 @@ impl File {
         self.workers
             .keys()
             .map(String::as_str)
-            .chain([crate::journal::state::COORDINATOR])
+            .chain([crate::topology::COORDINATOR])
     }
 }
 

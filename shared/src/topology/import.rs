@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::report::Problems;
 use super::{Backend, File, McpServer, McpTool, Tool, Topology, openapi};
-use crate::journal::event::Untrusted;
-use crate::journal::outcome::Permission;
 use crate::json;
 use crate::text::{head, suggest};
 use crate::time::Period;
+use crate::topology::Permission;
+use crate::topology::Untrusted;
 use crate::topology::schema::Schema;
 
 /// The reason why each operation that is no tool was left out.

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Oauth;
-use crate::journal::event::Untrusted;
-use crate::journal::outcome::Permission;
 use crate::time::Period;
+use crate::topology::Permission;
+use crate::topology::Untrusted;
 use crate::topology::secret::Secret;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

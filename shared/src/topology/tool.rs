@@ -6,14 +6,14 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer};
 
 use super::{Backend, Chat, Email, Export, Http, McpTool, SqlBackend};
-use crate::journal::event::Untrusted;
-use crate::journal::outcome::{Approver, Permission};
 use crate::json::Object;
 use crate::time::Period;
+use crate::topology::Untrusted;
 use crate::topology::rule::Rule;
 use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
 use crate::topology::template::Template;
+use crate::topology::{Approver, Permission};
 
 /// With no backend, the embedding program supplies the tool.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

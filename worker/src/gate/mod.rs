@@ -7,13 +7,13 @@ pub(crate) use permit::{Passage, Permit};
 pub(crate) use provenance::untrusted_parts;
 use reach_shared::id::{CallRef, ItemId};
 use reach_shared::journal::event::{Checked, Ground, Hold, Verdict};
-use reach_shared::journal::outcome::{Approver, ItemKind, Permission};
-use reach_shared::journal::state::{
-    COORDINATOR, Call, CallStage, Facts, Ledger, RunState, TaskState,
-};
+use reach_shared::journal::outcome::ItemKind;
+use reach_shared::journal::state::{Call, CallStage, Facts, Ledger, RunState, TaskState};
 use reach_shared::json::{self, Object};
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
+use reach_shared::topology::COORDINATOR;
+use reach_shared::topology::{Approver, Permission};
 use serde_json::{Value, json};
 
 use crate::Agent;

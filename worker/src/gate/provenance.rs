@@ -2,9 +2,9 @@
 
 use std::cell::LazyCell;
 
-use reach_shared::journal::event::Untrusted;
-use reach_shared::journal::outcome::Permission;
 use reach_shared::journal::state::{Call, Ledger};
+use reach_shared::topology::Permission;
+use reach_shared::topology::Untrusted;
 use reach_shared::{json, text};
 use serde_json::Value;
 

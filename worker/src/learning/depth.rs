@@ -2,9 +2,10 @@
 
 use reach_shared::card::{CardStatus, StoredCard};
 use reach_shared::journal::event::Payload;
-use reach_shared::journal::outcome::Depth;
-use reach_shared::journal::state::{COORDINATOR, RunState, TaskState};
+use reach_shared::journal::state::{RunState, TaskState};
 use reach_shared::text;
+use reach_shared::topology::COORDINATOR;
+use reach_shared::topology::Depth;
 use reach_store::TrackRecord;
 
 use crate::Agent;

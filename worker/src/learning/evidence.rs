@@ -2,8 +2,9 @@
 
 use reach_shared::id::{CallId, RunId, TaskId};
 use reach_shared::journal::event::Failure;
-use reach_shared::journal::state::{BUILTIN_PREFIX, Ledger, TaskState};
+use reach_shared::journal::state::{Ledger, TaskState};
 use reach_shared::journal::thought::Citation;
+use reach_shared::topology::BUILTIN_PREFIX;
 use reach_shared::{json, text};
 use serde_json::Value;
 

@@ -3,10 +3,11 @@
 
 use reach_shared::card::{CardId, NewCard, StoredCard, Trial};
 use reach_shared::journal::event::{Ending, Payload};
-use reach_shared::journal::outcome::{Depth, Status};
+use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, Ledger, RunState, TaskState};
 use reach_shared::journal::thought::{Lesson, Reflection};
 use reach_shared::model::message::Usage;
+use reach_shared::topology::Depth;
 use reach_shared::{json, text, time};
 use reach_store::{Lessons, NewMemory, Sample, Store, StoreError};
 use serde::Deserialize;

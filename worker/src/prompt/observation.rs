@@ -1,8 +1,9 @@
 //! Results as a model sees them: cut to length, and marked as data with their source.
 
-use reach_shared::journal::event::{CallResult, Failure, Untrusted};
+use reach_shared::journal::event::{CallResult, Failure};
 use reach_shared::journal::state::{Call, CallStage};
 use reach_shared::text;
+use reach_shared::topology::Untrusted;
 
 use crate::tool::Builtin;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reach_shared::journal::outcome::Permission;
+use reach_shared::topology::Permission;
 use reach_shared::topology::{self, Backend, Oauth, Topology};
 use serde_json::{Value, json};
 

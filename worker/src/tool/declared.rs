@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use reach_shared::journal::outcome::Permission;
 use reach_shared::model::message::ToolSpec;
+use reach_shared::topology::Permission;
 use reach_shared::topology::inline;
 use reach_shared::topology::schema::Schema;
 use reach_shared::topology::secret::Redactor;

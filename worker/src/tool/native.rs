@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use reach_shared::journal::outcome::Permission;
 use reach_shared::json::Object;
+use reach_shared::topology::Permission;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

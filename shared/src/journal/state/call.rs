@@ -2,7 +2,6 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::BUILTIN_PREFIX;
 use crate::id::{CallId, CallRef, Seq};
 use crate::journal::event::{
     CallResult, Checked, Choice, Event, Failure, Ground, Hold, Payload, Ruling, Verdict,
@@ -10,6 +9,7 @@ use crate::journal::event::{
 use crate::json;
 use crate::model::message::ToolCall;
 use crate::time::Millis;
+use crate::topology::BUILTIN_PREFIX;
 
 #[derive(Debug, Clone)]
 pub struct Call {

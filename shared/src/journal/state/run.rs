@@ -1,10 +1,11 @@
 use super::{Call, CallStage, TaskState};
 use crate::id::{CallId, RunId, Seq, TaskId};
-use crate::journal::event::{Arrival, Ending, Event, Inherited, Payload, Ruling, Stop, Untrusted};
+use crate::journal::event::{Arrival, Ending, Event, Inherited, Payload, Ruling, Stop};
 use crate::journal::outcome::{ItemKind, Status};
 use crate::json::Object;
 use crate::model::message::Usage;
 use crate::time::Millis;
+use crate::topology::Untrusted;
 
 #[derive(Debug, Clone)]
 pub struct RunState {

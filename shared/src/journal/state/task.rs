@@ -6,10 +6,11 @@ use serde_json::Value;
 use super::Call;
 use crate::id::{CallId, Seq, TaskId};
 use crate::journal::event::{Choice, Ending, Event, Failure, Finding, Node, Payload, Recall};
-use crate::journal::outcome::{Depth, Status};
+use crate::journal::outcome::Status;
 use crate::journal::thought::{Iteration, Reflection};
 use crate::model::message::{ModelReply, Usage};
 use crate::time::Millis;
+use crate::topology::Depth;
 
 #[derive(Debug, Clone)]
 pub struct TaskState {

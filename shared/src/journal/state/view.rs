@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::{Call, CallStage, OpenItem, RunState, TaskState};
 use crate::id::ItemId;
 use crate::journal::outcome::{
-    Action, Approver, AuditEntry, CallSummary, Hypothesis, InboxItem, Outcome, Status, Task,
-    WriteStatus,
+    Action, AuditEntry, CallSummary, Hypothesis, InboxItem, Outcome, Status, Task, WriteStatus,
 };
+use crate::topology::Approver;
 use crate::{text, time};
 
 const SUMMARY_CHARS: usize = 300;

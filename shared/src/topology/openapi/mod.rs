@@ -13,8 +13,8 @@ use self::document::Document;
 use super::check::is_http_url;
 use super::import::{safe_name, stands_for, tool_names};
 use super::{Http, Method, OpenApi};
-use crate::journal::outcome::Permission;
 use crate::text::{head, suggest};
+use crate::topology::Permission;
 use crate::topology::schema::Schema;
 
 const METHODS: [&str; 8] = [

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use reach_shared::journal::outcome::Permission;
+use reach_shared::topology::Permission;
 use reach_shared::topology::{DatabaseUrl, SqlBackend, Statement, Tool, Topology};
 use serde_json::{Value, json};
 use sqlx::Transaction;
