@@ -4,6 +4,7 @@
 //! This crate is internal to `agent-reach`. Nothing here is a stable API.
 
 pub mod card;
+pub mod customer;
 pub mod id;
 pub mod journal;
 #[allow(missing_docs)]

@@ -50,6 +50,7 @@ pub use sql::Statement;
 use toml::de::{DeTable, Deserializer};
 pub use tool::*;
 
+use crate::customer::{CustomerKeys, USUAL_KEY};
 use crate::json::{self, Object};
 use crate::topology::reads::Kind;
 use crate::topology::secret::Redactor;
@@ -68,6 +69,7 @@ pub struct Topology {
     pub context_keys: BTreeMap<String, BTreeSet<Kind>>,
     /// Those that say whose run it is: the keys that tools are bound to and memories are kept by.
     pub identity_keys: BTreeSet<String>,
+    pub customer_keys: CustomerKeys,
     pub skipped: Skipped,
 }
 
@@ -104,6 +106,10 @@ impl Topology {
         credentials::collect(&file, &mut redactor);
         Ok(Self {
             identity_keys: identity_keys(&file),
+            customer_keys: CustomerKeys::Inferred {
+                keys: &identity_keys(&file) | &BTreeSet::from([USUAL_KEY.to_owned()]),
+                fallback: BTreeSet::new(),
+            },
             file,
             folder,
             redactor,
