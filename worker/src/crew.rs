@@ -10,7 +10,7 @@ use reach_shared::topology::{DEFAULT_MODEL, Split, Topology, Worker};
 
 use crate::model::{ModelError, OnProgress, Route};
 use crate::tool::{Connections, Declared, Toolbox};
-use crate::{Agent, Equipment, prompt};
+use crate::{Agent, Services, prompt};
 
 const PLANNER: &str = "Split the customer's request into tasks and hand each to the worker that suits it; \
     tasks that do not depend on each other may go out together. Then answer the customer in their language, \
@@ -28,12 +28,12 @@ impl Crew {
     /// With a `sandbox` folder, SQLite tools work on fresh databases there, and exports go there.
     pub fn new(
         topology: &Topology,
-        equipment: &Equipment,
+        services: &Services,
         sandbox: Option<&Path>,
     ) -> Result<Self, String> {
-        let (file, endpoints) = (&topology.file, &equipment.endpoints);
+        let (file, endpoints) = (&topology.file, &services.endpoints);
         let (mut connections, mut tools) = (
-            Connections::new(topology, equipment, sandbox),
+            Connections::new(topology, services, sandbox),
             HashMap::new(),
         );
         for (name, policy) in file
@@ -56,7 +56,7 @@ impl Crew {
                 route: Route(names.map(|name| endpoints[name.as_str()].clone()).collect()),
                 examples: prompt::examples(&settings.examples),
                 redactor: redactor.clone(),
-                embedder: equipment
+                embedder: services
                     .embedder
                     .clone()
                     .filter(|_| settings.memory.is_some()),

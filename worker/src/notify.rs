@@ -7,7 +7,7 @@ use reach_shared::{json, text, time};
 use serde_json::{Value, json};
 
 use crate::tool::{Attempt, ChatTool, exchange, sign};
-use crate::{Equipment, backoff};
+use crate::{Services, backoff};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -20,7 +20,7 @@ pub struct Undelivered {
     pub wait: Option<Duration>,
 }
 
-impl Equipment {
+impl Services {
     /// `id` is the same for every attempt. A chat gets `words`, and a webhook `payload`.
     pub async fn notify(
         &self,

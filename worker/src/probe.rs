@@ -5,7 +5,7 @@ use reach_shared::topology::Topology;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Equipment, OnProgress};
+use crate::{OnProgress, Services};
 
 /// How one model or server answered.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -19,7 +19,7 @@ pub struct Probe {
     pub detail: String,
 }
 
-impl Equipment {
+impl Services {
     /// Asks each model but the `missing` for one short reply, and each server for its tools.
     pub async fn probe(
         &self,

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use reach_shared::id::RunId;
 use reach_store::{Seeding, StoreError};
-use reach_worker::{Crew, Equipment, OnProgress, Probe, Supplied};
+use reach_worker::{Crew, OnProgress, Probe, Services, Supplied};
 use tokio_util::sync::DropGuard;
 
 use crate::lifecycle::activation::{Activation, IfBusy};
@@ -50,32 +50,35 @@ impl RuntimeBuilder {
     /// Starts the MCP servers, opens the store and starts the runtime. It resumes nothing by itself: see
     /// [`Runtime::resume_all`].
     pub async fn start(self) -> Result<Runtime, Error> {
-        let (topology, equipment) = self.topology.equip(self.supplied).await?;
-        let crew = Crew::new(&topology.0, &equipment, None).map_err(Error::Setup)?;
+        let (topology, services) = self.topology.start_services(self.supplied).await?;
+        let crew = Crew::new(&topology.0, &services, None).map_err(Error::Setup)?;
         let Journal { store, topology } = Journal::open_seeding(&topology, Seeding::Match).await?;
         Ok(Runtime::new(
-            Engine::start(topology, equipment.into(), crew, store, self.progress).await?,
+            Engine::start(topology, services.into(), crew, store, self.progress).await?,
         ))
     }
 
     /// Starts no runtime, but asks each model for one short reply and each MCP server for its tools.
     pub async fn probe(mut self) -> Result<Vec<Probe>, Error> {
         let missing = self.supplied.stand_in_for_custom_models(&self.topology.0);
-        let equipment = Equipment::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
-        let found = equipment
+        let services = Services::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
+        let found = services
             .probe(&self.topology.0, &missing, &self.progress)
             .await;
-        equipment.close().await;
+        services.close().await;
         Ok(found)
     }
 }
 
 impl Topology {
-    /// Its equipment, and the topology itself with the tools that its MCP servers list.
-    pub(crate) async fn equip(self, supplied: Supplied) -> Result<(Self, Equipment), Error> {
-        let equipment = Equipment::new(&self.0, supplied).map_err(Error::Setup)?;
-        let whole = equipment.connect(&self.0).await.map_err(Error::Setup)?;
-        Ok((whole.map_or(self, |whole| Self(whole.into())), equipment))
+    /// Its services, and the topology itself with the tools that its MCP servers list.
+    pub(crate) async fn start_services(
+        self,
+        supplied: Supplied,
+    ) -> Result<(Self, Services), Error> {
+        let services = Services::new(&self.0, supplied).map_err(Error::Setup)?;
+        let whole = services.connect(&self.0).await.map_err(Error::Setup)?;
+        Ok((whole.map_or(self, |whole| Self(whole.into())), services))
     }
 }
 
@@ -225,7 +228,7 @@ impl Runtime {
         self.engine.draining.cancel();
         self.engine.idle().await;
         self.engine.owner.leave().await;
-        tokio::join!(self.engine.equipment.close(), self.journal().close());
+        tokio::join!(self.engine.services.close(), self.journal().close());
     }
 
     fn handle(&self, activation: Arc<Activation>) -> RunHandle {

@@ -8,7 +8,7 @@ use dashmap::DashMap;
 use ractor::{Actor, ActorRef};
 use reach_shared::id::RunId;
 use reach_store::{Owner, Store};
-use reach_worker::{Crew, Equipment, OnProgress};
+use reach_worker::{Crew, OnProgress, Services};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -25,7 +25,7 @@ pub(crate) struct Engine {
     pub crew: Crew,
     pub store: Store,
     pub owner: Arc<Owner>,
-    pub equipment: Arc<Equipment>,
+    pub services: Arc<Services>,
     /// A run may still be this runtime's in the store, though it is no longer under way.
     pub stranded: AtomicBool,
     pub supervisor: ActorRef<()>,
@@ -41,7 +41,7 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) async fn start(
         topology: Topology,
-        equipment: Arc<Equipment>,
+        services: Arc<Services>,
         crew: Crew,
         store: Store,
         progress: OnProgress,
@@ -61,7 +61,7 @@ impl Engine {
             crew,
             store,
             owner,
-            equipment,
+            services,
             stranded: false.into(),
             supervisor,
             active: DashMap::new(),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::http::exchange;
-use super::{Attempt, Carrier, Fault, Web, message_part};
+use super::{Attempt, Fault, ToolBackend, Web, message_part};
 use crate::gate::Permit;
 
 pub(crate) struct ChatTool {
@@ -135,7 +135,7 @@ impl ChatTool {
     }
 }
 
-impl Carrier for ChatTool {
+impl ToolBackend for ChatTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
         self.compose(args).map(drop)
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::process::Process;
-use super::{Attempt, Carrier, Fault, MAX_RESULT_BYTES};
+use super::{Attempt, Fault, MAX_RESULT_BYTES, ToolBackend};
 use crate::gate::Permit;
 
 /// Linux takes no longer word.
@@ -126,7 +126,7 @@ impl CommandTool {
     }
 }
 
-impl Carrier for CommandTool {
+impl ToolBackend for CommandTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
         self.filled(args).map(drop)
     }

@@ -1,4 +1,4 @@
-//! Gives each tool its carrier, and what the tools of one crew share.
+//! Gives each tool its backend, and what the tools of one crew share.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,13 +15,13 @@ use super::export::ExportTool;
 use super::http::{HttpTool, Tokens};
 use super::native::NativeTool;
 use super::sql::Databases;
-use super::{Carrier, Tool};
-use crate::Equipment;
+use super::{Tool, ToolBackend};
+use crate::Services;
 use crate::breaker::Breaker;
 
 pub(crate) struct Connections<'a> {
     topology: &'a Topology,
-    equipment: &'a Equipment,
+    services: &'a Services,
     sandbox: Option<&'a Path>,
     databases: Databases,
     tokens: HashMap<Oauth, Arc<Tokens>>,
@@ -40,7 +40,7 @@ pub(super) fn needs_feature(feature: &str) -> String {
 }
 
 pub(super) struct Connected {
-    pub carrier: Box<dyn Carrier>,
+    pub backend: Box<dyn ToolBackend>,
     pub breaker: Arc<Breaker>,
     /// What its calls are aimed at.
     pub target: Value,
@@ -49,13 +49,13 @@ pub(super) struct Connected {
 impl<'a> Connections<'a> {
     pub(crate) fn new(
         topology: &'a Topology,
-        equipment: &'a Equipment,
+        services: &'a Services,
         sandbox: Option<&'a Path>,
     ) -> Self {
         let databases = Databases::new(topology, sandbox);
         Self {
             topology,
-            equipment,
+            services,
             sandbox,
             databases,
             tokens: HashMap::new(),
@@ -64,7 +64,7 @@ impl<'a> Connections<'a> {
     }
 
     pub(super) fn supplied(&self, name: &str) -> Option<&'a Arc<Tool>> {
-        self.equipment.tools.get(name)
+        self.services.tools.get(name)
     }
 
     pub(super) fn connect(
@@ -73,9 +73,9 @@ impl<'a> Connections<'a> {
         policy: &topology::Tool,
         timeout: Duration,
     ) -> Result<Connected, String> {
-        let (backend, web, folder) = (policy.backend(), &self.equipment.web, &self.topology.folder);
+        let (kind, web, folder) = (policy.backend(), &self.services.web, &self.topology.folder);
         let write = policy.permission > Permission::Read;
-        let carrier: Result<Box<dyn Carrier>, String> = match (backend, self.supplied(name)) {
+        let backend: Result<Box<dyn ToolBackend>, String> = match (kind, self.supplied(name)) {
             (Backend::Rust, Some(tool)) => Ok(Box::new(NativeTool {
                 tool: tool.clone(),
                 bound: policy.bind.keys().cloned().collect(),
@@ -88,7 +88,7 @@ impl<'a> Connections<'a> {
             (_, Some(_)) => {
                 return Err(format!(
                     "the program supplies the tool `{name}`, which has a backend already; remove its `{}`",
-                    backend.key()
+                    kind.key()
                 ));
             }
             (Backend::Http(http), None) => {
@@ -123,17 +123,17 @@ impl<'a> Connections<'a> {
             }
             #[cfg(not(feature = "email"))]
             (Backend::Email(_), None) => Err(needs_feature("email")),
-            (Backend::Mcp(tool), None) => self.equipment.servers.tool(tool, timeout),
+            (Backend::Mcp(tool), None) => self.services.servers.tool(tool, timeout),
         };
-        let carrier =
-            carrier.map_err(|cause| format!("the tool `{name}` cannot be set up: {cause}"))?;
-        let (service, target) = self.aim(name, backend);
+        let backend =
+            backend.map_err(|cause| format!("the tool `{name}` cannot be set up: {cause}"))?;
+        let (service, target) = self.aim(name, kind);
         let breaker = self
             .breakers
             .entry(service)
             .or_insert_with(|| Breaker::new(&self.topology.file.limits).into());
         Ok(Connected {
-            carrier,
+            backend,
             breaker: breaker.clone(),
             target,
         })

@@ -15,7 +15,7 @@ use reach_shared::{json, panic_message, time};
 use serde_json::{Value, json};
 
 use super::connections::Connected;
-use super::{Attempt, Carrier, Connections, Fault};
+use super::{Attempt, Connections, Fault, ToolBackend};
 use crate::breaker;
 use crate::breaker::Breaker;
 use crate::gate::Permit;
@@ -28,7 +28,7 @@ pub(crate) struct Declared {
     pub schema: Schema,
     /// Changes with anything that changes what a call does, but not with wording, rules or a rotated header.
     pub definition: String,
-    carrier: Box<dyn Carrier>,
+    backend: Box<dyn ToolBackend>,
     pub timeout: Duration,
     breaker: Arc<Breaker>,
 }
@@ -72,7 +72,7 @@ impl Declared {
             parameters = Schema::new(json!({"additionalProperties": true})).ok();
         }
         let Connected {
-            carrier,
+            backend,
             breaker,
             target,
         } = shared.connect(name, policy, timeout)?;
@@ -104,7 +104,7 @@ impl Declared {
                 permission
             ])),
             schema,
-            carrier,
+            backend,
             timeout,
             breaker,
             policy: policy.clone(),
@@ -123,7 +123,7 @@ impl Declared {
 
     /// Refuses arguments that fit the schema but that the backend cannot carry.
     pub(crate) fn vet(&self, args: &Value) -> Result<(), String> {
-        self.carrier.vet(args)
+        self.backend.vet(args)
     }
 
     /// One attempt. Whatever the backend does, it ends in time and with a value that holds no secret.
@@ -135,7 +135,7 @@ impl Declared {
         let (deadline, mut carried) = (std::time::Instant::now() + self.timeout, None);
         let call = std::future::poll_fn(|context| match std::time::Instant::now() < deadline {
             true => carried
-                .get_or_insert_with(|| self.carrier.call(permit))
+                .get_or_insert_with(|| self.backend.call(permit))
                 .poll_unpin(context),
             false => std::task::Poll::Pending,
         });

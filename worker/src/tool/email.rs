@@ -14,7 +14,7 @@ use reach_shared::topology::Email;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Attempt, Carrier, Fault, early, message_part};
+use super::{Attempt, Fault, ToolBackend, early, message_part};
 use crate::gate::Permit;
 
 pub(super) struct EmailTool {
@@ -135,7 +135,7 @@ impl EmailTool {
     }
 }
 
-impl Carrier for EmailTool {
+impl ToolBackend for EmailTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
         self.compose(args, "draft").map(drop)
     }

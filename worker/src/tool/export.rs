@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use reach_shared::json;
 use serde_json::{Value, json};
 
-use super::{Attempt, Carrier, Fault};
+use super::{Attempt, Fault, ToolBackend};
 use crate::gate::Permit;
 
 /// The folder.
@@ -142,7 +142,7 @@ impl ExportTool {
     }
 }
 
-impl Carrier for ExportTool {
+impl ToolBackend for ExportTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
         stem(args).map(drop)
     }

@@ -40,7 +40,7 @@ use crate::gate::Permit;
 const MAX_RESULT_BYTES: usize = 8 << 20;
 
 /// What carries one tool's calls out.
-trait Carrier: Send + Sync {
+trait ToolBackend: Send + Sync {
     /// Refuses arguments that fit the schema but that it cannot carry. An error is worded for the model.
     fn vet(&self, _args: &Value) -> Result<(), String> {
         Ok(())
@@ -50,7 +50,7 @@ trait Carrier: Send + Sync {
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt>;
 }
 
-/// A carrier gives up by this share of the timeout while it still knows that nothing has been applied.
+/// A backend gives up by this share of the timeout while it still knows that nothing has been applied.
 fn early(timeout: Duration) -> tokio::time::Instant {
     tokio::time::Instant::now() + timeout.mul_f64(0.9)
 }

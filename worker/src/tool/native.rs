@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Attempt, Carrier, Fault, MAX_RESULT_BYTES};
+use super::{Attempt, Fault, MAX_RESULT_BYTES, ToolBackend};
 use crate::gate::Permit;
 
 type Handler =
@@ -115,7 +115,7 @@ pub(super) struct NativeTool {
     pub bound: Vec<String>,
 }
 
-impl Carrier for NativeTool {
+impl ToolBackend for NativeTool {
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
         Box::pin(self.tool.call(permit, &self.bound))
     }

@@ -114,7 +114,7 @@ impl Engine {
             (file.limits.backoff.0, delivery.attempts),
         );
         if let Err(mut failure) = self
-            .equipment
+            .services
             .notify(target, &id, &payload, words.trim_end(), tries)
             .await
         {

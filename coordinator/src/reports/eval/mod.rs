@@ -13,7 +13,7 @@ use reach_shared::journal::state::RunState;
 use reach_shared::time;
 use reach_shared::topology::{DatabaseUrl, Seed};
 use reach_store::{Seeding, Store, StoreError};
-use reach_worker::{Crew, Equipment, OnProgress};
+use reach_worker::{Crew, OnProgress, Services};
 
 pub use self::case::Case;
 pub use self::report::{CaseReport, Miss, Report};
@@ -63,7 +63,7 @@ impl RuntimeBuilder {
         options: Options,
         each: impl Fn(&Trial),
     ) -> Result<Report, Error> {
-        let (topology, equipment) = self.topology.equip(self.supplied).await?;
+        let (topology, services) = self.topology.start_services(self.supplied).await?;
         let url = topology.0.store_url();
         let cards = match options.cards {
             true if matches!(&url, DatabaseUrl::Sqlite(path) if !path.exists()) => Some(Vec::new()),
@@ -72,7 +72,7 @@ impl RuntimeBuilder {
         };
         let lab = Lab {
             topology,
-            equipment: equipment.into(),
+            services: services.into(),
             cards,
             progress: self.progress,
         };
@@ -87,7 +87,7 @@ impl RuntimeBuilder {
                 .into_iter()
                 .for_each(|(trial, run)| scores.add(trial.case, &run, trial.miss));
         }
-        lab.equipment.close().await;
+        lab.services.close().await;
         Ok(scores.report(options.trials.get()))
     }
 }
@@ -110,7 +110,7 @@ fn stories(cases: &[Case]) -> Vec<Story<'_>> {
 
 struct Lab {
     topology: Topology,
-    equipment: Arc<Equipment>,
+    services: Arc<Services>,
     cards: Option<Vec<StoredCard>>,
     progress: OnProgress,
 }
@@ -123,7 +123,7 @@ impl Lab {
     ) -> Result<Vec<(Trial, RunState)>, Error> {
         let folder = tempfile::tempdir()
             .map_err(|error| StoreError::Failed(format!("no temporary folder: {error}")))?;
-        let crew = Crew::new(&self.topology.0, &self.equipment, Some(folder.path()))
+        let crew = Crew::new(&self.topology.0, &self.services, Some(folder.path()))
             .map_err(Error::Setup)?;
         let store = Store::open(&DatabaseUrl::Sqlite(folder.path().join("trial.db"))).await?;
         if let Some(cards) = &self.cards {
@@ -138,7 +138,7 @@ impl Lab {
         }
         let engine = Engine::start(
             self.topology.clone(),
-            self.equipment.clone(),
+            self.services.clone(),
             crew,
             store,
             self.progress.clone(),

@@ -8,7 +8,7 @@ use reach_shared::journal::event::{Event, Payload};
 pub use reach_shared::journal::outcome::Verdict;
 use reach_shared::journal::state::{Ledger, RunState};
 use reach_store::Store;
-use reach_worker::{Crew, Equipment, Supplied};
+use reach_worker::{Crew, Services, Supplied};
 
 pub use self::against::{Comparison, Divergence};
 pub use self::frames::{Frame, FrameCall};
@@ -31,9 +31,9 @@ impl Inert {
     }
 
     fn crew(topology: &reach_shared::topology::Topology) -> Result<Crew, Error> {
-        let equipment = Equipment::new(topology, Supplied::absent(topology));
-        equipment
-            .and_then(|equipment| Crew::new(topology, &equipment, None))
+        let services = Services::new(topology, Supplied::absent(topology));
+        services
+            .and_then(|services| Crew::new(topology, &services, None))
             .map_err(Error::Setup)
     }
 

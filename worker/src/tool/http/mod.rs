@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub(super) use self::oauth::Tokens;
 use self::request::Recipe;
-use super::{Attempt, Carrier, Fault, MAX_RESULT_BYTES, Web, describe, read_up_to};
+use super::{Attempt, Fault, MAX_RESULT_BYTES, ToolBackend, Web, describe, read_up_to};
 use crate::backoff;
 use crate::gate::Permit;
 
@@ -64,7 +64,7 @@ impl HttpTool {
     }
 }
 
-impl Carrier for HttpTool {
+impl ToolBackend for HttpTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
         self.recipe
             .url(args)

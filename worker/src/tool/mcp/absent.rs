@@ -5,7 +5,7 @@ use std::time::Duration;
 use reach_shared::topology::{Listed, McpTool, Topology};
 
 use super::connections::needs_feature;
-use super::{Carrier, Web};
+use super::{ToolBackend, Web};
 
 pub(crate) struct Servers;
 
@@ -21,7 +21,7 @@ impl Servers {
         ))
     }
 
-    pub(super) fn tool(&self, _: &McpTool, _: Duration) -> Result<Box<dyn Carrier>, String> {
+    pub(super) fn tool(&self, _: &McpTool, _: Duration) -> Result<Box<dyn ToolBackend>, String> {
         Err(needs_feature("mcp"))
     }
 

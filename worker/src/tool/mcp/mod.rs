@@ -16,7 +16,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpError;
 use serde_json::{Value, json};
 
 use self::server::Server;
-use super::{Attempt, Carrier, Fault, Web, early};
+use super::{Attempt, Fault, ToolBackend, Web, early};
 use crate::gate::Permit;
 
 /// No server is started until it is asked for something.
@@ -50,7 +50,7 @@ impl Servers {
         &self,
         tool: &McpTool,
         timeout: Duration,
-    ) -> Result<Box<dyn Carrier>, String> {
+    ) -> Result<Box<dyn ToolBackend>, String> {
         Ok(Box::new(Remote {
             server: self.by_name[&tool.server].clone(),
             tool: tool.clone(),
@@ -172,7 +172,7 @@ impl Remote {
     }
 }
 
-impl Carrier for Remote {
+impl ToolBackend for Remote {
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
         Box::pin(self.attempt(permit.args()))
     }

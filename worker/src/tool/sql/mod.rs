@@ -20,7 +20,7 @@ use sqlx::Transaction;
 use tokio::time::Instant;
 
 use self::file::Origin;
-use super::{Attempt, Carrier, Fault, MAX_RESULT_BYTES, early};
+use super::{Attempt, Fault, MAX_RESULT_BYTES, ToolBackend, early};
 use crate::gate::Permit;
 
 /// One kind of database.
@@ -163,7 +163,7 @@ impl<D: Database> SqlTool<D> {
     }
 }
 
-impl<D: Database> Carrier for SqlTool<D> {
+impl<D: Database> ToolBackend for SqlTool<D> {
     fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
         Box::pin(async {
             self.transact(permit.args())
@@ -185,7 +185,7 @@ fn by_state(error: &dyn sqlx::error::DatabaseError) -> Fault {
     }
 }
 
-type MakeTool = Box<dyn Fn(Query) -> Box<dyn Carrier>>;
+type MakeTool = Box<dyn Fn(Query) -> Box<dyn ToolBackend>>;
 
 fn maker(database: impl Database) -> MakeTool {
     let database = Arc::new(database);
@@ -253,7 +253,7 @@ impl Databases {
         sql: &SqlBackend,
         policy: &Tool,
         timeout: Duration,
-    ) -> Result<Box<dyn Carrier>, String> {
+    ) -> Result<Box<dyn ToolBackend>, String> {
         let (statements, write) = (sql.statements()?, policy.permission > Permission::Read);
         let counts_rows = |statement: &Statement| {
             let text = statement

@@ -79,7 +79,7 @@ impl Model for Absent {
 }
 
 /// A topology's models, MCP servers and Rust tools. The crews of an evaluation share them, so that a local model is loaded once.
-pub struct Equipment {
+pub struct Services {
     pub(crate) tools: HashMap<String, Arc<Tool>>,
     pub(crate) endpoints: HashMap<String, Arc<Endpoint>>,
     pub(crate) embedder: Option<Arc<Embedder>>,
@@ -87,7 +87,7 @@ pub struct Equipment {
     pub(crate) web: Web,
 }
 
-impl Equipment {
+impl Services {
     /// Joins what is declared with what is supplied, or says where the two differ.
     pub fn new(topology: &Topology, mut supplied: Supplied) -> Result<Self, String> {
         let file = &topology.file;
