@@ -9,8 +9,11 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::attempt::{Attempt, Fault};
+use super::backend::ToolBackend;
 use super::http::exchange;
-use super::{Attempt, Fault, ToolBackend, Web, message_part};
+use super::message::message_part;
+use super::web::Web;
 use crate::gate::Permit;
 
 pub(crate) struct ChatTool {

@@ -11,8 +11,9 @@ use reach_shared::{json, text};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
+use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
+use super::backend::ToolBackend;
 use super::process::Process;
-use super::{Attempt, Fault, MAX_RESULT_BYTES, ToolBackend};
 use crate::gate::Permit;
 
 /// Linux takes no longer word.

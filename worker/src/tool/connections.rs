@@ -9,13 +9,14 @@ use reach_shared::topology::Permission;
 use reach_shared::topology::{self, Backend, Oauth, Topology};
 use serde_json::{Value, json};
 
+use super::backend::ToolBackend;
 use super::chat::ChatTool;
 use super::command::CommandTool;
 use super::export::ExportTool;
 use super::http::{HttpTool, Tokens};
 use super::native::NativeTool;
+use super::native::Tool;
 use super::sql::Databases;
-use super::{Tool, ToolBackend};
 use crate::Services;
 use crate::breaker::Breaker;
 

@@ -14,8 +14,10 @@ use reach_shared::topology::{self, Backend, check_arguments};
 use reach_shared::{json, panic_message, time};
 use serde_json::{Value, json};
 
+use super::attempt::{Attempt, Fault};
+use super::backend::ToolBackend;
 use super::connections::Connected;
-use super::{Attempt, Connections, Fault, ToolBackend};
+use super::connections::Connections;
 use crate::breaker;
 use crate::breaker::Breaker;
 use crate::gate::Permit;

@@ -14,7 +14,9 @@ use reach_shared::topology::Email;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Attempt, Fault, ToolBackend, early, message_part};
+use super::attempt::{Attempt, Fault};
+use super::backend::{ToolBackend, early};
+use super::message::message_part;
 use crate::gate::Permit;
 
 pub(super) struct EmailTool {

@@ -8,7 +8,8 @@ use indexmap::IndexSet;
 use reach_shared::json;
 use serde_json::{Value, json};
 
-use super::{Attempt, Fault, ToolBackend};
+use super::attempt::{Attempt, Fault};
+use super::backend::ToolBackend;
 use crate::gate::Permit;
 
 /// The folder.

@@ -12,7 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Attempt, Fault, MAX_RESULT_BYTES, ToolBackend};
+use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
+use super::backend::ToolBackend;
 use crate::gate::Permit;
 
 type Handler =

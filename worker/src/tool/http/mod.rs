@@ -13,7 +13,9 @@ use serde_json::Value;
 
 pub(super) use self::oauth::Tokens;
 use self::request::Recipe;
-use super::{Attempt, Fault, MAX_RESULT_BYTES, ToolBackend, Web, describe, read_up_to};
+use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
+use super::backend::ToolBackend;
+use super::web::{Web, describe, read_up_to};
 use crate::backoff;
 use crate::gate::Permit;
 

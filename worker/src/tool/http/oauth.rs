@@ -8,7 +8,8 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::exchange;
-use crate::tool::{Attempt, Fault, Web};
+use crate::tool::attempt::{Attempt, Fault};
+use crate::tool::web::Web;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 

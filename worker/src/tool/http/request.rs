@@ -9,7 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::gate::Permit;
-use crate::tool::header_map;
+use crate::tool::web::header_map;
 
 pub(super) struct Recipe {
     settings: Http,

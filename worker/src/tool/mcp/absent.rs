@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use reach_shared::topology::{Listed, McpTool, Topology};
 
+use super::backend::ToolBackend;
 use super::connections::needs_feature;
-use super::{ToolBackend, Web};
+use super::web::Web;
 
 pub(crate) struct Servers;
 

@@ -16,7 +16,9 @@ use rmcp::transport::streamable_http_client::StreamableHttpError;
 use serde_json::{Value, json};
 
 use self::server::Server;
-use super::{Attempt, Fault, ToolBackend, Web, early};
+use super::attempt::{Attempt, Fault};
+use super::backend::{ToolBackend, early};
+use super::web::Web;
 use crate::gate::Permit;
 
 /// No server is started until it is asked for something.

@@ -10,7 +10,7 @@ use reach_shared::topology::{Listed, McpServer};
 use serde_json::Value;
 
 use super::session::Session;
-use crate::tool::Web;
+use crate::tool::web::Web;
 
 /// For a start or a listing. A package runner may have to download the server first.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -13,7 +13,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 
 use crate::tool::process::Process;
-use crate::tool::{Web, header_map};
+use crate::tool::web::{Web, header_map};
 
 /// What a server inherits. Most need to find their interpreter and their cache.
 const INHERITED: [&str; 13] = [

@@ -20,7 +20,8 @@ use sqlx::Transaction;
 use tokio::time::Instant;
 
 use self::file::Origin;
-use super::{Attempt, Fault, MAX_RESULT_BYTES, ToolBackend, early};
+use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
+use super::backend::{ToolBackend, early};
 use crate::gate::Permit;
 
 /// One kind of database.
