@@ -9,7 +9,7 @@ use reach_shared::topology::COORDINATOR;
 use reach_shared::topology::{DEFAULT_MODEL, Split, Topology, Worker};
 
 use crate::model::{ModelError, OnProgress, Route};
-use crate::tool::{Connections, Declared, Toolbox};
+use crate::tool::{Declared, Toolbox};
 use crate::{Agent, Services, prompt};
 
 const PLANNER: &str = "Split the customer's request into tasks and hand each to the worker that suits it; \
@@ -32,10 +32,8 @@ impl Crew {
         sandbox: Option<&Path>,
     ) -> Result<Self, String> {
         let (file, endpoints) = (&topology.file, &services.endpoints);
-        let (mut connections, mut tools) = (
-            Connections::new(topology, services, sandbox),
-            HashMap::new(),
-        );
+        let (mut connections, mut tools) =
+            (services.connections(topology, sandbox), HashMap::new());
         for (name, policy) in file
             .workers
             .values()

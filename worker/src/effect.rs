@@ -302,11 +302,13 @@ impl Assignment {
         match self.look_at_call(call, |ledger, task, call| {
             self.agent.passage(ledger, task, call)
         }) {
-            Passage::Tool(tool, permit) => {
+            Passage::Tool(permit) => {
+                let tool = permit.tool();
                 let may_leave = !is_write || self.is_sure_to_own(announced).await;
                 let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
                 let attempt = if may_leave {
-                    tool.call(&permit, &self.agent.redactor)
+                    permit
+                        .send(&self.agent.redactor)
                         .instrument(span.clone())
                         .await
                 } else {
@@ -320,7 +322,7 @@ impl Assignment {
                     let observed = self.look_at_call(call, |ledger, task, call| {
                         step::Observer {
                             agent: &self.agent,
-                            tool: &tool,
+                            tool,
                             ledger,
                             task,
                             call,

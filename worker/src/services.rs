@@ -1,6 +1,7 @@
 //! The models and Rust tools that a crew is built from.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures::TryFutureExt;
@@ -11,7 +12,7 @@ use reach_shared::topology::Permission;
 use reach_shared::topology::{self, Backend, Provider, Topology};
 
 use crate::model::{DynModel, Embedder, Endpoint, Model, ModelError, Throttle};
-use crate::tool::{Servers, Tool, ToolError, Web};
+use crate::tool::{Connections, Servers, Tool, ToolError, Web};
 
 /// What the embedding program supplies.
 #[derive(Default)]
@@ -175,6 +176,15 @@ impl Services {
                 .add_listed(name, listed)?;
         }
         Ok(whole)
+    }
+
+    /// Returns what gives the tools of `topology` their backends.
+    pub(crate) fn connections<'a>(
+        &'a self,
+        topology: &'a Topology,
+        sandbox: Option<&'a Path>,
+    ) -> Connections<'a> {
+        Connections::new(topology, &self.tools, &self.servers, &self.web, sandbox)
     }
 
     /// Ends the MCP servers' sessions and processes.

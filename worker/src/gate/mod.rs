@@ -3,7 +3,7 @@
 mod permit;
 mod provenance;
 
-pub(crate) use permit::{Passage, Permit};
+pub(crate) use permit::Passage;
 pub(crate) use provenance::untrusted_parts;
 use reach_shared::id::{CallRef, ItemId};
 use reach_shared::journal::event::{Checked, Ground, Hold, Verdict};

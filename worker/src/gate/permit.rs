@@ -1,43 +1,40 @@
-//! The value that a tool accepts. Its fields are private to the gate, so nothing else can call a tool.
+//! The right to call a tool.
+//!
+//! [`Permit::send`] is the only caller of [`Declared::call`], and a permit's fields are private to
+//! this file. So nothing but the gate can cause a tool to be called.
 
 use std::sync::Arc;
 
-use reach_shared::id::{CallId, ItemId, RunId};
+use reach_shared::id::{CallId, ItemId};
 use reach_shared::journal::event::{CallResult, Failure};
 use reach_shared::journal::state::{Call, CallStage, Ledger, RunState, TaskState};
 use reach_shared::topology::Export;
+use reach_shared::topology::secret::Redactor;
 use serde_json::Value;
 
 use crate::Agent;
-use crate::tool::{Builtin, Declared, Kind};
+use crate::tool::{Attempt, Builtin, Declared, Invocation, Kind};
 
-#[derive(Debug)]
+/// A call that the gate has allowed: the tool, and exactly what it is to be called with.
 pub(crate) struct Permit {
-    args: Arc<Value>,
-    run: RunId,
-    key: String,
-    source: Option<Arc<CallResult>>,
+    tool: Arc<Declared>,
+    invocation: Invocation,
 }
 
 impl Permit {
+    /// The tool that may be called.
+    pub(crate) fn tool(&self) -> &Declared {
+        &self.tool
+    }
+
+    /// The arguments that the gate allowed.
     pub(crate) fn args(&self) -> &Value {
-        &self.args
+        &self.invocation.args
     }
 
-    pub(crate) fn run(&self) -> &RunId {
-        &self.run
-    }
-
-    /// The result that an export writes.
-    pub(crate) fn source(&self) -> Value {
-        self.source
-            .as_ref()
-            .map_or(Value::Null, |source| source.value.to_value())
-    }
-
-    /// The same for every attempt at one call, across restarts.
-    pub(crate) fn idempotency_key(&self) -> &str {
-        &self.key
+    /// Makes one attempt at the call. Nothing else may call [`Declared::call`].
+    pub(crate) async fn send(&self, redactor: &Redactor) -> Attempt {
+        self.tool.call(&self.invocation, redactor).await
     }
 }
 
@@ -68,7 +65,7 @@ pub(super) fn source(
 
 /// Where a started call goes.
 pub(crate) enum Passage {
-    Tool(Arc<Declared>, Permit),
+    Tool(Permit),
     /// It needs no backend.
     Result(CallResult),
     Withdraw(ItemId),
@@ -91,15 +88,15 @@ impl Agent {
                     .export
                     .as_ref()
                     .and_then(|export| source(export, ledger, task, call));
-                Passage::Tool(
-                    tool.clone(),
-                    Permit {
+                Passage::Tool(Permit {
+                    tool: tool.clone(),
+                    invocation: Invocation {
                         args: checked.args.clone(),
                         run,
-                        key,
+                        idempotency_key: key,
                         source,
                     },
-                )
+                })
             }
             Some((checked, Kind::Builtin(Builtin::Withdraw))) => {
                 match self

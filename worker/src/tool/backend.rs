@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 
 use super::attempt::Attempt;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 /// What carries one tool's calls out.
 pub(super) trait ToolBackend: Send + Sync {
@@ -16,7 +16,7 @@ pub(super) trait ToolBackend: Send + Sync {
     }
 
     /// One attempt. It is dropped at the tool's timeout, and its outcome is then unknown.
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt>;
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt>;
 }
 
 /// A backend gives up by this share of the timeout while it still knows that nothing has been applied.

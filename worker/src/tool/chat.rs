@@ -14,7 +14,7 @@ use super::backend::ToolBackend;
 use super::http::exchange;
 use super::message::message_part;
 use super::web::Web;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 pub(crate) struct ChatTool {
     pub settings: Chat,
@@ -143,8 +143,8 @@ impl ToolBackend for ChatTool {
         self.compose(args).map(drop)
     }
 
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
-        Box::pin(self.post(permit.args()))
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
+        Box::pin(self.post(&invocation.args))
     }
 }
 

@@ -14,7 +14,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
 use super::backend::ToolBackend;
 use super::process::Process;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 /// Linux takes no longer word.
 const MAX_WORD_BYTES: usize = (128 << 10) - 1;
@@ -132,9 +132,9 @@ impl ToolBackend for CommandTool {
         self.filled(args).map(drop)
     }
 
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
         Box::pin(async {
-            self.run(permit.args())
+            self.run(&invocation.args)
                 .await
                 .unwrap_or_else(|failed| failed)
         })

@@ -14,15 +14,18 @@ use super::chat::ChatTool;
 use super::command::CommandTool;
 use super::export::ExportTool;
 use super::http::{HttpTool, Tokens};
+use super::mcp::Servers;
 use super::native::NativeTool;
 use super::native::Tool;
 use super::sql::Databases;
-use crate::Services;
+use super::web::Web;
 use crate::breaker::Breaker;
 
 pub(crate) struct Connections<'a> {
     topology: &'a Topology,
-    services: &'a Services,
+    rust_tools: &'a HashMap<String, Arc<Tool>>,
+    servers: &'a Servers,
+    web: &'a Web,
     sandbox: Option<&'a Path>,
     databases: Databases,
     tokens: HashMap<Oauth, Arc<Tokens>>,
@@ -50,13 +53,17 @@ pub(super) struct Connected {
 impl<'a> Connections<'a> {
     pub(crate) fn new(
         topology: &'a Topology,
-        services: &'a Services,
+        rust_tools: &'a HashMap<String, Arc<Tool>>,
+        servers: &'a Servers,
+        web: &'a Web,
         sandbox: Option<&'a Path>,
     ) -> Self {
         let databases = Databases::new(topology, sandbox);
         Self {
             topology,
-            services,
+            rust_tools,
+            servers,
+            web,
             sandbox,
             databases,
             tokens: HashMap::new(),
@@ -65,7 +72,7 @@ impl<'a> Connections<'a> {
     }
 
     pub(super) fn supplied(&self, name: &str) -> Option<&'a Arc<Tool>> {
-        self.services.tools.get(name)
+        self.rust_tools.get(name)
     }
 
     pub(super) fn connect(
@@ -74,7 +81,7 @@ impl<'a> Connections<'a> {
         policy: &topology::Tool,
         timeout: Duration,
     ) -> Result<Connected, String> {
-        let (kind, web, folder) = (policy.backend(), &self.services.web, &self.topology.folder);
+        let (kind, web, folder) = (policy.backend(), self.web, &self.topology.folder);
         let write = policy.permission > Permission::Read;
         let backend: Result<Box<dyn ToolBackend>, String> = match (kind, self.supplied(name)) {
             (Backend::Rust, Some(tool)) => Ok(Box::new(NativeTool {
@@ -124,7 +131,7 @@ impl<'a> Connections<'a> {
             }
             #[cfg(not(feature = "email"))]
             (Backend::Email(_), None) => Err(needs_feature("email")),
-            (Backend::Mcp(tool), None) => self.services.servers.tool(tool, timeout),
+            (Backend::Mcp(tool), None) => self.servers.tool(tool, timeout),
         };
         let backend =
             backend.map_err(|cause| format!("the tool `{name}` cannot be set up: {cause}"))?;

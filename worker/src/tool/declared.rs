@@ -20,7 +20,7 @@ use super::connections::Connected;
 use super::connections::Connections;
 use crate::breaker;
 use crate::breaker::Breaker;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 pub(crate) struct Declared {
     pub name: String,
@@ -129,7 +129,9 @@ impl Declared {
     }
 
     /// One attempt. Whatever the backend does, it ends in time and with a value that holds no secret.
-    pub(crate) async fn call(&self, permit: &Permit, redactor: &Redactor) -> Attempt {
+    ///
+    /// Only the gate's `Permit::send` may call this, so that no call bypasses the gate.
+    pub(crate) async fn call(&self, invocation: &Invocation, redactor: &Redactor) -> Attempt {
         if !self.breaker.admits(time::now()) {
             return Attempt::failed(Fault::NotApplied, breaker::OPEN);
         }
@@ -137,7 +139,7 @@ impl Declared {
         let (deadline, mut carried) = (std::time::Instant::now() + self.timeout, None);
         let call = std::future::poll_fn(|context| match std::time::Instant::now() < deadline {
             true => carried
-                .get_or_insert_with(|| self.backend.call(permit))
+                .get_or_insert_with(|| self.backend.call(invocation))
                 .poll_unpin(context),
             false => std::task::Poll::Pending,
         });

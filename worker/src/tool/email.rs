@@ -17,7 +17,7 @@ use url::Url;
 use super::attempt::{Attempt, Fault};
 use super::backend::{ToolBackend, early};
 use super::message::message_part;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 pub(super) struct EmailTool {
     settings: Email,
@@ -98,9 +98,9 @@ impl EmailTool {
         Ok(connection)
     }
 
-    async fn send(&self, permit: &Permit) -> Result<Value, Attempt> {
+    async fn send(&self, invocation: &Invocation) -> Result<Value, Attempt> {
         let message = self
-            .compose(permit.args(), permit.idempotency_key())
+            .compose(&invocation.args, &invocation.idempotency_key)
             .map_err(|cause| Attempt::failed(Fault::Rejected, cause))?;
         let connected = tokio::time::timeout_at(early(self.timeout), self.connect()).await;
         let mut connection = connected
@@ -142,9 +142,9 @@ impl ToolBackend for EmailTool {
         self.compose(args, "draft").map(drop)
     }
 
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
         Box::pin(async {
-            self.send(permit)
+            self.send(invocation)
                 .await
                 .map_or_else(|failed| failed, Attempt::answered)
         })

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::attempt::{Attempt, Fault};
 use super::backend::ToolBackend;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 /// The folder.
 pub(super) struct ExportTool(pub PathBuf);
@@ -125,10 +125,10 @@ fn save(folder: &Path, stem: &str, content: &[u8]) -> io::Result<String> {
 }
 
 impl ExportTool {
-    async fn export(&self, permit: &Permit) -> Result<Value, Attempt> {
+    async fn export(&self, invocation: &Invocation) -> Result<Value, Attempt> {
         let rejected = |cause: &str| Attempt::failed(Fault::Rejected, cause);
-        let stem = stem(permit.args()).map_err(|cause| rejected(&cause))?;
-        let source = permit.source();
+        let stem = stem(&invocation.args).map_err(|cause| rejected(&cause))?;
+        let source = invocation.source_value();
         let rows = rows(&source).map_err(rejected)?;
         let (folder, content) = (self.0.clone(), table(rows));
         let saved = tokio::task::spawn_blocking(move || save(&folder, &stem, &content?)).await;
@@ -148,9 +148,9 @@ impl ToolBackend for ExportTool {
         stem(args).map(drop)
     }
 
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
         Box::pin(async {
-            self.export(permit)
+            self.export(invocation)
                 .await
                 .map_or_else(|failed| failed, Attempt::answered)
         })

@@ -11,6 +11,7 @@ mod declared;
 mod email;
 mod export;
 mod http;
+mod invocation;
 #[cfg_attr(not(feature = "mcp"), path = "mcp/absent.rs")]
 mod mcp;
 mod message;
@@ -26,6 +27,7 @@ pub(crate) use chat::{ChatTool, sign};
 pub(crate) use connections::Connections;
 pub(crate) use declared::Declared;
 pub(crate) use http::exchange;
+pub(crate) use invocation::Invocation;
 pub(crate) use mcp::Servers;
 pub use native::{Tool, ToolContext, ToolError};
 pub(crate) use toolbox::{Entry, Kind, Toolbox};

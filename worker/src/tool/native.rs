@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
 use super::backend::ToolBackend;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 type Handler =
     dyn Fn(Value, ToolContext) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync;
@@ -74,8 +74,8 @@ impl Tool {
         }
     }
 
-    async fn call(&self, permit: &Permit, bind: &[String]) -> Attempt {
-        let mut args = permit.args().as_object().cloned().unwrap_or_default();
+    async fn call(&self, invocation: &Invocation, bind: &[String]) -> Attempt {
+        let mut args = invocation.args.as_object().cloned().unwrap_or_default();
         let bound = args
             .iter()
             .filter(|(name, _)| bind.contains(name))
@@ -90,8 +90,8 @@ impl Tool {
         let cancelled = CancellationToken::new();
         let unless_finished = cancelled.clone().drop_guard();
         let context = ToolContext {
-            run: permit.run().to_string(),
-            key: permit.idempotency_key().into(),
+            run: invocation.run.to_string(),
+            key: invocation.idempotency_key.clone(),
             bound,
             cancelled,
         };
@@ -117,8 +117,8 @@ pub(super) struct NativeTool {
 }
 
 impl ToolBackend for NativeTool {
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
-        Box::pin(self.tool.call(permit, &self.bound))
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
+        Box::pin(self.tool.call(invocation, &self.bound))
     }
 }
 

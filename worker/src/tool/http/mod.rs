@@ -17,7 +17,7 @@ use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
 use super::backend::ToolBackend;
 use super::web::{Web, describe, read_up_to};
 use crate::backoff;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 pub(super) struct HttpTool {
     recipe: Recipe,
@@ -36,11 +36,11 @@ impl HttpTool {
         }
     }
 
-    async fn attempt(&self, permit: &Permit, token: Option<&str>) -> Attempt {
+    async fn attempt(&self, invocation: &Invocation, token: Option<&str>) -> Attempt {
         let request = self
             .web
             .client()
-            .and_then(|client| self.recipe.request(client, permit));
+            .and_then(|client| self.recipe.request(client, invocation));
         match request.map(|request| token.into_iter().fold(request, RequestBuilder::bearer_auth)) {
             Ok(request) => exchange(request, self.write, self.recipe.has_fixed_url()).await,
             Err(cause) => Attempt::failed(Fault::Broken, cause),
@@ -49,15 +49,15 @@ impl HttpTool {
 
     async fn attempt_signed_in(
         &self,
-        permit: &Permit,
+        invocation: &Invocation,
         tokens: &Tokens,
     ) -> Result<Attempt, Attempt> {
         let mut token = tokens.get(&self.web, None).await?;
-        let mut attempt = self.attempt(permit, Some(&token)).await;
+        let mut attempt = self.attempt(invocation, Some(&token)).await;
         // A token can be revoked before its time, and a 401 has applied nothing.
         if attempt.status == Some(401) {
             token = tokens.get(&self.web, Some(&token)).await?;
-            attempt = self.attempt(permit, Some(&token)).await;
+            attempt = self.attempt(invocation, Some(&token)).await;
         }
         let mut redactor = reach_shared::topology::secret::Redactor::default();
         redactor.add(&token);
@@ -74,14 +74,14 @@ impl ToolBackend for HttpTool {
             .map(drop)
     }
 
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
         match &self.tokens {
             Some(tokens) => Box::pin(async {
-                self.attempt_signed_in(permit, tokens)
+                self.attempt_signed_in(invocation, tokens)
                     .await
                     .unwrap_or_else(|failed| failed)
             }),
-            None => Box::pin(self.attempt(permit, None)),
+            None => Box::pin(self.attempt(invocation, None)),
         }
     }
 }

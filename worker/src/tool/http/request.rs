@@ -8,7 +8,7 @@ use reqwest::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 use url::Url;
 
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 use crate::tool::web::header_map;
 
 pub(super) struct Recipe {
@@ -264,7 +264,7 @@ impl Recipe {
     pub(super) fn request(
         &self,
         client: &reqwest::Client,
-        permit: &Permit,
+        invocation: &Invocation,
     ) -> Result<reqwest::RequestBuilder, String> {
         let method = match self.settings.method {
             Method::Get => reqwest::Method::GET,
@@ -273,13 +273,13 @@ impl Recipe {
             Method::Patch => reqwest::Method::PATCH,
             Method::Delete => reqwest::Method::DELETE,
         };
-        let args = permit.args();
+        let args = &invocation.args;
         let mut request = client
             .request(method, self.url(args)?)
             .headers(self.headers.clone())
             .headers(self.own_headers(args)?);
         if let Some(header) = &self.settings.idempotency_header {
-            request = request.header(header, permit.idempotency_key());
+            request = request.header(header, &invocation.idempotency_key);
         }
         Ok(self
             .body(args)

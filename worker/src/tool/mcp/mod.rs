@@ -19,7 +19,7 @@ use self::server::Server;
 use super::attempt::{Attempt, Fault};
 use super::backend::{ToolBackend, early};
 use super::web::Web;
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 /// No server is started until it is asked for something.
 pub(crate) struct Servers {
@@ -175,7 +175,7 @@ impl Remote {
 }
 
 impl ToolBackend for Remote {
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
-        Box::pin(self.attempt(permit.args()))
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
+        Box::pin(self.attempt(&invocation.args))
     }
 }

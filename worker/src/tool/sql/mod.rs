@@ -22,7 +22,7 @@ use tokio::time::Instant;
 use self::file::Origin;
 use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
 use super::backend::{ToolBackend, early};
-use crate::gate::Permit;
+use crate::tool::invocation::Invocation;
 
 /// One kind of database.
 trait Database: Send + Sync + 'static {
@@ -165,9 +165,9 @@ impl<D: Database> SqlTool<D> {
 }
 
 impl<D: Database> ToolBackend for SqlTool<D> {
-    fn call<'a>(&'a self, permit: &'a Permit) -> BoxFuture<'a, Attempt> {
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
         Box::pin(async {
-            self.transact(permit.args())
+            self.transact(&invocation.args)
                 .await
                 .map_or_else(|failed| failed, Attempt::answered)
         })
