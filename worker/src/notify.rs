@@ -6,8 +6,8 @@ use reach_shared::topology::{Chat, Notify};
 use reach_shared::{json, text, time};
 use serde_json::{Value, json};
 
-use crate::tool::{Attempt, ChatTool, exchange, sign};
-use crate::{Services, backoff};
+use crate::backoff;
+use crate::tool::{Attempt, ChatTool, Web, exchange, sign};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -20,7 +20,26 @@ pub struct Undelivered {
     pub wait: Option<Duration>,
 }
 
-impl Services {
+/// What decides how long a notification waits after a failure.
+#[derive(Debug, Clone, Copy)]
+pub struct Retry {
+    /// The wait after the first failure. It doubles with each further one.
+    pub backoff: Duration,
+    /// How many attempts will have failed if this one does.
+    pub failures: u32,
+}
+
+/// Sends notifications. It comes from [`Services::notifier`](crate::Services::notifier).
+#[derive(Clone)]
+pub struct Notifier {
+    web: Web,
+}
+
+impl Notifier {
+    pub(crate) fn new(web: Web) -> Self {
+        Self { web }
+    }
+
     /// `id` is the same for every attempt. A chat gets `words`, and a webhook `payload`.
     pub async fn notify(
         &self,
@@ -28,7 +47,7 @@ impl Services {
         id: &str,
         payload: &Value,
         words: &str,
-        (backoff, failures): (Duration, u32),
+        retry: Retry,
     ) -> Result<(), Undelivered> {
         let send = async {
             if let Some(service) = target.service {
@@ -72,7 +91,7 @@ impl Services {
             ..
         } = attempt.unwrap_or_else(|cause| Attempt::not_sent(&cause));
         let wait = (status != Some(410))
-            .then(|| backoff::wait(backoff, failures, retry_after, fastrand::f64()));
+            .then(|| backoff::wait(retry.backoff, retry.failures, retry_after, fastrand::f64()));
         let heading = status
             .map(|status| format!("HTTP {status}: "))
             .unwrap_or_default();

@@ -12,6 +12,7 @@ use reach_shared::topology::Permission;
 use reach_shared::topology::{self, Backend, Provider, Topology};
 
 use crate::model::{DynModel, Embedder, Endpoint, Model, ModelError, Throttle};
+use crate::notify::Notifier;
 use crate::tool::{Connections, Servers, Tool, ToolError, Web};
 
 /// What the embedding program supplies.
@@ -185,6 +186,11 @@ impl Services {
         sandbox: Option<&'a Path>,
     ) -> Connections<'a> {
         Connections::new(topology, &self.tools, &self.servers, &self.web, sandbox)
+    }
+
+    /// Returns what sends notifications, over the same HTTP client as the tools.
+    pub fn notifier(&self) -> Notifier {
+        Notifier::new(self.web.clone())
     }
 
     /// Ends the MCP servers' sessions and processes.

@@ -62,9 +62,8 @@ impl RuntimeBuilder {
     pub async fn probe(mut self) -> Result<Vec<Probe>, Error> {
         let missing = self.supplied.stand_in_for_custom_models(&self.topology.0);
         let services = Services::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
-        let found = services
-            .probe(&self.topology.0, &missing, &self.progress)
-            .await;
+        let found =
+            reach_worker::probe(&services, &self.topology.0, &missing, &self.progress).await;
         services.close().await;
         Ok(found)
     }

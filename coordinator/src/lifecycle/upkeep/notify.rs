@@ -6,6 +6,7 @@ use reach_shared::id::client_and_conversation;
 use reach_shared::journal::state::RunState;
 use reach_shared::topology::Notify;
 use reach_shared::{text, time};
+use reach_worker::Retry;
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -109,13 +110,15 @@ impl Engine {
                 .map(|url| format!("{url}#/runs/{}", run.id)),
         );
         let payload = json!({"type": kind, "timestamp": time::utc(at).to_rfc3339(), "data": data});
-        let (id, tries) = (
-            format!("{}-{}", run.id, delivery.seq),
-            (file.limits.backoff.0, delivery.attempts),
-        );
+        let id = format!("{}-{}", run.id, delivery.seq);
+        let retry = Retry {
+            backoff: file.limits.backoff.0,
+            failures: delivery.attempts,
+        };
         if let Err(mut failure) = self
             .services
-            .notify(target, &id, &payload, words.trim_end(), tries)
+            .notifier()
+            .notify(target, &id, &payload, words.trim_end(), retry)
             .await
         {
             self.topology.0.redactor.text(&mut failure.cause);
