@@ -25,6 +25,7 @@ mod embedding;
 mod evaluation;
 mod examples;
 mod failures;
+mod files;
 mod fuzz;
 mod hostile;
 mod mcp;

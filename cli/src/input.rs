@@ -1,13 +1,13 @@
 //! Reads the files that commands are given.
 
-use std::io::Read;
 use std::path::Path;
 
+use agent_reach::file::{ReadError, read_text};
 use serde::de::DeserializeOwned;
 
 use crate::exit::{Failure, Result};
 
-const MAX_BYTES: u64 = 256 << 20;
+const MAX_MIB: u64 = 256;
 
 /// A line number and what is wrong there.
 pub(crate) type Fault = (usize, String);
@@ -19,28 +19,16 @@ pub(crate) fn at_line(path: &Path) -> impl Fn(Fault) -> Failure + Copy {
 /// A file's text, with `\n` between its lines.
 pub(crate) fn text(path: &Path) -> Result<String> {
     let name = path.display();
-    let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Failure::wrong_input(format!("cannot read {name}: {error}")))? as u64
-        > MAX_BYTES
-    {
-        return Err(Failure::wrong_input(format!(
-            "{name} is larger than 256 MiB; split it"
-        )));
-    }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed {
-        let line = text
-            .split('\n')
-            .position(|line| line.contains('\u{fffd}'))
-            .unwrap_or(0)
-            + 1;
-        return Err(at_line(path)((
+    let text = read_text(path, MAX_MIB).map_err(|error| match error {
+        ReadError::TooLarge { max_mib } => {
+            Failure::wrong_input(format!("{name} is larger than {max_mib} MiB; split it"))
+        }
+        ReadError::NotText { line } => at_line(path)((
             line,
             "this is not UTF-8 text; save the file as UTF-8 (in Excel: \"CSV UTF-8\")".into(),
-        )));
-    }
+        )),
+        other => Failure::wrong_input(format!("cannot read {name}: {other}")),
+    })?;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

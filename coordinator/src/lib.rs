@@ -50,6 +50,13 @@ pub use reach_store::{Erased, Event, Memory, RunSummary};
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use reports::{eval, replay, stats};
 
+/// Reads text files and writes spreadsheet cells as the runtime itself does.
+///
+/// It is for programs that take requests from users' files, or export what the journal holds.
+pub mod file {
+    pub use reach_shared::file::{ReadError, guard_cell, read_text};
+}
+
 /// For programs that bring their own model, and for tests.
 pub mod model {
     pub use reach_shared::model::message::{

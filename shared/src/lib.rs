@@ -5,6 +5,7 @@
 
 pub mod card;
 pub mod customer;
+pub mod file;
 pub mod id;
 pub mod journal;
 #[allow(missing_docs)]

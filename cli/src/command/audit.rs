@@ -1,5 +1,6 @@
 use std::io::{self, Write};
 
+use agent_reach::file::guard_cell;
 use agent_reach::{AuditEntry, AuditFilter, Journal};
 use serde_json::Value;
 
@@ -89,18 +90,10 @@ fn csv(entries: &[AuditEntry]) -> io::Result<()> {
     writer.flush()
 }
 
-/// A spreadsheet would run text that starts like a formula.
 fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::String(text) if text.parse::<serde_json::Number>().is_ok() => text.clone(),
-        Value::String(text)
-            if text.starts_with(['\t', '\r'])
-                || text.trim_start().starts_with(['=', '+', '-', '@']) =>
-        {
-            format!("'{text}")
-        }
-        Value::String(text) => text.clone(),
+        Value::String(text) => guard_cell(text).into_owned(),
         other => other.to_string(),
     }
 }

@@ -8,6 +8,7 @@ use super::check_tool::check_tool;
 use super::import::stands_for;
 use super::report::Problems;
 use super::{Coordinator, DEFAULT_MODEL, File, Skipped, Split, Stage, Worker};
+use crate::file::read_text;
 use crate::text::suggest;
 use crate::topology::reads::Kind;
 use crate::topology::rule::{EVERYWHERE, Reads, Rule, SOMEWHERE};
@@ -17,10 +18,7 @@ pub(super) fn read_instructions(file: &mut File, folder: &Path, problems: &mut P
     let mut read = |at: &[&str], instructions: &mut String, path: &Option<PathBuf>| {
         let Some(path) = path else { return };
         let key = &["instructions_file"];
-        match super::read_text(&folder.join(path))
-            .as_deref()
-            .map(|text| text.trim_start_matches('\u{feff}'))
-        {
+        match read_text(&folder.join(path), super::MAX_FILE_MIB) {
             _ if !instructions.is_empty() => problems.add(
                 at,
                 key,
@@ -33,7 +31,7 @@ pub(super) fn read_instructions(file: &mut File, folder: &Path, problems: &mut P
                 format!("{} is empty", path.display()),
                 "write the instructions into it",
             ),
-            Ok(text) => *instructions = text.into(),
+            Ok(text) => *instructions = text,
             Err(error) => problems.add(
                 at,
                 key,

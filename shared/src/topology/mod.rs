@@ -51,12 +51,13 @@ use toml::de::{DeTable, Deserializer};
 pub use tool::*;
 
 use crate::customer::{CustomerKeys, USUAL_KEY};
+use crate::file::read_text;
 use crate::json::{self, Object};
 use crate::topology::reads::Kind;
 use crate::topology::secret::Redactor;
 
 /// Far above any hand-written file.
-const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_FILE_MIB: u64 = 8;
 
 /// An `agents.toml`, loaded and checked.
 #[derive(Debug, Clone)]
@@ -75,7 +76,8 @@ pub struct Topology {
 
 impl Topology {
     pub fn load(path: &Path) -> Result<Self, TopologyError> {
-        let source = read_text(path).map_err(|error| TopologyError::unreadable(path, &error))?;
+        let source = read_text(path, MAX_FILE_MIB)
+            .map_err(|error| TopologyError::unreadable(path, &error))?;
         Self::parse(&source, path, &|name| std::env::var(name).ok())
     }
 
@@ -87,8 +89,8 @@ impl Topology {
     ) -> Result<Self, TopologyError> {
         let source = source.trim_start_matches('\u{feff}');
         let fail = |problems: Vec<Problem>| TopologyError::new(path, source, problems);
-        let folder =
-            std::path::absolute(path).map_err(|error| TopologyError::unreadable(path, &error))?;
+        let folder = std::path::absolute(path)
+            .map_err(|error| TopologyError::unreadable(path, &error.into()))?;
         let folder = folder.parent().unwrap_or(&folder).to_owned();
 
         let mut table =
@@ -190,11 +192,4 @@ fn identity_keys(file: &File) -> BTreeSet<String> {
         .map(|(_, key)| key)
         .chain(scopes)
         .collect()
-}
-
-fn read_text(path: &Path) -> std::io::Result<String> {
-    if std::fs::metadata(path)?.len() > MAX_FILE_BYTES {
-        return Err(std::io::Error::other("it is larger than 8 MiB"));
-    }
-    std::fs::read_to_string(path)
 }

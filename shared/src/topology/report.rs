@@ -7,6 +7,7 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use toml::de::DeTable;
 
+use crate::file::ReadError;
 use crate::text;
 
 const MOST_SHOWN: usize = 20;
@@ -40,10 +41,11 @@ impl TopologyError {
         Self(shown.join("\n\n").trim_start_matches("error: ").to_owned())
     }
 
-    pub(super) fn unreadable(path: &Path, error: &std::io::Error) -> Self {
-        let fix = match error.kind() {
-            ErrorKind::NotFound => "; `reach init` writes one, and `-c FILE` names another",
-            ErrorKind::InvalidData => "; save it as UTF-8",
+    pub(super) fn unreadable(path: &Path, error: &ReadError) -> Self {
+        let fix = match error {
+            ReadError::Io(cause) if cause.kind() == ErrorKind::NotFound => {
+                "; `reach init` writes one, and `-c FILE` names another"
+            }
             _ => "",
         };
         Self(format!("cannot read {}: {error}{fix}", path.display()))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use futures::future::BoxFuture;
 use indexmap::IndexSet;
+use reach_shared::file::guard_cell;
 use reach_shared::json;
 use serde_json::{Value, json};
 
@@ -53,17 +54,6 @@ fn rows(result: &Value) -> Result<&[Value], &'static str> {
     }
 }
 
-/// A spreadsheet would run text that starts like a formula.
-fn cell(text: &str) -> String {
-    let is_formula =
-        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula && text.parse::<serde_json::Number>().is_err() {
-        format!("'{text}")
-    } else {
-        text.into()
-    }
-}
-
 fn table(rows: &[Value]) -> io::Result<Vec<u8>> {
     let columns: IndexSet<&String> = rows
         .iter()
@@ -75,7 +65,7 @@ fn table(rows: &[Value]) -> io::Result<Vec<u8>> {
         .flexible(true)
         .from_writer(Vec::from("\u{feff}"));
     if !columns.is_empty() {
-        writer.write_record(columns.iter().map(|name| cell(name)))?;
+        writer.write_record(columns.iter().map(|name| guard_cell(name).into_owned()))?;
     }
     for row in rows {
         let values = match row {
@@ -87,7 +77,7 @@ fn table(rows: &[Value]) -> io::Result<Vec<u8>> {
             if value.is_null() {
                 String::new()
             } else {
-                cell(&json::text(value))
+                guard_cell(&json::text(value)).into_owned()
             }
         }))?;
     }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use crate::file::read_text;
 use crate::topology::inline::target;
 
-const MAX_BYTES: u64 = 64 << 20;
+const MAX_MIB: u64 = 64;
 const MAX_FILES: usize = 10_000;
 /// Where the other files are put.
 const FILES: &str = "x-reach-files";
@@ -15,14 +16,7 @@ const FILES: &str = "x-reach-files";
 pub(super) struct Document(pub Value);
 
 fn read(path: &Path) -> Result<Value, String> {
-    let size = std::fs::metadata(path)
-        .map_err(|error| error.to_string())?
-        .len();
-    if size > MAX_BYTES {
-        return Err("it is larger than 64 MiB".into());
-    }
-    let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &read_text(path, MAX_MIB).map_err(|error| error.to_string())?;
     // YAML takes JSON too, but far more slowly.
     serde_json::from_str(text).or_else(|json_error| {
         let budget = serde_saphyr::budget! { max_nodes: 5_000_000, max_events: 20_000_000 };
