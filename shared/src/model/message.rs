@@ -5,8 +5,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::journal::event::is_default;
-
 /// One request to a model.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -176,14 +174,18 @@ pub struct Usage {
     /// Generated tokens.
     pub output_tokens: u64,
     /// The prompt tokens that were read from the provider's cache.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_zero")]
     pub cache_read_tokens: u64,
     /// The prompt tokens that were written to it.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_zero")]
     pub cache_write_tokens: u64,
     /// The cost, where the model has a `price`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
+}
+
+fn is_zero(tokens: &u64) -> bool {
+    *tokens == 0
 }
 
 impl Usage {
