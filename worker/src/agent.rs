@@ -28,6 +28,11 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// The span of one of its tasks.
+    pub fn span(&self, run: &tracing::Span, task: u32) -> tracing::Span {
+        crate::telemetry::task(run, task, &self.name, self.route.provider())
+    }
+
     /// The settings that say when a task is done. They are not for a probe, which does only a part of one.
     pub(crate) fn goal(&self, task: &TaskState) -> &Worker {
         static NONE: LazyLock<Worker> = LazyLock::new(Worker::default);

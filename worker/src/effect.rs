@@ -15,7 +15,7 @@ use tracing::{Instrument, Span, info_span};
 
 use crate::gate::Passage;
 use crate::learning::recall::Cue;
-use crate::model::{Answered, Prompter};
+use crate::model::{Answered, Prompter, Unanswered};
 use crate::prompt::{self, Room};
 use crate::step::{self, Effect, Slot};
 use crate::tool::Attempt;
@@ -250,9 +250,9 @@ impl Assignment {
             }
             match asking.attempt().await {
                 Ok(answered) => return Some(answered),
-                Err(retried @ Payload::ModelRetried { .. }) => self.record(retried).await,
+                Err(retried @ Unanswered::Retried { .. }) => self.record(retried.into()).await,
                 Err(folded_or_stalled) => {
-                    self.record(folded_or_stalled).await;
+                    self.record(folded_or_stalled.into()).await;
                     return None;
                 }
             }
@@ -314,7 +314,12 @@ impl Assignment {
                 } else {
                     Attempt::not_sent("this node could not be sure that it still owns the run")
                 };
-                telemetry::tool_ended(span, &attempt);
+                telemetry::tool_ended(
+                    span,
+                    &attempt.value,
+                    attempt.fault.is_some(),
+                    attempt.status,
+                );
                 drop(act);
                 let (duration_ms, now, random) =
                     (time::millis(began.elapsed()), time::now(), fastrand::f64());

@@ -6,8 +6,6 @@ use serde_json::{Value, json};
 use tracing::field::Empty;
 use tracing::{Span, info_span};
 
-use crate::tool::Attempt;
-
 /// Prompts, replies, arguments and results are recorded only for a subscriber that asks for this target.
 fn wants_content() -> bool {
     tracing::enabled!(target: "gen_ai_content", tracing::Level::TRACE)
@@ -33,12 +31,17 @@ fn provider_name(provider: Provider) -> &'static str {
     }
 }
 
-impl crate::Agent {
-    /// The span of one of its tasks.
-    pub fn span(&self, run: &Span, task: u32) -> Span {
-        info_span!(parent: run, "task", id = task, otel.name = format!("invoke_agent {}", self.name), gen_ai.operation.name = "invoke_agent",
-            gen_ai.agent.name = self.name, gen_ai.provider.name = provider_name(self.route.0[0].settings.provider))
-    }
+/// The span of one task, under that of its run. `provider` is that of the worker's own model.
+pub(crate) fn task(run: &Span, task: u32, worker: &str, provider: Provider) -> Span {
+    info_span!(
+        parent: run,
+        "task",
+        id = task,
+        otel.name = format!("invoke_agent {worker}"),
+        gen_ai.operation.name = "invoke_agent",
+        gen_ai.agent.name = worker,
+        gen_ai.provider.name = provider_name(provider)
+    )
 }
 
 fn message(message: &Message) -> Value {
@@ -146,19 +149,17 @@ pub(crate) fn tool(name: &str, args: &Value) -> Span {
     )
 }
 
-pub(crate) fn tool_ended(span: Span, attempt: &Attempt) {
-    if attempt.fault.is_some() {
+pub(crate) fn tool_ended(span: Span, result: &Value, has_failed: bool, status: Option<u16>) {
+    if has_failed {
         failed(
             &span,
-            &attempt
-                .status
-                .map_or("tool_error".into(), |status| status.to_string()),
+            &status.map_or("tool_error".into(), |status| status.to_string()),
         );
     }
     if wants_content() {
         span.record(
             "gen_ai.tool.call.result",
-            reach_shared::text::head(&reach_shared::json::text(&attempt.value), 16_000),
+            reach_shared::text::head(&reach_shared::json::text(result), 16_000),
         );
     }
 }

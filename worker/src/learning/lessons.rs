@@ -16,6 +16,7 @@ use super::privacy;
 
 use crate::learning::recall::tool_record;
 use crate::learning::reflect;
+use crate::model::Unanswered;
 use crate::step::parse_json;
 use crate::{Agent, Recollection, prompt};
 
@@ -150,10 +151,10 @@ impl Agent {
                         answered.reply.usage,
                     );
                 }
-                Ok(Err(Payload::TaskStalled { error, .. })) => {
+                Ok(Err(Unanswered::Failed { error })) => {
                     break (Err(error), Usage::default());
                 }
-                Ok(Err(retried)) => events.push(retried),
+                Ok(Err(retried)) => events.push(retried.into()),
                 Err(_) => {
                     break (
                         Err("it took longer than the `deadline`".into()),

@@ -8,6 +8,7 @@ mod route;
 mod scripted;
 mod text_calls;
 mod throttle;
+mod unanswered;
 
 use std::fmt;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use reach_shared::model::message::{ModelReply, ModelRequest, Progress};
 pub(crate) use route::{Answered, Endpoint, Route};
 pub use scripted::ScriptedModel;
 pub(crate) use throttle::Throttle;
+pub(crate) use unanswered::Unanswered;
 
 const DEFAULT_TEMPERATURE: f64 = 0.1;
 

@@ -5,7 +5,6 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use reach_shared::journal::event::Payload;
 use reach_shared::model::message::{ModelReply, Usage};
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::secret::Redactor;
@@ -14,6 +13,7 @@ use tracing::Instrument;
 
 use super::hosted::Hosted;
 use super::text_calls::TextCalls;
+use super::unanswered::Unanswered;
 use super::{DynModel, ModelError, OnProgress, Prompter, Throttle};
 use crate::breaker;
 use crate::breaker::Breaker;
@@ -157,6 +157,11 @@ pub(crate) struct Asking<'a> {
 }
 
 impl Route {
+    /// The provider of the model that is asked first.
+    pub(crate) fn provider(&self) -> Provider {
+        self.0[0].settings.provider
+    }
+
     pub(crate) fn ask<'a>(
         &'a self,
         request: Prompter<'a>,
@@ -177,13 +182,13 @@ impl Route {
 }
 
 impl Asking<'_> {
-    /// Says that a shorter prompt could be made, so that an overflow gives `ContextFolded`.
+    /// Says that a shorter prompt could be made, so that an overflow gives `PromptTooLong`.
     pub(crate) fn foldable(self, can_fold: bool) -> Self {
         Self { can_fold, ..self }
     }
 
-    /// One attempt. An error is the event to journal: `ModelRetried` if another attempt should follow.
-    pub(crate) async fn attempt(&mut self) -> Result<Answered, Payload> {
+    /// One attempt. The error says whether another should follow.
+    pub(crate) async fn attempt(&mut self) -> Result<Answered, Unanswered> {
         if !self.wait.is_zero() {
             tokio::time::sleep(std::mem::take(&mut self.wait)).await;
         }
@@ -204,7 +209,7 @@ impl Asking<'_> {
                     endpoint.least_room.fetch_max(self.room, Relaxed);
                 }
                 let error = format!("the reply was cut off at {max_tokens} tokens");
-                return Err(Payload::ModelRetried {
+                return Err(Unanswered::Retried {
                     model,
                     error,
                     usage: reply.usage,
@@ -232,7 +237,7 @@ impl Asking<'_> {
         self.redactor.text(&mut failure.message);
         self.failures += 1;
         if failure.overflowed && self.can_fold {
-            return Err(Payload::ContextFolded {
+            return Err(Unanswered::PromptTooLong {
                 model,
                 error: failure.message,
             });
@@ -246,12 +251,11 @@ impl Asking<'_> {
         } else if failure.retryable && self.remaining.len() > 1 {
             (self.remaining, self.failures, self.room) = (&self.remaining[1..], 0, 0);
         } else {
-            return Err(Payload::TaskStalled {
-                reason: "model_failed".into(),
+            return Err(Unanswered::Failed {
                 error: format!("the model `{model}` failed: {failure}"),
             });
         }
-        Err(Payload::ModelRetried {
+        Err(Unanswered::Retried {
             model,
             error: failure.message,
             usage: Usage::default(),
