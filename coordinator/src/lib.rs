@@ -39,14 +39,16 @@ pub use api::learning::{CardFilter, MemoryFilter};
 pub use api::request::Request;
 pub use api::runtime::{RunHandle, Runtime, RuntimeBuilder};
 pub use api::topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
-pub use reach_shared::card::{Card, CardStatus, NewCard};
+pub use reach_shared::card::{CardStatus, NewCard};
 pub use reach_shared::journal::outcome::{
     Action, AuditEntry, CallSummary, Hypothesis, InboxItem, ItemKind, Outcome, Phase, Split,
     Status, Task, WriteStatus,
 };
 pub use reach_shared::topology::{Approver, Depth, Permission};
 pub use reach_shared::topology::{Role, TopologyError};
-pub use reach_store::{Erased, Event, Memory, RunSummary};
+pub use reach_store::{Erased, Event, RunSummary};
+pub use reach_worker::learning::card::Card;
+pub use reach_worker::learning::memory::Memory;
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use reports::{eval, replay, stats};
 

@@ -10,7 +10,6 @@ pub mod id;
 pub mod journal;
 #[allow(missing_docs)]
 pub mod json;
-pub mod keywords;
 pub mod model;
 pub mod text;
 pub mod time;

@@ -7,12 +7,13 @@ use serde_json::json;
 use crate::db::{Db, sql};
 use crate::terms::{self, best_first};
 use crate::{Result, Store};
-use reach_shared::card;
-use reach_shared::card::{CardId, CardStatus, NewCard, StoredCard};
+use reach_shared::card::{CardId, CardStatus, NewCard};
 use reach_shared::json;
 use reach_shared::json::Object;
-use reach_shared::keywords;
 use reach_shared::time::Millis;
+use reach_worker::learning::card;
+use reach_worker::learning::card::StoredCard;
+use reach_worker::learning::keywords;
 
 /// Held by every transaction that changes cards, since one change reads and writes several.
 pub(crate) const LOCK: &str = "cards";

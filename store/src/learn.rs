@@ -1,46 +1,16 @@
 //! Keeps what was learnt from a settled run, in one transaction with the events that say so.
 
 use crate::db::{Db, insert_all, sql};
-use crate::memories::{self, NewMemory};
+use crate::memories;
 use crate::{Owner, Result, Store, cards, record};
-use reach_shared::card::{CardId, StoredCard, Trial};
-use reach_shared::id::{RunId, Seq, TaskId};
+use reach_shared::id::{RunId, Seq};
 use reach_shared::journal::event::{Event, Payload};
 use reach_shared::time::Millis;
+use reach_worker::learning::card::{StoredCard, Trial};
+use reach_worker::learning::records::{Lessons, Sample, TrackRecord};
 
 /// A track record is the mean of about this many of the latest samples.
 const RECENT: u32 = 20;
-
-/// What one task leaves behind.
-#[derive(Debug, Default)]
-pub struct Lessons {
-    pub task: TaskId,
-    /// Those of its reflection.
-    pub events: Vec<Payload>,
-    pub memory: Option<NewMemory>,
-    pub candidates: Vec<StoredCard>,
-    pub trials: Vec<(CardId, Trial)>,
-    /// The scenes that a card which held is now known to apply to.
-    pub scenes: Vec<String>,
-    pub samples: Vec<Sample>,
-}
-
-/// How one call or task went.
-#[derive(Debug, Clone)]
-pub struct Sample {
-    pub name: String,
-    /// From 0 to 1.
-    pub success: f64,
-    pub latency_ms: Millis,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct TrackRecord {
-    pub samples: u32,
-    pub success: f64,
-    pub latency_ms: f64,
-    pub updated_at: Millis,
-}
 
 async fn sample(db: &mut Db, sample: &Sample, now: Millis) -> Result<()> {
     let add = "INSERT INTO track_records AS old VALUES ($1, 1, $2, $3, $4) ON CONFLICT (name) DO UPDATE SET

@@ -1,20 +1,17 @@
 //! Long-term memory: what a worker did for one scope value.
 
 use std::collections::HashMap;
-use std::time::SystemTime;
 
-use serde::Serialize;
-use serde_json::json;
+use reach_worker::learning::memory::{Embedding, Memory, NewMemory};
 
 use crate::db::{Arg, Db, sql};
 use crate::terms::{self, best_first};
 use crate::{Result, Store, mark, marks};
 use reach_shared::id::{MemoryId, RunId};
 use reach_shared::json;
-use reach_shared::json::Object;
-use reach_shared::keywords;
 use reach_shared::time;
 use reach_shared::time::Millis;
+use reach_worker::learning::keywords;
 
 const RECALLED: usize = 3;
 /// The newest memories of a shelf that are compared by meaning. Older ones are found by their keywords.
@@ -22,86 +19,23 @@ const COMPARED: u32 = 1000;
 /// Unrelated sentences score below this on the usual models.
 const LEAST_SIMILARITY: f64 = 0.35;
 
-/// The summary of one finished task.
-#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
-#[non_exhaustive]
-pub struct Memory {
-    /// Its number.
-    pub id: i64,
-    /// The worker that has it.
-    pub worker: String,
-    /// The context of its run.
-    pub context: serde_json::Map<String, serde_json::Value>,
-    /// That run.
-    pub run: String,
-    /// What was asked, done and answered.
-    pub text: String,
-    /// It is of a tainted conversation, and taints those that recall it.
-    pub tainted: bool,
-    /// When it was made.
-    #[serde(serialize_with = "time::rfc3339")]
-    #[schemars(with = "String")]
-    pub created_at: SystemTime,
-}
-
-#[derive(Debug, Clone)]
-pub struct NewMemory {
-    pub shelf: String,
-    pub worker: String,
-    pub context: Object,
-    pub text: String,
-    /// The part of the text that it is found by.
-    pub gist: String,
-    pub tainted: bool,
-    pub embedding: Option<Embedding>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Embedding {
-    /// Only vectors of one model can be compared.
-    pub model: String,
-    pub vector: Vec<f32>,
-}
-
-impl Embedding {
-    fn similarity(&self, stored: impl ExactSizeIterator<Item = f32>) -> f64 {
-        let (mut product, mut own, mut other, fits) =
-            (0.0, 0.0, 0.0, stored.len() == self.vector.len());
-        for (a, b) in self.vector.iter().zip(stored) {
-            (product, own, other) = (product + a * b, own + a * a, other + b * b);
-        }
-        if fits {
-            f64::from(product / (own * other).sqrt())
-        } else {
-            0.0
-        }
-    }
-}
-
 pub(crate) fn floats(bytes: &[u8]) -> impl ExactSizeIterator<Item = f32> {
     bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes)
-}
-
-/// Names one worker's memories for one scope value, if the context has one.
-pub fn memory_shelf(worker: &str, scope: &str, context: &Object) -> Option<String> {
-    let value = context
-        .get(scope)
-        .filter(|value| !value.is_null() && *value != "")?;
-    Some(json::digest(&json!([worker, scope, json::text(value)])))
 }
 
 type Row = (MemoryId, String, String, String, String, bool, Millis);
 
 fn memory((id, worker, context, run, text, tainted, at): Row) -> Result<Memory> {
-    Ok(Memory {
+    let context = serde_json::from_str(&context)?;
+    Ok(Memory::stored(
         id,
         worker,
-        context: serde_json::from_str(&context)?,
+        context,
         run,
         text,
         tainted,
-        created_at: time::to_system(at),
-    })
+        time::to_system(at),
+    ))
 }
 
 pub(crate) async fn remember(

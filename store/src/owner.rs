@@ -218,3 +218,12 @@ impl Store {
         Ok(owner.is_some() && self.dead(Vec::from_iter(owner), judge).await?.is_empty())
     }
 }
+
+impl reach_worker::Ownership for Owner {
+    fn is_leased(&self) -> bool {
+        self.is_leased()
+    }
+    fn until_held(&self) -> futures::future::BoxFuture<'_, ()> {
+        Box::pin(self.until_held())
+    }
+}

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::learning::shelves::{LookupError, Shelves};
+use futures::future::BoxFuture;
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::journal::event::{Payload, Stop};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, Ledger, TaskState};
 use reach_shared::time;
 use reach_shared::topology::Depth;
-use reach_store::{Commit, Owner, Store, StoreError};
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 
@@ -36,12 +37,19 @@ pub enum Proposal {
 }
 
 /// The sequencer's answer to a proposal that it took. One that it drops gets none.
-#[derive(Debug)]
 pub enum Receipt {
     /// The events are part of the run's state.
     Recorded,
     /// They are, and nothing may happen until they are on disk too.
-    Committing(Commit),
+    Committing(BoxFuture<'static, bool>),
+}
+
+/// What a worker knows of its node's hold on the run.
+pub trait Ownership: Send + Sync {
+    /// Whether others may have taken the node for dead while it still runs.
+    fn is_leased(&self) -> bool;
+    /// Resolves once nobody else can have taken the node for dead.
+    fn until_held(&self) -> BoxFuture<'_, ()>;
 }
 
 /// One task, and its worker's only ways to the rest of the run.
@@ -55,11 +63,11 @@ pub struct Assignment {
     /// Hands a proposal to the sequencer.
     pub propose: Box<dyn Fn(Proposal, oneshot::Sender<Receipt>) + Send + Sync>,
     /// Where the worker's memories and cards are.
-    pub store: Store,
+    pub store: Box<dyn Shelves>,
     /// Without any, the store need not be searched for them.
     pub may_have_cards: bool,
     /// Whose lease a write leaves under.
-    pub owner: Arc<Owner>,
+    pub owner: Arc<dyn Ownership>,
     /// The parent of the phases' spans.
     pub span: Span,
 }
@@ -101,7 +109,7 @@ impl Assignment {
         (self.propose)(proposal, reply);
         match receipt.await {
             Ok(Receipt::Recorded) => true,
-            Ok(Receipt::Committing(commit)) => commit.owned().await.is_ok(),
+            Ok(Receipt::Committing(commit)) => commit.await,
             Err(_) => false,
         }
     }
@@ -141,7 +149,7 @@ impl Assignment {
         let recalled = match Box::pin(self.recollect()).await {
             Ok(recalled) => recalled,
             // The task still calls for a plan, so this is tried again.
-            Err(StoreError::Away(_)) => {
+            Err(LookupError::Away(_)) => {
                 return tokio::time::sleep(self.agent.limits.backoff.0).await;
             }
             Err(error) => {
@@ -171,7 +179,7 @@ impl Assignment {
     }
 
     /// Before a task's first step this searches, and settles its depth. Later it looks up what was found then.
-    async fn recollect(&self) -> Result<Recollection, StoreError> {
+    async fn recollect(&self) -> Result<Recollection, LookupError> {
         let is_new = |task: &TaskState| task.steps.is_empty() && !task.node.probe;
         let (recall, cue) = self.look(|ledger, task| {
             let recall = ledger.run.principal(task).recall.clone();
@@ -180,8 +188,8 @@ impl Assignment {
             (recall, cue)
         });
         let recalled = match &cue {
-            Some(cue) => self.agent.recall(&self.store, cue).await?,
-            None => Recollection::load(&self.store, recall).await?,
+            Some(cue) => self.agent.recall(&*self.store, cue).await?,
+            None => Recollection::load(&*self.store, recall).await?,
         };
         if let Some(recall) = cue.and_then(|_| recalled.event()) {
             self.record(Payload::Recalled(recall)).await;
@@ -191,7 +199,7 @@ impl Assignment {
                 .then(|| self.agent.asked_depth(&ledger.run, task).0)
         });
         let record = if asked == Some(Depth::Auto) {
-            self.store.track_record(&self.agent.own_record()).await?
+            self.store.own_record().await?
         } else {
             None
         };

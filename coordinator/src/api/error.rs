@@ -1,3 +1,5 @@
+use reach_worker::learning::shelves::LookupError;
+
 use crate::TopologyError;
 use crate::model::ModelError;
 
@@ -71,6 +73,14 @@ impl From<reach_store::StoreError> for Error {
 }
 
 impl Error {
+    /// A worker's lookup failed in the store.
+    pub(crate) fn lookup(error: LookupError) -> Self {
+        match error {
+            LookupError::Away(cause) => reach_store::StoreError::Away(cause).into(),
+            LookupError::Failed(cause) => reach_store::StoreError::Failed(cause).into(),
+        }
+    }
+
     pub(crate) fn no_run(run: impl std::fmt::Display) -> Self {
         Self::NotFound(format!("there is no run `{run}`; `reach runs` lists them"))
     }

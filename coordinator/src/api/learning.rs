@@ -1,7 +1,8 @@
 //! Reviewing what workers have learnt: their cards and memories.
 
-use reach_shared::card::{self, StoredCard};
+use reach_shared::card;
 use reach_shared::time;
+use reach_worker::learning::card::StoredCard;
 
 use crate::{Card, CardStatus, Error, Journal, Memory, NewCard, Topology};
 

@@ -45,12 +45,14 @@ impl Engine {
         let ledger = self.ledger(state).await?;
         let (mut all, mut spent) = (Vec::new(), ledger.run.usage.tokens());
         for (agent, task) in Vec::from_iter(self.unlearned(&ledger.run)) {
-            let lessons = agent.lessons(&self.store, &ledger, task, spent);
+            let reader = agent.reader(&self.topology.0.customer_keys, ledger.run.context());
+            let shelves = self.store.shelves(reader, true);
+            let lessons = agent.lessons(&shelves, &ledger, task, spent);
             let lessons = match agent.reflects_on(&ledger.run, task) {
                 true => self.draining.run_until_cancelled(lessons).await,
                 false => Some(lessons.await),
             };
-            let Some(lessons) = lessons.transpose()? else {
+            let Some(lessons) = lessons.transpose().map_err(Error::lookup)? else {
                 return Ok(());
             };
             spent += lessons

@@ -89,6 +89,10 @@ impl Run {
             }
             self.hires += 1;
             let (hire, myself) = (self.hires, self.myself.clone());
+            let reader = agent.reader(
+                &self.engine.topology.0.customer_keys,
+                self.sequencer.ledger().run.context(),
+            );
             let assignment = Assignment {
                 span: self.spans.of(task, &agent).clone(),
                 may_have_cards: self.sequencer.lease.may_have_cards,
@@ -104,7 +108,11 @@ impl Run {
                         reply,
                     }))
                 }),
-                store: self.engine.store.clone(),
+                store: Box::new(
+                    self.engine
+                        .store
+                        .shelves(reader, self.sequencer.lease.may_have_cards),
+                ),
             };
             let spawned = Box::pin(Actor::spawn_linked(
                 None,
@@ -191,7 +199,10 @@ impl Run {
                     .call(task, call)
                     .is_some_and(|call| call.is_write())
                 {
-                    return Ok(Some(Receipt::Committing(self.sequencer.commit())));
+                    let commit = self.sequencer.commit();
+                    return Ok(Some(Receipt::Committing(Box::pin(async {
+                        commit.owned().await.is_ok()
+                    }))));
                 }
             }
             Proposal::Start(_) => return Ok(None),

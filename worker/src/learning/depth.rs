@@ -1,12 +1,13 @@
 //! How much thought a task gets.
 
-use reach_shared::card::{CardStatus, StoredCard};
+use crate::learning::card::StoredCard;
+use crate::learning::records::TrackRecord;
+use reach_shared::card::CardStatus;
 use reach_shared::journal::event::Payload;
 use reach_shared::journal::state::{RunState, TaskState};
 use reach_shared::text;
 use reach_shared::topology::COORDINATOR;
 use reach_shared::topology::Depth;
-use reach_store::TrackRecord;
 
 use crate::Agent;
 

@@ -1,7 +1,11 @@
 //! What a finished task leaves behind: a memory, candidate cards, and word on the cards and tools that it used.
 //! It happens after the answer has gone out.
 
-use reach_shared::card::{CardId, NewCard, StoredCard, Trial};
+use crate::learning::card::{StoredCard, Trial};
+use crate::learning::memory::NewMemory;
+use crate::learning::records::{Lessons, Sample};
+use crate::learning::shelves::{LookupError, Shelves};
+use reach_shared::card::{CardId, NewCard};
 use reach_shared::journal::event::{Ending, Payload};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, Ledger, RunState, TaskState};
@@ -9,12 +13,11 @@ use reach_shared::journal::thought::{Lesson, Reflection};
 use reach_shared::model::message::Usage;
 use reach_shared::topology::Depth;
 use reach_shared::{json, text, time};
-use reach_store::{Lessons, NewMemory, Sample, Store, StoreError};
 use serde::Deserialize;
 
 use super::privacy;
 
-use crate::learning::recall::tool_record;
+use crate::learning::records::tool_record;
 use crate::learning::reflect;
 use crate::model::Unanswered;
 use crate::step::parse_json;
@@ -68,11 +71,11 @@ impl Agent {
     /// `spent` is the run's tokens so far, which a reflection adds to.
     pub async fn lessons(
         &self,
-        store: &Store,
+        store: &dyn Shelves,
         ledger: &Ledger,
         task: &TaskState,
         spent: u64,
-    ) -> Result<Lessons, StoreError> {
+    ) -> Result<Lessons, LookupError> {
         let (run, recalled) = (
             &ledger.run,
             Recollection::load(store, task.recall.clone()).await?,
@@ -310,7 +313,7 @@ impl Agent {
         let own = telling
             .filter(|_| self.asked_depth(run, task).0 == Depth::Auto)
             .map(|ending| Sample {
-                name: self.own_record(),
+                name: super::records::worker_record(&self.name),
                 success: f64::from(succeeded(ending)),
                 latency_ms: task.active_ms.end - task.active_ms.start,
             });

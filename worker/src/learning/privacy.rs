@@ -3,9 +3,9 @@
 
 use std::collections::HashSet;
 
+use crate::learning::keywords::terms;
 use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::journal::thought::Lesson;
-use reach_shared::keywords::terms;
 use reach_shared::{json, text};
 use serde_json::Value;
 

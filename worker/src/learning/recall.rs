@@ -2,17 +2,22 @@
 
 use std::fmt::Write;
 
-use reach_shared::card::{CardStatus, StoredCard};
+use crate::learning::card::StoredCard;
+use crate::learning::keywords::QUERY_CHARS;
+use crate::learning::memory::{Memory, memory_shelf};
+use crate::learning::records::TrackRecord;
+use crate::learning::shelves::{LookupError, Shelves};
+use reach_shared::card::CardStatus;
 use reach_shared::journal::event::Recall;
 use reach_shared::journal::state::{Ledger, TaskState};
 use reach_shared::json::Object;
-use reach_shared::keywords::QUERY_CHARS;
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
-use reach_store::{Memory, Store, StoreError, TrackRecord, memory_shelf};
 
 use crate::Agent;
+use crate::learning::shelves::Reader;
 use crate::prompt::observation::data;
+use reach_shared::customer::CustomerKeys;
 
 /// A tool whose record is this much older than its alternative's gets another chance.
 const STALE_MS: Millis = 24 * 60 * 60 * 1000;
@@ -57,13 +62,15 @@ impl Cue {
     }
 }
 
-pub(crate) fn tool_record(tool: &str) -> String {
-    format!("tool {tool}")
-}
-
 impl Agent {
-    pub(crate) fn own_record(&self) -> String {
-        format!("worker {}", self.name)
+    /// Whose shelves this worker reads in a run with this context.
+    pub fn reader(&self, keys: &CustomerKeys, context: Object) -> Reader {
+        Reader {
+            worker: self.name.clone(),
+            customer: keys.identify(&context),
+            memory_shelf: self.memory_shelf(&context),
+            context,
+        }
     }
 
     pub(crate) fn memory_shelf(&self, context: &Object) -> Option<String> {
@@ -73,26 +80,24 @@ impl Agent {
     /// Searches this worker's own shelves, and the pool.
     pub(crate) async fn recall(
         &self,
-        store: &Store,
+        store: &dyn Shelves,
         cue: &Cue,
-    ) -> Result<Recollection, StoreError> {
+    ) -> Result<Recollection, LookupError> {
         let mut memories = Vec::new();
-        if let Some(shelf) = self.memory_shelf(&cue.context) {
+        if self.memory_shelf(&cue.context).is_some() {
             let meaning = match &self.embedder {
                 Some(embedder) => embedder.embed(&cue.text).await,
                 None => None,
             };
             let known = Vec::from_iter(cue.known.iter().map(String::as_str));
             memories = store
-                .recall(&shelf, &cue.text, meaning.as_ref(), &known)
+                .search_memories(&cue.text, meaning.as_ref(), &known)
                 .await?;
         }
         let mut cards = Vec::new();
         if cue.seeks_cards {
             let scenes_and_text = format!("{}\n{}", self.settings.scenes.join("\n"), cue.text);
-            cards = store
-                .matching_cards(&self.name, &cue.context, &scenes_and_text)
-                .await?;
+            cards = store.search_cards(&scenes_and_text).await?;
         }
         Ok(Recollection {
             memories,
@@ -101,14 +106,14 @@ impl Agent {
         })
     }
 
-    async fn advice(&self, store: &Store) -> Result<Vec<String>, StoreError> {
+    async fn advice(&self, store: &dyn Shelves) -> Result<Vec<String>, LookupError> {
         let (mut advice, mut covered) = (Vec::new(), Vec::new());
         for name in Vec::from_iter(self.toolbox.own().map(|entry| entry.spec.name.as_str())) {
             let group = Vec::from_iter([name].into_iter().chain(self.toolbox.alternatives(name)));
             if group.len() > 1 && group.iter().any(|tool| !covered.contains(tool)) {
                 let mut records = Vec::new();
                 for tool in &group {
-                    records.push((*tool, store.track_record(&tool_record(tool)).await?));
+                    records.push((*tool, store.tool_record(tool).await?));
                 }
                 advice.extend(compare(records));
                 covered.extend(group);
@@ -150,7 +155,7 @@ fn compare(mut tools: Vec<(&str, Option<TrackRecord>)>) -> Option<String> {
 
 impl Recollection {
     /// Looks up what a task's `recalled` event names.
-    pub async fn load(store: &Store, recall: Option<Recall>) -> Result<Self, StoreError> {
+    pub async fn load(store: &dyn Shelves, recall: Option<Recall>) -> Result<Self, LookupError> {
         let Recall {
             memories,
             cards,
@@ -158,8 +163,8 @@ impl Recollection {
             ..
         } = recall.unwrap_or_default();
         Ok(Self {
-            memories: store.memories_by_id(&memories).await?,
-            cards: store.cards_by_id(&cards).await?,
+            memories: store.memories(&memories).await?,
+            cards: store.cards(&cards).await?,
             advice,
         })
     }

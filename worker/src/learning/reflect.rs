@@ -1,9 +1,9 @@
 //! Reflection: three questions, and what is left of the answers once their quotes have been checked.
 
+use crate::learning::keywords::sentences;
 use reach_shared::card::CardId;
 use reach_shared::journal::state::{Ledger, TaskState};
 use reach_shared::journal::thought::{Applied, Lesson, Mistake, Reflection};
-use reach_shared::keywords::sentences;
 use reach_shared::text;
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use crate::learning::memory::Embedding;
 use reach_shared::topology::secret::{Redactor, Secret};
 use reach_shared::topology::{EmbeddingProvider, Embeddings, Provider, Topology};
-use reach_store::Embedding;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 

@@ -8,12 +8,12 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use reach_shared::card::StoredCard;
 use reach_shared::journal::state::RunState;
 use reach_shared::time;
 use reach_shared::topology::{DatabaseUrl, Seed};
 use reach_store::{Seeding, Store, StoreError};
 use reach_worker::{Crew, OnProgress, Services};
+use reach_worker::learning::card::StoredCard;
 
 pub use self::case::Case;
 pub use self::report::{CaseReport, Miss, Report};

@@ -212,9 +212,12 @@ impl Journal {
                 && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
                 && let Some(agent) = crew.agent(&task.node.worker)
             {
+                let reader = agent.reader(&self.topology.0.customer_keys, ledger.run.context());
+                let shelves = self.store.shelves(reader, true);
                 let recalled =
-                    Recollection::load(&self.store, ledger.run.principal(task).recall.clone())
-                        .await?;
+                    Recollection::load(&shelves, ledger.run.principal(task).recall.clone())
+                        .await
+                        .map_err(Error::lookup)?;
                 prompt = transcript(&agent.request(ledger, task, &recalled, event.at));
             }
             rewind.apply(event).await?;

@@ -4,11 +4,11 @@
 mod plan;
 mod reply;
 
+use crate::learning::keywords::terms;
 use reach_shared::journal::event::{Ending, Finding, Payload};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Ledger, RunState, TaskState};
 use reach_shared::journal::thought::{Conclusion, Iteration, Tested};
-use reach_shared::keywords::terms;
 use reach_shared::model::message::ModelReply;
 use reach_shared::time::Millis;
 use reach_shared::{json, text};
