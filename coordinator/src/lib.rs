@@ -40,6 +40,7 @@ pub use api::request::Request;
 pub use api::runtime::{RunHandle, Runtime, RuntimeBuilder};
 pub use api::topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
 pub use reach_shared::card::{CardStatus, NewCard};
+pub use reach_shared::id::ConversationId;
 pub use reach_shared::journal::outcome::{
     Action, AuditEntry, CallSummary, Hypothesis, InboxItem, ItemKind, Outcome, Phase, Split,
     Status, Task, WriteStatus,

@@ -36,9 +36,59 @@ impl fmt::Display for RunId {
     }
 }
 
-/// The client and its own name for a conversation, if the server keeps it as `client:id`.
-pub fn client_and_conversation(stored: &str) -> Option<(&str, &str)> {
-    stored.split_once(':')
+/// Names a conversation among those of all clients.
+///
+/// Each client of the server names its conversations as it likes, so two may both have one called
+/// `7`. To keep them apart, the conversation `7` of the client `shop` is stored, and shown to
+/// operators, as `shop:7`. A client's name has no colon.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ConversationId(String);
+
+impl ConversationId {
+    const SEPARATOR: char = ':';
+
+    /// The conversation that a client calls `name`.
+    pub fn of_client(client: &str, name: &str) -> Self {
+        Self(format!("{client}{}{name}", Self::SEPARATOR))
+    }
+
+    /// The client whose conversation it is, if it is one's.
+    pub fn client(&self) -> Option<&str> {
+        let (client, _) = self.0.split_once(Self::SEPARATOR)?;
+        Some(client)
+    }
+
+    /// What a client calls it. Anyone but its own client knows it by the whole id.
+    pub fn name_for(&self, client: &str) -> &str {
+        match self.0.split_once(Self::SEPARATOR) {
+            Some((owner, name)) if owner == client => name,
+            _ => &self.0,
+        }
+    }
+
+    /// The whole id, as operators see it.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for ConversationId {
+    fn from(id: &str) -> Self {
+        Self(id.into())
+    }
+}
+
+impl From<String> for ConversationId {
+    fn from(id: String) -> Self {
+        Self(id)
+    }
+}
+
+impl From<ConversationId> for String {
+    fn from(id: ConversationId) -> Self {
+        id.0
+    }
 }
 
 /// A task's number within its run, from 1.

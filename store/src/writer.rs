@@ -78,7 +78,7 @@ impl Store {
         key: Option<RequestKey>,
     ) -> Commit {
         let (conversation, client) = (
-            state.arrival.conversation.clone(),
+            state.arrival.conversation.clone().map(String::from),
             state.arrival.client.clone(),
         );
         append.needs = Some(needs.into());

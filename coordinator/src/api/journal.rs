@@ -195,7 +195,7 @@ impl Journal {
                 .map(|item| other.inbox_item(item));
             if let Some(mut item) = item {
                 // With `once`, the other run may be another customer's.
-                item.conversation.clone_from(&state.arrival.conversation);
+                item.conversation = state.arrival.conversation.clone().map(String::from);
                 (item.input, item.context, item.tried) =
                     (state.arrival.input.clone(), state.context(), Vec::new());
                 (item.args, item.why) = (

@@ -37,7 +37,7 @@ impl Request {
     /// Makes it a turn of a conversation. It sees the earlier turns, except those with another value for a context key
     /// that a tool is bound to.
     pub fn conversation(mut self, id: impl Into<String>) -> Self {
-        self.0.conversation = Some(id.into());
+        self.0.conversation = Some(id.into().into());
         self
     }
 
@@ -115,7 +115,7 @@ impl Request {
             )
         } else if conversation
             .as_ref()
-            .is_some_and(|id| !(1..=MAX_CONVERSATION_BYTES).contains(&id.len()))
+            .is_some_and(|id| !(1..=MAX_CONVERSATION_BYTES).contains(&id.as_str().len()))
         {
             format!("a conversation's id has 1 to {MAX_CONVERSATION_BYTES} bytes")
         } else if let Some(worker) = worker

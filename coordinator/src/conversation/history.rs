@@ -125,7 +125,9 @@ impl Engine {
         mut key: Option<&RequestKey>,
     ) -> Result<Option<RunId>, Error> {
         let answer = plain_answer(&arrival.input).filter(|_| !arrival.untrusted);
-        let Some((yes, conversation)) = answer.zip(arrival.conversation.as_deref()) else {
+        let Some((yes, conversation)) =
+            answer.zip(arrival.conversation.as_ref().map(|id| id.as_str()))
+        else {
             return Ok(None);
         };
         if self.store.taken_over_by(conversation).await?.is_some() {
@@ -134,7 +136,7 @@ impl Engine {
         let latest = self
             .store
             .runs(&RunQuery {
-                conversation: arrival.conversation.clone(),
+                conversation: Some(conversation.into()),
                 limit: 1,
                 ..RunQuery::default()
             })

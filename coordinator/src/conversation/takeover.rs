@@ -1,6 +1,6 @@
 //! A person in a conversation, in place of the workers.
 
-use reach_shared::id::{ItemId, client_and_conversation};
+use reach_shared::id::{ConversationId, ItemId};
 use reach_shared::journal::event::{Arrival, Choice, Ruling};
 use reach_shared::time;
 use reach_store::RunQuery;
@@ -55,7 +55,9 @@ impl Runtime {
         let (engine, journal) = (&self.engine, self.journal());
         engine.topology.check_request(&Request::new(text))?;
         // An operator may have had a turn in a client's conversation.
-        let client = client_and_conversation(conversation).map(|(client, _)| client.into());
+        let client = ConversationId::from(conversation)
+            .client()
+            .map(String::from);
         let own = RunQuery {
             conversation: Some(conversation.into()),
             client,

@@ -30,7 +30,8 @@ impl Engine {
         let admitted = async {
             self.prepare_models().await?;
             while let Some(conversation) = &state.arrival.conversation
-                && let Turn::After(ahead) = self.store.take_turn(lease, conversation).await?
+                && let Turn::After(ahead) =
+                    self.store.take_turn(lease, conversation.as_str()).await?
             {
                 // If that run was interrupted, this carries it on, which keeps the conversation in order.
                 let ahead = self.activate(&ahead, IfBusy::Wait).0;

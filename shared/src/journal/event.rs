@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::card::{CardId, CardStatus};
-use crate::id::{CallId, CallRef, MemoryId, Seq, TaskId};
+use crate::id::{CallId, CallRef, ConversationId, MemoryId, Seq, TaskId};
 use crate::journal::compact::Compact;
 use crate::journal::outcome::{Phase, Status};
 use crate::journal::thought::{Hypothesis, Iteration, Reflection};
@@ -183,7 +183,7 @@ pub struct Arrival {
     #[serde(skip_serializing_if = "is_default")]
     pub context: Object,
     #[serde(skip_serializing_if = "is_default")]
-    pub conversation: Option<String>,
+    pub conversation: Option<ConversationId>,
     #[serde(skip_serializing_if = "is_default")]
     pub worker: Option<String>,
     #[serde(skip_serializing_if = "is_default")]

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use reach_shared::id::client_and_conversation;
 use reach_shared::journal::state::RunState;
 use reach_shared::topology::Notify;
 use reach_shared::{text, time};
@@ -92,15 +91,10 @@ impl Engine {
             at = event.at;
         }
         // A client knows its conversation without the name that the server keeps it under.
-        let stored = run
-            .arrival
-            .conversation
-            .as_deref()
-            .and_then(client_and_conversation);
-        if let Some((_, own)) =
-            stored.filter(|(client, _)| target.client.as_deref() == Some(client))
+        if let Some(client) = &target.client
+            && let Some(id) = &mut run.arrival.conversation
         {
-            run.arrival.conversation = Some(own.into());
+            *id = id.name_for(client).into();
         }
         let (kind, data, mut words) = news(&run);
         words.extend(

@@ -70,7 +70,7 @@ impl RunState {
             why,
             approver,
             input: self.arrival.input.clone(),
-            conversation: self.arrival.conversation.clone(),
+            conversation: self.arrival.conversation.clone().map(String::from),
             context: self.context(),
             tried: self
                 .calls_for(task)
