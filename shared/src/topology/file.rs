@@ -33,6 +33,8 @@ pub struct File {
     pub embeddings: Option<Embeddings>,
     /// Bounds on runs and tasks.
     pub limits: Limits,
+    /// Who the customer is. Without it, that follows from what tools bind and memories are kept by.
+    pub customer: Option<CustomerSettings>,
     /// Names for expressions. Any rule or template may use them, and each may use those above it.
     pub define: Arc<IndexMap<String, Rule>>,
     /// How a request is split, and the answer gathered.
@@ -174,6 +176,14 @@ impl Default for Limits {
             max_queued_runs: 10_000,
         }
     }
+}
+
+/// Who the customer is.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `keys`")]
+pub struct CustomerSettings {
+    /// The keys of `context` that together name a customer. A request that lacks one is anonymous.
+    pub keys: Vec<String>,
 }
 
 pub const DEFAULT_MODEL: &str = "default";

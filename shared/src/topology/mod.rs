@@ -8,13 +8,16 @@ mod check_service;
 mod check_tool;
 mod compile;
 mod credentials;
+mod customer;
 mod file;
+mod ids;
 mod import;
 pub mod inline;
 mod interpolate;
 mod learning;
 mod model;
 mod openapi;
+mod ownership;
 mod placeholder;
 mod policy;
 pub mod reads;
@@ -25,7 +28,10 @@ pub mod secret;
 mod service;
 mod source;
 mod sql;
+mod syntax;
 pub mod template;
+#[cfg(test)]
+mod tests;
 mod tool;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,7 +56,7 @@ pub use sql::Statement;
 use toml::de::{DeTable, Deserializer};
 pub use tool::*;
 
-use crate::customer::{CustomerKeys, USUAL_KEY};
+use crate::customer::CustomerKeys;
 use crate::file::read_text;
 use crate::json::{self, Object};
 use crate::topology::reads::Kind;
@@ -103,15 +109,17 @@ impl Topology {
         check::read_instructions(&mut file, &folder, &mut problems);
         let skipped = import::import(&mut file, &folder, &mut problems);
         let context_keys = check::check(&file, &folder, &skipped, &mut problems);
+        customer::check(
+            &file,
+            context_keys.keys().map(String::as_str),
+            &mut problems,
+        );
         problems.finish().map_err(fail)?;
 
         credentials::collect(&file, &mut redactor);
         Ok(Self {
             identity_keys: identity_keys(&file),
-            customer_keys: CustomerKeys::Inferred {
-                keys: &identity_keys(&file) | &BTreeSet::from([USUAL_KEY.to_owned()]),
-                fallback: BTreeSet::new(),
-            },
+            customer_keys: customer::keys(&file),
             file,
             folder,
             redactor,
@@ -127,10 +135,15 @@ impl Topology {
     /// Gives each value the type that rules use it as. Command lines, CSV and OpenAI's metadata have only text, and to a
     /// rule `"true"` is simply not `true`.
     pub fn typed(&self, mut context: Object) -> Result<Object, String> {
-        for (key, value) in context.iter_mut().filter(|(_, value)| !value.is_null()) {
-            // `42.0` and `42` are one customer.
+        let customer_keys = self.customer_keys.names();
+        for (key, value) in &mut context {
+            // `42.0` and `42` are one number, and the store finds a run by the text of its context.
             if value.is_f64() {
                 *value = json::canonical(value);
+            }
+            // A customer's id keeps its type. Rules compare it as text in either form.
+            if value.is_null() || customer_keys.contains(&key.as_str()) {
+                continue;
             }
             let (fits, wanted): (fn(&Value) -> bool, _) =
                 match Vec::from_iter(self.context_keys.get(key).into_iter().flatten())[..] {

@@ -6,6 +6,7 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 use indexmap::IndexMap;
 
 use crate::topology::rule::Rule;
+use crate::topology::syntax::path;
 
 const TYPES: [&str; 10] = [
     "int",
@@ -47,15 +48,6 @@ pub enum Kind {
 
 /// The variables that macros such as `exists` bind, each with whether it is one of `calls`.
 type Scope<'a> = [(&'a str, bool)];
-
-/// `a.b.c`, as its names.
-fn path(expr: &Expr) -> Option<Vec<&str>> {
-    match expr {
-        Expr::Ident(name) => Some(vec![name]),
-        Expr::Select(select) => Some([path(&select.operand.expr)?, vec![&select.field]].concat()),
-        _ => None,
-    }
-}
 
 fn context_key(expr: &Expr) -> Option<String> {
     let Expr::Select(select) = expr else {

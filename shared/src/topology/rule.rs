@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
+use cel::IdedExpr;
+use cel::common::ast::Expr;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::time::{self, Millis};
+use crate::topology::ids;
 pub use crate::topology::reads::Reads;
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
@@ -39,6 +42,7 @@ static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
         env.add_extension(extension)
             .expect("cel's own extensions do not clash with its standard library");
     }
+    ids::declare(&mut env);
     Arc::new(env)
 });
 
@@ -47,7 +51,10 @@ static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
 #[schemars(with = "String", description = "A CEL expression.")]
 pub struct Rule {
     source: String,
+    /// The expression as it was written.
     program: Arc<cel::Program>,
+    /// The expression that is evaluated, in which ids compare as text.
+    rewritten: Arc<IdedExpr>,
     reads: Reads,
 }
 
@@ -79,8 +86,11 @@ impl Rule {
                 "CEL has no `{name}(…)`; it has such as `size(x)`, `x.contains(y)` and `x.startsWith(y)`"
             ));
         }
+        let mut rewritten = program.expression().clone();
+        ids::rewrite(&mut rewritten.expr);
         Ok(Self {
             source,
+            rewritten: rewritten.into(),
             program: program.into(),
             reads,
         })
@@ -88,6 +98,11 @@ impl Rule {
 
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    /// The parsed expression, as it was written.
+    pub(super) fn syntax(&self) -> &Expr {
+        &self.program.expression().expr
     }
 
     pub fn reads(&self) -> &Reads {
@@ -113,9 +128,8 @@ impl Rule {
                 crate::text::head(&cause, 200)
             )
         };
-        let value = self
-            .program
-            .execute(&context)
+        let value = context
+            .resolve(&self.rewritten)
             .map_err(|error| failed(error.to_string()))?;
         let mut value = value.json().map_err(|error| failed(error.to_string()))?;
         // CEL's maps have no order, and the same call must always have the same body.
@@ -199,12 +213,40 @@ mod tests {
             "args.text > 1",
             "args.text",
             "result.ok",
+            "args.missing == 1",
+            "1 in args.text",
+            "[1] in args",
         ] {
             assert!(
                 rule(source).holds(&json!({"args": {"text": "9"}})).is_err(),
                 "{source}"
             );
         }
+    }
+
+    #[test]
+    fn a_whole_number_equals_the_text_that_spells_it() {
+        let known = json!({"args": {"number": 42, "text": "42", "float": 42.0, "big": u64::MAX}});
+        for (source, expected) in [
+            ("args.number == args.text", true),
+            ("args.text != args.number", false),
+            ("args.float == args.text", true),
+            ("args.big == '18446744073709551615'", true),
+            ("args.text == 42 && '-1' == -1 && '0' == 0", true),
+            ("args.number in ['7', '42'] && args.text in [42]", true),
+            ("args.number in {'42': 1} && args.text in {42: 1}", true),
+            ("[args.text].exists(id, id == args.number)", true),
+            ("[7, 42].filter(id, id != args.text) == [7]", true),
+            ("{'ids': [args.number]} == {'ids': [args.text]}", true),
+            ("args.number in ['042', '+42', '42.0', ' 42', '']", false),
+            ("0 in ['-0', '00'] || 4.5 in ['4.5']", false),
+            ("args.text in ['042'] || args.text in {'7': 1}", false),
+            ("[args.number] == [args.text, 1]", false),
+        ] {
+            assert_eq!(rule(source).holds(&known), Ok(expected), "{source}");
+        }
+        let passed_on = rule("[args.text, args.number].filter(id, id == 42)").value(&known);
+        assert_eq!(passed_on, Ok(json!(["42", 42])));
     }
 
     #[test]

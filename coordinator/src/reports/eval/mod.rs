@@ -12,8 +12,8 @@ use reach_shared::journal::state::RunState;
 use reach_shared::time;
 use reach_shared::topology::{DatabaseUrl, Seed};
 use reach_store::{Seeding, Store, StoreError};
-use reach_worker::{Crew, OnProgress, Services};
 use reach_worker::learning::card::StoredCard;
+use reach_worker::{Crew, OnProgress, Services};
 
 pub use self::case::Case;
 pub use self::report::{CaseReport, Miss, Report};
