@@ -29,4 +29,4 @@ pub use notify::{Notifier, Retry, Undelivered};
 pub use probe::{Probe, probe};
 pub use services::{Services, Supplied};
 pub use step::Effect;
-pub use tool::{Tool, ToolContext, ToolError};
+pub use tool::{Tool, ToolContext, ToolError, read_openapi};

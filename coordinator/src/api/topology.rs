@@ -2,6 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use reach_shared::topology::{self, DatabaseUrl};
+use reach_worker::read_openapi;
 use serde::Serialize;
 
 use crate::{Error, Permission, Request, Split, TopologyError};
@@ -67,13 +68,18 @@ pub struct StageInfo {
 impl Topology {
     /// Reads a file, filling `${NAME}` in from the environment.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, TopologyError> {
-        topology::Topology::load(path.as_ref()).map(|topology| Self(topology.into()))
+        topology::Topology::load(path.as_ref(), read_openapi).map(|topology| Self(topology.into()))
     }
 
     /// Checks `source` as if it were the file at `path`, which need not exist. Relative paths start from its folder.
     pub fn parse(source: &str, path: impl AsRef<Path>) -> Result<Self, TopologyError> {
-        topology::Topology::parse(source, path.as_ref(), &|name| std::env::var(name).ok())
-            .map(|topology| Self(topology.into()))
+        topology::Topology::parse(
+            source,
+            path.as_ref(),
+            &|name| std::env::var(name).ok(),
+            read_openapi,
+        )
+        .map(|topology| Self(topology.into()))
     }
 
     /// The JSON Schema of `agents.toml`, for editors.

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::check_backend::{Fault, server_faults};
+use super::check_backend::server_faults;
 use super::check_tool::check_tool;
-use super::import::stands_for;
+use super::fault::Fault;
+use super::names::stands_for;
 use super::report::Problems;
 use super::{Coordinator, DEFAULT_MODEL, File, Skipped, Split, Stage, Worker};
 use crate::file::read_text;
@@ -153,7 +154,7 @@ pub(super) fn check(
 
 impl Checker<'_, '_> {
     pub(super) fn add_all(&mut self, at: &[&str], faults: Vec<Fault>) {
-        for (keys, message, fix) in faults {
+        for Fault { keys, message, fix } in faults {
             self.problems.add(
                 at,
                 &Vec::from_iter(keys.iter().map(String::as_str)),
@@ -566,10 +567,6 @@ impl Checker<'_, '_> {
             }
         }
     }
-}
-
-pub(super) fn is_http_url(url: &str) -> bool {
-    url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// The stages that the one at `index` names in `after`.

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::check::is_http_url;
+use super::fault::Fault;
+use super::names::is_http_url;
 use super::{
     Backend, ChatService, DatabaseUrl, Email, File, Http, McpServer, Piece, SqlBackend, Statement,
     Tool, pieces,
@@ -13,17 +14,6 @@ use crate::json;
 use crate::text::suggest;
 use crate::topology::Permission;
 use crate::topology::secret::Secret;
-
-/// The key at fault, what is wrong, and the fix.
-pub(super) type Fault = (Vec<String>, String, String);
-
-pub(super) fn fault(keys: &[&str], message: impl Into<String>, fix: impl Into<String>) -> Fault {
-    (
-        keys.iter().map(|key| (*key).to_owned()).collect(),
-        message.into(),
-        fix.into(),
-    )
-}
 
 fn arguments_in(text: &str) -> impl Iterator<Item = &str> {
     pieces(text).into_iter().filter_map(Piece::argument)
@@ -86,7 +76,7 @@ pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fau
     let (backend, mut faults) = (tool.backend(), Vec::new());
     let key = backend.key();
     let mut refuse = |wrong: bool, keys: &[&str], message: &str, fix: &str| {
-        faults.extend(wrong.then(|| fault(keys, message, fix)));
+        faults.extend(wrong.then(|| Fault::new(keys, message, fix)));
     };
     for other in tool.backends().skip(1).map(Backend::key) {
         refuse(
@@ -325,7 +315,7 @@ pub(super) fn header_faults(keys: &[&str], headers: &IndexMap<String, Secret>) -
     let wrong = headers.iter().filter(is_wrong);
     wrong
         .map(|(name, _)| {
-            fault(
+            Fault::new(
                 &[keys, &[name]].concat(),
                 format!("`{name}` is not a valid header"),
                 fix,
@@ -337,14 +327,14 @@ pub(super) fn header_faults(keys: &[&str], headers: &IndexMap<String, Secret>) -
 pub(super) fn server_faults(server: &McpServer) -> Vec<Fault> {
     let mut faults = header_faults(&["headers"], &server.headers);
     faults.extend(match (&server.url, server.command.is_empty()) {
-        (Some(url), true) if !is_http_url(url.expose()) => Some(fault(
+        (Some(url), true) if !is_http_url(url.expose()) => Some(Fault::new(
             &["url"],
             "`url` is not an HTTP URL",
             "write it like \"https://example.com/mcp\"",
         )),
         (Some(_), true) if server.env.is_empty() => None,
         (None, false) if server.headers.is_empty() => None,
-        _ => Some(fault(
+        _ => Some(Fault::new(
             &[],
             "a server is either a program or a URL",
             "give it `command` and any `env`, or `url` and any `headers`",

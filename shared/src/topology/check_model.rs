@@ -1,7 +1,8 @@
 //! The checks on models.
 
-use super::check::{Checker, is_http_url};
+use super::check::Checker;
 use super::check_backend::header_faults;
+use super::names::is_http_url;
 use super::{DEFAULT_MODEL, EmbeddingProvider, Embeddings, Model, Provider};
 use crate::text::suggest;
 

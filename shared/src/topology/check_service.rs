@@ -1,7 +1,8 @@
 //! The checks on the store, keys, notifications and schedules.
 
 use super::DatabaseUrl;
-use super::check::{Checker, is_http_url};
+use super::check::Checker;
+use super::names::is_http_url;
 use crate::text::suggest;
 
 impl Checker<'_, '_> {

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::check::Checker;
-use super::check_backend::{Fault, backend_faults, fault, mentions};
+use super::check_backend::{backend_faults, mentions};
+use super::fault::Fault;
 use super::{Backend, Tool};
 use crate::text::suggest;
 use crate::topology::Permission;
@@ -46,14 +47,14 @@ pub(super) fn check_tool(checker: &mut Checker<'_, '_>, name: &str, tool: &Tool)
         .enumerate()
         .filter(|(_, wanted)| !others().any(|other| other == *wanted))
     {
-        faults.push(fault(
+        faults.push(Fault::new(
             &["alternatives", &index.to_string()],
             format!("there is no other tool `{other}`"),
             suggest(other, others()),
         ));
     }
     if tool.once.is_some() && (tool.repeatable || tool.permission == Permission::Read) {
-        faults.push(fault(
+        faults.push(Fault::new(
             &["once"],
             "`once` is for a write that must not repeat",
             "remove it, or make this a write without `repeatable`",
@@ -63,14 +64,14 @@ pub(super) fn check_tool(checker: &mut Checker<'_, '_>, name: &str, tool: &Tool)
         || !tool.approve_when.is_empty()
         || !tool.grounded.is_empty();
     if !is_held && (tool.confirm.is_some() || tool.approver != Default::default()) {
-        faults.push(fault(
+        faults.push(Fault::new(
             &["permission"],
             "this tool has an approver, but nothing holds its calls",
             "set it to \"approval\", or add `approve_when`",
         ));
     }
     if tool.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
-        faults.push(fault(
+        faults.push(Fault::new(
             &["timeout"],
             "no call can end in no time",
             "give it a length, or leave it out",
@@ -138,13 +139,13 @@ pub fn check_arguments(tool: &Tool, parameters: Option<&Schema>) -> Result<Schem
         .cloned()
         .map_or_else(|| Schema::new(json!({})), Ok))
     .and_then(|parameters| parameters.for_arguments(&bound))
-    .map_err(|cause| vec![fault(&["parameters"], cause, "")])?;
+    .map_err(|cause| vec![Fault::new(&["parameters"], cause, "")])?;
 
     let mut faults = Vec::new();
     for (index, example) in tool.examples.iter().enumerate() {
         if let Err(cause) = schema.check(&example.clone().into()) {
             let fix = "correct the example, leaving out bound arguments";
-            faults.push(fault(
+            faults.push(Fault::new(
                 &["examples", &index.to_string()],
                 format!("this example does not fit `parameters`: {cause}"),
                 fix,
@@ -161,7 +162,7 @@ pub fn check_arguments(tool: &Tool, parameters: Option<&Schema>) -> Result<Schem
                 "{}\nan argument is listed under `parameters` or `bind`",
                 suggest(name, known.iter().copied())
             );
-            faults.push(fault(
+            faults.push(Fault::new(
                 keys,
                 format!("this tool has no argument `{name}`"),
                 fix,

@@ -6,10 +6,11 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
+use super::names::{stands_for, tool_names};
 use super::report::Problems;
-use super::{Backend, File, McpServer, McpTool, Tool, Topology, openapi};
+use super::{Backend, File, ImportedOperation, McpServer, McpTool, ReadOpenApi, Tool, Topology};
 use crate::json;
-use crate::text::{head, suggest};
+use crate::text::suggest;
 use crate::time::Period;
 use crate::topology::Permission;
 use crate::topology::Untrusted;
@@ -25,48 +26,6 @@ pub struct Listed {
     pub description: String,
     pub input: Value,
     pub output: Option<Value>,
-}
-
-/// Whether a name, or one that ends in `*`, stands for `name`.
-pub(super) fn stands_for(pattern: &str, name: &str) -> bool {
-    pattern
-        .strip_suffix('*')
-        .map_or(pattern == name, |start| name.starts_with(start))
-}
-
-pub(super) fn safe_name(name: &str) -> String {
-    name.chars()
-        .map(|c| {
-            if c.is_ascii_alphanumeric() || c == '-' {
-                c
-            } else {
-                '_'
-            }
-        })
-        .collect()
-}
-
-/// Names that every provider takes. One that is too long, or that two would share, ends in a digest of its own, so
-/// that no name depends on the order of the list.
-pub(super) fn tool_names<'a>(
-    source: &str,
-    own: impl Iterator<Item = &'a str> + Clone,
-) -> Vec<String> {
-    let (mut seen, mut shared) = (HashSet::new(), HashSet::new());
-    shared.extend(
-        own.clone()
-            .map(safe_name)
-            .filter(|safe| !seen.insert(safe.clone())),
-    );
-    let name = |own: &str| match format!("{source}_{}", safe_name(own)) {
-        name if name.len() <= 64
-            && (safe_name(own) == own || !shared.contains(&safe_name(own))) =>
-        {
-            name
-        }
-        name => format!("{}_{}", head(&name, 55), &json::digest(&own.into())[..8]),
-    };
-    own.map(name).collect()
 }
 
 /// What a tool has unless its own table says otherwise.
@@ -117,14 +76,24 @@ fn of_server(
 }
 
 /// All that can be done without asking a server.
-pub(super) fn import(file: &mut File, folder: &Path, problems: &mut Problems<'_>) -> Skipped {
+pub(super) fn import(
+    file: &mut File,
+    folder: &Path,
+    read_openapi: ReadOpenApi,
+    problems: &mut Problems<'_>,
+) -> Skipped {
     let (mut skipped, mut imported) = (Skipped::new(), HashSet::new());
     for (source, settings) in &file.openapi {
-        let operations = openapi::operations(source, settings, folder);
-        let operations = operations.map_err(|(key, message, fix)| {
-            problems.add(&["openapi", source], &[key], message, fix)
+        let operations = read_openapi(source, settings, folder);
+        let operations = operations.map_err(|fault| {
+            let keys: Vec<&str> = fault.keys.iter().map(String::as_str).collect();
+            problems.add(&["openapi", source], &keys, fault.message, fault.fix)
         });
-        for (name, operation) in operations.into_iter().flatten() {
+        for ImportedOperation {
+            name,
+            tool: operation,
+        } in operations.into_iter().flatten()
+        {
             let Ok(operation) = operation.map_err(|reason| skipped.insert(name.clone(), reason))
             else {
                 continue;

@@ -9,14 +9,15 @@ mod check_tool;
 mod compile;
 mod credentials;
 mod customer;
+mod fault;
 mod file;
 mod ids;
 mod import;
-pub mod inline;
 mod interpolate;
 mod learning;
 mod model;
-mod openapi;
+pub mod names;
+mod operation;
 mod ownership;
 mod placeholder;
 mod policy;
@@ -40,10 +41,12 @@ use std::path::{Path, PathBuf};
 pub use backend::*;
 pub use check::predecessors;
 pub use check_tool::check_arguments;
+pub use fault::Fault;
 pub use file::*;
 pub use import::{Listed, Skipped};
 pub use learning::*;
 pub use model::*;
+pub use operation::{ImportedOperation, OperationTool, ReadOpenApi};
 pub use placeholder::{Piece, pieces};
 pub use policy::*;
 pub use report::TopologyError;
@@ -81,10 +84,15 @@ pub struct Topology {
 }
 
 impl Topology {
-    pub fn load(path: &Path) -> Result<Self, TopologyError> {
+    pub fn load(path: &Path, read_openapi: ReadOpenApi) -> Result<Self, TopologyError> {
         let source = read_text(path, MAX_FILE_MIB)
             .map_err(|error| TopologyError::unreadable(path, &error))?;
-        Self::parse(&source, path, &|name| std::env::var(name).ok())
+        Self::parse(
+            &source,
+            path,
+            &|name| std::env::var(name).ok(),
+            read_openapi,
+        )
     }
 
     /// Checks `source` as if it were the file at `path`.
@@ -92,6 +100,7 @@ impl Topology {
         source: &str,
         path: &Path,
         environment: &dyn Fn(&str) -> Option<String>,
+        read_openapi: ReadOpenApi,
     ) -> Result<Self, TopologyError> {
         let source = source.trim_start_matches('\u{feff}');
         let fail = |problems: Vec<Problem>| TopologyError::new(path, source, problems);
@@ -107,7 +116,7 @@ impl Topology {
 
         let mut problems = Problems::new(table.get_ref());
         check::read_instructions(&mut file, &folder, &mut problems);
-        let skipped = import::import(&mut file, &folder, &mut problems);
+        let skipped = import::import(&mut file, &folder, read_openapi, &mut problems);
         let context_keys = check::check(&file, &folder, &skipped, &mut problems);
         customer::check(
             &file,

@@ -7,7 +7,6 @@ use std::time::Duration;
 use futures::FutureExt;
 use reach_shared::model::message::ToolSpec;
 use reach_shared::topology::Permission;
-use reach_shared::topology::inline;
 use reach_shared::topology::schema::Schema;
 use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{self, Backend, check_arguments};
@@ -20,6 +19,7 @@ use super::connections::Connected;
 use super::connections::Connections;
 use crate::breaker;
 use crate::breaker::Breaker;
+use crate::tool::inline;
 use crate::tool::invocation::Invocation;
 
 pub(crate) struct Declared {
@@ -81,7 +81,7 @@ impl Declared {
         let schema = check_arguments(policy, parameters.as_ref()).map_err(|faults| {
             faults
                 .iter()
-                .map(|(keys, message, fix)| {
+                .map(|topology::Fault { keys, message, fix }| {
                     format!("`tools.{name}.{}`: {message}; {fix}", keys.join("."))
                 })
                 .collect::<Vec<_>>()

@@ -4,12 +4,12 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::document::Document;
-use crate::json::Object;
-use crate::text::head;
-use crate::topology::import::safe_name;
-use crate::topology::inline::inline;
-use crate::topology::schema::Schema;
-use crate::topology::{Body, FORM, Http, Layout, Method, Parameter, Piece, Place, pieces};
+use crate::tool::inline::inline;
+use reach_shared::json::Object;
+use reach_shared::text::head;
+use reach_shared::topology::names::safe_name;
+use reach_shared::topology::schema::Schema;
+use reach_shared::topology::{Body, FORM, Http, Layout, Method, Parameter, Piece, Place, pieces};
 
 /// OpenAPI says that parameters of these names are ignored.
 const OWN_HEADERS: [&str; 3] = ["accept", "content-type", "authorization"];
@@ -128,7 +128,7 @@ impl<'a> Arguments<'a> {
             ("query", Some("spaceDelimited"), _) => Place::QueryJoined(' '),
             ("query", Some("pipeDelimited"), _) => Place::QueryJoined('|'),
             ("query", ..) => Place::QueryJoined(','),
-            ("header", ..) if http::HeaderName::try_from(name).is_ok() => Place::Header,
+            ("header", ..) if reqwest::header::HeaderName::try_from(name).is_ok() => Place::Header,
             ("cookie", ..) => Place::Cookie,
             _ => {
                 return Err(format!(
@@ -208,7 +208,7 @@ impl<'a> Arguments<'a> {
         } else {
             media_type
         };
-        http::HeaderValue::try_from(media_type)
+        reqwest::header::HeaderValue::try_from(media_type)
             .map_err(|_| "its body's media type is not valid")?;
         self.layout.body = Some(Body {
             media_type: media_type.into(),

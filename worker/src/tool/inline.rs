@@ -3,9 +3,9 @@
 
 use serde_json::{Value, json};
 
-use crate::json::Object;
-use crate::text;
-use crate::topology::schema::Schema;
+use reach_shared::json::Object;
+use reach_shared::text;
+use reach_shared::topology::schema::Schema;
 
 /// The subschemas of one result. A larger schema is cut off at a smaller depth.
 const MOST_NODES: usize = 500;
@@ -29,7 +29,7 @@ const COUNTS: [&str; 6] = [
 ];
 
 /// The value that a `$ref` names inside `root`.
-pub fn target<'a>(root: &'a Value, reference: &str) -> Result<&'a Value, String> {
+pub(crate) fn target<'a>(root: &'a Value, reference: &str) -> Result<&'a Value, String> {
     let pointer = reference
         .strip_prefix('#')
         .map(|pointer| percent_encoding::percent_decode_str(pointer).decode_utf8_lossy());
@@ -39,7 +39,7 @@ pub fn target<'a>(root: &'a Value, reference: &str) -> Result<&'a Value, String>
 }
 
 /// `root` is the document that the schema's references point into.
-pub fn inline(schema: &Value, root: &Value) -> Result<Value, String> {
+pub(crate) fn inline(schema: &Value, root: &Value) -> Result<Value, String> {
     let mut inlined = Object::new();
     for depth in DEPTHS {
         let mut inliner = Inliner {
@@ -57,7 +57,7 @@ pub fn inline(schema: &Value, root: &Value) -> Result<Value, String> {
 }
 
 /// A tool's arguments as a model is shown them. Providers refuse references, and a choice at the top.
-pub fn for_models(schema: &Value) -> Value {
+pub(crate) fn for_models(schema: &Value) -> Value {
     let composed = ["allOf", "anyOf", "oneOf"]
         .iter()
         .any(|key| schema.get(key).is_some());

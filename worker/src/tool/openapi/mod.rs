@@ -10,28 +10,14 @@ use serde_json::Value;
 
 use self::arguments::Arguments;
 use self::document::Document;
-use super::check::is_http_url;
-use super::import::{safe_name, stands_for, tool_names};
-use super::{Http, Method, OpenApi};
-use crate::text::{head, suggest};
-use crate::topology::Permission;
-use crate::topology::schema::Schema;
+use reach_shared::text::{head, suggest};
+use reach_shared::topology::Permission;
+use reach_shared::topology::names::{is_http_url, safe_name, stands_for, tool_names};
+use reach_shared::topology::{Fault, Http, ImportedOperation, Method, OpenApi, OperationTool};
 
 const METHODS: [&str; 8] = [
     "get", "post", "put", "patch", "delete", "head", "options", "trace",
 ];
-
-pub(super) struct Operation {
-    pub description: String,
-    pub permission: Permission,
-    pub parameters: Schema,
-    pub http: Http,
-}
-
-/// The key at fault, what is wrong, and the fix.
-type Fault = (&'static str, String, String);
-/// A tool's name, and the tool or why there is none.
-type Named = (String, Result<Operation, String>);
 
 /// An operation where the document has it.
 struct Entry<'a> {
@@ -42,13 +28,14 @@ struct Entry<'a> {
     operation: &'a Value,
 }
 
-pub(super) fn operations(
+/// Reads the document of one `[openapi.NAME]` table.
+pub fn read_openapi(
     source: &str,
     settings: &OpenApi,
     folder: &Path,
-) -> Result<Vec<Named>, Fault> {
+) -> Result<Vec<ImportedOperation>, Fault> {
     let document = Document::load(&folder.join(&settings.spec))
-        .map_err(|cause| ("spec", cause, String::new()))?;
+        .map_err(|cause| Fault::new(&["spec"], cause, String::new()))?;
     let (mut entries, mut operations) = (Vec::<Entry<'_>>::new(), Vec::new());
     let mut ids = std::collections::HashSet::new();
     for (path, item) in document.0["paths"]
@@ -91,8 +78,8 @@ pub(super) fn operations(
         .find(|pattern| !entries.iter().any(|entry| is_named(pattern, &entry.id)))
     {
         let fix = suggest(unknown, entries.iter().map(|entry| entry.id.as_str()));
-        return Err((
-            "operations",
+        return Err(Fault::new(
+            &["operations"],
             format!("the document has no operation `{unknown}`"),
             fix,
         ));
@@ -115,7 +102,10 @@ pub(super) fn operations(
             ));
         }
     }
-    Ok(operations)
+    Ok(operations
+        .into_iter()
+        .map(|(name, tool)| ImportedOperation { name, tool })
+        .collect())
 }
 
 fn base_url(document: &Document, settings: &OpenApi, entry: &Entry<'_>) -> Result<String, Fault> {
@@ -129,7 +119,7 @@ fn base_url(document: &Document, settings: &OpenApi, entry: &Entry<'_>) -> Resul
             |url, (name, variable)| {
                 url.replace(
                     &format!("{{{name}}}"),
-                    &crate::json::text(&variable["default"]),
+                    &reach_shared::json::text(&variable["default"]),
                 )
             },
         )
@@ -142,10 +132,10 @@ fn base_url(document: &Document, settings: &OpenApi, entry: &Entry<'_>) -> Resul
     url.filter(|url| is_http_url(url) && !url.contains('{'))
         .map(|url| url.trim_end_matches('/').into())
         .ok_or_else(|| {
-            (
-                "base_url",
-                "the API's address is not known".into(),
-                "set `base_url`, such as \"https://api.example.com/v1\"".into(),
+            Fault::new(
+                &["base_url"],
+                "the API's address is not known",
+                "set `base_url`, such as \"https://api.example.com/v1\"",
             )
         })
 }
@@ -155,7 +145,7 @@ fn operation(
     settings: &OpenApi,
     entry: &Entry<'_>,
     base: &str,
-) -> Result<Operation, String> {
+) -> Result<OperationTool, String> {
     let method: Method = serde_json::from_value(entry.method.into())
         .map_err(|_| format!("{} returns no content", entry.method.to_uppercase()))?;
     // Some documents tell operations of one path apart by a fragment.
@@ -184,7 +174,7 @@ fn operation(
         .filter_map(|key| entry.operation[key].as_str())
         .map(str::trim);
     let description = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(said)).join("\n");
-    Ok(Operation {
+    Ok(OperationTool {
         description: if description.is_empty() {
             format!("{} {path}", entry.method)
         } else {

@@ -5,8 +5,8 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
 use super::document::Document;
-use crate::topology::secret::URL_ESCAPED;
-use crate::topology::{Http, Oauth, OpenApi};
+use reach_shared::topology::secret::URL_ESCAPED;
+use reach_shared::topology::{Http, Oauth, OpenApi};
 
 /// Returns the names of the parameters that carry credentials. No model is asked for those.
 pub(super) fn apply(

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::file::read_text;
-use crate::topology::inline::target;
+use crate::tool::inline::target;
+use reach_shared::file::read_text;
 
 const MAX_MIB: u64 = 64;
 const MAX_FILES: usize = 10_000;
@@ -84,7 +84,7 @@ impl Document {
             return Err("this is a Swagger 2.0 document; convert it to OpenAPI 3".into());
         } else if !root
             .get("openapi")
-            .is_some_and(|version| crate::json::text(version).starts_with('3'))
+            .is_some_and(|version| reach_shared::json::text(version).starts_with('3'))
         {
             return Err("this is not an OpenAPI 3 document: it has no `openapi: 3.x`".into());
         }
