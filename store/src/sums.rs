@@ -97,11 +97,9 @@ impl Tally {
 
     fn call(&mut self, call: &Call) {
         self.count("calls", 1);
-        self.count(
-            "mistaken",
-            call.refused.is_some_and(|ground| ground != Ground::Policy),
-        );
-        self.count("denied", call.refused == Some(Ground::Policy));
+        let denied = matches!(call.refused, Some(Ground::Policy | Ground::Repeat));
+        self.count("mistaken", call.refused.is_some() && !denied);
+        self.count("denied", denied);
         self.count("call_interventions", needed_a_person(call));
         if call.attempts > 0 && call.result().is_some() {
             self.count("sent", 1);

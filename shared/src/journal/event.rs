@@ -362,6 +362,8 @@ pub enum Ground {
     NoSuchTool,
     /// A rule of the topology does not let it through.
     Policy,
+    /// Another call holds its `once` key.
+    Repeat,
 }
 
 impl Verdict {
