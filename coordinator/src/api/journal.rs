@@ -8,6 +8,7 @@ use reach_shared::{json, time};
 use reach_store::{Erased, Forgotten, RunQuery, Seeding, Store};
 
 use crate::lifecycle::engine::POLL;
+use crate::reports::stats::{self, Stats};
 use crate::{AuditEntry, Error, Event, InboxItem, Outcome, RunSummary, Status, Task, Topology};
 
 /// The record of all runs in one store. It needs no model or tool, and works beside other processes.
@@ -121,6 +122,12 @@ impl Journal {
             .load(&run.into())
             .await?
             .ok_or_else(|| Error::no_run(run))
+    }
+
+    /// Figures on runs as they last ended or waited. They name no customer, and outlive runs that
+    /// are erased or pruned.
+    pub async fn stats(&self, filter: stats::Filter) -> Result<Stats, Error> {
+        stats::compute(&self.store, filter).await
     }
 
     /// Lists runs, newest first.

@@ -5,10 +5,11 @@ use std::time::SystemTime;
 
 use reach_shared::model::message::Usage;
 use reach_shared::time::{self, Millis};
+use reach_store::Store;
 use reach_store::sums::{Sums, Tally};
 use serde::Serialize;
 
-use crate::{Error, Journal};
+use crate::Error;
 
 /// Which runs to count, by the hour of their arrival. The default is all, by day.
 #[derive(Debug, Clone, Default)]
@@ -213,40 +214,34 @@ impl Figures {
     }
 }
 
-impl Journal {
-    /// Figures on runs as they last ended or waited. They name no customer, and outlive runs that are erased or pruned.
-    pub async fn stats(&self, filter: Filter) -> Result<Stats, Error> {
-        let within = filter.since.map_or(0, time::from_system)
-            ..filter.until.map_or(Millis::MAX, time::from_system);
-        let (mut total, mut periods) = (Sums::default(), BTreeMap::<String, Tally>::new());
-        for (start, sums) in self
-            .store
-            .figures(within, filter.period == Period::Hour)
-            .await?
-        {
-            periods
-                .entry(filter.period.name(start))
-                .or_default()
-                .add(&sums.runs, 1.0);
-            total.add(&sums, 1.0);
-        }
-        let figures = |tallies: BTreeMap<String, Tally>| {
-            tallies
-                .into_iter()
-                .map(|(name, tally)| (name, Figures::of(&tally)))
-                .collect()
-        };
-        let tools = total
-            .tools
-            .into_iter()
-            .map(|(name, tally)| (name, CallFigures::of(&tally)))
-            .collect();
-        Ok(Stats {
-            total: Figures::of(&total.runs),
-            periods: figures(periods),
-            utc_offset_minutes: chrono::Local::now().offset().local_minus_utc() / 60,
-            workers: figures(total.workers),
-            tools,
-        })
+/// Adds up the sums that the store keeps for the runs that the filter admits.
+pub(crate) async fn compute(store: &Store, filter: Filter) -> Result<Stats, Error> {
+    let within = filter.since.map_or(0, time::from_system)
+        ..filter.until.map_or(Millis::MAX, time::from_system);
+    let (mut total, mut periods) = (Sums::default(), BTreeMap::<String, Tally>::new());
+    for (start, sums) in store.figures(within, filter.period == Period::Hour).await? {
+        periods
+            .entry(filter.period.name(start))
+            .or_default()
+            .add(&sums.runs, 1.0);
+        total.add(&sums, 1.0);
     }
+    let figures = |tallies: BTreeMap<String, Tally>| {
+        tallies
+            .into_iter()
+            .map(|(name, tally)| (name, Figures::of(&tally)))
+            .collect()
+    };
+    let tools = total
+        .tools
+        .into_iter()
+        .map(|(name, tally)| (name, CallFigures::of(&tally)))
+        .collect();
+    Ok(Stats {
+        total: Figures::of(&total.runs),
+        periods: figures(periods),
+        utc_offset_minutes: chrono::Local::now().offset().local_minus_utc() / 60,
+        workers: figures(total.workers),
+        tools,
+    })
 }
