@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
-use crate::StoreError;
+use crate::error::StoreError;
 use reach_shared::id::Seq;
 use reach_shared::journal::event;
 use reach_shared::journal::event::{Event, Payload};

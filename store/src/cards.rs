@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use crate::db::Pool;
 use crate::db::{Db, sql};
+use crate::error::Result;
 use crate::terms::{self, best_first};
-use crate::{Result, Store};
 use reach_shared::card::{CardId, CardStatus, NewCard};
 use reach_shared::json;
 use reach_shared::json::Object;
@@ -203,7 +204,14 @@ pub(crate) async fn erase(db: &mut Db, key: &str, value: &str, runs: &[String]) 
     Ok(theirs.len() as u64)
 }
 
-impl Store {
+/// The cards of all workers.
+#[derive(Debug, Clone)]
+pub struct Cards {
+    pub(crate) pool: Pool,
+    pub(crate) urgent: Pool,
+}
+
+impl Cards {
     /// The cards that best match a task's text, verified ones first.
     pub async fn matching_cards(
         &self,
@@ -211,7 +219,7 @@ impl Store {
         context: &Object,
         text: &str,
     ) -> Result<Vec<StoredCard>> {
-        let mut db = self.db().await?;
+        let mut db = self.pool.get().await?;
         let (terms, context, mut scores) =
             (keywords::terms(text), json::as_texts(context), Vec::new());
         let wanted = BTreeSet::from_iter(terms.iter().cloned());
@@ -251,13 +259,13 @@ impl Store {
         if ids.is_empty() {
             Ok(Vec::new())
         } else {
-            by_id(&mut self.db().await?, ids.to_vec()).await
+            by_id(&mut self.pool.get().await?, ids.to_vec()).await
         }
     }
 
     /// Every card but the seeds that the topology no longer has, oldest first.
     pub async fn cards(&self) -> Result<Vec<StoredCard>> {
-        Ok(all(&mut self.db().await?.patient(), "TRUE")
+        Ok(all(&mut self.pool.get().await?.patient(), "TRUE")
             .await?
             .into_iter()
             .filter(|card| !card.dormant)

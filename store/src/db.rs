@@ -10,7 +10,7 @@ use sqlx::{AssertSqlSafe, FromRow, Sqlite, SqlitePool};
 #[cfg(feature = "postgres")]
 use sqlx::{PgPool, Postgres, postgres::PgRow};
 
-use crate::{Result, StoreError};
+use crate::error::{Result, StoreError};
 
 /// A server that has not answered by then is taken to be away.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -1,7 +1,7 @@
 //! Notifications that have yet to arrive.
 
-use crate::db::sql;
-use crate::{Result, Store};
+use crate::db::{Pool, sql};
+use crate::error::Result;
 use reach_shared::id::{RunId, Seq};
 use reach_shared::time::Millis;
 
@@ -15,7 +15,13 @@ pub struct Delivery {
     pub attempts: u32,
 }
 
-impl Store {
+/// The notifications that have yet to arrive.
+#[derive(Debug, Clone)]
+pub struct Deliveries {
+    pub(crate) pool: Pool,
+}
+
+impl Deliveries {
     /// Takes a target's next due notification. Nobody else gets it until `until`.
     pub async fn take_delivery(
         &self,
@@ -23,7 +29,7 @@ impl Store {
         now: Millis,
         until: Millis,
     ) -> Result<Option<Delivery>> {
-        let mut db = self.db().await?;
+        let mut db = self.pool.get().await?;
         let find = "SELECT run, id, deliveries.seq, attempts FROM deliveries JOIN runs ON n = run
             WHERE target = $1 AND due_at <= $2 ORDER BY due_at, run, deliveries.seq LIMIT 1";
         while let Some((n, id, seq, attempts)) = sql(find)
@@ -71,6 +77,6 @@ impl Store {
             .and(" WHERE run = ?", Some(delivery.n))
             .and(" AND seq = ?", Some(delivery.seq))
             .and(" AND target = ?", Some(target));
-        change.run(&mut self.db().await?).await.map(drop)
+        change.run(&mut self.pool.get().await?).await.map(drop)
     }
 }

@@ -1,7 +1,12 @@
 //! The two ways in which anything leaves the journal.
 
-use crate::db::sql;
-use crate::{Result, Store, StoreError, cards, mark};
+use crate::cards;
+use crate::db::{Pool, sql};
+use crate::error::{Result, StoreError};
+use crate::events::Events;
+use crate::figures::Figures;
+use crate::marks::mark;
+use crate::owners::Owners;
 use reach_shared::id::RunId;
 use reach_shared::journal::outcome::WriteStatus;
 use reach_shared::time::Millis;
@@ -42,11 +47,20 @@ const ERASE: [&str; 10] = [
         learner = NULL, counted = seq WHERE n = ANY($1)",
 ];
 
-impl Store {
+/// Erases a customer's records, and deletes old runs.
+#[derive(Debug, Clone)]
+pub struct Eraser {
+    pub(crate) pool: Pool,
+    pub(crate) events: Events,
+    pub(crate) figures: Figures,
+    pub(crate) owners: Owners,
+}
+
+impl Eraser {
     /// Erases the payloads of every run with this context value, and of the runs in their conversations that
     /// belong to nobody else, such as those before a sign-in. What was learnt from them goes too.
     pub async fn forget(&self, key: &str, value: &str) -> Result<Forgotten> {
-        self.count().await?;
+        self.figures.count().await?;
         let (mut db, theirs) = (
             self.pool.begin_alone(cards::LOCK).await?.patient(),
             mark(key, Some(value)),
@@ -61,6 +75,7 @@ impl Store {
             .all(&mut db)
             .await?;
         let dead = self
+            .owners
             .dead(
                 runs.iter()
                     .filter_map(|(.., owner)| owner.clone())
@@ -84,7 +99,7 @@ impl Store {
             .column::<String>(&mut db)
             .await?
         {
-            let run = self.load(&id.as_str().into()).await?;
+            let run = self.events.load(&id.as_str().into()).await?;
             if let Some(run) = run.filter(|run| {
                 run.audit()
                     .iter()
@@ -114,7 +129,7 @@ impl Store {
     /// Deletes the runs that ended before `before`, except those that something still depends on: an open item, a
     /// notification, a `once` key in force, a follower, or a conversation that has been active since.
     pub async fn prune(&self, before: Millis, now: Millis) -> Result<u64> {
-        self.count().await?;
+        self.figures.count().await?;
         let prune = "WITH kept AS MATERIALIZED (
                 SELECT n, conversation FROM runs WHERE updated_at > $1 OR attention > 0 OR status IN ('queued', 'running', 'waiting', 'escalated')
                     OR n IN (SELECT run FROM inbox) OR n IN (SELECT run FROM deliveries WHERE attempts > 0)),
@@ -138,7 +153,7 @@ impl Store {
 
     /// On SQLite, rewrites the file and empties its log, since both keep the bytes of what was deleted.
     async fn compact(&self) -> Result<()> {
-        let mut db = self.db().await?.patient();
+        let mut db = self.pool.get().await?.patient();
         if !db.is_sqlite() {
             return db
                 .script("VACUUM events, memories, memory_terms, cards, card_terms, runs")

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use chrono::{Local, NaiveTime, Timelike};
 
-use crate::db::sql;
+use crate::db::{Pool, sql};
+use crate::error::Result;
+use crate::events::Events;
 use crate::sums::Sums;
-use crate::{Result, Store};
 use reach_shared::journal::state::RunState;
 use reach_shared::time;
 use reach_shared::time::Millis;
@@ -34,7 +35,14 @@ fn day(at: Millis) -> Millis {
     starts.next().map_or(at, |start| start.timestamp_millis())
 }
 
-impl Store {
+/// The sums that statistics are made from.
+#[derive(Debug, Clone)]
+pub struct Figures {
+    pub(crate) pool: Pool,
+    pub(crate) events: Events,
+}
+
+impl Figures {
     /// Takes in what runs have done since they were last counted. One that is under way waits until it settles.
     pub async fn count(&self) -> Result<()> {
         let find = "SELECT n, id, counted, created_at FROM runs WHERE owner IS NULL AND counted < seq AND n > $1 ORDER BY n LIMIT $2";
@@ -43,7 +51,7 @@ impl Store {
             let runs: Vec<(i64, String, i64, Millis)> = sql(find)
                 .bind(after)
                 .bind(AT_ONCE)
-                .all(&mut self.db().await?)
+                .all(&mut self.pool.get().await?)
                 .await?;
             let Some((last, ..)) = runs.last() else {
                 return Ok(());
@@ -52,7 +60,7 @@ impl Store {
             let mut changes = Vec::new();
             for (n, id, counted, at) in runs {
                 let (mut run, mut change) = (RunState::new(id.as_str().into()), Sums::default());
-                for event in self.events(&run.id).await? {
+                for event in self.events.events(&run.id).await? {
                     run.apply(&event);
                     if i64::from(event.seq) == counted {
                         change.add(&Sums::of(&run), -1.0);
@@ -125,7 +133,7 @@ impl Store {
         } else {
             first_day.min(to)..day(to).max(first_day).min(to)
         };
-        let (mut db, mut all) = (self.db().await?, Vec::new());
+        let (mut db, mut all) = (self.pool.get().await?, Vec::new());
         for (span, within) in [
             ("hour", from..days.start),
             ("day", days.clone()),

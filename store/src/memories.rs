@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use reach_worker::learning::memory::{Embedding, Memory, NewMemory};
 
+use crate::db::Pool;
 use crate::db::{Arg, Db, sql};
+use crate::error::Result;
+use crate::marks::{mark, marks};
 use crate::terms::{self, best_first};
-use crate::{Result, Store, mark, marks};
 use reach_shared::id::{MemoryId, RunId};
 use reach_shared::json;
 use reach_shared::time;
@@ -72,7 +74,14 @@ pub(crate) async fn remember(
     Ok(id)
 }
 
-impl Store {
+/// The memories of all workers and customers.
+#[derive(Debug, Clone)]
+pub struct Memories {
+    pub(crate) pool: Pool,
+    pub(crate) has_pgvector: bool,
+}
+
+impl Memories {
     /// With pgvector, the database compares, and the vectors need not travel.
     async fn similarities(
         &self,
@@ -132,7 +141,7 @@ impl Store {
         meaning: Option<&Embedding>,
         known: &[&str],
     ) -> Result<Vec<Memory>> {
-        let (mut db, terms) = (self.db().await?, keywords::terms(text));
+        let (mut db, terms) = (self.pool.get().await?, keywords::terms(text));
         let by_words = terms::MEMORIES
             .search(&mut db, &[shelf.into()], &terms)
             .await?;
@@ -167,7 +176,10 @@ impl Store {
         let find = sql(
             "SELECT id, worker, context, run, text, tainted, created_at FROM memories WHERE id = ANY($1)",
         );
-        let mut rows: Vec<Row> = find.bind(ids.to_vec()).all(&mut self.db().await?).await?;
+        let mut rows: Vec<Row> = find
+            .bind(ids.to_vec())
+            .all(&mut self.pool.get().await?)
+            .await?;
         rows.sort_by_key(|row| ids.iter().position(|wanted| *wanted == row.0));
         rows.into_iter().map(memory).collect()
     }
@@ -193,7 +205,7 @@ impl Store {
             .and(" AND worker = ?", worker)
             .and(" AND id < ?", before)
             .and(" ORDER BY id DESC LIMIT ?", Some(limit));
-        find.all(&mut self.db().await?.patient())
+        find.all(&mut self.pool.get().await?.patient())
             .await?
             .into_iter()
             .map(memory)
@@ -204,7 +216,7 @@ impl Store {
     pub async fn delete_memory(&self, id: MemoryId) -> Result<bool> {
         Ok(sql("DELETE FROM memories WHERE id = $1")
             .bind(id)
-            .run(&mut self.db().await?)
+            .run(&mut self.pool.get().await?)
             .await?
             == 1)
     }

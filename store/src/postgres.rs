@@ -5,8 +5,9 @@ use std::time::Duration;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, Executor};
 
+use crate::database::{Database, pending};
 use crate::db::{Pool, sql};
-use crate::{Opened, Result, StoreError, pending};
+use crate::error::{Result, StoreError};
 
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/postgres/1.sql")];
 const CONNECT_WITHIN: Duration = Duration::from_secs(5);
@@ -16,7 +17,7 @@ const SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET clien
     SET default_transaction_isolation = 'read committed';
     SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'";
 
-pub(crate) async fn open(url: &str) -> Result<Opened> {
+pub(crate) async fn open(url: &str) -> Result<Database> {
     let options = url
         .parse::<PgConnectOptions>()?
         .application_name("reach")
@@ -59,7 +60,7 @@ pub(crate) async fn open(url: &str) -> Result<Opened> {
         .await?
         == Some(true);
     db.commit().await?;
-    Ok(Opened {
+    Ok(Database {
         pool,
         writer,
         locks: None,

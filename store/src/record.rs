@@ -5,8 +5,8 @@ use std::time::SystemTime;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Result;
 use crate::db::Arg;
+use crate::error::Result;
 use reach_shared::id::{Seq, TaskId};
 use reach_shared::journal::event;
 use reach_shared::journal::event::{Ending, Payload};

@@ -7,24 +7,18 @@ use reach_worker::learning::memory::{Embedding, Memory};
 use reach_worker::learning::records::{TrackRecord, tool_record, worker_record};
 use reach_worker::learning::shelves::{Lookup, LookupError, Reader, Shelves};
 
-use crate::{Store, StoreError};
+use crate::cards::Cards;
+use crate::error::StoreError;
+use crate::lessons::Lessons;
+use crate::memories::Memories;
 
 /// The memories and cards of one [`Reader`].
 pub struct OwnShelves {
-    store: Store,
-    reader: Reader,
-    may_have_cards: bool,
-}
-
-impl Store {
-    /// Without `may_have_cards`, a search for cards is spared its query.
-    pub fn shelves(&self, reader: Reader, may_have_cards: bool) -> OwnShelves {
-        OwnShelves {
-            store: self.clone(),
-            reader,
-            may_have_cards,
-        }
-    }
+    pub(crate) memories: Memories,
+    pub(crate) cards: Cards,
+    pub(crate) lessons: Lessons,
+    pub(crate) reader: Reader,
+    pub(crate) may_have_cards: bool,
 }
 
 impl From<StoreError> for LookupError {
@@ -46,14 +40,14 @@ impl Shelves for OwnShelves {
     ) -> Lookup<'a, Vec<Memory>> {
         Box::pin(async move {
             match &self.reader.memory_shelf {
-                Some(shelf) => Ok(self.store.recall(shelf, text, meaning, known).await?),
+                Some(shelf) => Ok(self.memories.recall(shelf, text, meaning, known).await?),
                 None => Ok(Vec::new()),
             }
         })
     }
 
     fn memories<'a>(&'a self, ids: &'a [MemoryId]) -> Lookup<'a, Vec<Memory>> {
-        Box::pin(async move { Ok(self.store.memories_by_id(ids).await?) })
+        Box::pin(async move { Ok(self.memories.memories_by_id(ids).await?) })
     }
 
     fn search_cards<'a>(&'a self, text: &'a str) -> Lookup<'a, Vec<StoredCard>> {
@@ -64,22 +58,22 @@ impl Shelves for OwnShelves {
             let Reader {
                 worker, context, ..
             } = &self.reader;
-            Ok(self.store.matching_cards(worker, context, text).await?)
+            Ok(self.cards.matching_cards(worker, context, text).await?)
         })
     }
 
     fn cards<'a>(&'a self, ids: &'a [CardId]) -> Lookup<'a, Vec<StoredCard>> {
-        Box::pin(async move { Ok(self.store.cards_by_id(ids).await?) })
+        Box::pin(async move { Ok(self.cards.cards_by_id(ids).await?) })
     }
 
     fn tool_record<'a>(&'a self, tool: &'a str) -> Lookup<'a, Option<TrackRecord>> {
-        Box::pin(async move { Ok(self.store.track_record(&tool_record(tool)).await?) })
+        Box::pin(async move { Ok(self.lessons.track_record(&tool_record(tool)).await?) })
     }
 
     fn own_record(&self) -> Lookup<'_, Option<TrackRecord>> {
         Box::pin(async move {
             Ok(self
-                .store
+                .lessons
                 .track_record(&worker_record(&self.reader.worker))
                 .await?)
         })

@@ -7,8 +7,9 @@ use std::time::Duration;
 use sqlx::ConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 
+use crate::database::{Database, pending};
 use crate::db::{Db, Pool, sql};
-use crate::{Opened, Result, Store, StoreError, pending};
+use crate::error::{Result, StoreError};
 
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/sqlite/1.sql")];
 const BUSY: Duration = Duration::from_secs(30);
@@ -30,7 +31,7 @@ async fn version(db: &mut Db) -> Result<i64> {
     }
 }
 
-pub(crate) async fn open(path: &Path) -> Result<Opened> {
+pub(crate) async fn open(path: &Path) -> Result<Database> {
     std::fs::create_dir_all(path.parent().unwrap_or(path)).map_err(failed)?;
     let options = SqliteConnectOptions::new()
         .filename(path)
@@ -57,7 +58,7 @@ pub(crate) async fn open(path: &Path) -> Result<Opened> {
     if !is_current {
         migrate(&writer, locks.clone()).await?;
     }
-    Ok(Opened {
+    Ok(Database {
         pool: pool(4),
         writer,
         locks: Some(locks.into()),
@@ -90,18 +91,11 @@ async fn migrate(pool: &Pool, locks: PathBuf) -> Result<()> {
     db.commit().await
 }
 
-impl Store {
-    /// Moves SQLite's log into the database's file and empties it. A copy of the file alone would otherwise lack the
-    /// latest runs, and an old log would damage a copy that is put back. It waits for nobody: the last to leave does it.
-    pub async fn fold_log(&self) {
-        let fold = format!(
-            "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {}",
-            BUSY.as_millis()
-        );
-        if !self.is_shared()
-            && let Err(error) = async { self.urgent.get().await?.script(&fold).await }.await
-        {
-            tracing::warn!(%error, "the latest changes stay in the store's `-wal` file");
-        }
-    }
+/// Moves the log into the database's file and empties it, without waiting for other connections.
+pub(crate) async fn fold_log(pool: &Pool) -> Result<()> {
+    let fold = format!(
+        "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {}",
+        BUSY.as_millis()
+    );
+    pool.get().await?.script(&fold).await
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::Result;
 use crate::db::{Db, insert_all, sql};
+use crate::error::Result;
 use reach_shared::text::head;
 
 const MAX_TERMS: usize = 64;

@@ -9,8 +9,13 @@ use std::time::Duration;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::Instant;
 
+use crate::append::{Append, Release, RequestKey};
 use crate::db::{Arg, Db, Pool, for_rows, insert_all, sql};
-use crate::{Append, Lease, Owner, Release, RequestKey, Result, Store, StoreError, marks, record};
+use crate::error::{Result, StoreError};
+use crate::lease::Lease;
+use crate::marks::marks;
+use crate::owners::Owner;
+use crate::record;
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
 
@@ -67,7 +72,36 @@ impl Commit {
     }
 }
 
-impl Store {
+/// Appends to the journal. It commits the appends of all runs in batches.
+#[derive(Debug, Clone)]
+pub struct Writer {
+    jobs: mpsc::UnboundedSender<Job>,
+    /// Somebody waits for one of them.
+    awaited: Arc<Notify>,
+    commits: watch::Receiver<()>,
+}
+
+impl Writer {
+    /// Starts the task that writes. It ends when the last handle is dropped.
+    pub(crate) fn start(pool: Pool) -> Self {
+        let (jobs, queue) = mpsc::unbounded_channel();
+        let (committed, commits) = watch::channel(());
+        let awaited = Arc::new(Notify::new());
+        tokio::spawn(write(pool, queue, awaited.clone(), committed));
+        Self {
+            jobs,
+            awaited,
+            commits,
+        }
+    }
+
+    /// Changes after each commit by this process.
+    pub fn commits(&self) -> watch::Receiver<()> {
+        let mut commits = self.commits.clone();
+        commits.mark_unchanged();
+        commits
+    }
+
     /// Stores a new run with its first events, owned by `owner`. It is refused if its key is taken.
     pub fn create(
         &self,

@@ -99,7 +99,12 @@ impl Engine {
             message: format!("{id} {how}; nothing was changed"),
             run: item.run.to_string(),
         };
-        let state = self.store.load(&item.run).await?.ok_or_else(missing)?;
+        let state = self
+            .store
+            .events()
+            .load(&item.run)
+            .await?
+            .ok_or_else(missing)?;
         if let Some((_, first)) = state.rulings.iter().find(|(seq, _)| *seq == item.seq) {
             return Err(too_late(format!(
                 "was already {} by {}",
@@ -136,7 +141,12 @@ impl Engine {
             return Err(Error::ShuttingDown);
         }
         let now = time::now();
-        if self.store.rule(&item, &ruling, Some(now), None).await? {
+        if self
+            .store
+            .inbox()
+            .rule(&item, &ruling, Some(now), None)
+            .await?
+        {
             return Ok(item.run);
         }
         if open.expires_at.is_some_and(|at| at <= now) {

@@ -99,6 +99,7 @@ impl Journal {
     pub(crate) async fn open_seeding(topology: &Topology, how: Seeding) -> Result<Self, Error> {
         let store = Store::open(&topology.0.store_url()).await?;
         store
+            .cards()
             .seed_cards(
                 topology.0.file.cards.iter().map(Seed::card),
                 how,
@@ -119,6 +120,7 @@ impl Journal {
 
     pub(crate) async fn load(&self, run: &str) -> Result<RunState, Error> {
         self.store
+            .events()
             .load(&run.into())
             .await?
             .ok_or_else(|| Error::no_run(run))
@@ -145,6 +147,7 @@ impl Journal {
         let limit = limit.unwrap_or(50);
         Ok(self
             .store
+            .runs()
             .runs(&RunQuery {
                 run: None,
                 status,
@@ -167,6 +170,7 @@ impl Journal {
             ..RunQuery::default()
         };
         self.store
+            .runs()
             .runs(&query)
             .await?
             .pop()
@@ -189,7 +193,7 @@ impl Journal {
             .filter(|(first, _)| first.run != state.id)
             .collect::<Vec<_>>()
         {
-            let Some(other) = self.store.load(&first.run).await? else {
+            let Some(other) = self.store.events().load(&first.run).await? else {
                 continue;
             };
             let seq = other
@@ -222,7 +226,7 @@ impl Journal {
 
     /// A run's events so far.
     pub async fn trace(&self, run: &str) -> Result<Vec<Event>, Error> {
-        Some(self.store.records(&run.into(), 0).await?)
+        Some(self.store.events().records(&run.into(), 0).await?)
             .filter(|events| !events.is_empty())
             .ok_or_else(|| Error::no_run(run))
     }
@@ -249,11 +253,12 @@ impl Journal {
         );
         let undecided = self
             .store
+            .inbox()
             .undecided(filter.conversation.as_deref(), after.as_ref(), limit)
             .await?;
         let mut items = Vec::new();
         for of_one_run in Vec::from_iter(undecided.chunk_by(|a, b| a.run == b.run)) {
-            let Some(state) = self.store.load(&of_one_run[0].run).await? else {
+            let Some(state) = self.store.events().load(&of_one_run[0].run).await? else {
                 continue;
             };
             let open = state
@@ -288,13 +293,14 @@ impl Journal {
         let mut entries = Vec::new();
         for run in self
             .store
+            .runs()
             .with_writes(
                 filter.since.map_or(0, time::from_system),
                 filter.run.as_deref(),
             )
             .await?
         {
-            let state = self.store.load(&run.as_str().into()).await?;
+            let state = self.store.events().load(&run.as_str().into()).await?;
             entries.extend(
                 state
                     .iter()
@@ -310,7 +316,7 @@ impl Journal {
     /// Their inbox items, audit entries, memories and cards go too. It is refused while one of them is under
     /// way, or has a write whose outcome is unknown.
     pub async fn forget(&self, key: &str, value: &str) -> Result<Erased, Error> {
-        match self.store.forget(key, value).await? {
+        match self.store.eraser().forget(key, value).await? {
             Forgotten::Erased(erased) => Ok(erased),
             Forgotten::InDoubt(run) => Err(Error::Busy(format!(
                 "{run} has a write whose outcome is unknown, so nothing was erased; settle it with `reach resume` and `reach resolve`, then try again"
@@ -327,6 +333,7 @@ impl Journal {
         let now = time::now();
         Ok(self
             .store
+            .eraser()
             .prune(now.saturating_sub(time::millis(age)), now)
             .await?)
     }
@@ -345,10 +352,15 @@ impl Events {
     /// The next event, or `None` once there is none and nobody is carrying the run on. It is safe to cancel.
     pub async fn next(&mut self) -> Result<Option<Event>, Error> {
         while self.read.is_empty() {
-            let mut commits = self.store.commits();
+            let mut commits = self.store.writer().commits();
             // In this order: the last events are committed together with the release.
-            let attended = self.store.is_attended(&self.run).await?;
-            self.read = self.store.records(&self.run, self.after).await?.into();
+            let attended = self.store.claims().is_attended(&self.run).await?;
+            self.read = self
+                .store
+                .events()
+                .records(&self.run, self.after)
+                .await?
+                .into();
             match self.read.back() {
                 Some(last) => self.after = last.seq,
                 // Every run's commit wakes every reader, so on a busy store this must not look each time.
@@ -359,6 +371,7 @@ impl Events {
                 None => {
                     return self
                         .store
+                        .runs()
                         .status(&self.run)
                         .await?
                         .map(|_| None)

@@ -47,6 +47,7 @@ impl Journal {
         Ok(self
             .store
             .cards()
+            .cards()
             .await?
             .iter()
             .map(StoredCard::view)
@@ -68,6 +69,7 @@ impl Journal {
         let cards = cards.into_iter().map(checked).collect::<Result<_, _>>()?;
         Ok(self
             .store
+            .cards()
             .add_cards(cards)
             .await?
             .iter()
@@ -108,7 +110,11 @@ impl Journal {
         id: i64,
         change: impl FnOnce(&mut StoredCard),
     ) -> Result<Card, Error> {
-        let card = self.store.change_card(id, time::now(), change).await?;
+        let card = self
+            .store
+            .cards()
+            .change_card(id, time::now(), change)
+            .await?;
         card.as_ref().map(StoredCard::view).ok_or_else(|| {
             Error::NotFound(format!("there is no card {id}; `reach cards` lists them"))
         })
@@ -118,6 +124,7 @@ impl Journal {
     pub async fn memories(&self, filter: MemoryFilter) -> Result<Vec<Memory>, Error> {
         Ok(self
             .store
+            .memories()
             .memories(
                 filter.worker.as_deref(),
                 &filter.context,
@@ -129,7 +136,7 @@ impl Journal {
 
     /// Deletes a memory. The run that it summarises stays; [`Journal::forget`] erases both.
     pub async fn delete_memory(&self, id: i64) -> Result<(), Error> {
-        let deleted = self.store.delete_memory(id).await?;
+        let deleted = self.store.memories().delete_memory(id).await?;
         deleted.then_some(()).ok_or_else(|| {
             Error::NotFound(format!(
                 "there is no memory {id}; `reach memories` lists them"

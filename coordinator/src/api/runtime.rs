@@ -114,13 +114,11 @@ impl Runtime {
         let (engine, key) = (&self.engine, request.key());
         let first = async || {
             let Some(key) = &key else { return Ok(None) };
-            match engine.store.keyed(&key.key).await? {
-                Some((_, first)) if first != key.request => Err(Error::Invalid(
+            match engine.store.runs().keyed(&key.key).await? {
+                Some(first) if first.request != key.request => Err(Error::Invalid(
                     "this idempotency key was used for another request".into(),
                 )),
-                found => {
-                    Ok(found.map(|(run, _)| engine.activate(&run.as_str().into(), IfBusy::Wait).0))
-                }
+                found => Ok(found.map(|first| engine.activate(&first.run, IfBusy::Wait).0)),
             }
         };
         let mut activation = first().await?;
@@ -154,7 +152,7 @@ impl Runtime {
     /// Cancels a run, here or in another process. Its drafts become void; a write that has left is seen through
     /// first. A run that has ended stays as it is.
     pub async fn cancel(&self, run: &str) -> Result<Outcome, Error> {
-        self.engine.store.cancel(&run.into()).await?;
+        self.engine.store.signals().cancel(&run.into()).await?;
         self.engine.wake(&run.into()).outcome().await
     }
 
@@ -164,6 +162,7 @@ impl Runtime {
         let state = self
             .engine
             .store
+            .events()
             .load(&run)
             .await?
             .ok_or_else(|| Error::no_run(&run))?;
@@ -173,7 +172,7 @@ impl Runtime {
                 .iter()
                 .any(|task| task.ending.is_none() && task.stalled.is_some())
         {
-            self.engine.store.wake(&run).await?;
+            self.engine.store.signals().wake(&run).await?;
         }
         self.engine.activate(&run, IfBusy::Leave).0.outcome().await
     }

@@ -110,6 +110,7 @@ impl Engine {
         let others = match run.arrival.conversation {
             Some(_) => {
                 self.store
+                    .conversations()
                     .conversation(&run.id, self.topology.0.file.limits.history.get())
                     .await?
             }
@@ -130,11 +131,18 @@ impl Engine {
         else {
             return Ok(None);
         };
-        if self.store.taken_over_by(conversation).await?.is_some() {
+        if self
+            .store
+            .conversations()
+            .taken_over_by(conversation)
+            .await?
+            .is_some()
+        {
             return Ok(None);
         }
         let latest = self
             .store
+            .runs()
             .runs(&RunQuery {
                 conversation: Some(conversation.into()),
                 limit: 1,
@@ -173,6 +181,7 @@ impl Engine {
         for item in Vec::from_iter(plan::put_to_the_customer(&ledger).map(|(item, ..)| item)) {
             if self
                 .store
+                .inbox()
                 .rule(&item, &ruling, Some(time::now()), key)
                 .await?
             {

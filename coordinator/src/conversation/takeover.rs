@@ -18,6 +18,7 @@ impl Journal {
             ..RunQuery::default()
         };
         self.store
+            .runs()
             .runs(&latest)
             .await?
             .pop()
@@ -28,18 +29,30 @@ impl Journal {
     /// escalation, and so does a task that is under way once it needs its model.
     pub async fn take_over(&self, conversation: &str, person: &str) -> Result<(), Error> {
         self.latest_turn(conversation).await?;
-        Ok(self.store.take_over(conversation, Some(person)).await?)
+        Ok(self
+            .store
+            .conversations()
+            .take_over(conversation, Some(person))
+            .await?)
     }
 
     /// Lets the workers answer a conversation's next message.
     pub async fn hand_back(&self, conversation: &str) -> Result<(), Error> {
         self.latest_turn(conversation).await?;
-        Ok(self.store.take_over(conversation, None).await?)
+        Ok(self
+            .store
+            .conversations()
+            .take_over(conversation, None)
+            .await?)
     }
 
     /// The person who has taken a conversation over, if anyone has.
     pub async fn taken_over_by(&self, conversation: &str) -> Result<Option<String>, Error> {
-        Ok(self.store.taken_over_by(conversation).await?)
+        Ok(self
+            .store
+            .conversations()
+            .taken_over_by(conversation)
+            .await?)
     }
 }
 
@@ -67,7 +80,13 @@ impl Runtime {
         let latest = journal.latest_turn(conversation).await?;
         let RunSummary {
             context, client, ..
-        } = engine.store.runs(&own).await?.pop().unwrap_or(latest);
+        } = engine
+            .store
+            .runs()
+            .runs(&own)
+            .await?
+            .pop()
+            .unwrap_or(latest);
         let mut escalations = journal
             .inbox(InboxFilter {
                 conversation: Some(conversation.into()),
@@ -106,6 +125,7 @@ impl Runtime {
                 && journal.outcome(&item.run).await?.reason.as_deref() == Some(TAKEN_OVER)
                 && engine
                     .store
+                    .inbox()
                     .rule(&id, &closed, Some(time::now()), None)
                     .await?
             {

@@ -85,7 +85,7 @@ impl Engine {
             .as_deref()
             .unwrap_or(self.topology.0.file.first_worker());
         let has_key = key.is_some();
-        let created = self.store.create(
+        let created = self.store.writer().create(
             &self.owner,
             Append::new(vec![event], &state),
             &state,
@@ -199,6 +199,7 @@ impl Engine {
                     Ok(slot) => run::coordinate(&self, activation, lease, state, slot).await?,
                     Err(error) => {
                         self.store
+                            .writer()
                             .append(
                                 lease,
                                 Append::new(Vec::new(), &state).releasing(Release::Interrupted),
@@ -238,7 +239,7 @@ impl Engine {
                 .calls()
                 .any(|(_, call)| call.is_write() && has_key(&call.tool))
         {
-            for signalled in self.store.signalled_by(&state.id).await? {
+            for signalled in self.store.signals().signalled_by(&state.id).await? {
                 self.activate(&signalled, IfBusy::Leave);
             }
         }
@@ -259,12 +260,18 @@ impl Engine {
         while !self.draining.is_cancelled() {
             match (
                 self.store
+                    .claims()
                     .claim(run, &self.owner, time::now(), &|needs| self.serves(needs))
                     .await?,
                 if_busy,
             ) {
                 (Claim::Won(lease), _) => {
-                    return Ok(self.store.load(run).await?.map(|state| (lease, state)));
+                    return Ok(self
+                        .store
+                        .events()
+                        .load(run)
+                        .await?
+                        .map(|state| (lease, state)));
                 }
                 (Claim::Idle, _) => return Ok(None),
                 (Claim::Busy, IfBusy::Leave) => {

@@ -21,7 +21,7 @@ impl Engine {
         let cancelled = async {
             // A run that has only just arrived cannot have been cancelled yet.
             let mut look = state.seq > 1;
-            while !(look && self.store.signals(lease).await?.cancel) {
+            while !(look && self.store.signals().signals(lease).await?.cancel) {
                 activation.attention.notified().await;
                 look = true;
             }
@@ -30,8 +30,11 @@ impl Engine {
         let admitted = async {
             self.prepare_models().await?;
             while let Some(conversation) = &state.arrival.conversation
-                && let Turn::After(ahead) =
-                    self.store.take_turn(lease, conversation.as_str()).await?
+                && let Turn::After(ahead) = self
+                    .store
+                    .conversations()
+                    .take_turn(lease, conversation.as_str())
+                    .await?
             {
                 // If that run was interrupted, this carries it on, which keeps the conversation in order.
                 let ahead = self.activate(&ahead, IfBusy::Wait).0;

@@ -47,6 +47,7 @@ impl Engine {
         progress: OnProgress,
     ) -> Result<Arc<Self>, Error> {
         let owner = store
+            .owners()
             .new_owner(unique(), topology.0.file.store.lease.0)
             .await?;
         let (supervisor, _) = Actor::spawn(None, Supervisor, ())
@@ -134,6 +135,7 @@ async fn relay_signals(engine: std::sync::Weak<Engine>) {
         // A missed signal is found at the latest by the transaction that settles its run.
         for run in engine
             .store
+            .signals()
             .signalled(&engine.owner)
             .await
             .unwrap_or_default()

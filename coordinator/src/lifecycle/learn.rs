@@ -39,7 +39,7 @@ impl Engine {
     }
 
     async fn learn(&self, run: &RunId) -> Result<(), Error> {
-        let Some(state) = self.store.load(run).await? else {
+        let Some(state) = self.store.events().load(run).await? else {
             return Ok(());
         };
         let ledger = self.ledger(state).await?;
@@ -64,6 +64,7 @@ impl Engine {
         }
         Ok(self
             .store
+            .lessons()
             .learn(run, ledger.run.seq, all, time::now())
             .await?)
     }

@@ -219,7 +219,11 @@ pub(crate) async fn compute(store: &Store, filter: Filter) -> Result<Stats, Erro
     let within = filter.since.map_or(0, time::from_system)
         ..filter.until.map_or(Millis::MAX, time::from_system);
     let (mut total, mut periods) = (Sums::default(), BTreeMap::<String, Tally>::new());
-    for (start, sums) in store.figures(within, filter.period == Period::Hour).await? {
+    for (start, sums) in store
+        .figures()
+        .figures(within, filter.period == Period::Hour)
+        .await?
+    {
         periods
             .entry(filter.period.name(start))
             .or_default()

@@ -47,6 +47,7 @@ impl Run {
             let holder = self
                 .engine
                 .store
+                .once_keys()
                 .hold_once(&once.key, once.within_ms, &own, spent.as_ref())
                 .await?;
             if holder == own {
@@ -60,6 +61,7 @@ impl Run {
             let other = self
                 .engine
                 .store
+                .inbox()
                 .load_decided(&holder.run, time::now())
                 .await?;
             if other
@@ -93,8 +95,11 @@ impl Run {
         let (store, mut under_way) = (self.engine.store.clone(), false);
         for (task, call, first) in joined {
             // Before looking, so that a result which comes in between signals this run.
-            store.follow(self.sequencer.lease, &first.run).await?;
-            let other = store.load(&first.run).await?;
+            store
+                .signals()
+                .follow(self.sequencer.lease, &first.run)
+                .await?;
+            let other = store.events().load(&first.run).await?;
             let gone = CallResult::failed(
                 Failure::Broken,
                 "the same call was made by a run that has since been erased",
@@ -110,7 +115,7 @@ impl Run {
                     None => {
                         // Its owner may have died. With a signal pending, this run is asked to look again shortly.
                         self.engine.activate(&first.run, IfBusy::Wait);
-                        store.wake(&own).await?;
+                        store.signals().wake(&own).await?;
                         under_way = true;
                         continue;
                     }

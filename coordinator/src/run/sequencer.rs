@@ -95,14 +95,14 @@ impl Sequencer {
     /// Resolves when everything recorded so far is on disk, and the run is still ours.
     pub(super) fn commit(&mut self) -> Commit {
         let append = self.append();
-        self.store.append(self.lease, append)
+        self.store.writer().append(self.lease, append)
     }
 
     /// Queues what has been recorded without waiting. If it is lost, so is every later commit of this run.
     pub(super) fn flush(&mut self) {
         if !self.unqueued.is_empty() {
             let append = self.append();
-            self.store.append_later(self.lease, append);
+            self.store.writer().append_later(self.lease, append);
         }
     }
 
@@ -144,6 +144,7 @@ impl Sequencer {
             });
         Ok(self
             .store
+            .writer()
             .append(self.lease, append)
             .await?
             .map(|_| settled))
@@ -152,7 +153,11 @@ impl Sequencer {
     /// Gives the run up unfinished.
     pub(super) async fn interrupt(&mut self) -> Result<RunState, Error> {
         let append = self.append().releasing(Release::Interrupted);
-        self.store.append(self.lease, append).owned().await?;
+        self.store
+            .writer()
+            .append(self.lease, append)
+            .owned()
+            .await?;
         Ok(self.ledger().run.clone())
     }
 }

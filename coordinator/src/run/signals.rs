@@ -27,6 +27,7 @@ impl Run {
         };
         for item in lapsed {
             store
+                .inbox()
                 .rule(
                     &item,
                     &Ruling {
@@ -39,7 +40,7 @@ impl Run {
                 .await?;
         }
 
-        let signals = store.signals(self.sequencer.lease).await?;
+        let signals = store.signals().signals(self.sequencer.lease).await?;
         self.attention = signals.attention;
         for (item, ruling) in signals.rulings {
             let task = self.sequencer.ledger().run.task_of_item(item);

@@ -216,7 +216,13 @@ impl Run {
             choice: Choice::Withdrawn,
             by: "customer".into(),
         };
-        let result = match self.engine.store.rule(item, &ruling, None, None).await? {
+        let result = match self
+            .engine
+            .store
+            .inbox()
+            .rule(item, &ruling, None, None)
+            .await?
+        {
             true => CallResult::ok("The draft is withdrawn, and will not run."),
             false => CallResult::failed(
                 Failure::Rejected,
@@ -226,6 +232,7 @@ impl Run {
         if let Some(decided) = self
             .engine
             .store
+            .inbox()
             .load_decided(&item.run, time::now())
             .await?
         {

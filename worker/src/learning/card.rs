@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use reach_shared::card::{CardId, CardStatus, MAX_SCENES, NewCard};
+use reach_shared::customer::Customer;
 use reach_shared::json::{self, Object};
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
@@ -111,6 +112,16 @@ impl StoredCard {
             created_at: now,
             updated_at: now,
             ..Self::default()
+        }
+    }
+
+    /// Keeps a card that may hold a customer's data from everyone else. A visitor cannot be
+    /// recognised again, so a visitor's card is shown to nobody until a person verifies it.
+    pub fn keep_private_to(&mut self, customer: &Customer) {
+        if customer.is_known() {
+            self.private = true;
+        } else {
+            self.card.needs_review = true;
         }
     }
 

@@ -39,17 +39,23 @@ async fn repeat<Chore: Future<Output = Result<bool, Error>>>(
 impl Engine {
     /// Takes up to `most` runs that have something to do and no live owner, and learns from those that a dead one left.
     pub(crate) async fn adopt(self: &Arc<Self>, most: u32) -> Result<Vec<RunId>, Error> {
-        for run in self.store.adopt_unlearned(&self.owner).await? {
+        for run in self.store.lessons().adopt_unlearned(&self.owner).await? {
             self.learn_later(run);
         }
         let taken = async {
             let mut runs = match self.stranded.swap(false, Relaxed) {
-                true => self.store.owned_by(&self.owner, time::now()).await?,
+                true => {
+                    self.store
+                        .claims()
+                        .owned_by(&self.owner, time::now())
+                        .await?
+                }
                 false => Vec::new(),
             };
             runs.retain(|run| !self.active.contains_key(run));
             runs.extend(
                 self.store
+                    .claims()
                     .adopt(&self.owner, time::now(), most, &|needs| self.serves(needs))
                     .await?,
             );
@@ -92,7 +98,7 @@ impl Runtime {
         let chores = futures::future::join4(
             repeat("recovering runs", || engine.recover()),
             repeat("counting", || async {
-                Ok(engine.store.count().await.map(|()| false)?)
+                Ok(engine.store.figures().count().await.map(|()| false)?)
             }),
             futures::future::join_all(Vec::from_iter(schedules)),
             futures::future::join_all(Vec::from_iter(targets)),

@@ -74,6 +74,7 @@ impl Engine {
         let (file, now) = (&self.topology.0.file, time::now());
         let Some(delivery) = self
             .store
+            .deliveries()
             .take_delivery(name, now, now + time::millis(HOLD))
             .await?
         else {
@@ -82,6 +83,7 @@ impl Engine {
         let (mut run, mut at, mut again) = (RunState::new(delivery.run.clone()), now, None);
         for event in self
             .store
+            .events()
             .events(&delivery.run)
             .await?
             .iter()
@@ -122,7 +124,10 @@ impl Engine {
                 .map(|wait| time::now() + time::millis(wait));
             tracing::warn!(run = %run.id, to = name, cause = failure.cause, given_up = again.is_none(), "a notification did not arrive");
         }
-        self.store.end_delivery(name, &delivery, again).await?;
+        self.store
+            .deliveries()
+            .end_delivery(name, &delivery, again)
+            .await?;
         Ok(true)
     }
 }

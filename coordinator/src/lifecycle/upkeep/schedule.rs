@@ -8,12 +8,12 @@ use crate::{Error, Request, Runtime};
 impl Runtime {
     pub(super) async fn tick(&self, schedule: &Schedule) -> Result<bool, Error> {
         let (store, now, name) = (&self.engine.store, time::now(), &schedule.name);
-        let (last, is_under_way) = store.schedule(name, now).await?;
-        let Some(tick) = schedule.due(last, now) else {
+        let state = store.schedules().schedule(name, now).await?;
+        let Some(tick) = schedule.due(state.last_tick, now) else {
             return Ok(false);
         };
         let mut run = None;
-        if is_under_way {
+        if state.is_under_way {
             tracing::warn!(
                 schedule = name,
                 "a tick is skipped, since the run before is still under way"
@@ -32,6 +32,7 @@ impl Runtime {
             }
         }
         store
+            .schedules()
             .ticked(name, tick, run.as_ref().map(|run| run.id()))
             .await?;
         Ok(false)

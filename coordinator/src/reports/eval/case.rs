@@ -147,12 +147,14 @@ impl Journal {
         let history = self.topology.0.file.limits.history.get();
         let started = self
             .store
+            .events()
             .events(&run.id)
             .await?
             .get(1)
             .map_or(0, |event| event.at);
         let (earlier, _) = self
             .store
+            .conversations()
             .conversation_as_of(&run.id, history, started)
             .await?;
         let ledger =

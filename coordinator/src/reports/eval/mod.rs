@@ -67,7 +67,7 @@ impl RuntimeBuilder {
         let url = topology.0.store_url();
         let cards = match options.cards {
             true if matches!(&url, DatabaseUrl::Sqlite(path) if !path.exists()) => Some(Vec::new()),
-            true => Some(Store::open(&url).await?.cards().await?),
+            true => Some(Store::open(&url).await?.cards().cards().await?),
             false => None,
         };
         let lab = Lab {
@@ -127,8 +127,9 @@ impl Lab {
             .map_err(Error::Setup)?;
         let store = Store::open(&DatabaseUrl::Sqlite(folder.path().join("trial.db"))).await?;
         if let Some(cards) = &self.cards {
-            store.copy_cards(cards).await?;
+            store.cards().copy_cards(cards).await?;
             store
+                .cards()
                 .seed_cards(
                     self.topology.0.file.cards.iter().map(Seed::card),
                     Seeding::Match,

@@ -91,7 +91,7 @@ impl Journal {
     ) -> Result<Comparison, Error> {
         let runs = match run {
             Some(run) => vec![run.to_owned()],
-            None => self.store.all_runs().await?,
+            None => self.store.runs().all_runs().await?,
         };
         let (mut inert, mut comparison) = (
             Inert::new(new)?,

@@ -66,7 +66,7 @@ impl<'a> Rewind<'a> {
         run: &str,
     ) -> Result<(Self, Vec<Event>), Error> {
         let id = RunId::from(run);
-        let events = Some(store.events(&id).await?)
+        let events = Some(store.events().events(&id).await?)
             .filter(|events| !events.is_empty())
             .ok_or_else(|| Error::no_run(run))?;
         Ok((
@@ -86,6 +86,7 @@ impl<'a> Rewind<'a> {
         {
             let others = self
                 .store
+                .conversations()
                 .conversation_as_of(&run.id, self.topology.0.file.limits.history.get(), event.at)
                 .await?;
             self.ledger = history::ledger(self.topology, run.clone(), others);

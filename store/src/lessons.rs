@@ -1,13 +1,17 @@
 //! Keeps what was learnt from a settled run, in one transaction with the events that say so.
 
+use crate::db::Pool;
 use crate::db::{Db, insert_all, sql};
+use crate::error::Result;
 use crate::memories;
-use crate::{Owner, Result, Store, cards, record};
+use crate::owners::Owner;
+use crate::owners::Owners;
+use crate::{cards, record};
 use reach_shared::id::{RunId, Seq};
 use reach_shared::journal::event::{Event, Payload};
 use reach_shared::time::Millis;
 use reach_worker::learning::card::{StoredCard, Trial};
-use reach_worker::learning::records::{Lessons, Sample, TrackRecord};
+use reach_worker::learning::records::{self, Sample, TrackRecord};
 
 /// A track record is the mean of about this many of the latest samples.
 const RECENT: u32 = 20;
@@ -28,9 +32,22 @@ async fn sample(db: &mut Db, sample: &Sample, now: Millis) -> Result<()> {
         .map(drop)
 }
 
-impl Store {
+/// Keeps what was learnt from runs.
+#[derive(Debug, Clone)]
+pub struct Lessons {
+    pub(crate) pool: Pool,
+    pub(crate) owners: Owners,
+}
+
+impl Lessons {
     /// Does nothing if the run has moved on since event `seq`, or was erased: it is learnt from when it next settles.
-    pub async fn learn(&self, run: &RunId, seq: Seq, all: Vec<Lessons>, now: Millis) -> Result<()> {
+    pub async fn learn(
+        &self,
+        run: &RunId,
+        seq: Seq,
+        all: Vec<records::Lessons>,
+        now: Millis,
+    ) -> Result<()> {
         let mut db = self.pool.begin().await?;
         if all.iter().any(|lessons| {
             !(lessons.trials.is_empty()
@@ -95,9 +112,9 @@ impl Store {
     /// Takes over the settled runs whose owner went away before it had learnt from them.
     pub async fn adopt_unlearned(&self, me: &Owner) -> Result<Vec<RunId>> {
         let learners = sql("SELECT DISTINCT learner FROM runs WHERE learner IS NOT NULL")
-            .column(&mut self.db().await?)
+            .column(&mut self.pool.get().await?)
             .await?;
-        let dead = self.dead(learners, Some(me)).await?;
+        let dead = self.owners.dead(learners, Some(me)).await?;
         if dead.is_empty() {
             return Ok(Vec::new());
         }
@@ -107,7 +124,7 @@ impl Store {
         let runs: Vec<String> = take
             .bind(me.id())
             .bind(dead)
-            .column(&mut self.db().await?)
+            .column(&mut self.pool.get().await?)
             .await?;
         Ok(runs.iter().map(|run| run.as_str().into()).collect())
     }
@@ -116,7 +133,7 @@ impl Store {
         let find = sql(
             "SELECT samples, success, latency_ms, updated_at FROM track_records WHERE name = $1",
         );
-        let row: Option<(i64, _, _, _)> = find.bind(name).one(&mut self.db().await?).await?;
+        let row: Option<(i64, _, _, _)> = find.bind(name).one(&mut self.pool.get().await?).await?;
         Ok(
             row.map(|(samples, success, latency_ms, updated_at)| TrackRecord {
                 samples: samples as u32,

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 use crate::db::{Pool, sql};
+use crate::error::Result;
 use crate::sqlite::failed;
-use crate::{Result, Store};
 
 /// A runtime, as the store knows it.
 #[derive(Debug)]
@@ -155,7 +155,15 @@ pub(crate) fn is_locked(folder: &Path, owner: &str) -> bool {
     }
 }
 
-impl Store {
+/// Makes owners, and tells which of them are gone.
+#[derive(Debug, Clone)]
+pub struct Owners {
+    pub(crate) pool: Pool,
+    pub(crate) urgent: Pool,
+    pub(crate) locks: Option<Arc<Path>>,
+}
+
+impl Owners {
     /// `length` is that of a lease, where there is one.
     pub async fn new_owner(&self, random: u64, length: Duration) -> Result<Arc<Owner>> {
         let id = format!("{}-{random:016x}", std::process::id());
@@ -202,7 +210,7 @@ impl Store {
                 );
                 let alive: Vec<String> = find
                     .bind(owners.clone())
-                    .column(&mut self.db().await?)
+                    .column(&mut self.pool.get().await?)
                     .await?;
                 owners.retain(|owner| !alive.contains(owner));
             }

@@ -1,25 +1,12 @@
 //! One owner per run, and one run at a time per conversation.
 
-use crate::db::sql;
-use crate::{Owner, Result, Store};
+use crate::db::{Pool, sql};
+use crate::error::Result;
+use crate::lease::Lease;
+use crate::owners::Owner;
+use crate::owners::Owners;
 use reach_shared::id::RunId;
 use reach_shared::time::Millis;
-
-/// The right to append to one run, until someone else claims it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Lease {
-    pub(crate) n: i64,
-    pub(crate) epoch: i64,
-    /// False if the store had no card when the run arrived, which spares each of its tasks a query.
-    pub may_have_cards: bool,
-}
-
-impl Lease {
-    /// Whether it is the one that the run was created with.
-    pub fn is_first(self) -> bool {
-        self.epoch == 1
-    }
-}
 
 #[derive(Debug, Clone)]
 pub enum Claim {
@@ -30,13 +17,6 @@ pub enum Claim {
     Foreign(String),
     /// It has nothing to do, or does not exist.
     Idle,
-}
-
-#[derive(Debug, Clone)]
-pub enum Turn {
-    Taken,
-    /// This run of the conversation goes first.
-    After(RunId),
 }
 
 /// Says whether a topology has the workers and tools that a run's `needs` name.
@@ -54,7 +34,14 @@ fn ids(mut runs: Vec<(i64, String)>) -> Vec<RunId> {
     runs.iter().map(|(_, id)| id.as_str().into()).collect()
 }
 
-impl Store {
+/// Gives each run that has something to do to one owner.
+#[derive(Debug, Clone)]
+pub struct Claims {
+    pub(crate) pool: Pool,
+    pub(crate) owners: Owners,
+}
+
+impl Claims {
     /// Takes a run that has something to do and no other live owner. The new epoch fences the owner before.
     pub async fn claim(
         &self,
@@ -70,13 +57,13 @@ impl Store {
             let found: Option<(i64, i64, Option<String>, String, bool)> = find
                 .bind(now)
                 .bind(run.as_str())
-                .one(&mut self.db().await?)
+                .one(&mut self.pool.get().await?)
                 .await?;
             let Some((n, epoch, holder, needs, cancelled)) = found else {
                 return Ok(Claim::Idle);
             };
             let other = holder.filter(|holder| holder != owner.id());
-            if self.is_alive(other, Some(owner)).await? {
+            if self.owners.is_alive(other, Some(owner)).await? {
                 return Ok(Claim::Busy);
             } else if !(cancelled || serves(&needs)) {
                 return Ok(Claim::Foreign(needs));
@@ -90,7 +77,7 @@ impl Store {
                 .bind(owner.id())
                 .bind(n)
                 .bind(epoch)
-                .run(&mut self.db().await?)
+                .run(&mut self.pool.get().await?)
                 .await?
                 == 1
             {
@@ -118,9 +105,10 @@ impl Store {
         let found: Vec<(Option<String>, String)> = find
             .bind(now)
             .bind(me.id())
-            .all(&mut self.db().await?)
+            .all(&mut self.pool.get().await?)
             .await?;
         let dead = self
+            .owners
             .dead(
                 found
                     .iter()
@@ -153,7 +141,7 @@ impl Store {
             .bind(dead)
             .bind(served)
             .bind(most)
-            .all(&mut self.db().await?)
+            .all(&mut self.pool.get().await?)
             .await
             .map(ids)
     }
@@ -165,7 +153,7 @@ impl Store {
         ));
         find.bind(now)
             .bind(me.id())
-            .all(&mut self.db().await?)
+            .all(&mut self.pool.get().await?)
             .await
             .map(ids)
     }
@@ -174,29 +162,8 @@ impl Store {
     pub async fn is_attended(&self, run: &RunId) -> Result<bool> {
         let owner = sql("SELECT owner FROM runs WHERE id = $1")
             .bind(run.as_str())
-            .value(&mut self.db().await?)
+            .value(&mut self.pool.get().await?)
             .await?;
-        self.is_alive(owner.flatten(), None).await
-    }
-
-    /// Takes the conversation's turn, unless another run has it or queued for it earlier.
-    pub async fn take_turn(&self, lease: Lease, conversation: &str) -> Result<Turn> {
-        let mut db = self
-            .pool
-            .begin_alone(&format!("conversation {conversation}"))
-            .await?;
-        let ahead = "SELECT other.id FROM runs me JOIN runs other ON other.conversation = me.conversation AND other.n != me.n
-            WHERE me.n = $1 AND me.status != 'running' AND (other.status = 'running' OR (other.status = 'queued' AND other.n < me.n))
-            ORDER BY other.n DESC LIMIT 1";
-        let ahead: Option<String> = sql(ahead).bind(lease.n).value(&mut db).await?;
-        if ahead.is_none() {
-            sql("UPDATE runs SET status = 'running' WHERE n = $1 AND epoch = $2")
-                .bind(lease.n)
-                .bind(lease.epoch)
-                .run(&mut db)
-                .await?;
-        }
-        db.commit().await?;
-        Ok(ahead.map_or(Turn::Taken, |ahead| Turn::After(ahead.as_str().into())))
+        self.owners.is_alive(owner.flatten(), None).await
     }
 }

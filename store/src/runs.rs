@@ -4,9 +4,10 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use crate::db::sql;
-use crate::{Result, Store, mark};
-use reach_shared::id::{ItemId, RunId, Seq};
+use crate::db::{Pool, sql};
+use crate::error::Result;
+use crate::marks::mark;
+use reach_shared::id::RunId;
 use reach_shared::journal::event::Arrival;
 use reach_shared::journal::outcome::Status;
 use reach_shared::time;
@@ -49,6 +50,15 @@ pub struct RunQuery {
     pub limit: u32,
 }
 
+/// The run that an idempotency key began or decided.
+#[derive(Debug, Clone)]
+pub struct KeyedRun {
+    /// The run.
+    pub run: RunId,
+    /// The digest of the request that came with the key.
+    pub request: String,
+}
+
 /// A `LIKE` pattern for a text anywhere in some JSON.
 fn pattern(text: &str) -> String {
     let written = serde_json::Value::from(text).to_string();
@@ -61,7 +71,13 @@ fn pattern(text: &str) -> String {
     )
 }
 
-impl Store {
+/// Finds runs.
+#[derive(Debug, Clone)]
+pub struct Runs {
+    pub(crate) pool: Pool,
+}
+
+impl Runs {
     pub async fn runs(&self, query: &RunQuery) -> Result<Vec<RunSummary>> {
         const LATEST: &str = " AND conversation IS NOT NULL AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.conversation = runs.conversation AND later.n > runs.n";
         let all = "SELECT id, status, created_at, payload, conversation, client FROM runs JOIN events ON run = n AND events.seq = 1 WHERE TRUE";
@@ -99,7 +115,7 @@ impl Store {
         });
         let rows = find
             .and(" ORDER BY n DESC LIMIT ?", Some(query.limit))
-            .all(&mut self.db().await?.patient())
+            .all(&mut self.pool.get().await?.patient())
             .await?;
         let summary = |(run, status, at, payload, conversation, client): (
             String,
@@ -132,7 +148,7 @@ impl Store {
     pub async fn status(&self, run: &RunId) -> Result<Option<Status>> {
         let name: Option<String> = sql("SELECT status FROM runs WHERE id = $1")
             .bind(run.as_str())
-            .value(&mut self.db().await?)
+            .value(&mut self.pool.get().await?)
             .await?;
         Ok(name
             .map(|name| serde_json::from_value(name.into()))
@@ -142,37 +158,8 @@ impl Store {
     /// Every run that was not erased, oldest first.
     pub async fn all_runs(&self) -> Result<Vec<String>> {
         sql("SELECT id FROM runs WHERE status != 'erased' ORDER BY n")
-            .column(&mut self.db().await?.patient())
+            .column(&mut self.pool.get().await?.patient())
             .await
-    }
-
-    /// The undecided inbox items, in order of their runs' arrival.
-    pub async fn undecided(
-        &self,
-        conversation: Option<&str>,
-        after: Option<&ItemId>,
-        limit: u32,
-    ) -> Result<Vec<ItemId>> {
-        let find =
-            sql("SELECT id, inbox.seq FROM inbox CROSS JOIN runs WHERE n = run AND ruling IS NULL")
-                .and(
-                    " AND run IN (SELECT n FROM runs WHERE conversation = ?)",
-                    conversation,
-                )
-                .and(
-                    " AND (run, inbox.seq) > ((SELECT n FROM runs WHERE id = ?)",
-                    after.map(|item| item.run.as_str()),
-                )
-                .and(", ?)", after.map(|item| item.seq))
-                .and(" ORDER BY run, inbox.seq LIMIT ?", Some(limit));
-        let items: Vec<(String, i64)> = find.all(&mut self.db().await?).await?;
-        Ok(items
-            .iter()
-            .map(|(run, seq)| ItemId {
-                run: run.as_str().into(),
-                seq: *seq as Seq,
-            })
-            .collect())
     }
 
     /// The runs that sent or drafted a write, and have changed since a moment.
@@ -182,15 +169,20 @@ impl Store {
         );
         find.bind(since)
             .bind(run)
-            .column(&mut self.db().await?.patient())
+            .column(&mut self.pool.get().await?.patient())
             .await
     }
 
     /// The run that has a key, and the digest of the request that came with it.
-    pub async fn keyed(&self, key: &str) -> Result<Option<(String, String)>> {
-        sql("SELECT run, request FROM request_keys WHERE key = $1")
-            .bind(key)
-            .one(&mut self.db().await?)
-            .await
+    pub async fn keyed(&self, key: &str) -> Result<Option<KeyedRun>> {
+        let row: Option<(String, String)> =
+            sql("SELECT run, request FROM request_keys WHERE key = $1")
+                .bind(key)
+                .one(&mut self.pool.get().await?)
+                .await?;
+        Ok(row.map(|(run, request)| KeyedRun {
+            run: run.as_str().into(),
+            request,
+        }))
     }
 }

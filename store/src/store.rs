@@ -1,0 +1,272 @@
+//! Opens the database, and hands out a handle for each kind of record.
+
+use std::sync::Arc;
+
+use reach_shared::topology::DatabaseUrl;
+use reach_worker::learning::shelves::Reader;
+
+use crate::cards::Cards;
+use crate::claims::Claims;
+use crate::conversations::Conversations;
+use crate::database::Database;
+use crate::deliveries::Deliveries;
+use crate::erase::Eraser;
+use crate::error::{Result, StoreError};
+use crate::events::Events;
+use crate::figures::Figures;
+use crate::inbox::Inbox;
+use crate::lessons::Lessons;
+use crate::memories::Memories;
+use crate::once_keys::OnceKeys;
+use crate::owners::Owners;
+use crate::runs::Runs;
+use crate::schedules::Schedules;
+use crate::shelves::OwnShelves;
+use crate::signals::Signals;
+use crate::sqlite;
+use crate::writer::Writer;
+
+/// An open store. It is cheap to clone, and so is each handle that it gives out.
+#[derive(Debug, Clone)]
+pub struct Store {
+    handles: Arc<Handles>,
+}
+
+#[derive(Debug)]
+struct Handles {
+    database: Database,
+    writer: Writer,
+    events: Events,
+    owners: Owners,
+    figures: Figures,
+    runs: Runs,
+    claims: Claims,
+    conversations: Conversations,
+    inbox: Inbox,
+    signals: Signals,
+    once_keys: OnceKeys,
+    deliveries: Deliveries,
+    schedules: Schedules,
+    eraser: Eraser,
+    cards: Cards,
+    memories: Memories,
+    lessons: Lessons,
+}
+
+impl Handles {
+    fn new(database: Database) -> Self {
+        let pool = &database.pool;
+        let events = Events { pool: pool.clone() };
+        let owners = Owners {
+            pool: pool.clone(),
+            urgent: database.writer.clone(),
+            locks: database.locks.clone(),
+        };
+        let figures = Figures {
+            pool: pool.clone(),
+            events: events.clone(),
+        };
+        let runs = Runs { pool: pool.clone() };
+        let claims = Claims {
+            pool: pool.clone(),
+            owners: owners.clone(),
+        };
+        let conversations = Conversations {
+            pool: pool.clone(),
+            events: events.clone(),
+        };
+        let inbox = Inbox {
+            pool: pool.clone(),
+            events: events.clone(),
+        };
+        let signals = Signals { pool: pool.clone() };
+        let once_keys = OnceKeys { pool: pool.clone() };
+        let deliveries = Deliveries { pool: pool.clone() };
+        let schedules = Schedules { pool: pool.clone() };
+        let eraser = Eraser {
+            pool: pool.clone(),
+            events: events.clone(),
+            figures: figures.clone(),
+            owners: owners.clone(),
+        };
+        let cards = Cards {
+            pool: pool.clone(),
+            urgent: database.writer.clone(),
+        };
+        let memories = Memories {
+            pool: pool.clone(),
+            has_pgvector: database.has_pgvector,
+        };
+        let lessons = Lessons {
+            pool: pool.clone(),
+            owners: owners.clone(),
+        };
+        Self {
+            writer: Writer::start(database.writer.clone()),
+            database,
+            events,
+            owners,
+            figures,
+            runs,
+            claims,
+            conversations,
+            inbox,
+            signals,
+            once_keys,
+            deliveries,
+            schedules,
+            eraser,
+            cards,
+            memories,
+            lessons,
+        }
+    }
+}
+
+impl Store {
+    /// Opens the store at `url`, and creates or migrates it as needed.
+    pub async fn open(url: &DatabaseUrl) -> Result<Self> {
+        let database = connect(url).await.map_err(|error| match error {
+            StoreError::Failed(cause) | StoreError::Away(cause) => StoreError::Open {
+                place: url.place(),
+                cause,
+            },
+            _ => StoreError::Newer { place: url.place() },
+        })?;
+        Ok(Self {
+            handles: Arc::new(Handles::new(database)),
+        })
+    }
+
+    /// Whether processes on other machines may use it too.
+    pub fn is_shared(&self) -> bool {
+        self.handles.database.locks.is_none()
+    }
+
+    /// Moves SQLite's log into the database's file and empties it.
+    ///
+    /// A copy of the file alone would otherwise lack the latest runs, and an old log would damage a
+    /// copy that is put back. This waits for nobody, since the last process to leave does it too.
+    pub async fn fold_log(&self) {
+        if self.is_shared() {
+            return;
+        }
+        if let Err(error) = sqlite::fold_log(&self.handles.database.writer).await {
+            tracing::warn!(%error, "the latest changes stay in the store's `-wal` file");
+        }
+    }
+
+    /// Copies everything from SQLite to PostgreSQL in one transaction, and then closes this store
+    /// for good. Returns the number of runs.
+    #[cfg(feature = "postgres")]
+    pub async fn move_to(&self, target: &Self) -> Result<u64> {
+        crate::transfer::move_all(&self.handles.database, &target.handles.database).await
+    }
+
+    /// Appends to the journal.
+    pub fn writer(&self) -> &Writer {
+        &self.handles.writer
+    }
+
+    /// Reads the events of runs.
+    pub fn events(&self) -> &Events {
+        &self.handles.events
+    }
+
+    /// Makes owners, and tells which of them are gone.
+    pub fn owners(&self) -> &Owners {
+        &self.handles.owners
+    }
+
+    /// The sums that statistics are made from.
+    pub fn figures(&self) -> &Figures {
+        &self.handles.figures
+    }
+
+    /// Finds runs.
+    pub fn runs(&self) -> &Runs {
+        &self.handles.runs
+    }
+
+    /// Gives each run that has something to do to one owner.
+    pub fn claims(&self) -> &Claims {
+        &self.handles.claims
+    }
+
+    /// The turns of conversations, and who has taken them over.
+    pub fn conversations(&self) -> &Conversations {
+        &self.handles.conversations
+    }
+
+    /// The open items of all runs, and the decisions on them.
+    pub fn inbox(&self) -> &Inbox {
+        &self.handles.inbox
+    }
+
+    /// Signals runs, and reads what they were signalled.
+    pub fn signals(&self) -> &Signals {
+        &self.handles.signals
+    }
+
+    /// The call that holds each `once` key.
+    pub fn once_keys(&self) -> &OnceKeys {
+        &self.handles.once_keys
+    }
+
+    /// The notifications that have yet to arrive.
+    pub fn deliveries(&self) -> &Deliveries {
+        &self.handles.deliveries
+    }
+
+    /// How far each schedule has got.
+    pub fn schedules(&self) -> &Schedules {
+        &self.handles.schedules
+    }
+
+    /// Erases a customer's records, and deletes old runs.
+    pub fn eraser(&self) -> &Eraser {
+        &self.handles.eraser
+    }
+
+    /// The cards of all workers.
+    pub fn cards(&self) -> &Cards {
+        &self.handles.cards
+    }
+
+    /// The memories of all workers and customers.
+    pub fn memories(&self) -> &Memories {
+        &self.handles.memories
+    }
+
+    /// Keeps what was learnt from runs.
+    pub fn lessons(&self) -> &Lessons {
+        &self.handles.lessons
+    }
+
+    /// The memories and cards that one worker may read for one customer. Without `may_have_cards`,
+    /// a search for cards is spared its query.
+    pub fn shelves(&self, reader: Reader, may_have_cards: bool) -> OwnShelves {
+        OwnShelves {
+            memories: self.memories().clone(),
+            cards: self.cards().clone(),
+            lessons: self.lessons().clone(),
+            reader,
+            may_have_cards,
+        }
+    }
+}
+
+async fn connect(url: &DatabaseUrl) -> Result<Database> {
+    match url {
+        DatabaseUrl::Sqlite(path) => sqlite::open(path).await,
+        #[cfg(feature = "postgres")]
+        DatabaseUrl::Postgres(url) => crate::postgres::open(url.expose()).await,
+        #[cfg(not(feature = "postgres"))]
+        DatabaseUrl::Postgres(_) => Err(StoreError::Failed(
+            "turn on the `postgres` feature of agent-reach".into(),
+        )),
+        DatabaseUrl::Mysql(_) => Err(StoreError::Failed(
+            "a store is on SQLite or PostgreSQL".into(),
+        )),
+    }
+}
