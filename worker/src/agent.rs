@@ -1,14 +1,15 @@
 //! A worker as the topology declares it, ready to take tasks.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use reach_shared::journal::state::TaskState;
 use reach_shared::model::message::Message;
 use reach_shared::topology::Depth;
 use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{Limits, Worker};
 
+use crate::gate::Gate;
 use crate::model::{Embedder, Route};
+use crate::step::Steps;
 use crate::tool::Toolbox;
 
 /// One worker's instructions, model and tools. It holds nothing of any other worker's.
@@ -33,13 +34,22 @@ impl Agent {
         crate::telemetry::task(run, task, &self.name, self.route.provider())
     }
 
-    /// The settings that say when a task is done. They are not for a probe, which does only a part of one.
-    pub(crate) fn goal(&self, task: &TaskState) -> &Worker {
-        static NONE: LazyLock<Worker> = LazyLock::new(Worker::default);
-        if task.node.probe {
-            &NONE
-        } else {
-            &self.settings
+    /// Returns the gate that this worker's calls must pass.
+    pub fn gate(&self) -> Gate<'_> {
+        Gate {
+            worker: &self.name,
+            toolbox: &self.toolbox,
+            page_chars: self.limits.observation_chars.get(),
+        }
+    }
+
+    /// Returns the decisions of this worker's loop.
+    pub fn steps(&self) -> Steps<'_> {
+        Steps {
+            worker: &self.name,
+            settings: &self.settings,
+            limits: &self.limits,
+            toolbox: &self.toolbox,
         }
     }
 }

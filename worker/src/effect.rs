@@ -14,11 +14,11 @@ use reach_shared::topology::Depth;
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 
-use crate::gate::Passage;
+use crate::gate::Release;
 use crate::learning::recall::Cue;
 use crate::model::{Answered, Prompter, Unanswered};
 use crate::prompt::{self, Room};
-use crate::step::{self, Effect, Slot};
+use crate::step::{Effect, Observed, Slot};
 use crate::tool::Attempt;
 use crate::{Agent, Recollection, telemetry};
 
@@ -96,7 +96,8 @@ impl Assignment {
     }
 
     pub(crate) fn wanted(&self) -> Vec<(Slot, Effect)> {
-        let effects = self.look(|ledger, task| self.agent.next_effects(ledger, task, time::now()));
+        let effects =
+            self.look(|ledger, task| self.agent.steps().next_effects(ledger, task, time::now()));
         effects
             .into_iter()
             .filter_map(|effect| Some((effect.slot()?, effect)))
@@ -132,7 +133,7 @@ impl Assignment {
             Effect::Recover(call) => {
                 self.wait_out(call).await;
                 self.record(self.look_at_call(call, |ledger, _, call| {
-                    step::recover(&self.agent, ledger, call, time::now())
+                    self.agent.steps().recover(ledger, call, time::now())
                 }))
                 .await;
             }
@@ -221,7 +222,7 @@ impl Assignment {
 
     async fn judge(&self) {
         let Some(unjudged) =
-            self.look(|ledger, task| self.agent.unjudged(ledger, task, time::now()))
+            self.look(|ledger, task| self.agent.steps().unjudged(ledger, task, time::now()))
         else {
             return;
         };
@@ -230,7 +231,7 @@ impl Assignment {
         if let Some(Answered { model, reply, .. }) = self.ask(&request).await {
             self.record(Payload::AnswerJudged {
                 model,
-                missing: step::judged_missing(&reply.text),
+                missing: crate::verify::verifier::judged_missing(&reply.text),
                 usage: reply.usage,
             })
             .await;
@@ -270,12 +271,12 @@ impl Assignment {
     /// A node whose lease has lapsed may only be frozen, with its write still to leave or under way.
     async fn wait_out(&self, call: CallId) {
         let over_at = self.look_at_call(call, |_, _, call| {
-            let tool = self
+            let timeout = self
                 .agent
-                .toolbox
-                .declared(&call.tool)
+                .steps()
+                .timeout_of(call)
                 .filter(|_| self.owner.is_leased() && call.is_write())?;
-            Some(call.last_sent_at + time::millis(SEND_WITHIN + tool.timeout))
+            Some(call.last_sent_at + time::millis(SEND_WITHIN + timeout))
         });
         tokio::time::sleep(time::duration(over_at.map_or(0, |at| at - time::now()))).await;
     }
@@ -308,12 +309,11 @@ impl Assignment {
             })
         };
         match self.look_at_call(call, |ledger, task, call| {
-            self.agent.passage(ledger, task, call)
+            self.agent.gate().release(ledger, task, call)
         }) {
-            Passage::Tool(permit) => {
-                let tool = permit.tool();
+            Release::Tool(permit) => {
                 let may_leave = !is_write || self.is_sure_to_own(announced).await;
-                let span = act.in_scope(|| telemetry::tool(&tool.name, permit.args()));
+                let span = act.in_scope(|| telemetry::tool(permit.tool_name(), permit.args()));
                 let attempt = if may_leave {
                     permit
                         .send(&self.agent.redactor)
@@ -333,22 +333,23 @@ impl Assignment {
                     (time::millis(began.elapsed()), time::now(), fastrand::f64());
                 let observed = async {
                     let observed = self.look_at_call(call, |ledger, task, call| {
-                        step::Observer {
-                            agent: &self.agent,
-                            tool,
+                        self.agent.steps().observe(
                             ledger,
                             task,
                             call,
+                            Observed {
+                                attempt,
+                                duration_ms,
+                            },
                             now,
                             random,
-                        }
-                        .observe(attempt, duration_ms)
+                        )
                     });
                     self.record(observed).await;
                 };
                 observed.instrument(observe()).await;
             }
-            Passage::Result(result) => {
+            Release::Result(result) => {
                 self.record(Payload::CallFinished {
                     call,
                     result: result.into(),
@@ -357,7 +358,7 @@ impl Assignment {
                 .instrument(observe())
                 .await
             }
-            Passage::Withdraw(item) => drop(
+            Release::Withdraw(item) => drop(
                 self.propose(Proposal::Withdraw(call, item))
                     .instrument(observe())
                     .await,

@@ -3,9 +3,9 @@
 
 mod actor;
 mod agent;
+mod agents;
 mod backoff;
 mod breaker;
-mod crew;
 mod effect;
 mod gate;
 pub mod learning;
@@ -17,16 +17,17 @@ mod services;
 mod step;
 mod telemetry;
 mod tool;
+mod verify;
 
 pub use actor::{WorkerActor, WorkerMessage};
 pub use agent::Agent;
-pub use crew::Crew;
+pub use agents::Agents;
 pub use effect::{Assignment, Ownership, Proposal, Receipt};
-pub use gate::{Gated, OnceKey};
+pub use gate::{Gate, Gated, OnceKey, Permit, Release};
 pub use learning::recall::Recollection;
 pub use model::{Model, ModelError, OnProgress, ScriptedModel};
 pub use notify::{Notifier, Retry, Undelivered};
 pub use probe::{Probe, probe};
 pub use services::{Services, Supplied};
-pub use step::Effect;
-pub use tool::{Tool, ToolContext, ToolError, read_openapi};
+pub use step::{Effect, Observed, Steps};
+pub use tool::{Attempt, Tool, ToolContext, ToolError, read_openapi};

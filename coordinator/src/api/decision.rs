@@ -184,10 +184,10 @@ impl Engine {
             .task(task)
             .zip(open.call.and_then(|call| ledger.run.call(task, call.id)));
         match self
-            .crew
+            .agents
             .agent(&open.task.node.worker)
             .zip(edited)
-            .map(|(agent, (task, call))| agent.check(&ledger, task, call, now).verdict)
+            .map(|(agent, (task, call))| agent.gate().check(&ledger, task, call, now).verdict)
         {
             Some(Verdict::Refused { cause, .. }) => {
                 Err(Error::Invalid(format!("{cause} The draft is unchanged.")))

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use reach_shared::id::RunId;
 use reach_store::{Seeding, StoreError};
-use reach_worker::{Crew, OnProgress, Probe, Services, Supplied};
+use reach_worker::{Agents, OnProgress, Probe, Services, Supplied};
 use tokio_util::sync::DropGuard;
 
 use crate::lifecycle::activation::{Activation, IfBusy};
@@ -51,10 +51,10 @@ impl RuntimeBuilder {
     /// [`Runtime::resume_all`].
     pub async fn start(self) -> Result<Runtime, Error> {
         let (topology, services) = self.topology.start_services(self.supplied).await?;
-        let crew = Crew::new(&topology.0, &services, None).map_err(Error::Setup)?;
+        let agents = Agents::new(&topology.0, &services, None).map_err(Error::Setup)?;
         let Journal { store, topology } = Journal::open_seeding(&topology, Seeding::Match).await?;
         Ok(Runtime::new(
-            Engine::start(topology, services.into(), crew, store, self.progress).await?,
+            Engine::start(topology, services.into(), agents, store, self.progress).await?,
         ))
     }
 

@@ -8,7 +8,7 @@ use dashmap::DashMap;
 use ractor::{Actor, ActorRef};
 use reach_shared::id::RunId;
 use reach_store::{Owner, Store};
-use reach_worker::{Crew, OnProgress, Services};
+use reach_worker::{Agents, OnProgress, Services};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -22,7 +22,7 @@ pub(crate) const POLL: Duration = Duration::from_millis(100);
 
 pub(crate) struct Engine {
     pub topology: Topology,
-    pub crew: Crew,
+    pub agents: Agents,
     pub store: Store,
     pub owner: Arc<Owner>,
     pub services: Arc<Services>,
@@ -42,7 +42,7 @@ impl Engine {
     pub(crate) async fn start(
         topology: Topology,
         services: Arc<Services>,
-        crew: Crew,
+        agents: Agents,
         store: Store,
         progress: OnProgress,
     ) -> Result<Arc<Self>, Error> {
@@ -59,7 +59,7 @@ impl Engine {
         let engine = Arc::new(Self {
             slots: Semaphore::new(topology.0.file.limits.max_active_runs.get() as usize).into(),
             topology,
-            crew,
+            agents,
             store,
             owner,
             services,
@@ -78,7 +78,7 @@ impl Engine {
     pub(crate) async fn prepare_models(&self) -> Result<(), Error> {
         let prepare = self
             .prepared
-            .get_or_try_init(|| self.crew.prepare(&self.progress));
+            .get_or_try_init(|| self.agents.prepare(&self.progress));
         self.draining
             .run_until_cancelled(prepare)
             .await

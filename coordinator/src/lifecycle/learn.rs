@@ -20,7 +20,7 @@ impl Engine {
         let with_agents = run
             .tasks
             .iter()
-            .filter_map(|task| Some((self.crew.agent(&task.node.worker)?, task)));
+            .filter_map(|task| Some((self.agents.agent(&task.node.worker)?, task)));
         with_agents.filter(|(agent, task)| agent.has_lessons(run, task))
     }
 

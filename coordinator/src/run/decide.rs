@@ -5,14 +5,14 @@ use reach_shared::journal::event::{Ending, Payload};
 use reach_shared::journal::state::{CallStage, Ledger, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::File;
-use reach_worker::{Crew, Effect};
+use reach_worker::{Agents, Effect};
 
 use super::join::shared_result;
 use crate::plan;
 
 pub(super) fn next(
     file: &File,
-    crew: &Crew,
+    agents: &Agents,
     ledger: &Ledger,
     now: Millis,
 ) -> Option<(Option<TaskId>, Payload)> {
@@ -20,8 +20,8 @@ pub(super) fn next(
     for task in unfinished {
         let payload = joined(ledger, task)
             .or_else(|| plan::report_back(file, &ledger.run, task))
-            .or_else(|| halted(crew, ledger, task, now))
-            .or_else(|| taken_over(crew, ledger, task, now))
+            .or_else(|| halted(agents, ledger, task, now))
+            .or_else(|| taken_over(agents, ledger, task, now))
             .or_else(|| plan::cut_short(&ledger.run, task));
         if let Some(payload) = payload {
             return Some((Some(task.node.id), payload));
@@ -51,20 +51,21 @@ fn joined(ledger: &Ledger, task: &TaskState) -> Option<Payload> {
 }
 
 /// Gives a task that needs its model next to the person who has taken the conversation over.
-fn taken_over(crew: &Crew, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
+fn taken_over(agents: &Agents, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
     let ending = plan::with_a_person(&ledger.run)?;
-    let plans = crew
+    let plans = agents
         .agent(&task.node.worker)?
+        .steps()
         .next_effects(ledger, task, now)
         .contains(&Effect::Plan);
     plans.then_some(Payload::TaskFinished(ending))
 }
 
 /// Ends a task of a stopped run once nothing of it is out in the world or with a person.
-fn halted(crew: &Crew, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
+fn halted(agents: &Agents, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
     let Some(stop) = ledger.run.stop.as_ref().filter(|_| !ledger.draining) else {
         let worker = &task.node.worker;
-        return (crew.agent(worker).is_none() && task.stalled.is_none()).then(|| Payload::TaskStalled {
+        return (agents.agent(worker).is_none() && task.stalled.is_none()).then(|| Payload::TaskStalled {
             reason: "unknown_worker".into(),
             error: format!("the topology no longer has the worker `{worker}`; put it back, then resume the run"),
         });
@@ -75,8 +76,8 @@ fn halted(crew: &Crew, ledger: &Ledger, task: &TaskState, now: Millis) -> Option
         CallStage::Sent => call.is_write(),
         _ => false,
     });
-    let busy = crew
+    let busy = agents
         .agent(&task.node.worker)
-        .is_some_and(|agent| !agent.next_effects(ledger, task, now).is_empty());
+        .is_some_and(|agent| !agent.steps().next_effects(ledger, task, now).is_empty());
     (!open && !busy).then(|| Payload::TaskFinished(Ending::new(stop.status).because(&stop.reason)))
 }

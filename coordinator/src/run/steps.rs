@@ -24,7 +24,7 @@ impl Run {
         loop {
             let next = decide::next(
                 &self.engine.topology.0.file,
-                &self.engine.crew,
+                &self.engine.agents,
                 &self.sequencer.ledger(),
                 time::now(),
             );
@@ -52,18 +52,18 @@ impl Run {
     fn step_of_a_task(&mut self) -> Option<Step> {
         let (ledger, now) = (self.sequencer.ledger(), time::now());
         ledger.run.tasks.iter().filter(|task| task.ending.is_none()).find_map(|task| {
-            let (agent, id, step) = (self.engine.crew.agent(&task.node.worker)?, task.node.id, task.steps.len());
+            let (agent, id, step) = (self.engine.agents.agent(&task.node.worker)?, task.node.id, task.steps.len());
             let next = || {
-                agent.next_effects(&ledger, task, now).into_iter().find_map(|effect| match effect {
+                agent.steps().next_effects(&ledger, task, now).into_iter().find_map(|effect| match effect {
                     Effect::Check(call) => {
                         let call = task.call(call)?;
                         let _span =
                             info_span!(parent: self.spans.of(id, agent), "act", step, tool = call.tool).entered();
-                        Some(Step::Checked(id, call.id, agent.check(&ledger, task, call, now)))
+                        Some(Step::Checked(id, call.id, agent.gate().check(&ledger, task, call, now)))
                     }
                     Effect::Verify => {
                         let _span = info_span!(parent: self.spans.of(id, agent), "verify", step).entered();
-                        Some(Step::Events(id, agent.verify(&ledger, task, now)))
+                        Some(Step::Events(id, agent.steps().verify(&ledger, task, now)))
                     }
                     Effect::Plan | Effect::Judge | Effect::Wait(..) | Effect::Send(_) | Effect::Recover(_) => None,
                 })

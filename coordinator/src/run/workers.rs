@@ -45,11 +45,13 @@ impl Run {
     fn effects(&self, task: TaskId) -> Vec<Effect> {
         let ledger = self.sequencer.ledger();
         let effects = ledger.run.task(task).and_then(|task| {
-            Some(self.engine.crew.agent(&task.node.worker)?.next_effects(
-                &ledger,
-                task,
-                time::now(),
-            ))
+            Some(
+                self.engine
+                    .agents
+                    .agent(&task.node.worker)?
+                    .steps()
+                    .next_effects(&ledger, task, time::now()),
+            )
         });
         effects.unwrap_or_default()
     }
@@ -77,7 +79,7 @@ impl Run {
         for (task, worker, started) in idle {
             let Some(agent) = self
                 .engine
-                .crew
+                .agents
                 .agent(&worker)
                 .filter(|_| !self.effects(task).is_empty())
                 .cloned()

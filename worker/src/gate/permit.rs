@@ -12,28 +12,27 @@ use reach_shared::topology::Export;
 use reach_shared::topology::secret::Redactor;
 use serde_json::Value;
 
-use crate::Agent;
-use crate::tool::{Attempt, Builtin, Declared, Invocation, Kind};
+use crate::tool::{Attempt, Builtin, Declared, Invocation, Kind, Toolbox};
 
 /// A call that the gate has allowed: the tool, and exactly what it is to be called with.
-pub(crate) struct Permit {
+pub struct Permit {
     tool: Arc<Declared>,
     invocation: Invocation,
 }
 
 impl Permit {
-    /// The tool that may be called.
-    pub(crate) fn tool(&self) -> &Declared {
-        &self.tool
+    /// The name of the tool that may be called.
+    pub fn tool_name(&self) -> &str {
+        &self.tool.name
     }
 
     /// The arguments that the gate allowed.
-    pub(crate) fn args(&self) -> &Value {
+    pub fn args(&self) -> &Value {
         &self.invocation.args
     }
 
-    /// Makes one attempt at the call. Nothing else may call [`Declared::call`].
-    pub(crate) async fn send(&self, redactor: &Redactor) -> Attempt {
+    /// Makes one attempt at the call. Nothing else may call `Declared::call`.
+    pub async fn send(&self, redactor: &Redactor) -> Attempt {
         self.tool.call(&self.invocation, redactor).await
     }
 }
@@ -64,55 +63,57 @@ pub(super) fn source(
 }
 
 /// Where a started call goes.
-pub(crate) enum Passage {
+pub enum Release {
+    /// It goes to a tool.
     Tool(Permit),
     /// It needs no backend.
     Result(CallResult),
+    /// It withdraws this draft of an earlier run.
     Withdraw(ItemId),
 }
 
-impl Agent {
-    /// A call is only ever `Sent` after the gate allowed it, and the permit carries the arguments of that verdict.
-    pub(crate) fn passage(&self, ledger: &Ledger, task: &TaskState, call: &Call) -> Passage {
-        let checked = call
-            .checked
-            .as_ref()
-            .filter(|_| call.stage == CallStage::Sent && self.toolbox.is_unchanged(call));
-        let refused = |cause: &str| Passage::Result(CallResult::failed(Failure::Refused, cause));
-        match checked.zip(self.toolbox.entry(&call.tool).map(|entry| &entry.kind)) {
-            Some((checked, Kind::Declared(tool))) => {
-                let run = ledger.run.id.clone();
-                let key = format!("{run}-{}-{}-{}", task.node.id, call.id, call.round.number);
-                let source = tool
-                    .policy
-                    .export
-                    .as_ref()
-                    .and_then(|export| source(export, ledger, task, call));
-                Passage::Tool(Permit {
-                    tool: tool.clone(),
-                    invocation: Invocation {
-                        args: checked.args.clone(),
-                        run,
-                        idempotency_key: key,
-                        source,
-                    },
-                })
-            }
-            Some((checked, Kind::Builtin(Builtin::Withdraw))) => {
-                match self
-                    .withdrawable(ledger)
-                    .find(|(id, _)| checked.args["draft"] == id.to_string())
-                {
-                    Some((id, _)) => Passage::Withdraw(id),
-                    None => refused("You have no such draft."),
-                }
-            }
-            Some((checked, Kind::Builtin(builtin))) => Passage::Result(builtin.run(
-                &checked.args,
-                task,
-                self.limits.observation_chars.get(),
-            )),
-            Some((_, Kind::Worker)) | None => refused("This call did not pass the gate."),
+/// A call is only ever `Sent` after the gate allowed it, and the permit carries the arguments of that verdict.
+pub(super) fn release(
+    toolbox: &Toolbox,
+    page_chars: usize,
+    mut drafts: impl Iterator<Item = ItemId>,
+    ledger: &Ledger,
+    task: &TaskState,
+    call: &Call,
+) -> Release {
+    let checked = call
+        .checked
+        .as_ref()
+        .filter(|_| call.stage == CallStage::Sent && toolbox.is_unchanged(call));
+    let refused = |cause: &str| Release::Result(CallResult::failed(Failure::Refused, cause));
+    match checked.zip(toolbox.entry(&call.tool).map(|entry| &entry.kind)) {
+        Some((checked, Kind::Declared(tool))) => {
+            let run = ledger.run.id.clone();
+            let key = format!("{run}-{}-{}-{}", task.node.id, call.id, call.round.number);
+            let source = tool
+                .policy
+                .export
+                .as_ref()
+                .and_then(|export| source(export, ledger, task, call));
+            Release::Tool(Permit {
+                tool: tool.clone(),
+                invocation: Invocation {
+                    args: checked.args.clone(),
+                    run,
+                    idempotency_key: key,
+                    source,
+                },
+            })
         }
+        Some((checked, Kind::Builtin(Builtin::Withdraw))) => {
+            match drafts.find(|id| checked.args["draft"] == id.to_string()) {
+                Some(id) => Release::Withdraw(id),
+                None => refused("You have no such draft."),
+            }
+        }
+        Some((checked, Kind::Builtin(builtin))) => {
+            Release::Result(builtin.run(&checked.args, task, page_chars))
+        }
+        Some((_, Kind::Worker)) | None => refused("This call did not pass the gate."),
     }
 }

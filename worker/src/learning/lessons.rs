@@ -20,7 +20,7 @@ use super::privacy;
 use crate::learning::records::tool_record;
 use crate::learning::reflect;
 use crate::model::Unanswered;
-use crate::step::parse_json;
+use crate::verify::verifier::parse_json;
 use crate::{Agent, Recollection, prompt};
 
 /// The endings that are the worker's own doing, unlike a dead service or the run's budget.

@@ -76,7 +76,7 @@ impl Agent {
             return ralph::request(self, ledger, task, &room, opening);
         }
         let (goal, transcript) = (
-            self.goal(task),
+            crate::verify::goal::Goal::of(&self.settings, task),
             Transcript::of(self, ledger, task, &room, opening),
         );
         let mut request = ModelRequest::default();
@@ -99,7 +99,7 @@ impl Agent {
             );
             request.output = Some(schema.source().clone());
         }
-        let can_withdraw = self.withdrawable(ledger).next().is_some();
+        let can_withdraw = self.gate().withdrawable(ledger).next().is_some();
         request.tools =
             self.toolbox
                 .offered(task.goal_met(), transcript.has_cut_result, can_withdraw);
@@ -159,7 +159,7 @@ fn opening(agent: &Agent, ledger: &Ledger, task: &TaskState, room: &Room) -> Str
             );
         }
     }
-    for (id, call) in agent.withdrawable(ledger) {
+    for (id, call) in agent.gate().withdrawable(ledger) {
         let _ = write!(
             opening,
             "\n\nStill waiting for approval, as draft {id}: {} {}",

@@ -71,7 +71,7 @@ pub(super) fn request(
             && crate::learning::evidence::of_task(ledger, task).is_empty(),
         cards: task.recall.as_ref().map_or(&[], |recall| &recall.cards),
     };
-    request.output = Some(schema(agent, Some(&known)).into());
+    request.output = Some(schema(&agent.settings, &agent.toolbox, Some(&known)).into());
     request
 }
 
@@ -107,7 +107,7 @@ fn instructions(agent: &Agent) -> String {
     format!(
         "{}\n\n{DATA_NOTE}\n\nAnswer with JSON only, fitting this schema: {}",
         text.trim_start(),
-        schema(agent, None)
+        schema(&agent.settings, &agent.toolbox, None)
     )
 }
 

@@ -8,8 +8,9 @@ use reach_shared::model::message::{Message, ModelReply, ToolCall};
 use reach_shared::text;
 
 use super::{Room, answer_given, arguments, customer};
+use crate::Agent;
 use crate::prompt::observation::observation;
-use crate::{Agent, step};
+use crate::verify::stall;
 
 pub(super) struct Transcript<'a> {
     agent: &'a Agent,
@@ -113,7 +114,7 @@ impl<'a> Transcript<'a> {
             self.has_cut_result |= cut;
             if task.calls[..step.calls.start]
                 .iter()
-                .any(|earlier| step::repeats(earlier, call))
+                .any(|earlier| stall::repeats(earlier, call))
             {
                 seen += "\n[Nothing has changed since you last made this call. Do not repeat it.]";
             }

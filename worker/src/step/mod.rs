@@ -1,12 +1,11 @@
-//! The loop's decisions. Each is a pure function of the journal's state; time and chance are handed in.
+//! The decisions of a task's loop. Each is a pure function of the journal's state, and time and
+//! chance are handed in. [`Steps`] offers them all.
 
 mod decide;
 mod observe;
-mod stall;
-mod verify;
+mod steps;
 
 pub use decide::Effect;
 pub(crate) use decide::Slot;
-pub(crate) use observe::{Observer, recover};
-pub(crate) use stall::repeats;
-pub(crate) use verify::{CUT_OFF, Found, Verifier, judged_missing, parse_json};
+pub use observe::Observed;
+pub use steps::Steps;

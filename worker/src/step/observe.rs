@@ -8,18 +8,18 @@ use reach_shared::time::{self, Millis};
 use reach_shared::topology::rule::Rule;
 use serde_json::{Value, json};
 
+use crate::backoff;
 use crate::gate::untrusted_parts;
-use crate::tool::{Attempt, Declared, Fault};
-use crate::{Agent, backoff};
+use crate::tool::{Attempt, Declared, Fault, Toolbox};
+use reach_shared::topology::Limits;
 
 /// Services may forget an idempotency key after a day, and would then apply the write again.
 const KEY_LIFE: Millis = 24 * 60 * 60 * 1000;
 
 /// Whether a write that may have been applied can safely be sent again.
-pub(super) fn may_resend(agent: &Agent, call: &Call, now: Millis) -> bool {
-    agent.toolbox.is_unchanged(call)
-        && agent
-            .toolbox
+pub(super) fn may_resend(toolbox: &Toolbox, call: &Call, now: Millis) -> bool {
+    toolbox.is_unchanged(call)
+        && toolbox
             .declared(&call.tool)
             .is_some_and(|tool| tool.is_idempotent())
         && call
@@ -29,10 +29,10 @@ pub(super) fn may_resend(agent: &Agent, call: &Call, now: Millis) -> bool {
 }
 
 /// For a call whose attempt nobody saw through, because of a crash, a panic or a stop.
-pub(crate) fn recover(agent: &Agent, ledger: &Ledger, call: &Call, now: Millis) -> Payload {
+pub(crate) fn recover(toolbox: &Toolbox, ledger: &Ledger, call: &Call, now: Millis) -> Payload {
     let error = "the call was sent, but its run was interrupted before it had a reply".to_owned();
     let sent = call.stage == reach_shared::journal::state::CallStage::Sent;
-    if !call.is_write() || (sent && ledger.run.stop.is_none() && may_resend(agent, call, now)) {
+    if !call.is_write() || (sent && ledger.run.stop.is_none() && may_resend(toolbox, call, now)) {
         Payload::CallRetried {
             call: call.id,
             error,
@@ -47,8 +47,18 @@ pub(crate) fn recover(agent: &Agent, ledger: &Ledger, call: &Call, now: Millis) 
     }
 }
 
+/// What a worker reports of one attempt at a call.
+#[derive(Debug)]
+pub struct Observed {
+    /// How the attempt went.
+    pub attempt: Attempt,
+    /// How long it took.
+    pub duration_ms: Millis,
+}
+
 pub(crate) struct Observer<'a> {
-    pub agent: &'a Agent,
+    pub toolbox: &'a Toolbox,
+    pub limits: &'a Limits,
     pub tool: &'a Declared,
     pub ledger: &'a Ledger,
     pub task: &'a TaskState,
@@ -94,7 +104,7 @@ impl Observer<'_> {
         let retryable = match fault {
             Fault::NotApplied => true,
             Fault::Uncertain => {
-                !self.call.is_write() || may_resend(self.agent, self.call, self.now)
+                !self.call.is_write() || may_resend(self.toolbox, self.call, self.now)
             }
             // The service is still working on the first request with this key.
             Fault::Rejected => round.uncertain && attempt.status == Some(409),
@@ -114,10 +124,10 @@ impl Observer<'_> {
         let is_worth_waiting = self.call.approved_by.is_none()
             || attempt
                 .retry_after
-                .is_none_or(|wait| wait < self.agent.limits.deadline.0);
-        if retryable && is_worth_waiting && round.attempts <= self.agent.limits.retries {
+                .is_none_or(|wait| wait < self.limits.deadline.0);
+        if retryable && is_worth_waiting && round.attempts <= self.limits.retries {
             let wait = backoff::wait(
-                self.agent.limits.backoff.0,
+                self.limits.backoff.0,
                 round.attempts,
                 attempt.retry_after,
                 self.random,

@@ -23,14 +23,14 @@ pub(crate) enum Fault {
 
 /// How one attempt went.
 #[derive(Debug)]
-pub(crate) struct Attempt {
+pub struct Attempt {
     /// The result, the body of an error, or our own account of it.
-    pub value: Value,
-    pub fault: Option<Fault>,
+    pub(crate) value: Value,
+    pub(crate) fault: Option<Fault>,
     /// `value` came from the backend, so `ok_when`, `retry_when` and `untrusted` apply.
-    pub answered: bool,
-    pub status: Option<u16>,
-    pub retry_after: Option<Duration>,
+    pub(crate) answered: bool,
+    pub(crate) status: Option<u16>,
+    pub(crate) retry_after: Option<Duration>,
 }
 
 impl Attempt {

@@ -23,7 +23,8 @@ mod sql;
 mod toolbox;
 mod web;
 
-pub(crate) use attempt::{Attempt, Fault};
+pub use attempt::Attempt;
+pub(crate) use attempt::Fault;
 pub(crate) use builtin::Builtin;
 pub(crate) use chat::{ChatTool, sign};
 pub(crate) use connections::Connections;

@@ -13,7 +13,7 @@ use reach_shared::time;
 use reach_shared::topology::{DatabaseUrl, Seed};
 use reach_store::{Seeding, Store, StoreError};
 use reach_worker::learning::card::StoredCard;
-use reach_worker::{Crew, OnProgress, Services};
+use reach_worker::{Agents, OnProgress, Services};
 
 pub use self::case::Case;
 pub use self::report::{CaseReport, Miss, Report};
@@ -123,7 +123,7 @@ impl Lab {
     ) -> Result<Vec<(Trial, RunState)>, Error> {
         let folder = tempfile::tempdir()
             .map_err(|error| StoreError::Failed(format!("no temporary folder: {error}")))?;
-        let crew = Crew::new(&self.topology.0, &self.services, Some(folder.path()))
+        let agents = Agents::new(&self.topology.0, &self.services, Some(folder.path()))
             .map_err(Error::Setup)?;
         let store = Store::open(&DatabaseUrl::Sqlite(folder.path().join("trial.db"))).await?;
         if let Some(cards) = &self.cards {
@@ -140,7 +140,7 @@ impl Lab {
         let engine = Engine::start(
             self.topology.clone(),
             self.services.clone(),
-            crew,
+            agents,
             store,
             self.progress.clone(),
         )

@@ -102,7 +102,7 @@ impl Journal {
         );
         for run in runs {
             let (mut rewind, events) = Rewind::start(&self.store, new, &run).await?;
-            let crew = inert.crew_for(&events)?;
+            let agents = inert.agents_for(&events)?;
             for event in &events {
                 if let Payload::CallChecked { call, verdict: was } = &event.payload
                     && let Some(task) = event.task.and_then(|task| rewind.ledger.run.task(task))
@@ -111,8 +111,8 @@ impl Journal {
                         .filter(|call| call.stage == CallStage::Proposed)
                 {
                     let worker = &task.node.worker;
-                    let now = match crew.agent(worker) {
-                        Some(agent) => agent.check(&rewind.ledger, task, call, event.at),
+                    let now = match agents.agent(worker) {
+                        Some(agent) => agent.gate().check(&rewind.ledger, task, call, event.at),
                         None => Verdict::Refused {
                             cause: format!("There is no worker `{worker}`."),
                             ground: Ground::NoSuchTool,

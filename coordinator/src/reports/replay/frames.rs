@@ -205,12 +205,12 @@ impl Journal {
     pub async fn replay(&self, run: &str) -> Result<Vec<Frame>, Error> {
         let (mut rewind, events) = Rewind::start(&self.store, &self.topology, run).await?;
         let (mut inert, mut film) = (Inert::new(&self.topology)?, Film::default());
-        let crew = inert.crew_for(&events)?;
+        let agents = inert.agents_for(&events)?;
         for event in &events {
             let (ledger, mut prompt) = (&rewind.ledger, String::new());
             if let Payload::ModelReplied { .. } = event.payload
                 && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
-                && let Some(agent) = crew.agent(&task.node.worker)
+                && let Some(agent) = agents.agent(&task.node.worker)
             {
                 let reader = agent.reader(&self.topology.0.customer_keys, ledger.run.context());
                 let shelves = self.store.shelves(reader, true);

@@ -8,7 +8,7 @@ use reach_shared::journal::event::{Event, Payload};
 pub use reach_shared::journal::outcome::Verdict;
 use reach_shared::journal::state::{Ledger, RunState};
 use reach_store::Store;
-use reach_worker::{Crew, Services, Supplied};
+use reach_worker::{Agents, Services, Supplied};
 
 pub use self::against::{Comparison, Divergence};
 pub use self::frames::{Frame, FrameCall};
@@ -19,25 +19,25 @@ use crate::{Error, Topology};
 /// that recorded runs called are taken to exist.
 struct Inert {
     topology: reach_shared::topology::Topology,
-    crew: Crew,
+    agents: Agents,
 }
 
 impl Inert {
     fn new(topology: &Topology) -> Result<Self, Error> {
         Ok(Self {
-            crew: Self::crew(&topology.0)?,
+            agents: Self::agents(&topology.0)?,
             topology: (*topology.0).clone(),
         })
     }
 
-    fn crew(topology: &reach_shared::topology::Topology) -> Result<Crew, Error> {
+    fn agents(topology: &reach_shared::topology::Topology) -> Result<Agents, Error> {
         let services = Services::new(topology, Supplied::absent(topology));
         services
-            .and_then(|services| Crew::new(topology, &services, None))
+            .and_then(|services| Agents::new(topology, &services, None))
             .map_err(Error::Setup)
     }
 
-    fn crew_for(&mut self, events: &[Event]) -> Result<&Crew, Error> {
+    fn agents_for(&mut self, events: &[Event]) -> Result<&Agents, Error> {
         let mut run = RunState::new("".into());
         events.iter().for_each(|event| run.apply(event));
         let called = run
@@ -45,9 +45,9 @@ impl Inert {
             .filter(|(_, call)| call.reaches_a_tool())
             .map(|(_, call)| call.tool.as_str());
         if self.topology.assume_listed(called) {
-            self.crew = Self::crew(&self.topology)?;
+            self.agents = Self::agents(&self.topology)?;
         }
-        Ok(&self.crew)
+        Ok(&self.agents)
     }
 }
 

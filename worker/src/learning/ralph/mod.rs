@@ -10,17 +10,17 @@ use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Ledger, RunState, TaskState};
 use reach_shared::journal::thought::{Conclusion, Iteration, Tested};
 use reach_shared::model::message::ModelReply;
-use reach_shared::time::Millis;
 use reach_shared::{json, text};
 
 use self::plan::Revision;
 use self::reply::{Answer, Kind, SaidVerdict, Thought};
 pub(crate) use self::reply::{GUIDE, Known, schema};
-use crate::Agent;
 use crate::learning::evidence;
 use crate::learning::evidence::{Source, cite, not_found};
 use crate::learning::reflect;
-use crate::step::{Found, Verifier};
+use crate::tool::Toolbox;
+use crate::verify::verifier::{Found, Verifier};
+use reach_shared::topology::Limits;
 
 /// Revisions in a row that may bring nothing new.
 const PATIENCE: usize = 3;
@@ -33,11 +33,21 @@ pub(crate) fn answer_in(reply: &ModelReply) -> Option<String> {
     Some(json::text(&answer.text).into_owned())
 }
 
-impl Agent {
+pub(crate) struct Ralph<'a> {
+    pub worker: &'a str,
+    pub limits: &'a Limits,
+    pub toolbox: &'a Toolbox,
+}
+
+impl Ralph<'_> {
     /// The events that follow from a Ralph task's last reply.
-    pub(crate) fn iterate(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Vec<Payload> {
-        let Some((verifier, step)) = Verifier::new(self, ledger, task, now).zip(task.steps.last())
-        else {
+    pub(crate) fn iterate(
+        &self,
+        verifier: &Verifier<'_>,
+        ledger: &Ledger,
+        task: &TaskState,
+    ) -> Vec<Payload> {
+        let Some(step) = task.steps.last() else {
             return Vec::new();
         };
         let thought = match Thought::read(&step.reply) {
@@ -52,7 +62,7 @@ impl Agent {
             agent: self,
             ledger,
             task,
-            verifier: &verifier,
+            verifier,
             iteration,
         };
         let (found, revision) = round.play(thought);
@@ -79,7 +89,7 @@ fn made_progress(run: &RunState, task: &TaskState) -> bool {
 }
 
 struct Round<'a> {
-    agent: &'a Agent,
+    agent: &'a Ralph<'a>,
     ledger: &'a Ledger,
     task: &'a TaskState,
     verifier: &'a Verifier<'a>,
@@ -162,7 +172,7 @@ impl Round<'_> {
         if task.iterations.len() + 1 >= self.agent.limits.max_iterations.get() {
             let error = format!(
                 "`{}` had no answer after {} iterations; raise `max_iterations` if it needs more",
-                self.agent.name,
+                self.agent.worker,
                 task.iterations.len() + 1
             );
             return incomplete("max_iterations", error);

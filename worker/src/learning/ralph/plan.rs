@@ -7,8 +7,8 @@ use reach_shared::journal::state::{RunState, TaskState};
 use reach_shared::journal::thought::{Hypothesis, Tested};
 use reach_shared::text;
 
+use super::Ralph;
 use super::reply::Entry;
-use crate::Agent;
 use crate::tool::Kind;
 
 pub(super) struct Revision<'a> {
@@ -94,7 +94,12 @@ impl<'a> Revision<'a> {
         !self.pending.is_empty() || self.run.nodes_of(self.task).any(untested)
     }
 
-    pub(super) fn add(&mut self, agent: &Agent, entries: Vec<Entry>, dropped: &mut Vec<String>) {
+    pub(super) fn add(
+        &mut self,
+        agent: &Ralph<'_>,
+        entries: Vec<Entry>,
+        dropped: &mut Vec<String>,
+    ) {
         let mut ids = Vec::new();
         for entry in entries {
             let action = text::head(&entry.action, 100).to_owned();
@@ -114,7 +119,7 @@ impl<'a> Revision<'a> {
     /// `ids` are those of the entries before it.
     fn node(
         &self,
-        agent: &Agent,
+        agent: &Ralph<'_>,
         entry: Entry,
         ids: &[Option<TaskId>],
     ) -> Result<Node, &'static str> {
@@ -165,7 +170,7 @@ impl<'a> Revision<'a> {
                 .is_some_and(|entry| matches!(entry.kind, Kind::Worker))
         };
         let worker = if probe {
-            agent.name.clone()
+            agent.worker.to_owned()
         } else {
             entry
                 .worker

@@ -6,10 +6,11 @@ use reach_shared::model::message::ModelReply;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Agent;
 use crate::learning::reflect;
 use crate::learning::reflect::{list, number, object, or_null, text_of};
-use crate::step::{CUT_OFF, parse_json};
+use crate::tool::Toolbox;
+use crate::verify::verifier::{CUT_OFF, parse_json};
+use reach_shared::topology::Worker;
 
 const MOST_ENTRIES: usize = 5;
 const MOST_QUOTES: usize = 8;
@@ -116,7 +117,7 @@ pub(crate) struct Known<'a> {
 }
 
 /// Instructions state it without what is `known` of a run, which lets them be cached.
-pub(crate) fn schema(agent: &Agent, known: Option<&Known<'_>>) -> Value {
+pub(crate) fn schema(settings: &Worker, toolbox: &Toolbox, known: Option<&Known<'_>>) -> Value {
     let boolean = json!({"type": "boolean"});
     let mut properties = json!({});
     if known.is_none_or(|known| !known.untested.is_empty()) {
@@ -130,7 +131,7 @@ pub(crate) fn schema(agent: &Agent, known: Option<&Known<'_>>) -> Value {
         properties["reflection"] = reflect::schema(known.map(|known| known.cards));
     }
     // An `output` with a `$ref` could not be embedded here. The verify phase checks it.
-    let text = if agent.settings.output.is_some() {
+    let text = if settings.output.is_some() {
         json!({})
     } else {
         text_of(1000)
@@ -150,9 +151,9 @@ pub(crate) fn schema(agent: &Agent, known: Option<&Known<'_>>) -> Value {
         "premise": text_of(200), "action": text_of(200), "expected": text_of(200),
         "cites": number(citable.as_deref()), "after": {"type": "integer", "minimum": 0, "maximum": MOST_ENTRIES - 1}, "key": boolean,
     });
-    if agent.toolbox.holds_workers() {
+    if toolbox.holds_workers() {
         entry["worker"] =
-            json!({"enum": Vec::from_iter(agent.toolbox.own().map(|entry| &entry.spec.name))});
+            json!({"enum": Vec::from_iter(toolbox.own().map(|entry| &entry.spec.name))});
     }
     properties["plan"] = list(object(entry), MOST_ENTRIES);
     if must_look {

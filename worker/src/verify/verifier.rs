@@ -9,10 +9,9 @@ use reach_shared::topology::template::Template;
 use reach_shared::{json, text};
 use serde_json::Value;
 
+use super::goal::Goal;
 use super::stall;
-use crate::Agent;
-use crate::learning::ralph;
-use crate::tool::Builtin;
+use crate::tool::{Builtin, Toolbox};
 
 pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Give a shorter one.";
 
@@ -27,45 +26,13 @@ const CALL_MARKUP: [&str; 7] = [
     "<|python_tag|>",
 ];
 
-impl Agent {
-    /// The events that follow from a task's last step. There are none while a model has yet to judge its answer.
-    pub fn verify(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Vec<Payload> {
-        if task.is_ralph() {
-            return self.iterate(ledger, task, now);
-        }
-        let conclude = |verifier: Verifier<'_>| {
-            let reply = &verifier.step.reply;
-            let found = if reply.calls.is_empty() {
-                verifier.answer(&reply.text)?
-            } else {
-                verifier.calls()
-            };
-            Some(verifier.conclude(found))
-        };
-        Vec::from_iter(Verifier::new(self, ledger, task, now).and_then(conclude))
-    }
-
-    /// The answer of a task's last step, if a model must judge it and has not.
-    pub(crate) fn unjudged(
-        &self,
-        ledger: &Ledger,
-        task: &TaskState,
-        now: Millis,
-    ) -> Option<String> {
-        let judges =
-            self.goal(task).verify == Some(Verify::Model) && self.goal(task).done_when.is_none();
-        let step = task
-            .steps
-            .last()
-            .filter(|step| judges && step.judged.is_none())?;
-        match task.is_ralph() {
-            true => ralph::answer_in(&step.reply),
-            false => self
-                .verify(ledger, task, now)
-                .is_empty()
-                .then(|| step.reply.text.clone()),
-        }
-    }
+/// What a worker's steps are verified against.
+#[derive(Clone, Copy)]
+pub(crate) struct Criteria<'a> {
+    pub worker: &'a str,
+    pub goal: Goal<'a>,
+    pub max_steps: usize,
+    pub toolbox: &'a Toolbox,
 }
 
 pub(crate) enum Found {
@@ -74,7 +41,7 @@ pub(crate) enum Found {
 }
 
 pub(crate) struct Verifier<'a> {
-    agent: &'a Agent,
+    criteria: Criteria<'a>,
     ledger: &'a Ledger,
     task: &'a TaskState,
     step: &'a Step,
@@ -90,13 +57,13 @@ fn said(call: &Call) -> String {
 impl<'a> Verifier<'a> {
     /// For a task's last step.
     pub(crate) fn new(
-        agent: &'a Agent,
+        criteria: Criteria<'a>,
         ledger: &'a Ledger,
         task: &'a TaskState,
         now: Millis,
     ) -> Option<Self> {
         Some(Self {
-            agent,
+            criteria,
             ledger,
             task,
             step: task.steps.last()?,
@@ -104,14 +71,25 @@ impl<'a> Verifier<'a> {
         })
     }
 
+    /// The event that follows from the step, or `None` if a model must judge its answer first.
+    pub(crate) fn verify(&self) -> Option<Payload> {
+        let reply = &self.step.reply;
+        let found = if reply.calls.is_empty() {
+            self.answer(&reply.text)?
+        } else {
+            self.calls()
+        };
+        Some(self.conclude(found))
+    }
+
     pub(crate) fn conclude(&self, found: Found) -> Payload {
-        let max_steps = self.agent.limits.max_steps.get();
+        let max_steps = self.criteria.max_steps;
         match found {
             Found::End(ending) => Payload::TaskFinished(ending),
             Found::GoOn(_) if self.task.steps.len() >= max_steps => {
                 let error = format!(
                     "`{}` had not finished after {max_steps} steps; raise `max_steps` if it needs more",
-                    self.agent.name
+                    self.criteria.worker
                 );
                 Payload::TaskFinished(Ending::fault(Status::Incomplete, "max_steps", error))
             }
@@ -131,19 +109,19 @@ impl<'a> Verifier<'a> {
     }
 
     pub(crate) fn is_done(&self) -> bool {
-        self.agent
-            .goal(self.task)
+        self.criteria
+            .goal
             .done_when
             .as_ref()
             .is_some_and(|rule| rule.holds(&self.facts) == Ok(true))
     }
 
     fn calls(&self) -> Found {
-        let (calls, settings) = (self.task.calls_of(self.step), self.agent.goal(self.task));
+        let (calls, settings) = (self.task.calls_of(self.step), self.criteria.goal);
         let escalate =
             |reason, error: String| Found::End(Ending::fault(Status::Escalated, reason, error));
         let has_stand_in = |call: &Call| {
-            self.agent
+            self.criteria
                 .toolbox
                 .stand_in(&call.tool, &self.ledger.run, self.task)
                 .is_some()
@@ -197,7 +175,7 @@ impl<'a> Verifier<'a> {
 
     /// `None` if a model must judge it first.
     pub(crate) fn answer(&self, text: &str) -> Option<Found> {
-        let settings = self.agent.goal(self.task);
+        let settings = self.criteria.goal;
         let output = match self.output(text) {
             Ok(output) => output,
             Err(feedback) => return Some(self.malformed(feedback)),
@@ -223,7 +201,7 @@ impl<'a> Verifier<'a> {
             (Some(missing), _) if was_told => Found::End(Ending::fault(
                 Status::Incomplete,
                 "unverified",
-                format!("`{}` answered, but {missing}", self.agent.name),
+                format!("`{}` answered, but {missing}", self.criteria.worker),
             )),
             (Some(missing), _) => Found::GoOn(Finding::Unverified {
                 feedback: format!(
@@ -247,7 +225,7 @@ impl<'a> Verifier<'a> {
         if text.trim().is_empty() {
             return Err("Your reply was empty. Answer, or call a tool.".into());
         }
-        let Some(schema) = &self.agent.goal(self.task).output else {
+        let Some(schema) = &self.criteria.goal.output else {
             // A server that fails to parse a call leaves it in the text. It may be quoted, so it must not run.
             let thought = Some(self.step.reply.reasoning.trim())
                 .filter(|thought| thought.ends_with(['>', '}', ']']));

@@ -20,11 +20,11 @@ const GATHERER: &str = "Write one answer to the customer, in their language, fro
     Say that something was done only if a result says so.";
 
 /// The workers of one runtime, and the coordinator's own.
-pub struct Crew {
+pub struct Agents {
     agents: HashMap<String, Arc<Agent>>,
 }
 
-impl Crew {
+impl Agents {
     /// With a `sandbox` folder, SQLite tools work on fresh databases there, and exports go there.
     pub fn new(
         topology: &Topology,
