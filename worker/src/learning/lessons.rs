@@ -1,27 +1,24 @@
-//! What a finished task leaves behind: a memory, candidate cards, and word on the cards and tools that it used.
-//! It happens after the answer has gone out.
+//! What a finished task leaves behind: a memory, candidate cards, and word on the cards and tools
+//! that it used.
+//!
+//! Everything here follows from the journal and the task's reflections. It is worked out after the
+//! answer has gone out, and the store keeps it in one transaction.
 
-use crate::learning::card::{StoredCard, Trial};
-use crate::learning::memory::NewMemory;
-use crate::learning::records::{Lessons, Sample};
-use crate::learning::shelves::{LookupError, Shelves};
 use reach_shared::card::{CardId, NewCard};
-use reach_shared::journal::event::{Ending, Payload};
+use reach_shared::customer::Customer;
+use reach_shared::journal::event::Ending;
 use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::{Call, Ledger, RunState, TaskState};
-use reach_shared::journal::thought::{Lesson, Reflection};
-use reach_shared::model::message::Usage;
-use reach_shared::topology::Depth;
+use reach_shared::journal::state::TaskView;
+use reach_shared::journal::thought::{Applied, Lesson, Reflection};
+use reach_shared::topology::Worker;
 use reach_shared::{json, text, time};
-use serde::Deserialize;
 
-use super::privacy;
-
-use crate::learning::records::tool_record;
-use crate::learning::reflect;
-use crate::model::Unanswered;
-use crate::verify::verifier::parse_json;
-use crate::{Agent, Recollection, prompt};
+use super::card::{StoredCard, Trial};
+use super::memory::NewMemory;
+use super::privacy::RunTerms;
+use super::recall::Recollection;
+use super::records::{Sample, tool_record, worker_record};
+use crate::tool::Toolbox;
 
 /// The endings that are the worker's own doing, unlike a dead service or the run's budget.
 const OWN_FAULTS: [&str; 6] = [
@@ -33,290 +30,201 @@ const OWN_FAULTS: [&str; 6] = [
     "bad_calls",
 ];
 
-fn succeeded(ending: &Ending) -> bool {
-    ending.status == Status::Done && ending.reason.is_none()
+/// How many of a task's writes its memory lists.
+const REMEMBERED_WRITES: usize = 5;
+
+/// The most characters in one line of a memory.
+const MEMORY_LINE_CHARS: usize = 400;
+
+/// What the ending of a task says about its worker.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Performance {
+    /// The worker did the task itself.
+    Succeeded,
+    /// The task failed by the worker's own fault.
+    Failed,
+    /// The ending says nothing either way, as when the worker declined or a service was down.
+    Unclear,
 }
 
-fn failed(ending: &Ending) -> bool {
-    ending
-        .reason
-        .as_deref()
-        .is_some_and(|reason| OWN_FAULTS.contains(&reason))
-}
-
-impl Agent {
-    /// Whether a task has ended with anything still to be learnt from it.
-    pub fn has_lessons(&self, run: &RunState, task: &TaskState) -> bool {
-        let keeps_anything = || {
-            task.depth.is_some()
-                || task
-                    .recall
-                    .as_ref()
-                    .is_some_and(|recall| !recall.cards.is_empty())
-                || self.shelf_for(run, task).is_some()
-                || !self.samples(run, task).is_empty()
-        };
-        task.ending.is_some()
-            && task.started
-            && !task.node.probe
-            && !task.learned
-            && keeps_anything()
-    }
-
-    /// Whether learning from it takes a model call.
-    pub fn reflects_on(&self, run: &RunState, task: &TaskState) -> bool {
-        task.depth == Some(Depth::Reflect) && !task.steps.is_empty() && !run.cancelled()
-    }
-
-    /// `spent` is the run's tokens so far, which a reflection adds to.
-    pub async fn lessons(
-        &self,
-        store: &dyn Shelves,
-        ledger: &Ledger,
-        task: &TaskState,
-        spent: u64,
-    ) -> Result<Lessons, LookupError> {
-        let (run, recalled) = (
-            &ledger.run,
-            Recollection::load(store, task.recall.clone()).await?,
-        );
-        let events = if self.reflects_on(run, task) {
-            self.reflect(ledger, task, &recalled, spent).await
-        } else {
-            Vec::new()
-        };
-        let afterwards = events.iter().filter_map(|event| match event {
-            Payload::Reflected { reflection, .. } => reflection.as_deref(),
-            _ => None,
-        });
-        let reflections: Vec<&Reflection> = task.reflections().chain(afterwards).collect();
-        let lessons = reflections
-            .iter()
-            .filter_map(|reflection| reflection.lesson.as_ref());
-        let candidates = lessons
-            .map(|lesson| self.candidate(lesson, ledger, &recalled))
-            .collect();
-        let trials = recalled
-            .cards
-            .iter()
-            .map(|card| (card.id, self.trial(card.id, run, task, &reflections)))
-            .collect();
-        let mut memory = self.memory(run, task);
-        if let Some((memory, embedder)) = memory.as_mut().zip(self.embedder.as_ref()) {
-            memory.embedding = embedder.embed(&memory.gist).await;
+impl Performance {
+    fn of(ending: &Ending) -> Self {
+        match ending.reason.as_deref() {
+            None if ending.status == Status::Done => Self::Succeeded,
+            Some(reason) if OWN_FAULTS.contains(&reason) => Self::Failed,
+            _ => Self::Unclear,
         }
-        let (scenes, samples) = (self.settings.scenes.clone(), self.samples(run, task));
-        Ok(Lessons {
-            task: task.node.id,
-            events,
-            memory,
-            candidates,
-            trials,
-            scenes,
-            samples,
-        })
     }
+}
 
-    /// The events of one reflection. If the model fails, the task simply has none.
-    async fn reflect(
-        &self,
-        ledger: &Ledger,
-        task: &TaskState,
-        recalled: &Recollection,
-        spent: u64,
-    ) -> Vec<Payload> {
-        let request = || prompt::reflection(self, ledger, task, recalled);
-        let mut asking = self.route.ask(&request, &self.limits, &self.redactor);
-        let (mut events, deadline) = (
-            Vec::<Payload>::new(),
-            tokio::time::Instant::now() + self.limits.deadline.0,
-        );
-        let (said, usage) = loop {
-            if spent
-                + events
-                    .iter()
-                    .map(|event| event.usage().tokens())
-                    .sum::<u64>()
-                >= self.limits.max_run_tokens.get()
-            {
-                break (
-                    Err("the run has used up its tokens".to_owned()),
-                    Usage::default(),
-                );
-            }
-            match tokio::time::timeout_at(deadline, asking.attempt()).await {
-                Ok(Ok(answered)) => {
-                    let said = parse_json(&answered.reply.text).and_then(|said| {
-                        reflect::Said::deserialize(said).map_err(|error| error.to_string())
-                    });
-                    break (
-                        said.map_err(|cause| format!("the reply does not fit the schema: {cause}")),
-                        answered.reply.usage,
-                    );
-                }
-                Ok(Err(Unanswered::Failed { error })) => {
-                    break (Err(error), Usage::default());
-                }
-                Ok(Err(retried)) => events.push(retried.into()),
-                Err(_) => {
-                    break (
-                        Err("it took longer than the `deadline`".into()),
-                        Usage::default(),
-                    );
-                }
-            }
-        };
-        let mut dropped = Vec::new();
-        let said = said
-            .map_err(|cause| dropped.push(format!("There is no reflection: {cause}")))
-            .ok();
-        let reflection = said.map(|said| reflect::check(said, ledger, task, &mut dropped).into());
-        events.push(Payload::Reflected {
-            reflection,
-            dropped,
-            usage,
-        });
-        events
-    }
+/// A task that has ended, with the settings of its worker.
+#[derive(Clone, Copy)]
+pub(crate) struct FinishedTask<'a> {
+    pub settings: &'a Worker,
+    pub toolbox: &'a Toolbox,
+    pub view: TaskView<'a>,
+    pub ending: &'a Ending,
+}
 
-    fn candidate(&self, lesson: &Lesson, ledger: &Ledger, recalled: &Recollection) -> StoredCard {
-        let (run, context) = (&ledger.run, json::as_texts(&ledger.run.context()));
-        let personal = privacy::is_personal(self, lesson, ledger, recalled);
-        let mut card = NewCard::new(&lesson.scene, &lesson.rule, &lesson.counterexample);
-        (card.title, card.worker, card.source_run) = (
-            lesson.title.clone(),
-            Some(self.name.clone()),
-            Some(run.id.to_string()),
-        );
-        // With no context there is no way to know its customer again.
-        card.needs_review = run.gathered.tainted || (personal && context.is_empty());
-        let mut card = StoredCard {
-            private: personal && !context.is_empty(),
-            context,
-            ..StoredCard::new(card, time::now())
-        };
-        card.add_scenes(&self.settings.scenes);
-        card
-    }
-
-    /// Being in the prompt of a task that went well proves nothing. The task must have acted on the card, and
-    /// something other than the model's word must bear it out.
-    fn trial(
-        &self,
-        card: CardId,
-        run: &RunState,
-        task: &TaskState,
+impl FinishedTask<'_> {
+    /// A candidate card for each lesson of the task's reflections.
+    pub(crate) fn candidates(
+        self,
         reflections: &[&Reflection],
-    ) -> Trial {
-        let applied: Vec<_> = reflections
+        recalled: &Recollection,
+        customer: &Customer,
+    ) -> Vec<StoredCard> {
+        let lessons: Vec<&Lesson> = reflections
+            .iter()
+            .filter_map(|reflection| reflection.lesson.as_ref())
+            .collect();
+        if lessons.is_empty() {
+            return Vec::new();
+        }
+        let run_terms = RunTerms::new(self.view, recalled, self.settings, self.toolbox);
+        let mut candidates = Vec::new();
+        for lesson in lessons {
+            let mut card = self.card(lesson);
+            if !run_terms.shared_with(lesson).is_empty() {
+                card.keep_private_to(customer);
+            }
+            candidates.push(card);
+        }
+        candidates
+    }
+
+    fn card(self, lesson: &Lesson) -> StoredCard {
+        let mut card = NewCard::new(&lesson.scene, &lesson.rule, &lesson.counterexample);
+        card.title = lesson.title.clone();
+        card.worker = Some(self.view.task().node.worker.clone());
+        card.source_run = Some(self.view.run_id().to_string());
+        // An outsider's text may have dictated the lesson.
+        card.needs_review = self.view.is_tainted();
+
+        let mut stored = StoredCard::new(card, time::now());
+        stored.context = json::as_texts(&self.view.context());
+        stored.add_scenes(&self.settings.scenes);
+        stored
+    }
+
+    /// What the task showed about a card in its prompt.
+    ///
+    /// Being in the prompt of a task that went well proves nothing. The task must have acted on the
+    /// card, and something other than the model's word must bear it out.
+    pub(crate) fn trial(self, card: CardId, reflections: &[&Reflection]) -> Trial {
+        let uses: Vec<&Applied> = reflections
             .iter()
             .flat_map(|reflection| &reflection.applied)
             .filter(|applied| applied.card == card)
             .collect();
-        let Some(ending) = task
-            .ending
-            .as_ref()
-            .filter(|_| !applied.is_empty() && !run.gathered.tainted)
-        else {
+        if uses.is_empty() || self.view.is_tainted() {
             return Trial::Shown;
-        };
-        let goal_met = reflections
-            .last()
-            .is_some_and(|reflection| reflection.goal_met);
-        let was_checked = self.settings.verify.is_some() || self.settings.done_when.is_some();
-        let cannot_observe = !self.toolbox.has_own_tools();
-        if failed(ending)
-            || (succeeded(ending) && !goal_met)
-            || applied
-                .iter()
-                .any(|applied| !applied.held && applied.cites.is_some())
-        {
-            Trial::Failed
-        } else if succeeded(ending)
-            && applied.iter().all(|applied| applied.held)
-            && (applied.iter().any(|applied| applied.cites.is_some())
-                || (cannot_observe && was_checked))
-        {
-            Trial::Held
-        } else {
-            Trial::Shown
+        }
+        let is_refuted = |applied: &&Applied| !applied.held && applied.cites.is_some();
+        if uses.iter().any(is_refuted) {
+            return Trial::Failed;
+        }
+        let goal_met = reflections.last().is_some_and(|last| last.goal_met);
+        match Performance::of(self.ending) {
+            Performance::Failed => Trial::Failed,
+            Performance::Succeeded if !goal_met => Trial::Failed,
+            Performance::Succeeded if self.is_borne_out(&uses) => Trial::Held,
+            Performance::Succeeded | Performance::Unclear => Trial::Shown,
         }
     }
 
-    fn shelf_for(&self, run: &RunState, task: &TaskState) -> Option<String> {
-        let finished = self.settings.memory.is_some()
-            && (task.ended_as(Status::Done) || task.ended_as(Status::NeedsInput));
-        finished.then(|| self.memory_shelf(&run.context()))?
+    /// Whether a card held each time that it was used, by more than the model's word.
+    fn is_borne_out(self, uses: &[&Applied]) -> bool {
+        let always_held = uses.iter().all(|applied| applied.held);
+        let has_quote = uses.iter().any(|applied| applied.cites.is_some());
+        // A worker without tools has nothing to quote, so the check of its answer stands in.
+        let answer_was_checked =
+            self.settings.verify.is_some() || self.settings.done_when.is_some();
+        always_held && (has_quote || (!self.toolbox.has_own_tools() && answer_was_checked))
     }
 
-    /// Made of the journal's own words, so it costs no model call and invents nothing.
-    fn memory(&self, run: &RunState, task: &TaskState) -> Option<NewMemory> {
-        let (shelf, ending) = (self.shelf_for(run, task)?, task.ending.as_ref()?);
-        let writes = run
-            .calls_for(task)
-            .filter(|call| call.is_write() && call.succeeded())
-            .take(5);
-        // Bound arguments are hidden from models, now and later.
-        let write = |call: &Call| {
-            Some((
-                "Done",
-                format!(
-                    "{} {}",
-                    call.tool,
-                    call.edited.as_ref().or(call.proposed.as_ref().ok())?
-                ),
-            ))
-        };
-        let answer = ending
-            .answer
-            .clone()
-            .or(ending.output.as_ref().map(ToString::to_string));
-        let parts = [("Customer", run.arrival.input.clone())]
-            .into_iter()
-            .chain(task.node.text.clone().map(|text| ("Task", text)));
-        let parts = parts
-            .chain(writes.filter_map(write))
-            .chain(answer.map(|answer| ("Answer", answer)));
-        let (lines, gist): (Vec<_>, Vec<_>) = parts
-            .map(|(label, part)| {
-                (
-                    format!("{label}: {}", text::head(&part, 400)),
-                    text::head(&part, 400).to_owned(),
-                )
-            })
-            .unzip();
-        let (worker, tainted) = (self.name.clone(), run.gathered.tainted);
-        Some(NewMemory {
+    /// Whether the task ended in a way that is worth a memory: with an answer or a question.
+    pub(crate) fn is_memorable(self) -> bool {
+        matches!(self.ending.status, Status::Done | Status::NeedsInput)
+    }
+
+    /// The task's memory, for this shelf. It is made of the journal's own words, so it costs no
+    /// model call and invents nothing.
+    pub(crate) fn memory(self, shelf: String) -> NewMemory {
+        let node = &self.view.task().node;
+        let mut lines = MemoryLines::default();
+        lines.add("Customer", self.view.message().text);
+        if let Some(task) = &node.text {
+            lines.add("Task", task);
+        }
+        let calls = self.view.calls();
+        let writes = calls.filter(|call| call.is_write() && call.succeeded());
+        for call in writes.take(REMEMBERED_WRITES) {
+            // These are not the final arguments, since bound ones stay hidden from models.
+            if let Some(arguments) = call.edited.as_ref().or(call.proposed.as_ref().ok()) {
+                lines.add("Done", &format!("{} {arguments}", call.tool));
+            }
+        }
+        if let Some(answer) = &self.ending.answer {
+            lines.add("Answer", answer);
+        } else if let Some(output) = &self.ending.output {
+            lines.add("Answer", &output.to_string());
+        }
+        NewMemory {
             shelf,
-            worker,
-            context: run.context(),
-            text: lines.join("\n"),
-            gist: gist.join("\n"),
-            tainted,
+            worker: node.worker.clone(),
+            context: self.view.context(),
+            text: lines.labelled.join("\n"),
+            gist: lines.bare.join("\n"),
+            tainted: self.view.is_tainted(),
             embedding: None,
+        }
+    }
+
+    /// How each call went that was sent to a tool which has an alternative.
+    pub(crate) fn tool_samples(self) -> Vec<Sample> {
+        let mut samples = Vec::new();
+        for call in self.view.calls() {
+            if call.attempts > 0 && self.toolbox.alternatives(&call.tool).next().is_some() {
+                samples.push(Sample {
+                    name: tool_record(&call.tool),
+                    success: f64::from(call.succeeded()) / f64::from(call.attempts),
+                    latency_ms: call.duration_ms,
+                });
+            }
+        }
+        samples
+    }
+
+    /// How the task went, if that says anything about its worker.
+    pub(crate) fn worker_sample(self) -> Option<Sample> {
+        let success = match Performance::of(self.ending) {
+            Performance::Succeeded => 1.0,
+            Performance::Failed => 0.0,
+            Performance::Unclear => return None,
+        };
+        let task = self.view.task();
+        Some(Sample {
+            name: worker_record(&task.node.worker),
+            success,
+            latency_ms: task.active_ms.end - task.active_ms.start,
         })
     }
+}
 
-    fn samples(&self, run: &RunState, task: &TaskState) -> Vec<Sample> {
-        let compared = run.calls_for(task).filter(|call| {
-            call.attempts > 0 && self.toolbox.alternatives(&call.tool).next().is_some()
-        });
-        let of_tool = |call: &Call| Sample {
-            name: tool_record(&call.tool),
-            success: f64::from(call.succeeded()) / f64::from(call.attempts),
-            latency_ms: call.duration_ms,
-        };
-        let telling = task
-            .ending
-            .as_ref()
-            .filter(|ending| succeeded(ending) || failed(ending));
-        let own = telling
-            .filter(|_| self.asked_depth(run, task).0 == Depth::Auto)
-            .map(|ending| Sample {
-                name: super::records::worker_record(&self.name),
-                success: f64::from(succeeded(ending)),
-                latency_ms: task.active_ms.end - task.active_ms.start,
-            });
-        compared.map(of_tool).chain(own).collect()
+/// The lines of a memory, in two forms.
+#[derive(Default)]
+struct MemoryLines {
+    /// As a model is shown them.
+    labelled: Vec<String>,
+    /// As they are searched. Every memory has the labels, so those would match any search for one.
+    bare: Vec<String>,
+}
+
+impl MemoryLines {
+    fn add(&mut self, label: &str, line: &str) {
+        let line = text::head(line, MEMORY_LINE_CHARS);
+        self.labelled.push(format!("{label}: {line}"));
+        self.bare.push(line.to_owned());
     }
 }

@@ -1,15 +1,27 @@
 //! How a worker gets better with use: what it recalls before a task, how it thinks during one, and
 //! what it keeps afterwards.
+//!
+//! - Before a task, `recall` searches the [`shelves`], `advice` compares alternative tools, and
+//!   `depth` settles how much thought the task gets.
+//! - During it, `ralph` tests hypotheses, and `evidence` finds the model's quotes in the journal.
+//! - After it, `reflector` asks for a reflection, `reflect` checks the reply, and `lessons` says
+//!   what is kept. `privacy` finds the words of a lesson that may be a customer's.
+//!
+//! What is kept is a [`card`], a [`memory`] or one of the [`records`]. The rest of the runtime
+//! reaches all this through a [`Learner`](crate::Learner).
 
+pub(crate) mod advice;
 pub mod card;
 pub(crate) mod depth;
 pub(crate) mod evidence;
 pub mod keywords;
-mod lessons;
+pub(crate) mod lessons;
 pub mod memory;
-mod privacy;
+pub(crate) mod privacy;
 pub(crate) mod ralph;
 pub(crate) mod recall;
 pub mod records;
 pub(crate) mod reflect;
+pub mod reflection_event;
+pub(crate) mod reflector;
 pub mod shelves;

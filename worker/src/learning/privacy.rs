@@ -1,100 +1,173 @@
-//! Whether a lesson may hold a customer's data. A name cannot be told from any other word, so every word that the
-//! lesson shares with the run's data counts, unless the topology has it too.
+//! Finds the words of a lesson that may be a customer's data.
+//!
+//! A name cannot be told from any other word. So every term that a lesson shares with the data of
+//! its run is doubtful, unless the worker's part of the topology has that term too.
+//!
+//! The data is all that the task's model was shown or wrote, and the run's context. What a failed
+//! call said is data as well, since a service may name a customer in a refusal.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
-use crate::learning::keywords::terms;
-use reach_shared::journal::state::{Ledger, RunState};
+use reach_shared::journal::state::{Call, RelatedTask, TaskView};
 use reach_shared::journal::thought::Lesson;
-use reach_shared::{json, text};
+use reach_shared::topology::Worker;
 use serde_json::Value;
 
-use crate::{Agent, Recollection};
+use super::keywords::terms;
+use super::recall::Recollection;
+use crate::tool::Toolbox;
 
-pub(super) fn is_personal(
-    agent: &Agent,
-    lesson: &Lesson,
-    ledger: &Ledger,
-    recalled: &Recollection,
-) -> bool {
-    let said = [
-        &lesson.title,
-        &lesson.scene,
-        &lesson.rule,
-        &lesson.counterexample,
-    ]
-    .map(String::as_str)
-    .join("\n");
-    let mut requests = ledger.runs().map(|run| run.arrival.input.as_str());
-    if !agent.serves_customers && ledger.run.context().is_empty() {
-        // The tools' data is then the same for everyone, and only what a person typed can be theirs.
-        let identifies = |word: &&str| {
-            word.contains('@') || word.bytes().filter(u8::is_ascii_digit).count() >= 4
-        };
-        return requests.any(|request| {
-            text::words(request)
-                .filter(identifies)
-                .any(|word| said.contains(word))
-        });
+/// The terms that one task had from its run, and that its worker does not have from the topology.
+pub(super) struct RunTerms(BTreeSet<String>);
+
+impl RunTerms {
+    pub(super) fn new(
+        view: TaskView<'_>,
+        recalled: &Recollection,
+        settings: &Worker,
+        toolbox: &Toolbox,
+    ) -> Self {
+        let mut found = Self(BTreeSet::new());
+        found.add_conversation(view);
+        found.add_task(view);
+        found.add_recollection(recalled);
+        found.remove_topology(settings, toolbox);
+        found
     }
-    let mut doubtful: HashSet<String> = terms(&said).into_iter().collect();
-    let settings = &agent.settings;
-    let tools = agent.toolbox.own().map(|entry| {
-        format!(
-            "{} {} {}",
-            entry.spec.name, entry.spec.description, entry.spec.parameters
-        )
-    });
-    let public = [&settings.instructions, &settings.description]
-        .into_iter()
-        .chain(&settings.scenes)
-        .cloned()
-        .chain(tools);
-    for term in public.flat_map(|text| terms(&text)) {
-        doubtful.remove(&term);
+
+    /// The terms of a lesson that may be personal. If there are none, anyone may be shown it.
+    pub(super) fn shared_with(&self, lesson: &Lesson) -> BTreeSet<String> {
+        let parts = [
+            &lesson.title,
+            &lesson.scene,
+            &lesson.rule,
+            &lesson.counterexample,
+        ];
+        parts
+            .into_iter()
+            .flat_map(|part| terms(part))
+            .filter(|term| self.0.contains(term))
+            .collect()
     }
-    let shares = |text: &str| terms(text).iter().any(|term| doubtful.contains(term));
-    let tasks = ledger.run.tasks.iter().filter_map(|task| task.result());
-    let calls = ledger
-        .runs()
-        .flat_map(RunState::calls)
-        .flat_map(|(_, call)| {
-            call.result()
-                .map(|result| result.value.to_value())
-                .into_iter()
-                .chain([call.args().clone()])
-        });
-    let answers = ledger
-        .earlier
-        .iter()
-        .filter_map(|run| run.settled.as_ref()?.answer.as_deref());
-    requests
-        .chain(answers)
-        .chain(recalled.personal_texts())
-        .any(shares)
-        || ledger
-            .run
-            .context()
-            .into_values()
-            .chain(tasks)
-            .chain(calls)
-            .any(|value| in_data(&value, &shares))
+
+    fn add_conversation(&mut self, view: TaskView<'_>) {
+        self.add_text(view.message().text);
+        for value in view.context().values() {
+            self.add_value(value);
+        }
+        for turn in view.given_history() {
+            self.add_text(turn.message);
+            self.add_text(turn.answer);
+        }
+        for turn in view.earlier_turns() {
+            self.add_text(turn.message().text);
+            self.add_text(turn.answer().unwrap_or(""));
+            for call in turn.own_tasks().flat_map(|task| &task.calls) {
+                self.add_call(call);
+            }
+        }
+        for draft in view.withdrawable_drafts() {
+            self.add_value(draft.proposed.unwrap_or(&Value::Null));
+        }
+    }
+
+    fn add_task(&mut self, view: TaskView<'_>) {
+        let task = view.task();
+        // A planner or a template wrote the task's text, from data that this worker cannot see.
+        self.add_text(task.node.text.as_deref().unwrap_or(""));
+        for call in view.calls() {
+            self.add_call(call);
+        }
+        for other in view.followed().chain(view.planned()) {
+            self.add_result(other);
+        }
+        if let Some(cited) = view.cited() {
+            self.add_result(cited);
+        }
+        // The answer may spell a name as no source does, and as the lesson then does.
+        if let Some(ending) = &task.ending {
+            self.add_text(ending.answer.as_deref().unwrap_or(""));
+            self.add_value(ending.output.as_ref().unwrap_or(&Value::Null));
+        }
+    }
+
+    /// Adds what only this customer's runs are shown.
+    fn add_recollection(&mut self, recalled: &Recollection) {
+        for memory in &recalled.memories {
+            self.add_text(&memory.text);
+        }
+        for stored in recalled.cards.iter().filter(|stored| stored.private) {
+            self.add_text(&stored.card.scene);
+            self.add_text(&stored.card.rule);
+            self.add_text(&stored.card.counterexample);
+        }
+    }
+
+    fn add_call(&mut self, call: &Call) {
+        self.add_value(call.args());
+        // An approver's edit or a bound argument may have replaced what the model wrote.
+        if let Ok(proposed) = &call.proposed {
+            self.add_value(proposed);
+        }
+        if let Some(result) = call.result() {
+            self.add_value(&result.value.to_value());
+        }
+    }
+
+    fn add_result(&mut self, task: RelatedTask<'_>) {
+        if let Some(result) = task.result() {
+            self.add_value(&result);
+        }
+    }
+
+    fn add_value(&mut self, value: &Value) {
+        match value {
+            Value::Null | Value::Bool(_) => {}
+            Value::Number(number) => self.add_text(&number.to_string()),
+            Value::String(text) => self.add_text(text),
+            Value::Array(items) => {
+                for item in items {
+                    self.add_value(item);
+                }
+            }
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    if !is_field_name(key) {
+                        self.add_text(key);
+                    }
+                    self.add_value(field);
+                }
+            }
+        }
+    }
+
+    fn add_text(&mut self, text: &str) {
+        self.0.extend(terms(text));
+    }
+
+    /// Takes out the terms that every run of this worker has.
+    fn remove_topology(&mut self, settings: &Worker, toolbox: &Toolbox) {
+        self.remove_text(&settings.instructions);
+        self.remove_text(&settings.description);
+        for scene in &settings.scenes {
+            self.remove_text(scene);
+        }
+        for entry in toolbox.own() {
+            self.remove_text(&entry.spec.name);
+            self.remove_text(&entry.spec.description);
+            self.remove_text(&entry.spec.parameters.to_string());
+        }
+    }
+
+    fn remove_text(&mut self, text: &str) {
+        for term in terms(text) {
+            self.0.remove(&term);
+        }
+    }
 }
 
-/// A key that looks like a field's name is the tool's wording. Any other is data.
-fn in_data(value: &Value, shares: &dyn Fn(&str) -> bool) -> bool {
-    let is_name = |key: &str| {
-        key.starts_with(|c: char| c.is_ascii_lowercase())
-            && key
-                .bytes()
-                .all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
-    };
-    match value {
-        Value::Null | Value::Bool(_) => false,
-        Value::Array(items) => items.iter().any(|item| in_data(item, shares)),
-        Value::Object(fields) => fields
-            .iter()
-            .any(|(key, field)| (!is_name(key) && shares(key)) || in_data(field, shares)),
-        Value::Number(_) | Value::String(_) => shares(&json::text(value)),
-    }
+/// A key that is spelt like `order_id` or `orderId` is the tool's wording. Any other is data.
+fn is_field_name(key: &str) -> bool {
+    key.starts_with(|c: char| c.is_ascii_lowercase())
+        && key.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
 }

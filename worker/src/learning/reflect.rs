@@ -1,24 +1,44 @@
-//! Reflection: three questions, and what is left of the answers once their quotes have been checked.
+//! A reflection: the three questions, the schema of the reply, and the check of that reply.
+//!
+//! A task of the depth `reflect` answers the questions once, after it has ended. A Ralph task
+//! answers them in each iteration. Either way [`check`] keeps only what the journal bears out.
 
-use crate::learning::keywords::sentences;
 use reach_shared::card::CardId;
-use reach_shared::journal::state::{Ledger, TaskState};
+use reach_shared::journal::state::TaskView;
 use reach_shared::journal::thought::{Applied, Lesson, Mistake, Reflection};
 use reach_shared::text;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::learning::evidence;
-use crate::learning::evidence::{cite, not_found};
+use super::evidence::{self, Source, cite, not_found};
+use super::keywords::sentences;
 
-pub(crate) const QUESTIONS: &str = "A reflection answers three questions, in at most two sentences each.
-1. `goal_met`, `missing`: is the goal met, and what is missing?
-2. `mistake`: which action went wrong? Quote its result exactly. It is null if none did.
-3. `lesson`: is there a rule worth reusing, and a `counterexample` where it does not hold? It is null if not. \
-Use general words only: no names, numbers or other details of this customer.
-Under `applied`, list each card that you acted on, whether it `held`, and an exact `quote` of a result that shows it.";
+/// What the model is asked.
+pub(crate) const QUESTIONS: &str = "\
+    A reflection answers three questions, in at most two sentences each.\n\
+    1. `goal_met`, `missing`: is the goal met, and what is missing?\n\
+    2. `mistake`: which action went wrong? Quote its result exactly. It is null if none did.\n\
+    3. `lesson`: is there a rule worth reusing, and a `counterexample` where it does not hold? \
+    It is null if not. Use general words only: no names, numbers or other details of this \
+    customer.\n\
+    Under `applied`, list each card that you acted on, whether it `held`, and an exact `quote` of \
+    a result that shows it.";
 
-/// A reflection as the model gives it.
+/// The most characters that the schema allows a title or a scene.
+const LABEL_CHARS: usize = 60;
+/// The most characters that the schema allows a quote.
+const QUOTE_CHARS: usize = 120;
+/// The most characters that the schema allows the answer to a question.
+const ANSWER_CHARS: usize = 240;
+/// A task is shown at most this many cards, so it can have applied no more.
+const MOST_APPLIED: usize = 5;
+
+/// Not every model can be held to a schema, so an answer is also cut to this many sentences.
+const KEPT_SENTENCES: usize = 2;
+/// The sentences that are kept are cut to this many characters.
+const KEPT_CHARS: usize = 500;
+
+/// A reflection as the model gives it, before it is checked.
 #[derive(Deserialize)]
 pub(crate) struct Said {
     goal_met: bool,
@@ -35,6 +55,7 @@ struct SaidMistake {
     quote: String,
 }
 
+/// A card that the model says it acted on.
 #[derive(Deserialize)]
 struct SaidApplied {
     card: CardId,
@@ -43,132 +64,142 @@ struct SaidApplied {
     quote: String,
 }
 
-pub(crate) fn text_of(chars: usize) -> Value {
-    json!({"type": "string", "maxLength": chars})
-}
-
-pub(crate) fn object(properties: Value) -> Value {
-    let required = Vec::from_iter(
-        properties
-            .as_object()
-            .into_iter()
-            .flat_map(|properties| properties.keys()),
-    );
-    json!({"type": "object", "properties": properties, "required": required})
-}
-
-pub(crate) fn list(items: Value, most: usize) -> Value {
-    json!({"type": "array", "items": items, "maxItems": most})
-}
-
-pub(crate) fn or_null(schema: Value) -> Value {
-    json!({"anyOf": [{"type": "null"}, schema]})
-}
-
-/// One of these numbers, or any if they are not known.
-pub(crate) fn number<T: serde::Serialize>(among: Option<&[T]>) -> Value {
-    among.map_or(json!({"type": "integer"}), |among| json!({"enum": among}))
-}
-
-/// Instructions state it without the `cards` of a run, which lets them be cached.
+/// The schema of a reflection by a task that was shown these `cards`.
+///
+/// With `None` it fits any task. Instructions state it in that form, which lets them be cached.
 pub(crate) fn schema(cards: Option<&[CardId]>) -> Value {
-    let lesson = json!({"title": text_of(60), "scene": text_of(60), "rule": text_of(240), "counterexample": text_of(240)});
+    let mistake = object(json!({"what": text_of(ANSWER_CHARS), "quote": text_of(QUOTE_CHARS)}));
+    let lesson = object(json!({
+        "title": text_of(LABEL_CHARS),
+        "scene": text_of(LABEL_CHARS),
+        "rule": text_of(ANSWER_CHARS),
+        "counterexample": text_of(ANSWER_CHARS),
+    }));
     let mut properties = json!({
         "goal_met": {"type": "boolean"},
-        "missing": text_of(240),
-        "mistake": or_null(object(json!({"what": text_of(240), "quote": text_of(120)}))),
-        "lesson": or_null(object(lesson)),
+        "missing": text_of(ANSWER_CHARS),
+        "mistake": or_null(mistake),
+        "lesson": or_null(lesson),
     });
-    if cards != Some(&[]) {
-        properties["applied"] = list(
-            object(
-                json!({"card": number(cards), "held": {"type": "boolean"}, "quote": text_of(120)}),
-            ),
-            5,
-        );
+    if cards.is_none_or(|cards| !cards.is_empty()) {
+        let applied = object(json!({
+            "card": number(cards),
+            "held": {"type": "boolean"},
+            "quote": text_of(QUOTE_CHARS),
+        }));
+        properties["applied"] = list(applied, MOST_APPLIED);
     }
     object(properties)
 }
 
-fn brief(text: &str) -> String {
-    text::head(&sentences(text, 2), 500).to_owned()
+/// The schema of a string of at most `chars` characters.
+pub(crate) fn text_of(chars: usize) -> Value {
+    json!({"type": "string", "maxLength": chars})
 }
 
-/// Keeps what the journal bears out, and says in `dropped` what it does not.
-pub(crate) fn check(
-    said: Said,
-    ledger: &Ledger,
-    task: &TaskState,
-    dropped: &mut Vec<String>,
-) -> Reflection {
-    let sources = evidence::of_task(ledger, task);
+/// The schema of an object whose properties are all required.
+pub(crate) fn object(properties: Value) -> Value {
+    let required: Vec<&String> = match properties.as_object() {
+        Some(properties) => properties.keys().collect(),
+        None => Vec::new(),
+    };
+    json!({"type": "object", "properties": properties, "required": required})
+}
+
+/// The schema of a list of at most `most` items.
+pub(crate) fn list(items: Value, most: usize) -> Value {
+    json!({"type": "array", "items": items, "maxItems": most})
+}
+
+/// A schema that also allows null.
+pub(crate) fn or_null(schema: Value) -> Value {
+    json!({"anyOf": [{"type": "null"}, schema]})
+}
+
+/// The schema of one of these numbers, or of any whole number if they are not known.
+pub(crate) fn number<T: Serialize>(among: Option<&[T]>) -> Value {
+    match among {
+        Some(among) => json!({"enum": among}),
+        None => json!({"type": "integer"}),
+    }
+}
+
+/// The cards that were in a task's prompt.
+pub(crate) fn shown_cards(view: TaskView<'_>) -> &[CardId] {
+    match &view.task().recall {
+        Some(recall) => &recall.cards,
+        None => &[],
+    }
+}
+
+/// Keeps what the journal bears out, and adds a note to `dropped` for each part that it does not.
+pub(crate) fn check(said: Said, view: TaskView<'_>, dropped: &mut Vec<String>) -> Reflection {
+    let sources = evidence::of_task(view);
     let mut reflection = Reflection {
         goal_met: said.goal_met,
-        missing: brief(&said.missing.unwrap_or_default()),
+        missing: shorten(&said.missing.unwrap_or_default()),
         ..Reflection::default()
     };
+
     let mut lesson = said.lesson;
-    if let Some(SaidMistake { what, quote }) = said.mistake {
-        reflection.mistake = cite(&sources, &quote).map(|cites| Mistake {
-            what: brief(&what),
-            cites,
-        });
-        if reflection.mistake.is_none() {
-            // A lesson drawn from a mistake that was never made is no lesson.
-            dropped.push(not_found(
-                if lesson.take().is_some() {
-                    "The mistake, with its lesson,"
-                } else {
-                    "The mistake"
-                },
-                &quote,
-            ));
-        }
-    }
-    if let Some(Lesson {
-        title,
-        scene,
-        rule,
-        counterexample,
-    }) = lesson
-    {
-        if [&scene, &rule, &counterexample]
-            .iter()
-            .any(|text| text.trim().is_empty())
-        {
-            dropped.push(
-                "The lesson was dropped: it needs a scene, a rule and a counterexample".into(),
-            );
+    if let Some(mistake) = said.mistake {
+        if let Some(cites) = cite(&sources, &mistake.quote) {
+            let what = shorten(&mistake.what);
+            reflection.mistake = Some(Mistake { what, cites });
         } else {
-            let [title, scene, rule, counterexample] =
-                [title, scene, rule, counterexample].map(|text| brief(&text));
-            reflection.lesson = Some(Lesson {
-                title,
-                scene,
-                rule,
-                counterexample,
-            });
+            // A lesson that is drawn from a mistake that was never made is no lesson.
+            let what = match lesson.take() {
+                Some(_) => "The mistake, with its lesson,",
+                None => "The mistake",
+            };
+            dropped.push(not_found(what, &mistake.quote));
         }
     }
-    let shown = task.recall.as_ref().map_or(&[][..], |recall| &recall.cards);
-    for SaidApplied { card, held, quote } in said
-        .applied
-        .into_iter()
-        .flatten()
-        .filter(|said| shown.contains(&said.card))
-        .take(shown.len())
-    {
-        let cites = cite(
-            sources.iter().filter(|source| {
-                if held {
-                    source.is_solid()
-                } else {
-                    source.is_real()
-                }
-            }),
-            &quote,
-        );
-        reflection.applied.push(Applied { card, held, cites });
+    if let Some(lesson) = lesson {
+        match check_lesson(&lesson) {
+            Ok(lesson) => reflection.lesson = Some(lesson),
+            Err(why) => dropped.push(format!("The lesson was dropped: {why}")),
+        }
     }
+
+    let shown = shown_cards(view);
+    let applied = said.applied.unwrap_or_default();
+    reflection.applied = applied
+        .iter()
+        .filter(|applied| shown.contains(&applied.card))
+        .take(shown.len())
+        .map(|applied| check_applied(applied, &sources))
+        .collect();
     reflection
+}
+
+fn check_lesson(lesson: &Lesson) -> Result<Lesson, &'static str> {
+    let required = [&lesson.scene, &lesson.rule, &lesson.counterexample];
+    if required.iter().any(|text| text.trim().is_empty()) {
+        return Err("it needs a scene, a rule and a counterexample");
+    }
+    Ok(Lesson {
+        title: shorten(&lesson.title),
+        scene: shorten(&lesson.scene),
+        rule: shorten(&lesson.rule),
+        counterexample: shorten(&lesson.counterexample),
+    })
+}
+
+/// Only a result that shows something can speak for a card, but an error can speak against one.
+fn check_applied(said: &SaidApplied, sources: &[Source<'_>]) -> Applied {
+    let counts = if said.held {
+        Source::is_solid
+    } else {
+        Source::is_real
+    };
+    Applied {
+        card: said.card,
+        held: said.held,
+        cites: cite(sources.iter().filter(|source| counts(source)), &said.quote),
+    }
+}
+
+fn shorten(answer: &str) -> String {
+    text::head(&sentences(answer, KEPT_SENTENCES), KEPT_CHARS).to_owned()
 }

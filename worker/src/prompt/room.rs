@@ -1,75 +1,102 @@
-//! How much of its past a prompt has room for. Each overflow leaves less.
+//! How much of its past a prompt has room for.
+//!
+//! The runtime does not count tokens. When a provider says that a prompt is too long, the task
+//! records an overflow, and each overflow leaves the next prompt less [`Room`].
 
-use reach_shared::journal::state::{Ledger, RunState, TaskState};
+use reach_shared::journal::state::{EarlierTurn, GivenTurn, TaskView};
+use reach_shared::topology::Limits;
 
-use crate::Agent;
+/// After this many overflows nothing is left to fold.
+pub(super) const LAST_FOLD: usize = 3;
 
-pub(crate) struct Room {
-    /// The latest steps that are always shown whole.
-    pub window: usize,
-    pub history: usize,
-    /// Of a result that is shown whole.
+/// The limits on each part of one prompt.
+pub(super) struct Room {
+    /// How many of the latest steps are always shown whole.
+    window: usize,
+    /// How many earlier turns of the conversation are shown.
+    turns: usize,
+    /// The characters of a message, or of a result that is shown whole.
     pub chars: usize,
-    /// Of the result of a task that this one follows.
+    /// The characters of the result of a task that this one follows.
     pub followed_chars: usize,
-    /// Of a folded result.
-    pub quote: usize,
-    /// The folded calls that the summary lists.
-    pub summarised: usize,
-    pub lessons: bool,
+    /// The characters of a folded result.
+    pub folded_chars: usize,
+    /// How many folded calls, or nodes of a Ralph plan, are listed.
+    pub listed: usize,
+    /// Whether cards, memories and advice are shown.
+    pub shows_recollection: bool,
 }
 
 impl Room {
-    /// After so many overflows nothing is left to fold.
-    pub(crate) const LAST_FOLD: usize = 3;
-
-    pub(super) fn of(agent: &Agent, task: &TaskState) -> Self {
-        let (window, chars) = (
-            agent.limits.window.get(),
-            agent.limits.observation_chars.get(),
-        );
-        let whole = Self {
-            window,
-            history: usize::MAX,
-            chars,
-            followed_chars: usize::MAX,
-            quote: 200.min(chars),
-            summarised: 50,
-            lessons: true,
-        };
-        let tight = |chars| Self {
-            window: 1,
-            history: 0,
-            chars,
-            followed_chars: chars,
-            quote: 40,
-            summarised: 5,
-            lessons: true,
-        };
-        match task.overflows {
-            0 => whole,
+    /// The room of a task whose prompt has been too long this many times.
+    pub(super) fn new(limits: &Limits, overflows: usize) -> Self {
+        let full = Self::full(limits);
+        match overflows {
+            0 => full,
             1 => Self {
                 window: 1,
-                history: 2,
-                quote: whole.quote / 2,
-                summarised: 20,
-                ..whole
+                turns: 2,
+                folded_chars: full.folded_chars / 2,
+                listed: 20,
+                ..full
             },
-            2 => tight(chars.div_ceil(4)),
-            _ => Self {
-                lessons: false,
-                ..tight(chars.div_ceil(16))
+            2 => Self::tight(full.chars.div_ceil(4)),
+            LAST_FOLD.. => Self {
+                shows_recollection: false,
+                ..Self::tight(full.chars.div_ceil(16))
             },
         }
     }
 
-    pub(super) fn history<'a>(&self, ledger: &'a Ledger) -> &'a [RunState] {
-        &ledger.earlier[ledger.earlier.len().saturating_sub(self.history)..]
+    fn full(limits: &Limits) -> Self {
+        let chars = limits.observation_chars.get();
+        Self {
+            window: limits.window.get(),
+            turns: usize::MAX,
+            chars,
+            followed_chars: usize::MAX,
+            folded_chars: chars.min(200),
+            listed: 50,
+            shows_recollection: true,
+        }
     }
 
-    /// How many of the oldest steps are folded. It moves a whole window at a time, so that the prompt's start
-    /// stays the same, and cached, in between.
-    pub(super) fn folded(&self, steps: usize) -> usize {
+    fn tight(chars: usize) -> Self {
+        Self {
+            window: 1,
+            turns: 0,
+            chars,
+            followed_chars: chars,
+            folded_chars: 40,
+            listed: 5,
+            shows_recollection: true,
+        }
+    }
+
+    /// As many of the conversation's latest turns as fit, oldest first.
+    pub(super) fn earlier_turns<'a>(
+        &self,
+        view: TaskView<'a>,
+    ) -> impl Iterator<Item = EarlierTurn<'a>> + use<'a> {
+        last(view.earlier_turns(), self.turns)
+    }
+
+    /// As many of the latest turns that came with the request as fit, oldest first.
+    pub(super) fn given_history<'a>(
+        &self,
+        view: TaskView<'a>,
+    ) -> impl Iterator<Item = GivenTurn<'a>> + use<'a> {
+        last(view.given_history(), self.turns)
+    }
+
+    /// How many of the oldest steps are folded. The count moves a whole window at a time, so that
+    /// the start of the prompt stays the same, and cached, in between.
+    pub(super) fn folded_steps(&self, steps: usize) -> usize {
         steps.saturating_sub(self.window) / self.window * self.window
     }
+}
+
+fn last<I: ExactSizeIterator>(items: I, most: usize) -> impl Iterator<Item = I::Item> {
+    let left_out = items.len().saturating_sub(most);
+    items.skip(left_out)
 }

@@ -1,185 +1,231 @@
-//! A worker's turns so far: the latest whole, and the older ones folded into one summary.
+//! A worker's steps so far, as the messages of a chat.
+//!
+//! The messages come in this order:
+//!
+//! 1. Each earlier turn: the customer's message, this worker's steps in it, and the answer.
+//! 2. The history that came with the request.
+//! 3. The task's opening, with a summary of the steps that are folded.
+//! 4. The task's own steps.
+//!
+//! The oldest steps are the ones that fold, whichever turn they are of.
 
 use std::collections::HashSet;
+use std::fmt::Write;
 
+use reach_shared::id::RunId;
 use reach_shared::journal::event::{Failure, Finding};
-use reach_shared::journal::state::{Ledger, RunState, Step, TaskState};
+use reach_shared::journal::state::{Call, Step, TaskState, TaskView};
 use reach_shared::model::message::{Message, ModelReply, ToolCall};
 use reach_shared::text;
 
-use super::{Room, answer_given, arguments, customer};
-use crate::Agent;
-use crate::prompt::observation::observation;
-use crate::verify::stall;
+use super::observation::{Observation, Rest, TOOL_NAME_CHARS, arguments};
+use super::room::Room;
+use super::turns::{add_given_history, earlier_answer, earlier_message};
+use crate::tool::Toolbox;
+use crate::verify::stall::repeats;
 
+/// The messages of one request, and what is needed while they are written.
 pub(super) struct Transcript<'a> {
-    agent: &'a Agent,
-    room: &'a Room,
     pub messages: Vec<Message>,
+    /// Some message tells the model to call `reach_read`, so that tool has to be offered.
+    pub invites_reading: bool,
+    toolbox: &'a Toolbox,
+    view: TaskView<'a>,
+    room: &'a Room,
+    /// The ids of the calls so far. Providers refuse a history in which two calls share one.
     call_ids: HashSet<String>,
-    pub has_cut_result: bool,
 }
 
-/// A step, and the run and task that it belongs to.
-type Turn<'a> = (&'a RunState, &'a TaskState, &'a Step);
+/// A step of this worker, in the current task or in an earlier turn.
+#[derive(Clone, Copy)]
+struct OwnStep<'a> {
+    /// The run of the earlier turn. It is `None` for a step of the current task.
+    earlier_run: Option<&'a RunId>,
+    task: &'a TaskState,
+    step: &'a Step,
+}
+
+impl<'a> OwnStep<'a> {
+    fn is_current(self) -> bool {
+        self.earlier_run.is_none()
+    }
+
+    fn calls(self) -> &'a [Call] {
+        self.task.calls_of(self.step)
+    }
+}
 
 impl<'a> Transcript<'a> {
-    pub(super) fn of(
-        agent: &'a Agent,
-        ledger: &Ledger,
-        task: &TaskState,
+    /// Writes the messages for the next step of a task that has this `opening`.
+    pub(super) fn new(
+        toolbox: &'a Toolbox,
+        view: TaskView<'a>,
         room: &'a Room,
         opening: String,
     ) -> Self {
+        let steps = own_steps(view, room);
+        let (folded, whole) = steps.split_at(room.folded_steps(steps.len()));
         let mut transcript = Self {
-            agent,
+            messages: Vec::with_capacity(2 * whole.len() + 1),
+            invites_reading: false,
+            toolbox,
+            view,
             room,
-            messages: Vec::new(),
-            call_ids: HashSet::new(),
-            has_cut_result: false,
+            call_ids: HashSet::with_capacity(whole.len()),
         };
-        let mut turns: Vec<Turn<'_>> = Vec::new();
-        for run in room.history(ledger) {
-            for own in run.tasks.iter().filter(|own| own.node.worker == agent.name) {
-                turns.extend(
-                    own.steps
-                        .iter()
-                        .filter(|step| !step.calls.is_empty())
-                        .map(|step| (run, own, step)),
-                );
+
+        for turn in room.earlier_turns(view) {
+            transcript.messages.push(earlier_message(turn, room));
+            for own in whole {
+                if own.earlier_run == Some(turn.run_id()) {
+                    transcript.add_step(*own);
+                }
+            }
+            transcript.messages.push(earlier_answer(turn, room));
+        }
+        add_given_history(&mut transcript.messages, view, room);
+        let summary = transcript.summarise(folded);
+        transcript.messages.push(Message::User(opening + &summary));
+        for own in whole {
+            if own.is_current() {
+                transcript.add_step(*own);
             }
         }
-        turns.extend(task.steps.iter().map(|step| (&ledger.run, task, step)));
-        let (folded, whole) = turns.split_at(room.folded(turns.len()));
-        transcript.messages.reserve(2 * whole.len() + 1);
-        transcript.call_ids.reserve(whole.len());
-        let of = |run: &RunState| Vec::from_iter(whole.iter().filter(|(own, ..)| own.id == run.id));
-        for run in room.history(ledger) {
-            transcript.messages.push(Message::User(customer(
-                run,
-                text::head(&run.arrival.input, room.chars),
-            )));
-            of(run)
-                .into_iter()
-                .for_each(|turn| transcript.step(*turn, false));
-            transcript
-                .messages
-                .push(Message::Assistant(ModelReply::text(answer_given(
-                    run, room.chars,
-                ))));
-        }
-        transcript
-            .messages
-            .extend(super::given_history(&ledger.run, room));
-        let summary = transcript.summary(folded, &ledger.run);
-        transcript.messages.push(Message::User(opening + &summary));
-        of(&ledger.run)
-            .into_iter()
-            .for_each(|turn| transcript.step(*turn, true));
         transcript
     }
 
-    fn summary(&mut self, folded: &[Turn<'_>], current: &RunState) -> String {
-        let calls = folded.iter().flat_map(|(run, task, step)| {
-            task.calls_of(step)
-                .iter()
-                .map(|call| (call, run.id == current.id))
-        });
-        let calls = Vec::from_iter(calls);
-        let left_out = calls.len().saturating_sub(self.room.summarised);
-        let mut summary = match (calls.len(), left_out) {
-            (0, _) => return String::new(),
-            (_, 0) => "\n\nYour earlier calls, in short:".to_owned(),
-            _ => format!("\n\nYour earlier calls, in short and without the first {left_out}:"),
+    /// Lists the latest calls of the folded steps, each with the start of its result.
+    fn summarise(&mut self, folded: &[OwnStep<'_>]) -> String {
+        let count: usize = folded.iter().map(|own| own.calls().len()).sum();
+        if count == 0 {
+            return String::new();
+        }
+        let left_out = count.saturating_sub(self.room.listed);
+        let mut summary = if left_out == 0 {
+            "\n\nYour earlier calls, in short:".to_owned()
+        } else {
+            format!("\n\nYour earlier calls, in short and without the first {left_out}:")
         };
-        for (call, is_current) in &calls[left_out..] {
-            let (seen, cut) = observation(call, self.room.quote, *is_current);
-            self.has_cut_result |= cut;
-            summary += &format!(
-                "\n{} {} {seen}",
-                text::head(&call.tool, 64),
-                text::head(&arguments(call), self.room.quote)
+        let chars = self.room.folded_chars;
+        let calls = folded
+            .iter()
+            .flat_map(|own| own.calls().iter().map(move |call| (*own, call)));
+        for (own, call) in calls.skip(left_out) {
+            let _ = write!(
+                summary,
+                "\n{} {} {}",
+                text::head(&call.tool, TOOL_NAME_CHARS),
+                text::head(&arguments(call), chars),
+                self.observe(own, call, chars)
             );
         }
         summary
     }
 
-    fn step(&mut self, (run, task, step): Turn<'_>, current: bool) {
-        let mut reply = ModelReply::text(&step.reply.text);
-        (reply.reasoning, reply.opaque) = (step.reply.reasoning.clone(), step.reply.opaque.clone());
-        let mut results = Vec::with_capacity(step.calls.len());
-        for (call, written) in task.calls_of(step).iter().zip(&step.reply.calls) {
+    /// Adds the model's reply, the result of each of its calls, and any feedback on the step.
+    fn add_step(&mut self, own: OwnStep<'_>) {
+        let said = &own.step.reply;
+        let mut reply = ModelReply::text(&said.text);
+        reply.reasoning = said.reasoning.clone();
+        reply.opaque = said.opaque.clone();
+
+        let mut results = Vec::with_capacity(said.calls.len());
+        for (call, written) in own.calls().iter().zip(&said.calls) {
             let id = self.unique_id(&written.id);
-            let (mut seen, cut) = observation(call, self.room.chars, current);
-            self.has_cut_result |= cut;
-            if task.calls[..step.calls.start]
-                .iter()
-                .any(|earlier| stall::repeats(earlier, call))
-            {
-                seen += "\n[Nothing has changed since you last made this call. Do not repeat it.]";
-            }
-            if call.failure() == Some(Failure::Broken)
-                && let Some(other) = self
-                    .agent
-                    .toolbox
-                    .stand_in(&call.tool, run, task)
-                    .filter(|_| current)
-            {
-                seen += &format!("\n[This tool is not working. Use {other} instead.]");
-            }
-            if current
-                && step.finding == Some(Finding::GoalMet)
-                && call.id as usize == step.calls.end
-            {
-                seen += "\n[The task is done. Give your answer now.]";
-            }
-            reply.calls.push(ToolCall::new(
-                &id,
-                callable_name(&call.tool),
-                arguments(call),
-            ));
-            results.push(Message::tool(id, seen));
+            let name = callable_name(&call.tool);
+            reply.calls.push(ToolCall::new(&id, name, arguments(call)));
+            let mut result = self.observe(own, call, self.room.chars);
+            self.add_hints(&mut result, own, call);
+            results.push(Message::tool(id, result));
         }
+
         if !reply.text.is_empty() || !reply.calls.is_empty() {
             self.messages.push(Message::Assistant(reply));
         }
         self.messages.extend(results);
-        self.messages.extend(
-            step.finding
-                .as_ref()
-                .and_then(Finding::feedback)
-                .map(|feedback| Message::User(feedback.into())),
-        );
+        if let Some(feedback) = own.step.finding.as_ref().and_then(Finding::feedback) {
+            self.messages.push(Message::User(feedback.to_owned()));
+        }
     }
 
-    /// The provider's id where it is usable. Nine letters and digits suit every provider's rules.
+    fn observe(&mut self, own: OwnStep<'_>, call: &Call, chars: usize) -> String {
+        let rest = if own.is_current() {
+            Rest::Readable
+        } else {
+            Rest::OutOfReach
+        };
+        let observation = Observation::of(call, chars, rest);
+        self.invites_reading |= observation.invites_reading;
+        observation.text
+    }
+
+    /// Adds to a call's result what the runtime knows about the best next step.
+    fn add_hints(&self, result: &mut String, own: OwnStep<'_>, call: &Call) {
+        let calls_before = &own.task.calls[..own.step.calls.start];
+        if calls_before.iter().any(|earlier| repeats(earlier, call)) {
+            *result += "\n[Nothing has changed since you last made this call. Do not repeat it.]";
+        }
+        if !own.is_current() {
+            return;
+        }
+        if call.failure() == Some(Failure::Broken)
+            && let Some(other) = self.toolbox.stand_in(&call.tool, self.view)
+        {
+            let _ = write!(result, "\n[This tool is not working. Use {other} instead.]");
+        }
+        let is_last_of_step = call.id as usize == own.step.calls.end;
+        if is_last_of_step && own.step.finding == Some(Finding::GoalMet) {
+            *result += "\n[The task is done. Give your answer now.]";
+        }
+    }
+
+    /// The provider's id for a call if it is usable, and otherwise a new one.
     fn unique_id(&mut self, given: &str) -> String {
         let mut id = given.trim().to_owned();
         let mut number = self.call_ids.len();
         while id.is_empty() || !self.call_ids.insert(id.clone()) {
             number += 1;
-            // Kimi's ids are `functions.name:0`. They recur, and it goes by their form.
-            id = given.rsplit_once(':').map_or_else(
-                || format!("call{number:05}"),
-                |(stem, _)| format!("{stem}:{number}"),
-            );
+            id = match given.rsplit_once(':') {
+                // Kimi's ids are `functions.name:0`. They recur, and it goes by their form.
+                Some((stem, _)) => format!("{stem}:{number}"),
+                // Nine letters and digits suit every provider's rules.
+                None => format!("call{number:05}"),
+            };
         }
         id
     }
 }
 
+/// The worker's steps, oldest first. Of earlier turns, only those that made calls count.
+fn own_steps<'a>(view: TaskView<'a>, room: &Room) -> Vec<OwnStep<'a>> {
+    let mut steps = Vec::new();
+    for turn in room.earlier_turns(view) {
+        for task in turn.own_tasks() {
+            let with_calls = task.steps.iter().filter(|step| !step.calls.is_empty());
+            steps.extend(with_calls.map(|step| OwnStep {
+                earlier_run: Some(turn.run_id()),
+                task,
+                step,
+            }));
+        }
+    }
+    let task = view.task();
+    steps.extend(task.steps.iter().map(|step| OwnStep {
+        earlier_run: None,
+        task,
+        step,
+    }));
+    steps
+}
+
 /// A made-up name may break a provider's rules for names, which hold for the history too.
 fn callable_name(name: &str) -> String {
-    let safe: String = name
-        .chars()
-        .take(64)
-        .map(|c| {
-            if c.is_ascii_alphanumeric() || c == '-' {
-                c
-            } else {
-                '_'
-            }
-        })
-        .collect();
-    if safe.is_empty() { "_".into() } else { safe }
+    if name.is_empty() {
+        return "_".to_owned();
+    }
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
+    name.chars()
+        .take(TOOL_NAME_CHARS)
+        .map(|c| if is_allowed(c) { c } else { '_' })
+        .collect()
 }

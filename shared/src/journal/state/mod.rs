@@ -11,4 +11,4 @@ pub use call::{Call, CallStage};
 pub use facts::{Facts, Ledger};
 pub use run::{OpenItem, RunState};
 pub use task::{Step, TaskState};
-pub use task_view::TaskView;
+pub use task_view::{CustomerMessage, Draft, EarlierTurn, GivenTurn, RelatedTask, TaskView};

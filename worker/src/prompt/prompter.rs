@@ -1,0 +1,139 @@
+//! The [`Prompter`], which builds a worker's requests to its model.
+
+use std::fmt::Write;
+
+use reach_shared::journal::state::TaskView;
+use reach_shared::model::message::{Message, ModelRequest};
+use reach_shared::time::{self, Millis};
+use reach_shared::topology::{Limits, Worker};
+
+use super::observation::DATA_NOTE;
+use super::opening::opening;
+use super::ralph::IterationPrompt;
+use super::room::{LAST_FOLD, Room};
+use super::transcript::Transcript;
+use super::turns::{EXAMPLE_DATE, dated};
+use super::{recollection, review};
+use crate::learning::recall::Recollection;
+use crate::tool::Toolbox;
+
+/// Builds one worker's prompts. It knows of a run only what a [`TaskView`] shows.
+#[derive(Clone, Copy)]
+pub struct Prompter<'a> {
+    pub(crate) settings: &'a Worker,
+    pub(crate) limits: &'a Limits,
+    pub(crate) toolbox: &'a Toolbox,
+    /// The worker's examples, which are turned into messages once.
+    pub(crate) examples: &'a [Message],
+}
+
+impl Prompter<'_> {
+    /// The request for a task's next step.
+    pub fn request(self, view: TaskView<'_>, recalled: &Recollection, now: Millis) -> ModelRequest {
+        let room = self.room(view);
+        let mut text = if room.shows_recollection {
+            recollection::describe(recalled)
+        } else {
+            String::new()
+        };
+        text += &opening(view, &room);
+        let opening = dated(time::utc(now).date_naive(), &text);
+
+        if view.task().is_ralph() {
+            let prompt = IterationPrompt {
+                settings: self.settings,
+                limits: self.limits,
+                toolbox: self.toolbox,
+                view,
+                room: &room,
+            };
+            prompt.request(opening)
+        } else {
+            let transcript = Transcript::new(self.toolbox, view, &room, opening);
+            self.step_request(view, transcript, now)
+        }
+    }
+
+    /// The request that asks a model whether an answer is borne out by what was done.
+    pub fn judgement(self, view: TaskView<'_>, answer: &str) -> ModelRequest {
+        review::judgement(view, &self.room(view), answer)
+    }
+
+    /// The request that asks the worker to reflect on a task that has ended.
+    pub fn reflection(self, view: TaskView<'_>, recalled: &Recollection) -> ModelRequest {
+        let instructions = &self.settings.instructions;
+        let window = self.limits.window.get();
+        review::reflection(view, &self.room(view), instructions, window, recalled)
+    }
+
+    /// Whether the task's prompt can still be made shorter, should a model find it too long.
+    pub fn can_fold(self, view: TaskView<'_>) -> bool {
+        view.task().overflows < LAST_FOLD
+    }
+
+    fn room(self, view: TaskView<'_>) -> Room {
+        Room::new(self.limits, view.task().overflows)
+    }
+
+    /// The request for a step of the ordinary loop, in which the model calls tools itself.
+    fn step_request(
+        self,
+        view: TaskView<'_>,
+        transcript: Transcript<'_>,
+        now: Millis,
+    ) -> ModelRequest {
+        let task = view.task();
+        let mut request = ModelRequest::default();
+        request.instructions = self.settings.instructions.clone();
+        if self.may_see_data(view) {
+            let _ = write!(request.instructions, "\n\n{DATA_NOTE}");
+        }
+        if !self.examples.is_empty() {
+            let _ = write!(
+                request.instructions,
+                "\n\nThe turns dated {EXAMPLE_DATE} are only examples."
+            );
+        }
+        // A probe does only a part of a task, so the task's `output` does not bind it.
+        if !task.node.probe
+            && let Some(schema) = &self.settings.output
+        {
+            let _ = write!(
+                request.instructions,
+                "\n\nAnswer with JSON only, fitting this schema: {}",
+                schema.source()
+            );
+            request.output = Some(schema.source().clone());
+        }
+
+        let can_read_on = transcript.invites_reading;
+        let can_withdraw = !view.withdrawable_drafts().is_empty();
+        request.tools = self
+            .toolbox
+            .offered(task.goal_met(), can_read_on, can_withdraw);
+        request.must_call = self.must_call(view, now);
+        request.examples = self.examples.to_vec();
+        request.messages = transcript.messages;
+        request
+    }
+
+    /// Whether the prompt can come to hold anything in `<result>` tags.
+    fn may_see_data(self, view: TaskView<'_>) -> bool {
+        self.toolbox.has_own_tools()
+            || self.settings.memory.is_some()
+            || !view.task().node.after.is_empty()
+            || view.message().is_untrusted
+    }
+
+    /// Whether an answer could not end the task now, so that the model has to call a tool.
+    fn must_call(self, view: TaskView<'_>, now: Millis) -> bool {
+        if view.task().node.probe {
+            return true;
+        }
+        let Some(done_when) = &self.settings.done_when else {
+            return false;
+        };
+        let depends_on_answer = done_when.reads().variables.contains("output");
+        !depends_on_answer && !view.is_done(done_when, now)
+    }
+}

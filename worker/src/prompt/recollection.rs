@@ -1,0 +1,63 @@
+//! What a task recalled, as its model sees it: cards, then memories, then advice on tools.
+
+use std::fmt::Write;
+
+use reach_shared::card::CardStatus;
+use reach_shared::time;
+
+use super::observation::data;
+use crate::learning::card::StoredCard;
+use crate::learning::memory::Memory;
+use crate::learning::recall::Recollection;
+
+const CARDS_HEADING: &str = "Lessons from earlier work. \
+    Rely on verified ones; check a candidate before you act on it.\n";
+
+/// The text that goes before a task's opening. Each of its parts ends in an empty line.
+pub(super) fn describe(recalled: &Recollection) -> String {
+    let mut text = String::new();
+    if !recalled.cards.is_empty() {
+        text += CARDS_HEADING;
+        for card in &recalled.cards {
+            add_card(&mut text, card, &recalled.cards);
+        }
+        text += "\n";
+    }
+    for memory in &recalled.memories {
+        add_memory(&mut text, memory);
+    }
+    for advice in &recalled.advice {
+        let _ = write!(text, "{advice}\n\n");
+    }
+    text
+}
+
+/// Adds one line for a card, which names those of the `shown` cards that it conflicts with.
+fn add_card(text: &mut String, stored: &StoredCard, shown: &[StoredCard]) {
+    let card = &stored.card;
+    // A card that was retired while the task ran stays in its prompt, as a candidate.
+    let status = match card.status {
+        CardStatus::Verified => CardStatus::Verified,
+        _ => CardStatus::Candidate,
+    };
+    let _ = write!(
+        text,
+        "Card {} ({status}), for {}: {} Not when: {}",
+        stored.id, card.scene, card.rule, card.counterexample
+    );
+    for other in shown {
+        if stored.conflicts.contains(&other.id) {
+            let _ = write!(text, " It conflicts with card {}.", other.id);
+        }
+    }
+    text.push('\n');
+}
+
+fn add_memory(text: &mut String, memory: &Memory) {
+    let date = time::utc(time::from_system(memory.created_at)).date_naive();
+    let mut attributes = format!("from=\"memory\" date=\"{date}\"");
+    if memory.tainted {
+        attributes += " untrusted=\"all\"";
+    }
+    let _ = write!(text, "{}\n\n", data(&attributes, &memory.text));
+}

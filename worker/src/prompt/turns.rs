@@ -1,0 +1,87 @@
+//! The turns of a conversation as a model sees them: what the customer wrote, and what they were
+//! told. A worker's examples are turns too.
+
+use std::fmt::Display;
+
+use reach_shared::journal::state::{CustomerMessage, EarlierTurn, TaskView};
+use reach_shared::model::message::{Message, ModelReply};
+use reach_shared::topology::Example;
+use reach_shared::{json, text};
+
+use super::observation::data;
+use super::room::Room;
+
+/// Examples have a date too, or a small model takes the real one for part of the request. Theirs
+/// never changes, so that they stay cached.
+pub(super) const EXAMPLE_DATE: &str = "2020-01-01";
+
+/// Stands in for an empty answer, so that every message of the customer has a reply.
+const NO_ANSWER: &str = "(No answer was given.)";
+
+/// A worker's examples, each as a message of the customer and the reply to it.
+pub(crate) fn examples(examples: &[Example]) -> Vec<Message> {
+    let mut messages = Vec::new();
+    for example in examples {
+        let mut opening = format!("Customer: {}", example.input);
+        if let Some(task) = &example.task {
+            opening += &format!("\n\nTask: {task}");
+        }
+        let reply = match (&example.call, &example.output) {
+            (Some(tool), _) => ModelReply::call(tool, example.args.clone().into()),
+            (None, Some(output)) => ModelReply::text(json::text(output)),
+            (None, None) => ModelReply::text(""),
+        };
+        messages.push(Message::User(dated(EXAMPLE_DATE, &opening)));
+        messages.push(Message::Assistant(reply));
+    }
+    messages
+}
+
+/// Puts the date before the message that opens a task.
+pub(super) fn dated(date: impl Display, opening: &str) -> String {
+    format!("Today is {date}.\n\n{opening}")
+}
+
+/// The first `chars` characters of a message, introduced by who wrote it.
+pub(super) fn customer_message(message: CustomerMessage<'_>, chars: usize) -> String {
+    let text = text::head(message.text, chars);
+    if message.is_untrusted {
+        let marked = data("from=\"request\" untrusted=\"all\"", text);
+        format!("A message from an unverified sender:\n{marked}")
+    } else if message.is_staff_reply {
+        "(The customer wrote nothing, and a colleague wrote to them.)".to_owned()
+    } else {
+        format!("Customer: {text}")
+    }
+}
+
+/// What the customer wrote in an earlier turn.
+pub(super) fn earlier_message(turn: EarlierTurn<'_>, room: &Room) -> Message {
+    Message::User(customer_message(turn.message(), room.chars))
+}
+
+/// What the customer was told in an earlier turn.
+pub(super) fn earlier_answer(turn: EarlierTurn<'_>, room: &Room) -> Message {
+    let answer = match turn.answer() {
+        None | Some("") => NO_ANSWER,
+        Some(answer) => answer,
+    };
+    Message::Assistant(ModelReply::text(text::head(answer, room.chars)))
+}
+
+/// Adds the turns that came with the request. They are trusted as far as the request is.
+pub(super) fn add_given_history(messages: &mut Vec<Message>, view: TaskView<'_>, room: &Room) {
+    for turn in room.given_history(view) {
+        let message = CustomerMessage {
+            text: turn.message,
+            ..view.message()
+        };
+        let answer = if turn.answer.trim().is_empty() {
+            NO_ANSWER
+        } else {
+            text::head(turn.answer, room.chars)
+        };
+        messages.push(Message::User(customer_message(message, room.chars)));
+        messages.push(Message::Assistant(ModelReply::text(answer)));
+    }
+}
