@@ -93,7 +93,13 @@ impl Lessons {
                     .map(|card| (card.id, card.card.status))
                     .collect(),
             };
-            for (payload, seq) in lessons.events.into_iter().chain([learned]).zip(&mut seqs) {
+            for (payload, seq) in lessons
+                .events
+                .into_iter()
+                .map(Payload::from)
+                .chain([learned])
+                .zip(&mut seqs)
+            {
                 let row = record::row(
                     n,
                     &Event {

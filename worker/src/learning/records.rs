@@ -3,18 +3,18 @@
 
 use reach_shared::card::CardId;
 use reach_shared::id::TaskId;
-use reach_shared::journal::event::Payload;
 use reach_shared::time::Millis;
 
 use super::card::{StoredCard, Trial};
 use super::memory::NewMemory;
+use super::reflection_event::ReflectionEvent;
 
 /// What one task leaves behind.
 #[derive(Debug, Default)]
 pub struct Lessons {
     pub task: TaskId,
     /// Those of its reflection.
-    pub events: Vec<Payload>,
+    pub events: Vec<ReflectionEvent>,
     pub memory: Option<NewMemory>,
     pub candidates: Vec<StoredCard>,
     pub trials: Vec<(CardId, Trial)>,
