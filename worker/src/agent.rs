@@ -8,7 +8,10 @@ use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{Limits, Worker};
 
 use crate::gate::Gate;
+use crate::learner::Learner;
+use crate::learning::reflector::Reflector;
 use crate::model::{Embedder, Route};
+use crate::prompt::Prompter;
 use crate::step::Steps;
 use crate::tool::Toolbox;
 
@@ -24,8 +27,6 @@ pub struct Agent {
     pub(crate) embedder: Option<Arc<Embedder>>,
     /// The topology's depth.
     pub(crate) default_depth: Depth,
-    /// The topology tells customers apart.
-    pub(crate) serves_customers: bool,
 }
 
 impl Agent {
@@ -37,7 +38,6 @@ impl Agent {
     /// Returns the gate that this worker's calls must pass.
     pub fn gate(&self) -> Gate<'_> {
         Gate {
-            worker: &self.name,
             toolbox: &self.toolbox,
             page_chars: self.limits.observation_chars.get(),
         }
@@ -50,6 +50,33 @@ impl Agent {
             settings: &self.settings,
             limits: &self.limits,
             toolbox: &self.toolbox,
+        }
+    }
+
+    /// Returns what builds this worker's prompts.
+    pub fn prompter(&self) -> Prompter<'_> {
+        Prompter {
+            settings: &self.settings,
+            limits: &self.limits,
+            toolbox: &self.toolbox,
+            examples: &self.examples,
+        }
+    }
+
+    /// Returns what recalls and learns for this worker.
+    pub fn learner(&self) -> Learner<'_> {
+        Learner {
+            name: &self.name,
+            settings: &self.settings,
+            toolbox: &self.toolbox,
+            embedder: self.embedder.as_deref(),
+            default_depth: self.default_depth,
+            prompter: self.prompter(),
+            reflector: Reflector {
+                route: &self.route,
+                limits: &self.limits,
+                redactor: &self.redactor,
+            },
         }
     }
 }

@@ -63,7 +63,6 @@ impl Agents {
                     .as_ref()
                     .map(|own| own.depth)
                     .unwrap_or_default(),
-                serves_customers: !topology.identity_keys.is_empty(),
                 settings,
                 toolbox,
             };

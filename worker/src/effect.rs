@@ -8,16 +8,13 @@ use futures::future::BoxFuture;
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::journal::event::{Payload, Stop};
 use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::{Call, Ledger, TaskState};
+use reach_shared::journal::state::{Call, Ledger, TaskState, TaskView};
 use reach_shared::time;
-use reach_shared::topology::Depth;
 use tokio::sync::{oneshot, watch};
 use tracing::{Instrument, Span, info_span};
 
 use crate::gate::Release;
-use crate::learning::recall::Cue;
 use crate::model::{Answered, Prompter, Unanswered};
-use crate::prompt::{self, Room};
 use crate::step::{Effect, Observed, Slot};
 use crate::tool::Attempt;
 use crate::{Agent, Recollection, telemetry};
@@ -64,8 +61,6 @@ pub struct Assignment {
     pub propose: Box<dyn Fn(Proposal, oneshot::Sender<Receipt>) + Send + Sync>,
     /// Where the worker's memories and cards are.
     pub store: Box<dyn Shelves>,
-    /// Without any, the store need not be searched for them.
-    pub may_have_cards: bool,
     /// Whose lease a write leaves under.
     pub owner: Arc<dyn Ownership>,
     /// The parent of the phases' spans.
@@ -82,6 +77,10 @@ impl Assignment {
                 .task(self.task)
                 .expect("a worker is only started for a task of the plan"),
         )
+    }
+
+    fn view<R>(&self, at: impl FnOnce(TaskView<'_>) -> R) -> R {
+        self.look(|ledger, task| at(TaskView::new(ledger, task)))
     }
 
     fn look_at_call<R>(&self, call: CallId, at: impl FnOnce(&Ledger, &TaskState, &Call) -> R) -> R {
@@ -163,7 +162,7 @@ impl Assignment {
             }
         };
         let now = time::now();
-        let request = || self.look(|ledger, task| self.agent.request(ledger, task, &recalled, now));
+        let request = || self.view(|view| self.agent.prompter().request(view, &recalled, now));
         if let Some(Answered {
             model,
             reply,
@@ -181,41 +180,28 @@ impl Assignment {
 
     /// Before a task's first step this searches, and settles its depth. Later it looks up what was found then.
     async fn recollect(&self) -> Result<Recollection, LookupError> {
-        let is_new = |task: &TaskState| task.steps.is_empty() && !task.node.probe;
-        let (recall, cue) = self.look(|ledger, task| {
-            let recall = ledger.run.principal(task).recall.clone();
-            let cue = (is_new(task) && recall.is_none())
-                .then(|| Cue::of(ledger, task, self.may_have_cards));
-            (recall, cue)
-        });
-        let recalled = match &cue {
-            Some(cue) => self.agent.recall(&*self.store, cue).await?,
-            None => Recollection::load(&*self.store, recall).await?,
+        let learner = self.agent.learner();
+        let recalled = if let Some(cue) = self.view(|view| learner.cue(view)) {
+            let recalled = learner.recall(&*self.store, &cue).await?;
+            if let Some(recall) = recalled.event() {
+                self.record(Payload::Recalled(recall)).await;
+            }
+            recalled
+        } else {
+            let recall = self.view(|view| view.principal().task().recall.clone());
+            Recollection::load(&*self.store, recall).await?
         };
-        if let Some(recall) = cue.and_then(|_| recalled.event()) {
-            self.record(Payload::Recalled(recall)).await;
-        }
-        let asked = self.look(|ledger, task| {
-            (is_new(task) && task.depth.is_none())
-                .then(|| self.agent.asked_depth(&ledger.run, task).0)
-        });
-        let record = if asked == Some(Depth::Auto) {
+        let record = if self.view(|view| learner.needs_track_record(view)) {
             self.store.own_record().await?
         } else {
             None
         };
-        if let Some(chosen) = asked.and_then(|_| {
-            self.look(|ledger, task| {
-                crate::learning::depth::choose_depth(
-                    &self.agent,
-                    &ledger.run,
-                    task,
-                    &recalled.cards,
-                    record,
-                )
+        if let Some(choice) = self.view(|view| learner.choose_depth(view, &recalled, record)) {
+            self.record(Payload::DepthChosen {
+                depth: choice.depth,
+                why: choice.why,
             })
-        }) {
-            self.record(chosen).await;
+            .await;
         }
         Ok(recalled)
     }
@@ -226,8 +212,7 @@ impl Assignment {
         else {
             return;
         };
-        let request =
-            || self.look(|ledger, task| prompt::judgement(&self.agent, ledger, task, &unjudged));
+        let request = || self.view(|view| self.agent.prompter().judgement(view, &unjudged));
         if let Some(Answered { model, reply, .. }) = self.ask(&request).await {
             self.record(Payload::AnswerJudged {
                 model,
@@ -240,7 +225,7 @@ impl Assignment {
 
     /// Asks the model, within the run's budget. If there is no reply, the reason has been journaled.
     async fn ask(&self, request: Prompter<'_>) -> Option<Answered> {
-        let can_fold = self.look(|_, task| task.overflows < Room::LAST_FOLD);
+        let can_fold = self.view(|view| self.agent.prompter().can_fold(view));
         let mut asking = self
             .agent
             .route

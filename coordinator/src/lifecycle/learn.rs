@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
-use reach_shared::journal::state::{RunState, TaskState};
+use reach_shared::journal::state::{Ledger, TaskView};
 use reach_shared::time;
 use reach_worker::Agent;
 use tracing::Instrument;
@@ -15,13 +15,15 @@ impl Engine {
     /// The tasks that have something still to be learnt from them.
     pub(crate) fn unlearned<'a>(
         &'a self,
-        run: &'a RunState,
-    ) -> impl Iterator<Item = (&'a Arc<Agent>, &'a TaskState)> {
-        let with_agents = run
-            .tasks
-            .iter()
-            .filter_map(|task| Some((self.agents.agent(&task.node.worker)?, task)));
-        with_agents.filter(|(agent, task)| agent.has_lessons(run, task))
+        ledger: &'a Ledger,
+    ) -> impl Iterator<Item = (&'a Arc<Agent>, TaskView<'a>)> {
+        let with_agents = ledger.run.tasks.iter().filter_map(|task| {
+            Some((
+                self.agents.agent(&task.node.worker)?,
+                TaskView::new(ledger, task),
+            ))
+        });
+        with_agents.filter(|(agent, view)| agent.learner().has_lessons(*view))
     }
 
     /// The store notes that this is due, so what a crash or a shutdown cuts off is done at the next resume.
@@ -44,11 +46,13 @@ impl Engine {
         };
         let ledger = self.ledger(state).await?;
         let (mut all, mut spent) = (Vec::new(), ledger.run.usage.tokens());
-        for (agent, task) in Vec::from_iter(self.unlearned(&ledger.run)) {
-            let reader = agent.reader(&self.topology.0.customer_keys, ledger.run.context());
+        for (agent, view) in Vec::from_iter(self.unlearned(&ledger)) {
+            let learner = agent.learner();
+            let reader = learner.reader(&self.topology.0.customer_keys, ledger.run.context());
+            let customer = reader.customer.clone();
             let shelves = self.store.shelves(reader, true);
-            let lessons = agent.lessons(&shelves, &ledger, task, spent);
-            let lessons = match agent.reflects_on(&ledger.run, task) {
+            let lessons = learner.lessons(&shelves, view, &customer, spent);
+            let lessons = match learner.reflects_on(view) {
                 true => self.draining.run_until_cancelled(lessons).await,
                 false => Some(lessons.await),
             };

@@ -239,7 +239,7 @@ impl Run {
             );
             let unlearned = self
                 .engine
-                .unlearned(&self.sequencer.ledger().run)
+                .unlearned(&self.sequencer.ledger())
                 .next()
                 .is_some();
             if let Some(settled) =

@@ -91,13 +91,12 @@ impl Run {
             }
             self.hires += 1;
             let (hire, myself) = (self.hires, self.myself.clone());
-            let reader = agent.reader(
+            let reader = agent.learner().reader(
                 &self.engine.topology.0.customer_keys,
                 self.sequencer.ledger().run.context(),
             );
             let assignment = Assignment {
                 span: self.spans.of(task, &agent).clone(),
-                may_have_cards: self.sequencer.lease.may_have_cards,
                 owner: self.engine.owner.clone(),
                 agent,
                 task,

@@ -1,13 +1,11 @@
 //! The one gate that every call of every kind passes: allow-list, schema, binding, rules, provenance.
 
-use reach_shared::id::{CallRef, ItemId};
+use reach_shared::id::CallRef;
 use reach_shared::journal::event::{Checked, Ground, Hold, Verdict};
-use reach_shared::journal::outcome::ItemKind;
 use reach_shared::journal::state::{Call, CallStage, Facts, Ledger, RunState, TaskState};
 use reach_shared::json::{self, Object};
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
-use reach_shared::topology::COORDINATOR;
 use reach_shared::topology::{Approver, Permission};
 use serde_json::{Value, json};
 
@@ -48,17 +46,15 @@ impl From<Verdict> for Gated {
 /// Decides which of one worker's calls may run, and hands out the permits to send them.
 #[derive(Clone, Copy)]
 pub struct Gate<'a> {
-    pub(crate) worker: &'a str,
     pub(crate) toolbox: &'a Toolbox,
     /// How much of a result `reach_read` returns at a time.
     pub(crate) page_chars: usize,
 }
 
-impl<'a> Gate<'a> {
+impl Gate<'_> {
     /// Says where a call goes once its start has been journaled.
     pub fn release(&self, ledger: &Ledger, task: &TaskState, call: &Call) -> Release {
-        let drafts = self.withdrawable(ledger).map(|(id, _)| id);
-        permit::release(self.toolbox, self.page_chars, drafts, ledger, task, call)
+        permit::release(self.toolbox, self.page_chars, ledger, task, call)
     }
 
     /// Decides whether a call may run. It is pure; the run's sequencer calls it, so that no other task's events
@@ -80,31 +76,6 @@ impl<'a> Gate<'a> {
         }
         .run()
         .unwrap_or_else(refused)
-    }
-
-    /// The earlier runs' drafts that this worker may withdraw: its own, or all for the coordinator.
-    pub(crate) fn withdrawable(
-        self,
-        ledger: &'a Ledger,
-    ) -> impl Iterator<Item = (ItemId, &'a Call)> {
-        ledger.earlier.iter().flat_map(move |run| {
-            let drafts = run
-                .open_items()
-                .into_iter()
-                .filter(|item| item.kind == ItemKind::Approval);
-            let own = drafts.filter(move |item| {
-                self.worker == COORDINATOR || item.task.node.worker == self.worker
-            });
-            own.filter_map(|item| {
-                Some((
-                    ItemId {
-                        run: run.id.clone(),
-                        seq: item.seq,
-                    },
-                    item.call?,
-                ))
-            })
-        })
     }
 }
 

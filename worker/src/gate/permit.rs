@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use reach_shared::id::{CallId, ItemId};
 use reach_shared::journal::event::{CallResult, Failure};
-use reach_shared::journal::state::{Call, CallStage, Ledger, RunState, TaskState};
+use reach_shared::journal::state::{Call, CallStage, Ledger, RunState, TaskState, TaskView};
 use reach_shared::topology::Export;
 use reach_shared::topology::secret::Redactor;
 use serde_json::Value;
@@ -76,7 +76,6 @@ pub enum Release {
 pub(super) fn release(
     toolbox: &Toolbox,
     page_chars: usize,
-    mut drafts: impl Iterator<Item = ItemId>,
     ledger: &Ledger,
     task: &TaskState,
     call: &Call,
@@ -106,7 +105,9 @@ pub(super) fn release(
             })
         }
         Some((checked, Kind::Builtin(Builtin::Withdraw))) => {
-            match drafts.find(|id| checked.args["draft"] == id.to_string()) {
+            let drafts = TaskView::new(ledger, task).withdrawable_drafts();
+            let mut ids = drafts.into_iter().map(|draft| draft.id);
+            match ids.find(|id| checked.args["draft"] == id.to_string()) {
                 Some(id) => Release::Withdraw(id),
                 None => refused("You have no such draft."),
             }

@@ -6,8 +6,6 @@ use reach_shared::journal::state::{Call, TaskState};
 use reach_shared::{json, text};
 use serde_json::{Value, json};
 
-use crate::prompt::observation::{data, read_on};
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Builtin {
     Ask,
@@ -86,19 +84,6 @@ impl Builtin {
         let page = text::head(rest, chars);
         let next = (page.len() < rest.len()).then(|| number("offset") + chars);
         CallResult::ok(json!({"from": source.tool, "call": source.id, "text": page, "next": next}))
-    }
-
-    /// A page that `reach_read` returned, as the model sees it.
-    pub(crate) fn page(call: &Call, result: &CallResult) -> Option<String> {
-        let page = (Self::of(call) == Some(Self::Read)).then(|| result.value.to_value())?;
-        let more = page["call"]
-            .as_u64()
-            .zip(page["next"].as_u64())
-            .map(|(call, next)| read_on(call as u32, next as usize));
-        Some(
-            data(&format!("from={}", page["from"]), page["text"].as_str()?)
-                + &more.unwrap_or_default(),
-        )
     }
 
     /// How a call ends its task, if it is one that does.

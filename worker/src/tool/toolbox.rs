@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use reach_shared::journal::event::Failure;
-use reach_shared::journal::state::{Call, RunState, TaskState};
+use reach_shared::journal::state::{Call, TaskView};
 use reach_shared::model::message::ToolSpec;
 use reach_shared::topology::Worker;
 use reach_shared::topology::schema::Schema;
@@ -113,14 +113,10 @@ impl Toolbox {
     }
 
     /// An alternative to a broken tool that has not broken in this task too.
-    pub(crate) fn stand_in<'a>(
-        &'a self,
-        name: &'a str,
-        run: &RunState,
-        task: &TaskState,
-    ) -> Option<&'a str> {
+    pub(crate) fn stand_in<'a>(&'a self, name: &'a str, view: TaskView<'_>) -> Option<&'a str> {
         let broken = |other: &str| {
-            run.calls_for(run.principal(task))
+            view.principal()
+                .calls()
                 .any(|call| call.tool == other && call.failure() == Some(Failure::Broken))
         };
         self.alternatives(name).find(|other| !broken(other))

@@ -2,7 +2,7 @@
 
 use reach_shared::journal::event::{Ending, Failure, Finding, Payload};
 use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::{Call, Facts, Ledger, Step, TaskState};
+use reach_shared::journal::state::{Call, Facts, Ledger, Step, TaskState, TaskView};
 use reach_shared::time::Millis;
 use reach_shared::topology::Verify;
 use reach_shared::topology::template::Template;
@@ -123,7 +123,7 @@ impl<'a> Verifier<'a> {
         let has_stand_in = |call: &Call| {
             self.criteria
                 .toolbox
-                .stand_in(&call.tool, &self.ledger.run, self.task)
+                .stand_in(&call.tool, TaskView::new(self.ledger, self.task))
                 .is_some()
         };
         if let Some(call) = calls

@@ -212,13 +212,16 @@ impl Journal {
                 && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
                 && let Some(agent) = agents.agent(&task.node.worker)
             {
-                let reader = agent.reader(&self.topology.0.customer_keys, ledger.run.context());
+                let reader = agent
+                    .learner()
+                    .reader(&self.topology.0.customer_keys, ledger.run.context());
                 let shelves = self.store.shelves(reader, true);
                 let recalled =
                     Recollection::load(&shelves, ledger.run.principal(task).recall.clone())
                         .await
                         .map_err(Error::lookup)?;
-                prompt = transcript(&agent.request(ledger, task, &recalled, event.at));
+                let view = reach_shared::journal::state::TaskView::new(ledger, task);
+                prompt = transcript(&agent.prompter().request(view, &recalled, event.at));
             }
             rewind.apply(event).await?;
             if let Some(task) = event.task.and_then(|task| rewind.ledger.run.task(task)) {

@@ -7,7 +7,7 @@ mod reply;
 use crate::learning::keywords::terms;
 use reach_shared::journal::event::{Ending, Finding, Payload};
 use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::{Ledger, RunState, TaskState};
+use reach_shared::journal::state::{Ledger, RunState, TaskState, TaskView};
 use reach_shared::journal::thought::{Conclusion, Iteration, Tested};
 use reach_shared::model::message::ModelReply;
 use reach_shared::{json, text};
@@ -55,7 +55,7 @@ impl Ralph<'_> {
             Err(feedback) => return vec![verifier.conclude(verifier.malformed(feedback))],
         };
         let iteration = Iteration {
-            progress: made_progress(&ledger.run, task),
+            progress: made_progress(TaskView::new(ledger, task)),
             ..Iteration::default()
         };
         let mut round = Round {
@@ -77,10 +77,11 @@ impl Ralph<'_> {
 }
 
 /// Whether the nodes since the last iteration changed anything, or observed anything that had not been seen.
-fn made_progress(run: &RunState, task: &TaskState) -> bool {
-    let (new, old): (Vec<_>, Vec<_>) = run
-        .nodes_of(task)
-        .partition(|node| node.ended_seq > task.iterated_seq);
+fn made_progress(view: TaskView<'_>) -> bool {
+    let task = view.task();
+    let (new, old): (Vec<_>, Vec<_>) = view
+        .planned()
+        .partition(|node| node.ended_seq() > task.iterated_seq);
     let old: Vec<Source<'_>> = old.into_iter().flat_map(evidence::of_node).collect();
     let is_news = |source: Source<'_>| {
         source.wrote || (source.is_real() && old.iter().all(|seen| seen.value != source.value))
@@ -108,9 +109,13 @@ impl Round<'_> {
     fn play(&mut self, thought: Thought) -> (Found, Option<Payload>) {
         let (run, task) = (&self.ledger.run, self.task);
         self.test(thought.verdicts);
-        self.iteration.reflection = thought
-            .reflection
-            .map(|said| reflect::check(said, self.ledger, task, &mut self.iteration.dropped));
+        self.iteration.reflection = thought.reflection.map(|said| {
+            reflect::check(
+                said,
+                TaskView::new(self.ledger, task),
+                &mut self.iteration.dropped,
+            )
+        });
         if let Some(premise) = self.reversal() {
             return incomplete(
                 "oscillation",
@@ -190,11 +195,9 @@ impl Round<'_> {
 
     fn test(&mut self, verdicts: Vec<SaidVerdict>) {
         for SaidVerdict { node, holds, quote } in verdicts {
-            let sources = self
-                .ledger
-                .run
-                .nodes_of(self.task)
-                .find(|own| own.node.id == node)
+            let sources = TaskView::new(self.ledger, self.task)
+                .planned()
+                .find(|own| own.node().id == node)
                 .map(evidence::of_node)
                 .unwrap_or_default();
             match cite(&sources, &quote) {
@@ -274,7 +277,10 @@ impl Round<'_> {
     }
 
     fn conclude(&mut self, answer: &str, quotes: &[String]) -> Found {
-        let (sources, mut cites) = (evidence::of_task(self.ledger, self.task), Vec::new());
+        let (sources, mut cites) = (
+            evidence::of_task(TaskView::new(self.ledger, self.task)),
+            Vec::new(),
+        );
         for quote in quotes {
             match cite(sources.iter().filter(|source| source.is_real()), quote) {
                 Some(found) => cites.push(found),
