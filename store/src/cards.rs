@@ -157,11 +157,12 @@ pub(crate) async fn add(db: &mut Db, mut new: StoredCard) -> Result<StoredCard> 
     ];
     let known = like(db, &shelves(new.owner(), &new.context, &statuses), &new).await?;
     // A clean card must not be swallowed by one that is held back, nor may a held one's words get into a clean one.
-    let is_held = |card: &StoredCard| card.card.needs_review || card.private;
+    let is_held = |card: &StoredCard| card.awaits_review();
     let absorbs = |old: &StoredCard| {
         let available = !old.dormant
             && (!old.card.needs_review || new.card.needs_review)
-            && (!old.private || is_held(&new));
+            && (!old.private || is_held(&new))
+            && old.may_be_shown_with(&new.doubtful_terms);
         (available || old.card.status == CardStatus::Retired) && old.repeats(&new)
     };
     let Some(mut old) = known.into_iter().find(absorbs) else {
@@ -232,6 +233,10 @@ impl Cards {
                 .await?;
             found.truncate(SHORTLIST);
             for card in by_id(&mut db, Vec::from_iter(found.iter().map(|(id, _)| *id))).await? {
+                // A card that this task may not see must not take the place of one that it may.
+                if !card.may_be_shown_with(&wanted) {
+                    continue;
+                }
                 let words = found
                     .iter()
                     .find(|(id, _)| *id == card.id)

@@ -79,6 +79,10 @@ pub struct StoredCard {
     pub context: Object,
     /// Only runs with the same context are shown it.
     pub private: bool,
+    /// The terms that a visitor's card shares with the data of its run, any of which may be
+    /// personal. Until a person verifies the card, it is shown only to a task that has them all.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub doubtful_terms: BTreeSet<String>,
     /// A digest of the topology's entry that it came from.
     pub seed: Option<String>,
     /// That entry is no longer in the topology.
@@ -123,6 +127,17 @@ impl StoredCard {
         } else {
             self.card.needs_review = true;
         }
+    }
+
+    /// Whether it is kept from some or all runs until a person verifies it. No trial frees it.
+    pub fn awaits_review(&self) -> bool {
+        self.card.needs_review || self.private || !self.doubtful_terms.is_empty()
+    }
+
+    /// Whether a task with these terms has all of the card's doubtful ones, so that the card would
+    /// tell it no word of another visitor's.
+    pub fn may_be_shown_with(&self, task_terms: &BTreeSet<String>) -> bool {
+        self.doubtful_terms.is_subset(task_terms)
     }
 
     /// Its worker, unless it is in the pool.
@@ -198,6 +213,7 @@ impl StoredCard {
             self.private,
             self.strikes,
         ) = (CardStatus::Verified, false, false, 0);
+        self.doubtful_terms.clear();
     }
 
     /// The card as callers see it.
@@ -213,7 +229,7 @@ impl StoredCard {
             status: card.status,
             shared: self.owner().is_none(),
             worker: card.worker,
-            needs_review: card.needs_review || self.private,
+            needs_review: self.awaits_review(),
             conflicts: self.conflicts.iter().copied().collect(),
             source_run: card.source_run,
             use_count: self.use_count,
