@@ -68,6 +68,10 @@ pub(crate) struct FinishedTask<'a> {
 
 impl FinishedTask<'_> {
     /// A candidate card for each lesson of the task's reflections.
+    ///
+    /// A card that may be personal is private to a known customer. A visitor cannot be recognised
+    /// again, so a visitor's card records its doubtful terms instead, and is shown only to those
+    /// who bring all of these themselves.
     pub(crate) fn candidates(
         self,
         reflections: &[&Reflection],
@@ -85,7 +89,10 @@ impl FinishedTask<'_> {
         let mut candidates = Vec::new();
         for lesson in lessons {
             let mut card = self.card(lesson);
-            if !run_terms.shared_with(lesson).is_empty() {
+            let doubtful_terms = run_terms.shared_with(lesson);
+            if !customer.is_known() {
+                card.doubtful_terms = doubtful_terms;
+            } else if !doubtful_terms.is_empty() {
                 card.keep_private_to(customer);
             }
             candidates.push(card);

@@ -152,6 +152,10 @@ impl RunTerms {
         for scene in &settings.scenes {
             self.remove_text(scene);
         }
+        for example in &settings.examples {
+            self.remove_text(&example.input);
+            self.remove_text(&Value::from(example.args.clone()).to_string());
+        }
         for entry in toolbox.own() {
             self.remove_text(&entry.spec.name);
             self.remove_text(&entry.spec.description);

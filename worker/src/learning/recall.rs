@@ -10,7 +10,7 @@ use reach_shared::text;
 
 use super::advice;
 use super::card::StoredCard;
-use super::keywords::QUERY_CHARS;
+use super::keywords::{QUERY_CHARS, terms};
 use super::memory::Memory;
 use super::shelves::{LookupError, Shelves};
 use crate::model::Embedder;
@@ -72,8 +72,14 @@ impl Cue {
             .await
     }
 
+    /// The matching cards, without those that would tell the task a word of another visitor's.
     async fn cards(&self, shelves: &dyn Shelves) -> Result<Vec<StoredCard>, LookupError> {
-        shelves.search_cards(&self.text).await
+        let mut cards = shelves.search_cards(&self.text).await?;
+        if cards.iter().any(|card| !card.doubtful_terms.is_empty()) {
+            let own_terms = terms(&self.text).into_iter().collect();
+            cards.retain(|card| card.may_be_shown_with(&own_terms));
+        }
+        Ok(cards)
     }
 }
 
