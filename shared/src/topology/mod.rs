@@ -1,63 +1,44 @@
 //! `agents.toml`: its keys, and loading it with errors that point at the line and name the fix.
 
-mod backend;
 mod check;
-mod check_backend;
-mod check_model;
-mod check_service;
-mod check_tool;
-mod compile;
-mod credentials;
 mod customer;
+mod expression;
 mod fault;
-mod file;
-mod ids;
-mod import;
-mod interpolate;
-mod learning;
-mod model;
+mod keys;
+mod load;
 pub mod names;
-mod operation;
-mod ownership;
 mod placeholder;
 mod policy;
-pub mod reads;
-mod report;
-pub mod rule;
 pub mod schema;
 pub mod secret;
-mod service;
-mod source;
 mod sql;
-mod syntax;
-pub mod template;
 #[cfg(test)]
 mod tests;
-mod tool;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use backend::*;
-pub use check::predecessors;
-pub use check_tool::check_arguments;
+pub use check::all::predecessors;
+pub use check::tool::check_arguments;
+pub use expression::{reads, rule, template};
 pub use fault::Fault;
-pub use file::*;
-pub use import::{Listed, Skipped};
-pub use learning::*;
-pub use model::*;
-pub use operation::{ImportedOperation, OperationTool, ReadOpenApi};
+pub use keys::backend::*;
+pub use keys::file::*;
+pub use keys::learning::*;
+pub use keys::model::*;
+pub use keys::service::*;
+pub use keys::source::*;
+pub use keys::tool::*;
+pub use load::import::{Listed, Skipped};
+pub use load::operation::{ImportedOperation, OperationTool, ReadOpenApi};
+pub use load::report::TopologyError;
+use load::report::{Problem, Problems};
 pub use placeholder::{Piece, pieces};
 pub use policy::*;
-pub use report::TopologyError;
-use report::{Problem, Problems};
 use serde::Deserialize;
 use serde_json::Value;
-pub use service::*;
-pub use source::*;
 pub use sql::Statement;
 use toml::de::{DeTable, Deserializer};
-pub use tool::*;
 
 use crate::customer::CustomerKeys;
 use crate::file::read_text;
@@ -110,14 +91,15 @@ impl Topology {
 
         let mut table =
             DeTable::parse(source).map_err(|error| fail(vec![Problem::from_toml(&error)]))?;
-        let mut redactor = interpolate::expand_all(table.get_mut(), environment).map_err(fail)?;
+        let mut redactor =
+            load::interpolate::expand_all(table.get_mut(), environment).map_err(fail)?;
         let mut file = File::deserialize(Deserializer::from(table.clone()))
             .map_err(|error| fail(vec![Problem::from_toml(&error)]))?;
 
         let mut problems = Problems::new(table.get_ref());
-        check::read_instructions(&mut file, &folder, &mut problems);
-        let skipped = import::import(&mut file, &folder, read_openapi, &mut problems);
-        let context_keys = check::check(&file, &folder, &skipped, &mut problems);
+        check::all::read_instructions(&mut file, &folder, &mut problems);
+        let skipped = load::import::import(&mut file, &folder, read_openapi, &mut problems);
+        let context_keys = check::all::check(&file, &folder, &skipped, &mut problems);
         customer::check(
             &file,
             context_keys.keys().map(String::as_str),
@@ -125,7 +107,7 @@ impl Topology {
         );
         problems.finish().map_err(fail)?;
 
-        credentials::collect(&file, &mut redactor);
+        load::credentials::collect(&file, &mut redactor);
         Ok(Self {
             identity_keys: identity_keys(&file),
             customer_keys: customer::keys(&file),

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Oauth;
 use crate::time::Period;
+use crate::topology::Oauth;
 use crate::topology::Permission;
 use crate::topology::Untrusted;
 use crate::topology::secret::Secret;
@@ -27,7 +27,7 @@ pub struct McpServer {
     #[serde(default)]
     pub headers: IndexMap<String, Secret>,
     /// The default for its tools. What the server says about them never lowers it.
-    #[serde(default = "super::tool::strictest")]
+    #[serde(default = "crate::topology::keys::tool::strictest")]
     pub permission: Permission,
     /// The default for its tools.
     #[serde(default)]

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::time::{self, Millis};
-use crate::topology::ids;
-pub use crate::topology::reads::Reads;
+use crate::topology::expression::ids;
+pub use crate::topology::expression::reads::Reads;
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
 pub trait Variables {
@@ -62,7 +62,7 @@ impl TryFrom<String> for Rule {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        crate::topology::compile::safely(source, Self::compile)
+        crate::topology::expression::compile::safely(source, Self::compile)
     }
 }
 
@@ -101,7 +101,7 @@ impl Rule {
     }
 
     /// The parsed expression, as it was written.
-    pub(super) fn syntax(&self) -> &Expr {
+    pub(crate) fn syntax(&self) -> &Expr {
         &self.program.expression().expr
     }
 

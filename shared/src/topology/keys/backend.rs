@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::topology::expression::template::Template;
 use crate::topology::secret::Secret;
-use crate::topology::template::Template;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Backend<'a> {

@@ -5,11 +5,11 @@
 
 use std::path::Path;
 
-use crate::topology::backend::Http;
 use crate::topology::fault::Fault;
+use crate::topology::keys::backend::Http;
+use crate::topology::keys::source::OpenApi;
 use crate::topology::policy::Permission;
 use crate::topology::schema::Schema;
-use crate::topology::source::OpenApi;
 
 /// Reads the document of the table `[openapi.SOURCE]`, whose relative paths start from `folder`.
 ///

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 use indexmap::IndexMap;
 
-use crate::topology::rule::Rule;
-use crate::topology::syntax::path;
+use crate::topology::expression::rule::Rule;
+use crate::topology::expression::syntax::path;
 
 const TYPES: [&str; 10] = [
     "int",

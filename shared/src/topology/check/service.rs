@@ -1,12 +1,12 @@
 //! The checks on the store, keys, notifications and schedules.
 
-use super::DatabaseUrl;
-use super::check::Checker;
-use super::names::is_http_url;
 use crate::text::suggest;
+use crate::topology::DatabaseUrl;
+use crate::topology::check::all::Checker;
+use crate::topology::names::is_http_url;
 
 impl Checker<'_, '_> {
-    pub(super) fn service(&mut self) {
+    pub(crate) fn service(&mut self) {
         let file = self.file;
         let mut refuse = |wrong: bool, at: &[&str], message: &str, fix: &str| {
             if wrong {

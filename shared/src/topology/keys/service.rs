@@ -9,9 +9,9 @@ use croner::parser::{CronParser, FixedTimeRule};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ChatService;
 use crate::json::Object;
 use crate::time::{self, Millis, Period};
+use crate::topology::ChatService;
 use crate::topology::secret::Secret;
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -183,7 +183,7 @@ impl Schedule {
         (tick > last && now - tick <= catch_up).then_some(tick)
     }
 
-    pub(super) fn ever_ticks(&self) -> bool {
+    pub(crate) fn ever_ticks(&self) -> bool {
         self.cron
             .0
             .find_next_occurrence(&time::utc(0).with_timezone(&self.timezone.0), true)

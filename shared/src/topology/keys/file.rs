@@ -9,15 +9,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
+use crate::json::Object;
+use crate::time::Period;
+use crate::topology::expression::rule::Rule;
+use crate::topology::expression::template::Template;
+use crate::topology::schema::Schema;
+use crate::topology::{
     DatabaseUrl, Embeddings, McpServer, Memory, Model, Notify, OpenApi, Schedule, Seed,
     ServerSettings, Tool,
 };
-use crate::json::Object;
-use crate::time::Period;
-use crate::topology::rule::Rule;
-use crate::topology::schema::Schema;
-use crate::topology::template::Template;
 use crate::topology::{Depth, Permission};
 
 /// An Agent-Reach topology.

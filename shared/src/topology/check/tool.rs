@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use super::check::Checker;
-use super::check_backend::{backend_faults, mentions};
-use super::fault::Fault;
-use super::{Backend, Tool};
 use crate::text::suggest;
 use crate::topology::Permission;
-use crate::topology::rule::{Reads, Rule};
+use crate::topology::check::all::Checker;
+use crate::topology::check::backend::{backend_faults, mentions};
+use crate::topology::expression::rule::{Reads, Rule};
+use crate::topology::fault::Fault;
 use crate::topology::schema::Schema;
+use crate::topology::{Backend, Tool};
 
-pub(super) fn check_tool(checker: &mut Checker<'_, '_>, name: &str, tool: &Tool) {
+pub(crate) fn check_tool(checker: &mut Checker<'_, '_>, name: &str, tool: &Tool) {
     let at = &["tools", name];
     checker.name(at, name);
     for (keys, reads, also) in rules(tool) {

@@ -3,7 +3,7 @@
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::report::Problem;
+use crate::topology::load::report::Problem;
 use crate::topology::secret::Redactor;
 
 type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -11,7 +11,7 @@ type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 /// Under these keys, what comes from the environment is taken for a secret.
 const SECRET_KEYS: [&str; 5] = ["api_key", "base_url", "headers", "http", "url"];
 
-pub(super) fn expand_all(
+pub(crate) fn expand_all(
     table: &mut DeTable<'_>,
     environment: Environment<'_>,
 ) -> Result<Redactor, Vec<Problem>> {

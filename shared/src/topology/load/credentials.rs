@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::{Backend, DatabaseUrl, File, Oauth};
 use crate::topology::secret::{Redactor, Secret};
+use crate::topology::{Backend, DatabaseUrl, File, Oauth};
 
-pub(super) fn collect(file: &File, redactor: &mut Redactor) {
+pub(crate) fn collect(file: &File, redactor: &mut Redactor) {
     for model in file.models.values() {
         redactor.add(model.api_key.expose().trim());
         named(&model.headers, redactor);

@@ -25,7 +25,7 @@ impl std::fmt::Debug for TopologyError {
 }
 
 impl TopologyError {
-    pub(super) fn new(path: &Path, source: &str, problems: Vec<Problem>) -> Self {
+    pub(crate) fn new(path: &Path, source: &str, problems: Vec<Problem>) -> Self {
         let path = path.display().to_string();
         let render = |problem: &Problem| {
             let place = AnnotationKind::Primary.span(problem.span.clone().unwrap_or(0..0));
@@ -41,7 +41,7 @@ impl TopologyError {
         Self(shown.join("\n\n").trim_start_matches("error: ").to_owned())
     }
 
-    pub(super) fn unreadable(path: &Path, error: &ReadError) -> Self {
+    pub(crate) fn unreadable(path: &Path, error: &ReadError) -> Self {
         let fix = match error {
             ReadError::Io(cause) if cause.kind() == ErrorKind::NotFound => {
                 "; `reach init` writes one, and `-c FILE` names another"
@@ -52,7 +52,7 @@ impl TopologyError {
     }
 }
 
-pub(super) struct Problem {
+pub(crate) struct Problem {
     pub span: Option<Range<usize>>,
     pub message: String,
     pub fix: String,
@@ -60,7 +60,7 @@ pub(super) struct Problem {
 
 impl Problem {
     /// Rewords serde's messages, which list the valid names in backticks after the wrong one.
-    pub(super) fn from_toml(error: &toml::de::Error) -> Self {
+    pub(crate) fn from_toml(error: &toml::de::Error) -> Self {
         let said = error.message().trim();
         let mut names = said.split('`').skip(1).step_by(2);
         let name = names.next().unwrap_or_default();
@@ -108,13 +108,13 @@ impl Problem {
 }
 
 /// Collects problems by the path of the key at fault.
-pub(super) struct Problems<'a> {
+pub(crate) struct Problems<'a> {
     table: &'a DeTable<'a>,
     found: Vec<Problem>,
 }
 
 impl<'a> Problems<'a> {
-    pub(super) fn new(table: &'a DeTable<'a>) -> Self {
+    pub(crate) fn new(table: &'a DeTable<'a>) -> Self {
         Self {
             table,
             found: Vec::new(),
@@ -122,7 +122,7 @@ impl<'a> Problems<'a> {
     }
 
     /// Whether the file has a key.
-    pub(super) fn is_given(&self, [table, name, key]: &[&str; 3]) -> bool {
+    pub(crate) fn is_given(&self, [table, name, key]: &[&str; 3]) -> bool {
         self.table
             .get(*table)
             .and_then(|table| table.get_ref().get(*name)?.get_ref().get(*key))
@@ -130,7 +130,7 @@ impl<'a> Problems<'a> {
     }
 
     /// Points at the deepest part of `table` then `keys` that the file has. A number picks an element of a list.
-    pub(super) fn add(
+    pub(crate) fn add(
         &mut self,
         table: &[&str],
         keys: &[&str],
@@ -158,7 +158,7 @@ impl<'a> Problems<'a> {
         });
     }
 
-    pub(super) fn finish(mut self) -> Result<(), Vec<Problem>> {
+    pub(crate) fn finish(mut self) -> Result<(), Vec<Problem>> {
         self.found
             .sort_by_key(|problem| problem.span.as_ref().map(|span| span.start));
         if self.found.is_empty() {

@@ -6,15 +6,17 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
-use super::names::{stands_for, tool_names};
-use super::report::Problems;
-use super::{Backend, File, ImportedOperation, McpServer, McpTool, ReadOpenApi, Tool, Topology};
 use crate::json;
 use crate::text::suggest;
 use crate::time::Period;
 use crate::topology::Permission;
 use crate::topology::Untrusted;
+use crate::topology::load::report::Problems;
+use crate::topology::names::{stands_for, tool_names};
 use crate::topology::schema::Schema;
+use crate::topology::{
+    Backend, File, ImportedOperation, McpServer, McpTool, ReadOpenApi, Tool, Topology,
+};
 
 /// The reason why each operation that is no tool was left out.
 pub type Skipped = BTreeMap<String, String>;
@@ -76,7 +78,7 @@ fn of_server(
 }
 
 /// All that can be done without asking a server.
-pub(super) fn import(
+pub(crate) fn import(
     file: &mut File,
     folder: &Path,
     read_openapi: ReadOpenApi,

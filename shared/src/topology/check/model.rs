@@ -1,13 +1,13 @@
 //! The checks on models.
 
-use super::check::Checker;
-use super::check_backend::header_faults;
-use super::names::is_http_url;
-use super::{DEFAULT_MODEL, EmbeddingProvider, Embeddings, Model, Provider};
 use crate::text::suggest;
+use crate::topology::check::all::Checker;
+use crate::topology::check::backend::header_faults;
+use crate::topology::names::is_http_url;
+use crate::topology::{DEFAULT_MODEL, EmbeddingProvider, Embeddings, Model, Provider};
 
 impl Checker<'_, '_> {
-    pub(super) fn model_exists(&mut self, at: &[&str], keys: &[&str], name: &str) {
+    pub(crate) fn model_exists(&mut self, at: &[&str], keys: &[&str], name: &str) {
         if !self.file.models.contains_key(name) {
             let fix = match name {
                 DEFAULT_MODEL => {
@@ -21,7 +21,7 @@ impl Checker<'_, '_> {
         }
     }
 
-    pub(super) fn model(&mut self, name: &str, model: &Model) {
+    pub(crate) fn model(&mut self, name: &str, model: &Model) {
         let at = &["models", name];
         for (index, fallback) in model.fallback.iter().enumerate() {
             self.model_exists(at, &["fallback", &index.to_string()], fallback);
@@ -58,7 +58,7 @@ impl Checker<'_, '_> {
         }
     }
 
-    pub(super) fn embeddings(&mut self, own: &Embeddings) {
+    pub(crate) fn embeddings(&mut self, own: &Embeddings) {
         let provider = if own.provider == EmbeddingProvider::Openai {
             Provider::Openai
         } else {

@@ -150,7 +150,7 @@ pub struct Price {
 
 impl Price {
     /// Of plain input, output, and cache reads and writes.
-    pub(super) fn rates(self) -> [f64; 4] {
+    pub(crate) fn rates(self) -> [f64; 4] {
         [
             self.input,
             self.output,

@@ -8,7 +8,7 @@ use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 use serde::Deserialize;
 
 use crate::time;
-use crate::topology::rule::{Reads, Variables};
+use crate::topology::expression::rule::{Reads, Variables};
 
 const NAME: &str = "template";
 
@@ -25,7 +25,7 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        crate::topology::compile::safely(source, Self::compile)
+        crate::topology::expression::compile::safely(source, Self::compile)
     }
 }
 

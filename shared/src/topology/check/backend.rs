@@ -4,16 +4,16 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::fault::Fault;
-use super::names::is_http_url;
-use super::{
-    Backend, ChatService, DatabaseUrl, Email, File, Http, McpServer, Piece, SqlBackend, Statement,
-    Tool, pieces,
-};
 use crate::json;
 use crate::text::suggest;
 use crate::topology::Permission;
+use crate::topology::fault::Fault;
+use crate::topology::names::is_http_url;
 use crate::topology::secret::Secret;
+use crate::topology::{
+    Backend, ChatService, DatabaseUrl, Email, File, Http, McpServer, Piece, SqlBackend, Statement,
+    Tool, pieces,
+};
 
 fn arguments_in(text: &str) -> impl Iterator<Item = &str> {
     pieces(text).into_iter().filter_map(Piece::argument)
@@ -39,7 +39,7 @@ fn with_placeholders(backend: Backend<'_>) -> Vec<(&'static str, &str)> {
 }
 
 /// Each argument that a tool's backend names, and the key under which it does.
-pub(super) fn mentions(tool: &Tool) -> Vec<(&'static str, String)> {
+pub(crate) fn mentions(tool: &Tool) -> Vec<(&'static str, String)> {
     let under = |(key, text)| arguments_in(text).map(move |name| (key, name.to_owned()));
     match tool.backend() {
         backend @ (Backend::Http(_) | Backend::Command(_)) => with_placeholders(backend)
@@ -72,7 +72,7 @@ pub(super) fn mentions(tool: &Tool) -> Vec<(&'static str, String)> {
     }
 }
 
-pub(super) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fault> {
+pub(crate) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fault> {
     let (backend, mut faults) = (tool.backend(), Vec::new());
     let key = backend.key();
     let mut refuse = |wrong: bool, keys: &[&str], message: &str, fix: &str| {
@@ -306,7 +306,7 @@ fn check_http(http: &Http, refuse: Refuse<'_>) {
     );
 }
 
-pub(super) fn header_faults(keys: &[&str], headers: &IndexMap<String, Secret>) -> Vec<Fault> {
+pub(crate) fn header_faults(keys: &[&str], headers: &IndexMap<String, Secret>) -> Vec<Fault> {
     let is_wrong = |(name, value): &(&String, &Secret)| {
         http::HeaderName::try_from(*name).is_err()
             || http::HeaderValue::try_from(value.expose()).is_err()
@@ -324,7 +324,7 @@ pub(super) fn header_faults(keys: &[&str], headers: &IndexMap<String, Secret>) -
         .collect()
 }
 
-pub(super) fn server_faults(server: &McpServer) -> Vec<Fault> {
+pub(crate) fn server_faults(server: &McpServer) -> Vec<Fault> {
     let mut faults = header_faults(&["headers"], &server.headers);
     faults.extend(match (&server.url, server.command.is_empty()) {
         (Some(url), true) if !is_http_url(url.expose()) => Some(Fault::new(

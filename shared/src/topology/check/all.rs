@@ -3,23 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::check_backend::server_faults;
-use super::check_tool::check_tool;
-use super::fault::Fault;
-use super::names::stands_for;
-use super::report::Problems;
-use super::{Coordinator, DEFAULT_MODEL, File, Skipped, Split, Stage, Worker};
 use crate::file::read_text;
 use crate::text::suggest;
-use crate::topology::reads::Kind;
-use crate::topology::rule::{EVERYWHERE, Reads, Rule, SOMEWHERE};
+use crate::topology::check::backend::server_faults;
+use crate::topology::check::tool::check_tool;
+use crate::topology::expression::reads::Kind;
+use crate::topology::expression::rule::{EVERYWHERE, Reads, Rule, SOMEWHERE};
+use crate::topology::fault::Fault;
+use crate::topology::load::report::Problems;
+use crate::topology::names::stands_for;
 use crate::topology::{BUILTIN_PREFIX, COORDINATOR};
+use crate::topology::{Coordinator, DEFAULT_MODEL, File, Skipped, Split, Stage, Worker};
 
-pub(super) fn read_instructions(file: &mut File, folder: &Path, problems: &mut Problems<'_>) {
+pub(crate) fn read_instructions(file: &mut File, folder: &Path, problems: &mut Problems<'_>) {
     let mut read = |at: &[&str], instructions: &mut String, path: &Option<PathBuf>| {
         let Some(path) = path else { return };
         let key = &["instructions_file"];
-        match read_text(&folder.join(path), super::MAX_FILE_MIB) {
+        match read_text(&folder.join(path), crate::topology::MAX_FILE_MIB) {
             _ if !instructions.is_empty() => problems.add(
                 at,
                 key,
@@ -59,7 +59,7 @@ pub(super) fn read_instructions(file: &mut File, folder: &Path, problems: &mut P
     }
 }
 
-pub(super) struct Checker<'a, 'p> {
+pub(crate) struct Checker<'a, 'p> {
     pub file: &'a File,
     pub folder: &'a Path,
     pub problems: &'a mut Problems<'p>,
@@ -69,7 +69,7 @@ pub(super) struct Checker<'a, 'p> {
 
 type ContextKeys = BTreeMap<String, BTreeSet<Kind>>;
 
-pub(super) fn check(
+pub(crate) fn check(
     file: &File,
     folder: &Path,
     skipped: &Skipped,
@@ -153,7 +153,7 @@ pub(super) fn check(
 }
 
 impl Checker<'_, '_> {
-    pub(super) fn add_all(&mut self, at: &[&str], faults: Vec<Fault>) {
+    pub(crate) fn add_all(&mut self, at: &[&str], faults: Vec<Fault>) {
         for Fault { keys, message, fix } in faults {
             self.problems.add(
                 at,
@@ -165,7 +165,7 @@ impl Checker<'_, '_> {
     }
 
     /// Workers and tools are offered to models as functions, whose names providers restrict.
-    pub(super) fn name(&mut self, at: &[&str], name: &str) {
+    pub(crate) fn name(&mut self, at: &[&str], name: &str) {
         if !(1..=64).contains(&name.len())
             || !name
                 .bytes()
@@ -188,7 +188,7 @@ impl Checker<'_, '_> {
         }
     }
 
-    pub(super) fn reads(
+    pub(crate) fn reads(
         &mut self,
         at: &[&str],
         keys: &[&str],

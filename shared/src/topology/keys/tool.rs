@@ -5,15 +5,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::{self, Deserializer};
 
-use super::{Backend, Chat, Email, Export, Http, McpTool, SqlBackend};
 use crate::json::Object;
 use crate::time::Period;
 use crate::topology::Untrusted;
-use crate::topology::rule::Rule;
+use crate::topology::expression::rule::Rule;
+use crate::topology::expression::template::Template;
 use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
-use crate::topology::template::Template;
 use crate::topology::{Approver, Permission};
+use crate::topology::{Backend, Chat, Email, Export, Http, McpTool, SqlBackend};
 
 /// With no backend, the embedding program supplies the tool.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -88,18 +88,18 @@ pub struct Tool {
     pub mcp: Option<McpTool>,
 }
 
-pub(super) fn strictest() -> Permission {
+pub(crate) fn strictest() -> Permission {
     Permission::Approval
 }
 
 impl Tool {
     /// As if its table had no keys.
-    pub(super) fn blank() -> Self {
+    pub(crate) fn blank() -> Self {
         Self::deserialize(serde_json::json!({})).expect("every key has a default")
     }
 
     /// More than one is an error at load.
-    pub(super) fn backends(&self) -> impl Iterator<Item = Backend<'_>> {
+    pub(crate) fn backends(&self) -> impl Iterator<Item = Backend<'_>> {
         let all = [
             self.http.as_ref().map(Backend::Http),
             self.sql.as_ref().map(Backend::Sql),
