@@ -1,42 +1,54 @@
 //! How long to wait before trying again.
+//!
+//! Models, tools and notifications all wait by this one rule. The caller supplies the randomness,
+//! so that the rule stays a pure function.
 
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
 
-/// No deadline is longer than this in practice, and it keeps sums from overflowing.
+/// No deadline is longer than a day in practice, and this limit keeps sums from overflowing.
 const LONGEST: Duration = Duration::from_secs(86_400);
 
-/// The wait after `failures` failures. `random` lies between 0 and 1, and moves it by up to a quarter.
+/// Returns how long to wait after `failures` failures in a row.
+///
+/// The wait starts at `base` and doubles with each failure. `random` lies between 0 and 1 and moves
+/// it by up to a quarter either way, so that runs which failed together do not retry together. If
+/// the server asked for a longer wait in `retry_after`, that one is taken.
 pub(crate) fn wait(
     base: Duration,
     failures: u32,
     retry_after: Option<Duration>,
     random: f64,
 ) -> Duration {
-    let doubled = base
-        .saturating_mul(2_u32.saturating_pow(failures.saturating_sub(1)))
-        .min(LONGEST);
-    doubled
-        .mul_f64(0.75 + random / 2.0)
-        .max(retry_after.unwrap_or_default())
-        .min(LONGEST)
+    let factor = 2_u32.saturating_pow(failures.saturating_sub(1));
+    let doubled = base.saturating_mul(factor).min(LONGEST);
+    let jittered = doubled.mul_f64(0.75 + random / 2.0);
+    jittered.max(retry_after.unwrap_or_default()).min(LONGEST)
 }
 
-/// The wait that a server asks for, in milliseconds, in seconds or as a date.
+/// Reads the wait that a server asks for, which it may give in milliseconds, seconds or as a date.
 pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| headers.get(name)?.to_str().ok();
-    let seconds = |text: &str, scale: f64| {
-        Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * scale).ok()
-    };
-    let date = |text| {
-        SystemTime::from(chrono::DateTime::parse_from_rfc2822(text).ok()?)
-            .duration_since(SystemTime::now())
-            .ok()
-    };
-    (header("retry-after-ms").and_then(|text| seconds(text, 0.001))).or_else(|| {
-        header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text)))
-    })
+    if let Some(text) = header("retry-after-ms")
+        && let Some(wait) = parse_duration(text, 0.001)
+    {
+        return Some(wait);
+    }
+    let text = header("retry-after")?;
+    parse_duration(text, 1.0).or_else(|| time_until(text))
+}
+
+/// Reads a number of units, each of which lasts `seconds_per_unit`.
+fn parse_duration(text: &str, seconds_per_unit: f64) -> Option<Duration> {
+    let units: f64 = text.trim().parse().ok()?;
+    Duration::try_from_secs_f64(units * seconds_per_unit).ok()
+}
+
+/// Returns the time from now until an HTTP date, unless that date has passed.
+fn time_until(date: &str) -> Option<Duration> {
+    let date = SystemTime::from(chrono::DateTime::parse_from_rfc2822(date).ok()?);
+    date.duration_since(SystemTime::now()).ok()
 }
 
 #[cfg(test)]

@@ -1,15 +1,26 @@
-//! Sends one notification: to a group's bot, or as a signed webhook by the Standard Webhooks rules.
+//! Sends one notification, either to a group's chat bot or as a signed webhook.
+//!
+//! The coordinator keeps the queue of what is to be delivered, and calls [`Notifier::notify`] once
+//! for each attempt. Webhooks are signed by the Standard Webhooks rules.
 
 use std::time::Duration;
 
-use reach_shared::topology::{Chat, Notify};
+use reach_shared::topology::{Chat, ChatService, Notify};
 use reach_shared::{json, text, time};
+use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
 use crate::backoff;
-use crate::tool::{Attempt, ChatTool, Web, exchange, sign};
+use crate::tool::{Attempt, ChatTool, RequestKind, Web, exchange, sign};
 
+/// How long one attempt may take.
 const TIMEOUT: Duration = Duration::from_secs(20);
+
+/// With this HTTP status a receiver says that it wants no further attempt.
+const GONE: u16 = 410;
+
+/// How much of a receiver's reply is quoted as the cause of a failure.
+const QUOTED_CHARS: usize = 200;
 
 /// A notification that did not arrive.
 #[derive(Debug)]
@@ -18,6 +29,26 @@ pub struct Undelivered {
     pub cause: String,
     /// How long to wait before the next attempt, unless the receiver is gone for good.
     pub wait: Option<Duration>,
+}
+
+impl Undelivered {
+    fn new(attempt: &Attempt, retry: Retry) -> Self {
+        let reply = json::text(&attempt.value);
+        let quoted = text::head(&reply, QUOTED_CHARS);
+        let cause = match attempt.status {
+            Some(status) => format!("HTTP {status}: {quoted}"),
+            None => quoted.to_string(),
+        };
+        if attempt.status == Some(GONE) {
+            return Self { cause, wait: None };
+        }
+        let random = fastrand::f64();
+        let wait = backoff::wait(retry.backoff, retry.failures, attempt.retry_after, random);
+        Self {
+            cause,
+            wait: Some(wait),
+        }
+    }
 }
 
 /// What decides how long a notification waits after a failure.
@@ -40,7 +71,9 @@ impl Notifier {
         Self { web }
     }
 
-    /// `id` is the same for every attempt. A chat gets `words`, and a webhook `payload`.
+    /// Makes one attempt to notify `target`. A chat gets `words`, and a webhook gets `payload`.
+    ///
+    /// `id` must be the same for every attempt, so that a receiver can recognise a repeat.
     pub async fn notify(
         &self,
         target: &Notify,
@@ -50,56 +83,48 @@ impl Notifier {
         retry: Retry,
     ) -> Result<(), Undelivered> {
         let send = async {
-            if let Some(service) = target.service {
-                let settings = Chat {
-                    service,
-                    url: target.url.clone(),
-                    secret: target.secret.clone(),
-                    text: None,
-                };
-                return Ok(ChatTool {
-                    settings,
-                    web: self.web.clone(),
-                }
-                .post(&json!({"text": words}))
-                .await);
+            match target.service {
+                Some(service) => self.post_to_chat(service, target, words).await,
+                None => self.post_webhook(target, id, payload).await,
             }
-            let (body, seconds) = (payload.to_string(), time::now() / 1000);
-            let signature = sign(
-                target.signing_key().unwrap_or_default(),
-                &format!("{id}.{seconds}.{body}"),
-            );
-            let post = self
-                .web
-                .client()?
-                .post(target.url.expose())
-                .header("content-type", "application/json");
-            let post = post
-                .header("webhook-id", id)
-                .header("webhook-timestamp", seconds)
-                .header("webhook-signature", format!("v1,{signature}"));
-            Ok::<_, String>(exchange(post.body(body), true, true).await)
         };
-        let attempt = tokio::time::timeout(TIMEOUT, send)
-            .await
-            .unwrap_or_else(|_| Err(format!("no reply within {TIMEOUT:?}")));
-        let Attempt {
-            fault,
-            status,
-            value,
-            retry_after,
-            ..
-        } = attempt.unwrap_or_else(|cause| Attempt::not_sent(&cause));
-        let wait = (status != Some(410))
-            .then(|| backoff::wait(retry.backoff, retry.failures, retry_after, fastrand::f64()));
-        let heading = status
-            .map(|status| format!("HTTP {status}: "))
-            .unwrap_or_default();
-        fault.map_or(Ok(()), |_| {
-            Err(Undelivered {
-                cause: format!("{heading}{}", text::head(&json::text(&value), 200)),
-                wait,
-            })
-        })
+        let attempt = match tokio::time::timeout(TIMEOUT, send).await {
+            Ok(attempt) => attempt,
+            Err(_) => Attempt::timed_out(TIMEOUT),
+        };
+        match attempt.fault {
+            None => Ok(()),
+            Some(_) => Err(Undelivered::new(&attempt, retry)),
+        }
+    }
+
+    async fn post_to_chat(&self, service: ChatService, target: &Notify, words: &str) -> Attempt {
+        let settings = Chat {
+            service,
+            url: target.url.clone(),
+            secret: target.secret.clone(),
+            text: None,
+        };
+        let chat = ChatTool::new(settings, self.web.clone());
+        chat.post(&json!({"text": words})).await
+    }
+
+    async fn post_webhook(&self, target: &Notify, id: &str, payload: &Value) -> Attempt {
+        let client = match self.web.client() {
+            Ok(client) => client,
+            Err(cause) => return Attempt::not_sent(&cause),
+        };
+        let body = payload.to_string();
+        let seconds = time::now() / 1000;
+        let key = target.signing_key().unwrap_or_default();
+        let signature = sign(key, &format!("{id}.{seconds}.{body}"));
+        let request = client
+            .post(target.url.expose())
+            .header(CONTENT_TYPE, "application/json")
+            .header("webhook-id", id)
+            .header("webhook-timestamp", seconds)
+            .header("webhook-signature", format!("v1,{signature}"))
+            .body(body);
+        exchange(request, RequestKind::WEBHOOK).await
     }
 }

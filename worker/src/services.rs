@@ -1,191 +1,93 @@
-//! The models and Rust tools that a crew is built from.
+//! The models, MCP servers, Rust tools and HTTP client that a runtime's workers share.
+//!
+//! A runtime starts with [`Services::new`], then calls [`Services::connect`] to learn the tools of
+//! its MCP servers, and builds its workers from the result. It ends with [`Services::close`].
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use futures::TryFutureExt;
-use reach_shared::json::Object;
-use reach_shared::model::message::{ModelReply, ModelRequest};
-use reach_shared::text::suggest;
-use reach_shared::topology::Permission;
-use reach_shared::topology::{self, Backend, Provider, Topology};
+use futures::future::try_join_all;
+use indexmap::IndexSet;
+use reach_shared::topology::{self, Topology};
 
-use crate::model::{DynModel, Embedder, Endpoint, Model, ModelError, Throttle};
+use crate::model::{DynModel, Embedder, Endpoint, Throttle};
 use crate::notify::Notifier;
-use crate::tool::{Connections, Servers, Tool, ToolError, Web};
+use crate::supplied::Supplied;
+use crate::tool::{Connections, Servers, Tool, Web};
 
-/// What the embedding program supplies.
-#[derive(Default)]
-pub struct Supplied {
-    tools: HashMap<String, Arc<Tool>>,
-    models: HashMap<String, Arc<dyn DynModel>>,
-}
-
-impl Supplied {
-    /// Adds a tool, in place of any other of its name.
-    pub fn tool(&mut self, tool: Tool) {
-        self.tools.insert(tool.name.clone(), tool.into());
-    }
-
-    /// Adds a model, in place of the one declared under `name`.
-    pub fn model(&mut self, name: String, model: impl Model) {
-        self.models.insert(name, Arc::new(model));
-    }
-
-    /// Lets a topology be probed without the program that supplies its models, and names those that are missing.
-    pub fn stand_in_for_custom_models(&mut self, topology: &Topology) -> Vec<String> {
-        let custom = topology
-            .file
-            .models
-            .iter()
-            .filter(|(_, model)| model.provider == Provider::Custom)
-            .map(|(name, _)| name);
-        let missing = Vec::from_iter(
-            custom
-                .filter(|name| !self.models.contains_key(*name))
-                .cloned(),
-        );
-        missing
-            .iter()
-            .for_each(|name| self.model(name.clone(), Absent));
-        missing
-    }
-
-    /// Stands in for all that a program could supply, for a crew that only reads the journal.
-    pub fn absent(topology: &Topology) -> Self {
-        let mut supplied = Self::default();
-        let native = topology
-            .file
-            .tools
-            .iter()
-            .filter(|(_, tool)| matches!(tool.backend(), Backend::Rust));
-        for (name, _) in native {
-            let refuse =
-                |_: Object, _| async { Err::<(), _>(ToolError::rejected("this tool is not here")) };
-            supplied.tool(Tool::new(name, "", Permission::Read, refuse));
-        }
-        for name in topology.file.models.keys() {
-            supplied.model(name.clone(), Absent);
-        }
-        supplied
-    }
-}
-
-struct Absent;
-
-impl Model for Absent {
-    async fn complete(&self, _: &ModelRequest) -> Result<ModelReply, ModelError> {
-        Err(ModelError::fatal("this model is not here"))
-    }
-}
-
-/// A topology's models, MCP servers and Rust tools. The crews of an evaluation share them, so that a local model is loaded once.
+/// What a runtime's workers share to reach models and tools.
+///
+/// All trials of an evaluation share one, so that a local model is loaded only once.
 pub struct Services {
-    pub(crate) tools: HashMap<String, Arc<Tool>>,
+    /// Every model of the topology, by name.
     pub(crate) endpoints: HashMap<String, Arc<Endpoint>>,
+    /// The model under `[embeddings]`, if there is one.
     pub(crate) embedder: Option<Arc<Embedder>>,
+    /// The servers under `[mcp]`.
     pub(crate) servers: Servers,
-    pub(crate) web: Web,
+    /// The tools that the embedding program supplies, by name.
+    rust_tools: HashMap<String, Arc<Tool>>,
+    web: Web,
 }
 
 impl Services {
     /// Joins what is declared with what is supplied, or says where the two differ.
-    pub fn new(topology: &Topology, mut supplied: Supplied) -> Result<Self, String> {
-        let file = &topology.file;
-        if let Some(name) = supplied
-            .tools
-            .keys()
-            .find(|name| !file.tools.contains_key(*name))
-        {
-            return Err(format!(
-                "the program supplies the tool `{name}`, which the topology does not declare; \
-                 add `[tools.{name}]` with its `permission`, and list it in a worker's `tools`"
-            ));
-        }
-        if let Some(name) = supplied
-            .models
-            .keys()
-            .find(|name| !file.models.contains_key(*name))
-        {
-            let fix = suggest(name, file.models.keys().map(String::as_str));
-            return Err(format!(
-                "the program supplies the model `{name}`, which the topology does not declare; {fix}"
-            ));
-        }
-
-        let (web, mut endpoints) = (Web::default(), HashMap::new());
-        let mut throttles = Vec::<(&topology::Model, Arc<Throttle>)>::new();
-        for (name, settings) in &file.models {
-            let shared = throttles
-                .iter()
-                .find(|(other, _)| Throttle::is_shared(settings, other));
-            let sharers = [settings].into_iter().chain(
-                file.models
-                    .values()
-                    .filter(|other| Throttle::is_shared(settings, other)),
-            );
-            let throttle = shared.map_or_else(
-                || Throttle::new(sharers).into(),
-                |(_, throttle)| throttle.clone(),
-            );
-            throttles.push((settings, throttle.clone()));
-            let endpoint = Endpoint::new(
-                name,
-                settings,
-                topology,
-                supplied.models.remove(name),
-                throttle,
-                &web,
-            )?;
-            endpoints.insert(name.clone(), Arc::new(endpoint));
-        }
-        let embedder = file
-            .embeddings
-            .as_ref()
-            .map(|settings| Embedder::new(settings, topology, &web).map(Arc::new));
+    ///
+    /// Nothing is started, loaded or contacted yet.
+    pub fn new(topology: &Topology, supplied: Supplied) -> Result<Self, String> {
+        supplied.check_declared(topology)?;
+        let web = Web::default();
+        let endpoints = endpoints(topology, supplied.models, &web)?;
+        let embedder = match &topology.file.embeddings {
+            Some(settings) => Some(Arc::new(Embedder::new(settings, topology, &web)?)),
+            None => None,
+        };
         Ok(Self {
-            tools: supplied.tools,
             endpoints,
-            embedder: embedder.transpose()?,
+            embedder,
             servers: Servers::new(topology, &web),
+            rust_tools: supplied.tools,
             web,
         })
     }
 
-    /// Starts the MCP servers that workers draw on, and returns the topology with their tools, if there are any.
+    /// Starts the MCP servers that workers draw on, and returns the topology with their tools added.
+    ///
+    /// It returns `None` if workers draw on no server, since the topology is then complete already.
     pub async fn connect(&self, topology: &Topology) -> Result<Option<Topology>, String> {
-        let listed = topology
-            .file
-            .workers
-            .values()
-            .flat_map(|worker| &worker.tools);
-        let used = listed
-            .flat_map(|pattern| topology.file.servers_behind(pattern))
-            .map(|(name, _)| name);
-        let used = indexmap::IndexSet::<&String>::from_iter(used)
-            .into_iter()
-            .map(String::as_str);
-        let mut whole = None;
-        for (name, listed) in futures::future::try_join_all(Vec::from_iter(
-            used.map(|name| self.servers.list(name).map_ok(move |listed| (name, listed))),
-        ))
-        .await?
-        {
-            whole
-                .get_or_insert_with(|| topology.clone())
-                .add_listed(name, listed)?;
+        let names = servers_in_use(topology);
+        if names.is_empty() {
+            return Ok(None);
         }
-        Ok(whole)
+        let mut listings = Vec::new();
+        for name in &names {
+            listings.push(self.servers.list(name));
+        }
+        let listings = try_join_all(listings).await?;
+
+        let mut complete = topology.clone();
+        for (name, listed) in names.into_iter().zip(listings) {
+            complete.add_listed(name, listed)?;
+        }
+        Ok(Some(complete))
     }
 
     /// Returns what gives the tools of `topology` their backends.
+    ///
+    /// With a `sandbox` folder, SQLite tools work on fresh databases there, and exports go there.
     pub(crate) fn connections<'a>(
         &'a self,
         topology: &'a Topology,
         sandbox: Option<&'a Path>,
     ) -> Connections<'a> {
-        Connections::new(topology, &self.tools, &self.servers, &self.web, sandbox)
+        Connections::new(
+            topology,
+            &self.rust_tools,
+            &self.servers,
+            &self.web,
+            sandbox,
+        )
     }
 
     /// Returns what sends notifications, over the same HTTP client as the tools.
@@ -197,4 +99,60 @@ impl Services {
     pub async fn close(&self) {
         self.servers.close().await;
     }
+}
+
+/// Builds an endpoint for every declared model, on the supplied model of that name if there is one.
+fn endpoints(
+    topology: &Topology,
+    mut supplied: HashMap<String, Arc<dyn DynModel>>,
+    web: &Web,
+) -> Result<HashMap<String, Arc<Endpoint>>, String> {
+    let mut throttles = Throttles {
+        topology,
+        made: Vec::new(),
+    };
+    let mut endpoints = HashMap::new();
+    for (name, settings) in &topology.file.models {
+        let model = supplied.remove(name);
+        let throttle = throttles.for_model(settings);
+        let endpoint = Endpoint::new(name, settings, topology, model, throttle, web)?;
+        endpoints.insert(name.clone(), Arc::new(endpoint));
+    }
+    Ok(endpoints)
+}
+
+/// Hands out throttles, so that models which count against the same limits get the same one.
+struct Throttles<'a> {
+    topology: &'a Topology,
+    /// Each throttle so far, with the model that it was made for.
+    made: Vec<(&'a topology::Model, Arc<Throttle>)>,
+}
+
+impl<'a> Throttles<'a> {
+    fn for_model(&mut self, model: &'a topology::Model) -> Arc<Throttle> {
+        for (other, throttle) in &self.made {
+            if Throttle::is_shared(model, other) {
+                return throttle.clone();
+            }
+        }
+        // A model without an address shares with none, not even itself, so it is named apart.
+        let models = self.topology.file.models.values();
+        let sharers = models.filter(|other| Throttle::is_shared(model, other));
+        let throttle = Arc::new(Throttle::new(std::iter::once(model).chain(sharers)));
+        self.made.push((model, throttle.clone()));
+        throttle
+    }
+}
+
+/// Names each MCP server whose tools some worker may hold.
+fn servers_in_use(topology: &Topology) -> IndexSet<&str> {
+    let mut names = IndexSet::new();
+    for worker in topology.file.workers.values() {
+        for pattern in &worker.tools {
+            for (name, _) in topology.file.servers_behind(pattern) {
+                names.insert(name.as_str());
+            }
+        }
+    }
+    names
 }

@@ -1,19 +1,22 @@
 //! What came of one attempt at a call.
+//!
+//! Every backend reports in these terms. The worker's loop then reads the [`Fault`] to decide
+//! whether to try again, tell the model, or ask a person.
 
 use std::time::Duration;
 
 use reach_shared::json;
 use serde_json::Value;
 
-/// The journal keeps a result whole up to this size, and its start beyond that.
+/// The journal keeps a result whole up to this size, and only its start beyond that.
 pub(super) const MAX_RESULT_BYTES: usize = 8 << 20;
 
 /// How one attempt went wrong. The kinds differ in what may safely happen next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fault {
-    /// Transient, and provably without effect.
+    /// The failure may pass, and the call provably had no effect. Even a write can be sent again.
     NotApplied,
-    /// Transient, and it may have had its effect.
+    /// The failure may pass, but the call may have had its effect.
     Uncertain,
     /// The tool said no to these arguments.
     Rejected,
@@ -24,22 +27,24 @@ pub(crate) enum Fault {
 /// How one attempt went.
 #[derive(Debug)]
 pub struct Attempt {
-    /// The result, the body of an error, or our own account of it.
+    /// The result, the body of an error, or the runtime's own account of what went wrong.
     pub(crate) value: Value,
+    /// How it went wrong, or `None` if it succeeded.
     pub(crate) fault: Option<Fault>,
-    /// `value` came from the backend, so `ok_when`, `retry_when` and `untrusted` apply.
+    /// Whether `value` came from the tool, so that `ok_when`, `retry_when` and `untrusted` apply.
     pub(crate) answered: bool,
+    /// The status of the reply, if it came over HTTP.
     pub(crate) status: Option<u16>,
+    /// How long the service asked to be left alone.
     pub(crate) retry_after: Option<Duration>,
 }
 
 impl Attempt {
-    pub(super) fn answered(value: Value) -> Self {
-        let value = if json::too_deep(&value) {
-            value.to_string().into()
-        } else {
-            value
-        };
+    /// The tool answered with `value`. One that is nested too deeply to handle is kept as text.
+    pub(super) fn answered(mut value: Value) -> Self {
+        if json::too_deep(&value) {
+            value = Value::String(value.to_string());
+        }
         Self {
             value,
             fault: None,
@@ -49,21 +54,7 @@ impl Attempt {
         }
     }
 
-    pub(super) fn failed(fault: Fault, error: impl Into<String>) -> Self {
-        Self {
-            value: error.into().into(),
-            fault: Some(fault),
-            answered: false,
-            status: None,
-            retry_after: None,
-        }
-    }
-
-    pub(crate) fn not_sent(why: &str) -> Self {
-        Self::failed(Fault::NotApplied, why)
-    }
-
-    /// JSON where it is that, and otherwise text.
+    /// The tool answered with `bytes`, which are read as JSON if they are that, and else as text.
     pub(super) fn of_bytes(bytes: &[u8]) -> Self {
         if bytes.len() > MAX_RESULT_BYTES {
             return Self::oversized(bytes);
@@ -73,11 +64,50 @@ impl Attempt {
         Self::answered(json::parse(text).unwrap_or_else(|_| text.into()))
     }
 
-    /// A result that is too large to keep, as the text of its start.
+    /// The tool answered with more than can be kept, so the result is the text of its start.
     pub(super) fn oversized(bytes: &[u8]) -> Self {
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_RESULT_BYTES)]);
-        Self::answered(
-            format!("{start}\n[The rest was dropped: the result is larger than 8 MiB.]").into(),
-        )
+        let text = format!("{start}\n[The rest was dropped: the result is larger than 8 MiB.]");
+        Self::answered(text.into())
+    }
+
+    /// Ends a backend's work that returns its result, or leaves early with a failed attempt.
+    pub(super) fn of_result(result: Result<Value, Self>) -> Self {
+        match result {
+            Ok(value) => Self::answered(value),
+            Err(failed) => failed,
+        }
+    }
+
+    /// The call failed, and `error` is the runtime's own account of that.
+    pub(super) fn failed(fault: Fault, error: impl Into<String>) -> Self {
+        Self {
+            value: Value::String(error.into()),
+            fault: Some(fault),
+            answered: false,
+            status: None,
+            retry_after: None,
+        }
+    }
+
+    /// The call never left this process.
+    pub(crate) fn not_sent(why: &str) -> Self {
+        Self::failed(Fault::NotApplied, why)
+    }
+
+    /// No reply came within `timeout`, so nobody knows whether the call had its effect.
+    pub(crate) fn timed_out(timeout: Duration) -> Self {
+        Self::failed(Fault::Uncertain, format!("no reply within {timeout:?}"))
+    }
+
+    /// Returns this attempt with the same value, but as one that went wrong by `fault`.
+    pub(super) fn with_fault(mut self, fault: Fault) -> Self {
+        self.fault = Some(fault);
+        self
+    }
+
+    /// Says whether it failed in a way that may pass.
+    pub(super) fn is_transient_failure(&self) -> bool {
+        matches!(self.fault, Some(Fault::NotApplied | Fault::Uncertain))
     }
 }

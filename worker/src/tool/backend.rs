@@ -1,25 +1,40 @@
 //! The trait that every kind of tool implements.
+//!
+//! A backend only carries calls out. The `Declared` that holds it applies the timeout and the
+//! circuit breaker, catches a panic and removes secrets from the result.
 
 use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::attempt::Attempt;
-use crate::tool::invocation::Invocation;
+use super::invocation::Invocation;
 
-/// What carries one tool's calls out.
+/// What carries out one tool's calls, such as an HTTP request or a SQL query.
 pub(super) trait ToolBackend: Send + Sync {
-    /// Refuses arguments that fit the schema but that it cannot carry. An error is worded for the model.
+    /// Refuses arguments that fit the schema but that this backend cannot send.
+    ///
+    /// The gate asks before it allows or holds a call, so this must have no effect. The error is
+    /// worded for the model.
     fn vet(&self, _args: &Value) -> Result<(), String> {
         Ok(())
     }
 
-    /// One attempt. It is dropped at the tool's timeout, and its outcome is then unknown.
+    /// Makes one attempt.
+    ///
+    /// The future is dropped at the tool's timeout, and the outcome then counts as unknown. A backend
+    /// may report `Fault::NotApplied` only if it can prove that nothing happened, because even a
+    /// write is then sent again.
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt>;
 }
 
-/// A backend gives up by this share of the timeout while it still knows that nothing has been applied.
-pub(super) fn early(timeout: Duration) -> tokio::time::Instant {
-    tokio::time::Instant::now() + timeout.mul_f64(0.9)
+/// Returns when to give up on work that has applied nothing yet, such as connecting.
+///
+/// That is a little before the tool's `timeout`, so that the backend can still report that nothing
+/// happened instead of leaving the outcome unknown.
+pub(super) fn early_deadline(timeout: Duration) -> Instant {
+    const SHARE_OF_TIMEOUT: f64 = 0.9;
+    Instant::now() + timeout.mul_f64(SHARE_OF_TIMEOUT)
 }

@@ -1,7 +1,12 @@
-//! Tools that run a program. There is no shell, and no argument can become an option.
+//! The `command` backend, which runs a program.
+//!
+//! Arguments are put into the words of the command line. There is no shell, and no argument can
+//! become an option. The program also gets all arguments as JSON on its standard input, and its
+//! standard output is the result.
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 use futures::future::BoxFuture;
 use indexmap::IndexMap;
@@ -10,30 +15,30 @@ use reach_shared::topology::{Piece, pieces};
 use reach_shared::{json, text};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::ChildStdin;
 
 use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
 use super::backend::ToolBackend;
+use super::invocation::Invocation;
 use super::process::Process;
-use crate::tool::invocation::Invocation;
 
-/// Linux takes no longer word.
+/// Linux takes no longer word on a command line.
 const MAX_WORD_BYTES: usize = (128 << 10) - 1;
 
-pub(super) struct CommandTool {
-    words: Vec<String>,
-    env: IndexMap<String, Secret>,
-    folder: PathBuf,
-}
+/// How much of a program's standard error is kept while it runs.
+const KEPT_STDERR_BYTES: usize = 64 << 10;
 
-/// Reads to the end, so that the program is never held up, and keeps the start.
-async fn start_of(mut pipe: impl AsyncRead + Unpin, bytes: usize) -> io::Result<Vec<u8>> {
-    let mut kept = Vec::new();
-    (&mut pipe)
-        .take(bytes as u64)
-        .read_to_end(&mut kept)
-        .await?;
-    tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
-    Ok(kept)
+/// How much of a failed program's standard error the model is shown.
+const SHOWN_STDERR_CHARS: usize = 2000;
+
+/// The backend that runs one program.
+pub(super) struct CommandTool {
+    /// The program and its arguments, in which `{name}` stands for an argument of the call.
+    words: Vec<String>,
+    /// The program's whole environment.
+    env: IndexMap<String, Secret>,
+    /// The folder that it runs in.
+    folder: PathBuf,
 }
 
 impl CommandTool {
@@ -45,98 +50,135 @@ impl CommandTool {
         }
     }
 
-    /// An error is worded for the model.
-    fn filled(&self, args: &Value) -> Result<Vec<String>, String> {
-        let (mut words, mut options_ended) = (Vec::new(), false);
-        // Leaving a word out would shift those after it into its place.
-        let given = |name: &str| {
-            Some(&args[name])
-                .filter(|value| !value.is_null() && **value != json!([]))
-                .ok_or_else(|| format!("`{name}` is required."))
-        };
+    /// Returns the command line with `args` filled in. The error is worded for the model.
+    fn command_line(&self, args: &Value) -> Result<Vec<String>, String> {
+        let mut line = Vec::new();
+        let mut options_ended = false;
         for word in &self.words {
-            let (pieces, mut text) = (pieces(word), String::new());
-            for piece in &pieces {
-                match piece {
-                    Piece::Text(fixed) => text += fixed,
-                    Piece::Argument(name) => text += &json::text(given(name)?),
-                }
-            }
-            let name = pieces
-                .iter()
-                .find_map(|piece| piece.argument())
-                .unwrap_or_default();
-            let made = match (&pieces[..], &args[name]) {
-                ([Piece::Argument(_)], Value::Array(items)) => {
-                    items.iter().map(|item| json::text(item).into()).collect()
-                }
-                _ => vec![text],
-            };
-            // After a bare dash, a value would choose the option.
-            let is_option_already = matches!(pieces.first(), Some(Piece::Text(fixed)) if fixed.starts_with('-') && !fixed.trim_start_matches('-').is_empty());
-            for text in made {
-                if !name.is_empty() && text.starts_with('-') && !is_option_already && !options_ended
-                {
+            let pieces = pieces(word);
+            let argument = pieces.iter().find_map(|piece| piece.argument());
+            let could_become_option = argument.is_some() && !options_ended && !is_option(&pieces);
+            let name = argument.unwrap_or_default();
+            for filled in fill(&pieces, args)? {
+                if could_become_option && filled.starts_with('-') {
                     return Err(format!("`{name}` must not start with `-`."));
-                } else if text.contains('\0') || text.len() > MAX_WORD_BYTES {
+                }
+                if filled.contains('\0') || filled.len() > MAX_WORD_BYTES {
                     return Err(format!("`{name}` is too long, or holds a NUL character."));
                 }
-                words.push(text);
+                line.push(filled);
             }
-            options_ended |= word == "--";
+            if word == "--" {
+                options_ended = true;
+            }
         }
-        Ok(words)
+        Ok(line)
     }
 
-    async fn run(&self, args: &Value) -> Result<Attempt, Attempt> {
-        let words = self
-            .filled(args)
-            .map_err(|cause| Attempt::failed(Fault::Rejected, cause))?;
-        let env = self
-            .env
-            .iter()
-            .map(|(name, value)| (name.clone(), value.expose().to_owned()));
-        let (mut process, (mut stdin, stdout, stderr)) = Process::start(&words, env, &self.folder)
-            .map_err(|cause| Attempt::failed(Fault::Broken, cause))?;
-        let feed = async move {
-            let _need_not_read_it = stdin.write_all(format!("{args}\n").as_bytes()).await;
-            Ok(())
+    async fn run(&self, args: &Value) -> Attempt {
+        let line = match self.command_line(args) {
+            Ok(line) => line,
+            Err(cause) => return Attempt::failed(Fault::Rejected, cause),
         };
-        let ((), stdout, stderr, status) = tokio::try_join!(
-            feed,
-            start_of(stdout, MAX_RESULT_BYTES + 1),
-            start_of(stderr, 1 << 16),
+        let env = self.env.iter().map(|(name, value)| (name, value.expose()));
+        let (mut process, pipes) = match Process::start(&line, env, &self.folder) {
+            Ok(started) => started,
+            Err(cause) => return Attempt::failed(Fault::Broken, cause),
+        };
+        // These run together, since a program blocks on a pipe that nobody serves.
+        let finished = tokio::try_join!(
+            write_arguments(pipes.stdin, args),
+            // One byte more than the limit shows that the result is too large.
+            read_start(pipes.stdout, MAX_RESULT_BYTES + 1),
+            read_start(pipes.stderr, KEPT_STDERR_BYTES),
             process.wait()
-        )
-        .map_err(|error| Attempt::failed(Fault::Uncertain, error.to_string()))?;
-        let (attempt, stderr) = (Attempt::of_bytes(&stdout), String::from_utf8_lossy(&stderr));
-        Ok(match status.code() {
-            Some(0) => attempt,
-            Some(code) => {
-                let value = json!({"exit_code": code, "stderr": text::head(stderr.trim(), 2000), "stdout": attempt.value});
-                Attempt {
-                    fault: Some(Fault::Rejected),
-                    ..Attempt::answered(value)
-                }
-            }
-            None => Attempt::failed(
-                Fault::Uncertain,
-                format!("the program was stopped by {status}"),
-            ),
-        })
+        );
+        match finished {
+            Ok(((), stdout, stderr, status)) => outcome(status, &stdout, &stderr),
+            Err(error) => Attempt::failed(Fault::Uncertain, error.to_string()),
+        }
     }
 }
 
 impl ToolBackend for CommandTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
-        self.filled(args).map(drop)
+        self.command_line(args)?;
+        Ok(())
     }
 
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
-        Box::pin(async {
-            self.run(&invocation.args)
-                .await
-                .unwrap_or_else(|failed| failed)
-        })
+        Box::pin(self.run(&invocation.args))
+    }
+}
+
+/// Says whether the topology has made a word one particular option, as in `--since={day}`.
+///
+/// After bare dashes, as in `-{flag}`, the argument would choose the option.
+fn is_option(pieces: &[Piece<'_>]) -> bool {
+    match pieces.first() {
+        Some(Piece::Text(text)) => text.starts_with('-') && text.chars().any(|c| c != '-'),
+        _ => false,
+    }
+}
+
+/// Fills in one word. A word that is only `{name}` becomes one word for each item of a list.
+fn fill(pieces: &[Piece<'_>], args: &Value) -> Result<Vec<String>, String> {
+    if let [Piece::Argument(name)] = pieces
+        && let Value::Array(items) = required(name, args)?
+    {
+        return Ok(items.iter().map(|item| json::text(item).into()).collect());
+    }
+    let mut word = String::new();
+    for piece in pieces {
+        match piece {
+            Piece::Text(text) => word += text,
+            Piece::Argument(name) => word += &json::text(required(name, args)?),
+        }
+    }
+    Ok(vec![word])
+}
+
+/// Returns an argument that must be there: leaving its word out would shift those after it.
+fn required<'a>(name: &str, args: &'a Value) -> Result<&'a Value, String> {
+    let value = &args[name];
+    if value.is_null() || value.as_array().is_some_and(Vec::is_empty) {
+        return Err(format!("`{name}` is required."));
+    }
+    Ok(value)
+}
+
+/// Writes the arguments as one line of JSON, and closes the program's input.
+async fn write_arguments(mut stdin: ChildStdin, args: &Value) -> io::Result<()> {
+    // A program need not read its input, so a pipe that it has closed is no failure.
+    let _ = stdin.write_all(format!("{args}\n").as_bytes()).await;
+    Ok(())
+}
+
+/// Returns the first `bytes` of a pipe. It reads to the end, so that the program is never held up.
+async fn read_start(mut pipe: impl AsyncRead + Unpin, bytes: usize) -> io::Result<Vec<u8>> {
+    let mut kept = Vec::new();
+    let mut start = (&mut pipe).take(bytes as u64);
+    start.read_to_end(&mut kept).await?;
+    tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
+    Ok(kept)
+}
+
+/// Says what a program's end means. An exit code other than 0 is its word that it did nothing.
+fn outcome(status: ExitStatus, stdout: &[u8], stderr: &[u8]) -> Attempt {
+    match status.code() {
+        Some(0) => Attempt::of_bytes(stdout),
+        Some(code) => {
+            let stderr = String::from_utf8_lossy(stderr);
+            let report = json!({
+                "exit_code": code,
+                "stderr": text::head(stderr.trim(), SHOWN_STDERR_CHARS),
+                "stdout": Attempt::of_bytes(stdout).value,
+            });
+            Attempt::answered(report).with_fault(Fault::Rejected)
+        }
+        None => {
+            let cause = format!("the program was stopped by {status}");
+            Attempt::failed(Fault::Uncertain, cause)
+        }
     }
 }

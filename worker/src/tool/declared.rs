@@ -1,177 +1,208 @@
 //! A tool of the topology, joined with its backend.
+//!
+//! Each is built once when the runtime starts, and is shared by the workers that hold it. It gives
+//! every kind of backend the same timeout, circuit breaker and removal of secrets.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::task::Poll;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use reach_shared::model::message::ToolSpec;
-use reach_shared::topology::Permission;
 use reach_shared::topology::schema::Schema;
 use reach_shared::topology::secret::Redactor;
-use reach_shared::topology::{self, Backend, check_arguments};
-use reach_shared::{json, panic_message, time};
+use reach_shared::topology::{self, Backend, Permission, check_arguments};
+use reach_shared::{panic_message, time};
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use super::attempt::{Attempt, Fault};
 use super::backend::ToolBackend;
-use super::connections::Connected;
 use super::connections::Connections;
-use crate::breaker;
-use crate::breaker::Breaker;
-use crate::tool::inline;
-use crate::tool::invocation::Invocation;
+use super::definition::definition;
+use super::inline;
+use super::invocation::Invocation;
+use super::native::Tool;
+use crate::breaker::{self, Breaker};
 
+/// A tool that the topology declares, ready to be called.
 pub(crate) struct Declared {
     pub name: String,
+    /// Its table in the topology, with the rules that the gate applies.
     pub policy: topology::Tool,
     pub permission: Permission,
+    /// What a model is told of it.
     pub spec: Arc<ToolSpec>,
+    /// What a model's arguments must meet. The bound arguments are not part of it.
     pub schema: Schema,
-    /// Changes with anything that changes what a call does, but not with wording, rules or a rotated header.
+    /// A digest that changes with anything that changes what a call does. See [`definition`].
     pub definition: String,
-    backend: Box<dyn ToolBackend>,
+    /// How long one attempt may take.
     pub timeout: Duration,
+    backend: Box<dyn ToolBackend>,
+    /// This is shared with the other tools that call the same service.
     breaker: Arc<Breaker>,
 }
 
 impl Declared {
+    /// Sets up the tool `name`. The error tells the topology's author what to change.
     pub(crate) fn new(
         name: &str,
         policy: &topology::Tool,
-        shared: &mut Connections<'_>,
+        connections: &mut Connections<'_>,
     ) -> Result<Self, String> {
-        let usual = match policy.backend() {
-            Backend::Sql(_) => 5,
-            Backend::Command(_) | Backend::Email(_) => 30,
-            _ => 15,
-        };
-        let (timeout, permission) = (
-            policy
-                .timeout
-                .map_or(Duration::from_secs(usual), |own| own.0),
-            policy.permission,
+        let rust_tool = connections.rust_tool(name);
+        if let Some(tool) = rust_tool
+            && tool.permission > policy.permission
+        {
+            return Err(format!(
+                "the program says that `{name}` needs the permission `{}`; \
+                 set that in `[tools.{name}]` too",
+                tool.permission
+            ));
+        }
+        let parameters = parameters(name, policy, rust_tool)?;
+        let timeout = timeout(policy);
+        let backend = connections.backend(name, policy, timeout)?;
+        let schema = schema_for_model(name, policy, parameters.as_ref())?;
+        let spec = ToolSpec::new(
+            name,
+            description(policy, rust_tool),
+            inline::for_models(schema.source()),
         );
-        let (mut description, mut parameters) =
-            (policy.description.clone(), policy.parameters.clone());
-        if let Some(tool) = shared.supplied(name) {
-            if tool.permission > permission {
-                return Err(format!(
-                    "the program says that `{name}` needs the permission `{}`; set that in `[tools.{name}]` too",
-                    tool.permission
-                ));
-            }
-            if description.is_empty() {
-                description = tool.description.clone();
-            }
-            let own = || {
-                Schema::new(tool.parameters.clone())
-                    .map_err(|cause| format!("the arguments of `{name}`: {cause}"))
-            };
-            parameters = Some(parameters.map_or_else(own, Ok)?);
-        } else if policy.mcp.is_some() && parameters.is_none() {
-            // Only a crew that reads the journal has not asked the server.
-            parameters = Schema::new(json!({"additionalProperties": true})).ok();
-        }
-        let Connected {
-            backend,
-            breaker,
-            target,
-        } = shared.connect(name, policy, timeout)?;
-        let schema = check_arguments(policy, parameters.as_ref()).map_err(|faults| {
-            faults
-                .iter()
-                .map(|topology::Fault { keys, message, fix }| {
-                    format!("`tools.{name}.{}`: {message}; {fix}", keys.join("."))
-                })
-                .collect::<Vec<_>>()
-                .join("\n")
-        })?;
-        for example in &policy.examples {
-            description += &format!("\nExample arguments: {}", Value::from(example.clone()));
-        }
-        let bound: Vec<_> = policy
-            .bind
-            .iter()
-            .map(|(name, rule)| [name, rule.source()])
-            .collect();
         Ok(Self {
             name: name.into(),
-            permission,
-            spec: ToolSpec::new(name, description, inline::for_models(schema.source())).into(),
-            definition: json::digest(&json!([
-                target,
-                bound,
-                without_wording(schema.source()),
-                permission
-            ])),
-            schema,
-            backend,
-            timeout,
-            breaker,
             policy: policy.clone(),
+            permission: policy.permission,
+            spec: Arc::new(spec),
+            definition: definition(policy, &schema, connections.topology()),
+            schema,
+            timeout,
+            backend,
+            breaker: connections.breaker(name, policy.backend()),
         })
     }
 
+    /// Says whether sending one call twice has the same effect as sending it once.
     pub(crate) fn is_idempotent(&self) -> bool {
-        self.policy.idempotent
-            || self.policy.export.is_some()
-            || self
-                .policy
-                .http
-                .as_ref()
-                .is_some_and(|http| http.idempotency_header.is_some())
+        let backend_ignores_repeats = match self.policy.backend() {
+            Backend::Export(_) => true,
+            Backend::Http(http) => http.idempotency_header.is_some(),
+            _ => false,
+        };
+        self.policy.idempotent || backend_ignores_repeats
     }
 
-    /// Refuses arguments that fit the schema but that the backend cannot carry.
+    /// Refuses arguments that fit the schema but that the backend cannot send.
     pub(crate) fn vet(&self, args: &Value) -> Result<(), String> {
         self.backend.vet(args)
     }
 
-    /// One attempt. Whatever the backend does, it ends in time and with a value that holds no secret.
+    /// Makes one attempt. Whatever the backend does, it ends in time and its value holds no secret.
     ///
     /// Only the gate's `Permit::send` may call this, so that no call bypasses the gate.
     pub(crate) async fn call(&self, invocation: &Invocation, redactor: &Redactor) -> Attempt {
         if !self.breaker.admits(time::now()) {
-            return Attempt::failed(Fault::NotApplied, breaker::OPEN);
+            return Attempt::not_sent(breaker::OPEN);
         }
-        // A timeout polls its future once more first. In a process that was frozen meanwhile, that could still send it.
-        let (deadline, mut carried) = (std::time::Instant::now() + self.timeout, None);
-        let call = std::future::poll_fn(|context| match std::time::Instant::now() < deadline {
-            true => carried
-                .get_or_insert_with(|| self.backend.call(invocation))
-                .poll_unpin(context),
-            false => std::task::Poll::Pending,
-        });
-        let mut attempt =
-            match tokio::time::timeout(self.timeout, AssertUnwindSafe(call).catch_unwind()).await {
-                Ok(Ok(attempt)) => attempt,
-                Ok(Err(panic)) => Attempt::failed(
-                    Fault::Uncertain,
-                    format!("the tool panicked: {}", panic_message(&*panic)),
-                ),
-                Err(_) => Attempt::failed(
-                    Fault::Uncertain,
-                    format!("no reply within {:?}", self.timeout),
-                ),
-            };
-        let down = matches!(attempt.fault, Some(Fault::NotApplied | Fault::Uncertain))
-            && attempt.status != Some(429);
-        self.breaker.record(!down, time::now());
+        let mut attempt = self.call_backend(invocation).await;
+
+        // A service that asks for fewer requests is alive.
+        let is_throttled = attempt.status == Some(StatusCode::TOO_MANY_REQUESTS.as_u16());
+        let is_alive = is_throttled || !attempt.is_transient_failure();
+        self.breaker.record(is_alive, time::now());
+
         redactor.value(&mut attempt.value);
         attempt
     }
+
+    /// Calls the backend, and turns a panic or a timeout into an uncertain attempt.
+    async fn call_backend(&self, invocation: &Invocation) -> Attempt {
+        // Tokio's timeout polls its future once more before it gives up. In a process that was
+        // frozen past the deadline, that poll could still send the call, so the clock is read first.
+        let deadline = Instant::now() + self.timeout;
+        let mut started = None;
+        let call = std::future::poll_fn(|context| {
+            if Instant::now() >= deadline {
+                return Poll::Pending;
+            }
+            let call = started.get_or_insert_with(|| self.backend.call(invocation));
+            call.poll_unpin(context)
+        });
+        match tokio::time::timeout(self.timeout, AssertUnwindSafe(call).catch_unwind()).await {
+            Ok(Ok(attempt)) => attempt,
+            Ok(Err(panic)) => {
+                let cause = format!("the tool panicked: {}", panic_message(&*panic));
+                Attempt::failed(Fault::Uncertain, cause)
+            }
+            Err(_) => Attempt::timed_out(self.timeout),
+        }
+    }
 }
 
-fn without_wording(schema: &Value) -> Value {
-    match schema {
-        Value::Object(fields) => {
-            let kept = fields.iter().filter(|(key, field)| {
-                !(field.is_string() && ["description", "title"].contains(&key.as_str()))
-            });
-            kept.map(|(key, field)| (key.clone(), without_wording(field)))
-                .collect()
-        }
-        other => other.clone(),
+/// Returns the tool's own timeout, or else the usual one for its kind of backend.
+fn timeout(policy: &topology::Tool) -> Duration {
+    if let Some(timeout) = policy.timeout {
+        return timeout.0;
     }
+    match policy.backend() {
+        Backend::Sql(_) => Duration::from_secs(5),
+        Backend::Command(_) | Backend::Email(_) => Duration::from_secs(30),
+        _ => Duration::from_secs(15),
+    }
+}
+
+/// Returns what a model reads about the tool. The topology's words replace a Rust tool's own.
+fn description(policy: &topology::Tool, rust_tool: Option<&Tool>) -> String {
+    let mut description = match rust_tool {
+        Some(tool) if policy.description.is_empty() => tool.description.clone(),
+        _ => policy.description.clone(),
+    };
+    for example in &policy.examples {
+        description += &format!("\nExample arguments: {}", Value::from(example.clone()));
+    }
+    description
+}
+
+/// Returns the schema of the tool's arguments. The topology's replaces a Rust tool's own.
+fn parameters(
+    name: &str,
+    policy: &topology::Tool,
+    rust_tool: Option<&Tool>,
+) -> Result<Option<Schema>, String> {
+    if let Some(parameters) = &policy.parameters {
+        return Ok(Some(parameters.clone()));
+    }
+    if let Some(tool) = rust_tool {
+        let parameters = Schema::new(tool.parameters.clone())
+            .map_err(|cause| format!("the arguments of `{name}`: {cause}"))?;
+        return Ok(Some(parameters));
+    }
+    if policy.mcp.is_some() {
+        // The server has not been asked for its tools. That happens only for workers that read the
+        // journal and call nothing, so any arguments will do.
+        return Ok(Schema::new(json!({"additionalProperties": true})).ok());
+    }
+    Ok(None)
+}
+
+/// Checks the policy against the tool's `parameters`, and returns the schema that a model must meet.
+///
+/// Loading a topology cannot do that for a Rust or MCP tool, whose parameters are not known then.
+fn schema_for_model(
+    name: &str,
+    policy: &topology::Tool,
+    parameters: Option<&Schema>,
+) -> Result<Schema, String> {
+    check_arguments(policy, parameters).map_err(|faults| {
+        let mut lines = Vec::new();
+        for topology::Fault { keys, message, fix } in faults {
+            lines.push(format!(
+                "`tools.{name}.{}`: {message}; {fix}",
+                keys.join(".")
+            ));
+        }
+        lines.join("\n")
+    })
 }

@@ -1,5 +1,8 @@
-//! Writes an earlier result to a CSV file. The rows come from the journal, so no model copies or changes them.
+//! The `export` backend, which writes an earlier result to a CSV file.
+//!
+//! The rows come from the journal, so no model copies or changes them. The model only names the file.
 
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,138 +14,155 @@ use serde_json::{Value, json};
 
 use super::attempt::{Attempt, Fault};
 use super::backend::ToolBackend;
-use crate::tool::invocation::Invocation;
+use super::invocation::Invocation;
 
-/// The folder.
-pub(super) struct ExportTool(pub PathBuf);
+/// This leaves room for a number and the extension within the 255 bytes of a file's name.
+const MAX_STEM_BYTES: usize = 200;
 
-fn stem(args: &Value) -> Result<String, String> {
-    let name = json::text(&args["name"]);
-    let stem = name
-        .trim()
-        .trim_end_matches(".csv")
-        .trim_end_matches(".CSV");
-    let is_plain = stem.starts_with(char::is_alphanumeric)
-        && stem
-            .chars()
-            .all(|c| c.is_alphanumeric() || " -_.".contains(c));
-    let fits = is_plain && stem.len() <= 200 && args["name"].is_string();
-    fits.then(|| stem.to_owned()).ok_or_else(|| {
-        "`name` must be a short file name of letters, digits, `-` and `_`, with no folder.".into()
-    })
-}
+/// Without this mark at a file's start, Excel reads Chinese text in the local code page.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-/// A list, the one list of records in an object such as `{"items": […]}`, or else a single row.
-fn rows(result: &Value) -> Result<&[Value], &'static str> {
-    if result["truncated"] == true {
-        return Err(
-            "The result was cut at its row limit, so the file would be incomplete. Ask for fewer rows.",
-        );
-    }
-    let lists = result
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter_map(|(_, field)| field.as_array());
-    match (
-        result,
-        &Vec::from_iter(lists.filter(|list| list.iter().all(Value::is_object)))[..],
-    ) {
-        (Value::Array(rows), _) | (_, &[rows]) => Ok(rows),
-        (Value::Object(_), _) => Ok(std::slice::from_ref(result)),
-        _ => Err("The result is not a table."),
-    }
-}
-
-fn table(rows: &[Value]) -> io::Result<Vec<u8>> {
-    let columns: IndexSet<&String> = rows
-        .iter()
-        .filter_map(Value::as_object)
-        .flat_map(|row| row.keys())
-        .collect();
-    // Without this mark Excel reads Chinese text in the local code page.
-    let mut writer = csv::WriterBuilder::new()
-        .flexible(true)
-        .from_writer(Vec::from("\u{feff}"));
-    if !columns.is_empty() {
-        writer.write_record(columns.iter().map(|name| guard_cell(name).into_owned()))?;
-    }
-    for row in rows {
-        let values = match row {
-            Value::Object(_) => columns.iter().map(|name| &row[*name]).collect(),
-            Value::Array(values) => values.iter().collect(),
-            single => vec![single],
-        };
-        writer.write_record(values.into_iter().map(|value| {
-            if value.is_null() {
-                String::new()
-            } else {
-                guard_cell(&json::text(value)).into_owned()
-            }
-        }))?;
-    }
-    writer.into_inner().map_err(csv::IntoInnerError::into_error)
-}
-
-/// No file is ever replaced. One with this very content is taken for this export, which makes a resend harmless.
-fn save(folder: &Path, stem: &str, content: &[u8]) -> io::Result<String> {
-    std::fs::create_dir_all(folder)?;
-    // An ordinary file's permissions, since others are to open it.
-    let mut draft =
-        tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    draft.write_all(content)?;
-    draft.as_file().sync_all()?;
-    let mut number = 1;
-    loop {
-        let name = if number == 1 {
-            format!("{stem}.csv")
-        } else {
-            format!("{stem}-{number}.csv")
-        };
-        match draft.persist_noclobber(folder.join(&name)) {
-            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
-                return Err(failure.error);
-            }
-            Err(taken)
-                if !std::fs::read(folder.join(&name)).is_ok_and(|known| known == content) =>
-            {
-                draft = taken.file
-            }
-            _ => return Ok(name),
-        }
-        number += 1;
-    }
+/// The backend that writes files into one folder.
+pub(super) struct ExportTool {
+    folder: PathBuf,
 }
 
 impl ExportTool {
+    pub(super) fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
     async fn export(&self, invocation: &Invocation) -> Result<Value, Attempt> {
-        let rejected = |cause: &str| Attempt::failed(Fault::Rejected, cause);
-        let stem = stem(&invocation.args).map_err(|cause| rejected(&cause))?;
+        let rejected = |cause| Attempt::failed(Fault::Rejected, cause);
+        let stem = file_stem(&invocation.args).map_err(rejected)?.to_owned();
         let source = invocation.source_value();
-        let rows = rows(&source).map_err(rejected)?;
-        let (folder, content) = (self.0.clone(), table(rows));
-        let saved = tokio::task::spawn_blocking(move || save(&folder, &stem, &content?)).await;
-        let saved = saved.map_err(io::Error::other).flatten();
-        let file = saved.map_err(|error| {
-            Attempt::failed(
-                Fault::Broken,
-                format!("cannot write to `export.folder`: {error}"),
-            )
+        let rows = rows_of(&source).map_err(rejected)?;
+        let file = self.write(stem, rows).await.map_err(|error| {
+            let cause = format!("cannot write to `export.folder`: {error}");
+            Attempt::failed(Fault::Broken, cause)
         })?;
         Ok(json!({"file": file, "rows": rows.len()}))
+    }
+
+    /// Writes `rows` to a file, and returns the name that it got.
+    async fn write(&self, stem: String, rows: &[Value]) -> io::Result<String> {
+        let content = to_csv(rows)?;
+        let folder = self.folder.clone();
+        tokio::task::spawn_blocking(move || save(&folder, &stem, &content))
+            .await
+            .map_err(io::Error::other)?
     }
 }
 
 impl ToolBackend for ExportTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
-        stem(args).map(drop)
+        file_stem(args)?;
+        Ok(())
     }
 
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
-        Box::pin(async {
-            self.export(invocation)
-                .await
-                .map_or_else(|failed| failed, Attempt::answered)
-        })
+        Box::pin(async { Attempt::of_result(self.export(invocation).await) })
+    }
+}
+
+/// Returns the argument `name` without its extension, provided that it cannot leave the folder.
+fn file_stem(args: &Value) -> Result<&str, &'static str> {
+    let name = args["name"].as_str().unwrap_or_default().trim();
+    let stem = name.trim_end_matches(".csv").trim_end_matches(".CSV");
+    let is_allowed = |c: char| c.is_alphanumeric() || " -_.".contains(c);
+    let is_plain = stem.starts_with(char::is_alphanumeric) && stem.chars().all(is_allowed);
+    if !is_plain || stem.len() > MAX_STEM_BYTES {
+        return Err(
+            "`name` must be a short file name of letters, digits, `-` and `_`, with no folder.",
+        );
+    }
+    Ok(stem)
+}
+
+/// Finds the rows in a result. The error is worded for the model.
+///
+/// A list is its own rows. An object with exactly one list of records, such as `{"items": […]}`,
+/// stands for that list. Any other object is a single row.
+fn rows_of(result: &Value) -> Result<&[Value], &'static str> {
+    if result["truncated"] == true {
+        return Err(
+            "The result was cut at its row limit, so the file would be incomplete. \
+             Ask for fewer rows.",
+        );
+    }
+    let fields = match result {
+        Value::Array(rows) => return Ok(rows),
+        Value::Object(fields) => fields,
+        _ => return Err("The result is not a table."),
+    };
+    let lists_of_records: Vec<&Vec<Value>> = fields
+        .values()
+        .filter_map(Value::as_array)
+        .filter(|list| list.iter().all(Value::is_object))
+        .collect();
+    match lists_of_records[..] {
+        [only] => Ok(only),
+        _ => Ok(std::slice::from_ref(result)),
+    }
+}
+
+/// Writes rows as CSV. The header has every key that occurs in any row.
+fn to_csv(rows: &[Value]) -> io::Result<Vec<u8>> {
+    let columns: IndexSet<&String> = rows
+        .iter()
+        .filter_map(Value::as_object)
+        .flat_map(|row| row.keys())
+        .collect();
+    let mut writer = csv::WriterBuilder::new()
+        .flexible(true)
+        .from_writer(Vec::from(BYTE_ORDER_MARK));
+    if !columns.is_empty() {
+        writer.write_record(columns.iter().map(|name| guard_cell(name).into_owned()))?;
+    }
+    for row in rows {
+        let cells: Vec<String> = match row {
+            Value::Object(_) => columns.iter().map(|name| cell(&row[*name])).collect(),
+            Value::Array(values) => values.iter().map(cell).collect(),
+            single => vec![cell(single)],
+        };
+        writer.write_record(cells)?;
+    }
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
+}
+
+fn cell(value: &Value) -> String {
+    if value.is_null() {
+        return String::new();
+    }
+    guard_cell(&json::text(value)).into_owned()
+}
+
+/// Saves `content` as `stem.csv`, or else `stem-2.csv` and so on, and returns the name that it took.
+///
+/// No file is ever replaced. One that has this very content is taken to be this export, which makes
+/// it harmless to send the call again.
+fn save(folder: &Path, stem: &str, content: &[u8]) -> io::Result<String> {
+    fs::create_dir_all(folder)?;
+    // A temporary file is usually private. This one gets ordinary permissions, for others to open it.
+    let mut unnamed = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    unnamed.write_all(content)?;
+    unnamed.as_file().sync_all()?;
+
+    let mut name = format!("{stem}.csv");
+    let mut number = 1;
+    loop {
+        let path = folder.join(&name);
+        let Err(failure) = unnamed.persist_noclobber(&path) else {
+            return Ok(name);
+        };
+        if failure.error.kind() != io::ErrorKind::AlreadyExists {
+            return Err(failure.error);
+        }
+        if fs::read(&path).is_ok_and(|existing| existing == content) {
+            return Ok(name);
+        }
+        unnamed = failure.file;
+        number += 1;
+        name = format!("{stem}-{number}.csv");
     }
 }

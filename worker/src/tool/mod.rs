@@ -1,26 +1,47 @@
-//! Tools: what a worker holds, and the backends behind them.
+//! Tools: what a worker may call, and the backends that carry its calls out.
+//!
+//! A worker's [`Toolbox`] holds the built-in tools and a [`Declared`] for each tool that the
+//! topology gives it. A `Declared` joins the tool's policy with a backend, which [`Connections`]
+//! builds. Each kind of backend has a module here that implements `ToolBackend`.
+//!
+//! A call goes one way. The gate allows it and issues a permit, the permit hands an [`Invocation`]
+//! to the `Declared`, and the backend makes one [`Attempt`]. A backend never decides whether a call
+//! is allowed or is tried again. It only says what happened, and nothing here imports the gate.
 
+// What all tools have in common.
 mod attempt;
 mod backend;
 mod builtin;
-mod chat;
-mod command;
 mod connections;
 mod declared;
+mod definition;
+mod inline;
+mod invocation;
+mod openapi;
+mod toolbox;
+
+// The backends.
+mod chat;
+mod command;
 #[cfg(feature = "email")]
 mod email;
 mod export;
 mod http;
-mod inline;
-mod invocation;
 #[cfg_attr(not(feature = "mcp"), path = "mcp/absent.rs")]
 mod mcp;
-mod message;
 mod native;
-mod openapi;
-mod process;
 mod sql;
-mod toolbox;
+
+// What several backends use.
+#[cfg(not(all(
+    feature = "email",
+    feature = "mcp",
+    feature = "mysql",
+    feature = "postgres"
+)))]
+mod feature;
+mod message;
+mod process;
 mod web;
 
 pub use attempt::Attempt;
@@ -29,7 +50,7 @@ pub(crate) use builtin::Builtin;
 pub(crate) use chat::{ChatTool, sign};
 pub(crate) use connections::Connections;
 pub(crate) use declared::Declared;
-pub(crate) use http::exchange;
+pub(crate) use http::{RequestKind, exchange};
 pub(crate) use invocation::Invocation;
 pub(crate) use mcp::Servers;
 pub use native::{Tool, ToolContext, ToolError};

@@ -1,4 +1,7 @@
 //! Tools written in Rust.
+//!
+//! [`Tool`], [`ToolContext`] and [`ToolError`] are public, and are what an embedding program writes
+//! a tool with. [`NativeTool`] is the backend that calls such a tool.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,6 +10,7 @@ use futures::future::BoxFuture;
 use reach_shared::json::Object;
 use reach_shared::topology::Permission;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -14,28 +18,32 @@ use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
 use super::backend::ToolBackend;
-use crate::tool::invocation::Invocation;
+use super::invocation::Invocation;
 
+/// A tool's function, with JSON in place of its own types for arguments and output.
 type Handler =
     dyn Fn(Value, ToolContext) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync;
 
 /// A tool that the embedding program supplies. It passes the same gate as a declared one.
 ///
-/// The topology names it in a `[tools.NAME]` table with no backend, where its rules stand with everyone else's.
+/// The topology names it in a `[tools.NAME]` table with no backend, where its rules stand with
+/// everyone else's.
 #[derive(Clone)]
 pub struct Tool {
     pub(crate) name: String,
     pub(super) description: String,
+    /// The least that the topology may give it.
     pub(super) permission: Permission,
+    /// The JSON Schema of its type of arguments.
     pub(super) parameters: Value,
     handler: Arc<Handler>,
 }
 
 impl Tool {
-    /// A tool whose JSON Schema comes from the type of its arguments.
+    /// Makes a tool whose JSON Schema comes from the type of its arguments.
     ///
-    /// `permission` is the least that the topology may give it. The topology's `description` and `parameters`,
-    /// if it has them, replace those given here.
+    /// `permission` is the least that the topology may give it. The topology's `description` and
+    /// `parameters`, if it has them, replace those given here.
     pub fn new<Args, Output, Call>(
         name: impl Into<String>,
         description: impl Into<String>,
@@ -47,20 +55,14 @@ impl Tool {
         Output: Serialize,
         Call: Future<Output = Result<Output, ToolError>> + Send + 'static,
     {
-        let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
-            settings.inline_subschemas = true;
-            settings.meta_schema = None;
-        });
-        let mut parameters = settings.into_generator().into_root_schema_for::<Args>();
-        parameters.remove("title");
-        let handler = move |args, context| -> BoxFuture<'static, _> {
+        let json_handler = move |args, context| -> BoxFuture<'static, _> {
+            // The handler is called outside the future, so that `Args` need not be `Send`.
             let call = serde_json::from_value(args).map(|args| handler(args, context));
             Box::pin(async move {
-                let output = call
-                    .map_err(|error| {
-                        ToolError::rejected(format!("the arguments are wrong: {error}"))
-                    })?
-                    .await?;
+                let call = call.map_err(|error| {
+                    ToolError::rejected(format!("the arguments are wrong: {error}"))
+                })?;
+                let output = call.await?;
                 serde_json::to_value(output)
                     .map_err(|error| ToolError::unknown(format!("the result is not JSON: {error}")))
             })
@@ -69,56 +71,15 @@ impl Tool {
             name: name.into(),
             description: description.into(),
             permission,
-            parameters: parameters.to_value(),
-            handler: Arc::new(handler),
+            parameters: schema_of::<Args>(),
+            handler: Arc::new(json_handler),
         }
     }
 
-    async fn call(&self, invocation: &Invocation, bind: &[String]) -> Attempt {
-        let mut args = invocation.args.as_object().cloned().unwrap_or_default();
-        let bound = args
-            .iter()
-            .filter(|(name, _)| bind.contains(name))
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
-        // A type that denies unknown fields must not be handed bound values that it does not name.
-        if self.parameters["additionalProperties"] == false {
-            args.retain(|name, _| {
-                !bind.contains(name) || self.parameters["properties"].get(name).is_some()
-            });
-        }
-        let cancelled = CancellationToken::new();
-        let unless_finished = cancelled.clone().drop_guard();
-        let context = ToolContext {
-            run: invocation.run.to_string(),
-            key: invocation.idempotency_key.clone(),
-            bound,
-            cancelled,
-        };
-        let result = (self.handler)(args.into(), context).await;
-        unless_finished.disarm();
-        match result {
-            Ok(value) => match value.to_string() {
-                text if text.len() > MAX_RESULT_BYTES => Attempt::oversized(text.as_bytes()),
-                _ => Attempt::answered(value),
-            },
-            Err(ToolError { fault, message }) => Attempt {
-                answered: fault == Fault::Rejected,
-                ..Attempt::failed(fault, message)
-            },
-        }
-    }
-}
-
-pub(super) struct NativeTool {
-    pub tool: Arc<Tool>,
-    /// The names under `bind`.
-    pub bound: Vec<String>,
-}
-
-impl ToolBackend for NativeTool {
-    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
-        Box::pin(self.tool.call(invocation, &self.bound))
+    /// Says whether the type of its arguments can be read from an object that has this field.
+    fn accepts_field(&self, name: &str) -> bool {
+        let denies_unknown_fields = self.parameters["additionalProperties"] == false;
+        !denies_unknown_fields || self.parameters["properties"].get(name).is_some()
     }
 }
 
@@ -131,6 +92,17 @@ impl fmt::Debug for Tool {
     }
 }
 
+/// Returns the JSON Schema of `Args` in one piece, and without the name of the Rust type.
+fn schema_of<Args: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<Args>();
+    schema.remove("title");
+    schema.to_value()
+}
+
 /// What a Rust tool knows of its call besides the arguments.
 #[derive(Debug, Clone)]
 pub struct ToolContext {
@@ -141,23 +113,26 @@ pub struct ToolContext {
 }
 
 impl ToolContext {
-    /// The run's id.
+    /// Returns the id of the run that makes the call.
     pub fn run(&self) -> &str {
         &self.run
     }
 
-    /// A value from the tool's `bind` table. The model can neither see nor set it.
+    /// Returns a value from the tool's `bind` table. The model can neither see nor set it.
     pub fn bound(&self, name: &str) -> Option<&Value> {
         self.bound.get(name)
     }
 
-    /// The same for every attempt at this call, across restarts. Pass it on, and mark the tool `idempotent`.
+    /// Returns a key that is the same for every attempt at this call, also across restarts.
+    ///
+    /// Pass it on to the service that does the work, and mark the tool `idempotent`.
     pub fn idempotency_key(&self) -> &str {
         &self.key
     }
 
-    /// Resolves when the runtime gives the call up and drops its future, so that work spawned from it can stop.
-    /// A write is given up only at its timeout.
+    /// Resolves when the runtime gives the call up and drops its future.
+    ///
+    /// Work that was spawned from the call can then stop. A write is given up only at its timeout.
     pub async fn cancelled(&self) {
         self.cancelled.cancelled().await;
     }
@@ -172,36 +147,94 @@ pub struct ToolError {
 }
 
 impl ToolError {
-    /// Nothing was changed, and the same call may work later. It is retried with backoff, even if it is a write.
+    /// Nothing was changed, and the same call may work later.
+    ///
+    /// It is retried with backoff, even if it is a write.
     pub fn retryable(message: impl fmt::Display) -> Self {
-        Self {
-            fault: Fault::NotApplied,
-            message: message.to_string(),
-        }
+        Self::new(Fault::NotApplied, message)
     }
 
-    /// A final no: nothing was changed, and it is not retried. The model gets the message.
+    /// A final no: nothing was changed, and the call is not retried. The model gets the message.
     pub fn rejected(message: impl fmt::Display) -> Self {
-        Self {
-            fault: Fault::Rejected,
-            message: message.to_string(),
-        }
+        Self::new(Fault::Rejected, message)
     }
 
-    /// Nothing was changed, and neither another attempt nor other arguments would help, as with a revoked key. The task
-    /// is handed to a person.
+    /// Nothing was changed, and neither another attempt nor other arguments would help.
+    ///
+    /// A revoked key is an example. The task is handed to a person.
     pub fn fatal(message: impl fmt::Display) -> Self {
+        Self::new(Fault::Broken, message)
+    }
+
+    /// The call may or may not have taken effect.
+    ///
+    /// A write that is not `idempotent` then waits for a person.
+    pub fn unknown(message: impl fmt::Display) -> Self {
+        Self::new(Fault::Uncertain, message)
+    }
+
+    fn new(fault: Fault, message: impl fmt::Display) -> Self {
         Self {
-            fault: Fault::Broken,
+            fault,
             message: message.to_string(),
         }
     }
+}
 
-    /// It may or may not have taken effect. A write that is not `idempotent` then waits for a person.
-    pub fn unknown(message: impl fmt::Display) -> Self {
-        Self {
-            fault: Fault::Uncertain,
-            message: message.to_string(),
+/// The backend that calls a [`Tool`].
+pub(super) struct NativeTool {
+    tool: Arc<Tool>,
+    /// The names of the arguments under `bind`.
+    bound: Vec<String>,
+}
+
+impl NativeTool {
+    pub(super) fn new(tool: Arc<Tool>, bound: Vec<String>) -> Self {
+        Self { tool, bound }
+    }
+
+    async fn attempt(&self, invocation: &Invocation) -> Attempt {
+        let mut args = invocation.args.as_object().cloned().unwrap_or_default();
+        let mut bound = Object::new();
+        for (name, value) in &args {
+            if self.bound.contains(name) {
+                bound.insert(name.clone(), value.clone());
+            }
         }
+        // A type that denies unknown fields must not be handed bound values that it does not name.
+        args.retain(|name, _| !self.bound.contains(name) || self.tool.accepts_field(name));
+
+        let cancelled = CancellationToken::new();
+        let cancel_if_dropped = cancelled.clone().drop_guard();
+        let context = ToolContext {
+            run: invocation.run.to_string(),
+            key: invocation.idempotency_key.clone(),
+            bound,
+            cancelled,
+        };
+        let result = (self.tool.handler)(args.into(), context).await;
+        cancel_if_dropped.disarm();
+
+        match result {
+            Ok(value) => {
+                let text = value.to_string();
+                if text.len() > MAX_RESULT_BYTES {
+                    Attempt::oversized(text.as_bytes())
+                } else {
+                    Attempt::answered(value)
+                }
+            }
+            Err(error) => Attempt {
+                // A refusal is the tool's own answer, so the topology's rules may read it.
+                answered: error.fault == Fault::Rejected,
+                ..Attempt::failed(error.fault, error.message)
+            },
+        }
+    }
+}
+
+impl ToolBackend for NativeTool {
+    fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
+        Box::pin(self.attempt(invocation))
     }
 }

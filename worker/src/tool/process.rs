@@ -1,60 +1,75 @@
-//! Child processes that leave nothing behind.
+//! Child processes that leave nothing behind. Commands and MCP servers both run as one.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
-/// A program in a process group of its own. Dropping it kills all that it has started, and a Ctrl-C at the terminal
-/// does not reach it in the middle of a write.
+/// A running program in a process group of its own.
+///
+/// Dropping it kills all that the program has started. A Ctrl-C at the terminal does not reach the
+/// group, so it cannot stop the program in the middle of a write.
 pub(super) struct Process {
     child: Child,
+    /// This is forgotten once it has been killed, since the system may reuse its id.
     #[cfg(unix)]
-    group: Option<rustix::process::Pid>,
+    group: Option<Pid>,
 }
 
-pub(super) type Pipes = (ChildStdin, ChildStdout, ChildStderr);
+/// The standard streams of a [`Process`].
+pub(super) struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
 
 impl Process {
-    /// The program is looked up in this process's `PATH`, and gets only `env`. It runs in `folder`.
+    /// Starts the program `words[0]` in `folder`, with the other words as its arguments.
+    ///
+    /// The program is looked up in this process's `PATH`, but its own environment is only `env`.
     pub(super) fn start(
         words: &[String],
-        env: impl Iterator<Item = (String, String)>,
+        env: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
         folder: &Path,
     ) -> Result<(Self, Pipes), String> {
-        let cannot =
-            |cause: &dyn std::fmt::Display| format!("cannot start `{}`: {cause}", words[0]);
-        let program = which::which_in(&words[0], std::env::var_os("PATH"), folder)
-            .map_err(|_| cannot(&"there is no such program; install it, or give its path"))?;
+        let name = &words[0];
+        let Ok(program) = which::which_in(name, std::env::var_os("PATH"), folder) else {
+            return Err(format!(
+                "cannot start `{name}`: there is no such program; install it, or give its path"
+            ));
+        };
         let mut command = Command::new(program);
         command
             .args(&words[1..])
             .env_clear()
             .envs(env)
             .current_dir(folder)
-            .kill_on_drop(true);
-        command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        // With 0, the new group takes the id of the child.
         #[cfg(unix)]
         command.process_group(0);
-        let mut child = command.spawn().map_err(|error| cannot(&error))?;
-        let ((stdin, stdout), stderr) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .zip(child.stderr.take())
-            .expect("all three are piped");
+        let mut child = command
+            .spawn()
+            .map_err(|error| format!("cannot start `{name}`: {error}"))?;
+
+        let pipes = Pipes {
+            stdin: child.stdin.take().expect("stdin is piped"),
+            stdout: child.stdout.take().expect("stdout is piped"),
+            stderr: child.stderr.take().expect("stderr is piped"),
+        };
         let process = Self {
             #[cfg(unix)]
-            group: child
-                .id()
-                .and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())),
+            group: child.id().and_then(|id| Pid::from_raw(id.cast_signed())),
             child,
         };
-        Ok((process, (stdin, stdout, stderr)))
+        Ok((process, pipes))
     }
 
     /// Waits for the program itself, and then kills what it has left running.
@@ -64,26 +79,30 @@ impl Process {
         status
     }
 
+    /// Stops a program whose input has been closed.
+    ///
+    /// It gets a moment to end by itself, is then asked to, and is killed after another moment.
+    #[cfg(feature = "mcp")]
+    pub(super) async fn stop(&mut self) {
+        const MOMENT: std::time::Duration = std::time::Duration::from_secs(1);
+        if tokio::time::timeout(MOMENT, self.wait()).await.is_ok() {
+            return;
+        }
+        // These steps fail only if the program is gone already, which is their aim.
+        #[cfg(unix)]
+        if let Some(group) = self.group {
+            let _ = kill_process_group(group, Signal::TERM);
+        }
+        let _ = tokio::time::timeout(MOMENT, self.wait()).await;
+        self.kill_group();
+        let _ = self.child.kill().await;
+    }
+
     fn kill_group(&mut self) {
         #[cfg(unix)]
         if let Some(group) = self.group.take() {
-            let _already_gone =
-                rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-        }
-    }
-
-    /// For a program whose input has been closed: gives it a moment to end, then asks it to, then makes it.
-    #[cfg(feature = "mcp")]
-    pub(super) async fn stop(&mut self) {
-        const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
-        if tokio::time::timeout(PATIENCE, self.wait()).await.is_err() {
-            #[cfg(unix)]
-            let _already_gone = self.group.map(|group| {
-                rustix::process::kill_process_group(group, rustix::process::Signal::TERM)
-            });
-            let _ = tokio::time::timeout(PATIENCE, self.wait()).await;
-            self.kill_group();
-            let _ = self.child.kill().await;
+            // This fails if the whole group has ended already.
+            let _ = kill_process_group(group, Signal::KILL);
         }
     }
 }

@@ -1,22 +1,52 @@
 //! Access tokens from OAuth 2.0's client credentials grant.
+//!
+//! A token is fetched when a call first needs it, and is kept until shortly before it expires.
 
 use std::time::Duration;
 
+use reach_shared::text;
 use reach_shared::topology::{FORM, Oauth};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::exchange;
+use super::encode::form;
+use super::send::{RequestKind, exchange};
 use crate::tool::attempt::{Attempt, Fault};
 use crate::tool::web::Web;
 
+/// How long one request for a token may take.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
+/// How long a token is taken to last if the server does not say.
+const USUAL_LIFE_SECONDS: u64 = 3600;
+
+/// No token is taken to last longer than this, whatever the server says.
+const LONGEST_LIFE_SECONDS: u64 = 86_400;
+
+/// A token is replaced after this share of its life, so that it does not expire on its way.
+const USED_SHARE_OF_LIFE: f64 = 0.9;
+
+/// How much of a reply without a token is quoted in the error.
+const QUOTED_CHARS: usize = 300;
+
+/// The source of tokens for one set of credentials.
 pub(in crate::tool) struct Tokens {
     settings: Oauth,
-    /// The token, and when to replace it. Calls wait here while one of them fetches it.
-    current: Mutex<Option<(String, Instant)>>,
+    /// Calls wait at this lock while one of them fetches a token, so that it is fetched only once.
+    current: Mutex<Option<Token>>,
+}
+
+struct Token {
+    value: String,
+    replace_at: Instant,
+}
+
+/// Where a request for a token has the client's secret.
+#[derive(Clone, Copy)]
+enum SecretIn {
+    Header,
+    Body,
 }
 
 impl Tokens {
@@ -27,75 +57,79 @@ impl Tokens {
         }
     }
 
-    /// A token other than the `refused` one. Whatever fails here, the call itself has not been sent.
+    /// Returns the current token, or a new one if that is old or is the one that was `refused`.
+    ///
+    /// Whatever fails here, the call itself has not been sent, so the error is never uncertain.
     pub(super) async fn get(&self, web: &Web, refused: Option<&str>) -> Result<String, Attempt> {
         let mut current = self.current.lock().await;
-        if let Some((token, _)) = current
-            .as_ref()
-            .filter(|(token, until)| Instant::now() < *until && Some(&**token) != refused)
+        if let Some(token) = &*current
+            && Instant::now() < token.replace_at
+            && refused != Some(token.value.as_str())
         {
-            return Ok(token.clone());
+            return Ok(token.value.clone());
         }
+        let token = self.fetch(web).await?;
+        let value = token.value.clone();
+        *current = Some(token);
+        Ok(value)
+    }
+
+    async fn fetch(&self, web: &Web) -> Result<Token, Attempt> {
         let client = web
             .client()
             .map_err(|cause| Attempt::failed(Fault::Broken, cause))?;
-        let mut reply = self.ask(client, true).await;
+        // The standard has servers take the secret in a header, but some take it only in the body.
+        let mut reply = self.ask(client, SecretIn::Header).await;
         if matches!(reply.status, Some(400 | 401)) {
-            reply = self.ask(client, false).await;
+            reply = self.ask(client, SecretIn::Body).await;
         }
-        let Some(token) = reply.value["access_token"].as_str() else {
-            let transient = matches!(reply.fault, Some(Fault::NotApplied | Fault::Uncertain));
-            let cause = format!(
-                "no OAuth token: {}; check `oauth`",
-                reach_shared::text::head(&reply.value.to_string(), 300)
-            );
-            return Err(Attempt::failed(
-                if transient {
-                    Fault::NotApplied
-                } else {
-                    Fault::Broken
-                },
-                cause,
-            ));
+        let Some(value) = reply.value["access_token"].as_str() else {
+            return Err(no_token(&reply));
         };
-        let life = Duration::from_secs(
-            reply.value["expires_in"]
-                .as_u64()
-                .unwrap_or(3600)
-                .min(86_400),
-        );
-        Ok(current
-            .insert((token.into(), Instant::now() + life.mul_f64(0.9)))
-            .0
-            .clone())
+        let expires_in = reply.value["expires_in"].as_u64();
+        let seconds = expires_in.unwrap_or(USUAL_LIFE_SECONDS);
+        let life = Duration::from_secs(seconds.min(LONGEST_LIFE_SECONDS));
+        Ok(Token {
+            value: value.into(),
+            replace_at: Instant::now() + life.mul_f64(USED_SHARE_OF_LIFE),
+        })
     }
 
-    /// The standard has servers take the secret in a header. Some take it only in the body.
-    async fn ask(&self, client: &reqwest::Client, in_header: bool) -> Attempt {
-        let Oauth {
-            client_id,
-            client_secret,
-            token_url,
-            scope,
-        } = &self.settings;
-        let mut post = client
-            .post(token_url)
+    async fn ask(&self, client: &reqwest::Client, secret_in: SecretIn) -> Attempt {
+        let settings = &self.settings;
+        let secret = settings.client_secret.expose();
+        let mut request = client
+            .post(&settings.token_url)
             .timeout(TIMEOUT)
             .header(CONTENT_TYPE, FORM)
             .header(ACCEPT, "application/json");
         let mut fields = vec![("grant_type", "client_credentials")];
-        fields.extend(scope.as_deref().map(|scope| ("scope", scope)));
-        if in_header {
-            post = post.basic_auth(client_id, Some(client_secret.expose()));
-        } else {
-            fields.extend([
-                ("client_id", client_id.as_str()),
-                ("client_secret", client_secret.expose()),
-            ]);
+        if let Some(scope) = &settings.scope {
+            fields.push(("scope", scope));
         }
-        let form = url::form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(fields)
-            .finish();
-        exchange(post.body(form), false, true).await
+        match secret_in {
+            SecretIn::Header => request = request.basic_auth(&settings.client_id, Some(secret)),
+            SecretIn::Body => {
+                fields.push(("client_id", &settings.client_id));
+                fields.push(("client_secret", secret));
+            }
+        }
+        let kind = RequestKind {
+            is_write: false,
+            has_fixed_url: true,
+        };
+        exchange(request.body(form(&fields)), kind).await
     }
+}
+
+/// Turns the token server's `reply` into the failure of the call that needed the token.
+fn no_token(reply: &Attempt) -> Attempt {
+    let fault = if reply.is_transient_failure() {
+        Fault::NotApplied
+    } else {
+        Fault::Broken
+    };
+    let said = reply.value.to_string();
+    let quoted = text::head(&said, QUOTED_CHARS);
+    Attempt::failed(fault, format!("no OAuth token: {quoted}; check `oauth`"))
 }

@@ -1,13 +1,16 @@
-//! Stands in for the MCP client in a build without it.
+//! Stands in for the MCP client in a build without the `mcp` feature.
+//!
+//! A topology that uses no server works as ever. One that does is told which feature it needs.
 
 use std::time::Duration;
 
 use reach_shared::topology::{Listed, McpTool, Topology};
 
 use super::backend::ToolBackend;
-use super::connections::needs_feature;
+use super::feature::needs_feature;
 use super::web::Web;
 
+/// This has the same methods as the real `Servers` in `servers.rs`.
 pub(crate) struct Servers;
 
 impl Servers {
@@ -16,10 +19,8 @@ impl Servers {
     }
 
     pub(crate) async fn list(&self, name: &str) -> Result<Vec<Listed>, String> {
-        Err(format!(
-            "for the MCP server `{name}`, {}",
-            needs_feature("mcp")
-        ))
+        let fix = needs_feature("mcp");
+        Err(format!("for the MCP server `{name}`, {fix}"))
     }
 
     pub(super) fn tool(&self, _: &McpTool, _: Duration) -> Result<Box<dyn ToolBackend>, String> {

@@ -1,5 +1,9 @@
-//! One server, and its session of the moment.
+//! One MCP server, and its current session.
+//!
+//! All calls share that session. When it fails or ends, the next call opens another, which for a
+//! server that is a program means starting it again.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -8,32 +12,31 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use reach_shared::topology::{Listed, McpServer};
 use serde_json::Value;
+use tokio::time::timeout;
+use url::Url;
 
 use super::session::Session;
 use crate::tool::web::Web;
 
-/// For a start or a listing. A package runner may have to download the server first.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a start or a listing may take. A package runner may have to download the server first.
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// This ends a listing whose pages never do.
 const MAX_PAGES: usize = 1000;
 
-/// It is shared so that a start outlasts the call that began it, whose timeout may be shorter.
+/// A session that is being opened, or what came of opening it.
+///
+/// The future is shared, so that a start outlasts the call that began it, whose timeout may be
+/// shorter.
 type Opening = Shared<BoxFuture<'static, Result<Arc<Session>, String>>>;
 
+/// One `[mcp.NAME]`.
 pub(super) struct Server {
     settings: McpServer,
+    /// The folder that a server which is a program runs in.
     folder: PathBuf,
     web: Web,
     current: Mutex<Option<Opening>>,
-}
-
-fn describe(settings: &McpServer, error: &dyn std::fmt::Display) -> String {
-    let url = settings
-        .url
-        .iter()
-        .flat_map(|url| url::Url::parse(url.expose()));
-    url.fold(error.to_string(), |text, url| {
-        text.replace(url.as_str(), "…")
-    })
 }
 
 impl Server {
@@ -46,78 +49,110 @@ impl Server {
         }
     }
 
-    fn current(&self) -> MutexGuard<'_, Option<Opening>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// An error without the server's URL, which may be a secret.
-    pub(super) fn describe(&self, error: &dyn std::fmt::Display) -> String {
-        describe(&self.settings, error)
-    }
-
-    /// The session, opened anew if the last has failed or ended.
+    /// Returns the current session, and opens a new one if the last has failed or ended.
     pub(super) async fn session(&self) -> Result<Arc<Session>, String> {
-        let open = || {
-            let (settings, folder, web) =
-                (self.settings.clone(), self.folder.clone(), self.web.clone());
-            let opening = async move {
-                let opened =
-                    tokio::time::timeout(PATIENCE, Session::open(&settings, &folder, &web)).await;
-                let opened = opened
-                    .unwrap_or_else(|_| Err(format!("it did not answer within {PATIENCE:?}")));
-                opened
-                    .map(Arc::new)
-                    .map_err(|cause| describe(&settings, &cause))
-            };
-            opening.boxed().shared()
-        };
         let opening = {
             let mut current = self.current();
-            let is_over = |opened: &Result<Arc<Session>, _>| {
-                !opened.as_ref().is_ok_and(|session| session.is_open())
-            };
-            current.take_if(|opening| opening.peek().is_some_and(is_over));
-            current.get_or_insert_with(open).clone()
+            if current.as_ref().is_some_and(is_over) {
+                *current = None;
+            }
+            current.get_or_insert_with(|| self.open()).clone()
         };
         opening.await
     }
 
-    /// Later calls get a new session. This one ends when the calls that are under way on it have.
-    pub(super) fn retire(&self, session: &Arc<Session>) {
-        self.current().take_if(
-            |opening| matches!(opening.peek(), Some(Ok(current)) if Arc::ptr_eq(current, session)),
-        );
+    fn open(&self) -> Opening {
+        let settings = self.settings.clone();
+        let folder = self.folder.clone();
+        let web = self.web.clone();
+        let opening = async move {
+            match timeout(START_TIMEOUT, Session::open(&settings, &folder, &web)).await {
+                Ok(Ok(session)) => Ok(Arc::new(session)),
+                Ok(Err(cause)) => Err(without_url(&settings, &cause)),
+                Err(_) => Err(format!("it did not answer within {START_TIMEOUT:?}")),
+            }
+        };
+        opening.boxed().shared()
     }
 
+    /// Gives later calls a new session. This one ends when the calls that are using it have.
+    pub(super) fn retire(&self, session: &Arc<Session>) {
+        let mut current = self.current();
+        // Another call may have replaced it already, and its successor must stay.
+        if let Some(opening) = &*current
+            && let Some(Ok(opened)) = opening.peek()
+            && Arc::ptr_eq(opened, session)
+        {
+            *current = None;
+        }
+    }
+
+    /// Asks the server for all its tools.
     pub(super) async fn list(&self) -> Result<Vec<Listed>, String> {
         let session = self.session().await?;
-        let listed = tokio::time::timeout(
-            PATIENCE,
-            session.client.list_all_tools_with_max_pages(MAX_PAGES),
-        )
-        .await;
-        let listed = listed
-            .map_err(|_| "it does not list its tools")?
-            .map_err(|error| self.describe(&error))?;
-        // Its annotations are not read: they are the server's own word, and the topology decides what is safe.
-        let tools = listed.items.into_iter().map(|tool| Listed {
-            name: tool.name.into(),
-            description: tool.description.unwrap_or_default().into(),
-            input: Value::Object(Arc::unwrap_or_clone(tool.input_schema)),
-            output: tool
-                .output_schema
-                .map(|schema| Value::Object(Arc::unwrap_or_clone(schema))),
-        });
-        Ok(tools.collect())
+        let listing = session.client.list_all_tools_with_max_pages(MAX_PAGES);
+        match timeout(START_TIMEOUT, listing).await {
+            Ok(Ok(tools)) => Ok(tools.items.into_iter().map(listed).collect()),
+            Ok(Err(error)) => Err(self.describe(&error)),
+            Err(_) => Err("it does not list its tools".into()),
+        }
     }
 
+    /// Ends the current session in good order. One that a call still uses is dropped with that call.
     pub(super) async fn close(&self) {
-        let opened = self
-            .current()
-            .take()
-            .and_then(|opening| opening.peek()?.clone().ok());
-        if let Some(session) = opened.and_then(Arc::into_inner) {
+        if let Some(session) = self.take_session()
+            && let Some(session) = Arc::into_inner(session)
+        {
             session.close().await;
         }
+    }
+
+    /// Forgets the current session, and returns it if it had opened.
+    fn take_session(&self) -> Option<Arc<Session>> {
+        let opening = self.current().take()?;
+        opening.peek()?.clone().ok()
+    }
+
+    /// Words an error without the server's URL, which may be a secret.
+    pub(super) fn describe(&self, error: &dyn Display) -> String {
+        without_url(&self.settings, error)
+    }
+
+    fn current(&self) -> MutexGuard<'_, Option<Opening>> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Says whether a session has failed to open or has ended. One that is still opening has not.
+fn is_over(opening: &Opening) -> bool {
+    match opening.peek() {
+        None => false,
+        Some(Ok(session)) => !session.is_open(),
+        Some(Err(_)) => true,
+    }
+}
+
+fn without_url(settings: &McpServer, error: &dyn Display) -> String {
+    let text = error.to_string();
+    // An error quotes the URL as it is after parsing, which may differ from the topology's spelling.
+    if let Some(url) = &settings.url
+        && let Ok(url) = Url::parse(url.expose())
+    {
+        return text.replace(url.as_str(), "…");
+    }
+    text
+}
+
+/// Keeps what the topology needs to know of a tool.
+///
+/// Its annotations are not read. They are the server's own word, and the topology decides what is
+/// safe.
+fn listed(tool: rmcp::model::Tool) -> Listed {
+    let to_value = |schema| Value::Object(Arc::unwrap_or_clone(schema));
+    Listed {
+        name: tool.name.into(),
+        description: tool.description.unwrap_or_default().into(),
+        input: to_value(tool.input_schema),
+        output: tool.output_schema.map(to_value),
     }
 }

@@ -1,17 +1,74 @@
 //! Queries on SQLite.
 
-use futures::TryStreamExt;
 use indexmap::IndexSet;
 use reach_shared::json;
+use reach_shared::topology::Statement;
 use serde_json::Value;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, Column, Either, Executor, Row, Sqlite, Transaction, TypeInfo, ValueRef};
+use sqlx::error::DatabaseError;
+use sqlx::sqlite::{SqliteArguments, SqlitePoolOptions, SqliteQueryResult, SqliteRow};
+use sqlx::{AssertSqlSafe, Executor, Row, Sqlite, SqlitePool, Transaction, TypeInfo, ValueRef};
 use tokio::time::Instant;
 
-use super::file::File;
-use super::{Attempt, Database, Fault, Query, Rows};
+use super::database::{Database, read_output, row_to_json};
+use super::file::DatabaseFile;
+use super::query::Query;
+use super::rows::Rows;
+use crate::tool::attempt::{Attempt, Fault};
 
-impl Database for File {
+/// How many reads may run at once.
+const READERS: u32 = 4;
+
+/// SQLite looks at the deadline each time it has run this many of its instructions.
+const INSTRUCTIONS_PER_CHECK: i32 = 10_000;
+
+/// One SQLite database.
+pub(super) struct SqliteDatabase {
+    file: DatabaseFile,
+    /// These are opened read-only, so that the database itself stops a read tool from writing.
+    readers: SqlitePool,
+    /// This has one connection, since SQLite takes one write at a time.
+    writer: SqlitePool,
+}
+
+impl SqliteDatabase {
+    pub(super) fn new(file: DatabaseFile) -> Self {
+        let read_only = file
+            .connect_options()
+            .read_only(true)
+            .pragma("query_only", "ON");
+        let readers = SqlitePoolOptions::new()
+            .max_connections(READERS)
+            .connect_lazy_with(read_only);
+        let writer = SqlitePoolOptions::new()
+            .max_connections(1)
+            .connect_lazy_with(file.connect_options());
+        Self {
+            file,
+            readers,
+            writer,
+        }
+    }
+
+    /// Begins a transaction whose statements are stopped at `deadline`.
+    async fn begin(
+        &self,
+        query: &Query,
+        deadline: Instant,
+    ) -> sqlx::Result<Transaction<'static, Sqlite>> {
+        let mut transaction = if query.is_write {
+            self.writer.begin_with("BEGIN IMMEDIATE").await?
+        } else {
+            self.readers.begin().await?
+        };
+        transaction
+            .lock_handle()
+            .await?
+            .set_progress_handler(INSTRUCTIONS_PER_CHECK, stop_once_at(deadline.into_std()));
+        Ok(transaction)
+    }
+}
+
+impl Database for SqliteDatabase {
     type Driver = Sqlite;
 
     async fn run(
@@ -21,68 +78,26 @@ impl Database for File {
         rows: &mut Rows,
         deadline: Instant,
     ) -> Result<Transaction<'static, Sqlite>, Attempt> {
-        self.ensure()
-            .await
-            .map_err(|cause| Attempt::failed(Fault::Broken, cause))?;
-        let begun = if query.write {
-            self.writer.begin_with("BEGIN IMMEDIATE").await
-        } else {
-            self.readers.begin().await
-        };
-        let mut transaction = begun.map_err(Self::failure)?;
-        // Dropping the future would leave the query running on SQLite's thread. This stops it, once, so that the
-        // statements that follow on this connection are not stopped too.
-        let (mut stopped, deadline) = (false, deadline.into_std());
-        let go_on =
-            move || std::time::Instant::now() < deadline || std::mem::replace(&mut stopped, true);
-        transaction
-            .lock_handle()
-            .await
-            .map_err(Self::failure)?
-            .set_progress_handler(10_000, go_on);
-
+        if let Err(cause) = self.file.ensure_exists().await {
+            return Err(Attempt::failed(Fault::Broken, cause));
+        }
+        let mut transaction = self.begin(query, deadline).await.map_err(Self::failure)?;
         for statement in &query.statements {
-            let names = IndexSet::<&str>::from_iter(statement.arguments());
-            let text = statement
-                .text(|name| format!("?{}", names.get_index_of(name).unwrap_or_default() + 1));
-            let bound =
-                names
-                    .iter()
-                    .fold(sqlx::query(AssertSqlSafe(text)), |sql, name| {
-                        match &args[name] {
-                            Value::Null => sql.bind(None::<i64>),
-                            Value::Bool(flag) => sql.bind(flag),
-                            Value::Number(number) if number.is_i64() => sql.bind(number.as_i64()),
-                            Value::Number(number) => sql.bind(number.as_f64()),
-                            other => sql.bind(json::text(other)),
-                        }
-                    });
-            let mut steps = transaction.fetch_many(bound);
-            while let Some(step) = steps.try_next().await.map_err(Self::failure)? {
-                match step {
-                    Either::Left(done) => rows.affected += done.rows_affected(),
-                    Either::Right(row)
-                        if rows.add(to_json(&row).map_err(Self::failure)?, query)? => {}
-                    Either::Right(_) => break,
-                }
-            }
+            let output = transaction.fetch_many(bind(statement, args));
+            read_output::<Self, _, _>(output, rows, SqliteQueryResult::rows_affected, to_json)
+                .await?;
         }
         Ok(transaction)
     }
 
-    /// By SQLite's primary result code.
-    fn fault(error: &dyn sqlx::error::DatabaseError) -> Fault {
+    fn fault(error: &dyn DatabaseError) -> Fault {
         const BUSY: u32 = 5;
         const LOCKED: u32 = 6;
         const INTERRUPT: u32 = 9;
         const TOO_BIG: u32 = 18;
         const CONSTRAINT: u32 = 19;
         const MISMATCH: u32 = 20;
-        match error
-            .code()
-            .and_then(|code| code.parse::<u32>().ok())
-            .map(|code| code & 0xff)
-        {
+        match primary_code(error) {
             Some(BUSY | LOCKED | INTERRUPT) => Fault::NotApplied,
             Some(CONSTRAINT | MISMATCH | TOO_BIG) => Fault::Rejected,
             _ => Fault::Broken,
@@ -90,15 +105,63 @@ impl Database for File {
     }
 }
 
-fn to_json(row: &SqliteRow) -> sqlx::Result<Value> {
-    super::record(row.columns().iter().map(|column| {
-        let (index, raw) = (column.ordinal(), row.try_get_raw(column.ordinal())?);
-        let value = match raw.type_info().name() {
-            _ if raw.is_null() => Value::Null,
-            "INTEGER" => row.try_get_unchecked::<i64, _>(index)?.into(),
-            "REAL" => row.try_get_unchecked::<f64, _>(index)?.into(),
-            _ => String::from_utf8_lossy(row.try_get_unchecked(index)?).into(),
+/// Returns SQLite's primary result code, which is the low byte of the extended one.
+fn primary_code(error: &dyn DatabaseError) -> Option<u32> {
+    let extended: u32 = error.code()?.parse().ok()?;
+    Some(extended & 0xff)
+}
+
+/// Returns a progress handler, which tells SQLite whether to go on with a statement.
+///
+/// Dropping a query's future would leave it running on SQLite's thread, so this stops it. It does so
+/// only once, so that the statements which follow on that connection are not stopped too.
+fn stop_once_at(deadline: std::time::Instant) -> impl FnMut() -> bool {
+    let mut has_stopped = false;
+    move || {
+        if has_stopped || std::time::Instant::now() < deadline {
+            return true;
+        }
+        has_stopped = true;
+        false
+    }
+}
+
+/// Numbers a statement's placeholders, and binds each argument once however often it is named.
+fn bind(
+    statement: &Statement,
+    args: &Value,
+) -> sqlx::query::Query<'static, Sqlite, SqliteArguments> {
+    let names: IndexSet<&str> = statement.arguments().collect();
+    let text = statement.text(|name| {
+        let index = names.get_index_of(name).unwrap_or_default();
+        format!("?{}", index + 1)
+    });
+    let mut sql = sqlx::query(AssertSqlSafe(text));
+    for name in names {
+        sql = match &args[name] {
+            Value::Null => sql.bind(None::<i64>),
+            Value::Bool(flag) => sql.bind(flag),
+            Value::Number(number) if number.is_i64() => sql.bind(number.as_i64()),
+            Value::Number(number) => sql.bind(number.as_f64()),
+            other => sql.bind(json::text(other)),
         };
-        Ok((column.name(), value))
-    }))
+    }
+    sql
+}
+
+fn to_json(row: &SqliteRow) -> sqlx::Result<Value> {
+    row_to_json(row, field)
+}
+
+/// Reads a value by its own type, which in SQLite need not be that of its column.
+fn field(row: &SqliteRow, index: usize) -> sqlx::Result<Value> {
+    let raw = row.try_get_raw(index)?;
+    if raw.is_null() {
+        return Ok(Value::Null);
+    }
+    Ok(match raw.type_info().name() {
+        "INTEGER" => row.try_get_unchecked::<i64, _>(index)?.into(),
+        "REAL" => row.try_get_unchecked::<f64, _>(index)?.into(),
+        _ => String::from_utf8_lossy(row.try_get_unchecked(index)?).into(),
+    })
 }

@@ -1,0 +1,106 @@
+//! Runs one call's statements in a PostgreSQL transaction.
+
+use serde_json::Value;
+use sqlx::error::DatabaseError;
+use sqlx::postgres::{PgConnectOptions, PgQueryResult, PgRow};
+use sqlx::{
+    AssertSqlSafe, ConnectOptions, Executor, PgConnection, PgPool, Postgres, SqlSafeStr,
+    Transaction,
+};
+use tokio::time::Instant;
+
+use super::rewrite::{Rewritten, rewrite};
+use super::row::{read_json_row, read_plain_row};
+use crate::tool::attempt::{Attempt, Fault};
+use crate::tool::sql::database::{Database, read_output};
+use crate::tool::sql::query::Query;
+use crate::tool::sql::rows::Rows;
+use crate::tool::sql::server::{fault_by_sqlstate, pool_options};
+
+/// One database on a PostgreSQL server.
+pub(in crate::tool::sql) struct PostgresDatabase {
+    pool: PgPool,
+}
+
+impl PostgresDatabase {
+    pub(in crate::tool::sql) fn new(url: &str) -> Result<Self, String> {
+        let options: PgConnectOptions =
+            url.parse().map_err(|error| format!("`sql.url`: {error}"))?;
+        Ok(Self {
+            pool: pool_options().connect_lazy_with(options.disable_statement_logging()),
+        })
+    }
+}
+
+impl Database for PostgresDatabase {
+    type Driver = Postgres;
+
+    async fn run(
+        &self,
+        query: &Query,
+        args: &Value,
+        rows: &mut Rows,
+        _deadline: Instant,
+    ) -> Result<Transaction<'static, Postgres>, Attempt> {
+        let mut connection = self.pool.acquire().await.map_err(Self::failure)?;
+        // Rewriting asks the server things that may fail, which would spoil an open transaction.
+        let mut statements = Vec::new();
+        for statement in &query.statements {
+            statements.push(rewrite(&mut connection, statement, args).await);
+        }
+        let begin = AssertSqlSafe(begin_statement(query)).into_sql_str();
+        let mut transaction = Transaction::begin(connection, Some(begin))
+            .await
+            .map_err(Self::failure)?;
+        for statement in statements {
+            execute(&mut transaction, statement, query, rows).await?;
+        }
+        Ok(transaction)
+    }
+
+    fn fault(error: &dyn DatabaseError) -> Fault {
+        fault_by_sqlstate(error)
+    }
+}
+
+/// Returns the SQL that begins a transaction, in which the server stops a query that has timed out.
+fn begin_statement(query: &Query) -> String {
+    let access = if query.is_write { "" } else { " READ ONLY" };
+    let millis = query.timeout.as_millis().min(i32::MAX as u128);
+    format!("BEGIN{access}; SET LOCAL statement_timeout = {millis}")
+}
+
+/// Runs one statement, and adds what it returns to `rows`.
+async fn execute(
+    connection: &mut PgConnection,
+    statement: Rewritten,
+    query: &Query,
+    rows: &mut Rows,
+) -> Result<(), Attempt> {
+    let mut text = statement.text;
+    if statement.returns_json && !query.is_write {
+        // One row more than is kept shows that the result was cut.
+        let limit = query.max_rows.saturating_add(1).min(i32::MAX as usize);
+        text += &format!(" LIMIT {limit}");
+    }
+    let mut sql = sqlx::query(AssertSqlSafe(text));
+    for value in statement.values {
+        sql = sql.bind(value);
+    }
+    // The server also counts the rows that a `SELECT` has returned as affected.
+    let affected = |summary: &PgQueryResult| {
+        if statement.is_select {
+            0
+        } else {
+            summary.rows_affected()
+        }
+    };
+    let to_json = |row: &PgRow| {
+        if statement.returns_json {
+            read_json_row(row)
+        } else {
+            read_plain_row(row)
+        }
+    };
+    read_output::<PostgresDatabase, _, _>(connection.fetch_many(sql), rows, affected, to_json).await
+}

@@ -1,0 +1,47 @@
+//! What one SQL tool runs, and within which limits.
+
+use std::time::Duration;
+
+use reach_shared::topology::{Permission, SqlBackend, Statement, Tool};
+
+/// How many rows a result has at most, unless the tool sets `max_rows`.
+const DEFAULT_MAX_ROWS: usize = 1000;
+
+/// The statements of one tool, which run in one transaction.
+pub(super) struct Query {
+    pub statements: Vec<Statement>,
+    /// Only a write is committed. The database itself keeps any other query from writing.
+    pub is_write: bool,
+    /// Whether touching no row is a refusal, as it is when the order is another customer's.
+    pub must_change: bool,
+    pub max_rows: usize,
+    pub timeout: Duration,
+}
+
+impl Query {
+    pub(super) fn new(sql: &SqlBackend, policy: &Tool, timeout: Duration) -> Result<Self, String> {
+        let statements = sql.statements()?;
+        let is_write = policy.permission > Permission::Read;
+        // A repeat of an idempotent write may rightly change nothing, and `ok_when` judges for itself.
+        let must_change = is_write
+            && !policy.idempotent
+            && policy.ok_when.is_none()
+            && statements.iter().all(counts_changed_rows);
+        Ok(Self {
+            statements,
+            is_write,
+            must_change,
+            max_rows: sql.max_rows.map_or(DEFAULT_MAX_ROWS, Into::into),
+            timeout,
+        })
+    }
+}
+
+/// Says whether a database reports how many rows this statement has changed.
+fn counts_changed_rows(statement: &Statement) -> bool {
+    let text = statement.text(|_| String::new());
+    let text = text.trim_start().to_lowercase();
+    ["insert", "update", "delete"]
+        .iter()
+        .any(|verb| text.starts_with(verb))
+}

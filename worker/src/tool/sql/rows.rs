@@ -1,0 +1,90 @@
+//! Gathers the rows of one call, within its limits, and makes the tool's result of them.
+
+use reach_shared::json::Object;
+use serde_json::{Value, json};
+
+use super::query::Query;
+use crate::tool::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
+
+/// What the statements of one call have returned and changed so far.
+pub(super) struct Rows {
+    max_rows: usize,
+    is_write: bool,
+    kept: Vec<Value>,
+    /// The size of the kept rows as JSON.
+    bytes: usize,
+    /// How many rows were changed.
+    affected: u64,
+    /// Whether a row was dropped because there were more than `max_rows`.
+    truncated: bool,
+}
+
+impl Rows {
+    pub(super) fn new(query: &Query) -> Self {
+        Self {
+            max_rows: query.max_rows,
+            is_write: query.is_write,
+            kept: Vec::new(),
+            bytes: 0,
+            affected: 0,
+            truncated: false,
+        }
+    }
+
+    /// Keeps a row, unless there are enough already. It fails if the result grows too large.
+    pub(super) fn add(&mut self, row: Value) -> Result<(), Attempt> {
+        if self.kept.len() == self.max_rows {
+            self.truncated = true;
+            return Ok(());
+        }
+        self.bytes += row.to_string().len();
+        if self.bytes > MAX_RESULT_BYTES {
+            let cause = "the result is larger than 8 MiB; ask for fewer rows";
+            return Err(Attempt::failed(Fault::Rejected, cause));
+        }
+        self.kept.push(row);
+        Ok(())
+    }
+
+    pub(super) fn add_affected(&mut self, count: u64) {
+        self.affected += count;
+    }
+
+    /// Says whether to read on. A write must run to its end, however many rows it returns.
+    pub(super) fn wants_more(&self) -> bool {
+        self.is_write || !self.truncated
+    }
+
+    /// Says whether no row was changed and none was returned.
+    pub(super) fn touched_nothing(&self) -> bool {
+        self.affected == 0 && self.kept.is_empty()
+    }
+
+    /// Returns a plain list for a whole read, and otherwise an object that says what else happened.
+    pub(super) fn into_result(self) -> Value {
+        if !self.is_write && !self.truncated {
+            return Value::Array(self.kept);
+        }
+        let mut result = json!({});
+        // The mark comes first, where a model that is shown only the start of a result sees it.
+        if self.truncated {
+            result["truncated"] = true.into();
+        }
+        if self.is_write {
+            result["rows_affected"] = self.affected.into();
+        }
+        result["rows"] = Value::Array(self.kept);
+        result
+    }
+}
+
+/// Adds a column to a row. In a join a name may recur, and `id` is then followed by `id_2`.
+pub(super) fn add_column(row: &mut Object, name: &str, value: Value) {
+    let mut key = name.to_owned();
+    let mut number = 1;
+    while row.contains_key(&key) {
+        number += 1;
+        key = format!("{name}_{number}");
+    }
+    row.insert(key, value);
+}
