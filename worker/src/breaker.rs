@@ -1,6 +1,7 @@
 //! A circuit breaker, which keeps many runs from hammering one dead service.
 //!
-//! A caller asks [`Breaker::admits`] before each attempt, and tells [`Breaker::record`] how it went.
+//! A caller asks [`Breaker::admits`] before each attempt, and tells [`Breaker::record`] how it
+//! went.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU32};
@@ -38,7 +39,8 @@ impl Breaker {
         }
     }
 
-    /// Says whether an attempt may be sent. If the breaker is open, a yes uses up this pause's probe.
+    /// Says whether an attempt may be sent. If the breaker is open, a yes uses up this pause's
+    /// probe.
     pub(crate) fn admits(&self, now: Millis) -> bool {
         if self.failures.load(Relaxed) < self.threshold {
             return true;

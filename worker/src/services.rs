@@ -52,7 +52,8 @@ impl Services {
         })
     }
 
-    /// Starts the MCP servers that workers draw on, and returns the topology with their tools added.
+    /// Starts the MCP servers that workers draw on, and returns the topology with their tools
+    /// added.
     ///
     /// It returns `None` if workers draw on no server, since the topology is then complete already.
     pub async fn connect(&self, topology: &Topology) -> Result<Option<Topology>, String> {

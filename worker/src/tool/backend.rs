@@ -24,9 +24,9 @@ pub(super) trait ToolBackend: Send + Sync {
 
     /// Makes one attempt.
     ///
-    /// The future is dropped at the tool's timeout, and the outcome then counts as unknown. A backend
-    /// may report `Fault::NotApplied` only if it can prove that nothing happened, because even a
-    /// write is then sent again.
+    /// The future is dropped at the tool's timeout, and the outcome then counts as unknown. A
+    /// backend may report `Fault::NotApplied` only if it can prove that nothing happened, because
+    /// even a write is then sent again.
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt>;
 }
 

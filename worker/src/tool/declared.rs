@@ -120,7 +120,8 @@ impl Declared {
     /// Calls the backend, and turns a panic or a timeout into an uncertain attempt.
     async fn call_backend(&self, invocation: &Invocation) -> Attempt {
         // Tokio's timeout polls its future once more before it gives up. In a process that was
-        // frozen past the deadline, that poll could still send the call, so the clock is read first.
+        // frozen past the deadline, that poll could still send the call, so the clock is read
+        // first.
         let deadline = Instant::now() + self.timeout;
         let mut started = None;
         let call = std::future::poll_fn(|context| {
@@ -187,7 +188,8 @@ fn parameters(
     Ok(None)
 }
 
-/// Checks the policy against the tool's `parameters`, and returns the schema that a model must meet.
+/// Checks the policy against the tool's `parameters`, and returns the schema that a model must
+/// meet.
 ///
 /// Loading a topology cannot do that for a Rust or MCP tool, whose parameters are not known then.
 fn schema_for_model(

@@ -1,6 +1,7 @@
 //! The `export` backend, which writes an earlier result to a CSV file.
 //!
-//! The rows come from the journal, so no model copies or changes them. The model only names the file.
+//! The rows come from the journal, so no model copies or changes them. The model only names the
+//! file.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -137,13 +138,15 @@ fn cell(value: &Value) -> String {
     guard_cell(&json::text(value)).into_owned()
 }
 
-/// Saves `content` as `stem.csv`, or else `stem-2.csv` and so on, and returns the name that it took.
+/// Saves `content` as `stem.csv`, or else `stem-2.csv` and so on, and returns the name that it
+/// took.
 ///
 /// No file is ever replaced. One that has this very content is taken to be this export, which makes
 /// it harmless to send the call again.
 fn save(folder: &Path, stem: &str, content: &[u8]) -> io::Result<String> {
     fs::create_dir_all(folder)?;
-    // A temporary file is usually private. This one gets ordinary permissions, for others to open it.
+    // A temporary file is usually private. This one gets ordinary permissions, for others to open
+    // it.
     let mut unnamed = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     unnamed.write_all(content)?;
     unnamed.as_file().sync_all()?;

@@ -1,7 +1,7 @@
 //! Sends one HTTP request, and says what its reply or its failure means.
 //!
-//! HTTP tools, OAuth, chat messages and webhooks all go through [`exchange`], so that a status means
-//! the same for each of them.
+//! HTTP tools, OAuth, chat messages and webhooks all go through [`exchange`], so that a status
+//! means the same for each of them.
 
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;

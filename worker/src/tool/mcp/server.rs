@@ -98,7 +98,8 @@ impl Server {
         }
     }
 
-    /// Ends the current session in good order. One that a call still uses is dropped with that call.
+    /// Ends the current session in good order. One that a call still uses is dropped with that
+    /// call.
     pub(super) async fn close(&self) {
         if let Some(session) = self.take_session()
             && let Some(session) = Arc::into_inner(session)
@@ -134,7 +135,8 @@ fn is_over(opening: &Opening) -> bool {
 
 fn without_url(settings: &McpServer, error: &dyn Display) -> String {
     let text = error.to_string();
-    // An error quotes the URL as it is after parsing, which may differ from the topology's spelling.
+    // An error quotes the URL as it is after parsing, which may differ from the topology's
+    // spelling.
     if let Some(url) = &settings.url
         && let Ok(url) = Url::parse(url.expose())
     {

@@ -17,7 +17,8 @@ use tokio::process::ChildStderr;
 use crate::tool::process::Process;
 use crate::tool::web::{Web, header_map};
 
-/// The variables that a server inherits. Most servers need them to find their interpreter and cache.
+/// The variables that a server inherits. Most servers need them to find their interpreter and
+/// cache.
 const INHERITED: [&str; 13] = [
     "PATH",
     "HOME",
@@ -165,7 +166,8 @@ fn environment(settings: &McpServer) -> Vec<(&str, String)> {
     env
 }
 
-/// Reads a server's log to its end, so that the server is never held up, and returns the last of it.
+/// Reads a server's log to its end, so that the server is never held up, and returns the last of
+/// it.
 async fn end_of_log(mut log: ChildStderr) -> String {
     let mut kept = Vec::new();
     while log.read_buf(&mut kept).await.is_ok_and(|read| read > 0) {

@@ -108,8 +108,8 @@ fn open(
 
 /// Chooses the file that tools work on for the SQLite database at `path`.
 ///
-/// In a sandbox, the database is made anew from its `init`. Without one it is copied if any tool may
-/// write to it, and is otherwise read where it is.
+/// In a sandbox, the database is made anew from its `init`. Without one it is copied if any tool
+/// may write to it, and is otherwise read where it is.
 fn sqlite_file(path: &Path, usage: Usage, sandbox_path: Option<PathBuf>) -> DatabaseFile {
     if let Some(init) = usage.init {
         let path = sandbox_path.unwrap_or_else(|| path.into());

@@ -22,7 +22,8 @@ impl Query {
     pub(super) fn new(sql: &SqlBackend, policy: &Tool, timeout: Duration) -> Result<Self, String> {
         let statements = sql.statements()?;
         let is_write = policy.permission > Permission::Read;
-        // A repeat of an idempotent write may rightly change nothing, and `ok_when` judges for itself.
+        // A repeat of an idempotent write may rightly change nothing, and `ok_when` judges for
+        // itself.
         let must_change = is_write
             && !policy.idempotent
             && policy.ok_when.is_none()

@@ -9,7 +9,8 @@ use crate::tool::attempt::Fault;
 
 const MAX_CONNECTIONS: u32 = 8;
 
-/// This is shorter than a SQL tool's usual timeout, so that a server which is down is named as such.
+/// This is shorter than a SQL tool's usual timeout, so that a server which is down is named as
+/// such.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(super) fn pool_options<Driver: sqlx::Database>() -> PoolOptions<Driver> {

@@ -113,8 +113,8 @@ fn primary_code(error: &dyn DatabaseError) -> Option<u32> {
 
 /// Returns a progress handler, which tells SQLite whether to go on with a statement.
 ///
-/// Dropping a query's future would leave it running on SQLite's thread, so this stops it. It does so
-/// only once, so that the statements which follow on that connection are not stopped too.
+/// Dropping a query's future would leave it running on SQLite's thread, so this stops it. It does
+/// so only once, so that the statements which follow on that connection are not stopped too.
 fn stop_once_at(deadline: std::time::Instant) -> impl FnMut() -> bool {
     let mut has_stopped = false;
     move || {

@@ -104,7 +104,8 @@ async fn infer(connection: &mut PgConnection, text: String) -> Option<Inferred> 
 /// Chooses the type to cast an argument to: the `inferred` one, or else the nearest to its own.
 fn choose_type<'a>(value: &Value, inferred: Option<&'a str>) -> &'a str {
     match inferred {
-        // In `:amount * 100` the server takes the argument for a whole number, though it need not be.
+        // In `:amount * 100` the server takes the argument for a whole number, though it need not
+        // be.
         Some("smallint" | "integer" | "bigint") if value.is_f64() => "numeric",
         Some(sql_type) => sql_type,
         None => match value {
