@@ -2,6 +2,9 @@
 
 #[allow(missing_docs)]
 pub mod compact;
+mod defaults;
+#[allow(missing_docs)]
+mod ending;
 #[allow(missing_docs)]
 pub mod event;
 pub mod outcome;

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::card::CardId;
 use crate::id::{CallId, RunId, TaskId};
-use crate::journal::event::{Ending, is_default};
+use crate::journal::defaults::is_default;
+use crate::journal::ending::Ending;
 
 /// What a node of a Ralph plan sets out to show. Its action is the node's `text`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

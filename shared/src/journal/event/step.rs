@@ -1,0 +1,50 @@
+//! What a worker's loop records around its calls: what it recalled, and what verifying found.
+
+use serde::{Deserialize, Serialize};
+
+use crate::card::CardId;
+use crate::id::MemoryId;
+use crate::journal::defaults::is_default;
+
+/// What a task was given from earlier runs. Memories and cards are named, not copied, so that deleting one deletes it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recall {
+    #[serde(skip_serializing_if = "is_default")]
+    pub memories: Vec<MemoryId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cards: Vec<CardId>,
+    /// Which of several alternative tools has done best.
+    #[serde(skip_serializing_if = "is_default")]
+    pub advice: Vec<String>,
+    /// One of the memories is of a tainted conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tainted: bool,
+}
+
+/// What the verify phase found in a step that does not end the task.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "finding", rename_all = "snake_case")]
+pub enum Finding {
+    Continue,
+    /// `done_when` holds: no more calls.
+    GoalMet,
+    /// The answer is empty, cut off or does not fit `output`.
+    Malformed {
+        feedback: String,
+    },
+    /// The answer came before the work was done.
+    Unverified {
+        feedback: String,
+    },
+}
+
+impl Finding {
+    /// What the model is told, if its step was not right.
+    pub fn feedback(&self) -> Option<&str> {
+        match self {
+            Self::Malformed { feedback } | Self::Unverified { feedback } => Some(feedback),
+            Self::Continue | Self::GoalMet => None,
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Inbox items, each with all that a person needs in order to decide it.
+
+use std::time::SystemTime;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::tree::CallSummary;
+use crate::time;
+use crate::topology::Approver;
+
+/// What an inbox item asks of a person.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ItemKind {
+    /// Approve or reject a drafted call.
+    Approval,
+    /// Find out whether a write happened.
+    UnknownOutcome,
+    /// Take a task over and answer the customer.
+    Escalation,
+}
+
+impl ItemKind {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// Something that waits for a person.
+#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct InboxItem {
+    /// The id to decide it by.
+    pub id: String,
+    /// Its run.
+    pub run: String,
+    /// What it asks for.
+    pub kind: ItemKind,
+    /// The worker it came from.
+    pub worker: String,
+    /// The tool of the call concerned. An escalation has its last call's, if it made any.
+    pub tool: Option<String>,
+    /// That call's arguments.
+    pub args: Option<Value>,
+    /// Why it waits, with the error if there was one.
+    pub why: String,
+    /// Who may decide it.
+    pub approver: Approver,
+    /// The customer's request.
+    pub input: String,
+    /// The run's context.
+    pub context: serde_json::Map<String, Value>,
+    /// The run's conversation.
+    pub conversation: Option<String>,
+    /// What the worker tried, oldest first.
+    pub tried: Vec<CallSummary>,
+    /// When it was opened.
+    #[serde(serialize_with = "time::rfc3339")]
+    #[schemars(with = "String")]
+    pub opened_at: SystemTime,
+    /// When it lapses, if it does.
+    #[serde(serialize_with = "time::optional_rfc3339")]
+    #[schemars(with = "Option<String>")]
+    pub expires_at: Option<SystemTime>,
+}
