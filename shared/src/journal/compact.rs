@@ -1,15 +1,20 @@
-//! A JSON value kept as its text. As a tree, a tool's result takes ten times the memory, and is written out again for
-//! every later step's prompt.
+//! The form in which a run keeps the results of its calls.
+//!
+//! As a tree of values, a tool's result takes ten times the memory of its text, and would be
+//! written out again for the prompt of every later step. So it is kept as text, and parsed only
+//! when something looks inside it.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
+/// A JSON value kept as its text. It is serialised as the value that it stands for.
 #[derive(Debug, Clone, Serialize)]
 #[serde(untagged)]
 pub enum Compact {
+    /// A string, without quotes or escapes.
     Text(String),
-    /// Anything but a string.
+    /// Anything but a string, as JSON.
     Json(Box<RawValue>),
 }
 
@@ -22,6 +27,7 @@ impl Compact {
         }
     }
 
+    /// Parses the text into a tree.
     pub fn to_value(&self) -> Value {
         match self {
             Self::Text(text) => text.as_str().into(),
@@ -54,8 +60,11 @@ impl PartialEq for Compact {
         match (self, other) {
             (Self::Text(a), Self::Text(b)) => a == b,
             (Self::Json(a), Self::Json(b)) => {
-                a.get() == b.get()
-                    || (a.get().len() == b.get().len() && self.to_value() == other.to_value())
+                if a.get() == b.get() {
+                    return true;
+                }
+                // Reordering keys keeps the length, so most unequal values need no parsing.
+                a.get().len() == b.get().len() && self.to_value() == other.to_value()
             }
             _ => false,
         }
@@ -65,12 +74,11 @@ impl PartialEq for Compact {
 impl<'de> Deserialize<'de> for Compact {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = Box::<RawValue>::deserialize(deserializer)?;
-        match json.get().starts_with('"') {
-            true => serde_json::from_str(json.get())
-                .map(Self::Text)
-                .map_err(serde::de::Error::custom),
-            false => Ok(Self::Json(json)),
+        if !json.get().starts_with('"') {
+            return Ok(Self::Json(json));
         }
+        let text = serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?;
+        Ok(Self::Text(text))
     }
 }
 

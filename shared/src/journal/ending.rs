@@ -8,23 +8,30 @@ use serde_json::Value;
 use crate::journal::defaults::is_default;
 use crate::journal::outcome::status::Status;
 
-/// How a task or run ended.
+/// The reason of an ending whose answer a person gave.
+const RESOLVED: &str = "resolved";
+
+/// How a task or a run ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
+    /// The status that it ended with.
     pub status: Status,
+    /// A short name for the cause, such as `max_steps`, which programs can match on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: Option<String>,
     /// Text for the customer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub answer: Option<String>,
+    /// The JSON answer of a worker that declares an `output`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub output: Option<Value>,
-    /// Text for the team.
+    /// What went wrong, for the team and never for the customer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<String>,
 }
 
 impl Ending {
+    /// An ending that has nothing but a status.
     pub fn new(status: Status) -> Self {
         Self {
             status,
@@ -35,6 +42,7 @@ impl Ending {
         }
     }
 
+    /// An ending with text for the customer.
     pub fn answered(status: Status, answer: impl Into<String>) -> Self {
         Self {
             answer: Some(answer.into()),
@@ -42,6 +50,7 @@ impl Ending {
         }
     }
 
+    /// An ending in which something went wrong, with an explanation for the team.
     pub fn fault(status: Status, reason: &str, error: impl Into<String>) -> Self {
         Self {
             error: Some(error.into()),
@@ -49,11 +58,17 @@ impl Ending {
         }
     }
 
-    /// Whether a person gave its answer.
-    pub fn was_resolved(&self) -> bool {
-        self.reason.as_deref() == Some("resolved")
+    /// The ending of work whose answer a person gave.
+    pub fn resolved(answer: impl Into<String>) -> Self {
+        Self::answered(Status::Done, answer).because(RESOLVED)
     }
 
+    /// Whether a person gave its answer.
+    pub fn was_resolved(&self) -> bool {
+        self.reason.as_deref() == Some(RESOLVED)
+    }
+
+    /// The same ending with this reason.
     #[must_use]
     pub fn because(self, reason: &str) -> Self {
         Self {
@@ -63,8 +78,11 @@ impl Ending {
     }
 }
 
+/// Why a run must stop before its tasks are finished.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
+    /// The status that its unfinished tasks end with.
     pub status: Status,
+    /// A short name for the cause, such as `deadline`.
     pub reason: String,
 }

@@ -1,14 +1,14 @@
-//! The record of a run: its events, the state that they fold into, and that state as callers see it.
+//! The record of a run.
+//!
+//! A run is an append-only list of [`event`]s, and nothing else is kept of it. Folding them gives
+//! its [`state`], from which the coordinator and the workers decide what comes next. Callers see
+//! that state in the shapes of [`outcome`].
 
-#[allow(missing_docs)]
 pub mod compact;
 mod defaults;
-#[allow(missing_docs)]
 mod ending;
-#[allow(missing_docs)]
 pub mod event;
 pub mod outcome;
-#[allow(missing_docs)]
 pub mod state;
-#[allow(missing_docs)]
 pub mod thought;
+

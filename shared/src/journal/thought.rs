@@ -1,4 +1,7 @@
-//! What a worker thought about its own work, as the journal keeps it. Every quote here was found in an observation.
+//! What a worker thought about its own work, as the journal keeps it.
+//!
+//! A model's words get here only after the runtime has checked them, so every quote was found in
+//! a real observation. These types are parts of events, and are stored for good like them.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,12 +14,14 @@ use crate::journal::ending::Ending;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hypothesis {
+    /// What is supposed.
     pub premise: String,
+    /// What the action should observe if the premise is true.
     pub expected: String,
     /// The node whose observation called for it. Without one, the request did.
     #[serde(skip_serializing_if = "is_default")]
     pub cites: Option<TaskId>,
-    /// The answer depends on it.
+    /// Whether the answer depends on it.
     #[serde(skip_serializing_if = "is_default")]
     pub key: bool,
 }
@@ -25,13 +30,16 @@ pub struct Hypothesis {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Iteration {
+    /// The hypotheses that it accepted or rejected.
     #[serde(skip_serializing_if = "is_default")]
     pub tested: Vec<Tested>,
+    /// What the worker made of its work so far.
     #[serde(skip_serializing_if = "is_default")]
     pub reflection: Option<Reflection>,
+    /// The answer, if it reached one.
     #[serde(skip_serializing_if = "is_default")]
     pub conclusion: Option<Conclusion>,
-    /// The plan before it brought a new observation.
+    /// Whether the plan before it brought a new observation.
     pub progress: bool,
     /// What the model said that was not taken, and why.
     #[serde(skip_serializing_if = "is_default")]
@@ -41,67 +49,90 @@ pub struct Iteration {
 /// A hypothesis, accepted or rejected on its observation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tested {
+    /// The node whose hypothesis it is.
     pub node: TaskId,
+    /// Whether the observation bore it out.
     pub accepted: bool,
+    /// The words of the observation that decide it.
     pub quote: String,
 }
 
 /// An answer that cites real observations.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Conclusion {
+    /// The ending that it gives the task.
     pub ending: Ending,
+    /// The observations that it rests on.
     pub cites: Vec<Citation>,
 }
 
 /// Where a quote was found.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Citation {
-    /// Set for an earlier run of the conversation.
+    /// The run, if it is an earlier one of the conversation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub run: Option<RunId>,
+    /// The task that made the observation.
     pub task: TaskId,
-    /// Absent for a task's own result.
+    /// The call whose result has the quote. Without one, the task's own result has it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub call: Option<CallId>,
+    /// The words that were found there.
     pub quote: String,
 }
 
-/// The answers to the three questions.
+/// A worker's answers to three questions: is the goal met, which action went wrong, and is there a
+/// rule worth reusing?
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reflection {
+    /// Whether the worker holds that the goal is met.
     pub goal_met: bool,
+    /// What is still missing.
     #[serde(skip_serializing_if = "is_default")]
     pub missing: String,
+    /// The action that went wrong, if one did.
     #[serde(skip_serializing_if = "is_default")]
     pub mistake: Option<Mistake>,
+    /// The rule worth reusing, if there is one.
     #[serde(skip_serializing_if = "is_default")]
     pub lesson: Option<Lesson>,
+    /// The cards that the worker acted on.
     #[serde(skip_serializing_if = "is_default")]
     pub applied: Vec<Applied>,
 }
 
+/// An action that went wrong.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mistake {
+    /// What went wrong, in the worker's words.
     pub what: String,
+    /// The result that shows it.
     pub cites: Citation,
 }
 
+/// A rule that a worker drew from its work, which may become a card.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Lesson {
+    /// A few words to know it by.
     pub title: String,
+    /// The situation that it applies to.
     pub scene: String,
+    /// What to do in that situation.
     pub rule: String,
+    /// A case in which the rule does not hold.
     pub counterexample: String,
 }
 
 /// A card that the task acted on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Applied {
+    /// The card.
     pub card: CardId,
+    /// Whether its rule proved right.
     pub held: bool,
-    /// A result that bears this out. One that failed or is empty does not.
+    /// A result that bears this out. One that failed or is empty does not count.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cites: Option<Citation>,
 }

@@ -11,30 +11,40 @@ use crate::topology::Depth;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Arrival {
+    /// The text of the request.
     pub input: String,
+    /// The facts that the host vouches for.
     #[serde(skip_serializing_if = "is_default")]
     pub context: Object,
+    /// The conversation that the run is a turn of, if any.
     #[serde(skip_serializing_if = "is_default")]
     pub conversation: Option<ConversationId>,
+    /// The worker that is to have the whole request, in place of the usual split.
     #[serde(skip_serializing_if = "is_default")]
     pub worker: Option<String>,
+    /// Whether an outsider wrote the text, and not the customer.
     #[serde(skip_serializing_if = "is_default")]
     pub untrusted: bool,
+    /// The depth that the request asks for.
     #[serde(skip_serializing_if = "is_default")]
     pub depth: Option<Depth>,
+    /// The client of the server that sent it.
     #[serde(skip_serializing_if = "is_default")]
     pub client: Option<String>,
-    /// Earlier messages and their answers, from a host that keeps the history itself.
+    /// Earlier messages, each with its answer, from a host that keeps the history itself.
     #[serde(skip_serializing_if = "is_default")]
     pub history: Vec<(String, String)>,
-    /// In place of an `input`: what a person on the team says to the customer unasked, and who.
+    /// What a person on the team says to the customer unasked, and that person's name. It stands in
+    /// place of an `input`.
     #[serde(skip_serializing_if = "is_default")]
     pub reply: Option<(String, String)>,
 }
 
+/// What each run of a conversation hands on to the next. It only ever grows.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Inherited {
+    /// Whether the conversation has met untrusted text.
     pub tainted: bool,
     /// Context that tools added with `sets`.
     pub sets: Object,

@@ -12,13 +12,17 @@ use crate::journal::thought::Hypothesis;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Node {
+    /// The task's number in its run, from 1.
     pub id: TaskId,
+    /// The worker that carries it out.
     pub worker: String,
-    /// The task and call that delegated it. The call is 0 for a node of a Ralph plan.
+    /// The task and the call that delegated it. A node of a Ralph plan has [`Node::NO_CALL`].
     #[serde(skip_serializing_if = "is_default")]
     pub parent: Option<(TaskId, CallId)>,
+    /// The stage of the pipeline that it comes from, if any.
     #[serde(skip_serializing_if = "is_default")]
     pub stage: Option<StageRef>,
+    /// What the worker is asked to do, if that is not simply the request.
     #[serde(skip_serializing_if = "is_default")]
     pub text: Option<String>,
     /// Its element of `for_each`.
@@ -27,24 +31,37 @@ pub struct Node {
     /// The tasks whose results it sees.
     #[serde(skip_serializing_if = "is_default")]
     pub after: Vec<TaskId>,
-    /// Set for a task that needs no worker, such as a skipped one.
+    /// The ending of a task that needs no worker, such as a skipped one.
     #[serde(skip_serializing_if = "is_default")]
     pub ended: Option<Ending>,
-    /// It was done in the run whose question this run answers, and the customer has had its answer.
+    /// Whether it was done in the run whose question this run answers. If so, the customer has
+    /// already had its answer.
     #[serde(skip_serializing_if = "is_default")]
     pub carried: bool,
-    /// Set for a node of a Ralph plan.
+    /// What it sets out to show, if it is a node of a Ralph plan.
     #[serde(skip_serializing_if = "is_default")]
     pub hypothesis: Option<Box<Hypothesis>>,
-    /// Such a node that the Ralph task's own worker carries out. It ends with its first observation.
+    /// Whether it is a probe: a node of a Ralph plan that the Ralph task's own worker carries out.
+    /// A probe ends with its first observation.
     #[serde(skip_serializing_if = "is_default")]
     pub probe: bool,
+}
+
+impl Node {
+    /// Stands for the call in the `parent` of a node of a Ralph plan, which no call delegates.
+    pub const NO_CALL: CallId = 0;
+
+    /// The task that delegated or planned it, if any.
+    pub fn parent_task(&self) -> Option<TaskId> {
+        self.parent.map(|(task, _)| task)
+    }
 }
 
 /// Names a pipeline stage in a way that survives edits to the others.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StageRef {
+    /// The stage's name.
     pub name: String,
     /// How many earlier stages have the same name.
     #[serde(skip_serializing_if = "is_default")]

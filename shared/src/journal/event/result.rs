@@ -8,10 +8,13 @@ use crate::journal::defaults::is_default;
 use crate::json::Object;
 use crate::topology::Untrusted;
 
+/// What a call came to.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CallResult {
+    /// What the tool returned, or what the model is told of the failure.
     pub value: Compact,
+    /// How the call failed. It is `None` if the call succeeded.
     #[serde(skip_serializing_if = "is_default")]
     pub failure: Option<Failure>,
     /// The parts of `value` that outsiders wrote.
@@ -23,6 +26,7 @@ pub struct CallResult {
 }
 
 impl CallResult {
+    /// The result of a call that succeeded.
     pub fn ok(value: impl Into<Value>) -> Self {
         Self {
             value: value.into().into(),
@@ -30,6 +34,7 @@ impl CallResult {
         }
     }
 
+    /// The result of a call that failed, with what the model is told.
     pub fn failed(failure: Failure, value: impl Into<Value>) -> Self {
         Self {
             failure: Some(failure),
@@ -38,6 +43,7 @@ impl CallResult {
     }
 }
 
+/// The ways in which a call can fail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {

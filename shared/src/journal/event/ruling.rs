@@ -8,31 +8,45 @@ use crate::journal::defaults::is_default;
 /// A decision on an inbox item, and who made it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ruling {
+    /// What was decided.
     #[serde(flatten)]
     pub choice: Choice,
+    /// Who decided.
     pub by: String,
 }
 
+/// What can be decided of an inbox item. Each choice fits one kind of item.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "decision", rename_all = "snake_case")]
 pub enum Choice {
+    /// A draft may be sent, if it passes the gate again.
     Approved {
+        /// The arguments that the approver put in place of the model's, if any.
         #[serde(default, skip_serializing_if = "is_default")]
         args: Option<Value>,
     },
+    /// A draft must not be sent.
     Rejected {
+        /// Why not, which the model is told.
         reason: String,
     },
+    /// Nobody decided on a draft in time.
     Expired,
+    /// The customer does not want a draft any more.
     Withdrawn,
+    /// A write with an unknown outcome took effect.
     Happened,
+    /// A write with an unknown outcome did not take effect, so it may be sent again.
     NotHappened,
+    /// A person answered an escalation.
     Answered {
+        /// Text for the customer.
         answer: String,
     },
 }
 
 impl Choice {
+    /// The words that complete "the item was" in a message.
     pub fn in_words(&self) -> &'static str {
         match self {
             Self::Approved { .. } => "approved",

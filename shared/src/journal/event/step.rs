@@ -6,18 +6,22 @@ use crate::card::CardId;
 use crate::id::MemoryId;
 use crate::journal::defaults::is_default;
 
-/// What a task was given from earlier runs. Memories and cards are named, not copied, so that deleting one deletes it.
+/// What a task was given from earlier runs.
+///
+/// Memories and cards are named and not copied, so that deleting one leaves no copy behind.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Recall {
+    /// The memories that its prompt shows.
     #[serde(skip_serializing_if = "is_default")]
     pub memories: Vec<MemoryId>,
+    /// The cards that its prompt shows.
     #[serde(skip_serializing_if = "is_default")]
     pub cards: Vec<CardId>,
-    /// Which of several alternative tools has done best.
+    /// Sentences that say which of several alternative tools has done best.
     #[serde(skip_serializing_if = "is_default")]
     pub advice: Vec<String>,
-    /// One of the memories is of a tainted conversation.
+    /// Whether one of the memories comes from a tainted conversation.
     #[serde(skip_serializing_if = "is_default")]
     pub tainted: bool,
 }
@@ -26,15 +30,18 @@ pub struct Recall {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "finding", rename_all = "snake_case")]
 pub enum Finding {
+    /// Nothing is wrong, and there is more to do.
     Continue,
-    /// `done_when` holds: no more calls.
+    /// The worker's `done_when` holds, so no more calls run.
     GoalMet,
     /// The answer is empty, cut off or does not fit `output`.
     Malformed {
+        /// What the model is told to put right.
         feedback: String,
     },
     /// The answer came before the work was done.
     Unverified {
+        /// What the model is told is still missing.
         feedback: String,
     },
 }

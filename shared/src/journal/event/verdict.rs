@@ -14,26 +14,39 @@ use crate::topology::Approver;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
+    /// The call does not run.
     Refused {
+        /// What the model is told.
         cause: String,
+        /// The kind of refusal, for statistics.
         #[serde(default, skip_serializing_if = "is_default")]
         ground: Ground,
     },
+    /// The call may be sent.
     Allowed(Checked),
+    /// The call is a draft until a person approves it. This opens an inbox item.
     Held {
+        /// The arguments that passed the checks.
         checked: Checked,
+        /// Who must approve it, and why.
         hold: Hold,
     },
+    /// The call repeats an earlier write. It is not sent, and shares that write's result.
     Joined {
+        /// The arguments that passed the checks.
         checked: Checked,
+        /// The earlier write.
         first: CallRef,
     },
+    /// The call is a planner's, to a worker, and becomes a task of that worker.
     Delegated {
+        /// What the worker is asked to do.
         task: String,
     },
 }
 
 impl Verdict {
+    /// The final arguments, unless the call was refused or delegated.
     pub fn checked(&self) -> Option<&Checked> {
         match self {
             Self::Allowed(checked) | Self::Held { checked, .. } | Self::Joined { checked, .. } => {
@@ -62,7 +75,9 @@ pub enum Ground {
 /// A call's final arguments, and the tool that they were checked for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Checked {
+    /// The arguments to send, bound ones included.
     pub args: Arc<Value>,
+    /// Whether the tool changes anything.
     #[serde(default, skip_serializing_if = "is_default")]
     pub write: bool,
     /// A digest of the tool's definition, to notice when it changes under a waiting call.
@@ -70,10 +85,14 @@ pub struct Checked {
     pub definition: String,
 }
 
+/// The terms on which a draft waits.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
+    /// Why it needs approval, for the person who decides.
     pub why: String,
+    /// Who may approve it.
     pub approver: Approver,
+    /// When it counts as rejected if nobody has decided.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expires_at: Option<Millis>,
 }

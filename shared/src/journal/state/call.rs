@@ -1,97 +1,137 @@
+//! The state of one call, from the model's proposal to its result.
+//!
+//! Most calls go through four stages: `Proposed`, `Ready`, `Sent` and `Settled`. [`CallStage`]
+//! describes the detours.
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::id::{CallId, CallRef, Seq};
-use crate::journal::event::{
-    CallResult, Checked, Choice, Event, Failure, Ground, Hold, Payload, Ruling, Verdict,
-};
+use crate::journal::event::payload::{Event, Payload};
+use crate::journal::event::result::{CallResult, Failure};
+use crate::journal::event::ruling::{Choice, Ruling};
+use crate::journal::event::verdict::{Checked, Ground, Hold, Verdict};
 use crate::json;
 use crate::model::message::ToolCall;
 use crate::time::Millis;
 use crate::topology::BUILTIN_PREFIX;
 
+// What the model is told of a call whose result does not come from its tool.
+const EXPIRED: &str = "The approval expired before anyone confirmed this call.";
+const WITHDRAWN: &str = "The customer withdrew this call.";
+const HAPPENED: &str = "A person confirmed that this call took effect. Its reply was lost.";
+const NEVER_MADE: &str = "The run stopped before this call was made.";
+const NOT_TRIED_AGAIN: &str =
+    "This call was tried without a result, and the run stopped before it could be tried again.";
+
+/// One use of a tool.
 #[derive(Debug, Clone)]
 pub struct Call {
+    /// Its number within its task, from 1.
     pub id: CallId,
+    /// The name that the model called, which may be no tool's.
     pub tool: String,
     /// The model's arguments, or why they are not a JSON object.
     pub proposed: Result<Arc<Value>, String>,
+    /// The final arguments, once it has passed the gate.
     pub checked: Option<Checked>,
+    /// How far it has got.
     pub stage: CallStage,
     /// The write whose result this one shares.
     pub joined: Option<CallRef>,
+    /// Whether it is a planner's call to a worker.
     pub delegated: bool,
+    /// The ground on which the gate refused it, if it did.
     pub refused: Option<Ground>,
     /// Who approved it.
     pub approved_by: Option<String>,
     /// The arguments that an approver put in place of the model's.
     pub edited: Option<Arc<Value>>,
-    /// Who made any other decision on it.
+    /// Who made any decision on it other than an approval.
     pub decided_by: Option<String>,
+    /// When the gate last held it for approval.
     pub drafted_at: Option<Millis>,
+    /// When its first attempt began.
     pub first_sent_at: Option<Millis>,
+    /// When its latest attempt began, or 0 before the first.
     pub last_sent_at: Millis,
+    /// When it got its result.
     pub settled_at: Option<Millis>,
+    /// How long the attempt that gave the result took.
     pub duration_ms: Millis,
+    /// How often it was sent, over all rounds.
     pub attempts: u32,
+    /// Its current round of attempts.
     pub round: Round,
 }
 
-/// The attempts that share an idempotency key. A new round starts when a person finds that a write did not happen,
-/// because a service may answer a known key with the failure it stored.
+/// The attempts that share an idempotency key.
+///
+/// A new round starts when a person finds that a write did not happen, because a service may
+/// answer a key that it knows with the failure that it stored.
 #[derive(Debug, Clone, Default)]
 pub struct Round {
+    /// How many rounds came before it.
     pub number: u32,
+    /// How often the call was sent in this round.
     pub attempts: u32,
+    /// When the round's first attempt began.
     pub began_at: Option<Millis>,
-    /// An attempt may have been applied.
+    /// Whether one of its attempts may have been applied.
     pub uncertain: bool,
 }
 
+/// How far a call has got.
 #[derive(Debug, Clone, PartialEq)]
 pub enum CallStage {
+    /// The model has proposed it, and the gate has yet to check it.
     Proposed,
+    /// It is a draft that waits for approval.
     Held {
+        /// The event that opened its inbox item.
         item: Seq,
+        /// When that was.
         at: Millis,
+        /// Who must approve it, and why.
         hold: Hold,
     },
-    /// A person said yes; it passes the gate again.
+    /// A person said yes, and it must pass the gate again.
     Approved,
+    /// It may be sent, for the first time or again.
     Ready {
+        /// The earliest moment to send it, which lies ahead while a retry backs off.
         not_before: Millis,
     },
+    /// An attempt has left, and no reply has been recorded.
     Sent,
+    /// It is a write that may or may not have taken effect, and a person must find out.
     Unknown {
+        /// The event that opened its inbox item.
         item: Seq,
+        /// When that was.
         at: Millis,
+        /// Why the outcome is unknown.
         error: String,
     },
+    /// It waits for the result of the write that [`Call::joined`] names.
     Joined,
+    /// It waits for the worker that it was addressed to.
     Delegated {
+        /// What the worker is asked to do.
         task: String,
     },
+    /// It has its result, which may be a failure.
     Settled(Arc<CallResult>),
 }
 
 impl Call {
+    /// A call as the model has just proposed it.
     pub(super) fn new(id: CallId, call: &ToolCall) -> Self {
-        let text = Some(call.arguments.trim())
-            .filter(|text| !text.is_empty())
-            .unwrap_or("{}");
-        let proposed = match json::parse(text) {
-            Ok(args) if json::too_deep(&args) => {
-                Err(format!("they nest deeper than {} levels", json::MAX_DEPTH))
-            }
-            Ok(args) if args.is_object() => Ok(Arc::new(args)),
-            Ok(_) => Err("they are not an object".into()),
-            Err(error) => Err(error.to_string()),
-        };
         Self {
             id,
             tool: call.name.clone(),
-            proposed,
+            proposed: parse_arguments(&call.arguments),
             checked: None,
             stage: CallStage::Proposed,
             joined: None,
@@ -110,20 +150,27 @@ impl Call {
         }
     }
 
-    /// The arguments that count: the gate's, or else the model's.
+    /// The arguments that count: the gate's, or else the model's, or null if those are unreadable.
     pub fn args(&self) -> &Value {
-        self.checked
-            .as_ref()
-            .map(|checked| &checked.args)
-            .or(self.proposed.as_ref().ok())
-            .map_or(&Value::Null, |args| args)
+        if let Some(checked) = &self.checked {
+            return &checked.args;
+        }
+        match &self.proposed {
+            Ok(args) => args,
+            Err(_) => &Value::Null,
+        }
     }
 
     /// The model's arguments, if a person put others in their place.
     pub fn before_edit(&self) -> Option<&Value> {
-        self.edited.as_ref().and(self.proposed.as_deref().ok())
+        if self.edited.is_some() {
+            self.proposed.as_deref().ok()
+        } else {
+            None
+        }
     }
 
+    /// Its result, once it has one.
     pub fn result(&self) -> Option<&Arc<CallResult>> {
         match &self.stage {
             CallStage::Settled(result) => Some(result),
@@ -131,22 +178,29 @@ impl Call {
         }
     }
 
+    /// How it failed, if it did.
     pub fn failure(&self) -> Option<Failure> {
         self.result()?.failure
     }
 
+    /// Whether it has a result that is no failure.
     pub fn succeeded(&self) -> bool {
         self.result().is_some_and(|result| result.failure.is_none())
     }
 
-    /// A write of its own, not one that joined another.
+    /// Whether it is a write of its own, and not one that joined another.
     pub fn is_write(&self) -> bool {
         self.joined.is_none() && self.checked.as_ref().is_some_and(|checked| checked.write)
     }
 
-    /// It passed the gate and concerns a real tool, so its result is not a model's writing.
+    /// Whether it passed the gate and concerns a real tool, so that no model wrote its result.
     pub fn reaches_a_tool(&self) -> bool {
         self.checked.is_some() && !self.tool.starts_with(BUILTIN_PREFIX)
+    }
+
+    /// Whether it concerns a real tool and has its result. Rules see only such calls.
+    pub(super) fn has_tool_result(&self) -> bool {
+        self.reaches_a_tool() && self.result().is_some()
     }
 
     /// The inbox item that it waits on.
@@ -157,16 +211,11 @@ impl Call {
         }
     }
 
+    /// Folds in an event that concerns this call.
     pub(super) fn apply(&mut self, event: &Event) {
         match &event.payload {
-            Payload::CallChecked { verdict, .. } => self.check(verdict, event),
-            Payload::CallStarted { .. } => {
-                self.attempts += 1;
-                self.round.attempts += 1;
-                self.round.began_at.get_or_insert(event.at);
-                self.first_sent_at.get_or_insert(event.at);
-                (self.stage, self.last_sent_at) = (CallStage::Sent, event.at);
-            }
+            Payload::CallChecked { verdict, .. } => self.apply_verdict(verdict, event),
+            Payload::CallStarted { .. } => self.begin_attempt(event.at),
             Payload::CallRetried {
                 wait_ms, uncertain, ..
             } => {
@@ -190,12 +239,22 @@ impl Call {
                 self.duration_ms = *duration_ms;
                 self.settle(result.clone(), event.at);
             }
-            Payload::ItemDecided { ruling, .. } => self.rule(ruling, event.at),
+            Payload::ItemDecided { ruling, .. } => self.apply_ruling(ruling, event.at),
             _ => {}
         }
     }
 
-    fn check(&mut self, verdict: &Verdict, event: &Event) {
+    /// Gives a result to a call whose task ends before it has one.
+    pub(super) fn abandon(&mut self, at: Millis) {
+        let cause = if self.attempts == 0 {
+            NEVER_MADE
+        } else {
+            NOT_TRIED_AGAIN
+        };
+        self.fail(Failure::Declined, cause, at);
+    }
+
+    fn apply_verdict(&mut self, verdict: &Verdict, event: &Event) {
         match verdict {
             Verdict::Refused { cause, ground } => {
                 self.refused = Some(*ground);
@@ -207,6 +266,7 @@ impl Call {
             }
             Verdict::Held { checked, hold } => {
                 self.checked = Some(checked.clone());
+                // A call that is held again is a new draft, which no earlier approval covers.
                 self.approved_by = None;
                 self.drafted_at = Some(event.at);
                 self.stage = CallStage::Held {
@@ -227,34 +287,38 @@ impl Call {
         }
     }
 
-    fn rule(&mut self, ruling: &Ruling, at: Millis) {
-        let by = if matches!(ruling.choice, Choice::Approved { .. }) {
-            &mut self.approved_by
+    fn begin_attempt(&mut self, at: Millis) {
+        self.attempts += 1;
+        self.round.attempts += 1;
+        self.round.began_at.get_or_insert(at);
+        self.first_sent_at.get_or_insert(at);
+        self.last_sent_at = at;
+        self.stage = CallStage::Sent;
+    }
+
+    fn apply_ruling(&mut self, ruling: &Ruling, at: Millis) {
+        if matches!(ruling.choice, Choice::Approved { .. }) {
+            self.approved_by = Some(ruling.by.clone());
         } else {
-            &mut self.decided_by
-        };
-        *by = Some(ruling.by.clone());
+            self.decided_by = Some(ruling.by.clone());
+        }
         match &ruling.choice {
             Choice::Approved { args } => {
-                self.edited = args.clone().map(Arc::new).or(self.edited.take());
+                // An approval without arguments leaves an earlier edit in place.
+                if let Some(args) = args {
+                    self.edited = Some(Arc::new(args.clone()));
+                }
                 self.stage = CallStage::Approved;
             }
-            Choice::Rejected { reason } => self.fail(
-                Failure::Declined,
-                &format!("A person rejected this call: {reason}"),
-                at,
-            ),
-            Choice::Expired => self.fail(
-                Failure::Declined,
-                "The approval expired before anyone confirmed this call.",
-                at,
-            ),
-            Choice::Withdrawn => {
-                self.fail(Failure::Declined, "The customer withdrew this call.", at)
+            Choice::Rejected { reason } => {
+                let cause = format!("A person rejected this call: {reason}");
+                self.fail(Failure::Declined, &cause, at);
             }
+            Choice::Expired => self.fail(Failure::Declined, EXPIRED, at),
+            Choice::Withdrawn => self.fail(Failure::Declined, WITHDRAWN, at),
             Choice::Happened => {
-                let note = json!({"confirmed": "A person confirmed that this call took effect. Its reply was lost."});
-                self.settle(CallResult::ok(note).into(), at);
+                let result = CallResult::ok(json!({ "confirmed": HAPPENED }));
+                self.settle(Arc::new(result), at);
             }
             Choice::NotHappened => {
                 self.round = Round {
@@ -263,16 +327,34 @@ impl Call {
                 };
                 self.stage = CallStage::Ready { not_before: 0 };
             }
+            // An answer decides an escalation, which is a task's item and not a call's.
             Choice::Answered { .. } => {}
         }
     }
 
-    pub(super) fn fail(&mut self, failure: Failure, cause: &str, at: Millis) {
-        self.settle(CallResult::failed(failure, cause).into(), at);
+    fn fail(&mut self, failure: Failure, cause: &str, at: Millis) {
+        self.settle(Arc::new(CallResult::failed(failure, cause)), at);
     }
 
     fn settle(&mut self, result: Arc<CallResult>, at: Millis) {
         self.settled_at = Some(at);
         self.stage = CallStage::Settled(result);
     }
+}
+
+/// Reads the arguments that a model wrote, or says why they are not a JSON object.
+fn parse_arguments(text: &str) -> Result<Arc<Value>, String> {
+    // Some models write nothing at all for a tool that takes no arguments.
+    let text = match text.trim() {
+        "" => "{}",
+        text => text,
+    };
+    let args = json::parse(text).map_err(|error| error.to_string())?;
+    if json::too_deep(&args) {
+        return Err(format!("they nest deeper than {} levels", json::MAX_DEPTH));
+    }
+    if !args.is_object() {
+        return Err("they are not an object".into());
+    }
+    Ok(Arc::new(args))
 }

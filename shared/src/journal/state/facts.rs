@@ -1,72 +1,49 @@
-//! What rules and templates may read.
+//! The variables that rules and templates read.
+//!
+//! A ledger gives the [`Facts`] of a whole run. Narrow them to the place where the rule stands, as
+//! in `ledger.facts(now).in_task(task).with("args", &args)`. A variable is worked out only when a
+//! rule asks for it, because some are as large as the conversation.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Call, RunState, TaskState};
+use super::call::Call;
+use super::task::TaskState;
+use super::turns::Turns;
 use crate::json::Object;
 use crate::text;
 use crate::time::Millis;
 use crate::topology::rule::{Rule, Variables};
 
-/// A run with the rest of its conversation.
-#[derive(Debug, Clone)]
-pub struct Ledger {
-    pub run: RunState,
-    /// The runs that arrived before it, oldest first.
-    pub earlier: Vec<RunState>,
-    /// The runs that took their turn while it waited.
-    pub later: Vec<RunState>,
-    /// The runtime is shutting down. Unlike a stop, this is not journaled: the next owner carries on.
-    pub draining: bool,
+/// The variables at one place in a run.
+#[derive(Clone)]
+pub struct Facts<'a> {
+    turns: Turns<'a>,
     /// The topology's `[define]` table.
-    pub definitions: Arc<IndexMap<String, Rule>>,
+    definitions: &'a IndexMap<String, Rule>,
+    now: Millis,
+    task: Option<&'a TaskState>,
+    /// Whether `calls` holds only those of `task`, and not the whole conversation's.
+    own_calls_only: bool,
+    /// The variables that only this place has, such as `args`, by name.
+    extra: Vec<(&'static str, &'a Value)>,
+    /// The definitions that have been worked out here. They are kept because many definitions use
+    /// the same others, and forgotten whenever something that they can read changes.
+    defined: RefCell<HashMap<String, Value>>,
 }
 
-impl Ledger {
-    /// The conversation's runs in order of arrival.
-    pub fn runs(&self) -> impl DoubleEndedIterator<Item = &RunState> {
-        self.earlier.iter().chain([&self.run]).chain(&self.later)
-    }
-
-    /// The conversation's calls to real tools that have a result.
-    pub fn results(&self) -> impl Iterator<Item = &Call> {
-        self.runs()
-            .flat_map(RunState::calls)
-            .map(|(_, call)| call)
-            .filter(|call| has_result(call))
-    }
-
-    /// What the customer wrote. An untrusted request is not that.
-    pub fn messages(&self) -> impl Iterator<Item = &str> {
-        self.runs()
-            .filter(|run| !run.arrival.untrusted)
-            .flat_map(|run| {
-                run.arrival
-                    .history
-                    .iter()
-                    .map(|(message, _)| message)
-                    .chain([&run.arrival.input])
-            })
-            .map(String::as_str)
-    }
-
-    /// The language of the latest message that has one.
-    pub fn language(&self) -> &'static str {
-        let newest_first = [&self.run].into_iter().chain(self.earlier.iter().rev());
-        newest_first
-            .into_iter()
-            .find_map(|run| text::language(&run.arrival.input))
-            .unwrap_or("en")
-    }
-
-    pub fn facts(&self, now: Millis) -> Facts<'_> {
-        Facts {
-            ledger: self,
+impl<'a> Facts<'a> {
+    pub(super) fn new(
+        turns: Turns<'a>,
+        definitions: &'a IndexMap<String, Rule>,
+        now: Millis,
+    ) -> Self {
+        Self {
+            turns,
+            definitions,
             now,
             task: None,
             own_calls_only: false,
@@ -74,25 +51,8 @@ impl Ledger {
             defined: RefCell::default(),
         }
     }
-}
 
-fn has_result(call: &Call) -> bool {
-    call.reaches_a_tool() && call.result().is_some()
-}
-
-/// The variables at one place in a run.
-#[derive(Clone)]
-pub struct Facts<'a> {
-    ledger: &'a Ledger,
-    now: Millis,
-    task: Option<&'a TaskState>,
-    own_calls_only: bool,
-    extra: Vec<(&'static str, &'a Value)>,
-    /// The names under `[define]` that have been worked out here. Many use the same others.
-    defined: RefCell<HashMap<String, Value>>,
-}
-
-impl<'a> Facts<'a> {
+    /// The facts within one task, whose element of `for_each` is then `item`.
     #[must_use]
     pub fn in_task(self, task: &'a TaskState) -> Self {
         Self {
@@ -102,6 +62,7 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// Limits `calls` to those of the task that [`Facts::in_task`] named, and of its probes.
     #[must_use]
     pub fn own_calls_only(self) -> Self {
         Self {
@@ -111,63 +72,63 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// Adds a variable, such as `args`.
     #[must_use]
     pub fn with(mut self, name: &'static str, value: &'a Value) -> Self {
         self.extra.push((name, value));
-        // A definition can read `item`, and none of the others.
+        // Of the variables that are added in this way, a definition can read only `item`.
         if name == "item" {
             self.defined.get_mut().clear();
         }
         self
     }
 
+    /// The value of a name under `[define]`, if there is such a name.
     fn definition(&self, name: &str) -> Result<Option<Value>, String> {
-        let Some(rule) = self.ledger.definitions.get(name) else {
+        let Some(rule) = self.definitions.get(name) else {
             return Ok(None);
         };
-        let known = self.defined.borrow().get(name).cloned();
-        let value = known.map_or_else(|| rule.value(self), Ok)?;
-        Ok(Some(
-            self.defined
-                .borrow_mut()
-                .entry(name.into())
-                .or_insert(value)
-                .clone(),
-        ))
+        if let Some(known) = self.defined.borrow().get(name) {
+            return Ok(Some(known.clone()));
+        }
+        // The rule may ask for other definitions, so `defined` must not be borrowed meanwhile.
+        let value = rule.value(self)?;
+        self.defined.borrow_mut().insert(name.into(), value.clone());
+        Ok(Some(value))
     }
 
+    /// The variable `calls`.
     fn calls(&self) -> Value {
-        let record = |call: &Call| {
-            let mut record =
-                json!({"tool": call.tool, "args": call.args(), "ok": call.succeeded()});
-            record["result"] = call.result().map(|result| result.value.to_value()).into();
-            record
-        };
-        match self.task.filter(|_| self.own_calls_only) {
-            Some(task) => self
-                .ledger
-                .run
-                .calls_for(task)
-                .filter(|call| has_result(call))
-                .map(record)
-                .collect(),
-            None => self.ledger.results().map(record).collect(),
+        match self.task {
+            Some(task) if self.own_calls_only => {
+                let own = self.turns.run.calls_for(task);
+                own.filter(|call| call.has_tool_result())
+                    .map(call_as_value)
+                    .collect()
+            }
+            _ => self.turns.results().map(call_as_value).collect(),
         }
     }
 
+    /// The variable `results`.
+    ///
     /// A stage with `for_each` gives a list. Otherwise the latest task of a name counts.
     fn results(&self) -> Value {
         let mut results = Object::new();
-        for task in self.ledger.run.tasks.iter().filter(|task| !task.node.probe) {
+        for task in &self.turns.run.tasks {
+            if task.node.probe {
+                continue;
+            }
             let Some(result) = task.result() else {
                 continue;
             };
-            match results.get_mut(task.name()) {
-                Some(Value::Array(list)) if task.node.item.is_some() => list.push(result),
-                _ if task.node.item.is_some() => {
-                    drop(results.insert(task.name().into(), json!([result])))
-                }
-                _ => drop(results.insert(task.name().into(), result)),
+            let name = task.name();
+            if task.node.item.is_none() {
+                results.insert(name.into(), result);
+            } else if let Some(Value::Array(list)) = results.get_mut(name) {
+                list.push(result);
+            } else {
+                results.insert(name.into(), Value::Array(vec![result]));
             }
         }
         results.into()
@@ -176,25 +137,36 @@ impl<'a> Facts<'a> {
 
 impl Variables for Facts<'_> {
     fn get(&self, name: &str) -> Result<Option<Value>, String> {
-        if let Some((_, value)) = self.extra.iter().find(|(extra, _)| *extra == name) {
-            return Ok(Some((*value).clone()));
+        for &(extra, value) in &self.extra {
+            if extra == name {
+                return Ok(Some(value.clone()));
+            }
         }
-        let run = &self.ledger.run;
-        Ok(Some(match name {
+        let run = self.turns.run;
+        let value = match name {
             "context" => run.context().into(),
             "tainted" => run.gathered.tainted.into(),
             "request" => run.arrival.input.clone().into(),
-            "messages" => self.ledger.messages().collect(),
-            "words" => self.ledger.messages().flat_map(text::words).collect(),
-            "language" => self.ledger.language().into(),
+            "messages" => self.turns.messages().collect(),
+            "words" => self.turns.messages().flat_map(text::words).collect(),
+            "language" => self.turns.language().into(),
             "calls" => self.calls(),
             "results" => self.results(),
             "item" => return Ok(self.task.and_then(|task| task.node.item.clone())),
             _ => return self.definition(name),
-        }))
+        };
+        Ok(Some(value))
     }
 
     fn now(&self) -> Millis {
         self.now
     }
+}
+
+/// One element of the variable `calls`.
+fn call_as_value(call: &Call) -> Value {
+    let mut value = json!({"tool": call.tool, "args": call.args(), "ok": call.succeeded()});
+    // `json!` would copy the result, which may be large.
+    value["result"] = call.result().map(|result| result.value.to_value()).into();
+    value
 }

@@ -1,48 +1,80 @@
-use super::{Call, CallStage, TaskState};
+//! The state of one run, and the top of the fold.
+//!
+//! [`RunState::apply`] is called for every event of every run, so it does no more than it must.
+//! Whatever can be worked out later, such as the open inbox items, is a method and not a field.
+
+use std::iter;
+
+use super::call::{Call, CallStage};
+use super::numbered;
+use super::task::TaskState;
 use crate::id::{CallId, RunId, Seq, TaskId};
-use crate::journal::event::{Arrival, Ending, Event, Inherited, Payload, Ruling, Stop};
-use crate::journal::outcome::{ItemKind, Status};
+use crate::journal::ending::{Ending, Stop};
+use crate::journal::event::arrival::{Arrival, Inherited};
+use crate::journal::event::node::Node;
+use crate::journal::event::payload::{Event, Payload};
+use crate::journal::event::ruling::Ruling;
+use crate::journal::outcome::inbox::ItemKind;
+use crate::journal::outcome::status::Status;
 use crate::json::Object;
 use crate::model::message::Usage;
 use crate::time::Millis;
 use crate::topology::Untrusted;
 
+/// All that a run's events have established so far.
 #[derive(Debug, Clone)]
 pub struct RunState {
+    /// The run's id.
     pub id: RunId,
     /// The last event applied.
     pub seq: Seq,
+    /// Its request.
     pub arrival: Arrival,
+    /// Whether it has ever had its turn.
     pub started: bool,
     /// What it hands on to the conversation's next run.
     pub gathered: Inherited,
+    /// The latest version of its plan, or 0 before the first.
     pub plan_version: u32,
+    /// The tasks of all versions of its plan, in the order of their numbers.
     pub tasks: Vec<TaskState>,
     /// Its calls, in the order in which they were proposed.
     pub order: Vec<(TaskId, CallId)>,
+    /// The decisions on its inbox items, each after the event that opened the item.
     pub rulings: Vec<(Seq, Ruling)>,
+    /// The tokens of all its model calls.
     pub usage: Usage,
+    /// Why it must stop, if it was cancelled or has reached a limit.
     pub stop: Option<Stop>,
+    /// The person who has taken its conversation over.
     pub taken_over_by: Option<String>,
+    /// How often it has ended or begun to wait.
     settlements: u32,
-    /// Set while it is ended or waits.
+    /// How it ended, or what it waits for. It is `None` while the run is queued or under way.
     pub settled: Option<Ending>,
-    /// Time spent under way, up to the last event.
+    /// The time that it has spent under way, up to the last event.
     pub active_ms: Millis,
+    /// The time of the last event.
     last_at: Millis,
 }
 
 /// Something of a run that waits for a person.
 #[derive(Debug, Clone, Copy)]
 pub struct OpenItem<'a> {
+    /// The event that opened it, which is its id within the run.
     pub seq: Seq,
+    /// What it asks for.
     pub kind: ItemKind,
+    /// The task that it comes from.
     pub task: &'a TaskState,
+    /// The call concerned. An escalation has its task's last call to a tool, if there was one.
     pub call: Option<&'a Call>,
+    /// When it lapses, if it does.
     pub expires_at: Option<Millis>,
 }
 
 impl RunState {
+    /// The state of a run before its first event.
     pub fn new(id: RunId) -> Self {
         Self {
             id,
@@ -64,32 +96,42 @@ impl RunState {
         }
     }
 
+    /// Folds in the run's next event.
+    ///
+    /// It cannot fail, because a stored journal must always be readable. An event that names a task
+    /// or a call which does not exist changes no task or call.
     pub fn apply(&mut self, event: &Event) {
-        // The time before a start was spent queued, waiting or dead.
-        if self.started
-            && self.settled.is_none()
-            && !matches!(event.payload, Payload::RunStarted { .. })
-        {
-            self.active_ms += (event.at - self.last_at).max(0);
-        }
-        (self.seq, self.last_at) = (event.seq, event.at);
+        self.count_time_until(event);
+        self.seq = event.seq;
         self.usage += event.payload.usage();
+        self.apply_to_run(event);
+        self.apply_to_task(event);
+    }
+
+    /// Adds the time since the last event to the active time, if the run was under way.
+    fn count_time_until(&mut self, event: &Event) {
+        // The time before a start was spent queued, waiting or dead.
+        let is_start = matches!(event.payload, Payload::RunStarted { .. });
+        if self.started && self.settled.is_none() && !is_start {
+            // A clock may be set back, but time that was spent stays spent.
+            let elapsed = event.at.saturating_sub(self.last_at).max(0);
+            self.active_ms = self.active_ms.saturating_add(elapsed);
+        }
+        self.last_at = event.at;
+    }
+
+    fn apply_to_run(&mut self, event: &Event) {
         match &event.payload {
             Payload::RunAccepted(arrival) => {
                 self.arrival = Arrival::clone(arrival);
                 self.gathered.tainted = arrival.untrusted;
             }
             Payload::RunStarted { inherited } => {
-                (self.started, self.settled) = (true, None);
+                self.started = true;
+                self.settled = None;
                 self.gather(inherited.tainted, &inherited.sets);
                 for task in &mut self.tasks {
-                    // The model that overflowed may have been replaced by a larger one.
-                    task.overflows = if task.stalled.is_some() {
-                        0
-                    } else {
-                        task.overflows
-                    };
-                    (task.stalled, task.restarts) = (None, 0);
+                    task.resume();
                 }
             }
             Payload::PlanRevised {
@@ -99,51 +141,64 @@ impl RunState {
                 frontier,
             } => {
                 self.plan_version = *version;
-                self.tasks.reserve_exact(added.len());
-                self.tasks.extend(
-                    added
-                        .iter()
-                        .map(|node| TaskState::new(node, *version, event)),
-                );
-                for node in self
-                    .tasks
-                    .iter_mut()
-                    .filter(|task| task.ending.is_none() && task.node.hypothesis.is_some())
-                {
-                    if aborted.contains(&node.node.id) {
-                        node.end(Ending::new(Status::Aborted), event);
-                    } else if node.node.parent.map(|(parent, _)| parent) == event.task {
-                        node.held_back = !frontier.contains(&node.node.id);
-                    }
-                }
-            }
-            Payload::RunStopping(stop) => self.stop = Some(stop.clone()),
-            Payload::RunSettled(ending) => {
-                (self.settled, self.settlements) = (Some(ending.clone()), self.settlements + 1)
+                self.add_tasks(added, event);
+                self.revise_ralph_nodes(aborted, frontier, event);
             }
             Payload::TakenOver { by } => self.taken_over_by.clone_from(by),
+            Payload::RunStopping(stop) => self.stop = Some(stop.clone()),
+            Payload::RunSettled(ending) => {
+                self.settled = Some(ending.clone());
+                self.settlements += 1;
+            }
             Payload::Recalled(recall) => self.gathered.tainted |= recall.tainted,
             Payload::CallFinished { result, .. } => {
-                self.gather(result.untrusted != Untrusted::default(), &result.sets)
+                let tainted = result.untrusted != Untrusted::default();
+                self.gather(tainted, &result.sets);
             }
             Payload::ItemDecided { item, ruling } => self.rulings.push((*item, ruling.clone())),
             _ => {}
         }
-        if let Some(task) = event
-            .task
-            .and_then(|id| self.tasks.get_mut((id as usize).checked_sub(1)?))
-        {
-            let known = task.calls.len();
-            task.apply(event, self.active_ms);
-            self.order.extend(
-                task.calls[known..]
-                    .iter()
-                    .map(|call| (task.node.id, call.id)),
-            );
+    }
+
+    /// Passes the event on to its task, and notes the order of any calls that it adds.
+    fn apply_to_task(&mut self, event: &Event) {
+        let Some(id) = event.task else {
+            return;
+        };
+        let Some(task) = numbered::get_mut(&mut self.tasks, id) else {
+            return;
+        };
+        let known_calls = task.calls.len();
+        task.apply(event, self.active_ms);
+        for call in &task.calls[known_calls..] {
+            self.order.push((task.node.id, call.id));
         }
     }
 
-    /// Context is set once: a later value never replaces an earlier one.
+    fn add_tasks(&mut self, nodes: &[Node], event: &Event) {
+        // A task's state is large and most runs have a single task, so no room is kept for more.
+        self.tasks.reserve_exact(nodes.len());
+        for node in nodes {
+            self.tasks
+                .push(TaskState::new(node, self.plan_version, event));
+        }
+    }
+
+    /// Ends the nodes that a Ralph task has dropped, and holds back those off its frontier.
+    fn revise_ralph_nodes(&mut self, aborted: &[TaskId], frontier: &[TaskId], event: &Event) {
+        for task in &mut self.tasks {
+            if task.ending.is_some() || task.node.hypothesis.is_none() {
+                continue;
+            }
+            if aborted.contains(&task.node.id) {
+                task.end(Ending::new(Status::Aborted), event);
+            } else if task.node.parent_task() == event.task {
+                task.held_back = !frontier.contains(&task.node.id);
+            }
+        }
+    }
+
+    /// Adds taint and context. Context is set once: a later value never replaces an earlier one.
     fn gather(&mut self, tainted: bool, sets: &Object) {
         self.gathered.tainted |= tainted;
         for (key, value) in sets {
@@ -154,52 +209,79 @@ impl RunState {
         }
     }
 
-    /// The host's facts, and those that tools added. The host's win.
+    /// Where the run stands.
+    pub fn status(&self) -> Status {
+        match &self.settled {
+            Some(ending) => ending.status,
+            None if self.started => Status::Running,
+            None => Status::Queued,
+        }
+    }
+
+    /// Whether someone has cancelled it. It may not have ended yet.
+    pub fn cancelled(&self) -> bool {
+        self.stop
+            .as_ref()
+            .is_some_and(|stop| stop.status == Status::Cancelled)
+    }
+
+    /// Whether its outcome cannot have reached its caller as the reply to the request.
+    ///
+    /// That is so if it had settled before, if a person has decided something of it, or if it is a
+    /// person's message that no request asked for.
+    pub fn is_late(&self) -> bool {
+        self.settlements > 1 || !self.rulings.is_empty() || self.arrival.reply.is_some()
+    }
+
+    /// The host's facts, and those that tools added. Where both have a key, the host's value wins.
     pub fn context(&self) -> Object {
-        self.gathered
-            .sets
-            .clone()
-            .into_iter()
-            .chain(self.arrival.context.clone())
-            .collect()
+        let mut context = self.gathered.sets.clone();
+        context.extend(self.arrival.context.clone());
+        context
     }
 
+    /// Its task with this number.
     pub fn task(&self, id: TaskId) -> Option<&TaskState> {
-        self.tasks.get((id as usize).checked_sub(1)?)
+        numbered::get(&self.tasks, id)
     }
 
+    /// One call of one of its tasks.
     pub fn call(&self, task: TaskId, call: CallId) -> Option<&Call> {
         self.task(task)?.call(call)
     }
 
+    /// All its calls, each with its task, in the order in which they were proposed.
     pub fn calls(&self) -> impl Iterator<Item = (&TaskState, &Call)> {
-        self.order
-            .iter()
-            .filter_map(|(task, call)| Some((self.task(*task)?, self.call(*task, *call)?)))
+        self.order.iter().filter_map(|&(task, call)| {
+            let task = self.task(task)?;
+            Some((task, task.call(call)?))
+        })
+    }
+
+    /// The task that delegated or planned this one, if any.
+    pub fn parent_of(&self, task: &TaskState) -> Option<&TaskState> {
+        self.task(task.node.parent_task()?)
     }
 
     /// The nodes of a Ralph task's plan, in every version.
     pub fn nodes_of(&self, task: &TaskState) -> impl DoubleEndedIterator<Item = &TaskState> {
-        let (parent, later) = (
-            Some((task.node.id, 0)),
-            if task.is_ralph() {
-                &self.tasks[..]
-            } else {
-                &[]
-            },
-        );
-        later.iter().filter(move |node| node.node.parent == parent)
+        // No other task has nodes, so the common case needs no search.
+        let candidates: &[TaskState] = if task.is_ralph() { &self.tasks } else { &[] };
+        let parent = Some((task.node.id, Node::NO_CALL));
+        candidates
+            .iter()
+            .filter(move |candidate| candidate.node.parent == parent)
     }
 
-    /// A task and its probes: all that one worker did for it.
+    /// A task and its probes, which together are all that one worker did for it.
     pub fn work_of<'a>(&'a self, task: &'a TaskState) -> impl Iterator<Item = &'a TaskState> {
-        [task]
-            .into_iter()
-            .chain(self.nodes_of(task).filter(|node| node.node.probe))
+        let probes = self.nodes_of(task).filter(|node| node.node.probe);
+        iter::once(task).chain(probes)
     }
 
+    /// The calls of a task and of its probes.
     pub fn calls_for<'a>(&'a self, task: &'a TaskState) -> impl Iterator<Item = &'a Call> {
-        self.work_of(task).flat_map(|task| &task.calls)
+        self.work_of(task).flat_map(|part| &part.calls)
     }
 
     /// Whether a Ralph task waits for the frontier of its plan.
@@ -210,95 +292,97 @@ impl RunState {
 
     /// The Ralph task of a probe, and otherwise the task itself.
     pub fn principal<'a>(&'a self, task: &'a TaskState) -> &'a TaskState {
-        task.node
-            .parent
-            .filter(|_| task.node.probe)
-            .and_then(|(parent, _)| self.task(parent))
-            .unwrap_or(task)
-    }
-
-    /// Whether its outcome is one that its caller cannot have been given as the reply to the request.
-    pub fn is_late(&self) -> bool {
-        self.settlements > 1 || !self.rulings.is_empty() || self.arrival.reply.is_some()
-    }
-
-    pub fn cancelled(&self) -> bool {
-        self.stop
-            .as_ref()
-            .is_some_and(|stop| stop.status == Status::Cancelled)
-    }
-
-    pub fn status(&self) -> Status {
-        match &self.settled {
-            Some(ending) => ending.status,
-            None if self.started => Status::Running,
-            None => Status::Queued,
+        if task.node.probe {
+            self.parent_of(task).unwrap_or(task)
+        } else {
+            task
         }
     }
 
     /// Whether the planner, having seen this task end, gave its worker another that succeeded.
     pub fn made_up_for(&self, task: &TaskState) -> bool {
-        let planner = |task: &TaskState| task.node.parent.map(|(parent, _)| parent);
-        planner(task).is_some()
-            && self.tasks.iter().any(|later| {
-                later.planned_seq > task.ended_seq
-                    && planner(later) == planner(task)
-                    && later.node.worker == task.node.worker
-                    && later.ended_as(Status::Done)
-                    && later
-                        .ending
-                        .as_ref()
-                        .is_some_and(|ending| ending.reason.is_none())
-            })
+        let Some(planner) = task.node.parent_task() else {
+            return false;
+        };
+        self.tasks.iter().any(|later| {
+            let is_another_try = later.planned_seq > task.ended_seq
+                && later.node.parent_task() == Some(planner)
+                && later.node.worker == task.node.worker;
+            is_another_try && plainly_succeeded(later)
+        })
     }
 
-    /// The task of an item, while that is open.
+    /// The task of an item, while that item is open.
     pub fn task_of_item(&self, item: Seq) -> Option<TaskId> {
-        self.open_items()
-            .iter()
-            .find(|open| open.seq == item)
-            .map(|open| open.task.node.id)
+        let items = self.open_items();
+        let open = items.iter().find(|open| open.seq == item)?;
+        Some(open.task.node.id)
     }
 
+    /// Everything of the run that waits for a person, oldest first.
     pub fn open_items(&self) -> Vec<OpenItem<'_>> {
         let mut items = Vec::new();
         for task in &self.tasks {
-            if task.ended_as(Status::Escalated) && !self.cancelled() && !self.made_up_for(task) {
-                let call = self
-                    .calls_for(task)
-                    .filter(|call| call.reaches_a_tool())
-                    .last();
-                items.push(OpenItem {
-                    seq: task.ended_seq,
-                    kind: ItemKind::Escalation,
-                    task,
-                    call,
-                    expires_at: None,
-                });
+            if let Some(item) = self.open_escalation(task) {
+                items.push(item);
             }
             // Only the last step can have calls without a result.
-            for call in task
-                .steps
-                .last()
-                .map_or(&[][..], |step| task.calls_of(step))
-            {
-                let (seq, kind, expires_at) = match &call.stage {
-                    CallStage::Held { item, hold, .. } if !self.cancelled() => {
-                        (*item, ItemKind::Approval, hold.expires_at)
-                    }
-                    CallStage::Unknown { item, .. } => (*item, ItemKind::UnknownOutcome, None),
-                    _ => continue,
-                };
-                items.push(OpenItem {
-                    seq,
-                    kind,
-                    task,
-                    call: Some(call),
-                    expires_at,
-                });
+            let Some(step) = task.steps.last() else {
+                continue;
+            };
+            for call in task.calls_of(step) {
+                if let Some(item) = self.open_item_of_call(task, call) {
+                    items.push(item);
+                }
             }
         }
         items.sort_by_key(|item| item.seq);
         items
     }
+
+    /// The item of a task that was handed over, unless nobody needs to take it up any more.
+    fn open_escalation<'a>(&'a self, task: &'a TaskState) -> Option<OpenItem<'a>> {
+        if !task.ended_as(Status::Escalated) || self.cancelled() || self.made_up_for(task) {
+            return None;
+        }
+        let tool_calls = self.calls_for(task).filter(|call| call.reaches_a_tool());
+        Some(OpenItem {
+            seq: task.ended_seq,
+            kind: ItemKind::Escalation,
+            task,
+            call: tool_calls.last(),
+            expires_at: None,
+        })
+    }
+
+    /// The item that a call waits on.
+    ///
+    /// Cancelling a run closes its drafts. An unknown outcome stays open, because the write may
+    /// have happened all the same.
+    fn open_item_of_call<'a>(&self, task: &'a TaskState, call: &'a Call) -> Option<OpenItem<'a>> {
+        match &call.stage {
+            CallStage::Held { item, hold, .. } if !self.cancelled() => Some(OpenItem {
+                seq: *item,
+                kind: ItemKind::Approval,
+                task,
+                call: Some(call),
+                expires_at: hold.expires_at,
+            }),
+            CallStage::Unknown { item, .. } => Some(OpenItem {
+                seq: *item,
+                kind: ItemKind::UnknownOutcome,
+                task,
+                call: Some(call),
+                expires_at: None,
+            }),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a task is done with no reason given. One that declined, for example, has a reason.
+fn plainly_succeeded(task: &TaskState) -> bool {
+    task.ending
+        .as_ref()
+        .is_some_and(|ending| ending.status == Status::Done && ending.reason.is_none())
 }

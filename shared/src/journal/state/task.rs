@@ -1,61 +1,88 @@
+//! The state of one task: its node of the plan, its steps and calls, and how it ended.
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Call;
+use super::call::Call;
+use super::numbered;
 use crate::id::{CallId, Seq, TaskId};
-use crate::journal::event::{Choice, Ending, Event, Failure, Finding, Node, Payload, Recall};
-use crate::journal::outcome::Status;
+use crate::journal::ending::Ending;
+use crate::journal::event::node::Node;
+use crate::journal::event::payload::{Event, Payload};
+use crate::journal::event::ruling::Choice;
+use crate::journal::event::step::{Finding, Recall};
+use crate::journal::outcome::status::Status;
 use crate::journal::thought::{Iteration, Reflection};
 use crate::model::message::{ModelReply, Usage};
 use crate::time::Millis;
 use crate::topology::Depth;
 
+/// One node of a run's plan, and all that its worker has done for it.
 #[derive(Debug, Clone)]
 pub struct TaskState {
+    /// The task as the plan states it.
     pub node: Node,
+    /// The version of the plan that added it.
     pub plan_version: u32,
+    /// The event that added it.
     pub planned_seq: Seq,
+    /// Whether a worker has begun it.
     pub started: bool,
+    /// How often its worker has panicked since the run last got its turn.
     pub restarts: u32,
+    /// Its steps, oldest first.
     pub steps: Vec<Step>,
+    /// The calls of all its steps, in the order of their numbers.
     pub calls: Vec<Call>,
     /// Why it cannot go on until the run is resumed.
     pub stalled: Option<Ending>,
+    /// How it ended, once it has.
     pub ending: Option<Ending>,
+    /// The event that ended it. Until then, this is the event that added it.
     pub ended_seq: Seq,
+    /// The time of that event.
     pub ended_at: Millis,
-    /// A node of a Ralph plan that is not on the frontier of its current version.
+    /// Whether it is a node of a Ralph plan that is not on the frontier of the current version.
     pub held_back: bool,
+    /// The depth that was chosen for it. Without one, its depth is `react`.
     pub depth: Option<Depth>,
+    /// What it was given from earlier runs.
     pub recall: Option<Recall>,
     /// How often its prompt was too long.
     pub overflows: usize,
+    /// The iterations of a Ralph task, oldest first.
     pub iterations: Vec<Iteration>,
-    /// The event of the last of them.
+    /// The event of the latest iteration, or 0 before the first.
     pub iterated_seq: Seq,
     /// Its reflection after the answer.
     pub reflection: Option<Box<Reflection>>,
+    /// Whether what it left behind has been stored.
     pub learned: bool,
+    /// The tokens of all its model calls.
     pub usage: Usage,
+    /// How many of its requests to models had to be made again.
     pub model_retries: u32,
     /// The run's active time when it started and when it ended.
     pub active_ms: Range<Millis>,
 }
 
-/// One turn of the loop.
+/// One turn of a worker's loop.
 #[derive(Debug, Clone)]
 pub struct Step {
+    /// The model's reply, with which the step began.
     pub reply: Arc<ModelReply>,
     /// Its part of [`TaskState::calls`].
     pub calls: Range<usize>,
-    /// The judge's view of its answer: what is missing, if anything.
+    /// What a judge made of its answer, if one was asked. An error says what is missing.
     pub judged: Option<Result<(), String>>,
+    /// What the verify phase found, unless that is still to come or ended the task.
     pub finding: Option<Finding>,
 }
 
 impl TaskState {
+    /// A task as `event` adds it to the plan.
     pub(super) fn new(node: &Node, plan_version: u32, event: &Event) -> Self {
         Self {
             node: node.clone(),
@@ -83,6 +110,62 @@ impl TaskState {
         }
     }
 
+    /// Its stage's name, or else its worker's. This is the key of its result in `results`.
+    pub fn name(&self) -> &str {
+        match &self.node.stage {
+            Some(stage) => &stage.name,
+            None => &self.node.worker,
+        }
+    }
+
+    /// Its call with this number.
+    pub fn call(&self, id: CallId) -> Option<&Call> {
+        numbered::get(&self.calls, id)
+    }
+
+    /// The calls of one of its steps.
+    pub fn calls_of(&self, step: &Step) -> &[Call] {
+        &self.calls[step.calls.clone()]
+    }
+
+    /// The step in which the model proposed one of its calls.
+    pub fn step_of(&self, call: &Call) -> Option<&Step> {
+        let index = numbered::index(call.id)?;
+        self.steps.iter().rfind(|step| step.calls.contains(&index))
+    }
+
+    /// Whether its worker's `done_when` has held after any step.
+    pub fn goal_met(&self) -> bool {
+        self.steps
+            .iter()
+            .any(|step| step.finding == Some(Finding::GoalMet))
+    }
+
+    /// Whether it has ended, and with this status.
+    pub fn ended_as(&self, status: Status) -> bool {
+        self.ending
+            .as_ref()
+            .is_some_and(|ending| ending.status == status)
+    }
+
+    /// How it ended, or else why it has stalled.
+    pub fn ending_or_stall(&self) -> Option<&Ending> {
+        self.ending.as_ref().or(self.stalled.as_ref())
+    }
+
+    /// What it produced, if it succeeded: its `output`, or else its answer.
+    pub fn result(&self) -> Option<Value> {
+        let ending = self.ending.as_ref()?;
+        if ending.status != Status::Done {
+            return None;
+        }
+        match &ending.output {
+            Some(output) => Some(output.clone()),
+            None => ending.answer.clone().map(Value::from),
+        }
+    }
+
+    /// Whether its depth is `ralph`, so that it makes a plan of its own.
     pub fn is_ralph(&self) -> bool {
         self.depth == Some(Depth::Ralph)
     }
@@ -95,119 +178,55 @@ impl TaskState {
             .chain(self.reflection.as_deref())
     }
 
-    /// The latest word on the hypothesis of one of its nodes.
+    /// Whether this Ralph task accepted the hypothesis of one of its nodes, when it last tested it.
     pub fn accepted(&self, node: TaskId) -> Option<bool> {
-        let mut tested = self
+        let latest = self
             .iterations
             .iter()
-            .flat_map(|iteration| &iteration.tested);
-        tested
-            .rfind(|tested| tested.node == node)
-            .map(|tested| tested.accepted)
+            .flat_map(|iteration| &iteration.tested)
+            .rfind(|tested| tested.node == node)?;
+        Some(latest.accepted)
     }
 
-    pub(super) fn end(&mut self, ending: Ending, event: &Event) {
-        for call in self.calls.iter_mut().filter(|call| call.result().is_none()) {
-            let cause = match call.attempts {
-                0 => "The run stopped before this call was made.",
-                _ => {
-                    "This call was tried without a result, and the run stopped before it could be tried again."
-                }
-            };
-            call.fail(Failure::Declined, cause, event.at);
-        }
-        (self.ending, self.ended_seq, self.ended_at) = (Some(ending), event.seq, event.at);
-    }
-
-    /// The key of its result in `results`.
-    pub fn name(&self) -> &str {
-        self.node
-            .stage
-            .as_ref()
-            .map_or(&self.node.worker, |stage| &stage.name)
-    }
-
-    pub fn call(&self, id: CallId) -> Option<&Call> {
-        self.calls.get((id as usize).checked_sub(1)?)
-    }
-
-    pub fn calls_of(&self, step: &Step) -> &[Call] {
-        &self.calls[step.calls.clone()]
-    }
-
-    pub fn step_of(&self, call: &Call) -> Option<&Step> {
-        self.steps
-            .iter()
-            .rfind(|step| step.calls.contains(&(call.id as usize - 1)))
-    }
-
-    pub fn goal_met(&self) -> bool {
-        self.steps
-            .iter()
-            .any(|step| step.finding == Some(Finding::GoalMet))
-    }
-
-    pub fn ended_as(&self, status: Status) -> bool {
-        self.ending
-            .as_ref()
-            .is_some_and(|ending| ending.status == status)
-    }
-
-    /// What it produced, if it succeeded: its `output`, or else its answer.
-    pub fn result(&self) -> Option<Value> {
-        let ending = self
-            .ending
-            .as_ref()
-            .filter(|ending| ending.status == Status::Done)?;
-        ending
-            .output
-            .clone()
-            .or_else(|| ending.answer.clone().map(Value::from))
-    }
-
+    /// Folds in an event of this task. `active_ms` is the run's active time at that event.
+    ///
+    /// The match has no wildcard, so that a new kind of event cannot be overlooked here.
     pub(super) fn apply(&mut self, event: &Event, active_ms: Millis) {
         self.usage += event.payload.usage();
         match &event.payload {
             Payload::TaskStarted {} => {
-                (self.started, self.active_ms) = (true, active_ms..active_ms)
+                self.started = true;
+                self.active_ms = active_ms..active_ms;
             }
             Payload::TaskRestarted { .. } => self.restarts += 1,
             Payload::TaskStalled { reason, error } => {
-                self.stalled = Some(Ending::fault(Status::Failed, reason, error))
+                self.stalled = Some(Ending::fault(Status::Failed, reason, error));
             }
             Payload::TaskFinished(ending) => {
                 self.end(ending.clone(), event);
                 self.active_ms.end = active_ms;
             }
+
             Payload::Recalled(recall) => self.recall = Some(recall.clone()),
             Payload::DepthChosen { depth, .. } => self.depth = Some(*depth),
             Payload::ContextFolded { .. } => self.overflows += 1,
             Payload::ModelRetried { .. } => self.model_retries += 1,
-            Payload::Iterated(iteration) => {
-                self.iterations.push(Iteration::clone(iteration));
-                self.iterated_seq = event.seq;
-            }
-            Payload::Reflected { reflection, .. } => self.reflection.clone_from(reflection),
-            Payload::Learned { .. } => self.learned = true,
-            Payload::ModelReplied { reply, .. } => {
-                let first = self.calls.len();
-                self.calls.extend(
-                    reply
-                        .calls
-                        .iter()
-                        .zip(first as CallId + 1..)
-                        .map(|(call, id)| Call::new(id, call)),
-                );
-                self.steps.push(Step {
-                    reply: reply.clone(),
-                    calls: first..self.calls.len(),
-                    judged: None,
-                    finding: None,
-                });
+            Payload::ModelReplied { reply, .. } => self.begin_step(reply),
+            Payload::CallChecked { call, .. }
+            | Payload::CallStarted { call }
+            | Payload::CallRetried { call, .. }
+            | Payload::CallUnknown { call, .. }
+            | Payload::CallFinished { call, .. } => {
+                if let Some(call) = numbered::get_mut(&mut self.calls, *call) {
+                    call.apply(event);
+                }
             }
             Payload::AnswerJudged { missing, .. } => {
                 if let Some(step) = self.steps.last_mut() {
-                    step.judged = Some(missing.clone().map_or(Ok(()), Err));
+                    step.judged = match missing {
+                        Some(missing) => Some(Err(missing.clone())),
+                        None => Some(Ok(())),
+                    };
                 }
             }
             Payload::StepVerified(finding) => {
@@ -215,35 +234,71 @@ impl TaskState {
                     step.finding = Some(finding.clone());
                 }
             }
-            Payload::CallChecked { call, .. }
-            | Payload::CallStarted { call }
-            | Payload::CallRetried { call, .. }
-            | Payload::CallUnknown { call, .. }
-            | Payload::CallFinished { call, .. } => {
-                if let Some(call) = (*call as usize)
-                    .checked_sub(1)
-                    .and_then(|index| self.calls.get_mut(index))
-                {
-                    call.apply(event);
-                }
+            Payload::Iterated(iteration) => {
+                self.iterations.push(Iteration::clone(iteration));
+                self.iterated_seq = event.seq;
             }
-            Payload::ItemDecided { item, ruling } => {
-                if let Choice::Answered { answer } = &ruling.choice {
-                    self.ending = Some(Ending::answered(Status::Done, answer).because("resolved"));
-                } else if let Some(call) = self
-                    .calls
-                    .iter_mut()
-                    .find(|call| call.item() == Some(*item))
-                {
-                    call.apply(event);
-                }
-            }
+            Payload::ItemDecided { item, ruling } => self.decide(*item, &ruling.choice, event),
+
+            Payload::Reflected { reflection, .. } => self.reflection.clone_from(reflection),
+            Payload::Learned { .. } => self.learned = true,
+
+            // These concern the whole run.
             Payload::RunAccepted(_)
             | Payload::RunStarted { .. }
             | Payload::PlanRevised { .. }
             | Payload::TakenOver { .. }
             | Payload::RunStopping(_)
             | Payload::RunSettled(_) => {}
+        }
+    }
+
+    /// Gives the task a fresh chance when its run gets another turn.
+    pub(super) fn resume(&mut self) {
+        if self.stalled.is_some() {
+            self.stalled = None;
+            // The model that overflowed may have been replaced by a larger one.
+            self.overflows = 0;
+        }
+        self.restarts = 0;
+    }
+
+    /// Ends the task. Each of its calls gets a result, so that none is left waiting for ever.
+    pub(super) fn end(&mut self, ending: Ending, event: &Event) {
+        for call in &mut self.calls {
+            if call.result().is_none() {
+                call.abandon(event.at);
+            }
+        }
+        self.ending = Some(ending);
+        self.ended_seq = event.seq;
+        self.ended_at = event.at;
+    }
+
+    fn begin_step(&mut self, reply: &Arc<ModelReply>) {
+        let first = self.calls.len();
+        self.calls.reserve(reply.calls.len());
+        for proposed in &reply.calls {
+            let id = self.calls.len() as CallId + 1;
+            self.calls.push(Call::new(id, proposed));
+        }
+        self.steps.push(Step {
+            reply: reply.clone(),
+            calls: first..self.calls.len(),
+            judged: None,
+            finding: None,
+        });
+    }
+
+    /// An answer takes the place of the task's escalation. Any other choice concerns a call.
+    fn decide(&mut self, item: Seq, choice: &Choice, event: &Event) {
+        if let Choice::Answered { answer } = choice {
+            self.ending = Some(Ending::resolved(answer));
+            return;
+        }
+        let waiting = self.calls.iter_mut().find(|call| call.item() == Some(item));
+        if let Some(call) = waiting {
+            call.apply(event);
         }
     }
 }

@@ -1,175 +1,231 @@
-//! A run's state in the shapes that callers see.
+//! A run's state in the shapes that callers see: its outcome, inbox items, task tree and audit.
+//!
+//! This is the one place where a type's methods stand outside its own file. They only read a
+//! [`RunState`], and keeping them here keeps the public shapes out of the fold.
 
 use serde_json::Value;
 
-use super::{Call, CallStage, OpenItem, RunState, TaskState};
+use super::call::{Call, CallStage};
+use super::run::{OpenItem, RunState};
+use super::task::TaskState;
 use crate::id::ItemId;
-use crate::journal::outcome::{
-    Action, AuditEntry, CallSummary, Hypothesis, InboxItem, Outcome, Status, Task, WriteStatus,
-};
+use crate::journal::outcome::audit::{AuditEntry, WriteStatus};
+use crate::journal::outcome::inbox::InboxItem;
+use crate::journal::outcome::run::{Action, Outcome};
+use crate::journal::outcome::status::Status;
+use crate::journal::outcome::tree::{CallSummary, Hypothesis, Task};
+use crate::time::Millis;
 use crate::topology::Approver;
 use crate::{text, time};
 
-const SUMMARY_CHARS: usize = 300;
+/// How much of a result a [`CallSummary`] shows.
+const EXCERPT_CHARS: usize = 300;
 
 impl RunState {
+    /// What the run came to, or has come to so far.
     pub fn outcome(&self) -> Outcome {
         let settled = self.settled.as_ref();
-        let made = self
-            .calls()
-            .filter(|(_, call)| call.is_write() && call.succeeded());
-        let actions = made.map(|(task, call)| Action {
-            worker: task.node.worker.clone(),
-            tool: call.tool.clone(),
-            args: call.args().clone(),
-            result: result_of(call),
-        });
+        let open_items = self.open_items().into_iter();
         Outcome {
             run: self.id.to_string(),
             status: self.status(),
             reason: settled.and_then(|ending| ending.reason.clone()),
             answer: settled.and_then(|ending| ending.answer.clone()),
             error: settled.and_then(|ending| ending.error.clone()),
-            actions: actions.collect(),
-            pending: self
-                .open_items()
-                .into_iter()
-                .map(|item| self.inbox_item(item))
-                .collect(),
+            actions: actions(self),
+            pending: open_items.map(|item| self.inbox_item(item)).collect(),
             usage: self.usage,
         }
     }
 
+    /// One of the run's open items, with all that a person needs in order to decide it.
     pub fn inbox_item(&self, item: OpenItem<'_>) -> InboxItem {
-        let OpenItem {
-            seq,
-            kind,
-            task,
-            call,
-            expires_at,
-        } = item;
-        let (why, approver, at) = match call.map(|call| &call.stage) {
-            Some(CallStage::Held { hold, at, .. }) => (hold.why.clone(), hold.approver, *at),
-            Some(CallStage::Unknown { error, at, .. }) => (error.clone(), Approver::Operator, *at),
-            _ => {
-                let why = task.ending.as_ref().and_then(|ending| ending.error.clone());
-                (why.unwrap_or_default(), Approver::Operator, task.ended_at)
-            }
+        let id = ItemId {
+            run: self.id.clone(),
+            seq: item.seq,
         };
+        let opening = Opening::of(item);
+        let tried = self
+            .calls_for(item.task)
+            .filter(|call| call.result().is_some());
         InboxItem {
-            id: ItemId {
-                run: self.id.clone(),
-                seq,
-            }
-            .to_string(),
+            id: id.to_string(),
             run: self.id.to_string(),
-            kind,
-            worker: task.node.worker.clone(),
-            tool: call.map(|call| call.tool.clone()),
-            args: call.map(|call| call.args().clone()),
-            why,
-            approver,
+            kind: item.kind,
+            worker: item.task.node.worker.clone(),
+            tool: item.call.map(|call| call.tool.clone()),
+            args: item.call.map(|call| call.args().clone()),
+            why: opening.why,
+            approver: opening.approver,
             input: self.arrival.input.clone(),
             conversation: self.arrival.conversation.clone().map(String::from),
             context: self.context(),
-            tried: self
-                .calls_for(task)
-                .filter(|call| call.result().is_some())
-                .map(summary)
-                .collect(),
-            opened_at: time::to_system(at),
-            expires_at: expires_at.map(time::to_system),
+            tried: tried.map(summary).collect(),
+            opened_at: time::to_system(opening.at),
+            expires_at: item.expires_at.map(time::to_system),
         }
     }
 
+    /// The run's tasks, in the order of their numbers.
     pub fn tree(&self) -> Vec<Task> {
-        let view = |task: &TaskState| Task {
-            id: task.node.id,
-            parent: task.node.parent.map(|(parent, _)| parent),
-            plan_version: task.plan_version,
-            name: task.name().to_owned(),
-            text: task.node.text.clone(),
-            status: match task.ending.as_ref().or(task.stalled.as_ref()) {
-                Some(ending) => ending.status,
-                None if task.held_back => Status::Queued,
-                None if self.settled.is_some()
-                    || task.calls.iter().any(|call| call.item().is_some()) =>
-                {
-                    Status::Waiting
-                }
-                None if task.started => Status::Running,
-                None => Status::Queued,
-            },
-            calls: task
-                .calls
-                .iter()
-                .filter(|call| !call.delegated)
-                .map(summary)
-                .collect(),
-            hypothesis: task.node.hypothesis.as_ref().map(|own| Hypothesis {
-                premise: own.premise.clone(),
-                expected: own.expected.clone(),
-                cites: own.cites,
-                key: own.key,
-                accepted: task
-                    .node
-                    .parent
-                    .and_then(|(parent, _)| self.task(parent)?.accepted(task.node.id)),
-            }),
-        };
-        self.tasks.iter().map(view).collect()
+        let tasks = self.tasks.iter();
+        tasks.map(|task| tree_node(self, task)).collect()
     }
 
+    /// The writes that the run sent or drafted, in the order in which they were proposed.
     pub fn audit(&self) -> Vec<AuditEntry> {
-        let entry = |(task, call): (&TaskState, &Call)| {
-            let at = call
-                .first_sent_at
-                .or(call.drafted_at)
-                .filter(|_| call.is_write())?;
-            let reply = &task.step_of(call)?.reply;
-            let status = match &call.stage {
-                CallStage::Settled(_) if call.succeeded() => WriteStatus::Applied,
-                CallStage::Settled(_) if call.attempts > 0 => WriteStatus::Failed,
-                CallStage::Settled(_) => WriteStatus::NotSent,
-                CallStage::Sent | CallStage::Unknown { .. } => WriteStatus::Unknown,
-                _ if call.round.uncertain => WriteStatus::Unknown,
-                _ => WriteStatus::Pending,
-            };
-            Some(AuditEntry {
-                at: time::to_system(at),
-                run: self.id.to_string(),
-                context: self.context(),
+        self.calls()
+            .filter_map(|(task, call)| audit_entry(self, task, call))
+            .collect()
+    }
+}
+
+/// The writes that took effect. A call that joined a write is left out, so none counts twice.
+fn actions(run: &RunState) -> Vec<Action> {
+    let mut actions = Vec::new();
+    for (task, call) in run.calls() {
+        if call.is_write() && call.succeeded() {
+            actions.push(Action {
                 worker: task.node.worker.clone(),
                 tool: call.tool.clone(),
                 args: call.args().clone(),
-                status,
-                result: result_of(call),
-                attempts: call.attempts,
-                duration_ms: call.duration_ms.unsigned_abs(),
-                reasoning: format!("{}\n{}", reply.reasoning, reply.text)
-                    .trim()
-                    .to_owned(),
-                approved_by: call.approved_by.clone(),
-                decided_by: call.decided_by.clone(),
-                proposed_args: call.before_edit().cloned(),
-            })
-        };
-        self.calls().filter_map(entry).collect()
+                result: result_or_null(call),
+            });
+        }
+    }
+    actions
+}
+
+/// Why, for whom and when an inbox item was opened.
+struct Opening {
+    why: String,
+    approver: Approver,
+    at: Millis,
+}
+
+impl Opening {
+    fn of(item: OpenItem<'_>) -> Self {
+        match item.call.map(|call| &call.stage) {
+            Some(CallStage::Held { hold, at, .. }) => Self {
+                why: hold.why.clone(),
+                approver: hold.approver,
+                at: *at,
+            },
+            Some(CallStage::Unknown { error, at, .. }) => Self {
+                why: error.clone(),
+                approver: Approver::Operator,
+                at: *at,
+            },
+            // No call waits, so the item is an escalation, which the task's ending opened.
+            _ => {
+                let ending = item.task.ending.as_ref();
+                let error = ending.and_then(|ending| ending.error.clone());
+                Self {
+                    why: error.unwrap_or_default(),
+                    approver: Approver::Operator,
+                    at: item.task.ended_at,
+                }
+            }
+        }
     }
 }
 
-fn result_of(call: &Call) -> Value {
-    call.result()
-        .map_or(Value::Null, |result| result.value.to_value())
+fn tree_node(run: &RunState, task: &TaskState) -> Task {
+    // A delegated call shows as a task of its own.
+    let own_calls = task.calls.iter().filter(|call| !call.delegated);
+    Task {
+        id: task.node.id,
+        parent: task.node.parent_task(),
+        plan_version: task.plan_version,
+        name: task.name().to_owned(),
+        text: task.node.text.clone(),
+        status: task_status(run, task),
+        calls: own_calls.map(summary).collect(),
+        hypothesis: hypothesis(run, task),
+    }
+}
+
+fn task_status(run: &RunState, task: &TaskState) -> Status {
+    if let Some(ending) = task.ending_or_stall() {
+        return ending.status;
+    }
+    if task.held_back {
+        return Status::Queued;
+    }
+    let has_open_item = task.calls.iter().any(|call| call.item().is_some());
+    if has_open_item || run.settled.is_some() {
+        Status::Waiting
+    } else if task.started {
+        Status::Running
+    } else {
+        Status::Queued
+    }
+}
+
+/// What a node of a Ralph plan tests, with the verdict that its Ralph task has given.
+fn hypothesis(run: &RunState, task: &TaskState) -> Option<Hypothesis> {
+    let planned = task.node.hypothesis.as_ref()?;
+    let ralph_task = run.parent_of(task);
+    Some(Hypothesis {
+        premise: planned.premise.clone(),
+        expected: planned.expected.clone(),
+        cites: planned.cites,
+        key: planned.key,
+        accepted: ralph_task.and_then(|ralph_task| ralph_task.accepted(task.node.id)),
+    })
+}
+
+/// The entry of a call, if it is a write that was sent or drafted.
+fn audit_entry(run: &RunState, task: &TaskState, call: &Call) -> Option<AuditEntry> {
+    if !call.is_write() {
+        return None;
+    }
+    let at = call.first_sent_at.or(call.drafted_at)?;
+    let reply = &task.step_of(call)?.reply;
+    let reasoning = format!("{}\n{}", reply.reasoning, reply.text);
+    Some(AuditEntry {
+        at: time::to_system(at),
+        run: run.id.to_string(),
+        context: run.context(),
+        worker: task.node.worker.clone(),
+        tool: call.tool.clone(),
+        args: call.args().clone(),
+        status: write_status(call),
+        result: result_or_null(call),
+        attempts: call.attempts,
+        duration_ms: call.duration_ms.unsigned_abs(),
+        reasoning: reasoning.trim().to_owned(),
+        approved_by: call.approved_by.clone(),
+        decided_by: call.decided_by.clone(),
+        proposed_args: call.before_edit().cloned(),
+    })
+}
+
+fn write_status(call: &Call) -> WriteStatus {
+    match &call.stage {
+        CallStage::Settled(_) if call.succeeded() => WriteStatus::Applied,
+        CallStage::Settled(_) if call.attempts > 0 => WriteStatus::Failed,
+        CallStage::Settled(_) => WriteStatus::NotSent,
+        CallStage::Sent | CallStage::Unknown { .. } => WriteStatus::Unknown,
+        // It waits for its next attempt, but an earlier one may have been applied.
+        _ if call.round.uncertain => WriteStatus::Unknown,
+        _ => WriteStatus::Pending,
+    }
+}
+
+fn result_or_null(call: &Call) -> Value {
+    match call.result() {
+        Some(result) => result.value.to_value(),
+        None => Value::Null,
+    }
 }
 
 fn summary(call: &Call) -> CallSummary {
+    let result = call.result();
     CallSummary {
         tool: call.tool.clone(),
         args: call.args().clone(),
-        ok: call.result().map(|result| result.failure.is_none()),
-        excerpt: call
-            .result()
-            .map(|result| text::head(result.value.text(), SUMMARY_CHARS).to_owned()),
+        ok: result.map(|result| result.failure.is_none()),
+        excerpt: result.map(|result| text::head(result.value.text(), EXCERPT_CHARS).to_owned()),
     }
 }

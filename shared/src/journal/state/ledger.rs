@@ -1,0 +1,65 @@
+//! All that the decisions of one run are made from.
+//!
+//! A run's coordinator holds its [`Ledger`], and folds each new event into [`Ledger::run`].
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::call::Call;
+use super::facts::Facts;
+use super::run::RunState;
+use super::turns::Turns;
+use crate::time::Millis;
+use crate::topology::rule::Rule;
+
+/// A run with the rest of its conversation.
+#[derive(Debug, Clone)]
+pub struct Ledger {
+    /// The run itself.
+    pub run: RunState,
+    /// The runs that arrived before it, oldest first.
+    pub earlier: Vec<RunState>,
+    /// The runs that took their turn while it waited.
+    pub later: Vec<RunState>,
+    /// Whether the runtime is shutting down. Unlike a stop, this is not journaled, so the run's
+    /// next owner carries on.
+    pub draining: bool,
+    /// The topology's `[define]` table.
+    pub definitions: Arc<IndexMap<String, Rule>>,
+}
+
+impl Ledger {
+    /// The conversation's runs in order of arrival.
+    pub fn runs(&self) -> impl DoubleEndedIterator<Item = &RunState> {
+        self.turns().runs()
+    }
+
+    /// The conversation's calls to real tools that have a result.
+    pub fn results(&self) -> impl Iterator<Item = &Call> {
+        self.turns().results()
+    }
+
+    /// What the customer wrote, which leaves out untrusted requests.
+    pub fn messages(&self) -> impl Iterator<Item = &str> {
+        self.turns().messages()
+    }
+
+    /// The language of the latest message that has one.
+    pub fn language(&self) -> &'static str {
+        self.turns().language()
+    }
+
+    /// What rules and templates may read at the time `now`.
+    pub fn facts(&self, now: Millis) -> Facts<'_> {
+        Facts::new(self.turns(), &self.definitions, now)
+    }
+
+    fn turns(&self) -> Turns<'_> {
+        Turns {
+            earlier: &self.earlier,
+            run: &self.run,
+            later: &self.later,
+        }
+    }
+}
