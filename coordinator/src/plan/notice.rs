@@ -1,139 +1,182 @@
-//! What the runtime itself says to a customer.
+//! What the runtime itself says to a customer: why a run is not done, and which drafts to confirm.
+//!
+//! No model writes any of it. The texts come from the topology's templates, or else from the
+//! defaults here, in the customer's language.
 
 use reach_shared::id::ItemId;
-use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::{Call, CallStage, Facts, Ledger, RunState, TaskState};
 use reach_shared::json;
 use reach_shared::time::Millis;
-use reach_shared::topology::File;
 use reach_shared::topology::template::Template;
+use reach_shared::topology::{Approver, File};
 
-use crate::{Approver, Status};
+/// The default texts in one language.
+struct Wording {
+    waiting: &'static str,
+    escalated: &'static str,
+    failed: &'static str,
+    incomplete: &'static str,
+    cancelled: &'static str,
+    /// Goes before a draft's tool and arguments.
+    please_confirm: &'static str,
+    /// Follows the last draft.
+    yes_or_no: &'static str,
+}
 
-fn default_notice(status: Status, chinese: bool) -> Option<&'static str> {
-    let (en, zh) = match status {
-        Status::Waiting => (
-            "A colleague needs to confirm your request first. We will get back to you.",
-            "您的请求需要人工确认，确认后我们会尽快回复您。",
-        ),
-        Status::Escalated => (
-            "I have passed your request to a colleague, who will get back to you.",
-            "您的请求已转交人工客服，我们会尽快回复您。",
-        ),
-        Status::Failed => (
-            "Sorry, something went wrong on our side, and I could not finish your request.",
-            "抱歉，系统出现问题，未能处理完您的请求。",
-        ),
-        Status::Incomplete => (
-            "Sorry, I could not finish your request.",
-            "抱歉，我未能处理完您的请求。",
-        ),
-        Status::Cancelled => ("Your request was cancelled.", "您的请求已取消。"),
-        _ => return None,
+const ENGLISH: Wording = Wording {
+    waiting: "A colleague needs to confirm your request first. We will get back to you.",
+    escalated: "I have passed your request to a colleague, who will get back to you.",
+    failed: "Sorry, something went wrong on our side, and I could not finish your request.",
+    incomplete: "Sorry, I could not finish your request.",
+    cancelled: "Your request was cancelled.",
+    please_confirm: "Please confirm: ",
+    yes_or_no: "Please answer yes or no.",
+};
+
+const CHINESE: Wording = Wording {
+    waiting: "您的请求需要人工确认，确认后我们会尽快回复您。",
+    escalated: "您的请求已转交人工客服，我们会尽快回复您。",
+    failed: "抱歉，系统出现问题，未能处理完您的请求。",
+    incomplete: "抱歉，我未能处理完您的请求。",
+    cancelled: "您的请求已取消。",
+    please_confirm: "请确认：",
+    yes_or_no: "请回复“是”或“否”。",
+};
+
+fn wording(ledger: &Ledger) -> &'static Wording {
+    match ledger.language() {
+        "zh" => &CHINESE,
+        _ => &ENGLISH,
+    }
+}
+
+/// What the customer is told of a run with this status, if the status has a notice.
+///
+/// A run that waits for its own customer asks for their confirmation in place of the notice.
+pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) -> Option<String> {
+    if status == Status::Waiting
+        && let Some(request) = request_to_confirm(file, ledger, now)
+    {
+        return Some(request);
+    }
+    let own = &file.notices;
+    let defaults = wording(ledger);
+    let or_default = |template: &Option<Template>, default: &str| {
+        render(template.as_ref(), &ledger.facts(now)).unwrap_or_else(|| default.to_owned())
     };
-    Some(if chinese { zh } else { en })
+    match status {
+        Status::Waiting => Some(or_default(&own.waiting, defaults.waiting)),
+        Status::Escalated => Some(or_default(&own.escalated, defaults.escalated)),
+        Status::Failed => Some(or_default(&own.failed, defaults.failed)),
+        Status::Incomplete => Some(or_default(&own.incomplete, defaults.incomplete)),
+        Status::Cancelled => Some(or_default(&own.cancelled, defaults.cancelled)),
+        _ => None,
+    }
 }
 
-/// A template that fails gives way to the default, because the customer must be told something.
-fn rendered(
-    template: Option<&Template>,
-    facts: &dyn reach_shared::topology::rule::Variables,
-) -> Option<String> {
-    template?
-        .render(facts)
-        .inspect_err(|cause| tracing::warn!(cause, "a notice falls back to its default"))
-        .ok()
-}
-
-/// The drafts that a run asks its customer to confirm: its own, and earlier turns' that its calls have joined.
+/// The drafts that a run asks its customer to confirm: its own, and those of earlier turns that its
+/// calls have joined. Each is given as its inbox item, the task that waits for it, and the draft.
 pub(crate) fn put_to_the_customer(
     ledger: &Ledger,
 ) -> impl Iterator<Item = (ItemId, &TaskState, &Call)> {
     ledger.run.calls().filter_map(|(task, call)| {
-        let (run, draft) = match call
-            .joined
-            .as_ref()
-            .filter(|_| call.stage == CallStage::Joined)
-        {
-            Some(first) => {
-                let run = ledger.earlier.iter().find(|run| run.id == first.run)?;
-                (run, run.call(first.task, first.call)?)
-            }
-            None => (&ledger.run, call),
-        };
-        let CallStage::Held { item, hold, .. } = &draft.stage else {
-            return None;
-        };
-        (hold.approver == Approver::Customer).then(|| {
-            (
-                ItemId {
-                    run: run.id.clone(),
-                    seq: *item,
-                },
-                task,
-                draft,
-            )
-        })
+        let draft = Awaited::by(ledger, call)?;
+        Some((draft.item_for_the_customer()?, task, draft.call))
     })
 }
 
-pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) -> Option<String> {
-    let chinese = ledger.language() == "zh";
-    let drafts = put_to_the_customer(ledger).filter(|_| status == Status::Waiting);
-    let questions: Vec<_> = drafts
-        .map(|(_, task, call)| confirmation(file, ledger, task, call, now))
-        .collect();
-    if !questions.is_empty() {
-        return Some(
-            questions.join("\n")
-                + if chinese {
-                    "\n请回复“是”或“否”。"
-                } else {
-                    "\nPlease answer yes or no."
-                },
-        );
-    }
-    let notices = &file.notices;
-    let own = match status {
-        Status::Waiting => &notices.waiting,
-        Status::Escalated => &notices.escalated,
-        Status::Failed => &notices.failed,
-        Status::Incomplete => &notices.incomplete,
-        Status::Cancelled => &notices.cancelled,
-        _ => &None,
-    };
-    rendered(own.as_ref(), &ledger.facts(now))
-        .or_else(|| default_notice(status, chinese).map(Into::into))
+/// The call on whose decision a call waits: the write that it has joined, or else itself.
+struct Awaited<'a> {
+    run: &'a RunState,
+    call: &'a Call,
 }
 
-/// Comes from the draft itself, never from the model, so that the customer confirms exactly what will run.
+impl<'a> Awaited<'a> {
+    /// A call that has joined a write of its own run gives `None`, so that none is listed twice.
+    fn by(ledger: &'a Ledger, call: &'a Call) -> Option<Self> {
+        match &call.joined {
+            Some(first) if call.stage == CallStage::Joined => {
+                let run = ledger.earlier.iter().find(|run| run.id == first.run)?;
+                let call = run.call(first.task, first.call)?;
+                Some(Self { run, call })
+            }
+            _ => Some(Self {
+                run: &ledger.run,
+                call,
+            }),
+        }
+    }
+
+    /// Its inbox item, if it is a draft that the customer may approve.
+    fn item_for_the_customer(&self) -> Option<ItemId> {
+        match &self.call.stage {
+            CallStage::Held { item, hold, .. } if hold.approver == Approver::Customer => {
+                Some(ItemId {
+                    run: self.run.id.clone(),
+                    seq: *item,
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A line for each draft that the customer must confirm, and then how to reply.
+fn request_to_confirm(file: &File, ledger: &Ledger, now: Millis) -> Option<String> {
+    let mut lines = Vec::new();
+    for (_item, task, draft) in put_to_the_customer(ledger) {
+        lines.push(confirmation(file, ledger, task, draft, now));
+    }
+    if lines.is_empty() {
+        return None;
+    }
+    lines.push(wording(ledger).yes_or_no.to_owned());
+    Some(lines.join("\n"))
+}
+
+/// The question about one draft.
+///
+/// It comes from the draft itself and never from the model, so that the customer confirms exactly
+/// what will run.
 fn confirmation(
     file: &File,
     ledger: &Ledger,
     task: &TaskState,
-    call: &Call,
+    draft: &Call,
     now: Millis,
 ) -> String {
-    let tool = file.tools.get(&call.tool);
-    let facts = ledger.facts(now).in_task(task).with("args", call.args());
-    rendered(tool.and_then(|tool| tool.confirm.as_ref()), &facts).unwrap_or_else(|| {
-        let shown = call
-            .args()
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(name, _)| tool.is_none_or(|tool| !tool.bind.contains_key(*name)));
-        let args: Vec<_> = shown
-            .map(|(name, value)| format!("{name}: {}", json::text(value)))
-            .collect();
-        let lead = if ledger.language() == "zh" {
-            "请确认："
-        } else {
-            "Please confirm: "
-        };
-        format!(
-            "{lead}{} ({})",
-            call.tool.replace('_', " "),
-            args.join(", ")
-        )
-    })
+    let tool = file.tools.get(&draft.tool);
+    let template = tool.and_then(|tool| tool.confirm.as_ref());
+    let facts = ledger.facts(now).in_task(task).with("args", draft.args());
+    if let Some(question) = render(template, &facts) {
+        return question;
+    }
+
+    // Bound arguments are the host's facts, which are not for the customer to see.
+    let is_bound = |name: &str| tool.is_some_and(|tool| tool.bind.contains_key(name));
+    let mut shown = Vec::new();
+    if let Some(args) = draft.args().as_object() {
+        for (name, value) in args {
+            if !is_bound(name) {
+                shown.push(format!("{name}: {}", json::text(value)));
+            }
+        }
+    }
+    let lead = wording(ledger).please_confirm;
+    let action = draft.tool.replace('_', " ");
+    format!("{lead}{action} ({})", shown.join(", "))
+}
+
+/// The text of a template, if there is one and it works.
+///
+/// One that fails gives way to the default, because the customer must be told something.
+fn render(template: Option<&Template>, facts: &Facts<'_>) -> Option<String> {
+    match template?.render(facts) {
+        Ok(text) => Some(text),
+        Err(cause) => {
+            tracing::warn!(cause, "a notice falls back to its default");
+            None
+        }
+    }
 }
