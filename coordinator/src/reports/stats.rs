@@ -1,4 +1,7 @@
 //! Figures on how runs have gone.
+//!
+//! Give a [`Filter`] to [`Journal::stats`](crate::Journal::stats) to get [`Stats`]. They are worked
+//! out from sums that the store keeps up as runs settle, so no run is read for them.
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
@@ -40,6 +43,7 @@ pub enum Period {
 }
 
 impl Period {
+    /// The name of the period in which a moment lies.
     fn name(self, at: Millis) -> String {
         let format = match self {
             Self::Hour => "%Y-%m-%dT%H",
@@ -54,7 +58,9 @@ impl Period {
     }
 }
 
-/// The result of [`Journal::stats`]. A rate lies between 0 and 1, and is `None` where there was nothing to count.
+/// Figures on runs, in all and by period, worker and tool.
+///
+/// A rate lies between 0 and 1, and is `None` where there was nothing to count.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Stats {
@@ -78,7 +84,8 @@ pub struct Figures {
     pub count: u64,
     /// How many of them have each status.
     pub statuses: BTreeMap<String, u64>,
-    /// Of those that ended and were not cancelled, the share that answered or asked without a person taking over.
+    /// Of those that ended and were not cancelled, the share that answered or asked without a
+    /// person taking over.
     pub success_rate: Option<f64>,
     /// Their active time.
     pub duration: Durations,
@@ -92,10 +99,57 @@ pub struct Figures {
     pub interventions: u64,
     /// Their tokens and cost in all.
     pub usage: Usage,
-    /// The mean.
+    /// The mean of a task's tokens.
     pub tokens_per_task: Option<f64>,
-    /// The mean, where models have a `price`.
+    /// The mean of a task's cost, where models have a `price`.
     pub cost_per_task: Option<f64>,
+}
+
+impl Figures {
+    /// Works the figures out from the sums of some runs, or of one worker's tasks.
+    pub(crate) fn of(tally: &Tally) -> Self {
+        let usage = usage(tally);
+        let tasks = tally.get("tasks");
+        let model_retries = tally.get("model_retries");
+        let model_requests = model_retries + tally.get("steps");
+        let statuses = tally
+            .group("status")
+            .map(|(status, count)| (status.to_owned(), count as u64));
+        Self {
+            count: tally.get("count") as u64,
+            statuses: statuses.collect(),
+            success_rate: ratio(tally.get("succeeded"), tally.get("ended")),
+            duration: Durations::of(tally, "ms"),
+            calls: CallFigures::of(tally),
+            slowest_tool: slowest_tool(tally),
+            model_retry_rate: ratio(model_retries, model_requests),
+            interventions: tally.get("interventions") as u64,
+            usage,
+            tokens_per_task: ratio(usage.tokens() as f64, tasks),
+            cost_per_task: usage.cost.and_then(|cost| ratio(cost, tasks)),
+        }
+    }
+}
+
+fn usage(tally: &Tally) -> Usage {
+    let mut usage = Usage::default();
+    usage.input_tokens = tally.get("input_tokens") as u64;
+    usage.output_tokens = tally.get("output_tokens") as u64;
+    usage.cache_read_tokens = tally.get("cache_read_tokens") as u64;
+    usage.cache_write_tokens = tally.get("cache_write_tokens") as u64;
+    // Where no model had a price, the cost is unknown and not zero.
+    if tally.get("priced") > 0.0 {
+        usage.cost = Some(tally.get("cost"));
+    }
+    usage
+}
+
+/// The group `in` has the milliseconds that were spent in each tool.
+fn slowest_tool(tally: &Tally) -> Option<String> {
+    let (tool, _) = tally
+        .group("in")
+        .max_by(|(_, a_ms), (_, b_ms)| a_ms.total_cmp(b_ms))?;
+    Some(tool.to_owned())
 }
 
 /// Figures on calls.
@@ -104,9 +158,11 @@ pub struct Figures {
 pub struct CallFigures {
     /// The calls that models proposed, without built-ins and delegations.
     pub count: u64,
-    /// The share of them that the model got wrong, as with an unknown tool, a schema violation or an invented value.
+    /// The share of them that the model got wrong, as with an unknown tool, a schema violation or
+    /// an invented value.
     pub argument_error_rate: Option<f64>,
-    /// The share of them that a rule refused: `deny_when`, or a `bind` without a value.
+    /// The share of them that a rule refused: `deny_when`, a `bind` without a value, or a `once`
+    /// key that another call holds.
     pub denial_rate: Option<f64>,
     /// Of those that were sent and have a result, the share that failed.
     pub failure_rate: Option<f64>,
@@ -114,8 +170,24 @@ pub struct CallFigures {
     pub retry_rate: Option<f64>,
     /// Those that a person decided on, or has yet to.
     pub interventions: u64,
-    /// Of their last attempts.
+    /// The times of their last attempts.
     pub duration: Durations,
+}
+
+impl CallFigures {
+    fn of(tally: &Tally) -> Self {
+        let proposed = tally.get("calls");
+        let sent = tally.get("sent");
+        Self {
+            count: proposed as u64,
+            argument_error_rate: ratio(tally.get("mistaken"), proposed),
+            denial_rate: ratio(tally.get("denied"), proposed),
+            failure_rate: ratio(tally.get("failed"), sent),
+            retry_rate: ratio(tally.get("retried"), sent),
+            interventions: tally.get("call_interventions") as u64,
+            duration: Durations::of(tally, "call_ms"),
+        }
+    }
 }
 
 /// Times in milliseconds, rounded up by at most 9%. They are 0 where there was nothing to time.
@@ -135,117 +207,91 @@ pub struct Durations {
 }
 
 impl Durations {
+    /// Reads the durations that a tally counts under `group`.
     fn of(tally: &Tally, group: &str) -> Self {
-        let mut steps = Vec::from_iter(
-            tally
-                .group(group)
-                .filter_map(|(ms, count)| Some((ms.parse::<u64>().ok()?, count as u64))),
-        );
-        steps.sort_unstable();
-        let count: u64 = steps.iter().map(|(_, count)| count).sum();
-        let at = |percent: u64| {
-            let mut seen = 0;
-            steps
-                .iter()
-                .find(|(_, more)| {
-                    seen += more;
-                    seen * 100 >= count * percent
-                })
-                .map_or(0, |(ms, _)| *ms)
-        };
+        let histogram = Histogram::of(tally, group);
         Self {
-            p50_ms: at(50),
-            p95_ms: at(95),
-            max_ms: at(100),
-            count,
+            p50_ms: histogram.percentile(50),
+            p95_ms: histogram.percentile(95),
+            max_ms: histogram.percentile(100),
+            count: histogram.count(),
             total_ms: tally.get(&format!("{group}_total")) as u64,
         }
     }
 }
 
-fn ratio(part: f64, whole: f64) -> Option<f64> {
-    (whole > 0.0).then(|| part / whole)
-}
+/// How many durations were rounded up to each number of milliseconds.
+struct Histogram(BTreeMap<u64, u64>);
 
-impl CallFigures {
-    fn of(tally: &Tally) -> Self {
-        let rate = |part, whole| ratio(tally.get(part), tally.get(whole));
-        Self {
-            count: tally.get("calls") as u64,
-            argument_error_rate: rate("mistaken", "calls"),
-            denial_rate: rate("denied", "calls"),
-            failure_rate: rate("failed", "sent"),
-            retry_rate: rate("retried", "sent"),
-            interventions: tally.get("call_interventions") as u64,
-            duration: Durations::of(tally, "call_ms"),
+impl Histogram {
+    fn of(tally: &Tally, group: &str) -> Self {
+        let mut counts = BTreeMap::new();
+        for (name, count) in tally.group(group) {
+            if let Ok(ms) = name.parse() {
+                counts.insert(ms, count as u64);
+            }
         }
+        Self(counts)
+    }
+
+    fn count(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    /// The least time within which this share of the durations lies, or 0 if there are none.
+    fn percentile(&self, percent: u64) -> u64 {
+        let all = self.count();
+        let mut seen = 0;
+        for (&ms, &count) in &self.0 {
+            seen += count;
+            if seen * 100 >= all * percent {
+                return ms;
+            }
+        }
+        0
     }
 }
 
-impl Figures {
-    pub(crate) fn of(tally: &Tally) -> Self {
-        let (sum, mut usage) = (|name| tally.get(name), Usage::default());
-        (usage.input_tokens, usage.output_tokens) =
-            (sum("input_tokens") as u64, sum("output_tokens") as u64);
-        (usage.cache_read_tokens, usage.cache_write_tokens) = (
-            sum("cache_read_tokens") as u64,
-            sum("cache_write_tokens") as u64,
-        );
-        usage.cost = (sum("priced") > 0.0).then(|| sum("cost"));
-        Self {
-            count: sum("count") as u64,
-            statuses: tally
-                .group("status")
-                .map(|(status, count)| (status.into(), count as u64))
-                .collect(),
-            success_rate: ratio(sum("succeeded"), sum("ended")),
-            duration: Durations::of(tally, "ms"),
-            calls: CallFigures::of(tally),
-            slowest_tool: tally
-                .group("in")
-                .max_by(|a, b| a.1.total_cmp(&b.1))
-                .map(|(tool, _)| tool.into()),
-            model_retry_rate: ratio(sum("model_retries"), sum("model_retries") + sum("steps")),
-            interventions: sum("interventions") as u64,
-            tokens_per_task: ratio(usage.tokens() as f64, sum("tasks")),
-            cost_per_task: usage.cost.and_then(|cost| ratio(cost, sum("tasks"))),
-            usage,
-        }
+/// One sum divided by another, unless there was nothing to count.
+fn ratio(part: f64, whole: f64) -> Option<f64> {
+    if whole > 0.0 {
+        Some(part / whole)
+    } else {
+        None
     }
 }
 
 /// Adds up the sums that the store keeps for the runs that the filter admits.
 pub(crate) async fn compute(store: &Store, filter: Filter) -> Result<Stats, Error> {
-    let within = filter.since.map_or(0, time::from_system)
-        ..filter.until.map_or(Millis::MAX, time::from_system);
-    let (mut total, mut periods) = (Sums::default(), BTreeMap::<String, Tally>::new());
-    for (start, sums) in store
-        .figures()
-        .figures(within, filter.period == Period::Hour)
-        .await?
-    {
-        periods
-            .entry(filter.period.name(start))
-            .or_default()
-            .add(&sums.runs, 1.0);
+    let since = filter.since.map_or(0, time::from_system);
+    let until = filter.until.map_or(Millis::MAX, time::from_system);
+    let by_hour = filter.period == Period::Hour;
+
+    let mut total = Sums::default();
+    let mut periods: BTreeMap<String, Tally> = BTreeMap::new();
+    for (start, sums) in store.figures().figures(since..until, by_hour).await? {
+        let period = periods.entry(filter.period.name(start)).or_default();
+        period.add(&sums.runs, 1.0);
         total.add(&sums, 1.0);
     }
-    let figures = |tallies: BTreeMap<String, Tally>| {
-        tallies
-            .into_iter()
-            .map(|(name, tally)| (name, Figures::of(&tally)))
-            .collect()
-    };
-    let tools = total
-        .tools
-        .into_iter()
-        .map(|(name, tally)| (name, CallFigures::of(&tally)))
-        .collect();
+
+    let utc_offset_seconds = chrono::Local::now().offset().local_minus_utc();
     Ok(Stats {
         total: Figures::of(&total.runs),
-        periods: figures(periods),
-        utc_offset_minutes: chrono::Local::now().offset().local_minus_utc() / 60,
-        workers: figures(total.workers),
-        tools,
+        periods: for_each_name(periods, Figures::of),
+        utc_offset_minutes: utc_offset_seconds / 60,
+        workers: for_each_name(total.workers, Figures::of),
+        tools: for_each_name(total.tools, CallFigures::of),
     })
+}
+
+/// Works out the figures of each named tally.
+fn for_each_name<T>(
+    tallies: BTreeMap<String, Tally>,
+    figures_of: fn(&Tally) -> T,
+) -> BTreeMap<String, T> {
+    tallies
+        .into_iter()
+        .map(|(name, tally)| (name, figures_of(&tally)))
+        .collect()
 }

@@ -1,15 +1,20 @@
 //! What an evaluation found.
+//!
+//! Each trial is added to the [`Scores`] as it ends. When all have, the scores become a [`Report`].
 
 use std::collections::BTreeMap;
 
+use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
+use reach_shared::time::Millis;
 use reach_store::sums::{Sums, Tally};
 use serde::{Deserialize, Serialize};
 
-use super::Case;
-use crate::stats::Figures;
+use super::case::Case;
+use crate::reports::stats::Figures;
 
-/// A cost may rise by this share without a gain.
+/// The share by which the cost of a trial may rise, with no gain in completion, before that counts
+/// as a regression.
 const COST_ALLOWANCE: f64 = 0.1;
 
 /// The result of an evaluation. Its JSON can be read back, as a baseline.
@@ -20,13 +25,14 @@ pub struct Report {
     pub trials: u32,
     /// The share of all trials that met their `expect`.
     pub completion_rate: f64,
-    /// For each k, the chance that k trials of a case all pass: C(passes, k) / C(trials, k), averaged over the cases.
+    /// For each k, the chance that k trials of a case all pass: C(passes, k) / C(trials, k),
+    /// averaged over the cases.
     pub pass_k: BTreeMap<u32, f64>,
-    /// The mean.
+    /// The mean of a trial's tokens.
     pub tokens_per_trial: f64,
-    /// The mean, where models have a `price`.
+    /// The mean of a trial's cost, where models have a `price`.
     pub cost_per_trial: Option<f64>,
-    /// The mean, over all its tasks.
+    /// The mean of a trial's steps, over all its tasks.
     pub steps_per_trial: f64,
     /// The mean number of Ralph iterations.
     pub iterations_per_trial: f64,
@@ -40,6 +46,41 @@ pub struct Report {
     pub cases: Vec<CaseReport>,
 }
 
+impl Report {
+    /// Why this is worse than a baseline, if it is.
+    ///
+    /// It is worse if completion has dropped, or if cost has risen by over 10% with no gain in
+    /// completion. Tokens stand in for the cost unless both reports have one.
+    pub fn regression(&self, baseline: &Self) -> Option<String> {
+        if self.completion_rate < baseline.completion_rate {
+            return Some(format!(
+                "completion dropped from {:.1}% to {:.1}%",
+                baseline.completion_rate * 100.0,
+                self.completion_rate * 100.0
+            ));
+        }
+        if self.completion_rate != baseline.completion_rate {
+            return None;
+        }
+        match (baseline.cost_per_trial, self.cost_per_trial) {
+            (Some(before), Some(now)) => excessive_rise("cost", before, now),
+            _ => excessive_rise("tokens", baseline.tokens_per_trial, self.tokens_per_trial),
+        }
+    }
+}
+
+/// Describes a rise in what a trial uses, if it is beyond [`COST_ALLOWANCE`].
+fn excessive_rise(what: &str, before: f64, now: f64) -> Option<String> {
+    if now > before * (1.0 + COST_ALLOWANCE) {
+        let percent = (now / before - 1.0) * 100.0;
+        Some(format!(
+            "{what} per trial rose by {percent:.0}%, with no gain in completion"
+        ))
+    } else {
+        None
+    }
+}
+
 /// How one case went.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -48,7 +89,7 @@ pub struct CaseReport {
     pub name: String,
     /// The trials that met its `expect`.
     pub passes: u32,
-    /// The others.
+    /// The trials that did not.
     pub misses: Vec<Miss>,
 }
 
@@ -57,7 +98,7 @@ pub struct CaseReport {
 #[non_exhaustive]
 pub struct Miss {
     /// The run's status.
-    pub status: crate::Status,
+    pub status: Status,
     /// Its answer.
     pub answer: String,
     /// Each call's tool and arguments.
@@ -66,40 +107,17 @@ pub struct Miss {
     pub error: Option<String>,
 }
 
-impl Report {
-    /// Why this is worse than a baseline, if it is: completion has dropped, or cost has risen by over 10% with no
-    /// gain. Tokens stand in for the cost unless both have one.
-    pub fn regression(&self, baseline: &Self) -> Option<String> {
-        let (what, (now, before)) = self.cost_per_trial.zip(baseline.cost_per_trial).map_or(
-            ("tokens", (self.tokens_per_trial, baseline.tokens_per_trial)),
-            |costs| ("cost", costs),
-        );
-        if self.completion_rate < baseline.completion_rate {
-            Some(format!(
-                "completion dropped from {:.1}% to {:.1}%",
-                baseline.completion_rate * 100.0,
-                self.completion_rate * 100.0
-            ))
-        } else if self.completion_rate == baseline.completion_rate
-            && now > before * (1.0 + COST_ALLOWANCE)
-        {
-            Some(format!(
-                "{what} per trial rose by {:.0}%, with no gain in completion",
-                (now / before - 1.0) * 100.0
-            ))
-        } else {
-            None
-        }
-    }
-}
-
+/// What the trials so far have come to.
 pub(super) struct Scores {
     cases: Vec<CaseReport>,
+    /// The sums of all trials' runs, counted as statistics count them.
     tally: Tally,
-    active_ms: Vec<i64>,
+    /// Each trial's active time. The tally rounds times, and the report's median is exact.
+    active_ms: Vec<Millis>,
 }
 
 impl Scores {
+    /// The scores before the first trial.
     pub(super) fn new(cases: &[Case]) -> Self {
         let unscored = |case: &Case| CaseReport {
             name: case.name.clone(),
@@ -113,52 +131,60 @@ impl Scores {
         }
     }
 
+    /// Counts one trial of the case at `index`. It has passed unless there is a `miss`.
     pub(super) fn add(&mut self, index: usize, run: &RunState, miss: Option<Miss>) {
         self.tally.add(&Sums::of(run).runs, 1.0);
         self.active_ms.push(run.active_ms);
-        self.cases[index].passes += u32::from(miss.is_none());
-        self.cases[index].misses.extend(miss);
-    }
-
-    pub(super) fn report(self, trials: u32) -> Report {
-        let Self {
-            cases,
-            tally,
-            mut active_ms,
-        } = self;
-        active_ms.sort_unstable();
-        let (steps, iterations, figures) = (
-            tally.get("steps") as u64,
-            tally.get("iterations") as u64,
-            Figures::of(&tally),
-        );
-        let mean = |sum: u64| sum as f64 / figures.count.max(1) as f64;
-        // C(passes, k) / C(trials, k) is the product of (passes - i) / (trials - i) for each i below k.
-        let mut chances = vec![1.0; cases.len()];
-        let pass_k = (0..trials).map(|drawn| {
-            for (chance, case) in chances.iter_mut().zip(&cases) {
-                *chance = *chance * f64::from(case.passes.saturating_sub(drawn))
-                    / f64::from(trials - drawn);
-            }
-            (
-                drawn + 1,
-                chances.iter().sum::<f64>() / cases.len().max(1) as f64,
-            )
-        });
-        Report {
-            trials,
-            completion_rate: mean(cases.iter().map(|case| u64::from(case.passes)).sum()),
-            pass_k: pass_k.collect(),
-            tokens_per_trial: mean(figures.usage.tokens()),
-            cost_per_trial: figures.usage.cost.map(|cost| cost / figures.count as f64),
-            steps_per_trial: mean(steps),
-            iterations_per_trial: mean(iterations),
-            median_ms: active_ms
-                .get(active_ms.len().saturating_sub(1) / 2)
-                .map_or(0, |ms| ms.unsigned_abs()),
-            calls: figures.calls.count,
-            argument_error_rate: figures.calls.argument_error_rate,
-            cases,
+        let case = &mut self.cases[index];
+        match miss {
+            Some(miss) => case.misses.push(miss),
+            None => case.passes += 1,
         }
     }
+
+    /// The report, once each case has been run `trials` times.
+    pub(super) fn report(self, trials: u32) -> Report {
+        let figures = Figures::of(&self.tally);
+        let all_trials = figures.count.max(1) as f64;
+        let passes: u64 = self.cases.iter().map(|case| u64::from(case.passes)).sum();
+        Report {
+            trials,
+            completion_rate: passes as f64 / all_trials,
+            pass_k: pass_k(&self.cases, trials),
+            tokens_per_trial: figures.usage.tokens() as f64 / all_trials,
+            cost_per_trial: figures.usage.cost.map(|cost| cost / all_trials),
+            steps_per_trial: self.tally.get("steps") / all_trials,
+            iterations_per_trial: self.tally.get("iterations") / all_trials,
+            median_ms: median(self.active_ms),
+            calls: figures.calls.count,
+            argument_error_rate: figures.calls.argument_error_rate,
+            cases: self.cases,
+        }
+    }
+}
+
+/// Works out [`Report::pass_k`].
+///
+/// C(passes, k) / C(trials, k) is the product of (passes - i) / (trials - i) for each i below k. So
+/// each k takes one more factor, and no binomial coefficient can overflow.
+fn pass_k(cases: &[CaseReport], trials: u32) -> BTreeMap<u32, f64> {
+    let mut means = BTreeMap::new();
+    let mut chances = vec![1.0; cases.len()];
+    for drawn in 0..trials {
+        let trials_left = f64::from(trials - drawn);
+        for (chance, case) in chances.iter_mut().zip(cases) {
+            let passes_left = f64::from(case.passes.saturating_sub(drawn));
+            *chance = *chance * passes_left / trials_left;
+        }
+        let mean = chances.iter().sum::<f64>() / cases.len().max(1) as f64;
+        means.insert(drawn + 1, mean);
+    }
+    means
+}
+
+/// The middle time, or the lower of the two in the middle. It is 0 if there are none.
+fn median(mut times: Vec<Millis>) -> u64 {
+    times.sort_unstable();
+    let middle = times.len().saturating_sub(1) / 2;
+    times.get(middle).map_or(0, |ms| ms.unsigned_abs())
 }
