@@ -20,7 +20,6 @@ mod stage;
 mod standing;
 mod takeover;
 
-
 pub(crate) use delegate::report_back;
 pub(crate) use gather::gather;
 pub(crate) use notice::put_to_the_customer;

@@ -11,4 +11,3 @@ pub mod event;
 pub mod outcome;
 pub mod state;
 pub mod thought;
-

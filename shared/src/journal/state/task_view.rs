@@ -17,7 +17,7 @@
 use serde_json::Value;
 
 use super::call::Call;
-use super::facts::Ledger;
+use super::ledger::Ledger;
 use super::run::RunState;
 use super::task::TaskState;
 use crate::id::{ItemId, RunId, Seq, TaskId};
