@@ -19,6 +19,7 @@ mod commands;
 mod console;
 mod conversations;
 mod crashes;
+mod customers;
 mod databases;
 mod docs;
 mod embedding;

@@ -27,18 +27,21 @@
 
 mod api;
 mod conversation;
+mod error;
 mod lifecycle;
 mod plan;
+mod records;
 mod reports;
+mod request;
 mod run;
+mod topology;
 
 pub use api::decision::Decision;
-pub use api::error::{Error, StoreError};
-pub use api::journal::{AuditFilter, Events, InboxFilter, Journal, RunFilter};
-pub use api::learning::{CardFilter, MemoryFilter};
-pub use api::request::Request;
+pub use api::events::Events;
+pub use api::filters::{AuditFilter, CardFilter, InboxFilter, MemoryFilter, RunFilter};
+pub use api::journal::Journal;
 pub use api::runtime::{RunHandle, Runtime, RuntimeBuilder};
-pub use api::topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
+pub use error::{Error, StoreError};
 pub use reach_shared::card::{CardStatus, NewCard};
 pub use reach_shared::id::ConversationId;
 pub use reach_shared::journal::outcome::{
@@ -52,6 +55,8 @@ pub use reach_worker::learning::card::Card;
 pub use reach_worker::learning::memory::Memory;
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use reports::{eval, replay, stats};
+pub use request::Request;
+pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
 
 /// Reads text files and writes spreadsheet cells as the runtime itself does.
 ///

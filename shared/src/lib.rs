@@ -15,6 +15,7 @@ pub mod text;
 pub mod time;
 #[allow(missing_docs)]
 pub mod topology;
+pub mod visit;
 
 /// What a caught panic said.
 pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {

@@ -1,15 +1,63 @@
-//! The two ways in which anything leaves the journal.
+//! The two ways in which anything leaves the journal: a customer is forgotten, or old runs are pruned.
+//!
+//! Forgetting keeps the rows of a run's events and empties their payloads, so that numbering and
+//! statistics stay whole. Pruning deletes the rows. Both count the runs for the statistics first, and
+//! afterwards rewrite the database so that it keeps no deleted bytes.
+
+use std::collections::HashSet;
+
+use reach_shared::customer::CustomerKeys;
+use reach_shared::id::RunId;
+use reach_shared::journal::outcome::WriteStatus;
+use reach_shared::time::Millis;
 
 use crate::cards;
-use crate::db::{Pool, sql};
+use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
 use crate::events::Events;
 use crate::figures::Figures;
 use crate::marks::mark;
 use crate::owners::Owners;
-use reach_shared::id::RunId;
-use reach_shared::journal::outcome::WriteStatus;
-use reach_shared::time::Millis;
+use crate::turns::Turns;
+
+/// The statements that erase runs. In each, `$1` is the list of their numbers.
+const ERASE: [&str; 10] = [
+    "UPDATE events SET payload = NULL WHERE run = ANY($1)",
+    "DELETE FROM marks WHERE run = ANY($1)",
+    "DELETE FROM inbox WHERE run = ANY($1)",
+    "DELETE FROM once WHERE run = ANY($1)",
+    "DELETE FROM deliveries WHERE run = ANY($1)",
+    "DELETE FROM request_keys WHERE run IN (SELECT id FROM runs WHERE n = ANY($1))",
+    "DELETE FROM takeovers WHERE conversation IN (SELECT conversation FROM runs WHERE n = ANY($1))",
+    // A run that has joined one of their writes must find out that no result will come.
+    "UPDATE runs SET attention = attention + 1
+     WHERE status != 'erased' AND n IN (SELECT follower FROM joins WHERE first = ANY($1))",
+    "DELETE FROM joins WHERE first = ANY($1) OR follower = ANY($1)",
+    // The new epoch fences an owner that was taken for dead, and is not.
+    "UPDATE runs
+     SET status = 'erased', conversation = NULL, owner = NULL, epoch = epoch + 1, attention = 0,
+         has_writes = FALSE, learner = NULL, counted = seq
+     WHERE n = ANY($1)",
+];
+
+/// Deletes the runs that were last changed before `$1`, and that nothing depends on. `$2` is the time.
+const PRUNE: &str = "
+    WITH kept AS MATERIALIZED (
+        SELECT n, conversation FROM runs
+        WHERE updated_at > $1
+            OR attention > 0
+            OR status IN ('queued', 'running', 'waiting', 'escalated')
+            OR n IN (SELECT run FROM inbox)
+            OR n IN (SELECT run FROM deliveries WHERE attempts > 0)
+    ),
+    old AS (
+        SELECT n FROM runs
+        EXCEPT SELECT n FROM kept
+        EXCEPT SELECT n FROM runs WHERE conversation IN (SELECT conversation FROM kept)
+        EXCEPT SELECT first FROM joins WHERE follower IN (SELECT n FROM kept)
+        EXCEPT SELECT n FROM once JOIN runs ON n = run WHERE updated_at + within_ms > $2
+    )
+    DELETE FROM runs WHERE n IN (SELECT n FROM old) AND attention = 0 AND owner IS NULL";
 
 /// How much was erased.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
@@ -23,8 +71,10 @@ pub struct Erased {
     pub cards: u64,
 }
 
+/// What came of a request to forget a customer.
 #[derive(Debug, Clone)]
 pub enum Forgotten {
+    /// All of it is gone.
     Erased(Erased),
     /// Nothing was erased, because nobody knows yet what became of a write of this run.
     InDoubt(RunId),
@@ -32,20 +82,13 @@ pub enum Forgotten {
     Busy(RunId),
 }
 
-/// `$1` is the list of runs.
-const ERASE: [&str; 10] = [
-    "UPDATE events SET payload = NULL WHERE run = ANY($1)",
-    "DELETE FROM marks WHERE run = ANY($1)",
-    "DELETE FROM inbox WHERE run = ANY($1)",
-    "DELETE FROM once WHERE run = ANY($1)",
-    "DELETE FROM deliveries WHERE run = ANY($1)",
-    "DELETE FROM request_keys WHERE run IN (SELECT id FROM runs WHERE n = ANY($1))",
-    "DELETE FROM takeovers WHERE conversation IN (SELECT conversation FROM runs WHERE n = ANY($1))",
-    "UPDATE runs SET attention = attention + 1 WHERE status != 'erased' AND n IN (SELECT follower FROM joins WHERE first = ANY($1))",
-    "DELETE FROM joins WHERE first = ANY($1) OR follower = ANY($1)",
-    "UPDATE runs SET status = 'erased', conversation = NULL, owner = NULL, epoch = epoch + 1, attention = 0, has_writes = FALSE,
-        learner = NULL, counted = seq WHERE n = ANY($1)",
-];
+/// A run that is about to be erased.
+struct RunToErase {
+    number: i64,
+    id: RunId,
+    owner: Option<String>,
+    has_writes: bool,
+}
 
 /// Erases a customer's records, and deletes old runs.
 #[derive(Debug, Clone)]
@@ -54,93 +97,51 @@ pub struct Eraser {
     pub(crate) events: Events,
     pub(crate) figures: Figures,
     pub(crate) owners: Owners,
+    pub(crate) turns: Turns,
 }
 
 impl Eraser {
-    /// Erases the payloads of every run with this context value, and of the runs in their conversations that
-    /// belong to nobody else, such as those before a sign-in. What was learnt from them goes too.
-    pub async fn forget(&self, key: &str, value: &str) -> Result<Forgotten> {
+    /// Erases every run with this context value, and its customer's turns in the same conversation that
+    /// lack the key, such as those before a sign-in. What was learnt from them goes too.
+    pub async fn forget(&self, keys: &CustomerKeys, key: &str, value: &str) -> Result<Forgotten> {
         self.figures.count().await?;
-        let (mut db, theirs) = (
-            self.pool.begin_alone(cards::LOCK).await?.patient(),
-            mark(key, Some(value)),
-        );
-        let find = "WITH theirs AS (SELECT run FROM marks WHERE mark = $1)
-            SELECT n, id, owner FROM runs WHERE n IN (SELECT run FROM theirs) OR (
-                conversation IN (SELECT conversation FROM runs WHERE n IN (SELECT run FROM theirs))
-                AND NOT EXISTS (SELECT 1 FROM marks WHERE run = n AND mark = $2)) FOR UPDATE";
-        let runs: Vec<(i64, String, Option<String>)> = sql(find)
-            .bind(&*theirs)
-            .bind(mark(key, None))
-            .all(&mut db)
-            .await?;
-        let dead = self
-            .owners
-            .dead(
-                runs.iter()
-                    .filter_map(|(.., owner)| owner.clone())
-                    .collect(),
-                None,
-            )
-            .await?;
-        if let Some((_, id, _)) = runs
-            .iter()
-            .find(|(.., owner)| owner.as_ref().is_some_and(|owner| !dead.contains(owner)))
-        {
-            return db
-                .roll_back()
-                .await
-                .map(|()| Forgotten::Busy(id.as_str().into()));
+        let mut db = self.pool.begin_alone(cards::LOCK).await?.patient();
+        let runs = self.runs_to_erase(&mut db, keys, key, value).await?;
+        if let Some(refusal) = self.refusal(&runs).await? {
+            db.roll_back().await?;
+            return Ok(refusal);
         }
-        let (numbers, ids): (Vec<_>, Vec<_>) = runs.into_iter().map(|(n, id, _)| (n, id)).unzip();
-        let with_writes = sql("SELECT id FROM runs WHERE n = ANY($1) AND has_writes");
-        for id in with_writes
-            .bind(numbers.clone())
-            .column::<String>(&mut db)
-            .await?
-        {
-            let run = self.events.load(&id.as_str().into()).await?;
-            if let Some(run) = run.filter(|run| {
-                run.audit()
-                    .iter()
-                    .any(|write| write.status == WriteStatus::Unknown)
-            }) {
-                return db.roll_back().await.map(|()| Forgotten::InDoubt(run.id));
-            }
-        }
+
+        let numbers: Vec<i64> = runs.iter().map(|run| run.number).collect();
+        let ids: Vec<String> = runs.iter().map(|run| run.id.to_string()).collect();
         for statement in ERASE {
             sql(statement).bind(numbers.clone()).run(&mut db).await?;
         }
+        // Memories and cards outlive pruned runs, so they are also found by their own context.
         let memories = sql("DELETE FROM memories WHERE run = ANY($1) OR marks LIKE $2")
             .bind(ids.clone())
-            .bind(format!("%{theirs}%"))
+            .bind(format!("%{}%", mark(key, Some(value))))
             .run(&mut db)
             .await?;
         let cards = cards::erase(&mut db, key, value, &ids).await?;
         db.commit().await?;
+
         self.compact().await?;
         Ok(Forgotten::Erased(Erased {
-            runs: ids.len() as u64,
+            runs: runs.len() as u64,
             memories,
             cards,
         }))
     }
 
-    /// Deletes the runs that ended before `before`, except those that something still depends on: an open item, a
-    /// notification, a `once` key in force, a follower, or a conversation that has been active since.
+    /// Deletes the runs that ended before `before`, and returns their number.
+    ///
+    /// It keeps those that something still depends on: an open item, a notification, a `once` key in
+    /// force, a run that has joined one of their writes, or a conversation that has been active since.
     pub async fn prune(&self, before: Millis, now: Millis) -> Result<u64> {
         self.figures.count().await?;
-        let prune = "WITH kept AS MATERIALIZED (
-                SELECT n, conversation FROM runs WHERE updated_at > $1 OR attention > 0 OR status IN ('queued', 'running', 'waiting', 'escalated')
-                    OR n IN (SELECT run FROM inbox) OR n IN (SELECT run FROM deliveries WHERE attempts > 0)),
-            old AS (
-                SELECT n FROM runs EXCEPT SELECT n FROM kept
-                EXCEPT SELECT n FROM runs WHERE conversation IN (SELECT conversation FROM kept)
-                EXCEPT SELECT first FROM joins WHERE follower IN (SELECT n FROM kept)
-                EXCEPT SELECT n FROM once JOIN runs ON n = run WHERE updated_at + within_ms > $2)
-            DELETE FROM runs WHERE n IN (SELECT n FROM old) AND attention = 0 AND owner IS NULL";
         let mut db = self.pool.begin().await?.patient();
-        let pruned = sql(prune).bind(before).bind(now).run(&mut db).await?;
+        let pruned = sql(PRUNE).bind(before).bind(now).run(&mut db).await?;
         sql("DELETE FROM request_keys WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)")
             .run(&mut db)
             .await?;
@@ -151,7 +152,89 @@ impl Eraser {
         Ok(pruned)
     }
 
-    /// On SQLite, rewrites the file and empties its log, since both keep the bytes of what was deleted.
+    /// Finds the runs that [`Self::forget`] erases, and locks their rows.
+    async fn runs_to_erase(
+        &self,
+        db: &mut Db,
+        keys: &CustomerKeys,
+        key: &str,
+        value: &str,
+    ) -> Result<Vec<RunToErase>> {
+        let with_value = mark(key, Some(value));
+        let in_conversations = "
+            SELECT id, conversation FROM runs
+            WHERE conversation IS NOT NULL AND n IN (SELECT run FROM marks WHERE mark = $1)";
+        let rows: Vec<(String, String)> = sql(in_conversations)
+            .bind(with_value.as_str())
+            .all(db)
+            .await?;
+        let mut marked = HashSet::new();
+        let mut conversations = HashSet::new();
+        for (run, conversation) in rows {
+            marked.insert(RunId::from(run.as_str()));
+            conversations.insert(conversation.into());
+        }
+        let mut same_customers = Vec::new();
+        for conversation in &conversations {
+            let turns = self
+                .turns
+                .of_same_owners(db, conversation, keys, &marked)
+                .await?;
+            same_customers.extend(turns.iter().map(RunId::to_string));
+        }
+
+        let find = "
+            SELECT n, id, owner, has_writes FROM runs
+            WHERE n IN (SELECT run FROM marks WHERE mark = $1)
+                OR (id = ANY($2) AND NOT EXISTS (SELECT 1 FROM marks WHERE run = n AND mark = $3))
+            FOR UPDATE";
+        let rows: Vec<(i64, String, Option<String>, bool)> = sql(find)
+            .bind(with_value)
+            .bind(same_customers)
+            .bind(mark(key, None))
+            .all(db)
+            .await?;
+        let mut runs = Vec::new();
+        for (number, id, owner, has_writes) in rows {
+            runs.push(RunToErase {
+                number,
+                id: id.as_str().into(),
+                owner,
+                has_writes,
+            });
+        }
+        Ok(runs)
+    }
+
+    /// Why these runs cannot be erased just now, if they cannot.
+    async fn refusal(&self, runs: &[RunToErase]) -> Result<Option<Forgotten>> {
+        let owners = runs.iter().filter_map(|run| run.owner.clone()).collect();
+        let dead = self.owners.dead(owners, None).await?;
+        for run in runs {
+            if run
+                .owner
+                .as_ref()
+                .is_some_and(|owner| !dead.contains(owner))
+            {
+                return Ok(Some(Forgotten::Busy(run.id.clone())));
+            }
+        }
+        // Erasing such a run would give its write up without anyone knowing.
+        for run in runs.iter().filter(|run| run.has_writes) {
+            if let Some(state) = self.events.load(&run.id).await?
+                && state
+                    .audit()
+                    .iter()
+                    .any(|write| write.status == WriteStatus::Unknown)
+            {
+                return Ok(Some(Forgotten::InDoubt(state.id)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// On SQLite this rewrites the file and empties its log, since both keep the bytes of what was
+    /// deleted. On PostgreSQL it frees their space.
     async fn compact(&self) -> Result<()> {
         let mut db = self.pool.get().await?.patient();
         if !db.is_sqlite() {
@@ -160,15 +243,14 @@ impl Eraser {
                 .await;
         }
         db.script("VACUUM").await?;
-        match sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        let was_blocked = sql("PRAGMA wal_checkpoint(TRUNCATE)")
             .value(&mut db)
-            .await?
-        {
-            Some(true) => Err(StoreError::Failed(
-                "another reader keeps deleted data in the store's log; run the command again"
-                    .into(),
-            )),
-            _ => Ok(()),
+            .await?;
+        if was_blocked == Some(true) {
+            let cause =
+                "another reader keeps deleted data in the store's log; run the command again";
+            return Err(StoreError::Failed(cause.into()));
         }
+        Ok(())
     }
 }

@@ -33,6 +33,7 @@ pub mod sums;
 mod terms;
 #[cfg(feature = "postgres")]
 mod transfer;
+mod turns;
 mod writer;
 
 pub use append::{Append, Loss, Release, RequestKey};
@@ -56,4 +57,5 @@ pub use schedules::{ScheduleState, Schedules};
 pub use shelves::OwnShelves;
 pub use signals::{PendingSignals, Signals};
 pub use store::Store;
+pub use turns::{History, Speaker, Turns};
 pub use writer::{Commit, Writer};

@@ -24,6 +24,7 @@ use crate::schedules::Schedules;
 use crate::shelves::OwnShelves;
 use crate::signals::Signals;
 use crate::sqlite;
+use crate::turns::Turns;
 use crate::writer::Writer;
 
 /// An open store. It is cheap to clone, and so is each handle that it gives out.
@@ -42,6 +43,7 @@ struct Handles {
     runs: Runs,
     claims: Claims,
     conversations: Conversations,
+    turns: Turns,
     inbox: Inbox,
     signals: Signals,
     once_keys: OnceKeys,
@@ -71,7 +73,8 @@ impl Handles {
             pool: pool.clone(),
             owners: owners.clone(),
         };
-        let conversations = Conversations {
+        let conversations = Conversations { pool: pool.clone() };
+        let turns = Turns {
             pool: pool.clone(),
             events: events.clone(),
         };
@@ -84,6 +87,7 @@ impl Handles {
         let deliveries = Deliveries { pool: pool.clone() };
         let schedules = Schedules { pool: pool.clone() };
         let eraser = Eraser {
+            turns: turns.clone(),
             pool: pool.clone(),
             events: events.clone(),
             figures: figures.clone(),
@@ -110,6 +114,7 @@ impl Handles {
             runs,
             claims,
             conversations,
+            turns,
             inbox,
             signals,
             once_keys,
@@ -193,7 +198,12 @@ impl Store {
         &self.handles.claims
     }
 
-    /// The turns of conversations, and who has taken them over.
+    /// The turns of conversations, for one customer at a time.
+    pub fn turns(&self) -> &Turns {
+        &self.handles.turns
+    }
+
+    /// Whose turn it is in a conversation, and who has taken it over.
     pub fn conversations(&self) -> &Conversations {
         &self.handles.conversations
     }

@@ -1,9 +1,10 @@
 //! All that a program which embeds the runtime can call.
+//!
+//! These types are handles. Their methods say what is promised, and leave the work to the other
+//! folders.
 
 pub(crate) mod decision;
-pub(crate) mod error;
+pub(crate) mod events;
+pub(crate) mod filters;
 pub(crate) mod journal;
-pub(crate) mod learning;
-pub(crate) mod request;
 pub(crate) mod runtime;
-pub(crate) mod topology;

@@ -1,31 +1,36 @@
+//! The runtime as a program sees it: a builder, a handle that can be cloned, and a handle for each
+//! run.
+
 use std::fmt;
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
-use reach_store::{Seeding, StoreError};
-use reach_worker::{Agents, OnProgress, Probe, Services, Supplied};
+use reach_shared::journal::outcome::Outcome;
+use reach_shared::journal::state::RunState;
+use reach_shared::model::message::Progress;
+use reach_store::{Seeding, Store};
+use reach_worker::{Agents, Model, OnProgress, Probe, Services, Supplied, Tool};
 use tokio_util::sync::DropGuard;
 
-use crate::lifecycle::activation::{Activation, IfBusy};
-use crate::lifecycle::engine::Engine;
-use crate::model::{Model, Progress};
-use crate::{Decision, Error, Journal, Outcome, Request, Tool, Topology};
-
-/// Runs requests on a topology. Clones share one runtime, and separate runtimes share nothing.
-///
-/// Dropping the last clone and [`RunHandle`] starts a shutdown without waiting for it.
-#[derive(Clone)]
-pub struct Runtime {
-    pub(crate) engine: Arc<Engine>,
-    _shutdown_on_drop: Arc<DropGuard>,
-}
+use super::decision::Decision;
+use super::journal::Journal;
+use crate::error::Error;
+use crate::lifecycle::activation::Activation;
+use crate::lifecycle::activations::Activations;
+use crate::lifecycle::claim::IfBusy;
+use crate::lifecycle::setup::{self, Connected};
+use crate::lifecycle::{decisions, intake, upkeep};
+use crate::records;
+use crate::reports::eval::{self, Case, Options, Report, Trial};
+use crate::request::Request;
+use crate::topology::Topology;
 
 /// Gathers what the program supplies to a [`Runtime`].
 #[must_use]
 pub struct RuntimeBuilder {
-    pub(crate) topology: Topology,
-    pub(crate) supplied: Supplied,
-    pub(crate) progress: OnProgress,
+    topology: Topology,
+    supplied: Supplied,
+    progress: OnProgress,
 }
 
 impl RuntimeBuilder {
@@ -41,97 +46,101 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Is told how the local model's download and first load are going. They happen before the first run.
+    /// Sets who is told how the local model's download and first load are going. They happen before
+    /// the first run.
     pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.progress = Arc::new(report);
         self
     }
 
-    /// Starts the MCP servers, opens the store and starts the runtime. It resumes nothing by itself: see
-    /// [`Runtime::resume_all`].
+    /// Starts the MCP servers, opens the store and starts the runtime. It resumes nothing by itself:
+    /// see [`Runtime::resume_all`].
     pub async fn start(self) -> Result<Runtime, Error> {
-        let (topology, services) = self.topology.start_services(self.supplied).await?;
-        let agents = Agents::new(&topology.0, &services, None).map_err(Error::Setup)?;
-        let Journal { store, topology } = Journal::open_seeding(&topology, Seeding::Match).await?;
-        Ok(Runtime::new(
-            Engine::start(topology, services.into(), agents, store, self.progress).await?,
-        ))
+        let Connected { services, topology } =
+            setup::connect(self.topology.0, self.supplied).await?;
+        let agents = Agents::new(&topology, &services, None).map_err(Error::Setup)?;
+        let store = Store::open(&topology.store_url()).await?;
+        setup::seed_cards(&store, &topology, Seeding::Match).await?;
+        let activations = setup::start(topology.clone(), agents, store, self.progress).await?;
+
+        let shared = Shared {
+            _shutdown_on_drop: activations.resources().draining.clone().drop_guard(),
+            activations,
+            services,
+            topology: Topology(topology),
+        };
+        Ok(Runtime {
+            shared: Arc::new(shared),
+        })
     }
 
     /// Starts no runtime, but asks each model for one short reply and each MCP server for its tools.
     pub async fn probe(mut self) -> Result<Vec<Probe>, Error> {
-        let missing = self.supplied.stand_in_for_custom_models(&self.topology.0);
-        let services = Services::new(&self.topology.0, self.supplied).map_err(Error::Setup)?;
-        let found =
-            reach_worker::probe(&services, &self.topology.0, &missing, &self.progress).await;
+        let topology = &self.topology.0;
+        let missing = self.supplied.stand_in_for_custom_models(topology);
+        let services = Services::new(topology, self.supplied).map_err(Error::Setup)?;
+        let found = reach_worker::probe(&services, topology, &missing, &self.progress).await;
         services.close().await;
         Ok(found)
     }
+
+    /// Runs each case, and tells `each` how every trial went.
+    ///
+    /// A trial has a temporary store, and SQLite tools get fresh databases, which are made from their
+    /// `init` or else copied. Other tools are called as they are. The cases of one conversation share
+    /// a trial, in their order.
+    pub async fn evaluate(
+        self,
+        cases: &[Case],
+        options: Options,
+        each: impl Fn(&Trial),
+    ) -> Result<Report, Error> {
+        let connected = setup::connect(self.topology.0, self.supplied).await?;
+        eval::evaluate(connected, self.progress, cases, options, each).await
+    }
 }
 
-impl Topology {
-    /// Its services, and the topology itself with the tools that its MCP servers list.
-    pub(crate) async fn start_services(
-        self,
-        supplied: Supplied,
-    ) -> Result<(Self, Services), Error> {
-        let services = Services::new(&self.0, supplied).map_err(Error::Setup)?;
-        let whole = services.connect(&self.0).await.map_err(Error::Setup)?;
-        Ok((whole.map_or(self, |whole| Self(whole.into())), services))
-    }
+/// Runs requests on a topology. Clones share one runtime, and separate runtimes share nothing.
+///
+/// Dropping the last clone and the last [`RunHandle`] starts a shutdown without waiting for it.
+#[derive(Clone)]
+pub struct Runtime {
+    shared: Arc<Shared>,
+}
+
+/// What the clones of a [`Runtime`] share. The runs' own tasks do not hold it, so it is dropped when
+/// the program lets go, even if runs are under way.
+struct Shared {
+    activations: Arc<Activations>,
+    services: Services,
+    topology: Topology,
+    _shutdown_on_drop: DropGuard,
 }
 
 impl Runtime {
-    pub(crate) fn new(engine: Arc<Engine>) -> Self {
-        Self {
-            _shutdown_on_drop: engine.draining.clone().drop_guard().into(),
-            engine,
-        }
-    }
-
     /// Begins to build a runtime.
     pub fn builder(topology: Topology) -> RuntimeBuilder {
         RuntimeBuilder {
             topology,
             supplied: Supplied::default(),
-            progress: Arc::new(drop),
+            progress: Arc::new(|_| {}),
         }
     }
 
     /// Runs a request until it ends or waits. Dropping the future does not cancel an accepted run.
     pub async fn run(&self, request: Request) -> Result<Outcome, Error> {
-        // Boxed, so that what accepting needs is not kept for as long as the run takes.
+        // It is boxed so that what accepting needs is not kept for as long as the run takes.
         let run = Box::pin(self.submit(request)).await?;
         run.outcome().await
     }
 
     /// Accepts a request, and returns once it is on disk.
     ///
-    /// A plain yes or no to a confirmation that its conversation waits for is no new run: it decides that
-    /// confirmation, and the handle is the waiting run's.
-    pub async fn submit(&self, mut request: Request) -> Result<RunHandle, Error> {
-        request.0.context = request.check(&self.engine.topology.0)?;
-        let (engine, key) = (&self.engine, request.key());
-        let first = async || {
-            let Some(key) = &key else { return Ok(None) };
-            match engine.store.runs().keyed(&key.key).await? {
-                Some(first) if first.request != key.request => Err(Error::Invalid(
-                    "this idempotency key was used for another request".into(),
-                )),
-                found => Ok(found.map(|first| engine.activate(&first.run, IfBusy::Wait).0)),
-            }
-        };
-        let mut activation = first().await?;
-        if activation.is_none() {
-            activation = match engine.confirm(&request.0, key.as_ref()).await? {
-                Some(run) => Some(engine.wake(&run)),
-                None => engine.accept(request.0, key.clone()).await?,
-            };
-        }
-        if activation.is_none() {
-            activation = first().await?;
-        }
-        Ok(self.handle(activation.ok_or(StoreError::Fenced)?))
+    /// A plain yes or no to a confirmation that the customer was just asked for is no new run. It
+    /// decides that confirmation, and the handle is the waiting run's.
+    pub async fn submit(&self, request: Request) -> Result<RunHandle, Error> {
+        let activation = intake::submit(self.activations(), request).await?;
+        Ok(self.handle(activation))
     }
 
     /// Decides an inbox item, and carries its run on until it ends or waits again.
@@ -145,88 +154,121 @@ impl Runtime {
         item: &str,
         decision: Decision,
     ) -> Result<RunHandle, Error> {
-        let run = self.engine.decide(item, decision).await?;
-        Ok(self.handle(self.engine.wake(&run)))
+        let activation = decisions::decide(self.activations(), item, decision.ruling).await?;
+        Ok(self.handle(activation))
     }
 
-    /// Cancels a run, here or in another process. Its drafts become void; a write that has left is seen through
-    /// first. A run that has ended stays as it is.
+    /// Says something to a conversation's customer in a person's name.
+    ///
+    /// It answers the latest escalation, and closes the earlier messages that waited only for this
+    /// person. With no escalation it is a run of its own.
+    pub async fn reply(
+        &self,
+        conversation: &str,
+        person: &str,
+        text: &str,
+    ) -> Result<Outcome, Error> {
+        intake::reply(self.activations(), &conversation.into(), person, text).await
+    }
+
+    /// Cancels a run, here or in another process. Its drafts become void, and a write that has left
+    /// is seen through first. A run that has ended stays as it is.
     pub async fn cancel(&self, run: &str) -> Result<Outcome, Error> {
-        self.engine.store.signals().cancel(&run.into()).await?;
-        self.engine.wake(&run.into()).outcome().await
+        let run = RunId::from(run);
+        self.store().signals().cancel(&run).await?;
+        self.activations().wake(&run).outcome().await
     }
 
     /// Carries on a run that was interrupted, or whose model failed. Any other stays as it is.
     pub async fn resume(&self, run: &str) -> Result<Outcome, Error> {
-        let run = RunId::from(run);
-        let state = self
-            .engine
-            .store
-            .events()
-            .load(&run)
-            .await?
-            .ok_or_else(|| Error::no_run(&run))?;
-        if state.settled.is_some()
-            && state
-                .tasks
-                .iter()
-                .any(|task| task.ending.is_none() && task.stalled.is_some())
-        {
-            self.engine.store.signals().wake(&run).await?;
+        let run = records::load(self.store(), &run.into()).await?;
+        // A run that settled with a stalled task has nothing to do until it is signalled.
+        let has_stalled_task = run
+            .tasks
+            .iter()
+            .any(|task| task.ending.is_none() && task.stalled.is_some());
+        if run.settled.is_some() && has_stalled_task {
+            self.store().signals().wake(&run.id).await?;
         }
-        self.engine.activate(&run, IfBusy::Leave).0.outcome().await
+        self.activations()
+            .activate(&run.id, IfBusy::Leave)
+            .outcome()
+            .await
     }
 
-    /// Starts every run that has something to do and no live owner: interrupted ones, those with a decision that
-    /// was not carried out, and those whose draft has expired. It also learns from those that ended before they
-    /// were learnt from. A program that stays up calls [`Runtime::keep_up`] instead.
+    /// Starts every run that has something to do and no live owner: interrupted ones, those with a
+    /// decision that was not carried out, and those whose draft has expired.
+    ///
+    /// It also learns from the runs that ended before they were learnt from. A program that stays up
+    /// calls [`Runtime::keep_up`] instead.
     pub async fn resume_all(&self) -> Result<Vec<RunHandle>, Error> {
-        let runs = self.engine.adopt(u32::MAX).await?;
-        Ok(runs
-            .iter()
-            .map(|run| self.handle(self.engine.take_up(run)))
-            .collect())
+        let mut handles = Vec::new();
+        for run in upkeep::adopt(self.activations(), u32::MAX).await? {
+            handles.push(self.handle(self.activations().take_up(&run)));
+        }
+        Ok(handles)
+    }
+
+    /// Does a server's chores, until the future is dropped or the runtime shuts down.
+    ///
+    /// It carries on interrupted runs and those of dead nodes, lets drafts expire, starts the
+    /// `[[schedules]]`, sends what `[notify]` asks for, and keeps statistics up to date.
+    pub async fn keep_up(&self) {
+        let notifier = self.shared.services.notifier();
+        upkeep::keep_up(self.activations(), &notifier).await;
     }
 
     /// Its topology, with the tools that its MCP servers have listed.
     pub fn topology(&self) -> &Topology {
-        &self.engine.topology
+        &self.shared.topology
     }
 
     /// Whether it takes requests: it is not shutting down, and has not lost its store.
     pub fn is_ready(&self) -> bool {
-        !self.engine.draining.is_cancelled() && self.engine.owner.holds()
+        let resources = self.activations().resources();
+        !resources.draining.is_cancelled() && resources.owner.holds()
     }
 
     /// How many runs are queued or under way here.
     pub fn active_runs(&self) -> usize {
-        self.engine.active.len()
+        self.activations().count()
     }
 
     /// Downloads and loads its local models now, which otherwise the first run waits for.
     pub async fn prepare(&self) -> Result<(), Error> {
-        self.engine.prepare_models().await
+        self.activations().prepare_models().await
     }
 
     /// The runs, events, inbox and audit of its store.
     pub fn journal(&self) -> Journal {
-        self.engine.journal()
+        Journal::new(self.store().clone(), self.topology().clone())
     }
 
-    /// Waits until no run is under way here, counting those that a decision on another run set going, and
-    /// until their memories and cards are saved.
+    /// Waits until no run is under way here, counting those that a decision on another run set
+    /// going, and until their memories and cards are saved.
     pub async fn idle(&self) {
-        self.engine.idle().await;
+        self.activations().idle().await;
     }
 
-    /// Stops taking requests, drops reads and model calls, waits for the writes that have left, and frees the
-    /// unfinished runs for [`Runtime::resume_all`]. Their outcomes have the reason `interrupted`. A reflection is a
-    /// model call too: to let it finish, wait for [`Runtime::idle`] first.
+    /// Stops taking requests, drops reads and model calls, and waits for the writes that have left.
+    ///
+    /// Unfinished runs are freed for [`Runtime::resume_all`], and their outcomes have the reason
+    /// `interrupted`. A reflection is a model call too: to let it finish, wait for [`Runtime::idle`]
+    /// first.
     pub async fn shutdown(&self) {
-        self.engine.draining.cancel();
-        self.engine.idle().await;
-        self.engine.owner.leave().await;
-        tokio::join!(self.engine.services.close(), self.journal().close());
+        let resources = self.activations().resources();
+        resources.draining.cancel();
+        self.idle().await;
+        resources.owner.leave().await;
+        tokio::join!(self.shared.services.close(), self.journal().close());
+    }
+
+    fn activations(&self) -> &Arc<Activations> {
+        &self.shared.activations
+    }
+
+    fn store(&self) -> &Store {
+        &self.activations().resources().store
     }
 
     fn handle(&self, activation: Arc<Activation>) -> RunHandle {
@@ -240,6 +282,7 @@ impl Runtime {
 /// A run that is under way. Dropping it does not cancel the run.
 pub struct RunHandle {
     activation: Arc<Activation>,
+    /// A program that keeps only this handle must not see its run interrupted.
     _runtime: Runtime,
 }
 
@@ -251,7 +294,7 @@ impl RunHandle {
 
     /// The outcome that it had when it was accepted, which needs no look at the store.
     pub fn accepted(&self) -> Outcome {
-        reach_shared::journal::state::RunState::new(self.activation.run.clone()).outcome()
+        RunState::new(self.activation.run.clone()).outcome()
     }
 
     /// Waits until the run ends or waits.

@@ -1,4 +1,6 @@
-//! What passes between the runs of one conversation.
+//! What passes between the runs of one conversation: its history, the customer's yes or no to a
+//! draft, and a person's part in it.
 
+pub(crate) mod confirmation;
 pub(crate) mod history;
-mod takeover;
+pub(crate) mod takeover;

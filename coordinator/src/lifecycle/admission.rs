@@ -1,56 +1,120 @@
 //! What a run waits for before it starts: its models, its conversation's turn, and a free slot.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use reach_shared::journal::state::RunState;
+use reach_shared::id::{ConversationId, RunId};
 use reach_store::{Lease, Turn};
-use tokio::sync::OwnedSemaphorePermit;
+use reach_worker::OnProgress;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 
-use crate::Error;
-use crate::lifecycle::activation::{Activation, IfBusy};
-use crate::lifecycle::engine::{Engine, POLL};
+use super::activation::Activation;
+use super::claim::Claimed;
+use crate::error::Error;
+use crate::run::Resources;
 
-impl Engine {
-    /// A cancelled run waits for nothing and gets no slot: all that it will do is end.
-    pub(crate) async fn admit(
-        self: &Arc<Self>,
+/// How long a run waits for the one ahead of it before it asks for its turn again. On another node
+/// that run may have waited and been decided meanwhile, and now queue behind this one.
+const ASK_AGAIN_AFTER: Duration = Duration::from_secs(1);
+
+/// Why a run no longer has to wait.
+pub(super) enum Admitted {
+    /// It may run for as long as it keeps this slot.
+    WithSlot { _slot: OwnedSemaphorePermit },
+    /// It was cancelled. All that it will do is end, so it needs neither a turn nor a slot.
+    Cancelled,
+}
+
+/// Keeps a runtime's runs within `max_active_runs`, and each conversation's in order.
+pub(super) struct Admission {
+    resources: Arc<Resources>,
+    slots: Arc<Semaphore>,
+    models_ready: OnceCell<()>,
+    progress: OnProgress,
+}
+
+impl Admission {
+    pub(super) fn new(resources: Arc<Resources>, progress: OnProgress) -> Self {
+        let slots = resources.topology.file.limits.max_active_runs.get() as usize;
+        Self {
+            resources,
+            slots: Arc::new(Semaphore::new(slots)),
+            models_ready: OnceCell::new(),
+            progress,
+        }
+    }
+
+    /// Downloads and loads the local models, once. It happens before any run starts, so that a
+    /// download does not use up a run's deadline.
+    pub(super) async fn prepare_models(&self) -> Result<(), Error> {
+        let prepare = || self.resources.agents.prepare(&self.progress);
+        let prepared = self.models_ready.get_or_try_init(prepare);
+        match self.resources.draining.run_until_cancelled(prepared).await {
+            Some(Ok(())) => Ok(()),
+            Some(Err(error)) => Err(error.into()),
+            None => Err(Error::ShuttingDown),
+        }
+    }
+
+    /// Waits until a run may start. `activate` sets another run going, and gives its activation.
+    pub(super) async fn admit(
+        &self,
         activation: &Activation,
-        lease: Lease,
-        state: &RunState,
-    ) -> Result<Option<OwnedSemaphorePermit>, Error> {
-        let cancelled = async {
-            // A run that has only just arrived cannot have been cancelled yet.
-            let mut look = state.seq > 1;
-            while !(look && self.store.signals().signals(lease).await?.cancel) {
-                activation.attention.notified().await;
-                look = true;
-            }
-            Ok(None)
-        };
-        let admitted = async {
+        claimed: &Claimed,
+        activate: impl Fn(&RunId) -> Arc<Activation>,
+    ) -> Result<Admitted, Error> {
+        let its_turn = async {
             self.prepare_models().await?;
-            while let Some(conversation) = &state.arrival.conversation
-                && let Turn::After(ahead) = self
-                    .store
-                    .conversations()
-                    .take_turn(lease, conversation.as_str())
-                    .await?
-            {
-                // If that run was interrupted, this carries it on, which keeps the conversation in order.
-                let ahead = self.activate(&ahead, IfBusy::Wait).0;
-                // On another node that run may have waited and been decided meanwhile, and now queue behind this one.
-                match tokio::time::timeout(POLL * 10, ahead.outcome()).await {
-                    Ok(Ok(_) | Err(Error::Busy(_))) | Err(_) => {}
-                    Ok(Err(error)) => return Err(error),
-                }
+            if let Some(conversation) = &claimed.run.arrival.conversation {
+                self.wait_for_turn(claimed.lease, conversation, activate)
+                    .await?;
             }
-            Ok(self.slots.clone().acquire_owned().await.ok())
+            match self.slots.clone().acquire_owned().await {
+                Ok(slot) => Ok(Admitted::WithSlot { _slot: slot }),
+                Err(_) => Err(Error::ShuttingDown),
+            }
         };
         tokio::select! {
             biased;
-            () = self.draining.cancelled() => Err(Error::ShuttingDown),
-            slot = cancelled => slot,
-            slot = admitted => slot,
+            () = self.resources.draining.cancelled() => Err(Error::ShuttingDown),
+            admitted = self.wait_for_cancel(activation, claimed) => admitted,
+            admitted = its_turn => admitted,
         }
+    }
+
+    async fn wait_for_cancel(
+        &self,
+        activation: &Activation,
+        claimed: &Claimed,
+    ) -> Result<Admitted, Error> {
+        // A run that has only just arrived cannot have been cancelled yet.
+        if claimed.run.seq == 1 {
+            activation.signalled.notified().await;
+        }
+        let store = &self.resources.store;
+        while !store.signals().signals(claimed.lease).await?.cancel {
+            activation.signalled.notified().await;
+        }
+        Ok(Admitted::Cancelled)
+    }
+
+    async fn wait_for_turn(
+        &self,
+        lease: Lease,
+        conversation: &ConversationId,
+        activate: impl Fn(&RunId) -> Arc<Activation>,
+    ) -> Result<(), Error> {
+        let conversations = self.resources.store.conversations();
+        while let Turn::After(ahead) = conversations.take_turn(lease, conversation).await? {
+            // If that run was interrupted, this carries it on, which keeps the conversation in order.
+            let ahead = activate(&ahead);
+            let outcome = tokio::time::timeout(ASK_AGAIN_AFTER, ahead.outcome()).await;
+            if let Ok(Err(error)) = outcome
+                && !matches!(error, Error::Busy(_))
+            {
+                return Err(error);
+            }
+        }
+        Ok(())
     }
 }

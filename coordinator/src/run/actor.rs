@@ -1,135 +1,136 @@
-//! The coordinator actor: one per active run. Every event of the run passes through it, one at a time.
+//! The coordinator as an actor, of which there is one for each active run.
+//!
+//! Its mailbox is what puts a run's events in order: proposals, signals and alarms all arrive here
+//! and are handled one at a time. It is also the supervisor of the run's workers.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
-use reach_shared::id::TaskId;
-use reach_shared::journal::event::{Payload, Stop};
-use reach_shared::journal::state::RunState;
+use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
+use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::time;
-use reach_store::StoreError;
-use reach_worker::{Proposal, Receipt};
-use tokio::sync::oneshot;
+use reach_store::Lease;
+use tokio::sync::{Notify, oneshot};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
+use tracing::Span;
 
+use super::coordinator::{Coordinator, Next, Released};
+use super::joins::CarryOn;
+use super::message::Message;
+use super::resources::Resources;
 use super::sequencer::Sequencer;
-use super::workers::{Hired, Spans};
+use super::workers::Workers;
 use crate::conversation::history;
-use crate::lifecycle::activation::Activation;
-use crate::lifecycle::engine::Engine;
-use crate::{Error, Status, plan};
+use crate::error::Error;
 
-pub(super) struct Coordinator;
-
-pub(super) enum Message {
-    /// For a run that has only just arrived, outside any conversation, the store can hold nothing yet.
-    Begin {
-        is_news: bool,
-    },
-    /// `hire` tells a task's present worker from one that has died.
-    Proposal {
-        task: TaskId,
-        hire: u64,
-        proposal: Proposal,
-        reply: oneshot::Sender<Receipt>,
-    },
-    WorkerGone {
-        actor: ActorId,
-        panic: Option<String>,
-    },
-    /// The store may hold a signal.
-    Attend,
-    Deadline,
-    Drain,
+/// A run that has its turn, with what its coordinator needs.
+pub(crate) struct Start {
+    pub resources: Arc<Resources>,
+    pub lease: Lease,
+    pub run: RunState,
+    /// It is notified when the store may hold a signal for the run.
+    pub signalled: Arc<Notify>,
+    /// It is false for a run that nobody else can know of yet.
+    pub may_have_signals: bool,
+    pub carry_on: Arc<dyn CarryOn>,
 }
 
-pub(super) struct Start {
-    pub engine: Arc<Engine>,
-    pub activation: Arc<Activation>,
-    pub sequencer: Sequencer,
-    pub done: oneshot::Sender<Result<RunState, Error>>,
-    pub span: tracing::Span,
-    pub is_news: bool,
+/// Carries a run on until it ends, waits or is interrupted. `None` means that its coordinator
+/// panicked, and that the run must be read from the journal again.
+pub(crate) async fn coordinate(start: Box<Start>) -> Result<Option<Released>, Error> {
+    let (done, released) = oneshot::channel();
+    // It is boxed so that what starting needs is not kept for as long as the run takes.
+    Box::pin(spawn(*start, done)).await?;
+    match released.await {
+        Ok(released) => released.map(Some),
+        Err(_) => Ok(None),
+    }
 }
 
-pub(super) struct Run {
-    pub engine: Arc<Engine>,
-    pub myself: ActorRef<Message>,
-    pub sequencer: Sequencer,
-    pub spans: Spans,
-    pub workers: HashMap<TaskId, Hired>,
-    pub hires: u64,
-    /// The count of signals as last read.
-    pub attention: i64,
+async fn spawn(start: Start, done: Done) -> Result<(), Error> {
+    let resources = start.resources;
+    let ledger = history::ledger(&resources.store, &resources.topology, start.run).await?;
+    let arguments = Arguments {
+        resources,
+        lease: start.lease,
+        ledger,
+        signalled: start.signalled,
+        may_have_signals: start.may_have_signals,
+        carry_on: start.carry_on,
+        span: Span::current(),
+        done,
+    };
+    match Actor::spawn(None, CoordinatorActor, arguments).await {
+        Ok(_) => Ok(()),
+        Err(error) => Err(Error::Internal(error.to_string())),
+    }
+}
+
+/// Tells [`coordinate`] how the run was given up.
+type Done = oneshot::Sender<Result<Released, Error>>;
+
+struct CoordinatorActor;
+
+struct Arguments {
+    resources: Arc<Resources>,
+    lease: Lease,
+    ledger: Ledger,
+    signalled: Arc<Notify>,
+    may_have_signals: bool,
+    carry_on: Arc<dyn CarryOn>,
+    span: Span,
+    done: Done,
+}
+
+/// The actor's state for as long as it owns the run.
+struct Active {
+    coordinator: Coordinator,
+    done: Done,
     _alarms: AbortOnDropHandle<()>,
 }
 
-type Done = oneshot::Sender<Result<RunState, Error>>;
-
-impl Actor for Coordinator {
+impl Actor for CoordinatorActor {
     type Msg = Message;
-    /// Empty once the run has been given up.
-    type State = Option<(Box<Run>, Done)>;
-    type Arguments = Start;
+    /// It is empty once the run has been given up.
+    type State = Option<Box<Active>>;
+    type Arguments = Arguments;
 
     async fn pre_start(
         &self,
         myself: ActorRef<Message>,
-        start: Start,
+        arguments: Arguments,
     ) -> Result<Self::State, ActorProcessingErr> {
-        let Start {
-            engine,
-            activation,
-            sequencer,
-            done,
+        let Arguments {
+            resources,
+            lease,
+            ledger,
+            signalled,
+            may_have_signals,
+            carry_on,
             span,
-            is_news,
-        } = start;
-        let time_left = engine
-            .topology
-            .0
-            .file
-            .limits
-            .deadline
-            .0
-            .saturating_sub(time::duration(sequencer.ledger().run.active_ms));
-        myself
-            .cast(Message::Begin { is_news })
-            .map_err(|_| "the coordinator's mailbox is closed")?;
-        let (actor, draining) = (myself.clone(), engine.draining.clone());
-        let alarms = tokio::spawn(async move {
-            let deadline = async {
-                tokio::time::sleep(time_left).await;
-                actor.cast(Message::Deadline)
-            };
-            let drain = async {
-                draining.cancelled().await;
-                actor.cast(Message::Drain)
-            };
-            let attend = async {
-                loop {
-                    activation.attention.notified().await;
-                    let _ = actor.cast(Message::Attend);
-                }
-            };
-            let _: (_, _, ()) = tokio::join!(deadline, drain, attend);
-        });
-        let _alarms = AbortOnDropHandle::new(alarms);
-        Ok(Some((
-            Run {
-                engine,
-                myself,
-                sequencer,
-                spans: Spans::new(span),
-                workers: HashMap::new(),
-                hires: 0,
-                attention: 0,
-                _alarms,
-            }
-            .into(),
             done,
-        )))
+        } = arguments;
+        myself
+            .cast(Message::Begin { may_have_signals })
+            .map_err(|_| "the coordinator's mailbox is closed")?;
+
+        let deadline = resources.topology.file.limits.deadline.0;
+        let time_left = deadline.saturating_sub(time::duration(ledger.run.active_ms));
+        let alarms = tokio::spawn(raise_alarms(
+            myself.clone(),
+            time_left,
+            resources.draining.clone(),
+            signalled,
+        ));
+
+        let sequencer = Sequencer::new(resources.clone(), lease, ledger);
+        let workers = Workers::new(myself, span);
+        Ok(Some(Box::new(Active {
+            coordinator: Coordinator::new(resources, sequencer, workers, carry_on),
+            done,
+            _alarms: AbortOnDropHandle::new(alarms),
+        })))
     }
 
     async fn handle(
@@ -138,143 +139,68 @@ impl Actor for Coordinator {
         message: Message,
         state: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
-        let Some((run, _)) = state else { return Ok(()) };
-        let handled = run.handle(message).await;
-        let Some(result) = run.sequencer.intact().and(handled).transpose() else {
+        let Some(active) = state else {
             return Ok(());
         };
-        if let Some((run, done)) = state.take() {
-            drop(run);
-            let _ = done.send(result);
+        let result = match active.coordinator.handle(message).await {
+            Ok(Next::Listen) => return Ok(()),
+            Ok(Next::Stop(released)) => Ok(released),
+            Err(error) => Err(error),
+        };
+        if let Some(active) = state.take() {
+            // The caller may exit once it has the result, so the runtime's parts are let go first.
+            drop(active.coordinator);
+            let _ = active.done.send(result);
         }
         myself.stop(None);
         Ok(())
     }
 
-    /// An exit notice outranks the messages that the worker sent before it, so it goes to the back of the queue.
+    /// ractor gives an exit notice priority over the messages that the worker sent before it. Those
+    /// must count first, so the notice goes to the back of the mailbox.
     async fn handle_supervisor_evt(
         &self,
         myself: ActorRef<Message>,
         event: SupervisionEvent,
         _: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
-        let (worker, panic) = match event {
-            SupervisionEvent::ActorTerminated(worker, ..) => (worker, None),
-            SupervisionEvent::ActorFailed(worker, error) => (worker, Some(error.to_string())),
+        let gone = match event {
+            SupervisionEvent::ActorTerminated(worker, ..) => Message::WorkerGone {
+                actor: worker.get_id(),
+                panic: None,
+            },
+            SupervisionEvent::ActorFailed(worker, error) => Message::WorkerGone {
+                actor: worker.get_id(),
+                panic: Some(error.to_string()),
+            },
             _ => return Ok(()),
         };
-        let _ = myself.cast(Message::WorkerGone {
-            actor: worker.get_id(),
-            panic,
-        });
+        let _ = myself.cast(gone);
         Ok(())
     }
 }
 
-impl Run {
-    /// Returns the run's state once it has been given up. ractor allocates this future for each message, so its rare and
-    /// large parts are boxed.
-    async fn handle(&mut self, message: Message) -> Result<Option<RunState>, Error> {
-        self.sequencer.intact()?;
-        let (mut wake_workers, mut taken) = (true, None);
-        match message {
-            Message::Begin { is_news } => {
-                let inherited =
-                    history::inherited(&self.engine.topology.0.file, &self.sequencer.ledger());
-                self.sequencer
-                    .record(None, Payload::RunStarted { inherited });
-                if !is_news {
-                    Box::pin(self.attend()).await?;
-                }
-            }
-            Message::Proposal {
-                task,
-                hire,
-                proposal,
-                reply,
-            } => {
-                wake_workers = matches!(proposal, Proposal::Record(Payload::RunStopping(_)));
-                taken = self
-                    .consider(task, hire, proposal)
-                    .await?
-                    .map(|receipt| (reply, receipt));
-            }
-            Message::WorkerGone { actor, panic } => {
-                wake_workers = panic.is_some();
-                self.dismiss(actor, panic);
-            }
-            Message::Attend => Box::pin(self.attend()).await?,
-            Message::Deadline => self.stop(Status::Incomplete, "deadline"),
-            Message::Drain => self.sequencer.drain(),
-        }
+/// Turns the deadline, a shutdown and signals into messages. It runs until it is aborted, and a
+/// message that cannot be sent is for an actor that has stopped.
+async fn raise_alarms(
+    actor: ActorRef<Message>,
+    time_left: Duration,
+    draining: CancellationToken,
+    signalled: Arc<Notify>,
+) {
+    let deadline = async {
+        tokio::time::sleep(time_left).await;
+        let _ = actor.cast(Message::Deadline);
+    };
+    let shutdown = async {
+        draining.cancelled().await;
+        let _ = actor.cast(Message::Drain);
+    };
+    let signals = async {
         loop {
-            wake_workers |= self.take_own_steps().await?;
-            // Only now, so that the worker finds its next effect waiting. If it has moved on meanwhile, it must look again.
-            if let Some((reply, receipt)) = taken.take() {
-                wake_workers |= reply.send(receipt).is_err();
-            }
-            self.dispatch(wake_workers).await?;
-            self.sequencer.flush_at_a_pause();
-            if !self.workers.is_empty() {
-                return Ok(None);
-            }
-            self.sequencer.flush();
-            let before = self.sequencer.ledger().run.seq;
-            let following = Box::pin(self.follow_joins()).await?;
-            let (seq, draining) = {
-                let ledger = self.sequencer.ledger();
-                (ledger.run.seq, ledger.draining)
-            };
-            if draining {
-                return self.sequencer.interrupt().await.map(Some);
-            } else if seq != before {
-                continue;
-            } else if following {
-                return Ok(None);
-            }
-            let ending = plan::gather(
-                &self.engine.topology.0.file,
-                &self.sequencer.ledger(),
-                time::now(),
-            );
-            let unlearned = self
-                .engine
-                .unlearned(&self.sequencer.ledger())
-                .next()
-                .is_some();
-            if let Some(settled) =
-                Box::pin(self.sequencer.settle(ending, self.attention, unlearned)).await?
-            {
-                if unlearned {
-                    self.engine.learn_later(settled.id.clone());
-                }
-                return Ok(Some(settled));
-            }
-            let seen = self.attention;
-            Box::pin(self.attend()).await?;
-            if self.attention == seen {
-                return Err(StoreError::Fenced.into());
-            }
+            signalled.notified().await;
+            let _ = actor.cast(Message::Signalled);
         }
-    }
-
-    /// The first limit stands. A cancel overrides it.
-    pub(super) fn stop(&mut self, status: Status, reason: &str) {
-        let stopped = self
-            .sequencer
-            .ledger()
-            .run
-            .stop
-            .as_ref()
-            .map(|stop| stop.status);
-        if stopped.is_none_or(|stopped| stopped != status && status == Status::Cancelled) {
-            self.sequencer.record(
-                None,
-                Payload::RunStopping(Stop {
-                    status,
-                    reason: reason.into(),
-                }),
-            );
-        }
-    }
+    };
+    tokio::join!(deadline, shutdown, signals);
 }

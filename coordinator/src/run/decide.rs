@@ -1,83 +1,128 @@
-//! Names the coordinator's own next event. It is a pure function of the journal's state and the topology.
+//! Names the coordinator's own next event. It is a pure function of the run's state and the
+//! topology.
 
 use reach_shared::id::TaskId;
 use reach_shared::journal::event::{Ending, Payload};
-use reach_shared::journal::state::{CallStage, Ledger, TaskState};
+use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::File;
-use reach_worker::{Agents, Effect};
+use reach_worker::{Agent, Agents, Effect};
 
-use super::join::shared_result;
+use super::joins;
 use crate::plan;
 
-pub(super) fn next(
+/// An event that has yet to be numbered.
+pub(super) struct NextEvent {
+    /// It is `None` for an event of the whole run.
+    pub task: Option<TaskId>,
+    pub payload: Payload,
+}
+
+/// What the coordinator records next, if anything. The tasks that there are come before new ones.
+pub(super) fn next_event(
     file: &File,
     agents: &Agents,
     ledger: &Ledger,
     now: Millis,
-) -> Option<(Option<TaskId>, Payload)> {
-    let unfinished = ledger.run.tasks.iter().filter(|task| task.ending.is_none());
-    for task in unfinished {
-        let payload = joined(ledger, task)
+) -> Option<NextEvent> {
+    for task in ledger.run.tasks.iter().filter(|task| task.ending.is_none()) {
+        let agent = agents.agent(&task.node.worker).map(|agent| &**agent);
+        let payload = result_of_a_joined_call(file, ledger, task)
             .or_else(|| plan::report_back(file, &ledger.run, task))
-            .or_else(|| halted(agents, ledger, task, now))
-            .or_else(|| taken_over(agents, ledger, task, now))
+            .or_else(|| stall_without_worker(agent, ledger, task))
+            .or_else(|| end_after_stop(agent, ledger, task, now))
+            .or_else(|| hand_to_person(agent, ledger, task, now))
             .or_else(|| plan::cut_short(&ledger.run, task));
         if let Some(payload) = payload {
-            return Some((Some(task.node.id), payload));
+            return Some(NextEvent {
+                task: Some(task.node.id),
+                payload,
+            });
         }
     }
     if ledger.run.stop.is_some() || ledger.draining {
         return None;
     }
-    plan::revise(file, ledger, now).map(|revision| (None, revision))
+    let payload = plan::revise(file, ledger, now)?;
+    Some(NextEvent {
+        task: None,
+        payload,
+    })
 }
 
-/// Hands a write's result to a call of this run that joined it.
-fn joined(ledger: &Ledger, task: &TaskState) -> Option<Payload> {
-    task.calls
-        .iter()
-        .filter(|call| call.stage == CallStage::Joined)
-        .find_map(|call| {
-            let first = call
-                .joined
-                .as_ref()
-                .filter(|first| first.run == ledger.run.id)?;
-            Some(shared_result(
-                call.id,
-                ledger.run.call(first.task, first.call)?.result()?,
-            ))
-        })
+/// Hands the result of one of this run's writes to a call that joined it.
+fn result_of_a_joined_call(file: &File, ledger: &Ledger, task: &TaskState) -> Option<Payload> {
+    for call in &task.calls {
+        if call.stage == CallStage::Joined
+            && let Some(first) = &call.joined
+            && first.run == ledger.run.id
+            && let Some(first) = ledger.run.call(first.task, first.call)
+            && let Some(result) = joins::shared_result(file, call, first)
+        {
+            return Some(joins::finished(call.id, result));
+        }
+    }
+    None
 }
 
-/// Gives a task that needs its model next to the person who has taken the conversation over.
-fn taken_over(agents: &Agents, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
-    let ending = plan::with_a_person(&ledger.run)?;
-    let plans = agents
-        .agent(&task.node.worker)?
-        .steps()
-        .next_effects(ledger, task, now)
-        .contains(&Effect::Plan);
-    plans.then_some(Payload::TaskFinished(ending))
+/// Stalls a task whose worker has been taken out of the topology, so that it can be resumed later.
+fn stall_without_worker(
+    agent: Option<&Agent>,
+    ledger: &Ledger,
+    task: &TaskState,
+) -> Option<Payload> {
+    let is_being_ended = ledger.run.stop.is_some() && !ledger.draining;
+    if agent.is_some() || task.stalled.is_some() || is_being_ended {
+        return None;
+    }
+    Some(Payload::TaskStalled {
+        reason: "unknown_worker".into(),
+        error: format!(
+            "the topology no longer has the worker `{}`; put it back, then resume the run",
+            task.node.worker
+        ),
+    })
 }
 
-/// Ends a task of a stopped run once nothing of it is out in the world or with a person.
-fn halted(agents: &Agents, ledger: &Ledger, task: &TaskState, now: Millis) -> Option<Payload> {
-    let Some(stop) = ledger.run.stop.as_ref().filter(|_| !ledger.draining) else {
-        let worker = &task.node.worker;
-        return (agents.agent(worker).is_none() && task.stalled.is_none()).then(|| Payload::TaskStalled {
-            reason: "unknown_worker".into(),
-            error: format!("the topology no longer has the worker `{worker}`; put it back, then resume the run"),
-        });
-    };
-    let open = task.calls.iter().any(|call| match call.stage {
+/// Ends a task of a stopped run, once nothing of it is out in the world or with a person.
+fn end_after_stop(
+    agent: Option<&Agent>,
+    ledger: &Ledger,
+    task: &TaskState,
+    now: Millis,
+) -> Option<Payload> {
+    let stop = ledger.run.stop.as_ref()?;
+    let is_open = |call: &Call| match call.stage {
+        // A cancel voids drafts, while a limit leaves them for a person to decide.
         CallStage::Held { .. } => !ledger.run.cancelled(),
         CallStage::Unknown { .. } => true,
         CallStage::Sent => call.is_write(),
         _ => false,
-    });
-    let busy = agents
-        .agent(&task.node.worker)
-        .is_some_and(|agent| !agent.steps().next_effects(ledger, task, now).is_empty());
-    (!open && !busy).then(|| Payload::TaskFinished(Ending::new(stop.status).because(&stop.reason)))
+    };
+    if ledger.draining || task.calls.iter().any(is_open) {
+        return None;
+    }
+    if let Some(agent) = agent
+        && !agent.steps().next_effects(ledger, task, now).is_empty()
+    {
+        return None;
+    }
+    let ending = Ending::new(stop.status).because(&stop.reason);
+    Some(Payload::TaskFinished(ending))
+}
+
+/// Ends a task that needs its model next, if a person has taken the conversation over.
+fn hand_to_person(
+    agent: Option<&Agent>,
+    ledger: &Ledger,
+    task: &TaskState,
+    now: Millis,
+) -> Option<Payload> {
+    let ending = plan::with_a_person(&ledger.run)?;
+    let effects = agent?.steps().next_effects(ledger, task, now);
+    if effects.contains(&Effect::Plan) {
+        Some(Payload::TaskFinished(ending))
+    } else {
+        None
+    }
 }

@@ -1,28 +1,38 @@
-//! Numbers a run's events, folds them into its state, and queues them for the store.
+//! The one place where a run's events come to be.
+//!
+//! Recording an event numbers it and folds it into the run's state at once. Storing it is a
+//! separate step, because most events need not wait for the disk: only a write, an outcome and a
+//! `once` key do.
+
+use std::sync::Arc;
 
 use reach_shared::id::TaskId;
-use reach_shared::journal::event::{Ending, Event, Payload, Verdict};
+use reach_shared::journal::event::{Ending, Event, Payload, Stop, Verdict};
+use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::time;
-use reach_store::{Append, Commit, Lease, Loss, Release, Store, StoreError};
+use reach_store::{Append, Commit, Lease, Loss, Release, StoreError};
 use tokio::sync::watch;
 
-use crate::{Error, Topology};
+use super::resources::Resources;
+use crate::error::Error;
 
+/// Numbers a run's events, folds them into its state, and queues them for the store.
 pub(super) struct Sequencer {
-    store: Store,
-    topology: Topology,
-    pub lease: Lease,
+    resources: Arc<Resources>,
+    lease: Lease,
+    /// The channel serves as a lock with one writer. Workers are woken by messages, not by it.
     ledger: watch::Sender<Ledger>,
+    /// The events that have been recorded, and not yet handed to the store.
     unqueued: Vec<Event>,
+    /// The store's writer says here why a commit that nobody waited for was lost.
     loss: Loss,
 }
 
 impl Sequencer {
-    pub(super) fn new(store: Store, topology: Topology, lease: Lease, ledger: Ledger) -> Self {
+    pub(super) fn new(resources: Arc<Resources>, lease: Lease, ledger: Ledger) -> Self {
         Self {
-            store,
-            topology,
+            resources,
             lease,
             ledger: watch::Sender::new(ledger),
             unqueued: Vec::new(),
@@ -30,27 +40,48 @@ impl Sequencer {
         }
     }
 
-    /// This is a lock, so it must be let go before anything is recorded or awaited.
+    pub(super) fn lease(&self) -> Lease {
+        self.lease
+    }
+
+    /// The run's state. This is a lock, so let it go before anything is recorded or awaited.
     pub(super) fn ledger(&self) -> watch::Ref<'_, Ledger> {
         self.ledger.borrow()
     }
 
+    /// A way to read the run's state from another tokio task.
     pub(super) fn subscribe(&self) -> watch::Receiver<Ledger> {
         self.ledger.subscribe()
     }
 
-    /// Workers are woken by messages, so nobody is notified.
-    fn change(&self, change: impl FnOnce(&mut Ledger)) {
-        self.ledger.send_if_modified(|ledger| {
-            change(ledger);
-            false
-        });
+    /// Adds an event of a task, or of the whole run.
+    pub(super) fn record(&mut self, task: Option<TaskId>, payload: Payload) {
+        let event = self.next_event(task, payload);
+        self.change(|ledger| ledger.run.apply(&event));
+        self.unqueued.push(event);
     }
 
+    /// Records that nothing new may start. The first reason stands, but a cancel overrides a limit.
+    pub(super) fn stop(&mut self, status: Status, reason: &str) {
+        let is_news = match &self.ledger().run.stop {
+            None => true,
+            Some(earlier) => status == Status::Cancelled && earlier.status != Status::Cancelled,
+        };
+        if is_news {
+            let stop = Stop {
+                status,
+                reason: reason.into(),
+            };
+            self.record(None, Payload::RunStopping(stop));
+        }
+    }
+
+    /// Notes that the runtime is shutting down. That is no event, since the next owner carries on.
     pub(super) fn drain(&self) {
         self.change(|ledger| ledger.draining = true);
     }
 
+    /// Replaces what is known of an earlier turn, after this run has changed it.
     pub(super) fn update_earlier(&self, run: RunState) {
         self.change(|ledger| {
             if let Some(known) = ledger.earlier.iter_mut().find(|known| known.id == run.id) {
@@ -59,105 +90,117 @@ impl Sequencer {
         });
     }
 
-    pub(super) fn record(&mut self, task: Option<TaskId>, payload: Payload) {
-        let event = Event {
-            seq: self.ledger().run.seq + 1,
-            at: time::now(),
-            task,
-            payload,
-        };
-        self.change(|ledger| ledger.run.apply(&event));
-        self.unqueued.push(event);
-    }
-
-    fn append(&mut self) -> Append {
-        let events = std::mem::take(&mut self.unqueued);
-        self.append_of(events, &self.ledger().run)
-    }
-
-    fn append_of(&self, events: Vec<Event>, after: &RunState) -> Append {
-        Append::new(events, after)
-            .reporting_to(&self.loss)
-            .notifying(&self.topology.0.file.notify, after)
-    }
-
-    /// Fails once a commit has been lost, since nothing that the run does after that could be journaled.
-    pub(super) fn intact(&self) -> Result<(), Error> {
-        Err(Error::from(match self.loss.get() {
+    /// Fails once a commit has been lost, since nothing that the run did after that could be stored.
+    pub(super) fn check_intact(&self) -> Result<(), Error> {
+        let error = match self.loss.get() {
             None => return Ok(()),
             Some(StoreError::Failed(cause)) => StoreError::Failed(format!(
-                "{cause}; no write was sent after that, and once it is mended `reach resume` carries the run on"
+                "{cause}; no write was sent after that, and once it is mended `reach resume` \
+                 carries the run on"
             )),
             Some(other) => other.clone(),
-        }))
+        };
+        Err(error.into())
     }
 
     /// Resolves when everything recorded so far is on disk, and the run is still ours.
     pub(super) fn commit(&mut self) -> Commit {
-        let append = self.append();
-        self.store.writer().append(self.lease, append)
+        let append = self.take_unqueued();
+        self.resources.store.writer().append(self.lease, append)
     }
 
-    /// Queues what has been recorded without waiting. If it is lost, so is every later commit of this run.
+    /// Queues what has been recorded, without waiting. If it is lost, so is every later commit of
+    /// this run, and so a journal never has a gap.
     pub(super) fn flush(&mut self) {
         if !self.unqueued.is_empty() {
-            let append = self.append();
-            self.store.writer().append_later(self.lease, append);
+            let append = self.take_unqueued();
+            self.resources
+                .store
+                .writer()
+                .append_later(self.lease, append);
         }
     }
 
-    /// The same, unless the last event is one that another follows at once.
+    /// Flushes, unless the last event allows a call, since the call's start follows at once.
     pub(super) fn flush_at_a_pause(&mut self) {
-        let last = self.unqueued.last().map(|event| &event.payload);
-        if !matches!(
-            last,
-            Some(Payload::CallChecked {
-                verdict: Verdict::Allowed(_),
-                ..
-            })
-        ) {
-            self.flush();
+        if let Some(last) = self.unqueued.last()
+            && let Payload::CallChecked { verdict, .. } = &last.payload
+            && let Verdict::Allowed(_) = verdict
+        {
+            return;
         }
+        self.flush();
     }
 
-    /// Ends or parks the run and gives it up, unless signals have come since `attention`.
+    /// Ends the run or lets it wait, and gives it up. The store refuses that, and this returns
+    /// `None`, if the run's count of signals is no longer `signals_seen`.
     pub(super) async fn settle(
         &mut self,
         ending: Ending,
-        attention: i64,
-        unlearned: bool,
-    ) -> Result<Option<RunState>, Error> {
+        signals_seen: i64,
+        has_lessons: bool,
+    ) -> Result<Option<Box<RunState>>, Error> {
         self.flush();
-        let mut settled = self.ledger().run.clone();
-        let event = Event {
-            seq: settled.seq + 1,
-            at: time::now(),
-            task: None,
-            payload: Payload::RunSettled(ending),
-        };
+        // The event is folded into a copy, because the run goes on without it after a refusal.
+        let event = self.next_event(None, Payload::RunSettled(ending));
+        let mut settled = Box::new(self.ledger().run.clone());
         settled.apply(&event);
-        let append = self
-            .append_of(vec![event], &settled)
-            .releasing(Release::Settled {
-                attention,
-                unlearned,
-            });
-        Ok(self
+
+        let release = Release::Settled {
+            attention: signals_seen,
+            unlearned: has_lessons,
+        };
+        let append = self.append_of(vec![event], &settled).releasing(release);
+        match self
+            .resources
             .store
             .writer()
             .append(self.lease, append)
             .await?
-            .map(|_| settled))
+        {
+            Some(_) => Ok(Some(settled)),
+            None => Ok(None),
+        }
     }
 
-    /// Gives the run up unfinished.
-    pub(super) async fn interrupt(&mut self) -> Result<RunState, Error> {
-        let append = self.append().releasing(Release::Interrupted);
-        self.store
+    /// Gives the run up unfinished, for the next owner to carry on.
+    pub(super) async fn interrupt(&mut self) -> Result<Box<RunState>, Error> {
+        let append = self.take_unqueued().releasing(Release::Interrupted);
+        self.resources
+            .store
             .writer()
             .append(self.lease, append)
             .owned()
             .await?;
-        Ok(self.ledger().run.clone())
+        Ok(Box::new(self.ledger().run.clone()))
+    }
+
+    fn next_event(&self, task: Option<TaskId>, payload: Payload) -> Event {
+        Event {
+            seq: self.ledger().run.seq + 1,
+            at: time::now(),
+            task,
+            payload,
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Ledger)) {
+        self.ledger.send_if_modified(|ledger| {
+            change(ledger);
+            // Nobody waits on the channel, so nobody needs to be notified.
+            false
+        });
+    }
+
+    fn take_unqueued(&mut self) -> Append {
+        let events = std::mem::take(&mut self.unqueued);
+        self.append_of(events, &self.ledger().run)
+    }
+
+    /// `after` is the run's state once it has these events.
+    fn append_of(&self, events: Vec<Event>, after: &RunState) -> Append {
+        Append::new(events, after)
+            .reporting_to(&self.loss)
+            .notifying(&self.resources.topology.file.notify, after)
     }
 }

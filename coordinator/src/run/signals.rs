@@ -1,65 +1,58 @@
-//! Journals what has reached a run from outside.
+//! Takes in what has reached a run from outside: decisions, a take-over and a cancel.
+//!
+//! Any process can store such a signal, but only the run's owner may write to its journal. So the
+//! owner reads the signals here and records each as an event.
 
 use reach_shared::id::ItemId;
 use reach_shared::journal::event::{Choice, Payload, Ruling};
-use reach_shared::time;
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::RunState;
+use reach_shared::time::{self, Millis};
+use reach_store::Store;
 
-use super::actor::Run;
-use crate::{Error, Status};
+use super::sequencer::Sequencer;
+use crate::error::Error;
 
-impl Run {
-    pub(super) async fn attend(&mut self) -> Result<(), Error> {
-        let store = self.engine.store.clone();
-        // An expiry is a decision like any other, so that it cannot overtake an approval made just in time.
-        let lapsed: Vec<_> = {
-            let (ledger, now) = (self.sequencer.ledger(), time::now());
-            let lapsed = ledger
-                .run
-                .open_items()
-                .into_iter()
-                .filter(|item| item.expires_at.is_some_and(|at| at <= now));
-            lapsed
-                .map(|item| ItemId {
-                    run: ledger.run.id.clone(),
-                    seq: item.seq,
-                })
-                .collect()
+/// Records the run's signals, and returns the count of them that it has now seen.
+pub(super) async fn record(store: &Store, sequencer: &mut Sequencer) -> Result<i64, Error> {
+    // An expiry is stored like any other decision, so that it cannot overtake an approval that was
+    // made just in time.
+    let expired = expired_items(&sequencer.ledger().run, time::now());
+    for item in expired {
+        let ruling = Ruling {
+            choice: Choice::Expired,
+            by: "the runtime".into(),
         };
-        for item in lapsed {
-            store
-                .inbox()
-                .rule(
-                    &item,
-                    &Ruling {
-                        choice: Choice::Expired,
-                        by: "the runtime".into(),
-                    },
-                    None,
-                    None,
-                )
-                .await?;
-        }
-
-        let signals = store.signals().signals(self.sequencer.lease).await?;
-        self.attention = signals.attention;
-        for (item, ruling) in signals.rulings {
-            let task = self.sequencer.ledger().run.task_of_item(item);
-            if task.is_some() {
-                self.sequencer
-                    .record(task, Payload::ItemDecided { item, ruling });
-            }
-        }
-        if signals.taken_over_by != self.sequencer.ledger().run.taken_over_by {
-            self.sequencer.record(
-                None,
-                Payload::TakenOver {
-                    by: signals.taken_over_by,
-                },
-            );
-        }
-        if signals.cancel {
-            self.stop(Status::Cancelled, "cancelled");
-        }
-        Ok(())
+        store.inbox().rule(&item, &ruling, None, None).await?;
     }
+
+    let signals = store.signals().signals(sequencer.lease()).await?;
+    for (item, ruling) in signals.rulings {
+        // An item that is no longer open has had its decision recorded at an earlier look.
+        let task = sequencer.ledger().run.task_of_item(item);
+        if task.is_some() {
+            sequencer.record(task, Payload::ItemDecided { item, ruling });
+        }
+    }
+    if signals.taken_over_by != sequencer.ledger().run.taken_over_by {
+        let by = signals.taken_over_by;
+        sequencer.record(None, Payload::TakenOver { by });
+    }
+    if signals.cancel {
+        sequencer.stop(Status::Cancelled, "cancelled");
+    }
+    Ok(signals.attention)
+}
+
+fn expired_items(run: &RunState, now: Millis) -> Vec<ItemId> {
+    let mut expired = Vec::new();
+    for item in run.open_items() {
+        if item.expires_at.is_some_and(|at| at <= now) {
+            expired.push(ItemId {
+                run: run.id.clone(),
+                seq: item.seq,
+            });
+        }
+    }
+    expired
 }

@@ -1,39 +1,33 @@
-//! A run's workers: starting them, weighing what they propose, and restarting those that panic.
+//! A run's worker actors: starting one for each task that has something to do, and starting it
+//! again if it panics.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ractor::{Actor, ActorId, ActorRef};
-use reach_shared::id::{CallId, ItemId, TaskId};
-use reach_shared::journal::event::{CallResult, Choice, Failure, Payload, Ruling};
+use reach_shared::id::TaskId;
+use reach_shared::journal::event::Payload;
 use reach_shared::time;
-use reach_worker::{Agent, Assignment, Effect, Proposal, Receipt, WorkerActor, WorkerMessage};
+use reach_worker::{Agent, Assignment, WorkerActor, WorkerMessage};
 use tracing::Span;
 
-use super::actor::{Message, Run};
-use crate::Error;
+use super::link::TaskLink;
+use super::message::{Message, WorkerId};
+use super::resources::Resources;
+use super::sequencer::Sequencer;
+use crate::error::Error;
 
 /// How often a task's worker is started again after a panic, before the run fails.
 const RESTARTS: u32 = 3;
 
-pub(super) struct Hired {
-    number: u64,
-    actor: ActorRef<WorkerMessage>,
-}
-
-/// The run's span, and one for each task that has not ended.
+/// The run's span, and one for each task that has not ended. A task's span outlasts its workers.
 pub(super) struct Spans {
     run: Span,
     tasks: HashMap<TaskId, Span>,
 }
 
 impl Spans {
-    pub(super) fn new(run: Span) -> Self {
-        Self {
-            run,
-            tasks: HashMap::new(),
-        }
-    }
-
+    /// A task's span, which is opened when it is first needed.
     pub(super) fn of(&mut self, task: TaskId, agent: &Agent) -> &Span {
         self.tasks
             .entry(task)
@@ -41,212 +35,186 @@ impl Spans {
     }
 }
 
-impl Run {
-    fn effects(&self, task: TaskId) -> Vec<Effect> {
-        let ledger = self.sequencer.ledger();
-        let effects = ledger.run.task(task).and_then(|task| {
-            Some(
-                self.engine
-                    .agents
-                    .agent(&task.node.worker)?
-                    .steps()
-                    .next_effects(&ledger, task, time::now()),
-            )
-        });
-        effects.unwrap_or_default()
+struct RunningWorker {
+    id: WorkerId,
+    actor: ActorRef<WorkerMessage>,
+}
+
+/// A task that has something to do and no worker.
+struct Unattended {
+    task: TaskId,
+    agent: Arc<Agent>,
+    has_started: bool,
+}
+
+/// The worker actors of one run.
+pub(super) struct Workers {
+    coordinator: ActorRef<Message>,
+    running: HashMap<TaskId, RunningWorker>,
+    started: u64,
+    spans: Spans,
+}
+
+impl Workers {
+    pub(super) fn new(coordinator: ActorRef<Message>, run_span: Span) -> Self {
+        let spans = Spans {
+            run: run_span,
+            tasks: HashMap::new(),
+        };
+        Self {
+            coordinator,
+            running: HashMap::new(),
+            started: 0,
+            spans,
+        }
     }
 
-    /// Gives every task that has something to do a worker.
-    pub(super) async fn dispatch(&mut self, wake: bool) -> Result<(), Error> {
-        for hired in self.workers.values().filter(|_| wake) {
-            let _ = hired.actor.cast(WorkerMessage::Wake);
+    pub(super) fn is_empty(&self) -> bool {
+        self.running.is_empty()
+    }
+
+    /// Whether this worker still has its task.
+    pub(super) fn is_current(&self, worker: WorkerId) -> bool {
+        self.running
+            .get(&worker.task)
+            .is_some_and(|running| running.id == worker)
+    }
+
+    pub(super) fn spans(&mut self) -> &mut Spans {
+        &mut self.spans
+    }
+
+    /// Has every worker look at its task again.
+    pub(super) fn wake_all(&self) {
+        for worker in self.running.values() {
+            // One that has just stopped is replaced when the notice of its exit arrives.
+            let _ = worker.actor.cast(WorkerMessage::Wake);
         }
-        let idle: Vec<_> = {
-            let ledger = self.sequencer.ledger();
-            self.spans.tasks.retain(|task, _| {
-                ledger
-                    .run
-                    .task(*task)
-                    .is_some_and(|task| task.ending.is_none())
-            });
-            let idle =
-                ledger.run.tasks.iter().filter(|task| {
-                    task.ending.is_none() && !self.workers.contains_key(&task.node.id)
-                });
-            idle.map(|task| (task.node.id, task.node.worker.clone(), task.started))
-                .collect()
-        };
-        for (task, worker, started) in idle {
-            let Some(agent) = self
-                .engine
-                .agents
-                .agent(&worker)
-                .filter(|_| !self.effects(task).is_empty())
-                .cloned()
-            else {
-                continue;
-            };
-            if !started {
-                self.sequencer.record(Some(task), Payload::TaskStarted {});
+    }
+
+    /// Gives a worker to every task that has something to do and none yet.
+    pub(super) async fn start_missing(
+        &mut self,
+        resources: &Resources,
+        sequencer: &mut Sequencer,
+    ) -> Result<(), Error> {
+        for unattended in self.unattended(resources, sequencer) {
+            if !unattended.has_started {
+                sequencer.record(Some(unattended.task), Payload::TaskStarted {});
             }
-            self.hires += 1;
-            let (hire, myself) = (self.hires, self.myself.clone());
-            let reader = agent.learner().reader(
-                &self.engine.topology.0.customer_keys,
-                self.sequencer.ledger().run.context(),
-            );
-            let assignment = Assignment {
-                span: self.spans.of(task, &agent).clone(),
-                owner: self.engine.owner.clone(),
-                agent,
-                task,
-                ledger: self.sequencer.subscribe(),
-                propose: Box::new(move |proposal, reply| {
-                    drop(myself.cast(Message::Proposal {
-                        task,
-                        hire,
-                        proposal,
-                        reply,
-                    }))
-                }),
-                store: Box::new(
-                    self.engine
-                        .store
-                        .shelves(reader, self.sequencer.lease.may_have_cards),
-                ),
+            self.started += 1;
+            let id = WorkerId {
+                task: unattended.task,
+                number: self.started,
             };
-            let spawned = Box::pin(Actor::spawn_linked(
-                None,
-                WorkerActor,
-                assignment,
-                self.myself.get_cell(),
-            ))
-            .await;
-            let (actor, _) = spawned.map_err(|error| Error::Internal(error.to_string()))?;
+            let assignment = self.assignment(resources, sequencer, id, unattended.agent);
+            let spawn =
+                Actor::spawn_linked(None, WorkerActor, assignment, self.coordinator.get_cell());
+            // Most messages start no worker, so their futures should not have room for this one.
+            let (actor, _) = Box::pin(spawn)
+                .await
+                .map_err(|error| Error::Internal(error.to_string()))?;
             let _ = actor.cast(WorkerMessage::Wake);
-            self.workers.insert(
-                task,
-                Hired {
-                    number: hire,
-                    actor,
-                },
-            );
+            self.running.insert(id.task, RunningWorker { id, actor });
         }
         Ok(())
     }
 
-    /// The next `dispatch` starts a new worker, from the journal's state, if the task still needs one.
-    pub(super) fn dismiss(&mut self, actor: ActorId, panic: Option<String>) {
-        let task = self
-            .workers
-            .extract_if(|_, hired| hired.actor.get_id() == actor)
-            .map(|(task, _)| task)
-            .next();
-        let Some((task, mut error)) = task.zip(panic) else {
+    /// Forgets a worker that has stopped, and records its panic if it had one. If its task still
+    /// needs a worker, [`Self::start_missing`] starts another from the run's state.
+    pub(super) fn remove(
+        &mut self,
+        resources: &Resources,
+        sequencer: &mut Sequencer,
+        actor: ActorId,
+        panic: Option<String>,
+    ) {
+        let Some(worker) = self
+            .running
+            .values()
+            .find(|worker| worker.actor.get_id() == actor)
+        else {
             return;
         };
-        self.engine.topology.0.redactor.text(&mut error);
-        let restarts = self
-            .sequencer
+        let task = worker.id.task;
+        self.running.remove(&task);
+
+        let Some(mut error) = panic else {
+            return;
+        };
+        resources.topology.redactor.text(&mut error);
+        let restarts = sequencer
             .ledger()
             .run
             .task(task)
             .map_or(0, |task| task.restarts);
-        let stalled = Payload::TaskStalled {
-            reason: "panicked".into(),
-            error: format!("the worker keeps panicking: {error}"),
-        };
-        self.sequencer.record(
-            Some(task),
-            if restarts < RESTARTS {
-                Payload::TaskRestarted { error }
-            } else {
-                stalled
-            },
-        );
-    }
-
-    /// Takes a proposal, if it still applies.
-    pub(super) async fn consider(
-        &mut self,
-        task: TaskId,
-        hire: u64,
-        proposal: Proposal,
-    ) -> Result<Option<Receipt>, Error> {
-        let open = self
-            .sequencer
-            .ledger()
-            .run
-            .task(task)
-            .is_some_and(|task| task.ending.is_none());
-        if !open
-            || self
-                .workers
-                .get(&task)
-                .is_none_or(|hired| hired.number != hire)
-        {
-            return Ok(None);
-        }
-        match proposal {
-            Proposal::Record(Payload::RunStopping(stop)) => self.stop(stop.status, &stop.reason),
-            Proposal::Record(payload) => self.sequencer.record(Some(task), payload),
-            Proposal::Start(call) if self.effects(task).contains(&Effect::Send(call)) => {
-                self.sequencer
-                    .record(Some(task), Payload::CallStarted { call });
-                if self
-                    .sequencer
-                    .ledger()
-                    .run
-                    .call(task, call)
-                    .is_some_and(|call| call.is_write())
-                {
-                    let commit = self.sequencer.commit();
-                    return Ok(Some(Receipt::Committing(Box::pin(async {
-                        commit.owned().await.is_ok()
-                    }))));
-                }
+        let event = if restarts < RESTARTS {
+            Payload::TaskRestarted { error }
+        } else {
+            Payload::TaskStalled {
+                reason: "panicked".into(),
+                error: format!("the worker keeps panicking: {error}"),
             }
-            Proposal::Start(_) => return Ok(None),
-            Proposal::Withdraw(call, item) => Box::pin(self.withdraw(task, call, &item)).await?,
-        }
-        Ok(Some(Receipt::Recorded))
+        };
+        sequencer.record(Some(task), event);
     }
 
-    async fn withdraw(&mut self, task: TaskId, call: CallId, item: &ItemId) -> Result<(), Error> {
-        let ruling = Ruling {
-            choice: Choice::Withdrawn,
-            by: "customer".into(),
-        };
-        let result = match self
-            .engine
-            .store
-            .inbox()
-            .rule(item, &ruling, None, None)
-            .await?
-        {
-            true => CallResult::ok("The draft is withdrawn, and will not run."),
-            false => CallResult::failed(
-                Failure::Rejected,
-                "It is too late: the draft has been decided.",
-            ),
-        };
-        if let Some(decided) = self
-            .engine
-            .store
-            .inbox()
-            .load_decided(&item.run, time::now())
-            .await?
-        {
-            self.sequencer.update_earlier(decided);
+    /// Finds the tasks that need a worker, and closes the spans of those that have ended.
+    fn unattended(&mut self, resources: &Resources, sequencer: &Sequencer) -> Vec<Unattended> {
+        let ledger = sequencer.ledger();
+        self.spans.tasks.retain(|id, _| {
+            ledger
+                .run
+                .task(*id)
+                .is_some_and(|task| task.ending.is_none())
+        });
+
+        let mut unattended = Vec::new();
+        for task in &ledger.run.tasks {
+            if task.ending.is_some() || self.running.contains_key(&task.node.id) {
+                continue;
+            }
+            if let Some(agent) = resources.agent_of(task)
+                && !agent
+                    .steps()
+                    .next_effects(&ledger, task, time::now())
+                    .is_empty()
+            {
+                unattended.push(Unattended {
+                    task: task.node.id,
+                    agent: agent.clone(),
+                    has_started: task.started,
+                });
+            }
         }
-        self.sequencer.record(
-            Some(task),
-            Payload::CallFinished {
-                call,
-                result: result.into(),
-                duration_ms: 0,
-            },
+        unattended
+    }
+
+    /// Puts together all that a worker will be able to reach.
+    fn assignment(
+        &mut self,
+        resources: &Resources,
+        sequencer: &Sequencer,
+        worker: WorkerId,
+        agent: Arc<Agent>,
+    ) -> Assignment {
+        let link = TaskLink {
+            worker,
+            agent: agent.clone(),
+            ledger: sequencer.subscribe(),
+            coordinator: self.coordinator.clone(),
+        };
+        let shelves = resources.shelves(
+            &agent,
+            &sequencer.ledger(),
+            sequencer.lease().may_have_cards,
         );
-        Ok(())
+        Assignment {
+            span: self.spans.of(worker.task, &agent).clone(),
+            agent,
+            run: Box::new(link),
+            shelves: Box::new(shelves),
+            ownership: resources.owner.clone(),
+        }
     }
 }

@@ -20,7 +20,7 @@ use reach_shared::model::message::{ModelReply, ModelRequest, Progress};
 pub(crate) use route::{Answered, Endpoint, Route};
 pub use scripted::ScriptedModel;
 pub(crate) use throttle::Throttle;
-pub(crate) use unanswered::Unanswered;
+pub use unanswered::Unanswered;
 
 const DEFAULT_TEMPERATURE: f64 = 0.1;
 

@@ -5,18 +5,28 @@ use reach_shared::model::message::Usage;
 
 /// An attempt that gave no reply. Each `error` is already redacted, so it may be journaled.
 #[derive(Debug)]
-pub(crate) enum Unanswered {
+pub enum Unanswered {
     /// Another attempt should follow, with the same model or with a fallback.
     Retried {
+        /// The model that was asked.
         model: String,
+        /// What went wrong.
         error: String,
         /// What the attempt cost. A reply that was cut off is paid for, although it is not used.
         usage: Usage,
     },
     /// The prompt does not fit the model's context. It should be folded, and then asked anew.
-    PromptTooLong { model: String, error: String },
+    PromptTooLong {
+        /// The model that was asked.
+        model: String,
+        /// What its provider said.
+        error: String,
+    },
     /// No further attempt would help, so the task stalls until someone mends the cause.
-    Failed { error: String },
+    Failed {
+        /// What went wrong.
+        error: String,
+    },
 }
 
 impl From<Unanswered> for Payload {

@@ -1,40 +1,61 @@
-//! Starts a schedule's runs. A tick is its run's idempotency key, so no restart or second node starts it twice.
+//! Starts the runs of the topology's `[[schedules]]`.
+//!
+//! A tick's time is its run's idempotency key, so neither a restart nor a second node starts it twice.
 
-use reach_shared::time;
+use std::sync::Arc;
+
+use reach_shared::id::RunId;
+use reach_shared::time::{self, Millis};
 use reach_shared::topology::Schedule;
 
-use crate::{Error, Request, Runtime};
+use crate::error::Error;
+use crate::lifecycle::activations::Activations;
+use crate::lifecycle::intake;
+use crate::request::Request;
 
-impl Runtime {
-    pub(super) async fn tick(&self, schedule: &Schedule) -> Result<bool, Error> {
-        let (store, now, name) = (&self.engine.store, time::now(), &schedule.name);
-        let state = store.schedules().schedule(name, now).await?;
-        let Some(tick) = schedule.due(state.last_tick, now) else {
-            return Ok(false);
-        };
-        let mut run = None;
-        if state.is_under_way {
-            tracing::warn!(
-                schedule = name,
-                "a tick is skipped, since the run before is still under way"
-            );
-        } else {
-            let mut request = Request::new(&schedule.input)
-                .client(format!("schedule:{name}"))
-                .idempotency_key(tick.to_string());
-            (request.0.context, request.0.worker) =
-                (schedule.context.clone(), schedule.worker.clone());
-            match self.submit(request).await {
-                Err(Error::Invalid(cause)) => {
-                    tracing::warn!(schedule = name, cause, "a tick is skipped")
-                }
-                started => run = Some(started?),
-            }
+/// Deals with a schedule's latest tick, if one is due.
+pub(super) async fn start_if_due(
+    activations: &Arc<Activations>,
+    schedule: &Schedule,
+) -> Result<(), Error> {
+    let schedules = activations.resources().store.schedules();
+    let now = time::now();
+    let state = schedules.schedule(&schedule.name, now).await?;
+    let Some(tick) = schedule.due(state.last_tick, now) else {
+        return Ok(());
+    };
+    let run = if state.is_under_way {
+        tracing::warn!(
+            schedule = schedule.name,
+            "a tick is skipped, since the run before is still under way"
+        );
+        None
+    } else {
+        start(activations, schedule, tick).await?
+    };
+    schedules
+        .ticked(&schedule.name, tick, run.as_ref().map(RunId::as_str))
+        .await?;
+    Ok(())
+}
+
+/// It is `None` if the request is refused, since trying the same one again would not help.
+async fn start(
+    activations: &Arc<Activations>,
+    schedule: &Schedule,
+    tick: Millis,
+) -> Result<Option<RunId>, Error> {
+    let mut request = Request::new(&schedule.input)
+        .client(format!("schedule:{}", schedule.name))
+        .idempotency_key(tick.to_string());
+    request.arrival.context = schedule.context.clone();
+    request.arrival.worker = schedule.worker.clone();
+    match intake::submit(activations, request).await {
+        Ok(activation) => Ok(Some(activation.run.clone())),
+        Err(Error::Invalid(cause)) => {
+            tracing::warn!(schedule = schedule.name, cause, "a tick is skipped");
+            Ok(None)
         }
-        store
-            .schedules()
-            .ticked(name, tick, run.as_ref().map(|run| run.id()))
-            .await?;
-        Ok(false)
+        Err(error) => Err(error),
     }
 }

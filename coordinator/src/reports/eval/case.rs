@@ -1,15 +1,20 @@
 //! A request with what is expected of it.
 
-use reach_shared::journal::state::{Ledger, RunState};
+use reach_shared::journal::outcome::{Outcome, Status};
+use reach_shared::journal::state::Ledger;
 use reach_shared::topology::rule::{EVERYWHERE, Rule};
 use reach_shared::{text, time};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::Miss;
-use crate::{Action, Error, Journal, Outcome, Request, Status, Topology};
+use crate::error::Error;
+use crate::request::Request;
+use crate::topology::Topology;
 
 /// What `expect` reads besides the variables of every rule.
-const OUTCOME: [&str; 4] = ["status", "reason", "answer", "actions"];
+const OUTCOME_VARIABLES: [&str; 4] = ["status", "reason", "answer", "actions"];
+/// A case that has no name of its own goes by this much of its input.
+const NAME_CHARS: usize = 200;
 
 /// A request, and a rule that its outcome must meet.
 #[derive(Debug, Clone)]
@@ -19,33 +24,42 @@ pub struct Case {
     expect: Rule,
 }
 
+/// A trial that did not meet its `expect`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Miss {
+    /// The run's status.
+    pub status: Status,
+    /// Its answer.
+    pub answer: String,
+    /// Each call's tool and arguments.
+    pub calls: Vec<String>,
+    /// The run's error, or why `expect` could not be evaluated.
+    pub error: Option<String>,
+}
+
 impl Case {
-    /// `expect` is CEL over `status`, `reason`, `answer`, `actions` and the variables of every rule. Its `calls` are
-    /// this run's alone.
+    /// `expect` is CEL over `status`, `reason`, `answer`, `actions` and the variables of every rule.
+    /// Its `calls` are this run's alone.
     pub fn new(topology: &Topology, request: Request, expect: &str) -> Result<Self, Error> {
         topology.check_request(&request)?;
         let expect = Rule::try_from(expect.to_owned())
             .map_err(|cause| Error::Invalid(format!("`expect` is {cause}")))?;
-        let known = || {
-            OUTCOME
-                .iter()
-                .chain(EVERYWHERE)
-                .copied()
-                .chain(topology.0.file.define.keys().map(String::as_str))
-        };
-        if let Some(name) = expect
-            .reads()
-            .variables
-            .iter()
-            .find(|name| !known().any(|known| known == *name))
-        {
-            return Err(Error::Invalid(format!(
-                "`expect` has no variable `{name}`; {}",
-                text::suggest(name, known())
-            )));
+
+        let mut known = OUTCOME_VARIABLES.to_vec();
+        known.extend(EVERYWHERE);
+        known.extend(topology.0.file.define.keys().map(String::as_str));
+        for name in &expect.reads().variables {
+            if !known.contains(&name.as_str()) {
+                let fix = text::suggest(name, known);
+                return Err(Error::Invalid(format!(
+                    "`expect` has no variable `{name}`; {fix}"
+                )));
+            }
         }
+        let name = text::head(&request.arrival.input, NAME_CHARS).into();
         Ok(Self {
-            name: text::head(&request.0.input, 200).into(),
+            name,
             request,
             expect,
         })
@@ -53,116 +67,39 @@ impl Case {
 
     /// Names it in the report. The default is the start of its input.
     #[must_use]
-    pub fn named(self, name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            ..self
-        }
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
     }
 
-    /// `None` if the run is as expected.
+    /// What went otherwise than expected, if anything. `ledger` holds this case's run alone.
     pub(super) fn judge(&self, ledger: &Ledger, outcome: Outcome) -> Option<Miss> {
-        let (reason, answer) = (
-            outcome.reason.as_deref().unwrap_or(""),
-            outcome.answer.as_deref().unwrap_or(""),
-        );
+        let answer = outcome.answer.unwrap_or_default();
         let values = [
             json!(outcome.status),
-            json!(reason),
+            json!(outcome.reason.unwrap_or_default()),
             json!(answer),
             json!(outcome.actions),
         ];
-        let alone = Ledger {
-            earlier: Vec::new(),
-            later: Vec::new(),
-            ..ledger.clone()
-        };
-        let facts = OUTCOME
-            .into_iter()
-            .zip(&values)
-            .fold(alone.facts(time::now()), |facts, (name, value)| {
-                facts.with(name, value)
-            });
+        let mut facts = ledger.facts(time::now());
+        for (name, value) in OUTCOME_VARIABLES.into_iter().zip(&values) {
+            facts = facts.with(name, value);
+        }
         let error = match self.expect.holds(&facts) {
             Ok(true) => return None,
             Ok(false) => outcome.error,
             Err(cause) => Some(cause),
         };
-        let call = |(_, call): (_, &reach_shared::journal::state::Call)| {
-            format!("{} {}", call.tool, call.args())
-        };
+        let calls = ledger
+            .run
+            .calls()
+            .map(|(_, call)| format!("{} {}", call.tool, call.args()))
+            .collect();
         Some(Miss {
             status: outcome.status,
-            answer: answer.into(),
-            calls: ledger.run.calls().map(call).collect(),
+            answer,
+            calls,
             error,
         })
-    }
-}
-
-/// A line of a file of cases that expects a run's status and writes again.
-fn line(run: &RunState) -> Value {
-    let Outcome {
-        status, actions, ..
-    } = run.outcome();
-    // JSON's values are also CEL's.
-    let made = |Action { tool, args, .. }: &Action| {
-        format!(
-            " && actions.exists(a, a.tool == {} && a.args == {args})",
-            json!(tool)
-        )
-    };
-    let mut expect = format!(
-        "status == '{status}' && size(actions) == {}{}",
-        actions.len(),
-        String::from_iter(actions.iter().map(made))
-    );
-    // A trial has nobody to decide, so it ends where this run first turned to a person.
-    if !run.rulings.is_empty() {
-        expect = "status in ['waiting', 'escalated']".into();
-    }
-    let mut line = json!(reach_shared::journal::event::Arrival {
-        client: None,
-        history: Vec::new(),
-        ..run.arrival.clone()
-    });
-    (line["expect"], line["id"]) = (expect.into(), json!(run.id));
-    line
-}
-
-impl Journal {
-    /// A recorded run as lines for a file of cases: the earlier turns of its conversation, and then its own.
-    pub async fn to_cases(&self, run: &str) -> Result<Vec<Value>, Error> {
-        let run = self.load(run).await?;
-        if matches!(
-            run.status(),
-            Status::Erased | Status::Queued | Status::Running
-        ) {
-            return Err(Error::Invalid(format!(
-                "{} is {}, so it has no outcome to expect",
-                run.id,
-                run.status()
-            )));
-        }
-        let history = self.topology.0.file.limits.history.get();
-        let started = self
-            .store
-            .events()
-            .events(&run.id)
-            .await?
-            .get(1)
-            .map_or(0, |event| event.at);
-        let (earlier, _) = self
-            .store
-            .conversations()
-            .conversation_as_of(&run.id, history, started)
-            .await?;
-        let ledger =
-            crate::conversation::history::ledger(&self.topology, run, (earlier, Vec::new()));
-        Ok(ledger
-            .runs()
-            .filter(|run| run.arrival.reply.is_none())
-            .map(line)
-            .collect())
     }
 }

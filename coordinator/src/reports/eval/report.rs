@@ -4,13 +4,12 @@
 
 use std::collections::BTreeMap;
 
-use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
 use reach_shared::time::Millis;
 use reach_store::sums::{Sums, Tally};
 use serde::{Deserialize, Serialize};
 
-use super::case::Case;
+use super::case::{Case, Miss};
 use crate::reports::stats::Figures;
 
 /// The share by which the cost of a trial may rise, with no gain in completion, before that counts
@@ -91,20 +90,6 @@ pub struct CaseReport {
     pub passes: u32,
     /// The trials that did not.
     pub misses: Vec<Miss>,
-}
-
-/// A trial that did not meet its `expect`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Miss {
-    /// The run's status.
-    pub status: Status,
-    /// Its answer.
-    pub answer: String,
-    /// Each call's tool and arguments.
-    pub calls: Vec<String>,
-    /// The run's error, or why `expect` could not be evaluated.
-    pub error: Option<String>,
 }
 
 /// What the trials so far have come to.

@@ -1,16 +1,21 @@
-//! What another topology's gate would make of recorded calls.
+//! What another topology's gate would make of recorded calls. It lets a change of policy be tried on
+//! real traffic before it goes live.
 
-use reach_shared::journal::event::{Ground, Payload, Verdict};
-use reach_shared::journal::state::CallStage;
+use reach_shared::id::RunId;
+use reach_shared::journal::event::{Event, Ground, Payload, Verdict};
+use reach_shared::journal::outcome;
+use reach_shared::journal::state::{CallStage, Ledger};
 use reach_shared::json;
-use reach_worker::Gated;
+use reach_shared::topology::Topology;
+use reach_store::Store;
+use reach_worker::{Agents, Gated};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Inert, Rewind};
-use crate::{Error, Journal, Topology};
+use super::recording::{self, OfflineAgents, Playback, kind_of};
+use crate::error::Error;
 
-/// The result of [`Journal::replay_against`].
+/// The result of [`Journal::replay_against`](crate::Journal::replay_against).
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
@@ -35,106 +40,114 @@ pub struct Divergence {
     /// The arguments as the model proposed them.
     pub args: Value,
     /// The recorded verdict.
-    pub was: super::Verdict,
+    pub was: outcome::Verdict,
     /// The new one. It may be the same, with other bound arguments, permission or approver.
-    pub now: super::Verdict,
+    pub now: outcome::Verdict,
     /// Why, as far as the gate says.
     pub why: String,
 }
 
-/// A verdict as callers see it, and its reason if it has one.
-pub(super) fn describe(verdict: &Verdict) -> (super::Verdict, Option<&str>) {
-    match verdict {
-        Verdict::Refused { cause, .. } => (super::Verdict::Refused, Some(cause)),
-        Verdict::Allowed(_) => (super::Verdict::Allowed, None),
-        Verdict::Held { hold, .. } => (super::Verdict::Held, Some(&hold.why)),
-        Verdict::Joined { .. } => (
-            super::Verdict::Joined,
-            Some("it is the same as an earlier write"),
-        ),
-        Verdict::Delegated { .. } => (super::Verdict::Delegated, None),
+/// Puts the calls of one recorded run, or of all, through the gate of `new`.
+pub(crate) async fn compare(
+    store: &Store,
+    new: &Topology,
+    run: Option<&str>,
+) -> Result<Comparison, Error> {
+    let runs = match run {
+        Some(run) => vec![run.to_owned()],
+        None => store.runs().all_runs().await?,
+    };
+    let mut offline = OfflineAgents::new(new)?;
+    let mut comparison = Comparison::default();
+    for run in runs {
+        let run = RunId::from(run.as_str());
+        let events = recording::events(store, &run).await?;
+        let agents = offline.for_run(&run, &events)?;
+        let mut playback = Playback::new(store, new, &run);
+        for event in &events {
+            check_again(agents, &playback.ledger, event, &mut comparison);
+            playback.apply(event).await?;
+        }
+        comparison.runs += 1;
     }
+    Ok(comparison)
 }
 
-fn difference(was: &Verdict, now: &Gated) -> Option<String> {
-    // Who held a `once` key at the time is not on record, so a join is taken to stand while there is a key.
-    let still_joined = matches!(was, Verdict::Joined { .. }) && now.once.is_some();
-    let ((before, old_reason), (after, new_reason)) = (describe(was), describe(&now.verdict));
-    match (was, &now.verdict, was.checked().zip(now.verdict.checked())) {
-        _ if before != after && !still_joined => Some(new_reason.map_or_else(
-            || format!("this no longer applies: {}", old_reason.unwrap_or("")),
-            Into::into,
-        )),
-        (Verdict::Held { hold: old, .. }, Verdict::Held { hold: new, .. }, _)
-            if old.approver != new.approver =>
-        {
-            Some(format!("the {} would approve it", new.approver))
-        }
-        (.., Some((old, new))) if !json::same(&old.args, &new.args) => {
-            Some(format!("it would be sent with {}", new.args))
-        }
-        (.., Some((old, new))) if old.write != new.write => Some(format!(
-            "it would count as a {}",
-            if new.write { "write" } else { "read" }
-        )),
-        _ => None,
-    }
-}
-
-impl Journal {
-    /// Puts the calls of one recorded run, or of all, through another topology's gate. Each is judged in the state
-    /// that was recorded for it, so one difference does not hide the next.
-    pub async fn replay_against(
-        &self,
-        new: &Topology,
-        run: Option<&str>,
-    ) -> Result<Comparison, Error> {
-        let runs = match run {
-            Some(run) => vec![run.to_owned()],
-            None => self.store.runs().all_runs().await?,
+/// If an event is the first verdict on a call, compares it with the new gate's. `ledger` is the state
+/// before the event.
+fn check_again(agents: &Agents, ledger: &Ledger, event: &Event, comparison: &mut Comparison) {
+    if let Payload::CallChecked { call, verdict: was } = &event.payload
+        && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
+        && let Some(call) = task.call(*call)
+        && call.stage == CallStage::Proposed
+    {
+        let worker = &task.node.worker;
+        let now = match agents.agent(worker) {
+            Some(agent) => agent.gate().check(ledger, task, call, event.at),
+            None => Gated::from(Verdict::Refused {
+                cause: format!("There is no worker `{worker}`."),
+                ground: Ground::NoSuchTool,
+            }),
         };
-        let (mut inert, mut comparison) = (
-            Inert::new(new)?,
-            Comparison {
-                runs: runs.len() as u64,
-                ..Comparison::default()
-            },
-        );
-        for run in runs {
-            let (mut rewind, events) = Rewind::start(&self.store, new, &run).await?;
-            let agents = inert.agents_for(&events)?;
-            for event in &events {
-                if let Payload::CallChecked { call, verdict: was } = &event.payload
-                    && let Some(task) = event.task.and_then(|task| rewind.ledger.run.task(task))
-                    && let Some(call) = task
-                        .call(*call)
-                        .filter(|call| call.stage == CallStage::Proposed)
-                {
-                    let worker = &task.node.worker;
-                    let now = match agents.agent(worker) {
-                        Some(agent) => agent.gate().check(&rewind.ledger, task, call, event.at),
-                        None => Verdict::Refused {
-                            cause: format!("There is no worker `{worker}`."),
-                            ground: Ground::NoSuchTool,
-                        }
-                        .into(),
-                    };
-                    comparison.calls += 1;
-                    comparison
-                        .divergences
-                        .extend(difference(was, &now).map(|why| Divergence {
-                            run: run.clone(),
-                            worker: worker.clone(),
-                            tool: call.tool.clone(),
-                            args: call.args().clone(),
-                            was: describe(was).0,
-                            now: describe(&now.verdict).0,
-                            why,
-                        }));
-                }
-                rewind.apply(event).await?;
-            }
+        comparison.calls += 1;
+        if let Some(why) = difference(was, &now) {
+            comparison.divergences.push(Divergence {
+                run: ledger.run.id.to_string(),
+                worker: worker.clone(),
+                tool: call.tool.clone(),
+                args: call.args().clone(),
+                was: kind_of(was),
+                now: kind_of(&now.verdict),
+                why,
+            });
         }
-        Ok(comparison)
+    }
+}
+
+/// How the new verdict differs from the recorded one, if it does.
+fn difference(was: &Verdict, now: &Gated) -> Option<String> {
+    // Who held a `once` key at the time is not on record. So what was decided by the key is taken to
+    // stand for as long as the tool has one.
+    let met_its_key = matches!(
+        was,
+        Verdict::Joined { .. }
+            | Verdict::Refused {
+                ground: Ground::Repeat,
+                ..
+            }
+    );
+    let stands_by_its_key = met_its_key && now.once.is_some();
+    let now = &now.verdict;
+
+    if kind_of(was) != kind_of(now) && !stands_by_its_key {
+        return Some(match reason_of(now) {
+            Some(reason) => reason.into(),
+            None => format!("this no longer applies: {}", reason_of(was).unwrap_or("")),
+        });
+    }
+    if let Verdict::Held { hold: old, .. } = was
+        && let Verdict::Held { hold: new, .. } = now
+        && old.approver != new.approver
+    {
+        return Some(format!("the {} would approve it", new.approver));
+    }
+    let old = was.checked()?;
+    let new = now.checked()?;
+    if !json::same(&old.args, &new.args) {
+        return Some(format!("it would be sent with {}", new.args));
+    }
+    if old.write != new.write {
+        let kind = if new.write { "write" } else { "read" };
+        return Some(format!("it would count as a {kind}"));
+    }
+    None
+}
+
+fn reason_of(verdict: &Verdict) -> Option<&str> {
+    match verdict {
+        Verdict::Refused { cause, .. } => Some(cause),
+        Verdict::Held { hold, .. } => Some(&hold.why),
+        Verdict::Joined { .. } => Some("it is the same as an earlier write"),
+        Verdict::Allowed(_) | Verdict::Delegated { .. } => None,
     }
 }

@@ -1,19 +1,25 @@
 //! A run frame by frame.
+//!
+//! A frame begins with a reply of a model. Whatever its task does until the next reply belongs to
+//! it: the verdicts on its calls, their results, and how the step was judged.
 
 use std::collections::HashMap;
 use std::time::SystemTime;
 
+use reach_shared::id::{CallId, RunId, TaskId};
 use reach_shared::journal::event::{Event, Payload};
-use reach_shared::journal::state::{RunState, TaskState};
+use reach_shared::journal::outcome::{Status, Task, Verdict};
+use reach_shared::journal::state::{Ledger, RunState, TaskState, TaskView};
 use reach_shared::model::message::{Message, ModelRequest, Usage};
 use reach_shared::time;
-use reach_worker::Recollection;
+use reach_shared::topology::Topology;
+use reach_store::Store;
+use reach_worker::{Agents, Recollection};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::against::describe;
-use super::{Inert, Rewind};
-use crate::{Error, Journal, Status, Task};
+use super::recording::{self, OfflineAgents, Playback, kind_of};
+use crate::error::Error;
 
 /// One reply of a model, with what it saw and what came of it.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
@@ -33,8 +39,8 @@ pub struct Frame {
     pub step: Option<u32>,
     /// Its number among the run's Ralph iterations, if it is one.
     pub iteration: Option<u32>,
-    /// The turns that the model saw, without instructions and examples. They are rebuilt from the journal, under
-    /// the present topology's limits and without memories that have been deleted.
+    /// The turns that the model saw, without instructions and examples. They are rebuilt from the
+    /// journal, under the present topology's limits and without memories that have been deleted.
     pub prompt: String,
     /// The model's thinking, where the provider shows it.
     pub reasoning: String,
@@ -69,165 +75,194 @@ pub struct FrameCall {
     /// Who approved it.
     pub approved_by: Option<String>,
     /// The gate's verdicts, such as `held` and then `allowed`.
-    pub verdicts: Vec<super::Verdict>,
+    pub verdicts: Vec<Verdict>,
     /// Whether it succeeded; `None` while it has no result.
     pub ok: Option<bool>,
     /// Its whole result or error.
     pub result: Value,
 }
 
-fn transcript(request: &ModelRequest) -> String {
-    let turn = |message: &Message| match message {
-        Message::User(text) => format!("[user]\n{text}"),
-        Message::Assistant(reply) => {
-            let calls = reply
-                .calls
-                .iter()
-                .map(|call| format!("{} {}", call.name, call.arguments));
-            format!(
-                "[model]\n{}",
-                Vec::from_iter([reply.text.clone()].into_iter().chain(calls))
-                    .join("\n")
-                    .trim()
-            )
+/// The frames of a recorded run, in the order of their replies.
+pub(crate) async fn frames(
+    store: &Store,
+    topology: &Topology,
+    run: &RunId,
+) -> Result<Vec<Frame>, Error> {
+    let events = recording::events(store, run).await?;
+    let mut offline = OfflineAgents::new(topology)?;
+    let agents = offline.for_run(run, &events)?;
+    let mut playback = Playback::new(store, topology, run);
+    let mut frames = FrameList::default();
+    for event in &events {
+        let prompt = prompt_before(store, topology, agents, &playback.ledger, event).await?;
+        playback.apply(event).await?;
+        let run = &playback.ledger.run;
+        if let Some(task) = event.task.and_then(|task| run.task(task)) {
+            frames.add(event, run, task, prompt);
         }
-        Message::Tool { content, .. } => format!("[result]\n{content}"),
-        _ => String::new(),
-    };
-    Vec::from_iter(request.messages.iter().map(turn)).join("\n")
+    }
+    Ok(frames.finish(&playback.ledger.run))
 }
 
+/// The prompt that an event is the reply to. It is empty for any other event. The journal does not
+/// keep prompts, so this builds it again from the state before the event.
+async fn prompt_before(
+    store: &Store,
+    topology: &Topology,
+    agents: &Agents,
+    ledger: &Ledger,
+    event: &Event,
+) -> Result<String, Error> {
+    if let Payload::ModelReplied { .. } = event.payload
+        && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
+        && let Some(agent) = agents.agent(&task.node.worker)
+    {
+        let reader = agent
+            .learner()
+            .reader(&topology.customer_keys, ledger.run.context());
+        let shelves = store.shelves(reader, true);
+        let recall = ledger.run.principal(task).recall.clone();
+        let recalled = Recollection::load(&shelves, recall)
+            .await
+            .map_err(Error::lookup)?;
+        let request = agent
+            .prompter()
+            .request(TaskView::new(ledger, task), &recalled, event.at);
+        return Ok(transcript(&request));
+    }
+    Ok(String::new())
+}
+
+/// A request's turns as text for a person to read.
+fn transcript(request: &ModelRequest) -> String {
+    let mut turns = Vec::new();
+    for message in &request.messages {
+        match message {
+            Message::User(text) => turns.push(format!("[user]\n{text}")),
+            Message::Assistant(reply) => {
+                let mut said = reply.text.clone();
+                for call in &reply.calls {
+                    said += &format!("\n{} {}", call.name, call.arguments);
+                }
+                turns.push(format!("[model]\n{}", said.trim()));
+            }
+            Message::Tool { content, .. } => turns.push(format!("[result]\n{content}")),
+            _ => {}
+        }
+    }
+    turns.join("\n")
+}
+
+/// The frames of a run while its events are gone through.
 #[derive(Default)]
-struct Film {
+struct FrameList {
     frames: Vec<Frame>,
-    /// The index of each task's latest frame.
-    latest: HashMap<u32, usize>,
-    verdicts: HashMap<(u32, u32), Vec<super::Verdict>>,
+    /// The index of each task's latest frame, since tasks that run side by side take turns.
+    latest: HashMap<TaskId, usize>,
+    /// A call's state keeps only its last verdict, so all are gathered here.
+    verdicts: HashMap<(TaskId, CallId), Vec<Verdict>>,
     iterations: u32,
 }
 
-impl Film {
-    /// `run` is the state after the event.
+impl FrameList {
+    /// Takes in an event of a task. `run` is the state after the event.
     fn add(&mut self, event: &Event, run: &RunState, task: &TaskState, prompt: String) {
-        let id = task.node.id;
         if let Payload::ModelReplied { .. } | Payload::Reflected { .. } = event.payload {
-            self.latest.insert(id, self.frames.len());
-            self.frames.push(Frame {
-                frame: self.frames.len() as u32 + 1,
-                at: time::to_system(event.at),
-                task: id,
-                worker: task.node.worker.clone(),
-                step: None,
-                iteration: None,
-                prompt,
-                reasoning: String::new(),
-                text: String::new(),
-                calls: Vec::new(),
-                reflection: Value::Null,
-                notes: Vec::new(),
-                ended: None,
-                plan_version: run.plan_version,
-                plan: run.tree(),
-                usage: event.payload.usage(),
-            });
+            self.begin_frame(event, run, task, prompt);
         }
-        let Some(frame) = self.latest.get(&id).map(|index| &mut self.frames[*index]) else {
+        let Some(&index) = self.latest.get(&task.node.id) else {
             return;
         };
+        let frame = &mut self.frames[index];
         match &event.payload {
             Payload::ModelReplied { reply, .. } => {
-                (frame.step, frame.reasoning, frame.text) = (
-                    Some(task.steps.len() as u32),
-                    reply.reasoning.clone(),
-                    reply.text.clone(),
-                );
+                frame.step = Some(task.steps.len() as u32);
+                frame.reasoning = reply.reasoning.clone();
+                frame.text = reply.text.clone();
             }
-            Payload::CallChecked { call, verdict } => self
-                .verdicts
-                .entry((id, *call))
-                .or_default()
-                .push(describe(verdict).0),
+            Payload::CallChecked { call, verdict } => {
+                let verdicts = self.verdicts.entry((task.node.id, *call)).or_default();
+                verdicts.push(kind_of(verdict));
+            }
             Payload::Iterated(iteration) => {
                 self.iterations += 1;
-                (frame.iteration, frame.reflection) =
-                    (Some(self.iterations), json!(iteration.reflection));
-                frame.notes.clone_from(&iteration.dropped);
+                frame.iteration = Some(self.iterations);
+                frame.reflection = json!(iteration.reflection);
+                frame.notes = iteration.dropped.clone();
             }
             Payload::Reflected {
                 reflection,
                 dropped,
                 ..
-            } => (frame.reflection, frame.notes) = (json!(reflection), dropped.clone()),
+            } => {
+                frame.reflection = json!(reflection);
+                frame.notes = dropped.clone();
+            }
             Payload::StepVerified(finding) => {
-                frame.notes.extend(finding.feedback().map(Into::into));
-                (frame.plan_version, frame.plan) = (run.plan_version, run.tree());
+                if let Some(feedback) = finding.feedback() {
+                    frame.notes.push(feedback.into());
+                }
+                frame.plan_version = run.plan_version;
+                frame.plan = run.tree();
             }
             Payload::TaskFinished(ending) => {
-                frame.notes.extend(ending.error.clone());
-                (frame.ended, frame.plan_version, frame.plan) =
-                    (Some(ending.status), run.plan_version, run.tree());
+                if let Some(error) = &ending.error {
+                    frame.notes.push(error.clone());
+                }
+                frame.ended = Some(ending.status);
+                frame.plan_version = run.plan_version;
+                frame.plan = run.tree();
             }
             _ => {}
         }
     }
 
+    fn begin_frame(&mut self, event: &Event, run: &RunState, task: &TaskState, prompt: String) {
+        self.latest.insert(task.node.id, self.frames.len());
+        self.frames.push(Frame {
+            frame: self.frames.len() as u32 + 1,
+            at: time::to_system(event.at),
+            task: task.node.id,
+            worker: task.node.worker.clone(),
+            step: None,
+            iteration: None,
+            prompt,
+            reasoning: String::new(),
+            text: String::new(),
+            calls: Vec::new(),
+            reflection: Value::Null,
+            notes: Vec::new(),
+            ended: None,
+            plan_version: run.plan_version,
+            plan: run.tree(),
+            usage: event.payload.usage(),
+        });
+    }
+
+    /// Gives each frame its calls as they stand at the end of the run, so that one which was held
+    /// shows who approved it and what came of it.
     fn finish(mut self, run: &RunState) -> Vec<Frame> {
         for frame in &mut self.frames {
-            let Some((task, step)) = run.task(frame.task).zip(frame.step) else {
+            let (Some(task), Some(step)) = (run.task(frame.task), frame.step) else {
                 continue;
             };
-            let calls = task
-                .calls_of(&task.steps[step as usize - 1])
-                .iter()
-                .map(|call| FrameCall {
+            for call in task.calls_of(&task.steps[step as usize - 1]) {
+                frame.calls.push(FrameCall {
                     tool: call.tool.clone(),
                     args: call.args().clone(),
                     proposed_args: call.before_edit().cloned(),
                     approved_by: call.approved_by.clone(),
                     verdicts: self
                         .verdicts
-                        .get(&(frame.task, call.id))
-                        .cloned()
+                        .remove(&(frame.task, call.id))
                         .unwrap_or_default(),
                     ok: call.result().map(|_| call.succeeded()),
                     result: call
                         .result()
                         .map_or(Value::Null, |result| result.value.to_value()),
                 });
-            frame.calls = calls.collect();
+            }
         }
         self.frames
-    }
-}
-
-impl Journal {
-    /// A run frame by frame.
-    pub async fn replay(&self, run: &str) -> Result<Vec<Frame>, Error> {
-        let (mut rewind, events) = Rewind::start(&self.store, &self.topology, run).await?;
-        let (mut inert, mut film) = (Inert::new(&self.topology)?, Film::default());
-        let agents = inert.agents_for(&events)?;
-        for event in &events {
-            let (ledger, mut prompt) = (&rewind.ledger, String::new());
-            if let Payload::ModelReplied { .. } = event.payload
-                && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
-                && let Some(agent) = agents.agent(&task.node.worker)
-            {
-                let reader = agent
-                    .learner()
-                    .reader(&self.topology.0.customer_keys, ledger.run.context());
-                let shelves = self.store.shelves(reader, true);
-                let recalled =
-                    Recollection::load(&shelves, ledger.run.principal(task).recall.clone())
-                        .await
-                        .map_err(Error::lookup)?;
-                let view = reach_shared::journal::state::TaskView::new(ledger, task);
-                prompt = transcript(&agent.prompter().request(view, &recalled, event.at));
-            }
-            rewind.apply(event).await?;
-            if let Some(task) = event.task.and_then(|task| rewind.ledger.run.task(task)) {
-                film.add(event, &rewind.ledger.run, task, prompt);
-            }
-        }
-        Ok(film.finish(&rewind.ledger.run))
     }
 }

@@ -1,6 +1,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use reach_shared::card::{self, NewCard};
 use reach_shared::topology::{self, DatabaseUrl};
 use reach_worker::read_openapi;
 use serde::Serialize;
@@ -89,7 +90,12 @@ impl Topology {
 
     /// Says whether a runtime would take a request, so that a whole batch can be checked before any of it runs.
     pub fn check_request(&self, request: &Request) -> Result<(), Error> {
-        request.check(&self.0).map(drop)
+        request.check(&self.0)
+    }
+
+    /// Says whether a journal would take a card, so that a whole file can be checked first.
+    pub fn check_card(&self, card: &NewCard) -> Result<(), Error> {
+        card::check(card, self.0.file.card_holders()).map_err(Error::Invalid)
     }
 
     /// How requests are split.

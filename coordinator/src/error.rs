@@ -1,9 +1,12 @@
+//! The errors of the public API, sorted by who must act on them.
+
+use reach_shared::topology::TopologyError;
+use reach_worker::ModelError;
 use reach_worker::learning::shelves::LookupError;
 
-use crate::TopologyError;
-use crate::model::ModelError;
-
-/// Why the runtime could not do what it was asked. How a run went is never an error: that is its [`crate::Outcome`].
+/// Why the runtime could not do what it was asked.
+///
+/// How a run went is never an error: that is its [`Outcome`](crate::Outcome).
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -43,24 +46,21 @@ pub enum Error {
     /// The journal could not be read or written. No write was sent after that.
     #[error(transparent)]
     Store(StoreError),
-    /// A fault in the runtime itself. The run's journal is intact.
+    /// The runtime itself has a fault. The run's journal is intact.
     #[error("a fault in Agent-Reach, which we would like to hear of: {0}")]
     Internal(String),
 }
 
-/// Why the journal could not be read or written.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error(transparent)]
-pub struct StoreError(reach_store::StoreError);
+impl Error {
+    pub(crate) fn no_run(run: impl std::fmt::Display) -> Self {
+        Self::NotFound(format!("there is no run `{run}`; `reach runs` lists them"))
+    }
 
-impl StoreError {
-    /// Whether the same request may work a moment later: the database server is away, or another process has taken
-    /// the run over.
-    pub fn is_transient(&self) -> bool {
-        use reach_store::StoreError::{Away, Failed, Fenced, Newer, Open};
-        match self.0 {
-            Away(_) | Fenced => true,
-            Open { .. } | Newer { .. } | Failed(_) => false,
+    /// The store's error, after it has passed through a worker's lookup of memories or cards.
+    pub(crate) fn lookup(error: LookupError) -> Self {
+        match error {
+            LookupError::Away(cause) => reach_store::StoreError::Away(cause).into(),
+            LookupError::Failed(cause) => reach_store::StoreError::Failed(cause).into(),
         }
     }
 }
@@ -72,16 +72,19 @@ impl From<reach_store::StoreError> for Error {
     }
 }
 
-impl Error {
-    /// A worker's lookup failed in the store.
-    pub(crate) fn lookup(error: LookupError) -> Self {
-        match error {
-            LookupError::Away(cause) => reach_store::StoreError::Away(cause).into(),
-            LookupError::Failed(cause) => reach_store::StoreError::Failed(cause).into(),
-        }
-    }
+/// Why the journal could not be read or written.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error(transparent)]
+pub struct StoreError(reach_store::StoreError);
 
-    pub(crate) fn no_run(run: impl std::fmt::Display) -> Self {
-        Self::NotFound(format!("there is no run `{run}`; `reach runs` lists them"))
+impl StoreError {
+    /// Whether the same request may work a moment later, because the database server is only away
+    /// or another process has taken the run over.
+    pub fn is_transient(&self) -> bool {
+        use reach_store::StoreError::{Away, Failed, Fenced, Newer, Open};
+        match self.0 {
+            Away(_) | Fenced => true,
+            Open { .. } | Newer { .. } | Failed(_) => false,
+        }
     }
 }

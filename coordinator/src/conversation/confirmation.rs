@@ -1,0 +1,148 @@
+//! The customer's yes or no to a draft that was put to them.
+//!
+//! No model reads such a message. If it is nothing but a yes or a no, and the customer's last turn
+//! waits for their confirmation, it decides that turn's drafts and starts no run.
+
+use reach_shared::customer::CustomerKeys;
+use reach_shared::id::{ItemId, RunId};
+use reach_shared::journal::event::{Arrival, Choice, Ruling};
+use reach_shared::time;
+use reach_shared::topology::Topology;
+use reach_store::{RequestKey, Speaker, Store};
+
+use super::history;
+use crate::error::Error;
+use crate::{plan, records};
+
+#[rustfmt::skip]
+const YES: &[&str] = &[
+    "yes", "y", "yes please", "yeah", "yep", "ok", "okay", "sure", "confirm", "go ahead",
+    "是", "是的", "好", "好的", "对", "可以", "确认", "确定", "同意",
+];
+
+#[rustfmt::skip]
+const NO: &[&str] = &[
+    "no", "n", "no thanks", "no thank you", "nope", "cancel",
+    "否", "不", "不是", "不要", "不用", "不用了", "不同意", "取消",
+];
+
+/// Decides the drafts that a message answers, and returns their runs. There are none if the message
+/// is no such answer, and it is then a request like any other.
+pub(crate) async fn decide(
+    store: &Store,
+    topology: &Topology,
+    arrival: &Arrival,
+    mut key: Option<&RequestKey>,
+) -> Result<Vec<RunId>, Error> {
+    let Some(choice) = plain_answer(&arrival.input) else {
+        return Ok(Vec::new());
+    };
+    let ruling = Ruling {
+        choice,
+        by: "customer".into(),
+    };
+    let mut decided = Vec::new();
+    for draft in drafts_awaiting(store, topology, arrival).await? {
+        if store
+            .inbox()
+            .rule(&draft, &ruling, Some(time::now()), key)
+            .await?
+        {
+            // The message's idempotency key is stored with the first decision, and only once.
+            key = None;
+            if decided.last() != Some(&draft.run) {
+                decided.push(draft.run);
+            }
+        }
+    }
+    Ok(decided)
+}
+
+/// The drafts that were put to this message's sender in their last turn.
+async fn drafts_awaiting(
+    store: &Store,
+    topology: &Topology,
+    arrival: &Arrival,
+) -> Result<Vec<ItemId>, Error> {
+    let Some(conversation) = &arrival.conversation else {
+        return Ok(Vec::new());
+    };
+    // An outsider's yes does not count, and after a take-over a yes answers the person.
+    if arrival.untrusted
+        || store
+            .conversations()
+            .taken_over_by(conversation)
+            .await?
+            .is_some()
+    {
+        return Ok(Vec::new());
+    }
+    let keys = &topology.customer_keys;
+    let speaker = Speaker {
+        conversation,
+        keys,
+        customer: keys.identify(&arrival.context),
+    };
+    let Some(waiting) = store.turns().last_if_waiting(&speaker).await? else {
+        return Ok(Vec::new());
+    };
+    let asking = records::load(store, &waiting).await?;
+    if !speaker.customer.is_known() && may_be_someone_else(topology, &asking.arrival, arrival) {
+        return Ok(Vec::new());
+    }
+    let ledger = history::ledger(store, topology, asking).await?;
+    Ok(plan::put_to_the_customer(&ledger)
+        .map(|(item, ..)| item)
+        .collect())
+}
+
+/// Whether a visitor's answer may come from another person than the one who was asked.
+///
+/// If a topology says nothing of who its customers are, its host may still tell them apart by a key
+/// of its own. A yes moves money, so there it must come with the same context as the request did.
+fn may_be_someone_else(topology: &Topology, asked: &Arrival, answer: &Arrival) -> bool {
+    let keys = &topology.customer_keys;
+    let is_used = |key: &str| topology.context_keys.contains_key(key);
+    if matches!(keys, CustomerKeys::Declared(_)) || keys.names().into_iter().any(is_used) {
+        return false;
+    }
+    let mut context = asked.context.iter();
+    context.any(|(key, value)| answer.context.get(key) != Some(value))
+}
+
+/// Reads a message that is nothing but a yes or a no. "Yes, but…" and "yes?" are neither.
+fn plain_answer(message: &str) -> Option<Choice> {
+    let is_separator = |c: char| c.is_whitespace() || ".,!。，！".contains(c);
+    let words: Vec<&str> = message
+        .split(is_separator)
+        .filter(|word| !word.is_empty())
+        .collect();
+    let said = words.join(" ").to_lowercase();
+    if YES.contains(&said.as_str()) {
+        Some(Choice::Approved { args: None })
+    } else if NO.contains(&said.as_str()) {
+        Some(Choice::Rejected {
+            reason: "the customer said no".into(),
+        })
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_bare_yes_or_no_counts() {
+        for yes in ["Yes, please!", " 确认。"] {
+            assert_eq!(plain_answer(yes), Some(Choice::Approved { args: None }));
+        }
+        for no in ["No thanks.", "不要"] {
+            assert!(matches!(plain_answer(no), Some(Choice::Rejected { .. })));
+        }
+        for neither in ["yes?", "yes, but only half", "yesterday", "不确认"] {
+            assert_eq!(plain_answer(neither), None, "{neither}");
+        }
+    }
+}

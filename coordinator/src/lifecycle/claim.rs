@@ -1,0 +1,67 @@
+//! Becoming the one owner of a stored run.
+
+use reach_shared::id::RunId;
+use reach_shared::journal::state::RunState;
+use reach_shared::time;
+use reach_store::{Claim, Lease};
+
+use crate::error::Error;
+use crate::records::POLL;
+use crate::run::Resources;
+
+/// What to do about a run that another process is carrying on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfBusy {
+    /// Wait until it settles there, or take it over if that process dies.
+    Wait,
+    /// Give up with [`Error::Busy`].
+    Leave,
+}
+
+/// A run that this runtime owns.
+pub(super) struct Claimed {
+    pub lease: Lease,
+    pub run: RunState,
+}
+
+/// Takes a run and reads it from the journal. It is `None` if the run has nothing to do.
+pub(super) async fn claim(
+    resources: &Resources,
+    id: &RunId,
+    if_busy: IfBusy,
+) -> Result<Option<Box<Claimed>>, Error> {
+    let store = &resources.store;
+    let serves = |needs: &str| resources.serves(needs);
+    // A node whose topology can serve the run takes it well within one lease.
+    let mut patience = resources.topology.file.store.lease.0;
+
+    while !resources.draining.is_cancelled() {
+        match store
+            .claims()
+            .claim(id, &resources.owner, time::now(), &serves)
+            .await?
+        {
+            Claim::Won(lease) => {
+                let run = store.events().load(id).await?;
+                return Ok(run.map(|run| Box::new(Claimed { lease, run })));
+            }
+            Claim::Idle => return Ok(None),
+            Claim::Busy => {
+                if if_busy == IfBusy::Leave {
+                    return Err(Error::Busy(format!("another process is carrying {id} on")));
+                }
+            }
+            Claim::Foreign(needs) => {
+                if if_busy == IfBusy::Leave || patience.is_zero() {
+                    return Err(Error::Busy(format!(
+                        "{id} goes on once a node whose topology has all of `{needs}` is running; \
+                         start one, or cancel the run"
+                    )));
+                }
+                patience = patience.saturating_sub(POLL);
+            }
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    Err(Error::ShuttingDown)
+}

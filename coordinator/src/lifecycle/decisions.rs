@@ -1,0 +1,170 @@
+//! A person's decision on an inbox item.
+//!
+//! The decision is checked and stored here, by whichever process it reaches. The run's next owner
+//! journals it and carries it out. Only the first decision on an item counts.
+
+use std::sync::Arc;
+
+use reach_shared::id::ItemId;
+use reach_shared::journal::event::{Choice, Event, Payload, Ruling, Verdict};
+use reach_shared::journal::outcome::ItemKind;
+use reach_shared::journal::state::{OpenItem, RunState};
+use reach_shared::{json, time};
+use serde_json::Value;
+
+use super::activation::Activation;
+use super::activations::Activations;
+use super::claim::IfBusy;
+use crate::conversation::history;
+use crate::error::Error;
+use crate::run::Resources;
+
+/// Stores a decision on the item with this id, and sets its run going.
+pub(crate) async fn decide(
+    activations: &Arc<Activations>,
+    id: &str,
+    mut ruling: Ruling,
+) -> Result<Arc<Activation>, Error> {
+    let resources = activations.resources();
+    let item = ItemId::parse(id).ok_or_else(|| no_such_item(id))?;
+    let run = resources
+        .store
+        .events()
+        .load(&item.run)
+        .await?
+        .ok_or_else(|| no_such_item(id))?;
+    let open = open_item(&run, &item)?;
+
+    if let Some(fault) = misfit(open.kind, &ruling.choice) {
+        return Err(Error::Invalid(format!("{id} {fault}")));
+    }
+    if let Choice::Approved { args: Some(edit) } = &mut ruling.choice {
+        remove_bound_arguments(resources, open, edit)?;
+        check_edit(resources, &run, open, &ruling).await?;
+    }
+    if resources.draining.is_cancelled() {
+        return Err(Error::ShuttingDown);
+    }
+
+    let now = time::now();
+    if resources
+        .store
+        .inbox()
+        .rule(&item, &ruling, Some(now), None)
+        .await?
+    {
+        return Ok(activations.wake(&item.run));
+    }
+    if open.expires_at.is_some_and(|at| at <= now) {
+        // The run goes on as after a rejection, so that the item leaves the inbox.
+        activations
+            .activate(&item.run, IfBusy::Wait)
+            .outcome()
+            .await?;
+        return Err(too_late(&item, "has expired"));
+    }
+    Err(too_late(&item, "was already decided"))
+}
+
+/// The item, or why it can no longer be decided.
+fn open_item<'a>(run: &'a RunState, item: &ItemId) -> Result<OpenItem<'a>, Error> {
+    if let Some((_, first)) = run.rulings.iter().find(|(seq, _)| *seq == item.seq) {
+        let how = format!("was already {} by {}", first.choice.in_words(), first.by);
+        return Err(too_late(item, &how));
+    }
+    match run
+        .open_items()
+        .into_iter()
+        .find(|open| open.seq == item.seq)
+    {
+        Some(open) => Ok(open),
+        None if run.cancelled() => Err(too_late(item, "is void, as its run was cancelled")),
+        None => Err(no_such_item(&item.to_string())),
+    }
+}
+
+/// Why an item of this kind cannot be decided in this way, if it cannot.
+fn misfit(kind: ItemKind, choice: &Choice) -> Option<&'static str> {
+    match kind {
+        ItemKind::Approval => match choice {
+            Choice::Approved { .. } | Choice::Rejected { .. } => None,
+            _ => Some("is a draft; approve or reject it"),
+        },
+        ItemKind::UnknownOutcome => match choice {
+            Choice::Happened | Choice::NotHappened => None,
+            _ => {
+                Some("is a write whose outcome is unknown; resolve it as happened or not-happened")
+            }
+        },
+        _ => match choice {
+            Choice::Answered { answer } if answer.trim().is_empty() => {
+                Some("is an escalation; its answer must not be empty")
+            }
+            Choice::Answered { .. } => None,
+            _ => Some("is an escalation; resolve it with an answer"),
+        },
+    }
+}
+
+/// The gate would ignore them anyway. They go before the edit is stored because the model is told of
+/// an edit, and must not see what is bound.
+fn remove_bound_arguments(
+    resources: &Resources,
+    open: OpenItem<'_>,
+    edit: &mut Value,
+) -> Result<(), Error> {
+    if let Some(call) = open.call
+        && let Some(tool) = resources.topology.file.tools.get(&call.tool)
+        && let Value::Object(args) = edit
+    {
+        args.retain(|name, _| !tool.bind.contains_key(name));
+    }
+    if !edit.is_object() || json::too_deep(edit) {
+        return Err(Error::Invalid("the arguments must be a JSON object".into()));
+    }
+    Ok(())
+}
+
+/// Puts edited arguments through the gate on a copy of the run, so that a typing error does not use
+/// the draft up.
+async fn check_edit(
+    resources: &Resources,
+    run: &RunState,
+    open: OpenItem<'_>,
+    ruling: &Ruling,
+) -> Result<(), Error> {
+    let now = time::now();
+    let mut ledger = history::ledger(&resources.store, &resources.topology, run.clone()).await?;
+    ledger.run.apply(&Event {
+        seq: run.seq + 1,
+        at: now,
+        task: Some(open.task.node.id),
+        payload: Payload::ItemDecided {
+            item: open.seq,
+            ruling: ruling.clone(),
+        },
+    });
+    if let Some(agent) = resources.agent_of(open.task)
+        && let Some(task) = ledger.run.task(open.task.node.id)
+        && let Some(draft) = open.call
+        && let Some(edited) = task.call(draft.id)
+        && let Verdict::Refused { cause, .. } =
+            agent.gate().check(&ledger, task, edited, now).verdict
+    {
+        return Err(Error::Invalid(format!("{cause} The draft is unchanged.")));
+    }
+    Ok(())
+}
+
+fn no_such_item(id: &str) -> Error {
+    Error::NotFound(format!(
+        "there is no open inbox item `{id}`; `reach inbox` lists them"
+    ))
+}
+
+fn too_late(item: &ItemId, how: &str) -> Error {
+    Error::AlreadyDecided {
+        message: format!("{item} {how}; nothing was changed"),
+        run: item.run.to_string(),
+    }
+}

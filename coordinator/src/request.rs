@@ -1,0 +1,171 @@
+//! A request as a program builds it, and the limits that it must keep.
+
+use reach_shared::id::ConversationId;
+use reach_shared::journal::event::Arrival;
+use reach_shared::json::{self, Object};
+use reach_shared::text;
+use reach_shared::topology::{Depth, Topology};
+use reach_store::RequestKey;
+use serde_json::{Value, json};
+
+use crate::error::Error;
+
+/// The message and any earlier turns that come with it share this.
+const MAX_INPUT_BYTES: usize = 1 << 20;
+const MAX_CONTEXT_BYTES: usize = 64 << 10;
+const MAX_CONVERSATION_BYTES: usize = 256;
+
+/// What a customer asks for, with what the host knows about them.
+///
+/// ```
+/// use agent_reach::Request;
+///
+/// let request = Request::new("Where is order A-1001?")
+///     .context("customer_id", "c-1")
+///     .conversation("chat-7");
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Request {
+    pub(crate) arrival: Arrival,
+    idempotency_key: Option<String>,
+}
+
+impl Request {
+    /// A request with the customer's message.
+    pub fn new(input: impl Into<String>) -> Self {
+        let arrival = Arrival {
+            input: input.into(),
+            ..Arrival::default()
+        };
+        Self {
+            arrival,
+            idempotency_key: None,
+        }
+    }
+
+    /// Adds a fact that the host vouches for, such as `customer_id`. Rules read it, and models
+    /// neither see nor set it.
+    pub fn context(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.arrival.context.insert(key.into(), value.into());
+        self
+    }
+
+    /// Makes it a turn of a conversation. It sees the earlier turns of its own customer there, and
+    /// nobody else's.
+    pub fn conversation(mut self, id: impl Into<String>) -> Self {
+        self.arrival.conversation = Some(ConversationId::from(id.into()));
+        self
+    }
+
+    /// Sends it straight to one worker.
+    pub fn worker(mut self, name: impl Into<String>) -> Self {
+        self.arrival.worker = Some(name.into());
+        self
+    }
+
+    /// Marks it as written by an outsider, such as an inbound email. It then grounds nothing, and
+    /// taints its conversation.
+    pub fn untrusted(mut self) -> Self {
+        self.arrival.untrusted = true;
+        self
+    }
+
+    /// Sets how much thought its tasks get, whatever the topology says.
+    pub fn depth(mut self, depth: Depth) -> Self {
+        self.arrival.depth = Some(depth);
+        self
+    }
+
+    /// Says who sent it, such as the name of an API key. Runs can be listed by this.
+    pub fn client(mut self, name: impl Into<String>) -> Self {
+        self.arrival.client = Some(name.into());
+        self
+    }
+
+    /// Makes a redelivery the same run, for as long as that run is stored. Each client has keys of
+    /// its own.
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.idempotency_key = Some(key.into());
+        self
+    }
+
+    /// Adds an earlier message and its answer, for a host that keeps the history itself and names no
+    /// conversation.
+    pub fn earlier(mut self, message: impl Into<String>, answer: impl Into<String>) -> Self {
+        self.arrival.history.push((message.into(), answer.into()));
+        self
+    }
+
+    /// The digests by which the store knows a redelivery, if the request has an idempotency key.
+    pub(crate) fn key(&self) -> Option<RequestKey> {
+        let key = self.idempotency_key.as_ref()?;
+        Some(RequestKey {
+            key: json::digest(&json!([self.arrival.client, key])),
+            request: json::digest(&json!(self.arrival)),
+        })
+    }
+
+    /// Says whether a runtime with this topology would take it.
+    pub(crate) fn check(&self, topology: &Topology) -> Result<(), Error> {
+        self.typed_context(topology)?;
+        Ok(())
+    }
+
+    /// The request as a runtime takes it: checked, and with its context in the types that rules use.
+    pub(crate) fn checked(mut self, topology: &Topology) -> Result<Self, Error> {
+        self.arrival.context = self.typed_context(topology)?;
+        Ok(self)
+    }
+
+    fn typed_context(&self, topology: &Topology) -> Result<Object, Error> {
+        if let Some(fault) = fault(&self.arrival, topology) {
+            return Err(Error::Invalid(fault));
+        }
+        topology
+            .typed(self.arrival.context.clone())
+            .map_err(Error::Invalid)
+    }
+}
+
+/// What is wrong with a request, if anything.
+fn fault(arrival: &Arrival, topology: &Topology) -> Option<String> {
+    if arrival.input.trim().is_empty() {
+        return Some("the request is empty".into());
+    }
+
+    let mut bytes = arrival.input.len();
+    for (message, answer) in &arrival.history {
+        bytes += message.len() + answer.len();
+    }
+    if bytes > MAX_INPUT_BYTES {
+        return Some("the request is longer than 1 MiB".into());
+    }
+
+    // The depth comes first, because measuring the size recurses.
+    let context = &arrival.context;
+    if context.values().any(json::too_deep) || json!(context).to_string().len() > MAX_CONTEXT_BYTES
+    {
+        return Some(format!(
+            "the context is larger than 64 KiB, or nests deeper than {} levels",
+            json::MAX_DEPTH
+        ));
+    }
+
+    if let Some(id) = &arrival.conversation
+        && !(1..=MAX_CONVERSATION_BYTES).contains(&id.as_str().len())
+    {
+        return Some(format!(
+            "a conversation's id has 1 to {MAX_CONVERSATION_BYTES} bytes"
+        ));
+    }
+
+    let workers = &topology.file.workers;
+    if let Some(worker) = &arrival.worker
+        && !workers.contains_key(worker)
+    {
+        let fix = text::suggest(worker, workers.keys().map(String::as_str));
+        return Some(format!("there is no worker `{worker}`; {fix}"));
+    }
+    None
+}

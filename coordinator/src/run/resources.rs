@@ -1,0 +1,52 @@
+//! What every run of one runtime works with.
+
+use std::sync::Arc;
+
+use reach_shared::journal::state::{Ledger, TaskState, TaskView};
+use reach_shared::topology::Topology;
+use reach_store::{OwnShelves, Owner, Store};
+use reach_worker::{Agent, Agents};
+use tokio_util::sync::CancellationToken;
+
+/// The parts of a runtime that do not change while it runs.
+pub(crate) struct Resources {
+    pub topology: Arc<Topology>,
+    pub agents: Agents,
+    pub store: Store,
+    /// This runtime as the store knows it. On SQLite, dropping it removes its lock file.
+    pub owner: Arc<Owner>,
+    /// It is cancelled when the runtime begins to shut down.
+    pub draining: CancellationToken,
+}
+
+impl Resources {
+    /// The worker of a task. A resumed run may name one that the topology no longer has.
+    pub(crate) fn agent_of(&self, task: &TaskState) -> Option<&Arc<Agent>> {
+        self.agents.agent(&task.node.worker)
+    }
+
+    /// Opens one worker's memories and cards for the customer of a run.
+    pub(crate) fn shelves(
+        &self,
+        agent: &Agent,
+        ledger: &Ledger,
+        may_have_cards: bool,
+    ) -> OwnShelves {
+        let reader = agent
+            .learner()
+            .reader(&self.topology.customer_keys, ledger.run.context());
+        self.store.shelves(reader, may_have_cards)
+    }
+
+    /// Whether a task has ended with something still to be learnt from it.
+    pub(crate) fn has_lessons(&self, ledger: &Ledger, task: &TaskState) -> bool {
+        self.agent_of(task)
+            .is_some_and(|agent| agent.learner().has_lessons(TaskView::new(ledger, task)))
+    }
+
+    /// Whether this runtime has the workers and tools that a stored run needs.
+    pub(crate) fn serves(&self, needs: &str) -> bool {
+        // On a store of one machine there is no other topology that could carry the run on.
+        !self.store.is_shared() || self.topology.file.serves(needs)
+    }
+}

@@ -1,0 +1,311 @@
+//! Reads the turns of a conversation, for one customer at a time.
+//!
+//! Every public method takes a [`Speaker`], and gives only that customer's turns. Who owns which turn
+//! is decided by [`reach_shared::visit`]. No owner is stored, since the topology says which keys name
+//! a customer and may say otherwise tomorrow. So each turn's row is read with the context that it came
+//! with, and only the turns that are wanted are read whole.
+
+use std::collections::HashSet;
+
+use reach_shared::customer::{Customer, CustomerKeys};
+use reach_shared::id::{ConversationId, RunId};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::RunState;
+use reach_shared::json::Object;
+use reach_shared::time::Millis;
+use reach_shared::visit::{self, Visit};
+use serde::Deserialize;
+
+use crate::db::{Db, Pool, sql};
+use crate::error::Result;
+use crate::events::Events;
+use crate::marks::mark;
+
+/// A conversation's turns from the oldest that matters on, oldest first. Those are the latest `$3`
+/// up to the run `$2`, all after it, and all from the oldest that still waits. `$4` holds the marks of
+/// the keys that name a customer.
+const RECENT_TURNS: &str = "
+    SELECT id, status, attention > 0, started.at, accepted.payload,
+        (SELECT count(*) FROM marks WHERE marks.run = n AND mark = ANY($4))
+    FROM runs
+    JOIN events accepted ON accepted.run = n AND accepted.seq = 1
+    LEFT JOIN events started ON started.run = n AND started.seq = 2
+    WHERE conversation = $1 AND n >= (
+        SELECT min(n) FROM (
+            SELECT n FROM (
+                SELECT n FROM runs
+                WHERE conversation = $1
+                    AND n <= coalesce((SELECT n FROM runs WHERE id = $2), 9223372036854775807)
+                ORDER BY n DESC LIMIT $3
+            ) latest
+            UNION ALL
+            SELECT n FROM runs
+            WHERE conversation = $1 AND (status IN ('waiting', 'queued') OR attention > 0)
+        ) wanted
+    )
+    ORDER BY n";
+
+/// When too few of the turns that were read are the customer's, so many times as many are read.
+const WIDENING: u32 = 4;
+
+/// Who is speaking in a conversation.
+#[derive(Debug)]
+pub struct Speaker<'a> {
+    /// The conversation.
+    pub conversation: &'a ConversationId,
+    /// The keys by which the other turns' customers are identified.
+    pub keys: &'a CustomerKeys,
+    /// The customer as the host has named them. A sign-in by a tool is found in their turns.
+    pub customer: Customer,
+}
+
+/// The other turns of a run's customer, oldest first.
+#[derive(Debug, Default)]
+pub struct History {
+    /// Those that arrived before the run.
+    pub earlier: Vec<RunState>,
+    /// Those that took their turn while it waited.
+    pub later: Vec<RunState>,
+}
+
+/// What is known of a turn without reading its journal.
+struct Turn {
+    run: RunId,
+    status: Status,
+    has_signal: bool,
+    /// It is `None` while it has never had its turn.
+    started_at: Option<Millis>,
+    /// Its customer as the host named them.
+    named: Customer,
+    /// A tool has set a key that names a customer, in this turn or in one that it inherited from.
+    is_signed_in_by_a_tool: bool,
+}
+
+impl Turn {
+    /// Whether it may have a draft or a write that a later turn could repeat or withdraw.
+    fn waits(&self) -> bool {
+        self.has_signal || matches!(self.status, Status::Waiting | Status::Queued)
+    }
+}
+
+/// The part of a run's first event that says who sent it.
+#[derive(Deserialize)]
+struct Accepted {
+    #[serde(default)]
+    context: Object,
+}
+
+/// The turns of conversations.
+#[derive(Debug, Clone)]
+pub struct Turns {
+    pub(crate) pool: Pool,
+    pub(crate) events: Events,
+}
+
+impl Turns {
+    /// The speaker's turns around one of their runs, as these stood at the moment `at`. They are the
+    /// latest `most`, the one just before the run, and any that wait.
+    pub async fn history(
+        &self,
+        speaker: &Speaker<'_>,
+        run: &RunId,
+        most: u32,
+        at: Millis,
+    ) -> Result<History> {
+        let own = self.own_turns(speaker, Some(run), most, at).await?;
+        let has_started = |turn: &Turn| turn.started_at.is_some_and(|started| started <= at);
+        let earlier: Vec<Turn> = own.earlier.into_iter().filter(has_started).collect();
+        let later: Vec<Turn> = own.later.into_iter().filter(has_started).collect();
+
+        let first_recent = (earlier.len() + later.len()).saturating_sub(most as usize);
+        let mut history = History::default();
+        for (index, turn) in earlier.iter().chain(&later).enumerate() {
+            let is_just_before = index + 1 == earlier.len();
+            if index < first_recent && !is_just_before && !turn.waits() {
+                continue;
+            }
+            let Some(state) = self.load(&turn.run, at).await? else {
+                continue;
+            };
+            if index < earlier.len() {
+                history.earlier.push(state);
+            } else {
+                history.later.push(state);
+            }
+        }
+        Ok(history)
+    }
+
+    /// The speaker's latest turn, if it is waiting. It is for a message that is not yet a run.
+    pub async fn last_if_waiting(&self, speaker: &Speaker<'_>) -> Result<Option<RunId>> {
+        let mut own = self.own_turns(speaker, None, 1, Millis::MAX).await?;
+        match own.earlier.pop() {
+            Some(last) if last.status == Status::Waiting => Ok(Some(last.run)),
+            _ => Ok(None),
+        }
+    }
+
+    /// The turns of a conversation that have the same owner as any of these runs.
+    pub(crate) async fn of_same_owners(
+        &self,
+        db: &mut Db,
+        conversation: &ConversationId,
+        keys: &CustomerKeys,
+        runs: &HashSet<RunId>,
+    ) -> Result<Vec<RunId>> {
+        let turns = recent(db, conversation, keys, None, u32::MAX).await?;
+        let visits = self.visits(&turns, keys, Millis::MAX).await?;
+        let owners = visit::owners(&visits.list);
+        let owner_of = |turn: usize| owners[visits.of_turn[turn]];
+
+        let mut wanted = Vec::new();
+        for (index, turn) in turns.iter().enumerate() {
+            if runs.contains(&turn.run) && !wanted.contains(&owner_of(index)) {
+                wanted.push(owner_of(index));
+            }
+        }
+        let mut theirs = Vec::new();
+        for (index, turn) in turns.iter().enumerate() {
+            if wanted.contains(&owner_of(index)) {
+                theirs.push(turn.run.clone());
+            }
+        }
+        Ok(theirs)
+    }
+
+    /// The speaker's turns around a run, or before a new message if there is no run. Others' turns
+    /// take no room from theirs: at least `least` earlier ones are found, if there are as many.
+    async fn own_turns(
+        &self,
+        speaker: &Speaker<'_>,
+        run: Option<&RunId>,
+        least: u32,
+        at: Millis,
+    ) -> Result<OwnTurns> {
+        let mut limit = least.saturating_add(1);
+        loop {
+            let mut db = self.pool.get().await?;
+            let turns = recent(&mut db, speaker.conversation, speaker.keys, run, limit).await?;
+            // Reading a turn whole takes a connection of its own.
+            drop(db);
+            let mut visits = self.visits(&turns, speaker.keys, at).await?;
+            let position = turns.iter().position(|turn| Some(&turn.run) == run);
+            let own_visit = match position {
+                Some(position) => visits.of_turn[position],
+                None => visits.for_next_turn(&speaker.customer),
+            };
+            let position = position.unwrap_or(turns.len());
+
+            let visible = visit::visible_from(&visits.list, own_visit);
+            let mut own = OwnTurns::default();
+            for (index, turn) in turns.into_iter().enumerate() {
+                if !visible[visits.of_turn[index]] || index == position {
+                    continue;
+                }
+                if index < position {
+                    own.earlier.push(turn);
+                } else {
+                    own.later.push(turn);
+                }
+            }
+
+            let has_read_all = position + 1 < limit as usize || limit == u32::MAX;
+            // A visitor has no turns before their own visit.
+            let has_read_visit = own_visit > 0 && !visits.list[own_visit].customer.is_known();
+            if own.earlier.len() >= least as usize || has_read_all || has_read_visit {
+                return Ok(own);
+            }
+            limit = limit.saturating_mul(WIDENING);
+        }
+    }
+
+    /// Divides turns into visits.
+    async fn visits(&self, turns: &[Turn], keys: &CustomerKeys, at: Millis) -> Result<Visits> {
+        let mut visits = Visits::default();
+        let groups: Vec<&[Turn]> = turns.chunk_by(|a, b| a.named == b.named).collect();
+        for group in groups {
+            let named = group[0].named.clone();
+            let mut customer = named.clone();
+            // Context is handed on, so the latest such turn has all that tools have set.
+            if let Some(turn) = group.iter().rfind(|turn| turn.is_signed_in_by_a_tool)
+                && let Some(state) = self.load(&turn.run, at).await?
+            {
+                customer = keys.identify(&state.context());
+            }
+            visits
+                .of_turn
+                .extend(std::iter::repeat_n(visits.list.len(), group.len()));
+            visits.list.push(Visit { named, customer });
+        }
+        Ok(visits)
+    }
+
+    async fn load(&self, run: &RunId, at: Millis) -> Result<Option<RunState>> {
+        self.events.load_while(run, |event| event.at <= at).await
+    }
+}
+
+/// Reads the rows of [`RECENT_TURNS`].
+async fn recent(
+    db: &mut Db,
+    conversation: &ConversationId,
+    keys: &CustomerKeys,
+    run: Option<&RunId>,
+    limit: u32,
+) -> Result<Vec<Turn>> {
+    let names = keys.names();
+    let key_marks: Vec<String> = names.iter().map(|key| mark(key, None)).collect();
+    let rows: Vec<(String, String, bool, Option<Millis>, String, i64)> = sql(RECENT_TURNS)
+        .bind(conversation.as_str())
+        .bind(run.map(RunId::as_str))
+        .bind(limit)
+        .bind(key_marks)
+        .all(db)
+        .await?;
+
+    let mut turns = Vec::with_capacity(rows.len());
+    for (id, status, has_signal, started_at, payload, keys_in_context) in rows {
+        let Accepted { context } = serde_json::from_str(&payload)?;
+        let keys_from_host = names
+            .iter()
+            .filter(|key| context.contains_key(**key))
+            .count();
+        turns.push(Turn {
+            run: id.as_str().into(),
+            status: serde_json::from_value(status.into())?,
+            has_signal,
+            started_at,
+            named: keys.identify(&context),
+            is_signed_in_by_a_tool: keys_in_context as usize > keys_from_host,
+        });
+    }
+    Ok(turns)
+}
+
+/// One customer's turns before and after a run, oldest first.
+#[derive(Default)]
+struct OwnTurns {
+    earlier: Vec<Turn>,
+    later: Vec<Turn>,
+}
+
+/// The visits of some turns.
+#[derive(Default)]
+struct Visits {
+    list: Vec<Visit>,
+    /// For each turn, the index of its visit.
+    of_turn: Vec<usize>,
+}
+
+impl Visits {
+    /// The index of the visit that a further turn of this customer would belong to.
+    fn for_next_turn(&mut self, named: &Customer) -> usize {
+        if self.list.last().is_none_or(|last| last.named != *named) {
+            self.list.push(Visit {
+                named: named.clone(),
+                customer: named.clone(),
+            });
+        }
+        self.list.len() - 1
+    }
+}

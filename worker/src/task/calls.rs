@@ -1,0 +1,106 @@
+//! The act phase: sending a call that the gate has allowed, and reporting what came back.
+
+use std::time::{Duration, Instant};
+
+use reach_shared::id::CallId;
+use reach_shared::journal::state::Call;
+use reach_shared::time;
+use tracing::{Instrument, info_span};
+
+use super::assignment::{Assignment, Ownership};
+use super::proposal::{Proposal, Receipt};
+use crate::step::Observed;
+use crate::telemetry;
+use crate::tool::Attempt;
+
+/// Under a lease, a write leaves this soon after it was journaled, or not at all. So a node that
+/// takes a run over knows how long to wait for a write of the node before it.
+const SEND_WITHIN: Duration = Duration::from_secs(5);
+
+/// Makes one attempt at a call.
+pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
+    let act = read_call(assignment, call, |call| {
+        info_span!("act", step, tool = call.tool)
+    });
+    let is_write = read_call(assignment, call, Call::is_write);
+    if is_write {
+        // An outage of the store is not the tool's fault, and must not use its attempts up.
+        assignment.ownership.until_held().await;
+    }
+
+    let announced = Instant::now();
+    let ask_for_permit = async {
+        match assignment.propose(Proposal::StartCall(call)).await? {
+            Receipt::Read(permit) => Some(permit),
+            Receipt::Write(stored) => stored.await,
+            // The call needed no backend, so the coordinator has given it its result.
+            Receipt::Recorded => None,
+        }
+    };
+    let Some(permit) = ask_for_permit.instrument(act.clone()).await else {
+        return;
+    };
+
+    let began = Instant::now();
+    let may_leave = !is_write || is_sure_to_own(&*assignment.ownership, announced).await;
+    let span = act.in_scope(|| telemetry::tool(permit.tool_name(), permit.args()));
+    let attempt = if may_leave {
+        permit
+            .send(&assignment.agent.redactor)
+            .instrument(span.clone())
+            .await
+    } else {
+        Attempt::not_sent("this node could not be sure that it still owns the run")
+    };
+    telemetry::tool_ended(
+        span,
+        &attempt.value,
+        attempt.fault.is_some(),
+        attempt.status,
+    );
+    drop(act);
+
+    let observed = Observed {
+        attempt,
+        duration_ms: time::millis(began.elapsed()),
+    };
+    let observe = info_span!("observe", step, tool = permit.tool_name());
+    assignment
+        .propose(Proposal::Attempted(call, observed))
+        .instrument(observe)
+        .await;
+}
+
+/// Reports a call whose attempt nobody saw through, as after a crash.
+pub(super) async fn recover(assignment: &Assignment, call: CallId) {
+    // A node whose lease has lapsed may only be frozen, with its write still to leave or under way.
+    // Nothing is decided about that write until its time is up.
+    let over_at = read_call(assignment, call, |call| {
+        if !assignment.ownership.is_leased() || !call.is_write() {
+            return None;
+        }
+        let timeout = assignment.agent.steps().timeout_of(call)?;
+        Some(call.last_sent_at + time::millis(SEND_WITHIN + timeout))
+    });
+    if let Some(over_at) = over_at {
+        tokio::time::sleep(time::duration(over_at - time::now())).await;
+    }
+    assignment.propose(Proposal::ReplyLost(call)).await;
+}
+
+/// Whether a write that was announced at this moment may still leave.
+async fn is_sure_to_own(ownership: &dyn Ownership, announced: Instant) -> bool {
+    if !ownership.is_leased() {
+        return true;
+    }
+    let deadline = announced + SEND_WITHIN;
+    let held = tokio::time::timeout_at(deadline.into(), ownership.until_held()).await;
+    held.is_ok() && Instant::now() < deadline
+}
+
+fn read_call<T>(assignment: &Assignment, call: CallId, read: impl FnOnce(&Call) -> T) -> T {
+    assignment.read(|view| {
+        let call = view.task().call(call);
+        read(call.expect("effects name only calls of their own task"))
+    })
+}

@@ -1,0 +1,16 @@
+//! A worker at work on one task: the only part of this crate that waits, reads the clock or talks
+//! to a model or a tool.
+//!
+//! The coordinator starts a [`WorkerActor`] with an [`Assignment`], which is all that the worker
+//! has. Through it the worker sees a view of its own task, searches its own memories and cards, and
+//! makes a [`Proposal`] whenever something has happened. It never writes to the journal itself.
+
+mod actor;
+mod assignment;
+mod calls;
+mod planning;
+mod proposal;
+
+pub use actor::{WorkerActor, WorkerMessage};
+pub use assignment::{Assignment, Ownership, RunLink};
+pub use proposal::{Proposal, Receipt};
