@@ -191,3 +191,6 @@ fn describe(record: TrackRecord) -> String {
     let percent = record.success * 100.0;
     format!("{percent:.0}% of this worker's recent tasks succeeded")
 }
+
+#[cfg(test)]
+mod tests;

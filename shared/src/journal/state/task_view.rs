@@ -287,3 +287,6 @@ pub struct Draft<'a> {
     /// The arguments as the model wrote them, so without the bound ones.
     pub proposed: Option<&'a Value>,
 }
+
+#[cfg(test)]
+mod tests;
