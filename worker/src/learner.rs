@@ -6,7 +6,8 @@
 //! [has any](Learner::has_lessons), and hands them to the store.
 //!
 //! The rules are in [`learning`](crate::learning). This module stands above that one and above the
-//! prompts because it needs both: a prompt shows what was recalled, and a reflection needs a prompt.
+//! prompts because it needs both: a prompt shows what was recalled, and a reflection needs a
+//! prompt.
 
 use reach_shared::customer::{Customer, CustomerKeys};
 use reach_shared::journal::state::TaskView;
