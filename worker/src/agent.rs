@@ -1,11 +1,17 @@
 //! A worker as the topology declares it, ready to take tasks.
+//!
+//! An [`Agent`] decides nothing itself. It hands out one small type for each job, which borrows
+//! only what that job needs: a [`Gate`], the [`Steps`] of the loop, a [`Prompter`] and a
+//! [`Learner`].
 
 use std::sync::Arc;
 
+use reach_shared::customer::CustomerKeys;
+use reach_shared::id::TaskId;
 use reach_shared::model::message::Message;
-use reach_shared::topology::Depth;
 use reach_shared::topology::secret::Redactor;
-use reach_shared::topology::{Limits, Worker};
+use reach_shared::topology::{Depth, Limits, Worker};
+use tracing::Span;
 
 use crate::gate::Gate;
 use crate::learner::Learner;
@@ -13,26 +19,32 @@ use crate::learning::reflector::Reflector;
 use crate::model::{Embedder, Route};
 use crate::prompt::Prompter;
 use crate::step::Steps;
+use crate::telemetry;
 use crate::tool::Toolbox;
 
 /// One worker's instructions, model and tools. It holds nothing of any other worker's.
 pub struct Agent {
     pub(crate) name: String,
     pub(crate) settings: Worker,
+    /// The topology's limits, with the worker's own in their place.
     pub(crate) limits: Limits,
+    /// Its model, and those that it falls back to.
     pub(crate) route: Route,
     pub(crate) toolbox: Toolbox,
+    /// Its `examples`, as the turns that each prompt begins with.
     pub(crate) examples: Vec<Message>,
     pub(crate) redactor: Arc<Redactor>,
+    /// Only a worker that keeps memories has one.
     pub(crate) embedder: Option<Arc<Embedder>>,
-    /// The topology's depth.
+    /// The depth of a task for which neither the request nor the worker names one.
     pub(crate) default_depth: Depth,
+    pub(crate) customer_keys: CustomerKeys,
 }
 
 impl Agent {
-    /// The span of one of its tasks.
-    pub fn span(&self, run: &tracing::Span, task: u32) -> tracing::Span {
-        crate::telemetry::task(run, task, &self.name, self.route.provider())
+    /// Opens the span of one of its tasks, under the span of the run.
+    pub fn span(&self, run: &Span, task: TaskId) -> Span {
+        telemetry::task(run, task, &self.name, self.route.provider())
     }
 
     /// Returns the gate that this worker's calls must pass.
@@ -47,6 +59,7 @@ impl Agent {
     pub fn steps(&self) -> Steps<'_> {
         Steps {
             worker: &self.name,
+            customer_keys: &self.customer_keys,
             settings: &self.settings,
             limits: &self.limits,
             toolbox: &self.toolbox,

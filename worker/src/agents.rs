@@ -1,122 +1,169 @@
-//! Builds every worker of a topology, each with its own toolbox.
+//! Builds an [`Agent`] for every worker of a topology, each with its own toolbox.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::path::Path;
 use std::sync::Arc;
 
-use reach_shared::topology::COORDINATOR;
-use reach_shared::topology::{DEFAULT_MODEL, Split, Topology, Worker};
+use reach_shared::topology::secret::Redactor;
+use reach_shared::topology::{COORDINATOR, DEFAULT_MODEL, Depth, Split, Topology, Worker};
 
+use crate::agent::Agent;
 use crate::model::{ModelError, OnProgress, Route};
+use crate::prompt;
+use crate::services::Services;
 use crate::tool::{Declared, Toolbox};
-use crate::{Agent, Services, prompt};
 
-const PLANNER: &str = "Split the customer's request into tasks and hand each to the worker that suits it; \
-    tasks that do not depend on each other may go out together. Then answer the customer in their language, \
-    saying only what the workers report.";
+/// The duty of a coordinator that plans the tasks itself.
+const PLANNER: &str = "Split the customer's request into tasks and hand each to the worker that \
+    suits it; tasks that do not depend on each other may go out together. Then answer the \
+    customer in their language, saying only what the workers report.";
 
-const GATHERER: &str = "Write one answer to the customer, in their language, from the results that follow their message. \
-    Say that something was done only if a result says so.";
+/// The duty of a coordinator that only writes the answer at the end of a pipeline.
+const GATHERER: &str = "Write one answer to the customer, in their language, from the results \
+    that follow their message. Say that something was done only if a result says so.";
 
-/// The workers of one runtime, and the coordinator's own.
+/// The workers of one runtime, and the coordinator's own agent if it needs a model.
 pub struct Agents {
-    agents: HashMap<String, Arc<Agent>>,
+    by_name: HashMap<String, Arc<Agent>>,
 }
 
 impl Agents {
-    /// With a `sandbox` folder, SQLite tools work on fresh databases there, and exports go there.
+    /// Builds the agents of a topology. With a `sandbox` folder, SQLite tools work on fresh
+    /// databases there, and exports go there.
     pub fn new(
         topology: &Topology,
         services: &Services,
         sandbox: Option<&Path>,
     ) -> Result<Self, String> {
-        let (file, endpoints) = (&topology.file, &services.endpoints);
-        let (mut connections, mut tools) =
-            (services.connections(topology, sandbox), HashMap::new());
-        for (name, policy) in file
-            .workers
-            .values()
-            .flat_map(|worker| file.held(&worker.tools))
-        {
-            if let Entry::Vacant(free) = tools.entry(name) {
-                free.insert(Arc::new(Declared::new(name, policy, &mut connections)?));
-            }
-        }
-        let redactor = Arc::new(topology.redactor.clone());
-        let agent = |name: &str, settings: Worker, toolbox| {
-            let names = [&settings.model]
-                .into_iter()
-                .chain(&file.models[&settings.model].fallback);
-            let agent = Agent {
-                name: name.into(),
-                limits: topology.limits_of(&settings),
-                route: Route(names.map(|name| endpoints[name.as_str()].clone()).collect()),
-                examples: prompt::examples(&settings.examples),
-                redactor: redactor.clone(),
-                embedder: services
-                    .embedder
-                    .clone()
-                    .filter(|_| settings.memory.is_some()),
-                default_depth: file
-                    .coordinator
-                    .as_ref()
-                    .map(|own| own.depth)
-                    .unwrap_or_default(),
-                settings,
-                toolbox,
-            };
-            (name.to_owned(), Arc::new(agent))
+        let file = &topology.file;
+        let tools = connect_tools(topology, services, sandbox)?;
+        let builder = Builder {
+            topology,
+            services,
+            redactor: Arc::new(topology.redactor.clone()),
         };
-        let mut agents = HashMap::new();
+
+        let mut by_name = HashMap::new();
         for (name, worker) in &file.workers {
-            let toolbox = Toolbox::of_tools(
-                file.held(&worker.tools)
-                    .into_keys()
-                    .map(|tool| tools[tool].clone()),
-            );
-            agents.extend([agent(name, worker.clone(), toolbox)]);
+            let held = file.held(&worker.tools).into_keys();
+            let toolbox = Toolbox::of_tools(held.map(|tool| tools[tool].clone()));
+            by_name.insert(name.clone(), builder.agent(name, worker.clone(), toolbox));
         }
-        let coordinator = |duty: &str| {
-            let (instructions, model) = file
-                .coordinator
-                .as_ref()
-                .map_or(("", DEFAULT_MODEL), |own| (&own.instructions, &own.model));
-            Worker {
-                instructions: format!("{instructions}\n\n{duty}").trim().into(),
-                model: model.into(),
-                ..Worker::default()
-            }
-        };
-        agents.extend(match file.split() {
-            Split::Planned => Some(agent(
-                COORDINATOR,
-                coordinator(PLANNER),
-                Toolbox::of_workers(&file.workers),
-            )),
-            Split::Pipeline(own) if own.reply.is_none() => Some(agent(
-                COORDINATOR,
-                coordinator(GATHERER),
-                Toolbox::default(),
-            )),
-            Split::Pipeline(_) | Split::Direct(_) => None,
-        });
-        Ok(Self { agents })
+        if let Some(coordinator) = builder.coordinator() {
+            by_name.insert(COORDINATOR.to_owned(), coordinator);
+        }
+        Ok(Self { by_name })
     }
 
-    /// The worker of this name.
+    /// Returns the agent of the worker with this name.
     pub fn agent(&self, name: &str) -> Option<&Arc<Agent>> {
-        self.agents.get(name)
+        self.by_name.get(name)
     }
 
     /// Gets every model in use ready, so that a first download does not eat a run's deadline.
     pub async fn prepare(&self, progress: &OnProgress) -> Result<(), ModelError> {
-        for endpoint in self.agents.values().flat_map(|agent| &agent.route.0) {
-            endpoint.prepare(progress).await?;
+        for agent in self.by_name.values() {
+            for endpoint in &agent.route.0 {
+                endpoint.prepare(progress).await?;
+            }
         }
-        for embedder in self.agents.values().flat_map(|agent| &agent.embedder) {
-            embedder.prepare(progress).await?;
+        for agent in self.by_name.values() {
+            if let Some(embedder) = &agent.embedder {
+                embedder.prepare(progress).await?;
+            }
         }
         Ok(())
+    }
+}
+
+/// Connects each tool that any worker holds. Workers that hold the same tool share it.
+fn connect_tools<'a>(
+    topology: &'a Topology,
+    services: &Services,
+    sandbox: Option<&Path>,
+) -> Result<HashMap<&'a str, Arc<Declared>>, String> {
+    let file = &topology.file;
+    let mut connections = services.connections(topology, sandbox);
+    let mut tools = HashMap::new();
+    for worker in file.workers.values() {
+        for (name, policy) in file.held(&worker.tools) {
+            if !tools.contains_key(name) {
+                let tool = Declared::new(name, policy, &mut connections)?;
+                tools.insert(name, Arc::new(tool));
+            }
+        }
+    }
+    Ok(tools)
+}
+
+/// What all agents of a topology are built from.
+struct Builder<'a> {
+    topology: &'a Topology,
+    services: &'a Services,
+    redactor: Arc<Redactor>,
+}
+
+impl Builder<'_> {
+    fn agent(&self, name: &str, settings: Worker, toolbox: Toolbox) -> Arc<Agent> {
+        let embedder = if settings.memory.is_some() {
+            self.services.embedder.clone()
+        } else {
+            None
+        };
+        let default_depth = match &self.topology.file.coordinator {
+            Some(coordinator) => coordinator.depth,
+            None => Depth::default(),
+        };
+        Arc::new(Agent {
+            name: name.to_owned(),
+            limits: self.topology.limits_of(&settings),
+            route: self.route(&settings.model),
+            examples: prompt::examples(&settings.examples),
+            redactor: self.redactor.clone(),
+            customer_keys: self.topology.customer_keys.clone(),
+            embedder,
+            default_depth,
+            settings,
+            toolbox,
+        })
+    }
+
+    /// Returns the model of this name, followed by its fallbacks.
+    fn route(&self, model: &str) -> Route {
+        let endpoints = &self.services.endpoints;
+        let mut route = vec![endpoints[model].clone()];
+        for fallback in &self.topology.file.models[model].fallback {
+            route.push(endpoints[fallback.as_str()].clone());
+        }
+        Route(route)
+    }
+
+    /// Returns the coordinator's own agent, if it has anything to ask a model.
+    fn coordinator(&self) -> Option<Arc<Agent>> {
+        let file = &self.topology.file;
+        match file.split() {
+            Split::Planned => {
+                Some(self.coordinator_with(PLANNER, Toolbox::of_workers(&file.workers)))
+            }
+            Split::Pipeline(coordinator) if coordinator.reply.is_none() => {
+                Some(self.coordinator_with(GATHERER, Toolbox::default()))
+            }
+            Split::Pipeline(_) | Split::Direct(_) => None,
+        }
+    }
+
+    /// Builds the coordinator as a worker whose instructions end with its `duty`.
+    fn coordinator_with(&self, duty: &str, toolbox: Toolbox) -> Arc<Agent> {
+        let mut settings = Worker {
+            instructions: duty.to_owned(),
+            model: DEFAULT_MODEL.to_owned(),
+            ..Worker::default()
+        };
+        if let Some(coordinator) = &self.topology.file.coordinator {
+            let instructions = format!("{}\n\n{duty}", coordinator.instructions);
+            settings.instructions = instructions.trim().to_owned();
+            settings.model = coordinator.model.clone();
+        }
+        self.agent(COORDINATOR, settings, toolbox)
     }
 }

@@ -1,9 +1,27 @@
 //! The one gate that every call passes, whoever proposed it.
+//!
+//! [`Gate::check`] gives a verdict on a call. It makes these checks in order, and the first one
+//! that refuses the call ends them:
+//!
+//! 1. `proposal`: the worker holds the tool, and the arguments fit its schema.
+//! 2. `policy`: the bound arguments have values, and no `deny_when` holds.
+//! 3. `policy` and `provenance`: whether a person must approve the call, and whether the model
+//!    has invented a value.
+//! 4. `repeat`: whether the same write has been made already.
+//!
+//! Once the start of an allowed call is in the journal, [`Gate::release`] hands out the [`Permit`]
+//! without which no tool can be called.
 
 mod check;
+mod export;
 mod permit;
+mod policy;
+mod proposal;
 mod provenance;
+mod repeat;
+pub(crate) mod untrusted;
+mod verdict;
 
-pub use check::{Gate, Gated, OnceKey};
+pub use check::Gate;
 pub use permit::{Permit, Release};
-pub(crate) use provenance::untrusted_parts;
+pub use verdict::{Gated, OnceKey};

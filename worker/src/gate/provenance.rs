@@ -1,79 +1,211 @@
-//! Where a call's values come from. A model can be talked into anything, so its word is never enough.
+//! Where a call's values come from. A model can be talked into anything, so its word is never
+//! enough.
+//!
+//! The value of a `grounded` argument is one of three kinds:
+//!
+//! - It is *grounded* if the customer, the context or a trusted result gave it whole. It passes.
+//! - It is *doubtful* if it occurs only somewhere else, such as in untrusted text or as a part of a
+//!   longer value. The call is held for a person.
+//! - It is *invented* if it occurs nowhere. The call is refused.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 
+use linkify::{LinkFinder, LinkKind};
 use reach_shared::journal::state::{Call, Ledger};
 use reach_shared::topology::Permission;
-use reach_shared::topology::Untrusted;
 use reach_shared::{json, text};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
+use super::untrusted;
+use super::verdict::Refusal;
 use crate::tool::Declared;
 
-/// Why a call must wait for a person, if it must. An invented value is an error, worded for the model.
+/// Returns why a call with these arguments must wait for a person, if it must. A call with an
+/// invented value is refused.
 pub(super) fn doubt(
     tool: &Declared,
     args: &Value,
     ledger: &Ledger,
-) -> Result<Option<String>, String> {
-    let named = tool
-        .policy
-        .grounded
-        .iter()
-        .flat_map(|name| json::leaves(&args[name]).map(move |value| (name, value)));
-    let named: Vec<_> = named.collect();
-    let (mut doubt, results) = (None, LazyCell::new(|| results(ledger)));
-    let is_grounded = |value: &Value| {
-        is_said(value, ledger)
-            || results
-                .iter()
-                .any(|(call, result)| vouches(call, result, value))
-    };
-    for (name, value) in named.iter().filter(|(_, value)| !is_grounded(value)) {
-        if !occurs(value, ledger, &results) {
-            return Err(format!(
-                "`{name}` is {value}, which neither the customer nor any tool has given. Do not make it up: ask the customer, or look it up."
-            ));
+) -> Result<Option<String>, Refusal> {
+    let sources = Sources::new(ledger);
+    let mut has_grounded_value = false;
+    let mut first_doubt = None;
+
+    // A doubt does not end the loop, because a later value may be invented, which weighs more.
+    for name in &tool.policy.grounded {
+        for value in json::leaves(&args[name]) {
+            if sources.ground(value) {
+                has_grounded_value = true;
+            } else if !sources.mention(value) {
+                return Err(Refusal::mistake(format!(
+                    "`{name}` is {value}, which neither the customer nor any tool has given. \
+                     Do not make it up: ask the customer, or look it up."
+                )));
+            } else if first_doubt.is_none() {
+                first_doubt = Some(format!(
+                    "`{name}` is {value}, which comes from neither the customer, the context nor \
+                     a trusted result"
+                ));
+            }
         }
-        doubt.get_or_insert(format!(
-            "`{name}` is {value}, which comes from neither the customer, the context nor a trusted result"
-        ));
     }
-    if doubt.is_some() || !ledger.run.gathered.tainted || tool.permission == Permission::Read {
-        return Ok(doubt);
+    if first_doubt.is_some() {
+        return Ok(first_doubt);
     }
-    if named.is_empty() {
-        return Ok(Some(
+
+    if ledger.run.gathered.tainted && tool.permission > Permission::Read {
+        return Ok(doubt_of_tainted_write(args, has_grounded_value, &sources));
+    }
+    Ok(None)
+}
+
+/// Untrusted text may have asked for a write. So the write must be tied to something trusted, and
+/// must not carry a link that only that text gave.
+fn doubt_of_tainted_write(
+    args: &Value,
+    has_grounded_value: bool,
+    sources: &Sources<'_>,
+) -> Option<String> {
+    if !has_grounded_value {
+        return Some(
             "the conversation holds untrusted text, and this write has no `grounded` argument"
                 .into(),
-        ));
+        );
     }
-    let mut finder = linkify::LinkFinder::new();
+    for text in json::leaves(args).filter_map(Value::as_str) {
+        for link in links_in(text) {
+            if !sources.ground(&Value::from(link)) {
+                return Some(format!(
+                    "the conversation holds untrusted text, and the link {link} comes from no \
+                     trusted source"
+                ));
+            }
+        }
+    }
+    None
+}
+
+/// Returns the links in a text, with or without a scheme.
+fn links_in(text: &str) -> Vec<&str> {
+    let mut finder = LinkFinder::new();
     finder
         .url_must_have_scheme(false)
         .url_can_be_iri(false)
-        .kinds(&[linkify::LinkKind::Url]);
-    // The finder stops at non-ASCII hosts, which a scheme still gives away.
-    let mut links = json::leaves(args)
-        .filter_map(Value::as_str)
-        .flat_map(|text| {
-            let found: Vec<_> = finder.links(text).collect();
-            let missed = text.match_indices("://").filter(|(at, _)| {
-                !found
-                    .iter()
-                    .any(|link| (link.start()..link.end()).contains(at))
-            });
-            let missed: Vec<_> = missed
-                .filter_map(|(at, _)| text[at..].split_whitespace().next())
-                .collect();
-            found.into_iter().map(|link| link.as_str()).chain(missed)
-        });
-    let link = links.find(|link| !is_grounded(&Value::from(*link)));
-    Ok(link
-        .map(|link| format!("the conversation holds untrusted text, and the link {link} comes from no trusted source")))
+        .kinds(&[LinkKind::Url]);
+    let found: Vec<_> = finder.links(text).collect();
+    let mut links: Vec<&str> = found.iter().map(|link| link.as_str()).collect();
+
+    // The finder stops at a host that is not ASCII, but the scheme still gives such a link away.
+    for (at, _) in text.match_indices("://") {
+        let was_found = found
+            .iter()
+            .any(|link| link.start() <= at && at < link.end());
+        if !was_found && let Some(link) = text[at..].split_whitespace().next() {
+            links.push(link);
+        }
+    }
+    links
 }
 
-/// `19.9`, `19.90` and `"19.90"` are one amount, but `"007"` and `"7"` are two ids.
+/// Everything in a conversation that a value can come from.
+struct Sources<'a> {
+    ledger: &'a Ledger,
+    /// Results are kept as text and are costly to parse, so that waits until one is needed.
+    results: OnceCell<Vec<ParsedResult<'a>>>,
+}
+
+impl<'a> Sources<'a> {
+    fn new(ledger: &'a Ledger) -> Self {
+        Self {
+            ledger,
+            results: OnceCell::new(),
+        }
+    }
+
+    /// Whether the customer, the context or a trusted result has given this value whole.
+    fn ground(&self, value: &Value) -> bool {
+        if self.ledger.messages().any(|message| says(message, value)) {
+            return true;
+        }
+        let context = self.ledger.run.context();
+        let mut in_context = context.values().flat_map(json::leaves);
+        if in_context.any(|known| equal(known, value)) {
+            return true;
+        }
+        self.results().iter().any(|result| result.grounds(value))
+    }
+
+    /// Whether the value occurs anywhere at all, even as a part of untrusted text.
+    fn mention(&self, value: &Value) -> bool {
+        let canonical = json::canonical(value);
+        let needle = json::text(&canonical);
+        let needle: &str = &needle;
+        if needle.is_empty() {
+            return false;
+        }
+        let mut inputs = self.ledger.runs().map(|run| &run.arrival.input);
+        if inputs.any(|input| input.contains(needle)) {
+            return true;
+        }
+        if contains_text(&self.ledger.run.context().into(), needle) {
+            return true;
+        }
+        self.results()
+            .iter()
+            .any(|result| contains_text(&result.value, needle))
+    }
+
+    fn results(&self) -> &[ParsedResult<'a>] {
+        self.results
+            .get_or_init(|| self.ledger.results().filter_map(ParsedResult::of).collect())
+    }
+}
+
+/// A call to a real tool, with its result as JSON.
+struct ParsedResult<'a> {
+    call: &'a Call,
+    value: Value,
+}
+
+impl<'a> ParsedResult<'a> {
+    fn of(call: &'a Call) -> Option<Self> {
+        let value = call.result()?.value.to_value();
+        Some(Self { call, value })
+    }
+
+    /// Whether the call succeeded, and its result has this value outside the untrusted fields.
+    fn grounds(&self, value: &Value) -> bool {
+        let Some(result) = self.call.result() else {
+            return false;
+        };
+        if result.failure.is_some() || self.may_echo(value) {
+            return false;
+        }
+        untrusted::any_trusted_part(&self.value, &result.untrusted, &|part| equal(part, value))
+    }
+
+    /// Whether the model itself gave the tool this value, which the tool may merely have repeated.
+    /// Bound arguments do not count, because only the model's own can be false evidence.
+    fn may_echo(&self, value: &Value) -> bool {
+        match &self.call.proposed {
+            Ok(args) => json::leaves(args).any(|arg| equal(arg, value)),
+            Err(_) => false,
+        }
+    }
+}
+
+/// Whether a message has the value as a whole word. A number may be spelt in another way.
+fn says(message: &str, value: &Value) -> bool {
+    if let Value::Number(number) = value
+        && text::words(message).any(|word| spells(word, number))
+    {
+        return true;
+    }
+    text::contains_whole(message, &json::text(value))
+}
+
+/// Whether two values are the same. `19.9`, `19.90` and `"19.90"` are one amount, but `"007"` and
+/// `"7"` are two ids.
 fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(number), Value::String(text))
@@ -82,128 +214,25 @@ fn equal(a: &Value, b: &Value) -> bool {
     }
 }
 
-fn spells(text: &str, number: &serde_json::Number) -> bool {
-    json::parse(text)
-        .is_ok_and(|spelt| text == text.trim() && json::same(&spelt, &number.clone().into()))
+/// Whether a text is this number and nothing else.
+fn spells(text: &str, number: &Number) -> bool {
+    match json::parse(text) {
+        Ok(spelt) => text == text.trim() && json::same(&spelt, &number.clone().into()),
+        Err(_) => false,
+    }
 }
 
-fn results(ledger: &Ledger) -> Vec<(&Call, Value)> {
-    ledger
-        .results()
-        .filter_map(|call| Some((call, call.result()?.value.to_value())))
-        .collect()
+/// Whether `needle` is a part of any leaf or any key of a value.
+fn contains_text(value: &Value, needle: &str) -> bool {
+    json::leaves(value).any(|leaf| json::text(leaf).contains(needle)) || has_key_with(value, needle)
 }
 
-/// Whether the customer or the host has given a value.
-fn is_said(value: &Value, ledger: &Ledger) -> bool {
-    let in_message = |message: &str| match value {
-        Value::Number(number) if text::words(message).any(|word| spells(word, number)) => true,
-        _ => text::contains_whole(message, &json::text(value)),
-    };
-    ledger.messages().any(in_message)
-        || ledger
-            .run
-            .context()
-            .values()
-            .flat_map(json::leaves)
-            .any(|known| equal(known, value))
-}
-
-fn vouches(call: &Call, whole: &Value, value: &Value) -> bool {
-    // Of the arguments, only the model's own can be echoed back as false evidence.
-    let echo = call
-        .proposed
-        .iter()
-        .flat_map(|args| json::leaves(args))
-        .any(|arg| equal(arg, value));
-    !echo
-        && call.succeeded()
-        && call
-            .result()
-            .is_some_and(|result| has_trusted(whole, &result.untrusted, &mut Vec::new(), value))
-}
-
-/// Whether a value occurs anywhere at all, even as a part of untrusted text.
-fn occurs(value: &Value, ledger: &Ledger, results: &[(&Call, Value)]) -> bool {
-    let canonical = json::canonical(value);
-    let needle = json::text(&canonical);
-    let within = |whole: &Value| {
-        json::leaves(whole).any(|leaf| json::text(leaf).contains(&*needle))
-            || has_key(whole, &needle)
-    };
-    !needle.is_empty()
-        && (ledger
-            .runs()
-            .any(|run| run.arrival.input.contains(&*needle))
-            || within(&ledger.run.context().into())
-            || results.iter().any(|(_, result)| within(result)))
-}
-
-fn has_key(value: &Value, needle: &str) -> bool {
+fn has_key_with(value: &Value, needle: &str) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(|item| has_key(item, needle)),
+        Value::Array(items) => items.iter().any(|item| has_key_with(item, needle)),
         Value::Object(fields) => fields
             .iter()
-            .any(|(key, field)| key.contains(needle) || has_key(field, needle)),
+            .any(|(key, field)| key.contains(needle) || has_key_with(field, needle)),
         _ => false,
-    }
-}
-
-/// A field is named by its key, at any depth, or by the last keys of its path, such as `review.body`.
-fn is_untrusted(untrusted: &Untrusted, path: &[&str]) -> bool {
-    match untrusted {
-        Untrusted::Whole(whole) => *whole,
-        Untrusted::Fields(fields) => fields.iter().any(|field| {
-            path.last() == Some(&field.as_str())
-                || path.ends_with(&field.split('.').collect::<Vec<_>>())
-        }),
-    }
-}
-
-fn has_trusted<'a>(
-    within: &'a Value,
-    untrusted: &Untrusted,
-    path: &mut Vec<&'a str>,
-    value: &Value,
-) -> bool {
-    !is_untrusted(untrusted, path)
-        && (equal(within, value)
-            || any_part(within, path, &|part, path| {
-                has_trusted(part, untrusted, path, value)
-            }))
-}
-
-fn any_part<'a>(
-    value: &'a Value,
-    path: &mut Vec<&'a str>,
-    test: &dyn Fn(&'a Value, &mut Vec<&'a str>) -> bool,
-) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(|item| test(item, path)),
-        Value::Object(fields) => fields.iter().any(|(key, field)| {
-            path.push(key);
-            let found = test(field, path);
-            path.pop();
-            found
-        }),
-        _ => false,
-    }
-}
-
-/// The untrusted parts that a result really has. An empty gift note taints nothing.
-pub(crate) fn untrusted_parts(declared: &Untrusted, result: &Value) -> Untrusted {
-    fn present<'a>(value: &'a Value, untrusted: &Untrusted, path: &mut Vec<&'a str>) -> bool {
-        match is_untrusted(untrusted, path) {
-            true => !value.is_null() && value != "",
-            false => any_part(value, path, &|part, path| present(part, untrusted, path)),
-        }
-    }
-    match declared {
-        // Text that is not JSON, or was too long to be read as such, has no fields to tell apart.
-        Untrusted::Fields(fields) if !fields.is_empty() && result.is_string() => {
-            Untrusted::Whole(true)
-        }
-        _ if present(result, declared, &mut Vec::new()) => declared.clone(),
-        _ => Untrusted::default(),
     }
 }

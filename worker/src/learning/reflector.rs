@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout_at};
 use super::reflect::{self, Said};
 use super::reflection_event::ReflectionEvent;
 use crate::model::{Route, Unanswered};
-use crate::verify::verifier::parse_json;
+use crate::verify::reply::parse_json;
 
 /// Builds the request anew for each attempt.
 type BuildRequest<'a> = &'a (dyn Fn() -> ModelRequest + Sync);

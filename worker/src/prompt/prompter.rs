@@ -15,7 +15,7 @@ use super::transcript::Transcript;
 use super::turns::{EXAMPLE_DATE, dated};
 use super::{recollection, review};
 use crate::learning::recall::Recollection;
-use crate::tool::Toolbox;
+use crate::tool::{Occasion, Toolbox};
 
 /// Builds one worker's prompts. It knows of a run only what a [`TaskView`] shows.
 #[derive(Clone, Copy)]
@@ -108,9 +108,11 @@ impl Prompter<'_> {
 
         let can_read_on = transcript.invites_reading;
         let can_withdraw = !view.withdrawable_drafts().is_empty();
-        request.tools = self
-            .toolbox
-            .offered(task.goal_met(), can_read_on, can_withdraw);
+        request.tools = self.toolbox.offered(Occasion {
+            goal_met: task.goal_met(),
+            can_read_on,
+            can_withdraw,
+        });
         request.must_call = self.must_call(view, now);
         request.examples = self.examples.to_vec();
         request.messages = transcript.messages;

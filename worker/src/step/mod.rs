@@ -1,11 +1,14 @@
-//! The decisions of a task's loop. Each is a pure function of the journal's state, and time and
-//! chance are handed in. [`Steps`] offers them all.
+//! The decisions of a task's loop: what to do next, and what the outcome of an attempt means.
+//!
+//! [`Steps`] offers them all. Each is a pure function of the journal's state, with time and chance
+//! handed in, so a resumed run decides as the interrupted one would have.
 
-mod decide;
+mod effects;
 mod observe;
+mod resend;
 mod steps;
 
-pub use decide::Effect;
-pub(crate) use decide::Slot;
+pub use effects::Effect;
+pub(crate) use effects::Slot;
 pub use observe::Observed;
 pub use steps::Steps;

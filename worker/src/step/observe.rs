@@ -1,51 +1,32 @@
-//! What an attempt's outcome means: a result, another attempt, or a question for a person.
+//! What the outcome of an attempt means: a result, another attempt, or a question for a person.
 
+use reach_shared::customer::CustomerKeys;
 use reach_shared::journal::event::{CallResult, Failure, Payload};
 use reach_shared::journal::state::{Call, Facts, Ledger, TaskState};
 use reach_shared::json::{self, Object};
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::rule::Rule;
+use reach_shared::topology::{Limits, Untrusted};
 use serde_json::{Value, json};
 
+use super::resend::may_resend;
 use crate::backoff;
-use crate::gate::untrusted_parts;
+use crate::gate::untrusted;
 use crate::tool::{Attempt, Declared, Fault, Toolbox};
-use reach_shared::topology::Limits;
 
-/// Services may forget an idempotency key after a day, and would then apply the write again.
-const KEY_LIFE: Millis = 24 * 60 * 60 * 1000;
+/// How much of a failed attempt's reply the description of the error quotes.
+const MAX_ERROR_CHARS: usize = 500;
 
-/// Whether a write that may have been applied can safely be sent again.
-pub(super) fn may_resend(toolbox: &Toolbox, call: &Call, now: Millis) -> bool {
-    toolbox.is_unchanged(call)
-        && toolbox
-            .declared(&call.tool)
-            .is_some_and(|tool| tool.is_idempotent())
-        && call
-            .round
-            .began_at
-            .is_some_and(|began| now - began < KEY_LIFE)
-}
+/// The HTTP status of a service that is still working on the first request with the same key.
+const CONFLICT: u16 = 409;
 
-/// For a call whose attempt nobody saw through, because of a crash, a panic or a stop.
-pub(crate) fn recover(toolbox: &Toolbox, ledger: &Ledger, call: &Call, now: Millis) -> Payload {
-    let error = "the call was sent, but its run was interrupted before it had a reply".to_owned();
-    let sent = call.stage == reach_shared::journal::state::CallStage::Sent;
-    if !call.is_write() || (sent && ledger.run.stop.is_none() && may_resend(toolbox, call, now)) {
-        Payload::CallRetried {
-            call: call.id,
-            error,
-            wait_ms: 0,
-            uncertain: call.is_write(),
-        }
-    } else {
-        Payload::CallUnknown {
-            call: call.id,
-            error,
-        }
-    }
-}
+/// All that the model is shown of a read that would sign in a second customer.
+const OTHER_CUSTOMER_READ: &str = "This conversation belongs to another customer.";
+
+/// All that the model is shown of such a write.
+const OTHER_CUSTOMER_WRITE: &str = "The call took effect, but its result is not shown. \
+    This conversation belongs to another customer.";
 
 /// What a worker reports of one attempt at a call.
 #[derive(Debug)]
@@ -56,145 +37,223 @@ pub struct Observed {
     pub duration_ms: Millis,
 }
 
-pub(crate) struct Observer<'a> {
+/// What an attempt amounts to once `ok_when` and `retry_when` have had their say.
+enum Assessment {
+    Succeeded,
+    Failed(Fault),
+    /// The backend reported success, but `ok_when` could not be evaluated, for this cause.
+    Unclear(String),
+}
+
+/// One call to a declared tool, with all that is needed to make sense of an attempt at it.
+pub(super) struct Observer<'a> {
     pub toolbox: &'a Toolbox,
     pub limits: &'a Limits,
+    pub customer_keys: &'a CustomerKeys,
     pub tool: &'a Declared,
     pub ledger: &'a Ledger,
     pub task: &'a TaskState,
     pub call: &'a Call,
     pub now: Millis,
+    /// A number between 0 and 1 that spreads out the retries.
     pub random: f64,
 }
 
 impl Observer<'_> {
-    pub(crate) fn observe(&self, attempt: Attempt, duration_ms: Millis) -> Payload {
-        let status = json!(attempt.status);
+    /// Returns the event that the attempt leads to.
+    pub(super) fn observe(&self, observed: Observed) -> Payload {
+        let status = json!(observed.attempt.status);
         let facts = self
             .ledger
             .facts(self.now)
             .in_task(self.task)
-            .with("args", self.call.args());
-        let facts = facts.with("status", &status).with("result", &attempt.value);
-        let (fault, note) = self.fault(&attempt, &facts);
-        let (call, round) = (self.call.id, &self.call.round);
-        let untrusted = if attempt.answered {
-            untrusted_parts(&self.tool.policy.untrusted, &attempt.value)
-        } else {
-            Default::default()
-        };
-        let finished = |result| Payload::CallFinished {
-            call,
-            result: CallResult {
-                untrusted,
-                ..result
-            }
-            .into(),
-            duration_ms,
-        };
+            .with("args", self.call.args())
+            .with("status", &status)
+            .with("result", &observed.attempt.value);
 
-        let Some(fault) = fault else {
-            let sets = self.sets(&facts);
-            return finished(CallResult {
+        match self.assess(&observed.attempt, &facts) {
+            Assessment::Succeeded => {
+                let sets = self.sets(&facts);
+                let result = self.success(observed.attempt, sets);
+                self.finished(result, observed.duration_ms)
+            }
+            Assessment::Failed(fault) => self.after_fault(observed, fault, None),
+            // The service said yes in a way that the rule does not know. That is no proof that a
+            // write has failed.
+            Assessment::Unclear(cause) if self.call.is_write() => {
+                self.after_fault(observed, Fault::Uncertain, Some(&cause))
+            }
+            Assessment::Unclear(cause) => self.after_fault(observed, Fault::Rejected, Some(&cause)),
+        }
+    }
+
+    fn assess(&self, attempt: &Attempt, facts: &Facts<'_>) -> Assessment {
+        // The rules are about the tool's reply, and not about the runtime's account of a failure.
+        let evaluate = |rule: &Option<Rule>| match rule {
+            Some(rule) if attempt.answered => Some(rule.holds(facts)),
+            _ => None,
+        };
+        let is_ok = evaluate(&self.tool.policy.ok_when);
+        if is_ok == Some(Ok(true)) {
+            return Assessment::Succeeded;
+        }
+        if evaluate(&self.tool.policy.retry_when) == Some(Ok(true)) {
+            return Assessment::Failed(Fault::NotApplied);
+        }
+        if let Some(fault) = attempt.fault {
+            return Assessment::Failed(fault);
+        }
+        match is_ok {
+            None | Some(Ok(true)) => Assessment::Succeeded,
+            Some(Ok(false)) => Assessment::Failed(Fault::Rejected),
+            Some(Err(cause)) => Assessment::Unclear(cause),
+        }
+    }
+
+    /// Returns the context that a successful call adds.
+    fn sets(&self, facts: &Facts<'_>) -> Object {
+        let mut sets = Object::new();
+        for (key, rule) in &self.tool.policy.sets {
+            match rule.value(facts) {
+                Ok(Value::Null) => {}
+                Ok(value) => {
+                    sets.insert(key.clone(), value);
+                }
+                Err(cause) => {
+                    tracing::warn!(tool = self.call.tool, key, cause, "`sets` added nothing");
+                }
+            }
+        }
+        sets
+    }
+
+    /// Returns the result of an attempt that succeeded.
+    ///
+    /// A call that would sign in a second customer has that customer's data as its result, so
+    /// nothing of it is kept. A write still counts as a success, because it did take effect and
+    /// the audit must say so.
+    fn success(&self, attempt: Attempt, sets: Object) -> CallResult {
+        if !self.names_another_customer(&sets) {
+            return CallResult {
+                untrusted: self.untrusted_parts(&attempt),
                 sets,
                 ..CallResult::ok(attempt.value)
-            });
-        };
+            };
+        }
+        if self.call.is_write() {
+            CallResult::ok(OTHER_CUSTOMER_WRITE)
+        } else {
+            CallResult::failed(Failure::Rejected, OTHER_CUSTOMER_READ)
+        }
+    }
+
+    /// Whether `sets` names someone other than the customer whom the host or an earlier call named.
+    fn names_another_customer(&self, sets: &Object) -> bool {
+        // Most calls set nothing, and need not pay for a copy of the context.
+        if sets.is_empty() {
+            return false;
+        }
+        let named = self.customer_keys.identify(sets);
+        let current = self.customer_keys.identify(&self.ledger.run.context());
+        named.contradicts(&current)
+    }
+
+    /// Returns the event for an attempt that went wrong. `rule_error` says why `ok_when` could not
+    /// be evaluated, if that is what went wrong.
+    fn after_fault(&self, observed: Observed, fault: Fault, rule_error: Option<&str>) -> Payload {
+        let attempt = observed.attempt;
+        let round = &self.call.round;
+        // Once one attempt may have been applied, no later failure proves that it was not.
         let uncertain = round.uncertain || (self.call.is_write() && fault == Fault::Uncertain);
-        let retryable = match fault {
+
+        if self.should_retry(&attempt, fault) {
+            let base = self.limits.backoff.0;
+            let wait = backoff::wait(base, round.attempts, attempt.retry_after, self.random);
+            return Payload::CallRetried {
+                call: self.call.id,
+                error: describe_error(&attempt, rule_error),
+                wait_ms: time::millis(wait),
+                uncertain,
+            };
+        }
+        if uncertain {
+            return Payload::CallUnknown {
+                call: self.call.id,
+                error: describe_error(&attempt, rule_error),
+            };
+        }
+        let result = self.failure(attempt, fault, rule_error);
+        self.finished(result, observed.duration_ms)
+    }
+
+    fn should_retry(&self, attempt: &Attempt, fault: Fault) -> bool {
+        if self.call.round.attempts > self.limits.retries {
+            return false;
+        }
+        // An approved write is seen through past the deadline, so a long wait would hold its
+        // conversation up for all that time.
+        if self.call.approved_by.is_some()
+            && let Some(wait) = attempt.retry_after
+            && wait >= self.limits.deadline.0
+        {
+            return false;
+        }
+        match fault {
             Fault::NotApplied => true,
             Fault::Uncertain => {
                 !self.call.is_write() || may_resend(self.toolbox, self.call, self.now)
             }
-            // The service is still working on the first request with this key.
-            Fault::Rejected => round.uncertain && attempt.status == Some(409),
+            Fault::Rejected => self.call.round.uncertain && attempt.status == Some(CONFLICT),
             Fault::Broken => false,
-        };
-        let error = || {
-            let status = attempt
-                .status
-                .map(|status| format!("HTTP {status}: "))
-                .unwrap_or_default();
-            format!(
-                "{note}{status}{}",
-                text::head(&json::text(&attempt.value), 500)
-            )
-        };
-        // An approved write is seen through past the deadline, and would hold its conversation up all that time.
-        let is_worth_waiting = self.call.approved_by.is_none()
-            || attempt
-                .retry_after
-                .is_none_or(|wait| wait < self.limits.deadline.0);
-        if retryable && is_worth_waiting && round.attempts <= self.limits.retries {
-            let wait = backoff::wait(
-                self.limits.backoff.0,
-                round.attempts,
-                attempt.retry_after,
-                self.random,
-            );
-            Payload::CallRetried {
-                call,
-                error: error(),
-                wait_ms: time::millis(wait),
-                uncertain,
-            }
-        } else if uncertain {
-            Payload::CallUnknown {
-                call,
-                error: error(),
-            }
-        } else {
-            let failure = if fault == Fault::Rejected {
-                Failure::Rejected
-            } else {
-                Failure::Broken
-            };
-            let value = match attempt.status {
-                _ if !note.is_empty() => error().into(),
-                Some(status) => json!({"status": status, "body": attempt.value}),
-                None => attempt.value,
-            };
-            finished(CallResult::failed(failure, value))
         }
     }
 
-    /// The backend's verdict, as `ok_when` and `retry_when` amend it, and a note if a rule could not say.
-    fn fault(&self, attempt: &Attempt, facts: &Facts<'_>) -> (Option<Fault>, String) {
-        let test = |rule: &Option<Rule>| {
-            rule.as_ref()
-                .filter(|_| attempt.answered)
-                .map(|rule| rule.holds(facts))
+    /// Returns the result of a call that has failed for good.
+    fn failure(&self, attempt: Attempt, fault: Fault, rule_error: Option<&str>) -> CallResult {
+        let untrusted = self.untrusted_parts(&attempt);
+        let failure = match fault {
+            Fault::Rejected => Failure::Rejected,
+            Fault::NotApplied | Fault::Uncertain | Fault::Broken => Failure::Broken,
         };
-        let fault = match (test(&self.tool.policy.ok_when), attempt.fault) {
-            (Some(Ok(true)), _) => None,
-            _ if test(&self.tool.policy.retry_when) == Some(Ok(true)) => Some(Fault::NotApplied),
-            (Some(Ok(false)), None) => Some(Fault::Rejected),
-            // The service said yes in a way that the rule does not know. That is no proof of failure.
-            (Some(Err(cause)), None) => {
-                return (
-                    Some(if self.call.is_write() {
-                        Fault::Uncertain
-                    } else {
-                        Fault::Rejected
-                    }),
-                    cause + "; ",
-                );
-            }
-            (None, None) => None,
-            (_, Some(fault)) => Some(fault),
+        let value = if rule_error.is_some() {
+            describe_error(&attempt, rule_error).into()
+        } else if let Some(status) = attempt.status {
+            json!({"status": status, "body": attempt.value})
+        } else {
+            attempt.value
         };
-        (fault, String::new())
+        CallResult {
+            untrusted,
+            ..CallResult::failed(failure, value)
+        }
     }
 
-    fn sets(&self, facts: &Facts<'_>) -> Object {
-        let value = |(key, rule): (&String, &Rule)| match rule.value(facts) {
-            Ok(Value::Null) => None,
-            Ok(value) => Some((key.clone(), value)),
-            Err(cause) => {
-                tracing::warn!(tool = self.call.tool, key, cause, "`sets` added nothing");
-                None
-            }
-        };
-        self.tool.policy.sets.iter().filter_map(value).collect()
+    fn untrusted_parts(&self, attempt: &Attempt) -> Untrusted {
+        if attempt.answered {
+            untrusted::parts_of(&self.tool.policy.untrusted, &attempt.value)
+        } else {
+            Untrusted::default()
+        }
     }
+
+    fn finished(&self, result: CallResult, duration_ms: Millis) -> Payload {
+        Payload::CallFinished {
+            call: self.call.id,
+            result: result.into(),
+            duration_ms,
+        }
+    }
+}
+
+/// Says in a short text what went wrong with an attempt.
+fn describe_error(attempt: &Attempt, rule_error: Option<&str>) -> String {
+    let mut error = String::new();
+    if let Some(cause) = rule_error {
+        error += &format!("{cause}; ");
+    }
+    if let Some(status) = attempt.status {
+        error += &format!("HTTP {status}: ");
+    }
+    error += text::head(&json::text(&attempt.value), MAX_ERROR_CHARS);
+    error
 }

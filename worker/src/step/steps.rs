@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use reach_shared::customer::CustomerKeys;
 use reach_shared::journal::event::Payload;
 use reach_shared::journal::state::{Call, Ledger, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::{Limits, Worker};
 
-use super::decide::{self, Effect};
-use super::observe::{self, Observed, Observer};
+use super::effects::{Effect, Situation};
+use super::observe::{Observed, Observer};
+use super::resend;
 use crate::learning::ralph::{self, Ralph};
 use crate::tool::Toolbox;
 use crate::verify::goal::Goal;
@@ -21,14 +23,20 @@ pub struct Steps<'a> {
     pub(crate) settings: &'a Worker,
     pub(crate) limits: &'a Limits,
     pub(crate) toolbox: &'a Toolbox,
+    pub(crate) customer_keys: &'a CustomerKeys,
 }
 
 impl<'a> Steps<'a> {
     /// Returns what a task calls for now. A task that has ended or waits calls for nothing, and so
     /// needs no actor.
     pub fn next_effects(&self, ledger: &Ledger, task: &TaskState, now: Millis) -> Vec<Effect> {
-        let needs_judging = || self.unjudged(ledger, task, now).is_some();
-        decide::next_effects(self.toolbox, ledger, task, now, needs_judging)
+        let situation = Situation {
+            toolbox: self.toolbox,
+            ledger,
+            task,
+            now,
+        };
+        situation.next_effects(|| self.unjudged(ledger, task, now).is_some())
     }
 
     /// Returns the events that follow from a task's last step. There are none while a model has yet
@@ -85,6 +93,7 @@ impl<'a> Steps<'a> {
         let observer = Observer {
             toolbox: self.toolbox,
             limits: self.limits,
+            customer_keys: self.customer_keys,
             tool,
             ledger,
             task,
@@ -92,13 +101,13 @@ impl<'a> Steps<'a> {
             now,
             random,
         };
-        observer.observe(observed.attempt, observed.duration_ms)
+        observer.observe(observed)
     }
 
     /// Returns the event for a call whose attempt nobody saw through, because of a crash, a panic
     /// or a stop.
     pub fn recover(&self, ledger: &Ledger, call: &Call, now: Millis) -> Payload {
-        observe::recover(self.toolbox, ledger, call, now)
+        resend::recover(self.toolbox, ledger, call, now)
     }
 
     /// Returns how long one attempt at a call may take, if the call is to a declared tool.

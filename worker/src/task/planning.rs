@@ -8,7 +8,7 @@ use super::proposal::Proposal;
 use crate::learning::recall::Recollection;
 use crate::learning::shelves::LookupError;
 use crate::model::{Answered, Unanswered};
-use crate::verify::verifier::judged_missing;
+use crate::verify::reply::judged_missing;
 
 /// The plan phase: recalls what is known, and asks the model for the next step.
 pub(super) async fn plan(assignment: &Assignment) {

@@ -1,21 +1,32 @@
 //! The `reach_*` tools that every worker has.
+//!
+//! They pass the gate like any other tool, but have no backend. Three of them end the task, one
+//! reads on in a long result, and one withdraws a draft.
 
+use reach_shared::id::CallId;
 use reach_shared::journal::event::{CallResult, Ending, Failure};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, TaskState};
 use reach_shared::{json, text};
 use serde_json::{Value, json};
 
+/// One of the runtime's own tools.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Builtin {
+    /// Ends the task with a question to the customer.
     Ask,
+    /// Ends the task by telling the customer why it is not done.
     Decline,
+    /// Ends the task by escalating it to a person.
     HandOver,
+    /// Returns the next page of one of the task's results.
     Read,
+    /// Withdraws a draft of an earlier run. The coordinator carries that out.
     Withdraw,
 }
 
 impl Builtin {
+    /// Every built-in, in the order in which a model is offered them.
     pub(super) const ALL: [Self; 5] = [
         Self::Ask,
         Self::Decline,
@@ -24,6 +35,7 @@ impl Builtin {
         Self::Withdraw,
     ];
 
+    /// Returns the name that a model calls it by.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Ask => "reach_ask",
@@ -34,6 +46,7 @@ impl Builtin {
         }
     }
 
+    /// Returns what a model is told that it does.
     pub(super) fn description(self) -> &'static str {
         match self {
             Self::Ask => "Asks the customer for something that is missing.",
@@ -46,14 +59,16 @@ impl Builtin {
         }
     }
 
+    /// Returns the schema of each of its arguments, all of which are required.
     pub(super) fn properties(self) -> Value {
         let text = json!({"type": "string", "minLength": 1});
         match self {
             Self::Ask => json!({"question": text}),
             Self::Decline | Self::HandOver => json!({"reason": text}),
-            Self::Read => {
-                json!({"call": {"type": "integer", "minimum": 1}, "offset": {"type": "integer", "minimum": 0}})
-            }
+            Self::Read => json!({
+                "call": {"type": "integer", "minimum": 1},
+                "offset": {"type": "integer", "minimum": 0},
+            }),
             Self::Withdraw => json!({"draft": text}),
         }
     }
@@ -64,42 +79,48 @@ impl Builtin {
             .find(|builtin| builtin.name() == call.tool)
     }
 
-    /// The result of a built-in that needs only its own task.
-    pub(crate) fn run(self, args: &Value, task: &TaskState, chars: usize) -> CallResult {
-        if self != Self::Read {
-            return CallResult::ok("Noted.");
+    /// Returns the result of a built-in that needs only its own task.
+    pub(crate) fn run(self, args: &Value, task: &TaskState, page_chars: usize) -> CallResult {
+        if self == Self::Read {
+            read_page(args, task, page_chars)
+        } else {
+            // Such a call has its effect in the verify phase, through `ending`.
+            CallResult::ok("Noted.")
         }
-        let number = |name: &str| args[name].as_f64().unwrap_or_default() as usize;
-        let source = task
-            .call(number("call") as u32)
-            .and_then(|call| Some((call, call.result()?)));
-        let Some((source, result)) = source else {
-            return CallResult::failed(
-                Failure::Refused,
-                "There is no result with that `call` number.",
-            );
-        };
-        let whole = result.value.text();
-        let rest = &whole[text::head(whole, number("offset")).len()..];
-        let page = text::head(rest, chars);
-        let next = (page.len() < rest.len()).then(|| number("offset") + chars);
-        CallResult::ok(json!({"from": source.tool, "call": source.id, "text": page, "next": next}))
     }
 
-    /// How a call ends its task, if it is one that does.
+    /// Returns how a call ends its task, if it is one that does.
     pub(crate) fn ending(call: &Call) -> Option<Ending> {
-        let said = |name: &str| json::text(&call.args()[name]).into_owned();
-        match Self::of(call)? {
-            Self::Ask => Some(Ending::answered(Status::NeedsInput, said("question"))),
-            Self::Decline => {
-                Some(Ending::answered(Status::Done, said("reason")).because("declined"))
-            }
-            Self::HandOver => Some(Ending::fault(
-                Status::Escalated,
-                "handed_over",
-                said("reason"),
-            )),
-            Self::Read | Self::Withdraw => None,
-        }
+        let argument = |name: &str| json::text(&call.args()[name]).into_owned();
+        let ending = match Self::of(call)? {
+            Self::Ask => Ending::answered(Status::NeedsInput, argument("question")),
+            Self::Decline => Ending::answered(Status::Done, argument("reason")).because("declined"),
+            Self::HandOver => Ending::fault(Status::Escalated, "handed_over", argument("reason")),
+            Self::Read | Self::Withdraw => return None,
+        };
+        Some(ending)
     }
+}
+
+/// Carries out `reach_read`. Offsets count characters, and `next` is null on the last page.
+fn read_page(args: &Value, task: &TaskState, page_chars: usize) -> CallResult {
+    // The schema takes `1e30` for an integer too, and the cast saturates.
+    let number = |name: &str| args[name].as_f64().unwrap_or_default() as usize;
+    let offset = number("offset");
+
+    let source = task.call(number("call") as CallId);
+    let (Some(source), Some(result)) = (source, source.and_then(Call::result)) else {
+        let cause = "There is no result with that `call` number.";
+        return CallResult::failed(Failure::Refused, cause);
+    };
+    let whole = result.value.text();
+    let skipped = text::head(whole, offset);
+    let rest = &whole[skipped.len()..];
+    let page = text::head(rest, page_chars);
+    let next = if page.len() < rest.len() {
+        Some(offset + page_chars)
+    } else {
+        None
+    };
+    CallResult::ok(json!({"from": source.tool, "call": source.id, "text": page, "next": next}))
 }

@@ -55,5 +55,5 @@ pub(crate) use invocation::Invocation;
 pub(crate) use mcp::Servers;
 pub use native::{Tool, ToolContext, ToolError};
 pub use openapi::read_openapi;
-pub(crate) use toolbox::{Entry, Kind, Toolbox};
+pub(crate) use toolbox::{Entry, Kind, Occasion, Toolbox};
 pub(crate) use web::{Web, describe, header_map, read_up_to};

@@ -1,4 +1,7 @@
 //! The allow-list: what one worker may call.
+//!
+//! The prompt offers a model the tools of its worker's [`Toolbox`], and the gate refuses a call to
+//! anything else.
 
 use std::sync::Arc;
 
@@ -10,78 +13,129 @@ use reach_shared::topology::Worker;
 use reach_shared::topology::schema::Schema;
 use serde_json::{Value, json};
 
-use super::{Builtin, Declared};
+use super::builtin::Builtin;
+use super::declared::Declared;
 
+/// One thing that a worker can call.
 pub(crate) struct Entry {
+    /// How the model is told of it.
     pub spec: Arc<ToolSpec>,
+    /// What the model's arguments must fit.
     pub schema: Schema,
     pub kind: Kind,
 }
 
+/// What carries a call out.
 pub(crate) enum Kind {
+    /// A tool of the topology.
     Declared(Arc<Declared>),
+    /// One of the runtime's own `reach_*` tools.
     Builtin(Builtin),
-    /// For the planning coordinator, each worker is a tool.
+    /// Another worker. The planning coordinator calls each one as if it were a tool.
     Worker,
 }
 
-#[derive(Default)]
-pub(crate) struct Toolbox(IndexMap<String, Entry>);
-
-/// An entry whose arguments are all required.
-fn fixed(name: &str, description: &str, properties: Value, kind: Kind) -> Entry {
-    let required: Vec<_> = properties
-        .as_object()
-        .into_iter()
-        .flat_map(|properties| properties.keys())
-        .collect();
-    let parameters = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
-    let schema = Schema::new(parameters.clone()).expect("the runtime's own schemas are valid");
-    Entry {
-        spec: ToolSpec::new(name, description, parameters).into(),
-        schema,
-        kind,
+impl Entry {
+    pub(crate) fn is_builtin(&self) -> bool {
+        matches!(self.kind, Kind::Builtin(_))
     }
-}
 
-impl Toolbox {
-    pub(crate) fn of_tools(tools: impl Iterator<Item = Arc<Declared>>) -> Self {
-        Self::with_builtins(tools.map(|tool| Entry {
+    fn of_tool(tool: Arc<Declared>) -> Self {
+        Self {
             spec: tool.spec.clone(),
             schema: tool.schema.clone(),
             kind: Kind::Declared(tool),
-        }))
+        }
     }
 
-    pub(crate) fn of_workers(workers: &IndexMap<String, Worker>) -> Self {
-        let task = json!({"task": {"type": "string", "description": "What this worker is to do, with every detail that it needs."}});
-        Self::with_builtins(
-            workers
-                .iter()
-                .map(|(name, worker)| fixed(name, &worker.description, task.clone(), Kind::Worker)),
+    fn of_builtin(builtin: Builtin) -> Self {
+        Self::with_required_arguments(
+            builtin.name(),
+            builtin.description(),
+            builtin.properties(),
+            Kind::Builtin(builtin),
         )
+    }
+
+    fn of_worker(name: &str, worker: &Worker) -> Self {
+        let properties = json!({
+            "task": {
+                "type": "string",
+                "description": "What this worker is to do, with every detail that it needs.",
+            },
+        });
+        Self::with_required_arguments(name, &worker.description, properties, Kind::Worker)
+    }
+
+    /// Makes an entry that takes all of `properties` as its arguments, and no others.
+    fn with_required_arguments(
+        name: &str,
+        description: &str,
+        properties: Value,
+        kind: Kind,
+    ) -> Self {
+        let required: Vec<&String> = match properties.as_object() {
+            Some(properties) => properties.keys().collect(),
+            None => Vec::new(),
+        };
+        let parameters = json!({
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": false,
+        });
+        let schema = Schema::new(parameters.clone()).expect("the runtime's own schemas are valid");
+        Self {
+            spec: ToolSpec::new(name, description, parameters).into(),
+            schema,
+            kind,
+        }
+    }
+}
+
+/// The state of a task that decides which tools are worth offering to its model.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Occasion {
+    /// `done_when` holds, so only an answer is left to give.
+    pub goal_met: bool,
+    /// The model sees a result that was cut.
+    pub can_read_on: bool,
+    /// There is a draft that the worker may withdraw.
+    pub can_withdraw: bool,
+}
+
+/// Everything that one worker may call, by name. The default is empty, even of the built-ins.
+#[derive(Default)]
+pub(crate) struct Toolbox {
+    entries: IndexMap<String, Entry>,
+}
+
+impl Toolbox {
+    /// Makes the toolbox of a worker.
+    pub(crate) fn of_tools(tools: impl Iterator<Item = Arc<Declared>>) -> Self {
+        Self::with_builtins(tools.map(Entry::of_tool))
+    }
+
+    /// Makes the toolbox of the planning coordinator.
+    pub(crate) fn of_workers(workers: &IndexMap<String, Worker>) -> Self {
+        let workers = workers.iter();
+        Self::with_builtins(workers.map(|(name, worker)| Entry::of_worker(name, worker)))
     }
 
     fn with_builtins(own: impl Iterator<Item = Entry>) -> Self {
-        let builtins = Builtin::ALL.map(|builtin| {
-            fixed(
-                builtin.name(),
-                builtin.description(),
-                builtin.properties(),
-                Kind::Builtin(builtin),
-            )
-        });
-        Self(
-            own.chain(builtins)
-                .map(|entry| (entry.spec.name.clone(), entry))
-                .collect(),
-        )
+        let mut entries = IndexMap::new();
+        for entry in own.chain(Builtin::ALL.map(Entry::of_builtin)) {
+            entries.insert(entry.spec.name.clone(), entry);
+        }
+        Self { entries }
     }
 
+    /// Returns whatever the worker holds under this name.
     pub(crate) fn entry(&self, name: &str) -> Option<&Entry> {
-        self.0.get(name)
+        self.entries.get(name)
     }
 
+    /// Returns the topology's tool of this name, if the worker holds it.
     pub(crate) fn declared(&self, name: &str) -> Option<&Arc<Declared>> {
         match &self.entry(name)?.kind {
             Kind::Declared(tool) => Some(tool),
@@ -89,72 +143,83 @@ impl Toolbox {
         }
     }
 
-    /// Its tools, or for a planner its workers, without the built-ins.
+    /// Returns the worker's tools, or the coordinator's workers, without the built-ins.
     pub(crate) fn own(&self) -> impl Iterator<Item = &Entry> {
-        self.0
-            .values()
-            .filter(|entry| !matches!(entry.kind, Kind::Builtin(_)))
+        self.entries.values().filter(|entry| !entry.is_builtin())
     }
 
+    /// Whether it holds anything besides the built-ins.
+    pub(crate) fn has_own_tools(&self) -> bool {
+        self.own().next().is_some()
+    }
+
+    /// Whether this is the planning coordinator's toolbox.
     pub(crate) fn holds_workers(&self) -> bool {
         self.own().any(|entry| matches!(entry.kind, Kind::Worker))
     }
 
-    /// The other tools here that do the same job, whichever of the two says so.
+    /// Whether tasks can be handed to the worker of this name.
+    pub(crate) fn holds_worker(&self, name: &str) -> bool {
+        self.entry(name)
+            .is_some_and(|entry| matches!(entry.kind, Kind::Worker))
+    }
+
+    /// Returns the other tools here that do the same job, whichever of the two says so.
     pub(crate) fn alternatives<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        let names = |tool: &str, other: &str| {
-            self.declared(tool)
-                .is_some_and(|tool| tool.policy.alternatives.iter().any(|named| named == other))
-        };
-        self.0
+        self.entries
             .keys()
             .map(String::as_str)
-            .filter(move |other| names(name, other) || names(other, name))
+            .filter(move |other| {
+                self.lists_alternative(name, other) || self.lists_alternative(other, name)
+            })
     }
 
-    /// An alternative to a broken tool that has not broken in this task too.
+    fn lists_alternative(&self, name: &str, other: &str) -> bool {
+        match self.declared(name) {
+            Some(tool) => tool
+                .policy
+                .alternatives
+                .iter()
+                .any(|listed| listed == other),
+            None => false,
+        }
+    }
+
+    /// Returns an alternative to a broken tool that has not broken in this task too.
     pub(crate) fn stand_in<'a>(&'a self, name: &'a str, view: TaskView<'_>) -> Option<&'a str> {
-        let broken = |other: &str| {
-            view.principal()
-                .calls()
-                .any(|call| call.tool == other && call.failure() == Some(Failure::Broken))
+        let has_broken = |tool: &str| {
+            let mut calls = view.principal().calls();
+            calls.any(|call| call.tool == tool && call.failure() == Some(Failure::Broken))
         };
-        self.alternatives(name).find(|other| !broken(other))
-    }
-
-    pub(crate) fn has_own_tools(&self) -> bool {
-        self.0.len() > Builtin::ALL.len()
+        self.alternatives(name).find(|other| !has_broken(other))
     }
 
     /// Whether the worker still holds the tool that a call was checked for, defined as it was then.
     pub(crate) fn is_unchanged(&self, call: &Call) -> bool {
-        let definition = self
-            .declared(&call.tool)
-            .map_or("", |tool| &tool.definition);
-        self.entry(&call.tool).is_some()
-            && call
-                .checked
-                .as_ref()
-                .is_some_and(|checked| checked.definition == definition)
+        let (Some(entry), Some(checked)) = (self.entry(&call.tool), &call.checked) else {
+            return false;
+        };
+        match &entry.kind {
+            Kind::Declared(tool) => checked.definition == tool.definition,
+            Kind::Builtin(_) | Kind::Worker => checked.definition.is_empty(),
+        }
     }
 
-    /// A tool that could do nothing now is not offered: it would cost tokens and tempt the model.
-    pub(crate) fn offered(
-        &self,
-        goal_met: bool,
-        can_read_on: bool,
-        can_withdraw: bool,
-    ) -> Vec<Arc<ToolSpec>> {
-        let offered = |entry: &&Entry| match entry.kind {
-            Kind::Builtin(Builtin::Read) => can_read_on,
-            Kind::Builtin(Builtin::Withdraw) => can_withdraw,
-            Kind::Builtin(Builtin::Ask | Builtin::Decline | Builtin::HandOver) => true,
-            Kind::Declared(_) | Kind::Worker => !goal_met,
-        };
-        self.0
-            .values()
-            .filter(offered)
-            .map(|entry| entry.spec.clone())
-            .collect()
+    /// Returns the tools to offer the model. One that could do nothing on this occasion is left
+    /// out, because it would cost tokens and tempt the model.
+    pub(crate) fn offered(&self, occasion: Occasion) -> Vec<Arc<ToolSpec>> {
+        let mut offered = Vec::new();
+        for entry in self.entries.values() {
+            let is_of_use = match entry.kind {
+                Kind::Builtin(Builtin::Read) => occasion.can_read_on,
+                Kind::Builtin(Builtin::Withdraw) => occasion.can_withdraw,
+                Kind::Builtin(Builtin::Ask | Builtin::Decline | Builtin::HandOver) => true,
+                Kind::Declared(_) | Kind::Worker => !occasion.goal_met,
+            };
+            if is_of_use {
+                offered.push(entry.spec.clone());
+            }
+        }
+        offered
     }
 }

@@ -1,60 +1,70 @@
-//! Notices a worker that is getting nowhere.
+//! Notices a worker that is getting nowhere: it keeps making bad steps, or it goes round in a loop.
 
 use reach_shared::journal::event::{Failure, Finding};
 use reach_shared::journal::state::{Call, Step, TaskState};
 use reach_shared::json;
 
-/// The step after this many bad ones in a row is a worker's last.
+/// After this many bad steps in a row, one more ends the task.
 const CORRECTIONS: usize = 3;
 
-/// A cycle may be seen twice. Its third round ends the task.
+/// A cycle of steps may be seen twice. Its third round ends the task.
 const ROUNDS: usize = 3;
 
-/// The same call with the same result.
+/// Whether `call` is the same call as `earlier`, and had the same result.
 pub(crate) fn repeats(earlier: &Call, call: &Call) -> bool {
-    let same_result = |(a, b): (
-        &std::sync::Arc<_>,
-        &std::sync::Arc<reach_shared::journal::event::CallResult>,
-    )| a == b;
+    let (Ok(earlier_args), Ok(args)) = (&earlier.proposed, &call.proposed) else {
+        return false;
+    };
     earlier.tool == call.tool
-        && matches!((&earlier.proposed, &call.proposed), (Ok(a), Ok(b)) if json::same(a, b))
-        && earlier.result().zip(call.result()).is_some_and(same_result)
+        && json::same(earlier_args, args)
+        && call.result().is_some()
+        && earlier.result() == call.result()
 }
 
-/// A step in which nothing could run.
+/// Whether nothing came of a step: its answer was malformed, or all its calls were refused.
 pub(super) fn is_bad(task: &TaskState, step: &Step) -> bool {
-    match task.calls_of(step) {
-        [] => matches!(step.finding, Some(Finding::Malformed { .. })),
-        calls => calls
-            .iter()
-            .all(|call| call.failure() == Some(Failure::Refused)),
+    let calls = task.calls_of(step);
+    if calls.is_empty() {
+        return matches!(step.finding, Some(Finding::Malformed { .. }));
     }
+    calls
+        .iter()
+        .all(|call| call.failure() == Some(Failure::Refused))
 }
 
 /// Whether the steps before the last have used up the worker's chances to correct itself.
 pub(super) fn out_of_corrections(task: &TaskState) -> bool {
-    task.steps
-        .iter()
-        .rev()
-        .skip(1)
-        .take_while(|step| is_bad(task, step))
-        .count()
-        >= CORRECTIONS
+    let before_the_last = task.steps.iter().rev().skip(1);
+    let bad_in_a_row = before_the_last.take_while(|step| is_bad(task, step));
+    bad_in_a_row.count() >= CORRECTIONS
 }
 
 /// Whether the last steps are the third round of a cycle of any length.
 pub(super) fn is_looping(task: &TaskState) -> bool {
-    let same = |a: &Step, b: &Step| {
-        let (a, b) = (task.calls_of(a), task.calls_of(b));
-        let within = |some: &[Call], others: &[Call]| {
-            some.iter()
-                .all(|call| others.iter().any(|other| repeats(other, call)))
-        };
-        !a.is_empty() && within(a, b) && within(b, a)
-    };
-    (1..=task.steps.len() / ROUNDS).any(|length| {
-        let cycle = &task.steps[task.steps.len() - length * ROUNDS..];
-        cycle.iter().zip(&cycle[length..]).all(|(a, b)| same(a, b))
-            && !cycle.iter().all(|step| is_bad(task, step))
-    })
+    let longest_cycle = task.steps.len() / ROUNDS;
+    (1..=longest_cycle).any(|length| ends_in_cycle(task, length))
+}
+
+/// Whether the task ends with [`ROUNDS`] rounds of the same `length` steps.
+fn ends_in_cycle(task: &TaskState, length: usize) -> bool {
+    let steps = &task.steps[task.steps.len() - length * ROUNDS..];
+    let mut one_round_apart = steps.iter().zip(&steps[length..]);
+    if !one_round_apart.all(|(earlier, later)| same_calls(task, earlier, later)) {
+        return false;
+    }
+    // Steps that are all bad are counted as corrections, of which a worker gets one more.
+    !steps.iter().all(|step| is_bad(task, step))
+}
+
+/// Whether two steps made the same calls with the same results, in any order.
+fn same_calls(task: &TaskState, a: &Step, b: &Step) -> bool {
+    let a = task.calls_of(a);
+    let b = task.calls_of(b);
+    !a.is_empty() && all_repeated_in(a, b) && all_repeated_in(b, a)
+}
+
+fn all_repeated_in(calls: &[Call], others: &[Call]) -> bool {
+    calls
+        .iter()
+        .all(|call| others.iter().any(|other| repeats(other, call)))
 }

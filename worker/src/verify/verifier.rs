@@ -1,61 +1,53 @@
-//! The verify phase: does the task go on, and if not, how does it end?
+//! Finds out what follows from a task's last step, whether that made calls or gave an answer.
 
 use reach_shared::journal::event::{Ending, Failure, Finding, Payload};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, Facts, Ledger, Step, TaskState, TaskView};
+use reach_shared::text;
 use reach_shared::time::Millis;
-use reach_shared::topology::Verify;
+use reach_shared::topology::rule::Rule;
 use reach_shared::topology::template::Template;
-use reach_shared::{json, text};
 use serde_json::Value;
 
 use super::goal::Goal;
+use super::reply::{CUT_OFF, has_unparsed_call, parse_json};
 use super::stall;
 use crate::tool::{Builtin, Toolbox};
 
-pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Give a shorter one.";
-
-/// How the usual model families open a call.
-const CALL_MARKUP: [&str; 7] = [
-    "<tool_call",
-    "<function=",
-    "[TOOL_CALLS]",
-    "<|tool_call",
-    "<｜tool▁call",
-    "<｜DSML｜",
-    "<|python_tag|>",
-];
+/// How much of a call's result the error of an escalation quotes.
+const MAX_QUOTED_CHARS: usize = 500;
 
 /// What a worker's steps are verified against.
 #[derive(Clone, Copy)]
 pub(crate) struct Criteria<'a> {
+    /// The worker's name, for error messages.
     pub worker: &'a str,
     pub goal: Goal<'a>,
     pub max_steps: usize,
     pub toolbox: &'a Toolbox,
 }
 
+/// What follows from a step, before the limit on steps is applied.
 pub(crate) enum Found {
+    /// The task takes another step.
     GoOn(Finding),
+    /// The task is over.
     End(Ending),
 }
 
+/// Verifies the last step of one task.
 pub(crate) struct Verifier<'a> {
     criteria: Criteria<'a>,
-    ledger: &'a Ledger,
+    view: TaskView<'a>,
     task: &'a TaskState,
     step: &'a Step,
+    /// What `done_when` and `reply` read. Their `calls` are only this task's, so that an earlier
+    /// turn's work does not count as this one's.
     facts: Facts<'a>,
 }
 
-fn said(call: &Call) -> String {
-    call.result()
-        .map(|result| text::head(result.value.text(), 500).to_owned())
-        .unwrap_or_default()
-}
-
 impl<'a> Verifier<'a> {
-    /// For a task's last step.
+    /// Returns `None` if the task has not made a step yet.
     pub(crate) fn new(
         criteria: Criteria<'a>,
         ledger: &'a Ledger,
@@ -64,14 +56,20 @@ impl<'a> Verifier<'a> {
     ) -> Option<Self> {
         Some(Self {
             criteria,
-            ledger,
+            view: TaskView::new(ledger, task),
             task,
             step: task.steps.last()?,
             facts: ledger.facts(now).in_task(task).own_calls_only(),
         })
     }
 
-    /// The event that follows from the step, or `None` if a model must judge its answer first.
+    /// Returns the step that is being verified.
+    pub(crate) fn step(&self) -> &'a Step {
+        self.step
+    }
+
+    /// Returns the event that follows from a step of the plain loop, or `None` if a model must
+    /// judge its answer first.
     pub(crate) fn verify(&self) -> Option<Payload> {
         let reply = &self.step.reply;
         let found = if reply.calls.is_empty() {
@@ -82,13 +80,15 @@ impl<'a> Verifier<'a> {
         Some(self.conclude(found))
     }
 
+    /// Turns what was found into its event. A task that would go on ends if it has no steps left.
     pub(crate) fn conclude(&self, found: Found) -> Payload {
         let max_steps = self.criteria.max_steps;
         match found {
             Found::End(ending) => Payload::TaskFinished(ending),
             Found::GoOn(_) if self.task.steps.len() >= max_steps => {
                 let error = format!(
-                    "`{}` had not finished after {max_steps} steps; raise `max_steps` if it needs more",
+                    "`{}` had not finished after {max_steps} steps; \
+                     raise `max_steps` if it needs more",
                     self.criteria.worker
                 );
                 Payload::TaskFinished(Ending::fault(Status::Incomplete, "max_steps", error))
@@ -97,148 +97,150 @@ impl<'a> Verifier<'a> {
         }
     }
 
+    /// Gives the model `feedback` on a reply that could not be used, if it has a chance left.
     pub(crate) fn malformed(&self, feedback: String) -> Found {
-        match stall::out_of_corrections(self.task) {
-            true => Found::End(Ending::fault(
-                Status::Escalated,
-                "bad_calls",
-                format!("the model could not correct its answer: {feedback}"),
-            )),
-            false => Found::GoOn(Finding::Malformed { feedback }),
+        if stall::out_of_corrections(self.task) {
+            let error = format!("the model could not correct its answer: {feedback}");
+            return escalated("bad_calls", error);
         }
+        Found::GoOn(Finding::Malformed { feedback })
     }
 
+    /// Whether the task has a `done_when`, and it holds.
     pub(crate) fn is_done(&self) -> bool {
-        self.criteria
-            .goal
-            .done_when
-            .as_ref()
-            .is_some_and(|rule| rule.holds(&self.facts) == Ok(true))
+        match self.criteria.goal.done_when {
+            Some(rule) => rule.holds(&self.facts) == Ok(true),
+            None => false,
+        }
     }
 
+    /// Verifies a step that made at least one call, once each has its result.
     fn calls(&self) -> Found {
-        let (calls, settings) = (self.task.calls_of(self.step), self.criteria.goal);
-        let escalate =
-            |reason, error: String| Found::End(Ending::fault(Status::Escalated, reason, error));
-        let has_stand_in = |call: &Call| {
-            self.criteria
-                .toolbox
-                .stand_in(&call.tool, TaskView::new(self.ledger, self.task))
-                .is_some()
-        };
-        if let Some(call) = calls
-            .iter()
-            .find(|call| call.failure() == Some(Failure::Broken) && !has_stand_in(call))
-        {
-            return escalate(
-                "tool_failed",
-                format!("`{}` failed: {}", call.tool, said(call)),
-            );
+        let calls = self.task.calls_of(self.step);
+
+        if let Some(call) = calls.iter().find(|call| self.is_broken_for_good(call)) {
+            let error = format!("`{}` failed: {}", call.tool, quote_result(call));
+            return escalated("tool_failed", error);
         }
-        if let Some(ending) = calls
-            .iter()
-            .filter(|call| call.succeeded())
-            .find_map(Builtin::ending)
-        {
-            return Found::End(ending);
+        for call in calls {
+            if call.succeeded()
+                && let Some(ending) = Builtin::ending(call)
+            {
+                return Found::End(ending);
+            }
         }
         if stall::is_bad(self.task, self.step) && stall::out_of_corrections(self.task) {
-            return escalate(
-                "bad_calls",
-                format!("the model could not correct its calls: {}", said(&calls[0])),
-            );
+            let refusal = quote_result(&calls[0]);
+            let error = format!("the model could not correct its calls: {refusal}");
+            return escalated("bad_calls", error);
         }
+        // A probe has done its part with its first observation.
         if self.task.node.probe && calls.iter().any(Call::reaches_a_tool) {
             return Found::End(Ending::new(Status::Done));
         }
         if !self.task.goal_met() && self.is_done() {
-            return match settings
-                .reply
-                .as_ref()
-                .filter(|_| settings.output.is_none())
-            {
-                Some(reply) => Found::End(replied(reply, &self.facts, None)),
-                None => Found::GoOn(Finding::GoalMet),
-            };
+            return self.goal_met();
         }
         if stall::is_looping(self.task) {
-            return escalate(
-                "loop",
-                format!(
-                    "the model kept calling `{}` although nothing changed",
-                    calls[0].tool
-                ),
-            );
+            let tool = &calls[0].tool;
+            let error = format!("the model kept calling `{tool}` although nothing changed");
+            return escalated("loop", error);
         }
         Found::GoOn(Finding::Continue)
     }
 
-    /// `None` if a model must judge it first.
+    /// Whether a call found its tool broken, and the worker has no alternative left to try.
+    fn is_broken_for_good(&self, call: &Call) -> bool {
+        if call.failure() != Some(Failure::Broken) {
+            return false;
+        }
+        self.criteria
+            .toolbox
+            .stand_in(&call.tool, self.view)
+            .is_none()
+    }
+
+    /// Once `done_when` holds, a `reply` template answers without another model call. That is not
+    /// possible with an `output`, which only the model can give.
+    fn goal_met(&self) -> Found {
+        let goal = self.criteria.goal;
+        if let Some(template) = goal.reply
+            && goal.output.is_none()
+        {
+            return Found::End(ending_from_template(template, &self.facts, None));
+        }
+        Found::GoOn(Finding::GoalMet)
+    }
+
+    /// Verifies an answer. It returns `None` if a model must judge the answer first.
     pub(crate) fn answer(&self, text: &str) -> Option<Found> {
-        let settings = self.criteria.goal;
-        let output = match self.output(text) {
+        let goal = self.criteria.goal;
+        let output = match self.read_output(text) {
             Ok(output) => output,
             Err(feedback) => return Some(self.malformed(feedback)),
         };
-        let facts = output.iter().fold(self.facts.clone(), |facts, output| {
-            facts.with("output", output)
-        });
-        let missing = match (&settings.done_when, settings.verify) {
-            (Some(rule), _) => match rule.holds(&facts) {
-                Ok(true) => None,
-                Ok(false) => Some(format!("`{}` does not hold", rule.source().trim())),
-                Err(cause) => Some(cause),
-            },
-            (None, Some(Verify::Model)) => self.step.judged.clone()?.err(),
-            (None, None) => None,
-        };
-        let was_told = self
-            .task
-            .steps
-            .iter()
-            .any(|step| matches!(step.finding, Some(Finding::Unverified { .. })));
-        Some(match (missing, &settings.reply) {
-            (Some(missing), _) if was_told => Found::End(Ending::fault(
-                Status::Incomplete,
-                "unverified",
-                format!("`{}` answered, but {missing}", self.criteria.worker),
-            )),
-            (Some(missing), _) => Found::GoOn(Finding::Unverified {
-                feedback: format!(
-                    "The task is not done: {missing}. Do what is missing, or else ask, decline or hand over."
-                ),
-            }),
-            (None, Some(reply)) => Found::End(replied(reply, &facts, output.clone())),
-            (None, None) if output.is_some() => Found::End(Ending {
+        let mut facts = self.facts.clone();
+        if let Some(output) = &output {
+            facts = facts.with("output", output);
+        }
+
+        if let Some(rule) = goal.done_when
+            && let Some(missing) = why_not(rule, &facts)
+        {
+            return Some(self.unverified(&missing));
+        }
+        if goal.needs_a_judge() {
+            match &self.step.judged {
+                None => return None,
+                Some(Err(missing)) => return Some(self.unverified(missing)),
+                Some(Ok(())) => {}
+            }
+        }
+
+        let ending = if let Some(template) = goal.reply {
+            ending_from_template(template, &facts, output.clone())
+        } else if output.is_some() {
+            Ending {
                 output,
                 ..Ending::new(Status::Done)
-            }),
-            (None, None) => Found::End(Ending::answered(Status::Done, text.trim())),
-        })
+            }
+        } else {
+            Ending::answered(Status::Done, text.trim())
+        };
+        Some(Found::End(ending))
     }
 
-    /// The answer's JSON if the worker has an `output`, or what to tell the model about a malformed answer.
-    fn output(&self, text: &str) -> Result<Option<Value>, String> {
+    /// Deals with an answer that came before the work was done. The model is told so only once.
+    fn unverified(&self, missing: &str) -> Found {
+        let mut findings = self.task.steps.iter().map(|step| &step.finding);
+        let was_told = findings.any(|finding| matches!(finding, Some(Finding::Unverified { .. })));
+        if was_told {
+            let error = format!("`{}` answered, but {missing}", self.criteria.worker);
+            return Found::End(Ending::fault(Status::Incomplete, "unverified", error));
+        }
+        let feedback = format!(
+            "The task is not done: {missing}. \
+             Do what is missing, or else ask, decline or hand over."
+        );
+        Found::GoOn(Finding::Unverified { feedback })
+    }
+
+    /// Checks the form of an answer, and returns its JSON if the worker has an `output`. The error
+    /// is what to tell the model.
+    fn read_output(&self, text: &str) -> Result<Option<Value>, String> {
         if self.step.reply.cut {
             return Err(CUT_OFF.into());
         }
         if text.trim().is_empty() {
             return Err("Your reply was empty. Answer, or call a tool.".into());
         }
-        let Some(schema) = &self.criteria.goal.output else {
-            // A server that fails to parse a call leaves it in the text. It may be quoted, so it must not run.
-            let thought = Some(self.step.reply.reasoning.trim())
-                .filter(|thought| thought.ends_with(['>', '}', ']']));
-            let leaked = [text]
-                .into_iter()
-                .chain(thought)
-                .any(|said| CALL_MARKUP.iter().any(|sign| said.contains(sign)));
-            return if leaked {
-                Err("Your reply has a tool call that could not be read. Make the call properly, or answer without it."
-                    .into())
-            } else {
-                Ok(None)
-            };
+        let Some(schema) = self.criteria.goal.output else {
+            if has_unparsed_call(text, &self.step.reply) {
+                return Err("Your reply has a tool call that could not be read. \
+                            Make the call properly, or answer without it."
+                    .into());
+            }
+            return Ok(None);
         };
         let output = parse_json(text)
             .map_err(|cause| format!("Your reply must be JSON and nothing else: {cause}"))?;
@@ -249,43 +251,44 @@ impl<'a> Verifier<'a> {
     }
 }
 
-/// An empty reply says nothing, which lets a template keep quiet about a step that others report.
-fn replied(reply: &Template, facts: &Facts<'_>, output: Option<Value>) -> Ending {
-    match reply.render(facts) {
-        Ok(text) => Ending {
-            answer: Some(text).filter(|text| !text.is_empty()),
-            output,
-            ..Ending::new(Status::Done)
-        },
-        Err(cause) => Ending::fault(
-            Status::Failed,
-            "template_failed",
-            format!("`reply`: {cause}"),
-        ),
+fn escalated(reason: &str, error: String) -> Found {
+    Found::End(Ending::fault(Status::Escalated, reason, error))
+}
+
+/// Returns the start of a call's result.
+fn quote_result(call: &Call) -> &str {
+    match call.result() {
+        Some(result) => text::head(result.value.text(), MAX_QUOTED_CHARS),
+        None => "",
     }
 }
 
-/// Reads JSON that a model may have put in a code fence.
-pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
-    let text = text.trim();
-    let fenced = text
-        .strip_prefix("```")
-        .and_then(|rest| rest.strip_suffix("```"));
-    let value = serde_json::from_str(fenced.map_or(text, |inner| inner.trim_start_matches("json")))
-        .map_err(|error| error.to_string())?;
-    if json::too_deep(&value) {
-        Err("it nests too deeply".into())
-    } else {
-        Ok(value)
+/// Says why a rule does not hold, or returns `None` if it does.
+fn why_not(rule: &Rule, facts: &Facts<'_>) -> Option<String> {
+    match rule.holds(facts) {
+        Ok(true) => None,
+        Ok(false) => Some(format!("`{}` does not hold", rule.source().trim())),
+        Err(cause) => Some(cause),
     }
 }
 
-/// What the judge's reply says is missing. Anything but a clear yes counts as no.
-pub(crate) fn judged_missing(reply: &str) -> Option<String> {
-    let verdict = parse_json(reply).unwrap_or_default();
-    let missing = verdict["missing"]
-        .as_str()
-        .filter(|missing| !missing.is_empty())
-        .unwrap_or("the results do not bear the answer out");
-    (verdict["done"] != true).then(|| missing.to_owned())
+/// Ends a task with the answer that its `reply` template gives.
+fn ending_from_template(template: &Template, facts: &Facts<'_>, output: Option<Value>) -> Ending {
+    let text = match template.render(facts) {
+        Ok(text) => text,
+        Err(cause) => {
+            return Ending::fault(
+                Status::Failed,
+                "template_failed",
+                format!("`reply`: {cause}"),
+            );
+        }
+    };
+    // An empty text is no answer, which lets a template keep quiet about a step that others report.
+    let answer = if text.is_empty() { None } else { Some(text) };
+    Ending {
+        answer,
+        output,
+        ..Ending::new(Status::Done)
+    }
 }

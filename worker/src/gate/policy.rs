@@ -1,0 +1,224 @@
+//! Applies what the topology says of a declared tool to one call: `bind`, `deny_when`, the
+//! permission, `approve_when`, `grounded` and `once`.
+//!
+//! A rule that cannot be evaluated always counts against the call.
+
+use std::sync::Arc;
+
+use reach_shared::journal::event::{Checked, Hold, Verdict};
+use reach_shared::journal::state::{Call, Facts, Ledger, TaskState};
+use reach_shared::time::{self, Millis};
+use reach_shared::topology::rule::Rule;
+use reach_shared::topology::{Approver, Permission};
+use serde_json::Value;
+
+use super::verdict::{Gated, OnceKey, Refusal};
+use super::{export, provenance, repeat};
+use crate::tool::Declared;
+
+/// One call to a declared tool, with all that the tool's rules may read.
+pub(super) struct PolicyCheck<'a> {
+    pub tool: &'a Declared,
+    pub ledger: &'a Ledger,
+    pub task: &'a TaskState,
+    pub call: &'a Call,
+    pub now: Millis,
+}
+
+impl PolicyCheck<'_> {
+    /// Gives the verdict on a call whose `unbound` arguments fit the schema.
+    pub(super) fn run(&self, unbound: &Value) -> Result<Gated, Refusal> {
+        let args = self.final_arguments(unbound)?;
+        self.tool.vet(&args).map_err(Refusal::mistake)?;
+        self.check_export()?;
+
+        let facts = self.facts(&args);
+        self.check_deny_rules(&facts)?;
+        let hold = self.hold(unbound, &facts)?;
+        let once = self.once_key(&facts)?;
+
+        let checked = Checked {
+            args: args.clone(),
+            write: self.tool.permission > Permission::Read,
+            definition: self.tool.definition.clone(),
+        };
+        if checked.write
+            && !self.tool.policy.repeatable
+            && let Some(first) = repeat::identical_write(self.ledger, self.task, self.call, &args)
+        {
+            return Ok(Verdict::Joined { checked, first }.into());
+        }
+        let verdict = match hold {
+            Some(hold) => Verdict::Held { checked, hold },
+            None => Verdict::Allowed(checked),
+        };
+        Ok(Gated { verdict, once })
+    }
+
+    /// Returns the draft that a person has approved, if the approval still stands.
+    ///
+    /// An approval is for the exact call that the person saw, to the tool as it was then.
+    fn approved_draft(&self) -> Option<&Checked> {
+        let draft = self.call.checked.as_ref()?;
+        if self.call.approved_by.is_some() && draft.definition == self.tool.definition {
+            Some(draft)
+        } else {
+            None
+        }
+    }
+
+    /// Returns the arguments that the tool would be called with.
+    fn final_arguments(&self, unbound: &Value) -> Result<Arc<Value>, Refusal> {
+        if let Some(draft) = self.approved_draft()
+            && self.call.edited.is_none()
+        {
+            return Ok(draft.args.clone());
+        }
+        let args = self.bind(unbound)?;
+        // Most calls come through unchanged, and their arguments are then kept in memory only once.
+        if let Ok(proposed) = &self.call.proposed
+            && **proposed == args
+        {
+            return Ok(proposed.clone());
+        }
+        Ok(args.into())
+    }
+
+    /// Adds the arguments that the runtime sets.
+    fn bind(&self, unbound: &Value) -> Result<Value, Refusal> {
+        let mut args = unbound.as_object().cloned().unwrap_or_default();
+        for (name, rule) in &self.tool.policy.bind {
+            let Some(value) = bound_value(rule, &self.facts(unbound)) else {
+                return Err(Refusal::by_policy(format!(
+                    "`{}` needs `{name}`, which only the system can supply, \
+                     and it is not known here.",
+                    self.tool.name
+                )));
+            };
+            args.insert(name.clone(), value);
+        }
+        Ok(args.into())
+    }
+
+    /// Refuses an export that has nothing to write yet.
+    fn check_export(&self) -> Result<(), Refusal> {
+        if let Some(export) = &self.tool.policy.export
+            && export::source(export, self.ledger, self.task, self.call).is_none()
+        {
+            return Err(Refusal::mistake(format!(
+                "There is no result to export yet. Call {} first, in a step of its own.",
+                export.from.join(" or ")
+            )));
+        }
+        Ok(())
+    }
+
+    fn check_deny_rules(&self, facts: &Facts<'_>) -> Result<(), Refusal> {
+        for guard in &self.tool.policy.deny_when {
+            let is_denied = guard
+                .rule
+                .holds(facts)
+                .map_err(|cause| self.cannot_evaluate(&cause))?;
+            if !is_denied {
+                continue;
+            }
+            let cause = match &guard.message {
+                Some(message) => message.clone(),
+                None => format!(
+                    "The policy forbids this call to `{}`: `{}`.",
+                    self.tool.name,
+                    guard.rule.source().trim()
+                ),
+            };
+            return Err(Refusal::by_policy(cause));
+        }
+        Ok(())
+    }
+
+    /// Says why and for whom the call must wait, if it must.
+    fn hold(&self, unbound: &Value, facts: &Facts<'_>) -> Result<Option<Hold>, Refusal> {
+        if self.approved_draft().is_some() {
+            return Ok(None);
+        }
+        let policy = &self.tool.policy;
+        if self.call.approved_by.is_some() {
+            let why = "the tool has changed since this call was approved".to_owned();
+            return Ok(Some(self.hold_for(policy.approver, why)));
+        }
+
+        let reasons = self.reasons_to_hold(unbound, facts)?;
+        if reasons.is_empty() {
+            return Ok(None);
+        }
+        // The sender of an untrusted request is nobody whose yes would count.
+        let approver = if self.ledger.run.arrival.untrusted {
+            Approver::Operator
+        } else {
+            policy.approver
+        };
+        Ok(Some(self.hold_for(approver, reasons.join("; "))))
+    }
+
+    fn hold_for(&self, approver: Approver, why: String) -> Hold {
+        let expires_after = self.tool.policy.expires_after;
+        Hold {
+            why,
+            approver,
+            expires_at: expires_after.map(|after| self.now + time::millis(after.0)),
+        }
+    }
+
+    /// Collects every reason, so that the approver sees them all. An invented value is refused.
+    fn reasons_to_hold(&self, unbound: &Value, facts: &Facts<'_>) -> Result<Vec<String>, Refusal> {
+        let mut reasons = Vec::new();
+        if self.tool.permission == Permission::Approval {
+            reasons.push(format!("`{}` always needs approval", self.tool.name));
+        }
+        for guard in &self.tool.policy.approve_when {
+            match (guard.rule.holds(facts), &guard.message) {
+                (Ok(false), _) => {}
+                (Ok(true), Some(message)) => reasons.push(message.clone()),
+                (Ok(true), None) => reasons.push(format!("`{}` holds", guard.rule.source().trim())),
+                (Err(cause), _) => reasons.push(cause),
+            }
+        }
+        if let Some(doubt) = provenance::doubt(self.tool, unbound, self.ledger)? {
+            reasons.push(doubt);
+        }
+        Ok(reasons)
+    }
+
+    fn once_key(&self, facts: &Facts<'_>) -> Result<Option<OnceKey>, Refusal> {
+        let Some(once) = &self.tool.policy.once else {
+            return Ok(None);
+        };
+        match once.key.value(facts) {
+            Ok(value) => Ok(Some(OnceKey::new(&self.tool.name, &value, once.within.0))),
+            Err(cause) => Err(self.cannot_evaluate(&cause)),
+        }
+    }
+
+    fn cannot_evaluate(&self, cause: &str) -> Refusal {
+        let name = &self.tool.name;
+        Refusal::by_policy(format!("`{name}` is not allowed, because {cause}."))
+    }
+
+    /// Returns what rules may read, with these arguments as `args`.
+    fn facts<'a>(&'a self, args: &'a Value) -> Facts<'a> {
+        self.ledger
+            .facts(self.now)
+            .in_task(self.task)
+            .with("args", args)
+    }
+}
+
+/// Evaluates the rule of a bound argument, and returns `None` if that gives no usable value.
+fn bound_value(rule: &Rule, facts: &Facts<'_>) -> Option<Value> {
+    let value = rule.value(facts).ok()?;
+    // An empty `customer_id` is a variable that the host did not set, and is nobody's id.
+    let is_unset_context = value == "" && rule.reads().only_context.is_some();
+    if value.is_null() || is_unset_context {
+        return None;
+    }
+    Some(value)
+}
