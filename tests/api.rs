@@ -18,16 +18,6 @@ async fn refunding(limits: &str, permission: &str, more: &str) -> (World, Node) 
     (world, node)
 }
 
-#[track_caller]
-fn assert_refused((status, body): (u16, Value), wanted: u16, code: &str) {
-    assert_eq!(
-        (status, &body["error"]["code"]),
-        (wanted, &json!(code)),
-        "{body}"
-    );
-    assert!(body["error"]["message"].is_string());
-}
-
 #[tokio::test]
 async fn only_an_operator_decides_and_only_once() {
     let (world, node) = refunding("", "approval", "").await;
@@ -304,45 +294,6 @@ async fn while_a_person_has_a_conversation_no_model_answers() {
     assert_has(
         &world.server.sent("v1")[asked].text,
         &["I am here.", "It ships on Monday."],
-    );
-}
-
-#[tokio::test]
-async fn with_no_keys_only_this_machine_gets_in_and_the_link_works_once() {
-    let world = World::new().await;
-    world.topology(&desk("refund", "approval", ""));
-    world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Refunded.")])]);
-    let exposed = world.reach(&["serve", "--listen", "0.0.0.0:0"]).await;
-    assert_eq!(exposed.code, Some(2));
-    assert_has(exposed.err, &["needs `keys`"]);
-
-    let node = world.serve().await;
-    let waiting = node.run(json!({"input": "Refund A-1."})).await;
-    assert_refused(node.approve(&waiting, "").await, 403, "forbidden");
-    for (name, value) in [
-        ("origin", "http://evil.example"),
-        ("origin", "null"),
-        ("host", "evil.example"),
-        ("sec-fetch-site", "cross-site"),
-    ] {
-        let request = node
-            .posting("/v1/runs", "", json!({"input": "Hi"}))
-            .header(name, value);
-        assert_refused(answer(request).await, 403, "forbidden");
-    }
-    let link = node.out.nth(0, "console").await.unwrap();
-    let code = json!({"code": link["console"].as_str().unwrap().split("#code=").nth(1)});
-    let session = node.post("/v1/session", "", code.clone()).await.1;
-    assert_refused(
-        node.post("/v1/session", "", code).await,
-        401,
-        "unauthorized",
-    );
-    assert_eq!(
-        node.approve(&waiting, session["key"].as_str().unwrap())
-            .await
-            .1["status"],
-        "done"
     );
 }
 

@@ -30,6 +30,21 @@ async fn init_writes_a_topology_that_checks_and_overwrites_nothing() {
 }
 
 #[tokio::test]
+async fn check_says_who_the_customer_is() {
+    let world = World::new().await;
+    let desk = desk("track", "read", "bind = { member = \"context.member\" }");
+    world.topology(&format!(
+        "[customer]\nkeys = [\"tenant\", \"member\"]\n{desk}"
+    ));
+    let text = world.reach(&["check"]).await.out;
+    assert_has(text, &["The customer is identified by: member, tenant."]);
+
+    world.topology(&worker("desk", &[], ""));
+    let report = world.reach(&["check", "--json"]).await.json();
+    assert_eq!(report["customer"], json!(["customer_id"]));
+}
+
+#[tokio::test]
 async fn the_exit_code_follows_the_status() {
     let world = World::new().await;
     world.topology(&format!(

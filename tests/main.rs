@@ -29,6 +29,7 @@ mod failures;
 mod files;
 mod fuzz;
 mod hostile;
+mod keyless;
 mod mcp;
 mod memory;
 mod messages;

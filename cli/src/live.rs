@@ -14,6 +14,11 @@ fn bar_style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
 }
 
+/// A builder for a runtime that shows how its downloads go.
+pub(crate) fn runtime_builder(topology: agent_reach::Topology) -> agent_reach::RuntimeBuilder {
+    agent_reach::Runtime::builder(topology).on_progress(progress_bars())
+}
+
 /// Draws a bar for each activity, or prints one line where there is no terminal to draw on.
 pub(crate) fn progress_bars() -> impl Fn(Progress) + Send + Sync {
     let current = Mutex::new(None::<ProgressBar>);

@@ -73,6 +73,15 @@ pub(crate) fn field(name: &str, text: &str) -> io::Result<()> {
     }
 }
 
+/// A green tick or a red cross.
+pub(crate) fn mark(is_ok: bool) -> console::StyledObject<&'static str> {
+    if is_ok {
+        style("✓").green()
+    } else {
+        style("✗").red()
+    }
+}
+
 pub(crate) fn percent(rate: Option<f64>) -> String {
     rate.map_or("-".into(), |rate| format!("{:.1}%", rate * 100.0))
 }

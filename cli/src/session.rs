@@ -24,7 +24,7 @@ impl Session {
             .on_progress(live::progress_bars())
             .start()
             .await?;
-        let (mut signals, (stop, stopping)) = (Signals::listen()?, watch::channel(false));
+        let (mut signals, (stop, stopping)) = (Signals::stops()?, watch::channel(false));
         let session = Self {
             runtime,
             json,

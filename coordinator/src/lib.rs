@@ -56,7 +56,7 @@ pub use reach_worker::learning::memory::Memory;
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use reports::{eval, replay, stats};
 pub use request::Request;
-pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo};
+pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo, keys_match};
 
 /// Reads text files and writes spreadsheet cells as the runtime itself does.
 ///

@@ -1,12 +1,25 @@
-use std::path::Path;
+//! The topology as a program sees it: loading one, and asking what it declares.
+//!
+//! [`Topology`] wraps the checked file. The `Info` types describe its workers, tools and stages
+//! for display, and leave out every address and secret.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use reach_shared::card::{self, NewCard};
-use reach_shared::topology::{self, DatabaseUrl};
+use reach_shared::journal::outcome::Split;
+use reach_shared::topology::{self, DatabaseUrl, Permission, TopologyError};
 use reach_worker::read_openapi;
 use serde::Serialize;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 
-use crate::{Error, Permission, Request, Split, TopologyError};
+use crate::error::Error;
+use crate::request::Request;
+
+/// The folder beside the topology in which a process keeps its files when the store has none.
+const STATE_FOLDER: &str = ".reach";
 
 /// An `agents.toml`, loaded and checked. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -49,7 +62,7 @@ pub struct KeyHolder {
     /// What it may do.
     pub role: topology::Role,
     /// Its limit, if it has one.
-    pub requests_per_minute: Option<std::num::NonZeroU32>,
+    pub requests_per_minute: Option<NonZeroU32>,
 }
 
 /// One stage of a declared pipeline.
@@ -66,21 +79,27 @@ pub struct StageInfo {
     pub when: Option<String>,
 }
 
+/// Whether two secret keys are the same.
+///
+/// The time that this takes tells nothing of where they differ. Their digests are compared, which
+/// have one length, so a guess does not learn whether its length was right either.
+pub fn keys_match(known: &str, given: &str) -> bool {
+    Sha256::digest(known).ct_eq(&Sha256::digest(given)).into()
+}
+
 impl Topology {
     /// Reads a file, filling `${NAME}` in from the environment.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, TopologyError> {
-        topology::Topology::load(path.as_ref(), read_openapi).map(|topology| Self(topology.into()))
+        let topology = topology::Topology::load(path.as_ref(), read_openapi)?;
+        Ok(Self(Arc::new(topology)))
     }
 
-    /// Checks `source` as if it were the file at `path`, which need not exist. Relative paths start from its folder.
+    /// Checks `source` as if it were the file at `path`, which need not exist. Relative paths start
+    /// from its folder.
     pub fn parse(source: &str, path: impl AsRef<Path>) -> Result<Self, TopologyError> {
-        topology::Topology::parse(
-            source,
-            path.as_ref(),
-            &|name| std::env::var(name).ok(),
-            read_openapi,
-        )
-        .map(|topology| Self(topology.into()))
+        let environment = |name: &str| std::env::var(name).ok();
+        let topology = topology::Topology::parse(source, path.as_ref(), &environment, read_openapi)?;
+        Ok(Self(Arc::new(topology)))
     }
 
     /// The JSON Schema of `agents.toml`, for editors.
@@ -88,7 +107,8 @@ impl Topology {
         topology::Topology::json_schema()
     }
 
-    /// Says whether a runtime would take a request, so that a whole batch can be checked before any of it runs.
+    /// Says whether a runtime would take a request, so that a whole batch can be checked before any
+    /// of it runs.
     pub fn check_request(&self, request: &Request) -> Result<(), Error> {
         request.check(&self.0)
     }
@@ -112,6 +132,11 @@ impl Topology {
         self.0.context_keys.keys().map(String::as_str)
     }
 
+    /// The keys of `context` that say who the customer is, in alphabetical order.
+    pub fn customer_keys(&self) -> impl Iterator<Item = &str> {
+        self.0.customer_keys.names().into_iter()
+    }
+
     /// The operations of its OpenAPI documents that could not be made tools, each with the reason.
     pub fn skipped_operations(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0
@@ -120,17 +145,29 @@ impl Topology {
             .map(|(name, reason)| (name.as_str(), reason.as_str()))
     }
 
+    /// The folder for files that belong with the store, such as the key that a server makes.
+    ///
+    /// It is the folder of a SQLite store's file. For a store on a database server it is `.reach`
+    /// beside the topology. The folder may not exist yet.
+    pub fn state_folder(&self) -> PathBuf {
+        if let DatabaseUrl::Sqlite(file) = self.0.store_url()
+            && let Some(folder) = file.parent()
+        {
+            return folder.to_owned();
+        }
+        self.0.folder.join(STATE_FOLDER)
+    }
+
     /// Whether `[server]` has any keys.
     pub fn has_keys(&self) -> bool {
         !self.0.file.server.keys.is_empty()
     }
 
-    /// Who holds this key. Digests are compared, so the time that it takes tells nothing of a key.
+    /// Who holds this key, if it is one of those under `[server]`. It is compared by
+    /// [`keys_match`].
     pub fn key_holder(&self, key: &str) -> Option<KeyHolder> {
-        let digest = |key: &str| reach_shared::json::digest(&key.into());
-        let (given, mut keys) = (digest(key), self.0.file.server.keys.iter());
-        let known =
-            keys.find(|known| digest(known.key.expose()) == given && known.key.expose() == key)?;
+        let mut keys = self.0.file.server.keys.iter();
+        let known = keys.find(|known| keys_match(known.key.expose(), key))?;
         Some(KeyHolder {
             name: known.name.clone(),
             role: known.role,
@@ -140,19 +177,10 @@ impl Topology {
 
     /// The stages of its pipeline, if it has one.
     pub fn stages(&self) -> Vec<StageInfo> {
-        let describe = |stage: &topology::Stage| StageInfo {
-            name: stage.name().into(),
-            worker: stage.worker.clone(),
-            after: stage.after.clone(),
-            when: stage.when.as_ref().map(|rule| rule.source().trim().into()),
-        };
-        self.0
-            .file
-            .coordinator
-            .iter()
-            .flat_map(|own| &own.pipeline)
-            .map(describe)
-            .collect()
+        match &self.0.file.coordinator {
+            Some(coordinator) => coordinator.pipeline.iter().map(stage_info).collect(),
+            None => Vec::new(),
+        }
     }
 
     /// The workers, in the order of the file.
@@ -162,33 +190,39 @@ impl Topology {
             name: name.clone(),
             description: worker.description.clone(),
             model: worker.model.clone(),
-            tools: file
-                .held(&worker.tools)
-                .into_iter()
-                .map(|(name, tool)| tool_info(name, tool))
-                .chain(unlisted(file, worker))
-                .collect(),
+            tools: tools_of(file, worker),
         };
         file.workers.iter().map(describe).collect()
     }
 }
 
-fn unlisted<'a>(
-    file: &'a topology::File,
-    worker: &'a topology::Worker,
-) -> impl Iterator<Item = ToolInfo> {
-    worker
-        .tools
-        .iter()
-        .filter(|pattern| pattern.ends_with('*'))
-        .flat_map(|pattern| {
-            file.servers_behind(pattern).map(|(_, server)| ToolInfo {
+fn stage_info(stage: &topology::Stage) -> StageInfo {
+    StageInfo {
+        name: stage.name().into(),
+        worker: stage.worker.clone(),
+        after: stage.after.clone(),
+        when: stage.when.as_ref().map(|rule| rule.source().trim().into()),
+    }
+}
+
+/// The tools that a worker holds. An MCP server lists its tools only once it is started, so the
+/// worker's pattern stands in for those.
+fn tools_of(file: &topology::File, worker: &topology::Worker) -> Vec<ToolInfo> {
+    let mut tools = Vec::new();
+    for (name, tool) in file.held(&worker.tools) {
+        tools.push(tool_info(name, tool));
+    }
+    for pattern in worker.tools.iter().filter(|name| name.ends_with('*')) {
+        for (_, server) in file.servers_behind(pattern) {
+            tools.push(ToolInfo {
                 name: pattern.clone(),
                 permission: server.permission,
                 backend: "mcp".into(),
                 guards: Vec::new(),
-            })
-        })
+            });
+        }
+    }
+    tools
 }
 
 fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
@@ -208,7 +242,7 @@ fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
     };
     let guards = guards
         .into_iter()
-        .filter(|(_, set)| *set)
+        .filter(|(_, is_set)| *is_set)
         .map(|(key, _)| key.into())
         .collect();
     ToolInfo {

@@ -1,11 +1,12 @@
 // Signing in, the frame around every page, and going from one page to another.
 
 import { get, post, session } from "./api.js";
+import { cards } from "./cards.js";
 import { chat } from "./chat.js";
 import { dashboard } from "./dashboard.js";
 import { fill, h, poll, toast } from "./dom.js";
 import { inbox } from "./inbox.js";
-import { cards, memories } from "./knowledge.js";
+import { memories } from "./memories.js";
 import { button, form, labelled } from "./parts.js";
 import { run } from "./run.js";
 import { runs } from "./runs.js";

@@ -1,20 +1,29 @@
 //! The one shape of every error.
+//!
+//! A handler fails with a [`Refusal`], which becomes a status and the body
+//! `{"error": {"code", "message"}}`. The runtime's errors convert with `?`.
 
 use agent_reach::Error;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+/// How long a caller is asked to wait when the server cannot say how long it will be busy.
+const USUAL_RETRY_AFTER_SECONDS: u64 = 1;
+
 pub(crate) type Result<T> = std::result::Result<T, Refusal>;
 
+/// Why a request was not carried out.
 #[derive(Debug)]
 pub(crate) struct Refusal {
     status: StatusCode,
     pub message: String,
-    retry_after: u64,
+    /// It is sent only with the statuses 429 and 503.
+    retry_after_seconds: u64,
 }
 
+/// The body of every error.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Error")]
 pub(crate) struct ErrorBody {
@@ -35,17 +44,31 @@ impl Refusal {
         Self {
             status,
             message: message.into(),
-            retry_after: 1,
+            retry_after_seconds: USUAL_RETRY_AFTER_SECONDS,
         }
     }
 
+    /// The request could be read, but one of its values is wrong.
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, message)
     }
 
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    /// A client has asked for something that only an operator may do.
+    pub(crate) fn operators_only() -> Self {
+        Self::new(
+            StatusCode::FORBIDDEN,
+            "this needs an operator's key under [server]; with no keys, use the console's link",
+        )
+    }
+
+    /// The key is over its rate, and may call again after `seconds`.
     pub(crate) fn too_fast(seconds: u64) -> Self {
         Self {
-            retry_after: seconds,
+            retry_after_seconds: seconds,
             ..Self::new(
                 StatusCode::TOO_MANY_REQUESTS,
                 "this key has used up its `requests_per_minute`",
@@ -53,7 +76,8 @@ impl Refusal {
         }
     }
 
-    pub(crate) fn body(self) -> ErrorBody {
+    /// The body alone. A stream has sent its status already, and reports an error with this.
+    pub(crate) fn into_body(self) -> ErrorBody {
         let code = match self.status.as_u16() {
             401 => "unauthorized",
             403 => "forbidden",
@@ -95,17 +119,16 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let (status, wait) = (self.status, self.retry_after);
-        let mut response = (status, axum::Json(self.body())).into_response();
-        response.headers_mut().extend(match status {
+        let mut headers = HeaderMap::new();
+        match self.status {
             StatusCode::UNAUTHORIZED => {
-                Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
+                headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             }
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
-                Some((header::RETRY_AFTER, wait.into()))
+                headers.insert(header::RETRY_AFTER, self.retry_after_seconds.into());
             }
-            _ => None,
-        });
-        response
+            _ => {}
+        }
+        (self.status, headers, axum::Json(self.into_body())).into_response()
     }
 }

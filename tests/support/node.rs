@@ -1,4 +1,7 @@
 //! A `reach serve` process, and calls to it.
+//!
+//! A test puts [`KEYS`] into its topology, starts a [`Node`] with `World::serve`, and calls it with
+//! one of the three keys.
 
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -7,8 +10,11 @@ use tokio::sync::watch;
 
 use super::{REACH, World};
 
+/// A client's key.
 pub(crate) const SHOP: &str = "the-key-of-the-shop";
+/// The key of another client, which has a rate limit.
 pub(crate) const RIVAL: &str = "the-key-of-a-rival";
+/// An operator's key.
 pub(crate) const DESK: &str = "the-key-of-the-desk";
 pub(crate) const KEYS: &str = r#"[server]
 keys = [
@@ -18,54 +24,53 @@ keys = [
 ]
 "#;
 
+/// A running server. It is killed when this is dropped.
 pub(crate) struct Node {
     pub url: String,
     pub child: tokio::process::Child,
     /// What it has printed, a JSON object a line.
     pub out: Lines,
+    /// What it has logged, in the same form.
     pub log: Lines,
     http: reqwest::Client,
 }
 
+/// The lines that a process has written to one of its streams so far.
 pub(crate) struct Lines(watch::Receiver<Vec<String>>);
 
 impl Lines {
     fn of(stream: impl AsyncRead + Unpin + Send + 'static) -> Self {
-        let (all, mut lines) = (
-            watch::Sender::new(Vec::new()),
-            BufReader::new(stream).lines(),
-        );
-        let reader = all.subscribe();
+        let (sender, receiver) = watch::channel(Vec::new());
+        let mut lines = BufReader::new(stream).lines();
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
-                all.send_modify(|all| all.push(line));
+                sender.send_modify(|all| all.push(line));
             }
         });
-        Self(reader)
+        Self(receiver)
     }
 
-    /// Waits for the line with this text that `before` others with it came before.
-    pub(crate) async fn nth(&self, before: usize, text: &str) -> Option<Value> {
-        let find = |lines: &Vec<String>| {
-            lines
-                .iter()
-                .filter(|line| line.contains(text))
-                .nth(before)
-                .cloned()
+    /// Waits for a line with this text, skipping the first `skip` that have it. There is none if
+    /// the stream ends first. A line that is not JSON is returned as a string.
+    pub(crate) async fn nth(&self, skip: usize, text: &str) -> Option<Value> {
+        let find = |lines: &[String]| {
+            let mut matching = lines.iter().filter(|line| line.contains(text));
+            matching.nth(skip).cloned()
         };
-        let line = find(
-            &*self
-                .0
-                .clone()
-                .wait_for(|lines| find(lines).is_some())
-                .await
-                .ok()?,
-        )?;
-        Some(serde_json::from_str(&line).unwrap_or(line.into()))
+        let mut receiver = self.0.clone();
+        let lines = receiver
+            .wait_for(|lines| find(lines).is_some())
+            .await
+            .ok()?;
+        find(&lines).map(json_or_text)
     }
 }
 
-/// For a state that no event announces.
+fn json_or_text(text: String) -> Value {
+    serde_json::from_str(&text).unwrap_or(text.into())
+}
+
+/// Looks again and again until `look` finds something. It is for a state that no event announces.
 pub(crate) async fn until<T>(look: impl AsyncFn() -> Option<T>) -> T {
     loop {
         match look().await {
@@ -75,16 +80,22 @@ pub(crate) async fn until<T>(look: impl AsyncFn() -> Option<T>) -> T {
     }
 }
 
-/// The status and the JSON. The status is 0 if there was no reply.
+/// Sends a request, and returns the status and the JSON. The status is 0 if there was no reply.
 pub(crate) async fn answer(request: RequestBuilder) -> (u16, Value) {
     let Ok(response) = request.send().await else {
         return (0, Value::Null);
     };
-    let (status, text) = (
-        response.status().as_u16(),
-        response.text().await.unwrap_or_default(),
-    );
-    (status, serde_json::from_str(&text).unwrap_or(text.into()))
+    let status = response.status().as_u16();
+    let text = response.text().await.unwrap_or_default();
+    (status, json_or_text(text))
+}
+
+/// Asserts that an answer is an error of the API's one shape, with this status and code.
+#[track_caller]
+pub(crate) fn assert_refused((status, body): (u16, Value), wanted: u16, code: &str) {
+    assert_eq!(status, wanted, "{body}");
+    assert_eq!(body["error"]["code"], code, "{body}");
+    assert!(body["error"]["message"].is_string());
 }
 
 impl World {
@@ -96,7 +107,7 @@ impl World {
         self.try_serve("agents.toml", env).await.unwrap()
     }
 
-    /// The error is the process's own.
+    /// Starts a server on a free port. If it does not start, the error is the line that it logged.
     pub(crate) async fn try_serve(
         &self,
         config: &str,
@@ -109,10 +120,8 @@ impl World {
             .envs(env.iter().copied())
             .spawn()
             .unwrap();
-        let (out, log) = (
-            Lines::of(child.stdout.take().unwrap()),
-            Lines::of(child.stderr.take().unwrap()),
-        );
+        let out = Lines::of(child.stdout.take().unwrap());
+        let log = Lines::of(child.stderr.take().unwrap());
         let Some(first) = out.nth(0, "url").await else {
             return Err(log.nth(0, "error").await);
         };
@@ -132,12 +141,21 @@ impl World {
 }
 
 impl Node {
-    pub(crate) fn request(&self, method: Method, path: &str, key: &str) -> RequestBuilder {
-        self.http
-            .request(method, format!("{}{path}", self.url))
-            .bearer_auth(key)
+    /// Waits for what it prints of its address and keys after this many reloads.
+    pub(crate) async fn announcement(&self, reloads: usize) -> Value {
+        self.out.nth(reloads, "url").await.unwrap()
     }
 
+    /// A request that has no `Authorization` header.
+    pub(crate) fn without_key(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url))
+    }
+
+    pub(crate) fn request(&self, method: Method, path: &str, key: &str) -> RequestBuilder {
+        self.without_key(method, path).bearer_auth(key)
+    }
+
+    /// A POST that is not yet sent, so that a test can add headers.
     pub(crate) fn posting(&self, path: &str, key: &str, body: Value) -> RequestBuilder {
         self.request(Method::POST, path, key).body(body.to_string())
     }
@@ -186,19 +204,24 @@ impl Node {
 
     /// A run's outcome, once it has ended or waits, whoever carries it on.
     pub(crate) async fn settled(&self, run: &str) -> Value {
-        let is_settled = |outcome: &Value| outcome["answer"].is_string();
-        until(async || Some(self.get(&format!("/v1/runs/{run}"), DESK).await.1).filter(is_settled))
-            .await
+        let path = format!("/v1/runs/{run}");
+        until(async || {
+            let (_, outcome) = self.get(&path, DESK).await;
+            if outcome["answer"].is_string() {
+                Some(outcome)
+            } else {
+                None
+            }
+        })
+        .await
     }
 
+    /// Sends the process a signal, such as `HUP`.
     pub(crate) fn signal(&self, name: &str) {
         let id = self.child.id().unwrap().to_string();
-        assert!(
-            std::process::Command::new("kill")
-                .args(["-s", name, &id])
-                .status()
-                .unwrap()
-                .success()
-        );
+        let sent = std::process::Command::new("kill")
+            .args(["-s", name, &id])
+            .status();
+        assert!(sent.unwrap().success());
     }
 }

@@ -1,102 +1,107 @@
+//! `reach check`: shows what a topology allows, and with `--live` whether its services answer.
+//!
+//! Loading the topology is the check itself, so a broken one never gets this far.
+
 use std::io;
 use std::path::Path;
 
-use agent_reach::{Permission, Runtime, Topology};
+use agent_reach::{Permission, Probe, ToolInfo, Topology, WorkerInfo};
 use console::style;
 use serde_json::{Value, json};
 
 use crate::exit::{self, Result};
 use crate::{live, output};
 
-pub(super) async fn check(topology: Topology, path: &Path, live: bool, as_json: bool) -> Result {
+pub(super) async fn check(topology: Topology, path: &Path, is_live: bool, as_json: bool) -> Result {
+    // Probing may download a model, so a person gets the rest to read first.
     if !as_json {
-        show(&topology, path)?;
+        show_topology(&topology, path)?;
     }
-    let probes = match live {
-        true => {
-            Runtime::builder(topology.clone())
-                .on_progress(live::progress_bars())
-                .probe()
-                .await?
-        }
-        false => Vec::new(),
+    let probes = if is_live {
+        live::runtime_builder(topology.clone()).probe().await?
+    } else {
+        Vec::new()
     };
-    let ok = probes.iter().all(|probe| probe.ok);
+    let all_ok = probes.iter().all(|probe| probe.ok);
     if as_json {
-        let (context, skipped) = (
-            Vec::from_iter(topology.context_keys()),
-            Value::from_iter(topology.skipped_operations()),
-        );
-        output::json(
-            &json!({"ok": ok, "split": topology.split(), "context": context, "workers": topology.workers(), "skipped": skipped, "live": probes}),
-        )?;
-    } else if live {
-        output::line("")?;
-        for probe in probes {
-            let mark = if probe.ok {
-                style("✓").green()
-            } else {
-                style("✗").red()
-            };
-            output::line(format_args!(
-                "{mark} {}: {}",
-                probe.table,
-                output::plain(&probe.detail)
-            ))?;
-        }
+        output::json(&json!({
+            "ok": all_ok,
+            "split": topology.split(),
+            "context": topology.context_keys().collect::<Value>(),
+            "customer": topology.customer_keys().collect::<Value>(),
+            "workers": topology.workers(),
+            "skipped": topology.skipped_operations().collect::<Value>(),
+            "live": probes,
+        }))?;
+    } else if is_live {
+        show_probes(&probes)?;
     }
-    Ok(if ok { exit::OK } else { exit::FAILED })
+    Ok(if all_ok { exit::OK } else { exit::FAILED })
 }
 
-fn show(topology: &Topology, path: &Path) -> io::Result<()> {
-    let (workers, context) = (topology.workers(), Vec::from_iter(topology.context_keys()));
-    let reads = if context.is_empty() {
-        String::new()
-    } else {
-        format!(" Context: {}.", context.join(", "))
-    };
-    output::line(format_args!(
-        "{} is valid. Split: {}.{reads}",
-        path.display(),
-        topology.split()
-    ))?;
-    let width = workers
-        .iter()
-        .flat_map(|worker| &worker.tools)
-        .map(|tool| tool.name.len())
-        .max()
-        .unwrap_or(0);
-    for worker in &workers {
-        output::line(format_args!(
-            "\n{} (model {})  {}",
-            style(&worker.name).bold(),
-            worker.model,
-            output::one_line(&worker.description)
-        ))?;
-        if worker.tools.is_empty() {
-            output::line(style("  no tools").dim())?;
-        }
-        for tool in &worker.tools {
-            let permission = style(format!("{:8}", tool.permission));
-            let permission = if tool.permission == Permission::Read {
-                permission.green()
-            } else {
-                permission.yellow()
-            };
-            let row = format!(
-                "  {:width$}  {permission}  {:8}  {}",
-                tool.name,
-                tool.backend,
-                style(tool.guards.join(", ")).dim()
-            );
-            output::line(row.trim_end())?;
-        }
+fn show_topology(topology: &Topology, path: &Path) -> io::Result<()> {
+    let mut headline = format!("{} is valid. Split: {}.", path.display(), topology.split());
+    let context: Vec<&str> = topology.context_keys().collect();
+    if !context.is_empty() {
+        headline += &format!(" Context: {}.", context.join(", "));
     }
-    for (index, (name, reason)) in topology.skipped_operations().enumerate() {
-        output::line(format_args!(
-            "{}Skipped {name}: {}.",
-            if index == 0 { "\n" } else { "" },
-            output::one_line(reason)
+    output::line(headline)?;
+    let customer: Vec<&str> = topology.customer_keys().collect();
+    output::line(format!(
+        "The customer is identified by: {}.",
+        customer.join(", ")
+    ))?;
+
+    let workers = topology.workers();
+    let tools = workers.iter().flat_map(|worker| &worker.tools);
+    let name_width = tools.map(|tool| tool.name.len()).max().unwrap_or(0);
+    for worker in &workers {
+        show_worker(worker, name_width)?;
+    }
+
+    if topology.skipped_operations().next().is_some() {
+        output::line("")?;
+    }
+    for (name, reason) in topology.skipped_operations() {
+        output::line(format!("Skipped {name}: {}.", output::one_line(reason)))?;
+    }
+    Ok(())
+}
+
+fn show_worker(worker: &WorkerInfo, name_width: usize) -> io::Result<()> {
+    let name = style(&worker.name).bold();
+    let description = output::one_line(&worker.description);
+    output::line(format!("\n{name} (model {})  {description}", worker.model))?;
+    if worker.tools.is_empty() {
+        output::line(style("  no tools").dim())?;
+    }
+    for tool in &worker.tools {
+        show_tool(tool, name_width)?;
+    }
+    Ok(())
+}
+
+fn show_tool(tool: &ToolInfo, name_width: usize) -> io::Result<()> {
+    let ToolInfo { name, backend, .. } = tool;
+    let permission = style(format!("{:8}", tool.permission));
+    let permission = if tool.permission == Permission::Read {
+        permission.green()
+    } else {
+        permission.yellow()
+    };
+    let guards = style(tool.guards.join(", ")).dim();
+    let row = format!("  {name:name_width$}  {permission}  {backend:8}  {guards}");
+    output::line(row.trim_end())
+}
+
+fn show_probes(probes: &[Probe]) -> io::Result<()> {
+    output::line("")?;
+    for probe in probes {
+        let mark = output::mark(probe.ok);
+        output::line(format!(
+            "{mark} {}: {}",
+            probe.table,
+            output::plain(&probe.detail)
         ))?;
     }
     Ok(())

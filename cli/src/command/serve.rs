@@ -1,134 +1,201 @@
+//! `reach serve`: the life of a server, from its start through reloads to its stop.
+//!
+//! SIGHUP starts a new runtime from the topology as it then is, and retires the old one. Ctrl-C or
+//! SIGTERM stops taking requests and lets the work under way settle. A second one quits at once.
+
+use std::io;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
 use agent_reach::{Runtime, Topology};
-use reach_server::Server;
+use axum::serve::ListenerExt;
+use reach_server::{OwnKey, Server};
+use serde_json::json;
 use tokio::net::TcpListener;
-use tokio::sync::oneshot;
-use tokio::task::JoinSet;
+use tokio::task::{JoinHandle, JoinSet};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use crate::exit::{self, Failure, Result};
 use crate::signals::Signals;
 use crate::{live, output};
 
-/// How long runs may go on under the old topology after SIGHUP, or after SIGTERM where no other node would take them.
-const GRACE: Duration = Duration::from_secs(20);
-/// How long replies then have to reach their callers.
-const LAST_WORDS: Duration = Duration::from_secs(2);
-
-async fn start(config: &Path, address: SocketAddr) -> Result<Runtime> {
-    let topology = Topology::load(config)?;
-    if !topology.has_keys() && !address.ip().is_loopback() {
-        return Err(Failure::wrong_input(format!(
-            "{address} can be reached from other machines, so the topology needs `keys` under [server]"
-        )));
-    }
-    let runtime = Runtime::builder(topology)
-        .on_progress(live::progress_bars())
-        .start()
-        .await?;
-    runtime.prepare().await?;
-    Ok(runtime)
-}
-
-fn announce(server: &Server, runtime: &Runtime, address: SocketAddr, as_json: bool) -> Result<()> {
-    let code = (!runtime.topology().has_keys())
-        .then(|| server.open_locally())
-        .transpose()?;
-    let console = format!(
-        "http://{address}/{}",
-        code.as_ref()
-            .map(|code| format!("#code={code}"))
-            .unwrap_or_default()
-    );
-    Ok(match (as_json, code) {
-        (true, _) => output::json(
-            &serde_json::json!({"url": format!("http://{address}"), "console": console}),
-        ),
-        (false, Some(_)) => output::line(format_args!(
-            "Listening on {address}. This link to the console works once:\n{console}"
-        )),
-        (false, None) => output::line(format_args!(
-            "Listening on {address}. The console is at {console}"
-        )),
-    }?)
-}
+/// How long runs may go on under the old topology after SIGHUP, or after SIGTERM where no other
+/// node would take them.
+const RUN_GRACE: Duration = Duration::from_secs(20);
+/// How long an HTTP request in flight has to reach its runtime, or its reply to reach the caller.
+const REQUEST_GRACE: Duration = Duration::from_secs(2);
 
 pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result {
-    let cannot_listen = |error| {
-        Failure::wrong_input(format!(
-            "cannot listen on {listen}: {error}; name another address with --listen HOST:PORT"
-        ))
-    };
-    let listener = TcpListener::bind(listen).await.map_err(cannot_listen)?;
+    let listener = bind(listen).await?;
     let address = listener.local_addr()?;
-    let mut runtime = start(config, address).await?;
-    let (mut stops, mut hangups, server) = (
-        Signals::listen()?,
-        Signals::hangups()?,
-        Server::new(runtime.clone()),
-    );
-    announce(&server, &runtime, address, as_json)?;
-    let (close, closed) = oneshot::channel::<()>();
-    let service = server
-        .router()
-        .into_make_service_with_connect_info::<SocketAddr>();
-    let listener =
-        axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-    let serving = tokio::spawn(
-        axum::serve(listener, service)
-            .with_graceful_shutdown(async { drop(closed.await) })
-            .into_future(),
-    );
+    let mut runtime = start_runtime(config, address).await?;
+    let mut stops = Signals::stops()?;
+    let mut hangups = Signals::hangups()?;
+    let server = Server::new(runtime.clone());
+    open(&server, &runtime, address)?.print(as_json)?;
 
-    let (mut retiring, (stop, stopping)) = (JoinSet::new(), tokio::sync::watch::channel(()));
+    let stop_listening = CancellationToken::new();
+    let http = spawn_http(listener, &server, stop_listening.clone());
+    let cut_short = CancellationToken::new();
+    let mut retiring = JoinSet::new();
     loop {
-        let reloaded = async {
-            loop {
-                hangups.next().await;
-                match start(config, address).await {
-                    Ok(new) => break new,
-                    Err(failure) => {
-                        tracing::error!(
-                            "the old topology stays, since the new one does not work: {}",
-                            failure.message
-                        )
-                    }
-                }
-            }
-        };
-        let new = tokio::select! {
-            new = reloaded => new,
+        let reloaded = tokio::select! {
+            reloaded = next_reload(&mut hangups, config, address) => reloaded,
             () = runtime.keep_up() => break,
             () = stops.next() => break,
         };
-        let (old, mut stopping) = (server.replace(new.clone()), stopping.clone());
-        retiring.spawn(async move {
-            // A request may have been given the old one just before.
-            let done = async {
-                tokio::time::sleep(LAST_WORDS).await;
-                old.idle().await;
-            };
-            tokio::select! { _ = tokio::time::timeout(GRACE, done) => {} _ = stopping.changed() => {} }
-            old.shutdown().await;
-        });
-        runtime = new;
-        // A closed terminal sends SIGHUP too, and must not end the server in the middle of a write.
-        let _unheard = announce(&server, &runtime, address, as_json);
+        runtime = reloaded;
+        let old = server.replace(runtime.clone());
+        retiring.spawn(retire(old, cut_short.clone()));
+        match open(&server, &runtime, address) {
+            Ok(announcement) => {
+                // A closed terminal sends SIGHUP too. That nobody reads this must not end the
+                // server in the middle of a write.
+                let _ = announcement.print(as_json);
+            }
+            Err(error) => tracing::error!("the server's own key stays as it was: {error}"),
+        }
     }
 
-    drop(close);
+    stop_listening.cancel();
     let drain = async {
+        // On a shared store, another node takes the runs over.
         if !runtime.journal().is_shared() {
-            let _ = tokio::time::timeout(GRACE, runtime.idle()).await;
+            let _ = timeout(RUN_GRACE, runtime.idle()).await;
         }
-        drop(stop);
+        cut_short.cancel();
         tokio::join!(runtime.shutdown(), retiring.join_all());
-        let _ = tokio::time::timeout(LAST_WORDS, serving).await;
+        let _ = timeout(REQUEST_GRACE, http).await;
     };
     tokio::select! {
         () = drain => Ok(exit::OK),
         () = stops.next() => Ok(exit::INTERRUPTED),
+    }
+}
+
+async fn bind(listen: &str) -> Result<TcpListener> {
+    TcpListener::bind(listen).await.map_err(|error| {
+        Failure::wrong_input(format!(
+            "cannot listen on {listen}: {error}; name another address with --listen HOST:PORT"
+        ))
+    })
+}
+
+/// Loads the topology and starts a runtime that is ready to answer.
+async fn start_runtime(config: &Path, address: SocketAddr) -> Result<Runtime> {
+    let topology = Topology::load(config)?;
+    if !topology.has_keys() && !address.ip().is_loopback() {
+        return Err(Failure::wrong_input(format!(
+            "{address} can be reached from other machines, so the topology needs `keys` under \
+             [server]"
+        )));
+    }
+    let runtime = live::runtime_builder(topology).start().await?;
+    runtime.prepare().await?;
+    Ok(runtime)
+}
+
+/// Answers requests until `stop` is cancelled, and ends once those in flight have their replies.
+fn spawn_http(
+    listener: TcpListener,
+    server: &Server,
+    stop: CancellationToken,
+) -> JoinHandle<io::Result<()>> {
+    // Replies and events are small, and must not wait for a packet to fill.
+    let listener = listener.tap_io(|stream| {
+        let _ = stream.set_nodelay(true);
+    });
+    let serving = axum::serve(listener, server.router().into_make_service())
+        .with_graceful_shutdown(stop.cancelled_owned());
+    tokio::spawn(serving.into_future())
+}
+
+/// Waits for a SIGHUP at which the topology works, and returns a runtime for it.
+async fn next_reload(hangups: &mut Signals, config: &Path, address: SocketAddr) -> Runtime {
+    loop {
+        hangups.next().await;
+        match start_runtime(config, address).await {
+            Ok(runtime) => return runtime,
+            Err(Failure { message, .. }) => {
+                tracing::error!(
+                    "the old topology stays, since the new one does not work: {message}"
+                );
+            }
+        }
+    }
+}
+
+/// Shuts a replaced runtime down once its runs have ended, or have had their time.
+async fn retire(old: Runtime, cut_short: CancellationToken) {
+    let runs_ended = async {
+        // A request may have been given the old runtime just before it was replaced.
+        sleep(REQUEST_GRACE).await;
+        old.idle().await;
+    };
+    tokio::select! {
+        _ = timeout(RUN_GRACE, runs_ended) => {}
+        () = cut_short.cancelled() => {}
+    }
+    old.shutdown().await;
+}
+
+/// Gives a server without keys its own key and a new link to the console, and returns what to tell
+/// the user.
+fn open(server: &Server, runtime: &Runtime, address: SocketAddr) -> io::Result<Announcement> {
+    let mut console = format!("http://{address}/");
+    if !runtime.topology().has_keys() {
+        let code = server.open_locally()?;
+        console.push_str(&format!("#code={code}"));
+    }
+    Ok(Announcement {
+        address,
+        console,
+        own_key: server.own_key(),
+    })
+}
+
+/// How to reach the server. It is printed at the start and after each reload.
+struct Announcement {
+    address: SocketAddr,
+    /// The console's address. Where there is an own key, this is the link that works once.
+    console: String,
+    own_key: Option<OwnKey>,
+}
+
+impl Announcement {
+    fn print(&self, as_json: bool) -> io::Result<()> {
+        if as_json {
+            self.print_json()
+        } else {
+            self.print_text()
+        }
+    }
+
+    fn print_json(&self) -> io::Result<()> {
+        let url = format!("http://{}", self.address);
+        let mut fields = json!({"url": url, "console": self.console});
+        if let Some(key) = &self.own_key {
+            fields["key"] = key.expose().into();
+            fields["key_file"] = key.path().to_string_lossy().into();
+        }
+        output::json(&fields)
+    }
+
+    fn print_text(&self) -> io::Result<()> {
+        let address = self.address;
+        let console = &self.console;
+        let Some(key) = &self.own_key else {
+            return output::line(format!(
+                "Listening on {address}. The console is at {console}"
+            ));
+        };
+        output::line(format!(
+            "Listening on {address}. This link to the console works once:\n{console}\n\n\
+             Programs send this header. Its key is kept in {}:\nAuthorization: Bearer {}",
+            key.path().display(),
+            key.expose()
+        ))
     }
 }

@@ -1,72 +1,68 @@
-//! Conversations, and a person's part in them.
+//! `/v1/conversations`: reading conversations, and a person's part in them.
+//!
+//! An operator can take a conversation over, reply in it and hand it back. In between, no model
+//! answers.
 
 use agent_reach::{Outcome, RunFilter, RunSummary};
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::runs::{self, Run};
-use crate::Server;
-use crate::auth::{Access, Caller};
+use super::visible::{Run, list_runs, with_outcome};
+use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
-use crate::extract::{Body, Page, Paging, Path, Query};
+use crate::extract::{Body, Path, Query};
+use crate::guard::Access;
+use crate::paging::{Page, Paging};
 use crate::routes::Routes;
+use crate::state::AppState;
 
-pub(super) fn add(routes: &mut Routes) {
-    use Access::{AnyKey, Operator};
+pub(crate) fn add(routes: &mut Routes) {
     routes
-        .add(
-            "GET /v1/conversations listConversations",
-            AnyKey,
+        .get("/v1/conversations", Access::AnyKey, list)
+        .named(
+            "listConversations",
             "The latest run of each conversation, newest first.",
-            list,
         )
         .query::<Paging>()
         .gives::<Page<RunSummary>>(200, "A page.");
     routes
-        .add(
-            "GET /v1/conversations/{id} getConversation",
-            AnyKey,
-            "A conversation's runs, newest first.",
-            get,
-        )
+        .get("/v1/conversations/{id}", Access::AnyKey, get)
+        .named("getConversation", "A conversation's runs, newest first.")
         .query::<Paging>()
         .gives::<Conversation>(200, "A page.");
     routes
-        .add(
-            "POST /v1/conversations/{id}/take-over takeOver",
-            Operator,
-            "Stops models from answering in a conversation.",
+        .post(
+            "/v1/conversations/{id}/take-over",
+            Access::Operator,
             take_over,
         )
+        .named("takeOver", "Stops models from answering in a conversation.")
         .gives::<Holder>(200, "Who has it now.");
     routes
-        .add(
-            "POST /v1/conversations/{id}/hand-back handBack",
-            Operator,
-            "Lets them answer again.",
+        .post(
+            "/v1/conversations/{id}/hand-back",
+            Access::Operator,
             hand_back,
         )
+        .named("handBack", "Lets them answer again.")
         .gives::<Holder>(200, "Who has it now.");
     routes
-        .add(
-            "POST /v1/conversations/{id}/reply reply",
-            Operator,
-            "Says something to the customer.",
-            reply,
-        )
+        .post("/v1/conversations/{id}/reply", Access::Operator, reply)
+        .named("reply", "Says something to the customer.")
         .body::<Reply>()
         .gives::<Outcome>(200, "The run that has it as its answer.");
 }
 
+/// Who answers in a conversation.
 #[derive(Serialize, JsonSchema)]
 struct Holder {
     /// The person who answers in place of the workers.
     taken_over_by: Option<String>,
 }
 
+/// A page of a conversation's turns, and who answers in it.
 #[derive(Serialize, JsonSchema)]
 struct Conversation {
     #[serde(flatten)]
@@ -76,65 +72,62 @@ struct Conversation {
 }
 
 async fn list(
-    State(server): State<Server>,
+    State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<RunSummary>>> {
     let mut filter = RunFilter::default();
     filter.latest_turns = true;
-    Ok(paging.page(
-        runs::page(&server, &caller, &paging, filter).await?,
-        |run| run.run.clone(),
-    ))
+    let runs = list_runs(&state, &caller, &paging, filter).await?;
+    Ok(Json(paging.page(runs, |summary| summary.run.clone())))
 }
 
 async fn get(
-    State(server): State<Server>,
+    State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Conversation>> {
-    let (mut filter, mut turns) = (RunFilter::default(), Vec::new());
+    let mut filter = RunFilter::default();
     filter.conversation = Some(id.clone());
-    for request in runs::page(&server, &caller, &paging, filter).await? {
-        turns.push(runs::whole(&server, &caller, request).await?);
+    let mut turns = Vec::new();
+    for summary in list_runs(&state, &caller, &paging, filter).await? {
+        turns.push(with_outcome(&state, &caller, summary).await?);
     }
+    // A conversation exists only through its runs, but a later page may well be empty.
     if turns.is_empty() && paging.cursor.is_none() {
-        return Err(Refusal::new(
-            StatusCode::NOT_FOUND,
-            format!("there is no conversation `{id}`"),
-        ));
+        return Err(Refusal::not_found(format!(
+            "there is no conversation `{id}`"
+        )));
     }
-    let holder = Holder {
-        taken_over_by: server
-            .journal()
-            .taken_over_by(&caller.stored_conversation(&id))
-            .await?,
-    };
+
+    let stored_id = caller.stored_conversation(&id);
+    let taken_over_by = state.journal().taken_over_by(&stored_id).await?;
     Ok(Json(Conversation {
-        holder,
-        turns: paging.page(turns, |run| run.outcome.run.clone()).0,
+        holder: Holder { taken_over_by },
+        turns: paging.page(turns, |turn| turn.outcome.run.clone()),
     }))
 }
 
 async fn take_over(
-    State(server): State<Server>,
+    State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
 ) -> Result<Json<Holder>> {
-    server.journal().take_over(&id, &caller.name).await?;
+    state.journal().take_over(&id, &caller.name).await?;
     Ok(Json(Holder {
         taken_over_by: Some(caller.name),
     }))
 }
 
-async fn hand_back(State(server): State<Server>, Path(id): Path<String>) -> Result<Json<Holder>> {
-    server.journal().hand_back(&id).await?;
+async fn hand_back(State(state): State<AppState>, Path(id): Path<String>) -> Result<Json<Holder>> {
+    state.journal().hand_back(&id).await?;
     Ok(Json(Holder {
         taken_over_by: None,
     }))
 }
 
+/// What a person says to the customer.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Reply {
@@ -142,12 +135,11 @@ struct Reply {
 }
 
 async fn reply(
-    State(server): State<Server>,
+    State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
     Body(Reply { text }): Body<Reply>,
 ) -> Result<Json<Outcome>> {
-    Ok(Json(
-        server.runtime().reply(&id, &caller.name, &text).await?,
-    ))
+    let outcome = state.runtime().reply(&id, &caller.name, &text).await?;
+    Ok(Json(outcome))
 }

@@ -1,6 +1,9 @@
-//! What waits for a person.
+//! `/v1/inbox`: what waits for a person, and the decisions about it.
+//!
+//! An operator may decide any item. A client may only pass on what its own customer says to a
+//! draft that awaits the customer's confirmation.
 
-use agent_reach::{Approver, Decision, InboxFilter, InboxItem, Outcome};
+use agent_reach::{Approver, Decision, InboxFilter, InboxItem};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
@@ -8,104 +11,63 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::runs::{Answer, SETTLED, UNDER_WAY, own, soon};
-use crate::Server;
-use crate::auth::{Access, Caller, operators_only};
+use super::outcomes::{OutcomeResponse, wait_briefly};
+use super::visible::find_run;
+use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
-use crate::extract::{Body, Page, Paging, Path, Query};
-use crate::routes::{Route, Routes};
+use crate::extract::{Body, Path, Query};
+use crate::guard::Access;
+use crate::paging::{Page, Paging};
+use crate::routes::Routes;
+use crate::state::AppState;
 
-pub(super) fn add(routes: &mut Routes) {
-    use Access::{AnyKey, Operator};
-    let gives = |route: Route<'_>| {
-        route
-            .gives::<Outcome>(200, SETTLED)
-            .gives::<Outcome>(202, UNDER_WAY);
-    };
+pub(crate) fn add(routes: &mut Routes) {
     routes
-        .add(
-            "GET /v1/inbox listInbox",
-            Operator,
-            "Lists what waits for a person, oldest first.",
-            list,
-        )
+        .get("/v1/inbox", Access::Operator, list)
+        .named("listInbox", "Lists what waits for a person, oldest first.")
         .query::<Paging>()
         .gives::<Page<InboxItem>>(200, "A page.");
-    gives(
+    OutcomeResponse::document(
         routes
-            .add(
-                "POST /v1/inbox/{id}/approve approveItem",
-                AnyKey,
+            .post("/v1/inbox/{id}/approve", Access::AnyKey, approve)
+            .named(
+                "approveItem",
                 "Lets a draft run. A client may give only its own customer's confirmation.",
-                approve,
             )
             .body::<Approval>(),
     );
-    gives(
+    OutcomeResponse::document(
         routes
-            .add(
-                "POST /v1/inbox/{id}/reject rejectItem",
-                AnyKey,
+            .post("/v1/inbox/{id}/reject", Access::AnyKey, reject)
+            .named(
+                "rejectItem",
                 "Refuses a draft. A client may give only its own customer's refusal.",
-                reject,
             )
             .body::<Rejection>(),
     );
-    gives(
+    OutcomeResponse::document(
         routes
-            .add(
-                "POST /v1/inbox/{id}/resolve resolveItem",
-                Operator,
+            .post("/v1/inbox/{id}/resolve", Access::Operator, resolve)
+            .named(
+                "resolveItem",
                 "Says what became of a write, or answers an escalation.",
-                resolve,
             )
             .body::<Resolution>(),
     );
 }
 
 async fn list(
-    State(server): State<Server>,
+    State(state): State<AppState>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<InboxItem>>> {
     let mut filter = InboxFilter::default();
-    (filter.after, filter.limit) = (paging.cursor.clone(), Some(paging.wanted()?));
-    Ok(paging.page(server.journal().inbox(filter).await?, |item| {
-        item.id.clone()
-    }))
+    filter.after = paging.cursor.clone();
+    filter.limit = Some(paging.fetch_limit()?);
+    let items = state.journal().inbox(filter).await?;
+    Ok(Json(paging.page(items, |item| item.id.clone())))
 }
 
-async fn decide(server: &Server, caller: &Caller, id: &str, decision: Decision) -> Result<Answer> {
-    let mut by = caller.name.clone();
-    if caller.only_own().is_some() {
-        let run = id.rsplit_once('-').map_or(id, |(run, _)| run);
-        own(server, caller, run)
-            .await
-            .map_err(|_| operators_only())?;
-        match server
-            .journal()
-            .outcome(run)
-            .await?
-            .pending
-            .iter()
-            .find(|item| item.id == id)
-        {
-            Some(item) if item.approver == Approver::Customer => by = format!("customer of {by}"),
-            Some(_) => return Err(operators_only()),
-            None => {
-                return Err(Refusal::new(
-                    StatusCode::CONFLICT,
-                    format!("{id} is not open; nothing was changed"),
-                ));
-            }
-        }
-    }
-    let run = server
-        .runtime()
-        .submit_decision(id, decision.by(by))
-        .await?;
-    soon(server, caller, run.id(), run.outcome()).await
-}
-
+/// Lets a draft run.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Approval {
@@ -114,25 +76,20 @@ struct Approval {
 }
 
 async fn approve(
-    State(server): State<Server>,
+    State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
     Body(Approval { args }): Body<Approval>,
-) -> Result<Answer> {
-    if args.is_some() && caller.only_own().is_some() {
-        return Err(operators_only());
-    }
-    decide(
-        &server,
-        &caller,
-        &id,
-        args.map_or_else(Decision::approve, |args| {
-            Decision::approve_with(args.into())
-        }),
-    )
-    .await
+) -> Result<OutcomeResponse> {
+    let decision = match args {
+        None => Decision::approve(),
+        Some(args) if caller.is_operator() => Decision::approve_with(args.into()),
+        Some(_) => return Err(Refusal::operators_only()),
+    };
+    decide(&state, &caller, &id, decision).await
 }
 
+/// Refuses a draft.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Rejection {
@@ -141,20 +98,16 @@ struct Rejection {
 }
 
 async fn reject(
-    State(server): State<Server>,
+    State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
     Body(Rejection { reason }): Body<Rejection>,
-) -> Result<Answer> {
-    decide(
-        &server,
-        &caller,
-        &id,
-        Decision::reject(reason.as_deref().unwrap_or("no reason was given")),
-    )
-    .await
+) -> Result<OutcomeResponse> {
+    let decision = Decision::reject(reason.as_deref().unwrap_or("no reason was given"));
+    decide(&state, &caller, &id, decision).await
 }
 
+/// Settles an unknown outcome or an escalation. It has one of its two fields.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Resolution {
@@ -165,6 +118,7 @@ struct Resolution {
     answer: Option<String>,
 }
 
+/// Whether a write took effect.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Finding {
@@ -174,16 +128,51 @@ enum Finding {
 }
 
 async fn resolve(
-    State(server): State<Server>,
+    State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
     Body(resolution): Body<Resolution>,
-) -> Result<Answer> {
+) -> Result<OutcomeResponse> {
     let decision = match (resolution.finding, resolution.answer) {
         (Some(Finding::Happened), None) => Decision::happened(),
         (Some(Finding::NotHappened), None) => Decision::not_happened(),
         (None, Some(answer)) => Decision::answer(answer),
         _ => return Err(Refusal::invalid("give either `as` or `answer`")),
     };
-    decide(&server, &caller, &id, decision).await
+    decide(&state, &caller, &id, decision).await
+}
+
+/// Signs a decision with the caller's name, submits it, and waits a little for what follows.
+async fn decide(
+    state: &AppState,
+    caller: &Caller,
+    item_id: &str,
+    decision: Decision,
+) -> Result<OutcomeResponse> {
+    let signed = if caller.is_operator() {
+        decision.by(&caller.name)
+    } else {
+        check_awaits_own_customer(state, caller, item_id).await?;
+        decision.by(format!("customer of {}", caller.name))
+    };
+    let run = state.runtime().submit_decision(item_id, signed).await?;
+    wait_briefly(state, caller, run.id(), run.outcome()).await
+}
+
+/// Refuses a client unless the item is open, in one of its own runs, and the customer's to decide.
+async fn check_awaits_own_customer(state: &AppState, client: &Caller, item_id: &str) -> Result<()> {
+    // An item's id is its run's id, a dash and a number.
+    let run = item_id.rsplit_once('-').map_or(item_id, |(run, _)| run);
+    if find_run(state, client, run).await.is_err() {
+        return Err(Refusal::operators_only());
+    }
+    let outcome = state.journal().outcome(run).await?;
+    match outcome.pending.iter().find(|item| item.id == item_id) {
+        Some(item) if item.approver == Approver::Customer => Ok(()),
+        Some(_) => Err(Refusal::operators_only()),
+        None => Err(Refusal::new(
+            StatusCode::CONFLICT,
+            format!("{item_id} is not open; nothing was changed"),
+        )),
+    }
 }

@@ -1,9 +1,14 @@
-//! The topology as one MCP tool, over Streamable HTTP.
+//! `/mcp`: the whole topology as one MCP tool, over Streamable HTTP.
+//!
+//! Another agent calls the tool `ask` with a request in plain language, and gets the run's answer.
 
 use std::sync::Arc;
 
+use agent_reach::{Outcome, Status};
 use axum::Router;
+use axum::http::HeaderMap;
 use axum::http::request::Parts;
+use axum::middleware::from_fn_with_state;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -16,39 +21,45 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::runs::NewRun;
-use crate::Server;
-use crate::auth::{Access, Caller, guard};
+use super::new_run::NewRun;
+use super::outcomes::wait_for_answer;
+use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
 use crate::extract::MAX_BODY_BYTES;
+use crate::guard::{Access, Guard, check_access};
+use crate::state::AppState;
 
 const TOOL: &str = "ask";
-/// A model writes a tool's arguments, and context must come from the host. So it travels in this header, as JSON.
+/// A model writes a tool's arguments, and context must come from the host. So context travels in
+/// this header, as JSON.
 const CONTEXT_HEADER: &str = "reach-context";
 
-pub(super) fn router(server: &Server) -> Router<Server> {
-    // It keeps no sessions, so any node can take any request. Hosts and origins are the guard's to check.
+/// The route, behind its guard. It speaks JSON-RPC, so the OpenAPI document leaves it out.
+pub(crate) fn router(state: &AppState) -> Router<AppState> {
+    // It keeps no sessions, so any node can take any request. It need not check the `Host` header
+    // against DNS rebinding either: every request needs a key, which another site's page lacks.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .disable_allowed_hosts()
         .with_max_request_body_bytes(MAX_BODY_BYTES);
-    let handler = Handler(server.clone());
+    let handler = McpHandler {
+        state: state.clone(),
+    };
     let service = StreamableHttpService::new(
         move || Ok(handler.clone()),
         Arc::new(NeverSessionManager::default()),
         config,
     );
+    let guard = Guard {
+        state: state.clone(),
+        access: Access::AnyKey,
+    };
     Router::new()
         .route_service("/mcp", service)
-        .route_layer(axum::middleware::from_fn_with_state(
-            (server.clone(), Access::AnyKey),
-            guard,
-        ))
+        .route_layer(from_fn_with_state(guard, check_access))
 }
 
-#[derive(Clone)]
-struct Handler(Server);
-
+// These are the tool's arguments. A doc comment here would become part of a model's prompt.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Arguments {
@@ -58,43 +69,49 @@ struct Arguments {
     conversation: Option<String>,
 }
 
-impl Handler {
-    async fn ask(
-        &self,
-        arguments: Map<String, Value>,
-        parts: Option<&Parts>,
-    ) -> Result<agent_reach::Outcome> {
-        let (parts, caller) = parts
-            .and_then(|parts| Some((parts, parts.extensions.get::<Caller>()?)))
-            .ok_or_else(crate::auth::operators_only)?;
-        let Arguments {
-            input,
-            conversation,
-        } = serde_json::from_value(arguments.into())
+/// Answers the requests of the protocol.
+#[derive(Clone)]
+struct McpHandler {
+    state: AppState,
+}
+
+impl McpHandler {
+    /// Runs one call of the tool. `http` is the HTTP request that it came in.
+    async fn ask(&self, arguments: Map<String, Value>, http: Option<&Parts>) -> Result<Outcome> {
+        // The guard has left the caller in the request. Without one, nothing may run.
+        let http = http.ok_or_else(Refusal::operators_only)?;
+        let caller: &Caller = http.extensions.get().ok_or_else(Refusal::operators_only)?;
+
+        let arguments: Arguments = serde_json::from_value(arguments.into())
             .map_err(|error| Refusal::invalid(error.to_string()))?;
-        let context = parts
-            .headers
-            .get(CONTEXT_HEADER)
-            .map(|header| serde_json::from_slice(header.as_bytes()))
-            .transpose();
-        let context = context
-            .map_err(|_| Refusal::invalid("the header `Reach-Context` must be a JSON object"))?;
-        let request = NewRun {
-            input,
-            conversation,
-            context,
+        let new_run = NewRun {
+            input: arguments.input,
+            conversation: arguments.conversation,
+            context: context_from(&http.headers)?,
             ..NewRun::default()
+        };
+        let request = new_run.into_request(caller, &http.headers)?;
+        let run = self.state.runtime().submit(request).await?;
+        wait_for_answer(&run, caller).await
+    }
+
+    /// Tells the calling model what it can ask for, in the words of the workers' descriptions.
+    fn tool_description(&self) -> String {
+        let mut description =
+            String::from("Has a team of agents carry out a request, and returns their answer.");
+        for worker in self.state.topology().workers() {
+            description.push(' ');
+            description.push_str(&worker.description);
         }
-        .request(caller, &parts.headers)?;
-        super::openai::answered(&self.0.runtime().submit(request).await?, caller).await
+        description.trim_end().to_owned()
     }
 }
 
-impl ServerHandler for Handler {
+impl ServerHandler for McpHandler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(
-            Implementation::new("agent-reach", env!("CARGO_PKG_VERSION")),
-        )
+        let capabilities = ServerCapabilities::builder().enable_tools().build();
+        let implementation = Implementation::new("agent-reach", env!("CARGO_PKG_VERSION"));
+        ServerConfig::new(capabilities).with_server_info(implementation)
     }
 
     async fn list_tools(
@@ -102,26 +119,10 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<ListToolsResult, ErrorData> {
-        let skills = self
-            .0
-            .runtime()
-            .topology()
-            .workers()
-            .into_iter()
-            .map(|worker| format!(" {}", worker.description));
-        let description = format!(
-            "Has a team of agents carry out a request, and returns their answer.{}",
-            String::from_iter(skills)
-        );
-        let schema = schemars::schema_for!(Arguments)
-            .as_object()
-            .cloned()
-            .unwrap_or_default();
-        Ok(ListToolsResult::with_all_items(vec![Tool::new(
-            TOOL,
-            description.trim_end().to_owned(),
-            schema,
-        )]))
+        let schema = schemars::schema_for!(Arguments);
+        let schema = schema.as_object().cloned().unwrap_or_default();
+        let tool = Tool::new(TOOL, self.tool_description(), schema);
+        Ok(ListToolsResult::with_all_items(vec![tool]))
     }
 
     async fn call_tool(
@@ -130,27 +131,32 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
         if call.name != TOOL {
-            return Err(ErrorData::invalid_params(
-                format!("the only tool is `{TOOL}`"),
-                None,
-            ));
+            let message = format!("the only tool is `{TOOL}`");
+            return Err(ErrorData::invalid_params(message, None));
         }
-        let result = match self
-            .ask(call.arguments.unwrap_or_default(), context.extensions.get())
-            .await
-        {
-            Ok(outcome) => {
-                let mut result = CallToolResult::success(vec![ContentBlock::text(
-                    outcome.answer.clone().unwrap_or_default(),
-                )]);
-                (result.is_error, result.structured_content) = (
-                    Some(outcome.status == agent_reach::Status::Failed),
-                    Some(json!(outcome)),
-                );
-                result
-            }
+        let arguments = call.arguments.unwrap_or_default();
+        let result = match self.ask(arguments, context.extensions.get()).await {
+            Ok(outcome) => tool_result(&outcome),
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal.message)]),
         };
         Ok(result.into())
     }
+}
+
+fn context_from(headers: &HeaderMap) -> Result<Option<Map<String, Value>>> {
+    let Some(header) = headers.get(CONTEXT_HEADER) else {
+        return Ok(None);
+    };
+    serde_json::from_slice(header.as_bytes())
+        .map(Some)
+        .map_err(|_| Refusal::invalid("the header `Reach-Context` must be a JSON object"))
+}
+
+/// The answer as text, with the whole outcome as structured content.
+fn tool_result(outcome: &Outcome) -> CallToolResult {
+    let answer = outcome.answer.clone().unwrap_or_default();
+    let mut result = CallToolResult::success(vec![ContentBlock::text(answer)]);
+    result.is_error = Some(outcome.status == Status::Failed);
+    result.structured_content = Some(json!(outcome));
+    result
 }

@@ -1,8 +1,12 @@
-//! Prometheus metrics. They come from the store's sums, so they survive restarts.
+//! `/metrics`, for Prometheus.
+//!
+//! The server counts nothing itself. Each scrape builds a new registry from the store's sums, so
+//! the counters survive restarts.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 
-use agent_reach::stats::{Durations, Figures, Filter, Period, Stats};
+use agent_reach::stats::{CallFigures, Durations, Figures, Filter, Period};
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
@@ -10,136 +14,99 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
+use serde_json::json;
 
-use crate::Server;
-use crate::auth::Access;
 use crate::error::{Refusal, Result};
+use crate::guard::Access;
 use crate::routes::Routes;
+use crate::state::AppState;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub(super) fn add(routes: &mut Routes) {
-    let route = routes.add(
-        "GET /metrics getMetrics",
-        Access::Operator,
-        "Metrics for Prometheus.",
-        metrics,
-    );
-    route.gives_media(
-        200,
-        "The metrics.",
-        "application/openmetrics-text",
-        serde_json::json!({"type": "string"}),
-    );
+/// The labels of one series, each with its value.
+type Labels = Vec<(&'static str, String)>;
+
+/// A counter that has one series for each worker, or for each tool.
+struct CounterSpec<T> {
+    name: &'static str,
+    help: &'static str,
+    /// Takes the count from one worker's or tool's figures.
+    value: fn(&T) -> f64,
 }
 
-/// Registers one counter with a label.
-fn counters<'a, T: 'a>(
-    registry: &mut Registry,
-    (name, help): (&str, &str),
-    label: &'static str,
-    of: impl IntoIterator<Item = (&'a String, &'a T)>,
-    value: impl Fn(&T) -> f64,
-) {
-    let family = Family::<Vec<(&str, String)>, Counter<f64, AtomicU64>>::default();
-    for (subject, figures) in of {
-        family
-            .get_or_create(&vec![(label, subject.clone())])
-            .inc_by(value(figures));
-    }
-    registry.register(name, help, family);
+const WORKER_COUNTERS: &[CounterSpec<Figures>] = &[
+    CounterSpec {
+        name: "tasks",
+        help: "Tasks",
+        value: |worker| worker.count as f64,
+    },
+    CounterSpec {
+        name: "task_seconds",
+        help: "Their active time",
+        value: |worker| total_seconds(&worker.duration),
+    },
+    CounterSpec {
+        name: "interventions",
+        help: "Calls and tasks that needed a person",
+        value: |worker| worker.interventions as f64,
+    },
+    CounterSpec {
+        name: "input_tokens",
+        help: "Prompt tokens, cached ones included",
+        value: |worker| worker.usage.input_tokens as f64,
+    },
+    CounterSpec {
+        name: "output_tokens",
+        help: "Generated tokens",
+        value: |worker| worker.usage.output_tokens as f64,
+    },
+    CounterSpec {
+        name: "cost",
+        help: "The cost of models that have a price",
+        value: |worker| worker.usage.cost.unwrap_or(0.0),
+    },
+];
+
+const TOOL_COUNTERS: &[CounterSpec<CallFigures>] = &[
+    CounterSpec {
+        name: "tool_calls",
+        help: "Calls that models proposed",
+        value: |tool| tool.count as f64,
+    },
+    CounterSpec {
+        name: "tool_argument_errors",
+        help: "Calls that models got wrong",
+        value: |tool| count_from_rate(tool.argument_error_rate, tool.count),
+    },
+    CounterSpec {
+        name: "tool_denials",
+        help: "Calls that a rule refused",
+        value: |tool| count_from_rate(tool.denial_rate, tool.count),
+    },
+    CounterSpec {
+        name: "tool_failures",
+        help: "Calls that were sent and failed",
+        // The rate is of the calls that were sent, which are those that have a duration.
+        value: |tool| count_from_rate(tool.failure_rate, tool.duration.count),
+    },
+    CounterSpec {
+        name: "tool_seconds",
+        help: "Time in calls",
+        value: |tool| total_seconds(&tool.duration),
+    },
+];
+
+pub(crate) fn add(routes: &mut Routes) {
+    let schema = json!({"type": "string"});
+    routes
+        .get("/metrics", Access::Operator, metrics)
+        .named("getMetrics", "Metrics for Prometheus.")
+        .gives_media(200, "The metrics.", "application/openmetrics-text", schema);
 }
 
-fn seconds(durations: &Durations) -> f64 {
-    durations.total_ms as f64 / 1000.0
-}
-
-fn share(rate: Option<f64>, of: u64) -> f64 {
-    (rate.unwrap_or(0.0) * of as f64).round()
-}
-
-fn register(
-    registry: &mut Registry,
-    Stats {
-        total,
-        workers,
-        tools,
-        ..
-    }: &Stats,
-) {
-    let runs = Family::<Vec<(&str, String)>, Gauge>::default();
-    for (status, count) in &total.statuses {
-        runs.get_or_create(&vec![("status", status.clone())])
-            .set(count.cast_signed());
-    }
-    registry.register(
-        "runs",
-        "Runs, by the status that they last settled with",
-        runs,
-    );
-    let mut by_worker =
-        |about, value: fn(&Figures) -> f64| counters(registry, about, "worker", workers, value);
-    by_worker(("tasks", "Tasks"), |own| own.count as f64);
-    by_worker(("task_seconds", "Their active time"), |own| {
-        seconds(&own.duration)
-    });
-    by_worker(
-        ("interventions", "Calls and tasks that needed a person"),
-        |own| own.interventions as f64,
-    );
-    by_worker(
-        ("input_tokens", "Prompt tokens, cached ones included"),
-        |own| own.usage.input_tokens as f64,
-    );
-    by_worker(("output_tokens", "Generated tokens"), |own| {
-        own.usage.output_tokens as f64
-    });
-    by_worker(("cost", "The cost of models that have a price"), |own| {
-        own.usage.cost.unwrap_or(0.0)
-    });
-    counters(
-        registry,
-        ("tool_calls", "Calls that models proposed"),
-        "tool",
-        tools,
-        |own| own.count as f64,
-    );
-    counters(
-        registry,
-        ("tool_argument_errors", "Calls that models got wrong"),
-        "tool",
-        tools,
-        |own| share(own.argument_error_rate, own.count),
-    );
-    counters(
-        registry,
-        ("tool_denials", "Calls that a rule refused"),
-        "tool",
-        tools,
-        |own| share(own.denial_rate, own.count),
-    );
-    counters(
-        registry,
-        ("tool_failures", "Calls that were sent and failed"),
-        "tool",
-        tools,
-        |own| share(own.failure_rate, own.duration.count),
-    );
-    counters(
-        registry,
-        ("tool_seconds", "Time in calls"),
-        "tool",
-        tools,
-        |own| seconds(&own.duration),
-    );
-}
-
-async fn metrics(State(server): State<Server>) -> Result<impl IntoResponse> {
-    let (runtime, mut registry, mut filter) = (
-        server.runtime(),
-        Registry::with_prefix("reach"),
-        Filter::default(),
-    );
+async fn metrics(State(state): State<AppState>) -> Result<impl IntoResponse> {
+    let runtime = state.runtime();
+    let mut registry = Registry::with_prefix("reach");
     registry.register(
         "ready",
         "Whether this node takes requests",
@@ -150,13 +117,62 @@ async fn metrics(State(server): State<Server>) -> Result<impl IntoResponse> {
         "Runs that are queued or under way on this node",
         ConstGauge::new(runtime.active_runs() as i64),
     );
-    filter.period = Period::Month;
-    // The node's own gauges matter most while the store is away.
+
+    // The node's own gauges matter most while the store is away, so then they are sent alone.
     if runtime.is_ready() {
-        register(&mut registry, &runtime.journal().stats(filter).await?);
+        // Only the totals are used, and the longest period makes the fewest rows besides.
+        let mut filter = Filter::default();
+        filter.period = Period::Month;
+        let stats = runtime.journal().stats(filter).await?;
+        register_runs(&mut registry, &stats.total);
+        register_counters(&mut registry, WORKER_COUNTERS, "worker", &stats.workers);
+        register_counters(&mut registry, TOOL_COUNTERS, "tool", &stats.tools);
     }
+
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
         .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
     Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text))
+}
+
+/// Registers the number of runs with each status. It is a gauge, since a run's status can change.
+fn register_runs(registry: &mut Registry, total: &Figures) {
+    let runs = Family::<Labels, Gauge>::default();
+    for (status, count) in &total.statuses {
+        let labels = vec![("status", status.clone())];
+        runs.get_or_create(&labels).set(count.cast_signed());
+    }
+    registry.register(
+        "runs",
+        "Runs, by the status that they last settled with",
+        runs,
+    );
+}
+
+/// Registers each counter, with one series for each name in `figures_by_name`.
+fn register_counters<T>(
+    registry: &mut Registry,
+    counters: &[CounterSpec<T>],
+    label: &'static str,
+    figures_by_name: &BTreeMap<String, T>,
+) {
+    for counter in counters {
+        let family = Family::<Labels, Counter<f64, AtomicU64>>::default();
+        for (name, figures) in figures_by_name {
+            let labels = vec![(label, name.clone())];
+            family
+                .get_or_create(&labels)
+                .inc_by((counter.value)(figures));
+        }
+        registry.register(counter.name, counter.help, family);
+    }
+}
+
+fn total_seconds(durations: &Durations) -> f64 {
+    durations.total_ms as f64 / 1000.0
+}
+
+/// The figures give rates, and Prometheus wants the counts behind them.
+fn count_from_rate(rate: Option<f64>, total: u64) -> f64 {
+    (rate.unwrap_or(0.0) * total as f64).round()
 }

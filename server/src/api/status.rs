@@ -1,139 +1,122 @@
-//! The server itself: its health, its caller, its topology and its figures.
+//! The routes about the server itself: its health, its caller, its topology and its figures.
 
 use std::time::SystemTime;
 
 use agent_reach::stats::{Filter, Period, Stats};
-use agent_reach::{StageInfo, WorkerInfo};
+use agent_reach::{Split, StageInfo, WorkerInfo};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
+use chrono::DateTime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Server;
-use crate::auth::{Access, Caller};
+use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
 use crate::extract::{Body, Query};
+use crate::guard::Access;
 use crate::routes::Routes;
+use crate::state::AppState;
 
-pub(super) fn add(routes: &mut Routes) {
-    use Access::{AnyKey, Anyone, Operator};
+pub(crate) fn add(routes: &mut Routes) {
     routes
-        .add(
-            "GET /healthz getHealth",
-            Anyone,
+        .get("/healthz", Access::Anyone, health)
+        .named(
+            "getHealth",
             "Whether it takes requests. If not, this is a 503.",
-            health,
         )
         .gives::<Health>(200, "It does.");
     routes
-        .add(
-            "POST /v1/session openSession",
-            Anyone,
+        .post("/v1/session", Access::Anyone, open_session)
+        .named(
+            "openSession",
             "Trades the code of the console's one-time link for a key.",
-            session,
         )
         .body::<Code>()
         .gives::<Session>(200, "The key.");
     routes
-        .add(
-            "GET /v1/me getCaller",
-            AnyKey,
-            "Who the key belongs to.",
-            me,
-        )
+        .get("/v1/me", Access::AnyKey, me)
+        .named("getCaller", "Who the key belongs to.")
         .gives::<Caller>(200, "Its name and role.");
     routes
-        .add(
-            "GET /v1/topology getTopology",
-            Operator,
-            "The workers, their tools and the pipeline.",
-            topology,
-        )
+        .get("/v1/topology", Access::Operator, topology)
+        .named("getTopology", "The workers, their tools and the pipeline.")
         .gives::<Topology>(200, "The topology.");
     routes
-        .add(
-            "GET /v1/stats getStats",
-            Operator,
-            "The figures of `reach stats`.",
-            stats,
-        )
-        .query::<Window>()
+        .get("/v1/stats", Access::Operator, stats)
+        .named("getStats", "The figures of `reach stats`.")
+        .query::<StatsQuery>()
         .gives::<Stats>(200, "The figures.");
 }
 
+/// The answer of a server that takes requests.
 #[derive(Serialize, JsonSchema)]
 struct Health {
     ready: bool,
 }
 
-async fn health(State(server): State<Server>) -> Result<Json<Health>> {
-    let refusal = || {
-        Refusal::new(
+async fn health(State(state): State<AppState>) -> Result<Json<Health>> {
+    if !state.runtime().is_ready() {
+        return Err(Refusal::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "it is shutting down, or has lost its store",
-        )
-    };
-    server
-        .runtime()
-        .is_ready()
-        .then_some(Json(Health { ready: true }))
-        .ok_or_else(refusal)
+        ));
+    }
+    Ok(Json(Health { ready: true }))
 }
 
+/// What follows `#code=` in the console's one-time link.
 #[derive(Deserialize, JsonSchema)]
 struct Code {
     code: String,
 }
 
+/// An operator's key, which lasts until the server stops.
 #[derive(Serialize, JsonSchema)]
 struct Session {
     key: String,
 }
 
-async fn session(
-    State(server): State<Server>,
+async fn open_session(
+    State(state): State<AppState>,
     Body(Code { code }): Body<Code>,
 ) -> Result<Json<Session>> {
-    let refusal = || {
-        Refusal::new(
+    match state.authenticator().redeem(&code) {
+        Some(key) => Ok(Json(Session { key })),
+        None => Err(Refusal::new(
             StatusCode::UNAUTHORIZED,
             "this link has been used; send the server SIGHUP for a new one",
-        )
-    };
-    server
-        .door
-        .redeem(&code)
-        .map(|key| Json(Session { key }))
-        .ok_or_else(refusal)
+        )),
+    }
 }
 
 async fn me(Extension(caller): Extension<Caller>) -> Json<Caller> {
     Json(caller)
 }
 
+/// What the topology declares, without its addresses and secrets.
 #[derive(Serialize, JsonSchema)]
 struct Topology {
-    split: agent_reach::Split,
+    split: Split,
     /// The keys of `context` that its rules read.
     context: Vec<String>,
     stages: Vec<StageInfo>,
     workers: Vec<WorkerInfo>,
 }
 
-async fn topology(State(server): State<Server>) -> Json<Topology> {
-    let topology = server.runtime().topology().clone();
-    let context = topology.context_keys().map(Into::into).collect();
+async fn topology(State(state): State<AppState>) -> Json<Topology> {
+    let topology = state.topology();
     Json(Topology {
         split: topology.split(),
-        context,
+        context: topology.context_keys().map(str::to_owned).collect(),
         stages: topology.stages(),
         workers: topology.workers(),
     })
 }
 
+/// The time that the figures cover, and the periods that it is split into.
 #[derive(Deserialize, JsonSchema)]
-struct Window {
+struct StatsQuery {
     #[schemars(extend("format" = "date-time"))]
     since: Option<String>,
     #[schemars(extend("format" = "date-time"))]
@@ -141,19 +124,20 @@ struct Window {
     period: Option<Period>,
 }
 
-fn moment(text: Option<String>) -> Result<Option<SystemTime>> {
-    let parsed = text.map(|text| chrono::DateTime::parse_from_rfc3339(&text).map(Into::into));
-    parsed
-        .transpose()
-        .map_err(|_| Refusal::invalid("write a time like 2026-01-31T09:00:00Z"))
+async fn stats(
+    State(state): State<AppState>,
+    Query(query): Query<StatsQuery>,
+) -> Result<Json<Stats>> {
+    let mut filter = Filter::default();
+    filter.since = query.since.as_deref().map(parse_time).transpose()?;
+    filter.until = query.until.as_deref().map(parse_time).transpose()?;
+    filter.period = query.period.unwrap_or_default();
+    Ok(Json(state.journal().stats(filter).await?))
 }
 
-async fn stats(State(server): State<Server>, Query(window): Query<Window>) -> Result<Json<Stats>> {
-    let mut filter = Filter::default();
-    (filter.since, filter.until, filter.period) = (
-        moment(window.since)?,
-        moment(window.until)?,
-        window.period.unwrap_or_default(),
-    );
-    Ok(Json(server.journal().stats(filter).await?))
+fn parse_time(text: &str) -> Result<SystemTime> {
+    match DateTime::parse_from_rfc3339(text) {
+        Ok(time) => Ok(time.into()),
+        Err(_) => Err(Refusal::invalid("write a time like 2026-01-31T09:00:00Z")),
+    }
 }

@@ -1,0 +1,117 @@
+//! Answers with a run's outcome as OpenAI does: in one body, or as a stream of chunks.
+//!
+//! Either way the whole outcome is under the extra field `reach`.
+
+use std::convert::Infallible;
+use std::time::SystemTime;
+
+use agent_reach::{Outcome, RunHandle};
+use axum::Json;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use crate::api::outcomes::wait_for_answer;
+use crate::auth::caller::Caller;
+
+/// The name of the one model that the server offers.
+pub(super) const MODEL: &str = "reach";
+/// This header keeps OpenAI's clients from sending a request again, and so starting a second run.
+const NO_RETRY: (&str, &str) = ("x-should-retry", "false");
+const END_OF_STREAM: &str = "[DONE]";
+
+/// Waits for the run, and answers with one completion.
+pub(super) async fn whole(run: &RunHandle, caller: &Caller) -> Response {
+    let envelope = Envelope::new(run);
+    let outcome = wait_for_answer(run, caller).await;
+    let body = outcome.map(|outcome| Json(envelope.completion(&outcome)));
+    ([NO_RETRY], body).into_response()
+}
+
+/// Sends an empty first chunk at once, and the rest when the run has its answer.
+///
+/// An answer is checked before anyone is given it, so it comes in one piece.
+pub(super) fn streamed(run: RunHandle, caller: Caller, with_usage: bool) -> Response {
+    let envelope = Envelope::new(&run);
+    let first = envelope.chunk(json!({"role": "assistant", "content": ""}), None);
+    let rest = async move {
+        let chunks = match wait_for_answer(&run, &caller).await {
+            Ok(outcome) => envelope.answer_chunks(&outcome, with_usage),
+            Err(refusal) => vec![json!(refusal.into_body())],
+        };
+        stream::iter(chunks)
+    };
+    let events = stream::iter([first])
+        .chain(stream::once(rest).flatten())
+        .map(|chunk| Event::default().data(chunk.to_string()))
+        .chain(stream::iter([Event::default().data(END_OF_STREAM)]))
+        .map(Ok::<_, Infallible>);
+    Sse::new(events)
+        .keep_alive(KeepAlive::default())
+        .into_response()
+}
+
+/// The fields that a completion and each of its chunks start with.
+struct Envelope {
+    /// The run's id serves as the completion's.
+    id: String,
+    /// Seconds since the Unix epoch.
+    created: u64,
+}
+
+impl Envelope {
+    fn new(run: &RunHandle) -> Self {
+        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self {
+            id: run.id().to_owned(),
+            created: since_epoch.as_secs(),
+        }
+    }
+
+    fn completion(&self, outcome: &Outcome) -> Value {
+        let message = json!({"role": "assistant", "content": outcome.answer});
+        let choices = json!([{"index": 0, "message": message, "finish_reason": "stop"}]);
+        let mut completion = self.wrap("chat.completion", choices);
+        completion["usage"] = usage(outcome);
+        completion["reach"] = json!(outcome);
+        completion
+    }
+
+    /// The chunk with the answer, the one that ends it, and if wanted one with the tokens used.
+    fn answer_chunks(&self, outcome: &Outcome, with_usage: bool) -> Vec<Value> {
+        let answer = self.chunk(json!({"content": outcome.answer}), None);
+        let mut end = self.chunk(json!({}), Some("stop"));
+        end["reach"] = json!(outcome);
+        let mut chunks = vec![answer, end];
+        if with_usage {
+            let mut tokens = self.wrap("chat.completion.chunk", json!([]));
+            tokens["usage"] = usage(outcome);
+            chunks.push(tokens);
+        }
+        chunks
+    }
+
+    fn chunk(&self, delta: Value, finish_reason: Option<&str>) -> Value {
+        let choices = json!([{"index": 0, "delta": delta, "finish_reason": finish_reason}]);
+        self.wrap("chat.completion.chunk", choices)
+    }
+
+    fn wrap(&self, object: &str, choices: Value) -> Value {
+        json!({
+            "id": self.id,
+            "object": object,
+            "created": self.created,
+            "model": MODEL,
+            "choices": choices,
+        })
+    }
+}
+
+fn usage(outcome: &Outcome) -> Value {
+    json!({
+        "prompt_tokens": outcome.usage.input_tokens,
+        "completion_tokens": outcome.usage.output_tokens,
+        "total_tokens": outcome.usage.tokens(),
+    })
+}

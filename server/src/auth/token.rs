@@ -1,0 +1,17 @@
+//! The random secrets that the server makes: its own key, the console's code and its session.
+
+use std::io;
+
+const RANDOM_BYTES: usize = 24;
+
+/// A new secret, as hexadecimal digits.
+pub(super) fn random() -> io::Result<String> {
+    let mut bytes = [0; RANDOM_BYTES];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// Whether [`random`] could have made this text.
+pub(super) fn is_well_formed(text: &str) -> bool {
+    text.len() == RANDOM_BYTES * 2 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

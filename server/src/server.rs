@@ -1,0 +1,84 @@
+//! [`Server`], the handle that a program holds.
+
+use std::{fmt, io};
+
+use agent_reach::Runtime;
+
+use crate::auth::own_key::OwnKey;
+use crate::router;
+use crate::state::AppState;
+
+/// Serves a runtime. Clones share it.
+///
+/// It lets in the keys under `[server]`. With none it lets nobody in, unless
+/// [`Server::open_locally`] is called.
+#[derive(Clone)]
+pub struct Server {
+    state: AppState,
+}
+
+impl Server {
+    /// Makes a server for a runtime. The runtime's own upkeep is not part of it, so also run
+    /// [`Runtime::keep_up`].
+    pub fn new(runtime: Runtime) -> Self {
+        Self {
+            state: AppState::new(runtime),
+        }
+    }
+
+    /// Every route, and the console at `/`. It is a router of axum 0.8, and also a `tower` service
+    /// that any other server can mount.
+    pub fn router(&self) -> axum::Router {
+        router::build(&self.state)
+    }
+
+    /// Sends all later requests to another runtime, and returns the one before.
+    pub fn replace(&self, runtime: Runtime) -> Runtime {
+        self.state.replace_runtime(runtime)
+    }
+
+    /// Lets callers in although the topology has no keys, and returns a code for the console.
+    ///
+    /// The server reads its own key from [`Topology::state_folder`], or makes it there the first
+    /// time. Whoever sends that key is the client `local`; [`Server::own_key`] returns it. The
+    /// first browser to open `/#code=` with the returned code is the operator. Each call reads the
+    /// key again, and voids the code before. Neither opens anything while the topology has keys.
+    ///
+    /// Keys travel in plain text, so this is for a server that listens on loopback only.
+    ///
+    /// ```no_run
+    /// # fn example(server: reach_server::Server) -> std::io::Result<()> {
+    /// let code = server.open_locally()?;
+    /// println!("The console is at http://127.0.0.1:8000/#code={code}");
+    /// if let Some(key) = server.own_key() {
+    ///     println!("Programs send `Authorization: Bearer {}`", key.expose());
+    /// }
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// It fails, and changes nothing, if the key's file is damaged or cannot be read or made.
+    ///
+    /// [`Topology::state_folder`]: agent_reach::Topology::state_folder
+    pub fn open_locally(&self) -> io::Result<String> {
+        let own_key = OwnKey::load_or_create(&self.state.topology().state_folder())?;
+        self.state.authenticator().open_locally(own_key)
+    }
+
+    /// The key that programs send to a server without keys. There is none before
+    /// [`Server::open_locally`], and none while the topology has keys.
+    pub fn own_key(&self) -> Option<OwnKey> {
+        if self.state.topology().has_keys() {
+            return None;
+        }
+        self.state.authenticator().own_key()
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").finish_non_exhaustive()
+    }
+}

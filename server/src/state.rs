@@ -1,0 +1,47 @@
+//! What every handler shares: the current runtime, and the means to tell who is calling.
+
+use std::sync::Arc;
+
+use agent_reach::{Journal, Runtime, Topology};
+use tokio::sync::watch;
+
+use crate::auth::authenticator::Authenticator;
+
+/// The router's state. Clones share it.
+#[derive(Clone)]
+pub(crate) struct AppState {
+    /// A reload replaces the runtime, so a handler asks for it each time and does not keep it.
+    runtime: watch::Sender<Runtime>,
+    /// It outlives a reload, and so do the operator's session and what each key has used up.
+    authenticator: Arc<Authenticator>,
+}
+
+impl AppState {
+    pub(crate) fn new(runtime: Runtime) -> Self {
+        Self {
+            runtime: watch::Sender::new(runtime),
+            authenticator: Arc::default(),
+        }
+    }
+
+    /// Installs another runtime, and returns the one before.
+    pub(crate) fn replace_runtime(&self, runtime: Runtime) -> Runtime {
+        self.runtime.send_replace(runtime)
+    }
+
+    pub(crate) fn runtime(&self) -> Runtime {
+        self.runtime.borrow().clone()
+    }
+
+    pub(crate) fn journal(&self) -> Journal {
+        self.runtime.borrow().journal()
+    }
+
+    pub(crate) fn topology(&self) -> Topology {
+        self.runtime.borrow().topology().clone()
+    }
+
+    pub(crate) fn authenticator(&self) -> &Authenticator {
+        &self.authenticator
+    }
+}
