@@ -1,13 +1,17 @@
-//! The command line.
+//! The command line, as clap declares it.
+//!
+//! Doc comments on the variants and fields here are the text of `--help`. The functions at the end
+//! parse the values of flags.
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use agent_reach::stats::Period;
-use agent_reach::{CardStatus, Depth, Status, WriteStatus};
+use agent_reach::{CardStatus, Depth, Request, Status, WriteStatus};
 use chrono::{DateTime, Local, NaiveDate, NaiveTime};
 use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// Lets LLM agents do real work in real systems.
@@ -43,7 +47,7 @@ pub(crate) enum Command {
     /// Run one request, or a file of them
     Run(Run),
     /// Hold a conversation in the terminal
-    Chat(Sender),
+    Chat(RequestOptions),
     /// Serve the HTTP API and the console, and run the schedules; with --json, log as JSON
     Serve {
         /// An address that other machines can reach needs keys under [server]
@@ -57,7 +61,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         item: Item,
         /// Run it with these arguments in place of the model's
-        #[arg(long, value_name = "JSON", value_parser = json)]
+        #[arg(long, value_name = "JSON", value_parser = parse_json)]
         args: Option<Value>,
     },
     /// Refuse a drafted call
@@ -94,7 +98,8 @@ pub(crate) enum Command {
     },
 }
 
-// The commands that need the store, and no runtime.
+// These subcommands need the store, and no runtime. A doc comment here would replace the first line
+// of `reach --help`.
 #[derive(Subcommand)]
 pub(crate) enum Records {
     /// List what waits for a person
@@ -107,7 +112,8 @@ pub(crate) enum Records {
     Audit(Audit),
     /// Show success, duration, failures and cost, by worker, tool and period
     Stats(Stats),
-    /// Go through a run frame by frame, or try another topology on recorded calls; nothing is called
+    /// Go through a run frame by frame, or try another topology on recorded calls; nothing is
+    /// called
     Replay(Replay),
     /// List and review the lessons that workers use
     Cards {
@@ -126,38 +132,41 @@ pub(crate) enum Records {
     /// Erase everything stored about one customer
     Forget {
         /// Their context value, such as customer_id=c-1
-        #[arg(value_name = "KEY=VALUE", value_parser = pair)]
+        #[arg(value_name = "KEY=VALUE", value_parser = parse_pair)]
         whose: (String, String),
     },
     /// Delete old finished runs; waiting ones stay
     Prune {
         /// How long ago they must have ended
-        #[arg(long, value_name = "AGE", default_value = "30d", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "AGE", default_value = "30d")]
+        #[arg(value_parser = humantime::parse_duration)]
         older_than: Duration,
     },
 }
 
+/// The arguments of `reach run`.
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("what").required(true)))]
 pub(crate) struct Run {
     /// The customer's message
     #[arg(group = "what")]
     pub text: Option<String>,
-    /// One request per JSON line {"input", "context"?} or CSV row; other flags are defaults, but --untrusted holds for all
+    /// One request per JSON line {"input", "context"?} or CSV row; other flags are defaults, but
+    /// --untrusted holds for all
     #[arg(long, value_name = "FILE", group = "what")]
     pub batch: Option<PathBuf>,
     /// Requests of a batch to run at once
     #[arg(long, value_name = "N", default_value = "4", conflicts_with = "text")]
     pub concurrency: NonZeroUsize,
     #[command(flatten)]
-    pub sender: Sender,
+    pub options: RequestOptions,
 }
 
 /// All of a request but its text.
 #[derive(Clone, Default, clap::Args)]
-pub(crate) struct Sender {
+pub(crate) struct RequestOptions {
     /// A fact that you vouch for, such as customer_id=c-1
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     pub context: Vec<(String, String)>,
     /// Continue this conversation, or begin it
     #[arg(long, value_name = "ID")]
@@ -169,10 +178,34 @@ pub(crate) struct Sender {
     #[arg(long)]
     pub untrusted: bool,
     /// How much thought its tasks get: react, reflect, ralph or auto
-    #[arg(long, value_parser = named::<Depth>)]
+    #[arg(long, value_parser = parse_name::<Depth>)]
     pub depth: Option<Depth>,
 }
 
+impl RequestOptions {
+    /// A request with these options and this text.
+    pub(crate) fn request(&self, text: &str) -> Request {
+        let mut request = Request::new(text);
+        for (key, value) in &self.context {
+            request = request.context(key, value.as_str());
+        }
+        if let Some(conversation) = &self.conversation {
+            request = request.conversation(conversation);
+        }
+        if let Some(worker) = &self.worker {
+            request = request.worker(worker);
+        }
+        if let Some(depth) = self.depth {
+            request = request.depth(depth);
+        }
+        if self.untrusted {
+            request = request.untrusted();
+        }
+        request
+    }
+}
+
+/// The inbox item that a decision is about, and who makes it.
 #[derive(clap::Args)]
 pub(crate) struct Item {
     /// The id from `reach inbox`
@@ -182,16 +215,18 @@ pub(crate) struct Item {
     pub by: Option<String>,
 }
 
+/// What a person found out about a write whose outcome was unknown.
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Finding {
     Happened,
     NotHappened,
 }
 
+/// The arguments of `reach runs`.
 #[derive(clap::Args)]
 pub(crate) struct Runs {
     /// Only those with this status
-    #[arg(long, value_parser = named::<Status>)]
+    #[arg(long, value_parser = parse_name::<Status>)]
     pub status: Option<Status>,
     /// Only those of this conversation
     #[arg(long, value_name = "ID")]
@@ -200,7 +235,7 @@ pub(crate) struct Runs {
     #[arg(long, value_name = "TEXT")]
     pub search: Option<String>,
     /// Only those with this context value
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     pub context: Vec<(String, String)>,
     /// Only those that arrived before this run
     #[arg(long, value_name = "RUN")]
@@ -210,6 +245,7 @@ pub(crate) struct Runs {
     pub limit: u32,
 }
 
+/// The arguments of `reach audit`.
 #[derive(clap::Args)]
 pub(crate) struct Audit {
     /// Only this run's
@@ -222,35 +258,38 @@ pub(crate) struct Audit {
     #[arg(long, value_name = "NAME")]
     pub tool: Option<String>,
     /// Only those with this status: applied, failed, unknown, pending or not_sent
-    #[arg(long, value_parser = named::<WriteStatus>)]
+    #[arg(long, value_parser = parse_name::<WriteStatus>)]
     pub status: Option<WriteStatus>,
     /// Only those of runs with this context value
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     pub context: Vec<(String, String)>,
     /// From this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339 time
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
     pub since: Option<SystemTime>,
     /// Before this moment
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
     pub until: Option<SystemTime>,
     /// Print CSV for a spreadsheet
     #[arg(long)]
     pub csv: bool,
 }
 
+/// The arguments of `reach stats`.
 #[derive(clap::Args)]
 pub(crate) struct Stats {
-    /// From the hour of this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339 time
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    /// From the hour of this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339
+    /// time
+    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
     pub since: Option<SystemTime>,
     /// Up to the end of the hour of this moment
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
     pub until: Option<SystemTime>,
     /// hour, day, week or month
-    #[arg(long, default_value = "day", value_parser = named::<Period>)]
+    #[arg(long, default_value = "day", value_parser = parse_name::<Period>)]
     pub period: Period,
 }
 
+/// The arguments of `reach replay`.
 #[derive(clap::Args)]
 pub(crate) struct Replay {
     /// With --against, the default is every run
@@ -259,14 +298,17 @@ pub(crate) struct Replay {
     /// Show one frame, with all that the model saw
     #[arg(long, value_name = "N", group = "view")]
     pub frame: Option<u32>,
-    /// Compare prompt, plan and reflection of two Ralph iterations, or of two frames in a run without any
-    #[arg(long, num_args = 2, value_names = ["A", "B"], action = clap::ArgAction::Set, group = "view")]
+    /// Compare prompt, plan and reflection of two Ralph iterations, or of two frames in a run
+    /// without any
+    #[arg(long, num_args = 2, value_names = ["A", "B"], group = "view")]
+    #[arg(action = clap::ArgAction::Set)]
     pub diff: Vec<u32>,
     /// List the recorded calls that this topology would decide differently
     #[arg(long, value_name = "FILE", group = "view")]
     pub against: Option<PathBuf>,
 }
 
+/// The arguments of `reach eval`.
 #[derive(clap::Args)]
 pub(crate) struct Eval {
     /// One case per JSON line {"input", "context"?, "expect"} or CSV row
@@ -278,7 +320,8 @@ pub(crate) struct Eval {
     /// Trials to run at once
     #[arg(long, value_name = "N", default_value = "1")]
     pub concurrency: NonZeroU32,
-    /// An earlier report from --json: exit 1 if completion is lower, or cost over 10% higher with no gain
+    /// An earlier report from --json: exit 1 if completion is lower, or cost over 10% higher with
+    /// no gain
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
     /// Start each trial without any cards
@@ -289,31 +332,13 @@ pub(crate) struct Eval {
     pub from_run: Option<String>,
 }
 
+/// The subcommands of `reach cards`.
 #[derive(Subcommand)]
 pub(crate) enum Cards {
     /// List cards (the default)
     List(CardList),
     /// Add a card, or merge it into one that says the same
-    Add {
-        /// The situation that it is for
-        #[arg(long)]
-        scene: String,
-        /// What to do
-        #[arg(long)]
-        rule: String,
-        /// When the rule does not hold
-        #[arg(long)]
-        counterexample: String,
-        /// A few words to know it by
-        #[arg(long)]
-        title: Option<String>,
-        /// The worker that sees it [default: all]
-        #[arg(long, value_name = "NAME")]
-        worker: Option<String>,
-        /// You vouch for it
-        #[arg(long)]
-        verified: bool,
-    },
+    Add(CardFields),
     /// Vouch for a card; every customer's runs are then shown it
     Verify { id: i64 },
     /// Stop a card from being shown
@@ -326,16 +351,41 @@ pub(crate) enum Cards {
     Export,
 }
 
+/// The arguments of `reach cards add`.
+#[derive(clap::Args)]
+pub(crate) struct CardFields {
+    /// The situation that it is for
+    #[arg(long)]
+    pub scene: String,
+    /// What to do
+    #[arg(long)]
+    pub rule: String,
+    /// When the rule does not hold
+    #[arg(long)]
+    pub counterexample: String,
+    /// A few words to know it by
+    #[arg(long)]
+    pub title: Option<String>,
+    /// The worker that sees it [default: all]
+    #[arg(long, value_name = "NAME")]
+    pub worker: Option<String>,
+    /// You vouch for it
+    #[arg(long)]
+    pub verified: bool,
+}
+
+/// The arguments of `reach cards list`.
 #[derive(Default, PartialEq, clap::Args)]
 pub(crate) struct CardList {
     /// Only those with this status: candidate, verified or retired
-    #[arg(long, value_parser = named::<CardStatus>)]
+    #[arg(long, value_parser = parse_name::<CardStatus>)]
     pub status: Option<CardStatus>,
     /// Only this worker's, and the pool's
     #[arg(long, value_name = "NAME")]
     pub worker: Option<String>,
 }
 
+/// The subcommands of `reach memories`.
 #[derive(Subcommand)]
 pub(crate) enum Memories {
     /// List memories, newest first (the default)
@@ -344,13 +394,14 @@ pub(crate) enum Memories {
     Delete { id: i64 },
 }
 
+/// The arguments of `reach memories list`.
 #[derive(Default, PartialEq, clap::Args)]
 pub(crate) struct MemoryList {
     /// Only this worker's
     #[arg(long, value_name = "NAME")]
     pub worker: Option<String>,
     /// Only those of runs with this context value
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     pub context: Vec<(String, String)>,
     /// Only those older than this one
     #[arg(long, value_name = "ID")]
@@ -360,28 +411,42 @@ pub(crate) struct MemoryList {
     pub limit: Option<u32>,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
-    pair.map(|(key, value)| (key.into(), value.into()))
-        .ok_or("write KEY=VALUE, such as customer_id=c-1")
+fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.into(), value.into())),
+        _ => Err("write KEY=VALUE, such as customer_id=c-1"),
+    }
 }
 
-fn json(text: &str) -> serde_json::Result<Value> {
+fn parse_json(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text)
 }
 
-pub(crate) fn named<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+/// Parses a variant of an enum by its name in JSON, in any case and with `-` for `_`.
+pub(crate) fn parse_name<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.to_lowercase().replace('-', "_").into())
 }
 
-fn moment(text: &str) -> Result<SystemTime, &'static str> {
-    let midnight = |date: NaiveDate| {
-        date.and_time(NaiveTime::MIN)
+/// Parses an age, a date that stands for its local midnight, or an RFC 3339 time.
+fn parse_moment(text: &str) -> Result<SystemTime, &'static str> {
+    if let Ok(age) = humantime::parse_duration(text)
+        && let Some(moment) = SystemTime::now().checked_sub(age)
+    {
+        return Ok(moment);
+    }
+    if let Ok(date) = text.parse::<NaiveDate>()
+        && let Some(midnight) = date
+            .and_time(NaiveTime::MIN)
             .and_local_timezone(Local)
             .earliest()
-    };
-    (humantime::parse_duration(text).ok().and_then(|age| SystemTime::now().checked_sub(age)))
-        .or_else(|| text.parse().ok().and_then(midnight).map(Into::into))
-        .or_else(|| DateTime::parse_from_rfc3339(text).ok().map(Into::into))
-        .ok_or("write an age such as 24h, a date such as 2026-01-31, or a time such as 2026-01-31T09:00:00+08:00")
+    {
+        return Ok(midnight.into());
+    }
+    if let Ok(time) = DateTime::parse_from_rfc3339(text) {
+        return Ok(time.into());
+    }
+    Err(
+        "write an age such as 24h, a date such as 2026-01-31, or a time such as \
+         2026-01-31T09:00:00+08:00",
+    )
 }

@@ -1,4 +1,7 @@
-//! The `reach` command, built on the public API of `agent-reach` alone.
+//! The `reach` command, built on the public API of `agent-reach` and `reach-server` alone.
+//!
+//! `args` declares the command line, `command` has a module for each subcommand, and `exit` turns
+//! what they return into an exit code. The other modules are what several subcommands share.
 
 mod args;
 mod batch_file;
@@ -15,40 +18,46 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::args::{Args, Command};
+use crate::telemetry::Telemetry;
+
 /// A run makes many small allocations, and frees them on other threads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Each run in flight has a connection, and shells commonly start programs with room for 1,024.
-#[cfg(unix)]
-fn allow_more_connections() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let limit = getrlimit(Resource::Nofile);
-    let wanted = limit.maximum.unwrap_or(u64::MAX).min(1 << 16);
-    let current = limit.current.map(|current| current.max(wanted));
-    let _stays_as_it_was = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
-}
-
 fn main() -> ExitCode {
     #[cfg(unix)]
     allow_more_connections();
-    let args = args::Args::parse();
-    let _telemetry = telemetry::Telemetry::start(
-        matches!(args.command, args::Command::Serve { .. }),
-        args.json,
-    );
-    let runtime = tokio::runtime::Runtime::new().map_err(Into::into);
-    let code = runtime
-        .and_then(|runtime| runtime.block_on(command::run(args)))
-        .unwrap_or_else(|failure| {
+    let args = Args::parse();
+    let is_server = matches!(args.command, Command::Serve { .. });
+    let _telemetry = Telemetry::start(is_server, args.json);
+    match run(args) {
+        Ok(code) => ExitCode::from(code),
+        Err(failure) => {
             if !failure.message.is_empty() {
-                output::note(format_args!(
-                    "{} {}",
-                    console::style("error:").red().bold().for_stderr(),
-                    output::plain(&failure.message)
-                ));
+                output::note(output::error_text(&failure.message));
             }
-            failure.code
-        });
-    ExitCode::from(code)
+            ExitCode::from(failure.code)
+        }
+    }
+}
+
+fn run(args: Args) -> exit::Result {
+    tokio::runtime::Runtime::new()?.block_on(command::dispatch(args))
+}
+
+/// Raises the limit on open files. Each run in flight has a connection, and shells commonly start
+/// programs with room for 1,024.
+#[cfg(unix)]
+fn allow_more_connections() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+
+    const ENOUGH_FILES: u64 = 1 << 16;
+
+    // A limit of `None` means that there is none.
+    let mut limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(ENOUGH_FILES);
+    limit.current = limit.current.map(|current| current.max(wanted));
+    // If the system refuses, the old limit is enough for all but the largest loads.
+    let _ = setrlimit(Resource::Nofile, limit);
 }

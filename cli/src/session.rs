@@ -1,87 +1,71 @@
 //! A runtime for the length of one command, which Ctrl-C and SIGTERM shut down cleanly.
+//!
+//! The first signal lets the writes that have left settle. A second one quits at once.
 
-use agent_reach::{Request, Runtime, Topology};
-use tokio::sync::watch;
+use agent_reach::{Outcome, Runtime, Topology};
+use tokio_util::sync::CancellationToken;
 
-use crate::args::Sender;
 use crate::exit::{self, Result};
 use crate::signals::Signals;
 use crate::{live, output};
 
+/// What a command that starts or carries on runs works with.
 pub(crate) struct Session {
     pub runtime: Runtime,
-    pub json: bool,
-    stopping: watch::Receiver<bool>,
+    /// Whether results are printed as JSON.
+    pub as_json: bool,
+    stop_requested: CancellationToken,
 }
 
 impl Session {
-    pub(crate) async fn with(
+    /// Starts a runtime, does `work` with it, and shuts it down.
+    pub(crate) async fn run(
         topology: Topology,
-        json: bool,
+        as_json: bool,
         work: impl AsyncFnOnce(&Self) -> Result,
     ) -> Result {
-        let runtime = Runtime::builder(topology)
-            .on_progress(live::progress_bars())
-            .start()
-            .await?;
-        let (mut signals, (stop, stopping)) = (Signals::stops()?, watch::channel(false));
         let session = Self {
-            runtime,
-            json,
-            stopping,
+            runtime: live::runtime_builder(topology).start().await?,
+            as_json,
+            stop_requested: CancellationToken::new(),
         };
-        let work = async {
+        let signals = Signals::stops()?;
+        let work_and_shut_down = async {
             let code = work(&session).await;
+            // Memories and cards are saved after the answer is printed.
             session.runtime.idle().await;
             session.runtime.shutdown().await;
             code
         };
-        let interrupt = async {
-            signals.next().await;
-            output::note(
-                "Stopping once the writes that have left are settled; `reach resume` carries on. Ctrl-C again quits at once.",
-            );
-            stop.send_replace(true);
-            // `work` ends by itself after the shutdown, and prints how far it got. Only a second signal cuts it short.
-            let shut_down = async {
-                session.runtime.shutdown().await;
-                std::future::pending().await
-            };
-            tokio::select! {
-                () = shut_down => {}
-                () = signals.next() => {}
-            }
-        };
         tokio::select! {
-            code = work => code,
-            () = interrupt => Ok(exit::INTERRUPTED),
+            code = work_and_shut_down => code,
+            () = session.obey(signals) => Ok(exit::INTERRUPTED),
         }
     }
 
     /// Resolves once the user has asked to stop.
-    pub(crate) async fn stopping(&self) {
-        let _ = self.stopping.clone().wait_for(|stopping| *stopping).await;
+    pub(crate) async fn stop_requested(&self) {
+        self.stop_requested.cancelled().await;
     }
-}
 
-impl Sender {
-    pub(crate) fn request(&self, text: &str) -> Request {
-        let mut request = self
-            .context
-            .iter()
-            .fold(Request::new(text), |request, (key, value)| {
-                request.context(key, value.as_str())
-            });
-        request = self
-            .conversation
-            .iter()
-            .fold(request, Request::conversation);
-        request = self.worker.iter().fold(request, Request::worker);
-        request = self.depth.into_iter().fold(request, Request::depth);
-        if self.untrusted {
-            request.untrusted()
-        } else {
-            request
+    /// Prints an outcome, and returns the exit code that goes with it.
+    pub(crate) fn report(&self, outcome: &Outcome) -> Result {
+        output::json_or(self.as_json, outcome, output::outcome)?;
+        Ok(exit::code(outcome))
+    }
+
+    /// Shuts the runtime down at the first signal, and returns only at the second. In between, the
+    /// command's work ends by itself and prints how far it got.
+    async fn obey(&self, mut signals: Signals) {
+        signals.next().await;
+        output::note(
+            "Stopping once the writes that have left are settled; `reach resume` carries on. \
+             Ctrl-C again quits at once.",
+        );
+        self.stop_requested.cancel();
+        tokio::select! {
+            () = self.runtime.shutdown() => signals.next().await,
+            () = signals.next() => {}
         }
     }
 }

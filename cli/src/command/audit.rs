@@ -1,3 +1,5 @@
+//! `reach audit`: every write that was sent or drafted, as text, JSON Lines or CSV.
+
 use std::io::{self, Write};
 
 use agent_reach::file::guard_cell;
@@ -8,7 +10,8 @@ use crate::args::Audit;
 use crate::exit::{self, Failure, Result};
 use crate::output;
 
-const COLUMNS: [&str; 14] = [
+/// The columns of the CSV. Each is a field of an entry's JSON.
+const CSV_COLUMNS: [&str; 14] = [
     "at",
     "run",
     "context",
@@ -24,20 +27,27 @@ const COLUMNS: [&str; 14] = [
     "decided_by",
     "proposed_args",
 ];
+/// How much of a result or a reasoning the text shows.
+const DETAIL_WIDTH: usize = 200;
 
 pub(super) async fn audit(journal: &Journal, args: Audit, as_json: bool) -> Result {
     if args.csv && as_json {
         return Err(Failure::wrong_input("choose either --csv or --json"));
     }
     let mut filter = AuditFilter::default();
-    (filter.run, filter.worker, filter.tool, filter.status) =
-        (args.run, args.worker, args.tool, args.status);
-    (filter.context, filter.since, filter.until) = (args.context, args.since, args.until);
+    filter.run = args.run;
+    filter.worker = args.worker;
+    filter.tool = args.tool;
+    filter.status = args.status;
+    filter.context = args.context;
+    filter.since = args.since;
+    filter.until = args.until;
     let entries = journal.audit(filter).await?;
+
     if args.csv {
-        csv(&entries)?;
+        write_csv(&entries)?;
     } else if as_json {
-        entries.iter().try_for_each(output::json)?;
+        output::json_lines(&entries)?;
     } else if entries.is_empty() {
         output::line("No writes.")?;
     } else {
@@ -47,45 +57,42 @@ pub(super) async fn audit(journal: &Journal, args: Audit, as_json: bool) -> Resu
 }
 
 fn show(entry: &AuditEntry) -> io::Result<()> {
-    let by = [
-        ("approved", &entry.approved_by),
-        ("decided", &entry.decided_by),
-    ];
-    let by: String = by
-        .iter()
-        .filter_map(|(how, who)| Some(format!(", {how} by {}", output::one_line(who.as_ref()?))))
-        .collect();
-    output::line(format_args!(
-        "{}  {:8}  {}",
-        output::local_time(entry.at),
-        entry.status,
-        output::call(&entry.tool, &entry.args)
-    ))?;
-    output::line(format_args!(
-        "  {} in {}, {} ms{by}",
+    let at = output::local_time(entry.at);
+    let call = output::call(&entry.tool, &entry.args);
+    output::line(format!("{at}  {:8}  {call}", entry.status))?;
+
+    let mut origin = format!(
+        "  {} in {}, {} ms",
         entry.worker, entry.run, entry.duration_ms
-    ))?;
-    let result = Some(&entry.result)
-        .filter(|result| !result.is_null())
-        .map(Value::to_string)
-        .unwrap_or_default();
-    let details = [("result", &result), ("reasoning", &entry.reasoning)]
-        .into_iter()
-        .filter(|(_, text)| !text.is_empty());
-    details.into_iter().try_for_each(|(name, text)| {
-        output::line(format_args!("  {name}: {}", output::short(text, 200)))
-    })
+    );
+    if let Some(name) = &entry.approved_by {
+        origin += &format!(", approved by {}", output::one_line(name));
+    }
+    if let Some(name) = &entry.decided_by {
+        origin += &format!(", decided by {}", output::one_line(name));
+    }
+    output::line(origin)?;
+
+    if !entry.result.is_null() {
+        let result = output::short(&entry.result.to_string(), DETAIL_WIDTH);
+        output::line(format!("  result: {result}"))?;
+    }
+    if !entry.reasoning.is_empty() {
+        let reasoning = output::short(&entry.reasoning, DETAIL_WIDTH);
+        output::line(format!("  reasoning: {reasoning}"))?;
+    }
+    Ok(())
 }
 
-fn csv(entries: &[AuditEntry]) -> io::Result<()> {
+fn write_csv(entries: &[AuditEntry]) -> io::Result<()> {
     let mut out = io::stdout().lock();
     // Without this mark Excel reads Chinese text in the local code page.
     out.write_all("\u{feff}".as_bytes())?;
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(COLUMNS)?;
+    writer.write_record(CSV_COLUMNS)?;
     for entry in entries {
         let entry = serde_json::to_value(entry)?;
-        writer.write_record(COLUMNS.map(|column| cell(&entry[column])))?;
+        writer.write_record(CSV_COLUMNS.map(|column| cell(&entry[column])))?;
     }
     writer.flush()
 }

@@ -1,11 +1,14 @@
-//! `reach run --batch`.
+//! `reach run --batch`: runs a file's requests side by side, and prints their outcomes in order.
+//!
+//! A slow request holds up the printing of those behind it, but not their running. At the first
+//! error no further request is started, and the user is told which lines are left.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
-use agent_reach::{Error, Outcome};
+use agent_reach::{Error, Outcome, Request, Runtime};
 use futures::StreamExt;
 use serde::Serialize;
 use serde_json::Value;
@@ -16,137 +19,252 @@ use crate::exit::{self, Failure, Result};
 use crate::output;
 use crate::session::Session;
 
+pub(super) async fn batch(
+    session: &Session,
+    entries: Vec<Entry>,
+    concurrency: NonZeroUsize,
+) -> Result {
+    let progress = Progress::new(&entries);
+    let mut locks = ConversationLocks::default();
+    let runs = entries
+        .into_iter()
+        .take_while(|_| !progress.is_stopped())
+        .enumerate()
+        .map(|(index, mut entry)| {
+            let lock = locks.of(entry.conversation.take());
+            run_entry(&session.runtime, &progress, index, entry, lock)
+        });
+    let mut runs = futures::stream::iter(runs).buffer_unordered(concurrency.get());
+
+    let mut printer = Printer::new(&progress, session.as_json);
+    while let Some(ended) = runs.next().await {
+        printer.add(ended);
+    }
+    printer.finish()
+}
+
+/// What became of one entry.
+struct Ended {
+    /// The entry's place in the batch.
+    index: usize,
+    id: Option<Value>,
+    /// There is none if the batch stopped before the entry's turn came.
+    result: Option<std::result::Result<Outcome, Error>>,
+}
+
+/// Runs one entry, once those before it in its conversation have ended.
+async fn run_entry(
+    runtime: &Runtime,
+    progress: &Progress,
+    index: usize,
+    entry: Entry,
+    conversation_lock: Rc<Mutex<()>>,
+) -> Ended {
+    let _turn = conversation_lock.lock().await;
+    let result = if progress.is_stopped() {
+        None
+    } else {
+        Some(run_request(runtime, progress, index, entry.request).await)
+    };
+    if let Some(Err(_)) = result {
+        progress.stop();
+    }
+    Ended {
+        index,
+        id: entry.id,
+        result,
+    }
+}
+
+async fn run_request(
+    runtime: &Runtime,
+    progress: &Progress,
+    index: usize,
+    request: Request,
+) -> std::result::Result<Outcome, Error> {
+    progress.set(index, Stage::Started);
+    // It is boxed, so that what accepting needs is not kept for as long as the run takes.
+    let submitted = Box::pin(runtime.submit(request)).await;
+    // Only a store that fails leaves it in doubt whether the request was stored.
+    if let Err(error) = &submitted
+        && !matches!(error, Error::Store(_))
+    {
+        progress.set(index, Stage::Unstarted);
+    }
+    let run = submitted?;
+    run.outcome().await
+}
+
+/// Keeps the lines of each conversation in order.
+///
+/// A line may answer the one before it, so it is sent only once that has been answered. Tokio's
+/// mutex is fair, so lines get their lock in the order in which they asked for it.
+#[derive(Default)]
+struct ConversationLocks(HashMap<String, Rc<Mutex<()>>>);
+
+impl ConversationLocks {
+    /// The lock that a line must hold while it runs. One outside any conversation gets its own.
+    fn of(&mut self, conversation: Option<String>) -> Rc<Mutex<()>> {
+        match conversation {
+            Some(conversation) => self.0.entry(conversation).or_default().clone(),
+            None => Rc::default(),
+        }
+    }
+}
+
+/// How far one line has got.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Unstarted,
+    /// Its request is stored, or may be.
+    Started,
+    Printed,
+}
+
+struct LineProgress {
+    /// The line's number in the file.
+    number: usize,
+    stage: Cell<Stage>,
+}
+
+/// How far the batch has got. When it is dropped it says which lines are left, so the user learns
+/// that however the batch ends, also at a second Ctrl-C.
+struct Progress {
+    lines: Vec<LineProgress>,
+    stopped: Cell<bool>,
+}
+
+impl Progress {
+    fn new(entries: &[Entry]) -> Self {
+        let unstarted = |entry: &Entry| LineProgress {
+            number: entry.line,
+            stage: Cell::new(Stage::Unstarted),
+        };
+        Self {
+            lines: entries.iter().map(unstarted).collect(),
+            stopped: Cell::new(false),
+        }
+    }
+
+    fn set(&self, index: usize, stage: Stage) {
+        self.lines[index].stage.set(stage);
+    }
+
+    /// Lets no further line start.
+    fn stop(&self) {
+        self.stopped.set(true);
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stopped.get()
+    }
+
+    /// Names the lines that are at this stage, such as `2, 5 to 9`, if there are any.
+    fn report(&self, stage: Stage, advice: &str) {
+        let mut ranges = Vec::new();
+        for neighbours in self.lines.chunk_by(|a, b| a.stage == b.stage) {
+            match neighbours {
+                [only] if only.stage.get() == stage => ranges.push(only.number.to_string()),
+                [first, .., last] if first.stage.get() == stage => {
+                    ranges.push(format!("{} to {}", first.number, last.number));
+                }
+                _ => {}
+            }
+        }
+        if !ranges.is_empty() {
+            output::note(format!("{advice}: {}", ranges.join(", ")));
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.report(
+            Stage::Started,
+            "These lines may have run; look in `reach runs` before you send them again",
+        );
+        self.report(
+            Stage::Unstarted,
+            "These lines were not started, and `reach resume` does not start them",
+        );
+    }
+}
+
+/// An outcome as `--json` prints it, with the `id` that its line had.
 #[derive(Serialize)]
-struct Line<'a> {
+struct JsonLine<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<Value>,
     #[serde(flatten)]
     outcome: &'a Outcome,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Stage {
-    Unstarted,
-    /// It is stored, or may be.
-    Started,
-    Printed,
+/// Takes entries as they end, and prints them in the file's order.
+struct Printer<'a> {
+    progress: &'a Progress,
+    as_json: bool,
+    /// The index of the entry to print next.
+    next: usize,
+    /// The entries that have ended before their turn to be printed.
+    waiting: BTreeMap<usize, Ended>,
+    highest_code: u8,
+    first_failure: Option<Failure>,
 }
 
-/// How far each line of the file has got. However the batch ends, this says which are left.
-struct Lines(Vec<(usize, Cell<Stage>)>);
-
-impl Drop for Lines {
-    fn drop(&mut self) {
-        for (stage, advice) in [
-            (
-                Stage::Started,
-                "These lines may have run; look in `reach runs` before you send them again",
-            ),
-            (
-                Stage::Unstarted,
-                "These lines were not started, and `reach resume` does not start them",
-            ),
-        ] {
-            let stretches = self
-                .0
-                .chunk_by(|a, b| a.1 == b.1)
-                .filter(|stretch| stretch[0].1.get() == stage);
-            let named = Vec::from_iter(stretches.map(|stretch| match stretch {
-                [(first, _), .., (last, _)] => format!("{first} to {last}"),
-                _ => stretch[0].0.to_string(),
-            }));
-            if !named.is_empty() {
-                output::note(format_args!("{advice}: {}", named.join(", ")));
-            }
+impl<'a> Printer<'a> {
+    fn new(progress: &'a Progress, as_json: bool) -> Self {
+        Self {
+            progress,
+            as_json,
+            next: 0,
+            waiting: BTreeMap::new(),
+            highest_code: exit::OK,
+            first_failure: None,
         }
     }
-}
 
-/// Prints outcomes in the file's order, without letting a slow request hold up those behind it.
-pub(super) async fn batch(
-    session: &Session,
-    entries: Vec<Entry>,
-    concurrency: NonZeroUsize,
-) -> Result {
-    let stopped = Cell::new(false);
-    let lines = Lines(
-        entries
-            .iter()
-            .map(|entry| (entry.line, Cell::new(Stage::Unstarted)))
-            .collect(),
-    );
-    // A line may answer the one before it in its conversation, so it is sent only once that has been answered.
-    let mut turns = HashMap::<String, Rc<Mutex<()>>>::new();
-    let runs = entries
-        .into_iter()
-        .take_while(|_| !stopped.get())
-        .enumerate()
-        .map(|(index, entry)| {
-            let turn = entry
-                .conversation
-                .map(|conversation| turns.entry(conversation).or_default().clone())
-                .unwrap_or_default();
-            let (stopped, (_, stage)) = (&stopped, &lines.0[index]);
-            async move {
-                let _turn = turn.lock().await;
-                if stopped.get() {
-                    return (index, None);
-                }
-                let run = async {
-                    stage.set(Stage::Started);
-                    // Boxed, so that what accepting needs is not kept for as long as the run takes.
-                    let run = Box::pin(session.runtime.submit(entry.request))
-                        .await
-                        .inspect_err(|error| {
-                            // Only a store that fails leaves it in doubt.
-                            if !matches!(error, Error::Store(_)) {
-                                stage.set(Stage::Unstarted);
-                            }
-                        })?;
-                    run.outcome().await
-                };
-                let outcome = run.await.inspect_err(|_| stopped.set(true));
-                (index, Some((entry.id, outcome)))
+    fn add(&mut self, ended: Ended) {
+        self.waiting.insert(ended.index, ended);
+        while let Some(ended) = self.waiting.remove(&self.next) {
+            if let Err(failure) = self.print(ended) {
+                self.progress.stop();
+                self.first_failure.get_or_insert(failure);
             }
-        });
-    let mut runs = futures::stream::iter(runs).buffer_unordered(concurrency.get());
-    let (mut early, mut next, mut code, mut failure) = (BTreeMap::new(), 0, exit::OK, None);
-    while let Some((index, ended)) = runs.next().await {
-        early.insert(index, ended);
-        while let Some(ended) = early.remove(&next) {
-            match ended.map(|(id, outcome)| print(id, &outcome?, session.json)) {
-                Some(Ok(own)) => {
-                    code = code.max(own);
-                    lines.0[next].1.set(Stage::Printed);
-                }
-                Some(Err(error)) => {
-                    stopped.set(true);
-                    failure.get_or_insert(error);
-                }
-                None => {}
-            }
-            next += 1;
+            self.next += 1;
         }
     }
-    let Some(Failure { message, code }) = failure else {
-        return Ok(code);
-    };
-    let cause = if message.is_empty() {
-        "its output was closed"
-    } else {
-        &message
-    };
-    Err(Failure {
-        message: format!("the batch stopped: {cause}"),
-        code,
-    })
-}
 
-fn print(id: Option<Value>, outcome: &Outcome, as_json: bool) -> Result {
-    if as_json {
-        output::json(&Line { id, outcome })
-    } else {
-        output::outcome_line(outcome, false)
-    }?;
-    Ok(exit::code(outcome))
+    fn print(&mut self, ended: Ended) -> Result<()> {
+        let Some(result) = ended.result else {
+            return Ok(());
+        };
+        let outcome = &result?;
+        if self.as_json {
+            let id = ended.id;
+            output::json(&JsonLine { id, outcome })?;
+        } else {
+            output::outcome_line(outcome)?;
+        }
+        self.highest_code = self.highest_code.max(exit::code(outcome));
+        self.progress.set(ended.index, Stage::Printed);
+        Ok(())
+    }
+
+    /// The highest exit code of the batch's runs, or else why it stopped.
+    fn finish(self) -> Result {
+        let Some(Failure { message, code }) = self.first_failure else {
+            return Ok(self.highest_code);
+        };
+        // A closed pipe is the one failure that has no message. Here it needs one, since lines are
+        // left undone.
+        let cause = if message.is_empty() {
+            "its output was closed"
+        } else {
+            &message
+        };
+        Err(Failure {
+            message: format!("the batch stopped: {cause}"),
+            code,
+        })
+    }
 }

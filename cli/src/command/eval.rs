@@ -1,96 +1,82 @@
+//! `reach eval`: runs a file of test cases, reports how they did, and compares with a baseline.
+
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use agent_reach::eval::{Case, Options, Report};
-use agent_reach::{Journal, Permission, Runtime, Topology};
+use agent_reach::eval::{Case, CaseReport, Options, Report};
+use agent_reach::{Journal, Permission, Topology};
 use console::style;
 use indicatif::ProgressBar;
 use serde_json::Value;
 
-use crate::args::{Eval, Sender};
+use crate::args::{Eval, RequestOptions};
 use crate::batch_file::{self, Entry};
 use crate::exit::{self, Failure, Result};
-use crate::output::{self, percent};
-use crate::{input, live};
+use crate::input::{self, LineError, Parsed};
+use crate::live;
+use crate::output::{self, field, percent, short};
+
+/// Each trial gets its own copy of what these backends write to.
+const ISOLATED_BACKENDS: [&str; 2] = ["sqlite", "export"];
+const NAME_WIDTH: usize = 100;
+const ANSWER_WIDTH: usize = 300;
+const CALL_WIDTH: usize = 200;
 
 pub(super) async fn eval(topology: Topology, args: Eval, as_json: bool) -> Result {
+    // The command line has exactly one of a file and `--from-run`.
     let Some(file) = &args.file else {
-        let lines = Journal::open(&topology)
-            .await?
-            .to_cases(&args.from_run.unwrap_or_default())
-            .await?;
-        lines.iter().try_for_each(output::json)?;
-        return Ok(exit::OK);
+        return print_run_as_cases(&topology, &args.from_run.unwrap_or_default()).await;
     };
-    let (cases, baseline) = (
-        read_cases(file, &topology)?,
-        args.baseline.as_deref().map(read_baseline).transpose()?,
-    );
+    let cases = read_cases(file, &topology)?;
+    let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
     warn_of_real_writes(&topology);
+
     let mut options = Options::default();
-    (options.trials, options.concurrency, options.cards) =
-        (args.trials, args.concurrency, !args.no_cards);
+    options.trials = args.trials;
+    options.concurrency = args.concurrency;
+    options.cards = !args.no_cards;
     let bar = ProgressBar::new(cases.len() as u64 * u64::from(args.trials.get()));
-    let evaluate = Runtime::builder(topology)
-        .on_progress(live::progress_bars())
-        .evaluate(&cases, options, |_| bar.inc(1));
-    // Leaving by this way removes the trials' folders.
+    let evaluation = live::runtime_builder(topology).evaluate(&cases, options, |_| bar.inc(1));
+    // Ctrl-C drops the evaluation before the process ends, which removes the trials' folders.
     let report = tokio::select! {
-        report = evaluate => report?,
+        report = evaluation => report?,
         _ = tokio::signal::ctrl_c() => return Ok(exit::INTERRUPTED),
     };
     bar.finish_and_clear();
-    if as_json {
-        output::json(&report)
-    } else {
-        show(&report)
-    }?;
-    let Some(baseline) = baseline else {
-        return Ok(exit::OK);
-    };
-    if !report
-        .cases
-        .iter()
-        .map(|case| &case.name)
-        .eq(baseline.cases.iter().map(|case| &case.name))
-    {
-        output::note("The baseline was made from other cases, so the comparison is rough.");
+
+    output::json_or(as_json, &report, show)?;
+    match baseline {
+        Some(baseline) => compare(&report, &baseline),
+        None => Ok(exit::OK),
     }
-    report
-        .regression(&baseline)
-        .map_or(Ok(exit::OK), |message| {
-            Err(Failure {
-                message,
-                code: exit::FAILED,
-            })
-        })
+}
+
+async fn print_run_as_cases(topology: &Topology, run: &str) -> Result {
+    let journal = Journal::open(topology).await?;
+    output::json_lines(&journal.to_cases(run).await?)?;
+    Ok(exit::OK)
 }
 
 fn read_cases(path: &Path, topology: &Topology) -> Result<Vec<Case>> {
-    let case = |Entry {
-                    request,
-                    line,
-                    id,
-                    expect,
-                    ..
-                }| {
-        let expect = expect.as_ref().and_then(Value::as_str);
-        let expect = expect.ok_or_else(|| {
-            (
-                line,
-                "a case needs `expect`: a rule in quotes, such as \"status == 'done'\"".to_owned(),
-            )
-        })?;
-        let case =
-            Case::new(topology, request, expect).map_err(|error| (line, error.to_string()))?;
-        Ok(id.iter().fold(case, |case, id| {
-            case.named(id.as_str().map_or_else(|| id.to_string(), Into::into))
-        }))
+    let mut cases = Vec::new();
+    for entry in batch_file::read(path, &RequestOptions::default(), topology)? {
+        cases.push(to_case(entry, topology).map_err(|error| error.in_file(path))?);
+    }
+    Ok(cases)
+}
+
+fn to_case(entry: Entry, topology: &Topology) -> Parsed<Case> {
+    let Some(Value::String(expect)) = &entry.expect else {
+        let cause = "a case needs `expect`: a rule in quotes, such as \"status == 'done'\"";
+        return Err(LineError::new(entry.line, cause));
     };
-    batch_file::read(path, &Sender::default(), topology)?
-        .into_iter()
-        .map(|entry| case(entry).map_err(input::at_line(path)))
-        .collect()
+    let case = Case::new(topology, entry.request, expect)
+        .map_err(|error| LineError::new(entry.line, error))?;
+    Ok(match &entry.id {
+        Some(id) => case.named(output::unquoted(id)),
+        None => case,
+    })
 }
 
 fn read_baseline(path: &Path) -> Result<Report> {
@@ -103,80 +89,85 @@ fn read_baseline(path: &Path) -> Result<Report> {
 }
 
 fn warn_of_real_writes(topology: &Topology) {
-    let tools = topology
+    let mut names = BTreeSet::new();
+    for tool in topology
         .workers()
         .into_iter()
-        .flat_map(|worker| worker.tools);
-    let real: std::collections::BTreeSet<_> = tools
-        .filter(|tool| {
-            tool.permission == Permission::Write
-                && !["sqlite", "export"].contains(&tool.backend.as_str())
-        })
-        .map(|tool| tool.name)
-        .collect();
-    if !real.is_empty() {
-        output::note(format_args!(
-            "These tools write to the services that the topology names: {}.",
-            Vec::from_iter(real).join(", ")
+        .flat_map(|worker| worker.tools)
+    {
+        let is_isolated = ISOLATED_BACKENDS.contains(&tool.backend.as_str());
+        if tool.permission == Permission::Write && !is_isolated {
+            names.insert(tool.name);
+        }
+    }
+    if !names.is_empty() {
+        let names = names.into_iter().collect::<Vec<_>>().join(", ");
+        output::note(format!(
+            "These tools write to the services that the topology names: {names}."
         ));
+    }
+}
+
+/// Fails if the report is worse than the baseline.
+fn compare(report: &Report, baseline: &Report) -> Result {
+    let names = report.cases.iter().map(|case| &case.name);
+    let baseline_names = baseline.cases.iter().map(|case| &case.name);
+    if !names.eq(baseline_names) {
+        output::note("The baseline was made from other cases, so the comparison is rough.");
+    }
+    match report.regression(baseline) {
+        Some(message) => Err(Failure::new(message)),
+        None => Ok(exit::OK),
     }
 }
 
 fn show(report: &Report) -> io::Result<()> {
     for case in &report.cases {
-        let mark = if case.misses.is_empty() {
-            style("✓").green()
-        } else {
-            style("✗").red()
-        };
-        output::line(format_args!(
-            "{mark} {}/{}  {}",
-            case.passes,
-            report.trials,
-            output::short(&case.name, 100)
-        ))?;
-        if let Some(miss) = case.misses.first() {
-            output::field(miss.status.as_str(), &output::short(&miss.answer, 300))?;
-            miss.calls
-                .iter()
-                .try_for_each(|call| output::field("called", &output::short(call, 200)))?;
-            output::field("error", miss.error.as_deref().unwrap_or(""))?;
-        }
+        show_case(case, report.trials)?;
     }
-    let passes: u32 = report.cases.iter().map(|case| case.passes).sum();
-    let all_pass = report
-        .pass_k
-        .last_key_value()
-        .filter(|(k, _)| **k > 1)
-        .map(|(k, rate)| format!(", pass^{k} {}", percent(Some(*rate))));
-    let (trials, completion) = (
-        report.cases.len() * report.trials as usize,
-        percent(Some(report.completion_rate)),
-    );
-    output::line(
-        style(format!(
-            "\nCompletion {completion} ({passes} of {trials}){}",
-            all_pass.unwrap_or_default()
-        ))
-        .bold(),
-    )?;
-    let Report {
-        tokens_per_trial: tokens,
-        steps_per_trial: steps,
-        iterations_per_trial: iterations,
-        calls,
-        ..
-    } = report;
-    let median_seconds = report.median_ms as f64 / 1000.0;
-    let cost = report
-        .cost_per_trial
-        .map(|cost| format!(", cost {cost:.4}"))
-        .unwrap_or_default();
-    output::line(format_args!(
-        "Per trial: {tokens:.0} tokens{cost}, {steps:.1} steps, {iterations:.1} iterations, a median of {median_seconds:.1} s"
+    show_completion(report)?;
+
+    let tokens = report.tokens_per_trial;
+    let cost = output::cost_suffix(report.cost_per_trial);
+    let steps = report.steps_per_trial;
+    let iterations = report.iterations_per_trial;
+    let seconds = report.median_ms as f64 / 1000.0;
+    output::line(format!(
+        "Per trial: {tokens:.0} tokens{cost}, {steps:.1} steps, {iterations:.1} iterations, \
+         a median of {seconds:.1} s"
     ))?;
-    output::line(format_args!(
-        "Argument errors: {} of {calls} calls",
-        percent(report.argument_error_rate)
+    let error_rate = percent(report.argument_error_rate);
+    output::line(format!(
+        "Argument errors: {error_rate} of {} calls",
+        report.calls
     ))
+}
+
+/// Shows how often a case passed, and what happened in the first trial that did not.
+fn show_case(case: &CaseReport, trials: u32) -> io::Result<()> {
+    let mark = output::mark(case.misses.is_empty());
+    let name = short(&case.name, NAME_WIDTH);
+    output::line(format!("{mark} {}/{trials}  {name}", case.passes))?;
+    if let Some(miss) = case.misses.first() {
+        field(miss.status.as_str(), &short(&miss.answer, ANSWER_WIDTH))?;
+        for call in &miss.calls {
+            field("called", &short(call, CALL_WIDTH))?;
+        }
+        field("error", miss.error.as_deref().unwrap_or(""))?;
+    }
+    Ok(())
+}
+
+fn show_completion(report: &Report) -> io::Result<()> {
+    let rate = percent(Some(report.completion_rate));
+    let passes: u32 = report.cases.iter().map(|case| case.passes).sum();
+    let trials = report.cases.len() * report.trials as usize;
+    let mut text = format!("\nCompletion {rate} ({passes} of {trials})");
+    // pass^k is the chance that a case passes k times in a row. For one trial it says nothing new.
+    if let Some((k, rate)) = report.pass_k.last_key_value()
+        && *k > 1
+    {
+        text += &format!(", pass^{k} {}", percent(Some(*rate)));
+    }
+    output::line(style(text).bold())
 }

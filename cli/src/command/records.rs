@@ -1,232 +1,96 @@
-//! The commands that only read or tidy the journal.
+//! The small commands on the store: `inbox`, `runs`, `forget`, `prune` and `migrate`.
 
-use agent_reach::{Erased, Event, Journal, RunFilter};
-use console::style;
-use serde_json::{Value, json};
+use std::io;
+use std::time::Duration;
+
+use agent_reach::{Erased, InboxFilter, Journal, RunFilter, RunSummary, Topology};
+use serde_json::json;
 
 use crate::args::Runs;
 use crate::exit::{self, Result};
 use crate::output;
 
+/// How much of its request a run shows in a list.
+const INPUT_WIDTH: usize = 60;
+
 pub(super) async fn inbox(journal: &Journal, as_json: bool) -> Result {
-    let items = journal.inbox(Default::default()).await?;
-    if as_json {
-        output::json(&items)?;
-        return Ok(exit::OK);
-    }
-    if items.is_empty() {
-        output::line("Nothing waits for a person.")?;
-    }
-    for item in &items {
-        output::inbox_item(item, true)?;
-        output::line("")?;
-    }
+    let items = journal.inbox(InboxFilter::default()).await?;
+    output::list(
+        as_json,
+        &items,
+        "Nothing waits for a person.",
+        output::inbox_item,
+    )?;
     Ok(exit::OK)
 }
 
 pub(super) async fn runs(journal: &Journal, args: Runs, as_json: bool) -> Result {
     let mut filter = RunFilter::default();
-    (
-        filter.status,
-        filter.conversation,
-        filter.before,
-        filter.limit,
-    ) = (
-        args.status,
-        args.conversation,
-        args.before,
-        Some(args.limit),
-    );
-    (filter.search, filter.context) = (args.search, args.context);
+    filter.status = args.status;
+    filter.conversation = args.conversation;
+    filter.search = args.search;
+    filter.context = args.context;
+    filter.before = args.before;
+    filter.limit = Some(args.limit);
     let runs = journal.runs(filter).await?;
-    if as_json {
-        output::json(&runs)?;
-    } else if runs.is_empty() {
-        output::line("No runs.")?;
-    } else {
-        for run in &runs {
-            let input = output::short(run.input.as_deref().unwrap_or(""), 60);
-            output::line(format_args!(
-                "{}  {}  {}  {input}",
-                run.run,
-                output::local_time(run.at),
-                output::status(run.status)
-            ))?;
-        }
-    }
-    if let Some(last) = runs.last().filter(|_| runs.len() == args.limit as usize) {
-        output::note(format_args!("For older ones, add --before {}", last.run));
+
+    output::list(as_json, &runs, "No runs.", show_run)?;
+    if runs.len() == args.limit as usize
+        && let Some(last) = runs.last()
+    {
+        output::note(format!("For older ones, add --before {}", last.run));
     }
     Ok(exit::OK)
 }
 
-pub(super) async fn trace(journal: &Journal, run: &str, as_json: bool) -> Result {
-    let events = journal.trace(run).await?;
-    if as_json {
-        events.iter().try_for_each(output::json)?;
-        return Ok(exit::OK);
-    }
-    let tasks = journal.tasks(run).await?;
-    let label = |event: &Event| {
-        tasks
-            .iter()
-            .find(|task| Some(task.id) == event.task)
-            .map(|task| format!("{}#{}", task.name, task.id))
-    };
-    let width = events
-        .iter()
-        .filter_map(label)
-        .map(|label| label.len())
-        .max()
-        .unwrap_or(0);
-    for event in &events {
-        let since = event
-            .at
-            .duration_since(events[0].at)
-            .unwrap_or_default()
-            .as_secs_f64();
-        let place = format!(
-            "{:>3} {since:>7.2}s  {:width$}  {:7}",
-            event.seq,
-            label(event).unwrap_or_default(),
-            event.phase.map_or("", agent_reach::Phase::as_str)
-        );
-        let row = format!(
-            "{}  {:14}  {}",
-            style(place).dim(),
-            style(&event.kind).bold(),
-            output::short(&gist(event), 200)
-        );
-        output::line(row.trim_end())?;
-    }
+fn show_run(summary: &RunSummary) -> io::Result<()> {
+    let at = output::local_time(summary.at);
+    let status = output::status(summary.status);
+    let input = output::short(summary.input.as_deref().unwrap_or(""), INPUT_WIDTH);
+    output::line(format!("{}  {at}  {status}  {input}", summary.run))
+}
+
+pub(super) async fn forget(journal: &Journal, key: &str, value: &str, as_json: bool) -> Result {
+    let erased = journal.forget(key, value).await?;
+    output::json_or(as_json, &erased, show_erased)?;
     Ok(exit::OK)
 }
 
-/// The part of an event that a person reads first. `--json` has all of it.
-fn gist(event: &Event) -> String {
-    let data = &event.data;
-    let text = |value: &Value| {
-        value.as_str().map_or_else(
-            || {
-                if value.is_null() {
-                    String::new()
-                } else {
-                    value.to_string()
-                }
-            },
-            Into::into,
-        )
-    };
-    let each = |list: &Value, show: &dyn Fn(&Value) -> String| {
-        list.as_array()
-            .into_iter()
-            .flatten()
-            .map(show)
-            .collect::<Vec<_>>()
-            .join("; ")
-    };
-    let parts = |parts: &[&Value]| {
-        parts
-            .iter()
-            .map(|part| text(part))
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    match event.kind.as_str() {
-        _ if data.is_null() => "(erased)".into(),
-        "run_accepted" => parts(&[&data["input"], &data["context"]]),
-        "plan_revised" => {
-            let node = |node: &Value| {
-                format!(
-                    "{}#{} {}",
-                    text(&node["worker"]),
-                    node["id"],
-                    parts(&[
-                        &node["ended"]["status"],
-                        &node["ended"]["error"],
-                        &node["text"]
-                    ])
-                    .trim()
-                )
-            };
-            format!(
-                "version {}: {}",
-                data["version"],
-                each(&data["added"], &node)
-            )
-        }
-        "model_replied" => {
-            let (reply, usage) = (&data["reply"], &data["reply"]["usage"]);
-            let calls = each(&reply["calls"], &|call| {
-                parts(&[&call["name"], &call["arguments"]])
-            });
-            format!(
-                "{} {calls} ({} + {} tokens, {} ms)",
-                text(&reply["text"]),
-                usage["input_tokens"],
-                usage["output_tokens"],
-                data["duration_ms"]
-            )
-        }
-        "call_checked" => {
-            let (verdict, detail) = data["verdict"]
-                .as_object()
-                .and_then(|verdict| verdict.iter().next())
-                .map_or(("", &Value::Null), |(name, detail)| (name, detail));
-            format!(
-                "call {} {verdict} {}",
-                data["call"],
-                parts(&[
-                    &detail["args"],
-                    &detail["cause"],
-                    &detail["hold"]["why"],
-                    &detail["task"]
-                ])
-            )
-        }
-        "call_finished" => format!(
-            "call {} {} ({} ms)",
-            data["call"],
-            parts(&[&data["result"]["failure"], &data["result"]["value"]]),
-            data["duration_ms"]
-        ),
-        "recalled" | "iterated" | "reflected" | "learned" => data.to_string(),
-        "call_started" | "call_retried" | "call_unknown" => {
-            format!("call {} {}", data["call"], text(&data["error"]))
-        }
-        _ => data
-            .as_object()
-            .map(|fields| parts(&fields.values().collect::<Vec<_>>()))
-            .unwrap_or_default(),
-    }
-}
-
-pub(super) fn count(what: &str, runs: u64, as_json: bool) -> Result {
-    match as_json {
-        true => output::json(&json!({what: runs}))?,
-        false => output::line(format_args!(
-            "{runs} {} {what}.",
-            if runs == 1 { "run" } else { "runs" }
-        ))?,
-    }
-    Ok(exit::OK)
-}
-
-pub(super) fn erased(erased: &Erased, as_json: bool) -> Result {
+fn show_erased(erased: &Erased) -> io::Result<()> {
     let Erased {
         runs,
         memories,
         cards,
         ..
     } = erased;
-    match as_json {
-        true => output::json(erased)?,
-        false if runs + memories + cards == 0 => {
-            output::line("Nothing is stored with that context value.")?
-        }
-        false => output::line(format_args!(
+    if runs + memories + cards == 0 {
+        output::line("Nothing is stored with that context value.")
+    } else {
+        output::line(format!(
             "Erased. Runs: {runs}. Memories: {memories}. Cards: {cards}."
-        ))?,
+        ))
+    }
+}
+
+pub(super) async fn prune(journal: &Journal, older_than: Duration, as_json: bool) -> Result {
+    let pruned = journal.prune(older_than).await?;
+    report_count(pruned, "pruned", as_json)
+}
+
+/// Moves the topology's SQLite store into the PostgreSQL database at `url`.
+pub(super) async fn migrate(topology: &Topology, url: &str, as_json: bool) -> Result {
+    let moved = Journal::open(topology).await?.move_to(url).await?;
+    output::note("Set `url` under [store] to the new database. The SQLite file no longer opens.");
+    report_count(moved, "moved", as_json)
+}
+
+/// Says how many runs something was done to. `done` is a word such as `pruned`, and the JSON's key.
+fn report_count(count: u64, done: &str, as_json: bool) -> Result {
+    if as_json {
+        output::json(&json!({done: count}))?;
+    } else {
+        let runs = if count == 1 { "run" } else { "runs" };
+        output::line(format!("{count} {runs} {done}."))?;
     }
     Ok(exit::OK)
 }

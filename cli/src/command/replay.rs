@@ -1,68 +1,56 @@
+//! `reach replay`: goes through recorded runs without calling a model or a tool.
+//!
+//! It shows a run's frames, one frame in full, the difference between two, or the calls that
+//! another topology would decide differently.
+
 use std::io;
 
 use agent_reach::replay::{Comparison, Frame};
-use agent_reach::{Journal, Status, Task, Topology};
+use agent_reach::{Journal, Topology};
 use console::style;
-use serde_json::{Value, json};
+use serde_json::Value;
 use similar::TextDiff;
 
+use super::frame::{self, Detail};
 use crate::args::Replay;
 use crate::exit::{self, Failure, Result};
-use crate::output::{self, field};
+use crate::output;
+
+/// How many unchanged lines a diff shows around each change.
+const DIFF_CONTEXT_LINES: usize = 2;
 
 pub(super) async fn replay(journal: &Journal, args: Replay, as_json: bool) -> Result {
     if let Some(path) = &args.against {
+        let topology = Topology::load(path)?;
         let comparison = journal
-            .replay_against(&Topology::load(path)?, args.run.as_deref())
+            .replay_against(&topology, args.run.as_deref())
             .await?;
-        if as_json {
-            output::json(&comparison)
-        } else {
-            show_comparison(&comparison)
-        }?;
+        output::json_or(as_json, &comparison, show_comparison)?;
         return Ok(exit::OK);
     }
+
+    // Without `--against`, the command line has a run.
     let run = args.run.unwrap_or_default();
     let frames = journal.replay(&run).await?;
-    if let [a, b] = args.diff[..] {
-        let iterations = Vec::from_iter(frames.iter().filter(|frame| frame.iteration.is_some()));
-        let (unit, among) = if iterations.is_empty() {
-            ("frame", frames.iter().collect())
-        } else {
-            ("iteration", iterations)
-        };
-        diff(pick(&among, unit, a)?, pick(&among, unit, b)?, as_json)?;
+    if let [from, to] = args.diff[..] {
+        let from = pick_for_diff(&frames, from)?;
+        let to = pick_for_diff(&frames, to)?;
+        show_diff(from, to, as_json)?;
     } else if let Some(number) = args.frame {
-        let frame = pick(&Vec::from_iter(&frames), "frame", number)?;
-        if as_json {
-            output::json(frame)
-        } else {
-            show(frame, true)
-        }?;
+        let picked = pick(&frames, "frame", number)?;
+        output::json_or(as_json, picked, |picked| frame::show(picked, Detail::Full))?;
     } else if as_json {
-        frames.iter().try_for_each(output::json)?;
+        output::json_lines(&frames)?;
     } else {
-        let request = journal
-            .trace(&run)
-            .await?
-            .first()
-            .and_then(|event| event.data["input"].as_str().map(output::plain));
-        output::line(format_args!(
-            "{} {}\n",
-            style("Request:").bold(),
-            request.as_deref().unwrap_or("(erased)")
-        ))?;
-        frames.iter().try_for_each(|frame| show(frame, false))?;
-        output::outcome(&journal.outcome(&run).await?, false)?;
+        show_run(journal, &run, &frames).await?;
     }
     Ok(exit::OK)
 }
 
-fn pick<'a>(among: &[&'a Frame], unit: &str, number: u32) -> Result<&'a Frame> {
-    let found = (number as usize)
-        .checked_sub(1)
-        .and_then(|index| among.get(index));
-    found.copied().ok_or_else(|| {
+/// Picks by a number from the command line, which counts from 1. `unit` says what is counted.
+fn pick<'a, T>(among: &'a [T], unit: &str, number: u32) -> Result<&'a T> {
+    let index = (number as usize).checked_sub(1);
+    index.and_then(|index| among.get(index)).ok_or_else(|| {
         Failure::wrong_input(format!(
             "there is no {unit} {number}: this run has {}, counted from 1",
             among.len()
@@ -70,229 +58,80 @@ fn pick<'a>(among: &[&'a Frame], unit: &str, number: u32) -> Result<&'a Frame> {
     })
 }
 
-fn show(frame: &Frame, whole: bool) -> io::Result<()> {
-    let place = match (frame.iteration, frame.step) {
-        (Some(iteration), _) => format!("iteration {iteration}"),
-        (None, Some(step)) => format!("step {step}"),
-        (None, None) => "reflection".into(),
-    };
-    let detail = style(format!(
-        "plan version {}, {} tokens",
-        frame.plan_version,
-        frame.usage.tokens()
-    ))
-    .dim();
-    output::line(format_args!(
-        "{}  {detail}",
-        style(format!(
-            "Frame {}: {}#{}, {place}",
-            frame.frame, frame.worker, frame.task
-        ))
-        .bold()
-    ))?;
-    let cut = |text: &str| {
-        if whole {
-            text.to_owned()
-        } else {
-            output::short(text, 500)
-        }
-    };
-    field("saw", if whole { &frame.prompt } else { "" })?;
-    field("thought", &cut(&frame.reasoning))?;
-    field(
-        "said",
-        &cut(if whole || frame.iteration.is_none() {
-            &frame.text
-        } else {
-            ""
-        }),
-    )?;
-    for call in &frame.calls {
-        field(
-            "called",
-            &format!(
-                "{} ({})",
-                output::call(&call.tool, &call.args),
-                Vec::from_iter(call.verdicts.iter().map(|verdict| verdict.as_str()))
-                    .join(", then ")
-            ),
-        )?;
-        field("approver", call.approved_by.as_deref().unwrap_or(""))?;
-        field(
-            "proposed",
-            &call
-                .proposed_args
-                .as_ref()
-                .map(|args| output::call(&call.tool, args))
-                .unwrap_or_default(),
-        )?;
-        let result = call
-            .result
-            .as_str()
-            .map_or_else(|| call.result.to_string(), Into::into);
-        call.ok
-            .iter()
-            .try_for_each(|ok| field(if *ok { "result" } else { "error" }, &cut(&result)))?;
+/// `--diff` counts a run's Ralph iterations, or its frames if it has none.
+fn pick_for_diff(frames: &[Frame], number: u32) -> Result<&Frame> {
+    let iterations: Vec<&Frame> = frames
+        .iter()
+        .filter(|frame| frame.iteration.is_some())
+        .collect();
+    if iterations.is_empty() {
+        pick(frames, "frame", number)
+    } else {
+        pick(&iterations, "iteration", number).copied()
     }
-    field("reflect", &reflection(frame))?;
-    field(
-        "plan",
-        &if whole || frame.iteration.is_some() {
-            plan(frame)
-        } else {
-            String::new()
-        },
-    )?;
-    frame
-        .notes
-        .iter()
-        .try_for_each(|note| field("note", note))?;
-    frame
-        .ended
-        .iter()
-        .try_for_each(|status| field("ended", status.as_str()))?;
-    output::line("")
 }
 
-fn plan(frame: &Frame) -> String {
-    let node =
-        |task: &Task| {
-            let status = if task.status == Status::Queued {
-                "pending"
-            } else {
-                task.status.as_str()
-            };
-            let mut line = format!(
-                "{}#{} {status}  {}",
-                task.name,
-                task.id,
-                output::one_line(task.text.as_deref().unwrap_or(""))
-            );
-            if let Some(hypothesis) = &task.hypothesis {
-                let verdict = hypothesis.accepted.map_or("open", |accepted| {
-                    if accepted { "accepted" } else { "rejected" }
-                });
-                let cites = hypothesis
-                    .cites
-                    .map_or("the request".into(), |node| format!("#{node}"));
-                let [premise, expected] =
-                    [&hypothesis.premise, &hypothesis.expected].map(|text| output::one_line(text));
-                line += &format!(
-                    "\n  {verdict}{}, from {cites}: {premise} Expects: {expected}",
-                    if hypothesis.key { ", key" } else { "" }
-                );
-            }
-            line.trim_end().to_owned() + "\n"
-        };
-    frame
-        .plan
-        .iter()
-        .filter(|task| task.status != Status::Skipped)
-        .map(node)
-        .collect()
+/// Shows the request, each frame in brief, and the outcome.
+async fn show_run(journal: &Journal, run: &str, frames: &[Frame]) -> Result<()> {
+    let events = journal.trace(run).await?;
+    let input = events
+        .first()
+        .and_then(|accepted| accepted.data["input"].as_str());
+    let input = output::plain(input.unwrap_or("(erased)"));
+    output::line(format!("{} {input}\n", style("Request:").bold()))?;
+    for each in frames {
+        frame::show(each, Detail::Brief)?;
+    }
+    Ok(output::outcome(&journal.outcome(run).await?)?)
 }
 
-fn reflection(frame: &Frame) -> String {
-    let (said, text) = (&frame.reflection, |value: &Value| {
-        value.as_str().map(output::one_line)
-    });
-    let goal = said["goal_met"].as_bool().map(|met| {
-        format!(
-            "Goal {}. {}",
-            if met { "met" } else { "not met" },
-            text(&said["missing"]).unwrap_or_default()
-        )
-    });
-    let mistake = text(&said["mistake"]["what"]).map(|what| {
-        format!(
-            "Went wrong: {what} Quote: {}",
-            said["mistake"]["cites"]["quote"]
-        )
-    });
-    let lesson = text(&said["lesson"]["rule"])
-        .zip(text(&said["lesson"]["counterexample"]))
-        .map(|(rule, not)| format!("Lesson: {rule} Not when: {not}"));
-    let applied = said["applied"].as_array().into_iter().flatten();
-    let applied = applied.map(|card| {
-        format!(
-            "Card {} {}.",
-            card["card"],
-            if card["held"] == true {
-                "held"
-            } else {
-                "did not hold"
-            }
-        )
-    });
-    [goal, mistake, lesson]
-        .into_iter()
-        .flatten()
-        .chain(applied)
-        .map(|line| line.trim_end().to_owned() + "\n")
-        .collect()
-}
-
-fn diff(a: &Frame, b: &Frame, as_json: bool) -> io::Result<()> {
-    let parts = |frame: &Frame| {
-        [
-            ("prompt", format!("{}\n", frame.prompt)),
-            ("plan", plan(frame)),
-            ("reflection", reflection(frame)),
-        ]
+fn show_diff(from: &Frame, to: &Frame, as_json: bool) -> io::Result<()> {
+    let diff_of = |part: fn(&Frame) -> String| {
+        TextDiff::from_lines(&part(from), &part(to))
+            .unified_diff()
+            .context_radius(DIFF_CONTEXT_LINES)
+            .to_string()
     };
-    let unified = |((name, old), (_, new)): ((_, String), (_, String))| {
-        (
-            name,
-            TextDiff::from_lines(&old, &new)
-                .unified_diff()
-                .context_radius(2)
-                .to_string(),
-        )
-    };
-    let diffs: Vec<(&str, String)> = parts(a).into_iter().zip(parts(b)).map(unified).collect();
+    let diffs = [
+        ("prompt", diff_of(|frame| format!("{}\n", frame.prompt))),
+        ("plan", diff_of(frame::plan_text)),
+        ("reflection", diff_of(frame::reflection_text)),
+    ];
     if as_json {
-        return output::json(&Value::from_iter(
-            diffs.into_iter().map(|(name, diff)| (name, json!(diff))),
-        ));
+        return output::json(&diffs.into_iter().collect::<Value>());
     }
     for (name, diff) in diffs {
-        output::line(style(format!("{name}: frame {} to frame {}", a.frame, b.frame)).bold())?;
-        for line in output::plain(if diff.is_empty() { "(the same)" } else { &diff }).lines() {
-            output::line(match line.chars().next() {
-                Some('+') => style(line).green(),
-                Some('-') => style(line).red(),
-                _ => style(line).dim(),
-            })?;
-        }
+        let title = format!("{name}: frame {} to frame {}", from.frame, to.frame);
+        output::line(style(title).bold())?;
+        show_coloured(if diff.is_empty() { "(the same)" } else { &diff })?;
         output::line("")?;
     }
     Ok(())
 }
 
-fn show_comparison(
-    Comparison {
-        runs,
-        calls,
-        divergences,
-        ..
-    }: &Comparison,
-) -> io::Result<()> {
-    for call in divergences {
-        output::line(format_args!(
-            "{}  {}  {}",
-            call.run,
-            call.worker,
-            output::call(&call.tool, &call.args)
-        ))?;
-        output::line(format_args!(
-            "  {} → {}: {}",
-            call.was,
-            style(&call.now).bold(),
-            output::one_line(&call.why)
-        ))?;
+fn show_coloured(diff: &str) -> io::Result<()> {
+    for line in output::plain(diff).lines() {
+        output::line(match line.chars().next() {
+            Some('+') => style(line).green(),
+            Some('-') => style(line).red(),
+            _ => style(line).dim(),
+        })?;
     }
-    output::line(format_args!(
-        "Runs: {runs}. Calls: {calls}. Decided differently: {}.",
-        divergences.len()
+    Ok(())
+}
+
+fn show_comparison(comparison: &Comparison) -> io::Result<()> {
+    for divergence in &comparison.divergences {
+        let call = output::call(&divergence.tool, &divergence.args);
+        output::line(format!("{}  {}  {call}", divergence.run, divergence.worker))?;
+        let now = style(&divergence.now).bold();
+        let why = output::one_line(&divergence.why);
+        output::line(format!("  {} → {now}: {why}", divergence.was))?;
+    }
+    output::line(format!(
+        "Runs: {}. Calls: {}. Decided differently: {}.",
+        comparison.runs,
+        comparison.calls,
+        comparison.divergences.len()
     ))
 }

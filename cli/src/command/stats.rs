@@ -1,14 +1,17 @@
+//! `reach stats`: the store's figures as three tables, by period, by worker and by tool.
+
 use std::io;
 
 use agent_reach::Journal;
-use agent_reach::stats::{CallFigures, Figures, Filter};
+use agent_reach::stats::{CallFigures, Figures, Filter, Stats};
 use console::style;
 
-use crate::args::Stats;
+use crate::args;
 use crate::exit::{self, Result};
 use crate::output::{self, percent};
 
-const COLUMNS: [&str; 12] = [
+/// The headings of the cells that [`figures_row`] gives after the name.
+const FIGURES_COLUMNS: [&str; 12] = [
     "count",
     "success",
     "p50",
@@ -22,45 +25,88 @@ const COLUMNS: [&str; 12] = [
     "cost/task",
     "slowest tool",
 ];
+/// The headings of the cells that [`tool_row`] gives after the name.
 const TOOL_COLUMNS: [&str; 9] = [
     "calls", "p50", "p95", "max", "bad args", "denied", "failed", "retried", "people",
 ];
 
-pub(super) async fn stats(journal: &Journal, args: Stats, as_json: bool) -> Result {
+type Row = Vec<String>;
+
+pub(super) async fn stats(journal: &Journal, args: args::Stats, as_json: bool) -> Result {
     let mut filter = Filter::default();
-    (filter.since, filter.until, filter.period) = (args.since, args.until, args.period);
-    let stats = journal.stats(filter).await?;
-    if as_json {
-        output::json(&stats)?;
-    } else if stats.total.count == 0 {
-        output::line("No runs.")?;
-    } else {
-        let periods = stats
-            .periods
-            .iter()
-            .map(|(name, figures)| row(name, figures));
-        table("runs", &COLUMNS, periods.chain([row("all", &stats.total)]))?;
-        table(
-            "worker",
-            &COLUMNS,
-            stats
-                .workers
-                .iter()
-                .map(|(name, figures)| row(name, figures)),
-        )?;
-        table(
-            "tool",
-            &TOOL_COLUMNS,
-            stats
-                .tools
-                .iter()
-                .map(|(name, calls)| tool_row(name, calls)),
-        )?;
-    }
+    filter.since = args.since;
+    filter.until = args.until;
+    filter.period = args.period;
+    output::json_or(as_json, &journal.stats(filter).await?, show)?;
     Ok(exit::OK)
 }
 
-fn time(ms: u64) -> String {
+fn show(stats: &Stats) -> io::Result<()> {
+    if stats.total.count == 0 {
+        return output::line("No runs.");
+    }
+    let periods = stats
+        .periods
+        .iter()
+        .map(|(name, figures)| figures_row(name, figures));
+    let total = figures_row("all", &stats.total);
+    show_table("runs", &FIGURES_COLUMNS, periods.chain([total]).collect())?;
+
+    let workers = stats
+        .workers
+        .iter()
+        .map(|(name, figures)| figures_row(name, figures));
+    show_table("worker", &FIGURES_COLUMNS, workers.collect())?;
+
+    let tools = stats
+        .tools
+        .iter()
+        .map(|(name, calls)| tool_row(name, calls));
+    show_table("tool", &TOOL_COLUMNS, tools.collect())
+}
+
+fn figures_row(name: &str, figures: &Figures) -> Row {
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
+    let mut row = vec![
+        name.to_owned(),
+        figures.count.to_string(),
+        percent(figures.success_rate),
+        duration(figures.duration.p50_ms),
+        duration(figures.duration.p95_ms),
+    ];
+    row.extend(rate_cells(&figures.calls));
+    row.extend([
+        figures.interventions.to_string(),
+        or_dash(figures.tokens_per_task.map(|tokens| format!("{tokens:.0}"))),
+        or_dash(figures.cost_per_task.map(|cost| format!("{cost:.4}"))),
+        or_dash(figures.slowest_tool.clone()),
+    ]);
+    row
+}
+
+fn tool_row(name: &str, calls: &CallFigures) -> Row {
+    let mut row = vec![
+        name.to_owned(),
+        calls.count.to_string(),
+        duration(calls.duration.p50_ms),
+        duration(calls.duration.p95_ms),
+        duration(calls.duration.max_ms),
+    ];
+    row.extend(rate_cells(calls));
+    row.push(calls.interventions.to_string());
+    row
+}
+
+fn rate_cells(calls: &CallFigures) -> [String; 4] {
+    [
+        percent(calls.argument_error_rate),
+        percent(calls.denial_rate),
+        percent(calls.failure_rate),
+        percent(calls.retry_rate),
+    ]
+}
+
+fn duration(ms: u64) -> String {
     if ms < 1000 {
         format!("{ms} ms")
     } else {
@@ -68,75 +114,31 @@ fn time(ms: u64) -> String {
     }
 }
 
-fn rates(calls: &CallFigures) -> [String; 4] {
-    [
-        calls.argument_error_rate,
-        calls.denial_rate,
-        calls.failure_rate,
-        calls.retry_rate,
-    ]
-    .map(percent)
-}
+/// Shows rows under a header, whose first cell is `title`. Without rows there is no header.
+fn show_table(title: &str, columns: &[&str], rows: Vec<Row>) -> io::Result<()> {
+    let mut header = vec![title.to_owned()];
+    header.extend(columns.iter().map(ToString::to_string));
+    let mut widths: Vec<usize> = header.iter().map(String::len).collect();
+    for row in &rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.len().max(*width);
+        }
+    }
 
-fn row(name: &str, figures: &Figures) -> Vec<String> {
-    let start = [
-        name.into(),
-        figures.count.to_string(),
-        percent(figures.success_rate),
-        time(figures.duration.p50_ms),
-        time(figures.duration.p95_ms),
-    ];
-    let end = [
-        Some(figures.interventions.to_string()),
-        figures.tokens_per_task.map(|tokens| format!("{tokens:.0}")),
-        figures.cost_per_task.map(|cost| format!("{cost:.4}")),
-        figures.slowest_tool.clone(),
-    ];
-    start
-        .into_iter()
-        .chain(rates(&figures.calls))
-        .chain(end.map(|cell| cell.unwrap_or("-".into())))
-        .collect()
-}
-
-fn tool_row(name: &str, calls: &CallFigures) -> Vec<String> {
-    let times = [
-        calls.duration.p50_ms,
-        calls.duration.p95_ms,
-        calls.duration.max_ms,
-    ]
-    .map(time);
-    [name.into(), calls.count.to_string()]
-        .into_iter()
-        .chain(times)
-        .chain(rates(calls))
-        .chain([calls.interventions.to_string()])
-        .collect()
-}
-
-fn table(title: &str, columns: &[&str], rows: impl Iterator<Item = Vec<String>>) -> io::Result<()> {
-    let header = [title]
-        .iter()
-        .chain(columns)
-        .map(ToString::to_string)
-        .collect();
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(rows).collect();
-    let widths = Vec::from_iter(
-        (0..=columns.len())
-            .map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0)),
-    );
-    for (index, row) in rows.iter().enumerate().filter(|_| rows.len() > 1) {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .skip(1)
-            .map(|(cell, width)| format!("  {cell:>width$}"));
-        let line = format!("{:1$}", row[0], widths[0]) + &String::from_iter(cells);
-        output::line(if index == 0 {
-            style(line).bold()
-        } else {
-            style(line)
-        })?;
+    if !rows.is_empty() {
+        output::line(style(align(&header, &widths)).bold())?;
+    }
+    for row in &rows {
+        output::line(align(row, &widths))?;
     }
     output::line("")
+}
+
+/// Aligns a row's name to the left, and its figures to the right.
+fn align(row: &[String], widths: &[usize]) -> String {
+    let mut line = format!("{:width$}", row[0], width = widths[0]);
+    for (cell, width) in row.iter().zip(widths).skip(1) {
+        line += &format!("  {cell:>width$}");
+    }
+    line
 }

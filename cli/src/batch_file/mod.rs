@@ -1,0 +1,10 @@
+//! Reads a batch of requests, or a file of test cases, from JSON Lines or CSV.
+//!
+//! Both formats are read into rows, and [`read`] makes a request of each. The whole file is checked
+//! before any of it runs.
+
+mod entry;
+mod row;
+mod table;
+
+pub(crate) use entry::{Entry, read};

@@ -1,0 +1,231 @@
+//! Reads the rows of a CSV file as people save it from a spreadsheet.
+//!
+//! The separator may be any of four, titles may stand above the header, and a column's name may be
+//! spelt loosely. What could make a request say something else than was meant is refused.
+
+use std::cmp::Reverse;
+
+use agent_reach::Topology;
+use csv::StringRecord;
+use serde_json::{Map, Value};
+
+use super::row::{FIELDS, Row};
+use crate::args::parse_name;
+use crate::input::{LineError, Numbered, Parsed};
+
+/// How many rows of titles and notes may stand above the header.
+const MAX_ROWS_ABOVE_HEADER: usize = 20;
+/// Of equally good separators the last wins, so a file with one column is read with commas.
+const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
+/// A column's name that is at most this many edits from `untrusted` is taken for a typing mistake.
+const MAX_TYPO_DISTANCE: usize = 2;
+/// A row that is added after the file's last. The reader takes an unclosed quote to run to the end
+/// of the text, so it would swallow this row, and that is how such a quote is noticed.
+const END_MARKER: &str = "\0";
+
+/// Reads every row under the header, but for empty ones and repeats of the header.
+pub(super) fn rows(text: &str, topology: &Topology) -> Parsed<Vec<Numbered<Row>>> {
+    let Some(header) = Header::find(text) else {
+        return Err(LineError::new(
+            1,
+            "there is no header with a column named `input`",
+        ));
+    };
+    let columns = Columns::new(&header.cells, topology)
+        .map_err(|cause| LineError::new(header.line, cause))?;
+
+    let mut rows = Vec::new();
+    for Numbered { number, value } in records_under(&header, text)? {
+        if value.iter().all(str::is_empty) || value == header.cells {
+            continue;
+        }
+        let value = columns
+            .row(&value)
+            .map_err(|cause| LineError::new(number, cause))?;
+        rows.push(Numbered { number, value });
+    }
+    Ok(rows)
+}
+
+/// The row that names the columns.
+struct Header {
+    separator: u8,
+    line: usize,
+    cells: StringRecord,
+}
+
+impl Header {
+    /// Tries each separator. The best finds a header nearest the top, and then the most columns.
+    fn find(text: &str) -> Option<Self> {
+        SEPARATORS
+            .into_iter()
+            .filter_map(|separator| Self::find_with(text, separator))
+            .max_by_key(|header| (Reverse(header.line), header.cells.len()))
+    }
+
+    fn find_with(text: &str, separator: u8) -> Option<Self> {
+        let is_input = |cell: &str| cell.eq_ignore_ascii_case("input");
+        let record = records(text, separator)
+            .take(MAX_ROWS_ABOVE_HEADER + 1)
+            .find(|record| record.value.iter().any(is_input))?;
+        Some(Self {
+            separator,
+            line: record.number,
+            cells: record.value,
+        })
+    }
+}
+
+/// Splits text into records, each with the line that it starts on.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = Numbered<StringRecord>> {
+    let reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
+    // The text is valid UTF-8 and rows may differ in length, so reading cannot fail.
+    let records = reader.into_records().map_while(Result::ok);
+    records.map(move |record| Numbered {
+        number: first_line(&record, text),
+        value: record,
+    })
+}
+
+/// A record's position is where the one before it ended, which may be above some empty lines.
+fn first_line(record: &StringRecord, text: &str) -> usize {
+    let Some(position) = record.position() else {
+        return 0;
+    };
+    let rest = text.bytes().skip(position.byte() as usize);
+    let empty_lines = rest.take_while(|byte| *byte == b'\n').count();
+    position.line() as usize + empty_lines
+}
+
+fn records_under(header: &Header, text: &str) -> Parsed<Vec<Numbered<StringRecord>>> {
+    let marked = format!("{text}\n{END_MARKER}");
+    let mut records: Vec<_> = records(&marked, header.separator)
+        .filter(|record| record.number > header.line)
+        .collect();
+    if let Some(last) = records.pop()
+        && last.value.as_slice() != END_MARKER
+    {
+        let cause = "a quote that opens in this row is never closed";
+        return Err(LineError::new(last.number, cause));
+    }
+    Ok(records)
+}
+
+/// What the cells of a row stand for.
+struct Columns {
+    /// Each is a field of [`Row`], a context key, or empty for a column that is ignored.
+    names: Vec<String>,
+    /// Whether the topology reads `context.id`, so that the column `id` is that as well.
+    is_id_context: bool,
+}
+
+impl Columns {
+    fn new(header: &StringRecord, topology: &Topology) -> Result<Self, String> {
+        let mut names: Vec<String> = header
+            .iter()
+            .map(|cell| column_name(cell, topology))
+            .collect();
+        // A spreadsheet's trailing separator must not make room for a cell that has slipped.
+        while names.last().is_some_and(String::is_empty) {
+            names.pop();
+        }
+        for (index, name) in names.iter().enumerate() {
+            if !name.is_empty() && names[..index].contains(name) {
+                return Err(format!("there are two columns named `{name}`"));
+            }
+        }
+        // As a context value, a misspelt `untrusted` would be dropped without a word, and with it a
+        // guard.
+        for name in &names {
+            let distance = strsim::damerau_levenshtein(&normalized(name), "untrusted");
+            if (1..=MAX_TYPO_DISTANCE).contains(&distance) {
+                return Err(format!(
+                    "there is a column `{name}`; did you mean `untrusted`?"
+                ));
+            }
+        }
+        Ok(Self {
+            names,
+            is_id_context: topology.context_keys().any(|key| key == "id"),
+        })
+    }
+
+    fn row(&self, record: &StringRecord) -> Result<Row, String> {
+        if record.len() == 1 && self.names.len() > 1 {
+            return Err(
+                "this row has no separator, so it may be a note; remove it, or end it with one"
+                    .into(),
+            );
+        }
+        let mut row = Row::default();
+        for (index, cell) in record.iter().enumerate() {
+            if cell.is_empty() {
+                continue;
+            }
+            let name = self.names.get(index).ok_or(
+                "this row has more cells than the header; put text that holds the separator in \
+                 quotes",
+            )?;
+            self.set(&mut row, name, cell)?;
+        }
+        Ok(row)
+    }
+
+    /// Puts one cell into the row, as the column of this name.
+    fn set(&self, row: &mut Row, name: &str, cell: &str) -> Result<(), String> {
+        let context = row.context.get_or_insert_default();
+        match name {
+            "" => {}
+            "input" => row.input = cell.into(),
+            "conversation" => row.conversation = Some(cell.into()),
+            "worker" => row.worker = Some(cell.into()),
+            "expect" => row.expect = Some(cell.into()),
+            "id" => {
+                row.id = Some(cell.into());
+                if self.is_id_context {
+                    context.insert("id".into(), cell.into());
+                }
+            }
+            "depth" => {
+                let depth = parse_name(cell).map_err(|error| format!("`depth`: {error}"))?;
+                row.depth = Some(depth);
+            }
+            "untrusted" => {
+                let flag = cell.to_lowercase().parse();
+                row.untrusted = flag.map_err(|_| "`untrusted` must be true or false")?;
+            }
+            "context" => {
+                let values: Map<String, Value> =
+                    serde_json::from_str(cell).map_err(|_| "`context` must be a JSON object")?;
+                context.extend(values);
+            }
+            key => {
+                context.insert(key.into(), cell.into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The name that a cell of the header stands for: a field of a row, a context key that the topology
+/// reads, or else itself.
+fn column_name(cell: &str, topology: &Topology) -> String {
+    let name = cell.strip_prefix("context.").unwrap_or(cell);
+    let wanted = normalized(name);
+    let mut known_names = FIELDS.into_iter().chain(topology.context_keys());
+    let known = known_names.find(|known| normalized(known) == wanted);
+    known.unwrap_or(name).to_owned()
+}
+
+/// A column's name without the case, spaces and dashes that people vary.
+fn normalized(name: &str) -> String {
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}
