@@ -1,12 +1,13 @@
-//! The HTTP API.
+//! The HTTP API of a server with keys: who may do what, lists, errors, events and limits.
 
 use agent_reach::{Runtime, Topology};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::node::*;
 use crate::support::*;
 
+/// A server whose one worker refunds A-1 and says so. `more` goes into the table of its tool.
 async fn refunding(limits: &str, permission: &str, more: &str) -> (World, Node) {
     let world = World::new().await;
     world.topology(&format!(
@@ -50,17 +51,9 @@ async fn only_an_operator_decides_and_only_once() {
     assert_eq!(node.approve(&waiting, DESK).await.1["answer"], "Refunded.");
     assert_refused(node.approve(&waiting, DESK).await, 409, "conflict");
     assert_eq!(world.server.sent("refund").len(), 1);
-    assert_eq!(
-        world
-            .journal()
-            .await
-            .audit(Default::default())
-            .await
-            .unwrap()[0]
-            .approved_by
-            .as_deref(),
-        Some("desk")
-    );
+    let journal = world.journal().await;
+    let audit = journal.audit(Default::default()).await.unwrap();
+    assert_eq!(audit[0].approved_by.as_deref(), Some("desk"));
 }
 
 #[tokio::test]
@@ -124,28 +117,27 @@ async fn lists_come_in_pages_and_can_be_searched() {
         )
         .await;
     }
-    let all = async |path: &str, field: &str| {
-        let (mut found, mut cursor) = (String::new(), String::new());
+    // Goes through every page of a list, and returns the digit from each item's input.
+    let all = async |path: &str| {
+        let mut digits = String::new();
+        let mut cursor = String::new();
         loop {
             let page = node.get(&format!("{path}&limit=2{cursor}"), DESK).await.1;
-            found.extend(
-                page["items"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(|item| &item[field].as_str().unwrap()[7..8]),
-            );
+            for item in page["items"].as_array().unwrap() {
+                let input = item["input"].as_str().unwrap();
+                digits.extend(input.chars().filter(char::is_ascii_digit));
+            }
             let Some(next) = page["next"].as_str() else {
-                return found;
+                return digits;
             };
             cursor = format!("&cursor={next}");
         }
     };
-    assert_eq!(all("/v1/runs?status=waiting", "input").await, "43210");
-    assert_eq!(all("/v1/runs?context=customer_id=1", "input").await, "31");
-    assert_eq!(all("/v1/runs?search=单 2%25 OFF", "input").await, "2");
-    assert_eq!(all("/v1/runs?search=单_", "input").await, "");
-    assert_eq!(all("/v1/inbox?", "input").await, "01234");
+    assert_eq!(all("/v1/runs?status=waiting").await, "43210");
+    assert_eq!(all("/v1/runs?context=customer_id=1").await, "31");
+    assert_eq!(all("/v1/runs?search=单 2%25 OFF").await, "2");
+    assert_eq!(all("/v1/runs?search=单_").await, "");
+    assert_eq!(all("/v1/inbox?").await, "01234");
 }
 
 #[tokio::test]
@@ -190,8 +182,10 @@ async fn events_are_live_and_resume_where_they_left_off() {
     }
     drop(live);
     release();
-    let (all, rest) = (node.events(&run, 0).await, node.events(&run, 4).await);
-    assert_eq!((&rest[0]["seq"], &all[4..]), (&json!(5), &rest[..]));
+    let all = node.events(&run, 0).await;
+    let rest = node.events(&run, 4).await;
+    assert_eq!(rest[0]["seq"], 5);
+    assert_eq!(rest, all[4..]);
     assert_eq!(all.last().unwrap()["answer"], "Refunded.");
 }
 
@@ -212,11 +206,12 @@ async fn a_reader_that_reads_nothing_holds_no_run_up() {
             say("Done."),
         ],
     )]);
-    // More than the sockets' buffers hold.
+    // Each result is more than the sockets' buffers hold.
     world
         .server
         .replies("big", [(200, "x".repeat(7_000_000).into())]);
-    let (release, node) = (world.server.hold("slow"), world.serve().await);
+    let release = world.server.hold("slow");
+    let node = world.serve().await;
     let run = node.submit(json!({"input": "Hi"})).await;
     let _stuck = node
         .request(Method::GET, &format!("/v1/runs/{run}/events"), SHOP)
@@ -244,22 +239,20 @@ async fn a_full_queue_and_a_used_up_key_are_refused_with_429() {
         .send()
         .await
         .unwrap();
-    assert_eq!(
-        (
-            refused.status().as_u16(),
-            refused.headers().contains_key("retry-after")
-        ),
-        (429, true)
-    );
+    assert_eq!(refused.status(), 429);
+    assert!(refused.headers().contains_key("retry-after"));
     release();
     assert_eq!(node.settled(&runs[1]).await["status"], "done");
 
-    let statuses =
-        futures::future::join_all((0..30).map(|_| async { node.get("/v1/me", RIVAL).await.0 }))
-            .await;
-    assert!(
-        statuses.contains(&429) && statuses.iter().filter(|status| **status == 200).count() >= 20
-    );
+    let answers = futures::future::join_all((0..30).map(|_| node.get("/v1/me", RIVAL))).await;
+    let count = |wanted| {
+        answers
+            .iter()
+            .filter(|(status, _)| *status == wanted)
+            .count()
+    };
+    assert!(count(429) > 0);
+    assert!(count(200) >= 20);
     assert_eq!(node.get("/v1/me", SHOP).await.0, 200);
 }
 
@@ -278,10 +271,8 @@ async fn while_a_person_has_a_conversation_no_model_answers() {
     assert_eq!(turn("Anyone?").await["reason"], "taken_over");
     let last = turn("Hello?").await;
     let replied = act("reply", json!({"text": "I am here."})).await;
-    assert_eq!(
-        (&replied["run"], &replied["answer"]),
-        (&last["run"], &json!("I am here."))
-    );
+    assert_eq!(replied["run"], last["run"]);
+    assert_eq!(replied["answer"], "I am here.");
     assert_eq!(
         act("reply", json!({"text": "It ships on Monday."})).await["status"],
         "done"
@@ -310,10 +301,8 @@ async fn a_program_mounts_the_router_under_its_own_path() {
     let app =
         axum::Router::new().nest_service("/reach", reach_server::Server::new(runtime).router());
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, http) = (
-        format!("http://{}/reach", listener.local_addr().unwrap()),
-        reqwest::Client::new(),
-    );
+    let url = format!("http://{}/reach", listener.local_addr().unwrap());
+    let http = reqwest::Client::new();
     tokio::spawn(axum::serve(listener, app).into_future());
     let request = http
         .post(format!("{url}/v1/runs"))
@@ -322,8 +311,10 @@ async fn a_program_mounts_the_router_under_its_own_path() {
     assert_eq!(answer(request).await.1["answer"], "Hello.");
     // The console's own addresses are relative, so they need the slash.
     assert_eq!(http.get(&url).send().await.unwrap().url().path(), "/reach/");
-    assert_eq!(
-        answer(http.get(format!("{url}/console/main.js"))).await.0,
-        200
-    );
+    for file in ["main.js", "cards.js", "memories.js"] {
+        assert_eq!(
+            answer(http.get(format!("{url}/console/{file}"))).await.0,
+            200
+        );
+    }
 }

@@ -1,4 +1,4 @@
-//! `reach run --batch`.
+//! `reach run --batch`: the order of its outcomes, the files that it takes, and how it stops.
 
 use serde_json::{Value, json};
 
@@ -16,6 +16,7 @@ async fn echoing() -> World {
     world
 }
 
+/// Runs a file as a batch that must succeed, and returns the answers as they were printed.
 async fn answers(world: &World, name: &str, content: impl AsRef<[u8]>) -> Vec<Value> {
     world.write(name, content);
     let batch = world
@@ -36,26 +37,18 @@ async fn outcomes_keep_the_files_order_though_the_first_ends_last() {
     world.server.on("v1", move |sent| {
         let server = server.clone();
         async move {
-            server
-                .until_sent(
-                    "v1",
-                    if sent.body.to_string().contains("Customer: 0") {
-                        30
-                    } else {
-                        0
-                    },
-                )
-                .await;
+            // The first request is answered only once all the others have arrived.
+            if sent.body.to_string().contains("Customer: 0") {
+                server.until_sent("v1", 30).await;
+            }
             reply(200, completion(&say("{}")))
         }
     });
     let lines: String = (0..30)
         .map(|n| format!("{}\n", json!({"input": n.to_string()})))
         .collect();
-    assert_eq!(
-        answers(&world, "in.jsonl", lines).await,
-        Vec::from_iter((0..30).map(|n| json!(format!("{n}|"))))
-    );
+    let in_order: Vec<String> = (0..30).map(|n| format!("{n}|")).collect();
+    assert_eq!(answers(&world, "in.jsonl", lines).await, in_order);
 }
 
 #[tokio::test]
@@ -65,20 +58,22 @@ async fn a_file_as_people_save_it_reads_like_a_clean_one() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
+    let clean = "input,customer_id\n\"退款, 谢谢\",c-1\nHi,\n";
+    let from_excel = "\u{feff}Requests; March\r\n\r\nCustomer ID; Input ;\r\n\
+                      c-1;退款, 谢谢;\r\n;;\r\n;Hi;\r\n";
+    let from_notepad = "\u{feff}{\"input\": \"退款, 谢谢\", \
+                        \"context\": {\"customer_id\": \"c-1\"}}\r\n\r\n{\"input\": \"Hi\"}";
     for (name, content) in [
-        ("a.csv", "input,customer_id\n\"退款, 谢谢\",c-1\nHi,\n".as_bytes()),
-        (
-            "b.CSV",
-            "\u{feff}Requests; March\r\n\r\nCustomer ID; Input ;\r\nc-1;退款, 谢谢;\r\n;;\r\n;Hi;\r\n".as_bytes(),
-        ),
+        ("a.csv", clean.as_bytes()),
+        ("b.CSV", from_excel.as_bytes()),
         ("c.txt", &utf16),
-        (
-            "d.jsonl",
-            "\u{feff}{\"input\": \"退款, 谢谢\", \"context\": {\"customer_id\": \"c-1\"}}\r\n\r\n{\"input\": \"Hi\"}"
-                .as_bytes(),
-        ),
+        ("d.jsonl", from_notepad.as_bytes()),
     ] {
-        assert_eq!(answers(&world, name, content).await, ["退款, 谢谢|c-1", "Hi|"], "{name}");
+        assert_eq!(
+            answers(&world, name, content).await,
+            ["退款, 谢谢|c-1", "Hi|"],
+            "{name}"
+        );
     }
 }
 
@@ -144,10 +139,10 @@ async fn a_broken_file_names_its_line_before_anything_runs() {
 #[tokio::test]
 async fn a_batch_that_stops_names_the_lines_that_did_not_start() {
     let world = echoing().await;
-    world.write(
-        "in.jsonl",
-        String::from_iter((1..=5).map(|id| format!("{}\n", json!({"input": "Hi", "id": id})))),
-    );
+    let lines: String = (1..=5)
+        .map(|id| format!("{}\n", json!({"input": "Hi", "id": id})))
+        .collect();
+    world.write("in.jsonl", lines);
     let mut child = world.spawn(&["run", "--batch", "in.jsonl", "--concurrency", "1", "--json"]);
     drop(child.stdout.take());
     let stopped = finish(child).await;
@@ -159,12 +154,9 @@ async fn a_batch_that_stops_names_the_lines_that_did_not_start() {
             "does not start them: 2 to 5",
         ],
     );
-    assert_eq!((stopped.code, world.server.sent("v1").len()), (Some(1), 1));
-    assert_eq!(
-        world
-            .reach(&["run", "--batch", "in.jsonl", "--json"])
-            .await
-            .lines()[4]["id"],
-        5
-    );
+    assert_eq!(stopped.code, Some(1));
+    assert_eq!(world.server.sent("v1").len(), 1);
+
+    let whole = world.reach(&["run", "--batch", "in.jsonl", "--json"]).await;
+    assert_eq!(whole.lines()[4]["id"], 5);
 }

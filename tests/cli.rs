@@ -12,7 +12,8 @@ use crate::support::*;
 async fn init_writes_a_topology_that_checks_and_overwrites_nothing() {
     let world = World::new().await;
     let missing = world.reach(&["check"]).await;
-    assert!(missing.code == Some(2) && missing.err.contains("reach init"));
+    assert_eq!(missing.code, Some(2));
+    assert_has(missing.err, &["reach init"]);
     assert_eq!(world.reach(&["init"]).await.code, Some(0));
     assert_has(
         world.reach(&["check"]).await.out,
@@ -26,7 +27,8 @@ async fn init_writes_a_topology_that_checks_and_overwrites_nothing() {
     world.write("agents.toml", "mine");
     assert_eq!(world.reach(&["init"]).await.code, Some(2));
     let broken = world.reach(&["run", "Hi"]).await;
-    assert!(broken.code == Some(2) && broken.err.contains("agents.toml:1:"));
+    assert_eq!(broken.code, Some(2));
+    assert_has(broken.err, &["agents.toml:1:"]);
 }
 
 #[tokio::test]
@@ -65,10 +67,8 @@ async fn the_exit_code_follows_the_status() {
         let run = world
             .reach(&["--json", "run", "Hi", "-c", "agents.toml"])
             .await;
-        assert_eq!(
-            (run.code, &run.json()["status"]),
-            (Some(code), &json!(status))
-        );
+        assert_eq!(run.code, Some(code));
+        assert_eq!(run.json()["status"], status);
     }
     world.server.replies("v1", [(401, json!({}))]);
     assert_eq!(world.reach(&["run", "Hi"]).await.code, Some(1));
@@ -96,7 +96,8 @@ async fn a_run_shows_its_answer_and_writes_as_text_and_can_be_looked_up() {
         &["needs to confirm", "reach approve run_"],
     );
     let item = &world.reach(&["inbox", "--json"]).await.json()[0];
-    let (id, run) = (item["id"].as_str().unwrap(), item["run"].as_str().unwrap());
+    let id = item["id"].as_str().unwrap();
+    let run = item["run"].as_str().unwrap();
     assert_eq!(
         world.reach(&["approve", id]).await.out,
         "Refunded.\u{fffd}[2J\n\nWrites made:\n  ✓ refund {\"order_id\":\"A-1\"}\n"
@@ -114,15 +115,10 @@ async fn a_run_shows_its_answer_and_writes_as_text_and_can_be_looked_up() {
         &["desk#1", "observe", "held", "approved"],
     );
     let events = world.reach(&["trace", run, "--json"]).await.lines();
-    assert_eq!(
-        json!([
-            events[0]["v"],
-            events[0]["seq"],
-            events[0]["type"],
-            events[0]["data"]
-        ]),
-        json!([1, 1, "run_accepted", {"input": "Refund A-1"}])
-    );
+    assert_eq!(events[0]["v"], 1);
+    assert_eq!(events[0]["seq"], 1);
+    assert_eq!(events[0]["type"], "run_accepted");
+    assert_eq!(events[0]["data"], json!({"input": "Refund A-1"}));
 }
 
 #[tokio::test]
@@ -146,13 +142,8 @@ async fn chat_is_one_conversation() {
         .write_all(b"Refund A-1\n\nyes\n")
         .await
         .unwrap();
-    let answers = Vec::from_iter(
-        finish(chat)
-            .await
-            .lines()
-            .iter()
-            .map(|outcome| outcome["answer"].clone()),
-    );
+    let outcomes = finish(chat).await.lines();
+    let answers: Vec<_> = outcomes.iter().map(|outcome| &outcome["answer"]).collect();
     assert_eq!(
         answers,
         ["Refund A-1?\nPlease answer yes or no.", "Refunded."]

@@ -8,10 +8,8 @@ use crate::support::*;
 #[tokio::test]
 #[ignore = "needs .ci/services"]
 async fn with_services_an_operator_sends_a_request_approves_its_refund_and_sees_it_finish() {
-    let (world, markup) = (
-        World::new().await,
-        "<img src=x onerror=\"document.title='hit'\"><b id=injected>",
-    );
+    let world = World::new().await;
+    let markup = "<img src=x onerror=\"document.title='hit'\"><b id=injected>";
     // JavaScript would round this number.
     let args = json!({"order_id": markup, "amount": 9_007_199_254_740_993_u64});
     let tools = tool("look", "read", "") + &tool("refund", "approval", "");
@@ -28,7 +26,7 @@ async fn with_services_an_operator_sends_a_request_approves_its_refund_and_sees_
         .server
         .replies("look", [(200, format!("A note: {markup}").into())]);
     let node = world.serve().await;
-    let link = node.out.nth(0, "console").await.unwrap();
+    let link = node.announcement(0).await;
 
     let mut browser = world.command("node");
     browser

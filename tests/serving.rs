@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::node::*;
 use crate::support::*;
 
+/// A server whose one worker refunds A-1 and says so.
 async fn refunding(world: &World, permission: &str) -> Node {
     world.topology(&format!("{KEYS}{}", desk("refund", permission, "")));
     world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Refunded.")])]);
@@ -14,10 +15,8 @@ async fn refunding(world: &World, permission: &str) -> Node {
 #[tokio::test]
 async fn a_reload_takes_a_sound_topology_and_lets_runs_finish_under_the_old() {
     let world = World::new().await;
-    let (node, release) = (
-        refunding(&world, "write").await,
-        world.server.hold("refund"),
-    );
+    let node = refunding(&world, "write").await;
+    let release = world.server.hold("refund");
     let under_way = node.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("refund", 1).await;
 
@@ -31,7 +30,7 @@ async fn a_reload_takes_a_sound_topology_and_lets_runs_finish_under_the_old() {
 
     world.topology(&format!("{KEYS}{}", desk("refund", "approval", "")));
     node.signal("HUP");
-    node.out.nth(1, "url").await.unwrap();
+    node.announcement(1).await;
     assert_eq!(
         node.run(json!({"input": "Refund A-1."})).await["status"],
         "waiting"
@@ -44,14 +43,10 @@ async fn a_reload_takes_a_sound_topology_and_lets_runs_finish_under_the_old() {
 #[tokio::test]
 async fn an_event_stream_outlasts_the_death_of_its_runs_owner() {
     let world = World::on_sqlite().await;
-    let (mut owner, _held) = (
-        refunding(&world, "write").await,
-        world.server.hold("refund"),
-    );
-    let (other, run) = (
-        world.serve().await,
-        owner.submit(json!({"input": "Refund A-1."})).await,
-    );
+    let mut owner = refunding(&world, "write").await;
+    let _held = world.server.hold("refund");
+    let other = world.serve().await;
+    let run = owner.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("refund", 1).await;
     let (events, _) = tokio::join!(other.events(&run, 0), owner.child.kill());
     assert_eq!(events.last().unwrap()["reason"], "unknown_outcome");
@@ -60,14 +55,16 @@ async fn an_event_stream_outlasts_the_death_of_its_runs_owner() {
 #[tokio::test]
 async fn sigterm_lets_a_run_under_way_end() {
     let world = World::on_sqlite().await;
-    let (mut node, release) = (
-        refunding(&world, "write").await,
-        world.server.hold("refund"),
-    );
+    let mut node = refunding(&world, "write").await;
+    let release = world.server.hold("refund");
     let stop = async {
         world.server.until_sent("refund", 1).await;
         node.signal("TERM");
-        until(async || (node.get("/healthz", "").await.0 != 200).then_some(())).await;
+        until(async || match node.get("/healthz", "").await {
+            (200, _) => None,
+            (status, _) => Some(status),
+        })
+        .await;
         release();
     };
     let (outcome, ()) = tokio::join!(node.run(json!({"input": "Refund A-1."})), stop);
@@ -78,10 +75,8 @@ async fn sigterm_lets_a_run_under_way_end() {
 #[tokio::test]
 async fn after_a_crash_it_carries_runs_on_by_itself_and_repeats_no_write() {
     let world = World::on_sqlite().await;
-    let (mut node, _held) = (
-        refunding(&world, "write").await,
-        world.server.hold("refund"),
-    );
+    let mut node = refunding(&world, "write").await;
+    let _held = world.server.hold("refund");
     let run = node.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("refund", 1).await;
     node.child.kill().await.unwrap();

@@ -98,7 +98,8 @@ impl Topology {
     /// from its folder.
     pub fn parse(source: &str, path: impl AsRef<Path>) -> Result<Self, TopologyError> {
         let environment = |name: &str| std::env::var(name).ok();
-        let topology = topology::Topology::parse(source, path.as_ref(), &environment, read_openapi)?;
+        let topology =
+            topology::Topology::parse(source, path.as_ref(), &environment, read_openapi)?;
         Ok(Self(Arc::new(topology)))
     }
 

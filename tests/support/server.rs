@@ -1,4 +1,7 @@
 //! A backend and model provider on loopback that records what it is sent.
+//!
+//! The first segment of a path is its route: a tool's name, or `v1` for the model. A test says how
+//! a route answers, and afterwards looks at what it was sent.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -13,12 +16,16 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::watch;
 
+/// One request that the server has received.
 #[derive(Debug, Clone)]
 pub(crate) struct Sent {
     pub route: String,
+    /// Its path and query.
     pub target: String,
     pub headers: HeaderMap,
+    /// Its body as JSON, or null if it is not that.
     pub body: Value,
+    /// Its body as text.
     pub text: String,
     /// How many requests its route had before it.
     pub turn: usize,
@@ -26,6 +33,7 @@ pub(crate) struct Sent {
 
 type Handler = Arc<dyn Fn(Sent) -> BoxFuture<'static, Response> + Send + Sync>;
 
+/// A running server. Clones share its routes and its log.
 #[derive(Clone)]
 pub(crate) struct Server {
     pub url: String,
@@ -33,6 +41,7 @@ pub(crate) struct Server {
     log: watch::Sender<Vec<Sent>>,
 }
 
+/// A response with this status and this JSON.
 pub(crate) fn reply(status: u16, body: Value) -> Response {
     (StatusCode::from_u16(status).unwrap(), axum::Json(body)).into_response()
 }
@@ -54,7 +63,7 @@ impl Server {
         server
     }
 
-    /// Answers the requests whose first path segment is `route`. Any other route answers `{"ok": true}`.
+    /// Answers the requests of one route. A route without a handler answers `{"ok": true}`.
     pub(crate) fn on<F: Future<Output = Response> + Send + 'static>(
         &self,
         route: &str,
@@ -89,6 +98,7 @@ impl Server {
         move || open.send_modify(|open| *open = true)
     }
 
+    /// The requests that a route has had so far, oldest first.
     pub(crate) fn sent(&self, route: &str) -> Vec<Sent> {
         self.log
             .borrow()
@@ -102,7 +112,8 @@ impl Server {
         self.sent(route).into_iter().map(|sent| sent.body).collect()
     }
 
-    /// Returns once a new connection has been served. On a runtime with one thread, earlier ones have been too.
+    /// Returns once a new connection has been served. On a runtime with one thread, earlier ones
+    /// have been too.
     pub(crate) async fn catch_up(&self) {
         let mut stream = tokio::net::TcpStream::connect(self.url.trim_start_matches("http://"))
             .await
@@ -114,6 +125,7 @@ impl Server {
         stream.read_to_end(&mut Vec::new()).await.unwrap();
     }
 
+    /// Waits until a route has had at least `count` requests.
     pub(crate) async fn until_sent(&self, route: &str, count: usize) {
         self.log
             .subscribe()
@@ -147,7 +159,8 @@ async fn handle(
         log.push(sent.clone());
     });
     match handler {
-        // In a task of its own, because a real backend goes on with its work when the caller dies.
+        // It runs in a task of its own, because a real backend goes on with its work when the
+        // caller dies.
         Some(handler) => tokio::spawn(handler(sent)).await.unwrap(),
         None => reply(200, json!({"ok": true})),
     }
