@@ -61,7 +61,7 @@ async fn add_security_headers(mut response: Response) -> Response {
         (header::CACHE_CONTROL, "no-store"),
     ] {
         let value = HeaderValue::from_static(value);
-        response.headers_mut().insert(name, value);
+        response.headers_mut().append(name, value);
     }
     response
 }
