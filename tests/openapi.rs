@@ -5,12 +5,11 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// A worker that holds every operation of the sample helpdesk. `keys` go in its `[openapi]` table.
 fn helpdesk(keys: &str) -> String {
+    let worker = worker("desk", &["desk_*"], "");
     let spec = in_repository("tests/peers/helpdesk.yaml");
-    format!(
-        "{}[openapi.desk]\nspec = {spec:?}\nbase_url = \"$WORLD/api/\"\n{keys}\n",
-        worker("desk", &["desk_*"], "")
-    )
+    format!("{worker}[openapi.desk]\nspec = {spec:?}\nbase_url = \"$WORLD/api/\"\n{keys}\n")
 }
 
 #[tokio::test]
@@ -18,83 +17,77 @@ async fn every_operation_is_a_tool_or_is_skipped_with_its_reason() {
     let world = World::new().await;
     world.topology(&helpdesk("[tools.desk_addLabel]\npermission = \"write\""));
     let checked = world.reach(&["check", "--json"]).await.json();
-    let tools = checked["workers"][0]["tools"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|tool| (tool["name"].as_str().unwrap(), tool["permission"].clone()));
-    let expected = json!({"desk_tickets_list": "read", "desk_createTicket": "approval", "desk_addLabel": "write", "desk_put_labels": "approval"});
-    assert_eq!(serde_json::Value::from_iter(tools), expected);
-    assert_has(
-        checked["skipped"]["desk_attach"].as_str().unwrap(),
-        &["multipart/form-data"],
-    );
-    assert_has(
-        checked["skipped"]["desk_remote"].as_str().unwrap(),
-        &["common.yaml", "leads nowhere"],
-    );
-    assert_eq!(
-        world
-            .topology(&helpdesk("operations = [\"tickets.*\"]"))
-            .workers()[0]
-            .tools
-            .len(),
-        1
-    );
+
+    let mut permissions = json!({});
+    for tool in checked["workers"][0]["tools"].as_array().unwrap() {
+        permissions[tool["name"].as_str().unwrap()] = tool["permission"].clone();
+    }
+    let expected = json!({
+        "desk_tickets_list": "read",
+        "desk_createTicket": "approval",
+        "desk_addLabel": "write",
+        "desk_put_labels": "approval",
+    });
+    assert_eq!(permissions, expected);
+
+    let reason = |name: &str| checked["skipped"][name].as_str().unwrap();
+    assert_has(reason("desk_attach"), &["multipart/form-data"]);
+    assert_has(reason("desk_remote"), &["common.yaml", "leads nowhere"]);
+}
+
+#[tokio::test]
+async fn only_the_chosen_operations_are_imported() {
+    let world = World::new().await;
+    let topology = world.topology(&helpdesk("operations = [\"tickets.*\"]"));
+    assert_eq!(topology.workers()[0].tools.len(), 1);
 }
 
 #[tokio::test]
 async fn arguments_go_where_the_document_says() {
-    let writes = ["createTicket", "put_labels", "addLabel"]
-        .map(|name| format!("[tools.desk_{name}]\npermission = \"write\"\n"));
-    let source = helpdesk(&format!(
-        "api_key = \"KEY-123456\"\nidempotency_header = \"Request-Id\"\n{}",
-        writes.concat()
-    ));
+    let mut keys = "api_key = \"KEY-123456\"\nidempotency_header = \"Request-Id\"\n".to_owned();
+    for name in ["createTicket", "put_labels", "addLabel"] {
+        keys += &format!("[tools.desk_{name}]\npermission = \"write\"\n");
+    }
+    let search = json!({
+        "team_id": "a/b",
+        "tags": ["x", "y"],
+        "state": ["open", "no"],
+        "opened": {"after": 1},
+        "X-Trace": "t",
+    });
+    let ticket = json!({"team_id": "a", "title": "Hi", "hours": null, "parent": {"title": "Old"}});
     let model = calls([
-        (
-            "desk_tickets_list",
-            json!({"team_id": "a/b", "tags": ["x", "y"], "state": ["open", "no"], "opened": {"after": 1}, "X-Trace": "t"}),
-        ),
-        (
-            "desk_createTicket",
-            json!({"team_id": "a", "title": "Hi", "hours": null, "parent": {"title": "Old"}}),
-        ),
+        ("desk_tickets_list", search),
+        ("desk_createTicket", ticket),
         ("desk_put_labels", json!({"body": ["a"]})),
         ("desk_addLabel", json!({"name": "a&b=c"})),
     ]);
     let world = World::new().await;
-    assert_eq!(
-        world.run(&source, &model, "Hi").await.actions.len(),
-        3,
-        "{:?}",
-        last_results(&model)
-    );
+    let outcome = world.run(&helpdesk(&keys), &model, "Hi").await;
+    assert_eq!(outcome.actions.len(), 3, "{:?}", last_results(&model));
+
     let sent = world.server.sent("api");
+    let [list, create, put_labels, add_label] = &sent[..] else {
+        panic!("{} requests were sent", sent.len());
+    };
     assert_eq!(
-        sent[0].target,
+        list.target,
         "/api/teams/a%2Fb/tickets?tags=x%2Cy&state=open&state=no&opened%5Bafter%5D=1"
     );
-    assert_eq!(
-        [&sent[0].headers["x-trace"], &sent[0].headers["x-key"]],
-        ["t", "KEY-123456"]
-    );
-    assert_eq!(
-        [&sent[1].body, &sent[2].body],
-        [
-            &json!({"title": "Hi", "hours": null, "parent": {"title": "Old"}}),
-            &json!(["a"])
-        ]
-    );
-    assert_eq!(
-        ["request-id", "x-key"].map(|name| [1, 2].map(|n| sent[n].headers.contains_key(name))),
-        [[true, false]; 2]
-    );
-    assert_eq!(sent[3].text, "name=a%26b%3Dc");
-    assert_lacks(
-        text_of(&model.requests()[0].tools),
-        &["$ref", "allOf", "readOnly", "Request-Id"],
-    );
+    assert_eq!(list.headers["x-trace"], "t");
+    assert_eq!(list.headers["x-key"], "KEY-123456");
+    let fields = json!({"title": "Hi", "hours": null, "parent": {"title": "Old"}});
+    assert_eq!(create.body, fields);
+    assert_eq!(put_labels.body, json!(["a"]));
+    assert_eq!(add_label.text, "name=a%26b%3Dc");
+
+    // Each of these headers goes only to the operations that ask for it.
+    for header in ["request-id", "x-key"] {
+        assert!(create.headers.contains_key(header), "{header}");
+        assert!(!put_labels.headers.contains_key(header), "{header}");
+    }
+    let offered = text_of(&model.requests()[0].tools);
+    assert_lacks(offered, &["$ref", "allOf", "readOnly", "Request-Id"]);
 }
 
 #[tokio::test]
@@ -132,37 +125,24 @@ async fn what_the_document_forbids_or_a_request_cannot_carry_is_refused() {
 #[tokio::test]
 async fn an_oauth_token_is_fetched_once_and_again_when_it_is_refused() {
     let world = World::new().await;
-    world.server.replies(
-        "token",
-        ["TOKEN-first", "TOKEN-second"]
-            .map(|token| (200, json!({"access_token": token, "expires_in": 3600}))),
-    );
+    let grant = |token: &str| (200, json!({"access_token": token, "expires_in": 3600}));
+    let grants = [grant("TOKEN-first"), grant("TOKEN-second")];
+    world.server.replies("token", grants);
+    // The API refuses one request, and echoes the token, which must then not be stored.
     world.server.on("api", |sent| async move {
-        reply(
-            if sent.turn == 2 { 401 } else { 200 },
-            json!(sent.headers["authorization"].to_str().unwrap()),
-        )
+        let status = if sent.turn == 2 { 401 } else { 200 };
+        let token = sent.headers["authorization"].to_str().unwrap();
+        reply(status, json!(token))
     });
     let model = calls(["a", "b", "c"].map(|team| ("desk_tickets_list", json!({"team_id": team}))));
-    assert_ends(
-        &world
-            .run(
-                &helpdesk("oauth = { client_id = \"me\", client_secret = \"SECRET-1\" }"),
-                &model,
-                "Hi",
-            )
-            .await,
-        Status::Done,
-        "",
-    );
-    assert_eq!(
-        Vec::from_iter(world.server.sent("token").iter().map(|sent| &sent.text)),
-        ["grant_type=client_credentials"; 2]
-    );
-    assert_eq!(
-        world.server.sent("api")[3].headers["authorization"],
-        "Bearer TOKEN-second"
-    );
+    let source = helpdesk("oauth = { client_id = \"me\", client_secret = \"SECRET-1\" }");
+    assert_ends(&world.run(&source, &model, "Hi").await, Status::Done, "");
+
+    let token_requests = world.server.sent("token");
+    let bodies: Vec<_> = token_requests.iter().map(|sent| &sent.text).collect();
+    assert_eq!(bodies, ["grant_type=client_credentials"; 2]);
+    let retried = &world.server.sent("api")[3];
+    assert_eq!(retried.headers["authorization"], "Bearer TOKEN-second");
     assert_lacks(world.stored().await, &["TOKEN-", "SECRET-1"]);
 }
 
@@ -195,11 +175,7 @@ async fn a_wrong_import_names_its_cause() {
             "did you mean `desk_addLabel`",
         ),
     ] {
-        assert_has(
-            Topology::parse(&source, world.path("agents.toml"))
-                .unwrap_err()
-                .to_string(),
-            &[said],
-        );
+        let error = Topology::parse(&source, world.path("agents.toml")).unwrap_err();
+        assert_has(error.to_string(), &[said]);
     }
 }

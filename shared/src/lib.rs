@@ -8,12 +8,10 @@ pub mod customer;
 pub mod file;
 pub mod id;
 pub mod journal;
-#[allow(missing_docs)]
 pub mod json;
 pub mod model;
 pub mod text;
 pub mod time;
-#[allow(missing_docs)]
 pub mod topology;
 pub mod visit;
 

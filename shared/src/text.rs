@@ -1,98 +1,113 @@
 //! What the runtime needs to know about people's text.
+//!
+//! A word here is a longest run of ASCII letters and digits, joined by inner `-`, `_`, `.` or `@`.
+//! So an order number, a price and an email address are one word each, also in the middle of a
+//! Chinese sentence. The last functions find the name that someone meant to type.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
-/// Where the words of a text are. A word is a longest run of ASCII letters and digits joined by inner `-_.@`.
-fn word_ranges(text: &str) -> impl Iterator<Item = Range<usize>> + '_ {
-    let mut at = 0;
+/// The characters that are part of a word where a letter or digit stands on both sides.
+const JOINERS: &[u8] = b"-_.@";
+
+/// The CJK Unified Ideographs.
+const HAN: RangeInclusive<char> = '\u{4e00}'..='\u{9fff}';
+
+/// From this similarity on, between 0 and 1, a known name is taken for the one that was meant.
+const LIKELY_MEANT: f64 = 0.6;
+
+/// A longer list of names would bury the error that it belongs to.
+const MOST_NAMES_LISTED: usize = 40;
+
+/// The words of a text, in order.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    let mut end = 0;
     std::iter::from_fn(move || {
-        let start = at
-            + text.as_bytes()[at..]
-                .iter()
-                .position(u8::is_ascii_alphanumeric)?;
-        at = start + 1;
-        while inside_word(text, at) {
-            at += 1;
+        let rest = &text.as_bytes()[end..];
+        let start = end + rest.iter().position(u8::is_ascii_alphanumeric)?;
+        end = start + 1;
+        while inside_word(text, end) {
+            end += 1;
         }
-        Some(start..at)
+        Some(&text[start..end])
     })
 }
 
 /// Whether cutting a text before byte `at` would split a word.
 fn inside_word(text: &str, at: usize) -> bool {
-    let byte = |offset: isize| {
-        at.checked_add_signed(offset)
-            .and_then(|index| text.as_bytes().get(index))
-    };
-    let letter = |offset| byte(offset).is_some_and(u8::is_ascii_alphanumeric);
-    let joiner = |offset| byte(offset).is_some_and(|byte| b"-_.@".contains(byte));
-    (letter(-1) && (letter(0) || (joiner(0) && letter(1))))
-        || (letter(-2) && joiner(-1) && letter(0))
-}
-
-/// The words of a text, in order.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    word_ranges(text).map(|range| &text[range])
+    let (before, after) = text.as_bytes().split_at(at);
+    let is_letter = u8::is_ascii_alphanumeric;
+    let is_joiner = |byte| JOINERS.contains(byte);
+    match (before, after) {
+        ([.., a], [b, ..]) if is_letter(a) && is_letter(b) => true,
+        ([.., a], [joiner, b, ..]) if is_joiner(joiner) => is_letter(a) && is_letter(b),
+        ([.., a, joiner], [b, ..]) if is_joiner(joiner) => is_letter(a) && is_letter(b),
+        _ => false,
+    }
 }
 
 /// Whether `value` occurs in `text` without starting or ending in the middle of a word.
 pub fn contains_whole(text: &str, value: &str) -> bool {
-    !value.is_empty()
-        && text
-            .match_indices(value)
-            .any(|(at, _)| !inside_word(text, at) && !inside_word(text, at + value.len()))
+    let is_whole = |at| !inside_word(text, at) && !inside_word(text, at + value.len());
+    !value.is_empty() && text.match_indices(value).any(|(at, _)| is_whole(at))
 }
 
 /// `"zh"` or `"en"`, or `None` for a text with no language in it, such as a bare order number.
 pub fn language(text: &str) -> Option<&'static str> {
-    let han = text
-        .chars()
-        .filter(|c| ('\u{4e00}'..='\u{9fff}').contains(c))
-        .count();
-    let english = words(text)
+    let han_characters = text.chars().filter(|c| HAN.contains(c)).count();
+    let english_words = words(text)
         .filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()))
         .count();
-    (han + english > 0).then_some(if han >= english { "zh" } else { "en" })
+    if english_words > han_characters {
+        Some("en")
+    } else if han_characters > 0 {
+        Some("zh")
+    } else {
+        None
+    }
 }
 
 /// The first `chars` characters of a text.
 pub fn head(text: &str, chars: usize) -> &str {
+    // A character has at least one byte, so a short text need not be counted.
     if text.len() <= chars {
-        text
-    } else {
-        text.char_indices()
-            .nth(chars)
-            .map_or(text, |(at, _)| &text[..at])
+        return text;
+    }
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => &text[..end],
+        None => text,
     }
 }
 
-/// The known name that an unknown one is a single slip away from.
+/// The known name that an unknown one is a single slip away from, in whatever case.
 pub fn misspelt<'a>(
     name: &str,
     mut known: impl Iterator<Item = &'a str> + Clone,
 ) -> Option<&'a str> {
-    let is_near = |other: &&str| {
-        strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase()) <= 1
-    };
-    known
-        .clone()
-        .find(is_near)
-        .filter(|_| known.all(|other| other != name))
+    if known.clone().any(|other| other == name) {
+        return None;
+    }
+    let name = name.to_lowercase();
+    known.find(|other| strsim::damerau_levenshtein(&name, &other.to_lowercase()) <= 1)
 }
 
 /// The fix for a name that is not among `known`.
 pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let score = |other: &str| {
-        strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase())
+    let name = name.to_lowercase();
+    let likeness =
+        |other: &str| strsim::normalized_damerau_levenshtein(&name, &other.to_lowercase());
+    let nearest = known
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let Some(nearest) = nearest else {
+        return "there is none to choose from".into();
     };
-    match known.iter().max_by(|a, b| score(a).total_cmp(&score(b))) {
-        Some(best) if score(best) >= 0.6 => format!("did you mean `{best}`?"),
-        Some(best) if known.len() > 40 => {
-            format!("the nearest of the {} names is `{best}`", known.len())
-        }
-        Some(_) => format!("use one of `{}`", known.join("`, `")),
-        None => "there is none to choose from".into(),
+    if likeness(nearest) >= LIKELY_MEANT {
+        format!("did you mean `{nearest}`?")
+    } else if known.len() > MOST_NAMES_LISTED {
+        format!("the nearest of the {} names is `{nearest}`", known.len())
+    } else {
+        format!("use one of `{}`", known.join("`, `"))
     }
 }
 

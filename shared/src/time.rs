@@ -1,4 +1,7 @@
 //! Time as it is stored and configured.
+//!
+//! The journal and the store count [`Millis`]. The public API has the standard library's types, and
+//! the topology has [`Period`]s. The functions here convert between them.
 
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
@@ -16,10 +19,8 @@ pub fn now() -> Millis {
 
 /// A moment as it is stored.
 pub fn from_system(at: SystemTime) -> Millis {
-    millis(
-        at.duration_since(SystemTime::UNIX_EPOCH)
-            .unwrap_or_default(),
-    )
+    let since_epoch = at.duration_since(SystemTime::UNIX_EPOCH);
+    millis(since_epoch.unwrap_or_default())
 }
 
 /// A stored moment as the public API gives it.
@@ -44,7 +45,9 @@ pub fn utc(at: Millis) -> DateTime<Utc> {
 
 /// Writes a moment as RFC 3339, for `#[serde(serialize_with)]`.
 pub fn rfc3339<S: Serializer>(at: &SystemTime, to: S) -> Result<S::Ok, S::Error> {
-    to.serialize_str(&utc(from_system(*at)).to_rfc3339_opts(SecondsFormat::Millis, true))
+    let ends_in_z = true;
+    let text = utc(from_system(*at)).to_rfc3339_opts(SecondsFormat::Millis, ends_in_z);
+    to.serialize_str(&text)
 }
 
 /// [`rfc3339`] for a moment that may be absent.
@@ -63,21 +66,23 @@ pub(crate) fn optional_rfc3339<S: Serializer>(
 #[serde(try_from = "serde_json::Value")]
 pub struct Period(pub Duration);
 
-/// Keeps every sum of a moment and a period far from overflow.
+/// About a hundred years. This keeps every sum of a moment and a period far from overflow.
 const LONGEST: Duration = Duration::from_secs(100 * 366 * 86_400);
 
 impl TryFrom<serde_json::Value> for Period {
     type Error = String;
 
     fn try_from(value: serde_json::Value) -> Result<Self, String> {
-        let length = value
-            .as_str()
-            .and_then(|text| humantime::parse_duration(text).ok());
-        length.filter(|length| *length <= LONGEST).map(Self).ok_or_else(|| {
-            format!(
-                "{value} is not a duration; write a number and a unit in quotes, such as \"50ms\", \"15s\" or \"24h\""
-            )
-        })
+        if let Some(text) = value.as_str()
+            && let Ok(length) = humantime::parse_duration(text)
+            && length <= LONGEST
+        {
+            return Ok(Self(length));
+        }
+        Err(format!(
+            "{value} is not a duration; \
+             write a number and a unit in quotes, such as \"50ms\", \"15s\" or \"24h\""
+        ))
     }
 }
 

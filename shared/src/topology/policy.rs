@@ -117,7 +117,9 @@ impl Approver {
     expecting = "`untrusted` is true, false, or a list of field names"
 )]
 pub enum Untrusted {
+    /// Whether outsiders write the whole result.
     Whole(bool),
+    /// The fields that outsiders write, such as `note` or `review.body`.
     Fields(Vec<String>),
 }
 

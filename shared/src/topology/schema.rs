@@ -1,16 +1,48 @@
 //! JSON Schemas, compiled once.
+//!
+//! They describe a tool's arguments and a worker's `output`. One that a person wrote in the
+//! topology is also searched for typing errors, which a validator would pass over.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::json::Object;
 use crate::text;
 
-/// A valid JSON Schema.
+/// How many of a value's faults an error names.
+const MOST_FAULTS: usize = 5;
+
+/// A validator's message quotes the value, which can be long.
+const FAULT_CHARS: usize = 300;
+
+/// The keywords that restrict a value. A validator passes over one that is misspelt.
+const KEYWORDS: [&str; 18] = [
+    "type",
+    "enum",
+    "const",
+    "required",
+    "properties",
+    "additionalProperties",
+    "items",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+];
+
+/// A valid JSON Schema. Cloning it is cheap.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "crate::json::Object")]
+#[serde(try_from = "Object")]
 pub struct Schema {
     source: Arc<Value>,
     validator: Arc<jsonschema::Validator>,
@@ -20,10 +52,8 @@ impl Schema {
     /// Compiles a schema, or says what is wrong with it.
     pub fn new(source: Value) -> Result<Self, String> {
         let validator = jsonschema::validator_for(&source).map_err(|error| {
-            format!(
-                "not a valid JSON Schema at `{}`: {error}",
-                error.instance_path()
-            )
+            let place = error.instance_path();
+            format!("not a valid JSON Schema at `{place}`: {error}")
         })?;
         Ok(Self {
             source: source.into(),
@@ -38,45 +68,26 @@ impl Schema {
 
     /// The names under `properties`.
     pub fn properties(&self) -> impl Iterator<Item = &str> {
-        self.source["properties"]
-            .as_object()
-            .into_iter()
-            .flat_map(|fields| fields.keys().map(String::as_str))
+        property_names(&self.source)
     }
 
-    /// This schema as a model must meet it: without the `hidden` properties, and closed unless it says otherwise.
+    /// This schema as a model must meet it.
+    ///
+    /// That is without the `hidden` properties, and closed to other names unless it says otherwise.
     pub(crate) fn for_arguments(&self, hidden: &[&str]) -> Result<Self, String> {
         let mut schema = self.source.as_object().cloned().unwrap_or_default();
         if schema.entry("type").or_insert("object".into()) != "object" {
-            return Err(
-                "arguments must be an object: write `type = \"object\"` and list them under `properties`".into()
-            );
+            let message = "arguments must be an object: \
+                write `type = \"object\"` and list them under `properties`";
+            return Err(message.into());
         }
-        if let Value::Object(properties) =
-            schema.entry("properties").or_insert(serde_json::json!({}))
-        {
+        if let Value::Object(properties) = schema.entry("properties").or_insert(json!({})) {
             properties.retain(|name, _| !hidden.contains(&name.as_str()));
         }
         if let Some(Value::Array(required)) = schema.get_mut("required") {
             required.retain(|name| !hidden.iter().any(|hidden| name == hidden));
         }
-        if !schema.contains_key("additionalProperties")
-            && !schema.contains_key("unevaluatedProperties")
-        {
-            // `additionalProperties` cannot see the names that a subschema brings in.
-            let composed = ["allOf", "anyOf", "oneOf", "$ref", "if"]
-                .iter()
-                .any(|key| schema.contains_key(*key));
-            schema.insert(
-                if composed {
-                    "unevaluatedProperties"
-                } else {
-                    "additionalProperties"
-                }
-                .into(),
-                false.into(),
-            );
-        }
+        close(&mut schema);
         Self::new(schema.into())
     }
 
@@ -85,58 +96,27 @@ impl Schema {
         if self.validator.is_valid(value) {
             return Ok(());
         }
-        let faults = self.validator.iter_errors(value).take(5).map(|error| {
-            let (path, fault) = (error.instance_path().to_string(), error.to_string());
-            match path.strip_prefix('/') {
-                Some(field) => format!("`{field}`: {}", text::head(&fault, 300)),
-                None => text::head(&fault, 300).to_owned(),
+        let mut faults = Vec::new();
+        for error in self.validator.iter_errors(value).take(MOST_FAULTS) {
+            let message = error.to_string();
+            let message = text::head(&message, FAULT_CHARS);
+            match error.instance_path().to_string().strip_prefix('/') {
+                Some(field) => faults.push(format!("`{field}`: {message}")),
+                None => faults.push(message.to_owned()),
             }
-        });
-        Err(faults.collect::<Vec<_>>().join("; "))
+        }
+        Err(faults.join("; "))
     }
 }
 
-impl TryFrom<crate::json::Object> for Schema {
+impl TryFrom<Object> for Schema {
     type Error = String;
 
-    fn try_from(source: crate::json::Object) -> Result<Self, String> {
+    fn try_from(source: Object) -> Result<Self, String> {
         let source = source.into();
-        slip(&source).map_or_else(|| Self::new(source), Err)
+        check_spelling(&source)?;
+        Self::new(source)
     }
-}
-
-/// The keywords that restrict a value. A validator passes over one that is misspelt.
-const KEYWORDS: &str = "type enum const required properties additionalProperties items minimum maximum exclusiveMinimum \
-    exclusiveMaximum multipleOf minLength maxLength pattern minItems maxItems uniqueItems";
-
-/// A typing error in a schema that a person wrote.
-fn slip(schema: &Value) -> Option<String> {
-    let properties = || schema["properties"].as_object().into_iter().flatten();
-    let keywords = schema
-        .as_object()?
-        .keys()
-        .filter_map(|key| Some((key.as_str(), text::misspelt(key, KEYWORDS.split(' '))?)));
-    let required = schema["required"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    let required = required.filter_map(|name| {
-        Some((
-            name,
-            text::misspelt(name, properties().map(|(name, _)| name.as_str()))?,
-        ))
-    });
-    let own = keywords
-        .chain(required)
-        .next()
-        .map(|(name, meant)| format!("the schema has `{name}`; did you mean `{meant}`?"));
-    own.or_else(|| {
-        properties()
-            .map(|(_, part)| part)
-            .chain([&schema["items"]])
-            .find_map(slip)
-    })
 }
 
 impl schemars::JsonSchema for Schema {
@@ -147,4 +127,48 @@ impl schemars::JsonSchema for Schema {
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         schemars::json_schema!({ "type": "object" })
     }
+}
+
+fn property_names(schema: &Value) -> impl Iterator<Item = &str> + Clone {
+    let properties = schema["properties"].as_object().map(Object::keys);
+    properties.into_iter().flatten().map(String::as_str)
+}
+
+/// Makes a schema refuse the names that it does not list, unless it says what to do with them.
+fn close(schema: &mut Object) {
+    let has_any = |keywords: &[&str]| keywords.iter().any(|key| schema.contains_key(*key));
+    if has_any(&["additionalProperties", "unevaluatedProperties"]) {
+        return;
+    }
+    // `additionalProperties` cannot see the names that a subschema brings in.
+    let keyword = if has_any(&["allOf", "anyOf", "oneOf", "$ref", "if"]) {
+        "unevaluatedProperties"
+    } else {
+        "additionalProperties"
+    };
+    schema.insert(keyword.into(), false.into());
+}
+
+/// Looks for a keyword or a required name that is one slip away from a real one.
+fn check_spelling(schema: &Value) -> Result<(), String> {
+    let Some(keywords) = schema.as_object() else {
+        return Ok(());
+    };
+    let slip = |name, meant| format!("the schema has `{name}`; did you mean `{meant}`?");
+    for keyword in keywords.keys() {
+        if let Some(meant) = text::misspelt(keyword, KEYWORDS.into_iter()) {
+            return Err(slip(keyword.as_str(), meant));
+        }
+    }
+    if let Some(required) = schema["required"].as_array() {
+        for name in required.iter().filter_map(Value::as_str) {
+            if let Some(meant) = text::misspelt(name, property_names(schema)) {
+                return Err(slip(name, meant));
+            }
+        }
+    }
+    if let Some(properties) = schema["properties"].as_object() {
+        properties.values().try_for_each(check_spelling)?;
+    }
+    check_spelling(&schema["items"])
 }

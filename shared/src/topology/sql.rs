@@ -1,141 +1,180 @@
 //! Finds a query's statements and its `:name` arguments, outside its strings and comments.
+//!
+//! This is no parser. It knows only as much of each dialect as it takes to tell where a string or
+//! a comment ends, and leaves the rest to the database.
 
-use super::placeholder::is_name_char;
-use super::{DatabaseUrl, SqlBackend};
+use crate::topology::keys::database::DatabaseUrl;
+use crate::topology::placeholder::is_name_char;
 
+/// One SQL statement, cut at its arguments.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Statement {
-    /// Each argument's name, with the text before it.
-    parts: Vec<(String, String)>,
+    parts: Vec<Part>,
+    /// The text after the last argument.
     tail: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Part {
+    text_before: String,
+    argument: String,
 }
 
 impl Statement {
     /// The arguments, once for each place that takes one.
     pub fn arguments(&self) -> impl Iterator<Item = &str> {
-        self.parts.iter().map(|(_, name)| name.as_str())
+        self.parts.iter().map(|part| part.argument.as_str())
     }
 
-    /// The text, with each argument in the form that the database binds.
+    /// The text, with each argument in the form that `place` gives it and the database binds.
     pub fn text(&self, mut place: impl FnMut(&str) -> String) -> String {
-        self.parts
-            .iter()
-            .map(|(before, name)| format!("{before}{}", place(name)))
-            .collect::<String>()
-            + &self.tail
+        let mut text = String::new();
+        for part in &self.parts {
+            text += &part.text_before;
+            text += &place(&part.argument);
+        }
+        text + &self.tail
+    }
+
+    fn push_argument(&mut self, name: &str) {
+        self.parts.push(Part {
+            text_before: std::mem::take(&mut self.tail),
+            argument: name.into(),
+        });
+    }
+
+    fn is_blank(&self) -> bool {
+        self.parts.is_empty() && self.tail.trim().is_empty()
     }
 }
 
-impl SqlBackend {
-    /// SQLite splits statements itself, since its triggers have semicolons inside. Comments are left out.
-    pub fn statements(&self) -> Result<Vec<Statement>, String> {
-        let (mut statements, mut current, mut rest) =
-            (Vec::new(), Statement::default(), self.query.as_str());
-        let word = |text: &str| {
-            text.find(|c| !is_name_char(c) && c != '$')
-                .unwrap_or(text.len())
-        };
-        let foreign = match self.url {
-            DatabaseUrl::Sqlite(_) => "?$@{",
-            DatabaseUrl::Postgres(_) => "${",
-            DatabaseUrl::Mysql(_) => "?{",
-        };
-        while let Some(first) = rest.chars().next() {
-            let mut length = first.len_utf8();
-            if let Some(comment) = comment(rest, &self.url) {
-                length = comment;
-                current.tail.push(' ');
-            } else if first == ';' && !matches!(self.url, DatabaseUrl::Sqlite(_)) {
-                statements.push(std::mem::take(&mut current));
-            } else if first == ':' && rest[1..].starts_with(|c: char| c.is_alphabetic() || c == '_')
-            {
-                length += word(&rest[1..]);
-                current
-                    .parts
-                    .push((std::mem::take(&mut current.tail), rest[1..length].into()));
-            } else {
-                length = match quoted(rest, &self.url) {
-                    Some(length) => length,
-                    None if foreign.contains(first) => {
-                        return Err(format!(
-                            "`{first}` does not bind an argument; write `:name`, with the argument's name"
-                        ));
-                    }
-                    None if rest.starts_with("::") => 2,
-                    None => word(rest).max(length),
-                };
-                current.tail += &rest[..length];
-            }
+/// The statements of a query, without its comments.
+///
+/// A query for SQLite stays in one piece. Its triggers have semicolons inside, so SQLite splits the
+/// statements itself.
+pub(super) fn statements(query: &str, database: &DatabaseUrl) -> Result<Vec<Statement>, String> {
+    let splits = !matches!(database, DatabaseUrl::Sqlite(_));
+    let mut statements = Vec::new();
+    let mut current = Statement::default();
+    let mut rest = query;
+    while !rest.is_empty() {
+        if let Some(length) = comment_length(rest, database) {
+            current.tail.push(' ');
             rest = &rest[length..];
+        } else if splits && let Some(after) = rest.strip_prefix(';') {
+            statements.push(std::mem::take(&mut current));
+            rest = after;
+        } else if let Some(named) = rest.strip_prefix(':')
+            && named.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        {
+            let (name, after) = named.split_at(word_length(named));
+            current.push_argument(name);
+            rest = after;
+        } else {
+            let (token, after) = rest.split_at(token_length(rest, database)?);
+            current.tail += token;
+            rest = after;
         }
-        statements.push(current);
-        statements
-            .retain(|statement| !(statement.parts.is_empty() && statement.tail.trim().is_empty()));
-        Ok(statements)
     }
+    statements.push(current);
+    statements.retain(|statement| !statement.is_blank());
+    Ok(statements)
+}
+
+/// The length of the string, cast, word or single character that a text starts with.
+fn token_length(text: &str, database: &DatabaseUrl) -> Result<usize, String> {
+    if let Some(length) = quoted_length(text, database) {
+        return Ok(length);
+    }
+    if text.starts_with("::") {
+        return Ok("::".len());
+    }
+    // These would be the database's own placeholders, or those of a URL, and would stay unbound.
+    let other_placeholders = match database {
+        DatabaseUrl::Sqlite(_) => "?$@{",
+        DatabaseUrl::Postgres(_) => "${",
+        DatabaseUrl::Mysql(_) => "?{",
+    };
+    match text.chars().next() {
+        Some(first) if other_placeholders.contains(first) => Err(format!(
+            "`{first}` does not bind an argument; write `:name`, with the argument's name"
+        )),
+        Some(first) => Ok(word_length(text).max(first.len_utf8())),
+        None => Ok(0),
+    }
+}
+
+fn word_length(text: &str) -> usize {
+    text.find(|c| !is_name_char(c) && c != '$')
+        .unwrap_or(text.len())
+}
+
+/// The length of the comment that a text starts with, if it does.
+fn comment_length(text: &str, database: &DatabaseUrl) -> Option<usize> {
+    let is_mysql = matches!(database, DatabaseUrl::Mysql(_));
+    // MySQL reads what follows `/*!` and `/*+`, so these are not comments.
+    if let Some(inside) = text.strip_prefix("/*")
+        && !inside.starts_with(['!', '+'])
+    {
+        return enclosed_length(text, "/*", "*/");
+    }
+    if let Some(inside) = text.strip_prefix("--")
+        && (!is_mysql || inside.starts_with(char::is_whitespace))
+    {
+        return enclosed_length(text, "--", "\n");
+    }
+    if is_mysql {
+        return enclosed_length(text, "#", "\n");
+    }
+    None
+}
+
+/// The length of the string or quoted name that a text starts with, if it does.
+fn quoted_length(text: &str, database: &DatabaseUrl) -> Option<usize> {
+    let between = |quote| enclosed_length(text, quote, quote);
+    match database {
+        DatabaseUrl::Sqlite(_) => between("'")
+            .or_else(|| between("\""))
+            .or_else(|| between("`"))
+            .or_else(|| enclosed_length(text, "[", "]")),
+        DatabaseUrl::Mysql(_) => escaped_length(text, "'", '\'')
+            .or_else(|| escaped_length(text, "\"", '"'))
+            .or_else(|| between("`")),
+        DatabaseUrl::Postgres(_) => escaped_length(text, "E'", '\'')
+            .or_else(|| escaped_length(text, "e'", '\''))
+            .or_else(|| between("'"))
+            .or_else(|| between("\""))
+            .or_else(|| between(dollar_quote(text)?)),
+    }
+}
+
+/// PostgreSQL's `$$` or `$tag$`, if a text starts with one.
+fn dollar_quote(text: &str) -> Option<&str> {
+    let after_tag = text.strip_prefix('$')?.trim_start_matches(is_name_char);
+    let after_quote = after_tag.strip_prefix('$')?;
+    Some(&text[..text.len() - after_quote.len()])
 }
 
 /// The length of what starts with `open` and runs up to and including `close`, or to the end.
-fn span(text: &str, open: &str, close: &str) -> Option<usize> {
-    let inner = text.strip_prefix(open)?;
-    Some(
-        inner
-            .find(close)
-            .map_or(text.len(), |at| open.len() + at + close.len()),
-    )
-}
-
-/// MySQL's `/*!` and `/*+` are not comments.
-fn comment(text: &str, database: &DatabaseUrl) -> Option<usize> {
-    let block = span(text, "/*", "*/").filter(|_| !text[2..].starts_with(['!', '+']));
-    match database {
-        DatabaseUrl::Mysql(_) => {
-            let dashes =
-                span(text, "--", "\n").filter(|_| text[2..].starts_with(char::is_whitespace));
-            block.or(dashes).or_else(|| span(text, "#", "\n"))
-        }
-        DatabaseUrl::Sqlite(_) | DatabaseUrl::Postgres(_) => {
-            block.or_else(|| span(text, "--", "\n"))
-        }
+fn enclosed_length(text: &str, open: &str, close: &str) -> Option<usize> {
+    match text.strip_prefix(open)?.find(close) {
+        Some(at) => Some(open.len() + at + close.len()),
+        None => Some(text.len()),
     }
 }
 
-fn quoted(text: &str, database: &DatabaseUrl) -> Option<usize> {
-    let plain = |quote| span(text, quote, quote);
-    let with_backslashes = |open: &str, close: char| {
-        let mut escaped = false;
-        let end = text.strip_prefix(open)?.find(|c| {
-            !std::mem::take(&mut escaped) && {
-                escaped = c == '\\';
-                c == close
-            }
-        });
-        Some(end.map_or(text.len(), |at| open.len() + at + 1))
-    };
-    match database {
-        DatabaseUrl::Sqlite(_) => ["'", "\"", "`"]
-            .into_iter()
-            .find_map(plain)
-            .or_else(|| span(text, "[", "]")),
-        DatabaseUrl::Mysql(_) => with_backslashes("'", '\'')
-            .or_else(|| with_backslashes("\"", '"'))
-            .or_else(|| plain("`")),
-        DatabaseUrl::Postgres(_) => {
-            let tag = text.strip_prefix('$').and_then(|rest| {
-                rest.find(|c| !is_name_char(c))
-                    .filter(|at| rest[*at..].starts_with('$'))
-            });
-            let escaped = ["E'", "e'"]
-                .into_iter()
-                .find_map(|open| with_backslashes(open, '\''));
-            escaped.or_else(|| {
-                ["'", "\""]
-                    .into_iter()
-                    .chain(tag.map(|at| &text[..at + 2]))
-                    .find_map(plain)
-            })
+/// Like [`enclosed_length`], for a string in which a backslash escapes the next character.
+fn escaped_length(text: &str, open: &str, close: char) -> Option<usize> {
+    let mut chars = text.strip_prefix(open)?.char_indices();
+    while let Some((at, c)) = chars.next() {
+        if c == close {
+            return Some(open.len() + at + close.len_utf8());
+        }
+        if c == '\\' {
+            chars.next();
         }
     }
+    Some(text.len())
 }
 
 #[cfg(test)]
@@ -161,18 +200,13 @@ mod tests {
                 "SET @a := '\\';:b'|  <id>",
             ),
         ] {
-            let sql = SqlBackend {
-                url: url.to_owned().try_into().unwrap(),
-                query: query.into(),
-                init: None,
-                max_rows: None,
-            };
-            let texts = sql
-                .statements()
+            let database = url.to_owned().try_into().unwrap();
+            let texts: Vec<String> = statements(query, &database)
                 .unwrap()
-                .into_iter()
-                .map(|statement| statement.text(|name| format!("<{name}>")));
-            assert_eq!(Vec::from_iter(texts).join("|"), expected);
+                .iter()
+                .map(|statement| statement.text(|name| format!("<{name}>")))
+                .collect();
+            assert_eq!(texts.join("|"), expected);
         }
     }
 }

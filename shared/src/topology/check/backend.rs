@@ -1,344 +1,228 @@
-//! The checks on what carries calls out.
+//! The checks on what carries a tool's calls out.
 
 use std::path::Path;
 
-use indexmap::IndexMap;
+use url::Url;
 
-use crate::json;
-use crate::text::suggest;
-use crate::topology::Permission;
-use crate::topology::fault::Fault;
+use crate::topology::check::common::{check_headers, require_tool};
+use crate::topology::fault::Faults;
+use crate::topology::keys::backend::{Backend, Chat, ChatService, Email, Export, SqlBackend};
+use crate::topology::keys::database::DatabaseUrl;
+use crate::topology::keys::file::File;
+use crate::topology::keys::http::Http;
+use crate::topology::keys::source::McpServer;
+use crate::topology::keys::tool::Tool;
 use crate::topology::names::is_http_url;
-use crate::topology::secret::Secret;
-use crate::topology::{
-    Backend, ChatService, DatabaseUrl, Email, File, Http, McpServer, Piece, SqlBackend, Statement,
-    Tool, pieces,
-};
+use crate::topology::placeholder::{Piece, pieces};
+use crate::topology::policy::Permission;
 
-fn arguments_in(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).into_iter().filter_map(Piece::argument)
-}
-
-/// The texts of a backend that take `{name}`, each with its key.
-fn with_placeholders(backend: Backend<'_>) -> Vec<(&'static str, &str)> {
+/// Checks a tool's backend. `faults` stands for the tool's table.
+pub(super) fn check(tool: &Tool, file: &File, folder: &Path, faults: &mut Faults<'_>) {
+    check_fit_with_tool(tool, faults);
+    let backend = tool.backend();
+    let faults = &mut faults.under(&[backend.key()]);
+    check_message(backend, faults);
+    check_single_braces(tool, faults);
     match backend {
-        Backend::Http(http) => {
-            let strings = http
-                .body
-                .iter()
-                .flat_map(json::leaves)
-                .filter_map(|leaf| leaf.as_str());
-            strings
-                .map(|text| ("body", text))
-                .chain([("url", http.url.expose())])
-                .collect()
-        }
-        Backend::Command(words) => words.iter().map(|word| ("", word.as_str())).collect(),
-        _ => Vec::new(),
+        Backend::Http(http) => check_http(http, faults),
+        Backend::Sql(sql) => check_sql(sql, tool.permission, folder, faults),
+        Backend::Command(words) => check_command(words, faults),
+        Backend::Export(export) => check_export(export, file, faults),
+        Backend::Email(email) => check_email(email, faults),
+        Backend::Chat(chat) => check_chat(chat, faults),
+        Backend::Mcp(_) | Backend::Rust => {}
     }
 }
 
-/// Each argument that a tool's backend names, and the key under which it does.
-pub(crate) fn mentions(tool: &Tool) -> Vec<(&'static str, String)> {
-    let under = |(key, text)| arguments_in(text).map(move |name| (key, name.to_owned()));
-    match tool.backend() {
-        backend @ (Backend::Http(_) | Backend::Command(_)) => with_placeholders(backend)
-            .into_iter()
-            .flat_map(under)
-            .collect(),
-        Backend::Sql(sql) => {
-            let statements = sql.statements().unwrap_or_default();
-            statements
-                .iter()
-                .flat_map(Statement::arguments)
-                .map(|name| ("query", name.into()))
-                .collect()
-        }
-        Backend::Export(_) => vec![("", "name".into())],
-        Backend::Mcp(_) | Backend::Rust => Vec::new(),
-        message @ (Backend::Email(_) | Backend::Chat(_)) => {
-            let parts = message.message_parts().into_iter();
-            let named = parts.flat_map(|(part, template)| match template {
-                Some(template) => template
-                    .reads()
-                    .fields
-                    .iter()
-                    .map(|(_, name)| (part, name.clone()))
-                    .collect(),
-                None => vec![(part, part.to_owned())],
-            });
-            named.collect()
-        }
+/// Checks that the tool's other keys agree with its backend.
+fn check_fit_with_tool(tool: &Tool, faults: &mut Faults<'_>) {
+    let backend = tool.backend();
+    for other in tool.backends().skip(1) {
+        let fix = format!("keep either `{}` or `{}`", backend.key(), other.key());
+        faults.add(&[other.key()], "a tool has one backend", fix);
     }
-}
-
-pub(crate) fn backend_faults(tool: &Tool, file: &File, folder: &Path) -> Vec<Fault> {
-    let (backend, mut faults) = (tool.backend(), Vec::new());
-    let key = backend.key();
-    let mut refuse = |wrong: bool, keys: &[&str], message: &str, fix: &str| {
-        faults.extend(wrong.then(|| Fault::new(keys, message, fix)));
-    };
-    for other in tool.backends().skip(1).map(Backend::key) {
-        refuse(
-            true,
-            &[other],
-            "a tool has one backend",
-            &format!("keep either `{key}` or `{other}`"),
-        );
+    if tool.command.is_none() && !tool.env.is_empty() {
+        faults.add(&["env"], "only a `command` has an environment", "remove it");
     }
-    refuse(
-        tool.command.is_none() && !tool.env.is_empty(),
-        &["env"],
-        "only a `command` has an environment",
-        "remove it",
-    );
-    let changes = matches!(
+    let always_writes = matches!(
         backend,
         Backend::Export(_) | Backend::Email(_) | Backend::Chat(_)
     );
-    let fix = "set it to \"write\" or \"approval\"";
-    refuse(
-        changes && tool.permission == Permission::Read,
-        &["permission"],
-        "this tool is a write",
-        fix,
-    );
+    if always_writes && tool.permission == Permission::Read {
+        let fix = "set it to \"write\" or \"approval\"";
+        faults.add(&["permission"], "this tool is a write", fix);
+    }
+}
+
+fn check_message(backend: Backend<'_>, faults: &mut Faults<'_>) {
     for (part, template) in backend.message_parts() {
-        let wrong = template
-            .is_some_and(|template| template.reads().variables.iter().any(|name| name != "args"));
-        refuse(
-            wrong,
-            &[key, part],
-            "a message reads only `args`, which is what an approver sees",
-            "bring other values in with `bind`",
-        );
+        if let Some(template) = template
+            && template.reads().variables.iter().any(|name| name != "args")
+        {
+            faults.add(
+                &[part],
+                "a message reads only `args`, which is what an approver sees",
+                "bring other values in with `bind`",
+            );
+        }
     }
-    let texts = with_placeholders(backend);
-    for name in tool
-        .parameters
+}
+
+/// Catches `{{ args.name }}` in a text that takes `{name}`, where it would be sent as it stands.
+fn check_single_braces(tool: &Tool, faults: &mut Faults<'_>) {
+    let texts: Vec<String> = tool
+        .backend()
+        .placeholder_texts()
         .iter()
-        .flat_map(|schema| schema.properties())
-        .chain(tool.bind.keys().map(String::as_str))
-    {
-        let is_jinja = |(_, text): &(_, &str)| {
-            text.replace(' ', "")
-                .replace("args.", "")
-                .contains(&format!("{{{{{name}}}}}"))
-        };
-        refuse(
-            texts.iter().any(is_jinja),
-            &[key],
-            "this is not a template",
-            &format!("write `{{{name}}}`, with single braces"),
-        );
+        .map(|written| written.text.replace(' ', "").replace("args.", ""))
+        .collect();
+    let mut arguments = Vec::new();
+    if let Some(parameters) = &tool.parameters {
+        arguments.extend(parameters.properties());
     }
-    match backend {
-        Backend::Command(words) => {
-            let unfixed = words
-                .first()
-                .is_none_or(|program| arguments_in(program).next().is_some());
-            refuse(
-                unfixed,
-                &[key],
-                "a command starts with a fixed program",
-                "write it like [\"grep\", \"--\", \"{word}\"]",
-            );
+    arguments.extend(tool.bound_arguments());
+    for name in arguments {
+        let as_template = ["{{", name, "}}"].concat();
+        if texts.iter().any(|text| text.contains(&as_template)) {
+            let fix = format!("write `{{{name}}}`, with single braces");
+            faults.add(&[], "this is not a template", fix);
         }
-        Backend::Export(export) => {
-            refuse(
-                export.from.is_empty(),
-                &[key, "from"],
-                "there is nothing to export",
-                "name a tool",
-            );
-            for name in export
-                .from
-                .iter()
-                .filter(|name| !file.tools.contains_key(*name) && file.server_of(name).is_none())
-            {
-                let fix = suggest(name, file.tools.keys().map(String::as_str));
-                refuse(
-                    true,
-                    &[key, "from"],
-                    &format!("there is no tool `{name}`"),
-                    &fix,
-                );
-            }
-        }
-        Backend::Chat(chat) => {
-            refuse(
-                !is_http_url(chat.url.expose()),
-                &[key, "url"],
-                "`url` is not an HTTP URL",
-                "copy the bot's webhook",
-            );
-            let signs = matches!(chat.service, ChatService::Feishu | ChatService::Dingtalk);
-            refuse(
-                !signs && !chat.secret.expose().is_empty(),
-                &[key, "secret"],
-                "this service signs nothing",
-                "remove it",
-            );
-        }
-        Backend::Email(email) => check_email(email, &mut refuse),
-        Backend::Sql(sql) => check_sql(sql, tool.permission, folder, &mut refuse),
-        Backend::Http(http) => {
-            check_http(http, &mut refuse);
-            faults.extend(header_faults(&["http", "headers"], &http.headers));
-        }
-        Backend::Mcp(_) | Backend::Rust => {}
-    }
-    faults
-}
-
-/// Takes whether something is wrong, the key at fault, what is wrong, and the fix.
-type Refuse<'a> = &'a mut dyn FnMut(bool, &[&str], &str, &str);
-
-fn check_email(email: &Email, refuse: Refuse<'_>) {
-    let url = url::Url::parse(email.url.expose())
-        .ok()
-        .filter(|url| url.has_host() && url.username().is_empty());
-    let fits = url.is_some_and(|url| {
-        matches!(
-            (url.scheme(), url.query()),
-            ("smtps", None) | ("smtp", None | Some("tls=none"))
-        )
-    });
-    let fix = "write \"smtps://host\", \"smtp://host:587\" or \"smtp://host:25?tls=none\", and set `username` and `password` apart";
-    refuse(
-        !fits,
-        &["email", "url"],
-        "`url` is not an SMTP server's",
-        fix,
-    );
-    refuse(
-        !email.from.contains('@'),
-        &["email", "from"],
-        "this is not an address",
-        "write it like \"Sales <sales@example.com>\"",
-    );
-}
-
-fn check_sql(sql: &SqlBackend, permission: Permission, folder: &Path, refuse: Refuse<'_>) {
-    match sql.statements() {
-        Ok(statements) => {
-            refuse(
-                statements.is_empty(),
-                &["sql", "query"],
-                "the query is empty",
-                "write a SQL statement",
-            );
-            let several = statements.len() > 1 && permission == Permission::Read;
-            refuse(
-                several,
-                &["sql", "query"],
-                "a read is one statement",
-                "make a tool of each",
-            );
-        }
-        Err(cause) => refuse(true, &["sql", "query"], &cause, ""),
-    }
-    if let Some(init) = &sql.init {
-        let missing = format!("there is no file {}", init.display());
-        refuse(
-            !folder.join(init).is_file(),
-            &["sql", "init"],
-            &missing,
-            "name a SQL file, relative to this one",
-        );
-        refuse(
-            !matches!(sql.url, DatabaseUrl::Sqlite(_)),
-            &["sql", "init"],
-            "`init` makes only SQLite databases",
-            "remove it",
-        );
     }
 }
 
-fn check_http(http: &Http, refuse: Refuse<'_>) {
+fn has_placeholder(text: &str) -> bool {
+    let is_placeholder = |piece: &Piece<'_>| piece.argument().is_some();
+    pieces(text).iter().any(is_placeholder)
+}
+
+fn check_http(http: &Http, faults: &mut Faults<'_>) {
     let url = http.url.expose();
-    let authority = url
-        .split('/')
-        .nth(2)
-        .and_then(|rest| rest.split(['?', '#']).next());
-    if authority.is_some_and(|authority| arguments_in(authority).next().is_some()) {
-        refuse(
-            true,
-            &["http", "url"],
-            "an argument must not choose the host",
-            "put `{name}` only in the path or the query",
-        );
-    } else {
+    if has_placeholder(authority_of(url)) {
+        let fix = "put `{name}` only in the path or the query";
+        faults.add(&["url"], "an argument must not choose the host", fix);
+    } else if !is_http_url(url) || !url.contains("://") {
         let fix = "write it like \"https://shop.example/orders/{order_id}\"";
-        refuse(
-            !is_http_url(url) || !url.contains("://"),
-            &["http", "url"],
-            "`url` is not an HTTP URL",
-            fix,
+        faults.add(&["url"], "`url` is not an HTTP URL", fix);
+    }
+    if http.body.is_some() && !http.method.has_body() {
+        let fix = "set `method` to \"POST\", \"PUT\" or \"PATCH\"";
+        faults.add(&["body"], "GET and DELETE send no body", fix);
+    }
+    if let Some(name) = &http.idempotency_header
+        && http::HeaderName::try_from(name).is_err()
+    {
+        faults.add(
+            &["idempotency_header"],
+            "this is not a header's name",
+            "most services use \"Idempotency-Key\"",
         );
     }
-    let fix = "set `method` to \"POST\", \"PUT\" or \"PATCH\"";
-    refuse(
-        http.body.is_some() && !http.method.has_body(),
-        &["http", "body"],
-        "GET and DELETE send no body",
-        fix,
-    );
-    let garbled = http
-        .idempotency_header
-        .as_ref()
-        .is_some_and(|name| http::HeaderName::try_from(name).is_err());
-    refuse(
-        garbled,
-        &["http", "idempotency_header"],
-        "this is not a header's name",
-        "most services use \"Idempotency-Key\"",
-    );
-    let lost = http
-        .oauth
-        .as_ref()
-        .is_some_and(|oauth| !is_http_url(&oauth.token_url));
-    refuse(
-        lost,
-        &["http", "oauth", "token_url"],
-        "`token_url` is not an HTTP URL",
-        "name the service's token endpoint",
-    );
+    if let Some(oauth) = &http.oauth
+        && !is_http_url(&oauth.token_url)
+    {
+        faults.add(
+            &["oauth", "token_url"],
+            "`token_url` is not an HTTP URL",
+            "name the service's token endpoint",
+        );
+    }
+    check_headers(&http.headers, faults);
 }
 
-pub(crate) fn header_faults(keys: &[&str], headers: &IndexMap<String, Secret>) -> Vec<Fault> {
-    let is_wrong = |(name, value): &(&String, &Secret)| {
-        http::HeaderName::try_from(*name).is_err()
-            || http::HeaderValue::try_from(value.expose()).is_err()
+/// What stands between a URL's `//` and its path. With placeholders there, it may not parse.
+fn authority_of(url: &str) -> &str {
+    let after_slashes = url.split('/').nth(2).unwrap_or_default();
+    after_slashes.split(['?', '#']).next().unwrap_or_default()
+}
+
+fn check_sql(sql: &SqlBackend, permission: Permission, folder: &Path, faults: &mut Faults<'_>) {
+    match sql.statements() {
+        Ok(statements) if statements.is_empty() => {
+            faults.add(&["query"], "the query is empty", "write a SQL statement");
+        }
+        Ok(statements) if statements.len() > 1 && permission == Permission::Read => {
+            faults.add(&["query"], "a read is one statement", "make a tool of each");
+        }
+        Ok(_) => {}
+        Err(cause) => faults.add(&["query"], cause, ""),
+    }
+    let Some(init) = &sql.init else {
+        return;
     };
-    let fix = "remove spaces from its name and line breaks from its value";
-    let wrong = headers.iter().filter(is_wrong);
-    wrong
-        .map(|(name, _)| {
-            Fault::new(
-                &[keys, &[name]].concat(),
-                format!("`{name}` is not a valid header"),
-                fix,
-            )
-        })
-        .collect()
+    if !folder.join(init).is_file() {
+        let message = format!("there is no file {}", init.display());
+        faults.add(&["init"], message, "name a SQL file, relative to this one");
+    }
+    if !matches!(sql.url, DatabaseUrl::Sqlite(_)) {
+        faults.add(&["init"], "`init` makes only SQLite databases", "remove it");
+    }
 }
 
-pub(crate) fn server_faults(server: &McpServer) -> Vec<Fault> {
-    let mut faults = header_faults(&["headers"], &server.headers);
-    faults.extend(match (&server.url, server.command.is_empty()) {
-        (Some(url), true) if !is_http_url(url.expose()) => Some(Fault::new(
-            &["url"],
-            "`url` is not an HTTP URL",
-            "write it like \"https://example.com/mcp\"",
-        )),
-        (Some(_), true) if server.env.is_empty() => None,
-        (None, false) if server.headers.is_empty() => None,
-        _ => Some(Fault::new(
-            &[],
-            "a server is either a program or a URL",
-            "give it `command` and any `env`, or `url` and any `headers`",
-        )),
-    });
-    faults
+fn check_command(words: &[String], faults: &mut Faults<'_>) {
+    if words.first().is_none_or(|program| has_placeholder(program)) {
+        let fix = "write it like [\"grep\", \"--\", \"{word}\"]";
+        faults.add(&[], "a command starts with a fixed program", fix);
+    }
+}
+
+fn check_export(export: &Export, file: &File, faults: &mut Faults<'_>) {
+    let faults = &mut faults.under(&["from"]);
+    if export.from.is_empty() {
+        faults.add(&[], "there is nothing to export", "name a tool");
+    }
+    for name in &export.from {
+        require_tool(name, file, faults);
+    }
+}
+
+fn check_email(email: &Email, faults: &mut Faults<'_>) {
+    if !is_smtp_url(email.url.expose()) {
+        let fix = "write \"smtps://host\", \"smtp://host:587\" or \"smtp://host:25?tls=none\", \
+            and set `username` and `password` apart";
+        faults.add(&["url"], "`url` is not an SMTP server's", fix);
+    }
+    if !email.from.contains('@') {
+        let fix = "write it like \"Sales <sales@example.com>\"";
+        faults.add(&["from"], "this is not an address", fix);
+    }
+}
+
+fn is_smtp_url(url: &str) -> bool {
+    let Ok(url) = Url::parse(url) else {
+        return false;
+    };
+    let has_known_form = match url.query() {
+        None => matches!(url.scheme(), "smtp" | "smtps"),
+        Some(query) => url.scheme() == "smtp" && query == "tls=none",
+    };
+    has_known_form && url.has_host() && url.username().is_empty()
+}
+
+fn check_chat(chat: &Chat, faults: &mut Faults<'_>) {
+    if !is_http_url(chat.url.expose()) {
+        let fix = "copy the bot's webhook";
+        faults.add(&["url"], "`url` is not an HTTP URL", fix);
+    }
+    let signs = matches!(chat.service, ChatService::Feishu | ChatService::Dingtalk);
+    if !signs && !chat.secret.expose().is_empty() {
+        faults.add(&["secret"], "this service signs nothing", "remove it");
+    }
+}
+
+/// Checks an `[mcp.NAME]` table, which `faults` stands for.
+pub(super) fn check_mcp_server(server: &McpServer, faults: &mut Faults<'_>) {
+    check_headers(&server.headers, faults);
+    let has_command = !server.command.is_empty();
+    let is_program = has_command && server.url.is_none() && server.headers.is_empty();
+    let is_endpoint = !has_command && server.url.is_some() && server.env.is_empty();
+    if let Some(url) = &server.url
+        && !has_command
+        && !is_http_url(url.expose())
+    {
+        let fix = "write it like \"https://example.com/mcp\"";
+        faults.add(&["url"], "`url` is not an HTTP URL", fix);
+    } else if !is_program && !is_endpoint {
+        let fix = "give it `command` and any `env`, or `url` and any `headers`";
+        faults.add(&[], "a server is either a program or a URL", fix);
+    }
 }

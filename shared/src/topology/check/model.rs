@@ -1,131 +1,110 @@
-//! The checks on models.
+//! The checks on models and on `[embeddings]`.
 
-use crate::text::suggest;
-use crate::topology::check::all::Checker;
-use crate::topology::check::backend::header_faults;
+use crate::topology::check::common::{check_headers, require_model};
+use crate::topology::fault::Faults;
+use crate::topology::keys::file::File;
+use crate::topology::keys::learning::{EmbeddingProvider, Embeddings};
+use crate::topology::keys::model::{Model, Provider};
 use crate::topology::names::is_http_url;
-use crate::topology::{DEFAULT_MODEL, EmbeddingProvider, Embeddings, Model, Provider};
 
-impl Checker<'_, '_> {
-    pub(crate) fn model_exists(&mut self, at: &[&str], keys: &[&str], name: &str) {
-        if !self.file.models.contains_key(name) {
-            let fix = match name {
-                DEFAULT_MODEL => {
-                    "add `[models.default]` with `provider = \"local\"` or `\"openai\"`, or name another with `model`"
-                        .into()
-                }
-                _ => suggest(name, self.file.models.keys().map(String::as_str)),
-            };
-            self.problems
-                .add(at, keys, format!("there is no model `{name}`"), fix);
+pub(super) fn check(file: &File, faults: &mut Faults<'_>) {
+    for (name, model) in &file.models {
+        check_model(model, file, &mut faults.under(&["models", name]));
+    }
+    if let Some(embeddings) = &file.embeddings {
+        Endpoint::of_embeddings(embeddings).check(&mut faults.under(&["embeddings"]));
+    }
+}
+
+fn check_model(model: &Model, file: &File, faults: &mut Faults<'_>) {
+    for (index, fallback) in model.fallback.iter().enumerate() {
+        require_model(fallback, file, &mut faults.element("fallback", index));
+    }
+    Endpoint::of_model(model).check(faults);
+    check_headers(&model.headers, faults);
+    if let Some(temperature) = model.temperature
+        && !(0.0..=2.0).contains(&temperature)
+    {
+        let message = "the temperature is out of range";
+        faults.add(&["temperature"], message, "use 0 to 2");
+    }
+    if let Some(price) = model.price
+        && !price.is_valid()
+    {
+        let fix = "give the cost of a million tokens";
+        faults.add(&["price"], "a price is below zero", fix);
+    }
+}
+
+/// The keys that a model's table and `[embeddings]` have in common.
+struct Endpoint<'a> {
+    provider: Provider,
+    model: &'a str,
+    base_url: &'a str,
+    api_key: &'a str,
+}
+
+impl<'a> Endpoint<'a> {
+    fn of_model(model: &'a Model) -> Self {
+        Self {
+            provider: model.provider,
+            model: &model.model,
+            base_url: model.base_url.expose(),
+            api_key: model.api_key.expose(),
         }
     }
 
-    pub(crate) fn model(&mut self, name: &str, model: &Model) {
-        let at = &["models", name];
-        for (index, fallback) in model.fallback.iter().enumerate() {
-            self.model_exists(at, &["fallback", &index.to_string()], fallback);
-        }
-        self.endpoint(
-            at,
-            model.provider,
-            &model.model,
-            model.base_url.expose(),
-            model.api_key.expose(),
-        );
-        self.add_all(at, header_faults(&["headers"], &model.headers));
-        if model
-            .temperature
-            .is_some_and(|temperature| !(0.0..=2.0).contains(&temperature))
-        {
-            self.problems.add(
-                at,
-                &["temperature"],
-                "the temperature is out of range",
-                "use 0 to 2",
-            );
-        }
-        if model
-            .price
-            .is_some_and(|price| !price.rates().iter().all(|rate| *rate >= 0.0))
-        {
-            self.problems.add(
-                at,
-                &["price"],
-                "a price is below zero",
-                "give the cost of a million tokens",
-            );
+    fn of_embeddings(embeddings: &'a Embeddings) -> Self {
+        Self {
+            provider: match embeddings.provider {
+                EmbeddingProvider::Openai => Provider::Openai,
+                EmbeddingProvider::Local => Provider::Local,
+            },
+            model: &embeddings.model,
+            base_url: embeddings.base_url.expose(),
+            api_key: embeddings.api_key.expose(),
         }
     }
 
-    pub(crate) fn embeddings(&mut self, own: &Embeddings) {
-        let provider = if own.provider == EmbeddingProvider::Openai {
-            Provider::Openai
-        } else {
-            Provider::Local
-        };
-        self.endpoint(
-            &["embeddings"],
-            provider,
-            &own.model,
-            own.base_url.expose(),
-            own.api_key.expose(),
-        );
-    }
-
-    fn endpoint(
-        &mut self,
-        at: &[&str],
-        provider: Provider,
-        model: &str,
-        base_url: &str,
-        api_key: &str,
-    ) {
-        let mut refuse = |wrong: bool, key: &str, message: &str, fix: &str| {
-            if wrong {
-                self.problems.add(at, &[key], message, fix);
-            }
-        };
-        if provider.protocol().is_none() {
-            let message = "this provider runs in the process and has no `base_url`";
-            return refuse(
-                !base_url.is_empty(),
-                "base_url",
-                message,
+    fn check(&self, faults: &mut Faults<'_>) {
+        if self.provider.protocol().is_some() {
+            self.check_hosted(faults);
+        } else if !self.base_url.is_empty() {
+            faults.add(
+                &["base_url"],
+                "this provider runs in the process and has no `base_url`",
                 "for a server, set the provider to \"openai\"",
             );
         }
-        let address = if base_url.is_empty() {
-            provider.base_url()
+    }
+
+    fn check_hosted(&self, faults: &mut Faults<'_>) {
+        let has_own_server = !self.base_url.is_empty();
+        let address = if has_own_server {
+            self.base_url
         } else {
-            base_url
+            self.provider.base_url()
         };
-        let sample = match provider {
-            Provider::Azure => "write it like \"https://RESOURCE.openai.azure.com/openai/v1\"",
-            _ => "write it like \"https://api.example.com/v1\"",
-        };
-        refuse(
-            !is_http_url(address),
-            "base_url",
-            "`base_url` is not a URL",
-            sample,
-        );
-        let nameless = model.is_empty() && provider != Provider::LlamaCpp;
-        refuse(
-            nameless,
-            "model",
-            "the model has no name",
-            "set `model` to the provider's name for it",
-        );
-        let keyless = base_url.is_empty() && address.starts_with("https") && api_key.is_empty();
-        let fix = "set `api_key`, or the variable that it names; for a server of your own, set `base_url`";
-        refuse(keyless, "api_key", "this provider needs an API key", fix);
-        let garbled = !api_key.trim().bytes().all(|byte| byte.is_ascii_graphic());
-        refuse(
-            garbled,
-            "api_key",
-            "the key has a character that no key has",
-            "copy it again",
-        );
+        if !is_http_url(address) {
+            let fix = match self.provider {
+                Provider::Azure => "write it like \"https://RESOURCE.openai.azure.com/openai/v1\"",
+                _ => "write it like \"https://api.example.com/v1\"",
+            };
+            faults.add(&["base_url"], "`base_url` is not a URL", fix);
+        }
+        // llama.cpp serves one model, whatever a request calls it.
+        if self.model.is_empty() && self.provider != Provider::LlamaCpp {
+            let fix = "set `model` to the provider's name for it";
+            faults.add(&["model"], "the model has no name", fix);
+        }
+        if !has_own_server && address.starts_with("https") && self.api_key.is_empty() {
+            let fix = "set `api_key`, or the variable that it names; \
+                for a server of your own, set `base_url`";
+            faults.add(&["api_key"], "this provider needs an API key", fix);
+        }
+        if !self.api_key.trim().chars().all(|c| c.is_ascii_graphic()) {
+            let message = "the key has a character that no key has";
+            faults.add(&["api_key"], message, "copy it again");
+        }
     }
 }

@@ -1,138 +1,102 @@
-//! The checks on the store, keys, notifications and schedules.
+//! The checks on the store, the server's keys, notifications and schedules.
+
+use std::time::Duration;
 
 use crate::text::suggest;
-use crate::topology::DatabaseUrl;
-use crate::topology::check::all::Checker;
+use crate::topology::check::common::require_worker;
+use crate::topology::fault::Faults;
+use crate::topology::keys::database::DatabaseUrl;
+use crate::topology::keys::file::{File, StoreSettings};
+use crate::topology::keys::service::{Key, Notify, ServerSettings};
 use crate::topology::names::is_http_url;
 
-impl Checker<'_, '_> {
-    pub(crate) fn service(&mut self) {
-        let file = self.file;
-        let mut refuse = |wrong: bool, at: &[&str], message: &str, fix: &str| {
-            if wrong {
-                self.problems.add(at, &[], message, fix);
-            }
-        };
-        let on_mysql = matches!(file.store.url, DatabaseUrl::Mysql(_));
-        refuse(
-            on_mysql,
-            &["store", "url"],
-            "a store cannot be on MySQL",
-            "use SQLite or PostgreSQL",
-        );
-        refuse(
-            file.store.lease.0.as_secs() < 1,
-            &["store", "lease"],
-            "this lease is too short",
-            "use \"1s\" or more",
-        );
-        let lost = file
-            .server
-            .console_url
-            .as_ref()
-            .is_some_and(|url| !is_http_url(url));
-        refuse(
-            lost,
-            &["server", "console_url"],
-            "this is not an HTTP URL",
-            "write it like \"https://reach.example.com\"",
-        );
-        for (index, key) in file.server.keys.iter().enumerate() {
-            let (number, secret) = (index.to_string(), key.key.expose());
-            let at = |field| ["server", "keys", &number, field];
-            let odd = !(1..=64).contains(&key.name.len())
-                || key
-                    .name
-                    .contains(|c: char| c.is_control() || "/:".contains(c));
-            refuse(
-                odd,
-                &at("name"),
-                "this is not a key's name",
-                "use up to 64 bytes, without `/` or `:`",
-            );
-            let weak = secret.len() < 16 || !secret.bytes().all(|byte| byte.is_ascii_graphic());
-            refuse(
-                weak,
-                &at("key"),
-                "a key has 16 or more ASCII characters, and no space",
-                "make one with `openssl rand -hex 24`",
-            );
-            let taken = file.server.keys[..index]
-                .iter()
-                .any(|other| other.key == key.key);
-            refuse(
-                taken,
-                &at("key"),
-                "an earlier entry has the same key",
-                "give each its own",
-            );
+const MIN_LEASE: Duration = Duration::from_secs(1);
+const MAX_KEY_NAME_BYTES: usize = 64;
+const MIN_KEY_BYTES: usize = 16;
+
+pub(super) fn check(file: &File, faults: &mut Faults<'_>) {
+    check_store(&file.store, &mut faults.under(&["store"]));
+    check_server(&file.server, &mut faults.under(&["server"]));
+    for (name, target) in &file.notify {
+        let faults = &mut faults.under(&["notify", name]);
+        check_notify(target, &file.server.keys, faults);
+    }
+    check_schedules(file, faults);
+}
+
+fn check_store(store: &StoreSettings, faults: &mut Faults<'_>) {
+    if matches!(store.url, DatabaseUrl::Mysql(_)) {
+        let fix = "use SQLite or PostgreSQL";
+        faults.add(&["url"], "a store cannot be on MySQL", fix);
+    }
+    if store.lease.0 < MIN_LEASE {
+        faults.add(&["lease"], "this lease is too short", "use \"1s\" or more");
+    }
+}
+
+fn check_server(server: &ServerSettings, faults: &mut Faults<'_>) {
+    if let Some(url) = &server.console_url
+        && !is_http_url(url)
+    {
+        let fix = "write it like \"https://reach.example.com\"";
+        faults.add(&["console_url"], "this is not an HTTP URL", fix);
+    }
+    for (index, key) in server.keys.iter().enumerate() {
+        let earlier = &server.keys[..index];
+        check_key(key, earlier, &mut faults.element("keys", index));
+    }
+}
+
+fn check_key(key: &Key, earlier: &[Key], faults: &mut Faults<'_>) {
+    let name = &key.name;
+    let is_forbidden = |c: char| c.is_control() || c == '/' || c == ':';
+    if name.is_empty() || name.len() > MAX_KEY_NAME_BYTES || name.contains(is_forbidden) {
+        let fix = "use up to 64 bytes, without `/` or `:`";
+        faults.add(&["name"], "this is not a key's name", fix);
+    }
+    let secret = key.key.expose();
+    if secret.len() < MIN_KEY_BYTES || !secret.chars().all(|c| c.is_ascii_graphic()) {
+        let message = "a key has 16 or more ASCII characters, and no space";
+        faults.add(&["key"], message, "make one with `openssl rand -hex 24`");
+    }
+    if earlier.iter().any(|other| other.key == key.key) {
+        let message = "an earlier entry has the same key";
+        faults.add(&["key"], message, "give each its own");
+    }
+}
+
+fn check_notify(target: &Notify, keys: &[Key], faults: &mut Faults<'_>) {
+    if !is_http_url(target.url.expose()) {
+        faults.add(&["url"], "`url` is not an HTTP URL", "");
+    }
+    if target.service.is_none() && target.signing_key().is_none() {
+        let fix = "set `secret` to `whsec_` and the output of `openssl rand -base64 32`";
+        faults.add(&["secret"], "a webhook needs a signing secret", fix);
+    }
+    if let Some(client) = &target.client
+        && !keys.iter().any(|key| key.name == *client)
+    {
+        let fix = suggest(client, keys.iter().map(|key| key.name.as_str()));
+        faults.add(&["client"], format!("there is no key `{client}`"), fix);
+    }
+}
+
+fn check_schedules(file: &File, faults: &mut Faults<'_>) {
+    for (index, schedule) in file.schedules.iter().enumerate() {
+        let faults = &mut faults.element("schedules", index);
+        let earlier = &file.schedules[..index];
+        if earlier.iter().any(|other| other.name == schedule.name) {
+            let message = "an earlier schedule has the same name";
+            faults.add(&["name"], message, "give each its own");
         }
-        for (name, target) in &file.notify {
-            refuse(
-                !is_http_url(target.url.expose()),
-                &["notify", name, "url"],
-                "`url` is not an HTTP URL",
-                "",
-            );
-            let unsigned = target.service.is_none() && target.signing_key().is_none();
-            let fix = "set `secret` to `whsec_` and the output of `openssl rand -base64 32`";
-            refuse(
-                unsigned,
-                &["notify", name, "secret"],
-                "a webhook needs a signing secret",
-                fix,
-            );
-            let names = || file.server.keys.iter().map(|key| key.name.as_str());
-            for client in target
-                .client
-                .iter()
-                .filter(|client| !names().any(|name| name == *client))
-            {
-                refuse(
-                    true,
-                    &["notify", name, "client"],
-                    &format!("there is no key `{client}`"),
-                    &suggest(client, names()),
-                );
-            }
+        if schedule.input.trim().is_empty() {
+            faults.add(&["input"], "the request is empty", "say what is to be done");
         }
-        for (index, schedule) in file.schedules.iter().enumerate() {
-            let number = index.to_string();
-            let at = |field| ["schedules", &number, field];
-            let taken = file.schedules[..index]
-                .iter()
-                .any(|other| other.name == schedule.name);
-            refuse(
-                taken,
-                &at("name"),
-                "an earlier schedule has the same name",
-                "give each its own",
-            );
-            refuse(
-                schedule.input.trim().is_empty(),
-                &at("input"),
-                "the request is empty",
-                "say what is to be done",
-            );
-            refuse(
-                !schedule.ever_ticks(),
-                &at("cron"),
-                "there is no such day",
-                "",
-            );
-            for worker in schedule
-                .worker
-                .iter()
-                .filter(|worker| !file.workers.contains_key(*worker))
-            {
-                let fix = suggest(worker, file.workers.keys().map(String::as_str));
-                refuse(
-                    true,
-                    &at("worker"),
-                    &format!("there is no worker `{worker}`"),
-                    &fix,
-                );
-            }
+        if !schedule.ever_ticks() {
+            faults.add(&["cron"], "there is no such day", "");
+        }
+        if let Some(worker) = &schedule.worker {
+            require_worker(worker, file, &mut faults.under(&["worker"]));
         }
     }
 }

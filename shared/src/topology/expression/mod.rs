@@ -1,7 +1,13 @@
-pub(super) mod compile;
-pub(super) mod ids;
+//! The two small languages of a topology: [rules](rule) in CEL, and [templates](template) in Jinja.
+//!
+//! Both are compiled when the file is loaded, and both record what they [read](reads). So a
+//! misspelt name is an error at load, and a run works out only the variables that are asked for.
+
+mod analysis;
+mod compile;
+mod ids;
 pub(super) mod ownership;
 pub mod reads;
 pub mod rule;
-pub(super) mod syntax;
+mod syntax;
 pub mod template;

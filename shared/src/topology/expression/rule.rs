@@ -1,21 +1,32 @@
 //! Rules: CEL expressions over what a run knows.
+//!
+//! A [`Rule`] is compiled when the topology is loaded, and evaluated against [`Variables`]. One
+//! that cannot be evaluated gives an error, never `false`, so that the caller can choose the safe
+//! reading.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::{Arc, LazyLock};
 
-use cel::IdedExpr;
 use cel::common::ast::Expr;
+use cel::{Context, ExecutionError, IdedExpr, ParseErrors, extensions};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Number, Value};
 
+use crate::text;
 use crate::time::{self, Millis};
-use crate::topology::expression::ids;
-pub use crate::topology::expression::reads::Reads;
+use crate::topology::expression::analysis::analyse;
+use crate::topology::expression::reads::Reads;
+use crate::topology::expression::{compile, ids};
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
 pub trait Variables {
+    /// The value of a variable, or `None` if it does not exist here.
+    ///
     /// An error comes from a name under `[define]` that cannot be evaluated.
     fn get(&self, name: &str) -> Result<Option<Value>, String>;
+
+    /// The moment that `now` stands for.
     fn now(&self) -> Millis;
 }
 
@@ -28,17 +39,18 @@ pub const EVERYWHERE: &[&str] = &[
 /// The variables that exist in some places only.
 pub(crate) const SOMEWHERE: &[&str] = &["args", "status", "result", "output", "answers"];
 
-/// Evaluation recurses, on whatever stack the caller has.
+/// A rule's depth is bounded because evaluation recurses, on whatever stack the caller has.
 const MAX_DEPTH: usize = 48;
 
-/// Holds function tables only and never changes, so runtimes cannot affect each other through it.
+/// CEL's errors quote values, which can be long.
+const CAUSE_CHARS: usize = 200;
+
+/// The functions that rules may call.
+///
+/// It holds function tables only and never changes, so runtimes cannot affect each other by it.
 static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
     let mut env = cel::Env::stdlib();
-    for extension in [
-        cel::extensions::strings,
-        cel::extensions::lists,
-        cel::extensions::math,
-    ] {
+    for extension in [extensions::strings, extensions::lists, extensions::math] {
         env.add_extension(extension)
             .expect("cel's own extensions do not clash with its standard library");
     }
@@ -46,6 +58,7 @@ static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
     Arc::new(env)
 });
 
+/// A compiled CEL expression.
 #[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", description = "A CEL expression.")]
@@ -58,110 +71,120 @@ pub struct Rule {
     reads: Reads,
 }
 
-impl TryFrom<String> for Rule {
-    type Error = String;
-
-    fn try_from(source: String) -> Result<Self, String> {
-        crate::topology::expression::compile::safely(source, Self::compile)
-    }
-}
-
 impl Rule {
     fn compile(source: String) -> Result<Self, String> {
-        let program = FUNCTIONS.compile(&source).map_err(|errors| {
-            let cause = errors
-                .errors
-                .first()
-                .map(|error| format!("{} (column {})", error.msg, error.pos.1));
-            format!("not a valid CEL expression: {}", cause.unwrap_or_default())
-        })?;
-        let (reads, depth) = Reads::of_rule(&program.expression().expr);
-        if depth > MAX_DEPTH {
+        let program = FUNCTIONS.compile(&source).map_err(syntax_error)?;
+        let analysis = analyse(&program.expression().expr);
+        if analysis.depth > MAX_DEPTH {
             return Err(format!(
-                "a rule may nest or chain at most {MAX_DEPTH} operations; name a part under [define]"
+                "a rule may nest or chain at most {MAX_DEPTH} operations; \
+                 name a part under [define]"
             ));
         }
-        if let Some(name) = reads.functions.iter().find(|name| is_unknown(name)) {
+        if let Some(name) = analysis.functions.iter().find(|name| is_unknown(name)) {
             return Err(format!(
-                "CEL has no `{name}(…)`; it has such as `size(x)`, `x.contains(y)` and `x.startsWith(y)`"
+                "CEL has no `{name}(…)`; \
+                 it has such as `size(x)`, `x.contains(y)` and `x.startsWith(y)`"
             ));
         }
         let mut rewritten = program.expression().clone();
         ids::rewrite(&mut rewritten.expr);
         Ok(Self {
             source,
-            rewritten: rewritten.into(),
             program: program.into(),
-            reads,
+            rewritten: rewritten.into(),
+            reads: analysis.reads,
         })
     }
 
+    /// The rule as written.
     pub fn source(&self) -> &str {
         &self.source
     }
 
     /// The parsed expression, as it was written.
-    pub(crate) fn syntax(&self) -> &Expr {
+    pub(super) fn syntax(&self) -> &Expr {
         &self.program.expression().expr
     }
 
+    /// What the rule names.
     pub fn reads(&self) -> &Reads {
         &self.reads
     }
 
+    /// Evaluates the rule. The error quotes the rule and gives the cause.
     pub fn value(&self, variables: &dyn Variables) -> Result<Value, String> {
-        let mut context = cel::Context::with_env(FUNCTIONS.clone());
+        let mut context = Context::with_env(FUNCTIONS.clone());
         for name in &self.reads.variables {
             if name == "now" {
-                context.add_variable_from_value(
-                    name,
-                    cel::Value::Timestamp(time::utc(variables.now()).fixed_offset()),
-                );
+                let now = time::utc(variables.now()).fixed_offset();
+                context.add_variable_from_value(name, cel::Value::Timestamp(now));
             } else if let Some(value) = variables.get(name)? {
                 context.add_variable_from_value(name, to_cel(value));
             }
         }
-        let failed = |cause: String| {
-            format!(
-                "`{}` cannot be evaluated: {}",
-                self.source.trim(),
-                crate::text::head(&cause, 200)
-            )
-        };
-        let value = context
-            .resolve(&self.rewritten)
-            .map_err(|error| failed(error.to_string()))?;
-        let mut value = value.json().map_err(|error| failed(error.to_string()))?;
+        let result = context.resolve(&self.rewritten);
+        let result = result.map_err(|cause| self.failure(cause))?;
+        let mut value = result.json().map_err(|cause| self.failure(cause))?;
         // CEL's maps have no order, and the same call must always have the same body.
         value.sort_all_objects();
         Ok(value)
     }
 
+    /// Evaluates the rule as a condition. Any value but `true` or `false` is an error.
     pub fn holds(&self, variables: &dyn Variables) -> Result<bool, String> {
         self.value(variables)?
             .as_bool()
             .ok_or_else(|| format!("`{}` is neither true nor false", self.source.trim()))
     }
+
+    fn failure(&self, cause: impl Display) -> String {
+        let cause = cause.to_string();
+        let cause = text::head(&cause, CAUSE_CHARS);
+        format!("`{}` cannot be evaluated: {cause}", self.source.trim())
+    }
 }
 
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        compile::safely(source, Self::compile)
+    }
+}
+
+impl AsRef<Reads> for Rule {
+    fn as_ref(&self) -> &Reads {
+        &self.reads
+    }
+}
+
+fn syntax_error(errors: ParseErrors) -> String {
+    let mut message = String::from("not a valid CEL expression: ");
+    if let Some(first) = errors.errors.first() {
+        let (_line, column) = first.pos;
+        message += &format!("{} (column {column})", first.msg);
+    }
+    message
+}
+
+/// Whether CEL has no function of this name. A method's name has a dot before it.
+///
 /// cel tells an unknown function from a wrong call of a known one only by running it.
 fn is_unknown(function: &str) -> bool {
-    let call = FUNCTIONS.compile(&format!(
-        "{}{function}()",
-        if function.starts_with('.') { "''" } else { "" }
-    ));
-    let result = call.map(|call| call.execute(&cel::Context::with_env(FUNCTIONS.clone())));
-    matches!(result, Ok(Err(cel::ExecutionError::UndeclaredReference(_))))
+    let target = if function.starts_with('.') { "''" } else { "" };
+    let Ok(call) = FUNCTIONS.compile(&format!("{target}{function}()")) else {
+        return false;
+    };
+    let result = call.execute(&Context::with_env(FUNCTIONS.clone()));
+    matches!(result, Err(ExecutionError::UndeclaredReference(_)))
 }
 
 fn to_cel(value: Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(flag) => cel::Value::Bool(flag),
-        // Signed wherever it fits, because CEL's own whole numbers are, and it does not mix the two in sums.
-        Value::Number(number) => (number.as_i64().map(cel::Value::Int))
-            .or(number.as_u64().map(cel::Value::UInt))
-            .unwrap_or(cel::Value::Float(number.as_f64().unwrap_or(f64::NAN))),
+        Value::Number(number) => number_to_cel(&number),
         Value::String(text) => text.into(),
         Value::Array(items) => cel::Value::List(Arc::new(items.into_iter().map(to_cel).collect())),
         Value::Object(fields) => fields
@@ -169,6 +192,17 @@ fn to_cel(value: Value) -> cel::Value {
             .map(|(key, field)| (key, to_cel(field)))
             .collect::<HashMap<_, _>>()
             .into(),
+    }
+}
+
+/// A whole number is signed wherever it fits. CEL's own are, and it does not mix the two in sums.
+fn number_to_cel(number: &Number) -> cel::Value {
+    if let Some(signed) = number.as_i64() {
+        cel::Value::Int(signed)
+    } else if let Some(unsigned) = number.as_u64() {
+        cel::Value::UInt(unsigned)
+    } else {
+        cel::Value::Float(number.as_f64().unwrap_or(f64::NAN))
     }
 }
 
@@ -261,7 +295,7 @@ mod tests {
     fn variables_bound_by_a_macro_are_not_reads() {
         let rule = rule("calls.exists(c, c.ok && args.id == c.args.id) && type(x) == int");
         assert_eq!(
-            Vec::from_iter(&rule.reads().variables),
+            rule.reads().variables.iter().collect::<Vec<_>>(),
             ["args", "calls", "x"]
         );
     }

@@ -1,16 +1,24 @@
 //! Templates: Jinja text over the same variables as rules.
+//!
+//! A [`Template`] writes what a customer or a worker reads, such as a `reply`, with no model call.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use minijinja::value::ValueKind;
+use minijinja::value::{Serde, ValueKind};
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 use serde::Deserialize;
 
 use crate::time;
-use crate::topology::expression::rule::{Reads, Variables};
+use crate::topology::expression::compile;
+use crate::topology::expression::reads::Reads;
+use crate::topology::expression::rule::Variables;
 
+/// The name of the one template in each environment. Errors show it.
 const NAME: &str = "template";
+
+/// The most instructions that one rendering may take, so that no loop can hold a run up.
+const FUEL: u64 = 1_000_000;
 
 /// A Jinja template. Values put into it stay text: they are never read as template themselves.
 #[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
@@ -21,29 +29,10 @@ pub struct Template {
     reads: Reads,
 }
 
-impl TryFrom<String> for Template {
-    type Error = String;
-
-    fn try_from(source: String) -> Result<Self, String> {
-        crate::topology::expression::compile::safely(source, Self::compile)
-    }
-}
-
 impl Template {
     fn compile(source: String) -> Result<Self, String> {
         let invalid = |error| format!("not a valid template: {error}");
-        let mut environment = Environment::new();
-        // Printing what is not there is an error; testing for it is not.
-        environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-        environment.set_fuel(Some(1_000_000));
-        environment.set_formatter(|out, state, value| match value.kind() {
-            // Jinja would show a customer Python's `None`, `True` and `['x']`.
-            ValueKind::None => Ok(()),
-            ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {
-                Ok(out.write_str(&serde_json::to_string(value).unwrap_or_default())?)
-            }
-            _ => minijinja::escape_formatter(out, state, value),
-        });
+        let mut environment = new_environment();
         environment
             .add_template_owned(NAME, source.clone())
             .map_err(invalid)?;
@@ -52,17 +41,7 @@ impl Template {
                 "there is no filter `{name}`; Jinja has such as `join`, `length` and `format`"
             ));
         }
-        let mut reads = Reads::default();
-        for path in environment
-            .get_template(NAME)
-            .map_err(invalid)?
-            .undeclared_variables(true)
-        {
-            let path = Vec::from_iter(path.split('.'));
-            if environment.globals().all(|(global, _)| global != path[0]) {
-                reads.add_path(&path);
-            }
-        }
+        let reads = reads_of(&environment).map_err(invalid)?;
         Ok(Self {
             environment: environment.into(),
             reads,
@@ -77,48 +56,98 @@ impl Template {
             .unwrap_or_default()
     }
 
-    /// The variables that it reads.
+    /// What the template names.
     pub fn reads(&self) -> &Reads {
         &self.reads
     }
 
     /// The text, without the space around it.
     pub fn render(&self, variables: &dyn Variables) -> Result<String, String> {
-        let mut known = BTreeMap::new();
+        let mut values = BTreeMap::new();
         for name in &self.reads.variables {
-            let value = if name == "now" {
-                Some(time::utc(variables.now()).to_rfc3339().into())
-            } else {
-                variables.get(name)?
-            };
-            known.extend(value.map(|value| (name, value)));
+            if name == "now" {
+                values.insert(name, time::utc(variables.now()).to_rfc3339().into());
+            } else if let Some(value) = variables.get(name)? {
+                values.insert(name, value);
+            }
         }
         let text = self
             .environment
             .get_template(NAME)
-            .and_then(|template| template.render(minijinja::value::Serde(known)));
-        text.map(|text| text.trim().to_owned())
-            .map_err(|error| format!("the template cannot be filled in: {error}"))
+            .and_then(|template| template.render(Serde(values)))
+            .map_err(|error| format!("the template cannot be filled in: {error}"))?;
+        Ok(text.trim().to_owned())
     }
 }
 
+impl TryFrom<String> for Template {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        compile::safely(source, Self::compile)
+    }
+}
+
+impl AsRef<Reads> for Template {
+    fn as_ref(&self) -> &Reads {
+        &self.reads
+    }
+}
+
+fn new_environment() -> Environment<'static> {
+    let mut environment = Environment::new();
+    // Printing what is not there is an error; testing for it is not.
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    environment.set_fuel(Some(FUEL));
+    // Jinja's own formatter would show a customer Python's `None`, `True` and `['x']`.
+    environment.set_formatter(|out, state, value| match value.kind() {
+        ValueKind::None => Ok(()),
+        ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {
+            let json = serde_json::to_string(value).unwrap_or_default();
+            Ok(out.write_str(&json)?)
+        }
+        _ => minijinja::escape_formatter(out, state, value),
+    });
+    environment
+}
+
+/// What an environment's template names, apart from Jinja's own globals such as `range`.
+fn reads_of(environment: &Environment<'_>) -> Result<Reads, minijinja::Error> {
+    let with_fields = true;
+    let mut reads = Reads::default();
+    for path in environment
+        .get_template(NAME)?
+        .undeclared_variables(with_fields)
+    {
+        let path: Vec<&str> = path.split('.').collect();
+        let is_global = environment.globals().any(|(name, _)| name == path[0]);
+        if !is_global {
+            reads.add_path(&path);
+        }
+    }
+    Ok(reads)
+}
+
+/// The first filter in a template that does not exist.
+///
 /// minijinja looks a filter up only when it is reached, which for a `reply` is after the write.
 fn unknown_filter<'a>(environment: &Environment<'_>, source: &'a str) -> Option<&'a str> {
-    source.match_indices('|').find_map(|(at, _)| {
-        let name = source[at + 1..]
-            .trim_start()
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .next()?;
+    let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    for (bar, _) in source.match_indices('|') {
+        let name = source[bar + 1..].trim_start().split(ends_name).next()?;
         let applied = environment.empty_state().apply_filter(name, &[]);
-        // In text or in quotes, a second bar would do no harm.
-        let is_filter = || {
-            Environment::new()
-                .template_from_str(&format!("{}|{}", &source[..at], &source[at..]))
-                .is_err()
-        };
-        (applied.is_err_and(|error| error.kind() == ErrorKind::UnknownFilter) && is_filter())
-            .then_some(name)
-    })
+        let is_unknown = applied.is_err_and(|error| error.kind() == ErrorKind::UnknownFilter);
+        if is_unknown && starts_filter(source, bar) {
+            return Some(name);
+        }
+    }
+    None
+}
+
+/// Whether the `|` at byte `bar` is syntax. In text or in quotes, a second bar would do no harm.
+fn starts_filter(source: &str, bar: usize) -> bool {
+    let doubled = format!("{}|{}", &source[..bar], &source[bar..]);
+    Environment::new().template_from_str(&doubled).is_err()
 }
 
 #[cfg(test)]

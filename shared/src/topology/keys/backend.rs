@@ -1,30 +1,66 @@
-//! The keys that say what carries a tool's calls out.
+//! The keys that say what carries a tool's calls out. Those of `http` have a file of their own.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
+use crate::json;
 use crate::topology::expression::template::Template;
+use crate::topology::keys::database::DatabaseUrl;
+use crate::topology::keys::http::Http;
+use crate::topology::placeholder::{Piece, pieces};
+use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
+use crate::topology::sql::{self, Statement};
 
+/// What carries a tool's calls out: a view of whichever key the tool's table has.
 #[derive(Debug, Clone, Copy)]
 pub enum Backend<'a> {
+    /// An HTTP request.
     Http(&'a Http),
+    /// A SQL query.
     Sql(&'a SqlBackend),
+    /// A program and its arguments.
     Command(&'a [String]),
+    /// A CSV file of another tool's result.
     Export(&'a Export),
+    /// An email.
     Email(&'a Email),
+    /// A message to a group chat.
     Chat(&'a Chat),
+    /// A tool of an MCP server.
     Mcp(&'a McpTool),
     /// The embedding program supplies it.
     Rust,
 }
 
-impl Backend<'_> {
+/// A text of a backend that takes `{name}`.
+pub(crate) struct PlaceholderText<'a> {
+    /// The key inside the backend's table. It is empty for a command, which is no table.
+    pub key: &'static str,
+    pub text: &'a str,
+}
+
+/// An argument that a backend names.
+pub(crate) struct Mention {
+    /// The key inside the backend's table. It is empty if no one key names the argument.
+    pub key: &'static str,
+    pub argument: String,
+}
+
+impl Mention {
+    fn new(key: &'static str, argument: &str) -> Self {
+        Self {
+            key,
+            argument: argument.to_owned(),
+        }
+    }
+}
+
+impl<'a> Backend<'a> {
     /// Its key in the topology.
     pub fn key(self) -> &'static str {
         match self {
@@ -38,10 +74,10 @@ impl Backend<'_> {
             Self::Rust => "rust",
         }
     }
-}
 
-impl<'a> Backend<'a> {
-    /// The parts of a message, each with the template that writes it. One without is the argument of its name.
+    /// The parts of a message by name, each with the template that writes it.
+    ///
+    /// A part without a template is the argument of its name.
     pub fn message_parts(self) -> Vec<(&'static str, Option<&'a Template>)> {
         match self {
             Self::Email(email) => {
@@ -55,104 +91,74 @@ impl<'a> Backend<'a> {
             _ => Vec::new(),
         }
     }
-}
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `method` and `url`")]
-pub struct Http {
-    #[serde(default)]
-    pub method: Method,
-    /// `{name}` takes one argument as one escaped piece.
-    pub url: Secret,
-    #[serde(default)]
-    pub headers: IndexMap<String, Secret>,
-    /// The JSON body, with `{name}` in its strings. The default is the arguments that the URL did not take.
-    pub body: Option<Value>,
-    /// The header that carries a write's idempotency key, if the service honours one.
-    pub idempotency_header: Option<String>,
-    pub oauth: Option<Oauth>,
-    /// Set for an operation of an OpenAPI document.
-    #[serde(skip)]
-    pub layout: Option<Layout>,
-}
+    /// The arguments that a message is written from.
+    pub(crate) fn message_arguments(self) -> Vec<Mention> {
+        let mut mentions = Vec::new();
+        for (part, template) in self.message_parts() {
+            let Some(template) = template else {
+                mentions.push(Mention::new(part, part));
+                continue;
+            };
+            for field in &template.reads().fields {
+                mentions.push(Mention::new(part, &field.name));
+            }
+        }
+        mentions
+    }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Method {
-    #[default]
-    #[serde(alias = "get")]
-    Get,
-    #[serde(alias = "post")]
-    Post,
-    #[serde(alias = "put")]
-    Put,
-    #[serde(alias = "patch")]
-    Patch,
-    #[serde(alias = "delete")]
-    Delete,
-}
+    /// Its texts that take `{name}`.
+    pub(crate) fn placeholder_texts(self) -> Vec<PlaceholderText<'a>> {
+        let mut texts = Vec::new();
+        match self {
+            Self::Http(http) => {
+                if let Some(body) = &http.body {
+                    for text in json::leaves(body).filter_map(Value::as_str) {
+                        texts.push(PlaceholderText { key: "body", text });
+                    }
+                }
+                let text = http.url.expose();
+                texts.push(PlaceholderText { key: "url", text });
+            }
+            Self::Command(words) => {
+                for text in words {
+                    texts.push(PlaceholderText { key: "", text });
+                }
+            }
+            _ => {}
+        }
+        texts
+    }
 
-impl Method {
-    pub fn has_body(self) -> bool {
-        !matches!(self, Self::Get | Self::Delete)
+    /// Every argument that it names.
+    pub(crate) fn mentions(self) -> Vec<Mention> {
+        let mut mentions = Vec::new();
+        match self {
+            Self::Http(_) | Self::Command(_) => {
+                for PlaceholderText { key, text } in self.placeholder_texts() {
+                    let names = pieces(text).into_iter().filter_map(Piece::argument);
+                    mentions.extend(names.map(|name| Mention::new(key, name)));
+                }
+            }
+            Self::Sql(sql) => {
+                for statement in sql.statements().unwrap_or_default() {
+                    let names = statement.arguments();
+                    mentions.extend(names.map(|name| Mention::new("query", name)));
+                }
+            }
+            Self::Export(_) => mentions.push(Mention::new("", "name")),
+            Self::Email(_) | Self::Chat(_) => mentions = self.message_arguments(),
+            Self::Mcp(_) | Self::Rust => {}
+        }
+        mentions
     }
 }
 
-/// OAuth 2.0's client credentials grant.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
-#[serde(
-    deny_unknown_fields,
-    expecting = "a table with `client_id` and `client_secret`"
-)]
-pub struct Oauth {
-    pub client_id: String,
-    pub client_secret: Secret,
-    /// For an OpenAPI document, the default is the one that it names.
-    #[serde(default)]
-    pub token_url: String,
-    pub scope: Option<String>,
-}
-
-/// Where the arguments go that are not in the URL's path.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Layout {
-    pub parameters: Vec<Parameter>,
-    pub body: Option<Body>,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Parameter {
-    pub argument: String,
-    /// Its name on the wire.
-    pub name: String,
-    pub place: Place,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub enum Place {
-    /// One pair for each element of a list or field of an object.
-    Query,
-    /// One pair, with the elements joined by this.
-    QueryJoined(char),
-    /// `name[field]=value`
-    QueryNested,
-    QueryJson,
-    Header,
-    Cookie,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Body {
-    pub media_type: String,
-    /// The argument that is the whole body. Without one, the body is the object of all remaining arguments.
-    pub argument: Option<String>,
-}
-
-pub const FORM: &str = "application/x-www-form-urlencoded";
-
+/// A SQL query, whose arguments are bound and never pasted in.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `url` and `query`")]
 pub struct SqlBackend {
+    /// The database.
     pub url: DatabaseUrl,
     /// `:name` binds one argument. A write may be several statements, which run in one transaction.
     pub query: String,
@@ -162,63 +168,14 @@ pub struct SqlBackend {
     pub max_rows: Option<NonZeroUsize>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(
-    with = "String",
-    description = "`sqlite://` and a path, or a `postgres://` or `mysql://` URL."
-)]
-pub enum DatabaseUrl {
-    Sqlite(PathBuf),
-    Postgres(Secret),
-    Mysql(Secret),
-}
-
-impl TryFrom<String> for DatabaseUrl {
-    type Error = &'static str;
-
-    fn try_from(url: String) -> Result<Self, Self::Error> {
-        const ESCAPE: &str = "this is not a URL; in a password, write characters such as `@`, `/` and `#` as %40, %2F and %23";
-        let checked = || {
-            url::Url::parse(&url)
-                .map(|_| Secret::from(url.clone()))
-                .map_err(|_| ESCAPE)
-        };
-        match url.split_once(':').unwrap_or_default() {
-            ("postgres" | "postgresql", _) => checked().map(Self::Postgres),
-            ("mysql" | "mariadb", _) => checked().map(Self::Mysql),
-            ("sqlite", path) => Some(path.strip_prefix("//").unwrap_or(path))
-                .filter(|path| !path.is_empty() && !path.contains(":memory:") && !path.contains('?'))
-                .map(|path| Self::Sqlite(path.into()))
-                .ok_or("write `sqlite://` and the path of a file, with no options, such as \"sqlite://data.db\""),
-            _ => {
-                Err("write a URL such as \"sqlite://data.db\", \"postgres://user:password@host/name\" or \"mysql://…\"")
-            }
-        }
+impl SqlBackend {
+    /// The query's statements without their comments. A query for SQLite stays in one piece.
+    pub fn statements(&self) -> Result<Vec<Statement>, String> {
+        sql::statements(&self.query, &self.url)
     }
 }
 
-impl DatabaseUrl {
-    /// With a relative path taken to start from `folder`.
-    #[must_use]
-    pub fn within(&self, folder: &std::path::Path) -> Self {
-        match self {
-            Self::Sqlite(path) => Self::Sqlite(folder.join(path)),
-            server => server.clone(),
-        }
-    }
-
-    /// Names the database, without its credentials.
-    pub fn place(&self) -> String {
-        match self {
-            Self::Sqlite(path) => path.display().to_string(),
-            Self::Postgres(url) | Self::Mysql(url) => url::Url::parse(url.expose())
-                .map(|url| url[url::Position::BeforeHost..url::Position::AfterPath].to_owned())
-                .unwrap_or_default(),
-        }
-    }
-}
-
+/// Writes another tool's result to a CSV file.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `folder` and `from`")]
 pub struct Export {
@@ -228,13 +185,16 @@ pub struct Export {
     pub from: Vec<String>,
 }
 
+/// Sends an email over SMTP.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `url` and `from`")]
 pub struct Email {
     /// `smtps://host` for TLS, or `smtp://host` for STARTTLS. `?tls=none` turns that off.
     pub url: Secret,
+    /// The account on that server, if it wants one.
     #[serde(default)]
     pub username: String,
+    /// That account's password.
     #[serde(default)]
     pub password: Secret,
     /// The sender's address.
@@ -247,9 +207,11 @@ pub struct Email {
     pub text: Option<Template>,
 }
 
+/// Posts a message to a group chat.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `service` and `url`")]
 pub struct Chat {
+    /// Whose bot it is.
     pub service: ChatService,
     /// The group bot's webhook.
     pub url: Secret,
@@ -260,20 +222,27 @@ pub struct Chat {
     pub text: Option<Template>,
 }
 
+/// A chat service that has group bots.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ChatService {
+    /// An incoming webhook of Slack.
     Slack,
+    /// A custom bot of Feishu or Lark.
     Feishu,
+    /// A custom bot of DingTalk.
     Dingtalk,
+    /// A group bot of WeCom.
     Wecom,
 }
 
+/// What makes a tool one of an MCP server's.
 #[derive(Debug, Clone)]
 pub struct McpTool {
     /// A name under `mcp`.
     pub server: String,
     /// The server's name for it, once the server has been asked.
     pub name: String,
-    pub output: Option<crate::topology::schema::Schema>,
+    /// What the server says that its results look like.
+    pub output: Option<Schema>,
 }

@@ -7,6 +7,7 @@ use crate::card::{CardStatus, NewCard};
 use crate::time::Period;
 use crate::topology::secret::Secret;
 
+/// A worker's memory of its finished tasks.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `scope`")]
 pub struct Memory {
@@ -14,9 +15,11 @@ pub struct Memory {
     pub scope: String,
 }
 
+/// The model that finds memories by their meaning.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Embeddings {
+    /// Who computes them.
     pub provider: EmbeddingProvider,
     /// The provider's name for the model. For `local`: a Hugging Face repository or a folder.
     #[serde(default)]
@@ -31,6 +34,7 @@ pub struct Embeddings {
     pub timeout: Option<Period>,
 }
 
+/// Who computes embeddings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum EmbeddingProvider {
@@ -40,6 +44,7 @@ pub enum EmbeddingProvider {
     Local,
 }
 
+/// A lesson to start with.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
@@ -66,6 +71,7 @@ pub struct Seed {
 }
 
 impl Seed {
+    /// The card that it stands for.
     pub fn card(&self) -> NewCard {
         NewCard {
             title: self.title.clone(),

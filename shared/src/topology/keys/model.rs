@@ -11,9 +11,21 @@ use crate::model::message::Usage;
 use crate::time::Period;
 use crate::topology::secret::Secret;
 
+/// The name of the model that a worker or the coordinator uses unless it names another.
+pub const DEFAULT_MODEL: &str = "default";
+
+/// Prices are stated for this many tokens.
+const TOKENS_PER_PRICE: f64 = 1e6;
+
+pub(super) fn default_model() -> String {
+    DEFAULT_MODEL.into()
+}
+
+/// A model, and how to reach it.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Model {
+    /// Whose model it is, or which protocol its server speaks.
     pub provider: Provider,
     /// The provider's name for the model. For `local`: a Hugging Face repository or a folder.
     #[serde(default)]
@@ -30,6 +42,7 @@ pub struct Model {
     /// Further fields of each request, such as `reasoning_effort` or `thinking`.
     #[serde(default)]
     pub extra_body: Object,
+    /// How the model is offered tools, and calls them.
     #[serde(default)]
     pub tool_calls: ToolCalls,
     /// Other models, tried in order when this one stays down.
@@ -39,12 +52,14 @@ pub struct Model {
     pub temperature: Option<f64>,
     /// The longest reply. The default is 500, with more room for a reply that it cuts off.
     pub max_tokens: Option<NonZeroU32>,
-    /// A prompt that seems longer is folded before it is sent. The default is 4096 for Ollama, and otherwise none.
+    /// A prompt that seems longer is folded before it is sent.
+    /// The default is 4096 for Ollama, and otherwise none.
     pub context_tokens: Option<NonZeroU32>,
     /// Receive replies as a stream.
     #[serde(default)]
     pub stream: bool,
-    /// For one request. The default is 2 minutes for a hosted model; otherwise only the run's deadline applies.
+    /// For one request.
+    /// The default is 2 minutes for a hosted model; otherwise only the run's deadline applies.
     pub timeout: Option<Period>,
     /// Requests in flight at once, over all models with this server and key. The default is 2048.
     pub concurrency: Option<NonZeroU32>,
@@ -54,6 +69,17 @@ pub struct Model {
     pub price: Option<Price>,
 }
 
+impl Model {
+    /// Where its API is: `base_url`, or else the provider's own address.
+    pub fn address(&self) -> &str {
+        match self.base_url.expose() {
+            "" => self.provider.base_url(),
+            own => own,
+        }
+    }
+}
+
+/// A protocol, or a service whose protocol and address are known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Provider {
@@ -63,16 +89,27 @@ pub enum Provider {
     OpenaiResponses,
     /// Anthropic's Messages, or any server that speaks it.
     Anthropic,
+    /// Azure OpenAI. It needs a `base_url`.
     Azure,
+    /// Google's Gemini.
     Gemini,
+    /// DeepSeek.
     Deepseek,
+    /// Alibaba's Qwen, on DashScope.
     Qwen,
+    /// Moonshot's Kimi.
     Kimi,
+    /// Zhipu's GLM.
     Glm,
+    /// Mistral.
     Mistral,
+    /// OpenRouter.
     Openrouter,
+    /// An Ollama server, by default on this machine.
     Ollama,
+    /// A vLLM server, by default on this machine.
     Vllm,
+    /// A llama.cpp server, by default on this machine.
     #[serde(rename = "llama.cpp")]
     LlamaCpp,
     /// A model that runs in this process.
@@ -81,15 +118,19 @@ pub enum Provider {
     Custom,
 }
 
+/// The format of a hosted model's requests and replies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Protocol {
+    /// OpenAI's Chat Completions.
     Chat,
+    /// OpenAI's Responses.
     Responses,
+    /// Anthropic's Messages.
     Messages,
 }
 
 impl Provider {
-    /// `None` for a model that is not behind a URL.
+    /// The protocol that it speaks, or `None` for a model that is not behind a URL.
     pub fn protocol(self) -> Option<Protocol> {
         match self {
             Self::Local | Self::Custom => None,
@@ -99,7 +140,9 @@ impl Provider {
         }
     }
 
-    /// Empty where there is no one address. One that is not `https` is on this machine, and needs no key.
+    /// Its own address, which is empty where there is no single one.
+    ///
+    /// An address that is not `https` is on this machine, and needs no key.
     pub fn base_url(self) -> &'static str {
         match self {
             Self::Openai | Self::OpenaiResponses => "https://api.openai.com/v1",
@@ -119,14 +162,7 @@ impl Provider {
     }
 }
 
-impl Model {
-    pub fn address(&self) -> &str {
-        Some(self.base_url.expose())
-            .filter(|url| !url.is_empty())
-            .unwrap_or(self.provider.base_url())
-    }
-}
-
+/// How a model is offered tools, and calls them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolCalls {
@@ -137,10 +173,13 @@ pub enum ToolCalls {
     Text,
 }
 
+/// What a million tokens cost.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `input` and `output`")]
 pub struct Price {
+    /// For the tokens of a prompt.
     pub input: f64,
+    /// For the tokens of a reply.
     pub output: f64,
     /// For input that is read from the provider's cache. The default is `input`.
     pub cache_read: Option<f64>,
@@ -149,32 +188,35 @@ pub struct Price {
 }
 
 impl Price {
-    /// Of plain input, output, and cache reads and writes.
-    pub(crate) fn rates(self) -> [f64; 4] {
-        [
+    /// Whether every rate is a number of zero or more.
+    pub(crate) fn is_valid(self) -> bool {
+        let rates = [
             self.input,
             self.output,
-            self.cache_read.unwrap_or(self.input),
-            self.cache_write.unwrap_or(self.input),
-        ]
+            self.cache_read(),
+            self.cache_write(),
+        ];
+        rates.iter().all(|rate| *rate >= 0.0)
     }
 
+    /// What these tokens cost.
     pub fn of(self, usage: &Usage) -> f64 {
-        let plain = usage
+        let uncached_tokens = usage
             .input_tokens
             .saturating_sub(usage.cache_read_tokens)
             .saturating_sub(usage.cache_write_tokens);
-        let tokens = [
-            plain,
-            usage.output_tokens,
-            usage.cache_read_tokens,
-            usage.cache_write_tokens,
-        ];
-        tokens
-            .into_iter()
-            .zip(self.rates())
-            .map(|(tokens, rate)| tokens as f64 * rate)
-            .sum::<f64>()
-            / 1e6
+        let cost = uncached_tokens as f64 * self.input
+            + usage.output_tokens as f64 * self.output
+            + usage.cache_read_tokens as f64 * self.cache_read()
+            + usage.cache_write_tokens as f64 * self.cache_write();
+        cost / TOKENS_PER_PRICE
+    }
+
+    fn cache_read(self) -> f64 {
+        self.cache_read.unwrap_or(self.input)
+    }
+
+    fn cache_write(self) -> f64 {
+        self.cache_write.unwrap_or(self.input)
     }
 }

@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::time::Period;
-use crate::topology::Oauth;
-use crate::topology::Permission;
-use crate::topology::Untrusted;
+use crate::topology::keys::http::Oauth;
+use crate::topology::keys::tool::strictest;
+use crate::topology::policy::{Permission, Untrusted};
 use crate::topology::secret::Secret;
 
+/// An MCP server, whose tools workers may hold.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `command` or `url`")]
 pub struct McpServer {
@@ -27,7 +28,7 @@ pub struct McpServer {
     #[serde(default)]
     pub headers: IndexMap<String, Secret>,
     /// The default for its tools. What the server says about them never lowers it.
-    #[serde(default = "crate::topology::keys::tool::strictest")]
+    #[serde(default = "strictest")]
     pub permission: Permission,
     /// The default for its tools.
     #[serde(default)]
@@ -36,6 +37,7 @@ pub struct McpServer {
     pub timeout: Option<Period>,
 }
 
+/// An OpenAPI document, whose operations become tools.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `spec`")]
 pub struct OpenApi {
@@ -43,13 +45,16 @@ pub struct OpenApi {
     pub spec: PathBuf,
     /// The default is the document's first server.
     pub base_url: Option<Secret>,
-    /// The operations to import, by their ids; `orders*` stands for all that start so. The default is all.
+    /// The operations to import, by their ids; `orders*` stands for all that start so.
+    /// The default is all.
     pub operations: Option<Vec<String>>,
     /// Sent where the document's security scheme says, or else as a bearer token.
     pub api_key: Option<Secret>,
     /// For HTTP Basic authentication.
     pub username: Option<String>,
+    /// The password that goes with `username`.
     pub password: Option<Secret>,
+    /// Where to get a bearer token, for an API that wants one.
     pub oauth: Option<Oauth>,
     /// Fixed headers.
     #[serde(default)]

@@ -1,21 +1,24 @@
 //! The keys of a `[tools.NAME]` table.
 
+use std::fmt;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, Deserializer};
 
 use crate::json::Object;
 use crate::time::Period;
-use crate::topology::Untrusted;
 use crate::topology::expression::rule::Rule;
 use crate::topology::expression::template::Template;
+use crate::topology::keys::backend::{Backend, Chat, Email, Export, McpTool, SqlBackend};
+use crate::topology::keys::http::Http;
+use crate::topology::policy::{Approver, Permission, Untrusted};
 use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
-use crate::topology::{Approver, Permission};
-use crate::topology::{Backend, Chat, Email, Export, Http, McpTool, SqlBackend};
 
-/// With no backend, the embedding program supplies the tool.
+/// A tool and its policy. With no backend, the embedding program supplies the tool.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Tool {
@@ -26,7 +29,8 @@ pub struct Tool {
     #[serde(default = "strictest")]
     #[schemars(!default)]
     pub permission: Permission,
-    /// The JSON Schema of its arguments. Names that it does not list are refused unless it allows them.
+    /// The JSON Schema of its arguments.
+    /// Names that it does not list are refused unless it allows them.
     pub parameters: Option<Schema>,
     /// Sample arguments, shown to the model.
     #[serde(default)]
@@ -48,6 +52,7 @@ pub struct Tool {
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Option<Guards>")]
     pub approve_when: Vec<Guard>,
+    /// Who confirms a call that is held.
     #[serde(default)]
     pub approver: Approver,
     /// The question put to the customer when they are the approver. It also reads `args`.
@@ -61,7 +66,8 @@ pub struct Tool {
     pub ok_when: Option<Rule>,
     /// Whether a reply means that nothing was done and the call should be tried again.
     pub retry_when: Option<Rule>,
-    /// For one attempt. The default is 5 s for SQL, 30 s for commands and email, and 15 s otherwise.
+    /// For one attempt.
+    /// The default is 5 s for SQL, 30 s for commands and email, and 15 s otherwise.
     pub timeout: Option<Period>,
     /// Sending the same call twice has the effect of sending it once.
     #[serde(default)]
@@ -74,31 +80,38 @@ pub struct Tool {
     /// Other tools that do the same job. A worker that holds several is told which has done best.
     #[serde(default)]
     pub alternatives: Vec<String>,
+    /// A backend: an HTTP request.
     pub http: Option<Http>,
+    /// A backend: a SQL query.
     pub sql: Option<SqlBackend>,
     /// A program and its arguments, with no shell. `{name}` takes one of the call's arguments.
     pub command: Option<Vec<String>>,
     /// A command's whole environment.
     #[serde(default)]
     pub env: IndexMap<String, Secret>,
+    /// A backend: a CSV file of another tool's result.
     pub export: Option<Export>,
+    /// A backend: an email.
     pub email: Option<Email>,
+    /// A backend: a message to a group chat.
     pub chat: Option<Chat>,
+    /// Set for a tool of an MCP server.
     #[serde(skip)]
     pub mcp: Option<McpTool>,
 }
 
-pub(crate) fn strictest() -> Permission {
+/// The permission of a tool that nobody has vouched for.
+pub(super) fn strictest() -> Permission {
     Permission::Approval
 }
 
 impl Tool {
-    /// As if its table had no keys.
+    /// A tool whose table has no keys.
     pub(crate) fn blank() -> Self {
         Self::deserialize(serde_json::json!({})).expect("every key has a default")
     }
 
-    /// More than one is an error at load.
+    /// Every backend that its table names. More than one is an error at load.
     pub(crate) fn backends(&self) -> impl Iterator<Item = Backend<'_>> {
         let all = [
             self.http.as_ref().map(Backend::Http),
@@ -112,14 +125,22 @@ impl Tool {
         all.into_iter().flatten()
     }
 
+    /// The names of the arguments that `bind` sets, and that the model does not see.
+    pub(crate) fn bound_arguments(&self) -> Vec<&str> {
+        self.bind.keys().map(String::as_str).collect()
+    }
+
+    /// What carries its calls out.
     pub fn backend(&self) -> Backend<'_> {
         self.backends().next().unwrap_or(Backend::Rust)
     }
 }
 
+/// A rule under which a call is refused or held.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `rule` and `message`")]
 pub struct Guard {
+    /// When it applies.
     pub rule: Rule,
     /// The reason, in place of the rule itself, for the model or the approver.
     pub message: Option<String>,
@@ -136,6 +157,8 @@ enum Guards {
     Many(Vec<Guard>),
 }
 
+/// Reads one rule, or a list of guards.
+///
 /// An untagged enum would swallow the reason why a rule does not compile.
 fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Guard>, D::Error> {
     struct Visitor;
@@ -143,7 +166,7 @@ fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Guard>, D::Erro
     impl<'de> de::Visitor<'de> for Visitor {
         type Value = Vec<Guard>;
 
-        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             f.write_str("a rule in quotes, or a list of { rule, message }")
         }
 
@@ -155,13 +178,14 @@ fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Guard>, D::Erro
         }
 
         fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
-            Vec::deserialize(de::value::SeqAccessDeserializer::new(list))
+            Vec::deserialize(SeqAccessDeserializer::new(list))
         }
     }
 
     from.deserialize_any(Visitor)
 }
 
+/// Keeps a write from being made twice, across all runs.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `key` and `within`")]
 pub struct Once {

@@ -1,72 +1,86 @@
-//! The values that are credentials by where they stand, however they got there.
+//! Finds the values that are credentials by where they stand, however they got there.
+//!
+//! Expanding variables already catches those that come from the environment. This also catches a
+//! key that is written into the file.
 
 use indexmap::IndexMap;
 
+use crate::topology::keys::backend::Backend;
+use crate::topology::keys::database::DatabaseUrl;
+use crate::topology::keys::file::File;
+use crate::topology::keys::tool::Tool;
 use crate::topology::secret::{Redactor, Secret};
-use crate::topology::{Backend, DatabaseUrl, File, Oauth};
 
+/// A header or environment variable is a credential if its name has one of these in it.
+const CREDENTIAL_WORDS: [&str; 6] = ["auth", "token", "secret", "cookie", "key", "pass"];
+
+/// Adds every credential of a file to the redactor.
 pub(crate) fn collect(file: &File, redactor: &mut Redactor) {
     for model in file.models.values() {
         redactor.add(model.api_key.expose().trim());
-        named(&model.headers, redactor);
+        add_named(&model.headers, redactor);
     }
-    file.embeddings
-        .iter()
-        .for_each(|own| redactor.add(own.api_key.expose().trim()));
-    file.server
-        .keys
-        .iter()
-        .for_each(|key| redactor.add(key.key.expose()));
+    if let Some(embeddings) = &file.embeddings {
+        redactor.add(embeddings.api_key.expose().trim());
+    }
+    for key in &file.server.keys {
+        redactor.add(key.key.expose());
+    }
     for target in file.notify.values() {
         redactor.add_from_environment(target.url.expose());
         redactor.add(target.secret.expose());
     }
-    if let DatabaseUrl::Postgres(url) = &file.store.url {
-        redactor.add_password(url.expose());
-    }
+    add_database(&file.store.url, redactor);
     for server in file.mcp.values() {
-        named(&server.headers, redactor);
-        named(&server.env, redactor);
+        add_named(&server.headers, redactor);
+        add_named(&server.env, redactor);
     }
     for api in file.openapi.values() {
-        [&api.api_key, &api.password]
-            .into_iter()
-            .flatten()
-            .for_each(|secret| redactor.add(secret.expose()));
+        if let Some(api_key) = &api.api_key {
+            redactor.add(api_key.expose());
+        }
+        if let Some(password) = &api.password {
+            redactor.add(password.expose());
+        }
     }
     for tool in file.tools.values() {
-        match tool.backend() {
-            Backend::Http(http) => {
-                named(&http.headers, redactor);
-                http.oauth
-                    .iter()
-                    .for_each(|Oauth { client_secret, .. }| redactor.add(client_secret.expose()));
-            }
-            Backend::Sql(sql) => match &sql.url {
-                DatabaseUrl::Postgres(url) | DatabaseUrl::Mysql(url) => {
-                    redactor.add_password(url.expose())
-                }
-                DatabaseUrl::Sqlite(_) => {}
-            },
-            Backend::Command(_) => named(&tool.env, redactor),
-            Backend::Email(email) => redactor.add(email.password.expose()),
-            Backend::Chat(chat) => {
-                redactor.add_from_environment(chat.url.expose());
-                redactor.add(chat.secret.expose());
-            }
-            Backend::Export(_) | Backend::Mcp(_) | Backend::Rust => {}
-        }
+        add_tool(tool, redactor);
     }
 }
 
-/// Headers and environment variables.
-fn named(values: &IndexMap<String, Secret>, redactor: &mut Redactor) {
+fn add_tool(tool: &Tool, redactor: &mut Redactor) {
+    match tool.backend() {
+        Backend::Http(http) => {
+            add_named(&http.headers, redactor);
+            if let Some(oauth) = &http.oauth {
+                redactor.add(oauth.client_secret.expose());
+            }
+        }
+        Backend::Sql(sql) => add_database(&sql.url, redactor),
+        Backend::Command(_) => add_named(&tool.env, redactor),
+        Backend::Email(email) => redactor.add(email.password.expose()),
+        Backend::Chat(chat) => {
+            redactor.add_from_environment(chat.url.expose());
+            redactor.add(chat.secret.expose());
+        }
+        Backend::Export(_) | Backend::Mcp(_) | Backend::Rust => {}
+    }
+}
+
+fn add_database(database: &DatabaseUrl, redactor: &mut Redactor) {
+    if let DatabaseUrl::Postgres(url) | DatabaseUrl::Mysql(url) = database {
+        redactor.add_password(url.expose());
+    }
+}
+
+/// Adds the credentials among some headers or environment variables.
+fn add_named(values: &IndexMap<String, Secret>, redactor: &mut Redactor) {
     for (name, value) in values {
-        if ["auth", "token", "secret", "cookie", "key", "pass"]
-            .iter()
-            .any(|part| name.to_lowercase().contains(part))
-        {
-            redactor.add(value.expose().rsplit(' ').next().unwrap_or_default());
+        let name = name.to_lowercase();
+        if CREDENTIAL_WORDS.iter().any(|word| name.contains(word)) {
+            // Of `Bearer TOKEN`, a service may echo the token alone.
+            let last_word = value.expose().rsplit(' ').next();
+            redactor.add(last_word.unwrap_or_default());
         }
         redactor.add_password(value.expose());
     }

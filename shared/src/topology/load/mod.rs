@@ -1,5 +1,12 @@
+//! The steps of loading that fill in what the file only refers to, and the error if it fails.
+//!
+//! [`Topology::parse`](crate::topology::Topology::parse) calls them in order.
+
 pub(super) mod credentials;
 pub(super) mod import;
+mod inherit;
+pub(super) mod instructions;
 pub(super) mod interpolate;
+pub(super) mod mcp;
 pub(super) mod operation;
 pub(super) mod report;

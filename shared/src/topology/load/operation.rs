@@ -3,10 +3,11 @@
 //! Reading OpenAPI is a large job that only tools care about, so the worker's crate does it. The
 //! loader is given that reader as a [`ReadOpenApi`].
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::topology::fault::Fault;
-use crate::topology::keys::backend::Http;
+use crate::topology::keys::http::Http;
 use crate::topology::keys::source::OpenApi;
 use crate::topology::policy::Permission;
 use crate::topology::schema::Schema;
@@ -16,6 +17,9 @@ use crate::topology::schema::Schema;
 /// The keys of a fault start inside that table.
 pub type ReadOpenApi =
     fn(source: &str, settings: &OpenApi, folder: &Path) -> Result<Vec<ImportedOperation>, Fault>;
+
+/// The operations that could not be made tools, each under its tool's name with the reason.
+pub type Skipped = BTreeMap<String, String>;
 
 /// One operation of a document.
 #[derive(Debug)]

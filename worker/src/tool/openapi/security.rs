@@ -1,105 +1,126 @@
 //! Puts the topology's credentials where an operation wants them.
 
 use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use percent_encoding::utf8_percent_encode;
-use serde_json::Value;
-
-use super::document::Document;
 use reach_shared::topology::secret::URL_ESCAPED;
 use reach_shared::topology::{Http, Oauth, OpenApi};
+use serde_json::Value;
+use url::Url;
 
-/// Returns the names of the parameters that carry credentials. No model is asked for those.
-pub(super) fn apply(
-    document: &Document,
-    settings: &OpenApi,
-    operation: &Value,
-    base: &str,
-    http: &mut Http,
-) -> Result<Vec<String>, String> {
-    let declared = &document.0["components"]["securitySchemes"];
-    let wanted = operation["security"]
-        .as_array()
-        .or(document.0["security"].as_array());
-    let named = wanted
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_object)
-        .flat_map(|requirement| requirement.keys());
-    let all = declared
-        .as_object()
-        .into_iter()
-        .flat_map(|schemes| schemes.values());
-    // The operation's own schemes first. Many documents name none, and their servers still want a key.
-    let schemes = named
-        .map(|name| &declared[name])
-        .chain(all)
-        .filter_map(|scheme| document.resolve(scheme).ok());
-    let schemes = Vec::from_iter(schemes);
-    let parameters = schemes
-        .iter()
-        .filter_map(|scheme| scheme["name"].as_str())
-        .map(Into::into)
-        .collect();
-    if wanted.is_some_and(Vec::is_empty) {
-        return Ok(parameters);
-    }
-    let mut header = |name: &str, value: String| {
-        http.headers.entry(name.into()).or_insert(value.into());
-    };
-    if let Some(username) = &settings.username {
-        let pair = format!(
-            "{username}:{}",
-            settings.password.clone().unwrap_or_default().expose()
-        );
-        header(
-            "Authorization",
-            format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(pair)),
-        );
-    }
-    if let Some(key) = settings
-        .api_key
-        .as_ref()
-        .map(|key| key.expose().trim())
-        .filter(|key| !key.is_empty())
-    {
-        let is_basic = |scheme: &Value| {
-            scheme["scheme"]
-                .as_str()
-                .is_some_and(|name| name.eq_ignore_ascii_case("basic"))
-        };
-        let scheme = schemes.iter().find(|scheme| {
-            !is_basic(scheme) && (settings.oauth.is_none() || scheme["type"] == "apiKey")
-        });
-        match scheme.and_then(|scheme| scheme["in"].as_str().zip(scheme["name"].as_str())) {
-            Some(("header", name)) => header(name, key.into()),
-            Some(("cookie", name)) => header("Cookie", format!("{name}={key}")),
-            Some((_, name)) => {
-                let [name, key] = [name, key].map(|text| utf8_percent_encode(text, URL_ESCAPED));
-                let joiner = if http.url.expose().contains('?') {
-                    '&'
-                } else {
-                    '?'
-                };
-                http.url = format!("{}{joiner}{name}={key}", http.url.expose()).into();
+use super::document::Document;
+
+/// The security schemes that may apply to one operation.
+pub(super) struct Schemes<'a> {
+    /// Those that the operation asks for come first, and then all that the document declares. Many
+    /// documents ask for none, and their servers still want a key.
+    schemes: Vec<&'a Value>,
+    /// The operation says with `security: []` that it takes no credentials.
+    is_public: bool,
+}
+
+impl<'a> Schemes<'a> {
+    pub(super) fn of(document: &'a Document, operation: &'a Value) -> Self {
+        let declared = &document.root()["components"]["securitySchemes"];
+        let requirements = operation["security"]
+            .as_array()
+            .or(document.root()["security"].as_array());
+
+        let mut schemes = Vec::new();
+        if let Some(requirements) = requirements {
+            for requirement in requirements.iter().filter_map(Value::as_object) {
+                schemes.extend(requirement.keys().map(|name| &declared[name]));
             }
-            None => header("Authorization", format!("Bearer {key}")),
+        }
+        if let Some(all) = declared.as_object() {
+            schemes.extend(all.values());
+        }
+        let resolve = |scheme| document.resolve(scheme).ok();
+        Self {
+            schemes: schemes.into_iter().filter_map(resolve).collect(),
+            is_public: requirements.is_some_and(Vec::is_empty),
         }
     }
-    if let Some(oauth) = &settings.oauth {
-        let stated = schemes
-            .iter()
-            .find_map(|scheme| scheme["flows"]["clientCredentials"]["tokenUrl"].as_str());
-        let url = Some(oauth.token_url.as_str())
-            .filter(|url| !url.is_empty())
-            .or(stated);
-        let url = url.and_then(|url| url::Url::parse(base).ok()?.join(url).ok());
-        let token_url = url
-            .ok_or("the document names no URL for client credentials; set `oauth.token_url`")?
-            .into();
-        http.oauth = Some(Oauth {
-            token_url,
-            ..oauth.clone()
-        });
+
+    /// The names of the parameters that carry credentials. No model is asked for those.
+    pub(super) fn parameter_names(&self) -> Vec<&'a str> {
+        let names = self.schemes.iter().map(|scheme| scheme["name"].as_str());
+        names.flatten().collect()
     }
-    Ok(parameters)
+
+    /// Adds the credentials in `settings` to the operation's request.
+    pub(super) fn apply(
+        &self,
+        settings: &OpenApi,
+        base_url: &str,
+        http: &mut Http,
+    ) -> Result<(), String> {
+        if self.is_public {
+            return Ok(());
+        }
+        if let Some(username) = &settings.username {
+            let password = settings.password.clone().unwrap_or_default();
+            let pair = BASE64_STANDARD.encode(format!("{username}:{}", password.expose()));
+            add_header(http, "Authorization", format!("Basic {pair}"));
+        }
+        let api_key = settings.api_key.clone().unwrap_or_default();
+        let api_key = api_key.expose().trim();
+        if !api_key.is_empty() {
+            self.add_api_key(api_key, settings.oauth.is_some(), http);
+        }
+        if let Some(oauth) = &settings.oauth {
+            let token_url = self
+                .token_url(oauth, base_url)
+                .ok_or("the document names no URL for client credentials; set `oauth.token_url`")?;
+            http.oauth = Some(Oauth {
+                token_url: token_url.into(),
+                ..oauth.clone()
+            });
+        }
+        Ok(())
+    }
+
+    /// Sends the key where the first scheme that takes one says, or else as a bearer token.
+    fn add_api_key(&self, key: &str, has_oauth: bool, http: &mut Http) {
+        let takes_key = |scheme: &Value| {
+            let name = scheme["scheme"].as_str().unwrap_or_default();
+            !name.eq_ignore_ascii_case("basic") && (!has_oauth || scheme["type"] == "apiKey")
+        };
+        if let Some(scheme) = self.schemes.iter().find(|scheme| takes_key(scheme))
+            && let Some(location) = scheme["in"].as_str()
+            && let Some(name) = scheme["name"].as_str()
+        {
+            match location {
+                "header" => add_header(http, name, key.into()),
+                "cookie" => add_header(http, "Cookie", format!("{name}={key}")),
+                _ => add_to_query(http, name, key),
+            }
+        } else {
+            add_header(http, "Authorization", format!("Bearer {key}"));
+        }
+    }
+
+    /// The topology's token endpoint, or else the document's. Either may be relative to the API.
+    fn token_url(&self, oauth: &Oauth, base_url: &str) -> Option<Url> {
+        let url = if oauth.token_url.is_empty() {
+            let mut schemes = self.schemes.iter();
+            schemes.find_map(|scheme| scheme["flows"]["clientCredentials"]["tokenUrl"].as_str())?
+        } else {
+            &oauth.token_url
+        };
+        Url::parse(base_url).ok()?.join(url).ok()
+    }
+}
+
+/// Adds a header, unless the request has one of this name already.
+fn add_header(http: &mut Http, name: &str, value: String) {
+    http.headers.entry(name.into()).or_insert(value.into());
+}
+
+fn add_to_query(http: &mut Http, name: &str, value: &str) {
+    let name = utf8_percent_encode(name, URL_ESCAPED);
+    let value = utf8_percent_encode(value, URL_ESCAPED);
+    let url = http.url.expose();
+    let joiner = if url.contains('?') { '&' } else { '?' };
+    http.url = format!("{url}{joiner}{name}={value}").into();
 }

@@ -1,0 +1,177 @@
+//! A topology that has been loaded and checked, and the steps that lead from a text to it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+use serde_json::Value;
+use toml::de::{DeTable, Deserializer};
+
+use crate::customer::CustomerKeys;
+use crate::file::read_text;
+use crate::json::{self, Object};
+use crate::topology::check::all::check_all;
+use crate::topology::context::{self, ContextKeys};
+use crate::topology::customer;
+use crate::topology::fault::Faults;
+use crate::topology::keys::database::DatabaseUrl;
+use crate::topology::keys::file::File;
+use crate::topology::keys::limits::Limits;
+use crate::topology::keys::worker::Worker;
+use crate::topology::load::instructions::{self, MAX_FILE_MIB};
+use crate::topology::load::interpolate::{self, Environment};
+use crate::topology::load::mcp::{self, Listed};
+use crate::topology::load::operation::{ReadOpenApi, Skipped};
+use crate::topology::load::report::{Problem, TopologyError};
+use crate::topology::load::{credentials, import};
+use crate::topology::secret::Redactor;
+
+/// An `agents.toml`, loaded and checked.
+#[derive(Debug, Clone)]
+pub struct Topology {
+    /// Its keys, with variables expanded, instructions read and tools imported.
+    pub file: File,
+    /// The folder that relative paths start from.
+    pub folder: PathBuf,
+    /// Masks the topology's secrets in whatever a service sends back.
+    pub redactor: Redactor,
+    /// The keys of `context` that rules and templates read, each with what it is used as.
+    pub context_keys: ContextKeys,
+    /// Those that say whose run it is: the keys that tools are bound to and memories are kept by.
+    pub identity_keys: BTreeSet<String>,
+    /// The keys of `context` that say who the customer is.
+    pub customer_keys: CustomerKeys,
+    /// The operations of its OpenAPI documents that could not be made tools.
+    pub skipped: Skipped,
+}
+
+impl Topology {
+    /// Reads a file, and fills `${NAME}` in from the process's environment.
+    pub fn load(path: &Path, read_openapi: ReadOpenApi) -> Result<Self, TopologyError> {
+        let source = read_text(path, MAX_FILE_MIB)
+            .map_err(|error| TopologyError::unreadable(path, &error))?;
+        let environment = |name: &str| std::env::var(name).ok();
+        Self::parse(&source, path, &environment, read_openapi)
+    }
+
+    /// Checks `source` as if it were the file at `path`.
+    pub fn parse(
+        source: &str,
+        path: &Path,
+        environment: Environment<'_>,
+        read_openapi: ReadOpenApi,
+    ) -> Result<Self, TopologyError> {
+        let source = source.trim_start_matches('\u{feff}');
+        let absolute = std::path::absolute(path)
+            .map_err(|error| TopologyError::unreadable(path, &error.into()))?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+        Self::build(source, folder, environment, read_openapi)
+            .map_err(|problems| TopologyError::new(path, source, &problems))
+    }
+
+    fn build(
+        source: &str,
+        folder: &Path,
+        environment: Environment<'_>,
+        read_openapi: ReadOpenApi,
+    ) -> Result<Self, Vec<Problem>> {
+        // The table is kept beside the file's types, because only it knows where each key stands.
+        let mut table = DeTable::parse(source).map_err(|error| vec![Problem::from(error)])?;
+        let mut redactor = interpolate::expand_all(table.get_mut(), environment)?;
+        let mut file = File::deserialize(Deserializer::from(table.clone()))
+            .map_err(|error| vec![Problem::from(error)])?;
+        let table = table.get_ref();
+
+        // From here on nothing stops at a fault, so that one error can show them all.
+        let mut found = Vec::new();
+        let faults = &mut Faults::new(&mut found);
+        instructions::read_all(&mut file, folder, faults);
+        let skipped = import::import(&mut file, table, folder, read_openapi, faults);
+        let context_keys = context::keys_read_by(&file);
+        check_all(&file, folder, &skipped, &context_keys, faults);
+        if !found.is_empty() {
+            return Err(Problem::locate_all(found, table));
+        }
+
+        credentials::collect(&file, &mut redactor);
+        Ok(Self {
+            identity_keys: customer::used_as_owner(&file).into_keys().collect(),
+            customer_keys: customer::keys(&file),
+            file,
+            folder: folder.to_owned(),
+            redactor,
+            context_keys,
+            skipped,
+        })
+    }
+
+    /// The JSON Schema of the file, for editors.
+    pub fn json_schema() -> Value {
+        let generator = SchemaSettings::draft07().into_generator();
+        generator.into_root_schema_for::<File>().to_value()
+    }
+
+    /// Where the store is, with a relative path resolved.
+    pub fn store_url(&self) -> DatabaseUrl {
+        self.file.store.url.within(&self.folder)
+    }
+
+    /// Gives each value of a request's context the type that rules use it as.
+    ///
+    /// Command lines, CSV and OpenAI's metadata have only text, and to a rule `"true"` is simply
+    /// not `true`. A customer's id keeps its type, since rules compare it as text in either form.
+    pub fn typed(&self, mut context: Object) -> Result<Object, String> {
+        for (key, value) in &mut context {
+            // `42.0` and `42` are one number, and the store finds a run by the text of its context.
+            if value.is_f64() {
+                *value = json::canonical(value);
+            }
+            if let Some(kinds) = self.context_keys.get(key)
+                && !kinds.is_empty()
+                && !self.customer_keys.names().contains(&key.as_str())
+            {
+                context::convert(key, value, kinds)?;
+            }
+        }
+        Ok(context)
+    }
+
+    /// Whether two contexts are those of different customers.
+    pub fn tells_apart(&self, a: &Object, b: &Object) -> bool {
+        let differs = |key: &String| {
+            a.get(key)
+                .zip(b.get(key))
+                .is_some_and(|(a, b)| json::text(a) != json::text(b))
+        };
+        self.identity_keys.iter().any(differs)
+    }
+
+    /// The limits for one worker's tasks.
+    pub fn limits_of(&self, worker: &Worker) -> Limits {
+        let limits = &self.file.limits;
+        Limits {
+            max_steps: worker.max_steps.unwrap_or(limits.max_steps),
+            observation_chars: worker.observation_chars.unwrap_or(limits.observation_chars),
+            window: worker.window.unwrap_or(limits.window),
+            max_iterations: worker.max_iterations.unwrap_or(limits.max_iterations),
+            retries: worker.retries.unwrap_or(limits.retries),
+            backoff: worker.backoff.unwrap_or(limits.backoff),
+            ..limits.clone()
+        }
+    }
+
+    /// Adds the tools that an MCP server lists, as far as workers hold them.
+    pub fn add_listed(&mut self, server: &str, listed: Vec<Listed>) -> Result<(), String> {
+        mcp::add_listed(&mut self.file, server, listed)
+    }
+
+    /// Takes these for tools of their MCP servers without asking, and says whether any was new.
+    pub fn assume_listed<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> bool {
+        let known = self.file.tools.len();
+        for name in names {
+            mcp::assume_listed(&mut self.file, name);
+        }
+        self.file.tools.len() > known
+    }
+}
