@@ -1,7 +1,7 @@
 //! How the model's replies are read. Its own chat template drops tools, so prompts are worded by `text_calls`.
 
 use reach_shared::model::message::{Message, ModelReply, ModelRequest, ToolCall};
-use reach_shared::model::text_calls::{CALLS_OPEN, extract};
+use reach_shared::model::text_calls::{CALLS_OPEN, extract_calls};
 
 /// Reads what the grammar let through. Calls that were cut short are dropped.
 pub(crate) fn parse_reply(request: &ModelRequest, text: &str, cut: bool) -> ModelReply {
@@ -10,7 +10,7 @@ pub(crate) fn parse_reply(request: &ModelRequest, text: &str, cut: bool) -> Mode
     let mut reply = ModelReply::text(if is_call && cut { "" } else { text.trim() });
     reply.cut = cut;
     if is_call {
-        extract(&mut reply);
+        extract_calls(&mut reply);
     }
     reply
 }

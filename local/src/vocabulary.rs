@@ -90,7 +90,7 @@ impl Vocabulary {
 
     pub(crate) fn push_turns(&self, turns: &[Turn], tokens: &mut Vec<u32>) -> Result<()> {
         for turn in turns {
-            self.open_turn(turn.role, &turn.text, tokens)?;
+            self.open_turn(&turn.role.to_string(), &turn.text, tokens)?;
             tokens.push(self.end);
             tokens.extend(self.encode("\n")?);
         }

@@ -74,8 +74,9 @@ async fn probe_model(
 ) -> Result<String, ModelError> {
     endpoint.prepare(progress).await?;
     let request = ping_request(settings);
-    let (reply, ms) = endpoint.complete(&|| request.clone()).await?;
-    if reply.calls.is_empty() {
+    let answered = endpoint.complete(&|| request.clone()).await?;
+    let ms = answered.duration_ms;
+    if answered.reply.calls.is_empty() {
         Ok(format!(
             "answered in {ms} ms, but did not make the call that it was asked for"
         ))

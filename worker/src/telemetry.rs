@@ -1,37 +1,19 @@
-//! Spans in the words of OpenTelemetry's GenAI conventions, version 1.41.
+//! The `tracing` spans of tasks, model calls and tool calls.
+//!
+//! Their fields follow OpenTelemetry's GenAI conventions, version 1.41. A span can only record the
+//! fields that it was opened with, so those that are known later are declared as [`Empty`].
 
 use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::topology::{Model, Provider};
+use reach_shared::{json, text};
 use serde_json::{Value, json};
 use tracing::field::Empty;
 use tracing::{Span, info_span};
 
-/// Prompts, replies, arguments and results are recorded only for a subscriber that asks for this target.
-fn wants_content() -> bool {
-    tracing::enabled!(target: "gen_ai_content", tracing::Level::TRACE)
-}
+/// The characters of a tool's result that its span keeps.
+const MAX_RESULT_CHARS: usize = 16_000;
 
-fn provider_name(provider: Provider) -> &'static str {
-    match provider {
-        Provider::Openai | Provider::OpenaiResponses => "openai",
-        Provider::Anthropic => "anthropic",
-        Provider::Azure => "azure.ai.openai",
-        Provider::Gemini => "gcp.gemini",
-        Provider::Deepseek => "deepseek",
-        Provider::Qwen => "qwen",
-        Provider::Kimi => "moonshot_ai",
-        Provider::Glm => "glm",
-        Provider::Mistral => "mistral_ai",
-        Provider::Openrouter => "openrouter",
-        Provider::Ollama => "ollama",
-        Provider::Vllm => "vllm",
-        Provider::LlamaCpp => "llama.cpp",
-        Provider::Local => "local",
-        Provider::Custom => "custom",
-    }
-}
-
-/// The span of one task, under that of its run. `provider` is that of the worker's own model.
+/// Opens the span of one task, under that of its run. `provider` is that of the worker's model.
 pub(crate) fn task(run: &Span, task: u32, worker: &str, provider: Provider) -> Span {
     info_span!(
         parent: run,
@@ -44,28 +26,7 @@ pub(crate) fn task(run: &Span, task: u32, worker: &str, provider: Provider) -> S
     )
 }
 
-fn message(message: &Message) -> Value {
-    match message {
-        Message::User(text) => {
-            json!({"role": "user", "parts": [{"type": "text", "content": text}]})
-        }
-        Message::Assistant(reply) => {
-            let text =
-                (!reply.text.is_empty()).then(|| json!({"type": "text", "content": reply.text}));
-            let calls = reply.calls.iter().map(
-                |call| json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments}),
-            );
-            json!({"role": "assistant", "parts": Value::from_iter(text.into_iter().chain(calls))})
-        }
-        Message::Tool {
-            call_id, content, ..
-        } => {
-            json!({"role": "tool", "parts": [{"type": "tool_call_response", "id": call_id, "response": content}]})
-        }
-        _ => Value::Null,
-    }
-}
-
+/// Opens the span of one attempt at a model's reply.
 pub(crate) fn chat(settings: &Model) -> Span {
     info_span!(
         "chat",
@@ -87,55 +48,46 @@ pub(crate) fn chat(settings: &Model) -> Span {
     )
 }
 
+/// Records the request on a [`chat`] span.
 pub(crate) fn chat_asked(span: &Span, request: &ModelRequest) {
     span.record("gen_ai.request.max_tokens", i64::from(request.max_tokens));
     if wants_content() {
-        span.record(
-            "gen_ai.system_instructions",
-            json!([{"type": "text", "content": request.instructions}]).to_string(),
-        );
-        span.record(
-            "gen_ai.input.messages",
-            Value::from_iter(request.messages.iter().map(message)).to_string(),
-        );
+        let instructions = json!([text_part(&request.instructions)]);
+        let messages: Value = request.messages.iter().map(message_json).collect();
+        span.record("gen_ai.system_instructions", instructions.to_string());
+        span.record("gen_ai.input.messages", messages.to_string());
     }
 }
 
+/// Records the reply, or that there was none, and closes a [`chat`] span.
 pub(crate) fn chat_ended(span: Span, reply: Option<&ModelReply>) {
     let Some(reply) = reply else {
-        return failed(&span, "model_error");
+        record_error(&span, "model_error");
+        return;
     };
+
+    // OpenTelemetry's integers are signed.
+    let count = |field: &str, tokens: u64| span.record(field, tokens.cast_signed());
     let usage = reply.usage;
-    span.record(
-        "gen_ai.usage.input_tokens",
-        usage.input_tokens.cast_signed(),
-    );
-    span.record(
-        "gen_ai.usage.output_tokens",
-        usage.output_tokens.cast_signed(),
-    );
-    span.record(
+    count("gen_ai.usage.input_tokens", usage.input_tokens);
+    count("gen_ai.usage.output_tokens", usage.output_tokens);
+    count(
         "gen_ai.usage.cache_read.input_tokens",
-        usage.cache_read_tokens.cast_signed(),
+        usage.cache_read_tokens,
     );
-    span.record(
+    count(
         "gen_ai.usage.cache_creation.input_tokens",
-        usage.cache_write_tokens.cast_signed(),
+        usage.cache_write_tokens,
     );
+
     if wants_content() {
-        let mut said = message(&Message::Assistant(reply.clone()));
-        said["finish_reason"] = if reply.cut {
-            "length"
-        } else if reply.calls.is_empty() {
-            "stop"
-        } else {
-            "tool_call"
-        }
-        .into();
-        span.record("gen_ai.output.messages", json!([said]).to_string());
+        let mut message = reply_json(reply);
+        message["finish_reason"] = finish_reason(reply).into();
+        span.record("gen_ai.output.messages", json!([message]).to_string());
     }
 }
 
+/// Opens the span of one attempt at a tool call.
 pub(crate) fn tool(name: &str, args: &Value) -> Span {
     info_span!(
         "tool",
@@ -149,22 +101,94 @@ pub(crate) fn tool(name: &str, args: &Value) -> Span {
     )
 }
 
+/// Records how the attempt went, and closes a [`tool`] span. `status` is its HTTP status, if any.
 pub(crate) fn tool_ended(span: Span, result: &Value, has_failed: bool, status: Option<u16>) {
     if has_failed {
-        failed(
-            &span,
-            &status.map_or("tool_error".into(), |status| status.to_string()),
-        );
+        match status {
+            Some(status) => record_error(&span, &status.to_string()),
+            None => record_error(&span, "tool_error"),
+        }
     }
     if wants_content() {
-        span.record(
-            "gen_ai.tool.call.result",
-            reach_shared::text::head(&reach_shared::json::text(result), 16_000),
-        );
+        let result = json::text(result);
+        let start = text::head(&result, MAX_RESULT_CHARS);
+        span.record("gen_ai.tool.call.result", start);
     }
 }
 
-fn failed(span: &Span, kind: &str) {
-    span.record("otel.status_code", "ERROR")
-        .record("error.type", kind);
+/// Whether to record prompts, replies, arguments and results. They hold customers' data, so a
+/// subscriber has to ask for them by this target.
+fn wants_content() -> bool {
+    tracing::enabled!(target: "gen_ai_content", tracing::Level::TRACE)
+}
+
+fn record_error(span: &Span, kind: &str) {
+    span.record("otel.status_code", "ERROR");
+    span.record("error.type", kind);
+}
+
+/// The conventions' name for a provider, or its usual one where they have none.
+fn provider_name(provider: Provider) -> &'static str {
+    match provider {
+        Provider::Openai | Provider::OpenaiResponses => "openai",
+        Provider::Anthropic => "anthropic",
+        Provider::Azure => "azure.ai.openai",
+        Provider::Gemini => "gcp.gemini",
+        Provider::Deepseek => "deepseek",
+        Provider::Qwen => "qwen",
+        Provider::Kimi => "moonshot_ai",
+        Provider::Glm => "glm",
+        Provider::Mistral => "mistral_ai",
+        Provider::Openrouter => "openrouter",
+        Provider::Ollama => "ollama",
+        Provider::Vllm => "vllm",
+        Provider::LlamaCpp => "llama.cpp",
+        Provider::Local => "local",
+        Provider::Custom => "custom",
+    }
+}
+
+fn finish_reason(reply: &ModelReply) -> &'static str {
+    if reply.cut {
+        "length"
+    } else if reply.calls.is_empty() {
+        "stop"
+    } else {
+        "tool_call"
+    }
+}
+
+/// A message in the conventions' form: a role and a list of parts.
+fn message_json(message: &Message) -> Value {
+    match message {
+        Message::User(text) => json!({"role": "user", "parts": [text_part(text)]}),
+        Message::Assistant(reply) => reply_json(reply),
+        Message::Tool {
+            call_id, content, ..
+        } => json!({
+            "role": "tool",
+            "parts": [{"type": "tool_call_response", "id": call_id, "response": content}],
+        }),
+        _ => Value::Null,
+    }
+}
+
+fn reply_json(reply: &ModelReply) -> Value {
+    let mut parts = Vec::new();
+    if !reply.text.is_empty() {
+        parts.push(text_part(&reply.text));
+    }
+    for call in &reply.calls {
+        parts.push(json!({
+            "type": "tool_call",
+            "id": call.id,
+            "name": call.name,
+            "arguments": call.arguments,
+        }));
+    }
+    json!({"role": "assistant", "parts": parts})
+}
+
+fn text_part(text: &str) -> Value {
+    json!({"type": "text", "content": text})
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use llguidance::toktrie::ApproximateTokEnv;
 use reach_shared::model::message::{Message, ModelReply, ModelRequest};
-use reach_shared::model::text_calls::{Turn, fixed_turns, run_turns, turns};
+use reach_shared::model::text_calls::{Role, Turn, fixed_turns, run_turns, turns};
 use serde_json::{Value, json};
 
 use super::tiny::Tiny;
@@ -93,11 +93,11 @@ fn earlier_calls_are_rendered_as_the_model_writes_them() {
         ]),
         [
             Turn {
-                role: "assistant",
+                role: Role::Assistant,
                 text
             },
             Turn {
-                role: "user",
+                role: Role::User,
                 text: "Tool result: x\n\nTool result: y".into()
             }
         ]

@@ -1,4 +1,7 @@
 //! What is said to a model and what it says back, independent of any provider.
+//!
+//! The runtime builds a [`ModelRequest`], and every kind of model answers with a [`ModelReply`].
+//! Replies are stored in the journal, so their fields are added to, and never renamed or removed.
 
 use std::sync::Arc;
 
@@ -9,7 +12,8 @@ use serde_json::Value;
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct ModelRequest {
-    /// The system prompt. Like `tools` and `examples` it holds nothing of any one run, so it may be cached.
+    /// The system prompt. Like `tools` and `examples` it holds nothing of any one run, so it may
+    /// be cached.
     pub instructions: String,
     /// The tools on offer.
     pub tools: Vec<Arc<ToolSpec>>,
@@ -97,7 +101,8 @@ pub struct ModelReply {
     /// The reply hit the output limit. None of its calls will run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
-    /// What the provider must be given back with this reply, such as signed reasoning. It is stored as it is.
+    /// What the provider must be given back with this reply, such as signed reasoning. It is stored
+    /// as it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opaque: Option<Arc<Value>>,
 }
@@ -205,7 +210,10 @@ impl std::ops::AddAssign for Usage {
         self.cache_write_tokens = self
             .cache_write_tokens
             .saturating_add(other.cache_write_tokens);
-        self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
+        // The sum has a cost if either side has one.
+        if let Some(added) = other.cost {
+            self.cost = Some(self.cost.unwrap_or(0.0) + added);
+        }
     }
 }
 

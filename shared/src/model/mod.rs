@@ -2,5 +2,4 @@
 //! the in-process models speak it.
 
 pub mod message;
-#[allow(missing_docs)]
 pub mod text_calls;

@@ -1,159 +1,230 @@
 //! Tool calls as JSON inside text, for models that have no calls of their own.
 //!
-//! The form is the one that SmolLM2 was trained on.
+//! [`fixed_turns`] and [`run_turns`] write a request as plain turns, and [`extract_calls`] reads
+//! the calls from a reply. The form is the one that SmolLM2 was trained on:
+//!
+//! ```text
+//! <tool_call>[{"name": "get_order", "arguments": {"id": "A-1"}}]</tool_call>
+//! ```
 
 use serde_json::{Value, json};
 
 use crate::model::message::{Message, ModelReply, ModelRequest, ToolCall};
 
+/// The text before a reply's first call.
 pub const CALLS_OPEN: &str = "<tool_call>[";
+/// The text after a reply's last call.
 pub const CALLS_CLOSE: &str = "]</tool_call>";
 
+const OPENING_TAG: &str = "<tool_call>";
+const CLOSING_TAG: &str = "</tool_call>";
+
+/// Who speaks in a turn. Tool results have no role of their own, and come from the user.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    /// The instructions and the list of tools.
+    System,
+    /// The customer, the runtime or a tool.
+    User,
+    /// The model.
+    Assistant,
+}
+
+/// One turn of a conversation that is nothing but text.
 #[derive(Debug, PartialEq)]
 pub struct Turn {
-    pub role: &'static str,
+    /// Who speaks.
+    pub role: Role,
+    /// What they say.
     pub text: String,
 }
 
-/// The turns that are the same in every run, and so may be saved to disk.
+/// The turns that start a request: its instructions, tools and examples.
+///
+/// They are the same in every run, so what a model computes from them may be saved to disk.
 pub fn fixed_turns(request: &ModelRequest) -> Vec<Turn> {
-    let mut text = request.instructions.clone();
+    let mut system = request.instructions.clone();
     if !request.tools.is_empty() {
-        let tools = request.tools.iter();
-        let tools = tools.map(
-            |t| json!({"name": t.name, "description": t.description, "parameters": t.parameters}),
-        );
-        text += &format!(
-            "\n\nYou have access to the following tools:\n<tools>{}</tools>\n\n\
-             To call a tool, reply in this format, with no other text:\n{CALLS_OPEN}{}{}}}{CALLS_CLOSE}",
-            tools.collect::<Value>(),
-            call_head("tool_name"),
-            r#"{"argument": "value"}"#,
-        );
+        system += &describe_tools(request);
     }
-    let system = Some(Turn {
-        role: "system",
-        text: text.trim().into(),
-    })
-    .filter(|turn| !turn.text.is_empty());
-    system.into_iter().chain(turns(&request.examples)).collect()
+
+    let mut fixed = Vec::new();
+    if !system.trim().is_empty() {
+        fixed.push(Turn {
+            role: Role::System,
+            text: system.trim().into(),
+        });
+    }
+    fixed.extend(turns(&request.examples));
+    fixed
 }
 
-/// The turns of this one run.
+/// The turns of this one run, which follow the [`fixed_turns`].
 pub fn run_turns(request: &ModelRequest) -> Vec<Turn> {
     let mut turns = turns(&request.messages);
-    // Left with a bare result, a small model makes the same call again.
-    if let (Some(Message::Tool { .. }), Some(last)) = (request.messages.last(), turns.last_mut()) {
-        last.text += match (request.must_call, &request.output) {
-            (true, _) => "\n\nNow call the next tool.",
-            (false, Some(_)) => {
-                "\n\nUse this to answer in JSON. Call another tool only if something is still missing."
-            }
-            (false, None) => {
-                "\n\nUse this to answer in plain words. Call another tool only if something is still missing."
-            }
-        };
+    let ends_with_result = matches!(request.messages.last(), Some(Message::Tool { .. }));
+    if ends_with_result && let Some(last) = turns.last_mut() {
+        last.text += hint_after_result(request);
     }
     turns
 }
 
+/// Writes messages as turns. Neighbours with the same role are joined, since the model has only
+/// seen roles alternate.
 pub fn turns(messages: &[Message]) -> Vec<Turn> {
     let mut turns: Vec<Turn> = Vec::new();
     for message in messages {
-        let (role, text) = match message {
-            Message::User(text) => ("user", text.clone()),
-            Message::Assistant(reply) => ("assistant", reply_text(reply)),
-            Message::Tool { content, .. } => ("user", format!("Tool result: {content}")),
-        };
-        // The model has only seen roles alternate.
+        let turn = turn(message);
         match turns.last_mut() {
-            Some(last) if last.role == role => last.text += &format!("\n\n{text}"),
-            _ => turns.push(Turn { role, text }),
+            Some(last) if last.role == turn.role => {
+                last.text += "\n\n";
+                last.text += &turn.text;
+            }
+            _ => turns.push(turn),
         }
     }
     turns
 }
 
-/// A call up to its arguments, which a closing brace follows.
+/// The text of a call up to its arguments. The arguments and a closing brace complete it.
 pub fn call_head(name: &str) -> String {
     format!(r#"{{"name": {}, "arguments": "#, Value::from(name))
 }
 
-/// Exactly as the local model's grammar has it written, so that examples teach that form and its cache matches.
+/// Moves the calls that a reply's text ends with into its `calls`.
+///
+/// They must start a line: a call inside a sentence, or one that text follows, may be a quotation.
+/// What is not well-formed stays text.
+pub fn extract_calls(reply: &mut ModelReply) {
+    let text = reply.text.trim_end();
+    let Some(start) = text.find(OPENING_TAG) else {
+        return;
+    };
+    let (before, tagged) = text.split_at(start);
+    let starts_a_line = before.trim_end_matches(' ').is_empty() || before.ends_with('\n');
+    if starts_a_line && let Some(calls) = parse_calls(tagged) {
+        reply.calls = calls;
+        reply.text = before.trim().into();
+    }
+}
+
+/// The end of the system prompt, which lists the tools and shows how to call one.
+fn describe_tools(request: &ModelRequest) -> String {
+    let mut tools = Vec::new();
+    for tool in &request.tools {
+        tools.push(json!({
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.parameters,
+        }));
+    }
+    let tools = Value::Array(tools);
+    let sample = call_text("tool_name", r#"{"argument": "value"}"#);
+    format!(
+        "\n\nYou have access to the following tools:\n<tools>{tools}</tools>\n\n\
+         To call a tool, reply in this format, with no other text:\n\
+         {CALLS_OPEN}{sample}{CALLS_CLOSE}"
+    )
+}
+
+/// Says what to do next. Left with a bare result, a small model makes the same call again.
+fn hint_after_result(request: &ModelRequest) -> &'static str {
+    if request.must_call {
+        "\n\nNow call the next tool."
+    } else if request.output.is_some() {
+        "\n\nUse this to answer in JSON. Call another tool only if something is still missing."
+    } else {
+        "\n\nUse this to answer in plain words. \
+         Call another tool only if something is still missing."
+    }
+}
+
+fn turn(message: &Message) -> Turn {
+    match message {
+        Message::User(text) => Turn {
+            role: Role::User,
+            text: text.clone(),
+        },
+        Message::Assistant(reply) => Turn {
+            role: Role::Assistant,
+            text: reply_text(reply),
+        },
+        Message::Tool { content, .. } => Turn {
+            role: Role::User,
+            text: format!("Tool result: {content}"),
+        },
+    }
+}
+
+/// Writes an earlier reply exactly as the local model's grammar has it written. That way examples
+/// teach the right form, and the tokens match those that the model has cached.
 fn reply_text(reply: &ModelReply) -> String {
     if reply.calls.is_empty() {
         return reply.text.clone();
     }
-    let call = |call: &ToolCall| {
-        let arguments = serde_json::from_str(&call.arguments)
-            .map_or_else(|_| "{}".into(), |value| spaced(&value));
-        format!("{}{arguments}}}", call_head(&call.name))
-    };
-    format!(
-        "{}{CALLS_OPEN}{}{CALLS_CLOSE}",
-        reply.text,
-        reply.calls.iter().map(call).collect::<Vec<_>>().join(", ")
-    )
+    let mut calls = Vec::new();
+    for call in &reply.calls {
+        let arguments = match serde_json::from_str(&call.arguments) {
+            Ok(arguments) => spaced_json(&arguments),
+            Err(_) => "{}".into(),
+        };
+        calls.push(call_text(&call.name, &arguments));
+    }
+    let calls = calls.join(", ");
+    format!("{}{CALLS_OPEN}{calls}{CALLS_CLOSE}", reply.text)
 }
 
-/// JSON with a space after each colon and comma.
-fn spaced(value: &Value) -> String {
+fn call_text(name: &str, arguments: &str) -> String {
+    format!("{}{arguments}}}", call_head(name))
+}
+
+/// Writes JSON on one line, with a space after each colon and comma.
+fn spaced_json(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(spaced).collect::<Vec<_>>().join(", ")
-        ),
-        Value::Object(fields) => {
-            let fields = fields
-                .iter()
-                .map(|(key, value)| format!("{}: {}", Value::from(key.as_str()), spaced(value)));
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        Value::Array(items) => {
+            let items: Vec<_> = items.iter().map(spaced_json).collect();
+            format!("[{}]", items.join(", "))
         }
-        other => other.to_string(),
+        Value::Object(object) => {
+            let mut fields = Vec::new();
+            for (key, value) in object {
+                let quoted_key = Value::from(key.as_str());
+                fields.push(format!("{quoted_key}: {}", spaced_json(value)));
+            }
+            format!("{{{}}}", fields.join(", "))
+        }
+        scalar => scalar.to_string(),
     }
 }
 
-/// Moves the calls that a reply's text ends with into `calls`. They must start a line: a call inside a sentence, or
-/// one that text follows, may be a quotation. What is not well-formed stays text.
-pub fn extract(reply: &mut ModelReply) {
-    let text = reply.text.trim_end();
-    let starts_a_line =
-        |at: &usize| text[..*at].trim_end_matches(' ').is_empty() || text[..*at].ends_with('\n');
-    let Some(start) = text.find(TAG).filter(starts_a_line) else {
-        return;
-    };
-    if let Some(calls) = blocks(&text[start..]) {
-        (reply.calls, reply.text) = (calls, text[..start].trim().into());
-    }
-}
-
-const TAG: &str = "<tool_call>";
-
-/// One tag around a list, or one around each call. Models often stop before the last closing tag.
-fn blocks(mut rest: &str) -> Option<Vec<ToolCall>> {
+/// Reads a text that holds only calls, with one tag around their list or one around each.
+///
+/// A closing tag may be missing, since models often stop before the last one.
+fn parse_calls(mut rest: &str) -> Option<Vec<ToolCall>> {
     let mut calls = Vec::new();
     while !rest.is_empty() {
-        let inner = rest.strip_prefix(TAG)?;
-        let mut values = serde_json::Deserializer::from_str(inner).into_iter::<Value>();
-        let block = values.next()?.ok()?;
-        for call in block
-            .as_array()
-            .map_or(std::slice::from_ref(&block), Vec::as_slice)
-        {
-            let arguments = call
-                .get("arguments")
-                .or(call.get("parameters"))
-                .map(crate::json::text);
-            calls.push(ToolCall::new(
-                "",
-                call["name"].as_str()?,
-                arguments.unwrap_or_default(),
-            ));
+        let inside = rest.strip_prefix(OPENING_TAG)?;
+        // A streaming reader stops after one value, and tells where that was.
+        let mut values = serde_json::Deserializer::from_str(inside).into_iter::<Value>();
+        match values.next()?.ok()? {
+            Value::Array(list) => {
+                for call in &list {
+                    calls.push(parse_call(call)?);
+                }
+            }
+            call => calls.push(parse_call(&call)?),
         }
-        rest = inner[values.byte_offset()..]
-            .trim_start()
-            .trim_start_matches("</tool_call>")
-            .trim_start();
+        let after = inside[values.byte_offset()..].trim_start();
+        rest = after.trim_start_matches(CLOSING_TAG).trim_start();
     }
     Some(calls)
+}
+
+/// Reads one call. Some models write `parameters` for `arguments`.
+fn parse_call(call: &Value) -> Option<ToolCall> {
+    let name = call["name"].as_str()?;
+    let arguments = call.get("arguments").or(call.get("parameters"));
+    let arguments = arguments.map(crate::json::text).unwrap_or_default();
+    Some(ToolCall::new("", name, arguments))
 }

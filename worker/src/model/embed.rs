@@ -1,30 +1,34 @@
-//! Turns text into vectors, for finding similar memories.
+//! Turns text into vectors, with which similar memories are found.
+//!
+//! The topology's `[embeddings]` table names the model. It is behind OpenAI's embeddings API, or
+//! runs in this process.
 
 use std::time::Duration;
 
+use reach_shared::topology::secret::Redactor;
+use reach_shared::topology::{EmbeddingProvider, Embeddings, Topology};
+
+use super::error::ModelError;
+use super::hosted::HostedEmbedder;
+use super::interface::OnProgress;
 use crate::learning::memory::Embedding;
-use reach_shared::topology::secret::{Redactor, Secret};
-use reach_shared::topology::{EmbeddingProvider, Embeddings, Provider, Topology};
-use reqwest::header::CONTENT_TYPE;
-use serde_json::{Value, json};
+use crate::tool::Web;
 
-use super::hosted::{failure, route_url};
-use super::{ModelError, OnProgress};
-use crate::tool::{Web, describe, read_up_to};
+/// How long one vector may take, unless the table sets a `timeout`.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
+/// The topology's embedding model.
 pub(crate) struct Embedder {
+    /// The model's name. It is kept with each vector, since two models' vectors do not compare.
     model: String,
     backend: Backend,
     timeout: Duration,
     redactor: Redactor,
 }
 
+/// Where the model runs.
 enum Backend {
-    Hosted {
-        url: String,
-        key: Secret,
-        web: Web,
-    },
+    Hosted(HostedEmbedder),
     #[cfg(feature = "local")]
     Local(reach_local::LocalEmbedder),
 }
@@ -35,49 +39,32 @@ impl Embedder {
         topology: &Topology,
         web: &Web,
     ) -> Result<Self, String> {
-        let (model, backend) = match settings.provider {
+        let embedder = |model, backend| Self {
+            model,
+            backend,
+            timeout: settings.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
+            redactor: topology.redactor.clone(),
+        };
+        match settings.provider {
             EmbeddingProvider::Openai => {
-                let base = Some(settings.base_url.expose()).filter(|url| !url.is_empty());
-                let url = route_url(base.unwrap_or(Provider::Openai.base_url()), "/embeddings");
-                (
-                    settings.model.clone(),
-                    Backend::Hosted {
-                        url,
-                        key: settings.api_key.clone(),
-                        web: web.clone(),
-                    },
-                )
+                let backend = Backend::Hosted(HostedEmbedder::new(settings, web.clone()));
+                Ok(embedder(settings.model.clone(), backend))
             }
             #[cfg(feature = "local")]
             EmbeddingProvider::Local => {
-                let model = super::local::locate(
-                    &settings.model,
-                    reach_local::DEFAULT_EMBEDDER,
-                    &topology.folder,
-                );
-                (
-                    model.clone(),
-                    Backend::Local(reach_local::LocalEmbedder::new(&model)),
-                )
+                let default = reach_local::DEFAULT_EMBEDDER;
+                let model = super::local::resolve_name(&settings.model, default, &topology.folder);
+                let backend = Backend::Local(reach_local::LocalEmbedder::new(&model));
+                Ok(embedder(model, backend))
             }
             #[cfg(not(feature = "local"))]
             EmbeddingProvider::Local => {
-                return Err(
-                    "[embeddings] is `local`; turn on the `local` feature of agent-reach".into(),
-                );
+                Err("[embeddings] is `local`; turn on the `local` feature of agent-reach".into())
             }
-        };
-        let timeout = settings
-            .timeout
-            .map_or(Duration::from_secs(15), |timeout| timeout.0);
-        Ok(Self {
-            model,
-            backend,
-            timeout,
-            redactor: topology.redactor.clone(),
-        })
+        }
     }
 
+    /// Gets the model ready, which for a local one may mean downloading it.
     #[cfg_attr(
         not(feature = "local"),
         expect(
@@ -87,7 +74,7 @@ impl Embedder {
     )]
     pub(crate) async fn prepare(&self, progress: &OnProgress) -> Result<(), ModelError> {
         match &self.backend {
-            Backend::Hosted { .. } => Ok(()),
+            Backend::Hosted(_) => Ok(()),
             #[cfg(feature = "local")]
             Backend::Local(model) => model
                 .prepare(progress.clone())
@@ -96,68 +83,36 @@ impl Embedder {
         }
     }
 
-    /// A failure stops no run: keywords stand in for the vector.
+    /// Embeds a text for a run. A failure is only logged, since keywords stand in for the vector.
     pub(crate) async fn embed(&self, text: &str) -> Option<Embedding> {
-        let warn = |error: &String| {
-            tracing::warn!(error, "[embeddings] failed, so only keywords are used")
-        };
-        self.try_embed(text).await.inspect_err(warn).ok()
-    }
-
-    pub(crate) async fn try_embed(&self, text: &str) -> Result<Embedding, String> {
-        let vector = tokio::time::timeout(self.timeout, self.vector(text)).await;
-        match vector.unwrap_or_else(|_| {
-            Err(ModelError::fatal(format!(
-                "no reply within {:?}",
-                self.timeout
-            )))
-        }) {
-            Ok(vector) => Ok(Embedding {
-                model: self.model.clone(),
-                vector,
-            }),
-            Err(ModelError { mut message, .. }) => {
-                self.redactor.text(&mut message);
-                Err(message)
+        match self.try_embed(text).await {
+            Ok(embedding) => Some(embedding),
+            Err(error) => {
+                tracing::warn!(error, "[embeddings] failed, so only keywords are used");
+                None
             }
         }
     }
 
+    /// Embeds a text, or says why that failed. The error is redacted.
+    pub(crate) async fn try_embed(&self, text: &str) -> Result<Embedding, String> {
+        let mut message = match tokio::time::timeout(self.timeout, self.vector(text)).await {
+            Ok(Ok(vector)) => {
+                let model = self.model.clone();
+                return Ok(Embedding { model, vector });
+            }
+            Ok(Err(error)) => error.message,
+            Err(_elapsed) => format!("no reply within {:?}", self.timeout),
+        };
+        self.redactor.text(&mut message);
+        Err(message)
+    }
+
     async fn vector(&self, text: &str) -> Result<Vec<f32>, ModelError> {
         match &self.backend {
+            Backend::Hosted(server) => server.embed(&self.model, text).await,
             #[cfg(feature = "local")]
             Backend::Local(model) => model.embed(text).await.map_err(ModelError::fatal),
-            Backend::Hosted { url, key, web } => {
-                let body =
-                    json!({"model": self.model, "input": [text], "encoding_format": "float"});
-                let mut post = web
-                    .client()
-                    .map_err(ModelError::fatal)?
-                    .post(url)
-                    .header(CONTENT_TYPE, "application/json");
-                if !key.expose().trim().is_empty() {
-                    post = post.bearer_auth(key.expose().trim());
-                }
-                let unreachable = |error| ModelError::fatal(describe(error));
-                let response = post
-                    .body(body.to_string())
-                    .send()
-                    .await
-                    .map_err(unreachable)?;
-                let status = response.status();
-                let body = read_up_to(response, 1 << 20).await.map_err(unreachable)?;
-                let mut body = serde_json::from_slice(&body)
-                    .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)));
-                let vector = body
-                    .pointer_mut("/data/0/embedding")
-                    .and_then(|vector| serde_json::from_value(vector.take()).ok());
-                vector.ok_or_else(|| {
-                    failure::placed(
-                        failure::sort(Some(status.as_u16()), &body, None),
-                        "embeddings",
-                    )
-                })
-            }
         }
     }
 }

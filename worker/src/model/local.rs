@@ -1,4 +1,4 @@
-//! `provider = "local"`.
+//! Connects `provider = "local"` to the `reach-local` crate, which runs a model in this process.
 
 use std::path::Path;
 
@@ -6,48 +6,31 @@ use futures::future::BoxFuture;
 use reach_local::LocalModel;
 use reach_shared::model::message::ModelReply;
 
-use super::{DEFAULT_TEMPERATURE, DynModel, ModelError, OnProgress, Prompter};
+use super::error::ModelError;
+use super::interface::{DEFAULT_TEMPERATURE, DynModel, OnProgress, Prompter};
 
+/// A chat model in this process.
 pub(super) struct Local(LocalModel);
 
-/// `model` is a folder, relative to the topology, or else a repository on the hub.
-pub(super) fn locate(model: &str, default: &str, folder: &Path) -> String {
-    match folder.join(model) {
-        _ if model.is_empty() => default.into(),
-        folder if folder.is_dir() => folder.to_string_lossy().into_owned(),
-        _ => model.into(),
-    }
-}
-
 impl Local {
-    pub(super) fn new(model: &str, folder: &Path) -> Self {
-        Self(LocalModel::new(&locate(
-            model,
-            reach_local::DEFAULT_MODEL,
-            folder,
-        )))
-    }
-}
-
-fn sort(error: reach_local::Error) -> ModelError {
-    match error {
-        reach_local::Error::ContextOverflow { .. } => ModelError::overflow(error),
-        _ => ModelError::fatal(error),
+    pub(super) fn new(model: &str, topology_folder: &Path) -> Self {
+        let name = resolve_name(model, reach_local::DEFAULT_MODEL, topology_folder);
+        Self(LocalModel::new(&name))
     }
 }
 
 impl DynModel for Local {
     fn complete<'a>(
         &'a self,
-        request: Prompter<'a>,
+        prompter: Prompter<'a>,
     ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
-        let request = request();
+        let request = prompter();
         let temperature = request.temperature.unwrap_or(DEFAULT_TEMPERATURE);
         Box::pin(async move {
             self.0
                 .complete(&request, temperature, request.max_tokens)
                 .await
-                .map_err(sort)
+                .map_err(classify)
         })
     }
 
@@ -58,5 +41,29 @@ impl DynModel for Local {
                 .await
                 .map_err(ModelError::fatal)
         })
+    }
+}
+
+/// Turns a table's `model` into the name that `reach-local` takes.
+///
+/// It is a folder if one of that name exists relative to the topology, and otherwise a repository
+/// on the hub.
+pub(super) fn resolve_name(model: &str, default: &str, topology_folder: &Path) -> String {
+    if model.is_empty() {
+        return default.into();
+    }
+    let folder = topology_folder.join(model);
+    if folder.is_dir() {
+        folder.to_string_lossy().into_owned()
+    } else {
+        model.into()
+    }
+}
+
+/// Tells an overflow, which folding may mend, from the failures that no retry would.
+fn classify(error: reach_local::Error) -> ModelError {
+    match error {
+        reach_local::Error::ContextOverflow { .. } => ModelError::overflow(error),
+        _ => ModelError::fatal(error),
     }
 }

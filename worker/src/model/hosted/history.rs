@@ -1,5 +1,10 @@
-//! A request's turns, as every protocol needs them: each call has a result and an id that this server takes, and
-//! each reply has only the opaque fields that this model gave it.
+//! Prepares a request's conversation for one server, whatever its protocol.
+//!
+//! A conversation may hold made-up examples, and replies that another model gave before a
+//! fallback. In the [`turns`] that are made of it, each call has a result and an id that this
+//! server takes, and each reply has only the reasoning and opaque data that this model gave it.
+//!
+//! To know its own replies again, a model stores its mark in their `opaque` ([`mark_reply`]).
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -9,140 +14,198 @@ use serde_json::{Value, json};
 
 use super::quirks::{Quirk, Quirks};
 
+/// The result given to an example's call. It has none, and the protocols demand one.
+const EXAMPLE_RESULT: &str = "(This was an example.)";
+
+/// A stored `opaque` is a list. These are the places of the model's mark and the protocol's data.
+const MARK: usize = 0;
+const PROTOCOL_DATA: usize = 1;
+
+/// One turn of the conversation. It borrows from the request.
 pub(super) enum Turn<'a> {
     User(&'a str),
-    Assistant(Said<'a>),
-    Result { id: Cow<'a, str>, content: &'a str },
+    Assistant(PastReply<'a>),
+    /// The result of the call that has this [`PastCall::id`].
+    Result {
+        id: Cow<'a, str>,
+        content: &'a str,
+    },
 }
 
-pub(super) struct Said<'a> {
+/// An earlier reply, as far as this model may see it.
+pub(super) struct PastReply<'a> {
     pub text: &'a str,
-    /// Empty if another model thought it.
+    /// The reasoning, which is empty if another model gave the reply.
     pub reasoning: &'a str,
-    pub calls: Vec<(Cow<'a, str>, &'a ToolCall)>,
-    /// What the protocol's reader kept, or null.
+    pub calls: Vec<PastCall<'a>>,
+    /// What the protocol's reader kept of the reply, or null.
     pub opaque: &'a Value,
 }
 
-/// Notes which model a reply is from. Only one with calls is ever sent back.
-pub(super) fn sign(mut reply: ModelReply, source: &str) -> ModelReply {
-    let signed = match reply.opaque.take() {
-        Some(data) => json!([source, *data]),
-        None => json!([source]),
-    };
-    reply.opaque = (!reply.calls.is_empty()).then(|| signed.into());
+/// A call of an earlier reply.
+pub(super) struct PastCall<'a> {
+    /// The id to send, which is not always the one that the call came with.
+    pub id: Cow<'a, str>,
+    pub name: &'a str,
+    pub arguments: &'a str,
+}
+
+/// Notes in a new reply which model it is from. Only a reply with calls is ever sent back, so any
+/// other keeps no `opaque` at all.
+pub(super) fn mark_reply(mut reply: ModelReply, mark: &str) -> ModelReply {
+    let protocol_data = reply.opaque.take();
+    if !reply.calls.is_empty() {
+        let marked = match protocol_data {
+            Some(data) => json!([mark, *data]),
+            None => json!([mark]),
+        };
+        reply.opaque = Some(marked.into());
+    }
     reply
 }
 
-pub(super) fn turns<'a>(request: &'a ModelRequest, source: &str, quirks: Quirks) -> Vec<Turn<'a>> {
-    let (mut turns, mut renamed) = (Vec::new(), HashMap::new());
-    let (mut taken, mut number) = (HashSet::new(), 0);
-    for message in &request.messages {
-        if let Message::Tool { call_id, .. } = message {
-            taken.insert(call_id.as_str());
+/// The request's examples and messages, for the model that has this `mark` and these `quirks`.
+pub(super) fn turns<'a>(request: &'a ModelRequest, mark: &str, quirks: Quirks) -> Vec<Turn<'a>> {
+    let mut history = History {
+        mark,
+        quirks,
+        fresh_ids: FreshIds::avoiding(&request.messages),
+        unanswered: HashMap::new(),
+        turns: Vec::new(),
+    };
+    for example in &request.examples {
+        history.push(example);
+        if matches!(example, Message::Assistant(_)) {
+            history.push_example_results();
         }
     }
-    // Nine letters and digits suit every provider's rules.
-    let mut new_id = || loop {
-        number += 1;
-        let id = format!("call{number:05}");
-        if !taken.contains(id.as_str()) {
-            break Cow::<str>::Owned(id);
-        }
-    };
-    for (index, message) in request.examples.iter().chain(&request.messages).enumerate() {
+    for message in &request.messages {
+        history.push(message);
+    }
+    history.turns
+}
+
+/// The turns so far, and what is needed to add the next.
+struct History<'a, 'mark> {
+    mark: &'mark str,
+    quirks: Quirks,
+    fresh_ids: FreshIds<'a>,
+    /// The calls of the latest reply that have no result yet: from their stored id to the one sent.
+    unanswered: HashMap<&'a str, Cow<'a, str>>,
+    turns: Vec<Turn<'a>>,
+}
+
+impl<'a> History<'a, '_> {
+    fn push(&mut self, message: &'a Message) {
         match message {
-            Message::User(text) => {
-                if quirks.has(Quirk::NoUserAfterTool)
-                    && matches!(turns.last(), Some(Turn::Result { .. }))
-                {
-                    turns.push(Turn::Assistant(Said {
-                        text: "OK.",
-                        reasoning: "",
-                        calls: Vec::new(),
-                        opaque: &Value::Null,
-                    }));
-                }
-                turns.push(Turn::User(text));
-            }
-            Message::Assistant(reply) => {
-                let own = reply.opaque.as_deref().filter(|signed| signed[0] == source);
-                let keeps_ids = own.is_some() && !quirks.has(Quirk::OwnIds);
-                let calls = reply.calls.iter().map(|call| {
-                    (
-                        if keeps_ids {
-                            call.id.as_str().into()
-                        } else {
-                            new_id()
-                        },
-                        call,
-                    )
-                });
-                let calls = Vec::from_iter(calls);
-                renamed = calls
-                    .iter()
-                    .map(|(id, call)| (call.id.as_str(), id.clone()))
-                    .collect();
-                // An example's call has no result, and the protocols demand one.
-                let shown = calls.iter().filter(|_| index < request.examples.len());
-                let shown = Vec::from_iter(shown.map(|(id, _)| Turn::Result {
-                    id: id.clone(),
-                    content: "(This was an example.)",
-                }));
-                let reasoning = own.map_or("", |_| &reply.reasoning);
-                let opaque = own
-                    .filter(|_| !quirks.has(Quirk::StaleReasoning))
-                    .map_or(&Value::Null, |signed| &signed[1]);
-                turns.push(Turn::Assistant(Said {
-                    text: &reply.text,
-                    reasoning,
-                    calls,
-                    opaque,
-                }));
-                turns.extend(shown);
-            }
+            Message::User(text) => self.push_user(text),
+            Message::Assistant(reply) => self.push_reply(reply),
             Message::Tool {
                 call_id, content, ..
             } => {
-                turns.push(Turn::Result {
-                    id: renamed.remove(call_id.as_str()).unwrap_or(call_id.into()),
-                    content,
-                });
+                let sent_id = self.unanswered.remove(call_id.as_str());
+                let id = sent_id.unwrap_or(Cow::Borrowed(call_id));
+                self.turns.push(Turn::Result { id, content });
             }
             _ => {}
         }
     }
-    turns
-}
 
-/// Of its instructions and messages.
-pub(super) fn text_bytes(request: &ModelRequest) -> usize {
-    let of_message = |message: &Message| match message {
-        Message::User(text) | Message::Tool { content: text, .. } => text.len(),
-        Message::Assistant(reply) => {
-            reply.text.len()
-                + reply
-                    .calls
-                    .iter()
-                    .map(|call| call.name.len() + call.arguments.len())
-                    .sum::<usize>()
+    fn push_user(&mut self, text: &'a str) {
+        let follows_result = matches!(self.turns.last(), Some(Turn::Result { .. }));
+        if follows_result && self.quirks.has(Quirk::NoUserAfterTool) {
+            self.turns.push(Turn::Assistant(PastReply {
+                text: "OK.",
+                reasoning: "",
+                calls: Vec::new(),
+                opaque: &Value::Null,
+            }));
         }
-        _ => 0,
-    };
-    request.instructions.len()
-        + request
-            .examples
-            .iter()
-            .chain(&request.messages)
-            .map(of_message)
-            .sum::<usize>()
+        self.turns.push(Turn::User(text));
+    }
+
+    fn push_reply(&mut self, reply: &'a ModelReply) {
+        let stored = reply.opaque.as_deref().unwrap_or(&Value::Null);
+        let is_own = stored[MARK] == self.mark;
+        let keeps_ids = is_own && !self.quirks.has(Quirk::RefusesOwnIds);
+        let keeps_opaque = is_own && !self.quirks.has(Quirk::StaleReasoning);
+
+        let calls = self.past_calls(&reply.calls, keeps_ids);
+        self.turns.push(Turn::Assistant(PastReply {
+            text: &reply.text,
+            reasoning: if is_own { &reply.reasoning } else { "" },
+            calls,
+            opaque: if keeps_opaque {
+                &stored[PROTOCOL_DATA]
+            } else {
+                &Value::Null
+            },
+        }));
+    }
+
+    /// Chooses the id to send for each call of a reply, and notes it for the call's result.
+    fn past_calls(&mut self, calls: &'a [ToolCall], keeps_ids: bool) -> Vec<PastCall<'a>> {
+        self.unanswered.clear();
+        let mut past_calls = Vec::with_capacity(calls.len());
+        for call in calls {
+            let id = if keeps_ids {
+                Cow::Borrowed(call.id.as_str())
+            } else {
+                Cow::Owned(self.fresh_ids.take())
+            };
+            self.unanswered.insert(&call.id, id.clone());
+            past_calls.push(PastCall {
+                id,
+                name: &call.name,
+                arguments: &call.arguments,
+            });
+        }
+        past_calls
+    }
+
+    /// Adds a result for each call of the example reply that was just pushed.
+    fn push_example_results(&mut self) {
+        let Some(Turn::Assistant(example)) = self.turns.last() else {
+            return;
+        };
+        let ids: Vec<_> = example.calls.iter().map(|call| call.id.clone()).collect();
+        for id in ids {
+            self.turns.push(Turn::Result {
+                id,
+                content: EXAMPLE_RESULT,
+            });
+        }
+    }
 }
 
-/// About four ASCII characters to a token, and a Chinese one to three quarters.
-pub(super) fn estimate_tokens(request: &ModelRequest) -> usize {
-    let tools = request
-        .tools
-        .iter()
-        .map(|tool| tool.name.len() + tool.description.len() + tool.parameters.to_string().len());
-    (text_bytes(request) + tools.sum::<usize>()) / 4
+/// Makes call ids of nine letters and digits, which suit every provider's rules.
+struct FreshIds<'a> {
+    /// The ids that the conversation already uses.
+    taken: HashSet<&'a str>,
+    last_number: u32,
+}
+
+impl<'a> FreshIds<'a> {
+    fn avoiding(messages: &'a [Message]) -> Self {
+        let mut taken = HashSet::new();
+        for message in messages {
+            if let Message::Tool { call_id, .. } = message {
+                taken.insert(call_id.as_str());
+            }
+        }
+        Self {
+            taken,
+            last_number: 0,
+        }
+    }
+
+    fn take(&mut self) -> String {
+        loop {
+            self.last_number += 1;
+            let id = format!("call{:05}", self.last_number);
+            if !self.taken.contains(id.as_str()) {
+                return id;
+            }
+        }
+    }
 }

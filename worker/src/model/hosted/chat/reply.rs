@@ -1,254 +1,298 @@
-//! Puts a completion together.
+//! Reads a Chat Completions reply.
+//!
+//! A whole reply has a `message`, and each chunk of a stream has a `delta` of the same shape. Here
+//! either is called a part. Servers differ in where they put reasoning and token counts, so every
+//! known place is looked at, whatever the provider.
+//!
+//! The reply's `opaque` is an object with up to three fields, which `request` reads:
+//!
+//! - `reasoning_content` is `true` if the server used that field.
+//! - `reasoning_details` is OpenRouter's form of reasoning, as it came.
+//! - `extra_content` lists that field of each call, which holds Gemini's thought signature.
+
+use std::mem;
 
 use reach_shared::json::{self, Object};
 use reach_shared::model::message::{ModelReply, ToolCall};
 use serde_json::Value;
 
-use super::SEARCH;
-use crate::model::ModelError;
-use crate::model::hosted::{Reader, broken_off, failure, filtered};
+use super::reserved::restore_name;
+use crate::model::error::ModelError;
+use crate::model::hosted::failure;
+use crate::model::hosted::lenient::{count, items, string};
+use crate::model::hosted::protocol::Reader;
+use crate::model::hosted::quirks::Quirks;
 
+const THINK_OPEN: &str = "<think>";
+const THINK_CLOSE: &str = "</think>";
+
+/// What has arrived of one reply.
 #[derive(Default)]
-pub(super) struct Reply {
+pub(super) struct ChatReader {
+    quirks: Quirks,
+    /// The text, reasoning and usage. The calls are added at the end.
     reply: ModelReply,
-    search_is_renamed: bool,
-    /// The stream's `index` of each call.
-    indexes: Vec<Option<u64>>,
-    /// Each call's `extra_content`, which holds Gemini's signature.
-    extras: Vec<Value>,
-    /// A signature that came apart from any call.
-    loose_extra: Value,
-    /// OpenRouter's form of reasoning.
-    details: Vec<Value>,
+    calls: Vec<PartialCall>,
+    /// An `extra_content` that came apart from any call. It is taken to be the first call's.
+    loose_extra_content: Value,
+    reasoning_details: Vec<Value>,
     has_reasoning_content: bool,
+    /// Whether any chunk had a choice. If none did, the server speaks another protocol.
     has_choice: bool,
     finish_reason: Option<String>,
 }
 
-impl Reply {
-    pub(super) fn new(search_is_renamed: bool) -> Self {
-        Self {
-            search_is_renamed,
-            ..Self::default()
-        }
-    }
+/// What has arrived of one call.
+#[derive(Default)]
+struct PartialCall {
+    call: ToolCall,
+    /// The `index` by which a stream refers to it.
+    index: Option<u64>,
+    extra_content: Value,
+}
 
-    fn count(&mut self, counted: &Value) {
-        let (Some(input), usage) = (counted["prompt_tokens"].as_u64(), &mut self.reply.usage)
-        else {
-            return;
-        };
-        let details = &counted["prompt_tokens_details"];
-        let cached = [
-            &details["cached_tokens"],
-            &counted["prompt_cache_hit_tokens"],
-            &counted["cached_tokens"],
-        ];
-        // Gemini leaves thinking out of `completion_tokens`, but not out of the total.
-        let rest = counted["total_tokens"]
-            .as_u64()
-            .unwrap_or(0)
-            .saturating_sub(input);
-        (usage.input_tokens, usage.output_tokens) = (
-            input,
-            counted["completion_tokens"].as_u64().unwrap_or(0).max(rest),
-        );
-        usage.cache_read_tokens = cached.into_iter().find_map(Value::as_u64).unwrap_or(0);
-        usage.cache_write_tokens = details["cache_write_tokens"].as_u64().unwrap_or(0);
-    }
-
-    fn add_text(&mut self, part: &Value) {
-        let blocks = part["content"].as_array().into_iter().flatten();
-        let said = [&part["content"], &part["refusal"]]
-            .into_iter()
-            .chain(blocks.clone().map(|block| &block["text"]));
-        self.reply.text.extend(said.filter_map(Value::as_str));
-        let thinking = blocks
-            .filter_map(|block| block["thinking"].as_array())
-            .flatten();
-        self.reply
-            .reasoning
-            .extend(thinking.filter_map(|block| block["text"].as_str()));
-        self.reply.reasoning.extend(
-            part["reasoning_content"]
-                .as_str()
-                .or(part["reasoning"].as_str()),
-        );
-        self.has_reasoning_content |= part["reasoning_content"].is_string();
-    }
-
-    /// A stream sends one block of text in many pieces, and its signature is valid only for the whole.
-    fn add_detail(&mut self, piece: &Value, whole: bool) {
-        let continues = |last: &&mut Value| {
-            !whole
-                && piece["type"] != "reasoning.encrypted"
-                && ["type", "index"].iter().all(|key| last[key] == piece[key])
-        };
-        let Some((Value::Object(last), fields)) = self
-            .details
-            .last_mut()
-            .filter(continues)
-            .zip(piece.as_object())
-        else {
-            return self.details.push(piece.clone());
-        };
-        for (key, value) in fields
-            .iter()
-            .filter(|(_, value)| !value.is_null() && *value != "")
-        {
-            match (last.entry(key).or_insert(Value::Null), value) {
-                (Value::String(text), Value::String(more)) if key == "text" || key == "summary" => {
-                    *text += more
-                }
-                (known, _) => *known = value.clone(),
-            }
-        }
-    }
-
-    fn add_call(&mut self, part: &Value, whole: bool) {
-        let text = |value: &'_ Value| value.as_str().unwrap_or("").to_owned();
-        let (index, id, name) = (
-            part["index"].as_u64(),
-            text(&part["id"]),
-            text(&part["function"]["name"]),
-        );
-        let arguments = Some(&part["function"]["arguments"])
-            .filter(|arguments| !arguments.is_null())
-            .map(json::text)
-            .unwrap_or_default();
-        // Some servers leave `index` out, or give every call 0. A new id, or a name after whole arguments, tells.
-        let continues = |position: &usize| {
-            let call = &self.reply.calls[*position];
-            let new_id = !id.is_empty() && !call.id.is_empty() && id != call.id;
-            let new_name = !name.is_empty()
-                && !call.name.is_empty()
-                && serde_json::from_str::<Value>(&call.arguments).is_ok();
-            !(whole || new_id || new_name)
-        };
-        let position = self
-            .indexes
-            .iter()
-            .rposition(|known| index.is_none() || *known == index)
-            .filter(continues);
-        let position = position.unwrap_or_else(|| {
-            self.indexes.push(index);
-            self.extras.push(Value::Null);
-            self.reply.calls.push(ToolCall::default());
-            self.indexes.len() - 1
-        });
-        let call = &mut self.reply.calls[position];
-        call.arguments += &arguments;
-        for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
-            if field.is_empty() {
-                *field = value;
-            }
-        }
-        if !part["extra_content"].is_null() {
-            self.extras[position] = part["extra_content"].clone();
-        }
-    }
-
-    /// Either tag may be missing: a template may have opened the block, and a limit may have cut it.
-    fn split_thinking(&mut self) {
-        let text = self.reply.text.trim_start();
-        let may_be_open = self.reply.reasoning.is_empty() && !text.starts_with(['{', '[', '`']);
-        let parts = match text.strip_prefix("<think>") {
-            Some(rest) => Some(rest.split_once("</think>").unwrap_or((rest, ""))),
-            None => text
-                .split_once("</think>")
-                .filter(|(before, _)| may_be_open && !before.contains("<think>")),
-        };
-        if let Some((thinking, said)) = parts {
-            self.reply.reasoning += thinking.trim();
-            self.reply.text = said.trim_start().to_owned();
-        }
-    }
-
-    fn opaque(&mut self) -> Object {
-        if let Some(first) = self.extras.first_mut().filter(|first| first.is_null()) {
-            *first = self.loose_extra.take();
-        }
-        let kept = [
-            self.has_reasoning_content
-                .then_some(("reasoning_content", true.into())),
-            (!self.details.is_empty()).then(|| {
-                (
-                    "reasoning_details",
-                    std::mem::take(&mut self.details).into(),
-                )
-            }),
-            self.extras
-                .iter()
-                .any(Value::is_object)
-                .then(|| ("extra_content", std::mem::take(&mut self.extras).into())),
-        ];
-        kept.into_iter()
-            .flatten()
-            .map(|(key, value)| (key.to_owned(), value))
-            .collect()
+impl PartialCall {
+    /// Whether a piece of a stream with this `id` and `name` belongs to this call.
+    ///
+    /// Some servers leave `index` out, or give every call 0. Then the next call shows by a new id,
+    /// or by a name that follows complete arguments.
+    fn is_continued_by(&self, id: &str, name: &str) -> bool {
+        let call = &self.call;
+        let has_new_id = !id.is_empty() && !call.id.is_empty() && id != call.id;
+        let has_new_name = !name.is_empty()
+            && !call.name.is_empty()
+            && serde_json::from_str::<Value>(&call.arguments).is_ok();
+        !has_new_id && !has_new_name
     }
 }
 
-impl Reader for Reply {
+impl Reader for ChatReader {
     fn add(&mut self, chunk: Value) -> Result<bool, ModelError> {
         let choice = &chunk["choices"][0];
         if choice["error"].is_object() {
-            return Err(failure::sort(None, choice, None));
+            return Err(failure::inside_reply(choice));
         }
-        self.count(&choice["usage"]);
-        self.count(&chunk["usage"]);
         self.has_choice |= choice.is_object();
-        if let Some(reason) = choice["finish_reason"]
-            .as_str()
-            .filter(|reason| !reason.is_empty())
+        self.set_usage(&choice["usage"]);
+        self.set_usage(&chunk["usage"]);
+        if let Some(reason) = choice["finish_reason"].as_str()
+            && !reason.is_empty()
         {
             self.finish_reason = Some(reason.into());
         }
-        let whole = choice["message"].is_object();
-        let part = &choice[if whole { "message" } else { "delta" }];
+
+        let is_streamed = !choice["message"].is_object();
+        let part = &choice[if is_streamed { "delta" } else { "message" }];
         self.add_text(part);
-        part["reasoning_details"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .for_each(|piece| self.add_detail(piece, whole));
-        part["tool_calls"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .for_each(|call| self.add_call(call, whole));
-        if part["extra_content"].is_object() {
-            self.loose_extra = part["extra_content"].clone();
+        self.add_reasoning(part);
+        for piece in items(&part["reasoning_details"]) {
+            self.add_reasoning_detail(piece, is_streamed);
         }
+        for piece in items(&part["tool_calls"]) {
+            self.add_call(piece, is_streamed);
+        }
+        if part["extra_content"].is_object() {
+            self.loose_extra_content = part["extra_content"].clone();
+        }
+        // No chunk marks the end, since the usage may still follow the `finish_reason`.
         Ok(false)
     }
 
     fn finish(&mut self, ended: bool) -> Result<ModelReply, ModelError> {
+        if !self.has_choice {
+            return Err(failure::wrong_protocol("choices"));
+        }
         match self.finish_reason.as_deref() {
-            _ if !self.has_choice => return Err(failure::foreign("choices")),
-            None if !ended => return Err(broken_off("the stream ended early")),
+            None if !ended => return Err(failure::ended_early()),
             Some(reason @ ("error" | "network_error" | "insufficient_system_resource")) => {
-                return Err(broken_off(reason));
+                return Err(failure::broken_off(reason));
             }
-            Some("content_filter" | "sensitive") => return Err(filtered()),
-            Some("model_context_window_exceeded") => {
-                return Err(ModelError::overflow("the reply filled the model's context"));
-            }
+            Some("content_filter" | "sensitive") => return Err(failure::content_filtered()),
+            Some("model_context_window_exceeded") => return Err(failure::context_filled()),
             Some("length" | "model_length") => self.reply.cut = true,
             _ => {}
         }
-        self.split_thinking();
-        for call in self
-            .reply
-            .calls
-            .iter_mut()
-            .filter(|call| self.search_is_renamed && call.name == SEARCH.1)
-        {
-            call.name = SEARCH.0.into();
+
+        let mut reply = mem::take(&mut self.reply);
+        move_thinking_out_of_text(&mut reply);
+        let opaque = self.take_opaque();
+        if !opaque.is_empty() {
+            reply.opaque = Some(Value::Object(opaque).into());
         }
-        self.reply.opaque = Some(self.opaque())
-            .filter(|kept| !kept.is_empty())
-            .map(|kept| Value::from(kept).into());
-        Ok(std::mem::take(&mut self.reply))
+        for PartialCall { mut call, .. } in self.calls.drain(..) {
+            restore_name(&mut call.name, self.quirks);
+            reply.calls.push(call);
+        }
+        Ok(reply)
     }
+}
+
+impl ChatReader {
+    pub(super) fn new(quirks: Quirks) -> Self {
+        Self {
+            quirks,
+            ..Self::default()
+        }
+    }
+
+    /// Takes the token counts from a `usage` object, if there is one.
+    fn set_usage(&mut self, counts: &Value) {
+        let Some(input) = counts["prompt_tokens"].as_u64() else {
+            return;
+        };
+        let completion = count(&counts["completion_tokens"]);
+        let total = count(&counts["total_tokens"]);
+        let details = &counts["prompt_tokens_details"];
+        let cache_read = details["cached_tokens"]
+            .as_u64()
+            .or(counts["prompt_cache_hit_tokens"].as_u64())
+            .or(counts["cached_tokens"].as_u64());
+
+        let usage = &mut self.reply.usage;
+        usage.input_tokens = input;
+        // Gemini leaves thinking out of `completion_tokens`, but not out of the total.
+        usage.output_tokens = completion.max(total.saturating_sub(input));
+        usage.cache_read_tokens = cache_read.unwrap_or(0);
+        usage.cache_write_tokens = count(&details["cache_write_tokens"]);
+    }
+
+    /// Adds a part's visible text. Its `content` is a string or a list of blocks.
+    fn add_text(&mut self, part: &Value) {
+        self.reply.text += string(&part["content"]);
+        self.reply.text += string(&part["refusal"]);
+        for block in items(&part["content"]) {
+            self.reply.text += string(&block["text"]);
+        }
+    }
+
+    /// Adds a part's reasoning, which is in blocks of its `content` or in a field of its own.
+    fn add_reasoning(&mut self, part: &Value) {
+        for block in items(&part["content"]) {
+            for thought in items(&block["thinking"]) {
+                self.reply.reasoning += string(&thought["text"]);
+            }
+        }
+        if let Some(reasoning) = part["reasoning_content"].as_str() {
+            self.reply.reasoning += reasoning;
+            self.has_reasoning_content = true;
+        } else {
+            self.reply.reasoning += string(&part["reasoning"]);
+        }
+    }
+
+    /// Adds one of a part's `reasoning_details`. A stream sends one block of text in many pieces.
+    /// They are joined again, since the block's signature is valid only for the whole.
+    fn add_reasoning_detail(&mut self, piece: &Value, is_streamed: bool) {
+        if is_streamed
+            && piece["type"] != "reasoning.encrypted"
+            && let Some(last) = self.reasoning_details.last_mut()
+            && last["type"] == piece["type"]
+            && last["index"] == piece["index"]
+            && let Some(block) = last.as_object_mut()
+            && let Some(piece) = piece.as_object()
+        {
+            merge_reasoning_detail(block, piece);
+        } else {
+            self.reasoning_details.push(piece.clone());
+        }
+    }
+
+    /// Adds one of a part's `tool_calls`, which in a stream may be only a piece of a call.
+    fn add_call(&mut self, piece: &Value, is_streamed: bool) {
+        let index = piece["index"].as_u64();
+        let id = string(&piece["id"]);
+        let name = string(&piece["function"]["name"]);
+
+        let has_index = |call: &PartialCall| index.is_none() || call.index == index;
+        let position = match self.calls.iter().rposition(has_index) {
+            Some(latest) if is_streamed && self.calls[latest].is_continued_by(id, name) => latest,
+            _ => {
+                self.calls.push(PartialCall {
+                    index,
+                    ..PartialCall::default()
+                });
+                self.calls.len() - 1
+            }
+        };
+
+        let partial = &mut self.calls[position];
+        if partial.call.id.is_empty() {
+            partial.call.id = id.into();
+        }
+        if partial.call.name.is_empty() {
+            partial.call.name = name.into();
+        }
+        // The protocol has the arguments as a string of JSON, but some servers send an object.
+        let arguments = &piece["function"]["arguments"];
+        if !arguments.is_null() {
+            partial.call.arguments.push_str(&json::text(arguments));
+        }
+        if !piece["extra_content"].is_null() {
+            partial.extra_content = piece["extra_content"].clone();
+        }
+    }
+
+    /// Collects what the server must be given back with this reply.
+    fn take_opaque(&mut self) -> Object {
+        if let Some(first) = self.calls.first_mut()
+            && first.extra_content.is_null()
+        {
+            first.extra_content = self.loose_extra_content.take();
+        }
+
+        let mut opaque = Object::new();
+        if self.has_reasoning_content {
+            opaque.insert("reasoning_content".into(), true.into());
+        }
+        if !self.reasoning_details.is_empty() {
+            let details = mem::take(&mut self.reasoning_details);
+            opaque.insert("reasoning_details".into(), details.into());
+        }
+        if self.calls.iter().any(|call| call.extra_content.is_object()) {
+            let of_each_call = self.calls.iter_mut().map(|call| call.extra_content.take());
+            opaque.insert("extra_content".into(), of_each_call.collect());
+        }
+        opaque
+    }
+}
+
+/// Appends a piece's text to its block. Its other fields replace the block's, unless blank.
+fn merge_reasoning_detail(block: &mut Object, piece: &Object) {
+    for (key, value) in piece {
+        if value.is_null() || value == "" {
+            continue;
+        }
+        let known = block.entry(key).or_insert(Value::Null);
+        if (key == "text" || key == "summary")
+            && let Value::String(text) = known
+            && let Value::String(more) = value
+        {
+            *text += more;
+        } else {
+            *known = value.clone();
+        }
+    }
+}
+
+/// Moves a `<think>` block at the start of the text into the reasoning.
+///
+/// Either tag may be missing: a chat template may have opened the block, and a limit may have cut
+/// it off.
+fn move_thinking_out_of_text(reply: &mut ModelReply) {
+    let text = reply.text.trim_start();
+    // In JSON or code, or if reasoning came in a field of its own, a closing tag is only text.
+    let may_start_inside_block = reply.reasoning.is_empty() && !text.starts_with(['{', '[', '`']);
+
+    let (thinking, answer) = if let Some(rest) = text.strip_prefix(THINK_OPEN) {
+        rest.split_once(THINK_CLOSE).unwrap_or((rest, ""))
+    } else if may_start_inside_block
+        && let Some((before, after)) = text.split_once(THINK_CLOSE)
+        && !before.contains(THINK_OPEN)
+    {
+        (before, after)
+    } else {
+        return;
+    };
+    reply.reasoning += thinking.trim();
+    reply.text = answer.trim_start().to_owned();
 }

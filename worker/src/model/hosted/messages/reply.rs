@@ -1,79 +1,56 @@
-//! Puts a message together from its blocks.
+//! Reads a Messages reply.
+//!
+//! A stream starts each block with an event of its own, and then sends deltas that add to the
+//! block's text fields. A reply that is not streamed has all its blocks in `content`.
 
 use std::collections::BTreeMap;
+use std::mem;
 
 use reach_shared::json::Object;
-use reach_shared::model::message::{ModelReply, ToolCall};
+use reach_shared::model::message::{ModelReply, ToolCall, Usage};
 use serde_json::{Value, json};
 
-use crate::model::ModelError;
-use crate::model::hosted::{Reader, broken_off, failure, filtered};
+use super::block::{is_thinking, text_block};
+use crate::model::error::ModelError;
+use crate::model::hosted::failure;
+use crate::model::hosted::lenient::{count, string};
+use crate::model::hosted::protocol::Reader;
 
+/// The fields of a block that a stream sends in pieces.
+const STREAMED_FIELDS: [&str; 4] = ["text", "partial_json", "thinking", "signature"];
+
+/// What has arrived of one reply.
 #[derive(Default)]
-pub(super) struct Reply {
+pub(super) struct MessagesReader {
     /// The digest of the request that it answers.
     prefix: String,
+    /// The blocks, by the `index` with which a stream refers to them.
     blocks: BTreeMap<u64, Value>,
-    usage: Object,
+    /// The latest value of each count of tokens.
+    counts: Object,
     stop_reason: Option<String>,
 }
 
-pub(super) fn is_thinking(block: &Value) -> bool {
-    block["type"] == "thinking" || block["type"] == "redacted_thinking"
-}
-
-impl Reply {
-    pub(super) fn new(prefix: String) -> Self {
-        Self {
-            prefix,
-            ..Self::default()
-        }
-    }
-
-    /// Counts are running totals, and a later event need not repeat them all.
-    fn note(&mut self, usage: &Value, stop_reason: &Value) {
-        let counts = usage
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, count)| count.is_u64());
-        self.usage
-            .extend(counts.map(|(name, count)| (name.clone(), count.clone())));
-        self.stop_reason = stop_reason
-            .as_str()
-            .map(Into::into)
-            .or(self.stop_reason.take());
-    }
-
-    fn extend(&mut self, index: u64, delta: &Value) {
-        let Some(Value::Object(block)) = self.blocks.get_mut(&index) else {
-            return;
-        };
-        for key in ["text", "partial_json", "thinking", "signature"] {
-            match (delta[key].as_str(), block.get_mut(key)) {
-                (Some(more), Some(Value::String(text))) => *text += more,
-                (Some(more), _) => drop(block.insert(key.into(), more.into())),
-                (None, _) => {}
-            }
-        }
-    }
-}
-
-impl Reader for Reply {
+impl Reader for MessagesReader {
     fn add(&mut self, mut event: Value) -> Result<bool, ModelError> {
         let index = event["index"].as_u64().unwrap_or(0);
         match event["type"].as_str() {
-            Some("message_start") => self.note(&event["message"]["usage"], &Value::Null),
+            Some("message_start") => self.update_counts(&event["message"]["usage"]),
             Some("content_block_start") => {
-                drop(self.blocks.insert(index, event["content_block"].take()))
+                self.blocks.insert(index, event["content_block"].take());
             }
-            Some("content_block_delta") => self.extend(index, &event["delta"]),
-            Some("message_delta") => self.note(&event["usage"], &event["delta"]["stop_reason"]),
+            Some("content_block_delta") => self.extend_block(index, &event["delta"]),
+            Some("message_delta") => {
+                self.update_counts(&event["usage"]);
+                self.update_stop_reason(&event["delta"]["stop_reason"]);
+            }
             Some("message_stop") => return Ok(true),
+            // This is a whole reply, and not an event of a stream.
             None | Some("message") => {
-                self.note(&event["usage"], &event["stop_reason"]);
+                self.update_counts(&event["usage"]);
+                self.update_stop_reason(&event["stop_reason"]);
                 let Value::Array(blocks) = event["content"].take() else {
-                    return Err(failure::foreign("content"));
+                    return Err(failure::wrong_protocol("content"));
                 };
                 self.blocks = (0..).zip(blocks).collect();
             }
@@ -85,50 +62,100 @@ impl Reader for Reply {
     fn finish(&mut self, ended: bool) -> Result<ModelReply, ModelError> {
         let mut reply = ModelReply::default();
         match self.stop_reason.as_deref() {
-            None if !ended => return Err(broken_off("the stream ended early")),
-            Some("refusal") => return Err(filtered()),
-            Some("pause_turn") => return Err(broken_off("the provider paused it")),
-            Some("model_context_window_exceeded") => {
-                return Err(ModelError::overflow("the reply filled the model's context"));
-            }
-            reason => reply.cut = reason == Some("max_tokens"),
+            None if !ended => return Err(failure::ended_early()),
+            Some("refusal") => return Err(failure::content_filtered()),
+            Some("pause_turn") => return Err(failure::broken_off("the provider paused it")),
+            Some("model_context_window_exceeded") => return Err(failure::context_filled()),
+            Some("max_tokens") => reply.cut = true,
+            _ => {}
         }
-        let (count, usage) = (
-            |name| self.usage.get(name).and_then(Value::as_u64).unwrap_or(0),
-            &mut reply.usage,
-        );
-        (usage.cache_read_tokens, usage.cache_write_tokens) = (
-            count("cache_read_input_tokens"),
-            count("cache_creation_input_tokens"),
-        );
-        // Here, unlike elsewhere, it leaves the cached ones out.
-        usage.input_tokens = count("input_tokens")
-            .saturating_add(usage.cache_read_tokens)
-            .saturating_add(usage.cache_write_tokens);
-        usage.output_tokens = count("output_tokens");
+        reply.usage = self.usage();
 
         let mut kept = Vec::new();
-        for block in std::mem::take(&mut self.blocks).into_values() {
-            let text = |key: &str| block[key].as_str().unwrap_or_default();
+        for block in mem::take(&mut self.blocks).into_values() {
             if block["type"] == "tool_use" {
-                let streamed = Some(text("partial_json")).filter(|arguments| !arguments.is_empty());
-                let arguments = streamed.map_or_else(|| block["input"].to_string(), Into::into);
-                reply
-                    .calls
-                    .push(ToolCall::new(text("id"), text("name"), arguments));
+                reply.calls.push(tool_call(&block));
+                // The call itself is stored with the reply, so only its place is kept.
                 kept.push(json!({"type": "tool_use"}));
             } else if is_thinking(&block) {
-                reply.reasoning += text("thinking");
+                reply.reasoning += string(&block["thinking"]);
                 kept.push(block);
             } else {
-                reply.text += text("text");
-                kept.extend(super::text_block(text("text")));
+                let text = string(&block["text"]);
+                reply.text += text;
+                if let Some(block) = text_block(text) {
+                    kept.push(block);
+                }
             }
         }
-        reply.opaque = kept
-            .iter()
-            .any(is_thinking)
-            .then(|| json!({"prefix": self.prefix, "blocks": kept}).into());
+        if kept.iter().any(is_thinking) {
+            reply.opaque = Some(json!({"prefix": self.prefix, "blocks": kept}).into());
+        }
         Ok(reply)
     }
+}
+
+impl MessagesReader {
+    pub(super) fn new(prefix: String) -> Self {
+        Self {
+            prefix,
+            ..Self::default()
+        }
+    }
+
+    /// Notes a `usage` object. Counts are running totals, and a later event need not repeat all.
+    fn update_counts(&mut self, usage: &Value) {
+        let Some(counts) = usage.as_object() else {
+            return;
+        };
+        for (name, count) in counts {
+            if count.is_u64() {
+                self.counts.insert(name.clone(), count.clone());
+            }
+        }
+    }
+
+    fn update_stop_reason(&mut self, stop_reason: &Value) {
+        if let Some(reason) = stop_reason.as_str() {
+            self.stop_reason = Some(reason.into());
+        }
+    }
+
+    fn extend_block(&mut self, index: u64, delta: &Value) {
+        let Some(Value::Object(block)) = self.blocks.get_mut(&index) else {
+            return;
+        };
+        for field in STREAMED_FIELDS {
+            let Some(more) = delta[field].as_str() else {
+                continue;
+            };
+            if let Some(Value::String(text)) = block.get_mut(field) {
+                *text += more;
+            } else {
+                block.insert(field.into(), more.into());
+            }
+        }
+    }
+
+    fn usage(&self) -> Usage {
+        let tokens = |name| self.counts.get(name).map_or(0, count);
+        let mut usage = Usage::default();
+        usage.output_tokens = tokens("output_tokens");
+        usage.cache_read_tokens = tokens("cache_read_input_tokens");
+        usage.cache_write_tokens = tokens("cache_creation_input_tokens");
+        // Unlike the other protocols, this one leaves cached tokens out of `input_tokens`.
+        usage.input_tokens = tokens("input_tokens")
+            .saturating_add(usage.cache_read_tokens)
+            .saturating_add(usage.cache_write_tokens);
+        usage
+    }
+}
+
+/// Reads a `tool_use` block. A stream sends its arguments as text, and a whole reply as an object.
+fn tool_call(block: &Value) -> ToolCall {
+    let arguments = match string(&block["partial_json"]) {
+        "" => block["input"].to_string(),
+        streamed => streamed.to_owned(),
+    };
+    ToolCall::new(string(&block["id"]), string(&block["name"]), arguments)
 }

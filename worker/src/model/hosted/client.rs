@@ -1,0 +1,256 @@
+//! Sends a request to a model behind a URL, and reads its reply.
+
+use std::io;
+use std::pin::pin;
+
+use futures::future::BoxFuture;
+use futures::{Stream, StreamExt, TryStreamExt};
+use reach_shared::json;
+use reach_shared::model::message::{ModelReply, ModelRequest};
+use reach_shared::topology::{self, Protocol};
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::{Body, Response, StatusCode};
+use serde_json::{Value, json};
+use sse_stream::SseByteStream;
+use tokio_util::bytes::Bytes;
+use url::Url;
+
+use super::protocol::{Encoded, Prompt, Reader};
+use super::quirks::{KnownQuirks, Quirk, Quirks};
+use super::{address, chat, failure, history, messages, responses, size};
+use crate::backoff;
+use crate::model::error::ModelError;
+use crate::model::interface::{DynModel, Prompter};
+use crate::tool::{Web, describe, read_up_to};
+
+/// The longest reply. It is this large because a stream spends a few hundred bytes on each token.
+const MAX_REPLY_BYTES: usize = 32 << 20;
+/// How much is read of a response that reports an error.
+const MAX_ERROR_BYTES: usize = 64 << 10;
+/// The context that Ollama gives a model on most machines.
+const OLLAMA_CONTEXT_TOKENS: u32 = 4096;
+/// The digits of a digest that serve as a model's mark.
+const MARK_LENGTH: usize = 8;
+
+/// A model behind a URL.
+pub(in crate::model) struct Hosted {
+    /// The table that declares it, such as `models.default`, for errors that name the fix.
+    table: String,
+    settings: topology::Model,
+    protocol: Protocol,
+    url: Url,
+    headers: HeaderMap,
+    /// Is stored with its replies, so that what only this model can read is sent to no other.
+    mark: String,
+    quirks: KnownQuirks,
+    web: Web,
+}
+
+impl DynModel for Hosted {
+    fn complete<'a>(
+        &'a self,
+        prompter: Prompter<'a>,
+    ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
+        Box::pin(async move {
+            match self.exchange(prompter).await {
+                Ok(reply) => Ok(history::mark_reply(reply, &self.mark)),
+                Err(error) => Err(failure::name_table(error, &self.table)),
+            }
+        })
+    }
+}
+
+impl Hosted {
+    pub(in crate::model) fn new(
+        name: &str,
+        settings: &topology::Model,
+        protocol: Protocol,
+        web: Web,
+    ) -> Result<Self, String> {
+        let url = address::url(settings, protocol);
+        let parsed_url = url
+            .parse()
+            .map_err(|error| format!("`base_url` in [models.{name}] is not a URL: {error}"))?;
+        let url_without_query = url.split('?').next();
+        let identity = json::digest(&json!([url_without_query, settings.model]));
+        Ok(Self {
+            table: format!("models.{name}"),
+            settings: settings.clone(),
+            protocol,
+            url: parsed_url,
+            headers: address::headers(settings, protocol, &url),
+            mark: identity[..MARK_LENGTH].into(),
+            quirks: KnownQuirks::new(Quirks::preset(settings)),
+            web,
+        })
+    }
+
+    /// Sends the request and reads the reply.
+    ///
+    /// Each time that a refusal points to a new quirk, the request is sent again with that quirk.
+    /// There are only so many quirks, so the loop ends.
+    async fn exchange(&self, prompter: Prompter<'_>) -> Result<ModelReply, ModelError> {
+        let mut quirks = self.quirks.get();
+        loop {
+            let Encoded { body, mut reader } = self.encode(&prompter(), quirks)?;
+            let response = self.post(body).await?;
+            if response.status().is_success() {
+                // Only success confirms a quirk, since a refusal may have quoted the prompt and
+                // meant something else.
+                self.quirks.learn(quirks);
+                return self.read_reply(response, &mut *reader).await;
+            }
+            quirks = quirks.with(quirk_behind_refusal(response, quirks).await?);
+        }
+    }
+
+    /// Puts the request into the protocol's words.
+    fn encode(&self, request: &ModelRequest, quirks: Quirks) -> Result<Encoded, ModelError> {
+        self.check_length(request, quirks)?;
+        let prompt = Prompt {
+            request,
+            turns: history::turns(request, &self.mark, quirks),
+            settings: &self.settings,
+            quirks,
+        };
+        let encoded = match self.protocol {
+            Protocol::Chat => chat::encode(&prompt),
+            Protocol::Responses => responses::encode(&prompt),
+            Protocol::Messages => messages::encode(&prompt),
+        };
+        encoded.map_err(ModelError::fatal)
+    }
+
+    /// Refuses a prompt that seems too long for the model's context, where that is known.
+    fn check_length(&self, request: &ModelRequest, quirks: Quirks) -> Result<(), ModelError> {
+        let most = match self.settings.context_tokens {
+            Some(configured) => configured.get(),
+            // Ollama would drop the start of a longer prompt without a word.
+            None if quirks.has(Quirk::SilentOverflow) => OLLAMA_CONTEXT_TOKENS,
+            None => return Ok(()),
+        };
+        if size::estimate_tokens(request) > most as usize {
+            return Err(ModelError::overflow(format!(
+                "the prompt has over {most} tokens; give the server a larger context, \
+                 and set `context_tokens` in [{}] to it",
+                self.table
+            )));
+        }
+        Ok(())
+    }
+
+    async fn post(&self, body: Vec<u8>) -> Result<Response, ModelError> {
+        let client = self.web.client().map_err(ModelError::fatal)?;
+        // reqwest would keep a plain body until the reply, to send it again. A wrapped one is
+        // freed once it has left.
+        let sending = client
+            .post(self.url.clone())
+            .headers(self.headers.clone())
+            .body(Body::wrap(Body::from(body)))
+            .send();
+        sending.await.map_err(|error| {
+            ModelError::retryable(format!(
+                "{}; check that the server is up, and `base_url` in [{}]",
+                describe(error),
+                self.table
+            ))
+        })
+    }
+
+    /// Reads a successful response. Its content type says whether it is a stream, whatever the
+    /// request asked for.
+    async fn read_reply(
+        &self,
+        response: Response,
+        reader: &mut dyn Reader,
+    ) -> Result<ModelReply, ModelError> {
+        if !is_event_stream(&response) {
+            let body = read_up_to(response, MAX_REPLY_BYTES)
+                .await
+                .map_err(|error| failure::broken_off(describe(error)))?;
+            self.read_event(&body, reader)?;
+            return reader.finish(true);
+        }
+
+        let mut events = pin!(SseByteStream::new(bounded_chunks(response)));
+        let mut ended = false;
+        while !ended && let Some(event) = events.try_next().await.map_err(failure::broken_off)? {
+            ended = match event.data.as_deref().map(str::trim) {
+                None | Some("") => false,
+                Some("[DONE]") => true,
+                Some(data) => self.read_event(data.as_bytes(), reader)?,
+            };
+        }
+        reader.finish(ended)
+    }
+
+    /// Hands one event to the reader, and says whether it marks the end of the reply.
+    fn read_event(&self, data: &[u8], reader: &mut dyn Reader) -> Result<bool, ModelError> {
+        let event: Value = serde_json::from_slice(data).map_err(|error| {
+            ModelError::retryable(format!(
+                "the reply is not JSON ({error}); check `base_url` in [{}]",
+                self.table
+            ))
+        })?;
+        // Once a stream has begun its status is 200, and some gateways answer so even before.
+        if !event["error"].is_null() || !event.is_object() {
+            return Err(failure::inside_reply(&event));
+        }
+        // Ollama never refuses a long prompt, so it has to be recognised by its replies.
+        if event["system_fingerprint"] == "fp_ollama" {
+            self.quirks.learn(Quirks::of(&[Quirk::SilentOverflow]));
+        }
+        reader.add(event)
+    }
+}
+
+/// Reads a response that is not a success. If it points to a quirk that is not among those
+/// `tried`, that quirk is returned, and otherwise the error that it reports.
+async fn quirk_behind_refusal(response: Response, tried: Quirks) -> Result<Quirk, ModelError> {
+    let status = response.status();
+    let retry_after = backoff::retry_after(response.headers());
+    let should_retry = should_retry(response.headers());
+    let body = read_up_to(response, MAX_ERROR_BYTES)
+        .await
+        .unwrap_or_default();
+    let text = String::from_utf8_lossy(&body);
+    let body = serde_json::from_str(&text).unwrap_or_else(|_| Value::from(&*text));
+
+    let mut error = failure::of_response(status, &body, should_retry);
+    error.retry_after = retry_after;
+
+    let blames_the_request = matches!(
+        status,
+        StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY
+    );
+    if blames_the_request
+        && !error.overflowed
+        && let Some(quirk) = tried.suggested_by(&text)
+    {
+        return Ok(quirk);
+    }
+    Err(error)
+}
+
+/// The provider's own word on whether to try again, if it gives one.
+fn should_retry(headers: &HeaderMap) -> Option<bool> {
+    headers.get("x-should-retry")?.to_str().ok()?.parse().ok()
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let content_type = response.headers().get(CONTENT_TYPE);
+    content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+}
+
+/// A response's body as a stream, which fails once it passes [`MAX_REPLY_BYTES`].
+fn bounded_chunks(response: Response) -> impl Stream<Item = io::Result<Bytes>> {
+    let mut received = 0;
+    response.bytes_stream().map(move |chunk| {
+        let chunk = chunk.map_err(|error| io::Error::other(describe(error)))?;
+        received += chunk.len();
+        if received > MAX_REPLY_BYTES {
+            return Err(io::Error::other("it is larger than 32 MiB"));
+        }
+        Ok(chunk)
+    })
+}
