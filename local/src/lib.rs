@@ -1,35 +1,24 @@
 //! The in-process models. Internal to `agent-reach`: nothing here is a stable API.
 
-mod attention;
+mod cache;
 mod caller;
-mod config;
-mod download;
+mod chat;
 mod encoder;
-mod engine;
 mod error;
-mod grammar;
-mod hadamard;
-mod host;
-mod kv;
 mod llama;
-mod prefixes;
-mod prompt;
-mod quantise;
-mod store;
+mod model_thread;
 #[cfg(test)]
 mod tests;
-mod vocabulary;
-mod weights;
 
 use std::sync::Arc;
 
 use reach_shared::model::message::{ModelReply, ModelRequest, Progress};
 
+use crate::cache::chat_model::Settings;
+use crate::chat::engine::Engine;
 use crate::encoder::Encoder;
-use crate::engine::Engine;
 pub use crate::error::Error;
-use crate::host::Host;
-use crate::store::Settings;
+use crate::model_thread::Host;
 
 /// The model used when none is named.
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
@@ -48,7 +37,7 @@ impl LocalModel {
     }
 
     fn with(settings: Settings) -> Self {
-        Self(Host::new(settings, store::open))
+        Self(Host::new(settings, crate::cache::chat_model::open))
     }
 
     /// Downloads, quantises and loads the model, skipping whatever is already done. May be retried after a failure.
@@ -84,7 +73,10 @@ pub struct LocalEmbedder(Host<Encoder>);
 impl LocalEmbedder {
     /// Does no I/O.
     pub fn new(model: &str) -> Self {
-        Self(Host::new(Settings::from_env(model), store::open_encoder))
+        Self(Host::new(
+            Settings::from_env(model),
+            crate::cache::chat_model::open_encoder,
+        ))
     }
 
     /// Downloads and loads the model, skipping whatever is already done.

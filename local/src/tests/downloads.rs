@@ -5,7 +5,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
 use super::tiny::{Tiny, flip_a_bit};
-use crate::store::Settings;
+use crate::cache::chat_model::Settings;
 use crate::{Error, LocalModel};
 
 const SHARD: &str = "model-0.safetensors";

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::tiny::Tiny;
 use super::{WAITING, request, with_tool};
-use crate::attention::attend;
 use crate::caller::Caller;
-use crate::engine::pick;
-use crate::hadamard::mix;
-use crate::kv::Kv;
+use crate::chat::engine::pick;
+use crate::llama::attention::attend;
+use crate::llama::hadamard::mix;
+use crate::llama::sequence::Kv;
 use crate::{Error, LocalModel};
 
 #[test]

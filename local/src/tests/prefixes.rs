@@ -5,8 +5,8 @@ use reach_shared::model::text_calls::fixed_turns;
 
 use super::tiny::{Tiny, flip_a_bit};
 use super::{WAITING, request};
-use crate::kv::{Kv, LANES, Row};
-use crate::prefixes::{Disk, Memory};
+use crate::chat::prefixes::{Disk, Memory};
+use crate::llama::sequence::{Kv, LANES, Row};
 
 /// Adds `count` copies of `token`.
 fn extended(mut kv: Kv, token: u32, count: usize) -> Kv {

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::tiny::Tiny;
 use super::{request, with_tool};
 use crate::Error;
-use crate::grammar::Grammars;
-use crate::prompt::parse_reply;
+use crate::chat::grammar::Grammars;
+use crate::chat::reply::parse_reply;
 
 const CALL: &str = r#"{"name": "get", "arguments": {"id": "a"}}"#;
 
@@ -154,7 +154,7 @@ fn only_this_turns_calls_count_as_repeated() {
         Message::Assistant(look(2)),
     ];
     assert_eq!(
-        [1, 2, 3].map(|id| crate::prompt::only_repeats(&request, &look(id))),
+        [1, 2, 3].map(|id| crate::chat::reply::only_repeats(&request, &look(id))),
         [false, true, false]
     );
 }

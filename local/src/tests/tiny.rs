@@ -11,9 +11,9 @@ use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 use super::WAITING;
-use crate::config::Config;
-use crate::engine::Engine;
-use crate::store::{self, Settings};
+use crate::cache::chat_model::{self, Settings};
+use crate::chat::engine::Engine;
+use crate::llama::config::Config;
 
 pub(super) struct Tiny {
     pub folder: TempDir,
@@ -74,7 +74,7 @@ impl Tiny {
     }
 
     pub(super) fn engine(&self) -> Engine {
-        store::open(&self.settings(), &WAITING).unwrap()
+        chat_model::open(&self.settings(), &WAITING).unwrap()
     }
 
     /// The entries of a folder in the cache.

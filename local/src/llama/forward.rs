@@ -5,12 +5,12 @@ use std::sync::Arc;
 use candle_core::quantized::{QMatMul, QTensor};
 use candle_core::{Device, Module, Tensor};
 
-use crate::attention::attend;
 use crate::caller::Caller;
-use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::hadamard::mix;
-use crate::kv::Kv;
+use crate::llama::attention::attend;
+use crate::llama::config::Config;
+use crate::llama::hadamard::mix;
+use crate::llama::sequence::Kv;
 
 /// Tokens per pass: enough to pay for reading the weights, few enough to stop promptly.
 const BATCH: usize = 64;

@@ -7,17 +7,18 @@ use std::{env, fmt, thread};
 
 use sha2::{Digest, Sha256};
 
+use crate::cache::download::{Hub, is_plain_name};
+use crate::cache::quantise;
+use crate::cache::weights;
+use crate::cache::weights::Fingerprint;
 use crate::caller::Caller;
-use crate::config::Config;
-use crate::download::{Hub, is_plain_name};
+use crate::chat::engine::Engine;
+use crate::chat::prefixes::{Disk, Memory};
+use crate::chat::vocabulary::Vocabulary;
 use crate::encoder::{self, Encoder};
-use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::llama::Llama;
-use crate::prefixes::{Disk, Memory};
-use crate::vocabulary::Vocabulary;
-use crate::weights::Fingerprint;
-use crate::{quantise, weights};
+use crate::llama::config::Config;
+use crate::llama::forward::Llama;
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";

@@ -9,8 +9,8 @@ use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
-use crate::kv::{Kv, LANES, Row};
-use crate::weights::Fingerprint;
+use crate::cache::weights::Fingerprint;
+use crate::llama::sequence::{Kv, LANES, Row};
 
 /// Changes with the page layout or the arithmetic of the forward pass.
 const FORMAT: &str = "kv-1";

@@ -9,11 +9,11 @@ use candle_core::{DType, Device, Tensor};
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
+use crate::cache::weights::{self, Fingerprint};
 use crate::caller::Caller;
-use crate::config::{BLOCK, Config, TensorSpec};
 use crate::error::{Error, Result};
-use crate::hadamard::mix;
-use crate::weights::{self, Fingerprint};
+use crate::llama::config::{BLOCK, Config, TensorSpec};
+use crate::llama::hadamard::mix;
 
 /// Values quantised at once.
 const SLICE: usize = BLOCK << 15;

@@ -12,7 +12,7 @@ use candle_core::{DType, Device, Module, Tensor};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
-use crate::config::{Config, TensorSpec};
+use crate::llama::config::{Config, TensorSpec};
 
 pub(crate) type Fingerprint = [u8; 32];
 

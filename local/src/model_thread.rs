@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use reach_shared::model::message::Progress;
 use tokio::sync::oneshot;
 
+use crate::cache::chat_model::Settings;
 use crate::caller::Caller;
 use crate::error::Error;
-use crate::store::Settings;
 
 /// Work for the thread, which owns the engine once it is loaded.
 type Job<E> = Box<dyn FnOnce(&mut Option<E>) + Send>;

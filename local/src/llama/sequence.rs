@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use half::bf16;
 
-use crate::config::Config;
+use crate::llama::config::Config;
 
 /// Tokens in a page, and numbers in a row.
 pub(crate) const LANES: usize = 64;

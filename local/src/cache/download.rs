@@ -10,9 +10,9 @@ use reqwest::header::{ETAG, RANGE};
 use reqwest::{Response, StatusCode};
 use serde::Deserialize;
 
+use crate::cache::chat_model::Settings;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::store::Settings;
 
 /// How often a waiting download looks for its caller, and a running one reports.
 const TICK: Duration = Duration::from_millis(100);

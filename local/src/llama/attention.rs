@@ -6,8 +6,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::OnceLock;
 
-use crate::config::Config;
-use crate::kv::{Kv, LANES, Row};
+use crate::llama::config::Config;
+use crate::llama::sequence::{Kv, LANES, Row};
 
 /// Attends with `queries`, one row per token, of which the first is at position `first`.
 pub(crate) fn attend(

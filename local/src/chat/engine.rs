@@ -9,13 +9,13 @@ use reach_shared::model::message::{ModelReply, ModelRequest};
 use reach_shared::model::text_calls;
 
 use crate::caller::Caller;
+use crate::chat::grammar::Grammars;
+use crate::chat::prefixes::{Disk, Memory};
+use crate::chat::reply;
+use crate::chat::vocabulary::Vocabulary;
 use crate::error::{Error, Result};
-use crate::grammar::Grammars;
-use crate::kv::Kv;
-use crate::llama::Llama;
-use crate::prefixes::{Disk, Memory};
-use crate::prompt;
-use crate::vocabulary::Vocabulary;
+use crate::llama::forward::Llama;
+use crate::llama::sequence::Kv;
 
 /// At or below this temperature the likeliest token is always picked.
 const GREEDY: f64 = 0.1;
@@ -54,7 +54,7 @@ impl Engine {
         caller: &Caller,
     ) -> Result<ModelReply> {
         let first = self.reply(request, true, temperature, max_tokens, caller)?;
-        if !prompt::only_repeats(request, &first) {
+        if !reply::only_repeats(request, &first) {
             return Ok(first);
         }
         let mut answer = self.reply(request, false, temperature, max_tokens, caller)?;
@@ -108,7 +108,7 @@ impl Engine {
             generate_ms = (started.elapsed() - prompt_time).as_millis(),
             "the local model replied"
         );
-        let reply = prompt::parse_reply(request, &self.vocabulary.text(&generated), cut);
+        let reply = reply::parse_reply(request, &self.vocabulary.text(&generated), cut);
         Ok(reply.with_usage(tokens.len() as u64, generated.len() as u64))
     }
 

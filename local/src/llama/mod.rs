@@ -1,0 +1,5 @@
+pub(crate) mod attention;
+pub(crate) mod config;
+pub(crate) mod forward;
+pub(crate) mod hadamard;
+pub(crate) mod sequence;
