@@ -1,7 +1,9 @@
-//! What can go wrong, and what to do about it.
+//! What can go wrong with a local model. Each message ends with what the user can do about it.
 
 use std::io;
 use std::path::{Path, PathBuf};
+
+use crate::settings::DEFAULT_MODEL;
 
 /// Why the in-process model could not get ready or reply.
 #[derive(Debug, thiserror::Error)]
@@ -9,7 +11,8 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     /// The name is neither a folder nor a hub id.
     #[error(
-        "`{0}` is neither a folder nor a Hugging Face id; give a folder that exists or an id like `owner/name`"
+        "`{0}` is neither a folder nor a Hugging Face id; \
+         give a folder that exists or an id like `owner/name`"
     )]
     UnknownModel(String),
     /// The hub refused: the repository is unknown, private or gated.
@@ -25,7 +28,8 @@ pub enum Error {
     },
     /// The network or the hub failed.
     #[error(
-        "could not download {url}: {reason}; try again to resume, or set HF_ENDPOINT to a mirror of huggingface.co"
+        "could not download {url}: {reason}; \
+         try again to resume, or set HF_ENDPOINT to a mirror of huggingface.co"
     )]
     Download {
         /// What was asked for.
@@ -34,10 +38,16 @@ pub enum Error {
         reason: String,
     },
     /// The cache's disk is full.
-    #[error("no space left for {}; free some, or set REACH_CACHE_DIR to a folder on a larger disk", .0.display())]
+    #[error(
+        "no space left for {}; free some, or set REACH_CACHE_DIR to a folder on a larger disk",
+        .0.display()
+    )]
     NoSpace(PathBuf),
     /// The cache cannot be read or written.
-    #[error("cannot use {}: {reason}; set REACH_CACHE_DIR to a folder that you can write to", path.display())]
+    #[error(
+        "cannot use {}: {reason}; set REACH_CACHE_DIR to a folder that you can write to",
+        path.display()
+    )]
     Cache {
         /// The file or folder.
         path: PathBuf,
@@ -46,8 +56,8 @@ pub enum Error {
     },
     /// One of the model's own files is missing or damaged.
     #[error(
-        "cannot read {}: {reason}; a model needs an intact config.json, tokenizer.json and *.safetensors, \
-         so fetch it again",
+        "cannot read {}: {reason}; \
+         a model needs an intact config.json, tokenizer.json and *.safetensors, so fetch it again",
         path.display()
     )]
     BadFile {
@@ -58,9 +68,9 @@ pub enum Error {
     },
     /// The model is of a kind that does not run here.
     #[error(
-        "this model cannot run in-process: {0}; choose a Llama-architecture ChatML model such as {default}, \
-         or serve this one behind an OpenAI-compatible API",
-        default = crate::DEFAULT_MODEL
+        "this model cannot run in-process: {0}; \
+         choose a Llama-architecture ChatML model such as {DEFAULT_MODEL}, \
+         or serve this one behind an OpenAI-compatible API"
     )]
     UnsupportedModel(String),
     /// The prompt leaves no room for a reply.
@@ -88,6 +98,7 @@ pub enum Error {
 }
 
 impl Error {
+    /// Gives the conversion for an I/O error on `path` in the cache, to pass to `map_err`.
     pub(crate) fn cache(path: &Path) -> impl Fn(io::Error) -> Self {
         move |error| match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::NoSpace(path.into()),

@@ -1,104 +1,133 @@
 //! The thread that a model runs on, so that it blocks none of tokio's.
+//!
+//! The thread owns the model, and takes jobs from a queue one at a time. It starts with the first
+//! job, which also loads the model, and ends when its [`ModelThread`] is dropped.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::{fmt, thread};
 
 use reach_shared::model::message::Progress;
 use tokio::sync::oneshot;
 
-use crate::cache::chat_model::Settings;
 use crate::caller::Caller;
-use crate::error::Error;
+use crate::error::{Error, Result};
+use crate::settings::Settings;
 
-/// Work for the thread, which owns the engine once it is loaded.
-type Job<E> = Box<dyn FnOnce(&mut Option<E>) + Send>;
+/// A callback that is told how far a model has got with getting ready.
+pub(crate) type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
 
-pub(crate) struct Host<E> {
+/// Loads a model, which may first have to be downloaded.
+type Open<M> = fn(&Settings, &Caller) -> Result<M>;
+
+/// Work for the thread. It is given the model, or `None` if no job has loaded it yet.
+type Job<M> = Box<dyn FnOnce(&mut Option<M>) + Send>;
+
+/// A handle to the thread of one model of type `M`.
+pub(crate) struct ModelThread<M> {
     settings: Arc<Settings>,
-    open: fn(&Settings, &Caller) -> Result<E, Error>,
-    /// The thread starts with the first job and ends when this is dropped.
-    queue: Mutex<Option<mpsc::Sender<Job<E>>>>,
-    ready: AtomicBool,
+    open: Open<M>,
+    /// The thread's queue, or `None` until the first job.
+    queue: Mutex<Option<mpsc::Sender<Job<M>>>>,
+    /// Whether the model is known to be loaded, so that preparing need not wait in the queue.
+    is_loaded: AtomicBool,
 }
 
-impl<E> std::fmt::Debug for Host<E> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.settings.fmt(f)
-    }
-}
-
-impl<E: 'static> Host<E> {
-    pub(crate) fn new(
-        settings: Settings,
-        open: fn(&Settings, &Caller) -> Result<E, Error>,
-    ) -> Self {
+impl<M: 'static> ModelThread<M> {
+    pub(crate) fn new(settings: Settings, open: Open<M>) -> Self {
         Self {
             settings: Arc::new(settings),
             open,
             queue: Mutex::new(None),
-            ready: AtomicBool::new(false),
+            is_loaded: AtomicBool::new(false),
         }
     }
 
-    pub(crate) async fn prepare(
-        &self,
-        progress: Arc<dyn Fn(Progress) + Send + Sync>,
-    ) -> Result<(), Error> {
-        if self.ready.load(Ordering::Relaxed) {
+    /// Loads the model, unless it is loaded.
+    pub(crate) async fn prepare(&self, progress: OnProgress) -> Result<()> {
+        if self.is_loaded.load(Ordering::Relaxed) {
             return Ok(());
         }
-        self.run(progress, |_, _| Ok(())).await
+        self.run_reporting(progress, |_model, _caller| Ok(())).await
     }
 
+    /// Does `work` on the thread, first loading the model if needed. A panic becomes an error.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
-        progress: Arc<dyn Fn(Progress) + Send + Sync>,
-        work: impl FnOnce(&mut E, &Caller) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Error> {
-        let (sender, receiver) = oneshot::channel();
-        let (settings, open, span) = (self.settings.clone(), self.open, tracing::Span::current());
-        self.submit(Box::new(move |slot| {
+        work: impl FnOnce(&mut M, &Caller) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.run_reporting(Arc::new(|_progress| ()), work).await
+    }
+
+    async fn run_reporting<T: Send + 'static>(
+        &self,
+        progress: OnProgress,
+        work: impl FnOnce(&mut M, &Caller) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (result_sender, result) = oneshot::channel();
+        let settings = self.settings.clone();
+        let open = self.open;
+        let span = tracing::Span::current();
+        self.submit(Box::new(move |loaded| {
             let _entered = span.enter();
             let caller = Caller {
-                gone: &|| sender.is_closed(),
+                gone: &|| result_sender.is_closed(),
                 progress: &*progress,
             };
-            // A request works on its own copy of the cache, so a panic leaves the engine sound.
-            let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let outcome = catching_panics(|| {
                 caller.check()?;
-                let engine = match slot {
-                    Some(engine) => engine,
-                    None => slot.insert(open(&settings, &caller)?),
+                let model = match loaded {
+                    Some(model) => model,
+                    None => loaded.insert(open(&settings, &caller)?),
                 };
-                work(engine, &caller)
-            }));
-            let _ = sender.send(outcome.unwrap_or_else(|panic| {
-                Err(Error::internal(reach_shared::panic_message(&*panic)))
-            }));
+                work(model, &caller)
+            });
+            // This fails only if the caller is gone.
+            let _ = result_sender.send(outcome);
         }))?;
-        let value = receiver.await.map_err(Error::internal)??;
-        self.ready.store(true, Ordering::Relaxed);
+
+        let value = result.await.map_err(Error::internal)??;
+        self.is_loaded.store(true, Ordering::Relaxed);
         Ok(value)
     }
 
-    fn submit(&self, job: Job<E>) -> Result<(), Error> {
+    fn submit(&self, job: Job<M>) -> Result<()> {
         let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
         let sender = match &mut *queue {
             Some(sender) => sender,
-            None => {
-                let (sender, jobs) = mpsc::channel::<Job<E>>();
-                let serve = move || {
-                    let mut engine = None;
-                    jobs.into_iter().for_each(|job| job(&mut engine));
-                };
-                std::thread::Builder::new()
-                    .name("reach-local".into())
-                    .spawn(serve)
-                    .map_err(Error::internal)?;
-                queue.insert(sender)
-            }
+            None => queue.insert(start_thread()?),
         };
         sender.send(job).map_err(Error::internal)
+    }
+}
+
+impl<M> fmt::Debug for ModelThread<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.settings.fmt(f)
+    }
+}
+
+/// Starts a thread that does jobs until the returned end of its queue is dropped.
+fn start_thread<M: 'static>() -> Result<mpsc::Sender<Job<M>>> {
+    let (sender, jobs) = mpsc::channel::<Job<M>>();
+    thread::Builder::new()
+        .name("reach-local".into())
+        .spawn(move || {
+            let mut model = None;
+            for job in jobs {
+                job(&mut model);
+            }
+        })
+        .map_err(Error::internal)?;
+    Ok(sender)
+}
+
+/// Turns a panic into an error. The model stays sound, because a request works on its own copy of
+/// the cached keys and values.
+fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(outcome) => outcome,
+        Err(panic) => Err(Error::internal(reach_shared::panic_message(&*panic))),
     }
 }

@@ -1,4 +1,11 @@
 //! Fetches a model's files from a Hugging Face hub, resuming where an earlier try stopped.
+//!
+//! A file is written to `NAME.part`, and renamed once it is whole. `NAME.stamp` says which version
+//! of the file the part is from.
+//!
+//! The `hf-hub` crate does not do this for us because, as of 1.0, it cannot resume: it starts an
+//! interrupted file of gigabytes again from its first byte. It would also add some fifty crates to
+//! the build.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
@@ -7,19 +14,22 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use reqwest::header::{ETAG, RANGE};
-use reqwest::{Response, StatusCode};
+use reqwest::{Response, StatusCode, Url};
 use serde::Deserialize;
 
-use crate::cache::chat_model::Settings;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
+use crate::files;
+use crate::settings::Settings;
 
-/// How often a waiting download looks for its caller, and a running one reports.
+/// How often a download checks that its caller still waits, and reports its progress.
 const TICK: Duration = Duration::from_millis(100);
-/// Tries for one file, as long as each gets further than the last.
-const TRIES: usize = 20;
+/// The most tries for one file. Each must also get further than the last.
+const MAX_TRIES: usize = 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub(crate) struct Hub<'a> {
+/// One model's repository on a hub. Whoever fetches from it holds the model's lock.
+pub(super) struct Hub<'a> {
     settings: &'a Settings,
     caller: &'a Caller<'a>,
     client: reqwest::Client,
@@ -28,17 +38,17 @@ pub(crate) struct Hub<'a> {
 }
 
 impl<'a> Hub<'a> {
-    pub(crate) fn new(settings: &'a Settings, caller: &'a Caller) -> Result<Self> {
+    pub(super) fn new(settings: &'a Settings, caller: &'a Caller) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
             .map_err(Error::internal)?;
         let client = reqwest::Client::builder()
             .user_agent(concat!("agent-reach/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(20))
+            .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(settings.read_timeout)
             .build()
-            .map_err(|error| failed(&settings.endpoint, error))?;
+            .map_err(|error| network_error(&settings.endpoint, error))?;
         Ok(Self {
             settings,
             caller,
@@ -47,61 +57,56 @@ impl<'a> Hub<'a> {
         })
     }
 
-    /// Fetches the weights, whether they are one file or shards.
-    pub(crate) fn fetch_weights(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        #[derive(Deserialize)]
-        struct Index {
-            weight_map: HashMap<String, String>,
-        }
-        let refusal = match self.fetch("model.safetensors", folder) {
+    /// Fetches the weights into `folder`, whether they are one file or shards.
+    pub(super) fn fetch_weights(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let refusal = match self.fetch(files::WEIGHTS, folder) {
+            Ok(path) => return Ok(vec![path]),
             Err(refusal @ Error::Refused { .. }) => refusal,
-            other => return Ok(vec![other?]),
+            Err(error) => return Err(error),
         };
-        let path = match self.fetch("model.safetensors.index.json", folder) {
+        let index = match self.fetch(files::SHARD_INDEX, folder) {
+            Ok(path) => path,
+            // With neither form on offer, the usual one is the one to report.
             Err(Error::Refused { .. }) => return Err(refusal),
-            other => other?,
+            Err(error) => return Err(error),
         };
-        let index = fs::read(&path).map_err(Error::cache(&path))?;
-        let index: Index = serde_json::from_slice(&index).map_err(|e| Error::bad_file(&path, e))?;
-        let names: BTreeSet<_> = index.weight_map.into_values().collect();
-        if let Some(name) = names.iter().find(|name| !is_plain_name(name)) {
-            return Err(Error::bad_file(
-                &path,
-                format!("`{name}` is not a plain file name"),
-            ));
-        }
+        let names = shard_names(&index)?;
         names.iter().map(|name| self.fetch(name, folder)).collect()
     }
 
-    /// Fetches one file into `folder`, unless it is there. The caller holds the model's lock.
-    pub(crate) fn fetch(&self, name: &str, folder: &Path) -> Result<PathBuf> {
-        let (target, partial) = (folder.join(name), folder.join(format!("{name}.part")));
+    /// Fetches one file into `folder`, unless it is there, and returns its path.
+    pub(super) fn fetch(&self, name: &str, folder: &Path) -> Result<PathBuf> {
+        let target = folder.join(name);
         if target.exists() {
             return Ok(target);
         }
-        for attempt in 1.. {
-            let before = size(&partial);
-            let outcome = self.runtime.block_on(async {
-                tokio::select! {
-                    outcome = self.transfer(name, &partial) => outcome,
-                    error = self.abandoned() => Err(error),
-                }
-            });
-            match outcome {
-                Ok(()) => break,
-                Err(error @ Error::Download { .. })
-                    if attempt < TRIES && size(&partial) > before =>
-                {
-                    tracing::debug!(%error, "resuming the download");
-                }
-                Err(error) => return Err(error),
+
+        let partial = folder.join(format!("{name}.part"));
+        for tries in 1.. {
+            let size_before = file_size(&partial);
+            let Err(error) = self.runtime.block_on(self.try_once(name, &partial)) else {
+                break;
+            };
+            let got_further = file_size(&partial) > size_before;
+            let may_resume = matches!(error, Error::Download { .. }) && got_further;
+            if !may_resume || tries == MAX_TRIES {
+                return Err(error);
             }
+            tracing::debug!(%error, "resuming the download");
         }
         fs::rename(&partial, &target).map_err(Error::cache(&target))?;
         Ok(target)
     }
 
-    async fn abandoned(&self) -> Error {
+    /// Completes the file `partial`, unless the connection breaks or the caller leaves.
+    async fn try_once(&self, name: &str, partial: &Path) -> Result<()> {
+        tokio::select! {
+            outcome = self.transfer(name, partial) => outcome,
+            error = self.until_caller_leaves() => Err(error),
+        }
+    }
+
+    async fn until_caller_leaves(&self) -> Error {
         loop {
             tokio::time::sleep(TICK).await;
             if let Err(error) = self.caller.check() {
@@ -111,43 +116,32 @@ impl<'a> Hub<'a> {
     }
 
     async fn transfer(&self, name: &str, partial: &Path) -> Result<()> {
-        let url = format!(
-            "{}/{}/resolve/main/{name}",
-            self.settings.endpoint, self.settings.model
-        );
+        let Settings {
+            endpoint, model, ..
+        } = self.settings;
+        let url = format!("{endpoint}/{model}/resolve/main/{name}");
         let stamp_path = partial.with_extension("stamp");
-        let mut done = size(partial);
-        let mut response = self.get(&url, done).await?;
-        // Joining parts of two versions would give weights that load and talk nonsense.
-        let resumed = response.status() == StatusCode::PARTIAL_CONTENT
-            && fs::read_to_string(&stamp_path).is_ok_and(|saved| saved == stamp(&response, done));
-        if !resumed {
-            done = 0;
-            if response.status() != StatusCode::OK {
-                response = self.get(&url, 0).await?;
-            }
-        }
-        let file = if resumed {
+        let mut rest = self.request_rest(&url, partial, &stamp_path).await?;
+
+        let file = if rest.start > 0 {
             File::options().append(true).open(partial)
         } else {
             File::create(partial)
         };
         let mut file = file.map_err(Error::cache(partial))?;
-        fs::write(&stamp_path, stamp(&response, done)).map_err(Error::cache(&stamp_path))?;
+        fs::write(&stamp_path, rest.stamp()).map_err(Error::cache(&stamp_path))?;
 
         let activity = format!("Downloading {name}");
-        let total = response.content_length().map(|rest| done + rest);
-        let mut reported: Option<Instant> = None;
-        while let Some(chunk) = response
-            .chunk()
-            .await
-            .map_err(|error| failed(&url, error))?
-        {
-            if reported.is_none_or(|at| at.elapsed() >= TICK) {
-                // With no known size, stay short of the total: reaching it means the end.
-                self.caller
-                    .report(&activity, done, total.unwrap_or(done + 1));
-                reported = Some(Instant::now());
+        let total = rest.file_size();
+        let mut done = rest.start;
+        let mut reported_at: Option<Instant> = None;
+        let broke_off = |error| network_error(&url, error);
+        while let Some(chunk) = rest.response.chunk().await.map_err(broke_off)? {
+            if reported_at.is_none_or(|at| at.elapsed() >= TICK) {
+                // With no known size, the report stays short of its total, which would end it.
+                let total = total.unwrap_or(done + 1);
+                self.caller.report(&activity, done, total);
+                reported_at = Some(Instant::now());
             }
             file.write_all(&chunk).map_err(Error::cache(partial))?;
             done += chunk.len() as u64;
@@ -157,69 +151,116 @@ impl<'a> Hub<'a> {
         Ok(())
     }
 
-    async fn get(&self, url: &str, from: u64) -> Result<Response> {
+    /// Asks for what `partial` lacks. That is the whole file if the server cannot send a part, or
+    /// if the file has changed: two versions joined would load, and then talk nonsense.
+    async fn request_rest(&self, url: &str, partial: &Path, stamp_path: &Path) -> Result<Rest> {
+        let rest = self.get(url, file_size(partial)).await?;
+        let is_same_version = || fs::read_to_string(stamp_path).is_ok_and(|s| s == rest.stamp());
+        match rest.response.status() {
+            StatusCode::PARTIAL_CONTENT if is_same_version() => Ok(rest),
+            // The server sends the whole file, whatever was asked for.
+            StatusCode::OK => Ok(Rest { start: 0, ..rest }),
+            _ => self.get(url, 0).await,
+        }
+    }
+
+    /// Asks for a file from the byte `start` on.
+    async fn get(&self, url: &str, start: u64) -> Result<Rest> {
         let mut request = self.client.get(url);
         if let Some(token) = &self.settings.token {
             // reqwest drops this when redirected to another host.
             request = request.bearer_auth(token);
         }
-        if from > 0 {
-            request = request.header(RANGE, format!("bytes={from}-"));
+        if start > 0 {
+            request = request.header(RANGE, format!("bytes={start}-"));
         }
-        let response = request.send().await.map_err(|error| failed(url, error))?;
-        match response.status().as_u16() {
-            200 => Ok(response),
-            206 | 416 if from > 0 => Ok(response),
-            status @ (401 | 403 | 404) => Err(Error::Refused {
-                url: shown(url),
-                status,
-            }),
-            status => Err(Error::Download {
-                url: shown(url),
-                reason: format!("the server answered {status}"),
+        let sent = request.send().await;
+        let response = sent.map_err(|error| network_error(url, error))?;
+
+        let status = response.status();
+        match status {
+            StatusCode::OK => Ok(Rest { response, start }),
+            StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE if start > 0 => {
+                Ok(Rest { response, start })
+            }
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
+                Err(Error::Refused {
+                    url: without_password(url),
+                    status: status.as_u16(),
+                })
+            }
+            _ => Err(Error::Download {
+                url: without_password(url),
+                reason: format!("the server answered {}", status.as_u16()),
             }),
         }
     }
 }
 
-/// Whether `name` is safe as one part of a path or URL.
-pub(crate) fn is_plain_name(name: &str) -> bool {
-    !name.is_empty()
-        && !name.starts_with('.')
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+/// A response that carries a file from the byte `start` to its end.
+struct Rest {
+    response: Response,
+    start: u64,
 }
 
-/// Identifies the version of the file whose bytes from `from` on are in `response`.
-fn stamp(response: &Response, from: u64) -> String {
-    format!(
-        "{:?} {:?}",
-        response.headers().get(ETAG),
-        response.content_length().map(|rest| from + rest)
-    )
+impl Rest {
+    /// The size of the whole file, if the server tells.
+    fn file_size(&self) -> Option<u64> {
+        Some(self.start + self.response.content_length()?)
+    }
+
+    /// Identifies the version of the file.
+    fn stamp(&self) -> String {
+        let etag = self.response.headers().get(ETAG);
+        format!("{etag:?} {:?}", self.file_size())
+    }
 }
 
-fn size(path: &Path) -> u64 {
+/// Reads the names of the shards from their index. They come from the network and become paths, so
+/// each must be a plain name.
+fn shard_names(path: &Path) -> Result<BTreeSet<String>> {
+    #[derive(Deserialize)]
+    struct Index {
+        /// The shard of each tensor.
+        weight_map: HashMap<String, String>,
+    }
+
+    let json = fs::read(path).map_err(Error::cache(path))?;
+    let index: Index =
+        serde_json::from_slice(&json).map_err(|error| Error::bad_file(path, error))?;
+    let names: BTreeSet<_> = index.weight_map.into_values().collect();
+    if let Some(name) = names.iter().find(|name| !files::is_plain_name(name)) {
+        let reason = format!("`{name}` is not a plain file name");
+        return Err(Error::bad_file(path, reason));
+    }
+    Ok(names)
+}
+
+/// The size of a file, or zero if there is none.
+fn file_size(path: &Path) -> u64 {
     path.metadata().map_or(0, |metadata| metadata.len())
 }
 
-/// A mirror's address may hold a password.
-fn shown(url: &str) -> String {
-    reqwest::Url::parse(url)
-        .ok()
-        .and_then(|mut parsed| parsed.set_password(None).ok().map(|()| parsed.into()))
-        .unwrap_or_else(|| url.into())
+/// Makes a URL fit to show, since a mirror's address may hold a password.
+fn without_password(url: &str) -> String {
+    if let Ok(mut parsed) = Url::parse(url)
+        && parsed.set_password(None).is_ok()
+    {
+        return parsed.into();
+    }
+    url.into()
 }
 
-fn failed(url: &str, error: reqwest::Error) -> Error {
-    // Only the innermost cause says what happened; the outer ones may hold a signed address.
+/// Keeps only the innermost cause. It says what happened, while the outer ones may hold a signed
+/// address.
+fn network_error(url: &str, error: reqwest::Error) -> Error {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-        error.source()
-    });
+    let mut innermost: &dyn std::error::Error = &error;
+    while let Some(cause) = innermost.source() {
+        innermost = cause;
+    }
     Error::Download {
-        url: shown(url),
-        reason: causes.last().map(ToString::to_string).unwrap_or_default(),
+        url: without_password(url),
+        reason: innermost.to_string(),
     }
 }

@@ -1,6 +1,9 @@
-//! The cached weights file: a fingerprint of the source, then each tensor followed by its CRC-32.
+//! The format of the cached weights file, and its reader.
 //!
-//! Unlike GGUF through candle, this can be written one tensor at a time and shows when it is damaged.
+//! The file begins with the fingerprint of its source. Each tensor follows, in the order of
+//! [`Config::tensors`], with its CRC-32 after it. There is no index, since the config implies every
+//! size. Unlike GGUF through candle, this can be written one tensor at a time, and shows when it is
+//! damaged.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -12,102 +15,126 @@ use candle_core::{DType, Device, Module, Tensor};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use crate::files::Fingerprint;
 use crate::llama::config::{Config, TensorSpec};
 
-pub(crate) type Fingerprint = [u8; 32];
+/// The file's name. Its number changes with the format.
+pub(super) const FILE_NAME: &str = "weights-2.q8";
 
-/// Matrices are quantised; the small norm vectors stay exact.
-pub(crate) fn dtype(spec: &TensorSpec) -> GgmlDType {
-    if spec.shape.len() == 2 {
-        GgmlDType::Q8_0
-    } else {
-        GgmlDType::F32
+/// A CRC-32, as it is stored.
+type Checksum = [u8; 4];
+
+/// The contents of a weights file.
+pub(super) struct Weights {
+    /// The tensors, in the order of [`Config::tensors`].
+    pub tensors: Vec<Arc<QTensor>>,
+    /// Identifies these very weights, so that what they computed is used with no others.
+    pub fingerprint: Fingerprint,
+}
+
+/// The type that a tensor is stored as. Matrices are quantised, and the small vectors stay exact.
+pub(super) fn stored_type(spec: &TensorSpec) -> GgmlDType {
+    match spec.columns() {
+        Some(_) => GgmlDType::Q8_0,
+        None => GgmlDType::F32,
     }
 }
 
-fn stored_size(spec: &TensorSpec) -> usize {
-    spec.shape.iter().product::<usize>() / dtype(spec).block_size() * dtype(spec).type_size()
-        + size_of::<u32>()
-}
-
-/// Reads every tensor, and a fingerprint of their contents. Fails if the file is damaged or from another `source`.
-pub(crate) fn read(
-    path: &Path,
-    config: &Config,
-    source: &Fingerprint,
-) -> io::Result<(Vec<Arc<QTensor>>, Fingerprint)> {
-    let mut found = Fingerprint::default();
-    File::open(path)?.read_exact(&mut found)?;
-    if found != *source {
+/// Reads every tensor. Fails if the file is damaged, or was made from another `source`.
+pub(super) fn read(path: &Path, config: &Config, source: &Fingerprint) -> io::Result<Weights> {
+    let mut stored_source = Fingerprint::default();
+    File::open(path)?.read_exact(&mut stored_source)?;
+    if stored_source != *source {
         return Err(io::Error::other("it was made from other files"));
     }
-    let mut end = found.len() as u64;
-    let mut placed = Vec::new();
+
+    let mut entries = Vec::new();
+    let mut position = size_of::<Fingerprint>() as u64;
     for spec in config.tensors() {
-        let start = end;
-        end += stored_size(&spec) as u64;
-        placed.push((start, spec));
+        let start = position;
+        position += (stored_bytes(&spec) + size_of::<Checksum>()) as u64;
+        entries.push(Entry { spec, start });
     }
-    if path.metadata()?.len() != end {
+    if path.metadata()?.len() != position {
         return Err(io::Error::other("it has the wrong size"));
     }
-    // A pool of our own, so that the host's global one is neither started nor held up.
+
+    let mut tensors = Vec::new();
+    let mut hash = Sha256::new_with_prefix(source);
+    for checked in read_in_parallel(path, &entries)? {
+        tensors.push(checked.tensor);
+        hash.update(checked.checksum);
+    }
+    Ok(Weights {
+        tensors,
+        fingerprint: hash.finalize().into(),
+    })
+}
+
+/// A tensor's place in the file.
+struct Entry {
+    spec: TensorSpec,
+    start: u64,
+}
+
+/// A tensor that has been read, and the checksum that it matched.
+struct CheckedTensor {
+    tensor: Arc<QTensor>,
+    checksum: Checksum,
+}
+
+/// The size of a tensor in the file, without its checksum.
+fn stored_bytes(spec: &TensorSpec) -> usize {
+    let values: usize = spec.shape.iter().product();
+    let dtype = stored_type(spec);
+    values / dtype.block_size() * dtype.type_size()
+}
+
+fn read_in_parallel(path: &Path, entries: &[Entry]) -> io::Result<Vec<CheckedTensor>> {
+    // The pool is our own, so that the embedding program's is neither started nor held up.
     let pool = rayon::ThreadPoolBuilder::new()
         .build()
         .map_err(io::Error::other)?;
-    let tensors: Vec<_> = pool.install(|| {
-        let each = placed
+    pool.install(|| {
+        entries
             .par_iter()
-            .map_init(Vec::new, |buffer, (start, spec)| {
-                read_one(path, *start, spec, buffer)
-            });
-        each.collect::<io::Result<_>>()
-    })?;
-    let contents = tensors
-        .iter()
-        .fold(Sha256::new_with_prefix(source), |hash, (_, crc)| {
-            hash.chain_update(crc)
-        });
-    Ok((
-        tensors.into_iter().map(|(tensor, _)| tensor).collect(),
-        contents.finalize().into(),
-    ))
+            .map_init(Vec::new, |buffer, entry| read_tensor(path, entry, buffer))
+            .collect()
+    })
 }
 
-fn read_one(
-    path: &Path,
-    start: u64,
-    spec: &TensorSpec,
-    buffer: &mut Vec<u32>,
-) -> io::Result<(Arc<QTensor>, [u8; 4])> {
-    // Words, as candle casts the bytes to its block types without checking their alignment.
-    let size = stored_size(spec) - size_of::<u32>();
-    buffer.resize(buffer.len().max(size.div_ceil(size_of::<u32>())), 0);
-    let bytes = &mut bytemuck::cast_slice_mut(buffer)[..size];
-    let mut crc = [0; 4];
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(start))?;
-    file.read_exact(bytes)?;
-    file.read_exact(&mut crc)?;
-    if crc32fast::hash(bytes).to_le_bytes() != crc {
-        return Err(io::Error::other(format!("{} is damaged", spec.name)));
+/// Reads one tensor by way of `buffer`. That holds words and not bytes, because candle casts the
+/// bytes to its block types without checking their alignment.
+fn read_tensor(path: &Path, entry: &Entry, buffer: &mut Vec<u32>) -> io::Result<CheckedTensor> {
+    let size = stored_bytes(&entry.spec);
+    let words = size.div_ceil(size_of::<u32>());
+    if buffer.len() < words {
+        buffer.resize(words, 0);
     }
-    let build = || {
-        let tensor = Arc::new(ggml_file::qtensor_from_ggml(
-            dtype(spec),
-            bytes,
-            spec.shape.clone(),
-            &Device::Cpu,
-        )?);
-        if let [_, columns] = spec.shape[..] {
-            // candle repacks a matrix on first use. Here that happens on every core, not just one.
-            QMatMul::QTensor(tensor.clone()).forward(&Tensor::zeros(
-                (1, columns),
-                DType::F32,
-                &Device::Cpu,
-            )?)?;
-        }
-        candle_core::Result::Ok(tensor)
-    };
-    Ok((build().map_err(io::Error::other)?, crc))
+    let bytes = &mut bytemuck::cast_slice_mut(buffer)[..size];
+
+    let mut checksum = Checksum::default();
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(entry.start))?;
+    file.read_exact(bytes)?;
+    file.read_exact(&mut checksum)?;
+    if crc32fast::hash(bytes).to_le_bytes() != checksum {
+        return Err(io::Error::other(format!("{} is damaged", entry.spec.name)));
+    }
+
+    let tensor = build_tensor(&entry.spec, bytes).map_err(io::Error::other)?;
+    Ok(CheckedTensor { tensor, checksum })
+}
+
+fn build_tensor(spec: &TensorSpec, bytes: &[u8]) -> candle_core::Result<Arc<QTensor>> {
+    let shape = spec.shape.clone();
+    let tensor = ggml_file::qtensor_from_ggml(stored_type(spec), bytes, shape, &Device::Cpu)?;
+    let tensor = Arc::new(tensor);
+    if let Some(columns) = spec.columns() {
+        // candle repacks a matrix on first use. A product here has that happen on every core,
+        // where the first request would do it on just one.
+        let zeros = Tensor::zeros((1, columns), DType::F32, &Device::Cpu)?;
+        QMatMul::QTensor(tensor.clone()).forward(&zeros)?;
+    }
+    Ok(tensor)
 }

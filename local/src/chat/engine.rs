@@ -1,39 +1,58 @@
-//! One request from prompt to reply.
+//! A loaded chat model, and the steps by which it answers one request.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use llguidance::Matcher;
-use llguidance::toktrie::{SimpleVob, TokEnv};
+use llguidance::toktrie::TokEnv;
 use reach_shared::model::message::{ModelReply, ModelRequest};
-use reach_shared::model::text_calls;
+use reach_shared::model::text_calls::{self, Role};
 
+use super::grammar::{Calls, Grammars};
+use super::prefixes::{RecentSequences, SavedPrefixes};
+use super::reply::{only_repeats, parse_reply};
+use super::sampling::{Sampling, pick};
+use super::vocabulary::Vocabulary;
 use crate::caller::Caller;
-use crate::chat::grammar::Grammars;
-use crate::chat::prefixes::{Disk, Memory};
-use crate::chat::reply;
-use crate::chat::vocabulary::Vocabulary;
 use crate::error::{Error, Result};
 use crate::llama::forward::Llama;
-use crate::llama::sequence::Kv;
+use crate::llama::sequence::Sequence;
 
-/// At or below this temperature the likeliest token is always picked.
-const GREEDY: f64 = 0.1;
-
+/// A chat model with all that it needs to reply.
 pub(crate) struct Engine {
     pub llama: Llama,
     pub vocabulary: Arc<Vocabulary>,
     grammars: Grammars,
-    memory: Memory,
-    disk: Disk,
+    recent: RecentSequences,
+    saved: SavedPrefixes,
+}
+
+/// A request as tokens. It ends where the model's reply begins.
+pub(crate) struct Prompt {
+    pub tokens: Vec<u32>,
+    /// How many of the tokens are the same in every run: the instructions, tools and examples.
+    pub fixed_length: usize,
+}
+
+impl Prompt {
+    fn fixed_tokens(&self) -> &[u32] {
+        &self.tokens[..self.fixed_length]
+    }
+}
+
+/// The tokens of a reply.
+struct Generated {
+    tokens: Vec<u32>,
+    /// Whether the reply was stopped at its limit.
+    cut: bool,
 }
 
 impl Engine {
     pub(crate) fn new(
         llama: Llama,
         vocabulary: Vocabulary,
-        memory: Memory,
-        disk: Disk,
+        recent: RecentSequences,
+        saved: SavedPrefixes,
     ) -> Result<Self> {
         let vocabulary = Arc::new(vocabulary);
         let grammars = Grammars::new(&(vocabulary.clone() as TokEnv))?;
@@ -41,23 +60,23 @@ impl Engine {
             llama,
             vocabulary,
             grammars,
-            memory,
-            disk,
+            recent,
+            saved,
         })
     }
 
+    /// Replies to a request. A reply that only repeats this turn's calls is replaced by an answer.
     pub(crate) fn complete(
         &mut self,
         request: &ModelRequest,
-        temperature: f64,
-        max_tokens: usize,
+        sampling: Sampling,
         caller: &Caller,
     ) -> Result<ModelReply> {
-        let first = self.reply(request, true, temperature, max_tokens, caller)?;
-        if !reply::only_repeats(request, &first) {
+        let first = self.reply(request, Calls::Allowed, sampling, caller)?;
+        if !only_repeats(request, &first) {
             return Ok(first);
         }
-        let mut answer = self.reply(request, false, temperature, max_tokens, caller)?;
+        let mut answer = self.reply(request, Calls::Forbidden, sampling, caller)?;
         answer.usage.output_tokens += first.usage.output_tokens;
         Ok(answer)
     }
@@ -65,149 +84,135 @@ impl Engine {
     fn reply(
         &mut self,
         request: &ModelRequest,
-        may_call: bool,
-        temperature: f64,
-        max_tokens: usize,
+        calls: Calls,
+        mut sampling: Sampling,
         caller: &Caller,
     ) -> Result<ModelReply> {
         let started = Instant::now();
-        let mut tokens = self.vocabulary.opening.clone();
-        self.vocabulary
-            .push_turns(&text_calls::fixed_turns(request), &mut tokens)?;
-        let fixed = tokens.len();
-        self.vocabulary
-            .push_turns(&text_calls::run_turns(request), &mut tokens)?;
-        self.vocabulary.open_turn("assistant", "", &mut tokens)?;
-        let limit = self.llama.config.max_position_embeddings;
-        if tokens.len() >= limit {
-            return Err(Error::ContextOverflow {
-                tokens: tokens.len(),
-                limit,
-            });
-        }
-        let max_tokens = max_tokens.min(limit - tokens.len());
-        let matcher = self.grammars.matcher(request, may_call)?;
+        let prompt = self.tokenize(request)?;
+        sampling.max_tokens = sampling.max_tokens.min(self.room_after(&prompt)?);
+        let matcher = self.grammars.matcher(request, calls)?;
 
-        let mut kv = self.recall(&tokens, fixed);
-        let cached = kv.tokens.len();
-        let mut prompt_time = started.elapsed();
-        let outcome = self
-            .read_prompt(&mut kv, &tokens, fixed, caller)
-            .and_then(|state| {
-                prompt_time = started.elapsed();
-                self.generate(&mut kv, state, matcher, temperature, max_tokens, caller)
-            });
-        // Even after a timeout, so that the retry starts further on.
-        self.memory.keep(kv);
-        let (generated, cut) = outcome?;
+        let mut sequence = self.longest_known_prefix(&prompt);
+        let cached_tokens = sequence.tokens.len();
+        let state = self.read_prompt(&mut sequence, &prompt, caller);
+        let prompt_time = started.elapsed();
+        let generated =
+            state.and_then(|state| self.generate(&mut sequence, state, matcher, sampling, caller));
+        // The sequence is kept even after a timeout, so that the retry starts further on.
+        self.recent.keep(sequence);
+        let Generated { tokens, cut } = generated?;
+
         tracing::debug!(
-            prompt_tokens = tokens.len(),
-            cached_tokens = cached,
-            generated_tokens = generated.len(),
+            prompt_tokens = prompt.tokens.len(),
+            cached_tokens,
+            generated_tokens = tokens.len(),
             prompt_ms = prompt_time.as_millis(),
             generate_ms = (started.elapsed() - prompt_time).as_millis(),
             "the local model replied"
         );
-        let reply = reply::parse_reply(request, &self.vocabulary.text(&generated), cut);
-        Ok(reply.with_usage(tokens.len() as u64, generated.len() as u64))
+        let reply = parse_reply(request, &self.vocabulary.text(&tokens), cut);
+        Ok(reply.with_usage(prompt.tokens.len() as u64, tokens.len() as u64))
     }
 
-    /// The longest computed prefix of `tokens`, short of the last one, whose hidden state is needed.
-    pub(crate) fn recall(&self, tokens: &[u32], fixed: usize) -> Kv {
-        let empty = || Kv::new(&self.llama.config);
-        let kv = self
-            .memory
-            .longest(&tokens[..tokens.len() - 1])
-            .unwrap_or_else(empty);
-        if kv.tokens.len() >= fixed {
-            kv
-        } else {
-            self.disk.load(&tokens[..fixed], empty()).unwrap_or(kv)
+    /// The model's own chat template drops tools, so the prompt is worded by [`text_calls`].
+    fn tokenize(&self, request: &ModelRequest) -> Result<Prompt> {
+        let vocabulary = &self.vocabulary;
+        let mut tokens = vocabulary.opening.clone();
+        vocabulary.push_turns(&text_calls::fixed_turns(request), &mut tokens)?;
+        let fixed_length = tokens.len();
+        vocabulary.push_turns(&text_calls::run_turns(request), &mut tokens)?;
+        vocabulary.open_turn(Role::Assistant, "", &mut tokens)?;
+        Ok(Prompt {
+            tokens,
+            fixed_length,
+        })
+    }
+
+    /// The tokens that the context has left for a reply. It is an error if there are none.
+    fn room_after(&self, prompt: &Prompt) -> Result<usize> {
+        let limit = self.llama.config.max_position_embeddings;
+        let tokens = prompt.tokens.len();
+        if tokens >= limit {
+            return Err(Error::ContextOverflow { tokens, limit });
         }
+        Ok(limit - tokens)
     }
 
+    /// The longest start of the prompt that is already computed, in memory or on disk.
+    ///
+    /// It never includes the last token. That one's hidden state is needed, and is not kept.
+    pub(crate) fn longest_known_prefix(&self, prompt: &Prompt) -> Sequence {
+        let empty = || Sequence::new(&self.llama.config);
+        let all_but_last = &prompt.tokens[..prompt.tokens.len() - 1];
+        let in_memory = self.recent.longest(all_but_last).unwrap_or_else(empty);
+        if in_memory.tokens.len() >= prompt.fixed_length {
+            return in_memory;
+        }
+        let on_disk = self.saved.load(prompt.fixed_tokens(), empty());
+        on_disk.unwrap_or(in_memory)
+    }
+
+    /// Feeds the model what `sequence` lacks of the prompt, and returns the last hidden state.
     fn read_prompt(
         &self,
-        kv: &mut Kv,
-        tokens: &[u32],
-        fixed: usize,
+        sequence: &mut Sequence,
+        prompt: &Prompt,
         caller: &Caller,
     ) -> Result<Vec<f32>> {
-        self.llama
-            .feed(kv, &tokens[kv.tokens.len().min(fixed)..fixed], caller)?;
-        // What follows the fixed tokens is a customer's, and never reaches the disk.
-        if fixed > 0 && !self.disk.touch(&tokens[..fixed]) {
-            self.disk.save(&kv.prefix(fixed));
+        let fixed = prompt.fixed_tokens();
+        if sequence.tokens.len() < fixed.len() {
+            let unread = &fixed[sequence.tokens.len()..];
+            self.llama.feed(sequence, unread, caller)?;
         }
-        self.llama.feed(kv, &tokens[kv.tokens.len()..], caller)
+        // What follows the fixed tokens is a customer's, and never reaches the disk.
+        if !fixed.is_empty() && !self.saved.touch(fixed) {
+            self.saved.save(&sequence.prefix(fixed.len()));
+        }
+        let unread = &prompt.tokens[sequence.tokens.len()..];
+        self.llama.feed(sequence, unread, caller)
     }
 
-    /// Returns the reply's tokens, and whether it was cut short.
+    /// Writes the reply, starting from the hidden `state` of the prompt's last token.
     fn generate(
         &self,
-        kv: &mut Kv,
+        sequence: &mut Sequence,
         mut state: Vec<f32>,
         mut matcher: Matcher,
-        temperature: f64,
-        max_tokens: usize,
+        sampling: Sampling,
         caller: &Caller,
-    ) -> Result<(Vec<u32>, bool)> {
+    ) -> Result<Generated> {
         let mut random = fastrand::Rng::new();
-        let (mut reply, mut fed) = (Vec::new(), 0);
+        let mut tokens = Vec::new();
+        // This many of `tokens` have been fed to the model.
+        let mut fed = 0;
         loop {
-            // Text that the grammar forces is read in one batch with the token before it.
-            reply.extend(matcher.consume_ff_tokens());
+            // Text that the grammar forces is not picked. It is fed in one batch with the token
+            // before it, which is much faster.
+            tokens.extend(matcher.consume_ff_tokens());
             if let Some(error) = matcher.get_error() {
                 return Err(Error::Internal(error));
             }
-            if matcher.is_stopped() && reply.len() <= max_tokens {
-                return Ok((reply, false));
+            if matcher.is_stopped() && tokens.len() <= sampling.max_tokens {
+                return Ok(Generated { tokens, cut: false });
             }
-            if reply.len() >= max_tokens {
-                reply.truncate(max_tokens);
-                return Ok((reply, true));
+            if tokens.len() >= sampling.max_tokens {
+                tokens.truncate(sampling.max_tokens);
+                return Ok(Generated { tokens, cut: true });
             }
-            if fed < reply.len() {
-                state = self.llama.feed(kv, &reply[fed..], caller)?;
-                fed = reply.len();
+
+            if fed < tokens.len() {
+                state = self.llama.feed(sequence, &tokens[fed..], caller)?;
+                fed = tokens.len();
             }
             let allowed = matcher.compute_mask_or_eos().map_err(Error::internal)?;
-            let token = pick(
-                &self.llama.logits(&state)?,
-                &allowed,
-                temperature,
-                &mut random,
-            )?;
-            if token == self.vocabulary.end {
-                return Ok((reply, false));
+            let logits = self.llama.logits(&state)?;
+            let token = pick(&logits, &allowed, sampling.temperature, &mut random)?;
+            if token == self.vocabulary.end_of_turn {
+                return Ok(Generated { tokens, cut: false });
             }
             matcher.consume_token(token).map_err(Error::internal)?;
-            reply.push(token);
+            tokens.push(token);
         }
     }
-}
-
-pub(crate) fn pick(
-    logits: &[f32],
-    allowed: &SimpleVob,
-    temperature: f64,
-    random: &mut fastrand::Rng,
-) -> Result<u32> {
-    let mut score = |logit: f32| {
-        // The largest logit after adding Gumbel noise is a sample from the softmax.
-        let noise = if temperature > GREEDY {
-            -temperature * (-random.f64().ln()).ln()
-        } else {
-            0.0
-        };
-        f64::from(logit) + noise
-    };
-    let scored = (0..)
-        .zip(logits)
-        .filter(|(token, _)| allowed.is_allowed(*token));
-    let best = scored
-        .map(|(token, &logit)| (token, score(logit)))
-        .max_by(|a, b| a.1.total_cmp(&b.1));
-    best.map(|(token, _)| token)
-        .ok_or_else(|| Error::internal("the grammar allows no token"))
 }

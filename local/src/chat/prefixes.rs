@@ -1,4 +1,8 @@
-//! Prompts already computed: recent ones in memory, and their static parts on disk.
+//! Keeps prompts that are already computed, since reading a prompt is most of a request's time.
+//!
+//! [`RecentSequences`] holds whole conversations in memory, so that a task's next step reads only
+//! what is new. [`SavedPrefixes`] holds the part of a prompt that no run changes on disk, so that a
+//! new process does not read it again.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::{self, File};
@@ -9,177 +13,214 @@ use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
-use crate::cache::weights::Fingerprint;
-use crate::llama::sequence::{Kv, LANES, Row};
+use crate::files::Fingerprint;
+use crate::llama::sequence::{LANES, Sequence};
 
-/// Changes with the page layout or the arithmetic of the forward pass.
+/// Goes into each file's name. It changes with the page layout or the forward pass's arithmetic.
 const FORMAT: &str = "kv-1";
+/// The most sequences in memory, however small they are.
 const MAX_SEQUENCES: usize = 32;
 
-/// Recent sequences, oldest first.
-pub(crate) struct Memory {
-    sequences: VecDeque<Kv>,
-    limit: usize,
+/// The sequences of the latest requests.
+pub(crate) struct RecentSequences {
+    /// The sequences, oldest first.
+    sequences: VecDeque<Sequence>,
+    max_bytes: usize,
 }
 
-impl Memory {
-    pub(crate) fn new(limit: usize) -> Self {
+impl RecentSequences {
+    pub(crate) fn new(max_bytes: usize) -> Self {
         Self {
             sequences: VecDeque::new(),
-            limit,
+            max_bytes,
         }
     }
 
-    /// The longest known prefix of `tokens`.
-    pub(crate) fn longest(&self, tokens: &[u32]) -> Option<Kv> {
-        let common = |kv: &Kv| {
-            kv.tokens
-                .iter()
-                .zip(tokens)
-                .take_while(|(a, b)| a == b)
-                .count()
-        };
-        self.sequences
-            .iter()
-            .max_by_key(|kv| common(kv))
-            .map(|kv| kv.prefix(common(kv)))
+    /// The longest start of `tokens` that any of the sequences shares.
+    pub(crate) fn longest(&self, tokens: &[u32]) -> Option<Sequence> {
+        let shared = |sequence: &&Sequence| common_length(&sequence.tokens, tokens);
+        let best = self.sequences.iter().max_by_key(shared)?;
+        Some(best.prefix(shared(&best)))
     }
 
-    pub(crate) fn keep(&mut self, kv: Kv) {
+    /// Adds a sequence in place of those that it continues, and drops the oldest beyond the limits.
+    pub(crate) fn keep(&mut self, sequence: Sequence) {
         self.sequences
-            .retain(|old| !kv.tokens.starts_with(&old.tokens));
-        self.sequences.push_back(kv);
-        // The newest stays whatever its size: the next step most likely continues it.
-        while self.sequences.len() > MAX_SEQUENCES
-            || (self.sequences.len() > 1 && self.bytes() > self.limit)
-        {
+            .retain(|old| !sequence.tokens.starts_with(&old.tokens));
+        self.sequences.push_back(sequence);
+        // The newest stays whatever its size, since the next step most likely continues it.
+        while self.sequences.len() > 1 && self.is_over_limits() {
             self.sequences.pop_front();
         }
     }
 
+    fn is_over_limits(&self) -> bool {
+        self.sequences.len() > MAX_SEQUENCES || self.bytes() > self.max_bytes
+    }
+
+    /// The memory that the pages take. A page that sequences share counts once.
     fn bytes(&self) -> usize {
-        let mut seen = HashSet::new();
-        let pages = self.sequences.iter().flat_map(|kv| &kv.pages);
-        pages
-            .filter(|page| seen.insert(Arc::as_ptr(page)))
-            .map(|page| page.len() * size_of::<Row>())
-            .sum()
+        let mut counted = HashSet::new();
+        let mut bytes = 0;
+        for sequence in &self.sequences {
+            for page in &sequence.pages {
+                if counted.insert(Arc::as_ptr(page)) {
+                    bytes += sequence.bytes_per_page();
+                }
+            }
+        }
+        bytes
     }
 }
 
-/// One file per prefix, shared by all models and processes: its pages, then their CRC-32.
-/// A file's modification time is its last use.
-pub(crate) struct Disk {
-    folder: PathBuf,
-    model: Fingerprint,
-    limit: u64,
+fn common_length(a: &[u32], b: &[u32]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
-impl Disk {
-    pub(crate) fn new(folder: PathBuf, model: Fingerprint, limit: u64) -> Self {
+/// A folder with one file for each prefix, which all models and processes share.
+///
+/// A file holds the prefix's pages, and then their CRC-32. Its name is a hash of the model and the
+/// tokens, and its modification time is that of its last use.
+pub(crate) struct SavedPrefixes {
+    folder: PathBuf,
+    model: Fingerprint,
+    max_bytes: u64,
+}
+
+/// What decides whether a file of a prefix is removed. These sort by their last use.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SavedFile {
+    last_used: SystemTime,
+    bytes: u64,
+    path: PathBuf,
+}
+
+impl SavedPrefixes {
+    pub(crate) fn new(folder: PathBuf, model: Fingerprint, max_bytes: u64) -> Self {
         Self {
             folder,
             model,
-            limit,
+            max_bytes,
         }
-    }
-
-    fn path(&self, tokens: &[u32]) -> PathBuf {
-        let hash = Sha256::new_with_prefix(FORMAT)
-            .chain_update(self.model)
-            .chain_update(bytemuck::cast_slice(tokens));
-        self.folder.join(format!("{:.32x}.kv", hash.finalize()))
     }
 
     /// Marks the prefix as just used, and tells whether it is there.
     pub(crate) fn touch(&self, tokens: &[u32]) -> bool {
         let path = self.path(tokens);
-        let _ = File::options()
-            .write(true)
-            .open(&path)
-            .and_then(|file| file.set_modified(SystemTime::now()));
+        // A file that cannot be marked can still be read.
+        if let Ok(file) = File::options().write(true).open(&path) {
+            let _ = file.set_modified(SystemTime::now());
+        }
         path.exists()
     }
 
     /// Fills `empty` with the saved prefix. A damaged file is removed, so that it is saved afresh.
-    pub(crate) fn load(&self, tokens: &[u32], empty: Kv) -> Option<Kv> {
+    pub(crate) fn load(&self, tokens: &[u32], empty: Sequence) -> Option<Sequence> {
         let path = self.path(tokens);
         let file = File::open(&path).ok()?;
-        read(file, tokens, empty)
-            .inspect_err(|error| {
+        match read_pages(file, tokens, empty) {
+            Ok(sequence) => Some(sequence),
+            Err(error) => {
                 tracing::warn!(%error, path = %path.display(), "dropping a damaged prompt prefix");
                 let _ = fs::remove_file(&path);
-            })
-            .ok()
-    }
-
-    /// A failure only costs time later, so it is logged and not returned.
-    pub(crate) fn save(&self, kv: &Kv) {
-        if let Err(error) = self.write(kv) {
-            tracing::warn!(%error, folder = %self.folder.display(), "could not save a prompt prefix");
+                None
+            }
         }
     }
 
-    fn write(&self, kv: &Kv) -> io::Result<()> {
-        let size = kv.pages.len() * kv.page_rows() * size_of::<Row>() + size_of::<u32>();
-        let Some(room) = self.limit.checked_sub(size as u64) else {
+    /// Saves a prefix. A failure only costs time later, so it is logged and not returned.
+    pub(crate) fn save(&self, prefix: &Sequence) {
+        if let Err(error) = self.try_save(prefix) {
+            let folder = self.folder.display();
+            tracing::warn!(%error, %folder, "could not save a prompt prefix");
+        }
+    }
+
+    fn try_save(&self, prefix: &Sequence) -> io::Result<()> {
+        let bytes = (prefix.pages.len() * prefix.bytes_per_page() + size_of::<u32>()) as u64;
+        if bytes > self.max_bytes {
             return Ok(());
-        };
+        }
         fs::create_dir_all(&self.folder)?;
-        self.shrink_to(room)?;
+        self.shrink_to(self.max_bytes - bytes)?;
+
+        // With this suffix, a file that a killed process left half written is removed in its turn.
         let mut file = tempfile::Builder::new()
             .suffix(".kv")
             .tempfile_in(&self.folder)?;
-        let mut crc = crc32fast::Hasher::new();
-        for page in &kv.pages {
-            let bytes = bytemuck::cast_slice(page.as_flattened());
-            crc.update(bytes);
-            file.write_all(bytes)?;
-        }
-        file.write_all(&crc.finalize().to_le_bytes())?;
-        file.persist(self.path(&kv.tokens))?;
+        write_pages(&mut file, prefix)?;
+        file.persist(self.path(&prefix.tokens))?;
         Ok(())
     }
 
-    /// Removes the least recently used files, including any that a killed process left half written.
-    fn shrink_to(&self, room: u64) -> io::Result<()> {
-        let entries = fs::read_dir(&self.folder)?
-            .flatten()
-            .map(|entry| entry.path());
-        let mut files: Vec<_> = entries
-            .filter(|path| path.extension().is_some_and(|extension| extension == "kv"))
-            .filter_map(|path| {
-                path.metadata()
-                    .and_then(|m| Ok((m.modified()?, m.len(), path)))
-                    .ok()
-            })
-            .collect();
+    /// Removes the least recently used files, until the rest take at most `max_bytes`.
+    fn shrink_to(&self, max_bytes: u64) -> io::Result<()> {
+        let mut files = self.files()?;
         files.sort();
         let mut total = 0;
-        for (_, size, path) in files.into_iter().rev() {
-            total += size;
-            if total > room {
-                let _ = fs::remove_file(path);
+        for file in files.into_iter().rev() {
+            total += file.bytes;
+            if total > max_bytes {
+                let _ = fs::remove_file(file.path);
             }
         }
         Ok(())
     }
+
+    /// The files of all models' prefixes, except any that another process has just removed.
+    fn files(&self) -> io::Result<Vec<SavedFile>> {
+        let mut files = Vec::new();
+        for entry in fs::read_dir(&self.folder)?.flatten() {
+            let path = entry.path();
+            if path.extension().is_some_and(|extension| extension == "kv")
+                && let Ok(metadata) = path.metadata()
+                && let Ok(last_used) = metadata.modified()
+            {
+                files.push(SavedFile {
+                    last_used,
+                    bytes: metadata.len(),
+                    path,
+                });
+            }
+        }
+        Ok(files)
+    }
+
+    fn path(&self, tokens: &[u32]) -> PathBuf {
+        let hash = Sha256::new_with_prefix(FORMAT)
+            .chain_update(self.model)
+            .chain_update(bytemuck::cast_slice(tokens))
+            .finalize();
+        self.folder.join(format!("{hash:.32x}.kv"))
+    }
 }
 
-fn read(mut file: File, tokens: &[u32], mut kv: Kv) -> io::Result<Kv> {
+fn write_pages(file: &mut impl Write, sequence: &Sequence) -> io::Result<()> {
     let mut crc = crc32fast::Hasher::new();
-    for _ in tokens.chunks(LANES) {
-        let mut page = vec![[0u16; LANES]; kv.page_rows()];
+    for page in &sequence.pages {
+        let bytes = bytemuck::cast_slice(page.as_flattened());
+        crc.update(bytes);
+        file.write_all(bytes)?;
+    }
+    file.write_all(&crc.finalize().to_le_bytes())
+}
+
+/// Reads the pages of `tokens` into an empty `sequence`.
+fn read_pages(mut file: File, tokens: &[u32], mut sequence: Sequence) -> io::Result<Sequence> {
+    let mut crc = crc32fast::Hasher::new();
+    for _ in 0..tokens.len().div_ceil(LANES) {
+        let mut page = sequence.blank_page();
         let bytes = bytemuck::cast_slice_mut(page.as_flattened_mut());
         file.read_exact(bytes)?;
         crc.update(bytes);
-        kv.pages.push(Arc::new(page));
+        sequence.pages.push(Arc::new(page));
     }
-    let mut saved = [0; 4];
-    file.read_exact(&mut saved)?;
-    if saved != crc.finalize().to_le_bytes() {
+
+    let mut stored_crc = [0; size_of::<u32>()];
+    file.read_exact(&mut stored_crc)?;
+    if stored_crc != crc.finalize().to_le_bytes() {
         return Err(io::Error::other("its checksum is wrong"));
     }
-    kv.tokens = tokens.into();
-    Ok(kv)
+    sequence.tokens = tokens.into();
+    Ok(sequence)
 }

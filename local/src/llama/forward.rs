@@ -1,38 +1,32 @@
-//! The Llama forward pass. candle's own keeps its cache private, so prefixes could not be shared or saved.
+//! The forward pass.
+//!
+//! Each token is embedded as a hidden state. Every layer then adds two things to that state: what
+//! the token gathers from those before it (attention), and the output of a small network of its
+//! own (feed-forward). The last token's final state gives the scores, or logits, of the next token.
 
 use std::sync::Arc;
 
-use candle_core::quantized::{QMatMul, QTensor};
-use candle_core::{Device, Module, Tensor};
+use candle_core::quantized::QTensor;
 
+use super::attention::attend;
+use super::config::Config;
+use super::ops::{Matrix, Norm, add};
+use super::rope::{self, Angles};
+use super::sequence::Sequence;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::llama::attention::attend;
-use crate::llama::config::Config;
-use crate::llama::hadamard::mix;
-use crate::llama::sequence::Kv;
 
-/// Tokens per pass: enough to pay for reading the weights, few enough to stop promptly.
+/// The tokens in one pass: enough to pay for reading the weights, and few enough to stop promptly.
 const BATCH: usize = 64;
 
+/// A model's weights. They never change, and all that a request computes is in its [`Sequence`].
 pub(crate) struct Llama {
     pub config: Config,
     embeddings: Matrix,
-    norm: Norm,
-    head: Matrix,
     layers: Vec<Layer>,
-}
-
-struct Layer {
-    attention_norm: Norm,
-    query: Matrix,
-    key: Matrix,
-    value: Matrix,
-    output: Matrix,
-    mlp_norm: Norm,
-    gate: Matrix,
-    up: Matrix,
-    down: Matrix,
+    final_norm: Norm,
+    /// Turns a final hidden state into logits.
+    output_head: Matrix,
 }
 
 impl Llama {
@@ -44,173 +38,127 @@ impl Llama {
                 .next()
                 .ok_or_else(|| Error::internal("a tensor is missing"))
         };
-        let norm = |tensor: Arc<QTensor>| {
-            Ok::<_, Error>(Norm {
-                scale: numbers(tensor.dequantize(&Device::Cpu))?,
-                epsilon: config.rms_norm_eps,
-            })
-        };
-        let embeddings = Matrix(next()?);
-        let final_norm = norm(next()?)?;
-        let head = Matrix(if config.tie_word_embeddings {
-            embeddings.0.clone()
+        let epsilon = config.rms_norm_eps;
+
+        let embeddings = Matrix::new(next()?);
+        let final_norm = Norm::new(&*next()?, epsilon)?;
+        let output_head = if config.tie_word_embeddings {
+            embeddings.clone()
         } else {
-            next()?
-        });
+            Matrix::new(next()?)
+        };
         let mut layers = Vec::new();
         for _ in 0..config.num_hidden_layers {
             layers.push(Layer {
-                attention_norm: norm(next()?)?,
-                query: Matrix(next()?),
-                key: Matrix(next()?),
-                value: Matrix(next()?),
-                output: Matrix(next()?),
-                mlp_norm: norm(next()?)?,
-                gate: Matrix(next()?),
-                up: Matrix(next()?),
-                down: Matrix(next()?),
+                attention_norm: Norm::new(&*next()?, epsilon)?,
+                query: Matrix::new(next()?),
+                key: Matrix::new(next()?),
+                value: Matrix::new(next()?),
+                output: Matrix::new(next()?),
+                feed_forward_norm: Norm::new(&*next()?, epsilon)?,
+                gate: Matrix::new(next()?),
+                up: Matrix::new(next()?),
+                down: Matrix::new(next()?),
             });
         }
         Ok(Self {
             config,
             embeddings,
-            norm: final_norm,
-            head,
             layers,
+            final_norm,
+            output_head,
         })
     }
 
-    /// Appends `tokens` to `kv` and returns the last one's hidden state. If stopped, `kv` keeps the finished batches.
-    pub(crate) fn feed(&self, kv: &mut Kv, tokens: &[u32], caller: &Caller) -> Result<Vec<f32>> {
+    /// Appends `tokens` to `sequence`, and returns the last one's hidden state.
+    ///
+    /// If the caller leaves meanwhile, `sequence` keeps the batches that were finished.
+    pub(crate) fn feed(
+        &self,
+        sequence: &mut Sequence,
+        tokens: &[u32],
+        caller: &Caller,
+    ) -> Result<Vec<f32>> {
         let mut state = Vec::new();
         for batch in tokens.chunks(BATCH) {
-            state = self.pass(kv, batch, caller)?;
-            kv.tokens.extend_from_slice(batch);
+            state = self.pass(sequence, batch, caller)?;
+            sequence.tokens.extend_from_slice(batch);
         }
         Ok(state)
     }
 
+    /// Scores each token of the vocabulary as the next after the one with this hidden state.
     pub(crate) fn logits(&self, state: &[f32]) -> Result<Vec<f32>> {
-        self.head.apply(&self.norm.apply(state))
+        self.output_head.apply(&self.final_norm.apply(state))
     }
 
-    fn pass(&self, kv: &mut Kv, tokens: &[u32], caller: &Caller) -> Result<Vec<f32>> {
+    /// Takes one batch through all layers. It stores the batch's keys and values in `sequence`, and
+    /// returns the hidden state of its last token.
+    fn pass(&self, sequence: &mut Sequence, tokens: &[u32], caller: &Caller) -> Result<Vec<f32>> {
         let config = &self.config;
-        let mut first = kv.tokens.len();
-        let turns: Vec<_> = (first..first + tokens.len())
-            .map(|position| self.turns(position))
+        let start = sequence.tokens.len();
+        let angles: Vec<_> = (start..start + tokens.len())
+            .map(|position| Angles::at(position, config))
             .collect();
-        let mut state = numbers(
-            Tensor::new(tokens, &Device::Cpu).and_then(|ids| self.embeddings.0.embedding(&ids)),
-        )?;
-        mix(&mut state, config.hidden_size);
+        let mut state = self.embeddings.rows(tokens)?;
+
         for (index, layer) in self.layers.iter().enumerate() {
             caller.check()?;
             let mut input = layer.attention_norm.apply(&state);
-            let (mut keys, values) = (layer.key.apply(&input)?, layer.value.apply(&input)?);
-            rotate(&mut keys, &turns);
+
+            let mut keys = layer.key.apply(&input)?;
+            let values = layer.value.apply(&input)?;
+            rope::rotate(&mut keys, &angles);
             let width = keys.len() / tokens.len();
-            for (offset, (keys, values)) in keys.chunks(width).zip(values.chunks(width)).enumerate()
-            {
-                kv.put(index, first + offset, keys, values);
+            let of_each_token = keys.chunks(width).zip(values.chunks(width));
+            for (position, (keys, values)) in (start..).zip(of_each_token) {
+                sequence.put(index, position, keys, values);
             }
-            // Of the last layer, later tokens need only the keys and values.
-            let skipped = if index + 1 == self.layers.len() {
-                tokens.len() - 1
-            } else {
-                0
-            };
+
+            // Later tokens need only the keys and values of the last layer. So the rest of that
+            // layer is computed for the batch's last token alone.
+            let is_last_layer = index + 1 == self.layers.len();
+            let skipped = if is_last_layer { tokens.len() - 1 } else { 0 };
             state.drain(..skipped * config.hidden_size);
             input.drain(..skipped * config.hidden_size);
-            first += skipped;
 
             let mut queries = layer.query.apply(&input)?;
-            rotate(&mut queries, &turns[skipped..]);
-            add(
-                &mut state,
-                &layer
-                    .output
-                    .apply(&attend(config, kv, index, first, &queries))?,
-            );
+            rope::rotate(&mut queries, &angles[skipped..]);
+            let gathered = attend(config, sequence, index, start + skipped, &queries);
+            add(&mut state, &layer.output.apply(&gathered)?);
 
-            let input = layer.mlp_norm.apply(&state);
-            let mut inner = layer.up.apply(&input)?;
-            for (value, gate) in inner.iter_mut().zip(layer.gate.apply(&input)?) {
-                *value *= gate / (1.0 + (-gate).exp());
-            }
-            add(&mut state, &layer.down.apply(&inner)?);
+            let change = layer.feed_forward(&state)?;
+            add(&mut state, &change);
         }
         Ok(state)
     }
-
-    /// The sine and cosine of RoPE's angle at `position`, for each pair of dimensions.
-    fn turns(&self, position: usize) -> Vec<(f32, f32)> {
-        let pairs = self.config.head_dim() / 2;
-        let angle =
-            |pair| position as f64 / self.config.rope_theta().powf(pair as f64 / pairs as f64);
-        (0..pairs)
-            .map(|pair| angle(pair).sin_cos())
-            .map(|(sin, cos)| (sin as f32, cos as f32))
-            .collect()
-    }
 }
 
-/// RoPE as safetensors checkpoints lay it out: each head's first half pairs with its second.
-fn rotate(rows: &mut [f32], turns: &[Vec<(f32, f32)>]) {
-    let width = rows.len() / turns.len();
-    for (row, turns) in rows.chunks_mut(width).zip(turns) {
-        for head in row.chunks_mut(2 * turns.len()) {
-            let (low, high) = head.split_at_mut(turns.len());
-            for ((x, y), (sin, cos)) in low.iter_mut().zip(high).zip(turns) {
-                (*x, *y) = (*x * cos - *y * sin, *x * sin + *y * cos);
-            }
+/// The weights of one layer: five for its attention, and four for its feed-forward network.
+struct Layer {
+    attention_norm: Norm,
+    query: Matrix,
+    key: Matrix,
+    value: Matrix,
+    output: Matrix,
+    feed_forward_norm: Norm,
+    gate: Matrix,
+    up: Matrix,
+    down: Matrix,
+}
+
+impl Layer {
+    /// Computes `down(up(x) * silu(gate(x)))`, known as SwiGLU, where `x` is the normed state.
+    fn feed_forward(&self, state: &[f32]) -> Result<Vec<f32>> {
+        let input = self.feed_forward_norm.apply(state);
+        let mut inner = self.up.apply(&input)?;
+        for (value, gate) in inner.iter_mut().zip(self.gate.apply(&input)?) {
+            *value *= silu(gate);
         }
+        self.down.apply(&inner)
     }
 }
 
-fn add(state: &mut [f32], change: &[f32]) {
-    state
-        .iter_mut()
-        .zip(change)
-        .for_each(|(value, change)| *value += change);
-}
-
-fn numbers(tensor: candle_core::Result<Tensor>) -> Result<Vec<f32>> {
-    tensor
-        .and_then(|tensor| tensor.flatten_all()?.to_vec1())
-        .map_err(Error::internal)
-}
-
-/// Its rows are stored mixed: see [`mix`].
-struct Matrix(Arc<QTensor>);
-
-impl Matrix {
-    fn apply(&self, rows: &[f32]) -> Result<Vec<f32>> {
-        let width = self.0.shape().dims()[1];
-        let (shape, mut rows) = ((rows.len() / width, width), rows.to_vec());
-        mix(&mut rows, width);
-        let rows = Tensor::from_vec(rows, shape, &Device::Cpu);
-        numbers(rows.and_then(|rows| QMatMul::QTensor(self.0.clone()).forward(&rows)))
-    }
-}
-
-struct Norm {
-    scale: Vec<f32>,
-    epsilon: f32,
-}
-
-impl Norm {
-    fn apply(&self, rows: &[f32]) -> Vec<f32> {
-        let mut normed = Vec::with_capacity(rows.len());
-        for row in rows.chunks(self.scale.len()) {
-            let mean_square = row.iter().map(|x| x * x).sum::<f32>() / row.len() as f32;
-            let factor = (mean_square + self.epsilon).sqrt().recip();
-            normed.extend(
-                row.iter()
-                    .zip(&self.scale)
-                    .map(|(x, scale)| x * factor * scale),
-            );
-        }
-        normed
-    }
+fn silu(x: f32) -> f32 {
+    x / (1.0 + (-x).exp())
 }

@@ -1,23 +1,35 @@
-//! The keys and values of a run of tokens, in pages that sequences with a common prefix share.
+//! The keys and values that the model has computed for a run of tokens, often called a KV cache.
+//!
+//! They are kept in pages of [`LANES`] tokens. Sequences with a common prefix share its pages, and
+//! a shared page is copied before it is written to.
+//!
+//! For each layer and key head in turn, a page holds:
+//!
+//! - the keys, as one row for each dimension, with a lane for each token;
+//! - the values, as one row for each token, with a lane for each dimension. A head with more than
+//!   `LANES` dimensions has a further set of such rows for each `LANES` of them.
+//!
+//! Both halves of attention are then weighted sums of rows, which vectorise well.
 
 use std::sync::Arc;
 
 use half::bf16;
 
-use crate::llama::config::Config;
+use super::config::Config;
 
-/// Tokens in a page, and numbers in a row.
+/// The tokens in a page, and also the numbers in a row.
 pub(crate) const LANES: usize = 64;
 
-/// The bits of bf16 numbers: half the size of f32, and widened by a shift.
+/// The bits of bf16 numbers, which are half the size of `f32` and are widened by a shift.
 pub(crate) type Row = [u16; LANES];
 
-/// For each layer and key head: one row of keys per dimension, with a lane per token; then, for each
-/// `LANES` dimensions, one row of values per token. Both halves of attention are then weighted sums of rows.
+/// The rows of `LANES` tokens, for all layers and heads.
 pub(crate) type Page = Vec<Row>;
 
+/// A run of tokens, with their keys and values. A clone shares its pages.
 #[derive(Clone)]
-pub(crate) struct Kv {
+pub(crate) struct Sequence {
+    /// The tokens that have passed all layers.
     pub tokens: Vec<u32>,
     pub pages: Vec<Arc<Page>>,
     layers: usize,
@@ -25,74 +37,119 @@ pub(crate) struct Kv {
     head_dim: usize,
 }
 
-impl Kv {
+/// The rows of one head in one page.
+pub(super) struct HeadPage<'a> {
+    pub keys: &'a [Row],
+    pub values: &'a [Row],
+}
+
+impl Sequence {
+    /// An empty sequence for a model of this shape.
     pub(crate) fn new(config: &Config) -> Self {
-        let (layers, heads, head_dim) = (
-            config.num_hidden_layers,
-            config.kv_heads(),
-            config.head_dim(),
-        );
         Self {
             tokens: Vec::new(),
             pages: Vec::new(),
-            layers,
-            heads,
-            head_dim,
+            layers: config.num_hidden_layers,
+            heads: config.kv_heads(),
+            head_dim: config.head_dim(),
         }
     }
 
-    fn head_rows(&self) -> usize {
-        self.head_dim + self.head_dim.next_multiple_of(LANES)
+    pub(crate) fn rows_per_page(&self) -> usize {
+        self.layers * self.heads * self.rows_per_head()
     }
 
-    pub(crate) fn page_rows(&self) -> usize {
-        self.layers * self.heads * self.head_rows()
+    pub(crate) fn bytes_per_page(&self) -> usize {
+        self.rows_per_page() * size_of::<Row>()
     }
 
-    /// The key rows and value rows of one head, page by page.
-    pub(crate) fn head(&self, layer: usize, head: usize) -> impl Iterator<Item = (&[Row], &[Row])> {
-        let start = (layer * self.heads + head) * self.head_rows();
-        self.pages
-            .iter()
-            .map(move |page| page[start..start + self.head_rows()].split_at(self.head_dim))
+    /// A page of zeros, of the size that this sequence's pages have.
+    pub(crate) fn blank_page(&self) -> Page {
+        vec![[0; LANES]; self.rows_per_page()]
     }
 
-    /// Stores one token's keys and values for one layer. A shared page is copied first.
+    /// The rows of one key head, page by page.
+    pub(super) fn head(&self, layer: usize, head: usize) -> Vec<HeadPage<'_>> {
+        let start = self.first_row(layer, head);
+        let end = start + self.rows_per_head();
+        let pages = self.pages.iter().map(|page| {
+            let (keys, values) = page[start..end].split_at(self.head_dim);
+            HeadPage { keys, values }
+        });
+        pages.collect()
+    }
+
+    /// Stores one token's keys and values for one layer. Each holds all heads, one after another.
     pub(crate) fn put(&mut self, layer: usize, position: usize, keys: &[f32], values: &[f32]) {
-        if position / LANES == self.pages.len() {
-            self.pages
-                .push(Arc::new(vec![[0; LANES]; self.page_rows()]));
+        let page_number = position / LANES;
+        let slot = position % LANES;
+        if page_number == self.pages.len() {
+            self.pages.push(Arc::new(self.blank_page()));
         }
-        let (slot, dim, rows) = (position % LANES, self.head_dim, self.head_rows());
-        let page =
-            &mut Arc::make_mut(&mut self.pages[position / LANES])[layer * self.heads * rows..];
-        for ((head, keys), values) in page
-            .chunks_mut(rows)
-            .zip(keys.chunks(dim))
-            .zip(values.chunks(dim))
-        {
-            for (d, (&key, &value)) in keys.iter().zip(values).enumerate() {
-                head[d][slot] = bf16::from_f32(key).to_bits();
-                head[dim + d / LANES * LANES + slot][d % LANES] = bf16::from_f32(value).to_bits();
+
+        let head_dim = self.head_dim;
+        let rows_per_head = self.rows_per_head();
+        let first_row = self.first_row(layer, 0);
+        let page = Arc::make_mut(&mut self.pages[page_number]);
+        let heads = page[first_row..].chunks_mut(rows_per_head);
+        let inputs = keys.chunks(head_dim).zip(values.chunks(head_dim));
+        for (rows, (keys, values)) in heads.zip(inputs) {
+            let (key_rows, value_rows) = rows.split_at_mut(head_dim);
+            for (dimension, (&key, &value)) in keys.iter().zip(values).enumerate() {
+                key_rows[dimension][slot] = narrow(key);
+                let set_start = dimension / LANES * LANES;
+                value_rows[set_start + slot][dimension % LANES] = narrow(value);
             }
         }
     }
 
-    /// The first `length` tokens. The rest of the last page is wiped, as it may be written to disk.
+    /// The first `length` tokens. The rest of the last page is wiped, because a prefix may be
+    /// written to disk, and what followed it may be a customer's.
     pub(crate) fn prefix(&self, length: usize) -> Self {
         let mut prefix = self.clone();
         prefix.tokens.truncate(length);
         prefix.pages.truncate(length.div_ceil(LANES));
-        let used = length % LANES;
-        if let Some(page) = prefix.pages.last_mut().filter(|_| used > 0) {
-            for head in Arc::make_mut(page).chunks_mut(self.head_rows()) {
-                let (keys, values) = head.split_at_mut(self.head_dim);
-                keys.iter_mut().for_each(|row| row[used..].fill(0));
-                values
-                    .chunks_mut(LANES)
-                    .for_each(|rows| rows[used..].fill([0; LANES]));
-            }
+        let slots_used = length % LANES;
+        if slots_used > 0
+            && let Some(page) = prefix.pages.last_mut()
+        {
+            self.wipe_from(slots_used, Arc::make_mut(page));
         }
         prefix
     }
+
+    /// Zeroes the keys and values of a page's tokens from `slot` on.
+    fn wipe_from(&self, slot: usize, page: &mut Page) {
+        for rows in page.chunks_mut(self.rows_per_head()) {
+            let (key_rows, value_rows) = rows.split_at_mut(self.head_dim);
+            for row in key_rows {
+                row[slot..].fill(0);
+            }
+            for set in value_rows.chunks_mut(LANES) {
+                set[slot..].fill([0; LANES]);
+            }
+        }
+    }
+
+    fn rows_per_head(&self) -> usize {
+        let key_rows = self.head_dim;
+        let value_rows = self.head_dim.next_multiple_of(LANES);
+        key_rows + value_rows
+    }
+
+    /// Where in a page the rows of one head begin.
+    fn first_row(&self, layer: usize, head: usize) -> usize {
+        (layer * self.heads + head) * self.rows_per_head()
+    }
+}
+
+/// Rounds a number to the form in which a [`Row`] holds it.
+fn narrow(number: f32) -> u16 {
+    bf16::from_f32(number).to_bits()
+}
+
+/// Reads a number of a [`Row`]. A bf16 is the upper half of an `f32`.
+#[inline(always)]
+pub(super) fn widen(bits: u16) -> f32 {
+    f32::from_bits(u32::from(bits) << 16)
 }

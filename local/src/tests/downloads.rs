@@ -1,15 +1,20 @@
+//! Getting a model into the cache, from a stand-in for the hub.
+
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
 use super::tiny::{Tiny, flip_a_bit};
-use crate::cache::chat_model::Settings;
-use crate::{Error, LocalModel};
+use crate::error::Error;
+use crate::handles::LocalModel;
+use crate::settings::Settings;
 
 const SHARD: &str = "model-0.safetensors";
 
+/// How the stand-in for the hub behaves, and what it has been asked.
 #[derive(Default)]
 struct Script {
     /// Answers everything with this status.
@@ -23,46 +28,57 @@ struct Script {
     seen: Vec<(String, usize)>,
 }
 
+impl Script {
+    /// The bytes of the response to the request with this `head`, for a file of `folder`.
+    fn respond(&mut self, head: &str, folder: &Path) -> Vec<u8> {
+        let between = |open, close| Some(head.split_once(open)?.1.split_once(close)?.0);
+        let name = between("GET /test/tiny/resolve/main/", " ").unwrap();
+        let from = between("range: bytes=", "-").map_or(0, |from| from.parse().unwrap());
+        self.seen.push((name.into(), from));
+
+        let file = fs::read(folder.join(name));
+        let status = self.status.unwrap_or(match &file {
+            _ if !head.contains("Bearer letmein") => 401,
+            Err(_) => 404,
+            Ok(_) if from > 0 => 206,
+            Ok(_) => 200,
+        });
+        let mut body = file.unwrap_or_default().split_off(from);
+        let response_head = format!(
+            "HTTP/1.1 {status} -\r\ncontent-length: {}\r\netag: \"{}\"\r\n\
+             connection: close\r\n\r\n",
+            body.len(),
+            self.version
+        );
+
+        if name == SHARD && self.cut {
+            self.cut = false;
+            body.truncate(1000);
+            if self.change {
+                self.version += 1;
+            }
+        }
+        [response_head.into_bytes(), body].concat()
+    }
+}
+
+async fn serve(listener: TcpListener, script: Arc<Mutex<Script>>, folder: PathBuf) {
+    while let Ok((stream, _)) = listener.accept().await {
+        let mut stream = BufReader::new(stream);
+        let mut head = String::new();
+        // An empty line ends the head.
+        while stream.read_line(&mut head).await.unwrap() > "\r\n".len() {}
+        let response = script.lock().unwrap().respond(&head, &folder);
+        let _ = stream.write_all(&response).await;
+    }
+}
+
 /// Serves the tiny model on loopback to holders of a token, and returns a maker of clients for it.
 async fn hub(tiny: &Tiny, script: Script) -> (impl Fn() -> LocalModel, Arc<Mutex<Script>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     let script = Arc::new(Mutex::new(script));
-    let (shared, folder) = (script.clone(), tiny.folder.path().to_owned());
-    tokio::spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            let (mut stream, mut head) = (BufReader::new(stream), String::new());
-            while stream.read_line(&mut head).await.unwrap() > 2 {}
-            let between = |open, close| Some(head.split_once(open)?.1.split_once(close)?.0);
-            let name = between("GET /test/tiny/resolve/main/", " ").unwrap();
-            let from = between("range: bytes=", "-").map_or(0, |from| from.parse().unwrap());
-            let file = fs::read(folder.join(name));
-            let response = {
-                let mut script = shared.lock().unwrap();
-                script.seen.push((name.into(), from));
-                let status = script.status.unwrap_or(match &file {
-                    _ if !head.contains("Bearer letmein") => 401,
-                    Err(_) => 404,
-                    Ok(_) if from > 0 => 206,
-                    Ok(_) => 200,
-                });
-                let mut body = file.unwrap_or_default().split_off(from);
-                let (length, version) = (body.len(), script.version);
-                if name == SHARD && std::mem::take(&mut script.cut) {
-                    body.truncate(1000);
-                    script.version += u32::from(script.change);
-                }
-                let fields =
-                    format!("content-length: {length}\r\netag: \"{version}\"\r\nconnection: close");
-                [
-                    format!("HTTP/1.1 {status} -\r\n{fields}\r\n\r\n").into_bytes(),
-                    body,
-                ]
-                .concat()
-            };
-            let _ = stream.write_all(&response).await;
-        }
-    });
+    tokio::spawn(serve(listener, script.clone(), tiny.folder.path().into()));
     let settings = move || Settings {
         model: "test/tiny".into(),
         endpoint: endpoint.clone(),
@@ -76,6 +92,7 @@ async fn prepare(model: &LocalModel) -> Result<(), Error> {
     model.prepare(Arc::new(|_| ())).await
 }
 
+/// The first byte of each request for the first shard.
 fn shard_requests(script: &Mutex<Script>) -> Vec<usize> {
     script
         .lock()
@@ -91,7 +108,8 @@ fn shard_requests(script: &Mutex<Script>) -> Vec<usize> {
 async fn two_starts_at_once_download_once_and_later_ones_not_at_all() {
     let tiny = Tiny::new();
     let (model, script) = hub(&tiny, Script::default()).await;
-    let (first, second) = (model(), model());
+    let first = model();
+    let second = model();
     tokio::try_join!(prepare(&first), prepare(&second)).unwrap();
     assert_eq!(shard_requests(&script), [0]);
     assert!(

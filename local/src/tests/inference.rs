@@ -1,3 +1,5 @@
+//! The model's arithmetic, and whole requests on its thread.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -5,34 +7,42 @@ use llguidance::toktrie::SimpleVob;
 use serde_json::json;
 
 use super::tiny::Tiny;
-use super::{WAITING, request, with_tool};
+use super::{WAITING, greedy, request, with_tool};
 use crate::caller::Caller;
-use crate::chat::engine::pick;
+use crate::chat::sampling::pick;
+use crate::error::Error;
+use crate::handles::LocalModel;
 use crate::llama::attention::attend;
 use crate::llama::hadamard::mix;
-use crate::llama::sequence::Kv;
-use crate::{Error, LocalModel};
+use crate::llama::sequence::Sequence;
 
 #[test]
 fn attention_matches_its_definition() {
     let config = Tiny::new().config;
-    let (length, dim) = (70, config.head_dim());
+    // The tokens fill more than a page, and the query sees only some of those on the second.
+    let length = 70;
+    let dim = config.head_dim();
     let mut random = fastrand::Rng::with_seed(2);
-    // Eighths, which bf16 holds exactly.
+    // The numbers are eighths, which bf16 holds exactly.
     let mut row = |heads: usize| {
         (0..heads * dim)
             .map(|_| f32::from(random.i8(-8..8)) / 8.0)
             .collect::<Vec<_>>()
     };
     let past: Vec<_> = (0..length).map(|_| (row(2), row(2))).collect();
-    let mut kv = Kv::new(&config);
-    past.iter()
-        .enumerate()
-        .for_each(|(position, (keys, values))| kv.put(1, position, keys, values));
+    let mut sequence = Sequence::new(&config);
+    for (position, (keys, values)) in past.iter().enumerate() {
+        sequence.put(1, position, keys, values);
+    }
     let query = row(4);
-    for (index, got) in attend(&config, &kv, 1, 66, &query).into_iter().enumerate() {
-        let (head, d) = (index / dim, index % dim);
-        let (mut sum, mut total) = (0.0, 0.0);
+    for (index, got) in attend(&config, &sequence, 1, 66, &query)
+        .into_iter()
+        .enumerate()
+    {
+        let head = index / dim;
+        let d = index % dim;
+        let mut sum = 0.0;
+        let mut total = 0.0;
         for (keys, values) in &past[..=66] {
             let dot: f32 = (0..dim)
                 .map(|d| query[head * dim + d] * keys[head / 2 * dim + d])
@@ -48,15 +58,8 @@ fn attention_matches_its_definition() {
 #[test]
 fn mixing_flattens_an_outlier_and_undoes_itself() {
     for width in [96, 576, 2048] {
-        let original: Vec<_> = (0..width)
-            .map(|index| {
-                if index == 5 {
-                    100.0
-                } else {
-                    (index as f32).sin()
-                }
-            })
-            .collect();
+        let mut original: Vec<_> = (0..width).map(|index| (index as f32).sin()).collect();
+        original[5] = 100.0;
         let mut values = original.clone();
         mix(&mut values, width);
         assert!(values.iter().all(|value| value.abs() < 25.0));
@@ -75,16 +78,12 @@ fn a_cached_prefix_gives_the_same_logits() {
     let tiny = Tiny::new();
     let llama = tiny.engine().llama;
     let tokens: Vec<u32> = (0..150).collect();
-    let logits = |kv: &mut Kv| {
-        llama
-            .logits(
-                &llama
-                    .feed(kv, &tokens[kv.tokens.len()..], &WAITING)
-                    .unwrap(),
-            )
-            .unwrap()
+    let logits = |sequence: &mut Sequence| {
+        let unread = &tokens[sequence.tokens.len()..];
+        let state = llama.feed(sequence, unread, &WAITING).unwrap();
+        llama.logits(&state).unwrap()
     };
-    let mut whole = Kv::new(&tiny.config);
+    let mut whole = Sequence::new(&tiny.config);
     let expected = logits(&mut whole);
     for length in [1, 64, 77, 149] {
         let got = logits(&mut whole.prefix(length));
@@ -106,24 +105,28 @@ fn work_stops_at_the_next_layer_once_the_caller_is_gone() {
         ..WAITING
     };
     let mut engine = tiny.engine();
-    assert!(engine.complete(&request("hi"), 0.0, 500, &caller).is_err());
+    assert!(
+        engine
+            .complete(&request("hi"), greedy(500), &caller)
+            .is_err()
+    );
     assert_eq!(checks.into_inner(), 4);
-    let retried = engine.complete(&request("hi"), 0.0, 8, &WAITING).unwrap();
+    let retried = engine
+        .complete(&request("hi"), greedy(8), &WAITING)
+        .unwrap();
     assert_eq!(
         retried,
         Tiny::new()
             .engine()
-            .complete(&request("hi"), 0.0, 8, &WAITING)
+            .complete(&request("hi"), greedy(8), &WAITING)
             .unwrap()
     );
 }
 
 #[test]
 fn sampling_follows_the_softmax_of_the_allowed_tokens() {
-    let (logits, allowed) = (
-        [0.0, 3f32.ln(), 9.0],
-        SimpleVob::from_slice(&[true, true, false]),
-    );
+    let logits = [0.0, 3f32.ln(), 9.0];
+    let allowed = SimpleVob::from_slice(&[true, true, false]);
     let mut random = fastrand::Rng::with_seed(3);
     let mut ones = |temperature| {
         (0..1000)
@@ -145,15 +148,10 @@ async fn even_random_weights_make_valid_calls_and_answers() {
     assert!([r#"{"id":"a"}"#, r#"{"id":"b"}"#].contains(&reply.calls[0].arguments.as_str()));
 
     let cut = model.complete(&calling, 0.0, 20).await.unwrap();
-    assert_eq!(
-        (
-            cut.cut,
-            cut.calls.len(),
-            cut.text.as_str(),
-            cut.usage.output_tokens
-        ),
-        (true, 0, "", 20)
-    );
+    assert!(cut.cut);
+    assert_eq!(cut.calls.len(), 0);
+    assert_eq!(cut.text, "");
+    assert_eq!(cut.usage.output_tokens, 20);
 
     let mut answering = request("hi");
     answering.output = Some(Arc::new(json!({"const": {"ok": true}})));
@@ -170,10 +168,7 @@ async fn a_failed_or_panicking_request_leaves_the_model_working() {
         overflow,
         Err(Error::ContextOverflow { limit: 1024, .. })
     ));
-    let panicked = model
-        .0
-        .run::<()>(Arc::new(|_| ()), |_, _| panic!("on purpose"))
-        .await;
+    let panicked = model.0.run::<()>(|_, _| panic!("on purpose")).await;
     assert!(matches!(panicked, Err(Error::Internal(text)) if text == "on purpose"));
     model.complete(&request("hi"), 0.0, 1).await.unwrap();
 }
@@ -194,7 +189,7 @@ async fn dropping_the_model_ends_its_thread() {
     let watch = move |_: &mut _, _: &Caller| {
         Ok(ON_EXIT.with(|cell| cell.set(Signal(Some(sender))).is_ok()))
     };
-    assert!(model.0.run(Arc::new(|_| ()), watch).await.unwrap());
+    assert!(model.0.run(watch).await.unwrap());
     tokio::spawn(async move { model.complete(&request("hi"), 0.0, 1).await })
         .await
         .unwrap()

@@ -12,12 +12,23 @@ use reach_shared::model::message::{Message, ModelRequest, ToolSpec};
 use serde_json::json;
 
 use crate::caller::Caller;
+use crate::chat::sampling::Sampling;
 
+/// A caller that never leaves.
 const WAITING: Caller = Caller {
     gone: &|| false,
     progress: &|_| (),
 };
 
+/// Always picks the likeliest token.
+fn greedy(max_tokens: usize) -> Sampling {
+    Sampling {
+        temperature: 0.0,
+        max_tokens,
+    }
+}
+
+/// A request whose instructions fill more than one page of tokens.
 fn request(text: &str) -> ModelRequest {
     let mut request = ModelRequest::default();
     request.instructions = "Be brief. ".repeat(8);
@@ -25,6 +36,7 @@ fn request(text: &str) -> ModelRequest {
     request
 }
 
+/// Offers the tool `get`, whose `id` is "a" or "b".
 fn with_tool(mut request: ModelRequest) -> ModelRequest {
     let parameters =
         json!({"type": "object", "properties": {"id": {"enum": ["a", "b"]}}, "required": ["id"]});

@@ -1,3 +1,5 @@
+//! What the grammar lets the model write, and how turns are worded for it.
+
 use std::sync::Arc;
 
 use llguidance::toktrie::ApproximateTokEnv;
@@ -7,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::tiny::Tiny;
 use super::{request, with_tool};
-use crate::Error;
-use crate::chat::grammar::Grammars;
-use crate::chat::reply::parse_reply;
+use crate::chat::grammar::{Calls, Grammars};
+use crate::chat::reply::{only_repeats, parse_reply};
+use crate::error::Error;
 
 const CALL: &str = r#"{"name": "get", "arguments": {"id": "a"}}"#;
 
@@ -21,8 +23,9 @@ fn grammars() -> Grammars {
     Grammars::new(&ApproximateTokEnv::single_byte_env()).unwrap()
 }
 
+/// Whether the request's grammar takes `text` as a whole reply.
 fn accepts(request: &ModelRequest, text: &str) -> bool {
-    let mut matcher = grammars().matcher(request, true).unwrap();
+    let mut matcher = grammars().matcher(request, Calls::Allowed).unwrap();
     let tokens: Vec<_> = text.bytes().map(u32::from).collect();
     matcher.consume_tokens(&tokens).is_ok() && matcher.is_accepting().unwrap()
 }
@@ -69,13 +72,17 @@ fn what_the_engine_lacks_is_left_to_the_runtime() {
     let odd = with_output(json!({
         "type": "object",
         "properties": {"pattern": {"$ref": "#/$defs/list"}},
-        "$defs": {"list": {"type": "array", "uniqueItems": true, "items": {"type": "string", "pattern": "^(?!x)"}}},
+        "$defs": {"list": {
+            "type": "array",
+            "uniqueItems": true,
+            "items": {"type": "string", "pattern": "^(?!x)"},
+        }},
     }));
     assert!(accepts(&odd, r#"{"pattern":["x","x"]}"#) && !accepts(&odd, r#"{"pattern":[1]}"#));
     let combined =
         with_output(json!({"allOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]}));
     assert!(accepts(&combined, r#"{"a":1,"b":2}"#));
-    let broken = grammars().matcher(&with_output(json!({"$ref": "#/nowhere"})), true);
+    let broken = grammars().matcher(&with_output(json!({"$ref": "#/nowhere"})), Calls::Allowed);
     assert!(matches!(broken, Err(Error::UnsupportedSchema { of, .. }) if of == "the output"));
 }
 
@@ -145,16 +152,15 @@ fn a_result_asks_for_an_answer_only_when_one_is_allowed() {
 
 #[test]
 fn only_this_turns_calls_count_as_repeated() {
-    let (mut request, look) = (ModelRequest::default(), |id| {
-        ModelReply::call("look", json!({"id": id}))
-    });
+    let look = |id| ModelReply::call("look", json!({"id": id}));
+    let mut request = ModelRequest::default();
     request.messages = vec![
         Message::Assistant(look(1)),
         Message::User("Again.".into()),
         Message::Assistant(look(2)),
     ];
     assert_eq!(
-        [1, 2, 3].map(|id| crate::chat::reply::only_repeats(&request, &look(id))),
+        [1, 2, 3].map(|id| only_repeats(&request, &look(id))),
         [false, true, false]
     );
 }

@@ -11,11 +11,14 @@ use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 use super::WAITING;
-use crate::cache::chat_model::{self, Settings};
+use crate::cache::chat_model;
 use crate::chat::engine::Engine;
 use crate::llama::config::Config;
+use crate::settings::Settings;
 
+/// A model as it would be published, and a cache of its own that starts empty.
 pub(super) struct Tiny {
+    /// Holds the config, the tokenizer and the shards.
     pub folder: TempDir,
     pub cache: TempDir,
     pub config: Config,
@@ -28,9 +31,16 @@ impl Tiny {
             fs::write(folder.path().join(name), json.to_string()).unwrap()
         };
         let config = json!({
-            "model_type": "llama", "hidden_size": 256, "intermediate_size": 64, "num_hidden_layers": 2,
-            "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 80, "vocab_size": 272,
-            "max_position_embeddings": 1024, "rms_norm_eps": 1e-5,
+            "model_type": "llama",
+            "hidden_size": 256,
+            "intermediate_size": 64,
+            "num_hidden_layers": 2,
+            "num_attention_heads": 4,
+            "num_key_value_heads": 2,
+            "head_dim": 80,
+            "vocab_size": 272,
+            "max_position_embeddings": 1024,
+            "rms_norm_eps": 1e-5,
         });
         write("config.json", &config);
         write("tokenizer.json", &tokenizer());
@@ -86,6 +96,7 @@ impl Tiny {
     }
 }
 
+/// A `tokenizer.json` with a token for each byte, and ChatML's two markers.
 fn tokenizer() -> Value {
     let mut alphabet: Vec<_> = ByteLevel::alphabet().into_iter().collect();
     alphabet.sort_unstable();
@@ -98,7 +109,12 @@ fn tokenizer() -> Value {
         json!({"id": id, "content": content, "special": special,
                "single_word": false, "lstrip": false, "rstrip": false, "normalized": false})
     };
-    let bytes = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": false});
+    let bytes = json!({
+        "type": "ByteLevel",
+        "add_prefix_space": false,
+        "trim_offsets": true,
+        "use_regex": false,
+    });
     json!({
         "added_tokens": [added(256, "<|im_start|>", false), added(257, "<|im_end|>", true)],
         "pre_tokenizer": bytes,
@@ -107,6 +123,7 @@ fn tokenizer() -> Value {
     })
 }
 
+/// Damages a file without changing its size.
 pub(super) fn flip_a_bit(path: &Path) {
     let mut bytes = fs::read(path).unwrap();
     let middle = bytes.len() / 2;

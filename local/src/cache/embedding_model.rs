@@ -1,0 +1,55 @@
+//! Opens an embedding model, first downloading it if the cache has no sound copy.
+//!
+//! Such a model is small, so it is kept as it was published, and is not quantised.
+
+use std::fs;
+use std::path::Path;
+
+use super::download::Hub;
+use super::location::Location;
+use crate::caller::Caller;
+use crate::encoder::{self, Encoder};
+use crate::error::Result;
+use crate::files;
+use crate::settings::Settings;
+
+/// Loads the model, after fetching whatever the cache lacks of it.
+pub(crate) fn open(settings: &Settings, caller: &Caller) -> Result<Encoder> {
+    let location = Location::of(settings)?;
+    if let Some(folder) = &location.user_folder {
+        return Encoder::load(folder);
+    }
+    let folder = &location.cached;
+    if let Ok(encoder) = Encoder::load(folder) {
+        return Ok(encoder);
+    }
+
+    let _lock = location.lock(caller)?;
+    let hub = Hub::new(settings, caller)?;
+    fetch_config(&hub, folder)?;
+    hub.fetch(files::TOKENIZER, folder)?;
+    hub.fetch(files::WEIGHTS, folder)?;
+
+    let loaded = Encoder::load(folder);
+    if loaded.is_err() {
+        // One of the files is damaged, and the next try only fetches those that are missing.
+        for name in [files::CONFIG, files::TOKENIZER, files::WEIGHTS] {
+            let _ = fs::remove_file(folder.join(name));
+        }
+    }
+    loaded
+}
+
+/// Fetches the config, and turns down a model of another kind before its weights are fetched.
+fn fetch_config(hub: &Hub, folder: &Path) -> Result<()> {
+    let was_cached = folder.join(files::CONFIG).exists();
+    let path = hub.fetch(files::CONFIG, folder)?;
+    if let Err(error) = encoder::read_config(&path) {
+        // A config that was there before may be a chat model's, which still needs it.
+        if !was_cached {
+            let _ = fs::remove_file(&path);
+        }
+        return Err(error);
+    }
+    Ok(())
+}

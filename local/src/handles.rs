@@ -1,0 +1,77 @@
+//! The two types through which the rest of the runtime uses a local model.
+
+use reach_shared::model::message::{ModelReply, ModelRequest};
+
+use crate::cache;
+use crate::chat::engine::Engine;
+use crate::chat::sampling::Sampling;
+use crate::encoder::Encoder;
+use crate::error::Error;
+use crate::model_thread::{ModelThread, OnProgress};
+use crate::settings::Settings;
+
+/// A chat model that runs on this machine's CPU, on a thread of its own, one request at a time.
+#[derive(Debug)]
+pub struct LocalModel(pub(crate) ModelThread<Engine>);
+
+impl LocalModel {
+    /// Names a model, without doing any I/O. `model` is a Hugging Face id, or the absolute path of
+    /// a folder with `config.json`, `tokenizer.json` and `*.safetensors`.
+    pub fn new(model: &str) -> Self {
+        Self::with(Settings::from_env(model))
+    }
+
+    pub(crate) fn with(settings: Settings) -> Self {
+        Self(ModelThread::new(settings, cache::chat_model::open))
+    }
+
+    /// Downloads, quantises and loads the model, skipping whatever is already done. It may be
+    /// called again after a failure.
+    pub async fn prepare(&self, progress: OnProgress) -> Result<(), Error> {
+        self.0.prepare(progress).await
+    }
+
+    /// Replies to `request`, preparing first if needed. Dropping the future stops the work.
+    ///
+    /// A `temperature` of 0.1 or less always picks the likeliest token.
+    pub async fn complete(
+        &self,
+        request: &ModelRequest,
+        temperature: f64,
+        max_tokens: u32,
+    ) -> Result<ModelReply, Error> {
+        let request = request.clone();
+        let sampling = Sampling {
+            temperature,
+            max_tokens: max_tokens as usize,
+        };
+        self.0
+            .run(move |engine, caller| engine.complete(&request, sampling, caller))
+            .await
+    }
+}
+
+/// A BERT sentence model, which is named and run as a [`LocalModel`] is.
+#[derive(Debug)]
+pub struct LocalEmbedder(ModelThread<Encoder>);
+
+impl LocalEmbedder {
+    /// Names a model, without doing any I/O.
+    pub fn new(model: &str) -> Self {
+        let settings = Settings::from_env(model);
+        Self(ModelThread::new(settings, cache::embedding_model::open))
+    }
+
+    /// Downloads and loads the model, skipping whatever is already done.
+    pub async fn prepare(&self, progress: OnProgress) -> Result<(), Error> {
+        self.0.prepare(progress).await
+    }
+
+    /// Gives the vector of a text. Of a long text, only the start is read.
+    pub async fn embed(&self, text: &str) -> Result<Vec<f32>, Error> {
+        let text = text.to_owned();
+        self.0
+            .run(move |encoder, _caller| encoder.embed(&text))
+            .await
+    }
+}

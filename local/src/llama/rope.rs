@@ -1,0 +1,50 @@
+//! Rotary position embedding (RoPE), which is how attention knows where tokens stand.
+//!
+//! The dimensions of a head are taken in pairs, and each pair is rotated by an angle that grows
+//! with the token's position. The product of a query and a key then depends on how far apart their
+//! tokens are, and not on where in the sequence they stand.
+
+use super::config::Config;
+
+/// The rotations for one position, one for each pair of dimensions.
+pub(super) struct Angles(Vec<Angle>);
+
+struct Angle {
+    sin: f32,
+    cos: f32,
+}
+
+impl Angles {
+    /// The first pair turns by one radian for each token, and each later pair more slowly.
+    pub(super) fn at(position: usize, config: &Config) -> Self {
+        let pairs = config.head_dim() / 2;
+        let mut angles = Vec::with_capacity(pairs);
+        for pair in 0..pairs {
+            let tokens_per_radian = config.rope_theta().powf(pair as f64 / pairs as f64);
+            let (sin, cos) = (position as f64 / tokens_per_radian).sin_cos();
+            angles.push(Angle {
+                sin: sin as f32,
+                cos: cos as f32,
+            });
+        }
+        Self(angles)
+    }
+}
+
+/// Rotates every head of each token's row by that token's angles.
+///
+/// As safetensors checkpoints lay a head out, its first half pairs with its second.
+pub(super) fn rotate(rows: &mut [f32], of_each_token: &[Angles]) {
+    let width = rows.len() / of_each_token.len();
+    for (row, Angles(angles)) in rows.chunks_mut(width).zip(of_each_token) {
+        for head in row.chunks_mut(2 * angles.len()) {
+            let (xs, ys) = head.split_at_mut(angles.len());
+            for ((x, y), Angle { sin, cos }) in xs.iter_mut().zip(ys).zip(angles) {
+                let rotated_x = *x * cos - *y * sin;
+                let rotated_y = *x * sin + *y * cos;
+                *x = rotated_x;
+                *y = rotated_y;
+            }
+        }
+    }
+}
