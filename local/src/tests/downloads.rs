@@ -181,9 +181,8 @@ async fn another_architecture_is_turned_down_before_its_weights_are_fetched() {
     )
     .unwrap();
     let (model, script) = hub(&tiny, Script::default()).await;
-    assert!(
-        matches!(prepare(&model()).await, Err(Error::UnsupportedModel(reason)) if reason.contains("gpt2"))
-    );
+    let error = prepare(&model()).await.unwrap_err();
+    assert!(matches!(error, Error::UnsupportedModel(reason) if reason.contains("gpt2")));
     assert_eq!(script.lock().unwrap().seen.len(), 1);
 }
 

@@ -1,5 +1,6 @@
 //! The model's arithmetic, and whole requests on its thread.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -181,7 +182,7 @@ async fn dropping_the_model_ends_its_thread() {
             self.0.take().unwrap().send(()).unwrap();
         }
     }
-    thread_local!(static ON_EXIT: std::cell::OnceCell<Signal> = const { std::cell::OnceCell::new() });
+    thread_local!(static ON_EXIT: OnceCell<Signal> = const { OnceCell::new() });
 
     let tiny = Tiny::new();
     let model = LocalModel::with(tiny.settings());
