@@ -11,3 +11,6 @@ pub mod event;
 pub mod outcome;
 pub mod state;
 pub mod thought;
+
+#[cfg(test)]
+mod tests;
