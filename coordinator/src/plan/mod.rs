@@ -20,6 +20,9 @@ mod stage;
 mod standing;
 mod takeover;
 
+#[cfg(test)]
+mod tests;
+
 pub(crate) use delegate::report_back;
 pub(crate) use gather::gather;
 pub(crate) use notice::put_to_the_customer;
