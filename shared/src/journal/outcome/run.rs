@@ -1,5 +1,6 @@
 //! The outcome of a run, which is the reply to a request.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -8,7 +9,7 @@ use super::status::Status;
 use crate::model::message::Usage;
 
 /// What a run came to, or has come to so far.
-#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The run's id.
@@ -31,7 +32,7 @@ pub struct Outcome {
 }
 
 /// A write that was made.
-#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Action {
     /// The worker that made it.

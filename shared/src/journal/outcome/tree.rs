@@ -1,12 +1,13 @@
 //! A run's task tree. It is given as a list, in which each task names its parent.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::status::Status;
 
 /// One node of a run's task tree.
-#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Task {
     /// Its number in the run, from 1.
@@ -29,7 +30,7 @@ pub struct Task {
 }
 
 /// What a node of a Ralph plan sets out to show. Its action is the task's `text`.
-#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hypothesis {
     /// What is supposed.
@@ -45,7 +46,7 @@ pub struct Hypothesis {
 }
 
 /// One call in short.
-#[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CallSummary {
     /// The tool.
