@@ -45,6 +45,7 @@ mod replay;
 mod resources;
 mod schedules;
 mod serving;
+mod shelves;
 mod shop;
 mod splitting;
 mod support;

@@ -1,9 +1,15 @@
-//! Stores that releases have made. Each file under `stores/` stays for good, and must open and resume in every later release.
+//! Stores that releases have made.
+//!
+//! Each file under `stores/` stays for good, and must open and resume in every later release. It
+//! holds four runs: one that is done, one that waits for approval, and two that were cut off, the
+//! first in a read and the second in a write.
+
+use std::path::Path;
 
 use agent_reach::model::{ModelReply, ScriptedModel};
 use agent_reach::{
-    AuditFilter, CardStatus, Decision, ItemKind, MemoryFilter, NewCard, Permission, RunFilter,
-    Runtime, Status, Tool, Topology,
+    AuditFilter, CardStatus, Decision, ItemKind, Journal, MemoryFilter, NewCard, Permission,
+    Request, RunFilter, Runtime, Status, Tool, Topology,
 };
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
@@ -12,98 +18,130 @@ use crate::support::*;
 
 /// The tools are Rust's, since a tool whose address has changed would need a fresh approval.
 fn topology(world: &World) -> Topology {
-    let tool = |name, permission| {
-        format!("[tools.{name}]\npermission = \"{permission}\"\nparameters = {ORDER}\n")
-    };
-    let desk = worker(
+    let mut source = worker(
         "desk",
         &["look", "refund", "credit"],
         "memory = { scope = \"customer_id\" }",
     );
-    world.topology(
-        &[
-            desk,
-            tool("look", "read"),
-            tool("refund", "write"),
-            tool("credit", "approval"),
-        ]
-        .concat(),
-    )
+    for (name, permission) in [
+        ("look", "read"),
+        ("refund", "write"),
+        ("credit", "approval"),
+    ] {
+        source += &format!("[tools.{name}]\npermission = \"{permission}\"\nparameters = {ORDER}\n");
+    }
+    world.topology(&source)
 }
 
-/// A request is a tool and an order. Calls for orders that begin with `SLOW` hang if `hangs`.
-async fn start(
-    world: &World,
-    hangs: bool,
-) -> (Runtime, ScriptedModel, watch::Receiver<Vec<String>>) {
-    let model = ScriptedModel::from_fn(|request| {
+/// A model that takes a request for the name of a tool and an order. It makes that call, and then
+/// answers.
+fn model() -> ScriptedModel {
+    ScriptedModel::from_fn(|request| {
         let seen = text_of(&request.messages);
         let mut words = seen.rsplit("Customer: ").next().unwrap().split([' ', '"']);
-        let (tool, order) = (words.next().unwrap(), words.next().unwrap());
+        let tool = words.next().unwrap();
+        let order = words.next().unwrap();
         Ok(if seen.contains("Assistant") {
             say(&format!("{order} 已办好。"))
         } else {
             ModelReply::call(tool, json!({"order_id": order}))
         })
-    });
-    let (made, mut builder) = (
-        watch::Sender::new(Vec::new()),
-        Runtime::builder(topology(world)).model("default", model.clone()),
-    );
-    for name in ["look", "refund", "credit"] {
-        let made = made.clone();
-        builder = builder.tool(Tool::new(
-            name,
-            "",
-            Permission::Read,
-            move |args: Map<String, Value>, _| {
-                let order = args["order_id"].as_str().unwrap().to_owned();
-                made.send_modify(|made| made.push(format!("{name} {order}")));
-                async move {
-                    if hangs && order.starts_with("SLOW") {
-                        std::future::pending::<()>().await;
-                    }
-                    Ok(json!({"order": order, "carrier": "顺丰"}))
-                }
-            },
-        ));
+    })
+}
+
+/// What becomes of a call for an order that begins with `SLOW`.
+#[derive(Clone, Copy, PartialEq)]
+enum SlowCalls {
+    Hang,
+    Finish,
+}
+
+/// A tool that adds its name and the order to `calls` whenever it is called.
+fn order_tool(name: &'static str, slow: SlowCalls, calls: watch::Sender<Vec<String>>) -> Tool {
+    let handler = move |args: Map<String, Value>, _| {
+        let order = args["order_id"].as_str().unwrap().to_owned();
+        calls.send_modify(|calls| calls.push(format!("{name} {order}")));
+        async move {
+            if slow == SlowCalls::Hang && order.starts_with("SLOW") {
+                std::future::pending::<()>().await;
+            }
+            Ok(json!({"order": order, "carrier": "顺丰"}))
+        }
+    };
+    Tool::new(name, "", Permission::Read, handler)
+}
+
+/// A runtime of the [`topology`], with what its model and its tools have been asked.
+struct Desk {
+    runtime: Runtime,
+    model: ScriptedModel,
+    calls: watch::Receiver<Vec<String>>,
+}
+
+impl Desk {
+    async fn start(world: &World, slow: SlowCalls) -> Self {
+        let model = model();
+        let (made, calls) = watch::channel(Vec::new());
+        let mut builder = Runtime::builder(topology(world)).model("default", model.clone());
+        for name in ["look", "refund", "credit"] {
+            builder = builder.tool(order_tool(name, slow, made.clone()));
+        }
+        Self {
+            runtime: builder.start().await.unwrap(),
+            model,
+            calls,
+        }
     }
-    (builder.start().await.unwrap(), model, made.subscribe())
+
+    /// Runs a request, and returns what the model was last shown in it.
+    async fn prompt_for(&self, request: Request) -> String {
+        run_and_learn(&self.runtime, request).await;
+        last_seen(&self.model)
+    }
+}
+
+/// A request of the customer c-1, whose text is also its conversation and its idempotency key.
+fn keyed_request(input: &str) -> Request {
+    from_customer("c-1", input)
+        .conversation(input)
+        .idempotency_key(input)
+}
+
+/// A world with a copy of a released store, which is moved to PostgreSQL if the tests run on that.
+async fn world_with(file: &Path) -> World {
+    let mut world = World::new().await;
+    std::fs::create_dir(world.path(".reach")).unwrap();
+    std::fs::copy(file, world.path(STORE)).unwrap();
+    if let Some(url) = world.store.take() {
+        let on_sqlite = Journal::open(&topology(&world)).await.unwrap();
+        on_sqlite.move_to(&url).await.unwrap();
+        world.store = Some(url);
+    }
+    world
 }
 
 #[tokio::test]
 #[ignore = "run it once for each release whose store is new"]
 async fn make_the_store_of_this_release() {
     let world = World::on_sqlite().await;
-    let (runtime, _, mut made) = start(&world, true).await;
+    let mut desk = Desk::start(&world, SlowCalls::Hang).await;
     for input in ["refund A-1", "credit A-2"] {
-        run_and_learn(
-            &runtime,
-            from_customer("c-1", input)
-                .conversation(input)
-                .idempotency_key(input),
-        )
-        .await;
+        run_and_learn(&desk.runtime, keyed_request(input)).await;
     }
-    let cards = runtime
-        .journal()
-        .add_cards([NewCard::new(
-            "look",
-            "Name the carrier.",
-            "Before it has shipped.",
-        )])
-        .await;
-    runtime
-        .journal()
-        .verify_card(cards.unwrap()[0].id)
-        .await
-        .unwrap();
-    runtime.journal().stats(Default::default()).await.unwrap();
+    let journal = desk.runtime.journal();
+    let card = NewCard::new("look", "Name the carrier.", "Before it has shipped.");
+    let cards = journal.add_cards([card]).await.unwrap();
+    journal.verify_card(cards[0].id).await.unwrap();
+    journal.stats(Default::default()).await.unwrap();
+
     // The write's commit takes the read's events with it.
     for (count, input) in [(2, "look SLOW-3"), (3, "refund SLOW-4")] {
-        runtime.submit(from_customer("c-2", input)).await.unwrap();
-        made.wait_for(|made| made.len() == count).await.unwrap();
+        let request = from_customer("c-2", input);
+        desk.runtime.submit(request).await.unwrap();
+        let has_left = desk.calls.wait_for(|calls| calls.len() == count);
+        has_left.await.unwrap();
     }
+
     let file = in_repository(concat!("tests/stores/", env!("CARGO_PKG_VERSION"), ".db"));
     world
         .in_store(&format!("VACUUM INTO '{}'", file.display()))
@@ -116,82 +154,95 @@ async fn make_the_store_of_this_release() {
 
 #[tokio::test]
 async fn every_released_store_opens_whole_and_resumes() {
-    let files = Vec::from_iter(std::fs::read_dir(in_repository("tests/stores")).unwrap());
+    let folder = std::fs::read_dir(in_repository("tests/stores")).unwrap();
+    let files: Vec<_> = folder.map(|file| file.unwrap().path()).collect();
     assert!(!files.is_empty());
     for file in files {
-        let mut world = World::new().await;
-        std::fs::create_dir(world.path(".reach")).unwrap();
-        std::fs::copy(file.unwrap().path(), world.path(STORE)).unwrap();
-        if let Some(url) = world.store.take() {
-            agent_reach::Journal::open(&topology(&world))
-                .await
-                .unwrap()
-                .move_to(&url)
-                .await
-                .unwrap();
-            world.store = Some(url);
-        }
-        let (runtime, model, made) = start(&world, false).await;
-        let journal = runtime.journal();
-        let runs = journal.runs(RunFilter::default()).await.unwrap();
-        let statuses = Vec::from_iter(runs.iter().map(|run| run.status));
-        assert_eq!(
-            statuses,
-            [
-                Status::Running,
-                Status::Running,
-                Status::Waiting,
-                Status::Done
-            ]
-        );
-        assert_eq!(
-            journal.cards(Default::default()).await.unwrap()[0].status,
-            CardStatus::Verified
-        );
+        let world = world_with(&file).await;
+        let desk = Desk::start(&world, SlowCalls::Finish).await;
+        assert_is_whole(&desk).await;
+        assert_resumes(&desk).await;
         assert_has(
-            &journal.memories(MemoryFilter::default()).await.unwrap()[0].text,
-            &["A-1 已办好。"],
+            desk.prompt_for(from_customer("c-1", "look A-1")).await,
+            &["Name the carrier.", "A-1 已办好。"],
         );
-        let again = from_customer("c-1", "refund A-1")
-            .conversation("refund A-1")
-            .idempotency_key("refund A-1");
-        let first = runtime.run(again).await.unwrap();
-        assert_eq!(
-            (&first.run, &first.actions[0].result["carrier"]),
-            (&runs[3].run, &json!("顺丰"))
-        );
+    }
+}
 
-        for run in runtime.resume_all().await.unwrap() {
-            run.outcome().await.unwrap();
-        }
-        for item in journal.inbox(Default::default()).await.unwrap() {
-            let decision = if item.kind == ItemKind::Approval {
-                Decision::approve()
-            } else {
-                Decision::happened()
-            };
-            assert_ends(
-                &runtime.decide(&item.id, decision).await.unwrap(),
-                Status::Done,
-                "",
-            );
-        }
-        assert_eq!(*made.borrow(), ["look SLOW-3", "credit A-2"]);
-        assert_eq!(
-            journal.audit(AuditFilter::default()).await.unwrap().len(),
-            3
-        );
-        assert_eq!(
-            journal
-                .stats(Default::default())
-                .await
-                .unwrap()
-                .total
-                .statuses,
-            [("done".into(), 4)].into()
-        );
+/// Checks that the runs, the card, the memory and the idempotency key are there.
+async fn assert_is_whole(desk: &Desk) {
+    let journal = desk.runtime.journal();
+    let runs = journal.runs(RunFilter::default()).await.unwrap();
+    let statuses: Vec<Status> = runs.iter().map(|run| run.status).collect();
+    assert_eq!(
+        statuses,
+        [
+            Status::Running,
+            Status::Running,
+            Status::Waiting,
+            Status::Done
+        ]
+    );
+    let cards = journal.cards(Default::default()).await.unwrap();
+    assert_eq!(cards[0].status, CardStatus::Verified);
+    let memories = journal.memories(MemoryFilter::default()).await.unwrap();
+    assert_has(&memories[0].text, &["A-1 已办好。"]);
 
-        run_and_learn(&runtime, from_customer("c-1", "look A-1")).await;
-        assert_has(last_seen(&model), &["Name the carrier.", "A-1 已办好。"]);
+    let repeated = desk.runtime.run(keyed_request("refund A-1")).await.unwrap();
+    assert_eq!(repeated.run, runs[3].run);
+    assert_eq!(repeated.actions[0].result["carrier"], "顺丰");
+}
+
+/// Brings every run to its end, and checks that the write which was cut off is not sent again.
+async fn assert_resumes(desk: &Desk) {
+    let journal = desk.runtime.journal();
+    for run in desk.runtime.resume_all().await.unwrap() {
+        run.outcome().await.unwrap();
+    }
+    for item in journal.inbox(Default::default()).await.unwrap() {
+        let decision = if item.kind == ItemKind::Approval {
+            Decision::approve()
+        } else {
+            Decision::happened()
+        };
+        let outcome = desk.runtime.decide(&item.id, decision).await.unwrap();
+        assert_ends(&outcome, Status::Done, "");
+    }
+    assert_eq!(*desk.calls.borrow(), ["look SLOW-3", "credit A-2"]);
+    let writes = journal.audit(AuditFilter::default()).await.unwrap();
+    assert_eq!(writes.len(), 3);
+    let stats = journal.stats(Default::default()).await.unwrap();
+    assert_eq!(stats.total.statuses, [("done".into(), 4)].into());
+}
+
+#[tokio::test]
+async fn a_private_card_that_has_only_a_context_goes_to_the_customer_named_there() {
+    let world = World::new().await;
+    Journal::open(&topology(&world)).await.unwrap();
+    let cards = [
+        (
+            "Zhang lives on Baker.",
+            json!({"customer_id": "c-1", "request": "r-1"}),
+        ),
+        ("Li lives on Abbey.", json!({"channel": "web"})),
+    ];
+    for (rule, context) in cards {
+        let card = json!({"scene": "look", "rule": rule, "counterexample": "-", "worker": "desk"});
+        let body = json!({"card": card, "context": context, "private": true});
+        world
+            .in_store(&format!("INSERT INTO cards (body) VALUES ('{body}')"))
+            .await;
+    }
+
+    let desk = Desk::start(&world, SlowCalls::Finish).await;
+    let own = from_customer("c-1", "look A-1").context("request", "r-2");
+    let prompt = desk.prompt_for(own).await;
+    assert_has(&prompt, &["Zhang"]);
+    assert_lacks(&prompt, &["Abbey"]);
+    for stranger in [
+        from_customer("c-2", "look A-1").context("request", "r-1"),
+        Request::new("look A-1").context("channel", "web"),
+    ] {
+        assert_lacks(desk.prompt_for(stranger).await, &["Zhang", "Abbey"]);
     }
 }

@@ -9,10 +9,12 @@ use crate::text;
 /// A card's number in its store.
 pub type CardId = i64;
 
-/// Five of them go into a prompt.
+/// The most characters in each text of a card. It is small because several cards go into a prompt.
 const MAX_CHARS: usize = 2000;
+
 /// The most scenes that one card applies to.
 pub const MAX_SCENES: usize = 32;
+
 /// How far a card is trusted.
 #[derive(
     Debug,
@@ -97,7 +99,7 @@ impl NewCard {
     }
 }
 
-/// What is wrong with a card, if anything.
+/// Checks a card for a topology with these workers. The error says what is wrong.
 pub fn check<'a>(
     card: &NewCard,
     workers: impl IntoIterator<Item = &'a str> + Clone,
@@ -107,28 +109,28 @@ pub fn check<'a>(
         ("rule", &card.rule),
         ("counterexample", &card.counterexample),
     ];
-    if let Some((name, _)) = required.iter().find(|(_, text)| text.trim().is_empty()) {
-        return Err(format!("a card's `{name}` must not be empty"));
+    for (name, text) in required {
+        if text.trim().is_empty() {
+            return Err(format!("a card's `{name}` must not be empty"));
+        }
     }
-    let mut texts = required
-        .iter()
-        .map(|(_, text)| *text)
-        .chain([&card.title])
-        .chain(&card.scenes);
-    if texts.any(|text| text.chars().count() > MAX_CHARS) || card.scenes.len() > MAX_SCENES {
+    if is_too_large(card) {
         return Err(format!(
             "a card has at most {MAX_SCENES} scenes, and {MAX_CHARS} characters in each text"
         ));
     }
-    match card
-        .worker
-        .as_deref()
-        .filter(|worker| !workers.clone().into_iter().any(|known| known == *worker))
+    if let Some(worker) = &card.worker
+        && !workers.clone().into_iter().any(|known| known == worker)
     {
-        Some(worker) => Err(format!(
-            "there is no worker `{worker}`; {}",
-            text::suggest(worker, workers)
-        )),
-        None => Ok(()),
+        let suggestion = text::suggest(worker, workers);
+        return Err(format!("there is no worker `{worker}`; {suggestion}"));
     }
+    Ok(())
+}
+
+fn is_too_large(card: &NewCard) -> bool {
+    let mut texts = [&card.scene, &card.rule, &card.counterexample, &card.title]
+        .into_iter()
+        .chain(&card.scenes);
+    card.scenes.len() > MAX_SCENES || texts.any(|text| text.chars().count() > MAX_CHARS)
 }

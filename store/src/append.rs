@@ -1,218 +1,284 @@
-//! What one addition to a run's journal changes.
+//! Works out what one addition to a run's journal changes in the other tables.
+//!
+//! A run's owner builds an [`Append`] while it has the run's state at hand, so that the writer
+//! needs to read nothing and can keep the indexes in the same transaction as the events.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-
-use crate::error::StoreError;
 use reach_shared::id::Seq;
-use reach_shared::journal::event;
-use reach_shared::journal::event::{Event, Payload};
+use reach_shared::journal::event::{Event, Payload, Verdict};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{CallStage, RunState};
 use reach_shared::json::Object;
 use reach_shared::time::Millis;
-use reach_shared::topology::COORDINATOR;
-use reach_shared::topology::{Notify, Occasion};
+use reach_shared::topology::{COORDINATOR, Notify, Occasion};
 
-/// Digests of an idempotency key, and of the request that came with it.
-#[derive(Debug, Clone)]
-pub struct RequestKey {
-    pub key: String,
-    pub request: String,
-}
+use crate::error::StoreError;
 
 /// Events of one run, and what they change in the indexes.
 #[derive(Debug)]
 pub struct Append {
     pub(crate) events: Vec<Event>,
+    /// The number of the run's last event, once these are added.
     pub(crate) last_seq: Seq,
     pub(crate) status: Status,
     /// Every open item, if they may have changed.
-    pub(crate) items: Option<Vec<(Seq, Option<Millis>)>>,
+    pub(crate) items: Option<Vec<OpenItem>>,
+    /// The run's context if it may have changed, and otherwise empty.
     pub(crate) context: Object,
+    /// The run's [`needs`], if they may have changed.
     pub(crate) needs: Option<String>,
-    /// Each event that someone is to be told of, and who.
-    pub(crate) deliveries: Vec<(Seq, String)>,
+    pub(crate) deliveries: Vec<NewDelivery>,
+    /// Whether a write was checked or has finished.
     pub(crate) has_writes: bool,
-    /// Runs that joined one of this run's writes should look again.
+    /// Whether the runs that joined one of this run's writes should look at it again.
     pub(crate) wakes_followers: bool,
+    /// Whether this run has stopped waiting for the writes of others.
     pub(crate) stops_following: bool,
     pub(crate) release: Option<Release>,
     pub(crate) loss: Option<Loss>,
 }
 
-/// Why the first of an owner's appends to be lost was lost. Later ones are only refused, and most are not awaited.
+/// An inbox item that waits for a decision.
+#[derive(Debug)]
+pub(crate) struct OpenItem {
+    /// The event that opened it.
+    pub seq: Seq,
+    pub expires_at: Option<Millis>,
+}
+
+/// A notification to queue.
+#[derive(Debug)]
+pub(crate) struct NewDelivery {
+    /// The event that it tells of.
+    pub seq: Seq,
+    /// The name of its `[notify]` table.
+    pub target: String,
+}
+
+/// Where the writer notes why the first of an owner's appends was lost.
+///
+/// Most appends are not awaited, and those after a lost one are refused without a cause. So this is
+/// the only place where the owner can learn it.
 pub type Loss = Arc<OnceLock<StoreError>>;
 
 /// How an owner gives a run up with its last append.
 #[derive(Debug, Clone, Copy)]
 pub enum Release {
-    /// It ends or waits. This fails if signals have come since the owner saw `attention`.
+    /// The run ends or waits.
     Settled {
+        /// The count of signals that the owner has seen. If more have come, the append is refused.
         attention: i64,
-        /// The owner has yet to learn from it.
+        /// Whether the owner has yet to learn from the run.
         unlearned: bool,
     },
-    /// It is left for the next owner to carry on.
+    /// The run is left for the next owner to carry on.
     Interrupted,
 }
 
 impl Append {
-    /// `state` is the run after `events`.
+    /// An append of `events`, where `state` is the run after them.
     pub fn new(events: Vec<Event>, state: &RunState) -> Self {
-        let any = |test: &dyn Fn(&Event) -> bool| events.iter().any(test);
-        let is_write = |event: &Event, call| {
-            event
-                .task
-                .and_then(|task| state.call(task, call))
-                .is_some_and(|call| call.is_write())
+        let changes_items = events.iter().any(|event| may_change_items(event, state));
+        let has_writes = events.iter().any(|event| concerns_a_write(event, state));
+        let revises_plan = events
+            .iter()
+            .any(|event| matches!(event.payload, Payload::PlanRevised { .. }));
+
+        let items = if changes_items {
+            Some(open_items(state))
+        } else {
+            None
         };
-        let items_change = any(&|event| match &event.payload {
-            Payload::CallChecked { verdict, .. } => matches!(verdict, event::Verdict::Held { .. }),
-            Payload::TaskFinished(ending) => {
-                ending.status != Status::Done
-                    || state
-                        .tasks
-                        .iter()
-                        .any(|task| task.ended_as(Status::Escalated))
-            }
-            Payload::PlanRevised { added, .. } => added
-                .iter()
-                .flat_map(|node| &node.ended)
-                .any(|ending| ending.status == Status::Escalated),
-            Payload::CallUnknown { .. } | Payload::ItemDecided { .. } | Payload::RunStopping(_) => {
-                true
-            }
-            _ => false,
-        });
-        let context_changes = any(&|event| match &event.payload {
-            Payload::RunAccepted(_) => true,
-            Payload::RunStarted { inherited } => !inherited.sets.is_empty(),
-            Payload::CallFinished { result, .. } => !result.sets.is_empty(),
-            _ => false,
-        });
-        let has_writes = any(
-            &|event| matches!(event.payload, Payload::CallChecked { call, .. } | Payload::CallFinished { call, .. } if is_write(event, call)),
-        );
+        let context = if events.iter().any(changes_context) {
+            state.context()
+        } else {
+            Object::new()
+        };
+        let needs = if changes_items || has_writes || revises_plan {
+            needs(state)
+        } else {
+            None
+        };
         Self {
-            needs: (items_change
-                || has_writes
-                || any(&|event| matches!(event.payload, Payload::PlanRevised { .. })))
-            .then(|| needs(state))
-            .flatten(),
-            deliveries: Vec::new(),
+            events,
             last_seq: state.seq,
             status: state.status(),
-            items: items_change.then(|| {
-                state
-                    .open_items()
-                    .iter()
-                    .map(|item| (item.seq, item.expires_at))
-                    .collect()
-            }),
-            context: if context_changes {
-                state.context()
-            } else {
-                Object::new()
-            },
+            items,
+            context,
+            needs,
+            deliveries: Vec::new(),
             has_writes,
-            wakes_followers: has_writes || items_change,
-            stops_following: state.settled.is_some()
-                && state.calls().any(|(_, call)| call.joined.is_some())
-                && state
-                    .calls()
-                    .all(|(_, call)| call.stage != CallStage::Joined),
+            wakes_followers: has_writes || changes_items,
+            stops_following: has_stopped_following(state),
             release: None,
             loss: None,
-            events,
         }
     }
 
+    /// Gives the run up in the same transaction.
     #[must_use]
-    pub fn releasing(self, release: Release) -> Self {
-        Self {
-            release: Some(release),
-            ..self
-        }
+    pub fn releasing(mut self, release: Release) -> Self {
+        self.release = Some(release);
+        self
     }
 
+    /// Has the cause noted in `loss` if this append is lost.
     #[must_use]
-    pub fn reporting_to(self, loss: &Loss) -> Self {
-        Self {
-            loss: Some(loss.clone()),
-            ..self
-        }
+    pub fn reporting_to(mut self, loss: &Loss) -> Self {
+        self.loss = Some(loss.clone());
+        self
     }
 
-    /// Queues notifications in the same transaction as what they tell of.
+    /// Queues notifications in the same transaction as the events that they tell of.
     #[must_use]
     pub fn notifying(mut self, targets: &IndexMap<String, Notify>, state: &RunState) -> Self {
-        for event in self.events.iter().filter(|_| !targets.is_empty()) {
-            let occasions: &[Occasion] = match &event.payload {
-                // A message that a person's reply to a later one has closed.
-                Payload::RunSettled(ending)
-                    if ending.was_resolved() && ending.answer.as_deref() == Some("") =>
-                {
-                    continue;
-                }
-                Payload::RunSettled(_) if state.is_late() => {
-                    &[Occasion::Outcome, Occasion::LateOutcome]
-                }
-                Payload::RunSettled(_) => &[Occasion::Outcome],
-                _ if self
-                    .items
-                    .iter()
-                    .flatten()
-                    .any(|(item, _)| *item == event.seq) =>
-                {
-                    &[Occasion::InboxItem]
-                }
-                _ => continue,
+        if targets.is_empty() {
+            return self;
+        }
+        let client = state.arrival.client.as_deref();
+        for event in &self.events {
+            let Some(occasions) = self.occasions(event, state) else {
+                continue;
             };
-            let told = targets
-                .iter()
-                .filter(|(_, target)| target.wants(occasions, state.arrival.client.as_deref()));
-            self.deliveries
-                .extend(told.map(|(name, _)| (event.seq, name.clone())));
+            for (name, target) in targets {
+                if target.wants(occasions, client) {
+                    self.deliveries.push(NewDelivery {
+                        seq: event.seq,
+                        target: name.clone(),
+                    });
+                }
+            }
         }
         self
     }
 
+    /// The occasions for a notification that an event is, if it is any.
+    fn occasions(&self, event: &Event, state: &RunState) -> Option<&'static [Occasion]> {
+        match &event.payload {
+            // A person has closed this message by replying to a later one, so it has no answer.
+            Payload::RunSettled(ending)
+                if ending.was_resolved() && ending.answer.as_deref() == Some("") =>
+            {
+                None
+            }
+            Payload::RunSettled(_) if state.is_late() => {
+                Some(&[Occasion::Outcome, Occasion::LateOutcome])
+            }
+            Payload::RunSettled(_) => Some(&[Occasion::Outcome]),
+            _ if self.opens_an_item(event) => Some(&[Occasion::InboxItem]),
+            _ => None,
+        }
+    }
+
+    fn opens_an_item(&self, event: &Event) -> bool {
+        let items = self.items.as_deref().unwrap_or_default();
+        items.iter().any(|item| item.seq == event.seq)
+    }
+
+    /// Whether the run ends or waits with this append.
+    pub(crate) fn settles(&self) -> bool {
+        matches!(self.release, Some(Release::Settled { .. }))
+    }
+
+    /// The number that the run's last event must have for this append to follow it.
     pub(crate) fn seq_before(&self) -> Seq {
         self.last_seq - self.events.len() as Seq
     }
 
-    /// Makes one of this and the run's next append.
+    /// Takes in the run's next append, so that the two are written as one.
     pub(crate) fn absorb(&mut self, next: Self) {
         self.events.extend(next.events);
         self.context.extend(next.context);
         self.deliveries.extend(next.deliveries);
-        (self.items, self.needs) = (
-            next.items.or(self.items.take()),
-            next.needs.or(self.needs.take()),
-        );
-        (self.last_seq, self.status, self.release) = (next.last_seq, next.status, next.release);
+        if next.items.is_some() {
+            self.items = next.items;
+        }
+        if next.needs.is_some() {
+            self.needs = next.needs;
+        }
+        self.last_seq = next.last_seq;
+        self.status = next.status;
+        self.release = next.release;
         self.has_writes |= next.has_writes;
         self.wakes_followers |= next.wakes_followers;
         self.stops_following |= next.stops_following;
     }
 }
 
-/// The workers of a run's plan, and the tools of its open calls, with spaces between them.
+/// Whether an event may open or close an inbox item.
+fn may_change_items(event: &Event, state: &RunState) -> bool {
+    match &event.payload {
+        Payload::CallChecked { verdict, .. } => matches!(verdict, Verdict::Held { .. }),
+        Payload::TaskFinished(ending) => {
+            let mut tasks = state.tasks.iter();
+            ending.status != Status::Done || tasks.any(|task| task.ended_as(Status::Escalated))
+        }
+        Payload::PlanRevised { added, .. } => added
+            .iter()
+            .filter_map(|node| node.ended.as_ref())
+            .any(|ending| ending.status == Status::Escalated),
+        Payload::CallUnknown { .. } | Payload::ItemDecided { .. } | Payload::RunStopping(_) => true,
+        _ => false,
+    }
+}
+
+/// Whether an event is the check or the end of a write.
+fn concerns_a_write(event: &Event, state: &RunState) -> bool {
+    let (Payload::CallChecked { call, .. } | Payload::CallFinished { call, .. }) = event.payload
+    else {
+        return false;
+    };
+    let Some(task) = event.task else {
+        return false;
+    };
+    state.call(task, call).is_some_and(|call| call.is_write())
+}
+
+fn changes_context(event: &Event) -> bool {
+    match &event.payload {
+        Payload::RunAccepted(_) => true,
+        Payload::RunStarted { inherited } => !inherited.sets.is_empty(),
+        Payload::CallFinished { result, .. } => !result.sets.is_empty(),
+        _ => false,
+    }
+}
+
+/// Whether a run that joined the writes of others has settled, and waits for none of them.
+fn has_stopped_following(state: &RunState) -> bool {
+    let mut stages = state.calls().map(|(_, call)| &call.stage);
+    state.settled.is_some()
+        && state.calls().any(|(_, call)| call.joined.is_some())
+        && stages.all(|stage| *stage != CallStage::Joined)
+}
+
+fn open_items(state: &RunState) -> Vec<OpenItem> {
+    let items = state.open_items().into_iter().map(|item| OpenItem {
+        seq: item.seq,
+        expires_at: item.expires_at,
+    });
+    items.collect()
+}
+
+/// What a topology must have to carry a run on: the workers of its unfinished tasks and the tools
+/// of its open calls, with spaces between them.
 fn needs(state: &RunState) -> Option<String> {
-    let workers = state
-        .tasks
-        .iter()
-        .filter(|task| task.ending.is_none())
-        .map(|task| task.node.worker.as_str());
-    let open = state
-        .calls()
-        .filter(|(_, call)| call.reaches_a_tool() && call.result().is_none());
-    let names: BTreeSet<_> = workers
-        .filter(|worker| *worker != COORDINATOR)
-        .chain(open.map(|(_, call)| call.tool.as_str()))
-        .collect();
-    (!names.is_empty()).then(|| Vec::from_iter(names).join(" "))
+    let mut names = BTreeSet::new();
+    for task in &state.tasks {
+        if task.ending.is_none() && task.node.worker != COORDINATOR {
+            names.insert(task.node.worker.as_str());
+        }
+    }
+    for (_, call) in state.calls() {
+        if call.reaches_a_tool() && call.result().is_none() {
+            names.insert(call.tool.as_str());
+        }
+    }
+    if names.is_empty() {
+        return None;
+    }
+    let names: Vec<&str> = names.into_iter().collect();
+    Some(names.join(" "))
 }

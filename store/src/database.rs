@@ -1,4 +1,4 @@
-//! A database that has been opened and migrated.
+//! What opening a store yields, whichever database it is on.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,20 +6,24 @@ use std::sync::Arc;
 use crate::db::Pool;
 use crate::error::{Result, StoreError};
 
-/// A database that is ready for use.
+/// A database that has been opened and migrated.
 #[derive(Debug)]
 pub(crate) struct Database {
     pub pool: Pool,
-    /// The writer's own connection, for which no reader can make it wait.
+    /// The writer's own connections, for which no reader can make it wait.
     pub writer: Pool,
-    /// On SQLite: the folder of its owners' lock files.
+    /// On SQLite, the folder of its owners' lock files.
     pub locks: Option<Arc<Path>>,
+    /// Whether PostgreSQL has the extension that compares vectors.
     pub has_pgvector: bool,
 }
 
-/// The migrations that a store of this version has yet to get. A released one never changes.
-pub(crate) fn pending<'a>(migrations: &'a [&'a str], version: i64) -> Result<&'a [&'a str]> {
-    migrations.get(version as usize..).ok_or(StoreError::Newer {
+/// The migrations that a store has yet to get, if it has had `applied` of them.
+///
+/// A migration that has been released never changes.
+pub(crate) fn pending<'a>(migrations: &'a [&'a str], applied: i64) -> Result<&'a [&'a str]> {
+    // `Store::open` fills in the place.
+    migrations.get(applied as usize..).ok_or(StoreError::Newer {
         place: String::new(),
     })
 }

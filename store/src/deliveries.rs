@@ -1,18 +1,35 @@
-//! Notifications that have yet to arrive.
+//! The queue of notifications that have yet to arrive.
+//!
+//! The writer queues each with the event that it tells of. A sender takes one for a while, and then
+//! ends the attempt. If the sender dies, the notification falls due again.
 
-use crate::db::{Pool, sql};
-use crate::error::Result;
 use reach_shared::id::{RunId, Seq};
 use reach_shared::time::Millis;
 
+use crate::db::{Pool, sql};
+use crate::error::Result;
+use crate::row::row;
+
+/// A notification that a sender has taken.
 #[derive(Debug, Clone)]
 pub struct Delivery {
+    /// The number of its run.
     n: i64,
+    /// The run that it tells of.
     pub run: RunId,
     /// The event that it tells of.
     pub seq: Seq,
-    /// This one included.
+    /// How often it has been taken, this time included.
     pub attempts: u32,
+}
+
+row! {
+    struct DueRow {
+        n: i64,
+        id: String,
+        seq: i64,
+        attempts: i64,
+    }
 }
 
 /// The notifications that have yet to arrive.
@@ -29,40 +46,39 @@ impl Deliveries {
         now: Millis,
         until: Millis,
     ) -> Result<Option<Delivery>> {
+        let find = "SELECT n, id, deliveries.seq AS seq, attempts
+                    FROM deliveries JOIN runs ON n = run
+                    WHERE target = $1 AND due_at <= $2
+                    ORDER BY due_at, run, deliveries.seq LIMIT 1";
+        // This changes no row if another node has counted an attempt in the meantime.
+        let take = "UPDATE deliveries SET attempts = attempts + 1, due_at = $1
+                    WHERE run = $2 AND seq = $3 AND target = $4 AND attempts = $5";
         let mut db = self.pool.get().await?;
-        let find = "SELECT run, id, deliveries.seq, attempts FROM deliveries JOIN runs ON n = run
-            WHERE target = $1 AND due_at <= $2 ORDER BY due_at, run, deliveries.seq LIMIT 1";
-        while let Some((n, id, seq, attempts)) = sql(find)
-            .bind(target)
-            .bind(now)
-            .one::<(i64, String, i64, i64)>(&mut db)
-            .await?
-        {
-            let take = sql(
-                "UPDATE deliveries SET attempts = attempts + 1, due_at = $1 WHERE run = $2 AND seq = $3 AND target = $4 AND attempts = $5",
-            );
-            if take
+        loop {
+            let due: Option<DueRow> = sql(find).bind(target).bind(now).one(&mut db).await?;
+            let Some(due) = due else {
+                return Ok(None);
+            };
+            let taken = sql(take)
                 .bind(until)
-                .bind(n)
-                .bind(seq)
+                .bind(due.n)
+                .bind(due.seq)
                 .bind(target)
-                .bind(attempts)
+                .bind(due.attempts)
                 .run(&mut db)
-                .await?
-                == 1
-            {
+                .await?;
+            if taken == 1 {
                 return Ok(Some(Delivery {
-                    n,
-                    run: id.as_str().into(),
-                    seq: seq as Seq,
-                    attempts: attempts as u32 + 1,
+                    n: due.n,
+                    run: due.id.as_str().into(),
+                    seq: due.seq as Seq,
+                    attempts: due.attempts as u32 + 1,
                 }));
             }
         }
-        Ok(None)
     }
 
-    /// Drops a notification, unless it is to be sent `again` at some time.
+    /// Ends an attempt. The notification is dropped, unless it is to be sent `again` at some time.
     pub async fn end_delivery(
         &self,
         target: &str,
@@ -73,10 +89,12 @@ impl Deliveries {
             Some(at) => sql("UPDATE deliveries SET due_at = $1").bind(at),
             None => sql("DELETE FROM deliveries"),
         };
-        let change = change
+        change
             .and(" WHERE run = ?", Some(delivery.n))
             .and(" AND seq = ?", Some(delivery.seq))
-            .and(" AND target = ?", Some(target));
-        change.run(&mut self.pool.get().await?).await.map(drop)
+            .and(" AND target = ?", Some(target))
+            .run(&mut self.pool.get().await?)
+            .await?;
+        Ok(())
     }
 }

@@ -1,14 +1,22 @@
-//! Why the store failed.
+//! The errors of the store, and which of a database's errors pass by themselves.
 
 /// Why the journal could not be read or written.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum StoreError {
     /// The store cannot be opened.
     #[error("cannot open the store {place}: {cause}; check `store.url`")]
-    Open { place: String, cause: String },
+    Open {
+        /// Where it is, without credentials.
+        place: String,
+        /// What went wrong.
+        cause: String,
+    },
     /// A later release has migrated the store.
     #[error("the store {place} was written by a newer release of Agent-Reach; upgrade to open it")]
-    Newer { place: String },
+    Newer {
+        /// Where it is, without credentials.
+        place: String,
+    },
     /// Another process has taken the run over.
     #[error("this process no longer owns the run")]
     Fenced,
@@ -20,22 +28,37 @@ pub enum StoreError {
     Failed(String),
 }
 
+/// The beginnings of the SQLSTATE codes with which PostgreSQL reports what is likely to pass.
+const PASSING_STATES: [&str; 5] = [
+    "08",  // The connection was lost.
+    "25",  // The server is a standby, or has ended an idle transaction.
+    "40",  // There was a deadlock.
+    "533", // The server has too many connections.
+    "57P", // The server is shutting down or starting.
+];
+
+/// An SQLSTATE has this length. SQLite's codes are shorter, and may begin with the same digits.
+const STATE_LENGTH: usize = 5;
+
+fn is_passing(code: &str) -> bool {
+    code.len() == STATE_LENGTH && PASSING_STATES.iter().any(|state| code.starts_with(state))
+}
+
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
-        // A lost connection, a standby, an idle transaction that was ended, a deadlock, a full server, a shutdown.
-        let passes = |state: &str| {
-            state.len() == 5
-                && ["08", "25", "40", "533", "57P"]
-                    .iter()
-                    .any(|class| state.starts_with(class))
-        };
         match &error {
-            sqlx::Error::Database(said) if said.code().is_some_and(|state| passes(&state)) => {
+            sqlx::Error::Database(said) if said.code().is_some_and(|code| is_passing(&code)) => {
                 Self::Away(said.message().into())
             }
             sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut => Self::Away(error.to_string()),
             _ => Self::Failed(error.to_string()),
         }
+    }
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Failed(error.to_string())
     }
 }
 

@@ -1,11 +1,12 @@
-//! Reading runs from the journal.
+//! Reads a run's journal, as events or folded into the run's state.
 
-use crate::db::{Pool, sql};
-use crate::error::Result;
-use crate::record::{self, Row};
 use reach_shared::id::{RunId, Seq};
 use reach_shared::journal::event::Event;
 use reach_shared::journal::state::RunState;
+
+use crate::db::{Pool, sql};
+use crate::error::Result;
+use crate::record::{self, EventRow};
 
 /// Reads the events of runs.
 #[derive(Debug, Clone)]
@@ -14,48 +15,45 @@ pub struct Events {
 }
 
 impl Events {
-    async fn rows(&self, run: &RunId, after: Seq) -> Result<Vec<Row>> {
-        let find = "SELECT seq, v, at, type, task, payload FROM events WHERE run = (SELECT n FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq";
-        sql(find)
-            .bind(run.as_str())
-            .bind(after)
-            .all(&mut self.pool.get().await?)
-            .await
-    }
-
+    /// A run's events after the one numbered `after`, as callers see them.
     pub async fn records(&self, run: &RunId, after: Seq) -> Result<Vec<record::Event>> {
-        self.rows(run, after)
-            .await?
-            .into_iter()
-            .map(record::record)
-            .collect()
+        let rows = self.rows(run, after).await?;
+        rows.into_iter().map(EventRow::into_public).collect()
     }
 
+    /// All of a run's events, for folding. There are none if there is no such run.
     pub async fn events(&self, run: &RunId) -> Result<Vec<Event>> {
-        self.rows(run, 0)
-            .await?
-            .into_iter()
-            .map(record::event)
-            .collect()
+        let rows = self.rows(run, 0).await?;
+        rows.into_iter().map(EventRow::into_typed).collect()
     }
 
-    /// Folds a run's journal. `None` if there is no such run.
+    /// Folds a run's journal, if there is such a run.
     pub async fn load(&self, run: &RunId) -> Result<Option<RunState>> {
         self.load_while(run, |_| true).await
     }
 
-    /// A run as it stood at some earlier point.
+    /// A run as it stood before the first event that is not `is_in`, if it had begun by then.
     pub(crate) async fn load_while(
         &self,
         run: &RunId,
         is_in: impl Fn(&Event) -> bool,
     ) -> Result<Option<RunState>> {
+        let events = self.events(run).await?;
         let mut state = RunState::new(run.clone());
-        self.events(run)
-            .await?
-            .iter()
-            .take_while(|event| is_in(event))
-            .for_each(|event| state.apply(event));
-        Ok((state.seq > 0).then_some(state))
+        for event in events.iter().take_while(|event| is_in(event)) {
+            state.apply(event);
+        }
+        Ok(if state.seq > 0 { Some(state) } else { None })
+    }
+
+    async fn rows(&self, run: &RunId, after: Seq) -> Result<Vec<EventRow>> {
+        let find = "SELECT seq, v, at, type AS kind, task, payload FROM events
+                    WHERE run = (SELECT n FROM runs WHERE id = $1) AND seq > $2
+                    ORDER BY seq";
+        sql(find)
+            .bind(run.as_str())
+            .bind(after)
+            .all(&mut self.pool.get().await?)
+            .await
     }
 }

@@ -1,36 +1,20 @@
 //! Keeps what was learnt from a settled run, in one transaction with the events that say so.
+//!
+//! A run that settles with something to learn names its owner as its `learner`. That column is
+//! cleared with the lessons, so they are kept once, and by another owner if the first has gone.
 
-use crate::db::Pool;
-use crate::db::{Db, insert_all, sql};
-use crate::error::Result;
-use crate::memories;
-use crate::owners::Owner;
-use crate::owners::Owners;
-use crate::{cards, record};
 use reach_shared::id::{RunId, Seq};
 use reach_shared::journal::event::{Event, Payload};
 use reach_shared::time::Millis;
-use reach_worker::learning::card::{StoredCard, Trial};
-use reach_worker::learning::records::{self, Sample, TrackRecord};
+use reach_worker::learning::card::{StoredCard, trust};
+use reach_worker::learning::records;
 
-/// A track record is the mean of about this many of the latest samples.
-const RECENT: u32 = 20;
-
-async fn sample(db: &mut Db, sample: &Sample, now: Millis) -> Result<()> {
-    let add = "INSERT INTO track_records AS old VALUES ($1, 1, $2, $3, $4) ON CONFLICT (name) DO UPDATE SET
-        success = old.success + ($2 - old.success) / (old.samples + 1),
-        latency_ms = old.latency_ms + ($3 - old.latency_ms) / (old.samples + 1),
-        samples = CASE WHEN old.samples < $5 THEN old.samples + 1 ELSE $5 END, updated_at = $4";
-    sql(add)
-        .bind(&*sample.name)
-        .bind(sample.success)
-        .bind(sample.latency_ms as f64)
-        .bind(now)
-        .bind(RECENT)
-        .run(db)
-        .await
-        .map(drop)
-}
+use crate::db::{Db, Pool, sql};
+use crate::error::Result;
+use crate::owners::{Owner, Owners};
+use crate::record::NewEvents;
+use crate::runs::run_ids;
+use crate::{card_table, cards, memories, track_records};
 
 /// Keeps what was learnt from runs.
 #[derive(Debug, Clone)]
@@ -40,7 +24,10 @@ pub struct Lessons {
 }
 
 impl Lessons {
-    /// Does nothing if the run has moved on since event `seq`, or was erased: it is learnt from when it next settles.
+    /// Keeps the lessons of a run's tasks, which were drawn when `seq` was its last event.
+    ///
+    /// This does nothing if the run was erased or has moved on since. In the latter case it is
+    /// learnt from when it next settles.
     pub async fn learn(
         &self,
         run: &RunId,
@@ -49,69 +36,33 @@ impl Lessons {
         now: Millis,
     ) -> Result<()> {
         let mut db = self.pool.begin().await?;
-        if all.iter().any(|lessons| {
-            !(lessons.trials.is_empty()
-                && lessons.candidates.is_empty()
-                && lessons.samples.is_empty())
-        }) {
+        if all.iter().any(changes_shared_rows) {
             db.lock(cards::LOCK).await?;
         }
-        let take = "UPDATE runs SET learner = NULL, seq = seq + $1 WHERE id = $2 AND seq = $3 AND owner IS NULL AND learner IS NOT NULL RETURNING n";
-        let count: usize = all.iter().map(|lessons| lessons.events.len() + 1).sum();
-        let Some(n) = sql(take)
-            .bind(count as i64)
-            .bind(run.as_str())
-            .bind(seq)
-            .value(&mut db)
-            .await?
-        else {
+        // Each task has the events of its reflection, and one that says what was kept.
+        let event_count = all.iter().map(|lessons| lessons.events.len() + 1).sum();
+        let Some(n) = reserve_events(&mut db, run, seq, event_count).await? else {
             return db.roll_back().await;
         };
-        let mut seqs = seq + 1..;
-        for lessons in all {
-            let (mut memory, mut touched) = (None, Vec::new());
-            if let Some(new) = &lessons.memory {
-                memory = Some(memories::remember(&mut db, new, run, now).await?);
-            }
-            for (id, trial) in lessons.trials {
-                let record = |card: &mut StoredCard| {
-                    card.record(trial, run.as_str());
-                    card.add_scenes(lessons.scenes.iter().filter(|_| trial == Trial::Held));
+
+        let mut events = NewEvents::with_capacity(event_count);
+        let mut seq = seq;
+        for mut lessons in all {
+            let task = Some(lessons.task);
+            let mut payloads: Vec<Payload> = lessons.events.drain(..).map(Payload::from).collect();
+            payloads.push(keep(&mut db, run, lessons, now).await?);
+            for payload in payloads {
+                seq += 1;
+                let event = Event {
+                    seq,
+                    at: now,
+                    task,
+                    payload,
                 };
-                touched.extend(cards::change(&mut db, id, now, record).await?);
-            }
-            for candidate in lessons.candidates {
-                touched.push(cards::add(&mut db, candidate).await?);
-            }
-            for one in &lessons.samples {
-                sample(&mut db, one, now).await?;
-            }
-            let learned = Payload::Learned {
-                memory,
-                cards: touched
-                    .iter()
-                    .map(|card| (card.id, card.card.status))
-                    .collect(),
-            };
-            for (payload, seq) in lessons
-                .events
-                .into_iter()
-                .map(Payload::from)
-                .chain([learned])
-                .zip(&mut seqs)
-            {
-                let row = record::row(
-                    n,
-                    &Event {
-                        seq,
-                        at: now,
-                        task: Some(lessons.task),
-                        payload,
-                    },
-                )?;
-                insert_all(&mut db, "events", record::COLUMNS, row.into()).await?;
+                events.push(n, &event)?;
             }
         }
+        events.insert(&mut db).await?;
         db.commit().await
     }
 
@@ -124,29 +75,58 @@ impl Lessons {
         if dead.is_empty() {
             return Ok(Vec::new());
         }
-        let take = sql(
-            "UPDATE runs SET learner = $1 WHERE learner IS NOT NULL AND learner = ANY($2) AND owner IS NULL RETURNING id",
-        );
-        let runs: Vec<String> = take
+        let take = "UPDATE runs SET learner = $1
+                    WHERE learner IS NOT NULL AND learner = ANY($2) AND owner IS NULL
+                    RETURNING id";
+        let ids = sql(take)
             .bind(me.id())
             .bind(dead)
             .column(&mut self.pool.get().await?)
             .await?;
-        Ok(runs.iter().map(|run| run.as_str().into()).collect())
+        Ok(run_ids(ids))
     }
+}
 
-    pub async fn track_record(&self, name: &str) -> Result<Option<TrackRecord>> {
-        let find = sql(
-            "SELECT samples, success, latency_ms, updated_at FROM track_records WHERE name = $1",
-        );
-        let row: Option<(i64, _, _, _)> = find.bind(name).one(&mut self.pool.get().await?).await?;
-        Ok(
-            row.map(|(samples, success, latency_ms, updated_at)| TrackRecord {
-                samples: samples as u32,
-                success,
-                latency_ms,
-                updated_at,
-            }),
-        )
+/// Whether they change cards or track records, which the lessons of other runs change too.
+fn changes_shared_rows(lessons: &records::Lessons) -> bool {
+    !lessons.trials.is_empty() || !lessons.candidates.is_empty() || !lessons.samples.is_empty()
+}
+
+/// Marks a run as learnt from, and makes room for `count` events after `seq`.
+///
+/// Returns the run's number, or `None` if it is not waiting at `seq` to be learnt from.
+async fn reserve_events(db: &mut Db, run: &RunId, seq: Seq, count: usize) -> Result<Option<i64>> {
+    let reserve = "UPDATE runs SET learner = NULL, seq = seq + $1
+                   WHERE id = $2 AND seq = $3 AND owner IS NULL AND learner IS NOT NULL
+                   RETURNING n";
+    sql(reserve)
+        .bind(count as i64)
+        .bind(run.as_str())
+        .bind(seq)
+        .value(db)
+        .await
+}
+
+/// Stores one task's memory, cards and samples, and returns the event that says so.
+async fn keep(db: &mut Db, run: &RunId, lessons: records::Lessons, now: Millis) -> Result<Payload> {
+    let memory = match &lessons.memory {
+        Some(memory) => Some(memories::remember(db, memory, run, now).await?),
+        None => None,
+    };
+    let mut cards = Vec::new();
+    for (id, trial) in lessons.trials {
+        let record =
+            |card: &mut StoredCard| trust::record(card, trial, run.as_str(), &lessons.scenes);
+        if let Some(card) = card_table::change(db, id, now, record).await? {
+            cards.push((card.id, card.card.status));
+        }
     }
+    for candidate in lessons.candidates {
+        let card = card_table::add(db, candidate).await?;
+        cards.push((card.id, card.card.status));
+    }
+    for sample in &lessons.samples {
+        track_records::add(db, sample, now).await?;
+    }
+    Ok(Payload::Learned { memory, cards })
 }

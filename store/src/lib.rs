@@ -1,8 +1,25 @@
 //! The journal, its indexes and what outlives a run, on SQLite or PostgreSQL.
-
-#![allow(missing_docs)]
+//!
+//! [`Store::open`] opens the database. The store then hands out one small handle for each kind of
+//! record, which has all the statements for it:
+//!
+//! | For | Handles |
+//! |---|---|
+//! | The journal | [`Writer`] appends, [`Events`] reads, [`Runs`] lists and [`Eraser`] erases |
+//! | Who works on a run | [`Owners`], [`Claims`], [`Conversations`] |
+//! | What a customer has said before | [`Turns`] |
+//! | What reaches a run from outside | [`Signals`], [`Inbox`], [`OnceKeys`] |
+//! | The upkeep of a service | [`Deliveries`], [`Schedules`], [`Figures`] |
+//! | What was learnt | [`Lessons`] keeps it, and people review [`Cards`] and [`Memories`] |
+//! | What a worker may read of that | [`OwnShelves`] |
+//!
+//! Only the coordinator depends on this crate. The tables are described in `migrations/`. Callers
+//! name a run by its id, and the tables refer to it by its number `n`, the order of its arrival.
 
 mod append;
+mod arg;
+mod bulk;
+mod card_table;
 mod cards;
 mod claims;
 mod conversations;
@@ -16,13 +33,19 @@ mod figures;
 mod inbox;
 mod lease;
 mod lessons;
+mod lock_file;
 mod marks;
 mod memories;
+mod node_lease;
 mod once_keys;
+mod own_memories;
 mod owners;
+mod payload;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod record;
+mod request_keys;
+mod row;
 mod runs;
 mod schedules;
 mod shelves;
@@ -31,12 +54,15 @@ mod sqlite;
 mod store;
 pub mod sums;
 mod terms;
+#[cfg(test)]
+mod tests;
+mod track_records;
 #[cfg(feature = "postgres")]
 mod transfer;
 mod turns;
 mod writer;
 
-pub use append::{Append, Loss, Release, RequestKey};
+pub use append::{Append, Loss, Release};
 pub use cards::{Cards, Seeding};
 pub use claims::{Claim, Claims};
 pub use conversations::{Conversations, Turn};
@@ -52,10 +78,11 @@ pub use memories::Memories;
 pub use once_keys::OnceKeys;
 pub use owners::{Owner, Owners};
 pub use record::Event;
+pub use request_keys::RequestKey;
 pub use runs::{KeyedRun, RunQuery, RunSummary, Runs};
 pub use schedules::{ScheduleState, Schedules};
 pub use shelves::OwnShelves;
 pub use signals::{PendingSignals, Signals};
 pub use store::Store;
 pub use turns::{History, Speaker, Turns};
-pub use writer::{Commit, Writer};
+pub use writer::handle::{Commit, Writer};

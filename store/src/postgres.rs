@@ -1,4 +1,4 @@
-//! Opens a store on PostgreSQL.
+//! Opens a store on PostgreSQL. The table `migrations` has a row for each migration applied.
 
 use std::time::Duration;
 
@@ -6,59 +6,46 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, Executor};
 
 use crate::database::{Database, pending};
-use crate::db::{Pool, sql};
+use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
 
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/postgres/1.sql")];
+
+/// The lock of a transaction that changes the schema or fills the store.
+pub(crate) const MIGRATION_LOCK: &str = "migration";
+
 const CONNECT_WITHIN: Duration = Duration::from_secs(5);
+/// The writer needs one, and the renewal of the node's lease another.
+const WRITER_CONNECTIONS: u32 = 2;
+const OTHER_CONNECTIONS: u32 = 8;
 
-/// A frozen node must not keep rows locked, and a commit must be durable whatever the server's default is.
-const SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = error;
+/// The settings of every connection. A frozen node must not keep rows locked, and a commit must be
+/// durable whatever the server's default is.
+const SESSION: &str = "
+    SET idle_in_transaction_session_timeout = '5s';
+    SET client_min_messages = error;
     SET default_transaction_isolation = 'read committed';
-    SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'";
+    SELECT set_config('synchronous_commit', 'on', FALSE)
+    WHERE current_setting('synchronous_commit') = 'off'";
 
+/// Opens the database at `url`, and creates or migrates the store in it as needed.
 pub(crate) async fn open(url: &str) -> Result<Database> {
     let options = url
         .parse::<PgConnectOptions>()?
         .application_name("reach")
         .disable_statement_logging();
-    // A pool would try again until its timeout, and then not say why.
-    let first = tokio::time::timeout(CONNECT_WITHIN, options.connect()).await;
-    first
-        .map_err(|_| StoreError::Away("the server does not answer".into()))??
-        .close()
-        .await?;
-    let pool = |size| {
-        let settings = PgPoolOptions::new()
-            .max_connections(size)
-            .acquire_timeout(CONNECT_WITHIN);
-        let settings = settings.after_connect(|connection, _| {
-            Box::pin(async { connection.execute(SESSION).await.map(drop) })
-        });
-        Pool::Postgres(settings.connect_lazy_with(options.clone()))
-    };
-    let (writer, pool) = (pool(2), pool(8));
+    try_connection(&options).await?;
+    let writer = pool(&options, WRITER_CONNECTIONS);
+    let pool = pool(&options, OTHER_CONNECTIONS);
 
-    // Nodes that start together take turns here.
     let mut db = pool.begin().await?.patient();
-    db.lock("migration").await?;
-    db.script("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
-        .await?;
-    let version = sql("SELECT count(*) FROM migrations")
-        .value(&mut db)
-        .await?
-        .unwrap_or(0);
-    for (migration, version) in pending(MIGRATIONS, version)?.iter().zip(version + 1..) {
-        db.script(migration).await?;
-        sql("INSERT INTO migrations VALUES ($1)")
-            .bind(version)
-            .run(&mut db)
-            .await?;
-    }
+    // Nodes that start together take turns here.
+    db.lock(MIGRATION_LOCK).await?;
+    migrate(&mut db).await?;
     let has_pgvector = sql("SELECT to_regtype('vector') IS NOT NULL")
         .value(&mut db)
         .await?
-        == Some(true);
+        .unwrap_or(false);
     db.commit().await?;
     Ok(Database {
         pool,
@@ -66,4 +53,45 @@ pub(crate) async fn open(url: &str) -> Result<Database> {
         locks: None,
         has_pgvector,
     })
+}
+
+/// Connects once without a pool, which would try again until its timeout and then not say why.
+async fn try_connection(options: &PgConnectOptions) -> Result<()> {
+    let Ok(connection) = tokio::time::timeout(CONNECT_WITHIN, options.connect()).await else {
+        return Err(StoreError::Away("the server does not answer".into()));
+    };
+    connection?.close().await?;
+    Ok(())
+}
+
+fn pool(options: &PgConnectOptions, connections: u32) -> Pool {
+    let pool = PgPoolOptions::new()
+        .max_connections(connections)
+        .acquire_timeout(CONNECT_WITHIN)
+        .after_connect(|connection, _| {
+            Box::pin(async {
+                connection.execute(SESSION).await?;
+                Ok(())
+            })
+        })
+        .connect_lazy_with(options.clone());
+    Pool::Postgres(pool)
+}
+
+async fn migrate(db: &mut Db) -> Result<()> {
+    db.script("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
+        .await?;
+    let mut version: i64 = sql("SELECT count(*) FROM migrations")
+        .value(db)
+        .await?
+        .unwrap_or(0);
+    for migration in pending(MIGRATIONS, version)? {
+        db.script(migration).await?;
+        version += 1;
+        sql("INSERT INTO migrations VALUES ($1)")
+            .bind(version)
+            .run(db)
+            .await?;
+    }
+    Ok(())
 }

@@ -1,18 +1,23 @@
-//! Events as rows.
+//! The rows of the table `events`, and the two forms in which they are read.
+//!
+//! The runtime reads a row as a typed [`event::Event`], to fold it. Callers read it as an
+//! [`Event`], whose payload is plain JSON, so that new types of event break none of their code.
 
 use std::time::SystemTime;
 
+use reach_shared::id::{Seq, TaskId};
+use reach_shared::journal::event::{self, Ending, Payload};
+use reach_shared::journal::outcome::{Phase, Status};
+use reach_shared::time::{self, Millis};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::db::Arg;
+use crate::arg::Arg;
+use crate::bulk::insert_all;
+use crate::db::Db;
 use crate::error::Result;
-use reach_shared::id::{Seq, TaskId};
-use reach_shared::journal::event;
-use reach_shared::journal::event::{Ending, Payload};
-use reach_shared::journal::outcome::{Phase, Status};
-use reach_shared::time;
-use reach_shared::time::Millis;
+use crate::payload;
+use crate::row::row;
 
 /// One event of a run's journal. New types and fields may be added.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
@@ -37,64 +42,89 @@ pub struct Event {
     pub data: Value,
 }
 
-/// `seq`, `v`, `at`, `type`, `task` and `payload`.
-pub(crate) type Row = (i64, i64, Millis, String, Option<i64>, Option<String>);
-
-/// Of a row with its run.
-pub(crate) const COLUMNS: usize = 7;
-
-pub(crate) fn row(run: i64, event: &event::Event) -> Result<[Arg; COLUMNS]> {
-    // serde writes a payload as `{"type":content}`.
-    let mut content = serde_json::to_string(&event.payload)?;
-    let colon = content
-        .find(':')
-        .expect("every payload is a variant with content");
-    let kind = content[2..colon - 1].to_owned();
-    content.pop();
-    content.drain(..=colon);
-    let task = event.task.map(i64::from);
-    Ok([
-        run.into(),
-        event.seq.into(),
-        event::VERSION.into(),
-        event.at.into(),
-        kind.into(),
-        task.into(),
-        content.into(),
-    ])
+row! {
+    /// An event as it is stored.
+    pub(crate) struct EventRow {
+        seq: i64,
+        v: i64,
+        at: Millis,
+        kind: String,
+        task: Option<i64>,
+        /// It is null once the run has been erased.
+        payload: Option<String>,
+    }
 }
 
-/// An erased event reads as the end of its run.
-pub(crate) fn event((seq, _, at, kind, task, payload): Row) -> Result<event::Event> {
-    let (seq, task) = (seq as Seq, task.map(|task| task as TaskId));
-    Ok(match payload {
-        Some(payload) => event::Event {
+impl EventRow {
+    /// The event to fold. An erased one reads as the end of its run.
+    pub(crate) fn into_typed(self) -> Result<event::Event> {
+        let seq = self.seq as Seq;
+        let Some(content) = &self.payload else {
+            return Ok(event::Event {
+                seq,
+                at: self.at,
+                task: None,
+                payload: Payload::RunSettled(Ending::new(Status::Erased)),
+            });
+        };
+        Ok(event::Event {
             seq,
-            at,
-            task,
-            payload: serde_json::from_str(&format!("{{\"{kind}\":{payload}}}"))?,
-        },
-        None => event::Event {
-            seq,
-            at,
-            task: None,
-            payload: Payload::RunSettled(Ending::new(Status::Erased)),
-        },
-    })
+            at: self.at,
+            task: self.task.map(|task| task as TaskId),
+            payload: payload::join(&self.kind, content)?,
+        })
+    }
+
+    /// The event as callers see it.
+    pub(crate) fn into_public(self) -> Result<Event> {
+        let data = match &self.payload {
+            Some(content) => serde_json::from_str(content)?,
+            None => Value::Null,
+        };
+        Ok(Event {
+            v: self.v as u32,
+            seq: self.seq as Seq,
+            at: time::to_system(self.at),
+            phase: event::phase(&self.kind),
+            kind: self.kind,
+            task: self.task.map(|task| task as TaskId),
+            data,
+        })
+    }
 }
 
-pub(crate) fn record((seq, v, at, kind, task, payload): Row) -> Result<Event> {
-    let data = payload
-        .as_deref()
-        .map_or(Ok(Value::Null), serde_json::from_str)?;
-    let (v, seq, task) = (v as u32, seq as Seq, task.map(|task| task as TaskId));
-    Ok(Event {
-        v,
-        seq,
-        at: time::to_system(at),
-        phase: event::phase(&kind),
-        kind,
-        task,
-        data,
-    })
+/// Collects events of any runs, to insert them with as few statements as possible.
+pub(crate) struct NewEvents {
+    rows: Vec<Arg>,
+}
+
+impl NewEvents {
+    const INTO: &str = "events (run, seq, v, at, type, task, payload)";
+    const COLUMNS: usize = 7;
+
+    pub(crate) fn with_capacity(events: usize) -> Self {
+        Self {
+            rows: Vec::with_capacity(events * Self::COLUMNS),
+        }
+    }
+
+    /// Adds an event of the run with this number.
+    pub(crate) fn push(&mut self, run: i64, event: &event::Event) -> Result<()> {
+        let payload = payload::split(&event.payload)?;
+        let row: [Arg; Self::COLUMNS] = [
+            run.into(),
+            event.seq.into(),
+            event::VERSION.into(),
+            event.at.into(),
+            payload.kind.into(),
+            event.task.map(i64::from).into(),
+            payload.content.into(),
+        ];
+        self.rows.extend(row);
+        Ok(())
+    }
+
+    pub(crate) async fn insert(self, db: &mut Db) -> Result<()> {
+        insert_all(db, Self::INTO, Self::COLUMNS, self.rows).await
+    }
 }

@@ -1,17 +1,18 @@
-//! Finding runs.
+//! Finds and lists runs by their rows, without folding their journals.
 
 use std::time::SystemTime;
 
-use serde::Serialize;
-
-use crate::db::{Pool, sql};
-use crate::error::Result;
-use crate::marks::mark;
 use reach_shared::id::RunId;
 use reach_shared::journal::event::Arrival;
 use reach_shared::journal::outcome::Status;
-use reach_shared::time;
-use reach_shared::time::Millis;
+use reach_shared::json::Object;
+use reach_shared::time::{self, Millis};
+use serde::Serialize;
+
+use crate::db::{Pool, Sql, sql};
+use crate::error::Result;
+use crate::marks::mark;
+use crate::row::row;
 
 /// One line of the list of runs.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
@@ -35,18 +36,26 @@ pub struct RunSummary {
     pub client: Option<String>,
 }
 
-/// Which runs to list, newest first.
+/// Which runs to list. A run must meet every condition that is given.
 #[derive(Debug, Clone, Default)]
 pub struct RunQuery {
+    /// Only the run with this id.
     pub run: Option<String>,
+    /// Only those with this status.
     pub status: Option<Status>,
+    /// Only those of this conversation.
     pub conversation: Option<String>,
+    /// Only those that this client sent.
     pub client: Option<String>,
+    /// Only those whose context has all these keys and values.
     pub context: Vec<(String, String)>,
+    /// Only those with this text in their id or their request.
     pub search: Option<String>,
     /// Only the latest run of each conversation.
     pub latest_turns: bool,
+    /// Only those that arrived before the run with this id, for the next page.
     pub before: Option<String>,
+    /// At most so many.
     pub limit: u32,
 }
 
@@ -59,18 +68,6 @@ pub struct KeyedRun {
     pub request: String,
 }
 
-/// A `LIKE` pattern for a text anywhere in some JSON.
-fn pattern(text: &str) -> String {
-    let written = serde_json::Value::from(text).to_string();
-    format!(
-        "%{}%",
-        written[1..written.len() - 1]
-            .replace('!', "!!")
-            .replace('%', "!%")
-            .replace('_', "!_")
-    )
-}
-
 /// Finds runs.
 #[derive(Debug, Clone)]
 pub struct Runs {
@@ -78,81 +75,20 @@ pub struct Runs {
 }
 
 impl Runs {
+    /// Lists runs, newest first.
     pub async fn runs(&self, query: &RunQuery) -> Result<Vec<RunSummary>> {
-        const LATEST: &str = " AND conversation IS NOT NULL AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.conversation = runs.conversation AND later.n > runs.n";
-        let all = "SELECT id, status, created_at, payload, conversation, client FROM runs JOIN events ON run = n AND events.seq = 1 WHERE TRUE";
-        let of_client = if query.client.is_some() {
-            " AND later.client = runs.client"
-        } else {
-            ""
-        };
-        let find = sql(if query.latest_turns {
-            format!("{all}{LATEST}{of_client})")
-        } else {
-            all.into()
-        })
-        .and(" AND id = ?", query.run.as_deref())
-        .and(" AND status = ?", query.status.map(Status::as_str))
-        .and(" AND conversation = ?", query.conversation.as_deref())
-        .and(" AND client = ?", query.client.as_deref())
-        .and(
-            " AND (id LIKE ? ESCAPE '!' OR lower(payload) LIKE lower(?) ESCAPE '!')",
-            query.search.as_deref().map(pattern),
-        )
-        .and(
-            " AND n < (SELECT n FROM runs WHERE id = ?)",
-            query.before.as_deref(),
-        );
-        let marks = query
-            .context
-            .iter()
-            .map(|(key, value)| mark(key, Some(value)));
-        let find = marks.fold(find, |find, mark| {
-            find.and(
-                " AND n IN (SELECT run FROM marks WHERE mark = ?)",
-                Some(mark),
-            )
-        });
-        let rows = find
-            .and(" ORDER BY n DESC LIMIT ?", Some(query.limit))
-            .all(&mut self.pool.get().await?.patient())
-            .await?;
-        let summary = |(run, status, at, payload, conversation, client): (
-            String,
-            String,
-            Millis,
-            Option<String>,
-            _,
-            _,
-        )| {
-            let (input, context) = payload
-                .as_deref()
-                .map(serde_json::from_str::<Arrival>)
-                .transpose()?
-                .map(|arrival| (arrival.input, arrival.context))
-                .unzip();
-            let status = serde_json::from_value(status.into())?;
-            Ok(RunSummary {
-                run,
-                status,
-                at: time::to_system(at),
-                input,
-                context: context.unwrap_or_default(),
-                conversation,
-                client,
-            })
-        };
-        rows.into_iter().map(summary).collect()
+        let mut db = self.pool.get().await?.patient();
+        let rows: Vec<SummaryRow> = select_summaries(query).all(&mut db).await?;
+        rows.into_iter().map(SummaryRow::into_summary).collect()
     }
 
+    /// Where a run stands, if it exists.
     pub async fn status(&self, run: &RunId) -> Result<Option<Status>> {
-        let name: Option<String> = sql("SELECT status FROM runs WHERE id = $1")
+        let name = sql("SELECT status FROM runs WHERE id = $1")
             .bind(run.as_str())
             .value(&mut self.pool.get().await?)
             .await?;
-        Ok(name
-            .map(|name| serde_json::from_value(name.into()))
-            .transpose()?)
+        name.map(parse_status).transpose()
     }
 
     /// Every run that was not erased, oldest first.
@@ -162,27 +98,122 @@ impl Runs {
             .await
     }
 
-    /// The runs that sent or drafted a write, and have changed since a moment.
+    /// The runs that sent or drafted a write and have changed since a moment, oldest first.
+    ///
+    /// With `run`, only that one is considered.
     pub async fn with_writes(&self, since: Millis, run: Option<&str>) -> Result<Vec<String>> {
-        let find = sql(
-            "SELECT id FROM runs WHERE has_writes AND updated_at >= $1 AND ($2 IS NULL OR id = $2) ORDER BY n",
-        );
-        find.bind(since)
+        let find = "SELECT id FROM runs
+                    WHERE has_writes AND updated_at >= $1 AND ($2 IS NULL OR id = $2)
+                    ORDER BY n";
+        sql(find)
+            .bind(since)
             .bind(run)
             .column(&mut self.pool.get().await?.patient())
             .await
     }
 
-    /// The run that has a key, and the digest of the request that came with it.
+    /// The run that has the idempotency key with this digest.
     pub async fn keyed(&self, key: &str) -> Result<Option<KeyedRun>> {
-        let row: Option<(String, String)> =
-            sql("SELECT run, request FROM request_keys WHERE key = $1")
-                .bind(key)
-                .one(&mut self.pool.get().await?)
-                .await?;
-        Ok(row.map(|(run, request)| KeyedRun {
-            run: run.as_str().into(),
-            request,
+        let row: Option<KeyRow> = sql("SELECT run, request FROM request_keys WHERE key = $1")
+            .bind(key)
+            .one(&mut self.pool.get().await?)
+            .await?;
+        Ok(row.map(|row| KeyedRun {
+            run: row.run.as_str().into(),
+            request: row.request,
         }))
     }
+}
+
+row! {
+    struct KeyRow {
+        run: String,
+        request: String,
+    }
+}
+
+row! {
+    struct SummaryRow {
+        id: String,
+        status: String,
+        created_at: Millis,
+        /// The payload of the run's first event, unless it was erased.
+        arrival: Option<String>,
+        conversation: Option<String>,
+        client: Option<String>,
+    }
+}
+
+impl SummaryRow {
+    fn into_summary(self) -> Result<RunSummary> {
+        let mut summary = RunSummary {
+            run: self.id,
+            status: parse_status(self.status)?,
+            at: time::to_system(self.created_at),
+            input: None,
+            context: Object::new(),
+            conversation: self.conversation,
+            client: self.client,
+        };
+        if let Some(arrival) = &self.arrival {
+            let arrival: Arrival = serde_json::from_str(arrival)?;
+            summary.input = Some(arrival.input);
+            summary.context = arrival.context;
+        }
+        Ok(summary)
+    }
+}
+
+fn select_summaries(query: &RunQuery) -> Sql {
+    let mut find = sql("
+        SELECT id, status, created_at, payload AS arrival, conversation, client
+        FROM runs JOIN events ON run = n AND events.seq = 1
+        WHERE TRUE");
+    if query.latest_turns {
+        // A client's latest turn is listed even if another client has added to the conversation.
+        let of_same_client = match query.client {
+            Some(_) => "AND later.client = runs.client",
+            None => "",
+        };
+        find = find.push(&format!(
+            " AND conversation IS NOT NULL
+              AND NOT EXISTS (
+                  SELECT 1 FROM runs later
+                  WHERE later.conversation = runs.conversation AND later.n > runs.n {of_same_client}
+              )"
+        ));
+    }
+    for (key, value) in &query.context {
+        let is_marked = " AND n IN (SELECT run FROM marks WHERE mark = ?)";
+        find = find.and(is_marked, Some(mark(key, Some(value))));
+    }
+    let has_text = " AND (id LIKE ? ESCAPE '!' OR lower(payload) LIKE lower(?) ESCAPE '!')";
+    let is_before = " AND n < (SELECT n FROM runs WHERE id = ?)";
+    find.and(" AND id = ?", query.run.as_deref())
+        .and(" AND status = ?", query.status.map(Status::as_str))
+        .and(" AND conversation = ?", query.conversation.as_deref())
+        .and(" AND client = ?", query.client.as_deref())
+        .and(has_text, query.search.as_deref().map(text_pattern))
+        .and(is_before, query.before.as_deref())
+        .and(" ORDER BY n DESC LIMIT ?", Some(query.limit))
+}
+
+/// A `LIKE` pattern, with `!` as its escape, for a text anywhere in some JSON.
+fn text_pattern(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    let unquoted = &quoted[1..quoted.len() - 1];
+    let escaped = unquoted
+        .replace('!', "!!")
+        .replace('%', "!%")
+        .replace('_', "!_");
+    format!("%{escaped}%")
+}
+
+fn parse_status(name: String) -> Result<Status> {
+    Ok(serde_json::from_value(name.into())?)
+}
+
+/// Gives a column of run ids its type.
+pub(crate) fn run_ids(ids: Vec<String>) -> Vec<RunId> {
+    ids.iter().map(|id| id.as_str().into()).collect()
 }

@@ -1,8 +1,10 @@
-//! How far each schedule has got.
+//! Notes how far each schedule has got, so that a restart neither repeats nor invents a tick.
+
+use reach_shared::time::Millis;
 
 use crate::db::{Pool, sql};
 use crate::error::Result;
-use reach_shared::time::Millis;
+use crate::row::row;
 
 /// How far a schedule has got.
 #[derive(Debug, Clone, Copy)]
@@ -13,6 +15,13 @@ pub struct ScheduleState {
     pub is_under_way: bool,
 }
 
+row! {
+    struct ScheduleRow {
+        tick: Millis,
+        is_under_way: bool,
+    }
+}
+
 /// How far each schedule has got.
 #[derive(Debug, Clone)]
 pub struct Schedules {
@@ -20,14 +29,18 @@ pub struct Schedules {
 }
 
 impl Schedules {
-    /// The last tick that was dealt with, and whether the last run is still under way. A new schedule begins `now`.
+    /// How far a schedule has got. One that the store has not seen before begins `now`.
     pub async fn schedule(&self, name: &str, now: Millis) -> Result<ScheduleState> {
+        let find = "
+            SELECT tick, EXISTS (
+                SELECT 1 FROM runs WHERE id = run AND status IN ('queued', 'running')
+            ) AS is_under_way
+            FROM schedules WHERE name = $1";
         let mut db = self.pool.get().await?;
-        let find = "SELECT tick, EXISTS (SELECT 1 FROM runs WHERE id = run AND status IN ('queued', 'running')) FROM schedules WHERE name = $1";
-        if let Some((last_tick, is_under_way)) = sql(find).bind(name).one(&mut db).await? {
+        if let Some(known) = sql(find).bind(name).one::<ScheduleRow>(&mut db).await? {
             return Ok(ScheduleState {
-                last_tick,
-                is_under_way,
+                last_tick: known.tick,
+                is_under_way: known.is_under_way,
             });
         }
         sql("INSERT INTO schedules (name, tick) VALUES ($1, $2) ON CONFLICT DO NOTHING")
@@ -41,16 +54,17 @@ impl Schedules {
         })
     }
 
+    /// Notes that a tick has been dealt with, and the run that it began unless it was skipped.
     pub async fn ticked(&self, name: &str, tick: Millis, run: Option<&str>) -> Result<()> {
-        let update = sql(
-            "UPDATE schedules SET tick = $2, run = coalesce($3, run) WHERE name = $1 AND tick <= $2",
-        );
-        update
+        // Another node may have got further already.
+        let update = "UPDATE schedules SET tick = $2, run = coalesce($3, run)
+                      WHERE name = $1 AND tick <= $2";
+        sql(update)
             .bind(name)
             .bind(tick)
             .bind(run)
             .run(&mut self.pool.get().await?)
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 }

@@ -1,24 +1,40 @@
-//! What reaches a run from outside: decisions, cancels, takeovers and other runs' writes. Each is a compare-and-set
-//! row and raises the run's `attention`, which the transaction that settles the run checks.
+//! What reaches a run from outside: decisions, cancels, take-overs and the writes of other runs.
+//!
+//! Only a run's owner writes its journal. Anyone else sets a row and raises the run's `attention`.
+//! The append that settles a run is refused if that count has changed, so no signal is missed.
+
+use reach_shared::id::{RunId, Seq};
+use reach_shared::journal::event::Ruling;
 
 use crate::db::{Pool, sql};
 use crate::error::{Result, StoreError};
 use crate::lease::Lease;
 use crate::owners::Owner;
-use reach_shared::id::{RunId, Seq};
-use reach_shared::journal::event::Ruling;
+use crate::row::row;
+use crate::runs::run_ids;
 
+/// What a run has been signalled.
 #[derive(Debug, Default)]
 pub struct PendingSignals {
+    /// The count of its signals, which its owner must name to settle it.
     pub attention: i64,
+    /// Whether it is to be cancelled.
     pub cancel: bool,
     /// The person who has taken its conversation over.
     pub taken_over_by: Option<String>,
+    /// The decisions that have yet to be journaled, each after the event that opened its item.
     pub rulings: Vec<(Seq, Ruling)>,
 }
 
-fn ids(runs: Vec<String>) -> Vec<RunId> {
-    runs.iter().map(|id| id.as_str().into()).collect()
+row! {
+    /// A run's signals with one of its decided items, if it has any.
+    struct SignalRow {
+        attention: i64,
+        cancel: bool,
+        person: Option<String>,
+        item: Option<i64>,
+        ruling: Option<String>,
+    }
 }
 
 /// Signals runs, and reads what they were signalled.
@@ -30,80 +46,92 @@ pub struct Signals {
 impl Signals {
     /// Asks for a run to be cancelled, unless it has ended.
     pub async fn cancel(&self, run: &RunId) -> Result<()> {
-        let cancel = "UPDATE runs SET cancel = TRUE, attention = attention + 1 WHERE id = $1 AND status IN ('queued', 'running', 'waiting', 'escalated')";
+        let cancel = "UPDATE runs SET cancel = TRUE, attention = attention + 1
+                      WHERE id = $1 AND status IN ('queued', 'running', 'waiting', 'escalated')";
         sql(cancel)
             .bind(run.as_str())
             .run(&mut self.pool.get().await?)
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
     /// Gives a run something to do, so that it can be claimed.
     pub async fn wake(&self, run: &RunId) -> Result<()> {
-        let wake =
-            sql("UPDATE runs SET attention = attention + 1 WHERE id = $1 AND status != 'erased'");
-        wake.bind(run.as_str())
+        sql("UPDATE runs SET attention = attention + 1 WHERE id = $1 AND status != 'erased'")
+            .bind(run.as_str())
             .run(&mut self.pool.get().await?)
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
+    /// What a run has been signalled. It fails with [`StoreError::Fenced`] if the lease is stale.
     pub async fn signals(&self, lease: Lease) -> Result<PendingSignals> {
-        let find = "SELECT attention, cancel, person, inbox.seq, ruling FROM runs
-            LEFT JOIN inbox ON run = n AND ruling IS NOT NULL LEFT JOIN takeovers USING (conversation) WHERE n = $1 AND epoch = $2";
-        type Row = (i64, bool, Option<String>, Option<i64>, Option<String>);
-        let rows: Vec<Row> = sql(find)
+        // It is one statement, so that the count and the signals are of the same moment.
+        let find = "SELECT attention, cancel, person, inbox.seq AS item, ruling
+                    FROM runs
+                    LEFT JOIN inbox ON run = n AND ruling IS NOT NULL
+                    LEFT JOIN takeovers USING (conversation)
+                    WHERE n = $1 AND epoch = $2";
+        let mut rows: Vec<SignalRow> = sql(find)
             .bind(lease.n)
             .bind(lease.epoch)
             .all(&mut self.pool.get().await?)
             .await?;
-        let (attention, cancel, taken_over_by, ..) =
-            rows.first().cloned().ok_or(StoreError::Fenced)?;
-        let rulings = rows
-            .into_iter()
-            .filter_map(|(.., seq, ruling)| seq.zip(ruling));
-        let rulings = rulings
-            .map(|(seq, ruling)| Ok((seq as Seq, serde_json::from_str(&ruling)?)))
-            .collect::<Result<_>>()?;
+        let mut rulings = Vec::new();
+        for row in &rows {
+            if let Some(item) = row.item
+                && let Some(ruling) = &row.ruling
+            {
+                rulings.push((item as Seq, serde_json::from_str(ruling)?));
+            }
+        }
+        let run = rows.pop().ok_or(StoreError::Fenced)?;
         Ok(PendingSignals {
-            attention,
-            cancel,
-            taken_over_by,
+            attention: run.attention,
+            cancel: run.cancel,
+            taken_over_by: run.person,
             rulings,
         })
     }
 
     /// The runs of `owner` that have been signalled.
     pub async fn signalled(&self, owner: &Owner) -> Result<Vec<RunId>> {
-        sql("SELECT id FROM runs WHERE owner = $1 AND attention > 0")
+        let ids = sql("SELECT id FROM runs WHERE owner = $1 AND attention > 0")
             .bind(owner.id())
             .column(&mut self.pool.get().await?)
-            .await
-            .map(ids)
+            .await?;
+        Ok(run_ids(ids))
     }
 
     /// Has `follower` signalled whenever a write of `first` moves on.
     pub async fn follow(&self, follower: Lease, first: &RunId) -> Result<()> {
-        // The lock waits out a commit of `first` that would not see this row.
-        let follow = sql(
-            "INSERT INTO joins SELECT n, $1 FROM (SELECT n FROM runs WHERE id = $2 FOR UPDATE) locked WHERE TRUE ON CONFLICT DO NOTHING",
-        );
-        follow
+        // The lock waits out a commit of `first` that would not see this row. Without a `WHERE`,
+        // SQLite would take the `ON` for that of a join.
+        let follow = "INSERT INTO joins
+                      SELECT n, $1 FROM (SELECT n FROM runs WHERE id = $2 FOR UPDATE) locked
+                      WHERE TRUE
+                      ON CONFLICT DO NOTHING";
+        sql(follow)
             .bind(follower.n)
             .bind(first.as_str())
             .run(&mut self.pool.get().await?)
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
-    /// The waiting runs that `run` may have signalled: its followers, and those of its conversation.
+    /// The waiting runs that `run` may have signalled: its followers, and its conversation's.
     pub async fn signalled_by(&self, run: &RunId) -> Result<Vec<RunId>> {
-        let find = "SELECT other.id FROM runs me, runs other WHERE me.id = $1 AND other.attention > 0 AND other.owner IS NULL AND other.n != me.n
-            AND (other.conversation = me.conversation OR other.n IN (SELECT follower FROM joins WHERE first = me.n)) ORDER BY other.n";
-        sql(find)
+        let find = "
+            SELECT other.id FROM runs me, runs other
+            WHERE me.id = $1 AND other.n != me.n
+              AND other.attention > 0 AND other.owner IS NULL
+              AND (other.conversation = me.conversation
+                   OR other.n IN (SELECT follower FROM joins WHERE first = me.n))
+            ORDER BY other.n";
+        let ids = sql(find)
             .bind(run.as_str())
             .column(&mut self.pool.get().await?)
-            .await
-            .map(ids)
+            .await?;
+        Ok(run_ids(ids))
     }
 }

@@ -1,5 +1,6 @@
-//! Opens a store in a SQLite file. Its `user_version` counts the migrations applied.
+//! Opens a store in a SQLite file. The file's `user_version` counts the migrations applied.
 
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,80 +11,96 @@ use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use crate::database::{Database, pending};
 use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
+use crate::row::row;
 
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/sqlite/1.sql")];
-const BUSY: Duration = Duration::from_secs(30);
-/// The `application_id` of a store whose runs now live elsewhere. Carrying them on here too would repeat their writes.
+
+/// How long a statement waits for another connection's transaction to end.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a caller waits for a free connection.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(300);
+const WRITER_CONNECTIONS: u32 = 1;
+const OTHER_CONNECTIONS: u32 = 4;
+
+/// The `application_id` of a store whose runs have been moved elsewhere. It no longer opens,
+/// because carrying them on here too would repeat their writes.
 pub(crate) const MOVED: i64 = 1;
 
-pub(crate) fn failed(error: io::Error) -> StoreError {
-    StoreError::Failed(error.to_string())
-}
-
-async fn version(db: &mut Db) -> Result<i64> {
-    match sql("SELECT * FROM pragma_user_version, pragma_application_id")
-        .one(db)
-        .await?
-        .unwrap_or((0, 0))
-    {
-        (_, MOVED) => Err(StoreError::Failed("it has been moved to PostgreSQL".into())),
-        (version, _) => Ok(version),
-    }
-}
-
+/// Opens the file at `path`, and creates or migrates it as needed.
 pub(crate) async fn open(path: &Path) -> Result<Database> {
-    std::fs::create_dir_all(path.parent().unwrap_or(path)).map_err(failed)?;
-    let options = SqliteConnectOptions::new()
-        .filename(path)
-        .create_if_missing(true)
-        .synchronous(SqliteSynchronous::Full)
-        .busy_timeout(BUSY)
-        .disable_statement_logging();
-    let pool = |size| {
-        let settings = SqlitePoolOptions::new()
-            .max_connections(size)
-            .test_before_acquire(false);
-        Pool::Sqlite(
-            settings
-                .acquire_timeout(Duration::from_secs(300))
-                .connect_lazy_with(options.clone()),
-        )
-    };
-    let writer = pool(1);
-    let is_current = pending(MIGRATIONS, version(&mut writer.get().await?).await?)?.is_empty();
-    // Processes that reach one file by different links must agree on where its locks are.
-    let mut locks = path.canonicalize().map_err(failed)?.into_os_string();
-    locks.push("-locks");
-    let locks = PathBuf::from(locks);
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let writer = pool(path, WRITER_CONNECTIONS);
+    // This first query also creates the file, which must exist for its locks to be found.
+    let applied = applied_migrations(&mut writer.get().await?).await?;
+    let is_current = pending(MIGRATIONS, applied)?.is_empty();
+    let locks = locks_folder(path)?;
     if !is_current {
         migrate(&writer, locks.clone()).await?;
     }
     Ok(Database {
-        pool: pool(4),
+        pool: pool(path, OTHER_CONNECTIONS),
         writer,
         locks: Some(locks.into()),
         has_pgvector: false,
     })
 }
 
+/// Connections are made only when they are first needed.
+fn pool(path: &Path, connections: u32) -> Pool {
+    let options = SqliteConnectOptions::new()
+        .filename(path)
+        .create_if_missing(true)
+        .synchronous(SqliteSynchronous::Full)
+        .busy_timeout(BUSY_TIMEOUT)
+        .disable_statement_logging();
+    let pool = SqlitePoolOptions::new()
+        .max_connections(connections)
+        .test_before_acquire(false)
+        .acquire_timeout(ACQUIRE_TIMEOUT)
+        .connect_lazy_with(options);
+    Pool::Sqlite(pool)
+}
+
+/// Links are resolved, so that processes which reach one file by different ones agree on it.
+fn locks_folder(path: &Path) -> io::Result<PathBuf> {
+    let mut folder = path.canonicalize()?.into_os_string();
+    folder.push("-locks");
+    Ok(folder.into())
+}
+
+row! {
+    #[derive(Default)]
+    struct HeaderRow {
+        user_version: i64,
+        application_id: i64,
+    }
+}
+
+async fn applied_migrations(db: &mut Db) -> Result<i64> {
+    let find = "SELECT user_version, application_id
+                FROM pragma_user_version, pragma_application_id";
+    let header: HeaderRow = sql(find).one(db).await?.unwrap_or_default();
+    if header.application_id == MOVED {
+        return Err(StoreError::Failed("it has been moved to PostgreSQL".into()));
+    }
+    Ok(header.user_version)
+}
+
 async fn migrate(pool: &Pool, locks: PathBuf) -> Result<()> {
-    // SQLite does not wait for a busy database when it switches to WAL, so processes that start together queue here.
-    let lock = tokio::task::spawn_blocking(move || {
-        std::fs::create_dir_all(&locks)?;
-        let file = std::fs::File::create(locks.join("migration"))?;
-        file.lock().map(|()| file)
-    });
-    let _lock = lock
+    // SQLite does not wait for a busy database when it switches to WAL, so processes that start
+    // together queue here.
+    let _lock = tokio::task::spawn_blocking(move || lock_for_migration(&locks))
         .await
-        .map_err(io::Error::other)
-        .flatten()
-        .map_err(failed)?;
+        .map_err(io::Error::other)??;
     pool.get()
         .await?
         .script("PRAGMA journal_mode = WAL")
         .await?;
+
     let mut db = pool.begin().await?;
-    for migration in pending(MIGRATIONS, version(&mut db).await?)? {
+    // Another process may have migrated while this one queued.
+    let applied = applied_migrations(&mut db).await?;
+    for migration in pending(MIGRATIONS, applied)? {
         db.script(migration).await?;
     }
     db.script(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))
@@ -91,11 +108,21 @@ async fn migrate(pool: &Pool, locks: PathBuf) -> Result<()> {
     db.commit().await
 }
 
+/// Blocks until no other process migrates. The lock lasts as long as the file is open.
+fn lock_for_migration(locks: &Path) -> io::Result<File> {
+    fs::create_dir_all(locks)?;
+    let file = File::create(locks.join("migration"))?;
+    file.lock()?;
+    Ok(file)
+}
+
 /// Moves the log into the database's file and empties it, without waiting for other connections.
 pub(crate) async fn fold_log(pool: &Pool) -> Result<()> {
     let fold = format!(
-        "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {}",
-        BUSY.as_millis()
+        "PRAGMA busy_timeout = 0;
+         PRAGMA wal_checkpoint(TRUNCATE);
+         PRAGMA busy_timeout = {}",
+        BUSY_TIMEOUT.as_millis()
     );
     pool.get().await?.script(&fold).await
 }

@@ -25,7 +25,7 @@ use crate::shelves::OwnShelves;
 use crate::signals::Signals;
 use crate::sqlite;
 use crate::turns::Turns;
-use crate::writer::Writer;
+use crate::writer::handle::Writer;
 
 /// An open store. It is cheap to clone, and so is each handle that it gives out.
 #[derive(Debug, Clone)]
@@ -97,10 +97,7 @@ impl Handles {
             pool: pool.clone(),
             urgent: database.writer.clone(),
         };
-        let memories = Memories {
-            pool: pool.clone(),
-            has_pgvector: database.has_pgvector,
-        };
+        let memories = Memories { pool: pool.clone() };
         let lessons = Lessons {
             pool: pool.clone(),
             owners: owners.clone(),
@@ -136,6 +133,7 @@ impl Store {
                 place: url.place(),
                 cause,
             },
+            // The only other error of opening is raised where the place is not known.
             _ => StoreError::Newer { place: url.place() },
         })?;
         Ok(Self {
@@ -257,9 +255,8 @@ impl Store {
     /// a search for cards is spared its query.
     pub fn shelves(&self, reader: Reader, may_have_cards: bool) -> OwnShelves {
         OwnShelves {
-            memories: self.memories().clone(),
-            cards: self.cards().clone(),
-            lessons: self.lessons().clone(),
+            pool: self.handles.database.pool.clone(),
+            has_pgvector: self.handles.database.has_pgvector,
             reader,
             may_have_cards,
         }

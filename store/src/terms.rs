@@ -1,24 +1,60 @@
-//! The keyword index of memories and of cards. A search reads a bounded part of it, however large it grows.
+//! The keyword indexes of memories and of cards.
+//!
+//! An index has a row for each term of each entry, under the name of the entry's shelf. A search
+//! finds only the newest entries for each term, so its cost does not grow with the index.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use crate::db::{Db, insert_all, sql};
+use reach_worker::learning::scoring::{self, ENTRIES_PER_TERM, Hit, Scored};
+
+use crate::bulk::insert_all;
+use crate::db::{Db, Sql, sql};
 use crate::error::Result;
-use reach_shared::text::head;
+use crate::row::row;
 
-const MAX_TERMS: usize = 64;
-const TERM_CHARS: usize = 64;
-/// For a term that more entries have, the newest are found.
-const ENTRIES_PER_TERM: u32 = 50;
+/// An index has the columns `shelf`, `term` and `id`.
+const COLUMNS: usize = 3;
 
-/// The name of an index's table.
+pub(crate) const MEMORIES: Index = Index {
+    table: "memory_terms",
+};
+pub(crate) const CARDS: Index = Index {
+    table: "card_terms",
+};
+
+/// One of the two indexes.
 #[derive(Clone, Copy)]
-pub(crate) struct Index(&'static str);
+pub(crate) struct Index {
+    table: &'static str,
+}
 
-pub(crate) const MEMORIES: Index = Index("memory_terms");
-pub(crate) const CARDS: Index = Index("card_terms");
+/// Which entries of its shelves a search may find.
+pub(crate) struct Filter {
+    /// A statement without text, which holds the arguments of the condition.
+    pub args: Sql,
+    /// A condition in which `entry.id` is the id of an entry.
+    pub condition: String,
+}
+
+impl Filter {
+    /// Lets every entry pass.
+    pub(crate) fn all() -> Self {
+        Self {
+            args: Sql::default(),
+            condition: "TRUE".into(),
+        }
+    }
+}
+
+row! {
+    struct HitRow {
+        term: i64,
+        id: i64,
+    }
+}
 
 impl Index {
+    /// Indexes an entry on a shelf, in place of however it was indexed before.
     pub(crate) async fn put(
         self,
         db: &mut Db,
@@ -26,64 +62,60 @@ impl Index {
         shelf: &str,
         terms: &BTreeSet<String>,
     ) -> Result<()> {
-        sql(format!("DELETE FROM {} WHERE id = $1", self.0))
+        sql(format!("DELETE FROM {} WHERE id = $1", self.table))
             .bind(id)
             .run(db)
             .await?;
-        let rows = terms
-            .iter()
-            .flat_map(|term| [shelf.into(), head(term, TERM_CHARS).into(), id.into()])
-            .collect();
-        insert_all(db, self.0, 3, rows).await
+        let mut rows = Vec::with_capacity(terms.len() * COLUMNS);
+        for term in terms {
+            rows.extend([shelf.into(), scoring::indexed_form(term).into(), id.into()]);
+        }
+        insert_all(db, self.table, COLUMNS, rows).await
     }
 
-    /// The entries that have any of the terms, best first. A rare term counts for more than a common one.
+    /// The entries on these shelves that have any of the terms, best first.
+    ///
+    /// The filter applies before the newest are taken, so what it rules out crowds nothing out.
     pub(crate) async fn search(
         self,
         db: &mut Db,
-        shelves: &[String],
+        shelves: Vec<String>,
         terms: &[String],
-    ) -> Result<Vec<(i64, f64)>> {
-        let mut seen = BTreeSet::new();
-        let terms = terms
-            .iter()
-            .filter(|term| seen.insert(*term))
-            .take(MAX_TERMS)
-            .map(|term| head(term, TERM_CHARS).to_owned());
-        let (terms, table) = (Vec::from_iter(terms), self.0);
-        let newest = format!(
-            "SELECT id FROM {table} WHERE shelf = shelves.value AND term = terms.value ORDER BY id DESC"
-        );
-        let find = match db.is_sqlite() {
-            true => format!(
-                "SELECT terms.key, found.id FROM json_each($1) shelves CROSS JOIN json_each($2) terms CROSS JOIN {table} found
-                WHERE found.shelf = shelves.value AND found.term = terms.value AND found.id >= coalesce(({newest} LIMIT 1 OFFSET $3 - 1), 0)"
-            ),
-            false => format!(
-                "SELECT terms.key, found.id FROM unnest($1) shelves (value), unnest($2) WITH ORDINALITY terms (value, key), LATERAL ({newest} LIMIT $3) found"
-            ),
-        };
-        let mut hits: Vec<(i64, i64)> = sql(find)
-            .bind(shelves.to_vec())
-            .bind(terms)
-            .bind(ENTRIES_PER_TERM)
-            .all(db)
-            .await?;
-        hits.sort_unstable();
-        let mut scores = HashMap::<i64, f64>::new();
-        for of_one_term in hits.chunk_by(|a, b| a.0 == b.0) {
-            let weight = 1.0 / (1.0 + (of_one_term.len() as f64).ln() / 4.0);
-            of_one_term
-                .iter()
-                .for_each(|(_, id)| *scores.entry(*id).or_default() += weight);
-        }
-        Ok(best_first(scores))
-    }
-}
+        filter: Filter,
+    ) -> Result<Vec<Scored>> {
+        let table = self.table;
+        let Filter {
+            args: mut query,
+            condition,
+        } = filter;
+        let shelves = query.placeholder(shelves);
+        let terms = query.placeholder(scoring::search_terms(terms));
+        let most = query.placeholder(ENTRIES_PER_TERM);
 
-/// Of equally good entries the newer comes first.
-pub(crate) fn best_first(scores: impl IntoIterator<Item = (i64, f64)>) -> Vec<(i64, f64)> {
-    let mut scores = Vec::from_iter(scores);
-    scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
-    scores
+        let has_term =
+            format!("entry.shelf = shelves.value AND entry.term = terms.value AND {condition}");
+        let newest_first =
+            format!("SELECT entry.id FROM {table} entry WHERE {has_term} ORDER BY entry.id DESC");
+        let find = if db.is_sqlite() {
+            // SQLite has no lateral join, so it looks up the oldest id that is still to be found.
+            format!(
+                "SELECT terms.key AS term, entry.id AS id
+                 FROM json_each({shelves}) shelves
+                 CROSS JOIN json_each({terms}) terms
+                 CROSS JOIN {table} entry
+                 WHERE {has_term}
+                   AND entry.id >= coalesce(({newest_first} LIMIT 1 OFFSET {most} - 1), 0)"
+            )
+        } else {
+            format!(
+                "SELECT terms.key AS term, found.id
+                 FROM unnest({shelves}) shelves (value),
+                      unnest({terms}) WITH ORDINALITY terms (value, key),
+                      LATERAL ({newest_first} LIMIT {most}) found"
+            )
+        };
+        let rows: Vec<HitRow> = query.push(&find).all(db).await?;
+        let hits = rows.into_iter().map(|HitRow { term, id }| Hit { term, id });
+        Ok(scoring::score(hits.collect()))
+    }
 }

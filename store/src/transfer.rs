@@ -1,17 +1,24 @@
 //! Moves a SQLite store into PostgreSQL.
+//!
+//! Both schemas have the same tables and columns, so rows are copied without being understood.
+
+use std::path::Path;
 
 use futures::TryStreamExt;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Row};
 
+use crate::arg::{Arg, vector_from_blob};
+use crate::bulk::{MAX_ROWS, insert_all};
 use crate::database::Database;
-use crate::db::{Arg, Connection, insert_all, sql};
+use crate::db::{Connection, Db, sql};
 use crate::error::{Result, StoreError};
-use crate::memories::floats;
-use crate::owners::is_locked;
-use crate::sqlite::{MOVED, failed};
+use crate::lock_file::is_locked;
+use crate::postgres::MIGRATION_LOCK;
+use crate::row::row;
+use crate::sqlite::MOVED;
 
-/// Each before those that refer to it.
+/// The tables to copy. Each comes before those that refer to it.
 const TABLES: [&str; 16] = [
     "runs",
     "events",
@@ -31,95 +38,138 @@ const TABLES: [&str; 16] = [
     "track_records",
 ];
 
-fn arg(row: &SqliteRow, index: usize, declared: &str) -> sqlx::Result<Arg> {
-    Ok(match declared {
-        "INTEGER" => Arg::Int(row.try_get(index)?),
-        "BOOLEAN" => Arg::Flag(row.try_get(index)?),
-        "TEXT" => Arg::Text(row.try_get(index)?),
-        "BLOB" => Arg::Vector(
-            row.try_get::<Option<&[u8]>, _>(index)?
-                .map(|bytes| floats(bytes).collect()),
-        ),
-        _ => Arg::Real(row.try_get(index)?),
-    })
+const WRONG_DIRECTION: &str = "a move is from SQLite to PostgreSQL";
+
+fn refusal(cause: &str) -> StoreError {
+    StoreError::Failed(format!("{cause}, so nothing was moved"))
 }
 
-/// Copies everything in one transaction, and then closes this store for good. Returns the number of runs.
+/// Copies everything in one transaction, closes the source for good, and counts the runs.
 pub(crate) async fn move_all(source: &Database, target: &Database) -> Result<u64> {
-    let refuse = |cause: &str| Err(StoreError::Failed(format!("{cause}, so nothing was moved")));
-    let (Some(locks), true) = (&source.locks, target.locks.is_none()) else {
-        return refuse("a move is from SQLite to PostgreSQL");
+    let (Some(locks), None) = (&source.locks, &target.locks) else {
+        return Err(refusal(WRONG_DIRECTION));
     };
-    let (mut from, mut to) = (
-        source.pool.begin().await?,
-        target.pool.begin_alone("migration").await?.patient(),
-    );
-    let mut owners = std::fs::read_dir(locks)
-        .into_iter()
-        .flatten()
-        .map(|file| Ok(file?.file_name()));
-    if owners
-        .try_fold(false, |found, name: std::io::Result<_>| {
-            Ok(found || is_locked(locks, &name?.to_string_lossy()))
-        })
-        .map_err(failed)?
-    {
-        return refuse("another process is using the store; stop it first");
+    let mut from = source.pool.begin().await?;
+    let mut to = target.pool.begin_alone(MIGRATION_LOCK).await?.patient();
+    if has_live_owner(locks)? {
+        return Err(refusal("another process is using the store; stop it first"));
     }
+
+    prepare_target(&mut to).await?;
+    for table in TABLES {
+        copy_table(&mut from, &mut to, table).await?;
+    }
+    copy_sequences(&mut from, &mut to).await?;
+    let runs: Option<i64> = sql("SELECT count(*) FROM runs").value(&mut to).await?;
+
+    from.script(&format!("PRAGMA application_id = {MOVED}"))
+        .await?;
+    // The target commits first, so that a failure between the two loses nothing.
+    to.commit().await?;
+    from.commit().await?;
+    Ok(runs.unwrap_or(0).unsigned_abs())
+}
+
+fn has_live_owner(locks: &Path) -> Result<bool> {
+    // There is no such folder until the store has had an owner.
+    let Ok(files) = std::fs::read_dir(locks) else {
+        return Ok(false);
+    };
+    for file in files {
+        if is_locked(locks, &file?.file_name().to_string_lossy()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Locks the target's tables, and makes sure that they are empty.
+async fn prepare_target(to: &mut Db) -> Result<()> {
     to.script("SET LOCAL idle_in_transaction_session_timeout = 0")
         .await?;
     to.script(&format!("LOCK TABLE {}", TABLES.join(", ")))
         .await?;
-    let used = "SELECT EXISTS (SELECT 1 FROM runs) OR EXISTS (SELECT 1 FROM memories) OR EXISTS (SELECT 1 FROM cards WHERE seed IS NULL)";
-    if sql(used).value(&mut to).await? == Some(true) {
-        return refuse("the PostgreSQL database holds a store already");
+    let is_used = "SELECT EXISTS (SELECT 1 FROM runs)
+                       OR EXISTS (SELECT 1 FROM memories)
+                       OR EXISTS (SELECT 1 FROM cards WHERE seed IS NULL)";
+    if sql(is_used).value(to).await? == Some(true) {
+        return Err(refusal("the PostgreSQL database holds a store already"));
     }
     // A node that has been started on it has left seeds and schedules.
-    to.script("DELETE FROM cards; DELETE FROM schedules")
+    to.script("DELETE FROM cards; DELETE FROM schedules").await
+}
+
+row! {
+    struct Column {
+        name: String,
+        declared_type: String,
+    }
+}
+
+async fn copy_table(from: &mut Db, to: &mut Db, table: &str) -> Result<()> {
+    let columns: Vec<Column> = sql("SELECT name, type AS declared_type FROM pragma_table_info($1)")
+        .bind(table)
+        .all(from)
         .await?;
-    for table in TABLES {
-        let columns: Vec<(String, String)> = sql("SELECT name, type FROM pragma_table_info($1)")
-            .bind(table)
-            .all(&mut from)
-            .await?;
-        let into = format!(
-            "{table} ({})",
-            Vec::from_iter(columns.iter().map(|(name, _)| name.as_str())).join(", ")
-        );
-        let Connection::Sqlite(connection) = &mut from.connection else {
-            continue;
-        };
-        let mut chunks = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}")))
-            .fetch(&mut **connection)
-            .try_chunks(64);
-        while let Some(rows) = chunks.try_next().await.map_err(|error| error.1)? {
-            let args = rows.iter().flat_map(|row| {
-                columns
-                    .iter()
-                    .enumerate()
-                    .map(|(index, (_, declared))| arg(row, index, declared))
-            });
-            let args = args.collect::<sqlx::Result<_>>()?;
-            insert_all(&mut to, &into, columns.len(), args).await?;
+    let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
+    let into = format!("{table} ({})", names.join(", "));
+
+    // A table may not fit into memory, so its rows are streamed from sqlx itself.
+    let Connection::Sqlite(connection) = &mut from.connection else {
+        return Err(refusal(WRONG_DIRECTION));
+    };
+    let mut chunks = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}")))
+        .fetch(&mut **connection)
+        .try_chunks(MAX_ROWS);
+    while let Some(rows) = chunks.try_next().await.map_err(|error| error.1)? {
+        let mut args = Vec::new();
+        for row in &rows {
+            for (index, column) in columns.iter().enumerate() {
+                args.push(read_value(row, index, &column.declared_type)?);
+            }
         }
+        insert_all(to, &into, columns.len(), args).await?;
     }
-    // The journal names memories and cards by number, deleted ones too, so no number may be given out again.
-    for (table, last) in sql("SELECT name, seq FROM sqlite_sequence")
-        .all::<(String, i64)>(&mut from)
-        .await?
-    {
-        let column = if table == "runs" { "n" } else { "id" };
+    Ok(())
+}
+
+fn read_value(row: &SqliteRow, index: usize, declared_type: &str) -> sqlx::Result<Arg> {
+    Ok(match declared_type {
+        "INTEGER" => Arg::Int(row.try_get(index)?),
+        "BOOLEAN" => Arg::Flag(row.try_get(index)?),
+        "TEXT" => Arg::Text(row.try_get(index)?),
+        "BLOB" => {
+            let blob: Option<&[u8]> = row.try_get(index)?;
+            Arg::Vector(blob.map(|blob| vector_from_blob(blob).collect()))
+        }
+        _ => Arg::Real(row.try_get(index)?),
+    })
+}
+
+row! {
+    /// The last number that a table has given out.
+    struct Sequence {
+        name: String,
+        seq: i64,
+    }
+}
+
+/// Has the target go on numbering where the source left off.
+///
+/// The journal names memories and cards by number, deleted ones too, so no number may be given out
+/// again.
+async fn copy_sequences(from: &mut Db, to: &mut Db) -> Result<()> {
+    let sequences: Vec<Sequence> = sql("SELECT name, seq FROM sqlite_sequence")
+        .all(from)
+        .await?;
+    for Sequence { name, seq } in sequences {
+        let column = if name == "runs" { "n" } else { "id" };
         sql("SELECT setval(pg_get_serial_sequence($1, $2), $3 + 1, FALSE)")
-            .bind(table)
+            .bind(name)
             .bind(column)
-            .bind(last)
-            .run(&mut to)
+            .bind(seq)
+            .run(to)
             .await?;
     }
-    let runs: Option<i64> = sql("SELECT count(*) FROM runs").value(&mut to).await?;
-    from.script(&format!("PRAGMA application_id = {MOVED}"))
-        .await?;
-    to.commit().await?;
-    from.commit().await?;
-    Ok(runs.unwrap_or(0).unsigned_abs())
+    Ok(())
 }

@@ -50,12 +50,7 @@ impl<'a> Learner<'a> {
             Some(memory) => memory_shelf(self.name, &memory.scope, &context),
             None => None,
         };
-        Reader {
-            worker: self.name.to_owned(),
-            customer: keys.identify(&context),
-            memory_shelf,
-            context,
-        }
+        Reader::new(self.name, keys, &context, memory_shelf)
     }
 
     /// What a task should search for. There is a cue only before its first step, while it has

@@ -33,14 +33,20 @@ pub(crate) async fn connect(
     })
 }
 
-/// Gives a store the topology's `[[cards]]`.
+/// Gives a store the topology's `[[cards]]`. A runtime's topology also says whose the private cards
+/// of an older store are.
 pub(crate) async fn seed_cards(
     store: &Store,
     topology: &Topology,
     how: Seeding,
 ) -> Result<(), Error> {
     let seeds = topology.file.cards.iter().map(Seed::card);
-    Ok(store.cards().seed_cards(seeds, how, time::now()).await?)
+    let cards = store.cards();
+    cards.seed_cards(seeds, how, time::now()).await?;
+    if how == Seeding::Match {
+        cards.find_customers(&topology.customer_keys).await?;
+    }
+    Ok(())
 }
 
 /// Makes this process known to the store as an owner of runs, ready to take requests.

@@ -1,4 +1,7 @@
-//! Text as search terms. Chinese has no spaces, so it is cut into overlapping pairs of characters.
+//! Turns text into the terms by which memories and cards are indexed and searched.
+//!
+//! Words are reduced to their English stems. Chinese has no spaces, so it is cut into overlapping
+//! pairs of characters. Terms are stored, so a change here hides what was indexed before it.
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_segmentation::UnicodeSegmentation;
@@ -6,29 +9,45 @@ use unicode_segmentation::UnicodeSegmentation;
 /// A longer text is searched for by its start.
 pub const QUERY_CHARS: usize = 2000;
 
-const STOP_WORDS: &str = "a about an and any are as at be been but by can could did do does for from had has have he \
-    how i if in is it its me my of on or our please she should so that the their them then there these they this to \
-    us was we were what when where which who why will with would you your";
+/// The words that are too common to find anything by.
+const STOP_WORDS: &str = "a about an and any are as at be been but by can could did do does for \
+    from had has have he how i if in is it its me my of on or our please she should so that the \
+    their them then there these they this to us was we were what when where which who why will \
+    with would you your";
 
+/// Whether a character belongs to a script that is written without spaces.
 fn is_ideograph(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{309f}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
+    matches!(
+        c,
+        '\u{3040}'..='\u{309f}' // Hiragana
+            | '\u{3400}'..='\u{9fff}' // CJK Unified Ideographs, with extension A
+            | '\u{f900}'..='\u{faff}' // CJK Compatibility Ideographs
+            | '\u{20000}'..='\u{323af}' // The later extensions
+    )
+}
+
+fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.split(' ').any(|stop_word| stop_word == word)
 }
 
 /// The terms of a text, in order: the stems of its words, without the commonest.
 pub fn terms(text: &str) -> Vec<String> {
-    let (text, stemmer) = (text.to_lowercase(), Stemmer::create(Algorithm::English));
-    let chars: Vec<char> = text.chars().collect();
+    let stemmer = Stemmer::create(Algorithm::English);
+    let chars: Vec<char> = text.to_lowercase().chars().collect();
     let mut terms = Vec::new();
     for stretch in chars.chunk_by(|a, b| is_ideograph(*a) == is_ideograph(*b)) {
         if is_ideograph(stretch[0]) {
-            terms.extend(stretch.windows(stretch.len().min(2)).map(String::from_iter));
+            // A character that stands alone is a term too.
+            let width = stretch.len().min(2);
+            terms.extend(stretch.windows(width).map(String::from_iter));
         } else {
             // `new_users` should find "new users".
             let stretch = String::from_iter(stretch).replace('_', " ");
-            let words = stretch
-                .unicode_words()
-                .filter(|word| !STOP_WORDS.split(' ').any(|stop| stop == *word));
-            terms.extend(words.map(|word| stemmer.stem(word).into_owned()));
+            for word in stretch.unicode_words() {
+                if !is_stop_word(word) {
+                    terms.push(stemmer.stem(word).into_owned());
+                }
+            }
         }
     }
     terms

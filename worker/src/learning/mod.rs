@@ -24,4 +24,5 @@ pub mod records;
 pub(crate) mod reflect;
 pub mod reflection_event;
 pub(crate) mod reflector;
+pub mod scoring;
 pub mod shelves;

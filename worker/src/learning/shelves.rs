@@ -5,12 +5,12 @@
 
 use futures::future::BoxFuture;
 use reach_shared::card::CardId;
-use reach_shared::customer::Customer;
+use reach_shared::customer::{Customer, CustomerKeys};
 use reach_shared::id::MemoryId;
 use reach_shared::json::Object;
 
 use super::card::StoredCard;
-use super::memory::{Embedding, Memory};
+use super::memory::{Embedding, Memory, NULL_AS_TEXT};
 use super::records::TrackRecord;
 
 /// Whose memories and cards a [`Shelves`] holds: one worker's, for one customer.
@@ -20,10 +20,87 @@ pub struct Reader {
     pub worker: String,
     /// The customer of the run.
     pub customer: Customer,
-    /// The shelf of its memories, if the worker keeps any and the run has a value for their scope.
-    pub memory_shelf: Option<String>,
-    /// The run's context.
-    pub context: Object,
+    memories: Option<OwnMemories>,
+}
+
+/// Says which memories are a [`Reader`]'s. A memory must meet all three conditions.
+#[derive(Debug, Clone)]
+pub struct OwnMemories {
+    /// It stands on this shelf.
+    pub shelf: String,
+    /// Its context has each of this customer's ids.
+    pub customer: Customer,
+    /// Its context has no value for any of these keys, with which it would name someone else. So
+    /// the memories of an account's members do not reach a run that names only the account.
+    pub other_keys: Vec<String>,
+}
+
+impl Reader {
+    /// The reader for a worker in a run with this context.
+    ///
+    /// There is a `memory_shelf` if the worker keeps memories and the run has a value for their
+    /// scope.
+    pub fn new(
+        worker: &str,
+        keys: &CustomerKeys,
+        context: &Object,
+        memory_shelf: Option<String>,
+    ) -> Self {
+        let customer = keys.identify(context);
+        let memories = match memory_shelf {
+            Some(shelf) if may_own_memories(&customer) => Some(OwnMemories {
+                shelf,
+                customer: customer.clone(),
+                other_keys: keys_of_others(keys, &customer),
+            }),
+            _ => None,
+        };
+        Self {
+            worker: worker.to_owned(),
+            customer,
+            memories,
+        }
+    }
+
+    /// Which memories it may read, if any.
+    pub fn memories(&self) -> Option<&OwnMemories> {
+        self.memories.as_ref()
+    }
+
+    /// Whether it may read a card.
+    ///
+    /// A card's status does not count, because a task that was shown a card must be shown it again
+    /// when it is resumed or replayed.
+    pub fn may_see(&self, card: &StoredCard) -> bool {
+        let is_for_worker = card.owner().is_none_or(|owner| owner == self.worker);
+        let is_customers_own =
+            self.customer.is_known() && card.private_to.as_ref() == Some(self.customer.ids());
+        is_for_worker && !card.card.needs_review && (!card.private || is_customers_own)
+    }
+}
+
+/// A visitor owns no memories. Nor does an id that a stored context cannot tell from a null.
+fn may_own_memories(customer: &Customer) -> bool {
+    customer.is_known() && customer.ids().values().all(|id| id != NULL_AS_TEXT)
+}
+
+/// The keys that, if added to a customer's ids, would name another customer.
+fn keys_of_others(keys: &CustomerKeys, customer: &Customer) -> Vec<String> {
+    let mut others = Vec::new();
+    for key in keys.names() {
+        if customer.ids().contains_key(key) {
+            continue;
+        }
+        let mut context = Object::new();
+        for (own_key, id) in customer.ids() {
+            context.insert(own_key.clone(), id.as_str().into());
+        }
+        context.insert(key.to_owned(), "any value".into());
+        if keys.identify(&context) != *customer {
+            others.push(key.to_owned());
+        }
+    }
+    others
 }
 
 /// Why a lookup has no result.
@@ -64,4 +141,37 @@ pub trait Shelves: Send + Sync {
 
     /// How the worker's own recent tasks went.
     fn own_record(&self) -> Lookup<'_, Option<TrackRecord>>;
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn own_memories(context: Value) -> Option<OwnMemories> {
+        let keys = CustomerKeys::Inferred {
+            keys: ["account".to_owned(), "customer_id".to_owned()].into(),
+            fallback: ["email".to_owned()].into(),
+        };
+        let context = context.as_object().unwrap();
+        Reader::new("desk", &keys, context, Some("shelf".into())).memories
+    }
+
+    #[test]
+    fn a_visitor_has_no_memories_even_with_a_shelf() {
+        assert!(own_memories(json!({"channel": "web"})).is_none());
+        assert!(own_memories(json!({"account": "null"})).is_none());
+    }
+
+    #[test]
+    fn only_keys_that_would_name_someone_else_rule_a_memory_out() {
+        let other_keys = |context| own_memories(context).unwrap().other_keys;
+        assert_eq!(other_keys(json!({"account": "a"})), ["customer_id"]);
+        assert_eq!(
+            other_keys(json!({"email": "e"})),
+            ["account", "customer_id"]
+        );
+        assert!(other_keys(json!({"account": "a", "customer_id": "c"})).is_empty());
+    }
 }

@@ -1,0 +1,96 @@
+//! Scores the entries that a keyword search finds, which are either memories or cards.
+//!
+//! The store looks up the [`search_terms`] of a text in its index, and [`score`] turns the hits
+//! into a ranking. The limits here bound what one search reads, however large the index grows.
+
+use std::collections::{BTreeSet, HashMap};
+
+use reach_shared::text;
+
+/// For a term that more entries of a shelf have, only this many of the newest are found.
+pub const ENTRIES_PER_TERM: u32 = 50;
+
+/// The most terms that one search looks up.
+const MAX_TERMS: usize = 64;
+/// A longer term is indexed and looked up by its start.
+const TERM_CHARS: usize = 64;
+/// The larger this is, the more slowly a term loses weight as more entries have it.
+const COMMON_TERM_DAMPING: f64 = 4.0;
+
+/// An entry that has one of the terms of a search.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hit {
+    /// The term's position in the search.
+    pub term: i64,
+    /// The id of the memory or card.
+    pub id: i64,
+}
+
+/// An entry, and how well it matches.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Scored {
+    /// The id of the memory or card.
+    pub id: i64,
+    /// More is better.
+    pub score: f64,
+}
+
+/// A term as the index holds it.
+pub fn indexed_form(term: &str) -> &str {
+    text::head(term, TERM_CHARS)
+}
+
+/// What to look up for a text with these terms: the first different ones.
+pub fn search_terms(terms: &[String]) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    terms
+        .iter()
+        .filter(|term| seen.insert(*term))
+        .take(MAX_TERMS)
+        .map(|term| indexed_form(term).to_owned())
+        .collect()
+}
+
+/// The entries that were hit, best first. A rare term counts for more than a common one.
+pub fn score(mut hits: Vec<Hit>) -> Vec<Scored> {
+    hits.sort_unstable();
+    let mut scores = HashMap::new();
+    for of_one_term in hits.chunk_by(|a, b| a.term == b.term) {
+        let entries = of_one_term.len() as f64;
+        let weight = 1.0 / (1.0 + entries.ln() / COMMON_TERM_DAMPING);
+        for hit in of_one_term {
+            *scores.entry(hit.id).or_default() += weight;
+        }
+    }
+    best_first(scores)
+}
+
+/// Orders a map from ids to scores. Of equally good entries the newer comes first.
+pub(super) fn best_first(scores: impl IntoIterator<Item = (i64, f64)>) -> Vec<Scored> {
+    let mut ranked: Vec<Scored> = scores
+        .into_iter()
+        .map(|(id, score)| Scored { id, score })
+        .collect();
+    ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id)));
+    ranked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rare_term_outranks_a_common_one_and_the_newer_entry_wins_a_tie() {
+        let hits = [(0, 2), (1, 1), (0, 3)].map(|(term, id)| Hit { term, id });
+        let ids: Vec<i64> = score(hits.into()).iter().map(|entry| entry.id).collect();
+        assert_eq!(ids, [1, 3, 2]);
+    }
+
+    #[test]
+    fn a_search_looks_up_each_term_once_and_only_so_many() {
+        let terms: Vec<String> = (0..400).map(|index| (index / 2).to_string()).collect();
+        let looked_up = search_terms(&terms);
+        assert_eq!(looked_up.len(), MAX_TERMS);
+        assert_eq!(looked_up[..2], ["0", "1"]);
+    }
+}
