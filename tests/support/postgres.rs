@@ -1,64 +1,86 @@
-//! A store of its own on the PostgreSQL server of `.ci/services`, and a line to it that can be cut.
+//! Stores on the PostgreSQL server of `.ci/services`, and a proxy that can cut a node off from it.
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
-use super::service;
+use super::environment::service;
 
+/// Opens a connection of the test's own, apart from those of any runtime.
 pub(crate) async fn connect(url: &str) -> PgConnection {
     PgConnection::connect(url).await.unwrap()
 }
 
-/// The URL of a new, empty schema.
-pub(crate) async fn fresh_store() -> String {
-    let (server, schema) = (service("POSTGRES"), format!("store_{}", fastrand::u64(..)));
-    sqlx::raw_sql(AssertSqlSafe(format!("CREATE SCHEMA {schema}")))
-        .execute(&mut connect(&server).await)
+/// Runs SQL statements on a new connection.
+pub(super) async fn execute(url: &str, script: &str) {
+    let mut connection = connect(url).await;
+    let statements = sqlx::raw_sql(AssertSqlSafe(script));
+    statements.execute(&mut connection).await.unwrap();
+}
+
+/// Every row of the schema that the URL selects, as XML.
+pub(super) async fn dump(url: &str) -> String {
+    sqlx::query_scalar("SELECT schema_to_xml(current_schema(), FALSE, FALSE, '')::text")
+        .fetch_one(&mut connect(url).await)
         .await
-        .unwrap();
+        .unwrap()
+}
+
+/// Creates an empty schema, and returns a URL that selects it.
+pub(crate) async fn fresh_store() -> String {
+    let server = service("POSTGRES");
+    let schema = format!("store_{}", fastrand::u64(..));
+    execute(&server, &format!("CREATE SCHEMA {schema}")).await;
     format!("{server}?options[search_path]={schema},extensions")
 }
 
-/// Passes connections on to a server. While it is cut, bytes are held up, as on a network that loses its packets.
+/// A proxy on loopback between a node and the database server.
+///
+/// While the line is cut, connections stay open and their bytes are held up, as on a network that
+/// loses its packets.
 pub(crate) struct Line {
+    /// The store's URL by way of the proxy.
     pub url: String,
+    /// Send `true` to cut the line, and `false` to mend it.
     pub is_cut: watch::Sender<bool>,
 }
 
 impl Line {
+    /// Starts a proxy to the server of a URL of the form `postgres://user@host:port/database`.
     pub(crate) async fn to(url: &str) -> Self {
-        let (listener, is_cut) = (
-            TcpListener::bind("127.0.0.1:0").await.unwrap(),
-            watch::Sender::new(false),
-        );
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let proxy = listener.local_addr().unwrap().to_string();
         let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
-        let (url, cut) = (
-            url.replace(&server, &listener.local_addr().unwrap().to_string()),
-            is_cut.subscribe(),
-        );
+        let url = url.replace(&server, &proxy);
+
+        let (is_cut, watcher) = watch::channel(false);
         tokio::spawn(async move {
-            while let Ok((near, _)) = listener.accept().await {
-                tokio::spawn(pass_on(near, server.clone(), cut.clone()));
+            while let Ok((client, _)) = listener.accept().await {
+                tokio::spawn(pass_on(client, server.clone(), watcher.clone()));
             }
         });
         Self { url, is_cut }
     }
 }
 
+/// Copies one connection's bytes both ways whenever the line is whole. It returns when either side
+/// closes or fails, or when the [`Line`] is dropped.
 async fn pass_on(
-    mut near: TcpStream,
-    server: String,
-    mut cut: watch::Receiver<bool>,
+    mut client: TcpStream,
+    address: String,
+    mut is_cut: watch::Receiver<bool>,
 ) -> Option<()> {
-    let mut far = TcpStream::connect(server).await.ok()?;
-    near.set_nodelay(true).and(far.set_nodelay(true)).ok()?;
-    let mut copy = std::pin::pin!(tokio::io::copy_bidirectional(&mut near, &mut far));
+    let mut server = TcpStream::connect(address).await.ok()?;
+    client.set_nodelay(true).ok()?;
+    server.set_nodelay(true).ok()?;
+
+    // The one copy lasts across cuts, so that the bytes it has read are held and never lost.
+    let mut copy = std::pin::pin!(tokio::io::copy_bidirectional(&mut client, &mut server));
     loop {
-        cut.wait_for(|cut| !cut).await.ok()?;
+        is_cut.wait_for(|is_cut| !is_cut).await.ok()?;
         tokio::select! {
             biased;
-            changed = cut.changed() => changed.ok()?,
+            changed = is_cut.changed() => changed.ok()?,
             _ = &mut copy => return None,
         }
     }

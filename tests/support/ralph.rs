@@ -1,59 +1,75 @@
-//! Short ways to script the Ralph loop.
+//! Scripted models for the Ralph loop, and the parts of the JSON that they reply with.
+//!
+//! The loop asks its model for two things. In an iteration the model judges earlier nodes, plans
+//! new ones or answers, and a test scripts that. In a node's own task it carries out the node's
+//! action, which these models do by themselves: the action `look weeks` calls the tool `look` for
+//! the order `weeks`.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use agent_reach::model::{Message, ModelRequest, ScriptedModel};
+use agent_reach::model::{Message, ModelReply, ModelRequest, ScriptedModel};
 use serde_json::{Value, json};
 
-use super::{call, say};
+use super::scripted::{call, say};
 
+/// Whether a request is an iteration of the loop, rather than a step of a node's task.
 pub(crate) fn is_iteration(request: &ModelRequest) -> bool {
     request.instructions.contains("You work in rounds")
 }
 
-/// Each iteration is `round`'s, counted from 0. A node carries out its action, which is a tool and an order.
+/// A model that replies to each iteration with what `round` gives for its number, counted from 0.
+/// Each iteration uses 100 tokens.
 pub(crate) fn thinker(round: impl Fn(usize) -> Value + Send + Sync + 'static) -> ScriptedModel {
-    let rounds = AtomicUsize::new(0);
+    let iterations = AtomicUsize::new(0);
     ScriptedModel::from_fn(move |request| {
         if is_iteration(request) {
-            return Ok(
-                say(&round(rounds.fetch_add(1, Ordering::Relaxed)).to_string()).with_usage(100, 0),
-            );
+            let number = iterations.fetch_add(1, Ordering::Relaxed);
+            Ok(say(&round(number).to_string()).with_usage(100, 0))
+        } else {
+            Ok(carry_out_action(request))
         }
-        let Some(Message::User(turn)) = request.messages.last() else {
-            return Ok(say("Looked it up."));
-        };
-        let (tool, order) = turn
-            .rsplit("Task: ")
-            .next()
-            .unwrap()
-            .split_once(' ')
-            .unwrap();
-        Ok(call(tool, order))
     })
 }
 
+/// A node's step: first the call that its action names, and after the result an answer.
+fn carry_out_action(request: &ModelRequest) -> ModelReply {
+    let Some(Message::User(turn)) = request.messages.last() else {
+        return say("Looked it up.");
+    };
+    let action = turn.rsplit("Task: ").next().unwrap();
+    let (tool, order) = action.split_once(' ').unwrap();
+    call(tool, order)
+}
+
+/// A [`thinker`] with a fixed reply for each iteration. It panics if the loop asks for more.
 pub(crate) fn rounds<const N: usize>(rounds: [Value; N]) -> ScriptedModel {
     thinker(move |round| rounds[round].clone())
 }
 
+/// A node of a plan. If `more` is an object, its fields are added or replace the usual ones.
 pub(crate) fn node(action: &str, more: Value) -> Value {
-    let mut node =
-        json!({"premise": format!("{action} shows it"), "action": action, "expected": "A fall."});
-    node.as_object_mut()
-        .unwrap()
-        .extend(more.as_object().cloned().unwrap_or_default());
+    let mut node = json!({
+        "premise": format!("{action} shows it"),
+        "action": action,
+        "expected": "A fall.",
+    });
+    if let Value::Object(fields) = more {
+        node.as_object_mut().unwrap().extend(fields);
+    }
     node
 }
 
+/// A whole reply to an iteration, which plans one node and does nothing else.
 pub(crate) fn plan(action: &str) -> Value {
     json!({"plan": [node(action, Value::Null)]})
 }
 
+/// The `verdicts` of a reply that judges one node, with a quote from its result as the evidence.
 pub(crate) fn verdict(node: u32, holds: bool, quote: &str) -> Value {
     json!([{"node": node, "holds": holds, "quote": quote}])
 }
 
+/// The `answer` of a reply, resting on one quote.
 pub(crate) fn answer(text: &str, quote: &str) -> Value {
     json!({"text": text, "quotes": [quote]})
 }
