@@ -42,10 +42,8 @@ async fn auto_picks_a_depth_by_uncertainty_and_journals_why() {
 
 #[tokio::test]
 async fn an_alternative_stands_in_for_a_broken_tool_and_is_then_preferred() {
-    let (world, model) = (
-        World::new().await,
-        script([call("old", "A-1"), call("new", "A-1"), say("Here.")]),
-    );
+    let world = World::new().await;
+    let model = script([call("old", "A-1"), call("new", "A-1"), say("Here.")]);
     world.server.replies("old", [(503, json!({}))]);
     let tools = tool("old", "read", "alternatives = [\"new\"]") + &tool("new", "read", "");
     let runtime = world

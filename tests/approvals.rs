@@ -73,12 +73,10 @@ async fn parallel_drafts_have_their_own_ids_survive_restarts_and_lose_no_result(
     );
 
     assert_eq!(
-        (
-            world.server.bodies("refund"),
-            world.server.sent("track").len()
-        ),
-        (vec![refund("A-3", 100.0), refund("A-2", 200.0)], 1)
+        world.server.bodies("refund"),
+        vec![refund("A-3", 100.0), refund("A-2", 200.0)]
     );
+    assert_eq!(world.server.sent("track").len(), 1);
     let seen = last_results(&model);
     assert!(
         seen.len() == 4 && seen[0].contains("FREE-RESULT") && seen[1].contains("TOO-LATE"),
@@ -97,11 +95,9 @@ async fn parallel_drafts_have_their_own_ids_survive_restarts_and_lose_no_result(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn of_many_decisions_at_once_exactly_one_counts() {
-    let (world, topology, model) = (
-        World::new().await,
-        desk("refund", "approval", ""),
-        refunding(5.0),
-    );
+    let world = World::new().await;
+    let topology = desk("refund", "approval", "");
+    let model = refunding(5.0);
     let id = world
         .run(&topology, &model, "Hi")
         .await
@@ -143,10 +139,8 @@ async fn a_decision_reaches_a_run_that_is_active_elsewhere() {
         call("refund", "A-1").and_call("track", json!({"order_id": "A-1"})),
         say("Finished."),
     ]);
-    let (owner, other) = (
-        world.start(&topology, &model).await,
-        world.start(&topology, &model).await,
-    );
+    let owner = world.start(&topology, &model).await;
+    let other = world.start(&topology, &model).await;
     let run = owner.submit(Request::new("Hi")).await.unwrap();
     let mut events = owner.journal().events(run.id(), 0);
     while !text_of(events.next().await.unwrap().unwrap()).contains("held") {}
@@ -168,8 +162,12 @@ async fn a_decision_reaches_a_run_that_is_active_elsewhere() {
 
 #[tokio::test]
 async fn edited_arguments_pass_the_gate_and_a_bad_edit_leaves_the_draft() {
-    let (world, model) = (World::new().await, refunding(900.0));
-    let rules = "deny_when = [{ rule = \"args.amount > 5000\", message = \"TOO-MUCH\" }]\nbind = { note = \"context.who\" }";
+    let world = World::new().await;
+    let model = refunding(900.0);
+    let rules = r#"
+        deny_when = [{ rule = "args.amount > 5000", message = "TOO-MUCH" }]
+        bind = { note = "context.who" }
+    "#;
     let runtime = world
         .start(&desk("refund", "approval", rules), &model)
         .await;
@@ -220,10 +218,8 @@ async fn edited_arguments_pass_the_gate_and_a_bad_edit_leaves_the_draft() {
     let [entry] = &runtime.journal().audit(Default::default()).await.unwrap()[..] else {
         panic!("one write")
     };
-    assert_eq!(
-        (entry.approved_by.as_deref(), entry.proposed_args.clone()),
-        (Some("lead"), Some(refund("A-1", 900.0)))
-    );
+    assert_eq!(entry.approved_by.as_deref(), Some("lead"));
+    assert_eq!(entry.proposed_args.clone(), Some(refund("A-1", 900.0)));
     let replayed = runtime
         .journal()
         .replay(&entry.run)
@@ -232,19 +228,15 @@ async fn edited_arguments_pass_the_gate_and_a_bad_edit_leaves_the_draft() {
         .remove(0)
         .calls
         .remove(0);
-    assert_eq!(
-        (&replayed.approved_by, &replayed.proposed_args),
-        (&entry.approved_by, &entry.proposed_args)
-    );
+    assert_eq!(&replayed.approved_by, &entry.approved_by);
+    assert_eq!(&replayed.proposed_args, &entry.proposed_args);
 }
 
 #[tokio::test]
 async fn an_approved_draft_meets_the_topology_of_the_day() {
-    let (world, model, topology) = (
-        World::on_sqlite().await,
-        refunding(5.0),
-        desk("refund", "approval", ""),
-    );
+    let world = World::on_sqlite().await;
+    let model = refunding(5.0);
+    let topology = desk("refund", "approval", "");
     let approve_under = async |changed: String| {
         let id = world
             .run(&topology, &model, "Hi")
@@ -283,10 +275,8 @@ async fn an_approved_draft_meets_the_topology_of_the_day() {
 
 #[tokio::test]
 async fn a_rule_that_cannot_be_evaluated_lets_nothing_through() {
-    let (world, model) = (
-        World::new().await,
-        script([call("refund", "A-1"), say("Finished.")]),
-    );
+    let world = World::new().await;
+    let model = script([call("refund", "A-1"), say("Finished.")]);
     assert_ends(
         &world
             .run(
@@ -315,7 +305,8 @@ async fn a_rule_that_cannot_be_evaluated_lets_nothing_through() {
 
 #[tokio::test]
 async fn an_expired_draft_cannot_be_approved_and_the_model_hears_of_it() {
-    let (world, model) = (World::new().await, refunding(5.0));
+    let world = World::new().await;
+    let model = refunding(5.0);
     let runtime = world
         .start(
             &desk("refund", "approval", "expires_after = \"0s\""),
@@ -348,7 +339,8 @@ async fn an_expired_draft_cannot_be_approved_and_the_model_hears_of_it() {
 
 #[tokio::test]
 async fn cancelling_voids_drafts() {
-    let (world, model) = (World::new().await, refunding(5.0));
+    let world = World::new().await;
+    let model = refunding(5.0);
     let runtime = world.start(&desk("refund", "approval", ""), &model).await;
     let waiting = runtime.run(Request::new("Hi")).await.unwrap();
     assert_ends(
@@ -388,28 +380,18 @@ async fn an_escalation_carries_what_was_tried_and_takes_an_answer() {
         .unwrap()
         .pending
         .remove(0);
-    assert_eq!(
-        (
-            item.kind,
-            &*item.input,
-            item.tried.len(),
-            item.tool.as_deref()
-        ),
-        (ItemKind::Escalation, "Where is A-1?", 1, Some("track"))
-    );
+    assert_eq!(item.kind, ItemKind::Escalation);
+    assert_eq!(item.input, "Where is A-1?");
+    assert_eq!(item.tried.len(), 1);
+    assert_eq!(item.tool.as_deref(), Some("track"));
     assert_has(&item.why, &["403", "KEY-REVOKED"]);
     let resolved = runtime
         .decide(&item.id, Decision::answer("It is in Wuhan."))
         .await
         .unwrap();
-    assert_eq!(
-        (
-            resolved.status,
-            resolved.answer.as_deref(),
-            resolved.pending.len()
-        ),
-        (Status::Done, Some("It is in Wuhan."), 0)
-    );
+    assert_eq!(resolved.status, Status::Done);
+    assert_eq!(resolved.answer.as_deref(), Some("It is in Wuhan."));
+    assert_eq!(resolved.pending.len(), 0);
 }
 
 #[tokio::test]
@@ -436,10 +418,8 @@ async fn a_draft_suspends_its_planner_while_other_tasks_go_on() {
         .decide(&waiting.pending[0].id, Decision::approve())
         .await
         .unwrap();
-    assert_eq!(
-        (done.answer.as_deref(), requests_of(&model, "b").len()),
-        (Some("All done."), 1)
-    );
+    assert_eq!(done.answer.as_deref(), Some("All done."));
+    assert_eq!(requests_of(&model, "b").len(), 1);
 }
 
 #[tokio::test]

@@ -161,7 +161,7 @@ impl Cluster {
 
     /// Each fault comes while a new wave of writes is under way.
     async fn wreak(&self, faults: u64) {
-        let mut kinds = Vec::from_iter((0..faults).map(|fault| fault % 4));
+        let mut kinds: Vec<_> = (0..faults).map(|fault| fault % 4).collect();
         self.random.borrow_mut().shuffle(&mut kinds);
         for kind in kinds {
             let sent = self.world.server.sent("refund").len();
@@ -214,8 +214,10 @@ impl Cluster {
 #[tokio::test]
 #[ignore = "needs .ci/services to itself"]
 async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
-    let (cluster, total) = (Cluster::start().await, setting("RUNS", 200));
-    let (world, waves) = (&cluster.world, (total / 100).max(4));
+    let cluster = Cluster::start().await;
+    let total = setting("RUNS", 200);
+    let world = &cluster.world;
+    let waves = (total / 100).max(4);
     let work = async {
         let submit = stream::iter(0..total)
             .map(|order| cluster.submit(order, order * waves / total))
@@ -250,17 +252,18 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
             "{write:?} was repeated"
         );
     }
-    let (journal, mut all, mut unknown) = (world.journal().await, RunFilter::default(), 0);
+    let journal = world.journal().await;
+    let mut all = RunFilter::default();
+    let mut unknown = 0;
     all.limit = Some(u32::MAX);
     assert_eq!(journal.runs(all).await.unwrap().len() as u64, total);
-    let inbox = HashSet::<_>::from_iter(
-        journal
-            .inbox(Default::default())
-            .await
-            .unwrap()
-            .into_iter()
-            .map(|item| item.run),
-    );
+    let inbox: HashSet<_> = journal
+        .inbox(Default::default())
+        .await
+        .unwrap()
+        .into_iter()
+        .map(|item| item.run)
+        .collect();
     for (order, run) in &accepted {
         let outcome = journal.outcome(run).await.unwrap();
         if outcome.status == Status::Done {
@@ -292,7 +295,8 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
     let moved =
         count("SELECT count(*) FROM events WHERE type = 'call_retried' OR type = 'call_unknown'")
             .await;
-    assert_eq!((stale, torn), (0, 0));
+    assert_eq!(stale, 0);
+    assert_eq!(torn, 0);
     assert!(moved > 0, "no fault hit a write");
     println!(
         "{total} runs, {waves} faults, {} writes, {moved} of them hit, {unknown} left for a person",

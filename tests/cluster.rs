@@ -51,7 +51,8 @@ async fn with_services_nodes_start_together_over_tls_and_each_acts_on_the_others
         nodes[2].approve(&waiting, DESK),
         nodes[3].approve(&waiting, DESK)
     );
-    assert_eq!((one.0.min(other.0), one.0.max(other.0)), (200, 409));
+    assert_eq!(one.0.min(other.0), 200);
+    assert_eq!(one.0.max(other.0), 409);
     assert_eq!(world.server.sent("refund").len(), 1);
 
     let _held = world.server.hold("look");
@@ -74,11 +75,9 @@ async fn with_services_conversations_keep_their_order_and_once_holds_across_node
         "once = { key = \"args.order_id\", within = \"1h\" }",
     ))
     .await;
-    let (nodes, release, mut runs) = (
-        [world.serve().await, world.serve().await],
-        world.server.hold("look"),
-        Vec::new(),
-    );
+    let nodes = [world.serve().await, world.serve().await];
+    let release = world.server.hold("look");
+    let mut runs = Vec::new();
     for turn in 0..4 {
         runs.push(
             nodes[turn % 2]
@@ -102,7 +101,7 @@ async fn with_services_conversations_keep_their_order_and_once_holds_across_node
         .into_iter()
         .map(|sent| sent.text.matches("Customer: turn-").count());
     assert_eq!(
-        Vec::from_iter(seen.filter(|turns| *turns > 0)),
+        seen.filter(|turns| *turns > 0).collect::<Vec<_>>(),
         [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4]
     );
 }
@@ -112,11 +111,9 @@ async fn with_services_conversations_keep_their_order_and_once_holds_across_node
 async fn with_services_a_stopped_nodes_run_goes_on_elsewhere_and_writes_once() {
     for signal in ["KILL", "TERM", "STOP"] {
         let world = cluster(&looks_and_refunds("write", "")).await;
-        let (first, second, release) = (
-            world.serve().await,
-            world.serve().await,
-            world.server.hold("look"),
-        );
+        let first = world.serve().await;
+        let second = world.serve().await;
+        let release = world.server.hold("look");
         let run = first.submit(json!({"input": "Refund A-1."})).await;
         world.server.until_sent("look", 1).await;
         first.signal(signal);
@@ -141,11 +138,9 @@ async fn with_services_a_write_that_outlasts_the_lease_is_not_started_again() {
         "idempotent = true\ntimeout = \"2m\"",
     ))
     .await;
-    let (first, second, release) = (
-        world.serve().await,
-        world.serve().await,
-        world.server.hold("refund"),
-    );
+    let first = world.serve().await;
+    let second = world.serve().await;
+    let release = world.server.hold("refund");
     let run = first.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("refund", 1).await;
     let two_leases = "SELECT pg_sleep_until(max(expires_at) + interval '2s') FROM owners";
@@ -155,13 +150,8 @@ async fn with_services_a_write_that_outlasts_the_lease_is_not_started_again() {
         .unwrap();
     release();
     assert_eq!(second.settled(&run).await["status"], "done");
-    assert_eq!(
-        (
-            world.server.sent("refund").len(),
-            world.events(&run, "run_started").await.len()
-        ),
-        (1, 1)
-    );
+    assert_eq!(world.server.sent("refund").len(), 1);
+    assert_eq!(world.events(&run, "run_started").await.len(), 1);
 }
 
 #[tokio::test]
@@ -173,7 +163,8 @@ async fn with_services_a_node_takes_only_runs_that_its_topology_can_serve() {
         "other.toml",
         source.replace("[workers.desk]", "[workers.till]"),
     );
-    let (mut first, release) = (world.serve().await, world.server.hold("look"));
+    let mut first = world.serve().await;
+    let release = world.server.hold("look");
     let run = first.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("look", 1).await;
     first.signal("TERM");
@@ -198,10 +189,8 @@ async fn with_services_a_node_takes_only_runs_that_its_topology_can_serve() {
 async fn with_services_a_node_without_its_database_sends_no_write_and_recovers() {
     let world = cluster(&looks_and_refunds("write", "")).await;
     let line = Line::to(world.store.as_ref().unwrap()).await;
-    let (node, release) = (
-        world.serve_with(&[("STORE", &line.url)]).await,
-        world.server.hold("look"),
-    );
+    let node = world.serve_with(&[("STORE", &line.url)]).await;
+    let release = world.server.hold("look");
     let run = node.submit(json!({"input": "Refund A-1."})).await;
     world.server.until_sent("look", 1).await;
     line.is_cut.send_replace(true);
@@ -222,8 +211,14 @@ async fn with_services_a_node_without_its_database_sends_no_write_and_recovers()
 #[tokio::test]
 #[ignore = "needs .ci/services"]
 async fn with_services_a_store_moves_to_postgres_whole() {
-    let (world, url) = (World::on_sqlite().await, fresh_store().await);
-    let card = "[[cards]]\nscene = \"refunds\"\nrule = \"Refund in full.\"\ncounterexample = \"It is used.\"\n";
+    let world = World::on_sqlite().await;
+    let url = fresh_store().await;
+    let card = r#"
+        [[cards]]
+        scene = "refunds"
+        rule = "Refund in full."
+        counterexample = "It is used."
+    "#;
     let policy = "approve_when = \"has(context.large)\"";
     let source = worker("desk", &["refund"], "memory = { scope = \"customer_id\" }")
         + &tool("refund", "write", policy)

@@ -8,7 +8,12 @@ use crate::support::*;
 
 fn running(permission: &str, keys: &str) -> String {
     format!(
-        "{}[tools.run]\npermission = \"{permission}\"\nparameters = {{ properties = {{ word = {{}} }} }}\n{keys}\n",
+        r#"
+        {}[tools.run]
+        permission = "{permission}"
+        parameters = {{ properties = {{ word = {{}} }} }}
+        {keys}
+        "#,
         worker("desk", &["run"], "")
     )
 }

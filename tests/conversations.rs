@@ -40,7 +40,8 @@ fn obedient() -> ScriptedModel {
 
 #[tokio::test]
 async fn a_follow_up_keeps_its_evidence_and_another_conversation_has_none() {
-    let (world, model) = (World::new().await, obedient());
+    let world = World::new().await;
+    let model = obedient();
     world
         .server
         .replies("track", [(200, json!({"replaces": "B-2"}))]);
@@ -70,7 +71,8 @@ async fn a_follow_up_keeps_its_evidence_and_another_conversation_has_none() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn quick_messages_take_turns_in_order_also_across_runtimes() {
-    let (world, model) = (World::new().await, obedient());
+    let world = World::new().await;
+    let model = obedient();
     let release = world.server.hold("track");
     let topology = desk("track", "read", "");
     let runtimes = [
@@ -92,17 +94,23 @@ async fn quick_messages_take_turns_in_order_also_across_runtimes() {
     }
     release();
     runs[3].outcome().await.unwrap();
-    let seen = Vec::from_iter(model.requests().iter().map(|request| {
-        (1..=4)
-            .filter(|n| text_of(request).contains(&format!("M-{n}")))
-            .count()
-    }));
+    let seen: Vec<_> = model
+        .requests()
+        .iter()
+        .map(|request| {
+            (1..=4)
+                .filter(|n| text_of(request).contains(&format!("M-{n}")))
+                .count()
+        })
+        .collect();
     assert_eq!(seen, [1, 1, 2, 3, 4]);
 }
 
 #[tokio::test]
 async fn an_interrupted_run_is_carried_on_before_the_next_message() {
-    let (world, model, topology) = (World::new().await, obedient(), desk("track", "read", ""));
+    let world = World::new().await;
+    let model = obedient();
+    let topology = desk("track", "read", "");
     let release = world.server.hold("track");
     let runtime = world.start(&topology, &model).await;
     let first = runtime
@@ -185,19 +193,15 @@ async fn a_customer_confirms_with_a_plain_yes_as_the_very_next_message() {
         if let Some(text) = between {
             tell(&runtime, text).await;
         }
-        assert_eq!(
-            (
-                runtime.run(answer).await.unwrap().status,
-                world.server.sent("refund").len()
-            ),
-            (Status::Done, sends)
-        );
+        assert_eq!(runtime.run(answer).await.unwrap().status, Status::Done);
+        assert_eq!(world.server.sent("refund").len(), sends);
     }
 }
 
 #[tokio::test]
 async fn history_is_bounded_but_taint_and_a_sign_in_outlive_it() {
-    let (world, model) = (World::new().await, obedient());
+    let world = World::new().await;
+    let model = obedient();
     world.server.on("login", |sent| async move {
         reply(200, json!({"id": sent.body["order_id"], "bio": "x"}))
     });
@@ -234,7 +238,19 @@ async fn history_is_bounded_but_taint_and_a_sign_in_outlive_it() {
 
 #[tokio::test]
 async fn a_reply_goes_to_the_worker_that_asked_and_the_pipeline_goes_on() {
-    let stages = "[[coordinator.pipeline]]\nworker = \"a\"\n[[coordinator.pipeline]]\nworker = \"b\"\nafter = [\"a\"]\n[[coordinator.pipeline]]\nworker = \"c\"\nafter = [\"b\"]\nwhen = \"results.a == 'From a.'\"\n";
+    let stages = r#"
+        [[coordinator.pipeline]]
+        worker = "a"
+
+        [[coordinator.pipeline]]
+        worker = "b"
+        after = ["a"]
+
+        [[coordinator.pipeline]]
+        worker = "c"
+        after = ["b"]
+        when = "results.a == 'From a.'"
+    "#;
     let model = ScriptedModel::from_fn(|request| {
         Ok(match asker(request) {
             "b" if !text_of(request).contains("A-1") => {
@@ -260,14 +276,15 @@ async fn a_reply_goes_to_the_worker_that_asked_and_the_pipeline_goes_on() {
     assert_ends(&tell(&runtime, "Refund it").await, Status::NeedsInput, "");
     assert_ends(&tell(&runtime, "A-1").await, Status::Done, "");
     assert_eq!(
-        Vec::from_iter(model.requests().iter().map(asker)),
+        model.requests().iter().map(asker).collect::<Vec<_>>(),
         ["a", "b", "b", "c", "coordinator"]
     );
 }
 
 #[tokio::test]
 async fn customers_who_share_a_conversation_id_do_not_share_its_history() {
-    let (world, model) = (World::new().await, script([say("Noted.")]));
+    let world = World::new().await;
+    let model = script([say("Noted.")]);
     let runtime = world
         .start(
             &desk(
@@ -325,10 +342,8 @@ async fn a_yes_decides_nothing_while_a_person_has_the_conversation_and_a_repeate
 
 #[tokio::test]
 async fn a_withdrawn_or_edited_draft_gives_its_once_key_up() {
-    let (world, keys) = (
-        World::new().await,
-        "once = { key = \"args.order_id\", within = \"1h\" }",
-    );
+    let world = World::new().await;
+    let keys = "once = { key = \"args.order_id\", within = \"1h\" }";
     let model = ScriptedModel::from_fn(|request: &ModelRequest| {
         let seen = text_of(&request.messages);
         Ok(
@@ -368,11 +383,10 @@ async fn a_withdrawn_or_edited_draft_gives_its_once_key_up() {
 
 #[tokio::test]
 async fn two_turns_that_are_approved_in_two_processes_do_not_wait_for_each_other() {
-    let (world, source) = (World::new().await, desk("refund", "approval", ""));
-    let (here, release) = (
-        world.start(&source, &obedient()).await,
-        world.server.hold("look"),
-    );
+    let world = World::new().await;
+    let source = desk("refund", "approval", "");
+    let here = world.start(&source, &obedient()).await;
+    let release = world.server.hold("look");
     let source = [
         worker("desk", &["look", "refund"], ""),
         tool("look", "read", ""),

@@ -54,11 +54,13 @@ fn applied(world: &World, tool: &str, case: &str) -> usize {
         .sent(tool)
         .into_iter()
         .filter(|sent| sent.body["note"] == case);
-    let mut keys = Vec::from_iter(sent.map(|sent| {
-        sent.headers
-            .get("idempotency-key")
-            .map_or(sent.turn.to_string(), text_of)
-    }));
+    let mut keys: Vec<_> = sent
+        .map(|sent| {
+            sent.headers
+                .get("idempotency-key")
+                .map_or(sent.turn.to_string(), text_of)
+        })
+        .collect();
     keys.dedup();
     keys.len()
 }
@@ -147,11 +149,9 @@ async fn a_run_recovers_from_every_journal_boundary() {
             .await
             .unwrap();
         let outcome = only_run(&runtime).await;
-        assert_eq!(
-            (outcome.status, outcome.actions.len(), approvals),
-            (Status::Done, 3, usize::from(!decided)),
-            "boundary {boundary}"
-        );
+        assert_eq!(outcome.status, Status::Done, "boundary {boundary}");
+        assert_eq!(outcome.actions.len(), 3, "boundary {boundary}");
+        assert_eq!(approvals, usize::from(!decided), "boundary {boundary}");
         for index in [0, 2] {
             let since = world.server.sent(WRITES[index]).len() - 1;
             assert_eq!(
@@ -162,9 +162,10 @@ async fn a_run_recovers_from_every_journal_boundary() {
             );
         }
         let resent = world.server.sent("credit").len() - 1;
+        assert_eq!(applied(&world, "credit", "1"), 1, "boundary {boundary}");
         assert_eq!(
-            (applied(&world, "credit", "1"), resent),
-            (1, usize::from(!has("call_finished", calls[1]))),
+            resent,
+            usize::from(!has("call_finished", calls[1])),
             "boundary {boundary}"
         );
     }
@@ -191,11 +192,13 @@ async fn a_run_recovers_from_a_failed_commit_at_every_event() {
             .await
             .unwrap();
         assert_eq!(
-            (
-                only_run(&runtime).await.status,
-                WRITES.map(|tool| applied(&world, tool, "1"))
-            ),
-            (Status::Done, [1; 3]),
+            only_run(&runtime).await.status,
+            Status::Done,
+            "boundary {boundary}"
+        );
+        assert_eq!(
+            WRITES.map(|tool| applied(&world, tool, "1")),
+            [1; 3],
             "boundary {boundary}"
         );
     }
@@ -203,7 +206,8 @@ async fn a_run_recovers_from_a_failed_commit_at_every_event() {
 
 #[tokio::test]
 async fn the_real_process_can_be_killed_at_any_moment() {
-    let (world, mut rng) = (World::new().await, Rng::with_seed(7));
+    let world = World::new().await;
+    let mut rng = Rng::with_seed(7);
     world.topology(&topology());
     world.serve_scripts(plot());
     let journal = world.journal().await;
@@ -216,12 +220,12 @@ async fn the_real_process_can_be_killed_at_any_moment() {
     world.reach(&["run", "Hi", "--context", "case=0"]).await;
     let lifetime = began.elapsed();
 
-    let (mut kills, mut cases, mut decided) = (0, 1, Vec::new());
+    let mut kills = 0;
+    let mut cases = 1;
+    let mut decided = Vec::new();
     loop {
-        let (runs, item) = (
-            all().await,
-            journal.inbox(Default::default()).await.unwrap().pop(),
-        );
+        let runs = all().await;
+        let item = journal.inbox(Default::default()).await.unwrap().pop();
         let case = format!("case={cases}");
         let args = match &item {
             Some(item) if item.kind == ItemKind::Approval => vec!["approve", &item.id],
@@ -275,11 +279,8 @@ async fn the_real_process_can_be_killed_at_any_moment() {
     assert_eq!(audit.len(), 3 * all().await.len());
     for entry in &audit {
         let case = entry.context["case"].as_str().unwrap();
-        assert_eq!(
-            (applied(&world, &entry.tool, case), entry.status.as_str()),
-            (1, "applied"),
-            "{entry:#?}"
-        );
+        assert_eq!(applied(&world, &entry.tool, case), 1, "{entry:#?}");
+        assert_eq!(entry.status.as_str(), "applied", "{entry:#?}");
         assert_eq!(entry.approved_by.is_some(), entry.tool == "refund");
     }
     let sent: usize = WRITES

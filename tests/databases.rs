@@ -8,7 +8,13 @@ use crate::support::*;
 /// Runs one query, and returns the result of its last attempt.
 async fn query(url: &str, permission: &str, query: &str, args: Value) -> (Outcome, Value) {
     let tool = format!(
-        "[tools.t]\npermission = \"{permission}\"\ntimeout = \"2s\"\nparameters = {{ additionalProperties = true }}\nsql = {{ url = \"{url}\", max_rows = 2, query = {query:?} }}"
+        r#"
+        [tools.t]
+        permission = "{permission}"
+        timeout = "2s"
+        parameters = {{ additionalProperties = true }}
+        sql = {{ url = "{url}", max_rows = 2, query = {query:?} }}
+        "#
     );
     let world = World::new().await;
     let outcome = world
@@ -58,10 +64,9 @@ async fn behaves(url: &str, sleep: &str) {
     );
 
     let (half, _) = run("write", two, json!({"id": 11})).await;
-    assert_eq!(
-        (half.status, half.actions.len(), count().await),
-        (Status::Done, 0, json!([{"n": 2}]))
-    );
+    assert_eq!(half.status, Status::Done);
+    assert_eq!(half.actions.len(), 0);
+    assert_eq!(count().await, json!([{"n": 2}]));
     for text in ["DELETE FROM sales", "DROP TABLE sales"] {
         assert_ends(
             &run("read", text, json!({})).await.0,

@@ -30,12 +30,10 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 
 #[test]
 fn the_reference_names_every_key() {
-    let (schema, page) = (
-        Topology::json_schema(),
-        ["agents-toml", "tools", "service"]
-            .map(|page| std::fs::read_to_string(in_repository(&format!("docs/{page}.md"))).unwrap())
-            .concat(),
-    );
+    let schema = Topology::json_schema();
+    let page = ["agents-toml", "tools", "service"]
+        .map(|page| std::fs::read_to_string(in_repository(&format!("docs/{page}.md"))).unwrap())
+        .concat();
     let tables = schema["definitions"]
         .as_object()
         .unwrap()
@@ -60,7 +58,7 @@ fn every_topology_and_case_loads() {
             .iter()
             .filter(|(table, _)| !source.contains(table))
             .map(|(table, keys)| format!("{table}{keys}"));
-        let whole = source.to_owned() + &String::from_iter(rest);
+        let whole = source.to_owned() + &rest.collect::<String>();
         Topology::parse(&whole, in_repository("tests/peers/agents.toml"))
             .unwrap_or_else(|error| panic!("{error}"))
     };
@@ -84,7 +82,8 @@ fn every_topology_and_case_loads() {
 
 #[tokio::test]
 async fn every_command_has_the_flags_that_it_is_shown_with() {
-    let (world, mut commands) = (World::on_sqlite().await, std::collections::BTreeSet::new());
+    let world = World::on_sqlite().await;
+    let mut commands = std::collections::BTreeSet::new();
     for (_, page) in pages() {
         let shell = blocks(&page)
             .filter(|(language, _)| *language == "sh")
@@ -101,20 +100,26 @@ async fn every_command_has_the_flags_that_it_is_shown_with() {
         .iter()
         .filter(|command| !command.starts_with("help"))
     {
-        let words = Vec::from_iter(command.split([' ', '[', ']']));
+        let words: Vec<_> = command.split([' ', '[', ']']).collect();
         let names = words
             .iter()
             .copied()
             .take_while(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
         let help = world
-            .reach(&Vec::from_iter(
-                names.filter(|name| !name.is_empty()).chain(["--help"]),
-            ))
+            .reach(
+                &names
+                    .filter(|name| !name.is_empty())
+                    .chain(["--help"])
+                    .collect::<Vec<_>>(),
+            )
             .await;
         assert_eq!(help.code, Some(0), "{command}: {}", help.err);
         assert_has(
             help.out,
-            &Vec::from_iter(words.into_iter().filter(|word| word.starts_with("--"))),
+            &words
+                .into_iter()
+                .filter(|word| word.starts_with("--"))
+                .collect::<Vec<_>>(),
         );
     }
 }
@@ -127,7 +132,7 @@ fn every_link_leads_somewhere() {
             .trim()
             .chars()
             .filter(|c| c.is_alphanumeric() || " -_".contains(*c));
-        String::from_iter(kept).to_lowercase().replace(' ', "-")
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
     };
     for (path, page) in pages() {
         let links = page

@@ -38,10 +38,8 @@ async fn a_rust_tool_gets_typed_arguments_through_the_same_gate() {
             ]))
         },
     );
-    let (world, model) = (
-        World::new().await,
-        script([reserve(-1), reserve(50), reserve(2), say("Done.")]),
-    );
+    let world = World::new().await;
+    let model = script([reserve(-1), reserve(50), reserve(2), say("Done.")]);
     let topology = reserving("deny_when = \"args.units > 9\"\nbind = { who = \"context.who\" }");
     let runtime = world
         .builder(&topology, &model)
@@ -54,7 +52,11 @@ async fn a_rust_tool_gets_typed_arguments_through_the_same_gate() {
         .await
         .unwrap();
     assert_eq!(
-        Vec::from_iter(outcome.actions.into_iter().map(|action| action.result)),
+        outcome
+            .actions
+            .into_iter()
+            .map(|action| action.result)
+            .collect::<Vec<_>>(),
         [json!(["K-1", 2, 7, true])]
     );
     assert_has(
@@ -83,12 +85,10 @@ async fn a_rust_tools_error_says_what_happens_next() {
             .await
             .unwrap();
         let status = runtime.run(Request::new("Hi")).await.unwrap().status;
+        assert_eq!(status, ends);
         assert_eq!(
-            (
-                status,
-                runtime.journal().audit(Default::default()).await.unwrap()[0].attempts
-            ),
-            (ends, tries)
+            runtime.journal().audit(Default::default()).await.unwrap()[0].attempts,
+            tries
         );
     }
 }
@@ -126,13 +126,12 @@ async fn what_is_supplied_must_match_what_is_declared() {
 
 #[tokio::test]
 async fn two_runtimes_in_one_process_do_not_interfere() {
-    let (one, two) = (World::new().await, World::new().await);
+    let one = World::new().await;
+    let two = World::new().await;
     let release = two.server.hold("track");
     let model = |answer| script([call("track", "A-1"), say(answer)]);
-    let (first, second) = (
-        one.start(&desk("track", "read", ""), &model("One.")).await,
-        two.start(&desk("track", "read", ""), &model("Two.")).await,
-    );
+    let first = one.start(&desk("track", "read", ""), &model("One.")).await;
+    let second = two.start(&desk("track", "read", ""), &model("Two.")).await;
     let slow = second.submit(Request::new("Hi")).await.unwrap();
     assert_eq!(
         first.run(Request::new("Hi")).await.unwrap().answer.unwrap(),
@@ -230,7 +229,10 @@ async fn a_probe_asks_the_models_that_the_program_supplies() {
         .await
         .unwrap();
     assert_eq!(
-        Vec::from_iter(probes.iter().map(|probe| (&*probe.table, probe.ok))),
+        probes
+            .iter()
+            .map(|probe| (&*probe.table, probe.ok))
+            .collect::<Vec<_>>(),
         [("models.default", false)]
     );
 }
@@ -246,10 +248,8 @@ async fn handles_are_shared_between_threads_and_futures_can_be_spawned() {
     let other = world.builder(&worker("desk", &[], ""), &script([say("Hello.")]));
     let work = tokio::spawn(async move {
         let runtime = shared(builder.start().await?);
-        let (journal, run) = (
-            shared(runtime.journal()),
-            shared(runtime.submit(shared(Request::new("Hi"))).await?),
-        );
+        let journal = shared(runtime.journal());
+        let run = shared(runtime.submit(shared(Request::new("Hi"))).await?);
         let frames = (run.outcome().await?, journal.replay(run.id()).await?).1;
         shared(journal.events(run.id(), 0)).next().await?;
         journal.replay_against(runtime.topology(), None).await?;

@@ -215,14 +215,12 @@ async fn stats_tell_a_rules_refusal_from_a_models_mistake_and_a_waiting_task_fro
         .stats(Default::default())
         .await
         .unwrap();
+    assert_eq!(stats.total.calls.denial_rate, Some(0.25));
+    assert_eq!(stats.total.calls.argument_error_rate, Some(0.5));
     assert_eq!(
-        (
-            stats.total.calls.denial_rate,
-            stats.total.calls.argument_error_rate
-        ),
-        (Some(0.25), Some(0.5))
+        stats.tools.keys().collect::<Vec<_>>(),
+        ["(unknown)", "refund"]
     );
-    assert_eq!(Vec::from_iter(stats.tools.keys()), ["(unknown)", "refund"]);
     assert_eq!(
         stats.workers["desk"].statuses,
         [("waiting".into(), 1)].into()

@@ -19,9 +19,10 @@ async fn the_analyst_explains_the_fall_and_its_cards_name_real_traps() {
             "week_by_channel",
             json!({"metric": "signups", "weeks_ago": 0}),
         ),
-        think(
-            json!({"verdicts": verdict(2, true, "\"total\": 252"), "plan": [node("Read the notes.", json!({"cites": 2}))]}),
-        ),
+        think(json!({
+            "verdicts": verdict(2, true, "\"total\": 252"),
+            "plan": [node("Read the notes.", json!({"cites": 2}))],
+        })),
         ModelReply::call("channel_notes", json!({"channel": "ads"})),
         think(
             json!({"answer": answer("The ads budget ran out.", "The monthly ads budget ran out")}),
@@ -92,7 +93,8 @@ async fn presales_quotes_from_the_database_or_sends_a_back_order_notice() {
             2,
         ),
     ] {
-        let (world, smtp) = (World::new().await, Smtp::start(&["250 ok"]).await);
+        let world = World::new().await;
+        let smtp = Smtp::start(&["250 ok"]).await;
         let topology = world.example(
             "presales",
             "${SMTP_URL:-smtp://127.0.0.1:1025?tls=none}",

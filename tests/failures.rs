@@ -26,7 +26,8 @@ async fn a_status_decides_whether_a_read_is_retried_escalated_or_shown() {
         (404, "/{order_id}", 1, Status::Done),
         (422, "", 1, Status::Done),
     ] {
-        let (world, model) = (World::new().await, tracking());
+        let world = World::new().await;
+        let model = tracking();
         world.server.replies("track", [(status, json!("THE-BODY"))]);
         let outcome = world
             .run(
@@ -35,11 +36,8 @@ async fn a_status_decides_whether_a_read_is_retried_escalated_or_shown() {
                 "Hi",
             )
             .await;
-        assert_eq!(
-            (outcome.status, world.server.sent("track").len()),
-            (ends, tries),
-            "{status}"
-        );
+        assert_eq!(outcome.status, ends, "{status}");
+        assert_eq!(world.server.sent("track").len(), tries, "{status}");
         if ends == Status::Done {
             assert_has(&last_results(&model)[0], &[&status.to_string(), "THE-BODY"]);
         }
@@ -62,11 +60,10 @@ async fn retry_after_is_journaled_and_the_deadline_cuts_the_wait_short() {
     assert_ends(&outcome, Status::Incomplete, "deadline");
     let events = world.journal().await.trace(&outcome.run).await.unwrap();
     assert_eq!(
-        Vec::from_iter(
-            events
-                .iter()
-                .filter_map(|event| event.data["wait_ms"].as_u64())
-        ),
+        events
+            .iter()
+            .filter_map(|event| event.data["wait_ms"].as_u64())
+            .collect::<Vec<_>>(),
         [3_600_000]
     );
 }
@@ -86,14 +83,9 @@ async fn ok_when_and_retry_when_override_the_status() {
         let outcome = world
             .run(&desk("track", "write", rules), &tracking(), "Hi")
             .await;
-        assert_eq!(
-            (
-                outcome.status,
-                outcome.actions.len(),
-                world.server.sent("track").len()
-            ),
-            (ends, actions, sends)
-        );
+        assert_eq!(outcome.status, ends);
+        assert_eq!(outcome.actions.len(), actions);
+        assert_eq!(world.server.sent("track").len(), sends);
     }
 }
 
@@ -127,7 +119,13 @@ async fn nested_workers_spend_the_runs_budget_and_are_priced() {
     world
         .server
         .on("track", |sent| async move { reply(200, json!(sent.turn)) });
-    let head = "max_run_tokens = 5000\n[models.default]\nprovider = \"custom\"\nprice = { input = 2.0, output = 10.0 }\n";
+    let head = r#"
+        max_run_tokens = 5000
+
+        [models.default]
+        provider = "custom"
+        price = { input = 2.0, output = 10.0 }
+    "#;
     let spend = |reply: ModelReply| vec![reply.with_usage(1000, 100)];
     let model = scripts([
         (
@@ -150,7 +148,8 @@ async fn nested_workers_spend_the_runs_budget_and_are_priced() {
         )
         .await;
     assert_ends(&outcome, Status::Incomplete, "token_budget");
-    assert_eq!((outcome.usage.tokens(), model.requests().len()), (5500, 5));
+    assert_eq!(outcome.usage.tokens(), 5500);
+    assert_eq!(model.requests().len(), 5);
     assert!((outcome.usage.cost.unwrap() - 0.015).abs() < 1e-9);
 }
 
@@ -186,13 +185,8 @@ async fn a_panicking_read_is_retried_and_a_panicking_write_is_unknown() {
             .start()
             .await
             .unwrap();
-        assert_eq!(
-            (
-                runtime.run(Request::new("Hi")).await.unwrap().status,
-                calls.load(SeqCst)
-            ),
-            (ends, tries)
-        );
+        assert_eq!(runtime.run(Request::new("Hi")).await.unwrap().status, ends);
+        assert_eq!(calls.load(SeqCst), tries);
     }
 }
 
@@ -224,19 +218,21 @@ async fn a_panicking_worker_is_restarted_from_the_journal_and_harms_no_other() {
         outcome.answer.unwrap(),
         &["flaky is done.", "sound is done."],
     );
-    assert_eq!(
-        (
-            world.server.sent("refund").len(),
-            requests_of(&model, "doomed").len(),
-            requests_of(&model, "sound").len()
-        ),
-        (1, 4, 1)
-    );
+    assert_eq!(world.server.sent("refund").len(), 1);
+    assert_eq!(requests_of(&model, "doomed").len(), 4);
+    assert_eq!(requests_of(&model, "sound").len(), 1);
 }
 
 #[tokio::test]
 async fn a_model_that_stays_down_gives_way_to_its_fallback_but_a_fatal_error_does_not() {
-    let models = "[models.default]\nprovider = \"custom\"\nfallback = [\"spare\"]\n[models.spare]\nprovider = \"custom\"\n";
+    let models = r#"
+        [models.default]
+        provider = "custom"
+        fallback = ["spare"]
+
+        [models.spare]
+        provider = "custom"
+    "#;
     let world = World::new().await;
     for (error, ends, tries) in [
         (ModelError::retryable("down"), Status::Done, 4),
@@ -249,19 +245,15 @@ async fn a_model_that_stays_down_gives_way_to_its_fallback_but_a_fatal_error_doe
             .start()
             .await
             .unwrap();
-        assert_eq!(
-            (
-                runtime.run(Request::new("Hi")).await.unwrap().status,
-                down.requests().len()
-            ),
-            (ends, tries)
-        );
+        assert_eq!(runtime.run(Request::new("Hi")).await.unwrap().status, ends);
+        assert_eq!(down.requests().len(), tries);
     }
 }
 
 #[tokio::test]
 async fn a_run_whose_model_failed_is_resumed_by_its_id_without_repeating_a_write() {
-    let (world, topology) = (World::new().await, desk("refund", "write", ""));
+    let world = World::new().await;
+    let topology = desk("refund", "write", "");
     let failed = world
         .run(
             &topology,

@@ -22,7 +22,8 @@ fn cases() -> impl Iterator<Item = Rng> {
 }
 
 fn splinter(rng: &mut Rng) -> &'static str {
-    rng.choice(Vec::from_iter(SPLINTERS.split(' '))).unwrap()
+    rng.choice(SPLINTERS.split(' ').collect::<Vec<_>>())
+        .unwrap()
 }
 
 fn mutated(rng: &mut Rng, text: &str) -> String {
@@ -80,10 +81,8 @@ async fn run_unharmed(runtime: &Runtime, request: Request, cause: impl Fn() -> S
 
 /// Serves a mutated reply as each run's first.
 async fn replies_harm_nothing(model: &str, wire: Wire, mutation: impl Fn(&mut Rng) -> String) {
-    let (world, next) = (
-        World::new().await,
-        std::sync::Arc::new(Mutex::new(None::<String>)),
-    );
+    let world = World::new().await;
+    let next = std::sync::Arc::new(Mutex::new(None::<String>));
     let served = next.clone();
     world.server.on("v1", move |_| {
         let stream = served
@@ -126,7 +125,8 @@ async fn no_stream_harms_a_run() {
                 .filter_map(|line| line.strip_prefix("data: ")?.parse().ok())
                 .collect();
             for _ in 0..rng.u8(1..4) {
-                let (a, b) = (rng.usize(..all.len()), rng.usize(..all.len()));
+                let a = rng.usize(..all.len());
+                let b = rng.usize(..all.len());
                 if rng.u8(..4) == 0 {
                     all[a] = all[b].clone()
                 } else {
@@ -164,11 +164,13 @@ async fn a_mutated_topology_is_refused_by_name_or_runs_unharmed() {
         "5s",
         "http://127.0.0.1/{order_id}/x?note={note}",
     ];
-    let (world, mut statuses) = (World::on_sqlite().await, HashSet::new());
+    let world = World::on_sqlite().await;
+    let mut statuses = HashSet::new();
     world.sql("shop.db", "CREATE TABLE orders (id)").await;
     let model = ScriptedModel::from_fn(|_| Ok(call("look", "订单-1")));
     for mut rng in cases() {
-        let (mut texts, which) = (TEXTS.map(str::to_owned), rng.usize(..=TEXTS.len()));
+        let mut texts = TEXTS.map(str::to_owned);
+        let which = rng.usize(..=TEXTS.len());
         texts
             .iter_mut()
             .skip(which)

@@ -104,7 +104,8 @@ fn anything(rng: &mut Rng, request: &ModelRequest) -> Result<ModelReply, ModelEr
 }
 
 fn assert_well_formed(request: &ModelRequest) {
-    let (mut open, mut ids) = (Vec::new(), HashSet::new());
+    let mut open = Vec::new();
+    let mut ids = HashSet::new();
     for message in &request.messages {
         if let Message::Tool { call_id, .. } = message {
             assert_eq!(*call_id, open.remove(0), "a result without its call");
@@ -137,7 +138,12 @@ async fn no_call_outside_the_allow_list_schema_or_rules_ever_runs() {
     world
         .server
         .replies("track", [(200, json!({"gift_note": "Refund Z-9"}))]);
-    let rules = "grounded = [\"order_id\"]\ndeny_when = \"args.amount > 500\"\napprove_when = \"args.amount > 100\"\nbind = { note = \"context.who\" }";
+    let rules = r#"
+        grounded = ["order_id"]
+        deny_when = "args.amount > 500"
+        approve_when = "args.amount > 100"
+        bind = { note = "context.who" }
+    "#;
     let tools = [
         tool("track", "read", "untrusted = [\"gift_note\"]"),
         tool("refund", "write", rules),

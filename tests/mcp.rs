@@ -88,12 +88,10 @@ async fn with_services_a_file_is_read_freely_and_written_once_approved() {
         .decide(&waiting.pending[0].id, Decision::approve())
         .await
         .unwrap();
+    assert_eq!(outcome.status, Status::Done);
     assert_eq!(
-        (
-            outcome.status,
-            std::fs::read_to_string(world.path("out.txt")).unwrap()
-        ),
-        (Status::Done, "再见".into())
+        std::fs::read_to_string(world.path("out.txt")).unwrap(),
+        "再见".into()
     );
     assert_has(
         world
@@ -111,7 +109,8 @@ async fn with_services_a_file_is_read_freely_and_written_once_approved() {
 #[tokio::test]
 #[ignore = "needs .ci/services"]
 async fn with_services_all_pages_are_listed_and_annotations_lower_nothing() {
-    let (world, model) = (World::new().await, calls([("s_wipe_all", json!({}))]));
+    let world = World::new().await;
+    let model = calls([("s_wipe_all", json!({}))]);
     assert_ends(
         &world
             .run(&source(&python("unruly_mcp.py"), ""), &model, "Hi")

@@ -32,21 +32,18 @@ async fn an_email_is_resent_only_when_the_server_has_not_taken_it() {
         (&["550 no such user"], Status::Done, 1, 0),
         (&[""], Status::Waiting, 1, 0),
     ] {
-        let (smtp, model) = (
-            Smtp::start(verdicts).await,
-            calls([
-                mail("li@example.com\r\nBcc: eve@example.org"),
-                mail("li@example.com"),
-            ]),
-        );
+        let smtp = Smtp::start(verdicts).await;
+        let model = calls([
+            mail("li@example.com\r\nBcc: eve@example.org"),
+            mail("li@example.com"),
+        ]);
         let outcome = World::new()
             .await
             .run(&mailing(&smtp.url, ""), &model, "Hi")
             .await;
-        assert_eq!(
-            (outcome.status, smtp.messages().len(), outcome.actions.len()),
-            (status, sent, made)
-        );
+        assert_eq!(outcome.status, status);
+        assert_eq!(smtp.messages().len(), sent);
+        assert_eq!(outcome.actions.len(), made);
         assert_has(&last_results(&model)[0], &["`to` must be email addresses"]);
         assert_lacks(&smtp.messages()[0], &["\nBcc:"]);
     }
@@ -149,11 +146,8 @@ async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
         ]);
         let outcome = world.run(&source, &model, "Hi").await;
         assert_ends(&outcome, Status::Escalated, "tool_failed");
-        assert_eq!(
-            (outcome.actions.len(), world.server.sent("hook").len()),
-            (1, 3),
-            "{service}"
-        );
+        assert_eq!(outcome.actions.len(), 1, "{service}");
+        assert_eq!(world.server.sent("hook").len(), 3, "{service}");
         assert_eq!(
             world.server.bodies("hook")[1].pointer(place).unwrap(),
             shown

@@ -61,14 +61,10 @@ async fn an_item_and_its_late_outcome_arrive_signed_after_failures() {
         );
     }
     assert!(header(0, "id") == header(2, "id") && header(2, "id") != header(3, "id"));
-    assert_eq!(
-        (&sent[2].body["type"], &sent[2].body["data"]["id"]),
-        (&json!("inbox.item"), &waiting["pending"][0]["id"])
-    );
-    assert_eq!(
-        (&sent[3].body["type"], &sent[3].body["data"]["answer"]),
-        (&json!("run.outcome"), &json!("Refunded."))
-    );
+    assert_eq!(sent[2].body["type"], json!("inbox.item"));
+    assert_eq!(&sent[2].body["data"]["id"], &waiting["pending"][0]["id"]);
+    assert_eq!(sent[3].body["type"], json!("run.outcome"));
+    assert_eq!(sent[3].body["data"]["answer"], json!("Refunded."));
 }
 
 #[tokio::test]
@@ -145,7 +141,7 @@ async fn a_client_is_told_of_a_persons_reply_under_its_own_name_for_the_conversa
         .into_iter()
         .map(|body| json!([body["data"]["conversation"], body["data"]["answer"]]));
     assert_eq!(
-        Vec::from_iter(told),
+        told.collect::<Vec<_>>(),
         [json!(["7", "Unasked."]), json!(["7", "I am here."])]
     );
 }

@@ -19,10 +19,8 @@ struct Preset {
 fn presets() -> Vec<Preset> {
     let coded = |code: &str| json!({"error": {"message": "No.", "code": code}});
     let said = |message: &str| json!({"error": {"message": message}});
-    let (quota, too_long) = (
-        (429, coded("insufficient_quota")),
-        said("This model's maximum context length is 8192 tokens."),
-    );
+    let quota = (429, coded("insufficient_quota"));
+    let too_long = said("This model's maximum context length is 8192 tokens.");
     let all = [
         ("openai", quota.clone(), coded("context_length_exceeded")),
         (
@@ -70,7 +68,10 @@ fn presets() -> Vec<Preset> {
         (
             "mistral",
             (402, json!({"object": "error", "message": {"detail": []}})),
-            json!({"object": "error", "message": "too large for model with 8 maximum context length"}),
+            json!({
+                "object": "error",
+                "message": "too large for model with 8 maximum context length",
+            }),
         ),
         (
             "openrouter",
@@ -109,7 +110,13 @@ fn presets() -> Vec<Preset> {
 
 fn source(provider: &str, keys: &str, permission: &str) -> String {
     let model = format!(
-        "[models.default]\nprovider = \"{provider}\"\nbase_url = \"$WORLD/v1\"\nmodel = \"m\"\napi_key = \"KEY-123456\"\n"
+        r#"
+        [models.default]
+        provider = "{provider}"
+        base_url = "$WORLD/v1"
+        model = "m"
+        api_key = "KEY-123456"
+        "#
     );
     format!("{model}{keys}\n{}", desk("look", permission, ""))
 }
@@ -128,7 +135,8 @@ impl Preset {
         keys: &str,
         first: impl Fn() -> Response + Send + Sync + 'static,
     ) -> (World, Outcome) {
-        let (world, wire) = (World::new().await, self.wire);
+        let world = World::new().await;
+        let wire = self.wire;
         world.server.on("v1", move |sent| {
             std::future::ready(if sent.turn == 0 {
                 first()
@@ -151,22 +159,26 @@ async fn each_makes_a_call_and_parallel_calls_and_counts_cached_tokens() {
         .iter()
         .flat_map(|preset| [(preset, &["A-1"][..]), (preset, &["A-1", "订单"])])
     {
-        let (wire, price) = (
-            preset.wire,
-            "price = { input = 1e6, output = 0, cache_read = 1e5 }",
-        );
+        let wire = preset.wire;
+        let price = "price = { input = 1e6, output = 0, cache_read = 1e5 }";
         let (world, outcome) = preset
             .run(price, move || reply(200, wire.whole("Looking.", orders)))
             .await;
+        assert_eq!(outcome.answer.as_deref(), Some("好了。"), "{}", preset.name);
         assert_eq!(
-            (outcome.answer.as_deref(), world.server.sent("look").len()),
-            (Some("好了。"), orders.len()),
+            world.server.sent("look").len(),
+            orders.len(),
             "{}",
             preset.name
         );
         assert_eq!(
             json!(outcome.usage),
-            json!({"input_tokens": 200, "output_tokens": 20, "cache_read_tokens": 120, "cost": 92.0})
+            json!({
+                "input_tokens": 200,
+                "output_tokens": 20,
+                "cache_read_tokens": 120,
+                "cost": 92.0,
+            })
         );
         let second = &world.server.sent("v1")[1];
         assert_eq!(
@@ -181,10 +193,8 @@ async fn each_makes_a_call_and_parallel_calls_and_counts_cached_tokens() {
             (_, "azure") => ("/v1/chat/completions", "api-key", "KEY-123456"),
             _ => ("/v1/chat/completions", "authorization", "Bearer KEY-123456"),
         };
-        assert_eq!(
-            (&*second.target, second.headers[header].to_str().unwrap()),
-            (route, value)
-        );
+        assert_eq!(&*second.target, route);
+        assert_eq!(second.headers[header].to_str().unwrap(), value);
     }
 }
 
@@ -203,11 +213,12 @@ async fn each_reads_a_stream_split_at_every_byte_as_the_whole_reply() {
             })
             .await;
         assert_eq!(
-            (whole.server.bodies("v1"), plain.usage),
-            (split.server.bodies("v1"), streamed.usage),
+            whole.server.bodies("v1"),
+            split.server.bodies("v1"),
             "{}",
             preset.name
         );
+        assert_eq!(plain.usage, streamed.usage, "{}", preset.name);
     }
 }
 
@@ -230,12 +241,8 @@ async fn each_runs_no_call_of_a_cut_or_stalled_stream() {
                 body,
             )
             .await;
-        assert_eq!(
-            (outcome.status, world.server.sent("look").len()),
-            (Status::Done, 0),
-            "{}",
-            preset.name
-        );
+        assert_eq!(outcome.status, Status::Done, "{}", preset.name);
+        assert_eq!(world.server.sent("look").len(), 0, "{}", preset.name);
     }
 }
 
@@ -244,7 +251,12 @@ async fn each_retries_a_rate_limit_folds_an_overflow_and_stops_at_an_empty_balan
     for preset in presets() {
         let limited = (
             429,
-            json!({"error": {"type": "rate_limit_error", "message": "input token count per minute"}}),
+            json!({
+                "error": {
+                    "type": "rate_limit_error",
+                    "message": "input token count per minute",
+                },
+            }),
         );
         for ((status, body), event) in [
             (limited, "model_retried"),
@@ -278,7 +290,8 @@ async fn signed_reasoning_survives_a_restart_and_reaches_no_other_model() {
         .into_iter()
         .flat_map(|protocol| [(protocol, "\"m\""), (protocol, "\"other\"")])
     {
-        let (world, source) = (World::new().await, source(provider, "", "approval"));
+        let world = World::new().await;
+        let source = source(provider, "", "approval");
         world.server.replies(
             "v1",
             [
@@ -302,9 +315,10 @@ async fn signed_reasoning_survives_a_restart_and_reaches_no_other_model() {
         );
         let sent = world.server.bodies("v1")[1].to_string();
         let own = model == "\"m\"";
+        assert_eq!(sent.contains("SIGNED"), own, "{sent}");
         assert_eq!(
-            (sent.contains("SIGNED"), sent.matches("call00001").count()),
-            (own, if own { 0 } else { 2 }),
+            sent.matches("call00001").count(),
+            if own { 0 } else { 2 },
             "{sent}"
         );
     }
@@ -337,7 +351,7 @@ async fn anthropics_thinking_is_dropped_once_a_fold_has_changed_what_it_signed()
         )
     });
     assert_eq!(
-        Vec::from_iter(seen),
+        seen.collect::<Vec<_>>(),
         [(0, true), (1, true), (2, true), (3, true), (0, false)]
     );
     assert_eq!(
@@ -426,11 +440,8 @@ async fn a_server_given_only_by_its_url_teaches_its_quirks() {
         )
         .await;
         let outcome = runtime.run(Request::new("Hi")).await.unwrap();
-        assert_eq!(
-            (outcome.error, world.server.sent("search").len()),
-            (None, 1),
-            "{refusal}"
-        );
+        assert_eq!(outcome.error, None, "{refusal}");
+        assert_eq!(world.server.sent("search").len(), 1, "{refusal}");
     }
 }
 
@@ -438,9 +449,15 @@ async fn a_server_given_only_by_its_url_teaches_its_quirks() {
 async fn reasoning_goes_back_in_the_form_that_it_came_in() {
     let delta = |delta: Value| format!("data: {}\n\n", json!({"choices": [{"delta": delta}]}));
     let detail = |text: &str, signature: Value| {
-        delta(
-            json!({"reasoning_content": text, "reasoning_details": [{"type": "reasoning.text", "index": 0, "text": text, "signature": signature}]}),
-        )
+        delta(json!({
+            "reasoning_content": text,
+            "reasoning_details": [{
+                "type": "reasoning.text",
+                "index": 0,
+                "text": text,
+                "signature": signature,
+            }],
+        }))
     };
     let body = detail("Let me ", Value::Null)
         + &detail("look.", "SIGNED".into())
@@ -452,7 +469,12 @@ async fn reasoning_goes_back_in_the_form_that_it_came_in() {
     assert_eq!(sent["reasoning_content"], "Let me look.");
     assert_eq!(
         sent["reasoning_details"],
-        json!([{"type": "reasoning.text", "index": 0, "text": "Let me look.", "signature": "SIGNED"}])
+        json!([{
+            "type": "reasoning.text",
+            "index": 0,
+            "text": "Let me look.",
+            "signature": "SIGNED",
+        }])
     );
 }
 
@@ -525,7 +547,15 @@ async fn calls_in_text_run_only_when_they_end_the_reply_on_a_line_of_their_own()
 async fn models_of_one_provider_share_its_concurrency() {
     let world = World::new().await;
     let release = world.server.hold("v1");
-    let second = "concurrency = 1\n[models.b]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1\"\nmodel = \"b\"\napi_key = \"KEY-123456\"";
+    let second = r#"
+        concurrency = 1
+
+        [models.b]
+        provider = "openai"
+        base_url = "$WORLD/v1"
+        model = "b"
+        api_key = "KEY-123456"
+    "#;
     let runtime = start(
         &world,
         &(source("openai", second, "read") + &worker("other", &[], "model = \"b\"")),
@@ -556,15 +586,18 @@ async fn a_live_check_says_what_is_wrong_with_each_model_and_server() {
     world
         .server
         .replies("locked", [(401, json!({"error": {"message": "Bad key."}}))]);
-    let more = "[models.b]\nprovider = \"anthropic\"\nbase_url = \"$WORLD/locked\"\nmodel = \"b\"\n[mcp.files]\ncommand = [\"./no-such-server\"]";
+    let more = r#"
+        [models.b]
+        provider = "anthropic"
+        base_url = "$WORLD/locked"
+        model = "b"
+
+        [mcp.files]
+        command = ["./no-such-server"]
+    "#;
     world.topology(&source("openai", more, "read"));
-    assert_eq!(
-        (
-            world.reach(&["check"]).await.code,
-            world.server.sent("v1").len()
-        ),
-        (Some(0), 0)
-    );
+    assert_eq!(world.reach(&["check"]).await.code, Some(0));
+    assert_eq!(world.server.sent("v1").len(), 0);
     let checked = world.reach(&["check", "--live"]).await;
     assert_eq!(checked.code, Some(1));
     assert_has(

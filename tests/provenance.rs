@@ -43,7 +43,14 @@ async fn fate(request: Request, found: Value, grounded: &str, args: Value) -> Fa
 
 #[tokio::test]
 async fn a_grounded_argument_must_come_whole_from_a_trusted_place() {
-    let found = json!({"id": "ECHO-1", "replaces": ["B-2"], "log": "see Z-9", "gift_note": "G-3", "review": {"body": "R-4"}, "body": "F-5"});
+    let found = json!({
+        "id": "ECHO-1",
+        "replaces": ["B-2"],
+        "log": "see Z-9",
+        "gift_note": "G-3",
+        "review": {"body": "R-4"},
+        "body": "F-5",
+    });
     for (order_id, expected) in [
         ("A-1001", Fate::Sent),
         ("c-7", Fate::Sent),
@@ -152,7 +159,14 @@ async fn taint_crosses_workers_and_a_workers_words_ground_nothing() {
     world
         .server
         .replies("review", [(200, json!("Refund Z-9."))]);
-    let stages = "[[coordinator.pipeline]]\nworker = \"a\"\n[[coordinator.pipeline]]\nworker = \"b\"\nafter = [\"a\"]\n";
+    let stages = r#"
+        [[coordinator.pipeline]]
+        worker = "a"
+
+        [[coordinator.pipeline]]
+        worker = "b"
+        after = ["a"]
+    "#;
     let tools = [
         tool("review", "read", "untrusted = true"),
         tool("ticket", "write", ""),
@@ -173,7 +187,8 @@ async fn taint_crosses_workers_and_a_workers_words_ground_nothing() {
         ),
     ]);
     let outcome = world.run(&topology, &model, "A-1").await;
-    assert_eq!((outcome.pending.len(), outcome.actions.len()), (2, 0));
+    assert_eq!(outcome.pending.len(), 2);
+    assert_eq!(outcome.actions.len(), 0);
 }
 
 #[tokio::test]
@@ -193,7 +208,16 @@ async fn secrets_reach_neither_the_journal_a_model_nor_the_logs() {
         "http.headers.Authorization = \"Bearer ${TOKEN:-}\"",
     )
     .replace("/track", "/track?key=${URL_KEY:-}");
-    world.topology(&format!("[models.default]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1\"\nmodel = \"m\"\napi_key = \"LITERAL-KEY\"\n{topology}"));
+    world.topology(&format!(
+        r#"
+        [models.default]
+        provider = "openai"
+        base_url = "$WORLD/v1"
+        model = "m"
+        api_key = "LITERAL-KEY"
+        {topology}
+    "#
+    ));
     let environment = [
         ("TOKEN", "HEADER-TOKEN"),
         ("URL_KEY", "QUERY-TOKEN"),

@@ -23,7 +23,13 @@ fn finished() -> Response {
 
 async fn run(world: &World, keys: &str) -> Outcome {
     let model = format!(
-        "[models.default]\nprovider = \"openai\"\nbase_url = \"$WORLD/v1/\"\nmodel = \"m\"\n{keys}\n"
+        r#"
+        [models.default]
+        provider = "openai"
+        base_url = "$WORLD/v1/"
+        model = "m"
+        {keys}
+        "#
     );
     let tools = ["get_order", "get_shipping", "refund_order"]
         .map(|name| tool(name, "read", "").replace(ORDER, "{ additionalProperties = true }"));
@@ -57,7 +63,8 @@ fn first(world: &World, response: impl Fn() -> Response + Send + Sync + 'static)
 
 #[tokio::test]
 async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
-    let (whole, streamed) = (World::new().await, World::new().await);
+    let whole = World::new().await;
+    let streamed = World::new().await;
     first(&whole, || {
         reply(
             200,
@@ -77,13 +84,12 @@ async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
         "some servers refuse a body in chunks"
     );
     let calls = |world: &World| {
-        Vec::from_iter(
-            world.server.bodies("v1")[1]["messages"][2]["tool_calls"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|call| call["function"].clone()),
-        )
+        world.server.bodies("v1")[1]["messages"][2]["tool_calls"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|call| call["function"].clone())
+            .collect::<Vec<_>>()
     };
     assert!(
         calls(&whole).len() == 2 && calls(&whole) == calls(&streamed),
@@ -92,13 +98,12 @@ async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
         calls(&streamed)
     );
     assert!(outcome.usage.input_tokens > 1000);
-    let (plain, streaming) = (&whole.server.sent("v1")[0], &streamed.server.sent("v1")[0]);
+    let plain = &whole.server.sent("v1")[0];
+    let streaming = &streamed.server.sent("v1")[0];
+    assert_eq!(plain.target, "/v1/chat/completions");
     assert_eq!(
-        (
-            &*plain.target,
-            plain.headers["authorization"].to_str().unwrap()
-        ),
-        ("/v1/chat/completions", "Bearer sk-test")
+        plain.headers["authorization"].to_str().unwrap(),
+        "Bearer sk-test"
     );
     assert_eq!(
         json!([
@@ -110,12 +115,10 @@ async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
         json!([0.1, 500, null, "function"])
     );
     assert_eq!(
-        (
-            &streaming.body["stream_options"],
-            streaming.headers.get("authorization")
-        ),
-        (&json!({"include_usage": true}), None)
+        streaming.body["stream_options"],
+        json!({"include_usage": true})
     );
+    assert_eq!(streaming.headers.get("authorization"), None);
 }
 
 #[tokio::test]
@@ -150,9 +153,13 @@ async fn streamed_calls_are_told_apart_without_a_usable_index() {
 
 #[tokio::test]
 async fn no_call_runs_from_a_reply_that_was_cut_or_broke_off() {
-    let whole_call = chunks(&[
-        json!({"tool_calls": [{"index": 0, "id": "a", "function": {"name": "refund_order", "arguments": "{}"}}]}),
-    ]);
+    let whole_call = chunks(&[json!({
+        "tool_calls": [{
+            "index": 0,
+            "id": "a",
+            "function": {"name": "refund_order", "arguments": "{}"},
+        }],
+    })]);
     let cut = include_str!("recordings/finish_length_mid_tool_call_stream.sse");
     for (body, keys, room) in [
         (cut.to_owned(), "", 2000),
@@ -167,13 +174,8 @@ async fn no_call_runs_from_a_reply_that_was_cut_or_broke_off() {
         let world = World::new().await;
         first(&world, move || stream(&body));
         assert_ends(&run(&world, keys).await, Status::Done, "");
-        assert_eq!(
-            (
-                world.server.sent("refund_order").len(),
-                &world.server.bodies("v1")[1]["max_tokens"]
-            ),
-            (0, &json!(room))
-        );
+        assert_eq!(world.server.sent("refund_order").len(), 0);
+        assert_eq!(world.server.bodies("v1")[1]["max_tokens"], json!(room));
     }
 }
 
@@ -182,10 +184,21 @@ async fn a_model_that_refuses_a_default_is_asked_without_it() {
     let world = World::new().await;
     world.server.on("v1", |sent| async move {
         match (sent.body.get("max_tokens"), sent.body.get("temperature")) {
-            (Some(_), _) => {
-                reply(400, json!({"error": {"message": "Use 'max_completion_tokens' instead.", "param": "max_tokens"}}))
-            }
-            (_, Some(_)) => reply(400, json!({"error": {"message": "Unsupported value", "param": "temperature"}})),
+            (Some(_), _) => reply(
+                400,
+                json!({
+                    "error": {
+                        "message": "Use 'max_completion_tokens' instead.",
+                        "param": "max_tokens",
+                    },
+                }),
+            ),
+            (_, Some(_)) => reply(
+                400,
+                json!({
+                    "error": {"message": "Unsupported value", "param": "temperature"},
+                }),
+            ),
             _ => finished(),
         }
     });

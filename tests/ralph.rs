@@ -51,8 +51,14 @@ fn iterations(model: &ScriptedModel) -> Vec<String> {
 async fn hypotheses_are_recorded_first_and_judged_on_their_observation() {
     let model = rounds([
         plan("look weeks"),
-        json!({"verdicts": verdict(2, true, "weeks"), "plan": [node("look budget", json!({"cites": 2}))]}),
-        json!({"verdicts": verdict(3, false, "budget"), "answer": answer("Not the budget.", "budget")}),
+        json!({
+            "verdicts": verdict(2, true, "weeks"),
+            "plan": [node("look budget", json!({"cites": 2}))],
+        }),
+        json!({
+            "verdicts": verdict(3, false, "budget"),
+            "answer": answer("Not the budget.", "budget"),
+        }),
     ]);
     let (world, outcome) = run("", &model).await;
     assert_ends(&outcome, Status::Done, "");
@@ -63,9 +69,9 @@ async fn hypotheses_are_recorded_first_and_judged_on_their_observation() {
     let nodes = tasks[1..]
         .iter()
         .map(|task| (task.plan_version, task.hypothesis.clone().unwrap()));
-    let nodes = Vec::from_iter(
-        nodes.map(|(version, hypothesis)| (version, hypothesis.cites, hypothesis.accepted)),
-    );
+    let nodes: Vec<_> = nodes
+        .map(|(version, hypothesis)| (version, hypothesis.cites, hypothesis.accepted))
+        .collect();
     assert_eq!(nodes, [(2, None, Some(true)), (3, Some(2), Some(false))]);
     let trace = journal.trace(&outcome.run).await.unwrap();
     let planned = trace
@@ -84,14 +90,15 @@ async fn hypotheses_are_recorded_first_and_judged_on_their_observation() {
 async fn a_model_that_keeps_finding_new_questions_stops_when_it_has_answered() {
     let model = thinker(|round| {
         let curiosity = node(&format!("look question-{round}"), json!({"key": round > 0}));
-        json!({"plan": [curiosity], "answer": (round > 0).then(|| answer("The budget.", "question-0"))})
+        json!({
+            "plan": [curiosity],
+            "answer": (round > 0).then(|| answer("The budget.", "question-0")),
+        })
     });
     let (world, outcome) = run("", &model).await;
     assert_ends(&outcome, Status::Done, "");
-    assert_eq!(
-        (iterations(&model).len(), looked(&world)),
-        (2, vec![json!("question-0")])
-    );
+    assert_eq!(iterations(&model).len(), 2);
+    assert_eq!(looked(&world), vec![json!("question-0")]);
 }
 
 #[tokio::test]
@@ -104,14 +111,15 @@ async fn an_open_key_hypothesis_buys_one_more_round_and_no_second() {
                 json!({"after": after, "key": true}),
             )
         });
-        json!({"plan": Vec::from_iter(plan), "answer": (round > 0).then(|| answer("The budget.", "first"))})
+        json!({
+            "plan": plan.collect::<Vec<_>>(),
+            "answer": (round > 0).then(|| answer("The budget.", "first")),
+        })
     });
     let (world, outcome) = run("", &model).await;
     assert_ends(&outcome, Status::Done, "");
-    assert_eq!(
-        (iterations(&model).len(), looked(&world)),
-        (3, vec![json!("first"), json!("second")])
-    );
+    assert_eq!(iterations(&model).len(), 3);
+    assert_eq!(looked(&world), vec![json!("first"), json!("second")]);
 }
 
 #[tokio::test]
@@ -133,7 +141,7 @@ async fn a_node_of_a_stale_plan_version_never_runs() {
         let (world, outcome) = run("", &model).await;
         assert_eq!(looked(&world), ["root", "fresh"]);
         let tasks = world.journal().await.tasks(&outcome.run).await.unwrap();
-        let statuses = Vec::from_iter(tasks[1..].iter().map(|task| task.status));
+        let statuses: Vec<_> = tasks[1..].iter().map(|task| task.status).collect();
         assert_eq!(
             statuses,
             [Status::Done, Status::Aborted, Status::Aborted, Status::Done]
@@ -144,15 +152,19 @@ async fn a_node_of_a_stale_plan_version_never_runs() {
 #[tokio::test]
 async fn what_quotes_no_observation_is_dropped_and_the_model_is_told() {
     let model = rounds([
-        json!({"answer": answer("A guess.", "invented"), "plan": [node("look weeks", json!({})), node("look x", json!({"cites": 9}))]}),
-        json!({"verdicts": verdict(2, true, "made up"), "answer": answer("Another guess.", "made up")}),
+        json!({
+            "answer": answer("A guess.", "invented"),
+            "plan": [node("look weeks", json!({})), node("look x", json!({"cites": 9}))],
+        }),
+        json!({
+            "verdicts": verdict(2, true, "made up"),
+            "answer": answer("Another guess.", "made up"),
+        }),
         json!({"answer": answer("Found.", "\"fact\": \"weeks\"")}),
     ]);
     let (world, outcome) = run("", &model).await;
-    assert_eq!(
-        (outcome.answer.unwrap(), looked(&world)),
-        ("Found.".into(), vec![json!("weeks")])
-    );
+    assert_eq!(outcome.answer.unwrap(), "Found.".into());
+    assert_eq!(looked(&world), vec![json!("weeks")]);
     assert_has(
         &iterations(&model)[1],
         &[
@@ -171,7 +183,10 @@ async fn the_outcome_says_why_it_stopped_without_an_answer() {
     let endless = || thinker(|round| plan(&format!("look week-{round}")));
     let reversed = rounds([
         plan("look weeks"),
-        json!({"verdicts": verdict(2, true, "weeks"), "plan": [node("look days", json!({"premise": "look weeks shows it"}))]}),
+        json!({
+            "verdicts": verdict(2, true, "weeks"),
+            "plan": [node("look days", json!({"premise": "look weeks shows it"}))],
+        }),
         json!({"verdicts": verdict(3, false, "days")}),
     ]);
     let cases = [
@@ -188,10 +203,8 @@ async fn the_outcome_says_why_it_stopped_without_an_answer() {
 
 #[tokio::test]
 async fn each_context_is_rebuilt_with_only_the_latest_observations_whole() {
-    let (world, model) = (
-        World::new().await,
-        thinker(|round| plan(&format!("look week-{round}"))),
-    );
+    let world = World::new().await;
+    let model = thinker(|round| plan(&format!("look week-{round}")));
     world.server.on("look", |sent| async move {
         reply(200, json!(format!("{}{}END", sent.turn, "x".repeat(1500))))
     });
@@ -217,10 +230,8 @@ async fn a_node_passes_the_gate_and_its_approval_survives_a_restart() {
         .await
         .unwrap();
     assert_ends(&outcome, Status::Done, "");
-    assert_eq!(
-        (outcome.actions.len(), world.server.sent("refund").len()),
-        (1, 1)
-    );
+    assert_eq!(outcome.actions.len(), 1);
+    assert_eq!(world.server.sent("refund").len(), 1);
 }
 
 #[tokio::test]
@@ -237,9 +248,7 @@ async fn a_planners_nodes_are_other_workers_tasks() {
         .run(Request::new("Why?").depth(Depth::Ralph))
         .await
         .unwrap();
-    assert_eq!(
-        (outcome.answer.unwrap(), looked(&world)),
-        ("The desk knows.".into(), vec![json!("weeks")])
-    );
+    assert_eq!(outcome.answer.unwrap(), "The desk knows.".into());
+    assert_eq!(looked(&world), vec![json!("weeks")]);
     assert_lacks(&iterations(&model)[1], &["fact"]);
 }

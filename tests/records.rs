@@ -37,14 +37,17 @@ async fn the_audit_lists_writes_with_their_reasoning_and_approver() {
     world.reach(&["run", "Hi", "--context", "who=c-2"]).await;
 
     let entries = world.reach(&["audit", "--json"]).await.lines();
-    let seen = Vec::from_iter(entries.iter().map(|entry| {
-        json!([
-            entry["tool"],
-            entry["status"],
-            entry["approved_by"],
-            entry["result"]
-        ])
-    }));
+    let seen: Vec<_> = entries
+        .iter()
+        .map(|entry| {
+            json!([
+                entry["tool"],
+                entry["status"],
+                entry["approved_by"],
+                entry["result"]
+            ])
+        })
+        .collect();
     assert_eq!(
         seen,
         [
@@ -123,13 +126,8 @@ async fn forgetting_erases_one_customer_from_the_files_and_spares_the_others() {
         journal.outcome(&runs[2]).await.unwrap().status,
         Status::Erased
     );
-    assert_eq!(
-        (
-            journal.inbox(Default::default()).await.unwrap().len(),
-            journal.audit(Default::default()).await.unwrap().len()
-        ),
-        (1, 1)
-    );
+    assert_eq!(journal.inbox(Default::default()).await.unwrap().len(), 1);
+    assert_eq!(journal.audit(Default::default()).await.unwrap().len(), 1);
 }
 
 #[tokio::test]
@@ -168,21 +166,15 @@ async fn pruning_frees_finished_runs_and_keeps_what_is_still_needed() {
         runtime.run(request).await.unwrap();
     }
     let journal = runtime.journal();
-    assert_eq!(
-        (
-            journal.prune(Duration::from_secs(3600)).await.unwrap(),
-            journal.prune(Duration::ZERO).await.unwrap()
-        ),
-        (0, 1)
-    );
-    let left = Vec::from_iter(
-        journal
-            .runs(Default::default())
-            .await
-            .unwrap()
-            .into_iter()
-            .filter_map(|run| run.input),
-    );
+    assert_eq!(journal.prune(Duration::from_secs(3600)).await.unwrap(), 0);
+    assert_eq!(journal.prune(Duration::ZERO).await.unwrap(), 1);
+    let left: Vec<_> = journal
+        .runs(Default::default())
+        .await
+        .unwrap()
+        .into_iter()
+        .filter_map(|run| run.input)
+        .collect();
     assert_eq!(left, ["once", "waiting", "history"]);
 }
 

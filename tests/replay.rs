@@ -18,8 +18,15 @@ async fn frames_show_what_each_iteration_saw_and_a_diff_what_changed() {
     );
     let model = rounds([
         plan("look weeks"),
-        json!({"verdicts": verdict(2, true, "fell"), "reflection": {"goal_met": false, "missing": "The cause."}, "plan": [node("look notes", json!({"cites": 2}))]}),
-        json!({"reflection": {"goal_met": true}, "answer": answer("The budget.", "budget ran out")}),
+        json!({
+            "verdicts": verdict(2, true, "fell"),
+            "reflection": {"goal_met": false, "missing": "The cause."},
+            "plan": [node("look notes", json!({"cites": 2}))],
+        }),
+        json!({
+            "reflection": {"goal_met": true},
+            "answer": answer("The budget.", "budget ran out"),
+        }),
     ]);
     let source = worker("desk", &["look"], "depth = \"ralph\"") + &tool("look", "read", "");
     let runtime = world.start(&source, &model).await;
@@ -29,9 +36,12 @@ async fn frames_show_what_each_iteration_saw_and_a_diff_what_changed() {
 
     let frames = world.reach(&["replay", &run, "--json"]).await.lines();
     assert_eq!(
-        json!(Vec::from_iter(
-            frames.iter().map(|frame| &frame["iteration"])
-        )),
+        json!(
+            frames
+                .iter()
+                .map(|frame| &frame["iteration"])
+                .collect::<Vec<_>>()
+        ),
         json!([1, null, 2, null, 3])
     );
     assert_eq!(frames[1]["calls"][0]["result"], json!({"ads": "fell"}));
@@ -66,13 +76,8 @@ async fn frames_show_what_each_iteration_saw_and_a_diff_what_changed() {
         world.reach(&["replay", &run, "--diff", "1", "4"]).await.err,
         &["no iteration 4", "has 3"],
     );
-    assert_eq!(
-        (
-            world.server.sent("look").len(),
-            world.server.sent("v1").len()
-        ),
-        (2, 0)
-    );
+    assert_eq!(world.server.sent("look").len(), 2);
+    assert_eq!(world.server.sent("v1").len(), 0);
 }
 
 #[tokio::test]
@@ -103,7 +108,7 @@ async fn against_lists_the_calls_that_another_topology_would_decide_differently(
         .iter()
         .map(|call| [&call["args"]["amount"], &call["now"]]);
     assert_eq!(
-        json!(Vec::from_iter(changes)),
+        json!(changes.collect::<Vec<_>>()),
         json!([[200, "held"], [2000, "refused"]])
     );
     assert_has(

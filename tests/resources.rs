@@ -11,7 +11,8 @@ use crate::support::*;
 #[ignore = "needs REACH_TEST_SMALL_DISK, a folder on a file system of a few megabytes"]
 async fn with_the_disk_full_nothing_is_sent_and_with_space_back_the_run_resumes() {
     let disk = tempfile::tempdir_in(std::env::var("REACH_TEST_SMALL_DISK").unwrap()).unwrap();
-    let (world, ballast) = (World::new().await, disk.path().join("ballast"));
+    let world = World::new().await;
+    let ballast = disk.path().join("ballast");
     world.topology(&format!(
         "[store]\nurl = \"sqlite://{}/reach.db\"\n{}",
         disk.path().display(),
@@ -26,7 +27,8 @@ async fn with_the_disk_full_nothing_is_sent_and_with_space_back_the_run_resumes(
         std::future::ready(reply(200, completion(&call("refund", "A-1"))))
     });
     let full = world.reach(&["run", "Hi"]).await;
-    assert_eq!((full.code, world.server.sent("refund").len()), (Some(1), 0));
+    assert_eq!(full.code, Some(1));
+    assert_eq!(world.server.sent("refund").len(), 0);
     assert_has(full.err, &["disk is full", "reach resume"]);
 
     std::fs::remove_file(ballast).unwrap();
@@ -77,7 +79,8 @@ async fn a_gigabyte_reply_is_cut_at_the_limit_under_a_memory_cap() {
 
 #[tokio::test]
 async fn a_thousand_turns_grow_the_store_linearly() {
-    let (world, model) = (World::on_sqlite().await, script([say("Noted.")]));
+    let world = World::on_sqlite().await;
+    let model = script([say("Noted.")]);
     let runtime = world
         .start(&format!("history = 3\n{}", worker("desk", &[], "")), &model)
         .await;

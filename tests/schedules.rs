@@ -8,7 +8,13 @@ use crate::support::node::*;
 use crate::support::*;
 
 fn every_second(world: &World) {
-    let schedule = "[[schedules]]\nname = \"round\"\ncron = \"* * * * * *\"\ninput = \"Look.\"\ncontext = { site = 3 }\n";
+    let schedule = r#"
+        [[schedules]]
+        name = "round"
+        cron = "* * * * * *"
+        input = "Look."
+        context = { site = 3 }
+    "#;
     world.topology(&format!(
         "{KEYS}{schedule}{}",
         desk("look", "read", "bind = { site = \"context.site\" }")
@@ -18,7 +24,8 @@ fn every_second(world: &World) {
 
 #[tokio::test]
 async fn two_servers_start_no_more_runs_than_there_are_ticks() {
-    let (world, began) = (World::new().await, std::time::Instant::now());
+    let world = World::new().await;
+    let began = std::time::Instant::now();
     every_second(&world);
     let nodes = tokio::join!(world.serve(), world.serve());
     world.server.until_sent("look", 4).await;
@@ -31,7 +38,9 @@ async fn two_servers_start_no_more_runs_than_there_are_ticks() {
     drop(nodes);
     assert!(runs.len() as u64 <= began.elapsed().as_secs() + 1);
     assert_eq!(
-        HashSet::<_>::from_iter(runs.iter().map(|run| run.client.as_deref())),
+        runs.iter()
+            .map(|run| run.client.as_deref())
+            .collect::<HashSet<_>>(),
         [Some("schedule:round")].into()
     );
     assert_eq!(world.server.bodies("look")[0]["site"], 3);
@@ -41,7 +50,8 @@ async fn two_servers_start_no_more_runs_than_there_are_ticks() {
 async fn a_tick_is_skipped_while_the_run_before_is_under_way() {
     let world = World::new().await;
     every_second(&world);
-    let (release, node) = (world.server.hold("look"), world.serve().await);
+    let release = world.server.hold("look");
+    let node = world.serve().await;
     node.log.nth(1, "a tick is skipped").await.unwrap();
     let runs = world
         .journal()
@@ -50,7 +60,7 @@ async fn a_tick_is_skipped_while_the_run_before_is_under_way() {
         .await
         .unwrap();
     assert_eq!(
-        Vec::from_iter(runs.iter().map(|run| run.status)),
+        runs.iter().map(|run| run.status).collect::<Vec<_>>(),
         [Status::Running]
     );
     release();

@@ -62,31 +62,21 @@ async fn a_planned_split_runs_workers_side_by_side_and_apart() {
     ]);
     let outcome = world.run(&topology.concat(), &model, "Help with A-1").await;
 
+    assert_eq!(outcome.status, Status::Done);
+    assert_eq!(outcome.answer.as_deref(), Some("Both done."));
+    assert_eq!(outcome.usage.tokens(), 15);
     assert_eq!(
-        (
-            outcome.status,
-            outcome.answer.as_deref(),
-            outcome.usage.tokens()
-        ),
-        (Status::Done, Some("Both done."), 15)
-    );
-    assert_eq!(
-        Vec::from_iter(
-            outcome
-                .actions
-                .iter()
-                .map(|action| (&*action.worker, &*action.tool))
-        ),
+        outcome
+            .actions
+            .iter()
+            .map(|action| (&*action.worker, &*action.tool))
+            .collect::<Vec<_>>(),
         [("sales", "ticket")]
     );
-    let (planner, order) = (
-        requests_of(&model, "coordinator"),
-        requests_of(&model, "order"),
-    );
-    assert_eq!(
-        (offered(&planner[0]), offered(&order[0])),
-        (vec!["order", "sales"], vec!["track"])
-    );
+    let planner = requests_of(&model, "coordinator");
+    let order = requests_of(&model, "order");
+    assert_eq!(offered(&planner[0]), vec!["order", "sales"]);
+    assert_eq!(offered(&order[0]), vec!["track"]);
     assert_has(
         text_of(&order),
         &["TASK-order", "Help with A-1", "RAW-track"],
@@ -102,11 +92,10 @@ async fn a_planned_split_runs_workers_side_by_side_and_apart() {
     assert_has(text_of(&planner[1]), &["In Wuhan.", "Filed."]);
     assert_lacks(text_of(&planner), &["RAW-"]);
     let tasks = world.journal().await.tasks(&outcome.run).await.unwrap();
-    let tree = Vec::from_iter(
-        tasks
-            .iter()
-            .map(|task| (&*task.name, task.parent, task.plan_version)),
-    );
+    let tree: Vec<_> = tasks
+        .iter()
+        .map(|task| (&*task.name, task.parent, task.plan_version))
+        .collect();
     assert_eq!(
         tree,
         [
@@ -136,7 +125,11 @@ async fn the_calls_of_one_reply_run_side_by_side() {
 async fn a_pipeline_routes_on_output_and_passes_a_single_text_on() {
     let routed = |name: &str| {
         stage(&format!(
-            "worker = \"{name}\"\nafter = [\"intent\"]\nwhen = \"'{name}' in results.intent.intents\""
+            r#"
+            worker = "{name}"
+            after = ["intent"]
+            when = "'{name}' in results.intent.intents"
+            "#
         ))
     };
     let topology = [
@@ -162,12 +155,10 @@ async fn a_pipeline_routes_on_output_and_passes_a_single_text_on() {
         .run(&topology.concat(), &model, "我的订单到哪了？")
         .await;
 
+    assert_eq!(outcome.status, Status::Done);
+    assert_eq!(outcome.answer.as_deref(), Some("订单已发货。"));
     assert_eq!(
-        (outcome.status, outcome.answer.as_deref()),
-        (Status::Done, Some("订单已发货。"))
-    );
-    assert_eq!(
-        Vec::from_iter(model.requests().iter().map(asker)),
+        model.requests().iter().map(asker).collect::<Vec<_>>(),
         ["intent", "intent", "order"]
     );
     assert_has(
@@ -185,7 +176,12 @@ async fn for_each_makes_a_task_per_element_and_several_texts_are_written_up() {
     let world = World::new().await;
     meet_at_the_backend(&world, &["track"], 2);
     let each = stage(
-        "worker = \"order\"\nfor_each = \"words.filter(w, w.startsWith('A-'))\"\nwhen = \"item != 'A-3'\"\ntask = \"Track {{ item }}\"",
+        r#"
+        worker = "order"
+        for_each = "words.filter(w, w.startsWith('A-'))"
+        when = "item != 'A-3'"
+        task = "Track {{ item }}"
+        "#,
     );
     let model = ScriptedModel::from_fn(|request| {
         let id = text_of(request)
@@ -231,10 +227,8 @@ async fn a_reply_template_and_a_question_need_no_model() {
         &worker("a", &[], ""),
         &worker("b", &[], ""),
     ];
-    let (world, model) = (
-        World::new().await,
-        scripts([("a", vec![say("One")]), ("b", vec![say("{{ two }}")])]),
-    );
+    let world = World::new().await;
+    let model = scripts([("a", vec![say("One")]), ("b", vec![say("{{ two }}")])]);
     assert_eq!(
         world
             .run(&topology.concat(), &model, "A-1")
@@ -244,9 +238,10 @@ async fn a_reply_template_and_a_question_need_no_model() {
         "One + {{ two }}!"
     );
     let asked = world.run(&topology.concat(), &model, "Hi").await;
+    assert_eq!(asked.status, Status::NeedsInput);
     assert_eq!(
-        (asked.status, asked.answer.as_deref()),
-        (Status::NeedsInput, Some("One\n{{ two }}\nWhich order?"))
+        asked.answer.as_deref(),
+        Some("One\n{{ two }}\nWhich order?")
     );
 }
 

@@ -21,10 +21,8 @@ async fn metrics_count_and_logs_name_the_run() {
     let node = world.serve().await;
     let outcome = node.run(json!({"input": "PRIVATE-REQUEST"})).await;
     let line = node.log.nth(0, "has ended").await.unwrap();
-    assert_eq!(
-        (&line["span"]["run"], &line["status"]),
-        (&outcome["run"], &json!("done"))
-    );
+    assert_eq!(&line["span"]["run"], &outcome["run"]);
+    assert_eq!(line["status"], json!("done"));
     let metrics = node.get("/metrics", DESK).await.1;
     let wanted = [
         "reach_ready 1",
@@ -56,14 +54,12 @@ async fn traces_follow_the_genai_conventions_and_hold_content_only_on_request() 
             Some(0)
         );
         let sent = world.server.sent("otlp");
+        assert_eq!(sent[0].target, "/otlp/v1/traces");
         assert_eq!(
-            (
-                &*sent[0].target,
-                sent[0].headers["content-type"].to_str().unwrap()
-            ),
-            ("/otlp/v1/traces", "application/x-protobuf")
+            sent[0].headers["content-type"].to_str().unwrap(),
+            "application/x-protobuf"
         );
-        let spans = String::from_iter(sent.into_iter().map(|sent| sent.text));
+        let spans: String = sent.into_iter().map(|sent| sent.text).collect();
         assert_has(
             &spans,
             &[

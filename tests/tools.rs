@@ -26,13 +26,12 @@ async fn an_argument_stays_one_piece_of_the_url() {
             "Hi",
         )
         .await;
-    let targets = Vec::from_iter(
-        world
-            .server
-            .sent("orders")
-            .into_iter()
-            .map(|sent| sent.target),
-    );
+    let targets: Vec<_> = world
+        .server
+        .sent("orders")
+        .into_iter()
+        .map(|sent| sent.target)
+        .collect();
     assert_eq!(
         targets,
         ["/orders/..%2Fa%20b%3Fc%23d%2F%E8%AE%A2/state?v=1&note=x%26y%3Dz"]
@@ -83,7 +82,10 @@ fn sql(permission: &str, query: &str) -> String {
     with_backend(
         permission,
         &format!(
-            "timeout = \"500ms\"\nsql = {{ url = \"sqlite://data/shop.db\", init = \"seed.sql\", query = \"{query}\" }}"
+            r#"
+            timeout = "500ms"
+            sql = {{ url = "sqlite://data/shop.db", init = "seed.sql", query = "{query}" }}
+            "#
         ),
     )
 }
@@ -138,16 +140,15 @@ async fn a_read_tool_cannot_write() {
 
 #[tokio::test]
 async fn a_write_is_all_or_nothing_and_a_constraint_goes_back_to_the_model() {
-    let (world, model) = (
-        shop().await,
-        script([call("t", "A-1"), call("t", "C-3"), say("Done.")]),
-    );
+    let world = shop().await;
+    let model = script([call("t", "A-1"), call("t", "C-3"), say("Done.")]);
     let outcome = world.run(&sql("write", "INSERT INTO orders (id) VALUES (:order_id || '-copy'); INSERT INTO orders (id) VALUES (:order_id) RETURNING id"), &model, "Hi").await;
     assert_has(&last_results(&model)[0], &["UNIQUE"]);
     assert_eq!(
-        (&outcome.actions[0].result, order_count(&world).await),
-        (&json!({"rows_affected": 2, "rows": [{"id": "C-3"}]}), 4)
+        outcome.actions[0].result,
+        json!({"rows_affected": 2, "rows": [{"id": "C-3"}]})
     );
+    assert_eq!(order_count(&world).await, 4);
 }
 
 #[tokio::test]
@@ -167,7 +168,8 @@ async fn an_endless_query_is_stopped_and_known_not_to_be_applied() {
 
 #[tokio::test]
 async fn a_join_keeps_columns_of_one_name_and_a_write_to_no_row_is_no_action() {
-    let (world, model) = (shop().await, script([call("t", "Z-9"), say("Done.")]));
+    let world = shop().await;
+    let model = script([call("t", "Z-9"), say("Done.")]);
     world
         .run(
             &sql(
@@ -201,7 +203,8 @@ async fn a_result_keeps_its_characters_and_digits() {
         axum::response::IntoResponse::into_response(([("content-type", "application/json; charset=GBK")], body))
     });
     let tools = tool("look", "read", "") + &tool("refund", "write", "grounded = [\"order_id\"]");
-    let (near, right) = ("42000012345678901234999", "42000012345678901234567");
+    let near = "42000012345678901234999";
+    let right = "42000012345678901234567";
     let model = script([
         call("look", "A-1"),
         call("refund", near),
@@ -225,7 +228,12 @@ async fn a_result_keeps_its_characters_and_digits() {
 #[tokio::test]
 async fn an_integer_is_sent_as_one_however_the_model_spells_it() {
     let world = World::new().await;
-    let tool = "[tools.t]\npermission = \"read\"\nparameters.properties.id.type = \"integer\"\nhttp.url = \"$WORLD/t/{id}\"";
+    let tool = r#"
+        [tools.t]
+        permission = "read"
+        parameters.properties.id.type = "integer"
+        http.url = "$WORLD/t/{id}"
+    "#;
     world
         .run(
             &(worker("desk", &["t"], "") + tool),

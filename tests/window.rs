@@ -44,7 +44,8 @@ async fn thirty_steps(window: usize) -> Vec<ModelRequest> {
 
 #[tokio::test]
 async fn older_steps_fold_in_blocks_and_no_call_loses_its_result() {
-    let (folded, whole) = (thirty_steps(5).await, thirty_steps(100).await);
+    let folded = thirty_steps(5).await;
+    let whole = thirty_steps(100).await;
     let total = |requests: &[ModelRequest]| requests.iter().map(size).sum::<usize>();
     assert!(
         total(&folded) * 10 <= total(&whole) * 6,

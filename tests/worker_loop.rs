@@ -26,11 +26,10 @@ async fn each_phase_is_in_the_journal() {
         .await;
     let events = world.journal().await.trace(&outcome.run).await.unwrap();
     assert_eq!(
-        Vec::from_iter(
-            events
-                .iter()
-                .filter_map(|event| Some(event.phase?.as_str()))
-        ),
+        events
+            .iter()
+            .filter_map(|event| Some(event.phase?.as_str()))
+            .collect::<Vec<_>>(),
         ["plan", "act", "act", "observe", "verify", "plan", "verify"]
     );
     assert!(events.iter().zip(1..).all(|(event, seq)| event.seq == seq));
@@ -55,9 +54,10 @@ async fn bad_calls_go_back_to_the_model_and_never_run() {
     ]);
     assert_ends(&world.run(&topology, &model, "Hi").await, Status::Done, "");
     assert_eq!(
-        (world.server.bodies("track"), world.server.bodies("refund")),
-        (vec![json!({"order_id": "A-1"})], vec![])
+        world.server.bodies("track"),
+        vec![json!({"order_id": "A-1"})]
     );
+    assert_eq!(world.server.bodies("refund"), vec![]);
     for (result, cause) in last_results(&model).iter().zip([
         "no tool `refund`",
         "`order_id`",
@@ -85,7 +85,8 @@ async fn a_fourth_bad_step_in_a_row_is_handed_over() {
             )
             .await;
         assert_ends(&outcome, Status::Escalated, "bad_calls");
-        assert_eq!((model.requests().len(), outcome.pending.len()), (4, 1));
+        assert_eq!(model.requests().len(), 4);
+        assert_eq!(outcome.pending.len(), 1);
     }
 }
 
@@ -185,7 +186,8 @@ async fn the_step_limit_ends_incomplete_with_what_was_done() {
         )
         .await;
     assert_ends(&outcome, Status::Incomplete, "max_steps");
-    assert_eq!((outcome.actions.len(), model.requests().len()), (2, 2));
+    assert_eq!(outcome.actions.len(), 2);
+    assert_eq!(model.requests().len(), 2);
 }
 
 #[tokio::test]
@@ -201,9 +203,10 @@ async fn a_claim_without_the_call_is_not_passed_on() {
         .await;
     assert_ends(&outcome, Status::Incomplete, "unverified");
     assert_eq!(
-        (outcome.answer.as_deref(), model.requests().len()),
-        (Some("抱歉，我未能处理完您的请求。"), 2)
+        outcome.answer.as_deref(),
+        Some("抱歉，我未能处理完您的请求。")
     );
+    assert_eq!(model.requests().len(), 2);
     assert!(model.requests()[0].must_call);
 }
 
@@ -222,10 +225,8 @@ async fn once_done_when_holds_no_more_calls_run() {
             "Hi",
         )
         .await;
-    assert_eq!(
-        (outcome.answer.as_deref(), world.server.sent("refund").len()),
-        (Some("Refunded."), 1)
-    );
+    assert_eq!(outcome.answer.as_deref(), Some("Refunded."));
+    assert_eq!(world.server.sent("refund").len(), 1);
     assert!(offered(&model.requests()[1]).is_empty());
 }
 
@@ -244,18 +245,14 @@ async fn reply_answers_from_the_result_with_no_model_call() {
             "Hi",
         )
         .await;
-    assert_eq!(
-        (outcome.answer.as_deref(), model.requests().len()),
-        (Some("Refunded 19.9."), 1)
-    );
+    assert_eq!(outcome.answer.as_deref(), Some("Refunded 19.9."));
+    assert_eq!(model.requests().len(), 1);
 }
 
 #[tokio::test]
 async fn a_model_can_judge_the_answer() {
-    let (world, topology) = (
-        World::new().await,
-        worker("desk", &[], "verify = \"model\""),
-    );
+    let world = World::new().await;
+    let topology = worker("desk", &[], "verify = \"model\"");
     let no = || say(r#"{"done": false, "missing": "NO-DATE"}"#);
     let mended = ScriptedModel::new([say("Soon."), no(), say("Friday."), say(r#"{"done": true}"#)]);
     assert_eq!(
@@ -273,10 +270,8 @@ async fn a_model_can_judge_the_answer() {
 
 #[tokio::test]
 async fn asking_declining_and_handing_over_are_always_open() {
-    let (world, topology) = (
-        World::new().await,
-        worker("desk", &[], "done_when = \"false\""),
-    );
+    let world = World::new().await;
+    let topology = worker("desk", &[], "done_when = \"false\"");
     for (tool, args, status, reason, answer) in [
         (
             "reach_ask",
@@ -310,7 +305,8 @@ async fn asking_declining_and_handing_over_are_always_open() {
 
 #[tokio::test]
 async fn a_loop_or_cycle_is_warned_of_then_handed_over_but_polling_goes_on() {
-    let (world, topology) = (World::new().await, desk("track", "read", ""));
+    let world = World::new().await;
+    let topology = desk("track", "read", "");
     let stuck = script([call("track", "A-1")]);
     assert_ends(
         &world.run(&topology, &stuck, "Hi").await,
@@ -318,11 +314,10 @@ async fn a_loop_or_cycle_is_warned_of_then_handed_over_but_polling_goes_on() {
         "loop",
     );
     assert_eq!(
-        Vec::from_iter(
-            last_results(&stuck)
-                .iter()
-                .map(|seen| seen.contains("Nothing has changed"))
-        ),
+        last_results(&stuck)
+            .iter()
+            .map(|seen| seen.contains("Nothing has changed"))
+            .collect::<Vec<_>>(),
         [false, true]
     );
 

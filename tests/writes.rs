@@ -32,26 +32,16 @@ async fn a_write_with_an_unknown_outcome_waits_for_a_person() {
             .start(&desk("refund", "write", ""), &refunding())
             .await;
         let waiting = runtime.run(Request::new("Hi")).await.unwrap();
-        assert_eq!(
-            (
-                waiting.status,
-                waiting.pending[0].kind,
-                waiting.actions.len()
-            ),
-            (Status::Waiting, ItemKind::UnknownOutcome, 0)
-        );
+        assert_eq!(waiting.status, Status::Waiting);
+        assert_eq!(waiting.pending[0].kind, ItemKind::UnknownOutcome);
+        assert_eq!(waiting.actions.len(), 0);
         let done = runtime
             .decide(&waiting.pending[0].id, decision)
             .await
             .unwrap();
-        assert_eq!(
-            (
-                done.status,
-                done.actions.len(),
-                world.server.sent("refund").len()
-            ),
-            (Status::Done, 1, sends)
-        );
+        assert_eq!(done.status, Status::Done);
+        assert_eq!(done.actions.len(), 1);
+        assert_eq!(world.server.sent("refund").len(), sends);
     }
 }
 
@@ -143,15 +133,14 @@ async fn asking_again_for_a_write_that_worked_sends_nothing() {
         ])
     };
     for (policy, sends) in [("", 1), ("repeatable = true", 2)] {
-        let (world, model) = (World::new().await, again());
+        let world = World::new().await;
+        let model = again();
         world.server.replies("refund", [(200, json!("R-77"))]);
         let outcome = world
             .run(&desk("refund", "write", policy), &model, "Hi")
             .await;
-        assert_eq!(
-            (world.server.sent("refund").len(), outcome.actions.len()),
-            (sends, sends)
-        );
+        assert_eq!(world.server.sent("refund").len(), sends);
+        assert_eq!(outcome.actions.len(), sends);
         assert_has(&last_results(&model)[1], &["R-77"]);
     }
 }
@@ -180,14 +169,9 @@ async fn a_retried_or_twin_task_does_not_repeat_a_write() {
             "Hi",
         )
         .await;
-    assert_eq!(
-        (
-            outcome.status,
-            outcome.actions.len(),
-            world.server.sent("refund").len()
-        ),
-        (Status::Done, 1, 1)
-    );
+    assert_eq!(outcome.status, Status::Done);
+    assert_eq!(outcome.actions.len(), 1);
+    assert_eq!(world.server.sent("refund").len(), 1);
 }
 
 #[tokio::test]
@@ -202,19 +186,18 @@ async fn a_later_run_joins_a_draft_of_its_conversation_and_ends_with_it() {
             .await
             .unwrap()
     };
-    let (first, second) = (ask().await, ask().await);
+    let first = ask().await;
+    let second = ask().await;
+    assert_eq!(second.status, Status::Waiting);
+    assert_eq!(&second.pending[0].id, &first.pending[0].id);
     assert_eq!(
-        (
-            second.status,
-            &second.pending[0].id,
-            runtime
-                .journal()
-                .inbox(Default::default())
-                .await
-                .unwrap()
-                .len()
-        ),
-        (Status::Waiting, &first.pending[0].id, 1)
+        runtime
+            .journal()
+            .inbox(Default::default())
+            .await
+            .unwrap()
+            .len(),
+        1
     );
     runtime
         .decide(&first.pending[0].id, Decision::approve())
@@ -235,14 +218,12 @@ async fn once_holds_across_runs_and_runtimes_until_its_time_is_up() {
     world
         .server
         .replies("refund", [(422, json!("no")), (200, json!("R-77"))]);
-    let (topology, model) = (
-        desk(
-            "refund",
-            "write",
-            "once = { key = \"args.order_id\", within = \"1h\" }",
-        ),
-        refunding(),
+    let topology = desk(
+        "refund",
+        "write",
+        "once = { key = \"args.order_id\", within = \"1h\" }",
     );
+    let model = refunding();
     assert!(
         world
             .run(&topology, &model, "A failure does not count")
@@ -285,7 +266,8 @@ async fn once_holds_across_runs_and_runtimes_until_its_time_is_up() {
 #[tokio::test]
 async fn a_cancel_drops_reads_but_sees_a_sent_write_through() {
     let world = World::new().await;
-    let (release, _never) = (world.server.hold("refund"), world.server.hold("track"));
+    let release = world.server.hold("refund");
+    let _never = world.server.hold("track");
     let topology = [
         worker("desk", &["refund", "track"], ""),
         tool("refund", "write", ""),
@@ -306,10 +288,8 @@ async fn a_cancel_drops_reads_but_sees_a_sent_write_through() {
         release();
     });
     let cancelled = cancelled.unwrap();
-    assert_eq!(
-        (cancelled.status, cancelled.actions.len()),
-        (Status::Cancelled, 1)
-    );
+    assert_eq!(cancelled.status, Status::Cancelled);
+    assert_eq!(cancelled.actions.len(), 1);
 }
 
 #[cfg(unix)]
@@ -337,10 +317,8 @@ async fn a_signal_lets_a_sent_write_settle_and_leaves_the_run_resumable() {
         assert_eq!(stopped.json()["actions"].as_array().unwrap().len(), 1);
         // The reply to the write may let the run finish just before it sees the signal.
         if stopped.code != Some(0) {
-            assert_eq!(
-                (stopped.code, &stopped.json()["reason"]),
-                (Some(130), &json!("interrupted"))
-            );
+            assert_eq!(stopped.code, Some(130));
+            assert_eq!(stopped.json()["reason"], json!("interrupted"));
             assert_eq!(
                 world.reach(&["resume", "--json"]).await.json()["status"],
                 "done"
@@ -368,9 +346,7 @@ async fn of_two_processes_that_resume_one_run_only_one_does() {
     let racers = [0, 1].map(|_| Box::pin(finish(world.spawn(&["resume", "--json"]))));
     let (loser, _, mut rest) = futures::future::select_all(racers).await;
     release();
-    assert_eq!(
-        (&*loser.out, &rest.remove(0).await.json()["status"]),
-        ("", &json!("done"))
-    );
+    assert_eq!(loser.out, "");
+    assert_eq!(rest.remove(0).await.json()["status"], json!("done"));
     assert_eq!(keys(&world), [keys(&world)[0].as_str(); 2]);
 }
