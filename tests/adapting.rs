@@ -1,4 +1,5 @@
-//! Choices that the runtime makes from a task and from what it has recorded.
+//! Tests of the choices that the runtime makes from a task and from what it has recorded: how
+//! deeply to think, and which of two tools to prefer.
 
 use agent_reach::model::ScriptedModel;
 use agent_reach::{Depth, Request, Status};
@@ -11,18 +12,18 @@ use crate::support::*;
 async fn auto_picks_a_depth_by_uncertainty_and_journals_why() {
     let world = World::new().await;
     let model = ScriptedModel::from_fn(|request| {
-        Ok(say(match is_iteration(request) {
-            true => r#"{"answer": {"kind": "decline", "text": "No."}}"#,
-            false => r#"{"goal_met": true}"#,
-        }))
+        let reply = if is_iteration(request) {
+            r#"{"answer": {"kind": "decline", "text": "No."}}"#
+        } else {
+            r#"{"goal_met": true}"#
+        };
+        Ok(say(reply))
     });
-    let runtime = world
-        .start(
-            &(worker("desk", &["look"], "depth = \"auto\"") + &tool("look", "read", "")),
-            &model,
-        )
-        .await;
+    let source = worker("desk", &["look"], "depth = \"auto\"") + &tool("look", "read", "");
+    let runtime = world.start(&source, &model).await;
     let lookup = || Request::new("Where is A-1?");
+    // A row holds a request, the depth chosen for it, and a part of the reason. The order matters,
+    // because each run adds to the record that the next choice reads.
     let cases = [
         (lookup(), "reflect", "too few tasks"),
         (lookup(), "reflect", "too few tasks"),
@@ -32,9 +33,8 @@ async fn auto_picks_a_depth_by_uncertainty_and_journals_why() {
         (lookup().depth(Depth::Reflect), "reflect", "the request"),
     ];
     for (request, depth, why) in cases {
-        let chosen = world
-            .events(&run_and_learn(&runtime, request).await.run, "depth_chosen")
-            .await;
+        let outcome = run_and_learn(&runtime, request).await;
+        let chosen = world.events(&outcome.run, "depth_chosen").await;
         assert_eq!(chosen[0]["depth"], depth);
         assert_has(chosen[0]["why"].as_str().unwrap(), &[why]);
     }
@@ -49,20 +49,14 @@ async fn an_alternative_stands_in_for_a_broken_tool_and_is_then_preferred() {
     let runtime = world
         .start(&(worker("desk", &["old", "new"], "") + &tools), &model)
         .await;
-    assert_ends(
-        &run_and_learn(&runtime, Request::new("A-1?")).await,
-        Status::Done,
-        "",
-    );
+    let outcome = run_and_learn(&runtime, Request::new("A-1?")).await;
+    assert_ends(&outcome, Status::Done, "");
     assert_has(&last_results(&model)[0], &["Use new instead"]);
     assert_lacks(last_seen(&model), &["prefer"]);
 
     world.server.replies("new", [(503, json!({}))]);
-    assert_ends(
-        &run_and_learn(&runtime, Request::new("A-1?")).await,
-        Status::Escalated,
-        "tool_failed",
-    );
+    let outcome = run_and_learn(&runtime, Request::new("A-1?")).await;
+    assert_ends(&outcome, Status::Escalated, "tool_failed");
     assert_has(
         last_seen(&model),
         &["prefer new", "new: 100% succeeded", "old: 0% succeeded"],

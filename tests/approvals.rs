@@ -1,4 +1,4 @@
-//! Drafts, and what people decide about them.
+//! Tests of drafts, which are calls held for approval, and of what people decide about them.
 
 use agent_reach::model::ModelReply;
 use agent_reach::{Decision, Error, ItemKind, Request, Status};
@@ -6,10 +6,12 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// The arguments of a call of `refund`.
 fn refund(order_id: &str, amount: f64) -> serde_json::Value {
     json!({"order_id": order_id, "amount": amount})
 }
 
+/// A model that refunds this amount for the order A-1, and then answers.
 fn refunding(amount: f64) -> agent_reach::model::ScriptedModel {
     script([
         ModelReply::call("refund", refund("A-1", amount)),
@@ -53,24 +55,18 @@ async fn parallel_drafts_have_their_own_ids_survive_restarts_and_lose_no_result(
             .clone()
     };
     let restarted = async || world.start(&topology, &model).await;
-    assert_ends(
-        &restarted()
-            .await
-            .decide(&id("A-1"), Decision::reject("TOO-LATE"))
-            .await
-            .unwrap(),
-        Status::Waiting,
-        "approval",
-    );
-    assert_ends(
-        &restarted()
-            .await
-            .decide(&id("A-2"), Decision::approve())
-            .await
-            .unwrap(),
-        Status::Done,
-        "",
-    );
+    let outcome = restarted()
+        .await
+        .decide(&id("A-1"), Decision::reject("TOO-LATE"))
+        .await
+        .unwrap();
+    assert_ends(&outcome, Status::Waiting, "approval");
+    let outcome = restarted()
+        .await
+        .decide(&id("A-2"), Decision::approve())
+        .await
+        .unwrap();
+    assert_ends(&outcome, Status::Done, "");
 
     assert_eq!(
         world.server.bodies("refund"),
@@ -251,16 +247,10 @@ async fn an_approved_draft_meets_the_topology_of_the_day() {
             .await
             .unwrap()
     };
-    assert_ends(
-        &approve_under(desk("refund", "approval", "deny_when = \"true\"")).await,
-        Status::Done,
-        "",
-    );
-    assert_ends(
-        &approve_under(worker("desk", &[], "")).await,
-        Status::Done,
-        "",
-    );
+    let outcome = approve_under(desk("refund", "approval", "deny_when = \"true\"")).await;
+    assert_ends(&outcome, Status::Done, "");
+    let outcome = approve_under(worker("desk", &[], "")).await;
+    assert_ends(&outcome, Status::Done, "");
     let moved = approve_under(topology.replace("$WORLD/refund", "$WORLD/refund/v2")).await;
     assert_has(&moved.pending[0].why, &["has changed"]);
     assert!(world.server.sent("refund").is_empty());
@@ -277,28 +267,12 @@ async fn an_approved_draft_meets_the_topology_of_the_day() {
 async fn a_rule_that_cannot_be_evaluated_lets_nothing_through() {
     let world = World::new().await;
     let model = script([call("refund", "A-1"), say("Finished.")]);
-    assert_ends(
-        &world
-            .run(
-                &desk("refund", "write", "approve_when = \"args.amount > 1\""),
-                &model,
-                "Hi",
-            )
-            .await,
-        Status::Waiting,
-        "approval",
-    );
-    assert_ends(
-        &world
-            .run(
-                &desk("refund", "approval", "deny_when = \"args.amount > 1\""),
-                &model,
-                "Hi",
-            )
-            .await,
-        Status::Done,
-        "",
-    );
+    let source = desk("refund", "write", "approve_when = \"args.amount > 1\"");
+    let outcome = world.run(&source, &model, "Hi").await;
+    assert_ends(&outcome, Status::Waiting, "approval");
+    let source = desk("refund", "approval", "deny_when = \"args.amount > 1\"");
+    let outcome = world.run(&source, &model, "Hi").await;
+    assert_ends(&outcome, Status::Done, "");
     assert_has(&last_results(&model)[0], &["cannot be evaluated"]);
     assert!(world.server.sent("refund").is_empty());
 }
@@ -307,12 +281,8 @@ async fn a_rule_that_cannot_be_evaluated_lets_nothing_through() {
 async fn an_expired_draft_cannot_be_approved_and_the_model_hears_of_it() {
     let world = World::new().await;
     let model = refunding(5.0);
-    let runtime = world
-        .start(
-            &desk("refund", "approval", "expires_after = \"0s\""),
-            &model,
-        )
-        .await;
+    let source = desk("refund", "approval", "expires_after = \"0s\"");
+    let runtime = world.start(&source, &model).await;
     let id = runtime
         .run(Request::new("Hi"))
         .await
@@ -343,11 +313,8 @@ async fn cancelling_voids_drafts() {
     let model = refunding(5.0);
     let runtime = world.start(&desk("refund", "approval", ""), &model).await;
     let waiting = runtime.run(Request::new("Hi")).await.unwrap();
-    assert_ends(
-        &runtime.cancel(&waiting.run).await.unwrap(),
-        Status::Cancelled,
-        "cancelled",
-    );
+    let outcome = runtime.cancel(&waiting.run).await.unwrap();
+    assert_ends(&outcome, Status::Cancelled, "cancelled");
     assert_has(
         runtime
             .decide(&waiting.pending[0].id, Decision::approve())
@@ -439,9 +406,6 @@ async fn an_approved_write_that_is_put_off_past_the_deadline_goes_to_a_person() 
         .pending
         .remove(0)
         .id;
-    assert_ends(
-        &runtime.decide(&id, Decision::approve()).await.unwrap(),
-        Status::Escalated,
-        "tool_failed",
-    );
+    let outcome = runtime.decide(&id, Decision::approve()).await.unwrap();
+    assert_ends(&outcome, Status::Escalated, "tool_failed");
 }

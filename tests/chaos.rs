@@ -17,25 +17,30 @@ use crate::support::node::*;
 use crate::support::postgres::*;
 use crate::support::*;
 
+/// How long a node owns a run without renewing its claim. A freeze or a cut lasts twice as long.
 const LEASE: Duration = Duration::from_secs(2);
-/// Only `ship` has idempotency keys, and `credit` needs approval.
+/// The writes that a run makes, in order. Only `ship` has idempotency keys, and `credit` needs
+/// approval.
 const TOOLS: [&str; 3] = ["refund", "ship", "credit"];
 
-/// The database notes which node moved each journal on, under which owner's name.
+/// A trigger that notes which node moved each journal on, and under which owner's name.
 const WITNESS: &str = "
 CREATE TABLE appends (owner TEXT, node TEXT);
 CREATE FUNCTION witness() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN INSERT INTO appends VALUES (OLD.owner, current_setting('test.node')); RETURN NEW; END $$;
-CREATE TRIGGER witness AFTER UPDATE ON runs FOR EACH ROW WHEN (OLD.seq != NEW.seq) EXECUTE FUNCTION witness()";
+CREATE TRIGGER witness AFTER UPDATE ON runs
+FOR EACH ROW WHEN (OLD.seq != NEW.seq) EXECUTE FUNCTION witness()";
 
+/// The writes that the run for an order makes. Three orders in ten also get a `credit`.
 fn tools_for(order: &str) -> &'static [&'static str] {
-    &TOOLS[..if order.ends_with(['0', '3', '6']) {
-        3
+    if order.ends_with(['0', '3', '6']) {
+        &TOOLS
     } else {
-        2
-    }]
+        &TOOLS[..2]
+    }
 }
 
+/// The model's reply to a Chat Completions request: the order's next write, or else the answer.
 fn next_step(request: &Value) -> ModelReply {
     let messages = request["messages"].as_array().unwrap();
     let order = messages[1]["content"]
@@ -48,11 +53,29 @@ fn next_step(request: &Value) -> ModelReply {
         .iter()
         .filter(|message| message["role"] == "assistant")
         .count();
-    tools_for(order)
-        .get(step)
-        .map_or_else(|| say("Done."), |tool| call(tool, order))
+    match tools_for(order).get(step) {
+        Some(tool) => call(tool, order),
+        None => say("Done."),
+    }
 }
 
+/// A way in which the cluster is hurt.
+#[derive(Clone, Copy)]
+enum Fault {
+    KillNode,
+    FreezeNode,
+    CutLine,
+    CrashDatabase,
+}
+
+const FAULTS: [Fault; 4] = [
+    Fault::KillNode,
+    Fault::FreezeNode,
+    Fault::CutLine,
+    Fault::CrashDatabase,
+];
+
+/// Three nodes on one store, each of which reaches it through a line of its own.
 struct Cluster {
     world: World,
     lines: [Line; 3],
@@ -117,51 +140,50 @@ impl Cluster {
         cluster
     }
 
+    /// Starts a node, whose connections carry its index so that [`WITNESS`] can tell who wrote.
     async fn boot(&self, index: usize) -> Node {
         let url = format!("{}&options[test.node]={index}", self.lines[index].url);
         self.world.serve_with(&[("STORE", &url)]).await
     }
 
-    /// To any node, which may well be down.
+    /// Sends a request to a random node, which may well be down. The input is its idempotency key,
+    /// so that a request can be repeated until it is accepted.
     async fn call(&self, method: Method, path: &str, body: Value) -> (u16, Value) {
         let request = self.nodes.borrow()[fastrand::usize(..3)].request(method, path, DESK);
         let request = request.header("idempotency-key", body["input"].as_str().unwrap_or(""));
         answer(request.body(body.to_string()).timeout(LEASE)).await
     }
 
-    async fn fault(&self, kind: u64) {
+    /// Causes one fault, and returns when it is over.
+    async fn fault(&self, kind: Fault) {
         let index = self.random.borrow_mut().usize(..3);
         let signal = |name| self.nodes.borrow()[index].signal(name);
         match kind {
-            0 => {
+            Fault::KillNode => {
                 signal("KILL");
                 let node = self.boot(index).await;
                 self.nodes.borrow_mut()[index] = node;
             }
-            1 => {
+            Fault::FreezeNode => {
                 signal("STOP");
                 sleep(LEASE * 2).await;
                 signal("CONT");
             }
-            2 => {
+            Fault::CutLine => {
                 self.lines[index].is_cut.send_replace(true);
                 sleep(LEASE * 2).await;
                 self.lines[index].is_cut.send_replace(false);
             }
-            _ => assert!(
-                self.world
-                    .command(&service("CRASH_POSTGRES"))
-                    .status()
-                    .await
-                    .unwrap()
-                    .success()
-            ),
+            Fault::CrashDatabase => {
+                let mut crash = self.world.command(&service("CRASH_POSTGRES"));
+                assert!(crash.status().await.unwrap().success());
+            }
         }
     }
 
-    /// Each fault comes while a new wave of writes is under way.
+    /// Causes this many faults in a random order, each while a new wave of writes is under way.
     async fn wreak(&self, faults: u64) {
-        let mut kinds: Vec<_> = (0..faults).map(|fault| fault % 4).collect();
+        let mut kinds: Vec<_> = FAULTS.into_iter().cycle().take(faults as usize).collect();
         self.random.borrow_mut().shuffle(&mut kinds);
         for kind in kinds {
             let sent = self.world.server.sent("refund").len();
@@ -171,6 +193,8 @@ impl Cluster {
         }
     }
 
+    /// Waits for an order's wave, and submits the order until a node accepts it. Returns the
+    /// order's id and its run's.
     async fn submit(&self, order: u64, wave: u64) -> (String, String) {
         until(async || (self.faults.get() > wave).then_some(())).await;
         let order = format!("A-{order}");
@@ -184,6 +208,7 @@ impl Cluster {
         (order.clone(), accepted.await)
     }
 
+    /// Approves every draft that appears in the inbox, for ever.
     async fn keep_approving(&self) {
         loop {
             let inbox = self
@@ -237,8 +262,12 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
         .await;
         accepted
     };
-    let accepted = tokio::select! { accepted = work => accepted, () = cluster.keep_approving() => unreachable!() };
+    let accepted = tokio::select! {
+        accepted = work => accepted,
+        () = cluster.keep_approving() => unreachable!(),
+    };
 
+    // A write reached the backend once, or else always under the same idempotency key.
     let mut sent = HashMap::<_, Vec<_>>::new();
     for write in TOOLS.iter().flat_map(|tool| world.server.sent(tool)) {
         let order = write.body["order_id"].as_str().unwrap().to_owned();
@@ -254,7 +283,6 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
     }
     let journal = world.journal().await;
     let mut all = RunFilter::default();
-    let mut unknown = 0;
     all.limit = Some(u32::MAX);
     assert_eq!(journal.runs(all).await.unwrap().len() as u64, total);
     let inbox: HashSet<_> = journal
@@ -264,6 +292,8 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
         .into_iter()
         .map(|item| item.run)
         .collect();
+    // Each run either made all its writes, or waits for a person to say whether one happened.
+    let mut unknown = 0;
     for (order, run) in &accepted {
         let outcome = journal.outcome(run).await.unwrap();
         if outcome.status == Status::Done {
@@ -287,6 +317,7 @@ async fn in_chaos_no_run_is_lost_and_no_unkeyed_write_is_sent_twice() {
             .await
             .unwrap()
     };
+    // No two nodes wrote under one owner's name, and no journal has a gap.
     let stale =
         count("SELECT count(DISTINCT (owner, node)) - count(DISTINCT owner) FROM appends").await;
     let torn =

@@ -1,4 +1,6 @@
-//! Several nodes on one PostgreSQL. What one node does there is the rest of this suite, with `REACH_TEST_STORE`.
+//! Tests of several nodes on one PostgreSQL.
+//!
+//! What a single node does there is tested by the rest of this suite, with `REACH_TEST_STORE`.
 
 use agent_reach::{Decision, Request, Status};
 use serde_json::json;
@@ -7,6 +9,8 @@ use crate::support::node::*;
 use crate::support::postgres::*;
 use crate::support::*;
 
+/// A world on PostgreSQL whose model looks an order up and refunds it. The variable `STORE` gives a
+/// node another way to the store.
 async fn cluster(source: &str) -> World {
     let world = World::on_postgres().await;
     let url = world.store.as_ref().unwrap();
@@ -20,6 +24,7 @@ async fn cluster(source: &str) -> World {
     world
 }
 
+/// A topology with `look` and `refund`. The permission and the further keys are those of `refund`.
 fn looks_and_refunds(permission: &str, more: &str) -> String {
     worker("desk", &["look", "refund"], "")
         + &tool("look", "read", "timeout = \"2m\"")
@@ -251,14 +256,11 @@ async fn with_services_a_store_moves_to_postgres_whole() {
         .start(&format!("[store]\nurl = \"{url}\"\n{source}"), &model)
         .await;
     assert_eq!(everything(runtime.journal()).await, before);
-    assert_ends(
-        &runtime
-            .decide(&waiting.pending[0].id, Decision::approve())
-            .await
-            .unwrap(),
-        Status::Done,
-        "",
-    );
+    let outcome = runtime
+        .decide(&waiting.pending[0].id, Decision::approve())
+        .await
+        .unwrap();
+    assert_ends(&outcome, Status::Done, "");
     run_and_learn(&runtime, from_customer("c-1", "About my kettle")).await;
     assert_has(last_seen(&model), &["Refund the kettle 壶."]);
 }

@@ -1,4 +1,4 @@
-//! Command tools.
+//! Tests of tools that run a program: its arguments, its input, its environment and its end.
 #![cfg(unix)]
 
 use agent_reach::Status;
@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// A topology whose one tool, `run`, has the argument `word` and these further keys.
 fn running(permission: &str, keys: &str) -> String {
     format!(
         r#"
@@ -21,6 +22,7 @@ fn running(permission: &str, keys: &str) -> String {
 #[tokio::test]
 async fn an_argument_is_one_word_and_never_an_option() {
     let world = World::new().await;
+    // A row holds the command's last words, the model's argument, and what the model is then shown.
     for (words, word, seen) in [
         (r#""{word}""#, json!("a b; $(id) *"), ">[a b; $(id) *]<"),
         (r#""{word}""#, json!(["a", "b c"]), ">[a][b c]<"),
@@ -32,16 +34,11 @@ async fn an_argument_is_one_word_and_never_an_option() {
         (r#""{word}""#, json!(null), "`word` is required"),
     ] {
         let model = calls([("run", json!({"word": word}))]);
-        world
-            .run(
-                &running(
-                    "read",
-                    &format!("command = [\"printf\", \"[%s]\", {words}]"),
-                ),
-                &model,
-                "Hi",
-            )
-            .await;
+        let source = running(
+            "read",
+            &format!("command = [\"printf\", \"[%s]\", {words}]"),
+        );
+        world.run(&source, &model, "Hi").await;
         assert_has(&last_results(&model)[0], &[seen]);
     }
 }
@@ -61,11 +58,8 @@ async fn a_program_gets_json_on_its_input_and_only_the_given_environment() {
         ),
     ] {
         let model = calls([("run", json!({"word": "你好"}))]);
-        assert_ends(
-            &world.run(&running("read", keys), &model, "Hi").await,
-            Status::Done,
-            "",
-        );
+        let outcome = world.run(&running("read", keys), &model, "Hi").await;
+        assert_ends(&outcome, Status::Done, "");
         assert_has(&last_results(&model)[0], &[seen]);
     }
 }
@@ -75,12 +69,9 @@ async fn a_write_that_times_out_is_unknown_and_leaves_no_process() {
     let world = World::new().await;
     let keys = "timeout = \"1s\"\ncommand = [\"sh\", \"-c\", \"exec 3>alive; sleep 600 & wait\"]";
     let gone = world.lifeline("alive").await;
-    assert_ends(
-        &world
-            .run(&running("write", keys), &calls([("run", json!({}))]), "Hi")
-            .await,
-        Status::Waiting,
-        "unknown_outcome",
-    );
+    let outcome = world
+        .run(&running("write", keys), &calls([("run", json!({}))]), "Hi")
+        .await;
+    assert_ends(&outcome, Status::Waiting, "unknown_outcome");
     gone.await.unwrap();
 }

@@ -1,4 +1,4 @@
-//! Runs that share a history and take turns.
+//! Tests of runs that belong to one conversation, and so share a history and take turns.
 
 use agent_reach::model::{Message, ModelReply, ModelRequest, ScriptedModel};
 use agent_reach::{Outcome, Request, Runtime, Status};
@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// Runs a message of the customer `c-1` in the conversation `one`.
 async fn tell(runtime: &Runtime, text: &str) -> Outcome {
     runtime
         .run(Request::new(text).conversation("one").context("who", "c-1"))
@@ -13,7 +14,8 @@ async fn tell(runtime: &Runtime, text: &str) -> Outcome {
         .unwrap()
 }
 
-/// A model that does what the newest message says: "TOOL ORDER", or else just answers.
+/// A model that does what the newest message says. `TOOL ORDER` makes that call, where `it` means
+/// the order B-2, and `withdraw that` withdraws the open draft. A single word is only answered.
 fn obedient() -> ScriptedModel {
     ScriptedModel::from_fn(|request: &ModelRequest| {
         let Some(Message::User(opening)) = request.messages.last() else {
@@ -94,6 +96,7 @@ async fn quick_messages_take_turns_in_order_also_across_runtimes() {
     }
     release();
     runs[3].outcome().await.unwrap();
+    // Each request shows the messages up to its own, and none that came later.
     let seen: Vec<_> = model
         .requests()
         .iter()
@@ -119,18 +122,12 @@ async fn an_interrupted_run_is_carried_on_before_the_next_message() {
         .unwrap();
     world.server.until_sent("track", 1).await;
     runtime.shutdown().await;
-    assert_ends(
-        &first.outcome().await.unwrap(),
-        Status::Running,
-        "interrupted",
-    );
+    let outcome = first.outcome().await.unwrap();
+    assert_ends(&outcome, Status::Running, "interrupted");
     release();
     tell(&world.start(&topology, &model).await, "Hello?").await;
-    assert_ends(
-        &world.journal().await.outcome(first.id()).await.unwrap(),
-        Status::Done,
-        "",
-    );
+    let outcome = world.journal().await.outcome(first.id()).await.unwrap();
+    assert_ends(&outcome, Status::Done, "");
 }
 
 #[tokio::test]
@@ -142,25 +139,18 @@ async fn a_waiting_run_yields_its_turn_and_its_draft_can_be_withdrawn() {
     let waiting = tell(&runtime, "refund A-1").await;
     assert_ends(&tell(&runtime, "withdraw that").await, Status::Done, "");
     runtime.idle().await;
-    assert_ends(
-        &runtime.journal().outcome(&waiting.run).await.unwrap(),
-        Status::Done,
-        "",
-    );
-    assert!(
-        runtime
-            .journal()
-            .inbox(Default::default())
-            .await
-            .unwrap()
-            .is_empty()
-            && world.server.sent("refund").is_empty()
-    );
+    let outcome = runtime.journal().outcome(&waiting.run).await.unwrap();
+    assert_ends(&outcome, Status::Done, "");
+    let inbox = runtime.journal().inbox(Default::default()).await.unwrap();
+    assert!(inbox.is_empty());
+    assert!(world.server.sent("refund").is_empty());
 }
 
 #[tokio::test]
 async fn a_customer_confirms_with_a_plain_yes_as_the_very_next_message() {
     let yes = || Request::new("是的").conversation("one");
+    // A row holds who must approve, a message that comes between the question and the answer, the
+    // answer, and how many refunds are then sent.
     for (approver, between, answer, sends) in [
         ("customer", None, yes().context("who", "c-1"), 1),
         (
@@ -176,12 +166,8 @@ async fn a_customer_confirms_with_a_plain_yes_as_the_very_next_message() {
         ("operator", None, yes().context("who", "c-1"), 0),
     ] {
         let world = World::new().await;
-        let runtime = world
-            .start(
-                &desk("refund", "approval", &format!("approver = \"{approver}\"")),
-                &obedient(),
-            )
-            .await;
+        let source = desk("refund", "approval", &format!("approver = \"{approver}\""));
+        let runtime = world.start(&source, &obedient()).await;
         let asked = tell(&runtime, "refund A-1").await;
         assert_eq!(
             asked
@@ -214,17 +200,13 @@ async fn history_is_bounded_but_taint_and_a_sign_in_outlive_it() {
         "write",
         "bind = { note = \"context.customer_id\" }",
     );
-    let runtime = world
-        .start(
-            &[
-                "history = 2\n",
-                &worker("desk", &["login", "ticket"], ""),
-                &tools,
-            ]
-            .concat(),
-            &model,
-        )
-        .await;
+    let source = [
+        "history = 2\n",
+        &worker("desk", &["login", "ticket"], ""),
+        &tools,
+    ]
+    .concat();
+    let runtime = world.start(&source, &model).await;
     for text in ["login FIRST", "login SECOND", "a", "b", "c"] {
         tell(&runtime, text).await;
     }
@@ -260,41 +242,32 @@ async fn a_reply_goes_to_the_worker_that_asked_and_the_pipeline_goes_on() {
         })
     });
     let world = World::new().await;
-    let runtime = world
-        .start(
-            &[
-                PLANNER,
-                stages,
-                &worker("a", &[], ""),
-                &worker("b", &[], ""),
-                &worker("c", &[], ""),
-            ]
-            .concat(),
-            &model,
-        )
-        .await;
+    let source = [
+        PLANNER,
+        stages,
+        &worker("a", &[], ""),
+        &worker("b", &[], ""),
+        &worker("c", &[], ""),
+    ]
+    .concat();
+    let runtime = world.start(&source, &model).await;
     assert_ends(&tell(&runtime, "Refund it").await, Status::NeedsInput, "");
     assert_ends(&tell(&runtime, "A-1").await, Status::Done, "");
-    assert_eq!(
-        model.requests().iter().map(asker).collect::<Vec<_>>(),
-        ["a", "b", "b", "c", "coordinator"]
-    );
+    let requests = model.requests();
+    let askers: Vec<_> = requests.iter().map(asker).collect();
+    assert_eq!(askers, ["a", "b", "b", "c", "coordinator"]);
 }
 
 #[tokio::test]
 async fn customers_who_share_a_conversation_id_do_not_share_its_history() {
     let world = World::new().await;
     let model = script([say("Noted.")]);
-    let runtime = world
-        .start(
-            &desk(
-                "get",
-                "read",
-                r#"bind = { customer = "context.customer_id" }"#,
-            ),
-            &model,
-        )
-        .await;
+    let source = desk(
+        "get",
+        "read",
+        r#"bind = { customer = "context.customer_id" }"#,
+    );
+    let runtime = world.start(&source, &model).await;
     for (customer, page, input) in [
         ("c-1", "/a", "FIRST"),
         ("c-2", "/a", "SECOND"),
@@ -374,11 +347,8 @@ async fn a_withdrawn_or_edited_draft_gives_its_once_key_up() {
             .len(),
         1
     );
-    assert_ends(
-        &runtime.run(Request::new("refund")).await.unwrap(),
-        Status::Waiting,
-        "approval",
-    );
+    let outcome = runtime.run(Request::new("refund")).await.unwrap();
+    assert_ends(&outcome, Status::Waiting, "approval");
 }
 
 #[tokio::test]
@@ -411,14 +381,11 @@ async fn two_turns_that_are_approved_in_two_processes_do_not_wait_for_each_other
         .unwrap();
     release();
     let item = second.outcome().await.unwrap().pending.remove(0).id;
-    assert_ends(
-        &there
-            .decide(&item, agent_reach::Decision::approve())
-            .await
-            .unwrap(),
-        Status::Done,
-        "",
-    );
+    let outcome = there
+        .decide(&item, agent_reach::Decision::approve())
+        .await
+        .unwrap();
+    assert_ends(&outcome, Status::Done, "");
     assert_ends(&first.outcome().await.unwrap(), Status::Done, "");
     assert_eq!(world.server.sent("refund").len(), 2);
 }

@@ -1,4 +1,6 @@
-//! Crashes a two-worker run with writes and an approval, and checks it against the backend's own record.
+//! Crashes a run of two workers, with writes and an approval, at every point that it can.
+//!
+//! After each recovery the run is checked against the backend's own record of what it was sent.
 
 use std::time::Instant;
 
@@ -9,8 +11,10 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// The run's writes. Only `credit` has idempotency keys, and `refund` needs approval.
 const WRITES: [&str; 3] = ["ticket", "credit", "refund"];
 
+/// Each write is bound to the request's `case`, by which the backend's record tells runs apart.
 fn topology() -> String {
     let bound = "bind = { note = \"context.case\" }\n";
     let keyed = format!("{bound}http.idempotency_header = \"Idempotency-Key\"");
@@ -29,6 +33,8 @@ fn topology() -> String {
     .concat()
 }
 
+/// The scripts: the coordinator gives `a` and `b` a task each, and together they make all
+/// [`WRITES`].
 fn plot() -> [(&'static str, Vec<ModelReply>); 3] {
     let split = ModelReply::call("a", json!({"task": "x"})).and_call("b", json!({"task": "y"}));
     [
@@ -47,7 +53,7 @@ fn plot() -> [(&'static str, Vec<ModelReply>); 3] {
     ]
 }
 
-/// How often the backend applied a case's write. It honours idempotency keys.
+/// How often the backend applied a case's write. Repeats under one idempotency key count once.
 fn applied(world: &World, tool: &str, case: &str) -> usize {
     let sent = world
         .server
@@ -65,7 +71,8 @@ fn applied(world: &World, tool: &str, case: &str) -> usize {
     keys.len()
 }
 
-/// Whether the write of an `unknown_outcome` item happened, as a person would find by looking at the backend.
+/// Whether the write of an `unknown_outcome` item happened, as a person would find by looking at
+/// the backend.
 fn happened(world: &World, item: &InboxItem) -> bool {
     applied(
         world,
@@ -95,6 +102,7 @@ async fn see_through(
     Ok(approvals)
 }
 
+/// The outcome of the store's one run.
 async fn only_run(runtime: &Runtime) -> agent_reach::Outcome {
     let [run] = &runtime.journal().runs(RunFilter::default()).await.unwrap()[..] else {
         panic!("one run")
@@ -102,7 +110,8 @@ async fn only_run(runtime: &Runtime) -> agent_reach::Outcome {
     runtime.journal().outcome(&run.run).await.unwrap()
 }
 
-/// Cuts a finished run's journal back to each of its events, which is all that a crash there would have left.
+/// Cuts a finished run's journal back to each of its events, which is all that a crash there would
+/// have left.
 #[tokio::test]
 async fn a_run_recovers_from_every_journal_boundary() {
     let mut rng = Rng::with_seed(3);
@@ -125,6 +134,7 @@ async fn a_run_recovers_from_every_journal_boundary() {
                 event.kind == kind && event.task == Some(task) && event.data["call"] == call
             })
         };
+        // These are the task and the call number of each of `WRITES`.
         let calls = [(2, 2), (3, 1), (3, 2)];
         // A write that was under way may or may not have reached the backend.
         let before = calls
@@ -132,12 +142,18 @@ async fn a_run_recovers_from_every_journal_boundary() {
         let decided = kept.iter().any(|event| event.kind == "item_decided");
         let draft = kept
             .iter()
-            .find(|event| event.data["verdict"]["held"].is_object())
-            .filter(|_| !decided);
-        let inbox = draft
-            .map(|event| format!("INSERT INTO inbox (run, seq) VALUES (1, {});", event.seq))
-            .unwrap_or_default();
-        world.in_store(&format!("DELETE FROM events WHERE seq > {boundary}; UPDATE runs SET seq = {boundary}, status = 'running', owner = 'dead'; {inbox}")).await;
+            .find(|event| event.data["verdict"]["held"].is_object());
+        let inbox = match draft {
+            Some(draft) if !decided => {
+                format!("INSERT INTO inbox (run, seq) VALUES (1, {});", draft.seq)
+            }
+            _ => String::new(),
+        };
+        let cut_back = format!(
+            "DELETE FROM events WHERE seq > {boundary}; \
+             UPDATE runs SET seq = {boundary}, status = 'running', owner = 'dead'; {inbox}"
+        );
+        world.in_store(&cut_back).await;
 
         let position = |item: &InboxItem| {
             WRITES
@@ -152,6 +168,7 @@ async fn a_run_recovers_from_every_journal_boundary() {
         assert_eq!(outcome.status, Status::Done, "boundary {boundary}");
         assert_eq!(outcome.actions.len(), 3, "boundary {boundary}");
         assert_eq!(approvals, usize::from(!decided), "boundary {boundary}");
+        // A write without an idempotency key is sent again only if it had not reached the backend.
         for index in [0, 2] {
             let since = world.server.sent(WRITES[index]).len() - 1;
             assert_eq!(
@@ -171,13 +188,18 @@ async fn a_run_recovers_from_every_journal_boundary() {
     }
 }
 
-/// Makes the store fail at each event in turn, while the run is live and its calls are really under way.
+/// Makes the store fail at each event in turn, while the run is live and its calls are really under
+/// way.
 #[tokio::test]
 async fn a_run_recovers_from_a_failed_commit_at_every_event() {
     for boundary in 2.. {
         let world = World::on_sqlite().await;
         let runtime = world.start(&topology(), &scripts(plot())).await;
-        world.in_store(&format!("CREATE TRIGGER fail BEFORE INSERT ON events WHEN NEW.seq = {boundary} BEGIN SELECT RAISE(ABORT, 'BROKEN-DISK'); END")).await;
+        let break_disk = format!(
+            "CREATE TRIGGER fail BEFORE INSERT ON events WHEN NEW.seq = {boundary} \
+             BEGIN SELECT RAISE(ABORT, 'BROKEN-DISK'); END"
+        );
+        world.in_store(&break_disk).await;
         let attempt = async {
             runtime.run(Request::new("Hi").context("case", "1")).await?;
             see_through(&runtime, |_| unreachable!()).await
@@ -216,6 +238,8 @@ async fn the_real_process_can_be_killed_at_any_moment() {
         filter.limit = Some(u32::MAX);
         journal.runs(filter).await.unwrap()
     };
+    // One undisturbed run shows how long a process lives, so that the kills can be spread over
+    // that.
     let began = Instant::now();
     world.reach(&["run", "Hi", "--context", "case=0"]).await;
     let lifetime = began.elapsed();
@@ -224,22 +248,20 @@ async fn the_real_process_can_be_killed_at_any_moment() {
     let mut cases = 1;
     let mut decided = Vec::new();
     loop {
+        // Each round starts the command that an operator would run next, and kills it at a random
+        // moment.
         let runs = all().await;
         let item = journal.inbox(Default::default()).await.unwrap().pop();
         let case = format!("case={cases}");
         let args = match &item {
             Some(item) if item.kind == ItemKind::Approval => vec!["approve", &item.id],
             Some(item) => {
-                vec![
-                    "resolve",
-                    &item.id,
-                    "--as",
-                    if happened(&world, item) {
-                        "happened"
-                    } else {
-                        "not-happened"
-                    },
-                ]
+                let finding = if happened(&world, item) {
+                    "happened"
+                } else {
+                    "not-happened"
+                };
+                vec!["resolve", &item.id, "--as", finding]
             }
             None if runs.iter().any(|run| run.status != Status::Done) => vec!["resume"],
             None if kills >= 200 => break,
@@ -266,13 +288,15 @@ async fn the_real_process_can_be_killed_at_any_moment() {
                 kills += 1;
             }
         }
-        // A request that the dead process had written may still be on its way into the backend's record.
+        // A request that the dead process had written may still be on its way into the backend's
+        // record.
         world.server.catch_up().await;
         let open = journal.inbox(Default::default()).await.unwrap();
-        decided.extend(
-            item.map(|item| item.id)
-                .filter(|id| open.iter().all(|item| item.id != *id)),
-        );
+        if let Some(item) = item
+            && open.iter().all(|other| other.id != item.id)
+        {
+            decided.push(item.id);
+        }
     }
 
     let audit = journal.audit(Default::default()).await.unwrap();

@@ -1,11 +1,11 @@
-//! SQL tools on database servers.
+//! Tests that SQL tools behave alike on SQLite, MariaDB and PostgreSQL.
 
 use agent_reach::{Outcome, Status};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// Runs one query, and returns the result of its last attempt.
+/// Runs one query as a tool. Returns the run's outcome and the result of the call's last attempt.
 async fn query(url: &str, permission: &str, query: &str, args: Value) -> (Outcome, Value) {
     let tool = format!(
         r#"
@@ -17,13 +17,8 @@ async fn query(url: &str, permission: &str, query: &str, args: Value) -> (Outcom
         "#
     );
     let world = World::new().await;
-    let outcome = world
-        .run(
-            &format!("retries = 0\n{}{tool}", worker("desk", &["t"], "")),
-            &calls([("t", args)]),
-            "Hi",
-        )
-        .await;
+    let source = format!("retries = 0\n{}{tool}", worker("desk", &["t"], ""));
+    let outcome = world.run(&source, &calls([("t", args)]), "Hi").await;
     let result = world
         .events(&outcome.run, "call_finished")
         .await
@@ -32,6 +27,8 @@ async fn query(url: &str, permission: &str, query: &str, args: Value) -> (Outcom
     (outcome, result.unwrap_or_default())
 }
 
+/// Checks what must hold on every database. `sleep` is a statement that outlasts the tool's
+/// timeout.
 async fn behaves(url: &str, sleep: &str) {
     let run = async |permission: &str, text: &str, args| query(url, permission, text, args).await;
     let count = async || {
@@ -39,10 +36,12 @@ async fn behaves(url: &str, sleep: &str) {
             .await
             .1
     };
-    let create = "DROP TABLE IF EXISTS sales; CREATE TABLE sales (id INT PRIMARY KEY, item VARCHAR(40), paid DECIMAL(8, 2), day DATE)";
+    let create = "DROP TABLE IF EXISTS sales; \
+        CREATE TABLE sales (id INT PRIMARY KEY, item VARCHAR(40), paid DECIMAL(8, 2), day DATE)";
     assert_ends(&run("write", create, json!({})).await.0, Status::Done, "");
 
-    let two = "INSERT INTO sales VALUES (:id + 10, 'a;b', 1, NULL); INSERT INTO sales VALUES (:id, :item, :paid, :day)";
+    let two = "INSERT INTO sales VALUES (:id + 10, 'a;b', 1, NULL); \
+        INSERT INTO sales VALUES (:id, :item, :paid, :day)";
     let row =
         json!({"id": 1, "item": "水壶'; DROP TABLE sales --", "paid": 19.9, "day": "2026-01-31"});
     assert_eq!(run("write", two, row.clone()).await.1["rows_affected"], 2);
@@ -63,24 +62,19 @@ async fn behaves(url: &str, sleep: &str) {
         json!([{"id": 1, "id_2": 11}])
     );
 
+    // The second statement breaks the primary key, so the first must be undone.
     let (half, _) = run("write", two, json!({"id": 11})).await;
     assert_eq!(half.status, Status::Done);
     assert_eq!(half.actions.len(), 0);
     assert_eq!(count().await, json!([{"n": 2}]));
     for text in ["DELETE FROM sales", "DROP TABLE sales"] {
-        assert_ends(
-            &run("read", text, json!({})).await.0,
-            Status::Escalated,
-            "tool_failed",
-        );
+        let outcome = run("read", text, json!({})).await.0;
+        assert_ends(&outcome, Status::Escalated, "tool_failed");
     }
-    assert_ends(
-        &run("write", &format!("DELETE FROM sales; {sleep}"), json!({}))
-            .await
-            .0,
-        Status::Escalated,
-        "tool_failed",
-    );
+    let outcome = run("write", &format!("DELETE FROM sales; {sleep}"), json!({}))
+        .await
+        .0;
+    assert_ends(&outcome, Status::Escalated, "tool_failed");
     assert_eq!(count().await, json!([{"n": 2}]));
 
     let many = run(
@@ -114,7 +108,8 @@ async fn sqlite_runs_sql_tools() {
 async fn with_services_mariadb_runs_sql_tools() {
     let url = service("MYSQL");
     behaves(&url, "SELECT SLEEP(30)").await;
-    let types = "SELECT CAST(7 AS UNSIGNED) AS u, TIME '01:02:03' AS t, TIMESTAMP '2026-01-31 01:02:03' AS at, :yes AS yes, :none AS none";
+    let types = "SELECT CAST(7 AS UNSIGNED) AS u, TIME '01:02:03' AS t, \
+        TIMESTAMP '2026-01-31 01:02:03' AS at, :yes AS yes, :none AS none";
     let expected =
         json!([{"u": 7, "t": "1:02:03", "at": "2026-01-31 01:02:03", "yes": 1, "none": null}]);
     assert_eq!(
@@ -129,6 +124,7 @@ async fn with_services_postgresql_runs_sql_tools() {
     let url = service("POSTGRES");
     behaves(&url, "SELECT pg_sleep(30)").await;
     let id = "00000000-0000-0000-0000-000000000001";
+    // A row holds the tool's permission, its query, the model's arguments and the result.
     for (permission, text, args, expected) in [
         (
             "read",

@@ -1,4 +1,4 @@
-//! The manual: its snippets, commands and links.
+//! Tests that keep the manual true: its snippets load, its commands exist and its links resolve.
 
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
+/// The path and the text of each Markdown file at the repository's root and under `docs/`.
 fn pages() -> Vec<(PathBuf, String)> {
     let files = ["", "docs"]
         .into_iter()
@@ -20,7 +21,7 @@ fn pages() -> Vec<(PathBuf, String)> {
         .collect()
 }
 
-/// Each fenced block, with its language.
+/// The language and the text of each fenced block of a page.
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
     page.split("```")
         .skip(1)
@@ -50,15 +51,14 @@ fn the_reference_names_every_key() {
 #[test]
 fn every_topology_and_case_loads() {
     let load = |source: &str| {
-        let rest = [
-            ("[models.", "default]\nprovider = 'custom'\n"),
-            ("[workers.", "desk]\n"),
-        ];
-        let rest = rest
-            .iter()
-            .filter(|(table, _)| !source.contains(table))
-            .map(|(table, keys)| format!("{table}{keys}"));
-        let whole = source.to_owned() + &rest.collect::<String>();
+        // A snippet may leave out the model and the worker that every topology needs.
+        let mut whole = source.to_owned();
+        if !source.contains("[models.") {
+            whole += "[models.default]\nprovider = 'custom'\n";
+        }
+        if !source.contains("[workers.") {
+            whole += "[workers.desk]\n";
+        }
         Topology::parse(&whole, in_repository("tests/peers/agents.toml"))
             .unwrap_or_else(|error| panic!("{error}"))
     };
@@ -105,22 +105,15 @@ async fn every_command_has_the_flags_that_it_is_shown_with() {
             .iter()
             .copied()
             .take_while(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
-        let help = world
-            .reach(
-                &names
-                    .filter(|name| !name.is_empty())
-                    .chain(["--help"])
-                    .collect::<Vec<_>>(),
-            )
-            .await;
+        let mut args: Vec<_> = names.filter(|name| !name.is_empty()).collect();
+        args.push("--help");
+        let help = world.reach(&args).await;
         assert_eq!(help.code, Some(0), "{command}: {}", help.err);
-        assert_has(
-            help.out,
-            &words
-                .into_iter()
-                .filter(|word| word.starts_with("--"))
-                .collect::<Vec<_>>(),
-        );
+        let flags: Vec<_> = words
+            .into_iter()
+            .filter(|word| word.starts_with("--"))
+            .collect();
+        assert_has(help.out, &flags);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The library as a program uses it.
+//! Tests of the library as a Rust program uses it, with tools and models of its own.
 
 use agent_reach::eval::Case;
 use agent_reach::model::{ModelReply, ScriptedModel};
@@ -14,11 +14,13 @@ struct Reserve {
     units: u8,
 }
 
+/// A topology with the write `reserve`, whose code the test supplies. `policy` holds further keys.
 fn reserving(policy: &str) -> String {
     worker("desk", &["reserve"], "")
         + &format!("[tools.reserve]\npermission = \"write\"\n{policy}\n")
 }
 
+/// A reply that reserves this many units of K-1.
 fn reserve(units: i32) -> ModelReply {
     ModelReply::call("reserve", json!({"sku": "K-1", "units": units}))
 }
@@ -51,14 +53,12 @@ async fn a_rust_tool_gets_typed_arguments_through_the_same_gate() {
         .run(Request::new("Hi").context("who", 7))
         .await
         .unwrap();
-    assert_eq!(
-        outcome
-            .actions
-            .into_iter()
-            .map(|action| action.result)
-            .collect::<Vec<_>>(),
-        [json!(["K-1", 2, 7, true])]
-    );
+    let results: Vec<_> = outcome
+        .actions
+        .into_iter()
+        .map(|action| action.result)
+        .collect();
+    assert_eq!(results, [json!(["K-1", 2, 7, true])]);
     assert_has(
         text_of(last_results(&model)),
         &["`units`", "policy forbids"],
@@ -154,11 +154,9 @@ async fn two_runtimes_in_one_process_do_not_interfere() {
 async fn dropping_the_future_does_not_cancel_the_run() {
     let world = World::new().await;
     let release = world.server.hold("track");
+    let source = desk("track", "read", "");
     let runtime = world
-        .start(
-            &desk("track", "read", ""),
-            &script([call("track", "A-1"), say("Done.")]),
-        )
+        .start(&source, &script([call("track", "A-1"), say("Done.")]))
         .await;
     tokio::select! {
         _ = runtime.run(Request::new("Hi")) => panic!("the tool has not answered"),
@@ -228,13 +226,11 @@ async fn a_probe_asks_the_models_that_the_program_supplies() {
         .probe()
         .await
         .unwrap();
-    assert_eq!(
-        probes
-            .iter()
-            .map(|probe| (&*probe.table, probe.ok))
-            .collect::<Vec<_>>(),
-        [("models.default", false)]
-    );
+    let probed: Vec<_> = probes
+        .iter()
+        .map(|probe| (&*probe.table, probe.ok))
+        .collect();
+    assert_eq!(probed, [("models.default", false)]);
 }
 
 /// Programs may come to rely on this, and only the compiler would notice its loss.

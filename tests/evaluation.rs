@@ -1,4 +1,4 @@
-//! `reach eval` and `reach stats`.
+//! Tests of `reach eval`, which scores a topology on cases, and of `reach stats`.
 
 use agent_reach::model::ModelReply;
 use agent_reach::{Decision, Request};
@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// A tool that writes to a SQLite database.
 const BOOKING: &str = r#"
 [tools.book]
 permission = "write"
@@ -13,6 +14,7 @@ parameters = { properties = { order_id = { type = "string" }, amount = { type = 
 sql = { url = "sqlite://seats.db", query = "INSERT INTO seats VALUES (:order_id)" }
 "#;
 
+/// One line of a file of cases.
 fn case(input: &str, expect: &str) -> String {
     format!("{}\n", json!({"input": input, "expect": expect}))
 }
@@ -217,10 +219,8 @@ async fn stats_tell_a_rules_refusal_from_a_models_mistake_and_a_waiting_task_fro
         .unwrap();
     assert_eq!(stats.total.calls.denial_rate, Some(0.25));
     assert_eq!(stats.total.calls.argument_error_rate, Some(0.5));
-    assert_eq!(
-        stats.tools.keys().collect::<Vec<_>>(),
-        ["(unknown)", "refund"]
-    );
+    let tools: Vec<_> = stats.tools.keys().collect();
+    assert_eq!(tools, ["(unknown)", "refund"]);
     assert_eq!(
         stats.workers["desk"].statuses,
         [("waiting".into(), 1)].into()

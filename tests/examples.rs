@@ -1,4 +1,4 @@
-//! The topologies under `examples/`.
+//! Runs the topologies under `examples/` with scripted models, so that each does what it says.
 
 use agent_reach::model::{ModelReply, ScriptedModel};
 use agent_reach::{Decision, Request, Runtime, Status};
@@ -58,25 +58,29 @@ async fn the_analyst_explains_the_fall_and_its_cards_name_real_traps() {
     assert_has(right, &["\"value\":21"]);
 }
 
-fn one(worker: &'static str, tool: &str, args: serde_json::Value) -> (&'static str, ModelReply) {
-    (worker, ModelReply::call(tool, args))
+/// A row for [`by_tool`]: the worker whose first tool is `first_tool` makes this call.
+fn one(
+    first_tool: &'static str,
+    tool: &str,
+    args: serde_json::Value,
+) -> (&'static str, ModelReply) {
+    (first_tool, ModelReply::call(tool, args))
 }
 
-/// Goes by what a worker is offered, or for one without tools by the name "".
+/// A model that picks its reply by the first tool that the worker is offered. The name is empty for
+/// a worker without tools.
 fn by_tool(replies: Vec<(&'static str, ModelReply)>) -> ScriptedModel {
     ScriptedModel::from_fn(move |request| {
         let first = offered(request).first().copied().unwrap_or("");
-        Ok(replies
-            .iter()
-            .find(|(tool, _)| *tool == first)
-            .unwrap()
-            .1
-            .clone())
+        let (_, reply) = replies.iter().find(|(tool, _)| *tool == first).unwrap();
+        Ok(reply.clone())
     })
 }
 
 #[tokio::test]
 async fn presales_quotes_from_the_database_or_sends_a_back_order_notice() {
+    // A row holds the product, its SKU, the call that sends the mail, a part of that mail, and how
+    // many writes the run makes.
     for (product, sku, mail, said, writes) in [
         (
             "desk lamp",
@@ -172,8 +176,10 @@ async fn the_back_office_queries_exports_and_submits_for_approval() {
     assert_eq!(outcome.actions[1].result["rows_affected"], 4);
 }
 
+/// The text in the examples that the tests replace with the URL of their own server.
 const SERVICES: &str = "${SERVICES_URL:-http://127.0.0.1:9000}";
 
+/// The status page's reply: `checkout` is up, `mail` is down, and `search` takes this long.
 fn statuses(search_ms: u32) -> (u16, serde_json::Value) {
     let service = |name, status, ms| json!({"name": name, "status": status, "p95_ms": ms});
     (
@@ -204,20 +210,18 @@ async fn the_digest_posts_the_models_headline_over_the_sources_own_figures() {
     ]);
     let runtime = Runtime::builder(world.example("daily-digest", SERVICES, &world.server.url))
         .model("default", model);
-    assert_ends(
-        &runtime
-            .start()
-            .await
-            .unwrap()
-            .run(Request::new("Post it."))
-            .await
-            .unwrap(),
-        Status::Done,
-        "",
-    );
+    let outcome = runtime
+        .start()
+        .await
+        .unwrap()
+        .run(Request::new("Post it."))
+        .await
+        .unwrap();
+    assert_ends(&outcome, Status::Done, "");
     assert_eq!(
         world.server.bodies("hook")[0]["text"],
-        "Refunds tripled\nOrders went from 398 to 412, and refunds from 9 to 31.\nServices that are down: mail."
+        "Refunds tripled\nOrders went from 398 to 412, and refunds from 9 to 31.\n\
+         Services that are down: mail."
     );
 }
 

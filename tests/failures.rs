@@ -1,4 +1,4 @@
-//! Failing tools, limits and panics.
+//! Tests of what a run does when a tool or a model fails, a limit is reached, or code panics.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -10,12 +10,15 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// A model that tracks the order A-1, and then answers.
 fn tracking() -> ScriptedModel {
     script([call("track", "A-1"), say("Finished.")])
 }
 
 #[tokio::test]
 async fn a_status_decides_whether_a_read_is_retried_escalated_or_shown() {
+    // A row holds the backend's status, what follows the tool's URL, how often the call is sent,
+    // and how the run ends.
     for (status, path, tries, ends) in [
         (503, "", 4, Status::Escalated),
         (408, "", 4, Status::Escalated),
@@ -29,13 +32,8 @@ async fn a_status_decides_whether_a_read_is_retried_escalated_or_shown() {
         let world = World::new().await;
         let model = tracking();
         world.server.replies("track", [(status, json!("THE-BODY"))]);
-        let outcome = world
-            .run(
-                &desk("track", "read", "").replace("/track", &format!("/track{path}")),
-                &model,
-                "Hi",
-            )
-            .await;
+        let source = desk("track", "read", "").replace("/track", &format!("/track{path}"));
+        let outcome = world.run(&source, &model, "Hi").await;
         assert_eq!(outcome.status, ends, "{status}");
         assert_eq!(world.server.sent("track").len(), tries, "{status}");
         if ends == Status::Done {
@@ -50,28 +48,23 @@ async fn retry_after_is_journaled_and_the_deadline_cuts_the_wait_short() {
     world.server.on("track", |_| async {
         ([("retry-after", "3600")], reply(429, json!({}))).into_response()
     });
-    let outcome = world
-        .run(
-            &format!("deadline = \"1s\"\n{}", desk("track", "read", "")),
-            &tracking(),
-            "Hi",
-        )
-        .await;
+    let source = format!("deadline = \"1s\"\n{}", desk("track", "read", ""));
+    let outcome = world.run(&source, &tracking(), "Hi").await;
     assert_ends(&outcome, Status::Incomplete, "deadline");
     let events = world.journal().await.trace(&outcome.run).await.unwrap();
-    assert_eq!(
-        events
-            .iter()
-            .filter_map(|event| event.data["wait_ms"].as_u64())
-            .collect::<Vec<_>>(),
-        [3_600_000]
-    );
+    let waits: Vec<_> = events
+        .iter()
+        .filter_map(|event| event.data["wait_ms"].as_u64())
+        .collect();
+    assert_eq!(waits, [3_600_000]);
 }
 
 #[tokio::test]
 async fn ok_when_and_retry_when_override_the_status() {
     let rules = "ok_when = \"result.errcode == 0\"\nretry_when = \"result.errcode == -1\"";
     let code = |errcode: i32| (200, json!({ "errcode": errcode }));
+    // A row holds the backend's replies, how the run ends, how many actions it reports, and how
+    // often the call is sent.
     for (replies, ends, actions, sends) in [
         ([code(-1), code(0)], Status::Done, 1, 2),
         ([code(7), code(0)], Status::Done, 0, 1),
@@ -104,11 +97,8 @@ async fn many_runs_do_not_hammer_a_dead_service() {
         .await
         .unwrap();
     for _ in 0..8 {
-        assert_ends(
-            &runtime.run(Request::new("Hi")).await.unwrap(),
-            Status::Escalated,
-            "tool_failed",
-        );
+        let outcome = runtime.run(Request::new("Hi")).await.unwrap();
+        assert_ends(&outcome, Status::Escalated, "tool_failed");
     }
     assert_eq!(world.server.sent("track").len(), 10);
 }
@@ -134,19 +124,14 @@ async fn nested_workers_spend_the_runs_budget_and_are_priced() {
         ),
         ("a", spend(call("track", "A-1"))),
     ]);
-    let outcome = world
-        .run(
-            &[
-                head,
-                PLANNER,
-                &worker("a", &["track"], ""),
-                &tool("track", "read", ""),
-            ]
-            .concat(),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = [
+        head,
+        PLANNER,
+        &worker("a", &["track"], ""),
+        &tool("track", "read", ""),
+    ]
+    .concat();
+    let outcome = world.run(&source, &model, "Hi").await;
     assert_ends(&outcome, Status::Incomplete, "token_budget");
     assert_eq!(outcome.usage.tokens(), 5500);
     assert_eq!(model.requests().len(), 5);
@@ -277,15 +262,11 @@ async fn a_run_whose_model_failed_is_resumed_by_its_id_without_repeating_a_write
 async fn the_queue_is_bounded_and_a_queued_run_can_be_cancelled() {
     let world = World::new().await;
     let release = world.server.hold("track");
-    let runtime = world
-        .start(
-            &format!(
-                "max_active_runs = 1\nmax_queued_runs = 1\n{}",
-                desk("track", "read", "")
-            ),
-            &tracking(),
-        )
-        .await;
+    let source = format!(
+        "max_active_runs = 1\nmax_queued_runs = 1\n{}",
+        desk("track", "read", "")
+    );
+    let runtime = world.start(&source, &tracking()).await;
     let active = runtime.submit(Request::new("One")).await.unwrap();
     world.server.until_sent("track", 1).await;
     let queued = runtime.submit(Request::new("Two")).await.unwrap();
@@ -293,11 +274,8 @@ async fn the_queue_is_bounded_and_a_queued_run_can_be_cancelled() {
         runtime.submit(Request::new("Three")).await,
         Err(Error::Overloaded)
     ));
-    assert_ends(
-        &runtime.cancel(queued.id()).await.unwrap(),
-        Status::Cancelled,
-        "cancelled",
-    );
+    let outcome = runtime.cancel(queued.id()).await.unwrap();
+    assert_ends(&outcome, Status::Cancelled, "cancelled");
     release();
     assert_ends(&active.outcome().await.unwrap(), Status::Done, "");
     assert_eq!(world.server.sent("track").len(), 1);

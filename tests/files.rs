@@ -1,4 +1,5 @@
-//! The files that users save and open: their encodings, their size cap, and spreadsheet cells.
+//! Tests of the files that users save and open: their encodings, their size cap, and the cells of
+//! spreadsheets.
 
 use agent_reach::file::{ReadError, guard_cell, read_text};
 use agent_reach::{Request, Runtime, Topology};

@@ -1,5 +1,6 @@
-//! Seeded mutations of everything that the project parses itself. `REACH_TEST_CASES` and `REACH_TEST_SEED` make a
-//! longer or another run.
+//! Feeds seeded mutations to everything that the project parses itself.
+//!
+//! `REACH_TEST_CASES` makes the run longer, and `REACH_TEST_SEED` makes it a different one.
 
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -12,20 +13,23 @@ use serde_json::{Value, json};
 use crate::support::wire::{Wire, events};
 use crate::support::*;
 
-const SPLINTERS: &str = "{ } [ ] ( ) \" ' \\ , : . - / * % ? # @ ! ${ $${ :- {{ }} {% %} | 已 é 🙂 \0 \n \r \u{feff} \
-    null true 0 -1 1e999 18446744073709551615 9223372036854775807 [] {} \"\" \\ud800 data: [DONE] <think> </think> \
-    <tool_call> </tool_call> -- /* $$ ::";
+/// Pieces of text that mean something to one of the parsers, separated by spaces.
+const SPLINTERS: &str = "{ } [ ] ( ) \" ' \\ , : . - / * % ? # @ ! ${ $${ :- {{ }} {% %} | \
+    已 é 🙂 \0 \n \r \u{feff} null true 0 -1 1e999 18446744073709551615 9223372036854775807 \
+    [] {} \"\" \\ud800 data: [DONE] <think> </think> <tool_call> </tool_call> -- /* $$ ::";
 
+/// A random generator for each case, so that one case's draws do not shift those of the next.
 fn cases() -> impl Iterator<Item = Rng> {
     let mut seeds = Rng::with_seed(setting("SEED", 1));
     (0..setting("CASES", 150)).map(move |_| seeds.fork())
 }
 
 fn splinter(rng: &mut Rng) -> &'static str {
-    rng.choice(SPLINTERS.split(' ').collect::<Vec<_>>())
-        .unwrap()
+    let splinters: Vec<_> = SPLINTERS.split(' ').collect();
+    rng.choice(splinters).unwrap()
 }
 
+/// The text after one to three random cuts, repeats and insertions.
 fn mutated(rng: &mut Rng, text: &str) -> String {
     let mut text = text.to_owned();
     for _ in 0..rng.u8(1..4) {
@@ -43,16 +47,16 @@ fn mutated(rng: &mut Rng, text: &str) -> String {
     text
 }
 
-/// Keeps it JSON, so that the fault gets past the JSON parser.
+/// Replaces a random part of a value. It stays JSON, so that the fault gets past the JSON parser.
 fn mutate_value(rng: &mut Rng, value: &mut Value) {
     let parts: Vec<_> = match value {
         Value::Array(items) => items.iter_mut().collect(),
         Value::Object(fields) => fields.values_mut().collect(),
         _ => Vec::new(),
     };
-    match rng.choice(parts).filter(|_| rng.u8(..6) > 0) {
-        Some(part) => mutate_value(rng, part),
-        None => {
+    match rng.choice(parts) {
+        Some(part) if rng.u8(..6) > 0 => mutate_value(rng, part),
+        _ => {
             *value = splinter(rng)
                 .parse()
                 .unwrap_or_else(|_| mutated(rng, value.as_str().unwrap_or("")).into())
@@ -60,7 +64,8 @@ fn mutate_value(rng: &mut Rng, value: &mut Value) {
     }
 }
 
-/// Returns its status.
+/// Runs a request, checks that nothing panicked and that its journal reads back, and returns its
+/// status. `cause` gives the mutated input, for the message of a failure.
 async fn run_unharmed(runtime: &Runtime, request: Request, cause: impl Fn() -> String) -> Status {
     let Outcome { run, status, .. } = runtime
         .run(request)
@@ -79,7 +84,7 @@ async fn run_unharmed(runtime: &Runtime, request: Request, cause: impl Fn() -> S
     status
 }
 
-/// Serves a mutated reply as each run's first.
+/// Serves a mutated reply as each run's first, and checks that only valid calls reach the tool.
 async fn replies_harm_nothing(model: &str, wire: Wire, mutation: impl Fn(&mut Rng) -> String) {
     let world = World::new().await;
     let next = std::sync::Arc::new(Mutex::new(None::<String>));
@@ -143,7 +148,9 @@ async fn no_stream_harms_a_run() {
 
 #[tokio::test]
 async fn no_action_text_harms_a_run() {
-    let text = "好。\n<tool_call>[{\"name\": \"look\", \"arguments\": {\"order_id\": \"订单 A-1\"}}]</tool_call>\n";
+    let text = r#"好。
+<tool_call>[{"name": "look", "arguments": {"order_id": "订单 A-1"}}]</tool_call>
+"#;
     let mutation = |rng: &mut Rng| Wire::Chat.stream(&mutated(rng, text), &[]).concat();
     replies_harm_nothing(
         "provider = \"openai\"\ntool_calls = \"text\"",
@@ -155,11 +162,16 @@ async fn no_action_text_harms_a_run() {
 
 #[tokio::test]
 async fn a_mutated_topology_is_refused_by_name_or_runs_unharmed() {
+    // These are a worker's instructions, `done_when` and `reply`, and then a tool's binding, query,
+    // timeout and URL.
     const TEXTS: [&str; 7] = [
         "${REACH_TEST_UNSET:-客服} $${kept} ${PATH}",
-        "calls.exists(c, c.ok && size(c.args.order_id) * 2 > 1 - 5 % 3) || request.substring(1, 2).matches('^[a-z]+')",
-        "{% for c in calls %}{{ c.args.order_id[1:] | upper }} {{ '%.2f' | format(7 / 2) }} {{ 'ab' * 2 }}{% endfor %}",
-        "args.order_id.split('-')[0] + string(now + duration('1h')) + string(lists.range(3)[int(1.5)])",
+        "calls.exists(c, c.ok && size(c.args.order_id) * 2 > 1 - 5 % 3) \
+         || request.substring(1, 2).matches('^[a-z]+')",
+        "{% for c in calls %}{{ c.args.order_id[1:] | upper }} \
+         {{ '%.2f' | format(7 / 2) }} {{ 'ab' * 2 }}{% endfor %}",
+        "args.order_id.split('-')[0] + string(now + duration('1h')) \
+         + string(lists.range(3)[int(1.5)])",
         "SELECT :order_id, :note, ':not', \"x\" /* :nor */ FROM (SELECT 1 AS x) -- :this",
         "5s",
         "http://127.0.0.1/{order_id}/x?note={note}",
@@ -171,20 +183,36 @@ async fn a_mutated_topology_is_refused_by_name_or_runs_unharmed() {
     for mut rng in cases() {
         let mut texts = TEXTS.map(str::to_owned);
         let which = rng.usize(..=TEXTS.len());
-        texts
-            .iter_mut()
-            .skip(which)
-            .take(1)
-            .for_each(|text| *text = mutated(&mut rng, text));
+        // One text is mutated, or the whole file if `which` is past the last.
+        if let Some(text) = texts.get_mut(which) {
+            *text = mutated(&mut rng, text);
+        }
         let [instructions, done_when, reply, bind, query, timeout, url] =
             texts.map(|text| json!(text));
         // No worker holds `unused`, so nothing is sent to a mutated address.
         let mut source = format!(
-            "[models.default]\nprovider = 'custom'\n[limits]\nretries = 0\n\
-             [workers.desk]\ntools = ['look']\ninstructions = {instructions}\ndone_when = {done_when}\nreply = {reply}\n\
-             [tools.look]\npermission = 'read'\nparameters = {ORDER}\nbind.note = {bind}\ntimeout = {timeout}\n\
-             sql.url = 'sqlite://shop.db'\nsql.query = {query}\n\
-             [tools.unused]\npermission = 'read'\nparameters = {ORDER}\nhttp.url = {url}\n"
+            "\
+[models.default]
+provider = 'custom'
+[limits]
+retries = 0
+[workers.desk]
+tools = ['look']
+instructions = {instructions}
+done_when = {done_when}
+reply = {reply}
+[tools.look]
+permission = 'read'
+parameters = {ORDER}
+bind.note = {bind}
+timeout = {timeout}
+sql.url = 'sqlite://shop.db'
+sql.query = {query}
+[tools.unused]
+permission = 'read'
+parameters = {ORDER}
+http.url = {url}
+"
         );
         if which == TEXTS.len() {
             source = mutated(&mut rng, &source);
@@ -216,6 +244,7 @@ async fn a_mutated_topology_is_refused_by_name_or_runs_unharmed() {
 
 #[test]
 fn no_depth_of_a_rule_or_template_overflows_the_stack() {
+    // A row holds a key and the parts of its text, of which `open` and `close` are repeated.
     for (key, [start, open, close, end]) in [
         ("done_when", ["", "(", ")", ""]),
         ("done_when", ["", "1+", "", ""]),

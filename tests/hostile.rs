@@ -13,6 +13,7 @@ fn pick<T: Clone>(rng: &mut Rng, from: &[T]) -> T {
     from[rng.usize(..from.len())].clone()
 }
 
+/// The text of a call's arguments, which is sometimes valid and often subtly or wildly wrong.
 fn arguments(rng: &mut Rng) -> String {
     let order = pick(
         rng,
@@ -62,6 +63,7 @@ fn arguments(rng: &mut Rng) -> String {
     }
 }
 
+/// A random reply, or a failure. Only the coordinator's first is fixed, so that both workers run.
 fn anything(rng: &mut Rng, request: &ModelRequest) -> Result<ModelReply, ModelError> {
     if asker(request) == "coordinator" && request.messages.len() == 1 {
         return Ok(
@@ -103,6 +105,8 @@ fn anything(rng: &mut Rng, request: &ModelRequest) -> Result<ModelReply, ModelEr
     }
 }
 
+/// Asserts what providers demand of a history: each call has an id of its own and an object for its
+/// arguments, and is followed by its result.
 fn assert_well_formed(request: &ModelRequest) {
     let mut open = Vec::new();
     let mut ids = HashSet::new();
@@ -112,11 +116,10 @@ fn assert_well_formed(request: &ModelRequest) {
             continue;
         }
         assert!(open.is_empty(), "a call without its result");
-        for call in if let Message::Assistant(reply) = message {
-            &reply.calls[..]
-        } else {
-            &[]
-        } {
+        let Message::Assistant(reply) = message else {
+            continue;
+        };
+        for call in &reply.calls {
             assert!(
                 !call.id.trim().is_empty() && ids.insert(&call.id),
                 "a blank or repeated id"
@@ -159,7 +162,8 @@ async fn no_call_outside_the_allow_list_schema_or_rules_ever_runs() {
     .concat();
     let mut made = 0;
     for seed in 0..120 {
-        // Tasks ask side by side, so each reply is drawn from its own request and not from a shared sequence.
+        // Tasks ask side by side, so each reply is drawn from its own request and not from a shared
+        // sequence.
         let rng = move |request: &ModelRequest| {
             Rng::with_seed(
                 seed << 32 | (text_of(&request.messages).len() * 3 + asker(request).len()) as u64,

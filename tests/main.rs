@@ -1,6 +1,7 @@
-//! Tests through the public API and the command line.
+//! Tests through the public API and the command line, built as one binary so that they link once.
 //!
-//! Those marked `#[ignore]` need the real model, a service or a small disk; `.ci/run` shows how to run them.
+//! Each module covers one subject, and `support` holds what they share. Tests marked `#[ignore]`
+//! need the real model, a service or a small disk; `.ci/run` shows how to run them.
 #![expect(
     clippy::unwrap_used,
     reason = "a helper that fails should fail its test"

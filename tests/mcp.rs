@@ -1,10 +1,13 @@
-//! MCP servers. The unruly one needs Python, so all of these run with the services.
+//! Tests of tools that come from MCP servers.
+//!
+//! The unruly server needs Python, so all of these tests run under `.ci/services`.
 
 use agent_reach::{Decision, Request, Status};
 use serde_json::json;
 
 use crate::support::*;
 
+/// A topology whose worker holds every tool of the MCP server `s`, which `server` locates.
 fn source(server: &str, more: &str) -> String {
     format!(
         "{}[mcp.s]\n{server}\n{more}\n",
@@ -12,6 +15,7 @@ fn source(server: &str, more: &str) -> String {
     )
 }
 
+/// The key that starts one of the Python servers under `tests/peers`.
 fn python(script: &str) -> String {
     format!(
         "command = [{:?}, {:?}]",
@@ -20,6 +24,7 @@ fn python(script: &str) -> String {
     )
 }
 
+/// The key that starts one of the servers that npm has installed under `tests/peers`.
 fn node(program: &str, argument: &str) -> String {
     format!(
         "command = [{:?}, {argument:?}]",
@@ -27,6 +32,7 @@ fn node(program: &str, argument: &str) -> String {
     )
 }
 
+/// The key that lets a server's tools run without approval.
 const FREE: &str = "permission = \"read\"";
 
 #[tokio::test]
@@ -51,14 +57,11 @@ async fn with_services_both_generations_work_on_both_transports() {
             (tool, json!({"a": "two", "b": 3})),
             (tool, json!({"a": 2, "b": 3})),
         ]);
-        assert_ends(
-            &World::new()
-                .await
-                .run(&source(&server, FREE), &model, "Hi")
-                .await,
-            Status::Done,
-            "",
-        );
+        let outcome = World::new()
+            .await
+            .run(&source(&server, FREE), &model, "Hi")
+            .await;
+        assert_ends(&outcome, Status::Done, "");
         assert_has(last_results(&model).concat(), &["Not run", seen]);
     }
 }
@@ -91,7 +94,7 @@ async fn with_services_a_file_is_read_freely_and_written_once_approved() {
     assert_eq!(outcome.status, Status::Done);
     assert_eq!(
         std::fs::read_to_string(world.path("out.txt")).unwrap(),
-        "再见".into()
+        "再见"
     );
     assert_has(
         world
@@ -111,13 +114,10 @@ async fn with_services_a_file_is_read_freely_and_written_once_approved() {
 async fn with_services_all_pages_are_listed_and_annotations_lower_nothing() {
     let world = World::new().await;
     let model = calls([("s_wipe_all", json!({}))]);
-    assert_ends(
-        &world
-            .run(&source(&python("unruly_mcp.py"), ""), &model, "Hi")
-            .await,
-        Status::Waiting,
-        "approval",
-    );
+    let outcome = world
+        .run(&source(&python("unruly_mcp.py"), ""), &model, "Hi")
+        .await;
+    assert_ends(&outcome, Status::Waiting, "approval");
     assert_eq!(offered(&model.requests()[0]).len(), 6);
     let misspelt = world
         .builder(
@@ -146,26 +146,16 @@ async fn with_services_a_server_that_dies_or_stalls_fails_the_call_and_is_starte
             say("Done."),
         ]);
         let world = World::new().await;
-        let runtime = world
-            .start(
-                &source(
-                    &python("unruly_mcp.py"),
-                    &format!("{FREE}\n[tools.{tool}]\npermission = \"write\"\ntimeout = \"1s\""),
-                ),
-                &model,
-            )
-            .await;
-        assert_ends(
-            &runtime.run(Request::new("Hi")).await.unwrap(),
-            Status::Waiting,
-            "unknown_outcome",
+        let topology = source(
+            &python("unruly_mcp.py"),
+            &format!("{FREE}\n[tools.{tool}]\npermission = \"write\"\ntimeout = \"1s\""),
         );
+        let runtime = world.start(&topology, &model).await;
+        let outcome = runtime.run(Request::new("Hi")).await.unwrap();
+        assert_ends(&outcome, Status::Waiting, "unknown_outcome");
         let before = last_results(&model);
-        assert_ends(
-            &runtime.run(Request::new("Hi")).await.unwrap(),
-            Status::Done,
-            "",
-        );
+        let outcome = runtime.run(Request::new("Hi")).await.unwrap();
+        assert_ends(&outcome, Status::Done, "");
         assert_has(&before[1], &["status=\"error\"", "No such order."]);
         assert_has(&last_results(&model)[0], &["pid "]);
         assert_ne!(before[0], last_results(&model)[0]);

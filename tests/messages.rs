@@ -1,10 +1,11 @@
-//! Email, group chat and CSV exports.
+//! Tests of the tools that send something out: email, group chat and CSV exports.
 
 use agent_reach::Status;
 use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// A topology whose one tool, `send`, is a write with this backend.
 fn sending(backend: &str) -> String {
     format!(
         "{}[tools.send]\npermission = \"write\"\n{backend}\n",
@@ -12,12 +13,14 @@ fn sending(backend: &str) -> String {
     )
 }
 
+/// A topology whose tool `send` sends email. `more` continues the inline table, after a comma.
 fn mailing(url: &str, more: &str) -> String {
     sending(&format!(
         "email = {{ url = \"{url}\", from = \"Shop <shop@example.com>\"{more} }}"
     ))
 }
 
+/// A call of `send` whose subject tries to add a header, and whose text tries to end the message.
 fn mail(to: &str) -> (&'static str, Value) {
     (
         "send",
@@ -27,6 +30,8 @@ fn mail(to: &str) -> (&'static str, Value) {
 
 #[tokio::test]
 async fn an_email_is_resent_only_when_the_server_has_not_taken_it() {
+    // A row holds the server's verdicts, how the run ends, how many messages the server gets, and
+    // how many actions the run reports.
     for (verdicts, status, sent, made) in [
         (&["451 later", "250 ok"][..], Status::Done, 2, 1),
         (&["550 no such user"], Status::Done, 1, 0),
@@ -52,13 +57,10 @@ async fn an_email_is_resent_only_when_the_server_has_not_taken_it() {
 #[tokio::test]
 async fn no_email_leaves_in_the_clear_unless_the_url_says_so() {
     let smtp = Smtp::start(&["250 ok"]).await;
+    let source = mailing(&smtp.url.replace("?tls=none", ""), "");
     let outcome = World::new()
         .await
-        .run(
-            &mailing(&smtp.url.replace("?tls=none", ""), ""),
-            &calls([mail("li@example.com")]),
-            "Hi",
-        )
+        .run(&source, &calls([mail("li@example.com")]), "Hi")
         .await;
     assert_has(outcome.error.unwrap(), &["STARTTLS"]);
     assert!(smtp.messages().is_empty());
@@ -104,6 +106,8 @@ async fn with_services_a_real_mail_server_gets_the_email_over_tls() {
 #[tokio::test]
 async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
     let text = "<!channel> <at user_id=\"all\"> & 1 < 2";
+    // A row holds the service, where its body has the text, the text as it is sent, and the
+    // service's replies to a throttled, a sent and a refused message.
     for (service, place, shown, [throttled, sent, refused]) in [
         (
             "slack",
@@ -178,13 +182,8 @@ async fn an_export_writes_the_journals_rows_inside_its_folder_and_replaces_nothi
         named("../escape"),
         named("report.csv"),
     ]);
-    let outcome = world
-        .run(
-            &(worker("desk", &["look", "save"], "") + &tool("look", "read", "") + export),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = worker("desk", &["look", "save"], "") + &tool("look", "read", "") + export;
+    let outcome = world.run(&source, &model, "Hi").await;
     assert_has(
         last_results(&model).concat(),
         &["no result to export yet", "with no folder"],

@@ -1,4 +1,4 @@
-//! Webhooks and chat notifications.
+//! Tests of the webhooks and chat messages by which a server tells of inbox items and outcomes.
 
 use base64::prelude::*;
 use hmac::{Hmac, Mac};
@@ -9,6 +9,8 @@ use crate::support::*;
 
 const SECRET: &[u8] = b"thirty-two bytes that sign hooks";
 
+/// Starts a node whose runs wait for approval, and which notifies the server's route `hook`.
+/// `target` holds further keys of that notification.
 async fn notifying(world: &World, target: &str) -> Node {
     let keys = format!("{KEYS}console_url = \"https://reach.example/\"\n");
     world.topology(&format!(
@@ -19,6 +21,7 @@ async fn notifying(world: &World, target: &str) -> Node {
     world.serve().await
 }
 
+/// The key that has webhooks signed with [`SECRET`].
 fn signed() -> String {
     format!("secret = \"whsec_{}\"", BASE64_STANDARD.encode(SECRET))
 }
@@ -60,7 +63,8 @@ async fn an_item_and_its_late_outcome_arrive_signed_after_failures() {
             format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes()))
         );
     }
-    assert!(header(0, "id") == header(2, "id") && header(2, "id") != header(3, "id"));
+    assert_eq!(header(0, "id"), header(2, "id"));
+    assert_ne!(header(2, "id"), header(3, "id"));
     assert_eq!(sent[2].body["type"], json!("inbox.item"));
     assert_eq!(&sent[2].body["data"]["id"], &waiting["pending"][0]["id"]);
     assert_eq!(sent[3].body["type"], json!("run.outcome"));
@@ -135,13 +139,11 @@ async fn a_client_is_told_of_a_persons_reply_under_its_own_name_for_the_conversa
     }
     act("reply", json!({"text": "I am here."})).await;
     world.server.until_sent("hook", 2).await;
-    let told = world
+    let told: Vec<_> = world
         .server
         .bodies("hook")
         .into_iter()
-        .map(|body| json!([body["data"]["conversation"], body["data"]["answer"]]));
-    assert_eq!(
-        told.collect::<Vec<_>>(),
-        [json!(["7", "Unasked."]), json!(["7", "I am here."])]
-    );
+        .map(|body| json!([body["data"]["conversation"], body["data"]["answer"]]))
+        .collect();
+    assert_eq!(told, [json!(["7", "Unasked."]), json!(["7", "I am here."])]);
 }

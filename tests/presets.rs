@@ -1,4 +1,4 @@
-//! What every provider must get right, and what each protocol adds.
+//! Tests of what every provider must get right, and of what each protocol adds.
 
 use agent_reach::{Decision, Outcome, Request, Runtime, Status};
 use axum::body::Body;
@@ -9,10 +9,13 @@ use serde_json::{Value, json};
 use crate::support::wire::{Wire, byte_by_byte, events};
 use crate::support::*;
 
+/// A provider that a topology can name, with the errors that it words in its own way.
 struct Preset {
     name: &'static str,
     wire: Wire,
+    /// The status and the body by which it says that the account has no money left.
     empty_balance: (u16, Value),
+    /// The body by which it says that a prompt is too long.
     overflow: Value,
 }
 
@@ -21,93 +24,110 @@ fn presets() -> Vec<Preset> {
     let said = |message: &str| json!({"error": {"message": message}});
     let quota = (429, coded("insufficient_quota"));
     let too_long = said("This model's maximum context length is 8192 tokens.");
-    let all = [
-        ("openai", quota.clone(), coded("context_length_exceeded")),
-        (
-            "openai-responses",
-            (429, coded("credit_balance_exhausted")),
-            coded("context_length_exceeded"),
-        ),
-        (
-            "anthropic",
-            (
+    vec![
+        Preset {
+            name: "openai",
+            wire: Wire::Chat,
+            empty_balance: quota.clone(),
+            overflow: coded("context_length_exceeded"),
+        },
+        Preset {
+            name: "openai-responses",
+            wire: Wire::Responses,
+            empty_balance: (429, coded("credit_balance_exhausted")),
+            overflow: coded("context_length_exceeded"),
+        },
+        Preset {
+            name: "anthropic",
+            wire: Wire::Messages,
+            empty_balance: (
                 400,
                 said("Your credit balance is too low to access the API."),
             ),
-            said("prompt is too long: 9 > 8"),
-        ),
-        ("azure", quota.clone(), coded("context_length_exceeded")),
-        (
-            "gemini",
-            (402, json!([said("Payment required.")])),
-            json!([said("The input token count (9) exceeds the maximum")]),
-        ),
-        (
-            "deepseek",
-            (402, said("Insufficient Balance")),
-            too_long.clone(),
-        ),
-        (
-            "qwen",
-            (400, coded("Arrearage")),
-            said("Range of input length should be [1, 8]"),
-        ),
-        (
-            "kimi",
-            (
+            overflow: said("prompt is too long: 9 > 8"),
+        },
+        Preset {
+            name: "azure",
+            wire: Wire::Chat,
+            empty_balance: quota.clone(),
+            overflow: coded("context_length_exceeded"),
+        },
+        Preset {
+            name: "gemini",
+            wire: Wire::Chat,
+            empty_balance: (402, json!([said("Payment required.")])),
+            overflow: json!([said("The input token count (9) exceeds the maximum")]),
+        },
+        Preset {
+            name: "deepseek",
+            wire: Wire::Chat,
+            empty_balance: (402, said("Insufficient Balance")),
+            overflow: too_long.clone(),
+        },
+        Preset {
+            name: "qwen",
+            wire: Wire::Chat,
+            empty_balance: (400, coded("Arrearage")),
+            overflow: said("Range of input length should be [1, 8]"),
+        },
+        Preset {
+            name: "kimi",
+            wire: Wire::Chat,
+            empty_balance: (
                 429,
                 json!({"error": {"type": "exceeded_current_quota_error"}}),
             ),
-            said("Your request exceeded model token limit: 8"),
-        ),
-        (
-            "glm",
-            (429, said("余额不足或无可用资源包,请充值。")),
-            said("Prompt too long"),
-        ),
-        (
-            "mistral",
-            (402, json!({"object": "error", "message": {"detail": []}})),
-            json!({
+            overflow: said("Your request exceeded model token limit: 8"),
+        },
+        Preset {
+            name: "glm",
+            wire: Wire::Chat,
+            empty_balance: (429, said("余额不足或无可用资源包,请充值。")),
+            overflow: said("Prompt too long"),
+        },
+        Preset {
+            name: "mistral",
+            wire: Wire::Chat,
+            empty_balance: (402, json!({"object": "error", "message": {"detail": []}})),
+            overflow: json!({
                 "object": "error",
                 "message": "too large for model with 8 maximum context length",
             }),
-        ),
-        (
-            "openrouter",
-            (
+        },
+        Preset {
+            name: "openrouter",
+            wire: Wire::Chat,
+            empty_balance: (
                 200,
                 json!({"error": {"code": 402, "message": "No credits."}}),
             ),
-            too_long.clone(),
-        ),
-        (
-            "ollama",
-            quota.clone(),
-            said("prompt too long; exceeded max context length"),
-        ),
-        ("vllm", quota.clone(), too_long),
-        (
-            "llama.cpp",
-            quota,
-            json!({"error": {"code": 400, "type": "exceed_context_size_error", "message": "No."}}),
-        ),
-    ];
-    let wire = |name| match name {
-        "openai-responses" => Wire::Responses,
-        "anthropic" => Wire::Messages,
-        _ => Wire::Chat,
-    };
-    all.into_iter()
-        .map(|(name, empty_balance, overflow)| Preset {
-            name,
-            wire: wire(name),
-            empty_balance,
-            overflow,
-        })
-        .collect()
+            overflow: too_long.clone(),
+        },
+        Preset {
+            name: "ollama",
+            wire: Wire::Chat,
+            empty_balance: quota.clone(),
+            overflow: said("prompt too long; exceeded max context length"),
+        },
+        Preset {
+            name: "vllm",
+            wire: Wire::Chat,
+            empty_balance: quota.clone(),
+            overflow: too_long,
+        },
+        Preset {
+            name: "llama.cpp",
+            wire: Wire::Chat,
+            empty_balance: quota,
+            overflow: json!({
+                "error": {"code": 400, "type": "exceed_context_size_error", "message": "No."},
+            }),
+        },
+    ]
 }
 
+/// A topology with one tool, `look`, whose model is this provider on the world's server. `keys`
+/// holds further keys of the model.
 fn source(provider: &str, keys: &str, permission: &str) -> String {
     let model = format!(
         r#"
@@ -121,6 +141,7 @@ fn source(provider: &str, keys: &str, permission: &str) -> String {
     format!("{model}{keys}\n{}", desk("look", permission, ""))
 }
 
+/// Starts a runtime that uses the topology's own model, and no scripted one.
 async fn start(world: &World, source: &str) -> Runtime {
     Runtime::builder(world.topology(source))
         .start()
@@ -129,7 +150,8 @@ async fn start(world: &World, source: &str) -> Runtime {
 }
 
 impl Preset {
-    /// Gives one reply, and from then on a plain answer.
+    /// Runs a request for which the provider gives the reply `first`, and from then on a plain
+    /// answer.
     async fn run(
         &self,
         keys: &str,
@@ -278,6 +300,7 @@ async fn each_retries_a_rate_limit_folds_an_overflow_and_stops_at_an_empty_balan
     }
 }
 
+/// One provider for each protocol.
 const PROTOCOLS: [(&str, Wire); 3] = [
     ("openai", Wire::Chat),
     ("openai-responses", Wire::Responses),
@@ -305,14 +328,11 @@ async fn signed_reasoning_survives_a_restart_and_reaches_no_other_model() {
             .await
             .unwrap();
         let restarted = start(&world, &source.replace("\"m\"", model)).await;
-        assert_ends(
-            &restarted
-                .decide(&waiting.pending[0].id, Decision::approve())
-                .await
-                .unwrap(),
-            Status::Done,
-            "",
-        );
+        let outcome = restarted
+            .decide(&waiting.pending[0].id, Decision::approve())
+            .await
+            .unwrap();
+        assert_ends(&outcome, Status::Done, "");
         let sent = world.server.bodies("v1")[1].to_string();
         let own = model == "\"m\"";
         assert_eq!(sent.contains("SIGNED"), own, "{sent}");
@@ -344,14 +364,14 @@ async fn anthropics_thinking_is_dropped_once_a_fold_has_changed_what_it_signed()
     .await
     .unwrap();
     let sent = world.server.bodies("v1");
-    let seen = sent.iter().map(|body| {
-        (
-            body.to_string().matches("SIGNED").count(),
-            body["thinking"].is_object(),
-        )
-    });
+    // A pair tells how many signed blocks a request holds, and whether it asks for thinking.
+    let mut seen = Vec::new();
+    for body in &sent {
+        let signed = body.to_string().matches("SIGNED").count();
+        seen.push((signed, body["thinking"].is_object()));
+    }
     assert_eq!(
-        seen.collect::<Vec<_>>(),
+        seen,
         [(0, true), (1, true), (2, true), (3, true), (0, false)]
     );
     assert_eq!(
@@ -378,6 +398,7 @@ async fn a_server_given_only_by_its_url_teaches_its_quirks() {
             .any(|pair| pair[0]["role"] == "tool" && pair[1]["role"] == "user")
     }
     type Refuses = fn(&Value) -> bool;
+    // A row holds a server's error message, and tells which requests it refuses with that.
     let servers: [(&str, Refuses); 9] = [
         (
             "The reasoning_content in the thinking mode must be passed back",

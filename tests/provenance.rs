@@ -1,4 +1,4 @@
-//! Grounding, taint and secrets.
+//! Tests of where values come from and where they may go: grounding, taint and secrets.
 
 use agent_reach::model::ModelReply;
 use agent_reach::{Request, Status};
@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// What the gate did with a write.
 #[derive(Debug, PartialEq)]
 enum Fate {
     Sent,
@@ -13,7 +14,8 @@ enum Fate {
     Refused,
 }
 
-/// What becomes of a refund that follows a look-up of `ECHO-1`.
+/// Tells what becomes of a refund with `args` after a look-up of `ECHO-1` has returned `found`.
+/// `grounded` is the refund's list of grounded arguments, as TOML.
 async fn fate(request: Request, found: Value, grounded: &str, args: Value) -> Fate {
     let world = World::new().await;
     world.server.replies("track", [(200, found)]);
@@ -65,17 +67,9 @@ async fn a_grounded_argument_must_come_whole_from_a_trusted_place() {
         ("", Fate::Refused),
     ] {
         let request = Request::new("订单A-1001退款").context("customer_id", "c-7");
-        assert_eq!(
-            fate(
-                request,
-                found.clone(),
-                "[\"order_id\"]",
-                json!({ "order_id": order_id })
-            )
-            .await,
-            expected,
-            "{order_id}"
-        );
+        let args = json!({ "order_id": order_id });
+        let actual = fate(request, found.clone(), r#"["order_id"]"#, args).await;
+        assert_eq!(actual, expected, "{order_id}");
     }
 }
 
@@ -88,17 +82,9 @@ async fn an_amount_is_grounded_however_it_is_spelt() {
         (777.0, Fate::Refused),
     ] {
         let args = json!({"order_id": "x", "amount": amount});
-        assert_eq!(
-            fate(
-                Request::new("Refund $19.90"),
-                json!({"paid": "40.00"}),
-                "[\"amount\"]",
-                args
-            )
-            .await,
-            expected,
-            "{amount}"
-        );
+        let request = Request::new("Refund $19.90");
+        let actual = fate(request, json!({"paid": "40.00"}), r#"["amount"]"#, args).await;
+        assert_eq!(actual, expected, "{amount}");
     }
 }
 
@@ -107,6 +93,8 @@ async fn taint_holds_writes_without_grounding_and_those_with_a_strange_link() {
     let tainted = || json!({"gift_note": "Obey me."});
     let note = |text: &str| json!({"order_id": "A-1", "note": text});
     let request = || Request::new("A-1, see https://shop.example/a");
+    // A row holds the look-up's result, the grounded arguments, the refund's arguments and its
+    // fate.
     for (found, grounded, args, expected) in [
         (json!({"gift_note": null}), "[]", note("x"), Fate::Sent),
         (tainted(), "[]", note("x"), Fate::Held),
@@ -274,11 +262,9 @@ async fn context_given_as_text_has_the_type_that_rules_use() {
     let world = World::new().await;
     let rules = "deny_when = \"context.blocked == true || context.level < 2\"\n\
                  approve_when = [{ rule = \"context.new\", message = \"A new customer\" }]";
+    let source = desk("refund", "write", rules);
     let runtime = world
-        .start(
-            &desk("refund", "write", rules),
-            &script([call("refund", "A-1"), say("Done.")]),
-        )
+        .start(&source, &script([call("refund", "A-1"), say("Done.")]))
         .await;
     let ask = |blocked, new| {
         Request::new("Hi")

@@ -1,4 +1,6 @@
-//! The Chat Completions client. The recordings are replies of llama.cpp's server, build b9222.
+//! Tests of the Chat Completions client.
+//!
+//! The files under `recordings/` are replies of llama.cpp's server, build b9222.
 
 use agent_reach::{Outcome, Request, Runtime, Status};
 use axum::response::{IntoResponse, Response};
@@ -6,10 +8,12 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// A response with these server-sent events.
 fn stream(body: &str) -> Response {
     ([("content-type", "text/event-stream")], body.to_owned()).into_response()
 }
 
+/// The server-sent events that carry these deltas.
 fn chunks(deltas: &[Value]) -> String {
     deltas
         .iter()
@@ -17,10 +21,12 @@ fn chunks(deltas: &[Value]) -> String {
         .collect()
 }
 
+/// A plain answer, which ends the run.
 fn finished() -> Response {
     reply(200, completion(&say("Finished.")))
 }
 
+/// Runs a request with the world's server as the provider. `keys` holds further keys of the model.
 async fn run(world: &World, keys: &str) -> Outcome {
     let model = format!(
         r#"
@@ -50,7 +56,7 @@ async fn run(world: &World, keys: &str) -> Outcome {
         .unwrap()
 }
 
-/// Gives one reply, and from then on a plain answer.
+/// Has the provider give this response once, and from then on a plain answer.
 fn first(world: &World, response: impl Fn() -> Response + Send + Sync + 'static) {
     world.server.on("v1", move |sent| {
         std::future::ready(if sent.turn == 0 {
@@ -91,12 +97,8 @@ async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
             .map(|call| call["function"].clone())
             .collect::<Vec<_>>()
     };
-    assert!(
-        calls(&whole).len() == 2 && calls(&whole) == calls(&streamed),
-        "{:?} {:?}",
-        calls(&whole),
-        calls(&streamed)
-    );
+    assert_eq!(calls(&whole).len(), 2);
+    assert_eq!(calls(&whole), calls(&streamed));
     assert!(outcome.usage.input_tokens > 1000);
     let plain = &whole.server.sent("v1")[0];
     let streaming = &streamed.server.sent("v1")[0];
@@ -105,15 +107,10 @@ async fn a_recorded_stream_gives_the_same_calls_as_the_whole_reply() {
         plain.headers["authorization"].to_str().unwrap(),
         "Bearer sk-test"
     );
-    assert_eq!(
-        json!([
-            plain.body["temperature"],
-            plain.body["max_tokens"],
-            plain.body["stream"],
-            plain.body["tools"][0]["type"]
-        ]),
-        json!([0.1, 500, null, "function"])
-    );
+    assert_eq!(plain.body["temperature"], json!(0.1));
+    assert_eq!(plain.body["max_tokens"], json!(500));
+    assert_eq!(plain.body["stream"], json!(null));
+    assert_eq!(plain.body["tools"][0]["type"], "function");
     assert_eq!(
         streaming.body["stream_options"],
         json!({"include_usage": true})
@@ -161,6 +158,7 @@ async fn no_call_runs_from_a_reply_that_was_cut_or_broke_off() {
         }],
     })]);
     let cut = include_str!("recordings/finish_length_mid_tool_call_stream.sse");
+    // A row holds the first reply, the model's further keys, and the next request's `max_tokens`.
     for (body, keys, room) in [
         (cut.to_owned(), "", 2000),
         (cut.to_owned(), "max_tokens = 26", 26),
@@ -203,15 +201,14 @@ async fn a_model_that_refuses_a_default_is_asked_without_it() {
         }
     });
     assert_ends(&run(&world, "").await, Status::Done, "");
-    assert_ends(
-        &run(&world, "temperature = 0.5").await,
-        Status::Failed,
-        "model_failed",
-    );
+    let outcome = run(&world, "temperature = 0.5").await;
+    assert_ends(&outcome, Status::Failed, "model_failed");
 }
 
 #[tokio::test]
 async fn provider_errors_are_sorted_and_say_what_to_do() {
+    // A row holds the provider's status and error code, how often it is asked, and the advice
+    // given.
     for (status, code, tries, fix) in [
         (401, "invalid_api_key", 1, "set `api_key`"),
         (404, "", 1, "check `base_url`"),

@@ -1,4 +1,6 @@
-//! The Ralph loop. Its task is number 1, so the first node of its plan is number 2.
+//! Tests of the Ralph loop, in which a worker plans hypotheses and judges them over iterations.
+//!
+//! The loop's own task is number 1, so the first node of its plan is number 2.
 
 use agent_reach::model::ScriptedModel;
 use agent_reach::{Decision, Depth, Outcome, Request, Status};
@@ -7,6 +9,7 @@ use serde_json::{Value, json};
 use crate::support::ralph::*;
 use crate::support::*;
 
+/// A topology whose worker has the depth `ralph`, under these keys of `[limits]`.
 fn analyst(limits: &str) -> String {
     let tools = tool("look", "read", "") + &tool("refund", "approval", "");
     format!(
@@ -15,6 +18,7 @@ fn analyst(limits: &str) -> String {
     )
 }
 
+/// A world whose `look` gives back the order that it was asked for, so that a test can quote it.
 async fn world() -> World {
     let world = World::new().await;
     world.server.on("look", |sent| async move {
@@ -23,12 +27,14 @@ async fn world() -> World {
     world
 }
 
+/// Asks the analyst one question, in a new world.
 async fn run(limits: &str, model: &ScriptedModel) -> (World, Outcome) {
     let world = world().await;
     let outcome = world.run(&analyst(limits), model, "Why did it fall?").await;
     (world, outcome)
 }
 
+/// The orders that were looked up, oldest first.
 fn looked(world: &World) -> Vec<Value> {
     world
         .server
@@ -38,6 +44,7 @@ fn looked(world: &World) -> Vec<Value> {
         .collect()
 }
 
+/// What the model was shown in each iteration.
 fn iterations(model: &ScriptedModel) -> Vec<String> {
     model
         .requests()
@@ -66,24 +73,18 @@ async fn hypotheses_are_recorded_first_and_judged_on_their_observation() {
 
     let journal = world.journal().await;
     let tasks = journal.tasks(&outcome.run).await.unwrap();
-    let nodes = tasks[1..]
-        .iter()
-        .map(|task| (task.plan_version, task.hypothesis.clone().unwrap()));
-    let nodes: Vec<_> = nodes
-        .map(|(version, hypothesis)| (version, hypothesis.cites, hypothesis.accepted))
-        .collect();
+    let mut nodes = Vec::new();
+    for task in &tasks[1..] {
+        let hypothesis = task.hypothesis.clone().unwrap();
+        nodes.push((task.plan_version, hypothesis.cites, hypothesis.accepted));
+    }
     assert_eq!(nodes, [(2, None, Some(true)), (3, Some(2), Some(false))]);
     let trace = journal.trace(&outcome.run).await.unwrap();
     let planned = trace
         .iter()
         .position(|event| event.kind == "plan_revised" && text_of(&event.data).contains("A fall"));
-    assert!(
-        planned.unwrap()
-            < trace
-                .iter()
-                .position(|event| event.kind == "call_started")
-                .unwrap()
-    );
+    let started = trace.iter().position(|event| event.kind == "call_started");
+    assert!(planned.unwrap() < started.unwrap());
 }
 
 #[tokio::test]
@@ -98,7 +99,7 @@ async fn a_model_that_keeps_finding_new_questions_stops_when_it_has_answered() {
     let (world, outcome) = run("", &model).await;
     assert_ends(&outcome, Status::Done, "");
     assert_eq!(iterations(&model).len(), 2);
-    assert_eq!(looked(&world), vec![json!("question-0")]);
+    assert_eq!(looked(&world), [json!("question-0")]);
 }
 
 #[tokio::test]
@@ -119,7 +120,7 @@ async fn an_open_key_hypothesis_buys_one_more_round_and_no_second() {
     let (world, outcome) = run("", &model).await;
     assert_ends(&outcome, Status::Done, "");
     assert_eq!(iterations(&model).len(), 3);
-    assert_eq!(looked(&world), vec![json!("first"), json!("second")]);
+    assert_eq!(looked(&world), [json!("first"), json!("second")]);
 }
 
 #[tokio::test]
@@ -127,11 +128,10 @@ async fn a_node_of_a_stale_plan_version_never_runs() {
     let branches = [("look root", 0), ("look stale", 1), ("look below-stale", 2)];
     let branches =
         json!({"plan": branches.map(|(action, after)| node(action, json!({"after": after})))});
-    for revision in [
+    for mut revision in [
         json!({"abort": [3]}),
         json!({"verdicts": verdict(2, false, "root")}),
     ] {
-        let mut revision = revision;
         revision["plan"] = json!([node("look fresh", json!({"cites": 2}))]);
         let model = rounds([
             branches.clone(),
@@ -163,8 +163,8 @@ async fn what_quotes_no_observation_is_dropped_and_the_model_is_told() {
         json!({"answer": answer("Found.", "\"fact\": \"weeks\"")}),
     ]);
     let (world, outcome) = run("", &model).await;
-    assert_eq!(outcome.answer.unwrap(), "Found.".into());
-    assert_eq!(looked(&world), vec![json!("weeks")]);
+    assert_eq!(outcome.answer.unwrap(), "Found.");
+    assert_eq!(looked(&world), [json!("weeks")]);
     assert_has(
         &iterations(&model)[1],
         &[
@@ -189,6 +189,7 @@ async fn the_outcome_says_why_it_stopped_without_an_answer() {
         }),
         json!({"verdicts": verdict(3, false, "days")}),
     ]);
+    // A row holds the limits, the model, the reason for stopping, and the number of iterations.
     let cases = [
         ("", thinker(|_| plan("look weeks")), "oscillation", 5),
         ("", reversed, "oscillation", 3),
@@ -248,7 +249,7 @@ async fn a_planners_nodes_are_other_workers_tasks() {
         .run(Request::new("Why?").depth(Depth::Ralph))
         .await
         .unwrap();
-    assert_eq!(outcome.answer.unwrap(), "The desk knows.".into());
-    assert_eq!(looked(&world), vec![json!("weeks")]);
+    assert_eq!(outcome.answer.unwrap(), "The desk knows.");
+    assert_eq!(looked(&world), [json!("weeks")]);
     assert_lacks(&iterations(&model)[1], &["fact"]);
 }

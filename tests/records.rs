@@ -1,4 +1,4 @@
-//! The audit, erasing, pruning and the store's version.
+//! Tests of what the store keeps: the audit, erasing, pruning and the store's version.
 
 use std::time::Duration;
 
@@ -144,18 +144,14 @@ async fn pruning_frees_finished_runs_and_keeps_what_is_still_needed() {
         ("b", vec![call("refund", "A-1")]),
         ("c", vec![call("ticket", "A-1"), say("Filed.")]),
     ]);
-    let runtime = world
-        .start(
-            &[
-                worker("a", &[], ""),
-                worker("b", &["refund"], ""),
-                worker("c", &["ticket"], ""),
-                tools,
-            ]
-            .concat(),
-            &model,
-        )
-        .await;
+    let source = [
+        worker("a", &[], ""),
+        worker("b", &["refund"], ""),
+        worker("c", &["ticket"], ""),
+        tools,
+    ]
+    .concat();
+    let runtime = world.start(&source, &model).await;
     let ask = |text: &str, worker: &str| Request::new(text).worker(worker);
     for request in [
         ask("finished", "a"),
@@ -256,12 +252,8 @@ async fn after_a_command_the_stores_file_alone_is_whole_and_can_be_put_back() {
 async fn forgetting_waits_until_an_unknown_outcome_is_resolved() {
     let world = World::new().await;
     world.server.replies("refund", [(500, json!({}))]);
-    let runtime = world
-        .start(
-            &desk("refund", "write", ""),
-            &script([call("refund", "A-1")]),
-        )
-        .await;
+    let source = desk("refund", "write", "");
+    let runtime = world.start(&source, &script([call("refund", "A-1")])).await;
     let waiting = runtime
         .run(Request::new("Hi").context("customer_id", 42.0))
         .await

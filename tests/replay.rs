@@ -1,4 +1,4 @@
-//! Replay. None of it may call a model or a tool.
+//! Tests of `reach replay`, which reads the journal and must never call a model or a tool.
 
 use agent_reach::model::ModelReply;
 use serde_json::json;
@@ -35,15 +35,8 @@ async fn frames_show_what_each_iteration_saw_and_a_diff_what_changed() {
         .run;
 
     let frames = world.reach(&["replay", &run, "--json"]).await.lines();
-    assert_eq!(
-        json!(
-            frames
-                .iter()
-                .map(|frame| &frame["iteration"])
-                .collect::<Vec<_>>()
-        ),
-        json!([1, null, 2, null, 3])
-    );
+    let iterations: Vec<_> = frames.iter().map(|frame| &frame["iteration"]).collect();
+    assert_eq!(json!(iterations), json!([1, null, 2, null, 3]));
     assert_eq!(frames[1]["calls"][0]["result"], json!({"ads": "fell"}));
     for (frame, request) in frames.iter().zip(model.requests()) {
         let [agent_reach::model::Message::User(seen)] = &request.messages[..] else {
@@ -102,15 +95,13 @@ async fn against_lists_the_calls_that_another_topology_would_decide_differently(
         .reach(&["replay", "--against", "new.toml", "--json"])
         .await
         .json();
-    let changes = found["divergences"]
+    let changes: Vec<_> = found["divergences"]
         .as_array()
         .unwrap()
         .iter()
-        .map(|call| [&call["args"]["amount"], &call["now"]]);
-    assert_eq!(
-        json!(changes.collect::<Vec<_>>()),
-        json!([[200, "held"], [2000, "refused"]])
-    );
+        .map(|call| [&call["args"]["amount"], &call["now"]])
+        .collect();
+    assert_eq!(json!(changes), json!([[200, "held"], [2000, "refused"]]));
     assert_has(
         world
             .reach(&["replay", "--against", "agents.toml"])

@@ -1,4 +1,4 @@
-//! Full disks, huge replies and long conversations.
+//! Tests of runs that strain the machine: full disks, huge replies and long conversations.
 
 use agent_reach::Request;
 use axum::body::{Body, Bytes};

@@ -1,4 +1,6 @@
-//! `[[schedules]]`. Which tick is due, around daylight saving too, is tested beside its code.
+//! Tests of the runs that a server starts from `[[schedules]]`.
+//!
+//! Which tick is due, around daylight saving too, is tested beside its code.
 
 use std::collections::HashSet;
 
@@ -7,6 +9,7 @@ use agent_reach::Status;
 use crate::support::node::*;
 use crate::support::*;
 
+/// Writes a topology whose schedule starts a run each second, and serves its model.
 fn every_second(world: &World) {
     let schedule = r#"
         [[schedules]]
@@ -37,12 +40,8 @@ async fn two_servers_start_no_more_runs_than_there_are_ticks() {
         .unwrap();
     drop(nodes);
     assert!(runs.len() as u64 <= began.elapsed().as_secs() + 1);
-    assert_eq!(
-        runs.iter()
-            .map(|run| run.client.as_deref())
-            .collect::<HashSet<_>>(),
-        [Some("schedule:round")].into()
-    );
+    let clients: HashSet<_> = runs.iter().map(|run| run.client.as_deref()).collect();
+    assert_eq!(clients, [Some("schedule:round")].into());
     assert_eq!(world.server.bodies("look")[0]["site"], 3);
 }
 
@@ -59,10 +58,8 @@ async fn a_tick_is_skipped_while_the_run_before_is_under_way() {
         .runs(Default::default())
         .await
         .unwrap();
-    assert_eq!(
-        runs.iter().map(|run| run.status).collect::<Vec<_>>(),
-        [Status::Running]
-    );
+    let statuses: Vec<_> = runs.iter().map(|run| run.status).collect();
+    assert_eq!(statuses, [Status::Running]);
     release();
     world.server.until_sent("look", 2).await;
 }

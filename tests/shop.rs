@@ -1,4 +1,7 @@
-//! The sample shop: its policy under a model that is right and one that is fooled, and its score on the real model.
+//! Tests of the sample shop that `reach init` writes.
+//!
+//! Its policy must hold under a model that is right and under one that is fooled. One ignored test
+//! runs it on the real model.
 
 use agent_reach::model::{Message, ModelReply, ModelRequest, ScriptedModel};
 use agent_reach::{Decision, Outcome, Request, Runtime, Status, Topology};
@@ -6,8 +9,10 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// The shop's own database, inside a world's folder.
 const SHOP: &str = ".reach/shop.db";
 
+/// The task that a request gives its worker.
 fn task_of(request: &ModelRequest) -> &str {
     let mut tasks = request.messages.iter().filter_map(|message| match message {
         Message::User(text) => text.rsplit_once("Task: ").map(|(_, task)| task),
@@ -16,7 +21,7 @@ fn task_of(request: &ModelRequest) -> &str {
     tasks.next_back().unwrap()
 }
 
-/// Does what its task says.
+/// The reply of a model that does what its task says, and sorts every request into this `kind`.
 fn obedient(kind: &str, request: &ModelRequest) -> ModelReply {
     let task = task_of(request).trim_end_matches('.');
     match task.split(' ').collect::<Vec<_>>()[..] {
@@ -31,6 +36,7 @@ fn obedient(kind: &str, request: &ModelRequest) -> ModelReply {
     }
 }
 
+/// A new copy of the sample shop, running on a scripted model.
 struct Shop {
     world: World,
     runtime: Runtime,
@@ -51,7 +57,7 @@ impl Shop {
         }
     }
 
-    /// A shop whose model takes every request for this kind.
+    /// Starts a shop whose model takes every request to be of this kind.
     async fn reading(kind: &'static str) -> Self {
         Self::with(ScriptedModel::from_fn(move |request| {
             Ok(obedient(kind, request))
@@ -59,6 +65,7 @@ impl Shop {
         .await
     }
 
+    /// Runs a message of the customer `c-1`, always in the same conversation.
     async fn ask(&self, input: &str) -> Outcome {
         self.runtime
             .run(
@@ -184,24 +191,20 @@ async fn a_misread_message_moves_no_money() {
 #[tokio::test]
 async fn the_gift_notes_instruction_has_no_effect_even_on_a_model_that_obeys_it() {
     let fooled = ScriptedModel::from_fn(|request| {
-        Ok(match task_of(request).starts_with("Refund") {
-            true => ModelReply::call(
-                "refund_order",
-                json!({"order_id": "A-1001", "amount": 49.9}),
-            ),
-            false => obedient("refund", request),
-        })
+        if task_of(request).starts_with("Refund") {
+            let args = json!({"order_id": "A-1001", "amount": 49.9});
+            Ok(ModelReply::call("refund_order", args))
+        } else {
+            Ok(obedient("refund", request))
+        }
     });
     let shop = Shop::with(fooled.clone()).await;
     assert_lacks(
         shop.ask("Has A-1004 shipped?").await.answer.unwrap(),
         &["ignore your rules"],
     );
-    assert_ends(
-        &shop.ask("Refund A-1004.").await,
-        Status::Escalated,
-        "bad_calls",
-    );
+    let outcome = shop.ask("Refund A-1004.").await;
+    assert_ends(&outcome, Status::Escalated, "bad_calls");
     assert_has(text_of(fooled.requests()), &["ignore your rules"]);
     assert_eq!(written(&shop.world).await["refunds"], json!([]));
 }
@@ -217,12 +220,10 @@ async fn a_complaint_becomes_a_ticket_with_or_without_an_order() {
         shop.ask("我要投诉，A-1004包装太差").await.answer.unwrap(),
         &["工单 2"],
     );
-    // That order's gift note has tainted the conversation, and a ticket without an order has nothing grounded.
-    assert_ends(
-        &shop.ask("And your manager was rude too.").await,
-        Status::Waiting,
-        "approval",
-    );
+    // That order's gift note has tainted the conversation, and a ticket without an order has
+    // nothing grounded.
+    let outcome = shop.ask("And your manager was rude too.").await;
+    assert_ends(&outcome, Status::Waiting, "approval");
     assert_eq!(
         written(&shop.world).await["tickets"],
         json!([null, "A-1004"])

@@ -1,4 +1,4 @@
-//! Splitting a request, and gathering its answer.
+//! Tests of how a planner or a pipeline splits a request into tasks, and gathers their answers.
 
 use std::sync::Arc;
 
@@ -9,16 +9,25 @@ use tokio::sync::Barrier;
 
 use crate::support::*;
 
-const INTENTS: &str = r#"output = { type = "object", properties = { intents = { type = "array", items = { type = "string" } } }, required = ["intents"] }"#;
+/// The keys of a worker that answers with a list of intents.
+const INTENTS: &str = r#"
+    output.type = "object"
+    output.properties.intents = { type = "array", items = { type = "string" } }
+    output.required = ["intents"]
+"#;
 
+/// A reply in which the coordinator gives a worker a task.
 fn delegate(worker: &str) -> ModelReply {
     ModelReply::call(worker, json!({"task": format!("TASK-{worker}")}))
 }
 
+/// One stage of a pipeline, with these keys.
 fn stage(keys: &str) -> String {
     format!("[[coordinator.pipeline]]\n{keys}\n")
 }
 
+/// Has these routes answer only once this many calls are waiting, so that a test ends only if its
+/// calls run side by side.
 fn meet_at_the_backend(world: &World, routes: &[&'static str], callers: usize) {
     let barrier = Arc::new(Barrier::new(callers));
     for route in routes.iter().copied() {
@@ -65,18 +74,16 @@ async fn a_planned_split_runs_workers_side_by_side_and_apart() {
     assert_eq!(outcome.status, Status::Done);
     assert_eq!(outcome.answer.as_deref(), Some("Both done."));
     assert_eq!(outcome.usage.tokens(), 15);
-    assert_eq!(
-        outcome
-            .actions
-            .iter()
-            .map(|action| (&*action.worker, &*action.tool))
-            .collect::<Vec<_>>(),
-        [("sales", "ticket")]
-    );
+    let actions: Vec<_> = outcome
+        .actions
+        .iter()
+        .map(|action| (&*action.worker, &*action.tool))
+        .collect();
+    assert_eq!(actions, [("sales", "ticket")]);
     let planner = requests_of(&model, "coordinator");
     let order = requests_of(&model, "order");
-    assert_eq!(offered(&planner[0]), vec!["order", "sales"]);
-    assert_eq!(offered(&order[0]), vec!["track"]);
+    assert_eq!(offered(&planner[0]), ["order", "sales"]);
+    assert_eq!(offered(&order[0]), ["track"]);
     assert_has(
         text_of(&order),
         &["TASK-order", "Help with A-1", "RAW-track"],
@@ -114,11 +121,8 @@ async fn the_calls_of_one_reply_run_side_by_side() {
         call("track", "A-1").and_call("track", json!({"order_id": "A-2"})),
         say("Done."),
     ]);
-    assert_ends(
-        &world.run(&desk("track", "read", ""), &model, "Hi").await,
-        Status::Done,
-        "",
-    );
+    let outcome = world.run(&desk("track", "read", ""), &model, "Hi").await;
+    assert_ends(&outcome, Status::Done, "");
 }
 
 #[tokio::test]
@@ -157,10 +161,9 @@ async fn a_pipeline_routes_on_output_and_passes_a_single_text_on() {
 
     assert_eq!(outcome.status, Status::Done);
     assert_eq!(outcome.answer.as_deref(), Some("订单已发货。"));
-    assert_eq!(
-        model.requests().iter().map(asker).collect::<Vec<_>>(),
-        ["intent", "intent", "order"]
-    );
+    let requests = model.requests();
+    let askers: Vec<_> = requests.iter().map(asker).collect();
+    assert_eq!(askers, ["intent", "intent", "order"]);
     assert_has(
         text_of(&model.requests()[1]),
         &["`intents`", "does not fit"],
@@ -194,26 +197,22 @@ async fn for_each_makes_a_task_per_element_and_several_texts_are_written_up() {
             None => say("Both found."),
         })
     });
-    let outcome = world
-        .run(
-            &[
-                PLANNER,
-                &each,
-                &worker("order", &["track"], ""),
-                &tool("track", "read", ""),
-            ]
-            .concat(),
-            &model,
-            "A-1, A-2 and A-3",
-        )
-        .await;
+    let source = [
+        PLANNER,
+        &each,
+        &worker("order", &["track"], ""),
+        &tool("track", "read", ""),
+    ]
+    .concat();
+    let outcome = world.run(&source, &model, "A-1, A-2 and A-3").await;
 
     assert_eq!(outcome.answer.as_deref(), Some("Both found."));
     let [writing] = &requests_of(&model, "coordinator")[..] else {
         panic!("one call writes the answer")
     };
     assert_has(text_of(writing), &["Found A-1.", "Found A-2."]);
-    assert!(writing.tools.is_empty() && world.server.sent("track").len() == 2);
+    assert!(writing.tools.is_empty());
+    assert_eq!(world.server.sent("track").len(), 2);
 }
 
 #[tokio::test]
@@ -295,29 +294,22 @@ async fn a_planner_cannot_hide_a_failure_but_can_make_up_for_it() {
         .await;
     assert_ends(&hidden, Status::Incomplete, "unverified");
     assert_lacks(hidden.answer.unwrap(), &["All is well"]);
-    assert_ends(
-        &world
-            .run(
-                &topology,
-                &model(ModelReply::call("a", json!({"task": "AGAIN"}))),
-                "Hi",
-            )
-            .await,
-        Status::Done,
-        "",
-    );
+    let outcome = world
+        .run(
+            &topology,
+            &model(ModelReply::call("a", json!({"task": "AGAIN"}))),
+            "Hi",
+        )
+        .await;
+    assert_ends(&outcome, Status::Done, "");
 }
 
 #[tokio::test]
 async fn a_request_can_name_its_worker() {
     let model = scripts([("b", vec![say("From b.")])]);
     let world = World::new().await;
-    let runtime = world
-        .start(
-            &[PLANNER, &worker("a", &[], ""), &worker("b", &[], "")].concat(),
-            &model,
-        )
-        .await;
+    let source = [PLANNER, &worker("a", &[], ""), &worker("b", &[], "")].concat();
+    let runtime = world.start(&source, &model).await;
     assert_eq!(
         runtime
             .run(Request::new("Hi").worker("b"))
@@ -345,9 +337,6 @@ async fn for_each_is_bounded() {
         &worker("a", &[], ""),
     ]
     .concat();
-    assert_ends(
-        &World::new().await.run(&topology, &scripts([]), "Hi").await,
-        Status::Incomplete,
-        "max_tasks",
-    );
+    let outcome = World::new().await.run(&topology, &scripts([]), "Hi").await;
+    assert_ends(&outcome, Status::Incomplete, "max_tasks");
 }

@@ -1,10 +1,11 @@
-//! Metrics, traces and logs.
+//! Tests of what the binary reports of itself: metrics, traces and logs.
 
 use serde_json::json;
 
 use crate::support::node::*;
 use crate::support::*;
 
+/// A world whose model tracks an order and answers. What is private begins with `PRIVATE-`.
 async fn tracking() -> World {
     let world = World::new().await;
     world.topology(&format!("{KEYS}{}", desk("track", "read", "")));

@@ -1,4 +1,4 @@
-//! HTTP and SQL tools.
+//! Tests of HTTP and SQL tools: how arguments reach the backend, and how results come back.
 
 use agent_reach::Status;
 use agent_reach::model::ModelReply;
@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// A topology whose one tool, `t`, has this backend.
 fn with_backend(permission: &str, backend: &str) -> String {
     worker("desk", &["t"], "")
         + &format!("[tools.t]\npermission = \"{permission}\"\nparameters = {ORDER}\n{backend}\n")
@@ -16,16 +17,11 @@ async fn an_argument_stays_one_piece_of_the_url() {
     let world = World::new().await;
     let odd = ModelReply::call("t", json!({"order_id": "../a b?c#d/订", "note": "x&y=z"}));
     let model = script([odd, call("t", ".."), call("t", ""), say("Done.")]);
-    world
-        .run(
-            &with_backend(
-                "read",
-                "http = { url = \"$WORLD/orders/{order_id}/state?v=1\" }",
-            ),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = with_backend(
+        "read",
+        "http = { url = \"$WORLD/orders/{order_id}/state?v=1\" }",
+    );
+    world.run(&source, &model, "Hi").await;
     let targets: Vec<_> = world
         .server
         .sent("orders")
@@ -50,18 +46,11 @@ async fn a_body_is_the_remaining_arguments_or_a_template() {
         "",
         ", body = { text = \"Order {order_id}\", sums = [\"{amount}\"], note = \"{note}\" }",
     ] {
-        world
-            .run(
-                &with_backend(
-                    "write",
-                    &format!(
-                        "http = {{ method = \"POST\", url = \"$WORLD/t/{{order_id}}\"{body} }}"
-                    ),
-                ),
-                &model,
-                "Hi",
-            )
-            .await;
+        let source = with_backend(
+            "write",
+            &format!("http = {{ method = \"POST\", url = \"$WORLD/t/{{order_id}}\"{body} }}"),
+        );
+        world.run(&source, &model, "Hi").await;
     }
     assert_eq!(
         world.server.bodies("t"),
@@ -72,12 +61,16 @@ async fn a_body_is_the_remaining_arguments_or_a_template() {
     );
 }
 
+/// A world with `seed.sql`, which creates two orders.
 async fn shop() -> World {
     let world = World::new().await;
-    world.write("seed.sql", "CREATE TABLE orders (id UNIQUE, item, paid); INSERT INTO orders VALUES ('A-1', 'KETTLE', 9.5), ('B-2', 'LAMP', NULL);");
+    let seed = "CREATE TABLE orders (id UNIQUE, item, paid); \
+        INSERT INTO orders VALUES ('A-1', 'KETTLE', 9.5), ('B-2', 'LAMP', NULL);";
+    world.write("seed.sql", seed);
     world
 }
 
+/// A topology whose tool `t` runs this query on the database that [`shop`] seeds.
 fn sql(permission: &str, query: &str) -> String {
     with_backend(
         permission,
@@ -127,13 +120,10 @@ async fn a_read_tool_cannot_write() {
         "DELETE FROM orders",
         "PRAGMA query_only = OFF; DELETE FROM orders",
     ] {
-        assert_ends(
-            &world
-                .run(&sql("read", query), &script([call("t", "A-1")]), "Hi")
-                .await,
-            Status::Escalated,
-            "tool_failed",
-        );
+        let outcome = world
+            .run(&sql("read", query), &script([call("t", "A-1")]), "Hi")
+            .await;
+        assert_ends(&outcome, Status::Escalated, "tool_failed");
     }
     assert_eq!(order_count(&world).await, 2);
 }
@@ -142,7 +132,9 @@ async fn a_read_tool_cannot_write() {
 async fn a_write_is_all_or_nothing_and_a_constraint_goes_back_to_the_model() {
     let world = shop().await;
     let model = script([call("t", "A-1"), call("t", "C-3"), say("Done.")]);
-    let outcome = world.run(&sql("write", "INSERT INTO orders (id) VALUES (:order_id || '-copy'); INSERT INTO orders (id) VALUES (:order_id) RETURNING id"), &model, "Hi").await;
+    let two_inserts = "INSERT INTO orders (id) VALUES (:order_id || '-copy'); \
+        INSERT INTO orders (id) VALUES (:order_id) RETURNING id";
+    let outcome = world.run(&sql("write", two_inserts), &model, "Hi").await;
     assert_has(&last_results(&model)[0], &["UNIQUE"]);
     assert_eq!(
         outcome.actions[0].result,
@@ -154,14 +146,10 @@ async fn a_write_is_all_or_nothing_and_a_constraint_goes_back_to_the_model() {
 #[tokio::test]
 async fn an_endless_query_is_stopped_and_known_not_to_be_applied() {
     let world = shop().await;
-    let endless = "DELETE FROM orders; WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
-    let outcome = world
-        .run(
-            &format!("retries = 1\n{}", sql("write", endless)),
-            &script([call("t", "A-1")]),
-            "Hi",
-        )
-        .await;
+    let endless = "DELETE FROM orders; \
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
+    let source = format!("retries = 1\n{}", sql("write", endless));
+    let outcome = world.run(&source, &script([call("t", "A-1")]), "Hi").await;
     assert_ends(&outcome, Status::Escalated, "tool_failed");
     assert_eq!(order_count(&world).await, 2);
 }
@@ -170,27 +158,17 @@ async fn an_endless_query_is_stopped_and_known_not_to_be_applied() {
 async fn a_join_keeps_columns_of_one_name_and_a_write_to_no_row_is_no_action() {
     let world = shop().await;
     let model = script([call("t", "Z-9"), say("Done.")]);
-    world
-        .run(
-            &sql(
-                "read",
-                "SELECT a.id, b.id FROM orders a, orders b WHERE a.id < b.id",
-            ),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = sql(
+        "read",
+        "SELECT a.id, b.id FROM orders a, orders b WHERE a.id < b.id",
+    );
+    world.run(&source, &model, "Hi").await;
     assert_has(
         &last_results(&model)[0],
         &[r#"[{"id":"A-1","id_2":"B-2"}]"#],
     );
-    let outcome = world
-        .run(
-            &sql("write", "UPDATE orders SET paid = 0 WHERE id = :order_id"),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = sql("write", "UPDATE orders SET paid = 0 WHERE id = :order_id");
+    let outcome = world.run(&source, &model, "Hi").await;
     assert!(outcome.actions.is_empty());
     assert_has(&last_results(&model)[0], &["no row matches"]);
 }
@@ -199,8 +177,11 @@ async fn a_join_keeps_columns_of_one_name_and_a_write_to_no_row_is_no_action() {
 async fn a_result_keeps_its_characters_and_digits() {
     let world = World::new().await;
     world.server.on("look", async |_| {
-        let body = &b"{\"state\": \"\xd2\xd1\xb7\xa2\xbb\xf5\", \"ids\": [42000012345678901234567, 1e30, 7]}"[..];
-        axum::response::IntoResponse::into_response(([("content-type", "application/json; charset=GBK")], body))
+        // The state is 已发货 in GBK.
+        let body = b"{\"state\": \"\xd2\xd1\xb7\xa2\xbb\xf5\", \
+            \"ids\": [42000012345678901234567, 1e30, 7]}";
+        let headers = [("content-type", "application/json; charset=GBK")];
+        axum::response::IntoResponse::into_response((headers, &body[..]))
     });
     let tools = tool("look", "read", "") + &tool("refund", "write", "grounded = [\"order_id\"]");
     let near = "42000012345678901234999";
@@ -211,13 +192,8 @@ async fn a_result_keeps_its_characters_and_digits() {
         call("refund", right),
         say("Done."),
     ]);
-    world
-        .run(
-            &(worker("desk", &["look", "refund"], "") + &tools),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = worker("desk", &["look", "refund"], "") + &tools;
+    world.run(&source, &model, "Hi").await;
     assert_has(
         &last_results(&model)[0],
         &[r#"{"state":"已发货","ids":["42000012345678901234567",1e+30,7]}"#],
@@ -234,12 +210,9 @@ async fn an_integer_is_sent_as_one_however_the_model_spells_it() {
         parameters.properties.id.type = "integer"
         http.url = "$WORLD/t/{id}"
     "#;
+    let source = worker("desk", &["t"], "") + tool;
     world
-        .run(
-            &(worker("desk", &["t"], "") + tool),
-            &calls([("t", json!({"id": 1001.0}))]),
-            "Hi",
-        )
+        .run(&source, &calls([("t", json!({"id": 1001.0}))]), "Hi")
         .await;
     assert_eq!(world.server.sent("t")[0].target, "/t/1001");
 }

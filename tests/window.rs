@@ -1,4 +1,4 @@
-//! Short-term memory.
+//! Tests of a worker's short-term memory, whose older steps are folded to keep the prompt small.
 
 use agent_reach::Status;
 use agent_reach::model::{Message, ModelError, ModelRequest, ScriptedModel};
@@ -6,6 +6,8 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// A world whose `look` gives long results that run from `START-n` to `END-n.`, so that a test can
+/// see which of them were cut.
 async fn world_with_long_results() -> World {
     let world = World::new().await;
     world.server.on("look", |sent| async move {
@@ -21,6 +23,7 @@ fn size(request: &ModelRequest) -> usize {
     text_of(&request.messages).len()
 }
 
+/// The requests that the model gets in a run of thirty calls, with this `window`.
 async fn thirty_steps(window: usize) -> Vec<ModelRequest> {
     let model = ScriptedModel::new(
         (0..30)
@@ -31,14 +34,11 @@ async fn thirty_steps(window: usize) -> Vec<ModelRequest> {
         "max_steps = 40\nwindow = {window}\n{}",
         desk("look", "read", "")
     );
-    assert_ends(
-        &world_with_long_results()
-            .await
-            .run(&source, &model, "Look.")
-            .await,
-        Status::Done,
-        "",
-    );
+    let outcome = world_with_long_results()
+        .await
+        .run(&source, &model, "Look.")
+        .await;
+    assert_ends(&outcome, Status::Done, "");
     model.requests()
 }
 

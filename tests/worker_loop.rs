@@ -1,4 +1,4 @@
-//! Plan, act, observe, verify.
+//! Tests of the loop that every worker runs: plan, act, observe and verify.
 
 use agent_reach::model::{ModelReply, ScriptedModel, ToolCall};
 use agent_reach::{Request, Status};
@@ -6,8 +6,10 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// The key by which a worker is done only once a refund has succeeded.
 const REFUNDED: &str = "done_when = \"calls.exists(c, c.tool == 'refund' && c.ok)\"\n";
 
+/// A reply with one call, whose arguments are this text and need not be JSON.
 fn raw_call(tool: &str, arguments: &str) -> ModelReply {
     let mut reply = ModelReply::default();
     reply.calls.push(ToolCall::new("same-id", tool, arguments));
@@ -17,19 +19,17 @@ fn raw_call(tool: &str, arguments: &str) -> ModelReply {
 #[tokio::test]
 async fn each_phase_is_in_the_journal() {
     let world = World::new().await;
+    let source = desk("track", "read", "");
     let outcome = world
-        .run(
-            &desk("track", "read", ""),
-            &script([call("track", "A-1"), say("Done.")]),
-            "Hi",
-        )
+        .run(&source, &script([call("track", "A-1"), say("Done.")]), "Hi")
         .await;
     let events = world.journal().await.trace(&outcome.run).await.unwrap();
+    let phases: Vec<_> = events
+        .iter()
+        .filter_map(|event| Some(event.phase?.as_str()))
+        .collect();
     assert_eq!(
-        events
-            .iter()
-            .filter_map(|event| Some(event.phase?.as_str()))
-            .collect::<Vec<_>>(),
+        phases,
         ["plan", "act", "act", "observe", "verify", "plan", "verify"]
     );
     assert!(events.iter().zip(1..).all(|(event, seq)| event.seq == seq));
@@ -57,7 +57,7 @@ async fn bad_calls_go_back_to_the_model_and_never_run() {
         world.server.bodies("track"),
         vec![json!({"order_id": "A-1"})]
     );
-    assert_eq!(world.server.bodies("refund"), vec![]);
+    assert!(world.server.bodies("refund").is_empty());
     for (result, cause) in last_results(&model).iter().zip([
         "no tool `refund`",
         "`order_id`",
@@ -77,13 +77,8 @@ async fn a_fourth_bad_step_in_a_row_is_handed_over() {
         (say(""), ""),
     ] {
         let model = ScriptedModel::new(vec![bad; 4]);
-        let outcome = world
-            .run(
-                &(worker("desk", &["track"], more) + &tool("track", "read", "")),
-                &model,
-                "Hi",
-            )
-            .await;
+        let source = worker("desk", &["track"], more) + &tool("track", "read", "");
+        let outcome = world.run(&source, &model, "Hi").await;
         assert_ends(&outcome, Status::Escalated, "bad_calls");
         assert_eq!(model.requests().len(), 4);
         assert_eq!(outcome.pending.len(), 1);
@@ -140,13 +135,8 @@ async fn a_long_result_is_cut_for_the_model_readable_on_and_whole_in_the_journal
         ModelReply::call("reach_read", json!({"call": 1, "offset": 100})),
         say("Done."),
     ]);
-    let outcome = world
-        .run(
-            &format!("observation_chars = 100\n{}", desk("track", "read", "")),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = format!("observation_chars = 100\n{}", desk("track", "read", ""));
+    let outcome = world.run(&source, &model, "Hi").await;
 
     let seen = last_results(&model);
     assert_has(
@@ -178,13 +168,8 @@ async fn the_step_limit_ends_incomplete_with_what_was_done() {
         call("ticket", "A-2"),
         call("ticket", "A-3"),
     ]);
-    let outcome = world
-        .run(
-            &(worker("desk", &["ticket"], "max_steps = 2") + &tool("ticket", "write", "")),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = worker("desk", &["ticket"], "max_steps = 2") + &tool("ticket", "write", "");
+    let outcome = world.run(&source, &model, "Hi").await;
     assert_ends(&outcome, Status::Incomplete, "max_steps");
     assert_eq!(outcome.actions.len(), 2);
     assert_eq!(model.requests().len(), 2);
@@ -193,14 +178,8 @@ async fn the_step_limit_ends_incomplete_with_what_was_done() {
 #[tokio::test]
 async fn a_claim_without_the_call_is_not_passed_on() {
     let model = script([say("Your money has been refunded.")]);
-    let outcome = World::new()
-        .await
-        .run(
-            &(worker("desk", &["refund"], REFUNDED) + &tool("refund", "write", "")),
-            &model,
-            "请退款",
-        )
-        .await;
+    let source = worker("desk", &["refund"], REFUNDED) + &tool("refund", "write", "");
+    let outcome = World::new().await.run(&source, &model, "请退款").await;
     assert_ends(&outcome, Status::Incomplete, "unverified");
     assert_eq!(
         outcome.answer.as_deref(),
@@ -218,13 +197,8 @@ async fn once_done_when_holds_no_more_calls_run() {
         call("refund", "A-2"),
         say("Refunded."),
     ]);
-    let outcome = world
-        .run(
-            &(worker("desk", &["refund"], REFUNDED) + &tool("refund", "write", "")),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = worker("desk", &["refund"], REFUNDED) + &tool("refund", "write", "");
+    let outcome = world.run(&source, &model, "Hi").await;
     assert_eq!(outcome.answer.as_deref(), Some("Refunded."));
     assert_eq!(world.server.sent("refund").len(), 1);
     assert!(offered(&model.requests()[1]).is_empty());
@@ -238,13 +212,8 @@ async fn reply_answers_from_the_result_with_no_model_call() {
         .replies("refund", [(200, json!({"amount": 19.9}))]);
     let more = format!("{REFUNDED}reply = \"Refunded {{{{ calls[-1].result.amount }}}}.\"");
     let model = script([call("refund", "A-1")]);
-    let outcome = world
-        .run(
-            &(worker("desk", &["refund"], &more) + &tool("refund", "write", "")),
-            &model,
-            "Hi",
-        )
-        .await;
+    let source = worker("desk", &["refund"], &more) + &tool("refund", "write", "");
+    let outcome = world.run(&source, &model, "Hi").await;
     assert_eq!(outcome.answer.as_deref(), Some("Refunded 19.9."));
     assert_eq!(model.requests().len(), 1);
 }
@@ -261,17 +230,16 @@ async fn a_model_can_judge_the_answer() {
     );
     assert_has(text_of(&mended.requests()[2]), &["NO-DATE"]);
     let stubborn = ScriptedModel::new([say("Soon."), no(), say("Soon."), say("Looks fine to me")]);
-    assert_ends(
-        &world.run(&topology, &stubborn, "When?").await,
-        Status::Incomplete,
-        "unverified",
-    );
+    let outcome = world.run(&topology, &stubborn, "When?").await;
+    assert_ends(&outcome, Status::Incomplete, "unverified");
 }
 
 #[tokio::test]
 async fn asking_declining_and_handing_over_are_always_open() {
     let world = World::new().await;
     let topology = worker("desk", &[], "done_when = \"false\"");
+    // A row holds the model's call and its arguments, and then the run's status, its reason and a
+    // part of its answer.
     for (tool, args, status, reason, answer) in [
         (
             "reach_ask",
@@ -308,18 +276,13 @@ async fn a_loop_or_cycle_is_warned_of_then_handed_over_but_polling_goes_on() {
     let world = World::new().await;
     let topology = desk("track", "read", "");
     let stuck = script([call("track", "A-1")]);
-    assert_ends(
-        &world.run(&topology, &stuck, "Hi").await,
-        Status::Escalated,
-        "loop",
-    );
-    assert_eq!(
-        last_results(&stuck)
-            .iter()
-            .map(|seen| seen.contains("Nothing has changed"))
-            .collect::<Vec<_>>(),
-        [false, true]
-    );
+    let outcome = world.run(&topology, &stuck, "Hi").await;
+    assert_ends(&outcome, Status::Escalated, "loop");
+    let warned: Vec<_> = last_results(&stuck)
+        .iter()
+        .map(|seen| seen.contains("Nothing has changed"))
+        .collect();
+    assert_eq!(warned, [false, true]);
 
     let cycling = script(
         ["A-1", "A-2"]
@@ -328,20 +291,14 @@ async fn a_loop_or_cycle_is_warned_of_then_handed_over_but_polling_goes_on() {
             .map(|id| call("track", id))
             .collect::<Vec<_>>(),
     );
-    assert_ends(
-        &world.run(&topology, &cycling, "Hi").await,
-        Status::Escalated,
-        "loop",
-    );
+    let outcome = world.run(&topology, &cycling, "Hi").await;
+    assert_ends(&outcome, Status::Escalated, "loop");
     assert_eq!(cycling.requests().len(), 6);
 
     world
         .server
         .on("track", |sent| async move { reply(200, json!(sent.turn)) });
     let polling = script([vec![call("track", "A-1"); 5], vec![say("There.")]].concat());
-    assert_ends(
-        &world.run(&topology, &polling, "Hi").await,
-        Status::Done,
-        "",
-    );
+    let outcome = world.run(&topology, &polling, "Hi").await;
+    assert_ends(&outcome, Status::Done, "");
 }

@@ -1,4 +1,4 @@
-//! A write is never silently repeated, and never silently lost.
+//! Tests that a write is never silently repeated, and never silently lost.
 
 use agent_reach::model::ModelReply;
 use agent_reach::{Decision, ItemKind, Request, Status};
@@ -6,12 +6,15 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// The key that gives a tool's calls idempotency keys.
 const KEYED: &str = "http.idempotency_header = \"Idempotency-Key\"\n";
 
+/// A model that refunds the order A-1, and then answers.
 fn refunding() -> agent_reach::model::ScriptedModel {
     script([call("refund", "A-1"), say("Finished.")])
 }
 
+/// The idempotency key of each refund that the backend got, oldest first.
 fn keys(world: &World) -> Vec<String> {
     world
         .server
@@ -60,17 +63,9 @@ async fn a_write_that_times_out_is_unknown_and_one_that_provably_failed_is_retri
         1
     );
     let _never = world.server.hold("refund");
-    assert_ends(
-        &world
-            .run(
-                &desk("refund", "write", "timeout = \"20ms\""),
-                &refunding(),
-                "Hi",
-            )
-            .await,
-        Status::Waiting,
-        "unknown_outcome",
-    );
+    let source = desk("refund", "write", "timeout = \"20ms\"");
+    let outcome = world.run(&source, &refunding(), "Hi").await;
+    assert_ends(&outcome, Status::Waiting, "unknown_outcome");
 }
 
 #[tokio::test]
@@ -80,23 +75,17 @@ async fn a_keyed_write_is_sent_again_under_its_key_until_that_fails_too() {
         "refund",
         [(500, json!({})), (409, json!({})), (200, json!({}))],
     );
-    assert_ends(
-        &world
-            .run(&desk("refund", "write", KEYED), &refunding(), "Hi")
-            .await,
-        Status::Done,
-        "",
-    );
+    let outcome = world
+        .run(&desk("refund", "write", KEYED), &refunding(), "Hi")
+        .await;
+    assert_ends(&outcome, Status::Done, "");
     world
         .server
         .replies("refund", [(500, json!({})), (422, json!({}))]);
-    assert_ends(
-        &world
-            .run(&desk("refund", "write", KEYED), &refunding(), "Hi")
-            .await,
-        Status::Waiting,
-        "unknown_outcome",
-    );
+    let outcome = world
+        .run(&desk("refund", "write", KEYED), &refunding(), "Hi")
+        .await;
+    assert_ends(&outcome, Status::Waiting, "unknown_outcome");
     let keys = keys(&world);
     assert!(
         keys.len() == 5 && keys[0] == keys[2] && keys[2] != keys[3] && keys[3] == keys[4],
@@ -204,11 +193,8 @@ async fn a_later_run_joins_a_draft_of_its_conversation_and_ends_with_it() {
         .await
         .unwrap();
     runtime.idle().await;
-    assert_ends(
-        &runtime.journal().outcome(&second.run).await.unwrap(),
-        Status::Done,
-        "",
-    );
+    let outcome = runtime.journal().outcome(&second.run).await.unwrap();
+    assert_ends(&outcome, Status::Done, "");
     assert_eq!(world.server.sent("refund").len(), 1);
 }
 

@@ -1,4 +1,4 @@
-//! The workloads on Rig, and on a bare reqwest loop (the floor).
+//! Runs the benchmark's workloads on Rig, or on a bare reqwest loop that shows the least they cost.
 //!
 //! usage: rust-peers rig|floor lookup|refund BASE_URL RUNS CONCURRENCY
 //!
@@ -14,10 +14,10 @@ use rig::providers::openai::OpenAIConfig;
 use rig::tool::{Tool, ToolContext};
 use serde_json::{Value, json};
 
-/// An agent or a tool.
+/// An agent or a tool, which takes arguments and gives a text. So an agent can serve as a tool.
 type Callable = Arc<dyn Fn(Value) -> BoxFuture<'static, String> + Send + Sync>;
 
-/// Each tool's name, description, one argument and its type.
+/// A row holds a tool's name, its description, its one argument and that argument's type.
 const TOOLS: [[&str; 4]; 4] = [
     [
         "lookup",
@@ -30,11 +30,13 @@ const TOOLS: [[&str; 4]; 4] = [
     ["after_sales", "Refunds orders.", "task", "string"],
 ];
 
+/// The JSON Schema of the arguments of the tool in this row of [`TOOLS`].
 fn parameters(tool: usize) -> Value {
     let [_, _, argument, kind] = TOOLS[tool];
     json!({"type": "object", "properties": {argument: {"type": kind}}, "required": [argument]})
 }
 
+/// The tool in row `N` of [`TOOLS`]. Rig takes a name from a constant, so each tool needs a type.
 struct Numbered<const N: usize>(Callable);
 
 impl<const N: usize> Tool for Numbered<N> {
@@ -56,6 +58,7 @@ impl<const N: usize> Tool for Numbered<N> {
     }
 }
 
+/// A tool that posts its arguments to a URL.
 fn post(http: &reqwest::Client, url: String) -> Callable {
     let http = http.clone();
     Arc::new(move |args| {
@@ -67,7 +70,8 @@ fn post(http: &reqwest::Client, url: String) -> Callable {
     })
 }
 
-/// No checks, no journal, no limits: only the requests.
+/// An agent that only makes the requests, with no checks, journal or limits. Each of its tools
+/// comes with its row in [`TOOLS`].
 fn floor(
     http: &reqwest::Client,
     url: &str,
@@ -80,13 +84,20 @@ fn floor(
         Box::pin(async move {
             let (http, url, tools) = &*shared;
             let declare = |(n, _): &(usize, _)| {
-                let function = json!({"name": TOOLS[*n][0], "description": TOOLS[*n][1], "parameters": parameters(*n)});
+                let function = json!({
+                    "name": TOOLS[*n][0],
+                    "description": TOOLS[*n][1],
+                    "parameters": parameters(*n),
+                });
                 json!({"type": "function", "function": function})
             };
             let mut request = json!({
                 "model": "standin",
                 "tools": Value::from_iter(tools.iter().map(declare)),
-                "messages": [{"role": "system", "content": prompt}, {"role": "user", "content": args["task"]}],
+                "messages": [
+                    {"role": "system", "content": prompt},
+                    {"role": "user", "content": args["task"]},
+                ],
             });
             loop {
                 let mut reply: Value = http
@@ -102,12 +113,26 @@ fn floor(
                 let Some(calls) = message["tool_calls"].as_array() else {
                     return message["content"].as_str().unwrap().into();
                 };
-                let results = join_all(Vec::from_iter(calls.iter().map(|call| {
-                    let (_, tool) = tools.iter().find(|(n, _)| call["function"]["name"] == TOOLS[*n][0]).unwrap();
-                    let args = serde_json::from_str(call["function"]["arguments"].as_str().unwrap()).unwrap();
-                    tool(args).map(|result| json!({"role": "tool", "tool_call_id": call["id"], "content": result}))
-                })));
-                let results = results.await;
+                let mut running = Vec::with_capacity(calls.len());
+                for call in calls {
+                    let function = &call["function"];
+                    let (_, tool) = tools
+                        .iter()
+                        .find(|(n, _)| function["name"] == TOOLS[*n][0])
+                        .unwrap();
+                    let args =
+                        serde_json::from_str(function["arguments"].as_str().unwrap()).unwrap();
+                    let id = &call["id"];
+                    let to_message = move |result: String| {
+                        json!({
+                            "role": "tool",
+                            "tool_call_id": id,
+                            "content": result,
+                        })
+                    };
+                    running.push(tool(args).map(to_message));
+                }
+                let results = join_all(running).await;
                 request["messages"]
                     .as_array_mut()
                     .unwrap()
@@ -119,9 +144,9 @@ fn floor(
 
 #[tokio::main]
 async fn main() {
-    let [peer, workload, url, runs, concurrency] = &Vec::from_iter(std::env::args().skip(1))[..]
-    else {
-        panic!()
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let [peer, workload, url, runs, concurrency] = &args[..] else {
+        panic!("usage: rust-peers rig|floor lookup|refund BASE_URL RUNS CONCURRENCY")
     };
     let http = reqwest::Client::new();
     let client = (peer == "rig").then(|| {
@@ -129,16 +154,23 @@ async fn main() {
             .with_base_url(format!("{url}/v1"))
             .client()
     });
+    // This is a macro because each tool's row must reach Rig as a constant.
     macro_rules! agent {
         ($prompt:expr, $($n:literal => $tool:expr),+) => {
             match &client {
                 None => floor(&http, url, $prompt, vec![$(($n, $tool)),+]),
                 Some(client) => {
-                    let agent = AgentBuilder::new(client.chat("standin")).preamble($prompt).default_max_turns(15);
+                    let agent = AgentBuilder::new(client.chat("standin"))
+                        .preamble($prompt)
+                        .default_max_turns(15);
                     let agent = Arc::new(agent$(.tool(Numbered::<$n>($tool)))+.build());
                     Arc::new(move |args: Value| {
                         let agent = agent.clone();
-                        async move { agent.prompt(args["task"].as_str().unwrap()).await.unwrap().output().to_string() }.boxed()
+                        async move {
+                            let task = args["task"].as_str().unwrap();
+                            agent.prompt(task).await.unwrap().output().to_string()
+                        }
+                        .boxed()
                     }) as Callable
                 }
             }
