@@ -2,7 +2,7 @@
 //!
 //! A typical test makes a [`World`], writes a topology with [`desk`] or [`worker`] and [`tool`],
 //! gives it a model made by [`script`], and runs a request. It then checks the outcome, what the
-//! model was shown, and what reached the world's [`Server`], which stands in for every backend.
+//! model was shown, and what reached the world's server, which stands in for every backend.
 
 mod assertions;
 mod environment;
@@ -25,7 +25,7 @@ pub(crate) use process::*;
 pub(crate) use requests::*;
 pub(crate) use runs::*;
 pub(crate) use scripted::*;
-pub(crate) use server::{Sent, Server, reply};
+pub(crate) use server::{Sent, reply};
 pub(crate) use smtp::Smtp;
 pub(crate) use topology_text::*;
 pub(crate) use world::*;
