@@ -156,6 +156,7 @@ impl Drop for Db {
 struct Watch {
     patience: Duration,
     /// The server may still be working on a query, so the connection must not be used again.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     in_query: bool,
 }
 
