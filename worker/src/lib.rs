@@ -12,6 +12,8 @@ mod model;
 mod notify;
 mod probe;
 mod prompt;
+#[cfg(test)]
+mod scenario;
 mod services;
 mod step;
 mod supplied;

@@ -22,6 +22,9 @@ mod repeat;
 pub(crate) mod untrusted;
 mod verdict;
 
+#[cfg(test)]
+mod tests;
+
 pub use check::Gate;
 pub use permit::{Permit, Release};
 pub use verdict::{Gated, OnceKey};

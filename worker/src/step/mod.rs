@@ -8,6 +8,9 @@ mod observe;
 mod resend;
 mod steps;
 
+#[cfg(test)]
+mod tests;
+
 pub use effects::Effect;
 pub(crate) use effects::Slot;
 pub use observe::Observed;

@@ -1,0 +1,8 @@
+//! Tests of the gate, through `Gate::check` and `Gate::release`.
+
+mod checks;
+mod properties;
+mod provenance;
+mod release;
+mod repeats;
+mod verdicts;
