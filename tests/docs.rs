@@ -150,3 +150,18 @@ fn every_link_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn every_source_file_that_a_page_names_exists() {
+    let mut named = 0;
+    for (path, page) in pages() {
+        for code in page.split('`') {
+            let is_a_path = code.contains("/src/") || code.starts_with("tests/");
+            if is_a_path && code.ends_with(".rs") && !code.contains("NAME") {
+                assert!(in_repository(code).exists(), "{path:?} names {code}");
+                named += 1;
+            }
+        }
+    }
+    assert!(named > 40);
+}

@@ -38,8 +38,6 @@ pub struct Topology {
     pub redactor: Redactor,
     /// The keys of `context` that rules and templates read, each with what it is used as.
     pub context_keys: ContextKeys,
-    /// Those that say whose run it is: the keys that tools are bound to and memories are kept by.
-    pub identity_keys: BTreeSet<String>,
     /// The keys of `context` that say who the customer is.
     pub customer_keys: CustomerKeys,
     /// The operations of its OpenAPI documents that could not be made tools.
@@ -96,7 +94,6 @@ impl Topology {
 
         credentials::collect(&file, &mut redactor);
         Ok(Self {
-            identity_keys: customer::used_as_owner(&file).into_keys().collect(),
             customer_keys: customer::keys(&file),
             file,
             folder: folder.to_owned(),
@@ -135,16 +132,6 @@ impl Topology {
             }
         }
         Ok(context)
-    }
-
-    /// Whether two contexts are those of different customers.
-    pub fn tells_apart(&self, a: &Object, b: &Object) -> bool {
-        let differs = |key: &String| {
-            a.get(key)
-                .zip(b.get(key))
-                .is_some_and(|(a, b)| json::text(a) != json::text(b))
-        };
-        self.identity_keys.iter().any(differs)
     }
 
     /// The limits for one worker's tasks.

@@ -32,6 +32,7 @@ impl Permit {
     }
 
     /// Makes one attempt at the call.
+    #[expect(clippy::disallowed_methods, reason = "this is the one way to a tool")]
     pub async fn send(&self, redactor: &Redactor) -> Attempt {
         self.tool.call(&self.invocation, redactor).await
     }

@@ -12,11 +12,9 @@ use tokio::time::{Instant, timeout_at};
 
 use super::reflect::{self, Said};
 use super::reflection_event::ReflectionEvent;
-use crate::model::{Route, Unanswered};
+use crate::model::{BuildRequest, Route, Unanswered};
 use crate::verify::reply::parse_json;
 
-/// Builds the request anew for each attempt.
-type BuildRequest<'a> = &'a (dyn Fn() -> ModelRequest + Sync);
 
 /// A worker's model, and the limits under which it is asked.
 #[derive(Clone, Copy)]

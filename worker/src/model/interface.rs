@@ -29,14 +29,14 @@ pub trait Model: Send + Sync + 'static {
 ///
 /// A prompt is most of a run's memory. Passing this in its place means that no prompt is held
 /// while a request waits for its turn, for a retry or for the reply.
-pub(crate) type Prompter<'a> = &'a (dyn Fn() -> ModelRequest + Sync);
+pub(crate) type BuildRequest<'a> = &'a (dyn Fn() -> ModelRequest + Sync);
 
 /// [`Model`] in a form that can be a trait object.
 pub(crate) trait DynModel: Send + Sync {
     /// Makes one attempt at a reply.
     fn complete<'a>(
         &'a self,
-        prompter: Prompter<'a>,
+        prompter: BuildRequest<'a>,
     ) -> BoxFuture<'a, Result<ModelReply, ModelError>>;
 
     /// Does the slow work that comes before a first reply, such as a download.
@@ -48,7 +48,7 @@ pub(crate) trait DynModel: Send + Sync {
 impl<M: Model> DynModel for M {
     fn complete<'a>(
         &'a self,
-        prompter: Prompter<'a>,
+        prompter: BuildRequest<'a>,
     ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         Box::pin(async { Model::complete(self, &prompter()).await })
     }

@@ -7,7 +7,7 @@ use reach_local::LocalModel;
 use reach_shared::model::message::ModelReply;
 
 use super::error::ModelError;
-use super::interface::{DEFAULT_TEMPERATURE, DynModel, OnProgress, Prompter};
+use super::interface::{DEFAULT_TEMPERATURE, DynModel, OnProgress, BuildRequest};
 
 /// A chat model in this process.
 pub(super) struct Local(LocalModel);
@@ -22,7 +22,7 @@ impl Local {
 impl DynModel for Local {
     fn complete<'a>(
         &'a self,
-        prompter: Prompter<'a>,
+        prompter: BuildRequest<'a>,
     ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         let request = prompter();
         let temperature = request.temperature.unwrap_or(DEFAULT_TEMPERATURE);

@@ -25,7 +25,7 @@ mod unanswered;
 pub(crate) use embed::Embedder;
 pub(crate) use endpoint::{Answered, Endpoint};
 pub use error::ModelError;
-pub(crate) use interface::DynModel;
+pub(crate) use interface::{BuildRequest, DynModel};
 pub use interface::{Model, OnProgress};
 pub(crate) use route::Route;
 pub use scripted::ScriptedModel;

@@ -14,7 +14,7 @@ use reach_shared::topology::{Limits, Provider};
 
 use super::endpoint::{Answered, Endpoint};
 use super::error::ModelError;
-use super::interface::Prompter;
+use super::interface::BuildRequest;
 use super::unanswered::Unanswered;
 use crate::backoff;
 
@@ -34,7 +34,7 @@ impl Route {
     /// Starts a request. Nothing is sent until its first attempt.
     pub(crate) fn ask<'a>(
         &'a self,
-        prompter: Prompter<'a>,
+        prompter: BuildRequest<'a>,
         limits: &'a Limits,
         redactor: &'a Redactor,
     ) -> Asking<'a> {
@@ -58,7 +58,7 @@ pub(crate) struct Asking<'a> {
     endpoint: &'a Endpoint,
     /// The models that have not been tried yet.
     fallbacks: &'a [Arc<Endpoint>],
-    prompter: Prompter<'a>,
+    prompter: BuildRequest<'a>,
     limits: &'a Limits,
     redactor: &'a Redactor,
     /// Whether the caller could make a shorter prompt.

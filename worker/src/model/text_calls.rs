@@ -12,7 +12,7 @@ use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::model::text_calls::{Role, extract_calls, fixed_turns, run_turns};
 
 use super::error::ModelError;
-use super::interface::{DynModel, Prompter};
+use super::interface::{DynModel, BuildRequest};
 
 /// Wraps a model, which then sees only plain text.
 pub(super) struct TextCalls {
@@ -28,7 +28,7 @@ impl TextCalls {
 impl DynModel for TextCalls {
     fn complete<'a>(
         &'a self,
-        prompter: Prompter<'a>,
+        prompter: BuildRequest<'a>,
     ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         Box::pin(async move {
             // The request exists only inside the prompter, so this is noted from there.

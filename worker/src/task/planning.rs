@@ -1,13 +1,12 @@
 //! Asking the model: for a task's next step, or for a judgement of its answer.
 
-use reach_shared::model::message::ModelRequest;
 use reach_shared::time;
 
 use super::assignment::Assignment;
 use super::proposal::Proposal;
 use crate::learning::recall::Recollection;
 use crate::learning::shelves::LookupError;
-use crate::model::{Answered, Unanswered};
+use crate::model::{Answered, BuildRequest, Unanswered};
 use crate::verify::reply::judged_missing;
 
 /// The plan phase: recalls what is known, and asks the model for the next step.
@@ -96,11 +95,9 @@ async fn recollect(assignment: &Assignment) -> Result<Recollection, LookupError>
 
 /// Asks the model, with retries and fallbacks, within the run's budget of tokens. If there is no
 /// reply, the coordinator has been told why.
-///
-/// The request is built anew for each attempt, so that a large prompt need not be kept meanwhile.
 async fn ask(
     assignment: &Assignment,
-    request: &(dyn Fn() -> ModelRequest + Sync),
+    request: BuildRequest<'_>,
 ) -> Option<Answered> {
     let agent = &assignment.agent;
     let can_fold = assignment.read(|view| agent.prompter().can_fold(view));

@@ -20,7 +20,7 @@ use super::quirks::{KnownQuirks, Quirk, Quirks};
 use super::{address, chat, failure, history, messages, responses, size};
 use crate::backoff;
 use crate::model::error::ModelError;
-use crate::model::interface::{DynModel, Prompter};
+use crate::model::interface::{DynModel, BuildRequest};
 use crate::tool::{Web, describe, read_up_to};
 
 /// The longest reply. It is this large because a stream spends a few hundred bytes on each token.
@@ -49,7 +49,7 @@ pub(in crate::model) struct Hosted {
 impl DynModel for Hosted {
     fn complete<'a>(
         &'a self,
-        prompter: Prompter<'a>,
+        prompter: BuildRequest<'a>,
     ) -> BoxFuture<'a, Result<ModelReply, ModelError>> {
         Box::pin(async move {
             match self.exchange(prompter).await {
@@ -89,7 +89,7 @@ impl Hosted {
     ///
     /// Each time that a refusal points to a new quirk, the request is sent again with that quirk.
     /// There are only so many quirks, so the loop ends.
-    async fn exchange(&self, prompter: Prompter<'_>) -> Result<ModelReply, ModelError> {
+    async fn exchange(&self, prompter: BuildRequest<'_>) -> Result<ModelReply, ModelError> {
         let mut quirks = self.quirks.get();
         loop {
             let Encoded { body, mut reader } = self.encode(&prompter(), quirks)?;
