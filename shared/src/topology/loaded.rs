@@ -1,6 +1,5 @@
 //! A topology that has been loaded and checked, and the steps that lead from a text to it.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use schemars::generate::SchemaSettings;

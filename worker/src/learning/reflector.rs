@@ -4,7 +4,7 @@
 //! reply, the task has no reflection, and the journal says why.
 
 use reach_shared::journal::state::TaskView;
-use reach_shared::model::message::{ModelReply, ModelRequest, Usage};
+use reach_shared::model::message::{ModelReply, Usage};
 use reach_shared::topology::Limits;
 use reach_shared::topology::secret::Redactor;
 use serde::Deserialize;
@@ -14,7 +14,6 @@ use super::reflect::{self, Said};
 use super::reflection_event::ReflectionEvent;
 use crate::model::{BuildRequest, Route, Unanswered};
 use crate::verify::reply::parse_json;
-
 
 /// A worker's model, and the limits under which it is asked.
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ use tracing::Instrument;
 
 use super::error::ModelError;
 use super::hosted::Hosted;
-use super::interface::{DynModel, OnProgress, BuildRequest};
+use super::interface::{BuildRequest, DynModel, OnProgress};
 use super::text_calls::TextCalls;
 use super::throttle::Throttle;
 use crate::breaker::{self, Breaker};
@@ -90,7 +90,10 @@ impl Endpoint {
     }
 
     /// Makes one attempt, once the throttle admits it and unless the breaker is open.
-    pub(crate) async fn complete(&self, prompter: BuildRequest<'_>) -> Result<Answered, ModelError> {
+    pub(crate) async fn complete(
+        &self,
+        prompter: BuildRequest<'_>,
+    ) -> Result<Answered, ModelError> {
         let _slot = self.throttle.admit().await;
         if !self.breaker.admits(time::now()) {
             return Err(ModelError::retryable(breaker::OPEN));

@@ -7,7 +7,7 @@ use reach_local::LocalModel;
 use reach_shared::model::message::ModelReply;
 
 use super::error::ModelError;
-use super::interface::{DEFAULT_TEMPERATURE, DynModel, OnProgress, BuildRequest};
+use super::interface::{BuildRequest, DEFAULT_TEMPERATURE, DynModel, OnProgress};
 
 /// A chat model in this process.
 pub(super) struct Local(LocalModel);

@@ -12,7 +12,7 @@ use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::model::text_calls::{Role, extract_calls, fixed_turns, run_turns};
 
 use super::error::ModelError;
-use super::interface::{DynModel, BuildRequest};
+use super::interface::{BuildRequest, DynModel};
 
 /// Wraps a model, which then sees only plain text.
 pub(super) struct TextCalls {

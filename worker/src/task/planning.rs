@@ -95,10 +95,7 @@ async fn recollect(assignment: &Assignment) -> Result<Recollection, LookupError>
 
 /// Asks the model, with retries and fallbacks, within the run's budget of tokens. If there is no
 /// reply, the coordinator has been told why.
-async fn ask(
-    assignment: &Assignment,
-    request: BuildRequest<'_>,
-) -> Option<Answered> {
+async fn ask(assignment: &Assignment, request: BuildRequest<'_>) -> Option<Answered> {
     let agent = &assignment.agent;
     let can_fold = assignment.read(|view| agent.prompter().can_fold(view));
     let mut asking = agent

@@ -20,7 +20,7 @@ use super::quirks::{KnownQuirks, Quirk, Quirks};
 use super::{address, chat, failure, history, messages, responses, size};
 use crate::backoff;
 use crate::model::error::ModelError;
-use crate::model::interface::{DynModel, BuildRequest};
+use crate::model::interface::{BuildRequest, DynModel};
 use crate::tool::{Web, describe, read_up_to};
 
 /// The longest reply. It is this large because a stream spends a few hundred bytes on each token.
