@@ -41,7 +41,7 @@ pub struct Cards {
 
 impl Cards {
     /// Every card but the dormant seeds, oldest first.
-    pub async fn cards(&self) -> Result<Vec<StoredCard>> {
+    pub async fn list(&self) -> Result<Vec<StoredCard>> {
         let mut db = self.pool.get().await?.patient();
         let mut cards = card_table::all(&mut db).await?;
         cards.retain(|card| !card.dormant);
@@ -49,7 +49,7 @@ impl Cards {
     }
 
     /// Adds all of these cards or none, and returns the card that each has become.
-    pub async fn add_cards(&self, cards: Vec<StoredCard>) -> Result<Vec<StoredCard>> {
+    pub async fn add(&self, cards: Vec<StoredCard>) -> Result<Vec<StoredCard>> {
         let mut db = self.pool.begin_alone(LOCK).await?;
         let mut added = Vec::new();
         for card in cards {
@@ -60,7 +60,7 @@ impl Cards {
     }
 
     /// Fills an empty store with another's cards, exactly as they are.
-    pub async fn copy_cards(&self, cards: &[StoredCard]) -> Result<()> {
+    pub async fn copy(&self, cards: &[StoredCard]) -> Result<()> {
         let mut db = self.pool.begin_alone(LOCK).await?;
         for card in cards {
             card_table::write(&mut db, card).await?;
@@ -70,7 +70,7 @@ impl Cards {
     }
 
     /// Changes a card and returns it, if it exists.
-    pub async fn change_card(
+    pub async fn change(
         &self,
         id: CardId,
         now: Millis,
@@ -83,7 +83,7 @@ impl Cards {
     }
 
     /// Gives the store a topology's seeds. One that it has already keeps its record and its status.
-    pub async fn seed_cards(
+    pub async fn seed(
         &self,
         seeds: impl Iterator<Item = NewCard>,
         how: Seeding,

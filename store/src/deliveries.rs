@@ -40,12 +40,7 @@ pub struct Deliveries {
 
 impl Deliveries {
     /// Takes a target's next due notification. Nobody else gets it until `until`.
-    pub async fn take_delivery(
-        &self,
-        target: &str,
-        now: Millis,
-        until: Millis,
-    ) -> Result<Option<Delivery>> {
+    pub async fn take(&self, target: &str, now: Millis, until: Millis) -> Result<Option<Delivery>> {
         let find = "SELECT n, id, deliveries.seq AS seq, attempts
                     FROM deliveries JOIN runs ON n = run
                     WHERE target = $1 AND due_at <= $2
@@ -79,7 +74,7 @@ impl Deliveries {
     }
 
     /// Ends an attempt. The notification is dropped, unless it is to be sent `again` at some time.
-    pub async fn end_delivery(
+    pub async fn end(
         &self,
         target: &str,
         delivery: &Delivery,

@@ -18,6 +18,7 @@ use crate::events::Events;
 use crate::figures::Figures;
 use crate::marks::mark;
 use crate::owners::Owners;
+use crate::row::row;
 use crate::turns::Turns;
 
 /// The statements that erase runs. In each, `$1` is the list of their numbers.
@@ -82,12 +83,22 @@ pub enum Forgotten {
     Busy(RunId),
 }
 
-/// A run that is about to be erased.
-struct RunToErase {
-    number: i64,
-    id: RunId,
-    owner: Option<String>,
-    has_writes: bool,
+row! {
+    /// A run that has the context value, and is a turn of a conversation.
+    struct MarkedTurn {
+        id: String,
+        conversation: String,
+    }
+}
+
+row! {
+    /// A run that is about to be erased.
+    struct RunToErase {
+        n: i64,
+        id: String,
+        owner: Option<String>,
+        has_writes: bool,
+    }
 }
 
 /// Erases a customer's records, and deletes old runs.
@@ -112,8 +123,8 @@ impl Eraser {
             return Ok(refusal);
         }
 
-        let numbers: Vec<i64> = runs.iter().map(|run| run.number).collect();
-        let ids: Vec<String> = runs.iter().map(|run| run.id.to_string()).collect();
+        let numbers: Vec<i64> = runs.iter().map(|run| run.n).collect();
+        let ids: Vec<String> = runs.iter().map(|run| run.id.clone()).collect();
         for statement in ERASE {
             sql(statement).bind(numbers.clone()).run(&mut db).await?;
         }
@@ -164,15 +175,15 @@ impl Eraser {
         let in_conversations = "
             SELECT id, conversation FROM runs
             WHERE conversation IS NOT NULL AND n IN (SELECT run FROM marks WHERE mark = $1)";
-        let rows: Vec<(String, String)> = sql(in_conversations)
+        let rows: Vec<MarkedTurn> = sql(in_conversations)
             .bind(with_value.as_str())
             .all(db)
             .await?;
         let mut marked = HashSet::new();
         let mut conversations = HashSet::new();
-        for (run, conversation) in rows {
-            marked.insert(RunId::from(run.as_str()));
-            conversations.insert(conversation.into());
+        for turn in rows {
+            marked.insert(RunId::from(turn.id.as_str()));
+            conversations.insert(turn.conversation.into());
         }
         let mut same_customers = Vec::new();
         for conversation in &conversations {
@@ -188,22 +199,12 @@ impl Eraser {
             WHERE n IN (SELECT run FROM marks WHERE mark = $1)
                 OR (id = ANY($2) AND NOT EXISTS (SELECT 1 FROM marks WHERE run = n AND mark = $3))
             FOR UPDATE";
-        let rows: Vec<(i64, String, Option<String>, bool)> = sql(find)
+        sql(find)
             .bind(with_value)
             .bind(same_customers)
             .bind(mark(key, None))
             .all(db)
-            .await?;
-        let mut runs = Vec::new();
-        for (number, id, owner, has_writes) in rows {
-            runs.push(RunToErase {
-                number,
-                id: id.as_str().into(),
-                owner,
-                has_writes,
-            });
-        }
-        Ok(runs)
+            .await
     }
 
     /// Why these runs cannot be erased just now, if they cannot.
@@ -216,12 +217,12 @@ impl Eraser {
                 .as_ref()
                 .is_some_and(|owner| !dead.contains(owner))
             {
-                return Ok(Some(Forgotten::Busy(run.id.clone())));
+                return Ok(Some(Forgotten::Busy(run.id.as_str().into())));
             }
         }
         // Erasing such a run would give its write up without anyone knowing.
         for run in runs.iter().filter(|run| run.has_writes) {
-            if let Some(state) = self.events.load(&run.id).await?
+            if let Some(state) = self.events.load(&run.id.as_str().into()).await?
                 && state
                     .audit()
                     .iter()

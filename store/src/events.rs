@@ -22,7 +22,7 @@ impl Events {
     }
 
     /// All of a run's events, for folding. There are none if there is no such run.
-    pub async fn events(&self, run: &RunId) -> Result<Vec<Event>> {
+    pub async fn all(&self, run: &RunId) -> Result<Vec<Event>> {
         let rows = self.rows(run, 0).await?;
         rows.into_iter().map(EventRow::into_typed).collect()
     }
@@ -38,7 +38,7 @@ impl Events {
         run: &RunId,
         is_in: impl Fn(&Event) -> bool,
     ) -> Result<Option<RunState>> {
-        let events = self.events(run).await?;
+        let events = self.all(run).await?;
         let mut state = RunState::new(run.clone());
         for event in events.iter().take_while(|event| is_in(event)) {
             state.apply(event);

@@ -64,7 +64,7 @@ impl Figures {
     async fn change_of(&self, run: UncountedRow) -> Result<Change> {
         let mut state = RunState::new(run.id.as_str().into());
         let mut difference = Sums::default();
-        for event in self.events.events(&state.id).await? {
+        for event in self.events.all(&state.id).await? {
             state.apply(&event);
             if i64::from(event.seq) == run.counted {
                 difference.add(&Sums::of(&state), -1.0);
@@ -107,7 +107,7 @@ impl Figures {
     /// The sums of the hours that a period touches, each after the moment at which it starts.
     ///
     /// The hours of a whole day come as one, unless `by_hour` is set.
-    pub async fn figures(
+    pub async fn within(
         &self,
         period: Range<Millis>,
         by_hour: bool,

@@ -41,7 +41,7 @@ impl Inbox {
     /// It does not if the item is not open, has expired by `now`, or was decided first by someone
     /// else. Without `now`, expiry does not matter. If the decision came as a request, `key` is
     /// that request's, and must be free.
-    pub async fn rule(
+    pub async fn decide(
         &self,
         item: &ItemId,
         ruling: &Ruling,

@@ -23,7 +23,7 @@ pub struct Memories {
 
 impl Memories {
     /// Lists memories, newest first. `context` holds the keys and values that each must have.
-    pub async fn memories(
+    pub async fn list(
         &self,
         worker: Option<&str>,
         context: &[(String, String)],
@@ -42,7 +42,7 @@ impl Memories {
     }
 
     /// Deletes a memory, and says whether there was one.
-    pub async fn delete_memory(&self, id: MemoryId) -> Result<bool> {
+    pub async fn delete(&self, id: MemoryId) -> Result<bool> {
         let deleted = sql("DELETE FROM memories WHERE id = $1")
             .bind(id)
             .run(&mut self.pool.get().await?)

@@ -8,6 +8,7 @@ use reach_worker::OnceKey;
 
 use crate::db::{Db, Pool, sql};
 use crate::error::Result;
+use crate::row::row;
 
 /// The call that holds each `once` key.
 #[derive(Debug, Clone)]
@@ -66,15 +67,25 @@ impl OnceKeys {
     }
 }
 
+row! {
+    /// The call that holds a key.
+    struct HolderRow {
+        /// The id of its run.
+        id: String,
+        task: i64,
+        call: i64,
+    }
+}
+
 /// The newest call that holds a key under any of these digests.
 async fn holder(db: &mut Db, digests: &[String]) -> Result<Option<CallRef>> {
     let find = "
         SELECT id, task, call FROM once JOIN runs ON n = run
         WHERE key = ANY($1) ORDER BY n DESC LIMIT 1";
-    let row: Option<(String, i64, i64)> = sql(find).bind(digests.to_vec()).one(db).await?;
-    Ok(row.map(|(run, task, call)| CallRef {
-        run: run.as_str().into(),
-        task: task as TaskId,
-        call: call as CallId,
+    let row: Option<HolderRow> = sql(find).bind(digests.to_vec()).one(db).await?;
+    Ok(row.map(|row| CallRef {
+        run: row.id.as_str().into(),
+        task: row.task as TaskId,
+        call: row.call as CallId,
     }))
 }

@@ -76,7 +76,7 @@ pub struct Runs {
 
 impl Runs {
     /// Lists runs, newest first.
-    pub async fn runs(&self, query: &RunQuery) -> Result<Vec<RunSummary>> {
+    pub async fn list(&self, query: &RunQuery) -> Result<Vec<RunSummary>> {
         let mut db = self.pool.get().await?.patient();
         let rows: Vec<SummaryRow> = select_summaries(query).all(&mut db).await?;
         rows.into_iter().map(SummaryRow::into_summary).collect()

@@ -30,7 +30,7 @@ pub struct Schedules {
 
 impl Schedules {
     /// How far a schedule has got. One that the store has not seen before begins `now`.
-    pub async fn schedule(&self, name: &str, now: Millis) -> Result<ScheduleState> {
+    pub async fn state(&self, name: &str, now: Millis) -> Result<ScheduleState> {
         let find = "
             SELECT tick, EXISTS (
                 SELECT 1 FROM runs WHERE id = run AND status IN ('queued', 'running')

@@ -65,7 +65,7 @@ impl Signals {
     }
 
     /// What a run has been signalled. It fails with [`StoreError::Fenced`] if the lease is stale.
-    pub async fn signals(&self, lease: Lease) -> Result<PendingSignals> {
+    pub async fn pending(&self, lease: Lease) -> Result<PendingSignals> {
         // It is one statement, so that the count and the signals are of the same moment.
         let find = "SELECT attention, cancel, person, inbox.seq AS item, ruling
                     FROM runs

@@ -20,13 +20,14 @@ use crate::db::{Db, Pool, sql};
 use crate::error::Result;
 use crate::events::Events;
 use crate::marks::mark;
+use crate::row::row;
 
 /// A conversation's turns from the oldest that matters on, oldest first. Those are the latest `$3`
 /// up to the run `$2`, all after it, and all from the oldest that still waits. `$4` holds the marks of
 /// the keys that name a customer.
 const RECENT_TURNS: &str = "
-    SELECT id, status, attention > 0, started.at, accepted.payload,
-        (SELECT count(*) FROM marks WHERE marks.run = n AND mark = ANY($4))
+    SELECT id, status, attention > 0 AS has_signal, started.at AS started_at, accepted.payload,
+        (SELECT count(*) FROM marks WHERE marks.run = n AND mark = ANY($4)) AS keys_in_context
     FROM runs
     JOIN events accepted ON accepted.run = n AND accepted.seq = 1
     LEFT JOIN events started ON started.run = n AND started.seq = 2
@@ -66,6 +67,20 @@ pub struct History {
     pub earlier: Vec<RunState>,
     /// Those that took their turn while it waited.
     pub later: Vec<RunState>,
+}
+
+row! {
+    /// A row of [`RECENT_TURNS`].
+    struct TurnRow {
+        id: String,
+        status: String,
+        has_signal: bool,
+        started_at: Option<Millis>,
+        /// The content of its first event.
+        payload: String,
+        /// How many of the keys that name a customer it has, from the host or from a tool.
+        keys_in_context: i64,
+    }
 }
 
 /// What is known of a turn without reading its journal.
@@ -255,7 +270,7 @@ async fn recent(
 ) -> Result<Vec<Turn>> {
     let names = keys.names();
     let key_marks: Vec<String> = names.iter().map(|key| mark(key, None)).collect();
-    let rows: Vec<(String, String, bool, Option<Millis>, String, i64)> = sql(RECENT_TURNS)
+    let rows: Vec<TurnRow> = sql(RECENT_TURNS)
         .bind(conversation.as_str())
         .bind(run.map(RunId::as_str))
         .bind(limit)
@@ -264,19 +279,19 @@ async fn recent(
         .await?;
 
     let mut turns = Vec::with_capacity(rows.len());
-    for (id, status, has_signal, started_at, payload, keys_in_context) in rows {
-        let Accepted { context } = serde_json::from_str(&payload)?;
+    for row in rows {
+        let Accepted { context } = serde_json::from_str(&row.payload)?;
         let keys_from_host = names
             .iter()
             .filter(|key| context.contains_key(**key))
             .count();
         turns.push(Turn {
-            run: id.as_str().into(),
-            status: serde_json::from_value(status.into())?,
-            has_signal,
-            started_at,
+            run: row.id.as_str().into(),
+            status: serde_json::from_value(row.status.into())?,
+            has_signal: row.has_signal,
+            started_at: row.started_at,
             named: keys.identify(&context),
-            is_signed_in_by_a_tool: keys_in_context as usize > keys_from_host,
+            is_signed_in_by_a_tool: row.keys_in_context as usize > keys_from_host,
         });
     }
     Ok(turns)

@@ -10,7 +10,7 @@ use reach_shared::id::ItemId;
 use reach_shared::journal::outcome::{AuditEntry, InboxItem, Outcome, Task};
 use reach_shared::time;
 use reach_store::{Erased, Event, Forgotten, RunQuery, RunSummary, Seeding, Store};
-use reach_worker::learning::card::{Card, StoredCard};
+use reach_worker::learning::card::{Card, StoredCard, trust};
 use reach_worker::learning::memory::Memory;
 use serde_json::Value;
 
@@ -88,7 +88,7 @@ impl Journal {
             before: filter.before,
             limit: filter.limit.unwrap_or(DEFAULT_LIMIT),
         };
-        Ok(self.store.runs().runs(&query).await?)
+        Ok(self.store.runs().list(&query).await?)
     }
 
     /// One run's line of that list.
@@ -98,7 +98,7 @@ impl Journal {
             limit: 1,
             ..RunQuery::default()
         };
-        let mut found = self.store.runs().runs(&query).await?;
+        let mut found = self.store.runs().list(&query).await?;
         found.pop().ok_or_else(|| Error::no_run(run))
     }
 
@@ -205,7 +205,7 @@ impl Journal {
 
     /// Lists cards, oldest first.
     pub async fn cards(&self, filter: CardFilter) -> Result<Vec<Card>, Error> {
-        let stored = self.store.cards().cards().await?;
+        let stored = self.store.cards().list().await?;
         let cards = stored.iter().map(StoredCard::view);
         Ok(cards.filter(|card| filter.admits(card)).collect())
     }
@@ -221,7 +221,7 @@ impl Journal {
             self.topology.check_card(&card)?;
             checked.push(StoredCard::new(card, time::now()));
         }
-        let added = self.store.cards().add_cards(checked).await?;
+        let added = self.store.cards().add(checked).await?;
         Ok(added.iter().map(StoredCard::view).collect())
     }
 
@@ -233,22 +233,13 @@ impl Journal {
 
     /// Stops a card from being shown.
     pub async fn retire_card(&self, id: i64) -> Result<Card, Error> {
-        self.change_card(id, |stored| {
-            stored.card.status = CardStatus::Retired;
-            stored.card.shared = false;
-        })
-        .await
+        self.change_card(id, trust::retire).await
     }
 
     /// Puts a verified card into the pool that all workers see. [`Card::conflicts`] names those there
     /// that say otherwise.
     pub async fn share_card(&self, id: i64) -> Result<Card, Error> {
-        let card = self
-            .change_card(id, |stored| {
-                stored.card.shared |=
-                    stored.card.status == CardStatus::Verified && !stored.awaits_review();
-            })
-            .await?;
+        let card = self.change_card(id, trust::share).await?;
         if card.status != CardStatus::Verified || card.needs_review {
             return Err(Error::Invalid(format!(
                 "card {id} must be verified first: `reach cards verify {id}`"
@@ -262,12 +253,7 @@ impl Journal {
         id: i64,
         change: impl FnOnce(&mut StoredCard),
     ) -> Result<Card, Error> {
-        match self
-            .store
-            .cards()
-            .change_card(id, time::now(), change)
-            .await?
-        {
+        match self.store.cards().change(id, time::now(), change).await? {
             Some(changed) => Ok(changed.view()),
             None => Err(Error::NotFound(format!(
                 "there is no card {id}; `reach cards` lists them"
@@ -281,13 +267,13 @@ impl Journal {
         let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
         let memories = self.store.memories();
         Ok(memories
-            .memories(worker, &filter.context, filter.before, limit)
+            .list(worker, &filter.context, filter.before, limit)
             .await?)
     }
 
     /// Deletes a memory. The run that it summarises stays, while [`Journal::forget`] erases both.
     pub async fn delete_memory(&self, id: i64) -> Result<(), Error> {
-        if !self.store.memories().delete_memory(id).await? {
+        if !self.store.memories().delete(id).await? {
             return Err(Error::NotFound(format!(
                 "there is no memory {id}; `reach memories` lists them"
             )));

@@ -45,7 +45,7 @@ pub(crate) async fn decide(
     for draft in drafts_awaiting(store, topology, arrival).await? {
         if store
             .inbox()
-            .rule(&draft, &ruling, Some(time::now()), key)
+            .decide(&draft, &ruling, Some(time::now()), key)
             .await?
         {
             // The message's idempotency key is stored with the first decision, and only once.

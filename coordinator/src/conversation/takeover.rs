@@ -77,7 +77,7 @@ pub(crate) async fn close_unanswered(
     };
     if store
         .inbox()
-        .rule(&item, &closed, Some(time::now()), None)
+        .decide(&item, &closed, Some(time::now()), None)
         .await?
     {
         Ok(Some(item.run))
@@ -97,7 +97,7 @@ async fn latest_turn(
         limit: 1,
         ..RunQuery::default()
     };
-    Ok(store.runs().runs(&query).await?.pop())
+    Ok(store.runs().list(&query).await?.pop())
 }
 
 fn no_such(conversation: &ConversationId) -> Error {

@@ -92,7 +92,7 @@ impl Admission {
             activation.signalled.notified().await;
         }
         let store = &self.resources.store;
-        while !store.signals().signals(claimed.lease).await?.cancel {
+        while !store.signals().pending(claimed.lease).await?.cancel {
             activation.signalled.notified().await;
         }
         Ok(Admitted::Cancelled)

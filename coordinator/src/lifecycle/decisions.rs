@@ -50,7 +50,7 @@ pub(crate) async fn decide(
     if resources
         .store
         .inbox()
-        .rule(&item, &ruling, Some(now), None)
+        .decide(&item, &ruling, Some(now), None)
         .await?
     {
         return Ok(activations.wake(&item.run));

@@ -42,7 +42,7 @@ pub(crate) async fn seed_cards(
 ) -> Result<(), Error> {
     let seeds = topology.file.cards.iter().map(Seed::card);
     let cards = store.cards();
-    cards.seed_cards(seeds, how, time::now()).await?;
+    cards.seed(seeds, how, time::now()).await?;
     if how == Seeding::Match {
         cards.find_customers(&topology.customer_keys).await?;
     }

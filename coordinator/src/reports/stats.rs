@@ -269,7 +269,7 @@ pub(crate) async fn compute(store: &Store, filter: Filter) -> Result<Stats, Erro
 
     let mut total = Sums::default();
     let mut periods: BTreeMap<String, Tally> = BTreeMap::new();
-    for (start, sums) in store.figures().figures(since..until, by_hour).await? {
+    for (start, sums) in store.figures().within(since..until, by_hour).await? {
         let period = periods.entry(filter.period.name(start)).or_default();
         period.add(&sums.runs, 1.0);
         total.add(&sums, 1.0);

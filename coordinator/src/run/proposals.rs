@@ -189,7 +189,7 @@ async fn withdraw(
         choice: Choice::Withdrawn,
         by: "customer".into(),
     };
-    let is_withdrawn = inbox.rule(item, &ruling, None, None).await?;
+    let is_withdrawn = inbox.decide(item, &ruling, None, None).await?;
     // Either way the draft is no longer open, and the model must not be told that it still waits.
     if let Some(decided) = inbox.load_decided(&item.run, time::now()).await? {
         sequencer.update_earlier(decided);

@@ -23,10 +23,10 @@ pub(super) async fn record(store: &Store, sequencer: &mut Sequencer) -> Result<i
             choice: Choice::Expired,
             by: "the runtime".into(),
         };
-        store.inbox().rule(&item, &ruling, None, None).await?;
+        store.inbox().decide(&item, &ruling, None, None).await?;
     }
 
-    let signals = store.signals().signals(sequencer.lease()).await?;
+    let signals = store.signals().pending(sequencer.lease()).await?;
     for (item, ruling) in signals.rulings {
         // An item that is no longer open has had its decision recorded at an earlier look.
         let task = sequencer.ledger().run.task_of_item(item);

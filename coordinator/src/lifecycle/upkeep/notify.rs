@@ -44,18 +44,14 @@ pub(super) async fn deliver_next(
     } = resources;
     let now = time::now();
     let held_until = now + time::millis(HOLD);
-    let Some(delivery) = store
-        .deliveries()
-        .take_delivery(name, now, held_until)
-        .await?
-    else {
+    let Some(delivery) = store.deliveries().take(name, now, held_until).await? else {
         return Ok(false);
     };
 
     // The run is told of as it stood at that event, whatever has happened since.
     let mut run = RunState::new(delivery.run.clone());
     let mut at = now;
-    let events = store.events().events(&delivery.run).await?;
+    let events = store.events().all(&delivery.run).await?;
     for event in events.iter().take(delivery.seq as usize) {
         run.apply(event);
         at = event.at;
@@ -101,10 +97,7 @@ pub(super) async fn deliver_next(
             "a notification did not arrive"
         );
     }
-    store
-        .deliveries()
-        .end_delivery(name, &delivery, again_at)
-        .await?;
+    store.deliveries().end(name, &delivery, again_at).await?;
     Ok(true)
 }
 

@@ -20,7 +20,7 @@ pub(super) async fn start_if_due(
 ) -> Result<(), Error> {
     let schedules = activations.resources().store.schedules();
     let now = time::now();
-    let state = schedules.schedule(&schedule.name, now).await?;
+    let state = schedules.state(&schedule.name, now).await?;
     let Some(tick) = schedule.due(state.last_tick, now) else {
         return Ok(());
     };

@@ -26,7 +26,7 @@ pub(crate) async fn cases_from_run(
         )));
     }
     // The second event is the run's first start, and the turns count as they stood then.
-    let events = store.events().events(id).await?;
+    let events = store.events().all(id).await?;
     let started_at = events.get(1).map_or(0, |event| event.at);
     let ledger = history::ledger_as_of(store, topology, run, started_at).await?;
 

@@ -107,7 +107,7 @@ async fn stored_cards(topology: &Topology) -> Result<Vec<StoredCard>, Error> {
     {
         return Ok(Vec::new());
     }
-    Ok(Store::open(&url).await?.cards().cards().await?)
+    Ok(Store::open(&url).await?.cards().list().await?)
 }
 
 /// The places of the cases that share a runtime: those of one conversation, or else one alone.
@@ -174,7 +174,7 @@ impl Evaluation<'_> {
             Agents::new(&self.topology, &self.services, Some(folder)).map_err(Error::Setup)?;
         let store = Store::open(&DatabaseUrl::Sqlite(folder.join("trial.db"))).await?;
         if let Some(cards) = &self.cards {
-            store.cards().copy_cards(cards).await?;
+            store.cards().copy(cards).await?;
             setup::seed_cards(&store, &self.topology, Seeding::Match).await?;
         }
         setup::start(self.topology.clone(), agents, store, self.progress.clone()).await

@@ -14,7 +14,7 @@ use crate::error::Error;
 
 /// A recorded run's events.
 pub(super) async fn events(store: &Store, run: &RunId) -> Result<Vec<Event>, Error> {
-    let events = store.events().events(run).await?;
+    let events = store.events().all(run).await?;
     if events.is_empty() {
         return Err(Error::no_run(run));
     }

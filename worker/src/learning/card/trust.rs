@@ -39,6 +39,19 @@ pub fn record(card: &mut StoredCard, trial: Trial, run: &str, scenes: &[String])
     }
 }
 
+/// Stops a card from being shown, at a person's request.
+pub fn retire(card: &mut StoredCard) {
+    card.card.status = CardStatus::Retired;
+    card.card.shared = false;
+}
+
+/// Puts a card into the pool that all workers see, if it is verified and needs no review.
+pub fn share(card: &mut StoredCard) {
+    if card.card.status == CardStatus::Verified && !card.awaits_review() {
+        card.card.shared = true;
+    }
+}
+
 fn record_success(card: &mut StoredCard, run: &str) {
     // The run that a card was learnt in cannot also be the proof of it.
     if card.card.source_run.as_deref() == Some(run) {
