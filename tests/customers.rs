@@ -115,7 +115,7 @@ async fn turns_that_a_tool_signed_in_are_that_customers_and_no_others() {
 
 #[tokio::test]
 async fn a_second_sign_in_as_someone_else_shows_the_model_nothing() {
-    for named_by_host in [VISITOR, json!("c-1")] {
+    for named_by_host in [VISITOR, json!(""), json!("c-1")] {
         let shop = Shop::open(&with_login(&[], "")).await;
         shop.say(named_by_host.clone(), "login c-1").await;
         shop.say(named_by_host.clone(), "login c-2").await;

@@ -84,6 +84,12 @@ fn parse_keeping_digits(raw: &RawValue) -> serde_json::Result<Value> {
     }
 }
 
+/// Whether a value of a context is null or an empty text, as one is that comes from a variable which
+/// the host had not set.
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null() || value == ""
+}
+
 /// A string as it is, and anything else as JSON.
 pub fn text(value: &Value) -> Cow<'_, str> {
     match value {

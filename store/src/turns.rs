@@ -11,7 +11,7 @@ use reach_shared::customer::{Customer, CustomerKeys};
 use reach_shared::id::{ConversationId, RunId};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
-use reach_shared::json::Object;
+use reach_shared::json::{self, Object};
 use reach_shared::time::Millis;
 use reach_shared::visit::{self, Visit};
 use serde::Deserialize;
@@ -283,7 +283,7 @@ async fn recent(
         let Accepted { context } = serde_json::from_str(&row.payload)?;
         let keys_from_host = names
             .iter()
-            .filter(|key| context.contains_key(**key))
+            .filter(|key| context.get(**key).is_some_and(|id| !json::is_blank(id)))
             .count();
         turns.push(Turn {
             run: row.id.as_str().into(),

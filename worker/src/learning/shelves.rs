@@ -152,7 +152,8 @@ mod tests {
     fn own_memories(context: Value) -> Option<OwnMemories> {
         let keys = CustomerKeys::Inferred {
             keys: ["account".to_owned(), "customer_id".to_owned()].into(),
-            fallback: ["email".to_owned()].into(),
+            set_by_tools: ["email".to_owned()].into(),
+compared: Default::default(),
         };
         let context = context.as_object().unwrap();
         Reader::new("desk", &keys, context, Some("shelf".into())).memories

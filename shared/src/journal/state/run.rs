@@ -16,7 +16,7 @@ use crate::journal::event::payload::{Event, Payload};
 use crate::journal::event::ruling::Ruling;
 use crate::journal::outcome::inbox::ItemKind;
 use crate::journal::outcome::status::Status;
-use crate::json::Object;
+use crate::json::{self, Object};
 use crate::model::message::Usage;
 use crate::time::Millis;
 use crate::topology::Untrusted;
@@ -236,7 +236,12 @@ impl RunState {
     /// The host's facts, and those that tools added. Where both have a key, the host's value wins.
     pub fn context(&self) -> Object {
         let mut context = self.gathered.sets.clone();
-        context.extend(self.arrival.context.clone());
+        for (key, value) in &self.arrival.context {
+            // A host that sends a blank for a visitor's id must not undo their sign-in by a tool.
+            if !json::is_blank(value) || !context.contains_key(key) {
+                context.insert(key.clone(), value.clone());
+            }
+        }
         context
     }
 
