@@ -48,8 +48,7 @@ pub use reach_shared::journal::outcome::{
     Action, AuditEntry, CallSummary, Hypothesis, InboxItem, ItemKind, Outcome, Phase, Split,
     Status, Task, WriteStatus,
 };
-pub use reach_shared::topology::{Approver, Depth, Permission};
-pub use reach_shared::topology::{Role, TopologyError};
+pub use reach_shared::topology::{Approver, Depth, Permission, Role, TopologyError};
 pub use reach_store::{Erased, Event, RunSummary};
 pub use reach_worker::learning::card::Card;
 pub use reach_worker::learning::memory::Memory;

@@ -153,7 +153,7 @@ mod tests {
         let keys = CustomerKeys::Inferred {
             keys: ["account".to_owned(), "customer_id".to_owned()].into(),
             set_by_tools: ["email".to_owned()].into(),
-compared: Default::default(),
+            compared: Default::default(),
         };
         let context = context.as_object().unwrap();
         Reader::new("desk", &keys, context, Some("shelf".into())).memories

@@ -13,7 +13,6 @@ pub(super) mod ruling;
 pub(super) mod step;
 pub(super) mod verdict;
 
-pub use super::ending::{Ending, Stop};
 pub use arrival::{Arrival, Inherited};
 pub use node::{Node, StageRef};
 pub use payload::{Event, Payload, VERSION, phase};
@@ -21,3 +20,5 @@ pub use result::{CallResult, Failure};
 pub use ruling::{Choice, Ruling};
 pub use step::{Finding, Recall};
 pub use verdict::{Checked, Ground, Hold, Verdict};
+
+pub use super::ending::{Ending, Stop};
