@@ -84,5 +84,5 @@ pub use schedules::{ScheduleState, Schedules};
 pub use shelves::OwnShelves;
 pub use signals::{PendingSignals, Signals};
 pub use store::Store;
-pub use turns::{History, Speaker, Turns};
+pub use turns::{History, Speaker, Turns, Wanted};
 pub use writer::handle::{Commit, Writer};

@@ -23,10 +23,11 @@ use crate::marks::mark;
 use crate::row::row;
 
 /// A conversation's turns from the oldest that matters on, oldest first. Those are the latest `$3`
-/// up to the run `$2`, all after it, and all from the oldest that still waits. `$4` holds the marks of
-/// the keys that name a customer.
+/// up to the run `$2`, all after it, and all from the oldest that still waits or has a write. `$4`
+/// holds the marks of the keys that name a customer.
 const RECENT_TURNS: &str = "
-    SELECT id, status, attention > 0 AS has_signal, started.at AS started_at, accepted.payload,
+    SELECT id, status, has_writes, attention > 0 AS has_signal,
+        started.at AS started_at, accepted.payload,
         (SELECT count(*) FROM marks WHERE marks.run = n AND mark = ANY($4)) AS keys_in_context
     FROM runs
     JOIN events accepted ON accepted.run = n AND accepted.seq = 1
@@ -41,7 +42,8 @@ const RECENT_TURNS: &str = "
             ) latest
             UNION ALL
             SELECT n FROM runs
-            WHERE conversation = $1 AND (status IN ('waiting', 'queued') OR attention > 0)
+            WHERE conversation = $1
+                AND (status IN ('waiting', 'queued') OR attention > 0 OR has_writes)
         ) wanted
     )
     ORDER BY n";
@@ -67,6 +69,19 @@ pub struct History {
     pub earlier: Vec<RunState>,
     /// Those that took their turn while it waited.
     pub later: Vec<RunState>,
+    /// Those that are wanted, but are neither among the latest nor waiting.
+    pub beyond: Vec<RunState>,
+}
+
+/// Which of a customer's turns a run needs. Those that wait or have a write are always among them.
+#[derive(Debug, Clone, Copy)]
+pub struct Wanted {
+    /// So many of the latest.
+    pub latest: u32,
+    /// All the others too.
+    pub all: bool,
+    /// They are read as they stood at this moment.
+    pub at: Millis,
 }
 
 row! {
@@ -74,6 +89,7 @@ row! {
     struct TurnRow {
         id: String,
         status: String,
+        has_writes: bool,
         has_signal: bool,
         started_at: Option<Millis>,
         /// The content of its first event.
@@ -87,6 +103,7 @@ row! {
 struct Turn {
     run: RunId,
     status: Status,
+    has_writes: bool,
     has_signal: bool,
     /// It is `None` while it has never had its turn.
     started_at: Option<Millis>,
@@ -118,31 +135,35 @@ pub struct Turns {
 }
 
 impl Turns {
-    /// The speaker's turns around one of their runs, as these stood at the moment `at`. They are the
-    /// latest `most`, the one just before the run, and any that wait.
+    /// The speaker's turns around one of their runs. The one just before the run always counts as
+    /// one of the latest.
     pub async fn history(
         &self,
         speaker: &Speaker<'_>,
         run: &RunId,
-        most: u32,
-        at: Millis,
+        wanted: Wanted,
     ) -> Result<History> {
-        let own = self.own_turns(speaker, Some(run), most, at).await?;
+        let Wanted { latest, all, at } = wanted;
+        let least = if all { u32::MAX } else { latest };
+        let own = self.own_turns(speaker, Some(run), least, at).await?;
         let has_started = |turn: &Turn| turn.started_at.is_some_and(|started| started <= at);
         let earlier: Vec<Turn> = own.earlier.into_iter().filter(has_started).collect();
         let later: Vec<Turn> = own.later.into_iter().filter(has_started).collect();
 
-        let first_recent = (earlier.len() + later.len()).saturating_sub(most as usize);
+        let first_recent = (earlier.len() + later.len()).saturating_sub(latest as usize);
         let mut history = History::default();
         for (index, turn) in earlier.iter().chain(&later).enumerate() {
             let is_just_before = index + 1 == earlier.len();
-            if index < first_recent && !is_just_before && !turn.waits() {
+            let is_beyond = index < first_recent && !is_just_before && !turn.waits();
+            if is_beyond && !all && !turn.has_writes {
                 continue;
             }
             let Some(state) = self.load(&turn.run, at).await? else {
                 continue;
             };
-            if index < earlier.len() {
+            if is_beyond {
+                history.beyond.push(state);
+            } else if index < earlier.len() {
                 history.earlier.push(state);
             } else {
                 history.later.push(state);
@@ -288,6 +309,7 @@ async fn recent(
         turns.push(Turn {
             run: row.id.as_str().into(),
             status: serde_json::from_value(row.status.into())?,
+            has_writes: row.has_writes,
             has_signal: row.has_signal,
             started_at: row.started_at,
             named: keys.identify(&context),

@@ -133,6 +133,7 @@ impl Scenario {
                 run: RunState::new(RunId::new(START, 0)),
                 earlier: Vec::new(),
                 later: Vec::new(),
+                beyond_history: Vec::new(),
                 draining: false,
                 definitions: Arc::default(),
             },

@@ -8,7 +8,7 @@ use reach_shared::journal::event::Inherited;
 use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::time::Millis;
 use reach_shared::topology::{File, Topology, Untrusted};
-use reach_store::{History, Speaker, Store};
+use reach_store::{History, Speaker, Store, Wanted};
 
 use crate::error::Error;
 
@@ -37,9 +37,13 @@ pub(crate) async fn ledger_as_of(
         keys,
         customer: keys.identify(&run.arrival.context),
     };
-    let most = topology.file.limits.history.get();
+    let wanted = Wanted {
+        latest: topology.file.limits.history.get(),
+        all: topology.rules_read_the_past,
+        at,
+    };
     // It is boxed so that a run outside any conversation does not pay for its size.
-    let history = Box::pin(store.turns().history(&speaker, &run.id, most, at)).await?;
+    let history = Box::pin(store.turns().history(&speaker, &run.id, wanted)).await?;
     Ok(ledger_of(topology, run, history))
 }
 
@@ -49,6 +53,7 @@ pub(crate) fn ledger_of(topology: &Topology, run: RunState, history: History) ->
         run,
         earlier: history.earlier,
         later: history.later,
+        beyond_history: history.beyond,
         draining: false,
         definitions: topology.file.define.clone(),
     }

@@ -12,7 +12,6 @@ use crate::file::read_text;
 use crate::json::{self, Object};
 use crate::topology::check::all::check_all;
 use crate::topology::context::{self, ContextKeys};
-use crate::topology::customer;
 use crate::topology::fault::Faults;
 use crate::topology::keys::database::DatabaseUrl;
 use crate::topology::keys::file::File;
@@ -25,6 +24,7 @@ use crate::topology::load::operation::{ReadOpenApi, Skipped};
 use crate::topology::load::report::{Problem, TopologyError};
 use crate::topology::load::{credentials, import};
 use crate::topology::secret::Redactor;
+use crate::topology::{customer, sites};
 
 /// An `agents.toml`, loaded and checked.
 #[derive(Debug, Clone)]
@@ -39,6 +39,8 @@ pub struct Topology {
     pub context_keys: ContextKeys,
     /// The keys of `context` that say who the customer is.
     pub customer_keys: CustomerKeys,
+    /// Whether a rule or template reads the calls or messages of a conversation's other turns.
+    pub rules_read_the_past: bool,
     /// The operations of its OpenAPI documents that could not be made tools.
     pub skipped: Skipped,
 }
@@ -94,6 +96,7 @@ impl Topology {
         credentials::collect(&file, &mut redactor);
         Ok(Self {
             customer_keys: customer::keys(&file),
+            rules_read_the_past: sites::read_the_past(&file),
             file,
             folder: folder.to_owned(),
             redactor,

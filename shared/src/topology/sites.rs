@@ -52,6 +52,16 @@ pub(super) fn of_file(file: &File) -> Vec<Site<'_>> {
     all.0
 }
 
+/// Whether any rule or template reads the calls or messages of a conversation's other turns.
+pub(super) fn read_the_past(file: &File) -> bool {
+    of_file(file).iter().any(|site| {
+        let reads = |name: &str| site.reads.variables.contains(name);
+        // A worker's `done_when` and `reply` see only the calls of their own task.
+        let sees_all_calls = site.keys[0] != "workers";
+        reads("messages") || reads("words") || (reads("calls") && sees_all_calls)
+    })
+}
+
 /// Those of a worker, with keys that start inside its table.
 pub(super) fn of_worker(worker: &Worker) -> Vec<Site<'_>> {
     let mut sites = Sites::default();

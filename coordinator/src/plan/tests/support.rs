@@ -95,6 +95,7 @@ impl Scenario {
             run: RunState::new("run_0".into()),
             earlier: Vec::new(),
             later: Vec::new(),
+            beyond_history: Vec::new(),
             draining: false,
             definitions: topology.0.file.define.clone(),
         };

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::task::TaskState;
 use super::turns::Turns;
-use crate::json::Object;
+use crate::json::{self, Object};
 use crate::text;
 use crate::time::Millis;
 use crate::topology::rule::{Rule, Variables};
@@ -99,15 +99,22 @@ impl<'a> Facts<'a> {
 
     /// The variable `calls`.
     fn calls(&self) -> Value {
-        match self.task {
-            Some(task) if self.own_calls_only => {
-                let own = self.turns.run.calls_for(task);
-                own.filter(|call| call.has_tool_result())
-                    .map(call_as_value)
-                    .collect()
+        let mut calls: Vec<&Call> = match self.task {
+            Some(task) if self.own_calls_only => self.turns.run.calls_for(task).collect(),
+            _ => {
+                let calls = self.turns.all_runs().flat_map(|run| run.calls());
+                calls.map(|(_, call)| call).collect()
             }
-            _ => self.turns.results().map(call_as_value).collect(),
+        };
+        calls.retain(|call| call.has_tool_result());
+
+        let mut list = Vec::with_capacity(calls.len());
+        for (index, call) in calls.iter().enumerate() {
+            if !is_listed_twice(&calls, index) {
+                list.push(call_as_value(call));
+            }
         }
+        list.into()
     }
 
     /// The variable `results`.
@@ -147,8 +154,8 @@ impl Variables for Facts<'_> {
             "context" => run.context().into(),
             "tainted" => run.gathered.tainted.into(),
             "request" => run.arrival.input.clone().into(),
-            "messages" => self.turns.messages().collect(),
-            "words" => self.turns.messages().flat_map(text::words).collect(),
+            "messages" => self.turns.all_messages().collect(),
+            "words" => self.turns.all_messages().flat_map(text::words).collect(),
             "language" => self.turns.language().into(),
             "calls" => self.calls(),
             "results" => self.results(),
@@ -161,6 +168,22 @@ impl Variables for Facts<'_> {
     fn now(&self) -> Millis {
         self.now
     }
+}
+
+/// Whether the call at `index` only joined a write that another of these calls stands for. One refund
+/// must count once, however often a model has asked for it.
+fn is_listed_twice(calls: &[&Call], index: usize) -> bool {
+    let call = calls[index];
+    if call.joined.is_none() || !call.succeeded() {
+        return false;
+    }
+    calls.iter().enumerate().any(|(place, other)| {
+        let goes_first = other.joined.is_none() || place < index;
+        goes_first
+            && other.succeeded()
+            && other.tool == call.tool
+            && json::same_ids(other.args(), call.args())
+    })
 }
 
 /// One element of the variable `calls`.

@@ -22,6 +22,9 @@ pub struct Ledger {
     pub earlier: Vec<RunState>,
     /// The runs that took their turn while it waited.
     pub later: Vec<RunState>,
+    /// The customer's other runs that `history` has no room for, as far as they matter to the gate or
+    /// to a rule. No model is shown them, and they ground nothing.
+    pub beyond_history: Vec<RunState>,
     /// Whether the runtime is shutting down. Unlike a stop, this is not journaled, so the run's
     /// next owner carries on.
     pub draining: bool,
@@ -33,6 +36,12 @@ impl Ledger {
     /// The conversation's runs in order of arrival.
     pub fn runs(&self) -> impl DoubleEndedIterator<Item = &RunState> {
         self.turns().runs()
+    }
+
+    /// Those runs, after the ones beyond the history. Whatever holds a write back because of what
+    /// came before must go by these, since forgetting would let the write through.
+    pub fn all_runs(&self) -> impl DoubleEndedIterator<Item = &RunState> {
+        self.turns().all_runs()
     }
 
     /// The conversation's calls to real tools that have a result.
@@ -57,6 +66,7 @@ impl Ledger {
 
     fn turns(&self) -> Turns<'_> {
         Turns {
+            beyond_history: &self.beyond_history,
             earlier: &self.earlier,
             run: &self.run,
             later: &self.later,

@@ -15,6 +15,7 @@ fn ledger(earlier: Vec<Script>, own: Script) -> Ledger {
         run: own.run,
         earlier: earlier.into_iter().map(|script| script.run).collect(),
         later: Vec::new(),
+        beyond_history: Vec::new(),
         draining: false,
         definitions: Arc::default(),
     }
