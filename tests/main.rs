@@ -53,6 +53,7 @@ mod support;
 mod telemetry;
 mod tools;
 mod topology;
+mod true_effects;
 mod window;
 mod worker_loop;
 mod writes;

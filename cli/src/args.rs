@@ -327,6 +327,9 @@ pub(crate) struct Eval {
     /// Start each trial without any cards
     #[arg(long)]
     pub no_cards: bool,
+    /// Really send every trial's writes; without it, only its own SQLite copies and exports change
+    #[arg(long)]
+    pub send_writes: bool,
     /// Run nothing, and print a recorded run as a case
     #[arg(long, value_name = "RUN", conflicts_with_all = ["file", "baseline"])]
     pub from_run: Option<String>,

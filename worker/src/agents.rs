@@ -1,7 +1,6 @@
 //! Builds an [`Agent`] for every worker of a topology, each with its own toolbox.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use reach_shared::topology::secret::Redactor;
@@ -11,7 +10,7 @@ use crate::agent::Agent;
 use crate::model::{ModelError, OnProgress, Route};
 use crate::prompt;
 use crate::services::Services;
-use crate::tool::{Declared, Toolbox};
+use crate::tool::{Declared, Sandbox, Toolbox};
 
 /// The duty of a coordinator that plans the tasks itself.
 const PLANNER: &str = "Split the customer's request into tasks and hand each to the worker that \
@@ -28,12 +27,11 @@ pub struct Agents {
 }
 
 impl Agents {
-    /// Builds the agents of a topology. With a `sandbox` folder, SQLite tools work on fresh
-    /// databases there, and exports go there.
+    /// Builds the agents of a topology. Those of an evaluation's trial get a `sandbox`.
     pub fn new(
         topology: &Topology,
         services: &Services,
-        sandbox: Option<&Path>,
+        sandbox: Option<Sandbox<'_>>,
     ) -> Result<Self, String> {
         let file = &topology.file;
         let tools = connect_tools(topology, services, sandbox)?;
@@ -80,7 +78,7 @@ impl Agents {
 fn connect_tools<'a>(
     topology: &'a Topology,
     services: &Services,
-    sandbox: Option<&Path>,
+    sandbox: Option<Sandbox<'_>>,
 ) -> Result<HashMap<&'a str, Arc<Declared>>, String> {
     let file = &topology.file;
     let mut connections = services.connections(topology, sandbox);

@@ -36,4 +36,4 @@ pub use services::Services;
 pub use step::{Effect, Observed, Steps};
 pub use supplied::Supplied;
 pub use task::{Assignment, Ownership, Proposal, Receipt, RunLink, WorkerActor, WorkerMessage};
-pub use tool::{Attempt, Tool, ToolContext, ToolError, read_openapi};
+pub use tool::{Attempt, Sandbox, Tool, ToolContext, ToolError, read_openapi};

@@ -4,7 +4,6 @@
 //! its MCP servers, and builds its workers from the result. It ends with [`Services::close`].
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
@@ -14,7 +13,7 @@ use reach_shared::topology::{self, Topology};
 use crate::model::{DynModel, Embedder, Endpoint, Throttle};
 use crate::notify::Notifier;
 use crate::supplied::Supplied;
-use crate::tool::{Connections, Servers, Tool, Web};
+use crate::tool::{Connections, Sandbox, Servers, Tool, Web};
 
 /// What a runtime's workers share to reach models and tools.
 ///
@@ -75,12 +74,10 @@ impl Services {
     }
 
     /// Returns what gives the tools of `topology` their backends.
-    ///
-    /// With a `sandbox` folder, SQLite tools work on fresh databases there, and exports go there.
     pub(crate) fn connections<'a>(
         &'a self,
         topology: &'a Topology,
-        sandbox: Option<&'a Path>,
+        sandbox: Option<Sandbox<'a>>,
     ) -> Connections<'a> {
         Connections::new(
             topology,

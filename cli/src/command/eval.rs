@@ -30,12 +30,13 @@ pub(super) async fn eval(topology: Topology, args: Eval, as_json: bool) -> Resul
     };
     let cases = read_cases(file, &topology)?;
     let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
-    warn_of_real_writes(&topology);
+    note_outside_writes(&topology, args.send_writes);
 
     let mut options = Options::default();
     options.trials = args.trials;
     options.concurrency = args.concurrency;
     options.cards = !args.no_cards;
+    options.send_writes = args.send_writes;
     let bar = ProgressBar::new(cases.len() as u64 * u64::from(args.trials.get()));
     let evaluation = live::runtime_builder(topology).evaluate(&cases, options, |_| bar.inc(1));
     // Ctrl-C drops the evaluation before the process ends, which removes the trials' folders.
@@ -88,7 +89,8 @@ fn read_baseline(path: &Path) -> Result<Report> {
     })
 }
 
-fn warn_of_real_writes(topology: &Topology) {
+/// Names the tools whose writes would leave a trial, and says whether they do.
+fn note_outside_writes(topology: &Topology, are_sent: bool) {
     let mut names = BTreeSet::new();
     for tool in topology
         .workers()
@@ -96,16 +98,20 @@ fn warn_of_real_writes(topology: &Topology) {
         .flat_map(|worker| worker.tools)
     {
         let is_isolated = ISOLATED_BACKENDS.contains(&tool.backend.as_str());
-        if tool.permission == Permission::Write && !is_isolated {
+        if tool.permission != Permission::Read && !is_isolated {
             names.insert(tool.name);
         }
     }
-    if !names.is_empty() {
-        let names = names.into_iter().collect::<Vec<_>>().join(", ");
-        output::note(format!(
-            "These tools write to the services that the topology names: {names}."
-        ));
+    if names.is_empty() {
+        return;
     }
+    let names = names.into_iter().collect::<Vec<_>>().join(", ");
+    let what_happens = if are_sent {
+        "These tools write to the services that the topology names"
+    } else {
+        "Without --send-writes, these tools' writes are not sent, and get an empty success"
+    };
+    output::note(format!("{what_happens}: {names}."));
 }
 
 /// Fails if the report is worse than the baseline.

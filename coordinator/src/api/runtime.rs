@@ -87,8 +87,8 @@ impl RuntimeBuilder {
     /// Runs each case, and tells `each` how every trial went.
     ///
     /// A trial has a temporary store, and SQLite tools get fresh databases, which are made from their
-    /// `init` or else copied. Other tools are called as they are. The cases of one conversation share
-    /// a trial, in their order.
+    /// `init` or else copied. Other tools' reads are made, and their writes only with
+    /// [`Options::send_writes`]. The cases of one conversation share a trial, in their order.
     pub async fn evaluate(
         self,
         cases: &[Case],

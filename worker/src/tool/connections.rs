@@ -4,7 +4,6 @@
 //! must share: a database's pool, an OAuth token and a service's circuit breaker.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +19,7 @@ use super::export::ExportTool;
 use super::http::{HttpTool, Tokens};
 use super::mcp::Servers;
 use super::native::{NativeTool, Tool};
+use super::sandbox::{Sandbox, Withheld};
 use super::sql::Databases;
 use super::web::Web;
 use crate::breaker::Breaker;
@@ -31,8 +31,8 @@ pub(crate) struct Connections<'a> {
     rust_tools: &'a HashMap<String, Arc<Tool>>,
     servers: &'a Servers,
     web: &'a Web,
-    /// The folder that takes the SQLite databases and the exports of an evaluation's trial.
-    sandbox: Option<&'a Path>,
+    /// Where writes go, if the tools are those of an evaluation's trial.
+    sandbox: Option<Sandbox<'a>>,
     databases: Databases,
     /// Tools with the same credentials share one token.
     tokens: HashMap<Oauth, Arc<Tokens>>,
@@ -46,7 +46,7 @@ impl<'a> Connections<'a> {
         rust_tools: &'a HashMap<String, Arc<Tool>>,
         servers: &'a Servers,
         web: &'a Web,
-        sandbox: Option<&'a Path>,
+        sandbox: Option<Sandbox<'a>>,
     ) -> Self {
         Self {
             topology,
@@ -54,7 +54,7 @@ impl<'a> Connections<'a> {
             servers,
             web,
             sandbox,
-            databases: Databases::new(topology, sandbox),
+            databases: Databases::new(topology, sandbox.map(|sandbox| sandbox.folder)),
             tokens: HashMap::new(),
             breakers: HashMap::new(),
         }
@@ -91,8 +91,13 @@ impl<'a> Connections<'a> {
                 policy.backend().key()
             ));
         }
-        self.build(name, policy, timeout)
-            .map_err(|cause| format!("the tool `{name}` cannot be set up: {cause}"))
+        let backend = self
+            .build(name, policy, timeout)
+            .map_err(|cause| format!("the tool `{name}` cannot be set up: {cause}"))?;
+        match self.sandbox {
+            Some(sandbox) if sandbox.withholds(policy) => Ok(Box::new(Withheld(backend))),
+            _ => Ok(backend),
+        }
     }
 
     fn build(
@@ -112,7 +117,7 @@ impl<'a> Connections<'a> {
             Backend::Command(words) => Box::new(CommandTool::new(words, &policy.env, folder)),
             Backend::Export(export) => {
                 let destination = match self.sandbox {
-                    Some(sandbox) => sandbox.join("exports"),
+                    Some(sandbox) => sandbox.folder.join("exports"),
                     None => folder.join(&export.folder),
                 };
                 Box::new(ExportTool::new(destination))

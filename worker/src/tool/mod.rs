@@ -18,6 +18,7 @@ mod definition;
 mod inline;
 mod invocation;
 mod openapi;
+mod sandbox;
 mod toolbox;
 
 // The backends.
@@ -55,5 +56,6 @@ pub(crate) use invocation::Invocation;
 pub(crate) use mcp::Servers;
 pub use native::{Tool, ToolContext, ToolError};
 pub use openapi::read_openapi;
+pub use sandbox::Sandbox;
 pub(crate) use toolbox::{Entry, Kind, Occasion, Toolbox};
 pub(crate) use web::{Web, describe, header_map, read_up_to};

@@ -13,7 +13,7 @@ use reach_shared::journal::state::RunState;
 use reach_shared::topology::{DatabaseUrl, Topology};
 use reach_store::{History, Seeding, Store, StoreError};
 use reach_worker::learning::card::StoredCard;
-use reach_worker::{Agents, OnProgress, Services};
+use reach_worker::{Agents, OnProgress, Sandbox, Services};
 
 use super::case::{Case, Miss};
 use super::report::{Report, Scores};
@@ -34,6 +34,9 @@ pub struct Options {
     pub concurrency: NonZeroU32,
     /// Each trial starts with a copy of the store's cards and the topology's. The default is true.
     pub cards: bool,
+    /// Writes are really sent, at every trial. The default is false: a write that does not go to
+    /// the trial's own SQLite databases or exports then gets an empty success instead.
+    pub send_writes: bool,
 }
 
 impl Default for Options {
@@ -42,6 +45,7 @@ impl Default for Options {
             trials: NonZeroU32::MIN,
             concurrency: NonZeroU32::MIN,
             cards: true,
+            send_writes: false,
         }
     }
 }
@@ -79,6 +83,7 @@ pub(crate) async fn evaluate(
         topology,
         services,
         cards,
+        send_writes: options.send_writes,
         progress,
         cases,
     };
@@ -133,6 +138,7 @@ struct Evaluation<'a> {
     services: Services,
     /// It is `None` if trials run without any cards, even the topology's.
     cards: Option<Vec<StoredCard>>,
+    send_writes: bool,
     progress: OnProgress,
     cases: &'a [Case],
 }
@@ -170,8 +176,12 @@ impl Evaluation<'_> {
     }
 
     async fn start_runtime(&self, folder: &Path) -> Result<Arc<Activations>, Error> {
+        let sandbox = Sandbox {
+            folder,
+            sends_writes: self.send_writes,
+        };
         let agents =
-            Agents::new(&self.topology, &self.services, Some(folder)).map_err(Error::Setup)?;
+            Agents::new(&self.topology, &self.services, Some(sandbox)).map_err(Error::Setup)?;
         let store = Store::open(&DatabaseUrl::Sqlite(folder.join("trial.db"))).await?;
         if let Some(cards) = &self.cards {
             store.cards().copy(cards).await?;
