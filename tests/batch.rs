@@ -20,7 +20,14 @@ async fn echoing() -> World {
 async fn answers(world: &World, name: &str, content: impl AsRef<[u8]>) -> Vec<Value> {
     world.write(name, content);
     let batch = world
-        .reach(&["run", "--batch", name, "--concurrency", "8", "--json"])
+        .reach(&[
+            "run",
+            "--batch",
+            name,
+            "--anew",
+            "--concurrency=8",
+            "--json",
+        ])
         .await;
     assert_eq!(batch.code, Some(0), "{}", batch.err);
     batch
@@ -137,7 +144,7 @@ async fn a_broken_file_names_its_line_before_anything_runs() {
 }
 
 #[tokio::test]
-async fn a_batch_that_stops_names_the_lines_that_did_not_start() {
+async fn a_batch_that_stops_names_the_lines_that_are_left() {
     let world = echoing().await;
     let lines: String = (1..=5)
         .map(|id| format!("{}\n", json!({"input": "Hi", "id": id})))
@@ -150,8 +157,7 @@ async fn a_batch_that_stops_names_the_lines_that_did_not_start() {
         stopped.err,
         &[
             "its output was closed",
-            "send them again: 1",
-            "does not start them: 2 to 5",
+            "run the file again without --anew: 1 to 5",
         ],
     );
     assert_eq!(stopped.code, Some(1));
@@ -159,4 +165,54 @@ async fn a_batch_that_stops_names_the_lines_that_did_not_start() {
 
     let whole = world.reach(&["run", "--batch", "in.jsonl", "--json"]).await;
     assert_eq!(whole.lines()[4]["id"], 5);
+    assert_eq!(world.server.sent("v1").len(), 5);
+}
+
+#[tokio::test]
+async fn a_killed_batch_is_finished_by_running_it_again_and_pays_each_row_once() {
+    let world = World::on_sqlite().await;
+    world.topology(&desk("refund", "write", ""));
+    // The model never answers the first step of the second row.
+    world.server.on("v1", async |sent| {
+        if sent.turn == 2 {
+            std::future::pending::<()>().await;
+        }
+        let has_result = sent.text.contains(r#""role":"tool""#);
+        let next = if has_result {
+            say("Done.")
+        } else {
+            call("refund", "A-1")
+        };
+        reply(200, completion(&next))
+    });
+    let paid = || world.server.sent("refund").len();
+    world.write(
+        "in.csv",
+        "input,customer_id\nRefund,c-1\nRefund,c-1\nRefund,c-2\n",
+    );
+    let batch = ["run", "--batch", "in.csv", "--concurrency=1", "--json"];
+    let mut child = world.spawn(&batch);
+    world.server.until_sent("v1", 3).await;
+    child.kill().await.unwrap();
+    assert_eq!(paid(), 1);
+
+    let finished = world.reach(&batch).await;
+    assert_eq!(finished.code, Some(0), "{}", finished.err);
+    assert_has(&finished.err, &["sent before", ": 2 to 3"]);
+    assert_eq!(finished.lines()[1]["sent_before"], true);
+    assert_eq!(finished.lines()[2].get("sent_before"), None);
+    assert_eq!(paid(), 3);
+
+    let edited = "customer_id;input\nc-3;Refund\nc-2;Refund\nc-1;Refund\nc-1;Refund\n";
+    world.write("edited.csv", edited);
+    let again = world.reach(&["run", "--batch", "edited.csv"]).await;
+    assert_has(again.err, &[": 3 to 5"]);
+    assert_eq!(paid(), 4);
+
+    let anew = world.reach(&["run", "--batch", "in.csv", "--anew"]).await;
+    assert_lacks(anew.err, &["sent before"]);
+    assert_eq!(paid(), 7);
+    let after_anew = world.reach(&batch).await;
+    assert_has(anew.out, &[after_anew.lines()[0]["run"].as_str().unwrap()]);
+    assert_eq!(paid(), 7);
 }

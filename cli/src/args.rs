@@ -158,6 +158,9 @@ pub(crate) struct Run {
     /// Requests of a batch to run at once
     #[arg(long, value_name = "N", default_value = "4", conflicts_with = "text")]
     pub concurrency: NonZeroUsize,
+    /// Run every row of the batch again, also those that have run before, and repeat their writes
+    #[arg(long, conflicts_with = "text")]
+    pub anew: bool,
     #[command(flatten)]
     pub options: RequestOptions,
 }

@@ -29,6 +29,8 @@ const MAX_CONVERSATION_BYTES: usize = 256;
 pub struct Request {
     pub(crate) arrival: Arrival,
     idempotency_key: Option<String>,
+    /// The store has been asked for its key already, and no run had it.
+    pub(crate) is_key_new: bool,
 }
 
 impl Request {
@@ -41,6 +43,7 @@ impl Request {
         Self {
             arrival,
             idempotency_key: None,
+            is_key_new: false,
         }
     }
 
@@ -87,6 +90,7 @@ impl Request {
     /// its own.
     pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
         self.idempotency_key = Some(key.into());
+        self.is_key_new = false;
         self
     }
 
@@ -99,11 +103,16 @@ impl Request {
 
     /// The digests by which the store knows a redelivery, if the request has an idempotency key.
     pub(crate) fn key(&self) -> Option<RequestKey> {
-        let key = self.idempotency_key.as_ref()?;
         Some(RequestKey {
-            key: json::digest(&json!([self.arrival.client, key])),
+            key: self.key_digest()?,
             request: json::digest(&json!(self.arrival)),
         })
+    }
+
+    /// The digest of its idempotency key alone, if it has one.
+    pub(crate) fn key_digest(&self) -> Option<String> {
+        let key = self.idempotency_key.as_ref()?;
+        Some(json::digest(&json!([self.arrival.client, key])))
     }
 
     /// Says whether a runtime with this topology would take it.

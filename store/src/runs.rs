@@ -1,5 +1,6 @@
 //! Finds and lists runs by their rows, without folding their journals.
 
+use std::collections::HashMap;
 use std::time::SystemTime;
 
 use reach_shared::id::RunId;
@@ -122,6 +123,32 @@ impl Runs {
             run: row.run.as_str().into(),
             request: row.request,
         }))
+    }
+
+    /// The run of each of these digests of idempotency keys that has one.
+    pub async fn all_keyed(&self, keys: Vec<String>) -> Result<HashMap<String, String>> {
+        let rows: Vec<TakenKeyRow> = sql("SELECT key, run FROM request_keys WHERE key = ANY($1)")
+            .bind(keys)
+            .all(&mut self.pool.get().await?.patient())
+            .await?;
+        Ok(rows.into_iter().map(|row| (row.key, row.run)).collect())
+    }
+
+    /// Frees the idempotency keys with these digests. Their runs stay.
+    pub async fn free_keys(&self, keys: Vec<String>) -> Result<()> {
+        let mut db = self.pool.begin().await?.patient();
+        sql("DELETE FROM request_keys WHERE key = ANY($1)")
+            .bind(keys)
+            .run(&mut db)
+            .await?;
+        db.commit().await
+    }
+}
+
+row! {
+    struct TakenKeyRow {
+        key: String,
+        run: String,
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use agent_reach::{Request, Topology};
 use serde_json::Value;
 
+use super::keys::Keys;
 use super::row::Row;
 use super::table;
 use crate::args::RequestOptions;
@@ -23,11 +24,27 @@ pub(crate) struct Entry {
     pub expect: Option<Value>,
 }
 
-/// Reads and checks every request of a file. `defaults` fills in what a row leaves out.
-pub(crate) fn read(
+/// Reads and checks every request of a batch that is to run under the topology at `config`.
+/// `defaults` fills in what a row leaves out.
+pub(crate) fn read_batch(
     path: &Path,
     defaults: &RequestOptions,
     topology: &Topology,
+    config: &Path,
+) -> Result<Vec<Entry>> {
+    read(path, defaults, topology, Some(Keys::new(config)))
+}
+
+/// Reads and checks every request of a file of test cases. These have no idempotency keys.
+pub(crate) fn read_cases(path: &Path, topology: &Topology) -> Result<Vec<Entry>> {
+    read(path, &RequestOptions::default(), topology, None)
+}
+
+fn read(
+    path: &Path,
+    defaults: &RequestOptions,
+    topology: &Topology,
+    mut keys: Option<Keys>,
 ) -> Result<Vec<Entry>> {
     let text = input::text(path)?;
     let rows = if is_json(path, &text) {
@@ -45,7 +62,11 @@ pub(crate) fn read(
 
     let mut entries = Vec::with_capacity(rows.len());
     for Numbered { number, value } in rows {
-        let entry = Entry::new(number, value, defaults);
+        let key = keys.as_mut().map(|keys| keys.next(&value, defaults));
+        let mut entry = Entry::new(number, value, defaults);
+        if let Some(key) = key {
+            entry.request = entry.request.idempotency_key(key);
+        }
         topology
             .check_request(&entry.request)
             .map_err(|error| LineError::new(number, error).in_file(path))?;

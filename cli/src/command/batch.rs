@@ -2,10 +2,12 @@
 //!
 //! A slow request holds up the printing of those behind it, but not their running. At the first
 //! error no further request is started, and the user is told which lines are left.
+//!
+//! Each request has an idempotency key. A line that has been sent before gets the outcome of that
+//! run, so a batch that was stopped or killed is finished by running it again.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
-use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use agent_reach::{Error, Outcome, Request, Runtime};
@@ -14,17 +16,28 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
+use crate::args::Run;
 use crate::batch_file::Entry;
 use crate::exit::{self, Failure, Result};
 use crate::output;
 use crate::session::Session;
 
-pub(super) async fn batch(
-    session: &Session,
-    entries: Vec<Entry>,
-    concurrency: NonZeroUsize,
-) -> Result {
-    let progress = Progress::new(&entries);
+pub(super) async fn batch(session: &Session, mut entries: Vec<Entry>, args: &Run) -> Result {
+    let journal = session.runtime.journal();
+    // The new runs take the same keys, so a batch that is run anew can be finished like any other.
+    if args.anew {
+        let requests: Vec<_> = entries.iter().map(|entry| &entry.request).collect();
+        journal.free_keys(&requests).await?;
+    }
+    let mut requests: Vec<_> = entries.iter_mut().map(|entry| &mut entry.request).collect();
+    let earlier_runs = journal.earlier_runs(&mut requests).await?;
+
+    let progress = Progress::new(&entries, earlier_runs);
+    progress.report(
+        |line| line.earlier_run.is_some(),
+        "These lines were sent before, so their outcomes are those of the earlier runs \
+         (--anew runs every line again)",
+    );
     let mut locks = ConversationLocks::default();
     let runs = entries
         .into_iter()
@@ -34,7 +47,7 @@ pub(super) async fn batch(
             let lock = locks.of(entry.conversation.take());
             run_entry(&session.runtime, &progress, index, entry, lock)
         });
-    let mut runs = futures::stream::iter(runs).buffer_unordered(concurrency.get());
+    let mut runs = futures::stream::iter(runs).buffer_unordered(args.concurrency.get());
 
     let mut printer = Printer::new(&progress, session.as_json);
     while let Some(ended) = runs.next().await {
@@ -82,16 +95,15 @@ async fn run_request(
     index: usize,
     request: Request,
 ) -> std::result::Result<Outcome, Error> {
-    progress.set(index, Stage::Started);
-    // It is boxed, so that what accepting needs is not kept for as long as the run takes.
-    let submitted = Box::pin(runtime.submit(request)).await;
-    // Only a store that fails leaves it in doubt whether the request was stored.
-    if let Err(error) = &submitted
-        && !matches!(error, Error::Store(_))
-    {
-        progress.set(index, Stage::Unstarted);
+    if let Some(run) = &progress.lines[index].earlier_run {
+        match Box::pin(runtime.resume(run)).await {
+            // Another process has the run. Submitting the request again waits for its outcome.
+            Err(Error::Busy(_)) => {}
+            resumed => return resumed,
+        }
     }
-    let run = submitted?;
+    // It is boxed, so that what accepting needs is not kept for as long as the run takes.
+    let run = Box::pin(runtime.submit(request)).await?;
     run.outcome().await
 }
 
@@ -113,18 +125,12 @@ impl ConversationLocks {
 }
 
 /// How far one line has got.
-#[derive(Clone, Copy, PartialEq)]
-enum Stage {
-    Unstarted,
-    /// Its request is stored, or may be.
-    Started,
-    Printed,
-}
-
 struct LineProgress {
     /// The line's number in the file.
     number: usize,
-    stage: Cell<Stage>,
+    /// The run that it became when it was sent before.
+    earlier_run: Option<String>,
+    is_printed: Cell<bool>,
 }
 
 /// How far the batch has got. When it is dropped it says which lines are left, so the user learns
@@ -135,19 +141,16 @@ struct Progress {
 }
 
 impl Progress {
-    fn new(entries: &[Entry]) -> Self {
-        let unstarted = |entry: &Entry| LineProgress {
+    fn new(entries: &[Entry], earlier_runs: Vec<Option<String>>) -> Self {
+        let unstarted = |(entry, earlier_run): (&Entry, _)| LineProgress {
             number: entry.line,
-            stage: Cell::new(Stage::Unstarted),
+            earlier_run,
+            is_printed: Cell::new(false),
         };
         Self {
-            lines: entries.iter().map(unstarted).collect(),
+            lines: entries.iter().zip(earlier_runs).map(unstarted).collect(),
             stopped: Cell::new(false),
         }
-    }
-
-    fn set(&self, index: usize, stage: Stage) {
-        self.lines[index].stage.set(stage);
     }
 
     /// Lets no further line start.
@@ -159,13 +162,13 @@ impl Progress {
         self.stopped.get()
     }
 
-    /// Names the lines that are at this stage, such as `2, 5 to 9`, if there are any.
-    fn report(&self, stage: Stage, advice: &str) {
+    /// Names the lines that `is_meant` picks, such as `2, 5 to 9`, if there are any.
+    fn report(&self, is_meant: impl Fn(&LineProgress) -> bool, advice: &str) {
         let mut ranges = Vec::new();
-        for neighbours in self.lines.chunk_by(|a, b| a.stage == b.stage) {
+        for neighbours in self.lines.chunk_by(|a, b| is_meant(a) == is_meant(b)) {
             match neighbours {
-                [only] if only.stage.get() == stage => ranges.push(only.number.to_string()),
-                [first, .., last] if first.stage.get() == stage => {
+                [only] if is_meant(only) => ranges.push(only.number.to_string()),
+                [first, .., last] if is_meant(first) => {
                     ranges.push(format!("{} to {}", first.number, last.number));
                 }
                 _ => {}
@@ -180,12 +183,8 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.report(
-            Stage::Started,
-            "These lines may have run; look in `reach runs` before you send them again",
-        );
-        self.report(
-            Stage::Unstarted,
-            "These lines were not started, and `reach resume` does not start them",
+            |line| !line.is_printed.get(),
+            "These lines have no outcome yet; to finish them, run the file again without --anew",
         );
     }
 }
@@ -195,6 +194,8 @@ impl Drop for Progress {
 struct JsonLine<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    sent_before: bool,
     #[serde(flatten)]
     outcome: &'a Outcome,
 }
@@ -239,14 +240,18 @@ impl<'a> Printer<'a> {
             return Ok(());
         };
         let outcome = &result?;
+        let line = &self.progress.lines[ended.index];
         if self.as_json {
-            let id = ended.id;
-            output::json(&JsonLine { id, outcome })?;
+            output::json(&JsonLine {
+                id: ended.id,
+                sent_before: line.earlier_run.is_some(),
+                outcome,
+            })?;
         } else {
             output::outcome_line(outcome)?;
         }
         self.highest_code = self.highest_code.max(exit::code(outcome));
-        self.progress.set(ended.index, Stage::Printed);
+        line.is_printed.set(true);
         Ok(())
     }
 

@@ -25,7 +25,7 @@ pub(crate) async fn dispatch(args: Args) -> Result {
         Command::Check { live } => {
             check::check(Topology::load(config)?, config, live, as_json).await
         }
-        Command::Run(args) => run_requests(Topology::load(config)?, args, as_json).await,
+        Command::Run(args) => run_requests(config, args, as_json).await,
         Command::Chat(options) => {
             let work = async |session: &Session| chat::chat(session, options).await;
             Session::run(Topology::load(config)?, as_json, work).await
@@ -75,10 +75,11 @@ pub(crate) async fn dispatch(args: Args) -> Result {
 }
 
 /// Runs one request or a batch. A batch file is checked before a runtime is started for it.
-async fn run_requests(topology: Topology, args: Run, as_json: bool) -> Result {
+async fn run_requests(config: &Path, args: Run, as_json: bool) -> Result {
+    let topology = Topology::load(config)?;
     if let Some(path) = &args.batch {
-        let entries = batch_file::read(path, &args.options, &topology)?;
-        let work = async |session: &Session| batch::batch(session, entries, args.concurrency).await;
+        let entries = batch_file::read_batch(path, &args.options, &topology, config)?;
+        let work = async |session: &Session| batch::batch(session, entries, &args).await;
         Session::run(topology, as_json, work).await
     } else {
         let request = args.options.request(&args.text.unwrap_or_default());

@@ -10,7 +10,7 @@ use console::style;
 use indicatif::ProgressBar;
 use serde_json::Value;
 
-use crate::args::{Eval, RequestOptions};
+use crate::args::Eval;
 use crate::batch_file::{self, Entry};
 use crate::exit::{self, Failure, Result};
 use crate::input::{self, LineError, Parsed};
@@ -61,7 +61,7 @@ async fn print_run_as_cases(topology: &Topology, run: &str) -> Result {
 
 fn read_cases(path: &Path, topology: &Topology) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
-    for entry in batch_file::read(path, &RequestOptions::default(), topology)? {
+    for entry in batch_file::read_cases(path, topology)? {
         cases.push(to_case(entry, topology).map_err(|error| error.in_file(path))?);
     }
     Ok(cases)

@@ -22,6 +22,7 @@ use crate::lifecycle::setup;
 use crate::records;
 use crate::reports::replay::{self, Comparison, Frame};
 use crate::reports::{eval, stats};
+use crate::request::Request;
 use crate::topology::Topology;
 
 /// How many runs or memories are listed when a filter has no limit.
@@ -100,6 +101,33 @@ impl Journal {
         };
         let mut found = self.store.runs().list(&query).await?;
         found.pop().ok_or_else(|| Error::no_run(run))
+    }
+
+    /// The run that each request's idempotency key has begun or decided already, if there is one.
+    ///
+    /// It asks the store once, however many they are. The other requests are marked as new, so that
+    /// submitting them does not ask again.
+    pub async fn earlier_runs(
+        &self,
+        requests: &mut [&mut Request],
+    ) -> Result<Vec<Option<String>>, Error> {
+        let keys: Vec<_> = requests.iter().map(|one| one.key_digest()).collect();
+        let wanted = keys.iter().flatten().cloned().collect();
+        let taken = self.store.runs().all_keyed(wanted).await?;
+        let mut runs = Vec::with_capacity(keys.len());
+        for (request, key) in requests.iter_mut().zip(keys) {
+            let run = key.and_then(|key| taken.get(&key).cloned());
+            request.is_key_new = run.is_none();
+            runs.push(run);
+        }
+        Ok(runs)
+    }
+
+    /// Frees the idempotency keys of these requests, so that each is a new run when it is next
+    /// submitted. The earlier runs stay.
+    pub async fn free_keys(&self, requests: &[&Request]) -> Result<(), Error> {
+        let keys = requests.iter().filter_map(|one| one.key_digest()).collect();
+        Ok(self.store.runs().free_keys(keys).await?)
     }
 
     /// What a run has come to so far.

@@ -26,7 +26,11 @@ pub(crate) async fn submit(
     let resources = activations.resources();
     let request = request.checked(&resources.topology)?;
     let key = request.key();
-    if let Some(first) = first_delivery(activations, key.as_ref()).await? {
+    // Storing a request takes its key, so a delivery that has come since the key was found to be
+    // new is still noticed below.
+    if !request.is_key_new
+        && let Some(first) = first_delivery(activations, key.as_ref()).await?
+    {
         return Ok(first);
     }
 
