@@ -216,3 +216,42 @@ async fn a_killed_batch_is_finished_by_running_it_again_and_pays_each_row_once()
     assert_has(anew.out, &[after_anew.lines()[0]["run"].as_str().unwrap()]);
     assert_eq!(paid(), 7);
 }
+
+#[tokio::test]
+async fn a_stray_quote_merges_no_rows() {
+    let world = echoing().await;
+    for content in [
+        "input,customer_id\n\"Broken TV,c-1\nRefund A-2,c-2\nMy 32\" screen,c-3\n",
+        "input,customer_id\n\"Broken TV,c-1\nRefund A-2,c-2\nMy screen is 32\",c-3\n",
+        "input,customer_id\n\"Broken TV,c-1\n\"Refund, please\",c-2\n",
+        "input, customer_id\n\"Broken TV, ann\nIt says \"\"no\"\" at 32\", bob\n",
+        "customer_id;input\nc-1;\"Broken TV\nc-2;My screen is 32\"",
+        "input\n\"Broken TV\nMy 32\" screen\n",
+    ] {
+        world.write("in.csv", content);
+        let refused = world.reach(&["run", "--batch", "in.csv"]).await;
+        assert_eq!(refused.code, Some(2), "{content}");
+        assert_has(refused.err, &["in.csv, line 2: a quote"]);
+    }
+    assert!(world.server.sent("v1").is_empty());
+}
+
+#[tokio::test]
+async fn a_cell_in_quotes_may_have_several_lines() {
+    let world = echoing().await;
+    for message in [
+        "Hello,\nmy TV is broken",
+        "Hello, team\n\nMy 32\" screen broke.\nThanks, Bob",
+        "These broke:\nA-1,5\nA-2,7\nPlease refund them",
+        "Refund\nA-1",
+    ] {
+        let cell = format!("\"{}\"", message.replace('"', "\"\""));
+        for content in [
+            format!("input,customer_id\n{cell},bob\nA 32\" screen,c-2\n"),
+            format!("id,customer_id,input,a,b\n1,bob,{cell},3,x\n2,c-2,A 32\" screen,,\n"),
+        ] {
+            let expected = [format!("{message}|bob"), "A 32\" screen|c-2".into()];
+            assert_eq!(answers(&world, "in.csv", content).await, expected);
+        }
+    }
+}

@@ -5,6 +5,7 @@
 
 mod entry;
 mod keys;
+mod quotes;
 mod row;
 mod table;
 

@@ -9,6 +9,7 @@ use agent_reach::Topology;
 use csv::StringRecord;
 use serde_json::{Map, Value};
 
+use super::quotes;
 use super::row::{FIELDS, Row};
 use crate::args::parse_name;
 use crate::input::{LineError, Numbered, Parsed};
@@ -19,9 +20,6 @@ const MAX_ROWS_ABOVE_HEADER: usize = 20;
 const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
 /// A column's name that is at most this many edits from `untrusted` is taken for a typing mistake.
 const MAX_TYPO_DISTANCE: usize = 2;
-/// A row that is added after the file's last. The reader takes an unclosed quote to run to the end
-/// of the text, so it would swallow this row, and that is how such a quote is noticed.
-const END_MARKER: &str = "\0";
 
 /// Reads every row under the header, but for empty ones and repeats of the header.
 pub(super) fn rows(text: &str, topology: &Topology) -> Parsed<Vec<Numbered<Row>>> {
@@ -33,10 +31,11 @@ pub(super) fn rows(text: &str, topology: &Topology) -> Parsed<Vec<Numbered<Row>>
     };
     let columns = Columns::new(&header.cells, topology)
         .map_err(|cause| LineError::new(header.line, cause))?;
+    quotes::check(text, header.separator.into(), header.line)?;
 
     let mut rows = Vec::new();
-    for Numbered { number, value } in records_under(&header, text)? {
-        if value.iter().all(str::is_empty) || value == header.cells {
+    for Numbered { number, value } in records(text, header.separator) {
+        if number <= header.line || value.iter().all(str::is_empty) || value == header.cells {
             continue;
         }
         let value = columns
@@ -100,20 +99,6 @@ fn first_line(record: &StringRecord, text: &str) -> usize {
     let rest = text.bytes().skip(position.byte() as usize);
     let empty_lines = rest.take_while(|byte| *byte == b'\n').count();
     position.line() as usize + empty_lines
-}
-
-fn records_under(header: &Header, text: &str) -> Parsed<Vec<Numbered<StringRecord>>> {
-    let marked = format!("{text}\n{END_MARKER}");
-    let mut records: Vec<_> = records(&marked, header.separator)
-        .filter(|record| record.number > header.line)
-        .collect();
-    if let Some(last) = records.pop()
-        && last.value.as_slice() != END_MARKER
-    {
-        let cause = "a quote that opens in this row is never closed";
-        return Err(LineError::new(last.number, cause));
-    }
-    Ok(records)
 }
 
 /// What the cells of a row stand for.
