@@ -90,6 +90,72 @@ async fn behaves(url: &str, sleep: &str) {
     );
 }
 
+/// Checks that a write is made whole or not at all. `more` has further statements that must find an
+/// order of the customer `:who`.
+async fn rolls_back_what_finds_no_row(url: &str, more: &[&str]) {
+    let create = "DROP TABLE IF EXISTS owned; DROP TABLE IF EXISTS payouts; \
+        CREATE TABLE owned (id INT, who VARCHAR(9)); CREATE TABLE payouts (id INT)";
+    query(url, "write", create, json!({})).await;
+    let everywhere = [
+        // This one changes no value, and still finds its row.
+        "UPDATE owned SET id = id WHERE who = :who",
+        "/* Theirs? */ delete FROM owned WHERE who = :who",
+        "DELETE FROM owned WHERE who = :who RETURNING id",
+        "INSERT INTO owned SELECT id + 1, who FROM owned WHERE who = :who",
+    ];
+    let pay = "INSERT INTO payouts VALUES (1)";
+    let mut paid = 0;
+    for test in everywhere.iter().chain(more) {
+        for text in [format!("{test}; {pay}"), format!("{pay}; {test}; SELECT 1")] {
+            query(
+                url,
+                "write",
+                "INSERT INTO owned VALUES (1, 'c-1')",
+                json!({}),
+            )
+            .await;
+            let (refused, said) = query(url, "write", &text, json!({"who": "c-2"})).await;
+            assert_eq!(said, "no row matches, so nothing was changed", "{text}");
+            assert!(refused.actions.is_empty());
+            let (made, said) = query(url, "write", &text, json!({"who": "c-1"})).await;
+            assert_eq!(made.actions.len(), 1, "{text}: {said}");
+            paid += 1;
+        }
+    }
+    let count = query(url, "read", "SELECT count(*) AS n FROM payouts", json!({})).await;
+    assert_eq!(count.1, json!([{"n": paid}]));
+}
+
+/// An `UPDATE` after a `WITH`, which MariaDB does not have.
+const UPDATE_AFTER_WITH: &str = "WITH theirs AS (SELECT id FROM owned WHERE who = :who) \
+    UPDATE owned SET id = id WHERE id IN (SELECT id FROM theirs)";
+
+#[tokio::test]
+async fn sqlite_rolls_back_a_write_that_finds_no_row() {
+    let world = World::new().await;
+    world.sql("shop.db", "CREATE TABLE seen (id UNIQUE)").await;
+    let url = format!("sqlite://{}", world.path("shop.db").display());
+    rolls_back_what_finds_no_row(&url, &[UPDATE_AFTER_WITH]).await;
+
+    let may_skip = "INSERT INTO seen VALUES (1); INSERT OR IGNORE INTO seen VALUES (1)";
+    let (_, result) = query(&url, "write", may_skip, json!({})).await;
+    assert_eq!(result["rows_affected"], 1);
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/services"]
+async fn with_services_mariadb_rolls_back_a_write_that_finds_no_row() {
+    rolls_back_what_finds_no_row(&service("MYSQL"), &[]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/services"]
+async fn with_services_postgresql_rolls_back_a_write_that_finds_no_row() {
+    let inside_with = "WITH theirs AS (UPDATE owned SET id = id WHERE who = :who RETURNING id) \
+        INSERT INTO owned VALUES (2, 'c-3')";
+    rolls_back_what_finds_no_row(&service("POSTGRES"), &[UPDATE_AFTER_WITH, inside_with]).await;
+}
+
 #[tokio::test]
 async fn sqlite_runs_sql_tools() {
     let world = World::new().await;

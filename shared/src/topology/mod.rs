@@ -22,6 +22,7 @@ pub mod schema;
 pub mod secret;
 mod sites;
 mod sql;
+mod sql_changes;
 #[cfg(test)]
 mod tests;
 
@@ -48,3 +49,4 @@ pub use loaded::Topology;
 pub use placeholder::{Piece, pieces};
 pub use policy::{Approver, BUILTIN_PREFIX, COORDINATOR, Depth, Permission, Untrusted};
 pub use sql::Statement;
+pub use sql_changes::Changes;

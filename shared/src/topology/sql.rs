@@ -5,6 +5,7 @@
 
 use crate::topology::keys::database::DatabaseUrl;
 use crate::topology::placeholder::is_name_char;
+use crate::topology::sql_changes::Changes;
 
 /// One SQL statement, cut at its arguments.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -12,6 +13,7 @@ pub struct Statement {
     parts: Vec<Part>,
     /// The text after the last argument.
     tail: String,
+    changes: Changes,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,6 +38,11 @@ impl Statement {
         text + &self.tail
     }
 
+    /// What it says of the rows that it changes.
+    pub fn changes(&self) -> Changes {
+        self.changes
+    }
+
     fn push_argument(&mut self, name: &str) {
         self.parts.push(Part {
             text_before: std::mem::take(&mut self.tail),
@@ -49,19 +56,19 @@ impl Statement {
 }
 
 /// The statements of a query, without its comments.
-///
-/// A query for SQLite stays in one piece. Its triggers have semicolons inside, so SQLite splits the
-/// statements itself.
 pub(super) fn statements(query: &str, database: &DatabaseUrl) -> Result<Vec<Statement>, String> {
-    let splits = !matches!(database, DatabaseUrl::Sqlite(_));
     let mut statements = Vec::new();
     let mut current = Statement::default();
+    let mut tokens = Vec::new();
     let mut rest = query;
     while !rest.is_empty() {
         if let Some(length) = comment_length(rest, database) {
             current.tail.push(' ');
             rest = &rest[length..];
-        } else if splits && let Some(after) = rest.strip_prefix(';') {
+        } else if let Some(after) = rest.strip_prefix(';')
+            && !is_inside_trigger(&tokens, database)
+        {
+            current.changes = Changes::of(&std::mem::take(&mut tokens));
             statements.push(std::mem::take(&mut current));
             rest = after;
         } else if let Some(named) = rest.strip_prefix(':')
@@ -73,12 +80,26 @@ pub(super) fn statements(query: &str, database: &DatabaseUrl) -> Result<Vec<Stat
         } else {
             let (token, after) = rest.split_at(token_length(rest, database)?);
             current.tail += token;
+            if !token.trim().is_empty() {
+                tokens.push(token.to_lowercase());
+            }
             rest = after;
         }
     }
+    current.changes = Changes::of(&tokens);
     statements.push(current);
     statements.retain(|statement| !statement.is_blank());
     Ok(statements)
+}
+
+/// Whether these tokens begin a trigger of SQLite and do not end it. Its body has semicolons.
+fn is_inside_trigger(tokens: &[String], database: &DatabaseUrl) -> bool {
+    let words: Vec<&str> = tokens.iter().map(String::as_str).collect();
+    let is_trigger = matches!(
+        words[..],
+        ["create", "trigger", ..] | ["create", "temp" | "temporary", "trigger", ..]
+    );
+    matches!(database, DatabaseUrl::Sqlite(_)) && is_trigger && !words.ends_with(&[";", "end"])
 }
 
 /// The length of the string, cast, word or single character that a text starts with.
@@ -187,7 +208,12 @@ mod tests {
             (
                 "sqlite:a",
                 "SELECT ':a', [x:b], 'it''s ?' -- :c\n/* :d */ :id; :id_2",
-                "SELECT ':a', [x:b], 'it''s ?'    <id>; <id_2>",
+                "SELECT ':a', [x:b], 'it''s ?'    <id>| <id_2>",
+            ),
+            (
+                "sqlite:a",
+                "CREATE TRIGGER t DELETE ON a BEGIN SELECT CASE WHEN 1 THEN 2 END; END; :x",
+                "CREATE TRIGGER t DELETE ON a BEGIN SELECT CASE WHEN 1 THEN 2 END; END| <x>",
             ),
             (
                 "postgres://h",

@@ -136,11 +136,13 @@ fn authority_of(url: &str) -> &str {
 }
 
 fn check_sql(sql: &SqlBackend, permission: Permission, folder: &Path, faults: &mut Faults<'_>) {
+    // SQLite's readers cannot write, whatever an earlier statement sets.
+    let must_be_one = permission == Permission::Read && !matches!(sql.url, DatabaseUrl::Sqlite(_));
     match sql.statements() {
         Ok(statements) if statements.is_empty() => {
             faults.add(&["query"], "the query is empty", "write a SQL statement");
         }
-        Ok(statements) if statements.len() > 1 && permission == Permission::Read => {
+        Ok(statements) if statements.len() > 1 && must_be_one => {
             faults.add(&["query"], "a read is one statement", "make a tool of each");
         }
         Ok(_) => {}

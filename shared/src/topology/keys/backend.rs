@@ -169,7 +169,7 @@ pub struct SqlBackend {
 }
 
 impl SqlBackend {
-    /// The query's statements without their comments. A query for SQLite stays in one piece.
+    /// The query's statements without their comments.
     pub fn statements(&self) -> Result<Vec<Statement>, String> {
         sql::statements(&self.query, &self.url)
     }

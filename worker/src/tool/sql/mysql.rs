@@ -30,8 +30,10 @@ impl MysqlDatabase {
     pub(super) fn new(url: &str) -> Result<Self, String> {
         let options: MySqlConnectOptions =
             url.parse().map_err(|error| format!("`sql.url`: {error}"))?;
-        // A query should mean here what it means in the server's own client.
+        // A query should mean here what it means in the server's own client. But an `UPDATE`
+        // counts the rows that it matches, even if they keep their values, as on other databases.
         let options = options
+            .found_rows(true)
             .pipes_as_concat(false)
             .timezone(None)
             .disable_statement_logging();
@@ -64,6 +66,7 @@ impl Database for MysqlDatabase {
             let output = transaction.fetch_many(bind(statement, args));
             read_output::<Self, _, _>(output, rows, MySqlQueryResult::rows_affected, to_json)
                 .await?;
+            rows.end_statement(statement)?;
         }
         Ok(transaction)
     }

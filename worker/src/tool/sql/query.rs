@@ -12,7 +12,7 @@ pub(super) struct Query {
     pub statements: Vec<Statement>,
     /// Only a write is committed. The database itself keeps any other query from writing.
     pub is_write: bool,
-    /// Whether touching no row is a refusal, as it is when the order is another customer's.
+    /// Whether finding no row is a refusal, as it is when the order is another customer's.
     pub must_change: bool,
     pub max_rows: usize,
     pub timeout: Duration,
@@ -24,10 +24,7 @@ impl Query {
         let is_write = policy.permission > Permission::Read;
         // A repeat of an idempotent write may rightly change nothing, and `ok_when` judges for
         // itself.
-        let must_change = is_write
-            && !policy.idempotent
-            && policy.ok_when.is_none()
-            && statements.iter().all(counts_changed_rows);
+        let must_change = is_write && !policy.idempotent && policy.ok_when.is_none();
         Ok(Self {
             statements,
             is_write,
@@ -36,13 +33,11 @@ impl Query {
             timeout,
         })
     }
-}
 
-/// Says whether a database reports how many rows this statement has changed.
-fn counts_changed_rows(statement: &Statement) -> bool {
-    let text = statement.text(|_| String::new());
-    let text = text.trim_start().to_lowercase();
-    ["insert", "update", "delete"]
-        .iter()
-        .any(|verb| text.starts_with(verb))
+    /// Says whether the database reports all the rows that these statements change.
+    pub(super) fn reports_all_changes(&self) -> bool {
+        self.statements
+            .iter()
+            .all(|statement| statement.changes().are_reported)
+    }
 }

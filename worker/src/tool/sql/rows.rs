@@ -1,6 +1,7 @@
 //! Gathers the rows of one call, within its limits, and makes the tool's result of them.
 
 use reach_shared::json::Object;
+use reach_shared::topology::Statement;
 use serde_json::{Value, json};
 
 use super::query::Query;
@@ -10,6 +11,9 @@ use crate::tool::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
 pub(super) struct Rows {
     max_rows: usize,
     is_write: bool,
+    must_change: bool,
+    /// Whether the statement that is running has changed or returned a row.
+    has_found_rows: bool,
     kept: Vec<Value>,
     /// The size of the kept rows as JSON.
     bytes: usize,
@@ -24,6 +28,8 @@ impl Rows {
         Self {
             max_rows: query.max_rows,
             is_write: query.is_write,
+            must_change: query.must_change,
+            has_found_rows: false,
             kept: Vec::new(),
             bytes: 0,
             affected: 0,
@@ -33,6 +39,7 @@ impl Rows {
 
     /// Keeps a row, unless there are enough already. It fails if the result grows too large.
     pub(super) fn add(&mut self, row: Value) -> Result<(), Attempt> {
+        self.has_found_rows = true;
         if self.kept.len() == self.max_rows {
             self.truncated = true;
             return Ok(());
@@ -48,6 +55,16 @@ impl Rows {
 
     pub(super) fn add_affected(&mut self, count: u64) {
         self.affected += count;
+        self.has_found_rows |= count > 0;
+    }
+
+    /// Ends the statement that has just run. It fails if that had to find a row, and found none.
+    pub(super) fn end_statement(&mut self, statement: &Statement) -> Result<(), Attempt> {
+        let has_found_rows = std::mem::take(&mut self.has_found_rows);
+        if self.must_change && statement.changes().must_find_rows && !has_found_rows {
+            return Err(no_row_matches());
+        }
+        Ok(())
     }
 
     /// Says whether to read on. A write must run to its end, however many rows it returns.
@@ -76,6 +93,11 @@ impl Rows {
         result["rows"] = Value::Array(self.kept);
         result
     }
+}
+
+/// The refusal of a write that found no row. Its transaction is then rolled back.
+pub(super) fn no_row_matches() -> Attempt {
+    Attempt::failed(Fault::Rejected, "no row matches, so nothing was changed")
 }
 
 /// Adds a column to a row. In a join a name may recur, and `id` is then followed by `id_2`.

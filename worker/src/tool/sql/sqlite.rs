@@ -86,6 +86,7 @@ impl Database for SqliteDatabase {
             let output = transaction.fetch_many(bind(statement, args));
             read_output::<Self, _, _>(output, rows, SqliteQueryResult::rows_affected, to_json)
                 .await?;
+            rows.end_statement(statement)?;
         }
         Ok(transaction)
     }

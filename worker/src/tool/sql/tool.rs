@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::database::Database;
 use super::query::Query;
-use super::rows::Rows;
+use super::rows::{Rows, no_row_matches};
 use crate::tool::attempt::{Attempt, Fault};
 use crate::tool::backend::{ToolBackend, early_deadline};
 use crate::tool::invocation::Invocation;
@@ -38,9 +38,8 @@ impl<D: Database> SqlTool<D> {
                 return Err(Attempt::failed(Fault::NotApplied, cause));
             }
         };
-        if query.must_change && rows.touched_nothing() {
-            let cause = "no row matches, so nothing was changed";
-            return Err(Attempt::failed(Fault::Rejected, cause));
+        if query.must_change && rows.touched_nothing() && query.reports_all_changes() {
+            return Err(no_row_matches());
         }
         if query.is_write {
             transaction.commit().await.map_err(Self::failed_commit)?;

@@ -14,8 +14,13 @@ use super::row::{read_json_row, read_plain_row};
 use crate::tool::attempt::{Attempt, Fault};
 use crate::tool::sql::database::{Database, read_output};
 use crate::tool::sql::query::Query;
-use crate::tool::sql::rows::Rows;
+use crate::tool::sql::rows::{Rows, no_row_matches};
 use crate::tool::sql::server::{fault_by_sqlstate, pool_options};
+
+/// Counts the rows that this session has updated or deleted. The count grows throughout a
+/// transaction, and is null on a server that keeps no statistics.
+const EDITED_ROWS: &str = "SELECT sum(n_tup_upd + n_tup_del)::bigint \
+    FROM pg_stat_xact_user_tables WHERE current_setting('track_counts')::boolean";
 
 /// One database on a PostgreSQL server.
 pub(in crate::tool::sql) struct PostgresDatabase {
@@ -52,8 +57,14 @@ impl Database for PostgresDatabase {
         let mut transaction = Transaction::begin(connection, Some(begin))
             .await
             .map_err(Self::failure)?;
-        for statement in statements {
-            execute(&mut transaction, statement, query, rows).await?;
+        for (statement, rewritten) in query.statements.iter().zip(statements) {
+            let edits = statement.changes().unreported_edits;
+            if query.must_change && edits > 0 {
+                execute_edits(&mut transaction, rewritten, edits, query, rows).await?;
+            } else {
+                execute(&mut transaction, rewritten, query, rows).await?;
+            }
+            rows.end_statement(statement)?;
         }
         Ok(transaction)
     }
@@ -68,6 +79,29 @@ fn begin_statement(query: &Query) -> String {
     let access = if query.is_write { "" } else { " READ ONLY" };
     let millis = query.timeout.as_millis().min(i32::MAX as u128);
     format!("BEGIN{access}; SET LOCAL statement_timeout = {millis}")
+}
+
+/// Runs a statement whose `WITH` updates or deletes, and fails if it changes fewer rows than it has
+/// `edits`. Only the server's statistics tell of those rows.
+async fn execute_edits(
+    connection: &mut PgConnection,
+    statement: Rewritten,
+    edits: u32,
+    query: &Query,
+    rows: &mut Rows,
+) -> Result<(), Attempt> {
+    let before = edited_rows(connection).await?;
+    execute(connection, statement, query, rows).await?;
+    let after = edited_rows(connection).await?;
+    match (before, after) {
+        (Some(before), Some(after)) if after - before < i64::from(edits) => Err(no_row_matches()),
+        _ => Ok(()),
+    }
+}
+
+async fn edited_rows(connection: &mut PgConnection) -> Result<Option<i64>, Attempt> {
+    let count = sqlx::query_scalar(EDITED_ROWS).fetch_one(connection).await;
+    count.map_err(PostgresDatabase::failure)
 }
 
 /// Runs one statement, and adds what it returns to `rows`.
