@@ -48,3 +48,48 @@ async fn an_evaluation_sends_no_write_unless_it_is_told_to() {
     assert_eq!(sent(), [2, 1, 1]);
     assert!(world.path("touched").exists());
 }
+
+#[test]
+fn a_bound_argument_that_would_be_dropped_is_refused_at_load() {
+    let load = |keys: &str| {
+        let source = format!(
+            "[models.default]\nprovider = \"custom\"\n{}[tools.t]\npermission = \"write\"\n\
+             parameters = {ORDER}\nbind.who = \"context.customer_id\"\n{keys}",
+            worker("desk", &["t"], "")
+        );
+        Topology::parse(&source, "agents.toml").map_err(|error| error.to_string())
+    };
+    let http = |rest: &str| format!("http = {{ method = \"POST\", url = \"http://h/{rest} }}\n");
+    let sql = |query: &str| format!("sql = {{ url = \"sqlite://a.db\", query = \"{query}\" }}");
+    let chat = |text: &str| {
+        format!("chat = {{ service = \"slack\", url = \"http://h\", text = \"{text}\" }}")
+    };
+    let without = http(r#"", body = { order = "{order_id}" }"#);
+
+    for (keys, fix) in [
+        (without.clone(), "put `{who}` in its `body`"),
+        (
+            sql("DELETE FROM a WHERE id = :order_id -- :who"),
+            "use `:who`",
+        ),
+        (
+            r#"command = ["refund", "{order_id}"]"#.into(),
+            "among its words",
+        ),
+        (chat("For who? {{ args.order_id }}"), "use `args.who`"),
+    ] {
+        assert_has(load(&keys).unwrap_err(), &["`who` is bound", fix]);
+    }
+    for keys in [
+        http("\""),
+        http(r#"", body = { for = ["customer {who}"] }"#),
+        http(r#"{who}", body = { order = "{order_id}" }"#),
+        without + "deny_when = \"!args.order_id.startsWith(args.who)\"",
+        sql("DELETE FROM a WHERE who = :who"),
+        r#"command = ["refund"]"#.into(),
+        chat("{{ args.who }}"),
+        chat("{{ args }}"),
+    ] {
+        load(&keys).unwrap();
+    }
+}

@@ -7,6 +7,7 @@
 pub(super) mod all;
 pub(super) mod arguments;
 mod backend;
+mod bound;
 mod common;
 mod coordinator;
 mod customer;

@@ -14,6 +14,8 @@ pub struct Reads {
     pub variables: BTreeSet<String>,
     /// The key, if the whole rule is `context.key`.
     pub only_context: Option<String>,
+    /// The variables that are also read as a whole, and not only by the names of their fields.
+    pub(crate) whole: BTreeSet<String>,
     /// Each `variable.field`.
     pub(crate) fields: BTreeSet<Field>,
     /// Each `results.name.field`, with the stage or worker as the owner.
@@ -56,6 +58,9 @@ impl Reads {
     pub(super) fn add_path(&mut self, path: &[&str]) {
         if let [variable, ..] = *path {
             self.variables.insert(variable.into());
+        }
+        if let [variable] = *path {
+            self.whole.insert(variable.into());
         }
         if let [variable, field, ..] = *path {
             self.fields.insert(Field::new(variable, field));
