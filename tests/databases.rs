@@ -84,10 +84,7 @@ async fn behaves(url: &str, sleep: &str) {
     )
     .await
     .1;
-    assert_eq!(
-        many,
-        json!({"truncated": true, "rows": [{"id": 1}, {"id": 1}]})
-    );
+    assert_eq!(many, json!([{"id": 1}, {"id": 1}]));
 }
 
 /// Checks that a write is made whole or not at all. `more` has further statements that must find an

@@ -93,3 +93,94 @@ fn a_bound_argument_that_would_be_dropped_is_refused_at_load() {
         load(&keys).unwrap();
     }
 }
+
+/// A tool that saves what `find` returned in the folder `out`.
+const SAVE: &str = r#"
+[tools.save]
+permission = "write"
+export = { folder = "out", from = ["find"] }
+"#;
+
+/// A world with three orders, and a tool `find` that returns at most so many of them.
+async fn three_orders(max_rows: usize) -> (World, String) {
+    let world = World::new().await;
+    let seed = "CREATE TABLE orders (paid); INSERT INTO orders VALUES (1), (2), (4)";
+    world.sql("shop.db", seed).await;
+    let find = format!(
+        "[tools.find]\npermission = \"read\"\nsql.url = \"sqlite://shop.db\"\n\
+         sql.query = \"SELECT paid FROM orders\"\nsql.max_rows = {max_rows}\n"
+    );
+    (world, find)
+}
+
+#[tokio::test]
+async fn a_template_does_not_count_or_sum_a_cut_result() {
+    for (reply, whole) in [
+        ("{{ calls[-1].result | length }}", "3"),
+        ("{{ found.result | map(attribute='paid') | sum }}", "7"),
+        (
+            "{% if calls[0]['result'] %}some{% else %}none{% endif %}",
+            "some",
+        ),
+        ("{{ count }}", "3"),
+    ] {
+        let keys = format!("done_when = \"calls.exists(c, c.ok)\"\nreply = \"{reply}\"");
+        let define = "[define]\nfound = \"calls[0]\"\ncount = \"size(found.result)\"\n";
+        let desk = worker("desk", &["find"], &keys) + define;
+        let model = calls([("find", json!({}))]);
+
+        let (world, find) = three_orders(3).await;
+        let outcome = world.run(&(desk.clone() + &find), &model, "Hi").await;
+        assert_eq!(outcome.answer.unwrap(), whole);
+
+        let (world, find) = three_orders(2).await;
+        let outcome = world.run(&(desk + &find), &model, "Hi").await;
+        assert_ne!(outcome.status, Status::Done, "{outcome:?}");
+        assert_has(outcome.error.unwrap(), &["was cut at `max_rows`"]);
+    }
+}
+
+#[tokio::test]
+async fn a_cut_result_is_named_to_the_model_and_neither_passes_a_rule_nor_is_exported() {
+    let (world, find) = three_orders(2).await;
+    let guard = "deny_when = \"calls[0].result.exists(row, row.paid == 4)\"";
+    let source = worker("desk", &["find", "save", "refund"], "")
+        + SAVE
+        + &tool("refund", "write", guard)
+        + &find;
+    let model = calls([
+        ("find", json!({})),
+        ("save", json!({"name": "orders"})),
+        ("refund", json!({"order_id": "A-1"})),
+    ]);
+    let outcome = world.run(&source, &model, "Hi").await;
+    assert!(outcome.actions.is_empty());
+    let results = last_results(&model);
+    assert_has(
+        &results[0],
+        &[r#">[{"paid":1},{"paid":2}]<"#, "[Incomplete"],
+    );
+    assert_has(&results[1], &["the file would be incomplete"]);
+
+    let model = calls([("find", json!({}))]);
+    let judged = source.replace(
+        "sql.max_rows",
+        "ok_when = \"size(result) == 2\"\nsql.max_rows",
+    );
+    world.run(&judged, &model, "Hi").await;
+    assert_has(&last_results(&model)[0], &["status=\"error\"", "was cut"]);
+}
+
+#[tokio::test]
+async fn a_result_that_is_cut_at_8_mib_is_not_counted() {
+    let world = World::new().await;
+    world
+        .server
+        .replies("find", [(200, json!(["a".repeat(8 << 20), "b"]))]);
+    let keys = "done_when = \"calls.exists(c, c.ok)\"\nreply = \"{{ calls[0].result | length }}\"";
+    let source = worker("desk", &["find"], keys) + &tool("find", "read", "");
+    let outcome = world
+        .run(&source, &script([call("find", "A-1")]), "Hi")
+        .await;
+    assert_has(outcome.error.unwrap(), &["8 MiB"]);
+}

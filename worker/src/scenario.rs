@@ -95,6 +95,7 @@ pub(crate) fn answered(value: Value) -> Attempt {
         value,
         fault: None,
         answered: true,
+        is_cut: false,
         status: None,
         retry_after: None,
     }

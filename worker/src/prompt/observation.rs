@@ -62,6 +62,10 @@ impl Observation {
         } else if is_cut {
             text += "\n[Cut.]";
         }
+        if result.cut {
+            text += "\n[Incomplete: the tool had more than it may return, and the rest was \
+                dropped. Do not count or sum this result, or take what it lacks to be absent.]";
+        }
         if let Some(edited) = &call.edited {
             let _ = write!(text, "\n[A person changed the arguments to {edited}.]");
         }

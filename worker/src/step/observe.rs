@@ -63,13 +63,16 @@ impl Observer<'_> {
     /// Returns the event that the attempt leads to.
     pub(super) fn observe(&self, observed: Observed) -> Payload {
         let status = json!(observed.attempt.status);
-        let facts = self
+        let mut facts = self
             .ledger
             .facts(self.now)
             .in_task(self.task)
             .with("args", self.call.args())
-            .with("status", &status)
-            .with("result", &observed.attempt.value);
+            .with("status", &status);
+        // A rule that reads a cut result must fail, since it would judge only the start.
+        if !observed.attempt.is_cut {
+            facts = facts.with("result", &observed.attempt.value);
+        }
 
         match self.assess(&observed.attempt, &facts) {
             Assessment::Succeeded => {
@@ -137,6 +140,7 @@ impl Observer<'_> {
             return CallResult {
                 untrusted: self.untrusted_parts(&attempt),
                 sets,
+                cut: attempt.is_cut,
                 ..CallResult::ok(attempt.value)
             };
         }

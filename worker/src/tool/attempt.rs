@@ -33,6 +33,8 @@ pub struct Attempt {
     pub(crate) fault: Option<Fault>,
     /// Whether `value` came from the tool, so that `ok_when`, `retry_when` and `untrusted` apply.
     pub(crate) answered: bool,
+    /// Whether `value` is only the start of what the tool had.
+    pub(crate) is_cut: bool,
     /// The status of the reply, if it came over HTTP.
     pub(crate) status: Option<u16>,
     /// How long the service asked to be left alone.
@@ -49,6 +51,7 @@ impl Attempt {
             value,
             fault: None,
             answered: true,
+            is_cut: false,
             status: None,
             retry_after: None,
         }
@@ -68,7 +71,10 @@ impl Attempt {
     pub(super) fn oversized(bytes: &[u8]) -> Self {
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_RESULT_BYTES)]);
         let text = format!("{start}\n[The rest was dropped: the result is larger than 8 MiB.]");
-        Self::answered(text.into())
+        Self {
+            is_cut: true,
+            ..Self::answered(text.into())
+        }
     }
 
     /// Ends a backend's work that returns its result, or leaves early with a failed attempt.
@@ -85,6 +91,7 @@ impl Attempt {
             value: Value::String(error.into()),
             fault: Some(fault),
             answered: false,
+            is_cut: false,
             status: None,
             retry_after: None,
         }

@@ -37,6 +37,14 @@ impl ExportTool {
         let rejected = |cause| Attempt::failed(Fault::Rejected, cause);
         let stem = file_stem(&invocation.args).map_err(rejected)?.to_owned();
         let source = invocation.source_value();
+        // A service may also say itself that it has left rows out.
+        let is_cut = invocation.source.as_ref().is_some_and(|result| result.cut);
+        if is_cut || source["truncated"] == true {
+            return Err(rejected(
+                "The result was cut at its limit, so the file would be incomplete. \
+                 Ask for fewer rows.",
+            ));
+        }
         let rows = rows_of(&source).map_err(rejected)?;
         let file = self.write(stem, rows).await.map_err(|error| {
             let cause = format!("cannot write to `export.folder`: {error}");
@@ -85,12 +93,6 @@ fn file_stem(args: &Value) -> Result<&str, &'static str> {
 /// A list is its own rows. An object with exactly one list of records, such as `{"items": […]}`,
 /// stands for that list. Any other object is a single row.
 fn rows_of(result: &Value) -> Result<&[Value], &'static str> {
-    if result["truncated"] == true {
-        return Err(
-            "The result was cut at its row limit, so the file would be incomplete. \
-             Ask for fewer rows.",
-        );
-    }
     let fields = match result {
         Value::Array(rows) => return Ok(rows),
         Value::Object(fields) => fields,

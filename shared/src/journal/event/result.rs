@@ -17,6 +17,9 @@ pub struct CallResult {
     /// How the call failed. It is `None` if the call succeeded.
     #[serde(skip_serializing_if = "is_default")]
     pub failure: Option<Failure>,
+    /// Whether `value` is only the start of what the tool had, because that was over a limit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cut: bool,
     /// The parts of `value` that outsiders wrote.
     #[serde(skip_serializing_if = "is_default")]
     pub untrusted: Untrusted,

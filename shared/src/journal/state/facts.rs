@@ -189,6 +189,11 @@ fn is_listed_twice(calls: &[&Call], index: usize) -> bool {
 /// One element of the variable `calls`.
 fn call_as_value(call: &Call) -> Value {
     let mut value = json!({"tool": call.tool, "args": call.args(), "ok": call.succeeded()});
+    // Rules and templates must not count or sum the start of a result.
+    if call.result().is_some_and(|result| result.cut) {
+        value["cut"] = true.into();
+        return value;
+    }
     // `json!` would copy the result, which may be large.
     value["result"] = call.result().map(|result| result.value.to_value()).into();
     value

@@ -5,6 +5,7 @@
 
 mod analysis;
 mod compile;
+mod cut;
 mod ids;
 pub(super) mod ownership;
 pub mod reads;

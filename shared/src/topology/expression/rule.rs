@@ -17,7 +17,7 @@ use crate::text;
 use crate::time::{self, Millis};
 use crate::topology::expression::analysis::analyse;
 use crate::topology::expression::reads::Reads;
-use crate::topology::expression::{compile, ids};
+use crate::topology::expression::{compile, cut, ids};
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
 pub trait Variables {
@@ -124,7 +124,7 @@ impl Rule {
             }
         }
         let result = context.resolve(&self.rewritten);
-        let result = result.map_err(|cause| self.failure(cause))?;
+        let result = result.map_err(|error| self.explain(&error, variables))?;
         let mut value = result.json().map_err(|cause| self.failure(cause))?;
         // CEL's maps have no order, and the same call must always have the same body.
         value.sort_all_objects();
@@ -136,6 +136,17 @@ impl Rule {
         self.value(variables)?
             .as_bool()
             .ok_or_else(|| format!("`{}` is neither true nor false", self.source.trim()))
+    }
+
+    /// Words an error of CEL's, which knows a result that was cut only as a name that is missing.
+    fn explain(&self, error: &ExecutionError, variables: &dyn Variables) -> String {
+        let names = self.reads.variables.iter();
+        let values = names.filter_map(|name| variables.get(name).ok().flatten());
+        if cut::explains(error, values) {
+            self.failure(cut::CAUSE)
+        } else {
+            self.failure(error)
+        }
     }
 
     fn failure(&self, cause: impl Display) -> String {

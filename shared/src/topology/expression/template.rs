@@ -5,14 +5,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use minijinja::value::{Serde, ValueKind};
+use minijinja::value::ValueKind;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 use serde::Deserialize;
 
 use crate::time;
-use crate::topology::expression::compile;
 use crate::topology::expression::reads::Reads;
 use crate::topology::expression::rule::Variables;
+use crate::topology::expression::{compile, cut};
 
 /// The name of the one template in each environment. Errors show it.
 const NAME: &str = "template";
@@ -66,15 +66,18 @@ impl Template {
         let mut values = BTreeMap::new();
         for name in &self.reads.variables {
             if name == "now" {
-                values.insert(name, time::utc(variables.now()).to_rfc3339().into());
+                values.insert(
+                    name.as_str(),
+                    time::utc(variables.now()).to_rfc3339().into(),
+                );
             } else if let Some(value) = variables.get(name)? {
-                values.insert(name, value);
+                values.insert(name.as_str(), cut::for_template(&value));
             }
         }
         let text = self
             .environment
             .get_template(NAME)
-            .and_then(|template| template.render(Serde(values)))
+            .and_then(|template| template.render(minijinja::Value::from_pairs(values)))
             .map_err(|error| format!("the template cannot be filled in: {error}"))?;
         Ok(text.trim().to_owned())
     }

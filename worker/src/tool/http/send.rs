@@ -52,7 +52,12 @@ pub(crate) async fn exchange(request: RequestBuilder, kind: RequestKind) -> Atte
             Err(error) => return Attempt::failed(Fault::Uncertain, describe(error)),
         };
         let (text, _, _) = encoding.decode(&body);
-        Attempt::of_bytes(text.as_bytes())
+        // Decoding can make the start of a body that is too large look small enough.
+        if body.len() > MAX_RESULT_BYTES {
+            Attempt::oversized(text.as_bytes())
+        } else {
+            Attempt::of_bytes(text.as_bytes())
+        }
     };
     attempt.fault = fault_of_status(status.as_u16(), kind);
     attempt.status = Some(status.as_u16());

@@ -77,19 +77,25 @@ impl Rows {
         self.affected == 0 && self.kept.is_empty()
     }
 
-    /// Returns a plain list for a whole read, and otherwise an object that says what else happened.
-    pub(super) fn into_result(self) -> Value {
-        if !self.is_write && !self.truncated {
+    /// Returns the attempt that has these rows as its result.
+    pub(super) fn into_attempt(self) -> Attempt {
+        Attempt {
+            is_cut: self.truncated,
+            ..Attempt::answered(self.into_result())
+        }
+    }
+
+    /// Returns a plain list for a read, and for a write an object that says what else happened.
+    fn into_result(self) -> Value {
+        if !self.is_write {
             return Value::Array(self.kept);
         }
         let mut result = json!({});
-        // The mark comes first, where a model that is shown only the start of a result sees it.
+        // An outcome and the audit show a write's result without the rest of its call.
         if self.truncated {
             result["truncated"] = true.into();
         }
-        if self.is_write {
-            result["rows_affected"] = self.affected.into();
-        }
+        result["rows_affected"] = self.affected.into();
         result["rows"] = Value::Array(self.kept);
         result
     }

@@ -26,7 +26,7 @@ impl<D: Database> SqlTool<D> {
         Self { database, query }
     }
 
-    async fn transact(&self, args: &Value) -> Result<Value, Attempt> {
+    async fn transact(&self, args: &Value) -> Result<Rows, Attempt> {
         let query = &self.query;
         let mut rows = Rows::new(query);
         let deadline = early_deadline(query.timeout);
@@ -44,7 +44,7 @@ impl<D: Database> SqlTool<D> {
         if query.is_write {
             transaction.commit().await.map_err(Self::failed_commit)?;
         }
-        Ok(rows.into_result())
+        Ok(rows)
     }
 
     /// Sorts an error of the commit. Only the database's own refusal proves that it did not happen.
@@ -62,7 +62,12 @@ impl<D: Database> SqlTool<D> {
 
 impl<D: Database> ToolBackend for SqlTool<D> {
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
-        Box::pin(async { Attempt::of_result(self.transact(&invocation.args).await) })
+        Box::pin(async {
+            match self.transact(&invocation.args).await {
+                Ok(rows) => rows.into_attempt(),
+                Err(failed) => failed,
+            }
+        })
     }
 }
 
