@@ -184,3 +184,35 @@ async fn a_result_that_is_cut_at_8_mib_is_not_counted() {
         .await;
     assert_has(outcome.error.unwrap(), &["8 MiB"]);
 }
+
+#[tokio::test]
+async fn an_export_has_a_records_row_or_a_pages_items() {
+    let world = World::new().await;
+    let source = worker("desk", &["find", "save"], "") + &tool("find", "read", "") + SAVE;
+    let items = json!([{"n": 1}, {"n": 2}]);
+    let cases = [
+        (json!({"id": "A-1", "items": []}), "id,items\nA-1,[]\n"),
+        (
+            json!({"sku": "K", "total": 5, "tags": []}),
+            "sku,total,tags\nK,5,[]\n",
+        ),
+        (json!({"id": 7, "lines": [{}]}), "id,lines\n7,[{}]\n"),
+        (json!({"items": items, "errors": []}), "n\n1\n2\n"),
+        (
+            json!({"shop": "S", "orders": items, "notes": []}),
+            "n\n1\n2\n",
+        ),
+        (json!({"facets": [{"a": 1}], "results": items}), "n\n1\n2\n"),
+        (json!({"orders": [], "errors": [], "total_count": 0}), ""),
+    ];
+    for (number, (result, expected)) in cases.into_iter().enumerate() {
+        world.server.replies("find", [(200, result)]);
+        let model = calls([
+            ("find", json!({"order_id": "A-1"})),
+            ("save", json!({"name": number.to_string()})),
+        ]);
+        world.run(&source, &model, "Hi").await;
+        let saved = std::fs::read_to_string(world.path(&format!("out/{number}.csv"))).unwrap();
+        assert_eq!(saved.trim_start_matches('\u{feff}'), expected);
+    }
+}

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use super::attempt::{Attempt, Fault};
 use super::backend::ToolBackend;
 use super::invocation::Invocation;
+use super::table::rows_of;
 
 /// This leaves room for a number and the extension within the 255 bytes of a file's name.
 const MAX_STEM_BYTES: usize = 200;
@@ -86,27 +87,6 @@ fn file_stem(args: &Value) -> Result<&str, &'static str> {
         );
     }
     Ok(stem)
-}
-
-/// Finds the rows in a result. The error is worded for the model.
-///
-/// A list is its own rows. An object with exactly one list of records, such as `{"items": […]}`,
-/// stands for that list. Any other object is a single row.
-fn rows_of(result: &Value) -> Result<&[Value], &'static str> {
-    let fields = match result {
-        Value::Array(rows) => return Ok(rows),
-        Value::Object(fields) => fields,
-        _ => return Err("The result is not a table."),
-    };
-    let lists_of_records: Vec<&Vec<Value>> = fields
-        .values()
-        .filter_map(Value::as_array)
-        .filter(|list| list.iter().all(Value::is_object))
-        .collect();
-    match lists_of_records[..] {
-        [only] => Ok(only),
-        _ => Ok(std::slice::from_ref(result)),
-    }
 }
 
 /// Writes rows as CSV. The header has every key that occurs in any row.

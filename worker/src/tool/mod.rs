@@ -32,6 +32,7 @@ mod http;
 mod mcp;
 mod native;
 mod sql;
+mod table;
 
 // What several backends use.
 #[cfg(not(all(
