@@ -44,6 +44,54 @@ async fn an_argument_is_one_word_and_never_an_option() {
 }
 
 #[tokio::test]
+async fn an_argument_stays_in_its_folder() {
+    let world = World::new().await;
+    let seen = async |word: &str, value: &serde_json::Value, keys: &str| {
+        let model = calls([("run", json!({"word": value}))]);
+        let keys = format!("command = [\"printf\", \"[%s]\", \"{word}\"]\n{keys}");
+        world.run(&running("read", &keys), &model, "Hi").await;
+        last_results(&model).remove(0)
+    };
+    for (word, value) in [
+        ("help/{word}", json!("../notes")),
+        ("help/{word}.md", json!("a/../../notes")),
+        ("help/{word}", json!("..\\notes")),
+        ("help/.{word}", json!("./notes")),
+        ("help/{word}{word}/notes", json!(".")),
+        ("-f{word}", json!("../notes")),
+        ("--file={word}", json!("/srv/notes")),
+        ("{word}/notes", json!("")),
+        ("{word}", json!("..")),
+        ("{word}", json!("C:\\notes")),
+        ("{word}", json!("file:///srv/notes")),
+        ("{word}", json!(["a", "/srv/notes"])),
+    ] {
+        assert_has(
+            seen(word, &value, "").await,
+            &["must not be an absolute path"],
+        );
+    }
+    for (word, value, keys, filled) in [
+        (
+            "../help/{word}",
+            "billing/a..b.md",
+            "",
+            "[../help/billing/a..b.md]",
+        ),
+        ("/srv/{word}/notes", "help", "", "[/srv/help/notes]"),
+        ("{word}", "Well... a: b/c", "", "[Well... a: b/c]"),
+        (
+            "{word}",
+            "/api/../x",
+            "free_text = [\"word\"]",
+            "[/api/../x]",
+        ),
+    ] {
+        assert_has(seen(word, &json!(value), keys).await, &[filled]);
+    }
+}
+
+#[tokio::test]
 async fn a_program_gets_json_on_its_input_and_only_the_given_environment() {
     let world = World::new().await;
     for (keys, seen) in [

@@ -15,8 +15,14 @@ fn with_backend(permission: &str, backend: &str) -> String {
 #[tokio::test]
 async fn an_argument_stays_one_piece_of_the_url() {
     let world = World::new().await;
-    let odd = ModelReply::call("t", json!({"order_id": "../a b?c#d/订", "note": "x&y=z"}));
-    let model = script([odd, call("t", ".."), call("t", ""), say("Done.")]);
+    let odd = ModelReply::call("t", json!({"order_id": "a../a b?c#d/订", "note": "x&y=z"}));
+    let model = script([
+        odd,
+        call("t", ".."),
+        call("t", ""),
+        call("t", "../admin"),
+        say("Done."),
+    ]);
     let source = with_backend(
         "read",
         "http = { url = \"$WORLD/orders/{order_id}/state?v=1\" }",
@@ -30,9 +36,11 @@ async fn an_argument_stays_one_piece_of_the_url() {
         .collect();
     assert_eq!(
         targets,
-        ["/orders/..%2Fa%20b%3Fc%23d%2F%E8%AE%A2/state?v=1&note=x%26y%3Dz"]
+        ["/orders/a..%2Fa%20b%3Fc%23d%2F%E8%AE%A2/state?v=1&note=x%26y%3Dz"]
     );
-    assert_has(&last_results(&model)[1], &["`order_id` must not be"]);
+    for refusal in &last_results(&model)[1..] {
+        assert_has(refusal, &["`order_id` must not be"]);
+    }
 }
 
 #[tokio::test]

@@ -1,8 +1,8 @@
 //! The `command` backend, which runs a program.
 //!
 //! Arguments are put into the words of the command line. There is no shell, and no argument can
-//! become an option. The program also gets all arguments as JSON on its standard input, and its
-//! standard output is the result.
+//! become an option or lead out of its folder. The program also gets all arguments as JSON on its
+//! standard input, and its standard output is the result.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use std::process::ExitStatus;
 use futures::future::BoxFuture;
 use indexmap::IndexMap;
 use reach_shared::topology::secret::Secret;
-use reach_shared::topology::{Piece, pieces};
+use reach_shared::topology::{Piece, Tool, pieces};
 use reach_shared::{json, text};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -20,6 +20,7 @@ use tokio::process::ChildStdin;
 use super::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
 use super::backend::ToolBackend;
 use super::invocation::Invocation;
+use super::path;
 use super::process::Process;
 
 /// Linux takes no longer word on a command line.
@@ -35,6 +36,8 @@ const SHOWN_STDERR_CHARS: usize = 2000;
 pub(super) struct CommandTool {
     /// The program and its arguments, in which `{name}` stands for an argument of the call.
     words: Vec<String>,
+    /// The arguments that the topology says are no paths.
+    free_text: Vec<String>,
     /// The program's whole environment.
     env: IndexMap<String, Secret>,
     /// The folder that it runs in.
@@ -42,10 +45,11 @@ pub(super) struct CommandTool {
 }
 
 impl CommandTool {
-    pub(super) fn new(words: &[String], env: &IndexMap<String, Secret>, folder: &Path) -> Self {
+    pub(super) fn new(words: &[String], policy: &Tool, folder: &Path) -> Self {
         Self {
             words: words.into(),
-            env: env.clone(),
+            free_text: policy.free_text.clone(),
+            env: policy.env.clone(),
             folder: folder.into(),
         }
     }
@@ -59,7 +63,7 @@ impl CommandTool {
             let argument = pieces.iter().find_map(|piece| piece.argument());
             let could_become_option = argument.is_some() && !options_ended && !is_option(&pieces);
             let name = argument.unwrap_or_default();
-            for filled in fill(&pieces, args)? {
+            for filled in self.fill(&pieces, args)? {
                 if could_become_option && filled.starts_with('-') {
                     return Err(format!("`{name}` must not start with `-`."));
                 }
@@ -73,6 +77,54 @@ impl CommandTool {
             }
         }
         Ok(line)
+    }
+
+    /// Fills in one word. A word that is only `{name}` becomes one word for each item of a list.
+    fn fill(&self, pieces: &[Piece<'_>], args: &Value) -> Result<Vec<String>, String> {
+        if let [Piece::Argument(name)] = pieces
+            && let Value::Array(items) = required(name, args)?
+        {
+            let word_of = |item| self.join(pieces, |_| Ok(item));
+            return items.iter().map(word_of).collect();
+        }
+        Ok(vec![self.join(pieces, |name| required(name, args))?])
+    }
+
+    /// Makes one word of its pieces, unless a value would lead out of the folder where it stands.
+    fn join<'a>(
+        &self,
+        pieces: &[Piece<'_>],
+        value_of: impl Fn(&str) -> Result<&'a Value, String>,
+    ) -> Result<String, String> {
+        // The word is built from its end, because a value can make a root or a `..` together with
+        // the text after it, as an empty one does in `{folder}/notes`.
+        let mut word = String::new();
+        let mut checked = None;
+        // This is the word with a harmless name in place of each value that is checked.
+        let mut harmless = String::new();
+        for piece in pieces.iter().rev() {
+            let text = match *piece {
+                Piece::Text(text) => text.into(),
+                Piece::Argument(name) => json::text(value_of(name)?),
+            };
+            word.insert_str(0, &text);
+            match piece.argument() {
+                Some(name) if !self.free_text.iter().any(|free| free == name) => {
+                    if path::is_absolute(&word) || path::steps_up(&text) > 0 {
+                        return Err(leaves_folder(name));
+                    }
+                    checked = Some(name);
+                    harmless.insert(0, 'x');
+                }
+                _ => harmless.insert_str(0, &text),
+            }
+        }
+        match checked {
+            Some(name) if path::steps_up(&word) > path::steps_up(&harmless) => {
+                Err(leaves_folder(name))
+            }
+            _ => Ok(word),
+        }
     }
 
     async fn run(&self, args: &Value) -> Attempt {
@@ -121,21 +173,8 @@ fn is_option(pieces: &[Piece<'_>]) -> bool {
     }
 }
 
-/// Fills in one word. A word that is only `{name}` becomes one word for each item of a list.
-fn fill(pieces: &[Piece<'_>], args: &Value) -> Result<Vec<String>, String> {
-    if let [Piece::Argument(name)] = pieces
-        && let Value::Array(items) = required(name, args)?
-    {
-        return Ok(items.iter().map(|item| json::text(item).into()).collect());
-    }
-    let mut word = String::new();
-    for piece in pieces {
-        match piece {
-            Piece::Text(text) => word += text,
-            Piece::Argument(name) => word += &json::text(required(name, args)?),
-        }
-    }
-    Ok(vec![word])
+fn leaves_folder(name: &str) -> String {
+    format!("`{name}` must not be an absolute path, or have `..` as a part.")
 }
 
 /// Returns an argument that must be there: leaving its word out would shift those after it.

@@ -114,7 +114,7 @@ impl<'a> Connections<'a> {
                 Box::new(HttpTool::new(http, is_write, tokens, self.web.clone()))
             }
             Backend::Sql(sql) => self.databases.tool(sql, policy, timeout)?,
-            Backend::Command(words) => Box::new(CommandTool::new(words, &policy.env, folder)),
+            Backend::Command(words) => Box::new(CommandTool::new(words, policy, folder)),
             Backend::Export(export) => {
                 let destination = match self.sandbox {
                     Some(sandbox) => sandbox.folder.join("exports"),

@@ -43,6 +43,7 @@ mod table;
 )))]
 mod feature;
 mod message;
+mod path;
 mod process;
 mod web;
 

@@ -61,6 +61,9 @@ fn check_mentions(tool: &Tool, schema: &Schema, faults: &mut Faults<'_>) {
     for (index, name) in tool.grounded.iter().enumerate() {
         require_argument(name, &known, &mut faults.element("grounded", index));
     }
+    for (index, name) in tool.free_text.iter().enumerate() {
+        require_argument(name, &known, &mut faults.element("free_text", index));
+    }
     let backend = tool.backend();
     for mention in backend.mentions() {
         let faults = &mut faults.under(&[backend.key(), mention.key]);

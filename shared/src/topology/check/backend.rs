@@ -44,6 +44,9 @@ fn check_fit_with_tool(tool: &Tool, faults: &mut Faults<'_>) {
     if tool.command.is_none() && !tool.env.is_empty() {
         faults.add(&["env"], "only a `command` has an environment", "remove it");
     }
+    if tool.command.is_none() && !tool.free_text.is_empty() {
+        faults.add(&["free_text"], "this is only for a `command`", "remove it");
+    }
     let always_writes = matches!(
         backend,
         Backend::Export(_) | Backend::Email(_) | Backend::Chat(_)

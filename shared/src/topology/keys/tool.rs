@@ -89,6 +89,9 @@ pub struct Tool {
     /// A command's whole environment.
     #[serde(default)]
     pub env: IndexMap<String, Secret>,
+    /// A command's arguments that are no paths, and so may start with `/` or have `..` in them.
+    #[serde(default)]
+    pub free_text: Vec<String>,
     /// A backend: a CSV file of another tool's result.
     pub export: Option<Export>,
     /// A backend: an email.

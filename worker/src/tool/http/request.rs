@@ -6,7 +6,7 @@
 //!
 //! The errors here are worded for the model.
 
-use reach_shared::json::Object;
+use reach_shared::json::{self, Object};
 use reach_shared::topology::{Body, FORM, Http, Layout, Method, Parameter, Piece, Place, pieces};
 use reqwest::RequestBuilder;
 use reqwest::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
@@ -15,6 +15,7 @@ use url::Url;
 
 use super::encode::{Pairs, add_pairs, escape, fill, form, joined, url_piece};
 use crate::tool::invocation::Invocation;
+use crate::tool::path;
 use crate::tool::web::header_map;
 
 /// All of a tool's request that is known before a call's arguments are.
@@ -102,9 +103,13 @@ impl RequestTemplate {
                         return Err(format!("`{name}` is required."));
                     }
                     let text = url_piece(value);
-                    // Each of these would name another path, however it is escaped.
+                    // Each of these would name another path, however it is escaped. A server or a
+                    // proxy may well turn `..%2F` back into `../`.
+                    let climbs = |leaf| path::steps_up(&json::text(leaf)) > 0;
                     let is_in_path = !url.contains('?');
-                    if is_in_path && matches!(text.as_str(), "" | "." | "..") {
+                    if is_in_path
+                        && (matches!(text.as_str(), "" | ".") || json::leaves(value).any(climbs))
+                    {
                         return Err(format!("`{name}` must not be {value}."));
                     }
                     url += &text;
