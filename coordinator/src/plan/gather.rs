@@ -78,6 +78,14 @@ fn questions(run: &RunState) -> Vec<&str> {
 
 /// The coordinator's `reply`, if it has one and the run followed its pipeline.
 fn reply_template<'a>(file: &'a File, run: &RunState) -> Option<&'a Template> {
+    // The template is written for a run whose stages have all had their say.
+    if run
+        .tasks
+        .iter()
+        .any(|task| task.ended_as(Status::Cancelled))
+    {
+        return None;
+    }
     match file.split() {
         Split::Pipeline(coordinator) if pipeline::is_followed_by(run) => coordinator.reply.as_ref(),
         _ => None,

@@ -11,7 +11,7 @@ use reach_shared::time::Millis;
 use reach_shared::topology::{COORDINATOR, Coordinator, File, Stage, predecessors};
 
 use super::stage::Expansion;
-use super::standing::{is_done_or_skipped, needs_writing};
+use super::standing::{lets_others_follow, needs_writing};
 
 /// Whether a run follows a pipeline. One that was sent to a named worker, for example, does not.
 pub(super) fn is_followed_by(run: &RunState) -> bool {
@@ -47,7 +47,7 @@ pub(super) fn next(
             after: before.iter().map(|task| task.node.id).collect(),
             ..Node::default()
         };
-        if before.iter().all(|task| is_done_or_skipped(task)) {
+        if before.iter().all(|task| lets_others_follow(task)) {
             let taken = run.tasks.len() + added.len();
             let expansion = Expansion {
                 file,

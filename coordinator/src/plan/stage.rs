@@ -120,12 +120,10 @@ impl Expansion<'_> {
         })
     }
 
+    /// A stage may guard those after it, so one whose rule cannot be evaluated is not simply skipped.
     fn rule_failed(&self, cause: String) -> Box<Ending> {
-        tracing::warn!(
-            stage = self.stage.name(),
-            "a rule cannot be evaluated, so its stage is skipped; the trace has the cause"
-        );
-        Box::new(Ending::fault(Status::Skipped, "rule_failed", cause))
+        let error = format!("stage `{}`: {cause}", self.stage.name());
+        Box::new(Ending::fault(Status::Failed, "rule_failed", error))
     }
 
     fn too_many_tasks(&self) -> Box<Ending> {

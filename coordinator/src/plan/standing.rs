@@ -129,7 +129,17 @@ pub(super) fn was_resolved(task: &TaskState) -> bool {
     task.ending.as_ref().is_some_and(Ending::was_resolved)
 }
 
-/// Whether it ended in a way that lets the stages after it run.
+/// Whether it ended in a way that lets the stages after it run. One that declined does not, since it
+/// may have been there to guard them.
+pub(super) fn lets_others_follow(task: &TaskState) -> bool {
+    let gave_no_reason = task
+        .ending
+        .as_ref()
+        .is_some_and(|ending| ending.reason.is_none());
+    is_done_or_skipped(task) && (gave_no_reason || was_resolved(task))
+}
+
+/// Whether it has ended with nothing left to do.
 pub(super) fn is_done_or_skipped(task: &TaskState) -> bool {
     task.ended_as(Status::Done) || task.ended_as(Status::Skipped)
 }
