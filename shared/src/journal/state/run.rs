@@ -305,14 +305,26 @@ impl RunState {
     }
 
     /// Whether the planner, having seen this task end, gave its worker another that succeeded.
+    ///
+    /// The other may have been about anything. So a task that asked for a person is never made up for,
+    /// and one that ran into trouble that needs a person only by the very same task.
     pub fn made_up_for(&self, task: &TaskState) -> bool {
         let Some(planner) = task.node.parent_task() else {
             return false;
         };
+        let reason = task
+            .ending
+            .as_ref()
+            .and_then(|ending| ending.reason.as_deref());
+        if reason == Some("handed_over") {
+            return false;
+        }
+        let needs_a_person = task.ended_as(Status::Escalated);
         self.tasks.iter().any(|later| {
             let is_another_try = later.planned_seq > task.ended_seq
                 && later.node.parent_task() == Some(planner)
-                && later.node.worker == task.node.worker;
+                && later.node.worker == task.node.worker
+                && (later.node.text == task.node.text || !needs_a_person);
             is_another_try && plainly_succeeded(later)
         })
     }
