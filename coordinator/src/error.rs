@@ -56,6 +56,14 @@ impl Error {
         Self::NotFound(format!("there is no run `{run}`; `reach runs` lists them"))
     }
 
+    /// A test run must not be carried on with the live tools, nor a live run with those of a test.
+    pub(crate) fn of_another_topology(run: impl std::fmt::Display, topology: &str) -> Self {
+        Self::Invalid(format!(
+            "{run} is a run of the topology `{topology}`; name that file with --config, or cancel \
+             the run. If this file was only renamed, put `name = \"{topology}\"` on its first line"
+        ))
+    }
+
     /// The store's error, after it has passed through a worker's lookup of memories or cards.
     pub(crate) fn lookup(error: LookupError) -> Self {
         match error {

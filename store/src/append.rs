@@ -3,7 +3,6 @@
 //! A run's owner builds an [`Append`] while it has the run's state at hand, so that the writer
 //! needs to read nothing and can keep the indexes in the same transaction as the events.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
@@ -13,9 +12,10 @@ use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{CallStage, RunState};
 use reach_shared::json::Object;
 use reach_shared::time::Millis;
-use reach_shared::topology::{COORDINATOR, Notify, Occasion};
+use reach_shared::topology::{Notify, Occasion};
 
 use crate::error::StoreError;
+use crate::needs;
 
 /// Events of one run, and what they change in the indexes.
 #[derive(Debug)]
@@ -98,7 +98,7 @@ impl Append {
             Object::new()
         };
         let needs = if changes_items || has_writes || revises_plan {
-            needs(state)
+            needs::of_run(state)
         } else {
             None
         };
@@ -260,25 +260,4 @@ fn open_items(state: &RunState) -> Vec<OpenItem> {
         expires_at: item.expires_at,
     });
     items.collect()
-}
-
-/// What a topology must have to carry a run on: the workers of its unfinished tasks and the tools
-/// of its open calls, with spaces between them.
-fn needs(state: &RunState) -> Option<String> {
-    let mut names = BTreeSet::new();
-    for task in &state.tasks {
-        if task.ending.is_none() && task.node.worker != COORDINATOR {
-            names.insert(task.node.worker.as_str());
-        }
-    }
-    for (_, call) in state.calls() {
-        if call.reaches_a_tool() && call.result().is_none() {
-            names.insert(call.tool.as_str());
-        }
-    }
-    if names.is_empty() {
-        return None;
-    }
-    let names: Vec<&str> = names.into_iter().collect();
-    Some(names.join(" "))
 }

@@ -102,7 +102,7 @@ impl Activations {
     /// Stores a new run and sets it going. It is `None` if another request has just taken its key.
     pub(super) async fn accept(
         self: &Arc<Self>,
-        arrival: Arrival,
+        mut arrival: Arrival,
         key: Option<RequestKey>,
     ) -> Result<Option<Arc<Activation>>, Error> {
         self.prepare_models().await?;
@@ -119,6 +119,7 @@ impl Activations {
             return Err(StoreError::Away("this node's lease has lapsed".into()).into());
         }
 
+        arrival.topology = Some(topology.file.name.clone());
         let event = Event {
             seq: 1,
             at: time::now(),

@@ -3,7 +3,7 @@
 use reach_shared::id::RunId;
 use reach_shared::journal::state::RunState;
 use reach_shared::time;
-use reach_store::{Claim, Lease};
+use reach_store::{Claim, Lease, Needs};
 
 use crate::error::Error;
 use crate::records::POLL;
@@ -52,10 +52,22 @@ pub(super) async fn claim(
                 }
             }
             Claim::Foreign(needs) => {
+                let needs = Needs(&needs);
+                let other_topology = needs.other_topology(&resources.topology.file);
+                if let Some(name) = other_topology
+                    && !store.is_shared()
+                {
+                    return Err(Error::of_another_topology(id, name));
+                }
                 if if_busy == IfBusy::Leave || patience.is_zero() {
+                    let names: Vec<&str> = needs.names().collect();
+                    let named = other_topology
+                        .map(|name| format!(" `{name}`"))
+                        .unwrap_or_default();
                     return Err(Error::Busy(format!(
-                        "{id} goes on once a node whose topology has all of `{needs}` is running; \
-                         start one, or cancel the run"
+                        "{id} goes on once a node whose topology{named} has all of `{}` is running; \
+                         start one, or cancel the run",
+                        names.join(" ")
                     )));
                 }
                 patience = patience.saturating_sub(POLL);

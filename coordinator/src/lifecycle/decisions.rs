@@ -34,6 +34,13 @@ pub(crate) async fn decide(
         .await?
         .ok_or_else(|| no_such_item(id))?;
     let open = open_item(&run, &item)?;
+    // In a cluster, a node with the right topology carries the decision out.
+    if let Some(name) = &run.arrival.topology
+        && *name != resources.topology.file.name
+        && !resources.store.is_shared()
+    {
+        return Err(Error::of_another_topology(&run.id, name));
+    }
 
     if let Some(fault) = misfit(open.kind, &ruling.choice) {
         return Err(Error::Invalid(format!("{id} {fault}")));

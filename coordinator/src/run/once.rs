@@ -50,7 +50,10 @@ pub(super) async fn claim(
             && still_counts(first, key)
         {
             let own_run = &sequencer.ledger().run;
-            if is_same_customer(resources, own_run, &run) && !has_other_arguments(first, checked) {
+            if is_same_customer(resources, own_run, &run)
+                && is_same_topology(own_run, &run)
+                && !has_other_arguments(first, checked)
+            {
                 return Ok(Verdict::Joined {
                     checked: checked.clone(),
                     first: holder,
@@ -89,6 +92,14 @@ fn still_counts(first: &Call, key: &OnceKey) -> bool {
     match first.settled_at {
         None => true,
         Some(at) => first.succeeded() && time::now() - at < key.within_ms,
+    }
+}
+
+/// A write that a test topology made in its sandbox must not pass for a live one.
+fn is_same_topology(own: &RunState, other: &RunState) -> bool {
+    match (&own.arrival.topology, &other.arrival.topology) {
+        (Some(own), Some(other)) => own == other,
+        _ => true,
     }
 }
 

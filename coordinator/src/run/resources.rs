@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reach_shared::journal::state::{Ledger, TaskState, TaskView};
 use reach_shared::topology::Topology;
-use reach_store::{OwnShelves, Owner, Store};
+use reach_store::{Needs, OwnShelves, Owner, Store};
 use reach_worker::{Agent, Agents};
 use tokio_util::sync::CancellationToken;
 
@@ -44,9 +44,14 @@ impl Resources {
             .is_some_and(|agent| agent.learner().has_lessons(TaskView::new(ledger, task)))
     }
 
-    /// Whether this runtime has the workers and tools that a stored run needs.
+    /// Whether this runtime may carry on a stored run with these needs.
     pub(crate) fn serves(&self, needs: &str) -> bool {
-        // On a store of one machine there is no other topology that could carry the run on.
-        !self.store.is_shared() || self.topology.file.serves(needs)
+        let file = &self.topology.file;
+        let needs = Needs(needs);
+        if needs.other_topology(file).is_some() {
+            return false;
+        }
+        // On a store of one machine there is no other node that could have what this one lacks.
+        !self.store.is_shared() || needs.names().all(|name| file.has(name))
     }
 }

@@ -65,8 +65,13 @@ impl Topology {
         let absolute = std::path::absolute(path)
             .map_err(|error| TopologyError::unreadable(path, &error.into()))?;
         let folder = absolute.parent().unwrap_or(&absolute);
-        Self::build(source, folder, environment, read_openapi)
-            .map_err(|problems| TopologyError::new(path, source, &problems))
+        let mut topology = Self::build(source, folder, environment, read_openapi)
+            .map_err(|problems| TopologyError::new(path, source, &problems))?;
+        if topology.file.name.is_empty() {
+            let stem = path.file_stem().unwrap_or_default();
+            topology.file.name = stem.to_string_lossy().into_owned();
+        }
+        Ok(topology)
     }
 
     fn build(

@@ -70,7 +70,7 @@ impl Writer {
             owner: owner.id().into(),
             key,
         };
-        append.needs = Some(needs.into());
+        append.needs = Some(crate::needs::text(state, [needs]));
         self.queue_awaited(Target::New(Box::new(run)), append)
     }
 

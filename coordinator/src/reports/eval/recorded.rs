@@ -41,6 +41,7 @@ pub(crate) async fn cases_from_run(
 fn line(run: &RunState) -> Value {
     let request = Arrival {
         client: None,
+        topology: None,
         history: Vec::new(),
         ..run.arrival.clone()
     };

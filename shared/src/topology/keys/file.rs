@@ -27,6 +27,9 @@ use crate::topology::policy::COORDINATOR;
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 #[schemars(title = "agents.toml")]
 pub struct File {
+    /// Only a topology of the same name carries its runs on. The default is this file's name, without
+    /// `.toml`.
+    pub name: String,
     /// Where the journal is kept.
     pub store: StoreSettings,
     /// Models by name. Workers use `default` unless they name another.
@@ -100,11 +103,9 @@ impl File {
         worker.map_or("", String::as_str)
     }
 
-    /// Whether it has all these workers and tools, whose names are separated by spaces.
-    pub fn serves(&self, needs: &str) -> bool {
-        needs
-            .split_whitespace()
-            .all(|name| self.workers.contains_key(name) || self.tools.contains_key(name))
+    /// Whether it has a worker or a tool of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.workers.contains_key(name) || self.tools.contains_key(name)
     }
 
     /// The names that a card can be for: the workers', and the coordinator's.
