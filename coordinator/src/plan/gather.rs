@@ -1,5 +1,6 @@
 //! Makes one status and one answer of a run's tasks. A task that did not succeed is never hidden.
 
+use reach_shared::id::TaskId;
 use reach_shared::journal::event::Ending;
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Ledger, RunState, TaskState};
@@ -8,15 +9,22 @@ use reach_shared::topology::template::Template;
 use reach_shared::topology::{File, Split};
 use serde_json::Value;
 
-use super::notice::notice;
+use super::notice::{account, notice};
 use super::pipeline;
-use super::standing::{answer_of, is_the_coordinators, texts, trouble, was_resolved};
+use super::standing::{
+    answer_of, is_the_coordinators, speaks_to_the_customer, texts, trouble, was_resolved,
+};
+use super::writes::Writes;
 
 /// How a run with nothing left to do ends, or what it waits for.
 pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
     let run = &ledger.run;
+    let writes = Writes::of(file, run);
     if let Some(trouble) = trouble(run) {
-        return with_notice(file, ledger, trouble, now);
+        return with_notice(file, ledger, &writes, trouble, now);
+    }
+    if !writes.went_as_asked() {
+        return with_account(file, ledger, &writes, now);
     }
 
     let answers = texts(run, Status::Done);
@@ -30,7 +38,7 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
             Err(cause) => {
                 let error = format!("the coordinator's `reply`: {cause}");
                 let failure = Ending::fault(Status::Failed, "template_failed", error);
-                with_notice(file, ledger, failure, now)
+                with_notice(file, ledger, &writes, failure, now)
             }
         };
     }
@@ -45,18 +53,86 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
 
 /// The ending of a run that is not done.
 ///
-/// Its answer is what the finished tasks said, then the runtime's notice, then any questions.
-fn with_notice(file: &File, ledger: &Ledger, trouble: Ending, now: Millis) -> Ending {
-    let notice = notice(file, ledger, trouble.status, now);
-    let mut parts = texts(&ledger.run, Status::Done);
-    if let Some(notice) = &notice {
-        parts.push(notice);
-    }
-    parts.extend(questions(&ledger.run));
+/// Its answer says what was done, then gives the runtime's notice, and then asks any questions.
+fn with_notice(
+    file: &File,
+    ledger: &Ledger,
+    writes: &Writes<'_>,
+    trouble: Ending,
+    now: Millis,
+) -> Ending {
+    let mut parts = what_was_done(file, ledger, writes, now);
+    parts.extend(notice(file, ledger, trouble.status, now));
+    parts.extend(questions(&ledger.run).into_iter().map(String::from));
     Ending {
         answer: Some(parts.join("\n")),
         output: None,
         ..trouble
+    }
+}
+
+/// The ending of a run that is done, although not every write was made as it was asked for.
+fn with_account(file: &File, ledger: &Ledger, writes: &Writes<'_>, now: Millis) -> Ending {
+    let run = &ledger.run;
+    if run.tasks.iter().any(was_resolved) {
+        // The customer was told of the writes when the run was passed on, so the person has the last word.
+        return Ending::resolved(Said::of(run, writes).texts.join("\n"));
+    }
+    let mut parts = what_was_done(file, ledger, writes, now);
+    let mut ending = Ending::new(Status::Done);
+    if let Some(speaker) = speaker(run)
+        && let Some(own) = &speaker.ending
+    {
+        ending.reason = own.reason.clone();
+        // A planner's text is otherwise left to the end, and here it is heard only if it declines.
+        if is_the_coordinators(speaker) && writes.may_speak(speaker) {
+            parts.extend(own.answer.clone());
+        }
+    }
+    ending.answer = Some(parts.join("\n"));
+    ending
+}
+
+/// What the finished tasks said, and then the runtime's account of the writes. That has each write
+/// that was not made, and each that was made by a task which has said nothing.
+fn what_was_done(file: &File, ledger: &Ledger, writes: &Writes<'_>, now: Millis) -> Vec<String> {
+    let run = &ledger.run;
+    let said = Said::of(run, writes);
+    let mut untold = writes.made.clone();
+    untold.retain(|write| !said.reporters.contains(&run.principal(write.task).node.id));
+
+    let mut parts: Vec<String> = said.texts.into_iter().map(String::from).collect();
+    parts.extend(account(file, ledger, &untold, &writes.not_made, now));
+    parts
+}
+
+/// The texts of a run's finished tasks that may go to the customer.
+#[derive(Default)]
+struct Said<'a> {
+    /// Each text once.
+    texts: Vec<&'a str>,
+    /// The tasks whose text is taken to report the writes that they made.
+    reporters: Vec<TaskId>,
+}
+
+impl<'a> Said<'a> {
+    fn of(run: &'a RunState, writes: &Writes<'_>) -> Self {
+        let mut said = Self::default();
+        for task in &run.tasks {
+            if task.ended_as(Status::Done)
+                && speaks_to_the_customer(run, task)
+                && writes.may_speak(task)
+                && let Some(text) = answer_of(task)
+            {
+                if !said.texts.contains(&text) {
+                    said.texts.push(text);
+                }
+                if writes.were_all_made_by(task) {
+                    said.reporters.push(task.node.id);
+                }
+            }
+        }
+        said
     }
 }
 

@@ -19,6 +19,7 @@ mod revise;
 mod stage;
 mod standing;
 mod takeover;
+mod writes;
 
 #[cfg(test)]
 mod tests;

@@ -1,4 +1,5 @@
-//! What the runtime itself says to a customer: why a run is not done, and which drafts to confirm.
+//! What the runtime itself says to a customer: why a run is not done, what it has done and not done,
+//! and which drafts to confirm.
 //!
 //! No model writes any of it. The texts come from the topology's templates, or else from the
 //! defaults here, in the customer's language.
@@ -11,6 +12,8 @@ use reach_shared::time::Millis;
 use reach_shared::topology::template::Template;
 use reach_shared::topology::{Approver, File};
 
+use super::writes::Write;
+
 /// The default texts in one language.
 struct Wording {
     waiting: &'static str,
@@ -18,6 +21,10 @@ struct Wording {
     failed: &'static str,
     incomplete: &'static str,
     cancelled: &'static str,
+    /// Goes before a write that was made.
+    made: &'static str,
+    /// Goes before a write that was not.
+    not_made: &'static str,
     /// Goes before a draft's tool and arguments.
     please_confirm: &'static str,
     /// Follows the last draft.
@@ -30,6 +37,8 @@ const ENGLISH: Wording = Wording {
     failed: "Sorry, something went wrong on our side, and I could not finish your request.",
     incomplete: "Sorry, I could not finish your request.",
     cancelled: "Your request was cancelled.",
+    made: "Done: ",
+    not_made: "Not done: ",
     please_confirm: "Please confirm: ",
     yes_or_no: "Please answer yes or no.",
 };
@@ -40,6 +49,8 @@ const CHINESE: Wording = Wording {
     failed: "抱歉，系统出现问题，未能处理完您的请求。",
     incomplete: "抱歉，我未能处理完您的请求。",
     cancelled: "您的请求已取消。",
+    made: "已办理：",
+    not_made: "未办理：",
     please_confirm: "请确认：",
     yes_or_no: "请回复“是”或“否”。",
 };
@@ -153,19 +164,62 @@ fn confirmation(
         return question;
     }
 
+    let lead = wording(ledger).please_confirm;
+    format!(
+        "{lead}{}",
+        summary(file, ledger, Write { task, call: draft }, now)
+    )
+}
+
+/// A line for each of these writes that was made, and one for each that was not.
+pub(super) fn account(
+    file: &File,
+    ledger: &Ledger,
+    made: &[Write<'_>],
+    not_made: &[Write<'_>],
+    now: Millis,
+) -> Vec<String> {
+    let wording = wording(ledger);
+    let mut lines = Vec::new();
+    for write in made {
+        lines.push(format!(
+            "{}{}",
+            wording.made,
+            summary(file, ledger, *write, now)
+        ));
+    }
+    for write in not_made {
+        let line = format!("{}{}", wording.not_made, summary(file, ledger, *write, now));
+        // A model may have tried one write several times.
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    lines
+}
+
+/// What a call does: its tool's `summary`, or else the tool's name and the call's arguments.
+fn summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> String {
+    let Write { task, call } = write;
+    let tool = file.tools.get(&call.tool);
+    let template = tool.and_then(|tool| tool.summary.as_ref());
+    let facts = ledger.facts(now).in_task(task).with("args", call.args());
+    if let Some(summary) = render(template, &facts) {
+        return summary;
+    }
+
     // Bound arguments are the host's facts, which are not for the customer to see.
     let is_bound = |name: &str| tool.is_some_and(|tool| tool.bind.contains_key(name));
     let mut shown = Vec::new();
-    if let Some(args) = draft.args().as_object() {
+    if let Some(args) = call.args().as_object() {
         for (name, value) in args {
             if !is_bound(name) {
                 shown.push(format!("{name}: {}", json::text(value)));
             }
         }
     }
-    let lead = wording(ledger).please_confirm;
-    let action = draft.tool.replace('_', " ");
-    format!("{lead}{action} ({})", shown.join(", "))
+    let action = call.tool.replace('_', " ");
+    format!("{action} ({})", shown.join(", "))
 }
 
 /// The text of a template, if there is one and it works.

@@ -12,6 +12,7 @@ use reach_shared::topology::{COORDINATOR, Coordinator, File, Stage, predecessors
 
 use super::stage::Expansion;
 use super::standing::{lets_others_follow, needs_writing};
+use super::writes::Writes;
 
 /// Whether a run follows a pipeline. One that was sent to a named worker, for example, does not.
 pub(super) fn is_followed_by(run: &RunState) -> bool {
@@ -28,7 +29,10 @@ pub(super) fn next(
     let run = &ledger.run;
     let progress = Progress::of(&coordinator.pipeline, run);
     if progress.is_complete() {
-        if coordinator.reply.is_none() && needs_writing(run) {
+        if coordinator.reply.is_none()
+            && needs_writing(run)
+            && Writes::of(file, run).went_as_asked()
+        {
             return vec![writer(run)];
         }
         return Vec::new();

@@ -96,7 +96,8 @@ pub(super) fn texts(run: &RunState, status: Status) -> Vec<&str> {
     texts
 }
 
-fn speaks_to_the_customer(run: &RunState, task: &TaskState) -> bool {
+/// Whether a task's text is meant for the customer, and not for another task.
+pub(super) fn speaks_to_the_customer(run: &RunState, task: &TaskState) -> bool {
     if task.node.carried || run.made_up_for(task) {
         return false;
     }

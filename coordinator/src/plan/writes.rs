@@ -1,0 +1,156 @@
+//! Keeps what an answer says of writes in line with the writes that were made.
+//!
+//! Nothing can check a model's free text, and a model that has been refused may still say "Your order
+//! is cancelled". So once a write was not made as the model asked for it, the texts that could speak
+//! of it are left out, and the runtime says in its own words what was made and what was not.
+
+use reach_shared::journal::event::{Failure, Ground};
+use reach_shared::journal::state::{Call, RunState, TaskState};
+use reach_shared::json;
+use reach_shared::topology::template::Template;
+use reach_shared::topology::{File, Permission};
+
+/// A call of a tool that writes, with its task.
+#[derive(Clone, Copy)]
+pub(super) struct Write<'a> {
+    pub task: &'a TaskState,
+    pub call: &'a Call,
+}
+
+/// What has become of a run's writes.
+pub(super) struct Writes<'a> {
+    file: &'a File,
+    run: &'a RunState,
+    /// Those that took effect.
+    pub made: Vec<Write<'a>>,
+    /// Those that were refused, rejected or failed, and that no later call has made up for.
+    pub not_made: Vec<Write<'a>>,
+}
+
+impl<'a> Writes<'a> {
+    pub(super) fn of(file: &'a File, run: &'a RunState) -> Self {
+        let mut writes = Self {
+            file,
+            run,
+            made: Vec::new(),
+            not_made: Vec::new(),
+        };
+        for (task, call) in run.calls() {
+            let write = Write { task, call };
+            if call.is_write() && call.succeeded() {
+                writes.made.push(write);
+            } else if call.failure().is_some()
+                && writes.is_a_write(call)
+                && !writes.is_made_up_for(write)
+            {
+                writes.not_made.push(write);
+            }
+        }
+        writes
+    }
+
+    /// Whether every write that was asked for was made, and made as it was asked for.
+    pub(super) fn went_as_asked(&self) -> bool {
+        self.not_made.is_empty() && self.made.iter().all(|write| write.call.edited.is_none())
+    }
+
+    /// Whether none of a task's own writes went unmade. If one did, its text may be about that one alone.
+    pub(super) fn were_all_made_by(&self, task: &TaskState) -> bool {
+        let is_its_own = |write: &Write<'_>| self.run.principal(write.task).node.id == task.node.id;
+        !self.not_made.iter().any(is_its_own)
+    }
+
+    /// Whether a task's text may go to the customer.
+    pub(super) fn may_speak(&self, task: &TaskState) -> bool {
+        // A person knows what happened, and a worker that declines says that something was not done.
+        let is_by_a_person_or_declines = task
+            .ending
+            .as_ref()
+            .is_some_and(|ending| ending.reason.is_some());
+        if self.went_as_asked() || is_by_a_person_or_declines {
+            return true;
+        }
+        let knows_of = |write: &Write<'_>| self.has_seen(task, write.task);
+        if self.not_made.iter().any(knows_of) {
+            return self.reply_of(task).is_some_and(tells_failure_from_success);
+        }
+        // A template is filled from the call as it was sent, while a model may repeat its own sum.
+        let mut edited = self.made.iter().filter(|write| write.call.edited.is_some());
+        self.reply_of(task).is_some() || !edited.any(knows_of)
+    }
+
+    /// The gate leaves no mark on a call that it refuses, so the topology must say what that was.
+    fn is_a_write(&self, call: &Call) -> bool {
+        match &call.checked {
+            Some(checked) => checked.write,
+            None => {
+                let tool = self.file.tools.get(&call.tool);
+                tool.is_some_and(|tool| tool.permission > Permission::Read)
+            }
+        }
+    }
+
+    /// Whether the same write was made after all, or was only a slip that the model corrected.
+    fn is_made_up_for(&self, failed: Write<'_>) -> bool {
+        let Write { task, call } = failed;
+        let is_the_same = |other: &Call| {
+            let has_same_arguments = match (&call.proposed, &other.proposed) {
+                (Ok(own), Ok(others)) => json::same_ids(own, others),
+                _ => false,
+            };
+            other.tool == call.tool && has_same_arguments && other.failure().is_none()
+        };
+        if self.run.calls().any(|(_, other)| is_the_same(other)) {
+            return true;
+        }
+
+        // A rule's refusal is news for the customer, unless the worker's template says what is.
+        let is_a_slip = call.failure() == Some(Failure::Refused)
+            && (call.refused != Some(Ground::Policy)
+                || self.reply_of(task).is_some_and(tells_failure_from_success));
+        let Some(step) = task.step_of(call) else {
+            return false;
+        };
+        let mut later_calls = task.calls[step.calls.end..].iter();
+        is_a_slip && later_calls.any(|later| later.tool == call.tool && later.checked.is_some())
+    }
+
+    /// Whether a task's text could be about the work of another: its own, that of the tasks which it
+    /// planned, or that of the tasks whose results it was given.
+    fn has_seen(&self, task: &TaskState, other: &TaskState) -> bool {
+        // A task comes after all that it follows and before all that it plans, so one pass in each
+        // direction finds them, however long the chain is.
+        let mut seen = vec![task.node.id];
+        for earlier in self.run.tasks.iter().rev() {
+            if seen.contains(&earlier.node.id) {
+                seen.extend(&earlier.node.after);
+            }
+        }
+        for later in &self.run.tasks {
+            if later
+                .node
+                .parent_task()
+                .is_some_and(|parent| seen.contains(&parent))
+            {
+                seen.push(later.node.id);
+            }
+        }
+        seen.contains(&other.node.id)
+    }
+
+    fn reply_of(&self, task: &TaskState) -> Option<&'a Template> {
+        self.file.workers.get(&task.node.worker)?.reply.as_ref()
+    }
+}
+
+/// Whether a template reads the `ok` of a call. One that does not would report a refund that was
+/// rejected just like one that was paid.
+fn tells_failure_from_success(template: &Template) -> bool {
+    let source = template.source();
+    [".ok", "'ok'", "\"ok\""].iter().any(|spelling| {
+        source.match_indices(spelling).any(|(at, _)| {
+            let rest = &source[at + spelling.len()..];
+            !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_')
+        })
+    })
+}
