@@ -127,17 +127,17 @@ fn a_stage_that_gets_no_tasks_has_one_node_that_says_why() {
         ),
         (
             "when = 'results.orders.missing'",
-            Status::Skipped,
+            Status::Failed,
             Some("rule_failed"),
         ),
         (
             "for_each = 'results.orders.missing'",
-            Status::Skipped,
+            Status::Failed,
             Some("rule_failed"),
         ),
         (
             "for_each = 'results.orders'",
-            Status::Skipped,
+            Status::Failed,
             Some("rule_failed"),
         ),
         (
