@@ -199,7 +199,8 @@ async fn once_done_when_holds_no_more_calls_run() {
     ]);
     let source = worker("desk", &["refund"], REFUNDED) + &tool("refund", "write", "");
     let outcome = world.run(&source, &model, "Hi").await;
-    assert_eq!(outcome.answer.as_deref(), Some("Refunded."));
+    let account = "Done: refund (order_id: A-1)\nNot done: refund (order_id: A-2)";
+    assert_eq!(outcome.answer.as_deref(), Some(account));
     assert_eq!(world.server.sent("refund").len(), 1);
     assert!(offered(&model.requests()[1]).is_empty());
 }
