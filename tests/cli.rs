@@ -118,7 +118,10 @@ async fn a_run_shows_its_answer_and_writes_as_text_and_can_be_looked_up() {
     assert_eq!(events[0]["v"], 1);
     assert_eq!(events[0]["seq"], 1);
     assert_eq!(events[0]["type"], "run_accepted");
-    assert_eq!(events[0]["data"], json!({"input": "Refund A-1", "topology": "agents"}));
+    assert_eq!(
+        events[0]["data"],
+        json!({"input": "Refund A-1", "topology": "agents"})
+    );
 }
 
 #[tokio::test]

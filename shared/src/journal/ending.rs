@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::journal::defaults::is_default;
+use crate::journal::defaults::{is_default, present};
 use crate::journal::outcome::status::Status;
 
 /// The reason of an ending whose answer a person gave.
@@ -23,7 +23,11 @@ pub struct Ending {
     #[serde(default, skip_serializing_if = "is_default")]
     pub answer: Option<String>,
     /// The JSON answer of a worker that declares an `output`.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "present"
+    )]
     pub output: Option<Value>,
     /// What went wrong, for the team and never for the customer.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::id::{CallId, TaskId};
-use crate::journal::defaults::is_default;
+use crate::journal::defaults::{is_default, present};
 use crate::journal::ending::Ending;
 use crate::journal::thought::Hypothesis;
 
@@ -26,7 +26,7 @@ pub struct Node {
     #[serde(skip_serializing_if = "is_default")]
     pub text: Option<String>,
     /// Its element of `for_each`.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "present")]
     pub item: Option<Value>,
     /// The tasks whose results it sees.
     #[serde(skip_serializing_if = "is_default")]
@@ -66,4 +66,24 @@ pub struct StageRef {
     /// How many earlier stages have the same name.
     #[serde(skip_serializing_if = "is_default")]
     pub nth: usize,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_element_or_output_that_is_null_is_read_back_as_null() {
+        let ending = Ending {
+            output: Some(Value::Null),
+            ..Ending::resolved("")
+        };
+        let node = Node {
+            item: Some(Value::Null),
+            ended: Some(ending),
+            ..Node::default()
+        };
+        let stored = serde_json::to_string(&node).unwrap();
+        assert_eq!(serde_json::from_str::<Node>(&stored).unwrap(), node);
+    }
 }
