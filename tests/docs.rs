@@ -8,6 +8,13 @@ use serde_json::Value;
 
 use crate::support::*;
 
+/// The secrets that the manual leaves to its reader, who sets these variables.
+const READERS_SECRETS: [(&str, &str); 3] = [
+    ("${SHOP_KEY}", "the-key-of-the-shop"),
+    ("${DESK_KEY}", "the-key-of-the-desk"),
+    ("${HOOK_SECRET}", "whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIz"),
+];
+
 /// The path and the text of each Markdown file at the repository's root and under `docs/`.
 fn pages() -> Vec<(PathBuf, String)> {
     let files = ["", "docs"]
@@ -53,6 +60,9 @@ fn every_topology_and_case_loads() {
     let load = |source: &str| {
         // A snippet may leave out the model and the worker that every topology needs.
         let mut whole = source.to_owned();
+        for (variable, secret) in READERS_SECRETS {
+            whole = whole.replace(variable, secret);
+        }
         if !source.contains("[models.") {
             whole += "[models.default]\nprovider = 'custom'\n";
         }
@@ -78,6 +88,19 @@ fn every_topology_and_case_loads() {
         }
     }
     assert!(loaded > 10);
+}
+
+#[test]
+fn no_snippet_gives_a_key_or_a_signing_secret() {
+    let mut refused = 0;
+    for (language, block) in pages().iter().flat_map(|(_, page)| blocks(page)) {
+        if language == "toml" && (block.contains("role = ") || block.contains("[notify.")) {
+            let error = Topology::parse(block, "agents.toml").unwrap_err();
+            assert_has(error.to_string(), &["is not set", "a secret of your own"]);
+            refused += 1;
+        }
+    }
+    assert!(refused >= 2);
 }
 
 #[tokio::test]

@@ -38,6 +38,7 @@ mod messages;
 mod notifications;
 mod openapi;
 mod presets;
+mod privacy;
 mod provenance;
 mod provider;
 mod ralph;

@@ -22,7 +22,7 @@ use crate::topology::load::interpolate::{self, Environment};
 use crate::topology::load::mcp::{self, Listed};
 use crate::topology::load::operation::{ReadOpenApi, Skipped};
 use crate::topology::load::report::{Problem, TopologyError};
-use crate::topology::load::{credentials, import};
+use crate::topology::load::{credentials, import, own_secrets};
 use crate::topology::secret::Redactor;
 use crate::topology::{customer, sites};
 
@@ -82,6 +82,7 @@ impl Topology {
     ) -> Result<Self, Vec<Problem>> {
         // The table is kept beside the file's types, because only it knows where each key stands.
         let mut table = DeTable::parse(source).map_err(|error| vec![Problem::from(error)])?;
+        own_secrets::check(table.get_ref(), environment)?;
         let mut redactor = interpolate::expand_all(table.get_mut(), environment)?;
         let mut file = File::deserialize(Deserializer::from(table.clone()))
             .map_err(|error| vec![Problem::from(error)])?;

@@ -14,6 +14,11 @@ const MIN_LEASE: Duration = Duration::from_secs(1);
 const MAX_KEY_NAME_BYTES: usize = 64;
 const MIN_KEY_BYTES: usize = 16;
 
+/// The keys that the manual of release 0.1.0 printed, which anyone can therefore try.
+const PUBLISHED_KEYS: [&str; 2] = ["at-least-16-characters", "another-long-random-key"];
+/// The signing key of that manual's webhook.
+const PUBLISHED_SIGNING_KEY: &[u8] = b"not a real secret, only an example";
+
 pub(super) fn check(file: &File, faults: &mut Faults<'_>) {
     check_store(&file.store, &mut faults.under(&["store"]));
     check_server(&file.server, &mut faults.under(&["server"]));
@@ -59,6 +64,10 @@ fn check_key(key: &Key, earlier: &[Key], faults: &mut Faults<'_>) {
         let message = "a key has 16 or more ASCII characters, and no space";
         faults.add(&["key"], message, "make one with `openssl rand -hex 24`");
     }
+    if PUBLISHED_KEYS.contains(&secret) {
+        let message = "this key is a published example, so anyone could use it";
+        faults.add(&["key"], message, "make one with `openssl rand -hex 24`");
+    }
     if earlier.iter().any(|other| other.key == key.key) {
         let message = "an earlier entry has the same key";
         faults.add(&["key"], message, "give each its own");
@@ -69,9 +78,14 @@ fn check_notify(target: &Notify, keys: &[Key], faults: &mut Faults<'_>) {
     if !is_http_url(target.url.expose()) {
         faults.add(&["url"], "`url` is not an HTTP URL", "");
     }
-    if target.service.is_none() && target.signing_key().is_none() {
-        let fix = "set `secret` to `whsec_` and the output of `openssl rand -base64 32`";
+    let fix = "set `secret` to `whsec_` and the output of `openssl rand -base64 32`";
+    let signing_key = target.signing_key();
+    if target.service.is_none() && signing_key.is_none() {
         faults.add(&["secret"], "a webhook needs a signing secret", fix);
+    }
+    if signing_key.as_deref() == Some(PUBLISHED_SIGNING_KEY) {
+        let message = "this secret is a published example, so anyone could sign with it";
+        faults.add(&["secret"], message, fix);
     }
     if let Some(client) = &target.client
         && !keys.iter().any(|key| key.name == *client)

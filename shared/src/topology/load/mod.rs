@@ -9,4 +9,5 @@ pub(super) mod instructions;
 pub(super) mod interpolate;
 pub(super) mod mcp;
 pub(super) mod operation;
+pub(super) mod own_secrets;
 pub(super) mod report;

@@ -1,0 +1,32 @@
+//! Tests that what is the shop's stays the shop's: its keys, its files and the inside of its runs.
+
+use agent_reach::Topology;
+
+use crate::support::*;
+
+#[test]
+fn a_default_or_a_published_text_is_no_secret() {
+    let key = |text: &str| {
+        format!("[server]\nkeys = [{{ name = 'desk', key = '{text}', role = 'operator' }}]\n")
+    };
+    let hook =
+        |text: &str| format!("[notify.shop]\nurl = 'http://127.0.0.1/'\nsecret = '{text}'\n");
+    let published_secret = "whsec_bm90IGEgcmVhbCBzZWNyZXQsIG9ubHkgYW4gZXhhbXBsZQ==";
+    for (source, cause) in [
+        (
+            key("${REACH_TEST_UNSET:-a-default-that-is-long}"),
+            "no default",
+        ),
+        (key("at-least-16-characters"), "published example"),
+        (key("another-long-random-key"), "published example"),
+        (
+            hook("${REACH_TEST_UNSET:-whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIz}"),
+            "no default",
+        ),
+        (hook(published_secret), "published example"),
+    ] {
+        let whole = source + "[models.default]\nprovider = 'custom'\n[workers.desk]\n";
+        let error = Topology::parse(&whole, "agents.toml").unwrap_err();
+        assert_has(error.to_string(), &[cause, "help:"]);
+    }
+}
