@@ -1,7 +1,9 @@
 //! Tests that what is the shop's stays the shop's: its keys, its files and the inside of its runs.
 
 use agent_reach::Topology;
+use serde_json::json;
 
+use crate::support::node::*;
 use crate::support::*;
 
 #[test]
@@ -29,4 +31,18 @@ fn a_default_or_a_published_text_is_no_secret() {
         let error = Topology::parse(&whole, "agents.toml").unwrap_err();
         assert_has(error.to_string(), &[cause, "help:"]);
     }
+}
+
+#[tokio::test]
+async fn a_client_is_not_called_forbidden_when_the_store_fails() {
+    let world = World::new().await;
+    world.topology(&format!("{KEYS}{}", worker("desk", &[], "")));
+    let node = world.serve().await;
+    let approve = async || {
+        node.post("/v1/inbox/run_1-2/approve", SHOP, json!({}))
+            .await
+    };
+    assert_refused(approve().await, 403, "forbidden");
+    world.in_store("ALTER TABLE events RENAME TO lost").await;
+    assert_refused(approve().await, 500, "internal");
 }

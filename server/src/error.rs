@@ -57,6 +57,10 @@ impl Refusal {
         Self::new(StatusCode::NOT_FOUND, message)
     }
 
+    pub(crate) fn is_not_found(&self) -> bool {
+        self.status == StatusCode::NOT_FOUND
+    }
+
     /// A client has asked for something that only an operator may do.
     pub(crate) fn operators_only() -> Self {
         Self::new(

@@ -163,8 +163,10 @@ async fn decide(
 async fn check_awaits_own_customer(state: &AppState, client: &Caller, item_id: &str) -> Result<()> {
     // An item's id is its run's id, a dash and a number.
     let run = item_id.rsplit_once('-').map_or(item_id, |(run, _)| run);
-    if find_run(state, client, run).await.is_err() {
-        return Err(Refusal::operators_only());
+    match find_run(state, client, run).await {
+        Ok(_) => {}
+        Err(refusal) if refusal.is_not_found() => return Err(Refusal::operators_only()),
+        Err(refusal) => return Err(refusal),
     }
     let outcome = state.journal().outcome(run).await?;
     match outcome.pending.iter().find(|item| item.id == item_id) {
