@@ -46,3 +46,34 @@ async fn a_client_is_not_called_forbidden_when_the_store_fails() {
     world.in_store("ALTER TABLE events RENAME TO lost").await;
     assert_refused(approve().await, 500, "internal");
 }
+
+#[tokio::test]
+async fn the_mcp_and_openai_routes_give_only_what_a_customer_may_see() {
+    let world = World::new().await;
+    world
+        .server
+        .replies("track", [(200, json!({"risk": "INTERNAL"}))]);
+    let tools = tool("track", "read", "")
+        + &tool("refund", "write", "approve_when = \"context.spent > 100\"");
+    world.topology(&format!(
+        "{KEYS}{}{tools}",
+        worker("desk", &["track", "refund"], "")
+    ));
+    world.serve_scripts([("desk", vec![call("track", "A-1"), call("refund", "A-1")])]);
+    let node = world.serve().await;
+
+    let accepted = json!({"session": "INTERNAL", "spent": 150});
+    let refused = json!({"spent": "INTERNAL"});
+    for (context, said) in [(accepted, "waiting"), (refused, "the server's log")] {
+        let mut replies = vec![node.ask(json!({"input": "Refund A-1."}), &context).await];
+        for stream in [false, true] {
+            let messages = json!([{"role": "user", "content": "Refund A-1."}]);
+            let body = json!({"messages": messages, "metadata": context, "stream": stream});
+            replies.push(node.post("/v1/chat/completions", SHOP, body).await.1);
+        }
+        for reply in replies {
+            assert_has(reply.to_string(), &[said]);
+            assert_lacks(reply.to_string(), &["INTERNAL", "spent", "pending"]);
+        }
+    }
+}

@@ -45,8 +45,8 @@ pub use error::{Error, StoreError};
 pub use reach_shared::card::{CardStatus, NewCard};
 pub use reach_shared::id::ConversationId;
 pub use reach_shared::journal::outcome::{
-    Action, AuditEntry, CallSummary, Hypothesis, InboxItem, ItemKind, Outcome, Phase, Split,
-    Status, Task, WriteStatus,
+    Action, AuditEntry, CallSummary, CustomerView, Hypothesis, InboxItem, ItemKind, Outcome, Phase,
+    Split, Status, Task, WriteStatus,
 };
 pub use reach_shared::topology::{Approver, Depth, Permission, Role, TopologyError};
 pub use reach_store::{Erased, Event, RunSummary};

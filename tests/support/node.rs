@@ -183,6 +183,21 @@ impl Node {
         outcome
     }
 
+    /// Calls the MCP tool `ask` as the shop, and returns its result.
+    pub(crate) async fn ask(&self, arguments: Value, context: &Value) -> Value {
+        let params = json!({"name": "ask", "arguments": arguments});
+        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        let request = self
+            .posting("/mcp", SHOP, call)
+            .header("content-type", "application/json")
+            .header("accept", "application/json, text/event-stream")
+            .header("reach-context", context.to_string());
+        let text = request.send().await.unwrap().text().await.unwrap();
+        let data = text.lines().find(|line| line.contains("jsonrpc")).unwrap();
+        let reply: Value = data.trim_start_matches("data: ").parse().unwrap();
+        reply["result"].clone()
+    }
+
     /// Approves the first item that an outcome waits on.
     pub(crate) async fn approve(&self, outcome: &Value, key: &str) -> (u16, Value) {
         let item = outcome["pending"][0]["id"].as_str().unwrap();

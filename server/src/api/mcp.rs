@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use agent_reach::{Outcome, Status};
+use agent_reach::{CustomerView, Status};
 use axum::Router;
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
@@ -22,7 +22,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::new_run::NewRun;
-use super::outcomes::wait_for_answer;
+use super::relayed::RelayedRun;
 use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
 use crate::extract::MAX_BODY_BYTES;
@@ -77,7 +77,11 @@ struct McpHandler {
 
 impl McpHandler {
     /// Runs one call of the tool. `http` is the HTTP request that it came in.
-    async fn ask(&self, arguments: Map<String, Value>, http: Option<&Parts>) -> Result<Outcome> {
+    async fn ask(
+        &self,
+        arguments: Map<String, Value>,
+        http: Option<&Parts>,
+    ) -> Result<CallToolResult> {
         // The guard has left the caller in the request. Without one, nothing may run.
         let http = http.ok_or_else(Refusal::operators_only)?;
         let caller: &Caller = http.extensions.get().ok_or_else(Refusal::operators_only)?;
@@ -91,8 +95,8 @@ impl McpHandler {
             ..NewRun::default()
         };
         let request = new_run.into_request(caller, &http.headers)?;
-        let run = self.state.runtime().submit(request).await?;
-        wait_for_answer(&run, caller).await
+        let run = RelayedRun::submit(&self.state, request).await?;
+        Ok(tool_result(&run.answer().await?.view))
     }
 
     /// Tells the calling model what it can ask for, in the words of the workers' descriptions.
@@ -136,7 +140,7 @@ impl ServerHandler for McpHandler {
         }
         let arguments = call.arguments.unwrap_or_default();
         let result = match self.ask(arguments, context.extensions.get()).await {
-            Ok(outcome) => tool_result(&outcome),
+            Ok(result) => result,
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal.message)]),
         };
         Ok(result.into())
@@ -152,11 +156,11 @@ fn context_from(headers: &HeaderMap) -> Result<Option<Map<String, Value>>> {
         .map_err(|_| Refusal::invalid("the header `Reach-Context` must be a JSON object"))
 }
 
-/// The answer as text, with the whole outcome as structured content.
-fn tool_result(outcome: &Outcome) -> CallToolResult {
-    let answer = outcome.answer.clone().unwrap_or_default();
+/// The answer as text, with the run's id and status as structured content.
+fn tool_result(view: &CustomerView) -> CallToolResult {
+    let answer = view.answer.clone().unwrap_or_default();
     let mut result = CallToolResult::success(vec![ContentBlock::text(answer)]);
-    result.is_error = Some(outcome.status == Status::Failed);
-    result.structured_content = Some(json!(outcome));
+    result.is_error = Some(view.status == Status::Failed);
+    result.structured_content = Some(json!(view));
     result
 }

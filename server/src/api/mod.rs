@@ -16,4 +16,5 @@ pub(crate) mod status;
 mod events;
 mod new_run;
 mod outcomes;
+mod relayed;
 mod visible;

@@ -4,13 +4,13 @@
 
 use std::time::Duration;
 
-use agent_reach::{Error, Outcome, RunHandle, Status};
+use agent_reach::{Error, Outcome, Status};
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
 use crate::auth::caller::Caller;
-use crate::error::{Refusal, Result};
+use crate::error::Result;
 use crate::routes::Operation;
 use crate::state::AppState;
 
@@ -73,23 +73,6 @@ pub(super) async fn wait_briefly(
         Err(_elapsed) => {
             let so_far = state.journal().outcome(run).await?;
             Ok(OutcomeResponse::accepted(caller, so_far))
-        }
-    }
-}
-
-/// Waits until a run has an answer, for the protocols that have no way to say "later".
-///
-/// OpenAI's clients send a request again after most errors, which would start a second run. So
-/// every run that has an answer is a success here, a failed one too.
-pub(super) async fn wait_for_answer(run: &RunHandle, caller: &Caller) -> Result<Outcome> {
-    match run.outcome().await {
-        Ok(outcome) if outcome.answer.is_some() => Ok(caller.view_outcome(outcome)),
-        _ => {
-            let id = run.id();
-            Err(Refusal::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                format!("{id} was interrupted and will go on; do not send it again"),
-            ))
         }
     }
 }

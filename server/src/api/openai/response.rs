@@ -1,19 +1,18 @@
 //! Answers with a run's outcome as OpenAI does: in one body, or as a stream of chunks.
 //!
-//! Either way the whole outcome is under the extra field `reach`.
+//! Either way what a customer may see of the run is under the extra field `reach`.
 
 use std::convert::Infallible;
 use std::time::SystemTime;
 
-use agent_reach::{Outcome, RunHandle};
+use agent_reach::model::Usage;
 use axum::Json;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use crate::api::outcomes::wait_for_answer;
-use crate::auth::caller::Caller;
+use crate::api::relayed::{Answered, RelayedRun};
 
 /// The name of the one model that the server offers.
 pub(super) const MODEL: &str = "reach";
@@ -22,22 +21,22 @@ const NO_RETRY: (&str, &str) = ("x-should-retry", "false");
 const END_OF_STREAM: &str = "[DONE]";
 
 /// Waits for the run, and answers with one completion.
-pub(super) async fn whole(run: &RunHandle, caller: &Caller) -> Response {
+pub(super) async fn whole(run: &RelayedRun) -> Response {
     let envelope = Envelope::new(run);
-    let outcome = wait_for_answer(run, caller).await;
-    let body = outcome.map(|outcome| Json(envelope.completion(&outcome)));
+    let answered = run.answer().await;
+    let body = answered.map(|answered| Json(envelope.completion(&answered)));
     ([NO_RETRY], body).into_response()
 }
 
 /// Sends an empty first chunk at once, and the rest when the run has its answer.
 ///
 /// An answer is checked before anyone is given it, so it comes in one piece.
-pub(super) fn streamed(run: RunHandle, caller: Caller, with_usage: bool) -> Response {
+pub(super) fn streamed(run: RelayedRun, with_usage: bool) -> Response {
     let envelope = Envelope::new(&run);
     let first = envelope.chunk(json!({"role": "assistant", "content": ""}), None);
     let rest = async move {
-        let chunks = match wait_for_answer(&run, &caller).await {
-            Ok(outcome) => envelope.answer_chunks(&outcome, with_usage),
+        let chunks = match run.answer().await {
+            Ok(answered) => envelope.answer_chunks(&answered, with_usage),
             Err(refusal) => vec![json!(refusal.into_body())],
         };
         stream::iter(chunks)
@@ -61,7 +60,7 @@ struct Envelope {
 }
 
 impl Envelope {
-    fn new(run: &RunHandle) -> Self {
+    fn new(run: &RelayedRun) -> Self {
         let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self {
             id: run.id().to_owned(),
@@ -69,24 +68,24 @@ impl Envelope {
         }
     }
 
-    fn completion(&self, outcome: &Outcome) -> Value {
-        let message = json!({"role": "assistant", "content": outcome.answer});
+    fn completion(&self, answered: &Answered) -> Value {
+        let message = json!({"role": "assistant", "content": answered.view.answer});
         let choices = json!([{"index": 0, "message": message, "finish_reason": "stop"}]);
         let mut completion = self.wrap("chat.completion", choices);
-        completion["usage"] = usage(outcome);
-        completion["reach"] = json!(outcome);
+        completion["usage"] = usage(&answered.usage);
+        completion["reach"] = json!(answered.view);
         completion
     }
 
     /// The chunk with the answer, the one that ends it, and if wanted one with the tokens used.
-    fn answer_chunks(&self, outcome: &Outcome, with_usage: bool) -> Vec<Value> {
-        let answer = self.chunk(json!({"content": outcome.answer}), None);
+    fn answer_chunks(&self, answered: &Answered, with_usage: bool) -> Vec<Value> {
+        let answer = self.chunk(json!({"content": answered.view.answer}), None);
         let mut end = self.chunk(json!({}), Some("stop"));
-        end["reach"] = json!(outcome);
+        end["reach"] = json!(answered.view);
         let mut chunks = vec![answer, end];
         if with_usage {
             let mut tokens = self.wrap("chat.completion.chunk", json!([]));
-            tokens["usage"] = usage(outcome);
+            tokens["usage"] = usage(&answered.usage);
             chunks.push(tokens);
         }
         chunks
@@ -108,10 +107,10 @@ impl Envelope {
     }
 }
 
-fn usage(outcome: &Outcome) -> Value {
+fn usage(usage: &Usage) -> Value {
     json!({
-        "prompt_tokens": outcome.usage.input_tokens,
-        "completion_tokens": outcome.usage.output_tokens,
-        "total_tokens": outcome.usage.tokens(),
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.tokens(),
     })
 }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::request::Completion;
 use super::response::{self, MODEL};
 use crate::api::new_run::{IDEMPOTENCY_DESCRIPTION, IDEMPOTENCY_HEADER};
+use crate::api::relayed::RelayedRun;
 use crate::auth::caller::Caller;
 use crate::error::Result;
 use crate::extract::Body;
@@ -30,7 +31,10 @@ pub(crate) fn add(routes: &mut Routes) {
         .body::<Completion>()
         .header(IDEMPOTENCY_HEADER, IDEMPOTENCY_DESCRIPTION)
         .gives_media(200, "", "text/event-stream", json!({}))
-        .gives::<Map<String, Value>>(200, "A completion, with the run's outcome under `reach`.");
+        .gives::<Map<String, Value>>(
+            200,
+            "A completion, with the run's id and status under `reach`.",
+        );
 }
 
 async fn models() -> Json<Value> {
@@ -47,10 +51,10 @@ async fn complete(
     let wants_stream = completion.wants_stream();
     let wants_usage = completion.wants_usage_in_stream();
     let request = completion.into_request(&caller, &headers)?;
-    let run = state.runtime().submit(request).await?;
+    let run = RelayedRun::submit(&state, request).await?;
     if wants_stream {
-        Ok(response::streamed(run, caller, wants_usage))
+        Ok(response::streamed(run, wants_usage))
     } else {
-        Ok(response::whole(&run, &caller).await)
+        Ok(response::whole(&run).await)
     }
 }

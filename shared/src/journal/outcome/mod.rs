@@ -4,6 +4,7 @@
 //! descriptions in the server's OpenAPI document. They are made from a run's state on demand.
 
 pub(super) mod audit;
+pub(super) mod customer_view;
 pub(super) mod inbox;
 pub(super) mod labels;
 pub(super) mod run;
@@ -11,6 +12,7 @@ pub(super) mod status;
 pub(super) mod tree;
 
 pub use audit::{AuditEntry, WriteStatus};
+pub use customer_view::CustomerView;
 pub use inbox::{InboxItem, ItemKind};
 pub use labels::{Phase, Split, Verdict};
 pub use run::{Action, Outcome};
