@@ -22,6 +22,7 @@ mod conversations;
 mod crashes;
 mod customers;
 mod databases;
+mod dialogue;
 mod docs;
 mod embedding;
 mod evaluation;

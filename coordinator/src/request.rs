@@ -95,7 +95,7 @@ impl Request {
     }
 
     /// Adds an earlier message and its answer, for a host that keeps the history itself and names no
-    /// conversation.
+    /// conversation. The message is empty where the host's side spoke first.
     pub fn earlier(mut self, message: impl Into<String>, answer: impl Into<String>) -> Self {
         self.arrival.history.push((message.into(), answer.into()));
         self

@@ -65,8 +65,15 @@ pub(crate) fn ledger_of(topology: &Topology, run: RunState, history: History) ->
 /// that they came from, when that has left the bounded history.
 pub(crate) fn inherited(file: &File, ledger: &Ledger) -> Inherited {
     let mut inherited = Inherited::default();
-    // Answers that the host kept, and has sent along, may quote whatever a tool has read.
-    if !ledger.run.arrival.history.is_empty() {
+    // Answers that the host kept, and has sent along, may quote whatever a tool has read. The
+    // words with which it opened a conversation came before any of that conversation's reads.
+    let arrival = &ledger.run.arrival;
+    let is_opening = |message: &str| message.is_empty() && arrival.conversation.is_some();
+    if arrival
+        .history
+        .iter()
+        .any(|(message, _answer)| !is_opening(message))
+    {
         inherited.tainted = file
             .tools
             .values()

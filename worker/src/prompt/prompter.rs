@@ -12,7 +12,7 @@ use super::opening::opening;
 use super::ralph::IterationPrompt;
 use super::room::{LAST_FOLD, Room};
 use super::transcript::Transcript;
-use super::turns::{EXAMPLE_DATE, dated};
+use super::turns::{EXAMPLE_DATE, LEFT_OUT_NOTE, dated};
 use super::{recollection, review};
 use crate::learning::recall::Recollection;
 use crate::tool::{Occasion, Toolbox};
@@ -36,6 +36,9 @@ impl Prompter<'_> {
         } else {
             String::new()
         };
+        if room.leaves_out_turns(view) {
+            text += LEFT_OUT_NOTE;
+        }
         text += &opening(view, &room);
         let opening = dated(time::utc(now).date_naive(), &text);
 

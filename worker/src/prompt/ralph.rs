@@ -37,11 +37,11 @@ impl IterationPrompt<'_> {
     pub(super) fn request(&self, opening: String) -> ModelRequest {
         let mut request = ModelRequest::default();
         request.instructions = self.instructions();
+        add_given_history(&mut request.messages, self.view, self.room);
         for turn in self.room.earlier_turns(self.view) {
             request.messages.push(earlier_message(turn, self.room));
             request.messages.push(earlier_answer(turn, self.room));
         }
-        add_given_history(&mut request.messages, self.view, self.room);
 
         let is_aborted = |node: &RelatedTask<'_>| {
             let ending = node.ending();

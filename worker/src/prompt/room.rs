@@ -15,7 +15,9 @@ pub(super) struct Room {
     window: usize,
     /// How many earlier turns of the conversation are shown.
     turns: usize,
-    /// The characters of a message, or of a result that is shown whole.
+    /// The characters of an earlier message or answer.
+    pub message_chars: usize,
+    /// The characters of a result that is shown whole.
     pub chars: usize,
     /// The characters of the result of a task that this one follows.
     pub followed_chars: usize,
@@ -40,7 +42,11 @@ impl Room {
                 listed: 20,
                 ..full
             },
-            2 => Self::tight(full.chars.div_ceil(4)),
+            2 => Self {
+                turns: 2,
+                message_chars: full.chars,
+                ..Self::tight(full.chars.div_ceil(4))
+            },
             LAST_FOLD.. => Self {
                 shows_recollection: false,
                 ..Self::tight(full.chars.div_ceil(16))
@@ -53,6 +59,7 @@ impl Room {
         Self {
             window: limits.window.get(),
             turns: usize::MAX,
+            message_chars: usize::MAX,
             chars,
             followed_chars: usize::MAX,
             folded_chars: chars.min(200),
@@ -65,6 +72,7 @@ impl Room {
         Self {
             window: 1,
             turns: 0,
+            message_chars: chars,
             chars,
             followed_chars: chars,
             folded_chars: 40,
@@ -87,6 +95,11 @@ impl Room {
         view: TaskView<'a>,
     ) -> impl Iterator<Item = GivenTurn<'a>> + use<'a> {
         last(view.given_history(), self.turns)
+    }
+
+    /// Whether any earlier turn does not fit.
+    pub(super) fn leaves_out_turns(&self, view: TaskView<'_>) -> bool {
+        view.earlier_turns().len() > self.turns || view.given_history().len() > self.turns
     }
 
     /// How many of the oldest steps are folded. The count moves a whole window at a time, so that

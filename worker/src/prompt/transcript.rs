@@ -2,8 +2,8 @@
 //!
 //! The messages come in this order:
 //!
-//! 1. Each earlier turn: the customer's message, this worker's steps in it, and the answer.
-//! 2. The history that came with the request.
+//! 1. The history that came with the request.
+//! 2. Each earlier turn: the customer's message, this worker's steps in it, and the answer.
 //! 3. The task's opening, with a summary of the steps that are folded.
 //! 4. The task's own steps.
 //!
@@ -74,6 +74,7 @@ impl<'a> Transcript<'a> {
             call_ids: HashSet::with_capacity(whole.len()),
         };
 
+        add_given_history(&mut transcript.messages, view, room);
         for turn in room.earlier_turns(view) {
             transcript.messages.push(earlier_message(turn, room));
             for own in whole {
@@ -83,7 +84,6 @@ impl<'a> Transcript<'a> {
             }
             transcript.messages.push(earlier_answer(turn, room));
         }
-        add_given_history(&mut transcript.messages, view, room);
         let summary = transcript.summarise(folded);
         transcript.messages.push(Message::User(opening + &summary));
         for own in whole {

@@ -1,6 +1,7 @@
 //! The turns of a conversation as a model sees them: what the customer wrote, and what they were
 //! told. A worker's examples are turns too.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use reach_shared::journal::state::{CustomerMessage, EarlierTurn, TaskView};
@@ -17,6 +18,13 @@ pub(super) const EXAMPLE_DATE: &str = "2020-01-01";
 
 /// Stands in for an empty answer, so that every message of the customer has a reply.
 const NO_ANSWER: &str = "(No answer was given.)";
+
+/// Follows a message or an answer whose end does not fit.
+const CUT_NOTE: &str = "[The rest of this message is left out for lack of room.]";
+
+/// Opens a task whose conversation does not fit.
+pub(super) const LEFT_OUT_NOTE: &str =
+    "[Earlier messages of this conversation are left out for lack of room.]\n\n";
 
 /// A worker's examples, each as a message of the customer and the reply to it.
 pub(crate) fn examples(examples: &[Example]) -> Vec<Message> {
@@ -42,14 +50,26 @@ pub(super) fn dated(date: impl Display, opening: &str) -> String {
     format!("Today is {date}.\n\n{opening}")
 }
 
+/// A text whole, or its first `chars` characters and a note that the rest is missing.
+fn within(whole: &str, chars: usize) -> Cow<'_, str> {
+    let start = text::head(whole, chars);
+    if start.len() == whole.len() {
+        Cow::Borrowed(whole)
+    } else {
+        Cow::Owned(format!("{start}\n{CUT_NOTE}"))
+    }
+}
+
 /// The first `chars` characters of a message, introduced by who wrote it.
 pub(super) fn customer_message(message: CustomerMessage<'_>, chars: usize) -> String {
-    let text = text::head(message.text, chars);
+    let text = within(message.text, chars);
     if message.is_untrusted {
-        let marked = data("from=\"request\" untrusted=\"all\"", text);
+        let marked = data("from=\"request\" untrusted=\"all\"", &text);
         format!("A message from an unverified sender:\n{marked}")
     } else if message.is_staff_reply {
         "(The customer wrote nothing, and a colleague wrote to them.)".to_owned()
+    } else if text.is_empty() {
+        "(The customer has written nothing yet.)".to_owned()
     } else {
         format!("Customer: {text}")
     }
@@ -57,7 +77,7 @@ pub(super) fn customer_message(message: CustomerMessage<'_>, chars: usize) -> St
 
 /// What the customer wrote in an earlier turn.
 pub(super) fn earlier_message(turn: EarlierTurn<'_>, room: &Room) -> Message {
-    Message::User(customer_message(turn.message(), room.chars))
+    Message::User(customer_message(turn.message(), room.message_chars))
 }
 
 /// What the customer was told in an earlier turn.
@@ -66,7 +86,7 @@ pub(super) fn earlier_answer(turn: EarlierTurn<'_>, room: &Room) -> Message {
         None | Some("") => NO_ANSWER,
         Some(answer) => answer,
     };
-    Message::Assistant(ModelReply::text(text::head(answer, room.chars)))
+    Message::Assistant(ModelReply::text(within(answer, room.message_chars)))
 }
 
 /// Adds the turns that came with the request. They are trusted as far as the request is.
@@ -77,11 +97,11 @@ pub(super) fn add_given_history(messages: &mut Vec<Message>, view: TaskView<'_>,
             ..view.message()
         };
         let answer = if turn.answer.trim().is_empty() {
-            NO_ANSWER
+            Cow::Borrowed(NO_ANSWER)
         } else {
-            text::head(turn.answer, room.chars)
+            within(turn.answer, room.message_chars)
         };
-        messages.push(Message::User(customer_message(message, room.chars)));
+        messages.push(Message::User(customer_message(message, room.message_chars)));
         messages.push(Message::Assistant(ModelReply::text(answer)));
     }
 }

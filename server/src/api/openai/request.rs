@@ -46,12 +46,12 @@ impl Completion {
                 .map_err(|_| Refusal::invalid(format!("`metadata.{key}` has the wrong type")))?;
         }
 
-        // A conversation has its history in the journal, with the evidence for it. The caller's
-        // copy is used only where there is no conversation.
-        let needs_history = new_run.conversation.is_none();
+        // A conversation has its history in the journal, with the evidence for it. Of the caller's
+        // copy it lacks only what the assistant said before the customer's first message.
+        let has_conversation = new_run.conversation.is_some();
         let mut request = new_run.into_request(caller, headers)?;
-        if needs_history {
-            for turn in transcript.history {
+        for turn in transcript.history {
+            if turn.message.is_empty() || !has_conversation {
                 request = request.earlier(turn.message, turn.answer);
             }
         }
@@ -92,7 +92,8 @@ struct Transcript {
     input: String,
 }
 
-/// All that the user wrote between two answers, and the answer to it.
+/// All that the user wrote between two answers, and all that the assistant then said. The message
+/// is empty if the assistant spoke first.
 struct Turn {
     message: String,
     answer: String,
@@ -100,18 +101,21 @@ struct Turn {
 
 impl Transcript {
     fn read(messages: &[Message]) -> Result<Self> {
-        let mut history = Vec::new();
+        let mut history: Vec<Turn> = Vec::new();
         let mut unanswered = Vec::new();
         for message in messages {
             match message.role.as_str() {
                 "user" => unanswered.push(message.text()?),
-                "assistant" if !unanswered.is_empty() => {
-                    history.push(Turn {
-                        message: unanswered.join("\n"),
-                        answer: message.text()?,
-                    });
-                    unanswered.clear();
-                }
+                "assistant" => match history.last_mut() {
+                    Some(turn) if unanswered.is_empty() => turn.add_to_answer(&message.text()?),
+                    _ => {
+                        history.push(Turn {
+                            message: unanswered.join("\n"),
+                            answer: message.text()?,
+                        });
+                        unanswered.clear();
+                    }
+                },
                 _ => {}
             }
         }
@@ -122,6 +126,15 @@ impl Transcript {
         }
         let input = unanswered.join("\n");
         Ok(Self { history, input })
+    }
+}
+
+impl Turn {
+    fn add_to_answer(&mut self, text: &str) {
+        if !self.answer.is_empty() && !text.is_empty() {
+            self.answer.push('\n');
+        }
+        self.answer.push_str(text);
     }
 }
 
