@@ -85,3 +85,99 @@ async fn a_long_turn_of_a_conversation_stays_whole() {
     }
     assert_has(last_seen(&model), &["MESSAGE-END", "ANSWER-END"]);
 }
+
+const CONFIRMED: &str = "approver = \"customer\"\nconfirm = \"Shall I?\"";
+
+/// A yes or no of `c-1`, after these turns.
+fn after(turns: &[(&str, &str)], input: &str) -> Request {
+    let mut request = from_customer("c-1", input).client("shop");
+    for (message, answer) in turns {
+        request = request.earlier(*message, *answer);
+    }
+    request
+}
+
+#[tokio::test]
+async fn a_yes_with_its_history_confirms_once_and_only_what_was_asked() {
+    let world = World::new().await;
+    let model = script([call("refund", "A-1"), call("refund", "A-2"), say("Done.")]);
+    let runtime = world
+        .start(&desk("refund", "approval", CONFIRMED), &model)
+        .await;
+    // The customer has sent the request twice, and answers only once.
+    runtime.run(after(&[], "Refund both.")).await.unwrap();
+    let asking = runtime.run(after(&[], "Refund both.")).await.unwrap();
+    let question = asking.answer.unwrap();
+    let asked = ("Refund both.", question.as_str());
+
+    for stranger in [
+        after(&[asked], "yes").context("customer_id", "c-2"),
+        after(&[asked], "yes").client("rival"),
+        after(&[asked], "yes").untrusted(),
+        after(&[("Refund both.", "Do you like tea?")], "yes"),
+        after(&[("Refund", &question)], "yes"),
+        after(&[asked, ("Wait.", "Do you like tea?")], "yes"),
+        after(&[], "yes"),
+    ] {
+        runtime.run(stranger).await.unwrap();
+        assert!(world.server.sent("refund").is_empty());
+    }
+
+    let confirmed = runtime.run(after(&[asked], "yes")).await.unwrap();
+    assert_eq!(confirmed.run, asking.run);
+    let next_question = confirmed.answer.unwrap();
+    let second = [asked, ("yes", &next_question)];
+    let refused = runtime.run(after(&second, "no")).await.unwrap();
+    assert_eq!(refused.run, asking.run);
+    assert!(refused.pending.is_empty());
+
+    runtime.run(after(&[asked], "yes")).await.unwrap();
+    assert_eq!(world.server.bodies("refund"), [json!({"order_id": "A-1"})]);
+}
+
+#[tokio::test]
+async fn a_yes_that_is_sent_again_does_not_confirm_the_next_draft() {
+    let world = World::new().await;
+    let model = script([call("refund", "A-1"), call("refund", "A-2"), say("Done.")]);
+    let runtime = world
+        .start(&desk("refund", "approval", CONFIRMED), &model)
+        .await;
+    let asking = runtime.run(after(&[], "Refund both.")).await.unwrap();
+    let question = asking.answer.unwrap();
+    for _ in 0..2 {
+        runtime
+            .run(after(&[("Refund both.", &question)], "yes"))
+            .await
+            .unwrap();
+    }
+    assert_eq!(world.server.sent("refund").len(), 1);
+}
+
+#[tokio::test]
+async fn a_yes_confirms_on_the_openai_and_mcp_routes() {
+    let world = World::new().await;
+    world.topology(&format!("{KEYS}{}", desk("refund", "approval", CONFIRMED)));
+    world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Done.")])]);
+    let node = world.serve().await;
+
+    let request = ("user", "Refund A-1.");
+    let question = chat(&node, &[request], json!({"session": "a"})).await;
+    let messages = [request, ("assistant", &question), ("user", "Yes")];
+    assert_eq!(
+        chat(&node, &messages, json!({"session": "b"})).await,
+        question
+    );
+    assert_eq!(
+        chat(&node, &messages, json!({"session": "a"})).await,
+        "Done."
+    );
+
+    let asking = node.ask(json!({"input": "Refund A-1."}), &json!({})).await;
+    let conversation = &asking["structuredContent"]["conversation"];
+    let yes = json!({"input": "yes", "conversation": conversation});
+    assert_eq!(
+        node.ask(yes, &json!({})).await["content"][0]["text"],
+        "Done."
+    );
+    assert_eq!(world.server.sent("refund").len(), 2);
+}

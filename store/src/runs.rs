@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::time::SystemTime;
 
+use reach_shared::customer::Customer;
 use reach_shared::id::RunId;
 use reach_shared::journal::event::Arrival;
 use reach_shared::journal::outcome::Status;
 use reach_shared::json::Object;
+use reach_shared::text;
 use reach_shared::time::{self, Millis};
 use serde::Serialize;
 
@@ -14,6 +16,9 @@ use crate::db::{Pool, Sql, sql};
 use crate::error::Result;
 use crate::marks::mark;
 use crate::row::row;
+
+/// How much of a message is looked for in the stored requests. SQLite limits a pattern's length.
+const SOUGHT_CHARS: usize = 200;
 
 /// One line of the list of runs.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
@@ -81,6 +86,35 @@ impl Runs {
         let mut db = self.pool.get().await?.patient();
         let rows: Vec<SummaryRow> = select_summaries(query).all(&mut db).await?;
         rows.into_iter().map(SummaryRow::into_summary).collect()
+    }
+
+    /// The runs outside any conversation that one client sent for a customer, and whose request has
+    /// the start of `message` in it. They are newest first, back to the oldest that still waits.
+    pub async fn since_waiting(
+        &self,
+        client: Option<&str>,
+        customer: &Customer,
+        message: &str,
+    ) -> Result<Vec<RunId>> {
+        let mut find = Sql::default();
+        let pattern = find.placeholder(text_pattern(text::head(message, SOUGHT_CHARS)));
+        let mut theirs = format!(
+            "FROM runs JOIN events ON run = n AND events.seq = 1
+             WHERE conversation IS NULL AND payload LIKE {pattern} ESCAPE '!'"
+        );
+        theirs += &match client {
+            Some(client) => format!(" AND client = {}", find.placeholder(client)),
+            None => " AND client IS NULL".into(),
+        };
+        for (key, id) in customer.ids() {
+            let mark = find.placeholder(mark(key, Some(id)));
+            theirs += &format!(" AND n IN (SELECT run FROM marks WHERE mark = {mark})");
+        }
+        let find = find.push(&format!(
+            "SELECT id {theirs} AND n >= (SELECT min(n) {theirs} AND status = 'waiting')
+             ORDER BY n DESC"
+        ));
+        Ok(run_ids(find.column(&mut self.pool.get().await?).await?))
     }
 
     /// Where a run stands, if it exists.

@@ -8,9 +8,9 @@ use reach_shared::id::{ItemId, RunId};
 use reach_shared::journal::event::{Arrival, Choice, Ruling};
 use reach_shared::time;
 use reach_shared::topology::Topology;
-use reach_store::{RequestKey, Speaker, Store};
+use reach_store::{History, RequestKey, Speaker, Store};
 
-use super::history;
+use super::{given_history, history};
 use crate::error::Error;
 use crate::{plan, records};
 
@@ -65,7 +65,7 @@ async fn drafts_awaiting(
     arrival: &Arrival,
 ) -> Result<Vec<ItemId>, Error> {
     let Some(conversation) = &arrival.conversation else {
-        return Ok(Vec::new());
+        return drafts_in_given_history(store, topology, arrival).await;
     };
     // An outsider's yes does not count, and after a take-over a yes answers the person.
     if arrival.untrusted
@@ -91,6 +91,26 @@ async fn drafts_awaiting(
         return Ok(Vec::new());
     }
     let ledger = history::ledger(store, topology, asking).await?;
+    Ok(plan::put_to_the_customer(&ledger)
+        .map(|(item, ..)| item)
+        .collect())
+}
+
+/// The drafts that the last answer of the message's own history put to its sender.
+async fn drafts_in_given_history(
+    store: &Store,
+    topology: &Topology,
+    arrival: &Arrival,
+) -> Result<Vec<ItemId>, Error> {
+    if arrival.untrusted {
+        return Ok(Vec::new());
+    }
+    let is_decision = |message: &str| plain_answer(message).is_some();
+    let Some(asking) = given_history::asking_run(store, topology, arrival, is_decision).await?
+    else {
+        return Ok(Vec::new());
+    };
+    let ledger = history::ledger_of(topology, asking, History::default());
     Ok(plan::put_to_the_customer(&ledger)
         .map(|(item, ..)| item)
         .collect())

@@ -2,5 +2,6 @@
 //! draft, and a person's part in it.
 
 pub(crate) mod confirmation;
+mod given_history;
 pub(crate) mod history;
 pub(crate) mod takeover;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use agent_reach::{CustomerView, Status};
 use axum::Router;
-use axum::http::HeaderMap;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::from_fn_with_state;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -21,9 +21,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::new_run::NewRun;
+use super::new_run::{IDEMPOTENCY_HEADER, NewRun};
 use super::relayed::RelayedRun;
 use crate::auth::caller::Caller;
+use crate::auth::token;
 use crate::error::{Refusal, Result};
 use crate::extract::MAX_BODY_BYTES;
 use crate::guard::{Access, Guard, check_access};
@@ -65,7 +66,8 @@ pub(crate) fn router(state: &AppState) -> Router<AppState> {
 struct Arguments {
     /// The request, in plain language.
     input: String,
-    /// Any id. Requests with the same one share a history.
+    /// To answer a question or to follow up, the `conversation` of the earlier result. Requests
+    /// with the same one share a history.
     conversation: Option<String>,
 }
 
@@ -88,15 +90,19 @@ impl McpHandler {
 
         let arguments: Arguments = serde_json::from_value(arguments.into())
             .map_err(|error| Refusal::invalid(error.to_string()))?;
+        let conversation = match arguments.conversation {
+            Some(conversation) => conversation,
+            None => new_conversation(&http.headers)?,
+        };
         let new_run = NewRun {
             input: arguments.input,
-            conversation: arguments.conversation,
+            conversation: Some(conversation.clone()),
             context: context_from(&http.headers)?,
             ..NewRun::default()
         };
         let request = new_run.into_request(caller, &http.headers)?;
         let run = RelayedRun::submit(&self.state, request).await?;
-        Ok(tool_result(&run.answer().await?.view))
+        Ok(tool_result(&run.answer().await?.view, &conversation))
     }
 
     /// Tells the calling model what it can ask for, in the words of the workers' descriptions.
@@ -156,11 +162,37 @@ fn context_from(headers: &HeaderMap) -> Result<Option<Map<String, Value>>> {
         .map_err(|_| Refusal::invalid("the header `Reach-Context` must be a JSON object"))
 }
 
-/// The answer as text, with the run's id and status as structured content.
-fn tool_result(view: &CustomerView) -> CallToolResult {
-    let answer = view.answer.clone().unwrap_or_default();
-    let mut result = CallToolResult::success(vec![ContentBlock::text(answer)]);
+/// A call brings no history, so without a conversation nobody could answer its run's question.
+///
+/// A visitor is known by nothing but this id, so it is random. Only a redelivery must be the
+/// same request, and is named after its key.
+fn new_conversation(headers: &HeaderMap) -> Result<String> {
+    if let Some(key) = headers.get(IDEMPOTENCY_HEADER)
+        && !key.is_empty()
+    {
+        return Ok(format!("key-{}", key.as_bytes().escape_ascii()));
+    }
+    token::random().map_err(|error| {
+        tracing::error!(%error, "no random id could be made");
+        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "give a `conversation`")
+    })
+}
+
+/// The answer as text, with the run's id, its status and its conversation as structured content.
+fn tool_result(view: &CustomerView, conversation: &str) -> CallToolResult {
+    let mut content = vec![ContentBlock::text(view.answer.clone().unwrap_or_default())];
+    // Many hosts show their model only the text.
+    if matches!(view.status, Status::Waiting | Status::NeedsInput) {
+        content.push(ContentBlock::text(format!(
+            "To pass on the customer's reply, call `{TOOL}` with their own words as `input`, and \
+             `{conversation}` as `conversation`."
+        )));
+    }
+    let mut structured = json!(view);
+    structured["conversation"] = conversation.into();
+
+    let mut result = CallToolResult::success(content);
     result.is_error = Some(view.status == Status::Failed);
-    result.structured_content = Some(json!(view));
+    result.structured_content = Some(structured);
     result
 }

@@ -6,4 +6,4 @@
 pub(crate) mod authenticator;
 pub(crate) mod caller;
 pub(crate) mod own_key;
-mod token;
+pub(crate) mod token;

@@ -1,11 +1,11 @@
-//! The random secrets that the server makes: its own key, the console's code and its session.
+//! The random secrets that the server makes, such as its own key and the console's code.
 
 use std::io;
 
 const RANDOM_BYTES: usize = 24;
 
 /// A new secret, as hexadecimal digits.
-pub(super) fn random() -> io::Result<String> {
+pub(crate) fn random() -> io::Result<String> {
     let mut bytes = [0; RANDOM_BYTES];
     getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
     Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
