@@ -1,7 +1,7 @@
 //! Tests that what was said stays as it was said: whole, in order, and a yes for what was asked.
 
-use agent_reach::Request;
-use agent_reach::model::{ModelError, ScriptedModel};
+use agent_reach::model::{ModelError, ModelReply, ScriptedModel};
+use agent_reach::{Request, RunFilter};
 use serde_json::{Value, json};
 
 use crate::support::node::*;
@@ -180,4 +180,62 @@ async fn a_yes_confirms_on_the_openai_and_mcp_routes() {
         "Done."
     );
     assert_eq!(world.server.sent("refund").len(), 2);
+}
+
+#[tokio::test]
+async fn quick_replies_keep_their_order_however_many_escalations_are_open() {
+    for escalations in 1..=3 {
+        let world = World::new().await;
+        let hand_over = ModelReply::call("reach_hand_over", json!({"reason": "Hard."}));
+        let runtime = world
+            .start(&desk("look", "read", ""), &script([hand_over]))
+            .await;
+        for number in 0..escalations {
+            let request = Request::new(format!("Help {number}.")).conversation("7");
+            runtime.run(request).await.unwrap();
+        }
+        let texts = ["First.", "Second.", "Third."];
+        let replies = texts.map(|text| runtime.reply("7", "ann", text));
+        futures::future::try_join_all(replies).await.unwrap();
+
+        let journal = runtime.journal();
+        let mut said = Vec::new();
+        for turn in journal
+            .runs(RunFilter::default())
+            .await
+            .unwrap()
+            .iter()
+            .rev()
+        {
+            said.extend(journal.outcome(&turn.run).await.unwrap().answer);
+        }
+        said.retain(|answer| !answer.is_empty());
+        assert_eq!(said, texts);
+    }
+}
+
+#[tokio::test]
+async fn a_reply_does_not_overtake_one_whose_notification_is_tried_again() {
+    let world = World::new().await;
+    let hook = "[notify.shop]\nurl = \"$WORLD/hook\"\n\
+                secret = \"whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIz\"\n";
+    world
+        .server
+        .replies("hook", [(503, json!({})), (200, json!({}))]);
+    let source = worker("desk", &[], "") + hook;
+    let runtime = world.start(&source, &script([say("Hello.")])).await;
+    runtime
+        .run(Request::new("Hi").conversation("7"))
+        .await
+        .unwrap();
+    for text in ["First.", "Second."] {
+        runtime.reply("7", "ann", text).await.unwrap();
+    }
+    tokio::select! {
+        _ = runtime.keep_up() => {}
+        () = world.server.until_sent("hook", 3) => {}
+    }
+    let bodies = world.server.bodies("hook");
+    let sent: Vec<&Value> = bodies.iter().map(|body| &body["data"]["answer"]).collect();
+    assert_eq!(sent, ["First.", "First.", "Second."]);
 }

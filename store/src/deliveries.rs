@@ -40,10 +40,18 @@ pub struct Deliveries {
 
 impl Deliveries {
     /// Takes a target's next due notification. Nobody else gets it until `until`.
+    ///
+    /// Those of one conversation leave in order, so each waits while an earlier one is being tried.
     pub async fn take(&self, target: &str, now: Millis, until: Millis) -> Result<Option<Delivery>> {
         let find = "SELECT n, id, deliveries.seq AS seq, attempts
                     FROM deliveries JOIN runs ON n = run
                     WHERE target = $1 AND due_at <= $2
+                        AND NOT EXISTS (
+                            SELECT 1 FROM runs turn CROSS JOIN deliveries earlier
+                            WHERE turn.conversation = runs.conversation AND earlier.run = turn.n
+                                AND earlier.target = $1
+                                AND (earlier.run, earlier.seq) < (deliveries.run, deliveries.seq)
+                        )
                     ORDER BY due_at, run, deliveries.seq LIMIT 1";
         // This changes no row if another node has counted an attempt in the meantime.
         let take = "UPDATE deliveries SET attempts = attempts + 1, due_at = $1

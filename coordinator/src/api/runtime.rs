@@ -14,6 +14,7 @@ use tokio_util::sync::DropGuard;
 
 use super::decision::Decision;
 use super::journal::Journal;
+use crate::conversation::reply_queue::ReplyQueue;
 use crate::error::Error;
 use crate::lifecycle::activation::Activation;
 use crate::lifecycle::activations::Activations;
@@ -64,6 +65,7 @@ impl RuntimeBuilder {
         let activations = setup::start(topology.clone(), agents, store, self.progress).await?;
 
         let shared = Shared {
+            replies: ReplyQueue::default(),
             _shutdown_on_drop: activations.resources().draining.clone().drop_guard(),
             activations,
             services,
@@ -114,6 +116,7 @@ struct Shared {
     activations: Arc<Activations>,
     services: Services,
     topology: Topology,
+    replies: ReplyQueue,
     _shutdown_on_drop: DropGuard,
 }
 
@@ -161,13 +164,15 @@ impl Runtime {
     /// Says something to a conversation's customer in a person's name.
     ///
     /// It answers the latest escalation, and closes the earlier messages that waited only for this
-    /// person. With no escalation it is a run of its own.
+    /// person. With no escalation it is a run of its own. Replies are stored, and sent, in the
+    /// order in which they were given.
     pub async fn reply(
         &self,
         conversation: &str,
         person: &str,
         text: &str,
     ) -> Result<Outcome, Error> {
+        let _its_turn = self.shared.replies.enter(conversation).await;
         intake::reply(self.activations(), &conversation.into(), person, text).await
     }
 

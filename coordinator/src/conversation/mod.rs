@@ -4,4 +4,5 @@
 pub(crate) mod confirmation;
 mod given_history;
 pub(crate) mod history;
+pub(crate) mod reply_queue;
 pub(crate) mod takeover;

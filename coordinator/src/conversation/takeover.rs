@@ -55,6 +55,29 @@ pub(crate) async fn escalations(
     Ok(items)
 }
 
+/// Whether a person has replied in a turn that comes after this escalation's.
+pub(crate) async fn has_later_reply(
+    store: &Store,
+    conversation: &ConversationId,
+    escalation: &InboxItem,
+) -> Result<bool, Error> {
+    let query = RunQuery {
+        conversation: Some(conversation.as_str().into()),
+        limit: u32::MAX,
+        ..RunQuery::default()
+    };
+    for turn in store.runs().list(&query).await? {
+        if turn.run == escalation.run {
+            break;
+        }
+        let later = records::load(store, &turn.run.as_str().into()).await?;
+        if later.settled.is_some_and(|ending| ending.was_resolved()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Closes an escalation with an empty answer, if it is only a message that came during a take-over,
 /// since the person's reply to a later message answers it too. It returns the run that must go on.
 pub(crate) async fn close_unanswered(
@@ -62,13 +85,22 @@ pub(crate) async fn close_unanswered(
     escalation: &InboxItem,
     person: &str,
 ) -> Result<Option<RunId>, Error> {
-    let Some(item) = ItemId::parse(&escalation.id) else {
-        return Ok(None);
-    };
-    let outcome = records::outcome(store, &item.run).await?;
+    let outcome = records::outcome(store, &escalation.run.as_str().into()).await?;
     if outcome.reason.as_deref() != Some(TAKEN_OVER) {
         return Ok(None);
     }
+    close(store, escalation, person).await
+}
+
+/// Closes an escalation whose answer is given in a later turn, and returns the run that must go on.
+pub(crate) async fn close(
+    store: &Store,
+    escalation: &InboxItem,
+    person: &str,
+) -> Result<Option<RunId>, Error> {
+    let Some(item) = ItemId::parse(&escalation.id) else {
+        return Ok(None);
+    };
     let closed = Ruling {
         choice: Choice::Answered {
             answer: String::new(),

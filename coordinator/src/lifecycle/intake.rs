@@ -94,31 +94,39 @@ pub(crate) async fn reply(
     let addressee = takeover::customers_latest_turn(store, conversation).await?;
 
     let mut escalations = takeover::escalations(store, conversation).await?;
-    let Some(latest) = escalations.pop() else {
-        let arrival = Arrival {
-            context: addressee.context,
-            client: addressee.client,
-            conversation: Some(conversation.clone()),
-            reply: Some((text.into(), person.into())),
-            ..Arrival::default()
-        };
-        let accepted = activations.accept(arrival, None).await?;
-        return accepted.ok_or(Error::ShuttingDown)?.outcome().await;
-    };
-
-    for earlier in escalations {
-        if let Some(run) = takeover::close_unanswered(store, &earlier, person).await? {
+    // An answer stands where its escalation does, so there it would come before an earlier reply.
+    if let Some(latest) = escalations.last()
+        && takeover::has_later_reply(store, conversation, latest).await?
+    {
+        if let Some(run) = takeover::close(store, latest, person).await? {
             activations.wake(&run).outcome().await?;
         }
+    } else if let Some(latest) = escalations.pop() {
+        for earlier in escalations {
+            if let Some(run) = takeover::close_unanswered(store, &earlier, person).await? {
+                activations.wake(&run).outcome().await?;
+            }
+        }
+        let answer = Ruling {
+            choice: Choice::Answered {
+                answer: text.into(),
+            },
+            by: person.into(),
+        };
+        match decisions::decide(activations, &latest.id, answer).await {
+            // A colleague was quicker, and this reply follows theirs.
+            Err(Error::AlreadyDecided { .. }) => {}
+            decided => return decided?.outcome().await,
+        }
     }
-    let answer = Ruling {
-        choice: Choice::Answered {
-            answer: text.into(),
-        },
-        by: person.into(),
+
+    let arrival = Arrival {
+        context: addressee.context,
+        client: addressee.client,
+        conversation: Some(conversation.clone()),
+        reply: Some((text.into(), person.into())),
+        ..Arrival::default()
     };
-    decisions::decide(activations, &latest.id, answer)
-        .await?
-        .outcome()
-        .await
+    let accepted = activations.accept(arrival, None).await?;
+    accepted.ok_or(Error::ShuttingDown)?.outcome().await
 }
