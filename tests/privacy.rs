@@ -1,6 +1,9 @@
 //! Tests that what is the shop's stays the shop's: its keys, its files and the inside of its runs.
 
-use agent_reach::Topology;
+use std::fs;
+use std::path::Path;
+
+use agent_reach::{Request, Topology};
 use serde_json::json;
 
 use crate::support::node::*;
@@ -75,5 +78,35 @@ async fn the_mcp_and_openai_routes_give_only_what_a_customer_may_see() {
             assert_has(reply.to_string(), &[said]);
             assert_lacks(reply.to_string(), &["INTERNAL", "spent", "pending"]);
         }
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn only_its_owner_can_read_a_store_and_git_leaves_it_alone() {
+    use std::os::unix::fs::PermissionsExt;
+
+    for folder in [".reach", "data"] {
+        let world = World::on_sqlite().await;
+        let store = format!("[store]\nurl = \"sqlite://{folder}/reach.db\"\n");
+        let source = worker("desk", &[], "") + &store;
+        let runtime = world.start(&source, &script([say("Hello.")])).await;
+        runtime.run(Request::new("Hi")).await.unwrap();
+        let mut paths = Vec::new();
+        for suffix in ["", "-wal", "-shm", "-locks"] {
+            paths.push(world.path(&format!("{folder}/reach.db{suffix}")));
+        }
+        let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode();
+        let is_private = |path: &Path| mode(path) & 0o077 == 0;
+        assert!(is_private(&world.path(folder)));
+        assert!(paths.iter().all(|path| is_private(path)));
+        let ignored = fs::read_to_string(world.path(folder).join(".gitignore"));
+        assert_eq!(ignored.unwrap(), "*\n");
+
+        for path in &paths {
+            fs::set_permissions(path, fs::Permissions::from_mode(mode(path) | 0o044)).unwrap();
+        }
+        world.journal().await;
+        assert!(paths.iter().all(|path| is_private(path)));
     }
 }

@@ -57,11 +57,12 @@ pub use reports::{eval, replay, stats};
 pub use request::Request;
 pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo, keys_match};
 
-/// Reads text files and writes spreadsheet cells as the runtime itself does.
+/// Reads text files, writes spreadsheet cells and makes private folders as the runtime itself does.
 ///
 /// It is for programs that take requests from users' files, or export what the journal holds.
 pub mod file {
     pub use reach_shared::file::{ReadError, guard_cell, read_text};
+    pub use reach_shared::private::create_folder as create_private_folder;
 }
 
 /// For programs that bring their own model, and for tests.

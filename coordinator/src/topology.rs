@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use reach_shared::card::{self, NewCard};
 use reach_shared::journal::outcome::Split;
+use reach_shared::private::STATE_FOLDER;
 use reach_shared::topology::{self, DatabaseUrl, Permission, TopologyError};
 use reach_worker::read_openapi;
 use serde::Serialize;
@@ -17,9 +18,6 @@ use subtle::ConstantTimeEq;
 
 use crate::error::Error;
 use crate::request::Request;
-
-/// The folder beside the topology in which a process keeps its files when the store has none.
-const STATE_FOLDER: &str = ".reach";
 
 /// An `agents.toml`, loaded and checked. Cloning it is cheap.
 #[derive(Debug, Clone)]

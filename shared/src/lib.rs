@@ -10,6 +10,7 @@ pub mod id;
 pub mod journal;
 pub mod json;
 pub mod model;
+pub mod private;
 pub mod text;
 pub mod time;
 pub mod topology;

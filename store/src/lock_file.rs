@@ -6,6 +6,8 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use reach_shared::private;
+
 /// A locked file that is named after its owner. It is deleted when this is dropped.
 #[derive(Debug)]
 pub(crate) struct LockFile {
@@ -16,10 +18,11 @@ pub(crate) struct LockFile {
 
 impl LockFile {
     pub(crate) fn create(folder: &Path, owner: &str) -> io::Result<Self> {
-        fs::create_dir_all(folder)?;
+        private::create_folder(folder)?;
         let path = folder.join(owner);
         let file = File::create_new(&path)?;
         file.lock()?;
+        private::restrict(&path);
         Ok(Self { path, _file: file })
     }
 

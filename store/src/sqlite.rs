@@ -1,10 +1,11 @@
 //! Opens a store in a SQLite file. The file's `user_version` counts the migrations applied.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use reach_shared::private;
 use sqlx::ConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 
@@ -14,6 +15,9 @@ use crate::error::{Result, StoreError};
 use crate::row::row;
 
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/sqlite/1.sql")];
+
+/// Follows the file's name in the name of the folder that holds its owners' locks.
+const LOCKS: &str = "-locks";
 
 /// How long a statement waits for another connection's transaction to end.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -28,12 +32,18 @@ pub(crate) const MOVED: i64 = 1;
 
 /// Opens the file at `path`, and creates or migrates it as needed.
 pub(crate) async fn open(path: &Path) -> Result<Database> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    private::create_database_folder(path.parent().unwrap_or(path))?;
     let writer = pool(path, WRITER_CONNECTIONS);
     // This first query also creates the file, which must exist for its locks to be found.
     let applied = applied_migrations(&mut writer.get().await?).await?;
     let is_current = pending(MIGRATIONS, applied)?.is_empty();
-    let locks = locks_folder(path)?;
+    // Links are resolved, so that processes which reach one file by different ones agree on it.
+    let file = path.canonicalize()?;
+    let locks = beside(&file, LOCKS);
+    // A new file is still empty here, and SQLite gives the files beside it the same permissions.
+    for suffix in ["", "-wal", "-shm", LOCKS] {
+        private::restrict(&beside(&file, suffix));
+    }
     if !is_current {
         migrate(&writer, locks.clone()).await?;
     }
@@ -61,11 +71,11 @@ fn pool(path: &Path, connections: u32) -> Pool {
     Pool::Sqlite(pool)
 }
 
-/// Links are resolved, so that processes which reach one file by different ones agree on it.
-fn locks_folder(path: &Path) -> io::Result<PathBuf> {
-    let mut folder = path.canonicalize()?.into_os_string();
-    folder.push("-locks");
-    Ok(folder.into())
+/// The path of what is named after the store's file.
+fn beside(file: &Path, suffix: &str) -> PathBuf {
+    let mut path = file.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
 }
 
 row! {
@@ -110,8 +120,10 @@ async fn migrate(pool: &Pool, locks: PathBuf) -> Result<()> {
 
 /// Blocks until no other process migrates. The lock lasts as long as the file is open.
 fn lock_for_migration(locks: &Path) -> io::Result<File> {
-    fs::create_dir_all(locks)?;
-    let file = File::create(locks.join("migration"))?;
+    private::create_folder(locks)?;
+    let path = locks.join("migration");
+    let file = File::create(&path)?;
+    private::restrict(&path);
     file.lock()?;
     Ok(file)
 }

@@ -1,10 +1,10 @@
 //! The key that a server makes for itself when the topology has none, and the file that keeps it.
 
+use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
-use agent_reach::file::{ReadError, read_text};
+use agent_reach::file::{ReadError, create_private_folder, read_text};
 use tempfile::NamedTempFile;
 
 use super::token;
@@ -66,7 +66,7 @@ impl fmt::Debug for OwnKey {
 /// name only once it is whole. So nobody reads half a key, and two servers that start together end
 /// up with the same one.
 fn create(folder: &Path, path: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
+    create_private_folder(folder)?;
     let mut draft = NamedTempFile::new_in(folder)?;
     writeln!(draft, "{}", token::random()?)?;
     draft.as_file().sync_all()?;
@@ -93,7 +93,7 @@ fn read(path: &Path) -> io::Result<String> {
 #[cfg(test)]
 mod tests {
     use std::sync::Barrier;
-    use std::thread;
+    use std::{fs, thread};
 
     use super::*;
 

@@ -3,14 +3,14 @@
 //! The rows come from the journal, so no model copies or changes them. The model only names the
 //! file.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use futures::future::BoxFuture;
 use indexmap::IndexSet;
 use reach_shared::file::guard_cell;
-use reach_shared::json;
+use reach_shared::{json, private};
 use serde_json::{Value, json};
 
 use super::attempt::{Attempt, Fault};
@@ -126,10 +126,9 @@ fn cell(value: &Value) -> String {
 /// No file is ever replaced. One that has this very content is taken to be this export, which makes
 /// it harmless to send the call again.
 fn save(folder: &Path, stem: &str, content: &[u8]) -> io::Result<String> {
-    fs::create_dir_all(folder)?;
-    // A temporary file is usually private. This one gets ordinary permissions, for others to open
-    // it.
-    let mut unnamed = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    private::create_folder(folder)?;
+    // Only its owner can read a temporary file, and it stays so under its name.
+    let mut unnamed = tempfile::NamedTempFile::new_in(folder)?;
     unnamed.write_all(content)?;
     unnamed.as_file().sync_all()?;
 

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use reach_shared::private;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection};
 use tempfile::NamedTempFile;
@@ -75,7 +76,7 @@ impl DatabaseFile {
 
     async fn build_from_script(&self, script: &Path) -> Result<NamedTempFile, BoxError> {
         let script = tokio::fs::read_to_string(script).await?;
-        let file = self.temporary_file().await?;
+        let file = self.temporary_file()?;
         let mut connection = connect_options(file.path()).connect().await?;
         sqlx::raw_sql(AssertSqlSafe(script.trim_start_matches('\u{feff}')))
             .execute(&mut connection)
@@ -87,7 +88,7 @@ impl DatabaseFile {
     /// SQLite makes the copy itself, so that it is whole even while the original is being written.
     async fn build_copy(&self, original: &Path) -> Result<NamedTempFile, BoxError> {
         let mut connection = connect_options(original).read_only(true).connect().await?;
-        let file = self.temporary_file().await?;
+        let file = self.temporary_file()?;
         sqlx::query("VACUUM INTO ?")
             .bind(file.path().to_string_lossy())
             .execute(&mut connection)
@@ -97,9 +98,10 @@ impl DatabaseFile {
     }
 
     /// Creates an empty file in the database's own folder, from where one rename puts it in place.
-    async fn temporary_file(&self) -> io::Result<NamedTempFile> {
+    /// Only its owner can read it.
+    fn temporary_file(&self) -> io::Result<NamedTempFile> {
         let folder = self.path.parent().unwrap_or(Path::new("."));
-        tokio::fs::create_dir_all(folder).await?;
+        private::create_database_folder(folder)?;
         NamedTempFile::new_in(folder)
     }
 }
