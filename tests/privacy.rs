@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use agent_reach::{Request, Topology};
 use serde_json::json;
@@ -109,4 +110,77 @@ async fn only_its_owner_can_read_a_store_and_git_leaves_it_alone() {
         world.journal().await;
         assert!(paths.iter().all(|path| is_private(path)));
     }
+}
+
+#[tokio::test]
+async fn forgetting_names_the_customers_exports() {
+    let world = World::new().await;
+    let export = "[tools.save]\npermission = \"write\"\n\
+                  export = { folder = \"out\", from = [\"look\"] }\n";
+    let source = worker("desk", &["look", "save"], "") + &tool("look", "read", "") + export;
+    let model = calls([
+        ("look", json!({"order_id": "A-1"})),
+        ("save", json!({"name": "orders"})),
+    ]);
+    let runtime = world.start(&source, &model).await;
+    for customer in ["c-1", "c-2"] {
+        run_and_learn(&runtime, from_customer(customer, "Save my orders.")).await;
+    }
+    let file = world.path("out/orders.csv");
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(&file).unwrap()) & 0o077,
+        0
+    );
+
+    let erased = runtime
+        .journal()
+        .forget("customer_id", "c-1")
+        .await
+        .unwrap();
+    assert_eq!(erased.exports, [file.display().to_string()]);
+    assert_has(
+        world.reach(&["forget", "customer_id=c-2"]).await.out,
+        &["orders.csv"],
+    );
+}
+
+#[tokio::test]
+async fn a_prune_that_finds_nothing_still_removes_what_an_earlier_one_left() {
+    let world = World::on_sqlite().await;
+    let runtime = world
+        .start(&worker("desk", &[], ""), &script([say("Hello.")]))
+        .await;
+    run_and_learn(&runtime, Request::new("GONE")).await;
+    // This is how the store stands after a prune that could not rewrite it.
+    world.in_store("DELETE FROM runs").await;
+    assert_eq!(runtime.journal().prune(Duration::ZERO).await.unwrap(), 0);
+    assert!(!world.stored().await.contains("GONE"));
+}
+
+#[tokio::test]
+async fn the_once_key_of_a_forgotten_write_holds_until_its_time_is_up() {
+    let world = World::new().await;
+    let once = "once = { key = \"args.order_id\", within = \"1h\" }\n\
+                approve_when = \"context.customer_id == 'drafting'\"";
+    let model = script([call("refund", "A-1"), say("Done.")]);
+    let runtime = world.start(&desk("refund", "write", once), &model).await;
+    let journal = runtime.journal();
+    // A draft that is forgotten will never be sent, so its key is free.
+    for customer in ["drafting", "c-1"] {
+        run_and_learn(&runtime, from_customer(customer, "Refund A-1.")).await;
+        journal.forget("customer_id", customer).await.unwrap();
+    }
+    journal.prune(Duration::ZERO).await.unwrap();
+    for customer in ["c-1", "c-2"] {
+        run_and_learn(&runtime, from_customer(customer, "Refund A-1.")).await;
+        assert_has(&last_results(&model)[0], &["only once"]);
+    }
+    assert_eq!(world.server.sent("refund").len(), 1);
+
+    world
+        .in_store("UPDATE runs SET updated_at = updated_at - 3600000")
+        .await;
+    run_and_learn(&runtime, from_customer("c-1", "Refund A-1.")).await;
+    assert_eq!(world.server.sent("refund").len(), 2);
 }

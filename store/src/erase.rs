@@ -1,15 +1,17 @@
 //! The two ways in which anything leaves the journal: a customer is forgotten, or old runs are pruned.
 //!
 //! Forgetting keeps the rows of a run's events and empties their payloads, so that numbering and
-//! statistics stay whole. Pruning deletes the rows. Both count the runs for the statistics first, and
-//! afterwards rewrite the database so that it keeps no deleted bytes.
+//! statistics stay whole. Pruning deletes the rows. Both count the runs for the statistics first.
+//! The deleted bytes stay in the database until it is compacted, which must follow either.
 
 use std::collections::HashSet;
 
 use reach_shared::customer::CustomerKeys;
 use reach_shared::id::RunId;
 use reach_shared::journal::outcome::WriteStatus;
+use reach_shared::journal::state::RunState;
 use reach_shared::time::Millis;
+use reach_shared::topology::Topology;
 
 use crate::cards;
 use crate::db::{Db, Pool, sql};
@@ -17,16 +19,16 @@ use crate::error::{Result, StoreError};
 use crate::events::Events;
 use crate::figures::Figures;
 use crate::marks::mark;
+use crate::once_keys;
 use crate::owners::Owners;
 use crate::row::row;
 use crate::turns::Turns;
 
 /// The statements that erase runs. In each, `$1` is the list of their numbers.
-const ERASE: [&str; 10] = [
+const ERASE: [&str; 9] = [
     "UPDATE events SET payload = NULL WHERE run = ANY($1)",
     "DELETE FROM marks WHERE run = ANY($1)",
     "DELETE FROM inbox WHERE run = ANY($1)",
-    "DELETE FROM once WHERE run = ANY($1)",
     "DELETE FROM deliveries WHERE run = ANY($1)",
     "DELETE FROM request_keys WHERE run IN (SELECT id FROM runs WHERE n = ANY($1))",
     "DELETE FROM takeovers WHERE conversation IN (SELECT conversation FROM runs WHERE n = ANY($1))",
@@ -70,6 +72,9 @@ pub struct Erased {
     pub memories: u64,
     /// The cards.
     pub cards: u64,
+    /// The paths of the files that those runs exported. They are not deleted, since an export of
+    /// the same rows for someone else shares its file, and people may have worked on it since.
+    pub exports: Vec<String>,
 }
 
 /// What came of a request to forget a customer.
@@ -114,14 +119,31 @@ pub struct Eraser {
 impl Eraser {
     /// Erases every run with this context value, and its customer's turns in the same conversation that
     /// lack the key, such as those before a sign-in. What was learnt from them goes too.
-    pub async fn forget(&self, keys: &CustomerKeys, key: &str, value: &str) -> Result<Forgotten> {
+    pub async fn forget(&self, topology: &Topology, key: &str, value: &str) -> Result<Forgotten> {
+        let keys = &topology.customer_keys;
         self.figures.count().await?;
         let mut db = self.pool.begin_alone(cards::LOCK).await?.patient();
         let runs = self.runs_to_erase(&mut db, keys, key, value).await?;
-        if let Some(refusal) = self.refusal(&runs).await? {
+        if let Some(busy) = self.under_way(&runs).await? {
             db.roll_back().await?;
-            return Ok(refusal);
+            return Ok(Forgotten::Busy(busy));
         }
+
+        let mut exports = Vec::new();
+        for run in runs.iter().filter(|run| run.has_writes) {
+            let Some(state) = self.events.load(&run.id.as_str().into()).await? else {
+                continue;
+            };
+            // Erasing such a run would give its write up without anyone knowing.
+            if is_in_doubt(&state) {
+                db.roll_back().await?;
+                return Ok(Forgotten::InDoubt(state.id));
+            }
+            once_keys::outlive(&mut db, run.n, &state).await?;
+            exports.extend(exported_files(topology, &state));
+        }
+        exports.sort();
+        exports.dedup();
 
         let numbers: Vec<i64> = runs.iter().map(|run| run.n).collect();
         let ids: Vec<String> = runs.iter().map(|run| run.id.clone()).collect();
@@ -137,11 +159,11 @@ impl Eraser {
         let cards = cards::erase(&mut db, key, value, &ids).await?;
         db.commit().await?;
 
-        self.compact().await?;
         Ok(Forgotten::Erased(Erased {
             runs: runs.len() as u64,
             memories,
             cards,
+            exports,
         }))
     }
 
@@ -157,9 +179,6 @@ impl Eraser {
             .run(&mut db)
             .await?;
         db.commit().await?;
-        if pruned > 0 {
-            self.compact().await?;
-        }
         Ok(pruned)
     }
 
@@ -207,8 +226,8 @@ impl Eraser {
             .await
     }
 
-    /// Why these runs cannot be erased just now, if they cannot.
-    async fn refusal(&self, runs: &[RunToErase]) -> Result<Option<Forgotten>> {
+    /// The first of these runs that has a living owner.
+    async fn under_way(&self, runs: &[RunToErase]) -> Result<Option<RunId>> {
         let owners = runs.iter().filter_map(|run| run.owner.clone()).collect();
         let dead = self.owners.dead(owners, None).await?;
         for run in runs {
@@ -217,18 +236,7 @@ impl Eraser {
                 .as_ref()
                 .is_some_and(|owner| !dead.contains(owner))
             {
-                return Ok(Some(Forgotten::Busy(run.id.as_str().into())));
-            }
-        }
-        // Erasing such a run would give its write up without anyone knowing.
-        for run in runs.iter().filter(|run| run.has_writes) {
-            if let Some(state) = self.events.load(&run.id.as_str().into()).await?
-                && state
-                    .audit()
-                    .iter()
-                    .any(|write| write.status == WriteStatus::Unknown)
-            {
-                return Ok(Some(Forgotten::InDoubt(state.id)));
+                return Ok(Some(run.id.as_str().into()));
             }
         }
         Ok(None)
@@ -236,7 +244,9 @@ impl Eraser {
 
     /// On SQLite this rewrites the file and empties its log, since both keep the bytes of what was
     /// deleted. On PostgreSQL it frees their space.
-    async fn compact(&self) -> Result<()> {
+    ///
+    /// It is due even when nothing was deleted just now, because the last try may have failed.
+    pub async fn compact(&self) -> Result<()> {
         let mut db = self.pool.get().await?.patient();
         if !db.is_sqlite() {
             return db
@@ -248,10 +258,31 @@ impl Eraser {
             .value(&mut db)
             .await?;
         if was_blocked == Some(true) {
-            let cause =
-                "another reader keeps deleted data in the store's log; run the command again";
+            let cause = "another reader keeps deleted data in the store's log";
             return Err(StoreError::Failed(cause.into()));
         }
         Ok(())
     }
+}
+
+fn is_in_doubt(run: &RunState) -> bool {
+    let writes = run.audit();
+    writes
+        .iter()
+        .any(|write| write.status == WriteStatus::Unknown)
+}
+
+/// The paths of the files that a run's calls to the topology's export tools wrote.
+fn exported_files(topology: &Topology, run: &RunState) -> Vec<String> {
+    let mut paths = Vec::new();
+    for action in run.outcome().actions {
+        if let Some(tool) = topology.file.tools.get(&action.tool)
+            && let Some(export) = &tool.export
+            && let Some(name) = action.result["file"].as_str()
+        {
+            let path = topology.folder.join(&export.folder).join(name);
+            paths.push(path.display().to_string());
+        }
+    }
+    paths
 }

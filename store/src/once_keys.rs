@@ -1,9 +1,12 @@
 //! The `once` keys, which keep a write from being made twice across all runs.
 //!
 //! A row only says which call took a key last. Whether that call still counts is read from its
-//! journal by whoever wants the key next.
+//! journal by whoever wants the key next. Once that journal is erased, the row itself says how long
+//! the key holds: for `within_ms` after its run's last change.
 
 use reach_shared::id::{CallId, CallRef, TaskId};
+use reach_shared::journal::state::RunState;
+use reach_shared::time::Millis;
 use reach_worker::OnceKey;
 
 use crate::db::{Db, Pool, sql};
@@ -65,6 +68,44 @@ impl OnceKeys {
         db.commit().await?;
         Ok(call.clone())
     }
+
+    /// Whether this call's run was erased, and its key is still in force.
+    pub async fn is_held_by_erased(&self, call: &CallRef, now: Millis) -> Result<bool> {
+        let find = "
+            SELECT n FROM once JOIN runs ON n = run
+            WHERE id = $1 AND task = $2 AND call = $3
+                AND status = 'erased' AND within_ms > $4 - updated_at";
+        let run: Option<i64> = sql(find)
+            .bind(call.run.as_str())
+            .bind(call.task)
+            .bind(call.call)
+            .bind(now)
+            .value(&mut self.pool.get().await?)
+            .await?;
+        Ok(run.is_some())
+    }
+}
+
+/// Readies the keys of the run numbered `n` for the loss of its journal. Those of writes that were
+/// made keep the time that they have left. The others are freed, as their writes never will be.
+pub(crate) async fn outlive(db: &mut Db, n: i64, run: &RunState) -> Result<()> {
+    let find = "SELECT id, task, call FROM once JOIN runs ON n = run WHERE n = $1";
+    let keep = "
+        UPDATE once SET within_ms = within_ms - (SELECT updated_at - $4 FROM runs WHERE n = $1)
+        WHERE run = $1 AND task = $2 AND call = $3";
+    let free = "DELETE FROM once WHERE run = $1 AND task = $2 AND call = $3";
+    let held: Vec<HolderRow> = sql(find).bind(n).all(db).await?;
+    for row in held {
+        let of_row = |statement: &'static str| sql(statement).bind(n).bind(row.task).bind(row.call);
+        if let Some(call) = run.call(row.task as TaskId, row.call as CallId)
+            && call.succeeded()
+        {
+            of_row(keep).bind(call.settled_at).run(db).await?;
+        } else {
+            of_row(free).run(db).await?;
+        }
+    }
+    Ok(())
 }
 
 row! {

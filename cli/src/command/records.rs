@@ -61,15 +61,22 @@ fn show_erased(erased: &Erased) -> io::Result<()> {
         runs,
         memories,
         cards,
+        exports,
         ..
     } = erased;
     if runs + memories + cards == 0 {
-        output::line("Nothing is stored with that context value.")
-    } else {
-        output::line(format!(
-            "Erased. Runs: {runs}. Memories: {memories}. Cards: {cards}."
-        ))
+        return output::line("Nothing is stored with that context value.");
     }
+    output::line(format!(
+        "Erased. Runs: {runs}. Memories: {memories}. Cards: {cards}."
+    ))?;
+    if !exports.is_empty() {
+        output::line("Those runs exported these files, which are left for you to delete:")?;
+    }
+    for path in exports {
+        output::line(format!("  {path}"))?;
+    }
+    Ok(())
 }
 
 pub(super) async fn prune(journal: &Journal, older_than: Duration, as_json: bool) -> Result {

@@ -313,11 +313,19 @@ impl Journal {
     /// the turns which their customer had before signing in.
     ///
     /// Their inbox items, audit entries, memories and cards go too. It is refused while one of those
-    /// runs is under way, or has a write whose outcome is unknown.
+    /// runs is under way, or has a write whose outcome is unknown. The `once` keys of their writes
+    /// stay in force, and the files that they exported are named in the result.
     pub async fn forget(&self, key: &str, value: &str) -> Result<Erased, Error> {
-        let keys = &self.topology.0.customer_keys;
-        match self.store.eraser().forget(keys, key, value).await? {
-            Forgotten::Erased(erased) => Ok(erased),
+        match self
+            .store
+            .eraser()
+            .forget(&self.topology.0, key, value)
+            .await?
+        {
+            Forgotten::Erased(erased) => {
+                self.compact(&erased.exports).await?;
+                Ok(erased)
+            }
             Forgotten::InDoubt(run) => Err(Error::Busy(format!(
                 "{run} has a write whose outcome is unknown, so nothing was erased; settle it with \
                  `reach resume` and `reach resolve`, then try again"
@@ -333,6 +341,22 @@ impl Journal {
     pub async fn prune(&self, age: Duration) -> Result<u64, Error> {
         let now = time::now();
         let before = now.saturating_sub(time::millis(age));
-        Ok(self.store.eraser().prune(before, now).await?)
+        let pruned = self.store.eraser().prune(before, now).await?;
+        self.compact(&[]).await?;
+        Ok(pruned)
+    }
+
+    /// Rids the store's files of what was deleted. Its error names the `exports` of erased runs,
+    /// because the next try will no longer know them.
+    async fn compact(&self, exports: &[String]) -> Result<(), Error> {
+        let Err(cause) = self.store.eraser().compact().await else {
+            return Ok(());
+        };
+        let mut message =
+            format!("deleted text is still in the store's files, so try again ({cause})");
+        if !exports.is_empty() {
+            message += &format!("; these exported files remain too: {}", exports.join(", "));
+        }
+        Err(reach_store::StoreError::Failed(message).into())
     }
 }

@@ -64,6 +64,18 @@ pub(super) async fn claim(
                 ground: Ground::Repeat,
             });
         }
+        // Forgetting a customer must not let their order be refunded again.
+        if store
+            .once_keys()
+            .is_held_by_erased(&holder, time::now())
+            .await?
+            && let Some(own_call) = sequencer.ledger().run.call(task, call)
+        {
+            return Ok(Verdict::Refused {
+                cause: refusal(&own_call.tool),
+                ground: Ground::Repeat,
+            });
+        }
         lapsed_holder = Some(holder);
     }
 }
