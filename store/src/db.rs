@@ -178,7 +178,7 @@ impl Watch {
 }
 
 /// A statement with its arguments. The default is an empty one, to be built up.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Sql {
     text: Cow<'static, str>,
     args: Vec<Arg>,

@@ -1,11 +1,12 @@
 //! The keyword indexes of memories and of cards.
 //!
 //! An index has a row for each term of each entry, under the name of the entry's shelf. A search
-//! finds only the newest entries for each term, so its cost does not grow with the index.
+//! reads the newest entries for each term, which for a rare term are all. An older entry can beat
+//! those only by having several of the terms, so it then looks for just such entries.
 
 use std::collections::BTreeSet;
 
-use reach_worker::learning::scoring::{self, ENTRIES_PER_TERM, Hit, Scored};
+use reach_worker::learning::scoring::{self, COMPARED_PER_TERM, ENTRIES_PER_TERM, Hit, Scored};
 
 use crate::bulk::insert_all;
 use crate::db::{Db, Sql, sql};
@@ -14,6 +15,11 @@ use crate::row::row;
 
 /// An index has the columns `shelf`, `term` and `id`.
 const COLUMNS: usize = 3;
+
+/// With this many entries that match as well as any can, a search looks no further.
+const ENOUGH: usize = 10;
+/// How many older entries are put to the filter at once.
+const BATCH: usize = 50;
 
 pub(crate) const MEMORIES: Index = Index {
     table: "memory_terms",
@@ -53,6 +59,13 @@ row! {
     }
 }
 
+row! {
+    struct EntryRow {
+        term: String,
+        id: i64,
+    }
+}
+
 impl Index {
     /// Indexes an entry on a shelf, in place of however it was indexed before.
     pub(crate) async fn put(
@@ -83,13 +96,118 @@ impl Index {
         terms: &[String],
         filter: Filter,
     ) -> Result<Vec<Scored>> {
+        let search = Search {
+            table: self.table,
+            shelves,
+            terms: scoring::search_terms(terms),
+            filter,
+        };
+        Ok(scoring::score(search.hits(db).await?))
+    }
+}
+
+/// One search of an index. A term is known by its position in `terms`.
+struct Search {
+    table: &'static str,
+    shelves: Vec<String>,
+    terms: Vec<String>,
+    filter: Filter,
+}
+
+impl Search {
+    async fn hits(&self, db: &mut Db) -> Result<Vec<Hit>> {
+        let mut hits = self.newest(db).await?;
+        let common = scoring::common_terms(&hits);
+        if common.is_empty() {
+            return Ok(hits);
+        }
+        let mut by_common = Vec::new();
+        let mut by_rare = Vec::new();
+        for hit in &hits {
+            if common.contains(&hit.term) {
+                by_common.push(hit.id);
+            } else {
+                by_rare.push(hit.id);
+            }
+        }
+        // An old entry that a rare term has found may have common ones too.
+        if !by_rare.is_empty() {
+            hits.extend(self.among(db, &by_rare, &common).await?);
+        }
+        // No entry that is still unseen can beat a newer one that has every common term.
+        if scoring::recurring(by_common, common.len()).len() < ENOUGH {
+            hits.extend(self.with_several(db, &common).await?);
+        }
+        Ok(hits)
+    }
+
+    /// The hits of the entries that have the most of these terms, and at least two.
+    async fn with_several(&self, db: &mut Db, terms: &BTreeSet<i64>) -> Result<Vec<Hit>> {
+        // A row costs many times what its id does, so the ids come as one text, and unfiltered.
+        let find = format!(
+            "SELECT coalesce(string_agg(CAST(id AS TEXT), ' '), '') FROM (
+                 SELECT id FROM {} WHERE shelf = $1 AND term = $2 ORDER BY id DESC LIMIT $3
+             ) newest",
+            self.table
+        );
+        let mut ids = Vec::new();
+        for shelf in &self.shelves {
+            for term in terms {
+                let listed: Option<String> = sql(find.clone())
+                    .bind(shelf.as_str())
+                    .bind(self.terms[*term as usize].as_str())
+                    .bind(COMPARED_PER_TERM)
+                    .value(db)
+                    .await?;
+                for id in listed.unwrap_or_default().split(' ') {
+                    ids.extend(id.parse::<i64>().ok());
+                }
+            }
+        }
+
+        let mut hits = Vec::new();
+        let mut found = BTreeSet::new();
+        for batch in scoring::recurring(ids, 2).chunks(BATCH) {
+            let passed = self.among(db, batch, terms).await?;
+            found.extend(passed.iter().map(|hit| hit.id));
+            hits.extend(passed);
+            if found.len() >= ENOUGH {
+                break;
+            }
+        }
+        Ok(hits)
+    }
+
+    /// The hits of these terms in those of these entries that pass the filter.
+    async fn among(&self, db: &mut Db, ids: &[i64], terms: &BTreeSet<i64>) -> Result<Vec<Hit>> {
+        let wanted = terms.iter().map(|term| self.terms[*term as usize].clone());
+        let mut query = self.filter.args.clone();
+        let shelves = query.placeholder(self.shelves.clone());
+        let wanted = query.placeholder(Vec::from_iter(wanted));
+        let ids = query.placeholder(ids.to_vec());
+        let find = format!(
+            "SELECT entry.term AS term, entry.id AS id FROM {} entry
+             WHERE entry.shelf = ANY({shelves}) AND entry.term = ANY({wanted})
+                 AND entry.id = ANY({ids}) AND {}",
+            self.table, self.filter.condition
+        );
+        let mut hits = Vec::new();
+        for EntryRow { term, id } in query.push(&find).all(db).await? {
+            if let Some(position) = self.terms.iter().position(|known| *known == term) {
+                let term = position as i64;
+                hits.push(Hit { term, id });
+            }
+        }
+        Ok(hits)
+    }
+
+    /// The newest hits of each term.
+    async fn newest(&self, db: &mut Db) -> Result<Vec<Hit>> {
         let table = self.table;
-        let Filter {
-            args: mut query,
-            condition,
-        } = filter;
-        let shelves = query.placeholder(shelves);
-        let terms = query.placeholder(scoring::search_terms(terms));
+        let condition = &self.filter.condition;
+        let mut query = self.filter.args.clone();
+        let shelves = query.placeholder(self.shelves.clone());
+        let terms = query.placeholder(self.terms.clone());
         let most = query.placeholder(ENTRIES_PER_TERM);
 
         let has_term =
@@ -108,7 +226,7 @@ impl Index {
             )
         } else {
             format!(
-                "SELECT terms.key AS term, found.id
+                "SELECT terms.key - 1 AS term, found.id
                  FROM unnest({shelves}) shelves (value),
                       unnest({terms}) WITH ORDINALITY terms (value, key),
                       LATERAL ({newest_first} LIMIT {most}) found"
@@ -116,6 +234,6 @@ impl Index {
         };
         let rows: Vec<HitRow> = query.push(&find).all(db).await?;
         let hits = rows.into_iter().map(|HitRow { term, id }| Hit { term, id });
-        Ok(scoring::score(hits.collect()))
+        Ok(hits.collect())
     }
 }

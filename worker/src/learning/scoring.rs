@@ -7,8 +7,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use reach_shared::text;
 
-/// For a term that more entries of a shelf have, only this many of the newest are found.
+/// A term that this many entries have is common. By such a term alone, only the newest are found.
 pub const ENTRIES_PER_TERM: u32 = 50;
+/// This many of a common term's newest entries are searched for those that have a second one.
+pub const COMPARED_PER_TERM: u32 = 20_000;
 
 /// The most terms that one search looks up.
 const MAX_TERMS: usize = 64;
@@ -51,12 +53,36 @@ pub fn search_terms(terms: &[String]) -> Vec<String> {
         .collect()
 }
 
+/// The positions of the common terms, given the newest hits of each term.
+pub fn common_terms(hits: &[Hit]) -> BTreeSet<i64> {
+    let mut counts: HashMap<i64, u32> = HashMap::new();
+    for hit in hits {
+        *counts.entry(hit.term).or_default() += 1;
+    }
+    counts.retain(|_, count| *count >= ENTRIES_PER_TERM);
+    counts.into_keys().collect()
+}
+
+/// The ids that occur at least `least` times: the most frequent first, and then the newest.
+pub fn recurring(mut ids: Vec<i64>, least: usize) -> Vec<i64> {
+    // The ids come as a few sorted stretches, which this sort only has to merge.
+    ids.sort();
+    let mut repeats: Vec<&[i64]> = ids
+        .chunk_by(|a, b| a == b)
+        .filter(|same| same.len() >= least)
+        .collect();
+    repeats.sort_by_key(|same| (same.len(), same[0]));
+    repeats.iter().rev().map(|same| same[0]).collect()
+}
+
 /// The entries that were hit, best first. A rare term counts for more than a common one.
 pub fn score(mut hits: Vec<Hit>) -> Vec<Scored> {
     hits.sort_unstable();
+    hits.dedup();
     let mut scores = HashMap::new();
     for of_one_term in hits.chunk_by(|a, b| a.term == b.term) {
-        let entries = of_one_term.len() as f64;
+        // Nobody has counted the entries of a common term, so all such terms weigh the same.
+        let entries = of_one_term.len().min(ENTRIES_PER_TERM as usize) as f64;
         let weight = 1.0 / (1.0 + entries.ln() / COMMON_TERM_DAMPING);
         for hit in of_one_term {
             *scores.entry(hit.id).or_default() += weight;
@@ -84,6 +110,11 @@ mod tests {
         let hits = [(0, 2), (1, 1), (0, 3)].map(|(term, id)| Hit { term, id });
         let ids: Vec<i64> = score(hits.into()).iter().map(|entry| entry.id).collect();
         assert_eq!(ids, [1, 3, 2]);
+    }
+
+    #[test]
+    fn the_most_frequent_ids_come_first_and_then_the_newest() {
+        assert_eq!(recurring(vec![4, 3, 2, 1, 3, 2, 1, 1], 2), [1, 3, 2]);
     }
 
     #[test]
