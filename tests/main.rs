@@ -33,6 +33,7 @@ mod fuzz;
 mod guards;
 mod hostile;
 mod keyless;
+mod masking;
 mod mcp;
 mod memory;
 mod messages;

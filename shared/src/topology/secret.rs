@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use crate::json::Object;
+use crate::json::{self, Object};
 
 /// The characters that are escaped in a part of a URL: all but RFC 3986's unreserved ones.
 pub const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -19,13 +19,11 @@ pub const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'.')
     .remove(b'~');
 
-const MASK: &str = "[secret]";
+/// What stands in the place of a secret.
+pub const MASK: &str = "[secret]";
 
 /// A shorter secret is not masked, because it would match ordinary text.
 const MIN_SECRET_BYTES: usize = 6;
-
-/// A segment of a URL's path that is this long is taken for a token, as in a chat bot's webhook.
-const MIN_TOKEN_SEGMENT_BYTES: usize = 16;
 
 /// Configured text that `Debug` does not show.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize, schemars::JsonSchema)]
@@ -81,30 +79,8 @@ impl Redactor {
         }
     }
 
-    /// Adds a value from the environment.
-    ///
-    /// Of a URL only the parts that can be a credential count, so that a result may still link to
-    /// the service.
-    pub(crate) fn add_from_environment(&mut self, value: &str) {
-        let url = match Url::parse(value) {
-            Ok(url) if url.has_host() => url,
-            _ => return self.add(value),
-        };
-        self.add_password(value);
-        for segment in url.path().split('/') {
-            if segment.len() >= MIN_TOKEN_SEGMENT_BYTES {
-                self.add_url_part(segment);
-            }
-        }
-        for pair in url.query().unwrap_or_default().split('&') {
-            if let Some((_name, value)) = pair.split_once('=') {
-                self.add_url_part(value);
-            }
-        }
-    }
-
     /// Adds a part of a URL, both as it is written there and as the service reads it.
-    fn add_url_part(&mut self, part: &str) {
+    pub(crate) fn add_url_part(&mut self, part: &str) {
         self.add(part);
         self.add(&percent_decode_str(part).decode_utf8_lossy());
     }
@@ -113,7 +89,21 @@ impl Redactor {
     pub fn text(&self, text: &mut String) {
         for secret in &self.secrets {
             if text.contains(secret) {
-                *text = text.replace(secret, MASK);
+                *text = mask(text, secret);
+            }
+        }
+    }
+
+    /// Masks every secret in a text that should be JSON, also one that is spelt with escapes.
+    pub fn json(&self, text: &mut String) {
+        self.text(text);
+        if text.contains('\\')
+            && let Ok(value) = json::parse(text)
+        {
+            let mut masked = value.clone();
+            self.value(&mut masked);
+            if masked != value {
+                *text = masked.to_string();
             }
         }
     }
@@ -143,6 +133,34 @@ impl Redactor {
             self.value(&mut field);
             fields.insert(key, field);
         }
+    }
+}
+
+/// Masks one secret. If it is only digits, the same digits inside a longer number are chance.
+fn mask(text: &str, secret: &str) -> String {
+    let is_digit = |c: char| c.is_ascii_digit();
+    if !secret.chars().all(is_digit) {
+        return text.replace(secret, MASK);
+    }
+    let mut masked = String::new();
+    for piece in text.split_inclusive(|c| !is_digit(c)) {
+        match piece.strip_prefix(secret) {
+            Some(rest) if !rest.starts_with(is_digit) => masked.extend([MASK, rest]),
+            _ => masked += piece,
+        }
+    }
+    masked
+}
+
+/// Whether a secret has been masked in any of a value's strings or keys.
+pub fn has_mask(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(MASK),
+        Value::Array(items) => items.iter().any(has_mask),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(key, field)| key.contains(MASK) || has_mask(field)),
+        _ => false,
     }
 }
 

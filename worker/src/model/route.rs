@@ -177,7 +177,8 @@ fn redact(reply: &mut ModelReply, redactor: &Redactor) {
     redactor.text(&mut reply.text);
     redactor.text(&mut reply.reasoning);
     for call in &mut reply.calls {
-        redactor.text(&mut call.arguments);
+        // The gate refuses a call that this has changed, so no tool gets the changed one.
+        redactor.json(&mut call.arguments);
     }
     if let Some(opaque) = &mut reply.opaque {
         redactor.value(Arc::make_mut(opaque));

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use reach_shared::model::message::ToolSpec;
 use reach_shared::topology::schema::Schema;
-use reach_shared::topology::secret::Redactor;
+use reach_shared::topology::secret::{MASK, Redactor, has_mask};
 use reach_shared::topology::{self, Backend, Permission, check_arguments};
 use reach_shared::{panic_message, time};
 use reqwest::StatusCode;
@@ -94,8 +94,15 @@ impl Declared {
         self.policy.idempotent || backend_ignores_repeats
     }
 
-    /// Refuses arguments that fit the schema but that the backend cannot send.
+    /// Refuses arguments that fit the schema but that must not or cannot be sent.
     pub(crate) fn vet(&self, args: &Value) -> Result<(), String> {
+        // Whether a model wrote a secret or copied its mask, this is not the value that was meant.
+        if has_mask(args) {
+            return Err(format!(
+                "The arguments hold a secret of this system, shown as `{MASK}`, \
+                 which no call may carry. Leave it out."
+            ));
+        }
         self.backend.vet(args)
     }
 

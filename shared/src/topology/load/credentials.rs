@@ -9,10 +9,8 @@ use crate::topology::keys::backend::Backend;
 use crate::topology::keys::database::DatabaseUrl;
 use crate::topology::keys::file::File;
 use crate::topology::keys::tool::Tool;
+use crate::topology::load::recognise::{add_webhook, is_credential_name};
 use crate::topology::secret::{Redactor, Secret};
-
-/// A header or environment variable is a credential if its name has one of these in it.
-const CREDENTIAL_WORDS: [&str; 6] = ["auth", "token", "secret", "cookie", "key", "pass"];
 
 /// Adds every credential of a file to the redactor.
 pub(crate) fn collect(file: &File, redactor: &mut Redactor) {
@@ -27,7 +25,7 @@ pub(crate) fn collect(file: &File, redactor: &mut Redactor) {
         redactor.add(key.key.expose());
     }
     for target in file.notify.values() {
-        redactor.add_from_environment(target.url.expose());
+        add_webhook(target.url.expose(), redactor);
         redactor.add(target.secret.expose());
     }
     add_database(&file.store.url, redactor);
@@ -60,7 +58,7 @@ fn add_tool(tool: &Tool, redactor: &mut Redactor) {
         Backend::Command(_) => add_named(&tool.env, redactor),
         Backend::Email(email) => redactor.add(email.password.expose()),
         Backend::Chat(chat) => {
-            redactor.add_from_environment(chat.url.expose());
+            add_webhook(chat.url.expose(), redactor);
             redactor.add(chat.secret.expose());
         }
         Backend::Export(_) | Backend::Mcp(_) | Backend::Rust => {}
@@ -76,8 +74,7 @@ fn add_database(database: &DatabaseUrl, redactor: &mut Redactor) {
 /// Adds the credentials among some headers or environment variables.
 fn add_named(values: &IndexMap<String, Secret>, redactor: &mut Redactor) {
     for (name, value) in values {
-        let name = name.to_lowercase();
-        if CREDENTIAL_WORDS.iter().any(|word| name.contains(word)) {
+        if is_credential_name(name) {
             // Of `Bearer TOKEN`, a service may echo the token alone.
             let last_word = value.expose().rsplit(' ').next();
             redactor.add(last_word.unwrap_or_default());

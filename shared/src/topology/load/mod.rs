@@ -9,5 +9,6 @@ pub(super) mod instructions;
 pub(super) mod interpolate;
 pub(super) mod mcp;
 pub(super) mod operation;
+mod recognise;
 pub(super) mod own_secrets;
 pub(super) mod report;
