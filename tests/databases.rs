@@ -12,7 +12,7 @@ async fn query(url: &str, permission: &str, query: &str, args: Value) -> (Outcom
         [tools.t]
         permission = "{permission}"
         timeout = "2s"
-        parameters = {{ additionalProperties = true }}
+        parameters = {{ properties.amount.type = "number", additionalProperties = true }}
         sql = {{ url = "{url}", max_rows = 2, query = {query:?} }}
         "#
     );
@@ -231,4 +231,38 @@ async fn with_services_postgresql_runs_sql_tools() {
     .await;
     assert_ends(&outcome, Status::Escalated, "tool_failed");
     assert_has(said.to_string(), &["password authentication failed"]);
+}
+
+/// Checks that a server's exact numbers pass through no float, on their way in or out.
+async fn keeps_digits(url: &str) {
+    let run = async |permission: &str, text: &str, args| query(url, permission, text, args).await;
+    let create = "DROP TABLE IF EXISTS balances; \
+        CREATE TABLE balances (id DECIMAL(22, 0), balance DECIMAL(30, 2))";
+    run("write", create, json!({})).await;
+    let row = json!({"id": "4200001234202612261357", "balance": "12345678901234567.89"});
+    run("write", "INSERT INTO balances VALUES (:id, :balance)", row).await;
+    let pay = "UPDATE balances SET balance = balance - :amount WHERE id = :id";
+    for (id, amount) in [
+        ("4200001234202612261357", json!(0.1)),
+        ("4200001234202612261357", json!("10000000000000000.01")),
+        ("4200001234202612261358", json!(5)),
+    ] {
+        run("write", pay, json!({"id": id, "amount": amount})).await;
+    }
+    assert_eq!(
+        run("read", "SELECT * FROM balances", json!({})).await.1,
+        json!([{"id": "4200001234202612261357", "balance": "2345678901234567.78"}])
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/services"]
+async fn with_services_exact_numbers_and_bytes_are_not_changed() {
+    keeps_digits(&service("POSTGRES")).await;
+    keeps_digits(&service("MYSQL")).await;
+    let bytes = "SELECT UNHEX('00ff10') AS id, CAST('水壶' AS BINARY) AS item";
+    assert_eq!(
+        query(&service("MYSQL"), "read", bytes, json!({})).await.1,
+        json!([{"id": "\\x00ff10", "item": "水壶"}])
+    );
 }

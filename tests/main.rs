@@ -33,6 +33,7 @@ mod fuzz;
 mod guards;
 mod hostile;
 mod keyless;
+mod long_numbers;
 mod masking;
 mod mcp;
 mod memory;

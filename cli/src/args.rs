@@ -425,7 +425,7 @@ fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 fn parse_json(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text)
+    serde_json::from_str(&agent_reach::quote_long_numbers(text))
 }
 
 /// Parses a variant of an enum by its name in JSON, in any case and with `-` for `_`.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use agent_reach::file::{ReadError, read_text};
+use agent_reach::quote_long_numbers;
 use serde::de::DeserializeOwned;
 
 use crate::exit::{Failure, Result};
@@ -78,7 +79,7 @@ fn json_object<T: DeserializeOwned>(line: &str, sample: &str) -> std::result::Re
     if !line.starts_with('{') {
         return Err(not_an_object());
     }
-    serde_json::from_str(line).map_err(|error| {
+    serde_json::from_str(&quote_long_numbers(line)).map_err(|error| {
         if error.is_eof() {
             not_an_object()
         } else {

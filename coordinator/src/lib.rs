@@ -48,6 +48,7 @@ pub use reach_shared::journal::outcome::{
     Action, AuditEntry, CallSummary, CustomerView, Hypothesis, InboxItem, ItemKind, Outcome, Phase,
     Split, Status, Task, WriteStatus,
 };
+pub use reach_shared::long_number::quote_all as quote_long_numbers;
 pub use reach_shared::topology::{Approver, Depth, Permission, Role, TopologyError};
 pub use reach_store::{Erased, Event, RunSummary};
 pub use reach_worker::learning::card::Card;

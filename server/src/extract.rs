@@ -3,6 +3,7 @@
 //! [`Body`], [`Path`] and [`Query`] wrap axum's extractors, so that a request which cannot be read
 //! is refused in the same shape as any other.
 
+use agent_reach::quote_long_numbers;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -39,7 +40,8 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
                 "the body must be a JSON object",
             ));
         }
-        match axum::Json::from_bytes(json) {
+        let quoted = str::from_utf8(json).map(quote_long_numbers);
+        match axum::Json::from_bytes(quoted.as_deref().map_or(json, str::as_bytes)) {
             Ok(axum::Json(body)) => Ok(Self(body)),
             Err(rejection) => Err(Refusal::new(rejection.status(), rejection.body_text())),
         }

@@ -6,10 +6,10 @@
 
 use std::borrow::Cow;
 
-use indexmap::IndexMap;
 use serde_json::Value;
-use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
+
+use crate::long_number;
 
 /// A JSON object. It keeps its keys in the order in which they were added.
 pub type Object = serde_json::Map<String, Value>;
@@ -39,48 +39,54 @@ fn is_deeper_than(value: &Value, levels: usize) -> bool {
     }
 }
 
-/// Reads JSON from outside.
-///
-/// A whole number of over 64 bits is an id, and becomes a string so that it keeps its digits.
+/// Reads JSON from outside. A [long number](long_number) becomes the string of its digits.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
-    let value = text.parse()?;
-    // Such numbers are rare, so only a text that has one is read again in the slow way.
-    if has_huge_float(&value) {
-        parse_keeping_digits(serde_json::from_str(text)?)
-    } else {
-        Ok(value)
-    }
+    long_number::quote_all(text).parse()
 }
 
-/// Whether a value has a float so large that it may be a whole number that serde_json rounded.
-fn has_huge_float(value: &Value) -> bool {
-    let is_huge = |float: f64| float.abs() >= i64::MAX as f64;
+/// Reads a tool's result as [`parse`] does, even if it has half a surrogate pair.
+pub fn parse_result(text: &str) -> serde_json::Result<Value> {
+    parse(text).or_else(|_| parse(&mend_surrogates(text.into())))
+}
+
+/// Replaces each half of a surrogate pair that stands alone in a JSON text by U+FFFD.
+///
+/// A service leaves one behind when it cuts a text in the middle of an emoji.
+pub fn mend_surrogates(mut json: String) -> String {
+    const ESCAPE_BYTES: usize = r"\ud83d".len();
+    let mut next = 0;
+    while let Some(found) = json[next..].find('\\') {
+        let start = next + found;
+        let end = start + ESCAPE_BYTES;
+        next = match (escaped_unit(&json, start), escaped_unit(&json, end)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => end + ESCAPE_BYTES,
+            (Some(0xd800..=0xdfff), _) => {
+                json.replace_range(start..end, r"\ufffd");
+                end
+            }
+            _ if json[start..].starts_with(r"\\") => start + 2,
+            _ => start + 1,
+        };
+    }
+    json
+}
+
+/// The UTF-16 unit of the `\uXXXX` that starts at this byte, if one does.
+fn escaped_unit(json: &str, start: usize) -> Option<u16> {
+    let hex = json.get(start..)?.strip_prefix(r"\u")?.get(..4)?;
+    u16::from_str_radix(hex, 16).ok()
+}
+
+/// Writes a value as JSON, with each [marked](long_number::marked) long number as a number.
+pub fn write(value: &Value) -> String {
+    long_number::unquote_marked(value.to_string())
+}
+
+/// A string as it is, and anything else as [JSON](write).
+pub fn text(value: &Value) -> Cow<'_, str> {
     match value {
-        Value::Array(items) => items.iter().any(has_huge_float),
-        Value::Object(fields) => fields.values().any(has_huge_float),
-        _ => value.is_f64() && value.as_f64().is_some_and(is_huge),
-    }
-}
-
-fn parse_keeping_digits(raw: &RawValue) -> serde_json::Result<Value> {
-    let text = raw.get();
-    if text.starts_with('[') {
-        let items: Vec<&RawValue> = serde_json::from_str(text)?;
-        return items.into_iter().map(parse_keeping_digits).collect();
-    }
-    if text.starts_with('{') {
-        let fields: IndexMap<String, &RawValue> = serde_json::from_str(text)?;
-        return fields
-            .into_iter()
-            .map(|(key, field)| Ok((key, parse_keeping_digits(field)?)))
-            .collect();
-    }
-    let leaf = text.parse()?;
-    let is_written_whole = !text.contains(['.', 'e', 'E']);
-    if is_written_whole && has_huge_float(&leaf) {
-        Ok(text.into())
-    } else {
-        Ok(leaf)
+        Value::String(text) => Cow::Borrowed(long_number::marked(text).unwrap_or(text)),
+        other => Cow::Owned(write(other)),
     }
 }
 
@@ -88,14 +94,6 @@ fn parse_keeping_digits(raw: &RawValue) -> serde_json::Result<Value> {
 /// the host had not set.
 pub fn is_blank(value: &Value) -> bool {
     value.is_null() || value == ""
-}
-
-/// A string as it is, and anything else as JSON.
-pub fn text(value: &Value) -> Cow<'_, str> {
-    match value {
-        Value::String(text) => Cow::Borrowed(text),
-        other => Cow::Owned(other.to_string()),
-    }
 }
 
 /// An object with each value as its [`text`], which is how a command line names it.
@@ -221,6 +219,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_result_with_half_a_surrogate_pair_is_read() {
+        let result = parse_result(r#"["a\ud83d", "\ude00\ud83d\ude00", "\\ud83d"]"#);
+        assert_eq!(
+            result.unwrap(),
+            json!(["a\u{fffd}", "\u{fffd}😀", r"\ud83d"])
+        );
+    }
 
     #[test]
     fn key_order_and_number_spelling_do_not_make_values_differ() {

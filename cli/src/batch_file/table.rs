@@ -186,7 +186,8 @@ impl Columns {
             }
             "context" => {
                 let values: Map<String, Value> =
-                    serde_json::from_str(cell).map_err(|_| "`context` must be a JSON object")?;
+                    serde_json::from_str(&agent_reach::quote_long_numbers(cell))
+                        .map_err(|_| "`context` must be a JSON object")?;
                 context.extend(values);
             }
             key => {

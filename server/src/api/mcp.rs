@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use agent_reach::{CustomerView, Status};
+use agent_reach::{CustomerView, Status, quote_long_numbers};
 use axum::Router;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
@@ -157,9 +157,11 @@ fn context_from(headers: &HeaderMap) -> Result<Option<Map<String, Value>>> {
     let Some(header) = headers.get(CONTEXT_HEADER) else {
         return Ok(None);
     };
-    serde_json::from_slice(header.as_bytes())
+    let not_an_object = || Refusal::invalid("the header `Reach-Context` must be a JSON object");
+    let json = str::from_utf8(header.as_bytes()).map_err(|_| not_an_object())?;
+    serde_json::from_str(&quote_long_numbers(json))
         .map(Some)
-        .map_err(|_| Refusal::invalid("the header `Reach-Context` must be a JSON object"))
+        .map_err(|_| not_an_object())
 }
 
 /// A call brings no history, so without a conversation nobody could answer its run's question.

@@ -165,7 +165,7 @@ fn reply_text(reply: &ModelReply) -> String {
     }
     let mut calls = Vec::new();
     for call in &reply.calls {
-        let arguments = match serde_json::from_str(&call.arguments) {
+        let arguments = match crate::json::parse(&call.arguments) {
             Ok(arguments) => spaced_json(&arguments),
             Err(_) => "{}".into(),
         };
@@ -201,7 +201,9 @@ fn spaced_json(value: &Value) -> String {
 /// Reads a text that holds only calls, with one tag around their list or one around each.
 ///
 /// A closing tag may be missing, since models often stop before the last one.
-fn parse_calls(mut rest: &str) -> Option<Vec<ToolCall>> {
+fn parse_calls(text: &str) -> Option<Vec<ToolCall>> {
+    let text = crate::long_number::quote_all(text);
+    let mut rest = &*text;
     let mut calls = Vec::new();
     while !rest.is_empty() {
         let inside = rest.strip_prefix(OPENING_TAG)?;

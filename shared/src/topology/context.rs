@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::json;
 use crate::topology::expression::reads::Kind;
 use crate::topology::keys::file::File;
 use crate::topology::sites;
+use crate::{json, long_number};
 
 /// Keys of `context`, each with what rules use it as. The set is empty where no rule shows that.
 pub(super) type ContextKeys = BTreeMap<String, BTreeSet<Kind>>;
@@ -44,7 +44,12 @@ pub(super) fn convert(key: &str, value: &mut Value, kinds: &BTreeSet<Kind>) -> R
         Some(Kind::Number) => "a number",
         Some(Kind::Text) | None => return Ok(()),
     };
-    *value = match json::text(value).to_lowercase().parse() {
+    let text = json::text(value).to_lowercase();
+    if kinds.contains(&Kind::Number) && long_number::is_long(text.trim()) {
+        *value = text.trim().into();
+        return Ok(());
+    }
+    *value = match text.parse() {
         Ok(flag @ Value::Bool(_)) if kinds.contains(&Kind::Flag) => flag,
         Ok(number @ Value::Number(_)) if kinds.contains(&Kind::Number) => number,
         _ => {

@@ -16,6 +16,7 @@ mod keys;
 mod load;
 mod loaded;
 pub mod names;
+mod number_places;
 mod placeholder;
 mod policy;
 pub mod schema;

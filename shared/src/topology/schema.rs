@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::json::Object;
-use crate::text;
+use crate::topology::number_places;
+use crate::{long_number, text};
 
 /// How many of a value's faults an error names.
 const MOST_FAULTS: usize = 5;
@@ -91,8 +92,19 @@ impl Schema {
         Self::new(schema.into())
     }
 
+    /// Marks each long number that stands where this schema asks for a number, so that it is sent
+    /// as one. Returns `None` for a value without long numbers.
+    pub fn mark_long_numbers(&self, value: &Value) -> Option<Value> {
+        number_places::replace(&self.source, value, long_number::mark)
+    }
+
     /// Checks a value. The error names each field at fault.
     pub fn check(&self, value: &Value) -> Result<(), String> {
+        if self.validator.is_valid(value) {
+            return Ok(());
+        }
+        let with_floats = number_places::replace(&self.source, value, stand_in);
+        let value = with_floats.as_ref().unwrap_or(value);
         if self.validator.is_valid(value) {
             return Ok(());
         }
@@ -127,6 +139,11 @@ impl schemars::JsonSchema for Schema {
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         schemars::json_schema!({ "type": "object" })
     }
+}
+
+/// The float that a validator checks in the place of a long number.
+fn stand_in(digits: &str) -> Value {
+    long_number::nearest_float(digits).map_or_else(|| digits.into(), Value::Number)
 }
 
 fn property_names(schema: &Value) -> impl Iterator<Item = &str> + Clone {

@@ -93,6 +93,7 @@ fn permit(
         tool: tool.clone(),
         invocation: Invocation {
             args: checked.args.clone(),
+            marked_args: tool.mark_long_numbers(&checked.args),
             run,
             idempotency_key,
             source,

@@ -64,7 +64,7 @@ impl Attempt {
         }
         let text = String::from_utf8_lossy(bytes);
         let text = text.trim_start_matches('\u{feff}');
-        Self::answered(json::parse(text).unwrap_or_else(|_| text.into()))
+        Self::answered(json::parse_result(text).unwrap_or_else(|_| text.into()))
     }
 
     /// The tool answered with more than can be kept, so the result is the text of its start.

@@ -159,7 +159,7 @@ impl ToolBackend for CommandTool {
     }
 
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
-        Box::pin(self.run(&invocation.args))
+        Box::pin(self.run(&invocation.marked_args))
     }
 }
 
@@ -189,7 +189,7 @@ fn required<'a>(name: &str, args: &'a Value) -> Result<&'a Value, String> {
 /// Writes the arguments as one line of JSON, and closes the program's input.
 async fn write_arguments(mut stdin: ChildStdin, args: &Value) -> io::Result<()> {
     // A program need not read its input, so a pipe that it has closed is no failure.
-    let _ = stdin.write_all(format!("{args}\n").as_bytes()).await;
+    let _ = stdin.write_all((json::write(args) + "\n").as_bytes()).await;
     Ok(())
 }
 

@@ -40,6 +40,8 @@ pub(crate) struct Declared {
     pub definition: String,
     /// How long one attempt may take.
     pub timeout: Duration,
+    /// The schema of all arguments, bound ones included.
+    parameters: Option<Schema>,
     backend: Box<dyn ToolBackend>,
     /// This is shared with the other tools that call the same service.
     breaker: Arc<Breaker>,
@@ -79,6 +81,7 @@ impl Declared {
             definition: definition(policy, &schema, connections.topology()),
             schema,
             timeout,
+            parameters,
             backend,
             breaker: connections.breaker(name, policy.backend()),
         })
@@ -104,6 +107,15 @@ impl Declared {
             ));
         }
         self.backend.vet(args)
+    }
+
+    /// Returns the arguments with a mark on each long number that is to be sent as a number.
+    pub(crate) fn mark_long_numbers(&self, args: &Arc<Value>) -> Arc<Value> {
+        let parameters = self.parameters.as_ref();
+        match parameters.and_then(|schema| schema.mark_long_numbers(args)) {
+            Some(marked) => marked.into(),
+            None => args.clone(),
+        }
     }
 
     /// Makes one attempt. Whatever the backend does, it ends in time and its value holds no secret.

@@ -14,6 +14,9 @@ use serde_json::Value;
 pub(crate) struct Invocation {
     /// The arguments that the gate allowed, with the bound ones among them.
     pub args: Arc<Value>,
+    /// The same, for a backend that writes them with `json::write` or `json::text`. Long numbers
+    /// are marked here, so that they leave as numbers.
+    pub marked_args: Arc<Value>,
     /// The run that makes the call.
     pub run: RunId,
     /// This is the same for every attempt at one call, also across restarts.

@@ -20,7 +20,7 @@ const CALL_MARKUP: [&str; 7] = [
 
 /// Reads JSON that a model may have put in a code fence.
 pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
-    let value = serde_json::from_str(without_fence(text)).map_err(|error| error.to_string())?;
+    let value = json::parse(without_fence(text)).map_err(|error| error.to_string())?;
     if json::too_deep(&value) {
         return Err("it nests too deeply".into());
     }

@@ -3,7 +3,7 @@
 //! What the user wrote since the last answer is the run's input, and the messages before it are
 //! its history. Context and the conversation's id travel in `metadata`.
 
-use agent_reach::Request;
+use agent_reach::{Request, quote_long_numbers};
 use axum::http::HeaderMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -155,7 +155,7 @@ fn apply_metadata(new_run: &mut NewRun, key: &str, value: Value) -> serde_json::
 /// OpenAI's metadata is all strings, so a string that holds JSON stands for that JSON.
 fn unquoted(value: Value) -> Value {
     match value.as_str() {
-        Some(text) => serde_json::from_str(text).unwrap_or(value),
+        Some(text) => serde_json::from_str(&quote_long_numbers(text)).unwrap_or(value),
         None => value,
     }
 }

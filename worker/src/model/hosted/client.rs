@@ -186,7 +186,8 @@ impl Hosted {
 
     /// Hands one event to the reader, and says whether it marks the end of the reply.
     fn read_event(&self, data: &[u8], reader: &mut dyn Reader) -> Result<bool, ModelError> {
-        let event: Value = serde_json::from_slice(data).map_err(|error| {
+        // Some servers send a call's arguments as an object, whose numbers must keep their digits.
+        let event = json::parse(&String::from_utf8_lossy(data)).map_err(|error| {
             ModelError::retryable(format!(
                 "the reply is not JSON ({error}); check `base_url` in [{}]",
                 self.table

@@ -56,7 +56,7 @@ pub(super) fn add_pairs(pairs: &mut Pairs, name: &str, value: &Value, place: Pla
         Place::Query => add_repeated(pairs, name, value),
         Place::QueryJoined(separator) => pairs.push((name.into(), joined(value, separator))),
         Place::QueryNested => add_nested(pairs, name, value),
-        Place::QueryJson => pairs.push((name.into(), value.to_string())),
+        Place::QueryJson => pairs.push((name.into(), json::write(value))),
         Place::Header | Place::Cookie => {}
     }
 }

@@ -66,7 +66,7 @@ impl RequestTemplate {
             Method::Patch => reqwest::Method::PATCH,
             Method::Delete => reqwest::Method::DELETE,
         };
-        let args = &invocation.args;
+        let args = &invocation.marked_args;
         let mut request = client
             .request(method, self.url(args)?)
             .headers(self.fixed_headers.clone())
@@ -208,8 +208,8 @@ impl RequestTemplate {
                 }
                 form(&pairs)
             }
-            Value::String(text) if !body.media_type.contains("json") => text,
-            other => other.to_string(),
+            other if body.media_type.contains("json") => json::write(&other),
+            other => json::text(&other).into(),
         })
     }
 

@@ -14,6 +14,8 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 
+use super::http_client::HttpClient;
+use super::wire;
 use crate::tool::process::Process;
 use crate::tool::web::{Web, header_map};
 
@@ -96,7 +98,8 @@ impl Session {
         let config = StreamableHttpClientTransportConfig::with_uri(url)
             .custom_headers(headers)
             .max_concurrent_requests(MAX_CONCURRENT_REQUESTS);
-        let transport = StreamableHttpClientTransport::with_client(web.client()?.clone(), config);
+        let client = HttpClient(web.client()?.clone());
+        let transport = StreamableHttpClientTransport::with_client(client, config);
         match client_config().serve_with_lifecycle(transport, mode).await {
             Ok(client) => Ok(Self {
                 client,
@@ -114,7 +117,7 @@ impl Session {
     ) -> Result<Self, String> {
         let (process, pipes) = Process::start(&settings.command, environment(settings), folder)?;
         let log = tokio::spawn(end_of_log(pipes.stderr));
-        let transport = (pipes.stdout, pipes.stdin);
+        let transport = wire::streams(pipes.stdout, pipes.stdin);
         match client_config().serve_with_lifecycle(transport, mode).await {
             Ok(client) => Ok(Self {
                 client,

@@ -88,7 +88,7 @@ impl ServerTool {
 
 impl ToolBackend for ServerTool {
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
-        Box::pin(self.attempt(&invocation.args))
+        Box::pin(self.attempt(&invocation.marked_args))
     }
 }
 

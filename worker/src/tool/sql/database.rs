@@ -78,3 +78,12 @@ pub(super) fn row_to_json<R: Row>(
     }
     Ok(Value::Object(object))
 }
+
+/// Reads a column of text or bytes. Bytes that are no text are written as PostgreSQL writes them.
+pub(super) fn text_or_hex(bytes: &[u8]) -> Value {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("\\x{hex}").into()
+}

@@ -1,8 +1,8 @@
 //! Queries on MySQL and MariaDB.
 
 use chrono::{NaiveDate, NaiveDateTime};
-use reach_shared::json;
 use reach_shared::topology::Statement;
+use reach_shared::{json, long_number};
 use serde_json::Value;
 use sqlx::error::DatabaseError;
 use sqlx::mysql::types::MySqlTime;
@@ -15,11 +15,15 @@ use sqlx::{
 };
 use tokio::time::Instant;
 
-use super::database::{Database, read_output, row_to_json};
+use super::database::{Database, read_output, row_to_json, text_or_hex};
 use super::query::Query;
 use super::rows::Rows;
 use super::server::{fault_by_sqlstate, pool_options};
 use crate::tool::attempt::{Attempt, Fault};
+
+/// How many digits a `DECIMAL` has at most, and how many of them may follow the point.
+const MAX_DECIMAL_DIGITS: usize = 65;
+const MAX_DECIMAL_PLACES: usize = 30;
 
 /// One database on a MySQL or MariaDB server.
 pub(super) struct MysqlDatabase {
@@ -103,18 +107,38 @@ fn session_settings(query: &Query) -> String {
 
 /// Binds an argument each time that it is named, since MySQL's placeholders have no numbers.
 fn bind(statement: &Statement, args: &Value) -> sqlx::query::Query<'static, MySql, MySqlArguments> {
-    let mut sql = sqlx::query(AssertSqlSafe(statement.text(|_| "?".into())));
+    let text = statement.text(|name| match decimal_places(&args[name]) {
+        Some(places) => format!("CAST(? AS DECIMAL({MAX_DECIMAL_DIGITS}, {places}))"),
+        None => "?".into(),
+    });
+    let mut sql = sqlx::query(AssertSqlSafe(text));
     for name in statement.arguments() {
-        sql = match &args[name] {
+        sql = match &json::canonical(&args[name]) {
             Value::Null => sql.bind(None::<String>),
             Value::Bool(flag) => sql.bind(*flag),
             Value::Number(number) if number.is_i64() => sql.bind(number.as_i64()),
             Value::Number(number) if number.is_u64() => sql.bind(number.as_u64()),
-            Value::Number(number) => sql.bind(number.as_f64()),
+            Value::Number(number) if decimal_places(&args[name]).is_none() => {
+                sql.bind(number.as_f64())
+            }
             other => sql.bind(json::text(other).into_owned()),
         };
     }
     sql
+}
+
+/// How many places a number with a fraction has, if a `DECIMAL` can hold it.
+///
+/// Bound as a float or a text, it would make the server compute `balance - :amount` in floats.
+fn decimal_places(value: &Value) -> Option<usize> {
+    let digits = match value {
+        Value::Number(number) if number.is_f64() => number.as_f64()?.to_string(),
+        Value::String(text) => long_number::marked(text)?.to_owned(),
+        _ => return None,
+    };
+    let (_, fraction) = digits.split_once('.')?;
+    let fits = digits.len() <= MAX_DECIMAL_DIGITS && fraction.len() <= MAX_DECIMAL_PLACES;
+    (fits && !fraction.contains(['e', 'E'])).then_some(fraction.len())
 }
 
 fn to_json(row: &MySqlRow) -> sqlx::Result<Value> {
@@ -142,9 +166,9 @@ fn field(row: &MySqlRow, index: usize) -> sqlx::Result<Value> {
         "TIME" => decode::<MySqlTime>(row, index)?.to_string().into(),
         "DECIMAL" | "JSON" => {
             let text = String::from_utf8_lossy(decode(row, index)?);
-            json::parse(&text).unwrap_or_else(|_| text.into())
+            json::parse_result(&text).unwrap_or_else(|_| text.into())
         }
-        _ => String::from_utf8_lossy(decode(row, index)?).into(),
+        _ => text_or_hex(decode(row, index)?),
     })
 }
 

@@ -9,7 +9,7 @@ use sqlx::sqlite::{SqliteArguments, SqlitePoolOptions, SqliteQueryResult, Sqlite
 use sqlx::{AssertSqlSafe, Executor, Row, Sqlite, SqlitePool, Transaction, TypeInfo, ValueRef};
 use tokio::time::Instant;
 
-use super::database::{Database, read_output, row_to_json};
+use super::database::{Database, read_output, row_to_json, text_or_hex};
 use super::file::DatabaseFile;
 use super::query::Query;
 use super::rows::Rows;
@@ -143,7 +143,8 @@ fn bind(
             Value::Null => sql.bind(None::<i64>),
             Value::Bool(flag) => sql.bind(flag),
             Value::Number(number) if number.is_i64() => sql.bind(number.as_i64()),
-            Value::Number(number) => sql.bind(number.as_f64()),
+            Value::Number(number) if number.is_f64() => sql.bind(number.as_f64()),
+            // A whole number beyond SQLite's own goes as text, because a float would round it.
             other => sql.bind(json::text(other)),
         };
     }
@@ -163,6 +164,6 @@ fn field(row: &SqliteRow, index: usize) -> sqlx::Result<Value> {
     Ok(match raw.type_info().name() {
         "INTEGER" => row.try_get_unchecked::<i64, _>(index)?.into(),
         "REAL" => row.try_get_unchecked::<f64, _>(index)?.into(),
-        _ => String::from_utf8_lossy(row.try_get_unchecked(index)?).into(),
+        _ => text_or_hex(row.try_get_unchecked(index)?),
     })
 }

@@ -63,7 +63,7 @@ impl<D: Database> SqlTool<D> {
 impl<D: Database> ToolBackend for SqlTool<D> {
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
         Box::pin(async {
-            match self.transact(&invocation.args).await {
+            match self.transact(&invocation.marked_args).await {
                 Ok(rows) => rows.into_attempt(),
                 Err(failed) => failed,
             }

@@ -103,7 +103,7 @@ fn declare(tool: &ToolSpec) -> Value {
 }
 
 fn call_block(call: &PastCall<'_>) -> Value {
-    let input = serde_json::from_str(call.arguments).unwrap_or(json!({}));
+    let input = reach_shared::json::parse(call.arguments).unwrap_or(json!({}));
     json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input})
 }
 

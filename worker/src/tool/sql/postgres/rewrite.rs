@@ -8,8 +8,8 @@
 //! ```
 
 use indexmap::IndexSet;
-use reach_shared::json;
 use reach_shared::topology::Statement;
+use reach_shared::{json, long_number};
 use serde_json::Value;
 use sqlx::postgres::PgStatement;
 use sqlx::{AssertSqlSafe, Executor, PgConnection, SqlSafeStr, Statement as _};
@@ -103,13 +103,15 @@ async fn infer(connection: &mut PgConnection, text: String) -> Option<Inferred> 
 
 /// Chooses the type to cast an argument to: the `inferred` one, or else the nearest to its own.
 fn choose_type<'a>(value: &Value, inferred: Option<&'a str>) -> &'a str {
+    let is_long = value.as_str().and_then(long_number::marked).is_some();
+    let is_beyond_bigint = is_long || (value.is_number() && !value.is_i64());
     match inferred {
         // In `:amount * 100` the server takes the argument for a whole number, though it need not
         // be.
-        Some("smallint" | "integer" | "bigint") if value.is_f64() => "numeric",
+        Some("smallint" | "integer" | "bigint") if is_beyond_bigint => "numeric",
         Some(sql_type) => sql_type,
         None => match value {
-            Value::Number(number) if number.is_f64() => "numeric",
+            _ if is_beyond_bigint => "numeric",
             Value::Number(_) => "bigint",
             Value::Bool(_) => "boolean",
             Value::Array(_) | Value::Object(_) => "jsonb",
@@ -123,7 +125,7 @@ fn to_text(value: &Value, sql_type: &str) -> Option<String> {
     match value {
         Value::Null => None,
         Value::Array(_) if sql_type.ends_with("[]") => Some(array_literal(value)),
-        _ if matches!(sql_type, "json" | "jsonb") => Some(value.to_string()),
+        _ if matches!(sql_type, "json" | "jsonb") => Some(json::write(value)),
         _ => Some(json::text(value).into()),
     }
 }

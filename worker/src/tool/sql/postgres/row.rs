@@ -20,7 +20,7 @@ pub(super) fn read_json_row(row: &PgRow) -> sqlx::Result<Value> {
     let columns = deserializer.deserialize_map(Columns).map_err(undecodable)?;
     let mut object = Object::new();
     for (name, raw) in columns {
-        let value = json::parse(raw.get()).map_err(undecodable)?;
+        let value = json::parse_result(raw.get()).map_err(undecodable)?;
         add_column(&mut object, &name, value);
     }
     Ok(Value::Object(object))
