@@ -6,9 +6,13 @@
 mod analysis;
 mod compile;
 mod cut;
+mod decimal;
 mod ids;
 pub(super) mod ownership;
 pub mod reads;
 pub mod rule;
+mod rule_arithmetic;
 mod syntax;
 pub mod template;
+mod template_arithmetic;
+mod template_operators;

@@ -17,7 +17,7 @@ use crate::text;
 use crate::time::{self, Millis};
 use crate::topology::expression::analysis::analyse;
 use crate::topology::expression::reads::Reads;
-use crate::topology::expression::{compile, cut, ids};
+use crate::topology::expression::{compile, cut, ids, rule_arithmetic};
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
 pub trait Variables {
@@ -55,6 +55,7 @@ static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
             .expect("cel's own extensions do not clash with its standard library");
     }
     ids::declare(&mut env);
+    rule_arithmetic::declare(&mut env);
     Arc::new(env)
 });
 
@@ -66,7 +67,7 @@ pub struct Rule {
     source: String,
     /// The expression as it was written.
     program: Arc<cel::Program>,
-    /// The expression that is evaluated, in which ids compare as text.
+    /// The expression that is evaluated, in which ids compare as text and arithmetic is decimal.
     rewritten: Arc<IdedExpr>,
     reads: Reads,
 }
@@ -89,6 +90,7 @@ impl Rule {
         }
         let mut rewritten = program.expression().clone();
         ids::rewrite(&mut rewritten.expr);
+        rule_arithmetic::rewrite(&mut rewritten.expr);
         Ok(Self {
             source,
             program: program.into(),
@@ -206,7 +208,7 @@ fn to_cel(value: Value) -> cel::Value {
     }
 }
 
-/// A whole number is signed wherever it fits. CEL's own are, and it does not mix the two in sums.
+/// A whole number is signed wherever it fits. CEL's own are, and its functions expect that.
 fn number_to_cel(number: &Number) -> cel::Value {
     if let Some(signed) = number.as_i64() {
         cel::Value::Int(signed)
@@ -292,6 +294,60 @@ mod tests {
         }
         let passed_on = rule("[args.text, args.number].filter(id, id == 42)").value(&known);
         assert_eq!(passed_on, Ok(json!(["42", 42])));
+    }
+
+    #[test]
+    fn arithmetic_is_decimal() {
+        let known = json!({"args": {
+            "lines": [{"paid": 0.1}, {"paid": 0.2}, {"paid": 3}],
+            "long": "12345678901234567.89",
+        }});
+        for (source, expected) in [
+            ("19.5 * 3", json!(58.5)),
+            ("19.9 * 3", json!(59.7)),
+            ("19.9 * 100", json!(1990)),
+            ("100.1 - 100", json!(0.1)),
+            ("0.1 + 0.2 == 0.3", json!(true)),
+            (
+                "[7 / 2, 6 / 2, int(7 / 2), 7 % 2, -7 % 2, 7.5 % 2]",
+                json!([3.5, 3, 3, 1, -1, 1.5]),
+            ),
+            ("10 / 3", json!(10.0 / 3.0)),
+            ("10 / 3 * 3 == 10", json!(true)),
+            (
+                "[round(2.5), round(-2.5), round(2.675, 2)]",
+                json!([3, -3, 2.68]),
+            ),
+            (
+                "[round(10 / 3, 2), round(1250, -2), round(0.004, 2)]",
+                json!([3.33, 1300, 0]),
+            ),
+            ("[sum([]), sum([0.1, 0.2])]", json!([0, 0.3])),
+            ("args.lines.map(line, line.paid).sum()", json!(3.3)),
+            ("math.round(19.9 * 100.0)", json!(1990)),
+            ("'%.2f'.format([19.5 * 2])", json!("39.00")),
+            ("9223372036854775807 + 1", json!(9223372036854775808_u64)),
+            ("args.long + 0.01", json!("12345678901234567.9")),
+            (
+                "args.long > 200 && 12345678901234568 > args.long",
+                json!(true),
+            ),
+            ("string(1) + string(2) + 'a'", json!("12a")),
+            ("size(args.lines + args.lines)", json!(6)),
+            ("now - duration('1h') < now", json!(true)),
+        ] {
+            assert_eq!(rule(source).value(&known), Ok(expected), "{source}");
+        }
+        for source in [
+            "1 / 0",
+            "1.5 % 0",
+            "sum([1, '2'])",
+            "sum(1)",
+            "round('1')",
+            "null * 2",
+        ] {
+            assert!(rule(source).value(&known).is_err(), "{source}");
+        }
     }
 
     #[test]

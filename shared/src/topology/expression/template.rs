@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::time;
 use crate::topology::expression::reads::Reads;
 use crate::topology::expression::rule::Variables;
-use crate::topology::expression::{compile, cut};
+use crate::topology::expression::{compile, cut, template_arithmetic, template_operators};
 
 /// The name of the one template in each environment. Errors show it.
 const NAME: &str = "template";
@@ -25,6 +25,8 @@ const FUEL: u64 = 1_000_000;
 #[serde(try_from = "String")]
 #[schemars(with = "String", description = "A Jinja template.")]
 pub struct Template {
+    source: String,
+    /// It holds the template that is rendered, in which arithmetic is decimal.
     environment: Arc<Environment<'static>>,
     reads: Reads,
 }
@@ -42,7 +44,11 @@ impl Template {
             ));
         }
         let reads = reads_of(&environment).map_err(invalid)?;
+        environment
+            .add_template_owned(NAME, template_operators::rewrite(&source))
+            .map_err(invalid)?;
         Ok(Self {
+            source,
             environment: environment.into(),
             reads,
         })
@@ -50,10 +56,7 @@ impl Template {
 
     /// The template as written.
     pub fn source(&self) -> String {
-        self.environment
-            .get_template(NAME)
-            .map(|template| template.source().to_owned())
-            .unwrap_or_default()
+        self.source.clone()
     }
 
     /// What the template names.
@@ -102,6 +105,7 @@ fn new_environment() -> Environment<'static> {
     // Printing what is not there is an error; testing for it is not.
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment.set_fuel(Some(FUEL));
+    template_arithmetic::declare(&mut environment);
     // Jinja's own formatter would show a customer Python's `None`, `True` and `['x']`.
     environment.set_formatter(|out, state, value| match value.kind() {
         ValueKind::None => Ok(()),
@@ -158,6 +162,77 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn arithmetic_is_decimal_and_all_else_is_jinjas() {
+        let known = json!({"args": {
+            "lines": [{"paid": 0.1}, {"paid": 0.2}],
+            "mean": "33.3333333333333333",
+            "in": 2,
+        }});
+        let render = |source: &str| Template::try_from(source.to_owned())?.render(&known);
+        for (source, expected) in [
+            (
+                "{{ 19.9 * 3 }} {{ 100.1 - 100 }} {{ 7 / 2 }}",
+                "59.7 0.1 3.5",
+            ),
+            (
+                "{{ 1 + 2 * 3 - 4 }} {{ (1 + 2) * -3 }} {{ 8 - 2 - 1 }}",
+                "3 -9 5",
+            ),
+            (
+                "{{ 2 ** 3 * 2 }} {{ -7 // 2 }} {{ -7 % 2 }} {{ 1e-1+0.2 }}",
+                "16 -4 1 0.3",
+            ),
+            (
+                "{{ '$' ~ 19.9 * 3 ~ '!' }} {{ 'a' + 'b' }} {{ '-' * 2 }}",
+                "$59.7! ab --",
+            ),
+            ("{{ args.lines | sum(attribute='paid') }}", "0.3"),
+            ("{{ args.lines | map(attribute='paid') | sum * 3 }}", "0.9"),
+            (
+                "{{ args.lines[-1].paid * args.lines | length + args.in - 1 }}",
+                "1.4",
+            ),
+            (
+                "{{ 2.675 | round(2) }} {{ 2.1 | round(method='ceil') }}",
+                "2.68 3",
+            ),
+            (
+                "{{ args.mean | round(2) }} {{ '%.1f' | format(args.mean) }}",
+                "33.33 33.3",
+            ),
+            (
+                "{{ args.mean }} {{ args.mean > 100 }}",
+                "33.3333333333333333 false",
+            ),
+            (
+                "{% if 0.1 + 0.2 == 0.3 and 1 < 1 + 1 <= 2 %}yes{% endif %}",
+                "yes",
+            ),
+            (
+                "{% set a = -1.1 * 3 -%} {{- a + 1 if a is not none else -1 -}}",
+                "-2.3",
+            ),
+            (
+                "{% for n in [1 + 1, 3] if n % 2 %}{{ {'a': {'b': n * 1.1}}.a.b }}{% endfor %}",
+                "3.3",
+            ),
+            (
+                "1 + {1} {# {{ 1 + #}{{ '2 * }}' }}{% raw %}{{ 1 + 1 }}{% endraw %}",
+                "1 + {1} 2 * }}{{ 1 + 1 }}",
+            ),
+        ] {
+            assert_eq!(render(source).as_deref(), Ok(expected), "{source}");
+        }
+        for source in [
+            "{{ 1 / 0 }}",
+            "{{ args.no + 1 }}",
+            "{{ args.lines | sum('no') }}",
+        ] {
+            assert!(render(source).is_err(), "{source}");
+        }
+    }
 
     #[test]
     fn values_print_as_json_does_and_what_is_missing_is_an_error() {

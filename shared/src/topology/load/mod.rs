@@ -9,6 +9,6 @@ pub(super) mod instructions;
 pub(super) mod interpolate;
 pub(super) mod mcp;
 pub(super) mod operation;
-mod recognise;
 pub(super) mod own_secrets;
+mod recognise;
 pub(super) mod report;
