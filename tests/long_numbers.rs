@@ -193,7 +193,7 @@ async fn the_context_keeps_the_digits_however_it_comes() {
 
     world.write("rows.jsonl", format!("{request}}}"));
     let cell = context.replace('"', "\"\"");
-    world.write("rows.csv", format!("input,context\nHi,\"{cell}\"\n"));
+    world.write("rows.csv", format!("input,context\nHello,\"{cell}\"\n"));
     world.reach(&["run", "--batch", "rows.jsonl"]).await;
     world.reach(&["run", "--batch", "rows.csv"]).await;
     world
