@@ -126,14 +126,18 @@ async fn a_decision_reaches_a_run_that_is_active_elsewhere() {
     let world = World::new().await;
     let release = world.server.hold("track");
     let topology = [
-        worker("desk", &["refund", "track"], ""),
+        PLANNER.to_owned(),
+        desk("refund", "approval", ""),
+        worker("tracker", &["track"], ""),
         tool("track", "read", ""),
-        tool("refund", "approval", ""),
     ]
     .concat();
-    let model = script([
-        call("refund", "A-1").and_call("track", json!({"order_id": "A-1"})),
-        say("Finished."),
+    let task = json!({"task": "See to A-1."});
+    let both = ModelReply::call("desk", task.clone()).and_call("tracker", task);
+    let model = scripts([
+        ("coordinator", vec![both, say("Finished.")]),
+        ("desk", vec![call("refund", "A-1"), say("Refunded.")]),
+        ("tracker", vec![call("track", "A-1"), say("On its way.")]),
     ]);
     let owner = world.start(&topology, &model).await;
     let other = world.start(&topology, &model).await;

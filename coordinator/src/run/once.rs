@@ -57,6 +57,7 @@ pub(super) async fn claim(
                 return Ok(Verdict::Joined {
                     checked: checked.clone(),
                     first: holder,
+                    to_draft: first.is_draft(),
                 });
             }
             return Ok(Verdict::Refused {

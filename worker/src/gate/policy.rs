@@ -46,7 +46,12 @@ impl PolicyCheck<'_> {
             && !self.tool.policy.repeatable
             && let Some(first) = repeat::identical_write(self.ledger, self.task, self.call, &args)
         {
-            return Ok(Verdict::Joined { checked, first }.into());
+            let verdict = Verdict::Joined {
+                checked,
+                first: first.id,
+                to_draft: first.call.is_draft(),
+            };
+            return Ok(verdict.into());
         }
         let verdict = match hold {
             Some(hold) => Verdict::Held { checked, hold },

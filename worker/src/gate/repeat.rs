@@ -7,33 +7,51 @@ use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
 use reach_shared::json;
 use serde_json::Value;
 
+/// The write that a call repeats.
+pub(super) struct First<'a> {
+    pub id: CallRef,
+    pub call: &'a Call,
+}
+
 /// Returns the first other call to the same tool with the same final `args` that is drafted, under
-/// way or unknown in this conversation, or that has succeeded in this run.
-pub(super) fn identical_write(
-    ledger: &Ledger,
+/// way or unknown in this conversation, that has succeeded in this run, or is of the same reply.
+pub(super) fn identical_write<'a>(
+    ledger: &'a Ledger,
     task: &TaskState,
     call: &Call,
     args: &Value,
-) -> Option<CallRef> {
+) -> Option<First<'a>> {
     for run in ledger.runs() {
         let in_this_run = run.id == ledger.run.id;
         for (other_task, other) in run.calls() {
-            let is_itself =
-                in_this_run && other_task.node.id == task.node.id && other.id == call.id;
-            if !is_itself
-                && is_live(other, in_this_run)
-                && other.tool == call.tool
-                && json::same_ids(other.args(), args)
-            {
-                return Some(CallRef {
+            let in_this_task = in_this_run && other_task.node.id == task.node.id;
+            if other.tool != call.tool || (in_this_task && other.id == call.id) {
+                continue;
+            }
+            let counts =
+                is_live(other, in_this_run) || (in_this_task && is_twin(other, task, call));
+            if counts && json::same_ids(other.args(), args) {
+                let id = CallRef {
                     run: run.id.clone(),
                     task: other_task.node.id,
                     call: other.id,
-                });
+                };
+                return Some(First { id, call: other });
             }
         }
     }
     None
+}
+
+/// Whether the model proposed `call` in the same reply as the write `other`. It had not seen that
+/// one fail, so the second is no new try.
+fn is_twin(other: &Call, task: &TaskState, call: &Call) -> bool {
+    if call.stage != CallStage::Proposed || !other.is_write() {
+        return false;
+    }
+    // Ids count from 1, and a step's range from 0.
+    task.step_of(call)
+        .is_some_and(|step| step.calls.contains(&(other.id as usize - 1)))
 }
 
 /// Whether a write would be made twice if an identical one were sent now.

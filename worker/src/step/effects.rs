@@ -3,7 +3,9 @@
 use reach_shared::id::CallId;
 use reach_shared::journal::state::{Call, CallStage, Ledger, Step, TaskState};
 use reach_shared::time::Millis;
+use reach_shared::topology::Permission;
 
+use super::order::Ahead;
 use super::resend::may_resend;
 use crate::tool::Toolbox;
 
@@ -78,10 +80,7 @@ impl Situation<'_> {
 
         let calls = self.task.calls_of(step);
         if calls.iter().any(|call| call.result().is_none()) {
-            return calls
-                .iter()
-                .filter_map(|call| self.next_for_call(call))
-                .collect();
+            return self.next_for_calls(calls);
         }
 
         if !self.may_go_on() {
@@ -124,6 +123,52 @@ impl Situation<'_> {
         } else {
             self.may_go_on()
         }
+    }
+
+    /// Returns the effects of those calls of a step whose turn it is.
+    fn next_for_calls(&self, calls: &[Call]) -> Vec<Effect> {
+        // A draft holds up nothing, so once it is approved it may find later calls ahead of it.
+        let mut ahead = Ahead::default();
+        for call in calls.iter().filter(|call| self.is_in_flight(call)) {
+            ahead.add(self.writes(call));
+        }
+
+        let mut effects = Vec::new();
+        for call in calls {
+            // Only a task that may go on follows a joined write to its result.
+            if call.stage == CallStage::Joined && !call.joined_a_draft && self.may_go_on() {
+                ahead.add(true);
+            }
+            let Some(effect) = self.next_for_call(call) else {
+                continue;
+            };
+            if !matches!(call.stage, CallStage::Proposed | CallStage::Approved) {
+                effects.push(effect);
+                continue;
+            }
+            let is_write = self.writes(call);
+            if ahead.lets_through(is_write) {
+                effects.push(effect);
+            }
+            ahead.add(is_write);
+        }
+        effects
+    }
+
+    /// Whether a call has passed the gate, and is still to get its result. One that a stop has
+    /// dropped never will, and must not keep an approved draft from being sent.
+    fn is_in_flight(&self, call: &Call) -> bool {
+        match call.stage {
+            CallStage::Ready { .. } | CallStage::Sent => self.next_for_call(call).is_some(),
+            CallStage::Unknown { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Whether a call changes anything. Before the gate has seen it, only its tool can say.
+    fn writes(&self, call: &Call) -> bool {
+        let tool = self.toolbox.declared(&call.tool);
+        call.is_write() || tool.is_some_and(|tool| tool.permission > Permission::Read)
     }
 
     fn next_for_call(&self, call: &Call) -> Option<Effect> {

@@ -5,6 +5,7 @@
 
 mod effects;
 mod observe;
+mod order;
 mod resend;
 mod steps;
 

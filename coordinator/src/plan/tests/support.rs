@@ -214,7 +214,12 @@ impl Scenario {
             call: 1,
         };
         let checked = refund();
-        self.check(task, call, Verdict::Joined { checked, first });
+        let verdict = Verdict::Joined {
+            checked,
+            first,
+            to_draft: false,
+        };
+        self.check(task, call, verdict);
     }
 
     /// Makes task 1 a Ralph task with the probes 2 and 3, of which those of `frontier` may run.

@@ -37,6 +37,9 @@ pub enum Verdict {
         checked: Checked,
         /// The earlier write.
         first: CallRef,
+        /// Whether that write is a draft, which may wait for days.
+        #[serde(default, skip_serializing_if = "is_default")]
+        to_draft: bool,
     },
     /// The call is a planner's, to a worker, and becomes a task of that worker.
     Delegated {

@@ -40,6 +40,8 @@ pub struct Call {
     pub stage: CallStage,
     /// The write whose result this one shares.
     pub joined: Option<CallRef>,
+    /// Whether that write was a draft when this one joined it.
+    pub joined_a_draft: bool,
     /// Whether it is a planner's call to a worker.
     pub delegated: bool,
     /// The ground on which the gate refused it, if it did.
@@ -135,6 +137,7 @@ impl Call {
             checked: None,
             stage: CallStage::Proposed,
             joined: None,
+            joined_a_draft: false,
             delegated: false,
             refused: None,
             approved_by: None,
@@ -191,6 +194,11 @@ impl Call {
     /// Whether it is a write of its own, and not one that joined another.
     pub fn is_write(&self) -> bool {
         self.joined.is_none() && self.checked.as_ref().is_some_and(|checked| checked.write)
+    }
+
+    /// Whether it waits for a person's approval.
+    pub fn is_draft(&self) -> bool {
+        matches!(self.stage, CallStage::Held { .. })
     }
 
     /// Whether it passed the gate and concerns a real tool, so that no model wrote its result.
@@ -275,9 +283,14 @@ impl Call {
                     hold: hold.clone(),
                 };
             }
-            Verdict::Joined { checked, first } => {
+            Verdict::Joined {
+                checked,
+                first,
+                to_draft,
+            } => {
                 self.checked = Some(checked.clone());
                 self.joined = Some(first.clone());
+                self.joined_a_draft = *to_draft;
                 self.stage = CallStage::Joined;
             }
             Verdict::Delegated { task } => {

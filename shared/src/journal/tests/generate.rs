@@ -301,6 +301,7 @@ impl<'a> Candidates<'a> {
             1 => Verdict::Joined {
                 checked: checked(true),
                 first: earlier_write(),
+                to_draft: false,
             },
             2 | 3 => Verdict::Held {
                 checked: checked(true),

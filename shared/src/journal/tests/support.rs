@@ -240,6 +240,7 @@ pub(super) fn joined() -> Payload {
     let verdict = Verdict::Joined {
         checked: checked_args(true),
         first: earlier_write(),
+        to_draft: false,
     };
     checked(1, verdict)
 }

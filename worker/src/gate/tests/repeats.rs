@@ -3,6 +3,7 @@
 use reach_shared::id::{CallId, CallRef};
 use reach_shared::journal::event::{Choice, Verdict};
 use reach_shared::json;
+use reach_shared::model::message::ModelReply;
 use serde_json::{Value, json};
 
 use super::verdicts::Outcome::{Allowed, Held, Joined};
@@ -100,6 +101,15 @@ fn writes_that_differ_in_a_bound_argument_are_not_identical() {
     scenario.next_turn(request("Again.", json!({"customer_id": "c-2"})));
     let verdict = verdict_on(&mut scenario, "refund", order("A-1"));
     assert_eq!(outcome(&verdict), Held);
+}
+
+#[test]
+fn a_write_joins_an_identical_one_of_its_reply_even_if_that_has_failed() {
+    let mut scenario = Scenario::new(&desk("write", ""));
+    scenario.reply(ModelReply::call("refund", order("A-1")).and_call("refund", order("A-1")));
+    scenario.check(1);
+    scenario.attempt(1, failed(Fault::Rejected));
+    assert_eq!(outcome(&scenario.check(2).verdict), Joined);
 }
 
 #[test]

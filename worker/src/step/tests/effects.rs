@@ -186,10 +186,80 @@ fn the_calls_of_a_step_go_on_while_one_of_them_waits() {
         .and_call("lookup", order("A-1"))
         .and_call("lookup", order("A-2"));
     scenario.reply(reply);
-    assert_eq!(scenario.effects(), [Check(1), Check(2), Check(3)]);
+    assert_eq!(scenario.effects(), [Check(1)]);
     scenario.check(1);
     scenario.check(2);
     assert_eq!(scenario.effects(), [Send(2), Check(3)]);
+}
+
+/// Opens a step with a call to each of these tools, each for another order.
+fn step_with(scenario: &mut Scenario, tools: &[&str]) {
+    let mut reply = ModelReply::text("");
+    for (number, tool) in tools.iter().enumerate() {
+        reply = reply.and_call(*tool, order(number));
+    }
+    scenario.reply(reply);
+}
+
+#[test]
+fn reads_run_side_by_side_and_a_write_runs_alone() {
+    let mut scenario = Scenario::new(&desk("write", ""));
+    let tools = ["lookup", "lookup", "refund", "refund", "lookup", "lookup"];
+    step_with(&mut scenario, &tools);
+    for turn in [&[1, 2][..], &[3], &[4], &[5, 6]] {
+        let checks: Vec<Effect> = turn.iter().copied().map(Check).collect();
+        assert_eq!(scenario.effects(), checks);
+        for &call in turn {
+            scenario.check(call);
+        }
+        let sends: Vec<Effect> = turn.iter().copied().map(Send).collect();
+        assert_eq!(scenario.effects(), sends);
+        for &call in turn {
+            scenario.attempt(call, answered(json!({})));
+        }
+    }
+    assert_eq!(scenario.effects(), [Verify]);
+}
+
+#[test]
+fn what_follows_a_write_waits_for_its_retry_and_for_its_unknown_outcome() {
+    let mut scenario = Scenario::new(&desk("write", ""));
+    step_with(&mut scenario, &["refund", "refund"]);
+    scenario.check(1);
+    scenario.attempt(1, failed(Fault::NotApplied));
+    assert_eq!(scenario.effects(), [Wait(1, START + 1000)]);
+    scenario.attempt(1, failed(Fault::Uncertain));
+    assert_eq!(Wanted::by(&scenario), Wanted::nothing());
+    scenario.decide(1, Choice::Happened);
+    assert_eq!(Wanted::by(&scenario), Wanted::while_running(Check(2)));
+}
+
+#[test]
+fn an_approved_draft_waits_for_what_is_in_flight_unless_a_limit_has_dropped_that() {
+    let mut scenario = Scenario::new(&desk("approval", ""));
+    step_with(&mut scenario, &["refund", "lookup", "refund"]);
+    scenario.check(1);
+    scenario.check(2);
+    scenario.approve(1);
+    let expected = Wanted {
+        after_a_limit: vec![Check(1)],
+        ..Wanted::while_running(Send(2))
+    };
+    assert_eq!(Wanted::by(&scenario), expected);
+    scenario.attempt(2, answered(json!({})));
+    assert_eq!(scenario.effects(), [Check(1)]);
+}
+
+#[test]
+fn a_joined_write_holds_up_what_follows_unless_it_joined_a_draft() {
+    for (permission, expected) in [("write", vec![]), ("approval", vec![Check(2)])] {
+        let mut scenario = Scenario::new(&desk(permission, ""));
+        scenario.submit("refund", order(0));
+        scenario.start_task("desk");
+        step_with(&mut scenario, &["refund", "lookup"]);
+        scenario.check(1);
+        assert_eq!(scenario.effects(), expected, "{permission}");
+    }
 }
 
 #[test]
