@@ -172,10 +172,16 @@ impl Scenario {
 
     /// Adds a task to the run, and goes on with that one.
     pub(crate) fn start_task(&mut self, worker: &str) {
+        self.start_task_after(worker, &[]);
+    }
+
+    /// Adds a task that sees the results of these others, and goes on with that one.
+    pub(crate) fn start_task_after(&mut self, worker: &str, after: &[TaskId]) {
         self.task_id = self.ledger.run.tasks.len() as TaskId + 1;
         let node = Node {
             id: self.task_id,
             worker: worker.into(),
+            after: after.into(),
             ..Node::default()
         };
         let plan = Payload::PlanRevised {

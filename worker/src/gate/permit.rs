@@ -86,7 +86,7 @@ fn permit(
     let run = ledger.run.id.clone();
     let idempotency_key = format!("{run}-{}-{}-{}", task.node.id, call.id, call.round.number);
     let source = match &tool.policy.export {
-        Some(export) => export::source(export, ledger, task, call).cloned(),
+        Some(export) => export::source(export, ledger, task, call).ok().cloned(),
         None => None,
     };
     Permit {

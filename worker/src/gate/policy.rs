@@ -12,6 +12,7 @@ use reach_shared::topology::rule::Rule;
 use reach_shared::topology::{Approver, Permission};
 use serde_json::Value;
 
+use super::repeat::First;
 use super::verdict::{Gated, OnceKey, Refusal};
 use super::{export, provenance, repeat};
 use crate::tool::Declared;
@@ -45,6 +46,7 @@ impl PolicyCheck<'_> {
         if checked.write
             && !self.tool.policy.repeatable
             && let Some(first) = repeat::identical_write(self.ledger, self.task, self.call, &args)
+            && !self.exports_other_rows(&first)
         {
             let verdict = Verdict::Joined {
                 checked,
@@ -107,15 +109,23 @@ impl PolicyCheck<'_> {
 
     /// Refuses an export that has nothing to write yet.
     fn check_export(&self) -> Result<(), Refusal> {
-        if let Some(export) = &self.tool.policy.export
-            && export::source(export, self.ledger, self.task, self.call).is_none()
-        {
-            return Err(Refusal::mistake(format!(
-                "There is no result to export yet. Call {} first, in a step of its own.",
-                export.from.join(" or ")
-            )));
+        if let Some(export) = &self.tool.policy.export {
+            export::source(export, self.ledger, self.task, self.call)?;
         }
         Ok(())
+    }
+
+    /// Whether this is an export of other rows than `first`, which has the same arguments.
+    fn exports_other_rows(&self, first: &First<'_>) -> bool {
+        let Some(export) = &self.tool.policy.export else {
+            return false;
+        };
+        let run = &self.ledger.run;
+        let Some(first_task) = run.task(first.id.task).filter(|_| first.id.run == run.id) else {
+            return false;
+        };
+        let rows = |task, call| export::source(export, self.ledger, task, call).ok();
+        rows(first_task, first.call) != rows(self.task, self.call)
     }
 
     fn check_deny_rules(&self, facts: &Facts<'_>) -> Result<(), Refusal> {

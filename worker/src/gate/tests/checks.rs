@@ -9,9 +9,7 @@ use super::verdicts::Outcome::{Allowed, Held};
 use super::verdicts::{
     FORBIDDEN, MISTAKE, NO_SUCH_TOOL, args_of, cause_of, hold_of, outcome, verdict_on,
 };
-use crate::scenario::{
-    START, Scenario, answered, desk, order, request, tool, usual_request, worker,
-};
+use crate::scenario::{START, Scenario, desk, order, request, tool, usual_request, worker};
 
 const BIND: &str = r#"bind = { customer = "context.customer_id" }"#;
 
@@ -285,30 +283,5 @@ fn edited_arguments_are_bound_and_checked_like_the_models() {
         if expected == Allowed {
             assert_eq!(args_of(&verdict), &json!({"amount": 5, "customer": "c-1"}));
         }
-    }
-}
-
-#[test]
-fn an_export_needs_a_result_from_an_earlier_step_and_a_name_that_its_backend_takes() {
-    let export = r#"
-        [tools.save]
-        description = "Saves."
-        permission = "write"
-        parameters = { type = "object", properties = { name = { type = "string" } } }
-        export = { folder = "out", from = ["lookup"] }
-    "#;
-    let topology = worker("desk", &["lookup", "save"], "") + &tool("lookup", "read", "") + export;
-    let mut scenario = Scenario::new(&topology);
-    let named = |name: &str| json!({"name": name});
-
-    scenario.reply(ModelReply::call("lookup", json!({})).and_call("save", named("rows")));
-    scenario.check(1);
-    scenario.attempt(1, answered(json!([{"id": 1}])));
-    let in_the_same_step = scenario.check(2).verdict;
-    assert!(cause_of(&in_the_same_step).starts_with("There is no result to export yet."));
-
-    for (name, expected) in [("rows", Allowed), ("../rows", MISTAKE)] {
-        let verdict = verdict_on(&mut scenario, "save", named(name));
-        assert_eq!(outcome(&verdict), expected, "{name}");
     }
 }

@@ -1,6 +1,7 @@
 //! Tests of the gate, through `Gate::check` and `Gate::release`.
 
 mod checks;
+mod exports;
 mod properties;
 mod provenance;
 mod release;
