@@ -260,7 +260,7 @@ pub(crate) struct Audit {
     /// Only this tool's
     #[arg(long, value_name = "NAME")]
     pub tool: Option<String>,
-    /// Only those with this status: applied, failed, unknown, pending or not_sent
+    /// Only those with this status: applied, failed, doubtful, unknown, pending or not_sent
     #[arg(long, value_parser = parse_name::<WriteStatus>)]
     pub status: Option<WriteStatus>,
     /// Only those of runs with this context value

@@ -66,6 +66,9 @@ impl Observation {
             text += "\n[Incomplete: the tool had more than it may return, and the rest was \
                 dropped. Do not count or sum this result, or take what it lacks to be absent.]";
         }
+        if result.doubtful {
+            text += "\n[The call may have taken effect despite this error.]";
+        }
         if let Some(edited) = &call.edited {
             let _ = write!(text, "\n[A person changed the arguments to {edited}.]");
         }

@@ -3,6 +3,7 @@
 //! [`Steps`] offers them all. Each is a pure function of the journal's state, with time and chance
 //! handed in, so a resumed run decides as the interrupted one would have.
 
+mod complaint;
 mod effects;
 mod observe;
 mod order;

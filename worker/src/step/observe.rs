@@ -10,6 +10,7 @@ use reach_shared::topology::rule::Rule;
 use reach_shared::topology::{Limits, Untrusted};
 use serde_json::{Value, json};
 
+use super::complaint;
 use super::resend::may_resend;
 use crate::backoff;
 use crate::gate::untrusted;
@@ -107,9 +108,19 @@ impl Observer<'_> {
             return Assessment::Failed(fault);
         }
         match is_ok {
+            None if self.complains(&attempt.value) => Assessment::Failed(Fault::Erred),
             None | Some(Ok(true)) => Assessment::Succeeded,
             Some(Ok(false)) => Assessment::Failed(Fault::Rejected),
             Some(Err(cause)) => Assessment::Unclear(cause),
+        }
+    }
+
+    /// Whether the body of a reply that came as a success says that the call failed.
+    fn complains(&self, body: &Value) -> bool {
+        if self.call.is_write() {
+            complaint::of_write(body, &self.call.tool, self.call.args())
+        } else {
+            complaint::of_read(body)
         }
     }
 
@@ -208,7 +219,7 @@ impl Observer<'_> {
                 !self.call.is_write() || may_resend(self.toolbox, self.call, self.now)
             }
             Fault::Rejected => self.call.round.uncertain && attempt.status == Some(CONFLICT),
-            Fault::Broken => false,
+            Fault::Erred | Fault::Broken => false,
         }
     }
 
@@ -216,7 +227,7 @@ impl Observer<'_> {
     fn failure(&self, attempt: Attempt, fault: Fault, rule_error: Option<&str>) -> CallResult {
         let untrusted = self.untrusted_parts(&attempt);
         let failure = match fault {
-            Fault::Rejected => Failure::Rejected,
+            Fault::Rejected | Fault::Erred => Failure::Rejected,
             Fault::NotApplied | Fault::Uncertain | Fault::Broken => Failure::Broken,
         };
         let value = if rule_error.is_some() {
@@ -227,6 +238,7 @@ impl Observer<'_> {
             attempt.value
         };
         CallResult {
+            doubtful: fault == Fault::Erred && self.call.is_write(),
             untrusted,
             ..CallResult::failed(failure, value)
         }

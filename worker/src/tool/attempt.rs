@@ -20,6 +20,8 @@ pub(crate) enum Fault {
     Uncertain,
     /// The tool said no to these arguments.
     Rejected,
+    /// The tool reported an error, which does not say how far it had got.
+    Erred,
     /// Neither another attempt nor other arguments would help.
     Broken,
 }

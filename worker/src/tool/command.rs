@@ -202,7 +202,7 @@ async fn read_start(mut pipe: impl AsyncRead + Unpin, bytes: usize) -> io::Resul
     Ok(kept)
 }
 
-/// Says what a program's end means. An exit code other than 0 is its word that it did nothing.
+/// Says what a program's end means. One that exits with an error may have done part of its work.
 fn outcome(status: ExitStatus, stdout: &[u8], stderr: &[u8]) -> Attempt {
     match status.code() {
         Some(0) => Attempt::of_bytes(stdout),
@@ -213,7 +213,7 @@ fn outcome(status: ExitStatus, stdout: &[u8], stderr: &[u8]) -> Attempt {
                 "stderr": text::head(stderr.trim(), SHOWN_STDERR_CHARS),
                 "stdout": Attempt::of_bytes(stdout).value,
             });
-            Attempt::answered(report).with_fault(Fault::Rejected)
+            Attempt::answered(report).with_fault(Fault::Erred)
         }
         None => {
             let cause = format!("the program was stopped by {status}");

@@ -20,6 +20,9 @@ pub struct CallResult {
     /// Whether `value` is only the start of what the tool had, because that was over a limit.
     #[serde(skip_serializing_if = "is_default")]
     pub cut: bool,
+    /// Whether it is a write that has reported a failure, but may have taken effect all the same.
+    #[serde(skip_serializing_if = "is_default")]
+    pub doubtful: bool,
     /// The parts of `value` that outsiders wrote.
     #[serde(skip_serializing_if = "is_default")]
     pub untrusted: Untrusted,

@@ -27,6 +27,8 @@ pub enum WriteStatus {
     Pending,
     /// It was drafted, and will never be sent.
     NotSent,
+    /// Its tool reported an error, but may have made the change first.
+    Doubtful,
 }
 
 impl WriteStatus {

@@ -191,6 +191,11 @@ impl Call {
         self.result().is_some_and(|result| result.failure.is_none())
     }
 
+    /// Whether it has reported a failure, but may have taken effect all the same.
+    pub fn is_doubtful(&self) -> bool {
+        self.result().is_some_and(|result| result.doubtful)
+    }
+
     /// Whether it is a write of its own, and not one that joined another.
     pub fn is_write(&self) -> bool {
         self.joined.is_none() && self.checked.as_ref().is_some_and(|checked| checked.write)

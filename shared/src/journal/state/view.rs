@@ -204,6 +204,7 @@ fn audit_entry(run: &RunState, task: &TaskState, call: &Call) -> Option<AuditEnt
 fn write_status(call: &Call) -> WriteStatus {
     match &call.stage {
         CallStage::Settled(_) if call.succeeded() => WriteStatus::Applied,
+        CallStage::Settled(_) if call.is_doubtful() => WriteStatus::Doubtful,
         CallStage::Settled(_) if call.attempts > 0 => WriteStatus::Failed,
         CallStage::Settled(_) => WriteStatus::NotSent,
         CallStage::Sent | CallStage::Unknown { .. } => WriteStatus::Unknown,

@@ -322,6 +322,7 @@ impl<'a> Candidates<'a> {
                 .pick([json!("ok"), json!({"b": [0.5], "a": "已"}), json!(null)])
                 .into(),
             failure: self.pick([None, None, Some(Failure::Rejected)]),
+            doubtful: false,
             untrusted: Untrusted::Whole(self.one_in(10)),
             sets: self.some_context(),
         };

@@ -186,6 +186,43 @@ fn ok_when_and_retry_when_overrule_the_status() {
 }
 
 #[test]
+fn a_write_that_reports_an_error_has_not_succeeded_but_may_have_taken_effect() {
+    let declined = || http(200, None, json!({"success": false}));
+    let erred = || Attempt {
+        fault: Some(Fault::Erred),
+        ..answered(json!("It broke."))
+    };
+    let refused = || http(400, Some(Fault::Rejected), json!({"success": false}));
+    let rejected = Some(Failure::Rejected);
+    let cases = [
+        ("write", "", declined(), rejected, true),
+        ("write", "", erred(), rejected, true),
+        ("write", "", refused(), rejected, false),
+        ("read", "", declined(), rejected, false),
+        ("read", "", erred(), rejected, false),
+        (
+            "write",
+            r#"ok_when = "status == 200""#,
+            declined(),
+            None,
+            false,
+        ),
+    ];
+    for (row, (permission, keys, attempt, failure, doubtful)) in cases.into_iter().enumerate() {
+        let mut scenario = Scenario::new(&desk(permission, keys));
+        let result = result_of(after(&mut scenario, [attempt]));
+        assert_eq!(
+            (result.failure, result.doubtful),
+            (failure, doubtful),
+            "row {row}"
+        );
+    }
+
+    let mut scenario = Scenario::new(&desk("write", r#"retry_when = "result == 'It broke.'""#));
+    assert_eq!(next(&after(&mut scenario, [erred()])), Retried);
+}
+
+#[test]
 fn rules_and_untrusted_apply_only_to_what_the_tool_itself_said() {
     let mut scenario = Scenario::new(&desk("write", "ok_when = \"true\"\nuntrusted = true"));
     let result = result_of(after(&mut scenario, [failed(Fault::Broken)]));

@@ -71,7 +71,7 @@ impl ServerTool {
     /// Reads a result: its structured content if it succeeded and has any, and else its text.
     fn read_result(&self, result: &Value) -> Attempt {
         if result["isError"] == true {
-            return read_content(result).with_fault(Fault::Rejected);
+            return read_content(result).with_fault(Fault::Erred);
         }
         let Some(structured) = result.get("structuredContent") else {
             return read_content(result);
