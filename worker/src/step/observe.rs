@@ -29,6 +29,9 @@ const OTHER_CUSTOMER_READ: &str = "This conversation belongs to another customer
 const OTHER_CUSTOMER_WRITE: &str = "The call took effect, but its result is not shown. \
     This conversation belongs to another customer.";
 
+/// All that is kept of a reply that has failed an `ok_when` which reads the context.
+const WITHHELD: &str = "The reply is not shown, because it may not be this customer's.";
+
 /// What a worker reports of one attempt at a call.
 #[derive(Debug)]
 pub struct Observed {
@@ -81,6 +84,9 @@ impl Observer<'_> {
                 let result = self.success(observed.attempt, sets);
                 self.finished(result, observed.duration_ms)
             }
+            failed if observed.attempt.answered && self.tests_ownership() => {
+                self.withhold(observed, &failed)
+            }
             Assessment::Failed(fault) => self.after_fault(observed, fault, None),
             // The service said yes in a way that the rule does not know. That is no proof that a
             // write has failed.
@@ -89,6 +95,35 @@ impl Observer<'_> {
             }
             Assessment::Unclear(cause) => self.after_fault(observed, Fault::Rejected, Some(&cause)),
         }
+    }
+
+    /// Whether `ok_when` reads the context, be it directly, by `[define]` or by a bound argument.
+    /// Such a rule says whose result this is.
+    fn tests_ownership(&self) -> bool {
+        let policy = &self.tool.policy;
+        let Some(rule) = &policy.ok_when else {
+            return false;
+        };
+        let reads = rule.reads().through(&self.ledger.definitions);
+        reads.variables.contains("context")
+            || reads
+                .fields_of("args")
+                .any(|name| policy.bind.contains_key(name))
+    }
+
+    /// Returns the event for a reply that has not passed a test of ownership, with nothing of the
+    /// reply in it. The cause of a rule's error goes too, since it may quote a value.
+    fn withhold(&self, mut observed: Observed, assessment: &Assessment) -> Payload {
+        let fault = match assessment {
+            // The backend reported success, so a write may have been made, if for someone else.
+            Assessment::Failed(Fault::Rejected) if observed.attempt.fault.is_none() => Fault::Erred,
+            Assessment::Failed(fault) => *fault,
+            _ if self.call.is_write() => Fault::Uncertain,
+            _ => Fault::Rejected,
+        };
+        observed.attempt.value = WITHHELD.into();
+        observed.attempt.answered = false;
+        self.after_fault(observed, fault, None)
     }
 
     fn assess(&self, attempt: &Attempt, facts: &Facts<'_>) -> Assessment {

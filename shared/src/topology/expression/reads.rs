@@ -71,7 +71,7 @@ impl Reads {
     }
 
     /// The fields that are read of one variable.
-    pub(crate) fn fields_of<'a>(&'a self, variable: &'a str) -> impl Iterator<Item = &'a str> {
+    pub fn fields_of<'a>(&'a self, variable: &'a str) -> impl Iterator<Item = &'a str> {
         self.fields
             .iter()
             .filter(move |field| field.owner == variable)

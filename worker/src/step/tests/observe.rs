@@ -223,6 +223,34 @@ fn a_write_that_reports_an_error_has_not_succeeded_but_may_have_taken_effect() {
 }
 
 #[test]
+fn nothing_is_kept_of_a_reply_that_fails_a_rule_which_reads_the_context() {
+    let rules = [
+        r#"ok_when = "result.owner == context.customer_id""#,
+        r#"ok_when = "result.street > context.customer_id.size()""#,
+        "ok_when = 'result.owner == args.who'\nbind = { who = 'context.customer_id' }",
+    ];
+    let strangers = json!({"owner": "c-2", "street": "Elm Street"});
+    for rule in rules {
+        for permission in ["read", "write"] {
+            for (status, fault) in [
+                (200, None),
+                (400, Some(Fault::Rejected)),
+                (500, Some(Fault::Uncertain)),
+            ] {
+                let mut scenario = Scenario::new(&desk(permission, rule));
+                let event = after(&mut scenario, [http(status, fault, strangers.clone())]);
+                assert_ne!(next(&event), Succeeded);
+                assert!(!format!("{event:?}").contains("Elm"), "{rule}: {event:?}");
+            }
+        }
+    }
+
+    let mut scenario = Scenario::new(&desk("read", r#"ok_when = "result.owner == 'c-1'""#));
+    let result = result_of(after(&mut scenario, [answered(strangers.clone())]));
+    assert_eq!(result.value.to_value(), strangers);
+}
+
+#[test]
 fn rules_and_untrusted_apply_only_to_what_the_tool_itself_said() {
     let mut scenario = Scenario::new(&desk("write", "ok_when = \"true\"\nuntrusted = true"));
     let result = result_of(after(&mut scenario, [failed(Fault::Broken)]));
