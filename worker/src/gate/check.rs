@@ -55,6 +55,7 @@ impl Gate<'_> {
         match &entry.kind {
             Kind::Declared(tool) => {
                 let policy = PolicyCheck {
+                    toolbox: self.toolbox,
                     tool,
                     ledger,
                     task,

@@ -5,8 +5,8 @@
 //!
 //! 1. `proposal`: the worker holds the tool, and the arguments fit its schema.
 //! 2. `policy`: the bound arguments have values, and no `deny_when` holds.
-//! 3. `policy` and `provenance`: whether a person must approve the call, and whether the model
-//!    has invented a value.
+//! 3. `policy`, `provenance` and `precedent`: whether a person must approve the call, and whether
+//!    the model has invented a value.
 //! 4. `repeat`: whether the same write has been made already.
 //!
 //! Once the start of an allowed call is in the journal, [`Gate::release`] hands out the [`Permit`]
@@ -16,6 +16,7 @@ mod check;
 mod export;
 mod permit;
 mod policy;
+mod precedent;
 mod proposal;
 mod provenance;
 mod repeat;

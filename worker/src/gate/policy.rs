@@ -12,13 +12,15 @@ use reach_shared::topology::rule::Rule;
 use reach_shared::topology::{Approver, Permission};
 use serde_json::Value;
 
+use super::precedent::{Precedent, Write};
 use super::repeat::First;
 use super::verdict::{Gated, OnceKey, Refusal};
 use super::{export, provenance, repeat};
-use crate::tool::Declared;
+use crate::tool::{Declared, Toolbox};
 
 /// One call to a declared tool, with all that the tool's rules may read.
 pub(super) struct PolicyCheck<'a> {
+    pub toolbox: &'a Toolbox,
     pub tool: &'a Declared,
     pub ledger: &'a Ledger,
     pub task: &'a TaskState,
@@ -35,7 +37,7 @@ impl PolicyCheck<'_> {
 
         let facts = self.facts(&args);
         self.check_deny_rules(&facts)?;
-        let hold = self.hold(unbound, &facts)?;
+        let hold = self.hold(unbound, &args, &facts)?;
         let once = self.once_key(&facts)?;
 
         let checked = Checked {
@@ -151,27 +153,48 @@ impl PolicyCheck<'_> {
     }
 
     /// Says why and for whom the call must wait, if it must.
-    fn hold(&self, unbound: &Value, facts: &Facts<'_>) -> Result<Option<Hold>, Refusal> {
+    fn hold(
+        &self,
+        unbound: &Value,
+        args: &Value,
+        facts: &Facts<'_>,
+    ) -> Result<Option<Hold>, Refusal> {
         if self.approved_draft().is_some() {
             return Ok(None);
         }
-        let policy = &self.tool.policy;
-        if self.call.approved_by.is_some() {
-            let why = "the tool has changed since this call was approved".to_owned();
-            return Ok(Some(self.hold_for(policy.approver, why)));
+        let mut reasons = if self.call.approved_by.is_some() {
+            vec!["the tool has changed since this call was approved".to_owned()]
+        } else {
+            self.reasons_to_hold(unbound, facts)?
+        };
+        let mut needs_an_operator =
+            !reasons.is_empty() && self.tool.policy.approver == Approver::Operator;
+        if let Some(precedent) = self.precedent(args) {
+            needs_an_operator |= precedent.approver == Approver::Operator;
+            reasons.push(precedent.why);
         }
-
-        let reasons = self.reasons_to_hold(unbound, facts)?;
         if reasons.is_empty() {
             return Ok(None);
         }
         // The sender of an untrusted request is nobody whose yes would count.
-        let approver = if self.ledger.run.arrival.untrusted {
+        let approver = if needs_an_operator || self.ledger.run.arrival.untrusted {
             Approver::Operator
         } else {
-            policy.approver
+            Approver::Customer
         };
         Ok(Some(self.hold_for(approver, reasons.join("; "))))
+    }
+
+    fn precedent(&self, args: &Value) -> Option<Precedent> {
+        if self.tool.permission == Permission::Read {
+            return None;
+        }
+        let write = Write {
+            tool: self.tool,
+            call: self.call,
+            args,
+        };
+        write.precedent(self.toolbox, self.ledger)
     }
 
     fn hold_for(&self, approver: Approver, why: String) -> Hold {

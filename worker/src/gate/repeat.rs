@@ -62,7 +62,7 @@ fn is_live(call: &Call, in_this_run: bool) -> bool {
         | CallStage::Ready { .. }
         | CallStage::Sent
         | CallStage::Unknown { .. } => true,
-        // A customer who asks again in a later turn may well want the same thing done again.
+        // A customer who asks again in a later turn may want it done again, so a person is asked.
         CallStage::Settled(_) => in_this_run && call.succeeded(),
         CallStage::Proposed | CallStage::Joined | CallStage::Delegated { .. } => false,
     }

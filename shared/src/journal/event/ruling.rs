@@ -15,6 +15,13 @@ pub struct Ruling {
     pub by: String,
 }
 
+impl Ruling {
+    /// Whether it is signed by the customer, in a message or by way of a client's key.
+    pub(crate) fn is_signed_by_the_customer(&self) -> bool {
+        self.by == "customer" || self.by.starts_with("customer of ")
+    }
+}
+
 /// What can be decided of an inbox item. Each choice fits one kind of item.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "decision", rename_all = "snake_case")]

@@ -15,7 +15,7 @@ use crate::journal::event::verdict::{Checked, Ground, Hold, Verdict};
 use crate::json;
 use crate::model::message::ToolCall;
 use crate::time::Millis;
-use crate::topology::BUILTIN_PREFIX;
+use crate::topology::{Approver, BUILTIN_PREFIX};
 
 // What the model is told of a call whose result does not come from its tool.
 const EXPIRED: &str = "The approval expired before anyone confirmed this call.";
@@ -52,6 +52,10 @@ pub struct Call {
     pub edited: Option<Arc<Value>>,
     /// Who made any decision on it other than an approval.
     pub decided_by: Option<String>,
+    /// The latest decision on it, unless the gate has held it again since.
+    pub ruling: Option<Arc<Ruling>>,
+    /// For whom the gate last held it.
+    pub held_for: Option<Approver>,
     /// When the gate last held it for approval.
     pub drafted_at: Option<Millis>,
     /// When its first attempt began.
@@ -143,6 +147,8 @@ impl Call {
             approved_by: None,
             edited: None,
             decided_by: None,
+            ruling: None,
+            held_for: None,
             drafted_at: None,
             first_sent_at: None,
             last_sent_at: 0,
@@ -204,6 +210,17 @@ impl Call {
     /// Whether it waits for a person's approval.
     pub fn is_draft(&self) -> bool {
         matches!(self.stage, CallStage::Held { .. })
+    }
+
+    /// Whether the latest decision on it is an operator's.
+    pub fn is_decided_by_an_operator(&self) -> bool {
+        let Some(ruling) = &self.ruling else {
+            return false;
+        };
+        match ruling.choice {
+            Choice::Expired | Choice::Withdrawn => false,
+            _ => self.held_for != Some(Approver::Customer) || !ruling.is_signed_by_the_customer(),
+        }
     }
 
     /// Whether it passed the gate and concerns a real tool, so that no model wrote its result.
@@ -281,6 +298,8 @@ impl Call {
                 self.checked = Some(checked.clone());
                 // A call that is held again is a new draft, which no earlier approval covers.
                 self.approved_by = None;
+                self.ruling = None;
+                self.held_for = Some(hold.approver);
                 self.drafted_at = Some(event.at);
                 self.stage = CallStage::Held {
                     item: event.seq,
@@ -315,6 +334,7 @@ impl Call {
     }
 
     fn apply_ruling(&mut self, ruling: &Ruling, at: Millis) {
+        self.ruling = Some(Arc::new(ruling.clone()));
         if matches!(ruling.choice, Choice::Approved { .. }) {
             self.approved_by = Some(ruling.by.clone());
         } else {

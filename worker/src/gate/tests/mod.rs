@@ -2,6 +2,7 @@
 
 mod checks;
 mod exports;
+mod precedents;
 mod properties;
 mod provenance;
 mod release;

@@ -53,6 +53,11 @@ struct Conversation {
     grounded: Vec<&'static str>,
     is_tainted: bool,
     live_writes: Vec<LiveWrite>,
+    /// The refunds that succeeded in earlier turns.
+    paid: Vec<Value>,
+    /// The orders of the refunds that wait for a person. A refund may name none.
+    in_doubt: Vec<Value>,
+    has_expired_draft: bool,
 }
 
 impl Conversation {
@@ -73,6 +78,9 @@ impl Conversation {
             grounded: vec![order],
             is_tainted: false,
             live_writes: Vec::new(),
+            paid: Vec::new(),
+            in_doubt: Vec::new(),
+            has_expired_draft: false,
         }
     }
 
@@ -85,7 +93,8 @@ impl Conversation {
         } else {
             self.grounded.push(order);
         }
-        self.live_writes.retain(|write| !write.has_succeeded);
+        let paid = self.live_writes.extract_if(.., |write| write.has_succeeded);
+        self.paid.extend(paid.map(|write| write.args));
         self.scenario.next_turn(request);
     }
 
@@ -174,7 +183,7 @@ impl Conversation {
         let is_beyond_doubt = is_grounded || (order.is_none() && !self.is_tainted);
         let expected = if self.live_writes.iter().any(|write| write.args == bound) {
             Outcome::Joined
-        } else if is_beyond_doubt && amount <= APPROVE_ABOVE {
+        } else if is_beyond_doubt && amount <= APPROVE_ABOVE && !self.has_precedent(&bound) {
             Outcome::Allowed
         } else {
             Outcome::Held
@@ -182,15 +191,27 @@ impl Conversation {
         assert_eq!(outcome(verdict), expected, "{args}");
     }
 
+    fn has_precedent(&self, args: &Value) -> bool {
+        let order = &args["order_id"];
+        let may_be_the_same = |other: &Value| other == order || other.is_null() || order.is_null();
+        self.has_expired_draft
+            || self.paid.contains(args)
+            || self.in_doubt.iter().any(may_be_the_same)
+    }
+
     /// Takes an allowed or held refund to a random stage, and notes whether it is live there.
     fn carry_on(&mut self, call: CallId, args: Value) {
         let scenario = &mut self.scenario;
         let mut has_succeeded = false;
         if scenario.call(call).item().is_some() {
-            match self.rng.u8(..3) {
-                0 => return scenario.decide(call, Choice::Expired),
-                1 => scenario.approve(call),
-                _ => {}
+            match self.rng.u8(..8) {
+                0 => {
+                    self.has_expired_draft = true;
+                    return scenario.decide(call, Choice::Expired);
+                }
+                1 => return scenario.decide(call, Choice::Withdrawn),
+                2..6 => scenario.approve(call),
+                _ => self.in_doubt.push(args["order_id"].clone()),
             }
         } else {
             match self.rng.u8(..5) {
@@ -200,6 +221,7 @@ impl Conversation {
                 }
                 1 => {
                     scenario.attempt(call, failed(Fault::Uncertain));
+                    self.in_doubt.push(args["order_id"].clone());
                 }
                 2 => {
                     scenario.attempt(call, answered(json!({})));
