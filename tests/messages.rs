@@ -44,7 +44,7 @@ async fn an_email_is_resent_only_when_the_server_has_not_taken_it() {
         ]);
         let outcome = World::new()
             .await
-            .run(&mailing(&smtp.url, ""), &model, "Hi")
+            .run(&mailing(&smtp.url, ""), &model, "I am li@example.com")
             .await;
         assert_eq!(outcome.status, status);
         assert_eq!(smtp.messages().len(), sent);
@@ -60,7 +60,11 @@ async fn no_email_leaves_in_the_clear_unless_the_url_says_so() {
     let source = mailing(&smtp.url.replace("?tls=none", ""), "");
     let outcome = World::new()
         .await
-        .run(&source, &calls([mail("li@example.com")]), "Hi")
+        .run(
+            &source,
+            &calls([mail("li@example.com")]),
+            "I am li@example.com",
+        )
         .await;
     assert_has(outcome.error.unwrap(), &["STARTTLS"]);
     assert!(smtp.messages().is_empty());
@@ -88,7 +92,7 @@ async fn with_services_a_real_mail_server_gets_the_email_over_tls() {
         ));
         let run = world
             .command(REACH)
-            .args(["run", "Hi", "--json"])
+            .args(["run", "I am li@example.com", "--json"])
             .env("SSL_CERT_FILE", service("CA"))
             .spawn()
             .unwrap();

@@ -19,6 +19,7 @@ mod policy;
 mod precedent;
 mod proposal;
 mod provenance;
+mod recipients;
 mod repeat;
 pub(crate) mod untrusted;
 mod verdict;

@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::precedent::{Precedent, Write};
 use super::repeat::First;
 use super::verdict::{Gated, OnceKey, Refusal};
-use super::{export, provenance, repeat};
+use super::{export, provenance, recipients, repeat};
 use crate::tool::{Declared, Toolbox};
 
 /// One call to a declared tool, with all that the tool's rules may read.
@@ -165,7 +165,7 @@ impl PolicyCheck<'_> {
         let mut reasons = if self.call.approved_by.is_some() {
             vec!["the tool has changed since this call was approved".to_owned()]
         } else {
-            self.reasons_to_hold(unbound, facts)?
+            self.reasons_to_hold(unbound, args, facts)?
         };
         let mut needs_an_operator =
             !reasons.is_empty() && self.tool.policy.approver == Approver::Operator;
@@ -207,7 +207,12 @@ impl PolicyCheck<'_> {
     }
 
     /// Collects every reason, so that the approver sees them all. An invented value is refused.
-    fn reasons_to_hold(&self, unbound: &Value, facts: &Facts<'_>) -> Result<Vec<String>, Refusal> {
+    fn reasons_to_hold(
+        &self,
+        unbound: &Value,
+        args: &Value,
+        facts: &Facts<'_>,
+    ) -> Result<Vec<String>, Refusal> {
         let mut reasons = Vec::new();
         if self.tool.permission == Permission::Approval {
             reasons.push(format!("`{}` always needs approval", self.tool.name));
@@ -220,7 +225,8 @@ impl PolicyCheck<'_> {
                 (Err(cause), _) => reasons.push(cause),
             }
         }
-        if let Some(doubt) = provenance::doubt(self.tool, unbound, self.ledger)? {
+        let recipients = recipients::chosen_by_the_model(self.tool, args);
+        if let Some(doubt) = provenance::doubt(self.tool, unbound, recipients, self.ledger)? {
             reasons.push(doubt);
         }
         Ok(reasons)

@@ -21,10 +21,11 @@ use super::verdict::Refusal;
 use crate::tool::Declared;
 
 /// Returns why a call with these arguments must wait for a person, if it must. A call with an
-/// invented value is refused.
+/// invented value is refused. The `recipients` of an email count as `grounded` values.
 pub(super) fn doubt(
     tool: &Declared,
     args: &Value,
+    recipients: Vec<String>,
     ledger: &Ledger,
 ) -> Result<Option<String>, Refusal> {
     let sources = Sources::new(ledger);
@@ -34,20 +35,14 @@ pub(super) fn doubt(
     // A doubt does not end the loop, because a later value may be invented, which weighs more.
     for name in &tool.policy.grounded {
         for value in json::leaves(&args[name]) {
-            if sources.ground(value) {
-                has_grounded_value = true;
-            } else if !sources.mention(value) {
-                return Err(Refusal::mistake(format!(
-                    "`{name}` is {value}, which neither the customer nor any tool has given. \
-                     Do not make it up: ask the customer, or look it up."
-                )));
-            } else if first_doubt.is_none() {
-                first_doubt = Some(format!(
-                    "`{name}` is {value}, which comes from neither the customer, the context nor \
-                     a trusted result"
-                ));
-            }
+            let doubt = doubt_of_value(name, value, &sources)?;
+            has_grounded_value |= doubt.is_none();
+            first_doubt = first_doubt.or(doubt);
         }
+    }
+    // A known recipient does not vouch for a tainted write, unless the topology says that it does.
+    for address in recipients {
+        first_doubt = first_doubt.or(doubt_of_value("to", &address.into(), &sources)?);
     }
     if first_doubt.is_some() {
         return Ok(first_doubt);
@@ -57,6 +52,26 @@ pub(super) fn doubt(
         return Ok(doubt_of_tainted_write(args, has_grounded_value, &sources));
     }
     Ok(None)
+}
+
+fn doubt_of_value(
+    name: &str,
+    value: &Value,
+    sources: &Sources<'_>,
+) -> Result<Option<String>, Refusal> {
+    if sources.ground(value) {
+        return Ok(None);
+    }
+    if !sources.mention(value) {
+        return Err(Refusal::mistake(format!(
+            "`{name}` is {value}, which neither the customer nor any tool has given. \
+             Do not make it up: ask the customer, or look it up."
+        )));
+    }
+    Ok(Some(format!(
+        "`{name}` is {value}, which comes from neither the customer, the context nor a trusted \
+         result"
+    )))
 }
 
 /// Untrusted text may have asked for a write. So the write must be tied to something trusted, and

@@ -22,6 +22,11 @@ pub(super) trait ToolBackend: Send + Sync {
         Ok(())
     }
 
+    /// Returns the addresses that a message with these vetted arguments would go to.
+    fn recipients(&self, _args: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Makes one attempt.
     ///
     /// The future is dropped at the tool's timeout, and the outcome then counts as unknown. A

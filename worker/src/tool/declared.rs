@@ -118,6 +118,11 @@ impl Declared {
         }
     }
 
+    /// Returns the addresses that an email with these arguments would go to.
+    pub(crate) fn recipients(&self, args: &Value) -> Vec<String> {
+        self.backend.recipients(args)
+    }
+
     /// Makes one attempt. Whatever the backend does, it ends in time and its value holds no secret.
     ///
     /// Only the gate's `Permit::send` may call this, so that no call bypasses the gate.

@@ -150,8 +150,7 @@ impl EmailTool {
         // The mail has been taken. A slow or failed goodbye must not put that in doubt.
         let _ = tokio::time::timeout(self.timeout / 20, connection.quit()).await;
 
-        let sent_to: Vec<String> = envelope.to().iter().map(ToString::to_string).collect();
-        Ok(json!({"sent_to": sent_to}))
+        Ok(json!({"sent_to": recipients_of(&message)}))
     }
 }
 
@@ -161,9 +160,21 @@ impl ToolBackend for EmailTool {
         Ok(())
     }
 
+    fn recipients(&self, args: &Value) -> Vec<String> {
+        match self.compose(args, "draft") {
+            Ok(message) => recipients_of(&message),
+            Err(_) => Vec::new(),
+        }
+    }
+
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
         Box::pin(async { Attempt::of_result(self.send(invocation).await) })
     }
+}
+
+fn recipients_of(message: &Message) -> Vec<String> {
+    let addresses = message.envelope().to();
+    addresses.iter().map(ToString::to_string).collect()
 }
 
 /// Sorts an error from before the message was offered, when no mail can have left.

@@ -14,6 +14,67 @@ fn grounded_desk() -> Scenario {
     Scenario::new(&desk("write", r#"grounded = ["order_id"]"#))
 }
 
+#[cfg(feature = "email")]
+#[test]
+fn an_email_goes_only_to_addresses_that_the_model_did_not_make_up() {
+    let with_a_copy = "email.to = 'desk@shop.example, {{ args.to }}'";
+    let in_the_shop = "email.to = '{{ args.to }}@shop.example'";
+    let cases = [
+        ("", "li@home.example", Allowed),
+        ("", "Li <li@home.example>", Allowed),
+        ("", "eve@else.example", MISTAKE),
+        ("", "li@home.example, eve@else.example", MISTAKE),
+        ("", r#""li@home.example" <eve@else.example>"#, MISTAKE),
+        ("", "i@home.example", Held),
+        (with_a_copy, "li@home.example", Allowed),
+        (with_a_copy, "eve@else.example", MISTAKE),
+        (in_the_shop, "eve", MISTAKE),
+        (
+            "email.to = 'desk@shop.example'",
+            "eve@else.example",
+            Allowed,
+        ),
+        (
+            r#"email.to = "{{ args['to'] }}""#,
+            "eve@else.example",
+            MISTAKE,
+        ),
+        (
+            r#"bind.to = "'desk@shop.example'""#,
+            "eve@else.example",
+            Allowed,
+        ),
+        ("bind.to = 'args.text'", "", MISTAKE),
+        (
+            "parameters.properties.to.enum = ['a@shop.example']",
+            "a@shop.example",
+            Allowed,
+        ),
+    ];
+    for (keys, to, expected) in cases {
+        let topology = format!(
+            r#"
+            [workers.desk]
+            instructions = "Help."
+            tools = ["mail"]
+            [tools.mail]
+            permission = "write"
+            parameters.properties.to.type = "string"
+            parameters.properties.text.type = "string"
+            email.url = "smtps://mail.example"
+            email.from = "shop@shop.example"
+            email.subject = "Hello"
+            {keys}
+            "#
+        );
+        let arrival = request("Write to li@home.example.", json!({}));
+        let mut scenario = Scenario::with_request(&topology, arrival);
+        let args = json!({"to": to, "text": "eve@else.example"});
+        let verdict = verdict_on(&mut scenario, "mail", args);
+        assert_eq!(outcome(&verdict), expected, "{keys} {to}: {verdict:?}");
+    }
+}
+
 #[test]
 fn a_message_grounds_its_whole_words() {
     let cases = [
