@@ -50,6 +50,7 @@ mod released;
 mod replay;
 mod resources;
 mod schedules;
+mod second_thoughts;
 mod serving;
 mod shelves;
 mod shop;

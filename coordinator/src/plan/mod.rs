@@ -29,4 +29,4 @@ pub(crate) use gather::gather;
 pub(crate) use notice::put_to_the_customer;
 pub(crate) use ralph::cut_short;
 pub(crate) use revise::revise;
-pub(crate) use takeover::{TAKEN_OVER, with_a_person};
+pub(crate) use takeover::{TAKEN_OVER, with_a_person, withhold_a_call};

@@ -9,9 +9,10 @@
 
 use std::sync::Arc;
 
+use reach_shared::id::TaskId;
 use reach_shared::journal::event::Payload;
 use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::RunState;
+use reach_shared::journal::state::{Call, RunState};
 use reach_shared::time;
 use reach_store::StoreError;
 use reach_worker::{Proposal, Receipt};
@@ -116,6 +117,11 @@ impl Coordinator {
                 receipt: to,
             } => {
                 owed.wake_all = matches!(proposal, Proposal::OutOfTokens);
+                if self.may_be_taken_over(from.task, &proposal) {
+                    let seen = self.signals_seen;
+                    Box::pin(self.read_signals()).await?;
+                    owed.wake_all = self.signals_seen != seen;
+                }
                 if self.workers.is_current(from) {
                     let taken = proposals::consider(
                         &self.resources,
@@ -137,6 +143,16 @@ impl Coordinator {
             Message::Drain => self.sequencer.drain(),
         }
         Ok(owed)
+    }
+
+    /// Whether a write asks to leave in a conversation. Another process may have stored a take-over
+    /// that this one has not heard of yet, and a write cannot be called back.
+    fn may_be_taken_over(&self, task: TaskId, proposal: &Proposal) -> bool {
+        let Proposal::StartCall(call) = proposal else {
+            return false;
+        };
+        let run = &self.sequencer.ledger().run;
+        run.arrival.conversation.is_some() && run.call(task, *call).is_some_and(Call::is_write)
     }
 
     async fn move_on(&mut self, mut owed: Owed) -> Result<Next, Error> {

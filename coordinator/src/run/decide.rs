@@ -2,7 +2,7 @@
 //! topology.
 
 use reach_shared::id::TaskId;
-use reach_shared::journal::event::{Ending, Payload};
+use reach_shared::journal::event::{Ending, Failure, Payload};
 use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::File;
@@ -31,6 +31,7 @@ pub(super) fn next_event(
             .or_else(|| plan::report_back(file, &ledger.run, task))
             .or_else(|| stall_without_worker(agent, ledger, task))
             .or_else(|| end_after_stop(agent, ledger, task, now))
+            .or_else(|| plan::withhold_a_call(&ledger.run, task))
             .or_else(|| hand_to_person(agent, ledger, task, now))
             .or_else(|| plan::cut_short(&ledger.run, task));
         if let Some(payload) = payload {
@@ -111,7 +112,8 @@ fn end_after_stop(
     Some(Payload::TaskFinished(ending))
 }
 
-/// Ends a task that needs its model next, if a person has taken the conversation over.
+/// Ends a task if a person has taken the conversation over, once it needs its model, or its step is
+/// over with a call that was not made.
 fn hand_to_person(
     agent: Option<&Agent>,
     ledger: &Ledger,
@@ -120,7 +122,12 @@ fn hand_to_person(
 ) -> Option<Payload> {
     let ending = plan::with_a_person(&ledger.run)?;
     let effects = agent?.steps().next_effects(ledger, task, now);
-    if effects.contains(&Effect::Plan) {
+    let is_left_undone = effects.contains(&Effect::Verify)
+        && task.steps.last().is_some_and(|step| {
+            let mut calls = task.calls_of(step).iter();
+            calls.any(|call| call.failure() == Some(Failure::Declined))
+        });
+    if effects.contains(&Effect::Plan) || is_left_undone {
         Some(Payload::TaskFinished(ending))
     } else {
         None

@@ -117,6 +117,9 @@ impl Situation<'_> {
     /// Whether a call may be checked or sent. What a person has decided is carried out even after
     /// a limit has stopped the run, because it costs no tokens.
     fn may_start(&self, call: &Call) -> bool {
+        if self.ledger.run.withholds(call) {
+            return false;
+        }
         let is_decided = call.approved_by.is_some() || call.decided_by.is_some();
         if is_decided {
             self.is_active()

@@ -225,6 +225,12 @@ impl RunState {
             .is_some_and(|stop| stop.status == Status::Cancelled)
     }
 
+    /// Whether a call must not leave because a person has the conversation, and may be doing the
+    /// same thing by hand. What an operator has approved or resolved is such a person's own wish.
+    pub fn withholds(&self, call: &Call) -> bool {
+        self.taken_over_by.is_some() && !call.is_decided_by_an_operator()
+    }
+
     /// Whether its outcome cannot have reached its caller as the reply to the request.
     ///
     /// That is so if it had settled before, if a person has decided something of it, or if it is a

@@ -1,6 +1,6 @@
 //! What a task calls for, at each stage of a call and in each state of its run.
 
-use reach_shared::journal::event::{Choice, Ending, Payload};
+use reach_shared::journal::event::{Choice, Ending, Payload, Ruling};
 use reach_shared::journal::outcome::Status;
 use reach_shared::model::message::ModelReply;
 use reach_shared::topology::COORDINATOR;
@@ -155,6 +155,38 @@ fn a_write_that_may_have_been_applied_is_sent_again_or_recovered_but_never_dropp
     // The service may have forgotten the key by now.
     scenario.now = START + DAY_MS;
     assert_eq!(Wanted::by(&scenario), unless_draining(Recover(call)));
+}
+
+#[test]
+fn after_a_take_over_only_an_operators_write_leaves() {
+    let take_over = |scenario: &mut Scenario| scenario.ledger.run.taken_over_by = Some("Li".into());
+    let cases = [
+        (None, vec![]),
+        (Some(Fault::NotApplied), vec![]),
+        (Some(Fault::Uncertain), vec![Recover(1)]),
+    ];
+    for (fault, expected) in cases {
+        let mut scenario = Scenario::new(&desk("write", "idempotent = true"));
+        scenario.submit("refund", order("A-1"));
+        if let Some(fault) = fault {
+            scenario.attempt(1, failed(fault));
+        }
+        take_over(&mut scenario);
+        assert_eq!(scenario.effects(), expected, "{fault:?}");
+    }
+
+    for (by, expected) in [("ann", vec![Check(1)]), ("customer", vec![])] {
+        let mut scenario = Scenario::new(&desk("approval", "approver = 'customer'"));
+        scenario.submit("refund", order("A-1"));
+        let item = scenario.call(1).item().unwrap();
+        let ruling = Ruling {
+            choice: Choice::Approved { args: None },
+            by: by.into(),
+        };
+        scenario.record(Payload::ItemDecided { item, ruling });
+        take_over(&mut scenario);
+        assert_eq!(scenario.effects(), expected, "{by}");
+    }
 }
 
 #[test]
