@@ -26,7 +26,10 @@ fn desk_that_replies(template: &str) -> String {
 async fn answer_after(topology: &str, replies: Vec<ModelReply>, decision: Decision) -> String {
     let world = World::new().await;
     let runtime = world.start(topology, &script(replies)).await;
-    let waiting = runtime.run(Request::new("Refund them")).await.unwrap();
+    let waiting = runtime
+        .run(Request::new("Refund A-1 and A-2"))
+        .await
+        .unwrap();
     let outcome = runtime
         .decide(&waiting.pending[0].id, decision)
         .await
@@ -117,6 +120,32 @@ async fn a_slip_that_the_model_corrects_leaves_its_answer_as_it_is() {
 }
 
 #[tokio::test]
+async fn a_refund_of_another_order_does_not_make_up_for_a_slip() {
+    let world = World::new().await;
+    let slip = ModelReply::call("refund", json!({"order_id": "A-2", "amount": "SECRET"}));
+    let model = script([slip, refund("A-1", 5), say("Refunded both.")]);
+    let topology = desk("refund", "write", "");
+    let outcome = world.run(&topology, &model, "Refund A-1 and A-2").await;
+    assert_eq!(
+        outcome.answer.unwrap(),
+        "Done: refund (order_id: A-1, amount: 5)\nNot done: refund (order_id: A-2)"
+    );
+}
+
+#[tokio::test]
+async fn a_worker_that_pays_and_then_declines_does_not_hide_the_payment() {
+    let world = World::new().await;
+    let decline = ModelReply::call("reach_decline", json!({"reason": "Not A-2."}));
+    let model = script([refund("A-1", 5), refund("A-2", 500), decline]);
+    let topology = desk("refund", "write", r#"deny_when = "args.amount > 100""#);
+    let outcome = world.run(&topology, &model, "Refund A-1 and A-2").await;
+    assert_has(
+        outcome.answer.unwrap(),
+        &["Not A-2.", "Done: refund (order_id: A-1"],
+    );
+}
+
+#[tokio::test]
 async fn a_refund_that_was_asked_for_twice_and_paid_once_counts_once() {
     let world = World::new().await;
     let topology = desk_that_replies("{{ calls | map(attribute='args.amount') | sum }}");
@@ -130,7 +159,10 @@ async fn a_run_that_is_cancelled_after_it_has_paid_says_so() {
     let world = World::new().await;
     let topology = desk("refund", "write", LARGE_SUMS_WAIT);
     let runtime = world.start(&topology, &script([two_refunds()])).await;
-    let waiting = runtime.run(Request::new("Refund them")).await.unwrap();
+    let waiting = runtime
+        .run(Request::new("Refund A-1 and A-2"))
+        .await
+        .unwrap();
     let cancelled = runtime.cancel(&waiting.run).await.unwrap();
     assert_eq!(cancelled.status, Status::Cancelled);
     let answer = cancelled.answer.unwrap();

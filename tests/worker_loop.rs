@@ -198,7 +198,7 @@ async fn once_done_when_holds_no_more_calls_run() {
         say("Refunded."),
     ]);
     let source = worker("desk", &["refund"], REFUNDED) + &tool("refund", "write", "");
-    let outcome = world.run(&source, &model, "Hi").await;
+    let outcome = world.run(&source, &model, "Refund A-1 and A-2").await;
     let account = "Done: refund (order_id: A-1)\nNot done: refund (order_id: A-2)";
     assert_eq!(outcome.answer.as_deref(), Some(account));
     assert_eq!(world.server.sent("refund").len(), 1);

@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::notice::{account, notice};
 use super::pipeline;
 use super::standing::{
-    answer_of, is_the_coordinators, speaks_to_the_customer, texts, trouble, was_resolved,
+    answer_of, is_the_coordinators, lets_others_follow, speaks_to_the_customer, texts, trouble,
+    was_resolved,
 };
 use super::writes::Writes;
 
@@ -127,7 +128,9 @@ impl<'a> Said<'a> {
                 if !said.texts.contains(&text) {
                     said.texts.push(text);
                 }
-                if writes.were_all_made_by(task) {
+                // A worker that declines says what it will not do, and not what it has done.
+                let declines = !lets_others_follow(task);
+                if writes.were_all_made_by(task) && !declines {
                     said.reporters.push(task.node.id);
                 }
             }

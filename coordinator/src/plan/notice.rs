@@ -11,6 +11,7 @@ use reach_shared::json;
 use reach_shared::time::Millis;
 use reach_shared::topology::template::Template;
 use reach_shared::topology::{Approver, File};
+use serde_json::Value;
 
 use super::writes::Write;
 
@@ -25,6 +26,8 @@ struct Wording {
     made: &'static str,
     /// Goes before a write that was not.
     not_made: &'static str,
+    /// Goes before a write that reported a failure, and may have been made all the same.
+    doubtful: &'static str,
     /// Goes before a draft's tool and arguments.
     please_confirm: &'static str,
     /// Follows the last draft.
@@ -39,6 +42,7 @@ const ENGLISH: Wording = Wording {
     cancelled: "Your request was cancelled.",
     made: "Done: ",
     not_made: "Not done: ",
+    doubtful: "Could not be confirmed: ",
     please_confirm: "Please confirm: ",
     yes_or_no: "Please answer yes or no.",
 };
@@ -51,6 +55,7 @@ const CHINESE: Wording = Wording {
     cancelled: "您的请求已取消。",
     made: "已办理：",
     not_made: "未办理：",
+    doubtful: "未能确认是否已办理：",
     please_confirm: "请确认：",
     yes_or_no: "请回复“是”或“否”。",
 };
@@ -165,10 +170,10 @@ fn confirmation(
     }
 
     let lead = wording(ledger).please_confirm;
-    format!(
-        "{lead}{}",
-        summary(file, ledger, Write { task, call: draft }, now)
-    )
+    let write = Write { task, call: draft };
+    let what = own_summary(file, ledger, write, now)
+        .unwrap_or_else(|| spelt_out(file, draft, |_name, _value| true));
+    format!("{lead}{what}")
 }
 
 /// A line for each of these writes that was made, and one for each that was not.
@@ -189,7 +194,12 @@ pub(super) fn account(
         ));
     }
     for write in not_made {
-        let line = format!("{}{}", wording.not_made, summary(file, ledger, *write, now));
+        let lead = if write.call.is_doubtful() {
+            wording.doubtful
+        } else {
+            wording.not_made
+        };
+        let line = format!("{lead}{}", summary(file, ledger, *write, now));
         // A model may have tried one write several times.
         if !lines.contains(&line) {
             lines.push(line);
@@ -198,27 +208,52 @@ pub(super) fn account(
     lines
 }
 
-/// What a call does: its tool's `summary`, or else the tool's name and the call's arguments.
+/// What a write does: its tool's `summary`, or else the tool's name and those arguments that the
+/// customer may see. Any other text may be a note for staff, or the model's own claim.
 fn summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> String {
+    if let Some(summary) = own_summary(file, ledger, write, now) {
+        return summary;
+    }
+    let tool = file.tools.get(&write.call.tool);
+    let is_grounded = |name: &str| {
+        let has_passed_the_gate = write.call.checked.is_some();
+        has_passed_the_gate && tool.is_some_and(|tool| tool.grounded.iter().any(|own| own == name))
+    };
+    spelt_out(file, write.call, |name, value| match value {
+        Value::Number(_) | Value::Bool(_) => true,
+        Value::String(text) => {
+            is_grounded(name) || ledger.messages().any(|message| message.contains(text))
+        }
+        _ => false,
+    })
+}
+
+/// The text of the tool's `summary`, if it has one.
+fn own_summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> Option<String> {
     let Write { task, call } = write;
     let tool = file.tools.get(&call.tool);
     let template = tool.and_then(|tool| tool.summary.as_ref());
     let facts = ledger.facts(now).in_task(task).with("args", call.args());
-    if let Some(summary) = render(template, &facts) {
-        return summary;
-    }
+    render(template, &facts)
+}
 
+/// The tool's name, and those of a call's arguments that `is_shown` lets through.
+fn spelt_out(file: &File, call: &Call, is_shown: impl Fn(&str, &Value) -> bool) -> String {
+    let tool = file.tools.get(&call.tool);
     // Bound arguments are the host's facts, which are not for the customer to see.
     let is_bound = |name: &str| tool.is_some_and(|tool| tool.bind.contains_key(name));
     let mut shown = Vec::new();
     if let Some(args) = call.args().as_object() {
         for (name, value) in args {
-            if !is_bound(name) {
+            if !is_bound(name) && is_shown(name, value) {
                 shown.push(format!("{name}: {}", json::text(value)));
             }
         }
     }
     let action = call.tool.replace('_', " ");
+    if shown.is_empty() {
+        return action;
+    }
     format!("{action} ({})", shown.join(", "))
 }
 

@@ -4,6 +4,8 @@
 //! is cancelled". So once a write was not made as the model asked for it, the texts that could speak
 //! of it are left out, and the runtime says in its own words what was made and what was not.
 
+use std::mem::discriminant;
+
 use reach_shared::journal::event::{Failure, Ground};
 use reach_shared::journal::state::{Call, RunState, TaskState};
 use reach_shared::json;
@@ -100,19 +102,29 @@ impl<'a> Writes<'a> {
             };
             other.tool == call.tool && has_same_arguments && other.failure().is_none()
         };
-        if self.run.calls().any(|(_, other)| is_the_same(other)) {
-            return true;
+        // A rule may allow a write once and refuse it the second time, and that refusal is news.
+        let by_a_rule = call.refused == Some(Ground::Policy);
+        for (other_task, other) in self.run.calls() {
+            let is_later = (other_task.node.id, other.id) > (task.node.id, call.id);
+            if is_the_same(other) && (is_later || !by_a_rule) {
+                return true;
+            }
         }
 
-        // A rule's refusal is news for the customer, unless the worker's template says what is.
-        let is_a_slip = call.failure() == Some(Failure::Refused)
-            && (call.refused != Some(Ground::Policy)
-                || self.reply_of(task).is_some_and(tells_failure_from_success));
+        if call.failure() != Some(Failure::Refused) || call.refused == Some(Ground::Repeat) {
+            return false;
+        }
         let Some(step) = task.step_of(call) else {
             return false;
         };
-        let mut later_calls = task.calls[step.calls.end..].iter();
-        is_a_slip && later_calls.any(|later| later.tool == call.tool && later.checked.is_some())
+        let mut later_tries = task.calls[step.calls.end..]
+            .iter()
+            .filter(|later| later.tool == call.tool && later.checked.is_some());
+        // Such a template says for itself which of the calls took effect.
+        if self.reply_of(task).is_some_and(tells_failure_from_success) {
+            return later_tries.next().is_some();
+        }
+        !by_a_rule && later_tries.any(|later| !is_about_something_else(call, later))
     }
 
     /// Whether a task's text could be about the work of another: its own, that of the tasks which it
@@ -141,6 +153,17 @@ impl<'a> Writes<'a> {
     fn reply_of(&self, task: &TaskState) -> Option<&'a Template> {
         self.file.workers.get(&task.node.worker)?.reply.as_ref()
     }
+}
+
+/// Whether two calls give one argument different values of the same type, as for two orders.
+fn is_about_something_else(call: &Call, other: &Call) -> bool {
+    let (Some(own), Some(others)) = (call.args().as_object(), other.args().as_object()) else {
+        return false;
+    };
+    own.iter().any(|(name, value)| match others.get(name) {
+        Some(other) => discriminant(value) == discriminant(other) && !json::same_ids(value, other),
+        None => false,
+    })
 }
 
 /// Whether a template reads the `ok` of a call. One that does not would report a refund that was

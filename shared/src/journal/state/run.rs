@@ -322,7 +322,12 @@ impl RunState {
             .ending
             .as_ref()
             .and_then(|ending| ending.reason.as_deref());
-        if reason == Some("handed_over") {
+        // What a person has answered is for the customer, whatever the planner did afterwards.
+        let was_resolved = task
+            .ending
+            .as_ref()
+            .is_some_and(|ending| ending.was_resolved());
+        if reason == Some("handed_over") || was_resolved {
             return false;
         }
         let needs_a_person = task.ended_as(Status::Escalated);
