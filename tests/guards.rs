@@ -122,3 +122,22 @@ async fn only_a_topology_of_the_same_name_carries_a_run_on() {
     renamed.decide(draft, Decision::approve()).await.unwrap();
     assert_eq!(world.server.sent("refund").len(), 1);
 }
+
+#[tokio::test]
+async fn a_guard_that_was_skipped_is_asked_again_once_its_context_has_changed() {
+    let world = World::new().await;
+    let guard =
+        "[[coordinator.pipeline]]\nname = 'guard'\nask = 'Sign in.'\nwhen = '!context.verified'\n";
+    let topology = [guard, REFUND_AFTER_GUARD, &desk("refund", "write", "")].concat();
+    let ask = ModelReply::call("reach_ask", json!({"question": "Which order?"}));
+    let model = script([ask, call("refund", "A-1"), say("Done.")]);
+    let runtime = world.start(&topology, &model).await;
+    let turn = |text, verified: bool| {
+        let request = Request::new(text).conversation("one");
+        runtime.run(request.context("verified", verified))
+    };
+    turn("A refund, please", true).await.unwrap();
+    let outcome = turn("A-1", false).await.unwrap();
+    assert_eq!(outcome.answer.unwrap(), "Sign in.");
+    assert!(world.server.sent("refund").is_empty());
+}

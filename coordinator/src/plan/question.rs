@@ -8,16 +8,18 @@ use reach_shared::id::TaskId;
 use reach_shared::journal::event::Node;
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{RunState, TaskState};
-use reach_shared::topology::File;
+use reach_shared::topology::{File, Split};
 
 use super::standing::is_done_or_skipped;
+use super::writes::Writes;
 
 /// The first nodes of a run that answers `previous`, if that ended with a worker's question.
-pub(super) fn take_up(file: &File, previous: &RunState) -> Option<Vec<Node>> {
-    if previous.status() != Status::NeedsInput {
+pub(super) fn take_up(file: &File, previous: &RunState, run: &RunState) -> Option<Vec<Node>> {
+    if previous.status() != Status::NeedsInput || stages_could_differ(file, previous, run) {
         return None;
     }
 
+    let writes = Writes::of(file, previous);
     let mut kept = Vec::new();
     let mut anyone_asked = false;
     for task in &previous.tasks {
@@ -30,6 +32,10 @@ pub(super) fn take_up(file: &File, previous: &RunState) -> Option<Vec<Node>> {
             anyone_asked = true;
             kept.push(task);
         } else if is_carried_over(task) {
+            // A text that was kept from the customer must not reach them by way of a later stage.
+            if !writes.may_speak(task) {
+                return None;
+            }
             kept.push(task);
         }
     }
@@ -37,6 +43,26 @@ pub(super) fn take_up(file: &File, previous: &RunState) -> Option<Vec<Node>> {
         return None;
     }
     Some(kept.iter().map(|task| renewed(task, &kept)).collect())
+}
+
+/// Whether the context that chose the previous run's stages has changed, as it does with a sign-in.
+/// A stage that guards others may then be due, or one that was let in may no longer be.
+fn stages_could_differ(file: &File, previous: &RunState, run: &RunState) -> bool {
+    let Split::Pipeline(coordinator) = file.split() else {
+        return false;
+    };
+    let before = previous.context();
+    let now = run.context();
+    for stage in &coordinator.pipeline {
+        for rule in stage.when.iter().chain(&stage.for_each) {
+            let reads = rule.reads().through(&file.define);
+            let mut keys = reads.fields_of("context");
+            if keys.any(|key| before.get(key) != now.get(key)) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// Whether a task left a question open. A probe's question counts as its Ralph task's.

@@ -45,7 +45,7 @@ fn first_nodes(file: &File, ledger: &Ledger, now: Millis) -> Vec<Node> {
         return vec![node_for(worker)];
     }
     if let Some(previous) = ledger.earlier.last()
-        && let Some(nodes) = question::take_up(file, previous)
+        && let Some(nodes) = question::take_up(file, previous, run)
     {
         return nodes;
     }
