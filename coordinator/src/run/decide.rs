@@ -27,7 +27,7 @@ pub(super) fn next_event(
 ) -> Option<NextEvent> {
     for task in ledger.run.tasks.iter().filter(|task| task.ending.is_none()) {
         let agent = agents.agent(&task.node.worker).map(|agent| &**agent);
-        let payload = result_of_a_joined_call(file, ledger, task)
+        let payload = result_of_a_joined_call(ledger, task)
             .or_else(|| plan::report_back(file, &ledger.run, task))
             .or_else(|| stall_without_worker(agent, ledger, task))
             .or_else(|| end_after_stop(agent, ledger, task, now))
@@ -52,13 +52,13 @@ pub(super) fn next_event(
 }
 
 /// Hands the result of one of this run's writes to a call that joined it.
-fn result_of_a_joined_call(file: &File, ledger: &Ledger, task: &TaskState) -> Option<Payload> {
+fn result_of_a_joined_call(ledger: &Ledger, task: &TaskState) -> Option<Payload> {
     for call in &task.calls {
         if call.stage == CallStage::Joined
             && let Some(first) = &call.joined
             && first.run == ledger.run.id
             && let Some(first) = ledger.run.call(first.task, first.call)
-            && let Some(result) = joins::shared_result(file, call, first)
+            && let Some(result) = joins::shared_result(call, first)
         {
             return Some(joins::finished(call.id, result));
         }

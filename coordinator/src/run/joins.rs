@@ -9,7 +9,6 @@ use reach_shared::id::{CallId, CallRef, RunId, TaskId};
 use reach_shared::journal::event::{CallResult, Failure, Payload};
 use reach_shared::journal::state::{Call, CallStage, RunState};
 use reach_shared::json::Object;
-use reach_shared::topology::File;
 
 use super::once;
 use super::resources::Resources;
@@ -62,7 +61,7 @@ pub(super) async fn follow(
         let result = if let Some(other) = &other
             && let Some(first_call) = other.call(first.task, first.call)
         {
-            let result = shared_result(&resources.topology.file, &call, first_call);
+            let result = shared_result(&call, first_call);
             let waits_for_a_person = other.settled.is_some() || first_call.item().is_some();
             if result.is_none() && !waits_for_a_person {
                 // Its owner may have died. The signal has this run look again shortly.
@@ -91,13 +90,9 @@ pub(super) async fn follow(
 }
 
 /// The result of a call that joined `first`, if it has one yet.
-pub(super) fn shared_result(file: &File, call: &Call, first: &Call) -> Option<CallResult> {
-    let has_once_key = file
-        .tools
-        .get(&call.tool)
-        .is_some_and(|tool| tool.once.is_some());
-    if has_once_key
-        && let Some(own) = &call.checked
+pub(super) fn shared_result(call: &Call, first: &Call) -> Option<CallResult> {
+    // An operator may have edited the first call since this one joined it.
+    if let Some(own) = &call.checked
         && once::has_other_arguments(first, own)
     {
         return Some(CallResult::failed(
