@@ -314,3 +314,46 @@ async fn a_replay_and_its_cases_show_only_the_turns_that_the_run_saw() {
         assert_lacks(&shown, &["PRIVATE", "LATER"]);
     }
 }
+
+#[tokio::test]
+async fn a_conversation_with_one_topology_is_no_history_of_another() {
+    let desk = desk("refund", "write", "");
+    let shop = Shop::open(&format!("name = 'staging'\n{desk}")).await;
+    shop.say("c-1", "refund A-1").await;
+
+    let live = format!("name = 'live'\n{desk}");
+    let live = shop.world.start(&live, &shop.model).await;
+    let request = from_customer("c-1", "refund A-1").conversation("shared");
+    live.run(request).await.unwrap();
+    assert_eq!(shop.sent("refund"), 2);
+}
+
+#[tokio::test]
+async fn a_persons_reply_and_forgetting_leave_another_customer_with_that_person() {
+    let shop = Shop::open(&desk("track", "read", "")).await;
+    shop.say("c-1", "Hello").await;
+    shop.runtime
+        .journal()
+        .take_over("shared", "mei")
+        .await
+        .unwrap();
+    let first = shop.say("c-1", "Help").await;
+    shop.say("c-2", "Help").await;
+
+    shop.runtime.reply("shared", "mei", "Here.").await.unwrap();
+    let inbox = shop
+        .runtime
+        .journal()
+        .inbox(Default::default())
+        .await
+        .unwrap();
+    let waiting: Vec<&str> = inbox.iter().map(|item| item.run.as_str()).collect();
+    assert_eq!(waiting, [first.run.as_str()]);
+
+    shop.runtime
+        .journal()
+        .forget("customer_id", "c-2")
+        .await
+        .unwrap();
+    assert_eq!(shop.say("c-1", "Hello").await.status, Status::Escalated);
+}

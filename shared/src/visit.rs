@@ -28,7 +28,13 @@ pub fn owners(visits: &[Visit]) -> Vec<&Customer> {
     for next in (1..visits.len()).rev() {
         let visit = &visits[next - 1];
         let signs_in = visits[next].named.is_sign_in_of(&visit.named);
-        if signs_in && !visit.customer.contradicts(owners[next]) {
+        // Someone whom a tool has signed in by one key is not whoever the host names by another.
+        let could_be_them = if visit.customer.is_known() {
+            visit.customer == *owners[next] || owners[next].is_sign_in_of(&visit.customer)
+        } else {
+            !visit.customer.contradicts(owners[next])
+        };
+        if signs_in && could_be_them {
             owners[next - 1] = owners[next];
         }
     }
@@ -92,6 +98,25 @@ mod tests {
             let newest = conversation.split(' ').count() - 1;
             assert_eq!(seen_from(conversation, newest), seen, "{conversation}");
         }
+    }
+
+    #[test]
+    fn a_sign_in_by_one_key_is_not_taken_along_by_a_customer_named_by_another() {
+        let keys = CustomerKeys::Inferred {
+            keys: ["customer_id".to_owned()].into(),
+            set_by_tools: ["account".to_owned()].into(),
+            compared: [].into(),
+        };
+        let who = |context: serde_json::Value| keys.identify(context.as_object().unwrap());
+        let signed_in = Visit {
+            named: who(json!({})),
+            customer: who(json!({"account": "a"})),
+        };
+        let named = Visit {
+            named: who(json!({"customer_id": "c"})),
+            customer: who(json!({"customer_id": "c"})),
+        };
+        assert_eq!(visible_from(&[signed_in, named], 1), [false, true]);
     }
 
     #[test]

@@ -31,7 +31,13 @@ const ERASE: [&str; 9] = [
     "DELETE FROM inbox WHERE run = ANY($1)",
     "DELETE FROM deliveries WHERE run = ANY($1)",
     "DELETE FROM request_keys WHERE run IN (SELECT id FROM runs WHERE n = ANY($1))",
-    "DELETE FROM takeovers WHERE conversation IN (SELECT conversation FROM runs WHERE n = ANY($1))",
+    // A person may still be talking to another customer in the same conversation.
+    "DELETE FROM takeovers
+     WHERE conversation IN (SELECT conversation FROM runs WHERE n = ANY($1))
+        AND NOT EXISTS (
+            SELECT 1 FROM runs
+            WHERE runs.conversation = takeovers.conversation AND NOT (n = ANY($1))
+        )",
     // A run that has joined one of their writes must find out that no result will come.
     "UPDATE runs SET attention = attention + 1
      WHERE status != 'erased' AND n IN (SELECT follower FROM joins WHERE first = ANY($1))",

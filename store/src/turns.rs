@@ -60,6 +60,8 @@ pub struct Speaker<'a> {
     pub keys: &'a CustomerKeys,
     /// The customer as the host has named them. A sign-in by a tool is found in their turns.
     pub customer: Customer,
+    /// The topology that they speak to. What they said to another is no part of their history.
+    pub topology: Option<&'a str>,
 }
 
 /// The other turns of a run's customer, oldest first.
@@ -111,9 +113,18 @@ struct Turn {
     named: Customer,
     /// A tool has set a key that names a customer, in this turn or in one that it inherited from.
     is_signed_in_by_a_tool: bool,
+    topology: Option<String>,
 }
 
 impl Turn {
+    /// A write that a test topology made in its sandbox must not pass for a live one.
+    fn is_of_another_topology(&self, speaker: &Speaker<'_>) -> bool {
+        match (self.topology.as_deref(), speaker.topology) {
+            (Some(own), Some(speakers)) => own != speakers,
+            _ => false,
+        }
+    }
+
     /// Whether it may have a draft or a write that a later turn could repeat or withdraw.
     fn waits(&self) -> bool {
         self.has_signal || matches!(self.status, Status::Waiting | Status::Queued)
@@ -125,6 +136,7 @@ impl Turn {
 struct Accepted {
     #[serde(default)]
     context: Object,
+    topology: Option<String>,
 }
 
 /// The turns of conversations.
@@ -235,7 +247,9 @@ impl Turns {
             let visible = visit::visible_from(&visits.list, own_visit);
             let mut own = OwnTurns::default();
             for (index, turn) in turns.into_iter().enumerate() {
-                if !visible[visits.of_turn[index]] || index == position {
+                let is_own =
+                    visible[visits.of_turn[index]] && !turn.is_of_another_topology(speaker);
+                if !is_own || index == position {
                     continue;
                 }
                 if index < position {
@@ -301,7 +315,7 @@ async fn recent(
 
     let mut turns = Vec::with_capacity(rows.len());
     for row in rows {
-        let Accepted { context } = serde_json::from_str(&row.payload)?;
+        let Accepted { context, topology } = serde_json::from_str(&row.payload)?;
         let keys_from_host = names
             .iter()
             .filter(|key| context.get(**key).is_some_and(|id| !json::is_blank(id)))
@@ -314,6 +328,7 @@ async fn recent(
             started_at: row.started_at,
             named: keys.identify(&context),
             is_signed_in_by_a_tool: row.keys_in_context as usize > keys_from_host,
+            topology,
         });
     }
     Ok(turns)

@@ -82,6 +82,7 @@ async fn drafts_awaiting(
         conversation,
         keys,
         customer: keys.identify(&arrival.context),
+        topology: Some(&topology.file.name),
     };
     let Some(waiting) = store.turns().last_if_waiting(&speaker).await? else {
         return Ok(Vec::new());

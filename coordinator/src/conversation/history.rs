@@ -36,6 +36,7 @@ pub(crate) async fn ledger_as_of(
         conversation,
         keys,
         customer: keys.identify(&run.arrival.context),
+        topology: run.arrival.topology.as_deref(),
     };
     let wanted = Wanted {
         latest: topology.file.limits.history.get(),

@@ -3,6 +3,7 @@
 //! While a conversation is taken over no model answers in it, and each message of the customer ends
 //! as an escalation that waits for the person.
 
+use reach_shared::customer::{Customer, CustomerKeys};
 use reach_shared::id::{ConversationId, ItemId, RunId};
 use reach_shared::journal::event::{Choice, Ruling};
 use reach_shared::journal::outcome::{InboxItem, ItemKind};
@@ -45,14 +46,25 @@ pub(crate) async fn customers_latest_turn(
         .ok_or_else(|| no_such(conversation))
 }
 
-/// A conversation's open escalations, oldest first.
+/// A conversation's open escalations, oldest first, without those of its other customers.
 pub(crate) async fn escalations(
     store: &Store,
     conversation: &ConversationId,
+    keys: &CustomerKeys,
+    customer: &Customer,
 ) -> Result<Vec<InboxItem>, Error> {
-    let mut items = records::inbox(store, Some(conversation.as_str()), None, u32::MAX).await?;
-    items.retain(|item| item.kind == ItemKind::Escalation);
-    Ok(items)
+    let items = records::inbox(store, Some(conversation.as_str()), None, u32::MAX).await?;
+    let mut own = Vec::new();
+    for item in items {
+        if item.kind != ItemKind::Escalation {
+            continue;
+        }
+        let run = records::load(store, &item.run.as_str().into()).await?;
+        if !keys.identify(&run.arrival.context).contradicts(customer) {
+            own.push(item);
+        }
+    }
+    Ok(own)
 }
 
 /// Whether a person has replied in a turn that comes after this escalation's.

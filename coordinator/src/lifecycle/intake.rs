@@ -93,7 +93,9 @@ pub(crate) async fn reply(
     Request::new(text).check(&resources.topology)?;
     let addressee = takeover::customers_latest_turn(store, conversation).await?;
 
-    let mut escalations = takeover::escalations(store, conversation).await?;
+    let keys = &resources.topology.customer_keys;
+    let customer = keys.identify(&addressee.context);
+    let mut escalations = takeover::escalations(store, conversation, keys, &customer).await?;
     // An answer stands where its escalation does, so there it would come before an earlier reply.
     if let Some(latest) = escalations.last()
         && takeover::has_later_reply(store, conversation, latest).await?
