@@ -1,4 +1,5 @@
-//! Doubt stops a write: a guard that did not pass, a call from long ago, and another topology's run.
+//! Doubt stops a write: a guard that did not pass, a call from long ago, and another topology's
+//! run.
 
 use agent_reach::model::ModelReply;
 use agent_reach::{Decision, Error, Request, Runtime, Status, Topology};

@@ -1,7 +1,8 @@
 //! A runtime that lets LLM agents do real work in real systems.
 //!
-//! A coordinator splits a request, isolated workers carry the parts out with tools, and the coordinator gathers one
-//! answer. The model proposes; the runtime decides what may happen, does it, and records it.
+//! A coordinator splits a request, isolated workers carry the parts out with tools, and the
+//! coordinator gathers one answer. The model proposes; the runtime decides what may happen, does
+//! it, and records it.
 //!
 //! ```no_run
 //! use agent_reach::{Permission, Request, Runtime, Tool, Topology};

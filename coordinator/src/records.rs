@@ -26,8 +26,8 @@ pub(crate) async fn outcome(store: &Store, id: &RunId) -> Result<Outcome, Error>
     outcome_of(store, &load(store, id).await?).await
 }
 
-/// What a run has come to. One that has joined another run's write waits on that run's inbox item, so
-/// it lists that item too.
+/// What a run has come to. One that has joined another run's write waits on that run's inbox item,
+/// so it lists that item too.
 pub(crate) async fn outcome_of(store: &Store, run: &RunState) -> Result<Outcome, Error> {
     let mut outcome = run.outcome();
     let joined: Vec<&Call> = run

@@ -94,8 +94,8 @@ impl Request {
         self
     }
 
-    /// Adds an earlier message and its answer, for a host that keeps the history itself and names no
-    /// conversation. The message is empty where the host's side spoke first.
+    /// Adds an earlier message and its answer, for a host that keeps the history itself and names
+    /// no conversation. The message is empty where the host's side spoke first.
     pub fn earlier(mut self, message: impl Into<String>, answer: impl Into<String>) -> Self {
         self.arrival.history.push((message.into(), answer.into()));
         self
@@ -121,7 +121,8 @@ impl Request {
         Ok(())
     }
 
-    /// The request as a runtime takes it: checked, and with its context in the types that rules use.
+    /// The request as a runtime takes it: checked, and with its context in the types that rules
+    /// use.
     pub(crate) fn checked(mut self, topology: &Topology) -> Result<Self, Error> {
         self.arrival.context = self.typed_context(topology)?;
         Ok(self)

@@ -1,4 +1,5 @@
-//! Who may speak in a conversation: the one run whose turn it is, or a person who has taken it over.
+//! Who may speak in a conversation: the one run whose turn it is, or a person who has taken it
+//! over.
 
 use reach_shared::id::{ConversationId, RunId};
 
@@ -53,8 +54,8 @@ impl Conversations {
         Ok(turn)
     }
 
-    /// Gives a conversation to a person, or with `None` back to the workers. The run that has the turn
-    /// is signalled, so that it asks its model nothing more.
+    /// Gives a conversation to a person, or with `None` back to the workers. The run that has the
+    /// turn is signalled, so that it asks its model nothing more.
     pub async fn take_over(
         &self,
         conversation: &ConversationId,

@@ -1,4 +1,5 @@
-//! The two ways in which anything leaves the journal: a customer is forgotten, or old runs are pruned.
+//! The two ways in which anything leaves the journal: a customer is forgotten, or old runs are
+//! pruned.
 //!
 //! Forgetting keeps the rows of a run's events and empties their payloads, so that numbering and
 //! statistics stay whole. Pruning deletes the rows. Both count the runs for the statistics first.
@@ -13,16 +14,15 @@ use reach_shared::journal::state::RunState;
 use reach_shared::time::Millis;
 use reach_shared::topology::Topology;
 
-use crate::cards;
 use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
 use crate::events::Events;
 use crate::figures::Figures;
 use crate::marks::mark;
-use crate::once_keys;
 use crate::owners::Owners;
 use crate::row::row;
 use crate::turns::Turns;
+use crate::{cards, once_keys};
 
 /// The statements that erase runs. In each, `$1` is the list of their numbers.
 const ERASE: [&str; 9] = [
@@ -49,7 +49,8 @@ const ERASE: [&str; 9] = [
      WHERE n = ANY($1)",
 ];
 
-/// Deletes the runs that were last changed before `$1`, and that nothing depends on. `$2` is the time.
+/// Deletes the runs that were last changed before `$1`, and that nothing depends on. `$2` is the
+/// time.
 const PRUNE: &str = "
     WITH kept AS MATERIALIZED (
         SELECT n, conversation FROM runs
@@ -123,8 +124,8 @@ pub struct Eraser {
 }
 
 impl Eraser {
-    /// Erases every run with this context value, and its customer's turns in the same conversation that
-    /// lack the key, such as those before a sign-in. What was learnt from them goes too.
+    /// Erases every run with this context value, and its customer's turns in the same conversation
+    /// that lack the key, such as those before a sign-in. What was learnt from them goes too.
     pub async fn forget(&self, topology: &Topology, key: &str, value: &str) -> Result<Forgotten> {
         let keys = &topology.customer_keys;
         self.figures.count().await?;
@@ -175,8 +176,9 @@ impl Eraser {
 
     /// Deletes the runs that ended before `before`, and returns their number.
     ///
-    /// It keeps those that something still depends on: an open item, a notification, a `once` key in
-    /// force, a run that has joined one of their writes, or a conversation that has been active since.
+    /// It keeps those that something still depends on: an open item, a notification, a `once` key
+    /// in force, a run that has joined one of their writes, or a conversation that has been active
+    /// since.
     pub async fn prune(&self, before: Millis, now: Millis) -> Result<u64> {
         self.figures.count().await?;
         let mut db = self.pool.begin().await?.patient();

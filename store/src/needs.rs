@@ -1,7 +1,8 @@
 //! What a topology must be and have to carry a run on.
 //!
-//! A run's row holds this as one text, so that a node can pass over runs that are not for it without
-//! reading them. The text is words: the topology's name after an `@`, and the names of workers and tools.
+//! A run's row holds this as one text, so that a node can pass over runs that are not for it
+//! without reading them. The text is words: the topology's name after an `@`, and the names of
+//! workers and tools.
 
 use std::collections::BTreeSet;
 

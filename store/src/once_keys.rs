@@ -28,8 +28,8 @@ impl OnceKeys {
         call: &CallRef,
         lapsed: Option<&CallRef>,
     ) -> Result<CallRef> {
-        // A store of format 1 has a key that is a number under the digest of that number, and not of
-        // its text. Both are looked for, so that no key is freed by an upgrade.
+        // A store of format 1 has a key that is a number under the digest of that number, and not
+        // of its text. Both are looked for, so that no key is freed by an upgrade.
         let digests = vec![key.key.clone(), key.key_as_given.clone()];
         let mut db = self.pool.begin_alone(&format!("once {}", key.key)).await?;
         let holder = holder(&mut db, &digests).await?;

@@ -1,9 +1,9 @@
 //! Reads the turns of a conversation, for one customer at a time.
 //!
-//! Every public method takes a [`Speaker`], and gives only that customer's turns. Who owns which turn
-//! is decided by [`reach_shared::visit`]. No owner is stored, since the topology says which keys name
-//! a customer and may say otherwise tomorrow. So each turn's row is read with the context that it came
-//! with, and only the turns that are wanted are read whole.
+//! Every public method takes a [`Speaker`], and gives only that customer's turns. Who owns which
+//! turn is decided by [`reach_shared::visit`]. No owner is stored, since the topology says which
+//! keys name a customer and may say otherwise tomorrow. So each turn's row is read with the context
+//! that it came with, and only the turns that are wanted are read whole.
 
 use std::collections::HashSet;
 

@@ -48,8 +48,8 @@ impl Decision {
         Self::new(Choice::Happened)
     }
 
-    /// Says that a write whose outcome was unknown did not take effect. It is sent again, unless its
-    /// run was cancelled.
+    /// Says that a write whose outcome was unknown did not take effect. It is sent again, unless
+    /// its run was cancelled.
     pub fn not_happened() -> Self {
         Self::new(Choice::NotHappened)
     }

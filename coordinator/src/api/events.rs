@@ -32,13 +32,13 @@ impl Events {
         }
     }
 
-    /// The next event, or `None` once there is none and nobody is carrying the run on. It is safe to
-    /// cancel.
+    /// The next event, or `None` once there is none and nobody is carrying the run on. It is safe
+    /// to cancel.
     pub async fn next(&mut self) -> Result<Option<Event>, Error> {
         while self.unseen.is_empty() {
             let mut commits = self.store.writer().commits();
-            // The owner is looked for first, because a run's last events are committed together with
-            // its release. In the other order they could be missed.
+            // The owner is looked for first, because a run's last events are committed together
+            // with its release. In the other order they could be missed.
             let is_attended = self.store.claims().is_attended(&self.run).await?;
             self.unseen = self
                 .store

@@ -1,7 +1,8 @@
-//! The shop's own view of its store: every customer's runs, the inbox, the audit, and what was learnt.
+//! The shop's own view of its store: every customer's runs, the inbox, the audit, and what was
+//! learnt.
 //!
-//! Nothing here is for a customer or a model to see. What a run may read of earlier runs goes through
-//! the conversation's history and the worker's shelves, which are kept to one customer.
+//! Nothing here is for a customer or a model to see. What a run may read of earlier runs goes
+//! through the conversation's history and the worker's shelves, which are kept to one customer.
 
 use std::time::Duration;
 
@@ -28,7 +29,8 @@ use crate::topology::Topology;
 /// How many runs or memories are listed when a filter has no limit.
 const DEFAULT_LIMIT: u32 = 50;
 
-/// The record of all runs in one store. It needs no model or tool, and works beside other processes.
+/// The record of all runs in one store. It needs no model or tool, and works beside other
+/// processes.
 #[derive(Debug, Clone)]
 pub struct Journal {
     store: Store,
@@ -209,8 +211,8 @@ impl Journal {
         replay::frames(&self.store, &self.topology.0, &run.into()).await
     }
 
-    /// Puts the calls of one recorded run, or of all, through another topology's gate. Each is judged
-    /// in the state that was recorded for it, so one difference does not hide the next.
+    /// Puts the calls of one recorded run, or of all, through another topology's gate. Each is
+    /// judged in the state that was recorded for it, so one difference does not hide the next.
     pub async fn replay_against(
         &self,
         new: &Topology,
@@ -219,14 +221,14 @@ impl Journal {
         replay::compare(&self.store, &new.0, run).await
     }
 
-    /// A recorded run as lines for a file of cases: its customer's earlier turns in its conversation,
-    /// and then its own.
+    /// A recorded run as lines for a file of cases: its customer's earlier turns in its
+    /// conversation, and then its own.
     pub async fn to_cases(&self, run: &str) -> Result<Vec<Value>, Error> {
         eval::cases_from_run(&self.store, &self.topology.0, &run.into()).await
     }
 
-    /// Figures on runs as they last ended or waited. They name no customer, and outlive runs that are
-    /// erased or pruned.
+    /// Figures on runs as they last ended or waited. They name no customer, and outlive runs that
+    /// are erased or pruned.
     pub async fn stats(&self, filter: stats::Filter) -> Result<stats::Stats, Error> {
         stats::compute(&self.store, filter).await
     }
@@ -238,8 +240,8 @@ impl Journal {
         Ok(cards.filter(|card| filter.admits(card)).collect())
     }
 
-    /// Adds all of these cards or none, and returns what each has become. One that says the same as a
-    /// known card is merged into that.
+    /// Adds all of these cards or none, and returns what each has become. One that says the same as
+    /// a known card is merged into that.
     pub async fn add_cards(
         &self,
         cards: impl IntoIterator<Item = NewCard>,
@@ -264,8 +266,8 @@ impl Journal {
         self.change_card(id, trust::retire).await
     }
 
-    /// Puts a verified card into the pool that all workers see. [`Card::conflicts`] names those there
-    /// that say otherwise.
+    /// Puts a verified card into the pool that all workers see. [`Card::conflicts`] names those
+    /// there that say otherwise.
     pub async fn share_card(&self, id: i64) -> Result<Card, Error> {
         let card = self.change_card(id, trust::share).await?;
         if card.status != CardStatus::Verified || card.needs_review {
@@ -312,9 +314,9 @@ impl Journal {
     /// Erases the content of every run with this context value from the store's files, and that of
     /// the turns which their customer had before signing in.
     ///
-    /// Their inbox items, audit entries, memories and cards go too. It is refused while one of those
-    /// runs is under way, or has a write whose outcome is unknown. The `once` keys of their writes
-    /// stay in force, and the files that they exported are named in the result.
+    /// Their inbox items, audit entries, memories and cards go too. It is refused while one of
+    /// those runs is under way, or has a write whose outcome is unknown. The `once` keys of their
+    /// writes stay in force, and the files that they exported are named in the result.
     pub async fn forget(&self, key: &str, value: &str) -> Result<Erased, Error> {
         match self
             .store

@@ -54,8 +54,8 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Starts the MCP servers, opens the store and starts the runtime. It resumes nothing by itself:
-    /// see [`Runtime::resume_all`].
+    /// Starts the MCP servers, opens the store and starts the runtime. It resumes nothing by
+    /// itself: see [`Runtime::resume_all`].
     pub async fn start(self) -> Result<Runtime, Error> {
         let Connected { services, topology } =
             setup::connect(self.topology.0, self.supplied).await?;
@@ -76,7 +76,8 @@ impl RuntimeBuilder {
         })
     }
 
-    /// Starts no runtime, but asks each model for one short reply and each MCP server for its tools.
+    /// Starts no runtime, but asks each model for one short reply and each MCP server for its
+    /// tools.
     pub async fn probe(mut self) -> Result<Vec<Probe>, Error> {
         let topology = &self.topology.0;
         let missing = self.supplied.stand_in_for_custom_models(topology);
@@ -88,8 +89,8 @@ impl RuntimeBuilder {
 
     /// Runs each case, and tells `each` how every trial went.
     ///
-    /// A trial has a temporary store, and SQLite tools get fresh databases, which are made from their
-    /// `init` or else copied. Other tools' reads are made, and their writes only with
+    /// A trial has a temporary store, and SQLite tools get fresh databases, which are made from
+    /// their `init` or else copied. Other tools' reads are made, and their writes only with
     /// [`Options::send_writes`]. The cases of one conversation share a trial, in their order.
     pub async fn evaluate(
         self,
@@ -110,8 +111,8 @@ pub struct Runtime {
     shared: Arc<Shared>,
 }
 
-/// What the clones of a [`Runtime`] share. The runs' own tasks do not hold it, so it is dropped when
-/// the program lets go, even if runs are under way.
+/// What the clones of a [`Runtime`] share. The runs' own tasks do not hold it, so it is dropped
+/// when the program lets go, even if runs are under way.
 struct Shared {
     activations: Arc<Activations>,
     services: Services,
@@ -204,8 +205,8 @@ impl Runtime {
     /// Starts every run that has something to do and no live owner: interrupted ones, those with a
     /// decision that was not carried out, and those whose draft has expired.
     ///
-    /// It also learns from the runs that ended before they were learnt from. A program that stays up
-    /// calls [`Runtime::keep_up`] instead.
+    /// It also learns from the runs that ended before they were learnt from. A program that stays
+    /// up calls [`Runtime::keep_up`] instead.
     pub async fn resume_all(&self) -> Result<Vec<RunHandle>, Error> {
         let mut handles = Vec::new();
         for run in upkeep::adopt(self.activations(), u32::MAX).await? {
@@ -258,8 +259,8 @@ impl Runtime {
     /// Stops taking requests, drops reads and model calls, and waits for the writes that have left.
     ///
     /// Unfinished runs are freed for [`Runtime::resume_all`], and their outcomes have the reason
-    /// `interrupted`. A reflection is a model call too: to let it finish, wait for [`Runtime::idle`]
-    /// first.
+    /// `interrupted`. A reflection is a model call too: to let it finish, wait for
+    /// [`Runtime::idle`] first.
     pub async fn shutdown(&self) {
         let resources = self.activations().resources();
         resources.draining.cancel();

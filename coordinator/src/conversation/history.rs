@@ -1,8 +1,9 @@
 //! What a run knows of the other turns of its conversation.
 //!
-//! It knows only those of its own customer. Everything that a turn hands on reaches the next through
-//! the [`Ledger`] that is made here: the messages and results that a model is shown, the values that
-//! ground a call, the context that tools have set, and the drafts that can be joined or withdrawn.
+//! It knows only those of its own customer. Everything that a turn hands on reaches the next
+//! through the [`Ledger`] that is made here: the messages and results that a model is shown, the
+//! values that ground a call, the context that tools have set, and the drafts that can be joined or
+//! withdrawn.
 
 use reach_shared::journal::event::Inherited;
 use reach_shared::journal::state::{Ledger, RunState};
@@ -62,8 +63,8 @@ pub(crate) fn ledger_of(topology: &Topology, run: RunState, history: History) ->
 
 /// What a run takes over from its customer's other turns.
 ///
-/// Taint and context only ever grow, and each run hands on all that it has. So they outlive the turn
-/// that they came from, when that has left the bounded history.
+/// Taint and context only ever grow, and each run hands on all that it has. So they outlive the
+/// turn that they came from, when that has left the bounded history.
 pub(crate) fn inherited(file: &File, ledger: &Ledger) -> Inherited {
     let mut inherited = Inherited::default();
     // Answers that the host kept, and has sent along, may quote whatever a tool has read. The

@@ -175,7 +175,8 @@ impl Activations {
         let stand_in = Activation::new(run.clone());
         let activations = self.clone();
         let woken = stand_in.clone();
-        // It has a task of its own, so that a stored decision is carried out if its caller goes away.
+        // It has a task of its own, so that a stored decision is carried out if its caller goes
+        // away.
         self.tasks.spawn(async move {
             let activation = match activations.begin(&woken.run, IfBusy::Wait) {
                 Begun::New(activation) => activation,
@@ -238,7 +239,8 @@ impl Activations {
             };
             activations.active.remove(&activation.run);
             activations.note_end(span, &result);
-            // A caller may exit once it has the outcome, and must then leave no owner's file behind.
+            // A caller may exit once it has the outcome, and must then leave no owner's file
+            // behind.
             drop(activations);
             activation.finish(result);
         });

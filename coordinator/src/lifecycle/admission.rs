@@ -106,7 +106,8 @@ impl Admission {
     ) -> Result<(), Error> {
         let conversations = self.resources.store.conversations();
         while let Turn::After(ahead) = conversations.take_turn(lease, conversation).await? {
-            // If that run was interrupted, this carries it on, which keeps the conversation in order.
+            // If that run was interrupted, this carries it on, which keeps the conversation in
+            // order.
             let ahead = activate(&ahead);
             let outcome = tokio::time::timeout(ASK_AGAIN_AFTER, ahead.outcome()).await;
             if let Ok(Err(error)) = outcome

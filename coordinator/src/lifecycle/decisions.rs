@@ -113,8 +113,8 @@ fn misfit(kind: ItemKind, choice: &Choice) -> Option<&'static str> {
     }
 }
 
-/// The gate would ignore them anyway. They go before the edit is stored because the model is told of
-/// an edit, and must not see what is bound.
+/// The gate would ignore them anyway. They go before the edit is stored because the model is told
+/// of an edit, and must not see what is bound.
 fn remove_bound_arguments(
     resources: &Resources,
     open: OpenItem<'_>,

@@ -1,8 +1,8 @@
 //! Has a run learnt from once its outcome is out, so that no customer waits for it.
 //!
-//! What is learnt is each worker's own business. This only gives each task to its worker, and stores
-//! what they return. The store notes that a run has yet to be learnt from, so what a crash or a
-//! shutdown cuts off is done at the next resume.
+//! What is learnt is each worker's own business. This only gives each task to its worker, and
+//! stores what they return. The store notes that a run has yet to be learnt from, so what a crash
+//! or a shutdown cuts off is done at the next resume.
 
 use std::sync::Arc;
 

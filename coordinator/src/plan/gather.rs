@@ -76,7 +76,8 @@ fn with_notice(
 fn with_account(file: &File, ledger: &Ledger, writes: &Writes<'_>, now: Millis) -> Ending {
     let run = &ledger.run;
     if run.tasks.iter().any(was_resolved) {
-        // The customer was told of the writes when the run was passed on, so the person has the last word.
+        // The customer was told of the writes when the run was passed on, so the person has the
+        // last word.
         return Ending::resolved(Said::of(run, writes).texts.join("\n"));
     }
     let mut parts = what_was_done(file, ledger, writes, now);

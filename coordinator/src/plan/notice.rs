@@ -1,5 +1,5 @@
-//! What the runtime itself says to a customer: why a run is not done, what it has done and not done,
-//! and which drafts to confirm.
+//! What the runtime itself says to a customer: why a run is not done, what it has done and not
+//! done, and which drafts to confirm.
 //!
 //! No model writes any of it. The texts come from the topology's templates, or else from the
 //! defaults here, in the customer's language.

@@ -120,7 +120,8 @@ impl Expansion<'_> {
         })
     }
 
-    /// A stage may guard those after it, so one whose rule cannot be evaluated is not simply skipped.
+    /// A stage may guard those after it, so one whose rule cannot be evaluated is not simply
+    /// skipped.
     fn rule_failed(&self, cause: String) -> Box<Ending> {
         let error = format!("stage `{}`: {cause}", self.stage.name());
         Box::new(Ending::fault(Status::Failed, "rule_failed", error))

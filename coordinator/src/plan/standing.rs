@@ -130,8 +130,8 @@ pub(super) fn was_resolved(task: &TaskState) -> bool {
     task.ending.as_ref().is_some_and(Ending::was_resolved)
 }
 
-/// Whether it ended in a way that lets the stages after it run. One that declined does not, since it
-/// may have been there to guard them.
+/// Whether it ended in a way that lets the stages after it run. One that declined does not, since
+/// it may have been there to guard them.
 pub(super) fn lets_others_follow(task: &TaskState) -> bool {
     let gave_no_reason = task
         .ending

@@ -1,8 +1,9 @@
 //! Keeps what an answer says of writes in line with the writes that were made.
 //!
-//! Nothing can check a model's free text, and a model that has been refused may still say "Your order
-//! is cancelled". So once a write was not made as the model asked for it, the texts that could speak
-//! of it are left out, and the runtime says in its own words what was made and what was not.
+//! Nothing can check a model's free text, and a model that has been refused may still say "Your
+//! order is cancelled". So once a write was not made as the model asked for it, the texts that
+//! could speak of it are left out, and the runtime says in its own words what was made and what was
+//! not.
 
 use std::mem::discriminant;
 
@@ -56,7 +57,8 @@ impl<'a> Writes<'a> {
         self.not_made.is_empty() && self.made.iter().all(|write| write.call.edited.is_none())
     }
 
-    /// Whether none of a task's own writes went unmade. If one did, its text may be about that one alone.
+    /// Whether none of a task's own writes went unmade. If one did, its text may be about that one
+    /// alone.
     pub(super) fn were_all_made_by(&self, task: &TaskState) -> bool {
         let is_its_own = |write: &Write<'_>| self.run.principal(write.task).node.id == task.node.id;
         !self.not_made.iter().any(is_its_own)
@@ -64,7 +66,8 @@ impl<'a> Writes<'a> {
 
     /// Whether a task's text may go to the customer.
     pub(super) fn may_speak(&self, task: &TaskState) -> bool {
-        // A person knows what happened, and a worker that declines says that something was not done.
+        // A person knows what happened, and a worker that declines says that something was not
+        // done.
         let is_by_a_person_or_declines = task
             .ending
             .as_ref()
@@ -127,8 +130,8 @@ impl<'a> Writes<'a> {
         !by_a_rule && later_tries.any(|later| !is_about_something_else(call, later))
     }
 
-    /// Whether a task's text could be about the work of another: its own, that of the tasks which it
-    /// planned, or that of the tasks whose results it was given.
+    /// Whether a task's text could be about the work of another: its own, that of the tasks which
+    /// it planned, or that of the tasks whose results it was given.
     fn has_seen(&self, task: &TaskState, other: &TaskState) -> bool {
         // A task comes after all that it follows and before all that it plans, so one pass in each
         // direction finds them, however long the chain is.

@@ -1,8 +1,8 @@
 //! Turns what a worker reports into events.
 //!
 //! A worker acts on the state as it was a moment ago, so a proposal is taken only if it still
-//! applies. Whatever needs the topology's rules or the rest of the run is decided here, such as what
-//! a tool's reply means.
+//! applies. Whatever needs the topology's rules or the rest of the run is decided here, such as
+//! what a tool's reply means.
 
 use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::journal::event::{CallResult, Choice, Failure, Payload, Ruling};

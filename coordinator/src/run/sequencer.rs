@@ -90,7 +90,8 @@ impl Sequencer {
         });
     }
 
-    /// Fails once a commit has been lost, since nothing that the run did after that could be stored.
+    /// Fails once a commit has been lost, since nothing that the run did after that could be
+    /// stored.
     pub(super) fn check_intact(&self) -> Result<(), Error> {
         let error = match self.loss.get() {
             None => return Ok(()),

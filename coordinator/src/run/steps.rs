@@ -55,7 +55,8 @@ pub(super) async fn take_all(
             TaskStep::Checked { call, gated } => {
                 let mut verdict = gated.verdict;
                 if let Some(key) = gated.once {
-                    // Few calls have a key, so the future of every message should not have room for it.
+                    // Few calls have a key, so the future of every message should not have room for
+                    // it.
                     verdict =
                         Box::pin(once::claim(resources, sequencer, task, call, &key, verdict))
                             .await?;
@@ -71,8 +72,9 @@ pub(super) async fn take_all(
     }
 }
 
-/// Runs something that evaluates the topology's rules, templates or schemas. A panic in one must not
-/// cost the run the results that it has yet to store, so it becomes the event that stalls the task.
+/// Runs something that evaluates the topology's rules, templates or schemas. A panic in one must
+/// not cost the run the results that it has yet to store, so it becomes the event that stalls the
+/// task.
 pub(super) fn catch_panic<T>(
     resources: &Resources,
     evaluate: impl FnOnce() -> T,

@@ -31,7 +31,8 @@ pub enum Depth {
     React,
     /// As `react`, with one reflection after the answer has gone out.
     Reflect,
-    /// Rounds of reflecting, planning and testing hypotheses, until an answer cites real observations.
+    /// Rounds of reflecting, planning and testing hypotheses, until an answer cites real
+    /// observations.
     Ralph,
     /// One of the others, by how uncertain the task is.
     Auto,

@@ -24,8 +24,8 @@ pub(super) async fn recover_some(activations: &Arc<Activations>) -> Result<bool,
     Ok(runs.len() >= ADOPTED_AT_ONCE)
 }
 
-/// Becomes the owner of up to `most` such runs, which the caller must set going. It also learns from
-/// the runs that a dead owner had yet to learn from.
+/// Becomes the owner of up to `most` such runs, which the caller must set going. It also learns
+/// from the runs that a dead owner had yet to learn from.
 pub(crate) async fn adopt(activations: &Activations, most: u32) -> Result<Vec<RunId>, Error> {
     let resources = activations.resources();
     for run in resources

@@ -1,6 +1,7 @@
 //! Starts the runs of the topology's `[[schedules]]`.
 //!
-//! A tick's time is its run's idempotency key, so neither a restart nor a second node starts it twice.
+//! A tick's time is its run's idempotency key, so neither a restart nor a second node starts it
+//! twice.
 
 use std::sync::Arc;
 

@@ -39,8 +39,8 @@ pub struct Miss {
 }
 
 impl Case {
-    /// `expect` is CEL over `status`, `reason`, `answer`, `actions` and the variables of every rule.
-    /// Its `calls` are this run's alone.
+    /// `expect` is CEL over `status`, `reason`, `answer`, `actions` and the variables of every
+    /// rule. Its `calls` are this run's alone.
     pub fn new(topology: &Topology, request: Request, expect: &str) -> Result<Self, Error> {
         topology.check_request(&request)?;
         let expect = Rule::try_from(expect.to_owned())

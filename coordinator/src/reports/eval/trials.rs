@@ -1,7 +1,7 @@
 //! Runs the trials of an evaluation.
 //!
-//! Each trial has a runtime of its own in a temporary folder, so that none sees what another wrote or
-//! learnt. They share only the models, so that a local one is loaded once.
+//! Each trial has a runtime of its own in a temporary folder, so that none sees what another wrote
+//! or learnt. They share only the models, so that a local one is loaded once.
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;

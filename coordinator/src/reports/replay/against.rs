@@ -1,5 +1,5 @@
-//! What another topology's gate would make of recorded calls. It lets a change of policy be tried on
-//! real traffic before it goes live.
+//! What another topology's gate would make of recorded calls. It lets a change of policy be tried
+//! on real traffic before it goes live.
 
 use reach_shared::id::RunId;
 use reach_shared::journal::event::{Event, Ground, Payload, Verdict};
@@ -73,8 +73,8 @@ pub(crate) async fn compare(
     Ok(comparison)
 }
 
-/// If an event is the first verdict on a call, compares it with the new gate's. `ledger` is the state
-/// before the event.
+/// If an event is the first verdict on a call, compares it with the new gate's. `ledger` is the
+/// state before the event.
 fn check_again(agents: &Agents, ledger: &Ledger, event: &Event, comparison: &mut Comparison) {
     if let Payload::CallChecked { call, verdict: was } = &event.payload
         && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
@@ -106,8 +106,8 @@ fn check_again(agents: &Agents, ledger: &Ledger, event: &Event, comparison: &mut
 
 /// How the new verdict differs from the recorded one, if it does.
 fn difference(was: &Verdict, now: &Gated) -> Option<String> {
-    // Who held a `once` key at the time is not on record. So what was decided by the key is taken to
-    // stand for as long as the tool has one.
+    // Who held a `once` key at the time is not on record. So what was decided by the key is taken
+    // to stand for as long as the tool has one.
     let met_its_key = matches!(
         was,
         Verdict::Joined { .. }

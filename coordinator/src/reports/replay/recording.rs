@@ -75,8 +75,8 @@ impl OfflineAgents {
         })
     }
 
-    /// The workers for the run with these events. No MCP server is asked for its tools, so those that
-    /// the run has called are taken to exist.
+    /// The workers for the run with these events. No MCP server is asked for its tools, so those
+    /// that the run has called are taken to exist.
     pub(super) fn for_run(&mut self, id: &RunId, events: &[Event]) -> Result<&Agents, Error> {
         let mut run = RunState::new(id.clone());
         for event in events {

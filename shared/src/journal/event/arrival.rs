@@ -31,8 +31,8 @@ pub struct Arrival {
     /// The client of the server that sent it.
     #[serde(skip_serializing_if = "is_default")]
     pub client: Option<String>,
-    /// The name of the topology that took it. A run of store format 1 may have none, and any topology
-    /// carries such a run on.
+    /// The name of the topology that took it. A run of store format 1 may have none, and any
+    /// topology carries such a run on.
     #[serde(skip_serializing_if = "is_default")]
     pub topology: Option<String>,
     /// Earlier messages, each with its answer, from a host that keeps the history itself.

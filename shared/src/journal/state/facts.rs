@@ -170,8 +170,8 @@ impl Variables for Facts<'_> {
     }
 }
 
-/// Whether the call at `index` only joined a write that another of these calls stands for. One refund
-/// must count once, however often a model has asked for it.
+/// Whether the call at `index` only joined a write that another of these calls stands for. One
+/// refund must count once, however often a model has asked for it.
 fn is_listed_twice(calls: &[&Call], index: usize) -> bool {
     let call = calls[index];
     if call.joined.is_none() || !call.succeeded() {

@@ -312,8 +312,8 @@ impl RunState {
 
     /// Whether the planner, having seen this task end, gave its worker another that succeeded.
     ///
-    /// The other may have been about anything. So a task that asked for a person is never made up for,
-    /// and one that ran into trouble that needs a person only by the very same task.
+    /// The other may have been about anything. So a task that asked for a person is never made up
+    /// for, and one that ran into trouble that needs a person only by the very same task.
     pub fn made_up_for(&self, task: &TaskState) -> bool {
         let Some(planner) = task.node.parent_task() else {
             return false;

@@ -27,8 +27,8 @@ use crate::topology::policy::COORDINATOR;
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 #[schemars(title = "agents.toml")]
 pub struct File {
-    /// Only a topology of the same name carries its runs on. The default is this file's name, without
-    /// `.toml`.
+    /// Only a topology of the same name carries its runs on. The default is this file's name,
+    /// without `.toml`.
     pub name: String,
     /// Where the journal is kept.
     pub store: StoreSettings,

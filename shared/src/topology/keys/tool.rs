@@ -57,8 +57,8 @@ pub struct Tool {
     pub approver: Approver,
     /// The question put to the customer when they are the approver. It also reads `args`.
     pub confirm: Option<Template>,
-    /// What a call does, in words for the customer, such as `a refund of {{ args.amount }}`. The runtime
-    /// uses it to say what was done and what was not.
+    /// What a call does, in words for the customer, such as `a refund of {{ args.amount }}`. The
+    /// runtime uses it to say what was done and what was not.
     pub summary: Option<Template>,
     /// A draft that nobody has decided by then counts as rejected.
     pub expires_after: Option<Period>,
