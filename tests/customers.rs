@@ -1,7 +1,7 @@
 //! Nothing of one customer reaches another: no turn, context, draft or result.
 
 use agent_reach::model::{Message, ModelReply, ScriptedModel};
-use agent_reach::{Decision, Outcome, Request, Runtime, Status};
+use agent_reach::{Decision, Outcome, Request, Runtime, Status, Topology};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -317,12 +317,13 @@ async fn a_replay_and_its_cases_show_only_the_turns_that_the_run_saw() {
 
 #[tokio::test]
 async fn a_conversation_with_one_topology_is_no_history_of_another() {
-    let desk = desk("refund", "write", "");
-    let shop = Shop::open(&format!("name = 'staging'\n{desk}")).await;
+    let shop = Shop::open(&desk("refund", "write", "")).await;
     shop.say("c-1", "refund A-1").await;
 
-    let live = format!("name = 'live'\n{desk}");
-    let live = shop.world.start(&live, &shop.model).await;
+    let source = std::fs::read_to_string(shop.world.path("agents.toml")).unwrap();
+    let live = Topology::parse(&source, shop.world.path("live.toml")).unwrap();
+    let live = Runtime::builder(live).model("default", shop.model.clone());
+    let live = live.start().await.unwrap();
     let request = from_customer("c-1", "refund A-1").conversation("shared");
     live.run(request).await.unwrap();
     assert_eq!(shop.sent("refund"), 2);
