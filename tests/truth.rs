@@ -68,6 +68,17 @@ async fn a_sum_that_an_operator_lowered_is_reported_as_it_was_paid() {
 }
 
 #[tokio::test]
+async fn an_edit_that_changes_nothing_leaves_the_answer_as_it_is() {
+    let topology = desk("refund", "write", LARGE_SUMS_WAIT);
+    let replies = vec![refund("A-1", 500), say("Refunded 500.")];
+    let edit = Decision::approve_with(json!({"order_id": "A-1", "amount": 500}));
+    assert_eq!(
+        answer_after(&topology, replies, edit).await,
+        "Refunded 500."
+    );
+}
+
+#[tokio::test]
 async fn after_the_customers_no_the_models_claim_does_not_reach_them() {
     let world = World::new().await;
     let topology = desk("cancel", "approval", r#"approver = "customer""#);
@@ -136,8 +147,8 @@ async fn a_refund_of_another_order_does_not_make_up_for_a_slip() {
 async fn a_worker_that_pays_and_then_declines_does_not_hide_the_payment() {
     let world = World::new().await;
     let decline = ModelReply::call("reach_decline", json!({"reason": "Not A-2."}));
-    let model = script([refund("A-1", 5), refund("A-2", 500), decline]);
-    let topology = desk("refund", "write", r#"deny_when = "args.amount > 100""#);
+    let model = script([refund("A-1", 5), decline]);
+    let topology = desk("refund", "write", "");
     let outcome = world.run(&topology, &model, "Refund A-1 and A-2").await;
     assert_has(
         outcome.answer.unwrap(),
@@ -174,6 +185,22 @@ async fn a_run_that_is_cancelled_after_it_has_paid_says_so() {
             "cancelled",
         ],
     );
+}
+
+#[tokio::test]
+async fn a_write_that_may_have_been_made_is_said_to_be_neither_done_nor_undone() {
+    let doubt = "Could not be confirmed: refund (order_id: A-1, amount: 5)";
+    for (status, body) in [(500, json!({})), (200, json!({"success": false}))] {
+        let world = World::new().await;
+        world.server.replies("refund", [(status, body)]);
+        let model = script([refund("A-1", 5), say("Refunded.")]);
+        let runtime = world.start(&desk("refund", "write", ""), &model).await;
+        let mut outcome = runtime.run(Request::new("Refund A-1")).await.unwrap();
+        if outcome.status == Status::Waiting {
+            outcome = runtime.cancel(&outcome.run).await.unwrap();
+        }
+        assert_eq!(outcome.answer.unwrap().lines().next(), Some(doubt));
+    }
 }
 
 #[tokio::test]

@@ -12,8 +12,7 @@ use serde_json::Value;
 use super::notice::{account, notice};
 use super::pipeline;
 use super::standing::{
-    answer_of, is_the_coordinators, lets_others_follow, speaks_to_the_customer, texts, trouble,
-    was_resolved,
+    answer_of, declined, is_the_coordinators, speaks_to_the_customer, texts, trouble, was_resolved,
 };
 use super::writes::Writes;
 
@@ -24,7 +23,7 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
     if let Some(trouble) = trouble(run) {
         return with_notice(file, ledger, &writes, trouble, now);
     }
-    if !writes.went_as_asked() {
+    if !writes.went_as_asked() || writes.precede_a_decline() {
         return with_account(file, ledger, &writes, now);
     }
 
@@ -72,7 +71,7 @@ fn with_notice(
     }
 }
 
-/// The ending of a run that is done, although not every write was made as it was asked for.
+/// The ending of a run that is done, but whose texts do not say what became of its writes.
 fn with_account(file: &File, ledger: &Ledger, writes: &Writes<'_>, now: Millis) -> Ending {
     let run = &ledger.run;
     if run.tasks.iter().any(was_resolved) {
@@ -130,8 +129,7 @@ impl<'a> Said<'a> {
                     said.texts.push(text);
                 }
                 // A worker that declines says what it will not do, and not what it has done.
-                let declines = !lets_others_follow(task);
-                if writes.were_all_made_by(task) && !declines {
+                if writes.were_all_made_by(task) && !declined(task) {
                     said.reporters.push(task.node.id);
                 }
             }

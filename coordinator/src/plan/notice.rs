@@ -26,7 +26,7 @@ struct Wording {
     made: &'static str,
     /// Goes before a write that was not.
     not_made: &'static str,
-    /// Goes before a write that reported a failure, and may have been made all the same.
+    /// Goes before a write that may or may not have been made.
     doubtful: &'static str,
     /// Goes before a draft's tool and arguments.
     please_confirm: &'static str,
@@ -194,7 +194,8 @@ pub(super) fn account(
         ));
     }
     for write in not_made {
-        let lead = if write.call.is_doubtful() {
+        let is_unknown = matches!(write.call.stage, CallStage::Unknown { .. });
+        let lead = if is_unknown || write.call.is_doubtful() {
             wording.doubtful
         } else {
             wording.not_made

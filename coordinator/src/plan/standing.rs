@@ -140,6 +140,11 @@ pub(super) fn lets_others_follow(task: &TaskState) -> bool {
     is_done_or_skipped(task) && (gave_no_reason || was_resolved(task))
 }
 
+/// Whether its worker ended it by declining.
+pub(super) fn declined(task: &TaskState) -> bool {
+    task.ended_as(Status::Done) && !lets_others_follow(task)
+}
+
 /// Whether it has ended with nothing left to do.
 pub(super) fn is_done_or_skipped(task: &TaskState) -> bool {
     task.ended_as(Status::Done) || task.ended_as(Status::Skipped)

@@ -8,10 +8,12 @@
 use std::mem::discriminant;
 
 use reach_shared::journal::event::{Failure, Ground};
-use reach_shared::journal::state::{Call, RunState, TaskState};
+use reach_shared::journal::state::{Call, CallStage, RunState, TaskState};
 use reach_shared::json;
 use reach_shared::topology::template::Template;
 use reach_shared::topology::{File, Permission};
+
+use super::standing::declined;
 
 /// A call of a tool that writes, with its task.
 #[derive(Clone, Copy)]
@@ -26,7 +28,8 @@ pub(super) struct Writes<'a> {
     run: &'a RunState,
     /// Those that took effect.
     pub made: Vec<Write<'a>>,
-    /// Those that were refused, rejected or failed, and that no later call has made up for.
+    /// Those that were refused, rejected or failed, and that no later call has made up for. Some
+    /// may have taken effect all the same.
     pub not_made: Vec<Write<'a>>,
 }
 
@@ -42,6 +45,9 @@ impl<'a> Writes<'a> {
             let write = Write { task, call };
             if call.is_write() && call.succeeded() {
                 writes.made.push(write);
+            } else if run.cancelled() && matches!(call.stage, CallStage::Unknown { .. }) {
+                // To say only that the request was cancelled would be to say that nothing was paid.
+                writes.not_made.push(write);
             } else if call.failure().is_some()
                 && writes.is_a_write(call)
                 && !writes.is_made_up_for(write)
@@ -54,7 +60,17 @@ impl<'a> Writes<'a> {
 
     /// Whether every write that was asked for was made, and made as it was asked for.
     pub(super) fn went_as_asked(&self) -> bool {
-        self.not_made.is_empty() && self.made.iter().all(|write| write.call.edited.is_none())
+        self.not_made.is_empty() && !self.made.iter().any(|write| was_changed(write.call))
+    }
+
+    /// Whether a worker declined although it, or work that it knew of, had made a write.
+    pub(super) fn precede_a_decline(&self) -> bool {
+        let mut declining = self.run.tasks.iter().filter(|task| declined(task));
+        declining.any(|task| {
+            self.made
+                .iter()
+                .any(|write| self.has_seen(task, write.task))
+        })
     }
 
     /// Whether none of a task's own writes went unmade. If one did, its text may be about that one
@@ -80,7 +96,7 @@ impl<'a> Writes<'a> {
             return self.reply_of(task).is_some_and(tells_failure_from_success);
         }
         // A template is filled from the call as it was sent, while a model may repeat its own sum.
-        let mut edited = self.made.iter().filter(|write| write.call.edited.is_some());
+        let mut edited = self.made.iter().filter(|write| was_changed(write.call));
         self.reply_of(task).is_some() || !edited.any(knows_of)
     }
 
@@ -155,6 +171,14 @@ impl<'a> Writes<'a> {
 
     fn reply_of(&self, task: &TaskState) -> Option<&'a Template> {
         self.file.workers.get(&task.node.worker)?.reply.as_ref()
+    }
+}
+
+/// Whether an approver changed a call. An edit that leaves every value as it was changes nothing.
+fn was_changed(call: &Call) -> bool {
+    match (&call.edited, &call.proposed) {
+        (Some(edited), Ok(proposed)) => !json::same_ids(edited, proposed),
+        (edited, _) => edited.is_some(),
     }
 }
 
