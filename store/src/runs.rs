@@ -55,7 +55,7 @@ pub struct RunQuery {
     pub client: Option<String>,
     /// Only those whose context has all these keys and values.
     pub context: Vec<(String, String)>,
-    /// Only those with this text in their id or their request.
+    /// Only those with this text in their id, request or context.
     pub search: Option<String>,
     /// Only the latest run of each conversation.
     pub latest_turns: bool,

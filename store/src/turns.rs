@@ -13,6 +13,7 @@ use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
 use reach_shared::json::{self, Object};
 use reach_shared::time::Millis;
+use reach_shared::topology::is_same_topology;
 use reach_shared::visit::{self, Visit};
 use serde::Deserialize;
 
@@ -117,14 +118,6 @@ struct Turn {
 }
 
 impl Turn {
-    /// A write that a test topology made in its sandbox must not pass for a live one.
-    fn is_of_another_topology(&self, speaker: &Speaker<'_>) -> bool {
-        match (self.topology.as_deref(), speaker.topology) {
-            (Some(own), Some(speakers)) => own != speakers,
-            _ => false,
-        }
-    }
-
     /// Whether it may have a draft or a write that a later turn could repeat or withdraw.
     fn waits(&self) -> bool {
         self.has_signal || matches!(self.status, Status::Waiting | Status::Queued)
@@ -247,8 +240,8 @@ impl Turns {
             let visible = visit::visible_from(&visits.list, own_visit);
             let mut own = OwnTurns::default();
             for (index, turn) in turns.into_iter().enumerate() {
-                let is_own =
-                    visible[visits.of_turn[index]] && !turn.is_of_another_topology(speaker);
+                let is_own = visible[visits.of_turn[index]]
+                    && is_same_topology(turn.topology.as_deref(), speaker.topology);
                 if !is_own || index == position {
                     continue;
                 }

@@ -194,8 +194,7 @@ pub(super) fn account(
         ));
     }
     for write in not_made {
-        let is_unknown = matches!(write.call.stage, CallStage::Unknown { .. });
-        let lead = if is_unknown || write.call.is_doubtful() {
+        let lead = if write.call.may_have_taken_effect() {
             wording.doubtful
         } else {
             wording.not_made

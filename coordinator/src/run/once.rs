@@ -7,6 +7,7 @@
 use reach_shared::id::{CallId, CallRef, TaskId};
 use reach_shared::journal::event::{Checked, Ground, Verdict};
 use reach_shared::journal::state::{Call, RunState};
+use reach_shared::topology::is_same_topology;
 use reach_shared::{json, time};
 use reach_worker::OnceKey;
 
@@ -50,8 +51,9 @@ pub(super) async fn claim(
             && still_counts(first, key)
         {
             let own_run = &sequencer.ledger().run;
+            let own_topology = own_run.arrival.topology.as_deref();
             if is_same_customer(resources, own_run, &run)
-                && is_same_topology(own_run, &run)
+                && is_same_topology(own_topology, run.arrival.topology.as_deref())
                 && !has_other_arguments(first, checked)
             {
                 return Ok(Verdict::Joined {
@@ -105,14 +107,6 @@ fn still_counts(first: &Call, key: &OnceKey) -> bool {
     match first.settled_at {
         None => true,
         Some(at) => first.succeeded() && time::now() - at < key.within_ms,
-    }
-}
-
-/// A write that a test topology made in its sandbox must not pass for a live one.
-fn is_same_topology(own: &RunState, other: &RunState) -> bool {
-    match (&own.arrival.topology, &other.arrival.topology) {
-        (Some(own), Some(other)) => own == other,
-        _ => true,
     }
 }
 

@@ -170,3 +170,14 @@ impl Topology {
         self.file.tools.len() > known
     }
 }
+
+/// Whether the names that two runs record can be those of one topology.
+///
+/// A write that a test topology made in its sandbox must not pass for a live one. A run from before
+/// topologies had names records none, and fits any.
+pub fn is_same_topology(name: Option<&str>, other: Option<&str>) -> bool {
+    match (name, other) {
+        (Some(name), Some(other)) => name == other,
+        _ => true,
+    }
+}

@@ -46,7 +46,7 @@ pub use keys::worker::{Example, Verify, Worker};
 pub use load::mcp::Listed;
 pub use load::operation::{ImportedOperation, OperationTool, ReadOpenApi, Skipped};
 pub use load::report::TopologyError;
-pub use loaded::Topology;
+pub use loaded::{Topology, is_same_topology};
 pub use placeholder::{Piece, pieces};
 pub use policy::{Approver, BUILTIN_PREFIX, COORDINATOR, Depth, Permission, Untrusted};
 pub use sql::Statement;

@@ -5,7 +5,7 @@
 //! sending the sum in parts, or pay twice by trying again.
 
 use reach_shared::journal::event::Choice;
-use reach_shared::journal::state::{Call, CallStage, Ledger};
+use reach_shared::journal::state::{Call, Ledger};
 use reach_shared::json;
 use reach_shared::topology::Approver;
 use serde_json::Value;
@@ -69,7 +69,7 @@ impl Write<'_> {
                 return None;
             }
             "was made already in another turn"
-        } else if may_have_taken_effect(other) && self.may_concern_the_same(other) {
+        } else if other.may_have_taken_effect() && self.may_concern_the_same(other) {
             "may have taken effect already"
         } else {
             return None;
@@ -132,14 +132,6 @@ fn precedent(other: &Call, what: &str, approver: Approver) -> Precedent {
     Precedent {
         why: format!("`{}` with {} {what}", other.tool, other.args()),
         approver,
-    }
-}
-
-fn may_have_taken_effect(call: &Call) -> bool {
-    match call.stage {
-        CallStage::Settled(_) => call.is_doubtful(),
-        CallStage::Unknown { .. } => true,
-        _ => call.round.uncertain,
     }
 }
 

@@ -202,6 +202,15 @@ impl Call {
         self.result().is_some_and(|result| result.doubtful)
     }
 
+    /// Whether it may have taken effect although it has not succeeded.
+    pub fn may_have_taken_effect(&self) -> bool {
+        match self.stage {
+            CallStage::Settled(_) => self.is_doubtful(),
+            CallStage::Unknown { .. } => true,
+            _ => self.round.uncertain,
+        }
+    }
+
     /// Whether it is a write of its own, and not one that joined another.
     pub fn is_write(&self) -> bool {
         self.joined.is_none() && self.checked.as_ref().is_some_and(|checked| checked.write)
