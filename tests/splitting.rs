@@ -21,11 +21,6 @@ fn delegate(worker: &str) -> ModelReply {
     ModelReply::call(worker, json!({"task": format!("TASK-{worker}")}))
 }
 
-/// One stage of a pipeline, with these keys.
-fn stage(keys: &str) -> String {
-    format!("[[coordinator.pipeline]]\n{keys}\n")
-}
-
 /// Has these routes answer only once this many calls are waiting, so that a test ends only if its
 /// calls run side by side.
 fn meet_at_the_backend(world: &World, routes: &[&'static str], callers: usize) {

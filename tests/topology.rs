@@ -235,3 +235,25 @@ fn the_published_schema_is_current() {
         "run this test with REACH_UPDATE_SCHEMA=1"
     );
 }
+
+#[test]
+fn a_stage_or_choices_that_could_not_work_are_refused() {
+    let calling = "worker = 'desk'\ncall = 'track'";
+    for (keys, said) in [
+        ("worker = 'desk'\ncall = 'other'", "`other` is not one of"),
+        (calling, "needs the argument `order_id`"),
+        (
+            &format!("{calling}\nargs = {{ order_id = 'request', amont = '1' }}"),
+            "did you mean `amount`?",
+        ),
+        ("worker = 'desk'\nargs = { a = '1' }", "calls no tool"),
+        ("worker = 'desk'\nsees = ['desk']", "does not come after"),
+        ("hand_over = 'Why'\ntask = 'Do'", "this stage asks none"),
+    ] {
+        assert_refused(at_end(&format!("[[coordinator.pipeline]]\n{keys}")), said);
+    }
+    let misspelt = at_end("choices = { order = '[]' }");
+    assert_refused(misspelt, "did you mean `order_id`?");
+    let without_output = in_worker("choices = { order_id = '[]' }");
+    assert_refused(without_output, "put `choices` on the tool");
+}

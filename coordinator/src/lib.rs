@@ -70,7 +70,7 @@ pub mod file {
 /// For programs that bring their own model, and for tests.
 pub mod model {
     pub use reach_shared::model::message::{
-        Message, ModelReply, ModelRequest, Progress, ToolCall, ToolSpec, Usage,
+        BeforeChoices, Message, ModelReply, ModelRequest, Progress, ToolCall, ToolSpec, Usage,
     };
     pub use reach_worker::{Model, ModelError, ScriptedModel};
 }

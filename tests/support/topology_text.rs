@@ -47,3 +47,8 @@ http.url = "$WORLD/{name}"
 pub(crate) fn desk(name: &str, permission: &str, more: &str) -> String {
     worker("desk", &[name], "") + &tool(name, permission, more)
 }
+
+/// One stage of a pipeline, with these keys.
+pub(crate) fn stage(keys: &str) -> String {
+    format!("[[coordinator.pipeline]]\n{keys}\n")
+}

@@ -97,7 +97,8 @@ impl<'a> Learner<'a> {
         let Some(finished) = self.finished(view) else {
             return false;
         };
-        if !task.started || task.node.probe || task.learned {
+        // Only a model's work has anything to teach.
+        if !task.started || task.node.probe || task.node.call.is_some() || task.learned {
             return false;
         }
         task.depth.is_some()

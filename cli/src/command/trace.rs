@@ -91,7 +91,8 @@ fn summarize(event: &Event) -> String {
 
 fn summarize_planned_task(task: &Value) -> String {
     let ending = fields(&task["ended"], &["status", "error"]);
-    let detail = format!("{ending} {}", text(&task["text"]));
+    let call = fields(&task["call"], &["tool", "args"]);
+    let detail = format!("{ending} {call} {}", text(&task["text"]));
     format!("{}#{} {}", text(&task["worker"]), task["id"], detail.trim())
 }
 

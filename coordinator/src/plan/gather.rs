@@ -27,10 +27,12 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
         return with_account(file, ledger, &writes, now);
     }
 
-    let answers = texts(run, Status::Done);
+    let mut answers = texts(run, Status::Done);
     if run.tasks.iter().any(was_resolved) {
         return Ending::resolved(answers.join("\n"));
     }
+    let stage_writes = account(file, ledger, &writes.by_stages(), &[], now);
+    answers.extend(stage_writes.iter().map(String::as_str));
     if let Some(reply) = reply_template(file, run) {
         let answers = Value::from(answers);
         return match reply.render(&ledger.facts(now).with("answers", &answers)) {
@@ -46,7 +48,12 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
         && let Some(ending) = &speaker.ending
         && ending.status == Status::Done
     {
-        return as_text(ending);
+        let mut ending = as_text(ending);
+        if !stage_writes.is_empty() {
+            let parts: Vec<String> = ending.answer.into_iter().chain(stage_writes).collect();
+            ending.answer = Some(parts.join("\n"));
+        }
+        return ending;
     }
     Ending::answered(Status::Done, answers.join("\n"))
 }

@@ -4,6 +4,7 @@
 //! their results. Every stage gets at least one node, even if that has ended from the start, so a
 //! stage without tasks is always one that is still to come.
 
+use reach_shared::id::TaskId;
 use reach_shared::journal::event::{Ending, Node, StageRef};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Ledger, RunState, TaskState};
@@ -11,7 +12,7 @@ use reach_shared::time::Millis;
 use reach_shared::topology::{COORDINATOR, Coordinator, File, Stage, predecessors};
 
 use super::stage::Expansion;
-use super::standing::{lets_others_follow, needs_writing};
+use super::standing::{lets_others_follow, needs_writing, texts};
 use super::writes::Writes;
 
 /// Whether a run follows a pipeline. One that was sent to a named worker, for example, does not.
@@ -29,11 +30,13 @@ pub(super) fn next(
     let run = &ledger.run;
     let progress = Progress::of(&coordinator.pipeline, run);
     if progress.is_complete() {
-        if coordinator.reply.is_none()
-            && needs_writing(run)
-            && Writes::of(file, run).went_as_asked()
-        {
-            return vec![writer(run)];
+        if coordinator.reply.is_none() && needs_writing(run) {
+            let writes = Writes::of(file, run);
+            // The runtime's account of a stage's write is a whole answer.
+            let is_told = texts(run, Status::Done).is_empty() && !writes.by_stages().is_empty();
+            if writes.went_as_asked() && !is_told {
+                return vec![writer(run)];
+            }
         }
         return Vec::new();
     }
@@ -49,6 +52,7 @@ pub(super) fn next(
             worker: stage.worker.as_deref().unwrap_or(COORDINATOR).into(),
             stage: Some(stage_ref(&coordinator.pipeline, index)),
             after: before.iter().map(|task| task.node.id).collect(),
+            sees: stage.sees.as_ref().map(|names| tasks_named(run, names)),
             ..Node::default()
         };
         if before.iter().all(|task| lets_others_follow(task)) {
@@ -111,6 +115,16 @@ impl<'a> Progress<'a> {
         }
         tasks
     }
+}
+
+fn tasks_named(run: &RunState, stages: &[String]) -> Vec<TaskId> {
+    let mut tasks = Vec::new();
+    for task in &run.tasks {
+        if stages.iter().any(|name| name == task.name()) {
+            tasks.push(task.node.id);
+        }
+    }
+    tasks
 }
 
 fn stage_ref(pipeline: &[Stage], index: usize) -> StageRef {

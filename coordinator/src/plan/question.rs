@@ -85,11 +85,20 @@ fn renewed(task: &TaskState, kept: &[&TaskState]) -> Node {
         Some(index as TaskId + 1)
     };
     let carried = is_carried_over(task);
+    let mut ended = if carried { task.ending.clone() } else { None };
+    // The call stays in the run that made it, so its result must come along with the ending.
+    if let Some(ending) = &mut ended
+        && task.stage_call().is_some()
+    {
+        ending.output = task.result();
+    }
+    let sees = task.node.sees.as_ref();
     Node {
         parent: None,
         hypothesis: None,
         after: task.node.after.iter().filter_map(new_id).collect(),
-        ended: if carried { task.ending.clone() } else { None },
+        sees: sees.map(|ids| ids.iter().filter_map(new_id).collect()),
+        ended,
         carried,
         ..task.node.clone()
     }

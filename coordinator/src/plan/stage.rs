@@ -1,8 +1,9 @@
-//! Turns one stage of a pipeline into nodes, by its `when`, `for_each`, `task` and `ask`.
+//! Turns one stage of a pipeline into nodes, by its rules and templates.
 
-use reach_shared::journal::event::{Ending, Node};
+use reach_shared::journal::event::{Ending, Node, StageCall};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::Facts;
+use reach_shared::json::Object;
 use reach_shared::topology::rule::Rule;
 use reach_shared::topology::template::Template;
 use reach_shared::topology::{File, Stage};
@@ -63,9 +64,11 @@ impl Expansion<'_> {
                 return Err(self.too_many_tasks());
             }
             let text = self.text(item.as_ref(), &facts)?;
-            let ended = self.question(&facts)?;
+            let call = self.call(&facts)?;
+            let ended = self.ending_without_a_worker(&facts)?;
             nodes.push(Node {
                 text,
+                call,
                 item,
                 ended,
                 ..base.clone()
@@ -97,16 +100,45 @@ impl Expansion<'_> {
         if let Some(template) = &self.stage.task {
             return Ok(Some(self.render(template, facts)?));
         }
+        if self.stage.call.is_some() {
+            return Ok(None);
+        }
         Ok(item.map(|item| format!("Deal with this part of the request: {item}")))
     }
 
-    /// The ending of a stage that asks the customer, and so needs no worker.
-    fn question(&self, facts: &Facts<'_>) -> OrEnding<Option<Ending>> {
-        let Some(template) = &self.stage.ask else {
+    /// The call of a stage that asks no model.
+    fn call(&self, facts: &Facts<'_>) -> OrEnding<Option<Box<StageCall>>> {
+        let Some(tool) = &self.stage.call else {
             return Ok(None);
         };
-        let question = self.render(template, facts)?;
-        Ok(Some(Ending::answered(Status::NeedsInput, question)))
+        let mut args = Object::new();
+        for (name, rule) in &self.stage.args {
+            let value = rule.value(facts).map_err(|cause| self.rule_failed(cause))?;
+            if !value.is_null() {
+                args.insert(name.clone(), value);
+            }
+        }
+        Ok(Some(Box::new(StageCall {
+            tool: tool.clone(),
+            args: args.into(),
+        })))
+    }
+
+    /// The ending of a stage that asks the customer or hands over.
+    fn ending_without_a_worker(&self, facts: &Facts<'_>) -> OrEnding<Option<Ending>> {
+        if let Some(template) = &self.stage.ask {
+            let question = self.render(template, facts)?;
+            return Ok(Some(Ending::answered(Status::NeedsInput, question)));
+        }
+        if let Some(template) = &self.stage.hand_over {
+            let reason = self.render(template, facts)?;
+            return Ok(Some(Ending::fault(
+                Status::Escalated,
+                "handed_over",
+                reason,
+            )));
+        }
+        Ok(None)
     }
 
     fn holds(&self, rule: &Rule, facts: &Facts<'_>) -> OrEnding<bool> {

@@ -63,6 +63,14 @@ impl<'a> Writes<'a> {
         self.not_made.is_empty() && !self.made.iter().any(|write| was_changed(write.call))
     }
 
+    /// Those that stages have made by their own `call`. No model has asked for them, so the runtime
+    /// reports them.
+    pub(super) fn by_stages(&self) -> Vec<Write<'a>> {
+        let mut writes = self.made.clone();
+        writes.retain(|write| write.task.node.call.is_some());
+        writes
+    }
+
     /// Whether a worker declined although it, or work that it knew of, had made a write.
     pub(super) fn precede_a_decline(&self) -> bool {
         let mut declining = self.run.tasks.iter().filter(|task| declined(task));

@@ -33,7 +33,8 @@ pub(super) fn next_event(
             .or_else(|| end_after_stop(agent, ledger, task, now))
             .or_else(|| plan::withhold_a_call(&ledger.run, task))
             .or_else(|| hand_to_person(agent, ledger, task, now))
-            .or_else(|| plan::cut_short(&ledger.run, task));
+            .or_else(|| plan::cut_short(&ledger.run, task))
+            .or_else(|| start_a_stage_call(agent, ledger, task, now));
         if let Some(payload) = payload {
             return Some(NextEvent {
                 task: Some(task.node.id),
@@ -129,6 +130,25 @@ fn hand_to_person(
         });
     if effects.contains(&Effect::Plan) || is_left_undone {
         Some(Payload::TaskFinished(ending))
+    } else {
+        None
+    }
+}
+
+/// Starts a task whose stage calls a tool itself. The start stands for the model's reply, so the
+/// task's worker never asks a model.
+fn start_a_stage_call(
+    agent: Option<&Agent>,
+    ledger: &Ledger,
+    task: &TaskState,
+    now: Millis,
+) -> Option<Payload> {
+    if task.node.call.is_none() || task.started {
+        return None;
+    }
+    let effects = agent?.steps().next_effects(ledger, task, now);
+    if effects.contains(&Effect::Plan) {
+        Some(Payload::TaskStarted {})
     } else {
         None
     }

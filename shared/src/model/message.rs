@@ -12,8 +12,8 @@ use serde_json::Value;
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct ModelRequest {
-    /// The system prompt. Like `tools` and `examples` it holds nothing of any one run, so it may
-    /// be cached.
+    /// The system prompt. Like `tools` and `examples` it holds nothing of any one run but the
+    /// values of `choices`, so it may be cached.
     pub instructions: String,
     /// The tools on offer.
     pub tools: Vec<Arc<ToolSpec>>,
@@ -29,6 +29,30 @@ pub struct ModelRequest {
     pub temperature: Option<f64>,
     /// The most tokens to generate.
     pub max_tokens: u32,
+    /// The instructions and tools without the values of `choices`, if any were written into them. A
+    /// model that is held to `tools` and `output` while it writes can be shown these, which are the
+    /// same in every run.
+    pub before_choices: Option<BeforeChoices>,
+}
+
+/// The parts of a [`ModelRequest`] that `choices` change, as they are without them.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct BeforeChoices {
+    /// The system prompt.
+    pub instructions: String,
+    /// The tools on offer.
+    pub tools: Vec<Arc<ToolSpec>>,
+}
+
+impl BeforeChoices {
+    /// Keeps these parts of a request that `choices` are about to change.
+    pub fn of(request: &ModelRequest) -> Self {
+        Self {
+            instructions: request.instructions.clone(),
+            tools: request.tools.clone(),
+        }
+    }
 }
 
 /// A tool as a model sees it.

@@ -8,6 +8,7 @@
 //! - `expression` compiles and evaluates the file's [rules](rule) and [templates](template).
 
 mod check;
+pub mod choices;
 mod context;
 mod customer;
 mod expression;
@@ -42,7 +43,7 @@ pub use keys::schedule::{Pattern, Schedule, Zone};
 pub use keys::service::{Key, Notify, Occasion, Role, ServerSettings};
 pub use keys::source::{McpServer, OpenApi};
 pub use keys::tool::{Guard, Once, Tool};
-pub use keys::worker::{Example, Verify, Worker};
+pub use keys::worker::{Example, Verify, WayOut, Worker};
 pub use load::mcp::Listed;
 pub use load::operation::{ImportedOperation, OperationTool, ReadOpenApi, Skipped};
 pub use load::report::TopologyError;

@@ -72,7 +72,8 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn has_type(schema: &Value, name: &str) -> bool {
+/// Whether a schema lists this among its types.
+pub(super) fn has_type(schema: &Value, name: &str) -> bool {
     match &schema["type"] {
         Value::Array(types) => types.iter().any(|known| known == name),
         single => single == name,

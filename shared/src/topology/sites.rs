@@ -57,7 +57,7 @@ pub(super) fn read_the_past(file: &File) -> bool {
     of_file(file).iter().any(|site| {
         let reads = |name: &str| site.reads.variables.contains(name);
         // A worker's `done_when` and `reply` see only the calls of their own task.
-        let sees_all_calls = site.keys[0] != "workers";
+        let sees_all_calls = site.keys[0] != "workers" || site.keys[2] == "choices";
         reads("messages") || reads("words") || (reads("calls") && sees_all_calls)
     })
 }
@@ -67,6 +67,9 @@ pub(super) fn of_worker(worker: &Worker) -> Vec<Site<'_>> {
     let mut sites = Sites::default();
     sites.add(&["done_when"], worker.done_when.as_ref(), &["output"]);
     sites.add(&["reply"], worker.reply.as_ref(), &["output"]);
+    for (property, rule) in &worker.choices {
+        sites.add(&["choices", property], Some(rule), &[]);
+    }
     sites.0
 }
 
@@ -90,6 +93,9 @@ pub(super) fn of_tool(tool: &Tool) -> Vec<Site<'_>> {
     for (argument, rule) in &tool.bind {
         sites.add(&["bind", argument], Some(rule), BEFORE_CALL);
     }
+    for (argument, rule) in &tool.choices {
+        sites.add(&["choices", argument], Some(rule), &[]);
+    }
     for (key, rule) in &tool.sets {
         sites.add(&["sets", key], Some(rule), AFTER_CALL);
     }
@@ -103,6 +109,10 @@ pub(super) fn of_stage(stage: &Stage) -> Vec<Site<'_>> {
     sites.add(&["for_each"], stage.for_each.as_ref(), &[]);
     sites.add(&["task"], stage.task.as_ref(), &[]);
     sites.add(&["ask"], stage.ask.as_ref(), &[]);
+    sites.add(&["hand_over"], stage.hand_over.as_ref(), &[]);
+    for (argument, rule) in &stage.args {
+        sites.add(&["args", argument], Some(rule), &[]);
+    }
     sites.0
 }
 

@@ -1,5 +1,5 @@
-//! Applies what the topology says of a declared tool to one call: `bind`, `deny_when`, the
-//! permission, `approve_when`, `grounded` and `once`.
+//! Applies what the topology says of a declared tool to one call: `choices`, `bind`, `deny_when`,
+//! the permission, `approve_when`, `grounded` and `once`.
 //!
 //! A rule that cannot be evaluated always counts against the call.
 
@@ -8,6 +8,7 @@ use std::sync::Arc;
 use reach_shared::journal::event::{Checked, Hold, Verdict};
 use reach_shared::journal::state::{Call, Facts, Ledger, TaskState};
 use reach_shared::time::{self, Millis};
+use reach_shared::topology::choices::Choices;
 use reach_shared::topology::rule::Rule;
 use reach_shared::topology::{Approver, Permission};
 use serde_json::Value;
@@ -31,6 +32,7 @@ pub(super) struct PolicyCheck<'a> {
 impl PolicyCheck<'_> {
     /// Gives the verdict on a call whose `unbound` arguments fit the schema.
     pub(super) fn run(&self, unbound: &Value) -> Result<Gated, Refusal> {
+        self.check_choices(unbound)?;
         let args = self.final_arguments(unbound)?;
         self.tool.vet(&args).map_err(Refusal::mistake)?;
         self.check_export()?;
@@ -107,6 +109,15 @@ impl PolicyCheck<'_> {
             args.insert(name.clone(), value);
         }
         Ok(args.into())
+    }
+
+    fn check_choices(&self, unbound: &Value) -> Result<(), Refusal> {
+        let choices = Choices::of(&self.tool.policy.choices, &self.facts(unbound))
+            .map_err(|cause| self.cannot_evaluate(&cause))?;
+        choices.check(unbound).map_err(|cause| {
+            let name = &self.tool.name;
+            Refusal::mistake(format!("The arguments for `{name}` are wrong: {cause}."))
+        })
     }
 
     /// Refuses an export that has nothing to write yet.

@@ -56,7 +56,7 @@ impl Observation {
         let shown = text::head(result.value.text(), chars);
         let is_cut = shown.len() < result.value.text().len();
         let invites_reading = is_cut && rest == Rest::Readable;
-        let mut text = data(&attributes(call, result), shown);
+        let mut text = data(&attributes(&call.tool, result), shown);
         if invites_reading {
             text += &how_to_read_on(call.id, chars);
         } else if is_cut {
@@ -121,9 +121,23 @@ pub(super) fn call_and_result(call: &Call, chars: usize) -> String {
 
 /// What another task produced, if it succeeded.
 pub(super) fn task_result(task: RelatedTask<'_>, chars: usize) -> Option<String> {
+    if let Some(result) = task.call_result() {
+        let source = attributes(task.name(), result);
+        return Some(data_within(&source, result.value.text(), chars));
+    }
     let result = task.result()?;
     let source = format!("from=\"{}\"", task.name());
-    Some(data(&source, text::head(&json::text(&result), chars)))
+    Some(data_within(&source, &json::text(&result), chars))
+}
+
+/// The first `chars` characters of some data, with a note if there is more.
+fn data_within(attributes: &str, content: &str, chars: usize) -> String {
+    let shown = text::head(content, chars);
+    let mut marked = data(attributes, shown);
+    if shown.len() < content.len() {
+        marked += "\n[Cut.]";
+    }
+    marked
 }
 
 /// The arguments of a call as the model wrote them, so without the bound ones.
@@ -139,8 +153,8 @@ pub(super) fn arguments_text(proposed: Option<&Value>) -> String {
     }
 }
 
-/// The attributes of a result's tag: its tool, whether it failed, and what outsiders wrote of it.
-fn attributes(call: &Call, result: &CallResult) -> String {
+/// The attributes of a result's tag: its source, whether it failed, and what outsiders wrote of it.
+fn attributes(source: &str, result: &CallResult) -> String {
     let status = if result.failure.is_some() {
         " status=\"error\""
     } else {
@@ -151,7 +165,7 @@ fn attributes(call: &Call, result: &CallResult) -> String {
         Untrusted::Whole(true) => " untrusted=\"all\"".to_owned(),
         Untrusted::Fields(fields) => format!(" untrusted=\"{}\"", fields.join(" ")),
     };
-    ["from=\"", &call.tool, "\"", status, &untrusted].concat()
+    ["from=\"", source, "\"", status, &untrusted].concat()
 }
 
 /// A page that `reach_read` returned. It is shown as coming from the tool whose result was cut.

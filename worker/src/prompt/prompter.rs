@@ -1,11 +1,13 @@
 //! The [`Prompter`], which builds a worker's requests to its model.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use reach_shared::journal::state::TaskView;
-use reach_shared::model::message::{Message, ModelRequest};
+use reach_shared::model::message::{BeforeChoices, Message, ModelRequest};
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::{Limits, Worker};
+use serde_json::Value;
 
 use super::observation::DATA_NOTE;
 use super::opening::opening;
@@ -15,7 +17,7 @@ use super::transcript::Transcript;
 use super::turns::{EXAMPLE_DATE, LEFT_OUT_NOTE, dated};
 use super::{recollection, review};
 use crate::learning::recall::Recollection;
-use crate::tool::{Occasion, Toolbox};
+use crate::tool::{Kind, Occasion, Toolbox};
 
 /// Builds one worker's prompts. It knows of a run only what a [`TaskView`] shows.
 #[derive(Clone, Copy)]
@@ -97,15 +99,12 @@ impl Prompter<'_> {
                 "\n\nThe turns dated {EXAMPLE_DATE} are only examples."
             );
         }
+        let before_the_schema = request.instructions.len();
         // A probe does only a part of a task, so the task's `output` does not bind it.
         if !task.node.probe
             && let Some(schema) = &self.settings.output
         {
-            let _ = write!(
-                request.instructions,
-                "\n\nAnswer with JSON only, fitting this schema: {}",
-                schema.source()
-            );
+            request.instructions += &output_note(schema.source());
             request.output = Some(schema.source().clone());
         }
 
@@ -119,14 +118,55 @@ impl Prompter<'_> {
         request.must_call = self.must_call(view, now);
         request.examples = self.examples.to_vec();
         request.messages = transcript.messages;
+        if self.has_choices() {
+            request.before_choices = Some(BeforeChoices::of(&request));
+            request.instructions.truncate(before_the_schema);
+            self.narrow_output(&mut request, view, now);
+            self.narrow_tools(&mut request, view, now);
+        }
         request
+    }
+
+    fn has_choices(self) -> bool {
+        let mut tools = self.toolbox.own();
+        !self.settings.choices.is_empty()
+            || tools.any(|entry| match &entry.kind {
+                Kind::Declared(tool) => !tool.policy.choices.is_empty(),
+                Kind::Builtin(_) | Kind::Worker => false,
+            })
+    }
+
+    /// Writes the worker's `choices` into the schema of its answer, and states that schema. If
+    /// their rule fails, the verify phase will end the task.
+    fn narrow_output(self, request: &mut ModelRequest, view: TaskView<'_>, now: Millis) {
+        let Some(schema) = &mut request.output else {
+            return;
+        };
+        if let Ok(choices) = view.choices(&self.settings.choices, now) {
+            *schema = choices.narrow(schema).into();
+        }
+        request.instructions += &output_note(schema);
+    }
+
+    /// Writes each tool's `choices` into its schema. If their rule fails, the gate will refuse the
+    /// call and say why.
+    fn narrow_tools(self, request: &mut ModelRequest, view: TaskView<'_>, now: Millis) {
+        for spec in &mut request.tools {
+            if let Some(tool) = self.toolbox.declared(&spec.name)
+                && !tool.policy.choices.is_empty()
+                && let Ok(choices) = view.choices(&tool.policy.choices, now)
+            {
+                Arc::make_mut(spec).parameters = choices.narrow(&tool.spec.parameters);
+            }
+        }
     }
 
     /// Whether the prompt can come to hold anything in `<result>` tags.
     fn may_see_data(self, view: TaskView<'_>) -> bool {
+        let node = &view.task().node;
         self.toolbox.has_own_tools()
             || self.settings.memory.is_some()
-            || !view.task().node.after.is_empty()
+            || !node.sees.as_ref().unwrap_or(&node.after).is_empty()
             || view.message().is_untrusted
     }
 
@@ -141,4 +181,8 @@ impl Prompter<'_> {
         let depends_on_answer = done_when.reads().variables.contains("output");
         !depends_on_answer && !view.is_done(done_when, now)
     }
+}
+
+fn output_note(schema: &Value) -> String {
+    format!("\n\nAnswer with JSON only, fitting this schema: {schema}")
 }

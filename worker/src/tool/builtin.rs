@@ -1,4 +1,4 @@
-//! The `reach_*` tools that every worker has.
+//! The `reach_*` tools that the runtime gives a worker.
 //!
 //! They pass the gate like any other tool, but have no backend. Three of them end the task, one
 //! reads on in a long result, and one withdraws a draft.
@@ -7,6 +7,7 @@ use reach_shared::id::CallId;
 use reach_shared::journal::event::{CallResult, Ending, Failure};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, TaskState};
+use reach_shared::topology::WayOut;
 use reach_shared::{json, text};
 use serde_json::{Value, json};
 
@@ -43,6 +44,16 @@ impl Builtin {
             Self::HandOver => "reach_hand_over",
             Self::Read => "reach_read",
             Self::Withdraw => "reach_withdraw",
+        }
+    }
+
+    /// Returns the name under which a worker's `may` lists it, if it ends the task.
+    pub(super) fn way_out(self) -> Option<WayOut> {
+        match self {
+            Self::Ask => Some(WayOut::Ask),
+            Self::Decline => Some(WayOut::Decline),
+            Self::HandOver => Some(WayOut::HandOver),
+            Self::Read | Self::Withdraw => None,
         }
     }
 

@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use reach_shared::journal::event::Failure;
 use reach_shared::journal::state::{Call, TaskView};
 use reach_shared::model::message::ToolSpec;
-use reach_shared::topology::Worker;
 use reach_shared::topology::schema::Schema;
+use reach_shared::topology::{WayOut, Worker};
 use serde_json::{Value, json};
 
 use super::builtin::Builtin;
@@ -111,9 +111,19 @@ pub(crate) struct Toolbox {
 }
 
 impl Toolbox {
-    /// Makes the toolbox of a worker.
-    pub(crate) fn of_tools(tools: impl Iterator<Item = Arc<Declared>>) -> Self {
-        Self::with_builtins(tools.map(Entry::of_tool))
+    /// Makes the toolbox of a worker, with the ways out that it `may` take. `None` allows all.
+    pub(crate) fn of_tools(
+        tools: impl Iterator<Item = Arc<Declared>>,
+        may: Option<&[WayOut]>,
+    ) -> Self {
+        let mut toolbox = Self::with_builtins(tools.map(Entry::of_tool));
+        if let Some(may) = may {
+            toolbox.entries.retain(|_, entry| match entry.kind {
+                Kind::Builtin(builtin) => builtin.way_out().is_none_or(|way| may.contains(&way)),
+                Kind::Declared(_) | Kind::Worker => true,
+            });
+        }
+        toolbox
     }
 
     /// Makes the toolbox of the planning coordinator.

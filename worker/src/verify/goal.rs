@@ -1,5 +1,6 @@
 //! The settings that say when a task is done.
 
+use indexmap::IndexMap;
 use reach_shared::journal::state::TaskState;
 use reach_shared::topology::rule::Rule;
 use reach_shared::topology::schema::Schema;
@@ -13,12 +14,14 @@ pub(crate) struct Goal<'a> {
     pub verify: Option<Verify>,
     pub output: Option<&'a Schema>,
     pub reply: Option<&'a Template>,
+    pub choices: Option<&'a IndexMap<String, Rule>>,
 }
 
 impl<'a> Goal<'a> {
-    /// Returns the goal of a task. A probe has none, because it does only a part of a task.
+    /// Returns the goal of a task. A probe has none, because it does only a part of a task, and
+    /// neither has a stage's own call.
     pub(crate) fn of(settings: &'a Worker, task: &TaskState) -> Self {
-        if task.node.probe {
+        if task.node.probe || task.node.call.is_some() {
             return Self::default();
         }
         Self {
@@ -26,6 +29,7 @@ impl<'a> Goal<'a> {
             verify: settings.verify,
             output: settings.output.as_ref(),
             reply: settings.reply.as_ref(),
+            choices: Some(&settings.choices),
         }
     }
 

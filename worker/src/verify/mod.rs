@@ -5,5 +5,6 @@
 
 pub(crate) mod goal;
 pub(crate) mod reply;
+mod stage_call;
 pub(crate) mod stall;
 pub(crate) mod verifier;

@@ -3,7 +3,6 @@
 use reach_shared::journal::event::{Ending, Failure, Finding, Payload};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, Facts, Ledger, Step, TaskState, TaskView};
-use reach_shared::text;
 use reach_shared::time::Millis;
 use reach_shared::topology::rule::Rule;
 use reach_shared::topology::template::Template;
@@ -11,11 +10,9 @@ use serde_json::Value;
 
 use super::goal::Goal;
 use super::reply::{CUT_OFF, has_unparsed_call, parse_json};
-use super::stall;
+use super::stage_call::quote_result;
+use super::{stage_call, stall};
 use crate::tool::{Builtin, Toolbox};
-
-/// How much of a call's result the error of an escalation quotes.
-const MAX_QUOTED_CHARS: usize = 500;
 
 /// What a worker's steps are verified against.
 #[derive(Clone, Copy)]
@@ -44,6 +41,7 @@ pub(crate) struct Verifier<'a> {
     /// What `done_when` and `reply` read. Their `calls` are only this task's, so that an earlier
     /// turn's work does not count as this one's.
     facts: Facts<'a>,
+    now: Millis,
 }
 
 impl<'a> Verifier<'a> {
@@ -60,6 +58,7 @@ impl<'a> Verifier<'a> {
             task,
             step: task.steps.last()?,
             facts: ledger.facts(now).in_task(task).own_calls_only(),
+            now,
         })
     }
 
@@ -118,6 +117,9 @@ impl<'a> Verifier<'a> {
     fn calls(&self) -> Found {
         let calls = self.task.calls_of(self.step);
 
+        if let Some(call) = self.task.stage_call() {
+            return Found::End(stage_call::ending(call, self.criteria.toolbox));
+        }
         if let Some(call) = calls.iter().find(|call| self.is_broken_for_good(call)) {
             let error = format!("`{}` failed: {}", call.tool, quote_result(call));
             return escalated("tool_failed", error);
@@ -181,6 +183,9 @@ impl<'a> Verifier<'a> {
         };
         let mut facts = self.facts.clone();
         if let Some(output) = &output {
+            if let Some(found) = self.outside_choices(output) {
+                return Some(found);
+            }
             facts = facts.with("output", output);
         }
 
@@ -208,6 +213,20 @@ impl<'a> Verifier<'a> {
             Ending::answered(Status::Done, text.trim())
         };
         Some(Found::End(ending))
+    }
+
+    /// What follows if an `output` does not keep to the worker's `choices`, or those are unknown.
+    fn outside_choices(&self, output: &Value) -> Option<Found> {
+        let choices = match self.view.choices(self.criteria.goal.choices?, self.now) {
+            Ok(choices) => choices,
+            Err(cause) => {
+                let error = format!("`{}`: {cause}", self.criteria.worker);
+                let ending = Ending::fault(Status::Failed, "rule_failed", error);
+                return Some(Found::End(ending));
+            }
+        };
+        let cause = choices.check(output).err()?;
+        Some(self.malformed(format!("In your reply, {cause}. Send corrected JSON.")))
     }
 
     /// Deals with an answer that came before the work was done. The model is told so only once.
@@ -253,14 +272,6 @@ impl<'a> Verifier<'a> {
 
 fn escalated(reason: &str, error: String) -> Found {
     Found::End(Ending::fault(Status::Escalated, reason, error))
-}
-
-/// Returns the start of a call's result.
-fn quote_result(call: &Call) -> &str {
-    match call.result() {
-        Some(result) => text::head(result.value.text(), MAX_QUOTED_CHARS),
-        None => "",
-    }
 }
 
 /// Says why a rule does not hold, or returns `None` if it does.

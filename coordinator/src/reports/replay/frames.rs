@@ -1,7 +1,8 @@
 //! A run frame by frame.
 //!
 //! A frame begins with a reply of a model. Whatever its task does until the next reply belongs to
-//! it: the verdicts on its calls, their results, and how the step was judged.
+//! it: the verdicts on its calls, their results, and how the step was judged. A stage's own call
+//! has a frame too.
 
 use std::collections::HashMap;
 use std::time::SystemTime;
@@ -167,7 +168,12 @@ struct FrameList {
 impl FrameList {
     /// Takes in an event of a task. `run` is the state after the event.
     fn add(&mut self, event: &Event, run: &RunState, task: &TaskState, prompt: String) {
-        if let Payload::ModelReplied { .. } | Payload::Reflected { .. } = event.payload {
+        let begins_a_frame = match event.payload {
+            Payload::ModelReplied { .. } | Payload::Reflected { .. } => true,
+            Payload::TaskStarted {} => task.node.call.is_some(),
+            _ => false,
+        };
+        if begins_a_frame {
             self.begin_frame(event, run, task, prompt);
         }
         let Some(&index) = self.latest.get(&task.node.id) else {
@@ -180,6 +186,7 @@ impl FrameList {
                 frame.reasoning = reply.reasoning.clone();
                 frame.text = reply.text.clone();
             }
+            Payload::TaskStarted {} => frame.step = Some(1),
             Payload::CallChecked { call, verdict } => {
                 let verdicts = self.verdicts.entry((task.node.id, *call)).or_default();
                 verdicts.push(kind_of(verdict));

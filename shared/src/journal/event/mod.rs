@@ -14,7 +14,7 @@ pub(super) mod step;
 pub(super) mod verdict;
 
 pub use arrival::{Arrival, Inherited};
-pub use node::{Node, StageRef};
+pub use node::{Node, StageCall, StageRef};
 pub use payload::{Event, Payload, VERSION, phase};
 pub use result::{CallResult, Failure};
 pub use ruling::{Choice, Ruling};

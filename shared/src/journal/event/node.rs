@@ -28,9 +28,15 @@ pub struct Node {
     /// Its element of `for_each`.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "present")]
     pub item: Option<Value>,
-    /// The tasks whose results it sees.
+    /// The call that is the whole task, if its stage asks no model.
+    #[serde(skip_serializing_if = "is_default")]
+    pub call: Option<Box<StageCall>>,
+    /// The tasks that it follows.
     #[serde(skip_serializing_if = "is_default")]
     pub after: Vec<TaskId>,
+    /// The tasks whose results its model sees, if those are not the ones that it follows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sees: Option<Vec<TaskId>>,
     /// The ending of a task that needs no worker, such as a skipped one.
     #[serde(skip_serializing_if = "is_default")]
     pub ended: Option<Ending>,
@@ -55,6 +61,15 @@ impl Node {
     pub fn parent_task(&self) -> Option<TaskId> {
         self.parent.map(|(task, _)| task)
     }
+}
+
+/// A call that a stage of the pipeline has worked out by its rules.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StageCall {
+    /// The tool.
+    pub tool: String,
+    /// Its arguments, without the bound ones.
+    pub args: Value,
 }
 
 /// Names a pipeline stage in a way that survives edits to the others.

@@ -71,7 +71,7 @@ pub struct TaskState {
 /// One turn of a worker's loop.
 #[derive(Debug, Clone)]
 pub struct Step {
-    /// The model's reply, with which the step began.
+    /// The model's reply, with which the step began. A stage's own call has the same form.
     pub reply: Arc<ModelReply>,
     /// Its part of [`TaskState::calls`].
     pub calls: Range<usize>,
@@ -153,11 +153,20 @@ impl TaskState {
         self.ending.as_ref().or(self.stalled.as_ref())
     }
 
-    /// What it produced, if it succeeded: its `output`, or else its answer.
+    /// The call of a stage that asks no model, once the task has started.
+    pub fn stage_call(&self) -> Option<&Call> {
+        self.node.call.as_ref().and(self.calls.first())
+    }
+
+    /// What it produced, if it succeeded: its stage's call's result, its `output` or its answer.
     pub fn result(&self) -> Option<Value> {
         let ending = self.ending.as_ref()?;
         if ending.status != Status::Done {
             return None;
+        }
+        if let Some(call) = self.stage_call() {
+            let result = call.result().filter(|_| call.succeeded())?;
+            return Some(result.value.to_value());
         }
         match &ending.output {
             Some(output) => Some(output.clone()),
@@ -197,6 +206,10 @@ impl TaskState {
             Payload::TaskStarted {} => {
                 self.started = true;
                 self.active_ms = active_ms..active_ms;
+                if let Some(call) = &self.node.call {
+                    let step = ModelReply::call(&call.tool, call.args.clone());
+                    self.begin_step(&step.into());
+                }
             }
             Payload::TaskRestarted { .. } => self.restarts += 1,
             Payload::TaskStalled { reason, error } => {

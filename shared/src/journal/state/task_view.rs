@@ -14,6 +14,7 @@
 //! No method leads back to the ledger. For the same reason the types that hold a part of it do not
 //! implement `Debug`.
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::call::Call;
@@ -21,10 +22,11 @@ use super::ledger::Ledger;
 use super::run::RunState;
 use super::task::TaskState;
 use crate::id::{ItemId, RunId, Seq, TaskId};
-use crate::journal::event::{Ending, Node};
+use crate::journal::event::{CallResult, Ending, Node};
 use crate::journal::outcome::ItemKind;
 use crate::json::Object;
 use crate::time::Millis;
+use crate::topology::choices::Choices;
 use crate::topology::rule::Rule;
 use crate::topology::{COORDINATOR, Depth};
 
@@ -64,9 +66,15 @@ impl<'a> TaskView<'a> {
         done_when.holds(&facts) == Ok(true)
     }
 
+    /// What the `choices` of the worker or of one of its tools come to in this task.
+    pub fn choices(self, rules: &IndexMap<String, Rule>, now: Millis) -> Result<Choices, String> {
+        Choices::of(rules, &self.ledger.facts(now).in_task(self.task))
+    }
+
     /// The tasks that this one comes after, and whose results it is shown.
     pub fn followed(self) -> impl Iterator<Item = RelatedTask<'a>> {
-        let ids = self.task.node.after.iter();
+        let node = &self.task.node;
+        let ids = node.sees.as_ref().unwrap_or(&node.after).iter();
         ids.filter_map(move |id| self.related(*id))
     }
 
@@ -207,6 +215,12 @@ impl<'a> RelatedTask<'a> {
         self.task.result()
     }
 
+    /// The result of its stage's own call, if that succeeded. Its arguments stay hidden.
+    pub fn call_result(self) -> Option<&'a CallResult> {
+        let call = self.task.stage_call().filter(|call| call.succeeded())?;
+        call.result().map(|result| &**result)
+    }
+
     /// The whole task, if it is a probe that the viewer's worker carried out itself.
     pub fn own_probe(self) -> Option<&'a TaskState> {
         if self.is_own_probe {
@@ -240,10 +254,10 @@ impl<'a> EarlierTurn<'a> {
         self.run.settled.as_ref()?.answer.as_deref()
     }
 
-    /// The tasks that the viewer's worker had in it.
+    /// The tasks that the model of the viewer's worker had in it.
     pub fn own_tasks(self) -> impl Iterator<Item = &'a TaskState> {
         let tasks = self.run.tasks.iter();
-        tasks.filter(move |task| task.node.worker == self.worker)
+        tasks.filter(move |task| task.node.worker == self.worker && task.node.call.is_none())
     }
 }
 

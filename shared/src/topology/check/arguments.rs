@@ -6,6 +6,7 @@
 use serde_json::json;
 
 use crate::text::suggest;
+use crate::topology::check::common::check_choices;
 use crate::topology::fault::{Fault, Faults};
 use crate::topology::keys::tool::Tool;
 use crate::topology::schema::Schema;
@@ -20,6 +21,7 @@ pub fn check_arguments(tool: &Tool, parameters: Option<&Schema>) -> Result<Schem
     let mut found = Vec::new();
     let faults = &mut Faults::new(&mut found);
     check_examples(tool, &schema, faults);
+    check_choices(&tool.choices, &schema, faults);
     if lists_every_argument(&schema) {
         check_mentions(tool, &schema, faults);
     }

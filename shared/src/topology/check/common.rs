@@ -5,11 +5,14 @@
 use indexmap::IndexMap;
 
 use crate::text::suggest;
+use crate::topology::choices;
+use crate::topology::expression::rule::Rule;
 use crate::topology::fault::Faults;
 use crate::topology::keys::file::File;
 use crate::topology::keys::model::DEFAULT_MODEL;
 use crate::topology::names::{MAX_NAME_BYTES, safe_name};
 use crate::topology::policy::BUILTIN_PREFIX;
+use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
 
 /// Workers and tools are offered to models as functions, whose names providers restrict.
@@ -74,6 +77,26 @@ pub(super) fn check_headers(headers: &IndexMap<String, Secret>, faults: &mut Fau
                 format!("`{name}` is not a valid header"),
                 "remove spaces from its name and line breaks from its value",
             );
+        }
+    }
+}
+
+/// Checks that each key of a `choices` table is a property that the model fills in. A misspelt one
+/// would limit nothing.
+pub(super) fn check_choices(
+    rules: &IndexMap<String, Rule>,
+    schema: &Schema,
+    faults: &mut Faults<'_>,
+) {
+    if rules.is_empty() {
+        return;
+    }
+    let known = choices::property_names(schema.source());
+    for name in rules.keys() {
+        if !known.contains(name) {
+            let fix = suggest(name, known.iter().map(String::as_str));
+            let message = format!("the model fills in no property `{name}` here");
+            faults.add(&["choices", name], message, fix);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The checks on the coordinator and its pipeline.
 
 use indexmap::IndexSet;
+use serde_json::Value;
 
 use crate::text::suggest;
 use crate::topology::check::common::{require_model, require_worker};
@@ -8,6 +9,7 @@ use crate::topology::fault::Faults;
 use crate::topology::keys::coordinator::{Stage, predecessors};
 use crate::topology::keys::file::File;
 use crate::topology::keys::model::DEFAULT_MODEL;
+use crate::topology::names::stands_for;
 use crate::topology::sites;
 
 pub(super) fn check(file: &File, faults: &mut Faults<'_>) {
@@ -33,7 +35,9 @@ pub(super) fn check(file: &File, faults: &mut Faults<'_>) {
     for (index, stage) in pipeline.iter().enumerate() {
         let faults = &mut faults.element("pipeline", index);
         check_work(stage, file, faults);
+        check_call(stage, file, faults);
         check_after(pipeline, index, faults);
+        check_sees(pipeline, index, faults);
         check_reads(pipeline, index, file, faults);
     }
     let follows_itself = |index: &usize| ancestors(pipeline, *index).contains(index);
@@ -48,14 +52,88 @@ pub(super) fn check(file: &File, faults: &mut Faults<'_>) {
 
 /// Checks that a stage has exactly one thing to do.
 fn check_work(stage: &Stage, file: &File, faults: &mut Faults<'_>) {
-    match (&stage.worker, &stage.ask) {
-        (Some(worker), None) => require_worker(worker, file, &mut faults.under(&["worker"])),
-        (None, Some(_)) if stage.task.is_none() => {}
-        _ => faults.add(
-            &[],
-            "a stage either gives a worker a task or asks a question",
-            "give it `worker`, or `ask` without `task`",
-        ),
+    match (&stage.worker, &stage.ask, &stage.hand_over) {
+        (Some(worker), None, None) => require_worker(worker, file, &mut faults.under(&["worker"])),
+        (None, Some(_), None) | (None, None, Some(_)) if stage.call.is_none() => {}
+        _ => {
+            return faults.add(
+                &[],
+                "a stage either gives a worker a task, asks a question or hands over",
+                "give it one of `worker`, `ask` and `hand_over`; `call` goes with `worker`",
+            );
+        }
+    }
+    let has_a_model = stage.worker.is_some() && stage.call.is_none();
+    let for_a_model = [
+        ("task", stage.task.is_some()),
+        ("sees", stage.sees.is_some()),
+    ];
+    for (key, is_given) in for_a_model {
+        if is_given && !has_a_model {
+            let message = format!("`{key}` is for a model, and this stage asks none");
+            faults.add(&[key], message, "remove it");
+        }
+    }
+}
+
+/// Checks that the worker holds the tool that a stage calls, and that `args` fits that tool.
+fn check_call(stage: &Stage, file: &File, faults: &mut Faults<'_>) {
+    let Some(name) = &stage.call else {
+        if !stage.args.is_empty() {
+            let fix = "add `call`, or remove `args`";
+            faults.add(&["args"], "this stage calls no tool", fix);
+        }
+        return;
+    };
+    let Some(worker) = stage
+        .worker
+        .as_ref()
+        .and_then(|name| file.workers.get(name))
+    else {
+        return;
+    };
+    if !worker.tools.iter().any(|pattern| stands_for(pattern, name)) {
+        let message = format!("`{name}` is not one of this worker's tools");
+        let fix = "add it to the worker's `tools`, or name a worker that holds it";
+        return faults.add(&["call"], message, fix);
+    }
+    // The arguments of a tool that a program or a server describes are left to the gate.
+    let Some(tool) = file.tools.get(name) else {
+        return;
+    };
+    let Some(parameters) = &tool.parameters else {
+        return;
+    };
+    let Ok(schema) = parameters.for_arguments(&tool.bound_arguments()) else {
+        return;
+    };
+    let known: Vec<&str> = schema.properties().collect();
+    let is_closed = schema.source()["additionalProperties"] == false;
+    for argument in stage.args.keys() {
+        if is_closed && !known.contains(&argument.as_str()) {
+            let message = format!("`{name}` takes no argument `{argument}` from its caller");
+            let fix = suggest(argument, known.iter().copied());
+            faults.add(&["args", argument], message, fix);
+        }
+    }
+    let required = schema.source()["required"].as_array();
+    for argument in required.into_iter().flatten().filter_map(Value::as_str) {
+        if !stage.args.contains_key(argument) {
+            let message = format!("`{name}` needs the argument `{argument}`");
+            faults.add(&["call"], message, "give a rule for it in `args`");
+        }
+    }
+}
+
+/// Checks that a stage sees only those that have ended by the time it starts.
+fn check_sees(pipeline: &[Stage], index: usize, faults: &mut Faults<'_>) {
+    let earlier = ancestor_names(pipeline, index);
+    for (position, name) in pipeline[index].sees.iter().flatten().enumerate() {
+        if !earlier.contains(&name.as_str()) {
+            let message = format!("this stage does not come after a stage `{name}`");
+            let fix = "name a stage of its `after`, or one that those follow";
+            faults.element("sees", position).add(&[], message, fix);
+        }
     }
 }
 
@@ -74,10 +152,7 @@ fn check_after(pipeline: &[Stage], index: usize, faults: &mut Faults<'_>) {
 fn check_reads(pipeline: &[Stage], index: usize, file: &File, faults: &mut Faults<'_>) {
     let stage = &pipeline[index];
     let others = other_names(pipeline, index);
-    let earlier: Vec<&str> = ancestors(pipeline, index)
-        .into_iter()
-        .map(|ancestor| pipeline[ancestor].name())
-        .collect();
+    let earlier = ancestor_names(pipeline, index);
     for site in sites::of_stage(stage) {
         let faults = &mut faults.under(&site.keys);
         let reads = site.reads.through(&file.define);
@@ -100,6 +175,11 @@ fn other_names(pipeline: &[Stage], index: usize) -> Vec<&str> {
     let mut names: Vec<&str> = pipeline.iter().map(Stage::name).collect();
     names.remove(index);
     names
+}
+
+fn ancestor_names(pipeline: &[Stage], index: usize) -> Vec<&str> {
+    let ancestors = ancestors(pipeline, index).into_iter();
+    ancestors.map(|stage| pipeline[stage].name()).collect()
 }
 
 /// The stages that the one at `index` follows, directly or by way of others.

@@ -37,6 +37,7 @@ pub(super) fn check(file: &File, faults: &mut Faults<'_>) {
 /// The worker whose answer `results.NAME` is. A stage's name goes before a worker's.
 fn worker_behind_result<'a>(name: &str, file: &'a File) -> Option<&'a Worker> {
     match file.pipeline().iter().find(|stage| stage.name() == name) {
+        Some(stage) if stage.call.is_some() => None,
         Some(stage) => file.workers.get(stage.worker.as_ref()?),
         None => file.workers.get(name),
     }

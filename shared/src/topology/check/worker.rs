@@ -1,7 +1,7 @@
 //! The checks on one worker.
 
 use crate::topology::check::common::{
-    check_name, refuse_reserved_name, require_model, suggest_key,
+    check_choices, check_name, refuse_reserved_name, require_model, suggest_key,
 };
 use crate::topology::check::expressions::check_output_field;
 use crate::topology::fault::Faults;
@@ -106,6 +106,15 @@ fn check_answer(worker: &Worker, faults: &mut Faults<'_>) {
         for field in site.reads.fields_of("output") {
             check_output_field(worker, field, &mut faults.under(&site.keys));
         }
+    }
+    match &worker.output {
+        Some(output) => check_choices(&worker.choices, output, faults),
+        None if worker.choices.is_empty() => {}
+        None => faults.add(
+            &["choices"],
+            "a worker's `choices` limit its `output`, and this one has none",
+            "add `output`, or put `choices` on the tool whose arguments it is to limit",
+        ),
     }
     if worker.reply.is_some() && worker.done_when.is_none() && worker.output.is_none() {
         let message = "nothing says when to give this `reply`";

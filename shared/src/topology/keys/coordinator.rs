@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -32,19 +33,28 @@ pub struct Coordinator {
     pub reply: Option<Template>,
 }
 
-/// One stage of a pipeline: a task for a worker, or a question for the customer.
+/// One stage of a pipeline: work for a worker, a question for the customer, or a hand-over.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Stage {
     /// The worker that carries it out.
     pub worker: Option<String>,
+    /// One of the worker's tools, which it calls with no model. The stage's result is the call's.
+    pub call: Option<String>,
+    /// A rule for each argument of `call`. One that gives null is left out.
+    #[serde(default)]
+    pub args: IndexMap<String, Rule>,
     /// In place of a worker: a question for the customer.
     pub ask: Option<Template>,
+    /// In place of a worker: why the conversation goes to a person.
+    pub hand_over: Option<Template>,
     /// Its name in `after` and `results`. The default is the worker's.
     pub name: Option<String>,
     /// The stages that must be done or skipped first.
     #[serde(default)]
     pub after: Vec<String>,
+    /// The earlier stages whose results the worker's model sees. The default is those of `after`.
+    pub sees: Option<Vec<String>>,
     /// It is skipped unless this holds.
     pub when: Option<Rule>,
     /// A list. There is one task for each element, which rules and templates read as `item`.
@@ -56,10 +66,11 @@ pub struct Stage {
 impl Stage {
     /// Its name in `after` and `results`.
     pub fn name(&self) -> &str {
-        self.name
-            .as_deref()
-            .or(self.worker.as_deref())
-            .unwrap_or("ask")
+        match (&self.name, &self.worker) {
+            (Some(name), _) | (None, Some(name)) => name,
+            (None, None) if self.hand_over.is_some() => "hand_over",
+            (None, None) => "ask",
+        }
     }
 }
 

@@ -41,6 +41,9 @@ pub struct Tool {
     /// Arguments that must come from the customer, the context or a trusted result.
     #[serde(default)]
     pub grounded: Vec<String>,
+    /// Limits each argument of this name, at any depth, to the list that the rule gives.
+    #[serde(default)]
+    pub choices: IndexMap<String, Rule>,
     /// The fields of its result that outsiders write, or `true` for all of it.
     #[serde(default)]
     pub untrusted: Untrusted,

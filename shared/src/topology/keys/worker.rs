@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -38,6 +39,11 @@ pub struct Worker {
     pub max_permission: Option<Permission>,
     /// Its answer is JSON that fits this schema.
     pub output: Option<Schema>,
+    /// Limits each property of this name in its `output` to the list that the rule gives.
+    #[serde(default)]
+    pub choices: IndexMap<String, Rule>,
+    /// What its model may do in place of an answer. The default is all three.
+    pub may: Option<Vec<WayOut>>,
     /// Worked cases, shown to the model as earlier turns.
     #[serde(default)]
     pub examples: Vec<Example>,
@@ -66,6 +72,18 @@ pub struct Worker {
     pub retries: Option<u32>,
     /// Overrides the limit of the same name.
     pub backoff: Option<Period>,
+}
+
+/// A way for a worker to end its task without doing it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WayOut {
+    /// It asks the customer with `reach_ask`, and gets their reply.
+    Ask,
+    /// It declines with `reach_decline`.
+    Decline,
+    /// It passes the conversation to a person with `reach_hand_over`.
+    HandOver,
 }
 
 /// Who judges an answer that no rule does.
