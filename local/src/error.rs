@@ -69,7 +69,8 @@ pub enum Error {
     /// The model is of a kind that does not run here.
     #[error(
         "this model cannot run in-process: {0}; \
-         choose a Llama-architecture ChatML model such as {DEFAULT_MODEL}, \
+         choose an instruct model of the Llama, Qwen, Granite or SmolLM families, such as \
+         {DEFAULT_MODEL}, \
          or serve this one behind an OpenAI-compatible API"
     )]
     UnsupportedModel(String),

@@ -7,6 +7,9 @@ use crate::error::{Error, Result};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
+/// Holds the chat template, unless that has a file of its own.
+pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+pub(crate) const CHAT_TEMPLATE: &str = "chat_template.jinja";
 /// The weights, if they are one file.
 pub(crate) const WEIGHTS: &str = "model.safetensors";
 /// The list of the files of weights, or shards, if there are several.

@@ -8,10 +8,11 @@ use sha2::{Digest, Sha256};
 
 use super::download::Hub;
 use super::location::Location;
-use super::{quantise, weights};
+use super::{quantise, template_files, weights};
 use crate::caller::Caller;
 use crate::chat::engine::Engine;
 use crate::chat::prefixes::{RecentSequences, SavedPrefixes};
+use crate::chat::template::TemplateSource;
 use crate::chat::vocabulary::Vocabulary;
 use crate::error::{Error, Result};
 use crate::files::{self, Fingerprint};
@@ -114,11 +115,21 @@ fn download_and_quantise(
     Config::parse(&config_json, &config_path)?;
 
     hub.fetch(files::TOKENIZER, staging)?;
+    let mut kept = Vec::new();
+    for name in template_files::NAMES {
+        match hub.fetch(name, staging) {
+            Ok(_) => kept.push(name),
+            Err(Error::Refused { .. }) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    // These come last, since the model loads as soon as they are in place.
+    kept.extend([files::CONFIG, files::TOKENIZER]);
     let source = Source::of_hub_files(staging)?;
     source.vocabulary()?;
 
     source.quantise(&hub.fetch_weights(staging)?, location, caller)?;
-    for name in [files::CONFIG, files::TOKENIZER] {
+    for name in kept {
         fs::rename(staging.join(name), location.cached.join(name))
             .map_err(Error::cache(&location.cached))?;
     }
@@ -130,6 +141,7 @@ struct Source {
     config: Config,
     tokenizer_json: Vec<u8>,
     tokenizer_path: PathBuf,
+    template: TemplateSource,
     /// Is stored with the cached weights, which are out of date once it differs.
     fingerprint: Fingerprint,
 }
@@ -159,13 +171,16 @@ impl Source {
             config,
             tokenizer_json,
             tokenizer_path,
+            template: template_files::read(folder)?,
             fingerprint: hash.finalize().into(),
         })
     }
 
     fn vocabulary(&self) -> Result<Vocabulary> {
-        let size = self.config.vocab_size;
-        Vocabulary::parse(&self.tokenizer_json, &self.tokenizer_path, size)
+        let path = &self.tokenizer_path;
+        let json = serde_json::from_slice(&self.tokenizer_json)
+            .map_err(|error| Error::bad_file(path, error))?;
+        Vocabulary::new(json, path, &self.template, self.config.vocab_size)
     }
 
     /// Writes the cached weights from these shards.

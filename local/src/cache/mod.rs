@@ -6,7 +6,7 @@
 //! ```text
 //! models/OWNER--NAME/    a model from the hub; `folder-HASH` for one from a folder of the user's
 //!     lock
-//!     config.json        from the hub, as is tokenizer.json
+//!     config.json        from the hub, as are tokenizer.json and the files of the chat template
 //!     weights-2.q8       a chat model's quantised weights
 //!     model.safetensors  an embedding model's weights
 //!     download/          a chat model's files, until they are quantised
@@ -18,4 +18,5 @@ mod download;
 pub(crate) mod embedding_model;
 mod location;
 mod quantise;
+mod template_files;
 mod weights;

@@ -17,12 +17,12 @@ use super::weights;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::Fingerprint;
-use crate::llama::config::{Config, Q8_BLOCK, TensorSpec};
+use crate::llama::config::{BLOCK, Config, TensorSpec};
 use crate::llama::hadamard::mix;
 
 /// The values that are quantised at once. As a power of two, it splits no block, and no span that
 /// is mixed.
-const SLICE_VALUES: usize = Q8_BLOCK << 15;
+const SLICE_VALUES: usize = BLOCK << 15;
 /// The largest header that the safetensors format allows.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 

@@ -5,18 +5,20 @@
 //! size. Unlike GGUF through candle, this can be written one tensor at a time, and shows when it is
 //! damaged.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::Arc;
 
-use candle_core::quantized::{GgmlDType, QMatMul, QTensor, ggml_file};
-use candle_core::{DType, Device, Module, Tensor};
+use candle_core::quantized::GgmlDType;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use crate::error::Result;
 use crate::files::Fingerprint;
 use crate::llama::config::{Config, TensorSpec};
+use crate::llama::matrix::Matrix;
+use crate::llama::tensors::{Tensor, Tensors};
 
 /// The file's name. Its number changes with the format.
 pub(super) const FILE_NAME: &str = "weights-2.q8";
@@ -26,8 +28,7 @@ type Checksum = [u8; 4];
 
 /// The contents of a weights file.
 pub(super) struct Weights {
-    /// The tensors, in the order of [`Config::tensors`].
-    pub tensors: Vec<Arc<QTensor>>,
+    pub tensors: Tensors,
     /// Identifies these very weights, so that what they computed is used with no others.
     pub fingerprint: Fingerprint,
 }
@@ -59,14 +60,14 @@ pub(super) fn read(path: &Path, config: &Config, source: &Fingerprint) -> io::Re
         return Err(io::Error::other("it has the wrong size"));
     }
 
-    let mut tensors = Vec::new();
+    let mut tensors = HashMap::new();
     let mut hash = Sha256::new_with_prefix(source);
-    for checked in read_in_parallel(path, &entries)? {
-        tensors.push(checked.tensor);
+    for (entry, checked) in entries.iter().zip(read_in_parallel(path, &entries)?) {
+        tensors.insert(entry.spec.name.clone(), checked.tensor);
         hash.update(checked.checksum);
     }
     Ok(Weights {
-        tensors,
+        tensors: Tensors(tensors),
         fingerprint: hash.finalize().into(),
     })
 }
@@ -79,7 +80,7 @@ struct Entry {
 
 /// A tensor that has been read, and the checksum that it matched.
 struct CheckedTensor {
-    tensor: Arc<QTensor>,
+    tensor: Tensor,
     checksum: Checksum,
 }
 
@@ -126,15 +127,9 @@ fn read_tensor(path: &Path, entry: &Entry, buffer: &mut Vec<u32>) -> io::Result<
     Ok(CheckedTensor { tensor, checksum })
 }
 
-fn build_tensor(spec: &TensorSpec, bytes: &[u8]) -> candle_core::Result<Arc<QTensor>> {
-    let shape = spec.shape.clone();
-    let tensor = ggml_file::qtensor_from_ggml(stored_type(spec), bytes, shape, &Device::Cpu)?;
-    let tensor = Arc::new(tensor);
-    if let Some(columns) = spec.columns() {
-        // candle repacks a matrix on first use. A product here has that happen on every core,
-        // where the first request would do it on just one.
-        let zeros = Tensor::zeros((1, columns), DType::F32, &Device::Cpu)?;
-        QMatMul::QTensor(tensor.clone()).forward(&zeros)?;
+fn build_tensor(spec: &TensorSpec, bytes: &[u8]) -> Result<Tensor> {
+    match spec.shape[..] {
+        [rows, columns] => Ok(Tensor::Matrix(Matrix::new(bytes, rows, columns)?)),
+        _ => Ok(Tensor::Vector(bytemuck::cast_slice(bytes).to_vec())),
     }
-    Ok(tensor)
 }

@@ -6,13 +6,13 @@ use std::time::Instant;
 use llguidance::Matcher;
 use llguidance::toktrie::TokEnv;
 use reach_shared::model::message::{ModelReply, ModelRequest};
-use reach_shared::model::text_calls::{self, Role};
 
 use super::grammar::{Calls, Grammars};
+use super::lookahead::Lookahead;
 use super::prefixes::{RecentSequences, SavedPrefixes};
 use super::reply::{only_repeats, parse_reply};
 use super::sampling::{Sampling, pick};
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{Prompt, Vocabulary};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::llama::forward::Llama;
@@ -22,29 +22,19 @@ use crate::llama::sequence::Sequence;
 pub(crate) struct Engine {
     pub llama: Llama,
     pub vocabulary: Arc<Vocabulary>,
-    grammars: Grammars,
+    pub grammars: Grammars,
     recent: RecentSequences,
     saved: SavedPrefixes,
 }
 
-/// A request as tokens. It ends where the model's reply begins.
-pub(crate) struct Prompt {
+/// The tokens of a reply, and what they took.
+pub(crate) struct Generated {
     pub tokens: Vec<u32>,
-    /// How many of the tokens are the same in every run: the instructions, tools and examples.
-    pub fixed_length: usize,
-}
-
-impl Prompt {
-    fn fixed_tokens(&self) -> &[u32] {
-        &self.tokens[..self.fixed_length]
-    }
-}
-
-/// The tokens of a reply.
-struct Generated {
-    tokens: Vec<u32>,
     /// Whether the reply was stopped at its limit.
     cut: bool,
+    /// How often the model had to read, counting once for the prompt.
+    pub passes: usize,
+    prompt_read: Instant,
 }
 
 impl Engine {
@@ -55,7 +45,12 @@ impl Engine {
         saved: SavedPrefixes,
     ) -> Result<Self> {
         let vocabulary = Arc::new(vocabulary);
-        let grammars = Grammars::new(&(vocabulary.clone() as TokEnv))?;
+        let wording = &vocabulary.wording;
+        let grammars = Grammars::new(
+            &(vocabulary.clone() as TokEnv),
+            wording.calls,
+            &wording.controls,
+        )?;
         Ok(Self {
             llama,
             vocabulary,
@@ -89,44 +84,31 @@ impl Engine {
         caller: &Caller,
     ) -> Result<ModelReply> {
         let started = Instant::now();
-        let prompt = self.tokenize(request)?;
+        let prompt = self.vocabulary.prompt(request)?;
         sampling.max_tokens = sampling.max_tokens.min(self.room_after(&prompt)?);
         let matcher = self.grammars.matcher(request, calls)?;
 
         let mut sequence = self.longest_known_prefix(&prompt);
         let cached_tokens = sequence.tokens.len();
-        let state = self.read_prompt(&mut sequence, &prompt, caller);
-        let prompt_time = started.elapsed();
-        let generated =
-            state.and_then(|state| self.generate(&mut sequence, state, matcher, sampling, caller));
+        let outcome = self
+            .read_fixed_part(&mut sequence, &prompt, caller)
+            .and_then(|()| self.generate(&mut sequence, &prompt, matcher, sampling, caller));
         // The sequence is kept even after a timeout, so that the retry starts further on.
         self.recent.keep(sequence);
-        let Generated { tokens, cut } = generated?;
+        let generated = outcome?;
 
         tracing::debug!(
             prompt_tokens = prompt.tokens.len(),
             cached_tokens,
-            generated_tokens = tokens.len(),
-            prompt_ms = prompt_time.as_millis(),
-            generate_ms = (started.elapsed() - prompt_time).as_millis(),
+            generated_tokens = generated.tokens.len(),
+            passes = generated.passes,
+            prompt_ms = (generated.prompt_read - started).as_millis(),
+            generate_ms = generated.prompt_read.elapsed().as_millis(),
             "the local model replied"
         );
-        let reply = parse_reply(request, &self.vocabulary.text(&tokens), cut);
-        Ok(reply.with_usage(prompt.tokens.len() as u64, tokens.len() as u64))
-    }
-
-    /// The model's own chat template drops tools, so the prompt is worded by [`text_calls`].
-    fn tokenize(&self, request: &ModelRequest) -> Result<Prompt> {
-        let vocabulary = &self.vocabulary;
-        let mut tokens = vocabulary.opening.clone();
-        vocabulary.push_turns(&text_calls::fixed_turns(request), &mut tokens)?;
-        let fixed_length = tokens.len();
-        vocabulary.push_turns(&text_calls::run_turns(request), &mut tokens)?;
-        vocabulary.open_turn(Role::Assistant, "", &mut tokens)?;
-        Ok(Prompt {
-            tokens,
-            fixed_length,
-        })
+        let text = self.vocabulary.text(&generated.tokens);
+        let reply = parse_reply(request, self.vocabulary.wording.calls, &text, generated.cut);
+        Ok(reply.with_usage(prompt.tokens.len() as u64, generated.tokens.len() as u64))
     }
 
     /// The tokens that the context has left for a reply. It is an error if there are none.
@@ -153,66 +135,74 @@ impl Engine {
         on_disk.unwrap_or(in_memory)
     }
 
-    /// Feeds the model what `sequence` lacks of the prompt, and returns the last hidden state.
-    fn read_prompt(
+    /// Feeds the model what `sequence` lacks of the prompt's fixed part, and saves that part.
+    fn read_fixed_part(
         &self,
         sequence: &mut Sequence,
         prompt: &Prompt,
         caller: &Caller,
-    ) -> Result<Vec<f32>> {
+    ) -> Result<()> {
         let fixed = prompt.fixed_tokens();
         if sequence.tokens.len() < fixed.len() {
             let unread = &fixed[sequence.tokens.len()..];
-            self.llama.feed(sequence, unread, caller)?;
+            self.llama.feed(sequence, unread, 0, caller)?;
         }
         // What follows the fixed tokens is a customer's, and never reaches the disk.
         if !fixed.is_empty() && !self.saved.touch(fixed) {
             self.saved.save(&sequence.prefix(fixed.len()));
         }
-        let unread = &prompt.tokens[sequence.tokens.len()..];
-        self.llama.feed(sequence, unread, caller)
+        Ok(())
     }
 
-    /// Writes the reply, starting from the hidden `state` of the prompt's last token.
-    fn generate(
+    /// Reads the rest of the prompt, of which `sequence` holds a start, and writes the reply.
+    ///
+    /// The model is asked only where the grammar leaves a choice. What the grammar forces is read
+    /// in one batch with the tokens before it, which is much faster.
+    pub(crate) fn generate(
         &self,
         sequence: &mut Sequence,
-        mut state: Vec<f32>,
+        prompt: &Prompt,
         mut matcher: Matcher,
         sampling: Sampling,
         caller: &Caller,
     ) -> Result<Generated> {
         let mut random = fastrand::Rng::new();
-        let mut tokens = Vec::new();
-        // This many of `tokens` have been fed to the model.
-        let mut fed = 0;
-        loop {
-            // Text that the grammar forces is not picked. It is fed in one batch with the token
-            // before it, which is much faster.
-            tokens.extend(matcher.consume_ff_tokens());
+        let mut model = Lookahead::new(&self.llama, sequence);
+        let mut text = prompt.tokens.clone();
+        let limit = text.len() + sampling.max_tokens;
+        let cut = loop {
+            text.extend(matcher.consume_ff_tokens());
             if let Some(error) = matcher.get_error() {
                 return Err(Error::Internal(error));
             }
-            if matcher.is_stopped() && tokens.len() <= sampling.max_tokens {
-                return Ok(Generated { tokens, cut: false });
+            if matcher.is_stopped() && text.len() <= limit {
+                break false;
             }
-            if tokens.len() >= sampling.max_tokens {
-                tokens.truncate(sampling.max_tokens);
-                return Ok(Generated { tokens, cut: true });
+            if text.len() >= limit {
+                text.truncate(limit);
+                break true;
             }
 
-            if fed < tokens.len() {
-                state = self.llama.feed(sequence, &tokens[fed..], caller)?;
-                fed = tokens.len();
-            }
             let allowed = matcher.compute_mask_or_eos().map_err(Error::internal)?;
-            let logits = self.llama.logits(&state)?;
-            let token = pick(&logits, &allowed, sampling.temperature, &mut random)?;
+            let token = match allowed.first_bit_set() {
+                Some(only) if allowed.num_set() == 1 => only as u32,
+                _ => {
+                    let logits = model.logits(&text, &mut matcher, caller)?;
+                    pick(&logits, &allowed, sampling.temperature, &mut random)?
+                }
+            };
             if token == self.vocabulary.end_of_turn {
-                return Ok(Generated { tokens, cut: false });
+                break false;
             }
             matcher.consume_token(token).map_err(Error::internal)?;
-            tokens.push(token);
-        }
+            text.push(token);
+        };
+        model.forget_wrong_guess(&text);
+        Ok(Generated {
+            tokens: text.split_off(prompt.tokens.len()),
+            cut,
+            passes: model.passes,
+            prompt_read: model.first_pass_ended.unwrap_or_else(Instant::now),
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! What the model is allowed to write: calls to the tools on offer, or an answer.
 //!
 //! Each request gets a grammar in llguidance's dialect of Lark. With one tool and an output schema
-//! it reads:
+//! it reads, for SmolLM2:
 //!
 //! ```text
 //! start: calls | answer
@@ -17,9 +17,10 @@ use llguidance::toktrie::{InferenceCapabilities, TokEnv};
 use llguidance::{Matcher, ParserFactory};
 use reach_shared::json::Object;
 use reach_shared::model::message::{ModelRequest, ToolSpec};
-use reach_shared::model::text_calls::{CALLS_CLOSE, CALLS_OPEN, call_head};
 use serde_json::Value;
 
+use super::calls::CallFormat;
+use super::controls::{Controls, Piece};
 use super::schema::{self, Spacing};
 use crate::error::{Error, Result};
 
@@ -31,6 +32,8 @@ const ANY_TEXT: &str = "answer: /(?s:.+)/\n";
 /// The rule for an answer beside tools. It may neither hold the opening of a call nor start with a
 /// tag, or else a malformed call would pass as text.
 const TEXT_WITHOUT_CALLS: &str = "answer: TEXT\nTEXT: /(?s:.+)/ & ~/(?s:.*<tool_call.*|\\s*<.*)/\n";
+/// The same for a model whose calls have no tag, and start as JSON does.
+const TEXT_WITHOUT_BARE_CALLS: &str = "answer: TEXT\nTEXT: /(?s:.+)/ & ~/(?s:\\s*[<{].*)/\n";
 
 /// Whether a reply may call the request's tools.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,10 +43,21 @@ pub(crate) enum Calls {
 }
 
 /// Compiles grammars for one vocabulary.
-pub(crate) struct Grammars(ParserFactory);
+pub(crate) struct Grammars {
+    factory: ParserFactory,
+    format: CallFormat,
+    /// The format's punctuation, as terms of the grammar.
+    open: String,
+    between: String,
+    close: String,
+}
 
 impl Grammars {
-    pub(crate) fn new(vocabulary: &TokEnv) -> Result<Self> {
+    pub(crate) fn new(
+        vocabulary: &TokEnv,
+        format: CallFormat,
+        controls: &Controls,
+    ) -> Result<Self> {
         // Slices are masks computed ahead. They take longer to build than they save on a process's
         // few masks.
         let no_slices = [];
@@ -53,7 +67,20 @@ impl Grammars {
         factory.set_stderr_log_level(0);
         // Verbose errors quote the reply so far, which may hold customer data.
         factory.limits_mut().verbose_errors = false;
-        Ok(Self(factory))
+
+        let punctuation = format.punctuation();
+        let as_terms = |text: &str| match format {
+            // The system prompt shows this format as plain text, whatever tokens the model has.
+            CallFormat::Described => terms(&[Piece::Text(text.into())]),
+            _ => terms(&controls.split(text)),
+        };
+        Ok(Self {
+            factory,
+            format,
+            open: as_terms(punctuation.open),
+            between: as_terms(punctuation.between),
+            close: as_terms(punctuation.close),
+        })
     }
 
     /// Makes the matcher that says, token by token, how a reply to `request` may go on.
@@ -80,16 +107,16 @@ impl Grammars {
 
     fn rules_for_calls(&self, request: &ModelRequest) -> Result<String> {
         // A small model tends to follow the call that is due with one that nobody asked for.
-        let further_calls = if request.must_call {
+        let further_calls = if request.must_call || self.format == CallFormat::Bare {
             String::new()
         } else {
-            format!("(\", \" call){{0,{}}}", MAX_CALLS - 1)
+            format!("({} call){{0,{}}}", self.between, MAX_CALLS - 1)
         };
         let rule_names: Vec<_> = (0..request.tools.len())
             .map(|index| format!("call_{index}"))
             .collect();
 
-        let mut rules = format!("calls: {CALLS_OPEN:?} call {further_calls} {CALLS_CLOSE:?}\n");
+        let mut rules = format!("calls: {} call {further_calls} {}\n", self.open, self.close);
         rules += &format!("call: {}\n", rule_names.join(" | "));
         for (rule_name, tool) in rule_names.iter().zip(&request.tools) {
             rules += &self.rules_for_tool(rule_name, tool)?;
@@ -102,7 +129,7 @@ impl Grammars {
         parameters.entry("type").or_insert("object".into());
         let owner = format!("tool `{}`", tool.name);
         let schema = self.enforceable(parameters, Spacing::Spaced, &owner)?;
-        let quoted_head = Value::from(call_head(&tool.name));
+        let quoted_head = Value::from(self.format.head(&tool.name));
         Ok(format!(
             "{rule_name}: {quoted_head} {rule_name}_arguments \"}}\"\n\
              {rule_name}_arguments: %json {schema}\n"
@@ -117,6 +144,7 @@ impl Grammars {
                 Ok(format!("answer: %json {schema}\n"))
             }
             None if request.tools.is_empty() => Ok(ANY_TEXT.into()),
+            None if self.format == CallFormat::Bare => Ok(TEXT_WITHOUT_BARE_CALLS.into()),
             None => Ok(TEXT_WITHOUT_CALLS.into()),
         }
     }
@@ -138,11 +166,23 @@ impl Grammars {
     }
 
     fn compile(&self, lark: String) -> Result<Matcher, String> {
-        let matcher = Matcher::new(self.0.create_parser(TopLevelGrammar::from_lark(lark)));
+        let matcher = Matcher::new(self.factory.create_parser(TopLevelGrammar::from_lark(lark)));
         match matcher.get_error() {
             // Only the first line is kept, since later ones quote the whole grammar.
             Some(error) => Err(error.lines().next().unwrap_or_default().into()),
             None => Ok(matcher),
         }
     }
+}
+
+/// Writes pieces as terms of a grammar, in which `<[7]>` is the token with that id.
+fn terms(pieces: &[Piece]) -> String {
+    let mut terms = Vec::new();
+    for piece in pieces {
+        terms.push(match piece {
+            Piece::Control(token) => format!("<[{token}]>"),
+            Piece::Text(text) => Value::from(text.as_str()).to_string(),
+        });
+    }
+    terms.join(" ")
 }

@@ -1,13 +1,19 @@
 //! Takes one chat request from prompt to reply.
 //!
-//! `engine` leads. It has `vocabulary` turn the request into tokens, starts from the longest of the
-//! `prefixes` that is already computed, and feeds the rest to the model. It then picks one token
-//! after another by `sampling`, among those that the `grammar` allows, and `reply` reads the text.
+//! `engine` leads. `wording` writes the request with the model's `template`, and `vocabulary` turns
+//! that into tokens. The engine starts from the longest of the `prefixes` that is already computed,
+//! and feeds the rest to the model. It then picks one token after another by `sampling`, among
+//! those that the `grammar` allows, and `reply` reads the text. `lookahead` saves it passes.
 
+pub(crate) mod calls;
+pub(crate) mod controls;
 pub(crate) mod engine;
 pub(crate) mod grammar;
+mod lookahead;
 pub(crate) mod prefixes;
 pub(crate) mod reply;
 pub(crate) mod sampling;
 mod schema;
+pub(crate) mod template;
 pub(crate) mod vocabulary;
+pub(crate) mod wording;

@@ -17,7 +17,7 @@ use crate::files::Fingerprint;
 use crate::llama::sequence::{LANES, Sequence};
 
 /// Goes into each file's name. It changes with the page layout or the forward pass's arithmetic.
-const FORMAT: &str = "kv-1";
+const FORMAT: &str = "kv-2";
 /// The most sequences in memory, however small they are.
 const MAX_SEQUENCES: usize = 32;
 
@@ -73,7 +73,8 @@ impl RecentSequences {
     }
 }
 
-fn common_length(a: &[u32], b: &[u32]) -> usize {
+/// How many tokens both start with.
+pub(super) fn common_length(a: &[u32], b: &[u32]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 

@@ -1,21 +1,28 @@
 //! Reads the text that the model wrote as a reply, and spots a reply that goes in circles.
 
 use reach_shared::model::message::{Message, ModelReply, ModelRequest, ToolCall};
-use reach_shared::model::text_calls::{CALLS_OPEN, extract_calls};
+
+use super::calls::CallFormat;
 
 /// Reads what the grammar let through. Calls that were `cut` short are dropped.
-pub(crate) fn parse_reply(request: &ModelRequest, text: &str, cut: bool) -> ModelReply {
-    let cut_inside_opening = cut && CALLS_OPEN.starts_with(text);
-    let is_calls =
-        !request.tools.is_empty() && (text.starts_with(CALLS_OPEN) || cut_inside_opening);
+pub(crate) fn parse_reply(
+    request: &ModelRequest,
+    format: CallFormat,
+    text: &str,
+    cut: bool,
+) -> ModelReply {
+    let opening = format.opening();
+    let cut_inside_opening = cut && opening.starts_with(text);
+    let is_calls = !request.tools.is_empty() && (text.starts_with(opening) || cut_inside_opening);
 
-    let mut reply = ModelReply::text(text.trim());
+    let mut reply = if !is_calls {
+        ModelReply::text(text.trim())
+    } else if cut {
+        ModelReply::default()
+    } else {
+        format.read(text)
+    };
     reply.cut = cut;
-    if is_calls && cut {
-        reply.text.clear();
-    } else if is_calls {
-        extract_calls(&mut reply);
-    }
     reply
 }
 

@@ -1,48 +1,56 @@
 //! Turns text into tokens and back, for prompts and for the grammar.
-//!
-//! Prompts are in ChatML, where a turn is `<|im_start|>ROLE\nTEXT<|im_end|>\n`. The two markers are
-//! only ever added as tokens. Text that spells one stays text, so a customer cannot end their turn
-//! and start one as the system.
 
 use std::path::Path;
 
 use llguidance::toktrie::{TokRxInfo, TokTrie, TokenizerEnv};
-use reach_shared::model::text_calls::{Role, Turn};
+use reach_shared::model::message::ModelRequest;
 use serde_json::Value;
 use tokenizers::Tokenizer;
 
+use super::controls::{Controls, Piece};
+use super::template::TemplateSource;
+use super::wording::Wording;
 use crate::error::{Error, Result};
 
-const START_OF_TURN: &str = "<|im_start|>";
-const END_OF_TURN: &str = "<|im_end|>";
+/// A request as tokens. It ends where the model's reply begins.
+pub(crate) struct Prompt {
+    pub tokens: Vec<u32>,
+    /// How many of the tokens are the same in every run: the instructions, tools and examples.
+    pub fixed_length: usize,
+}
+
+impl Prompt {
+    pub(crate) fn fixed_tokens(&self) -> &[u32] {
+        &self.tokens[..self.fixed_length]
+    }
+}
 
 /// A model's tokens.
 pub(crate) struct Vocabulary {
     tokenizer: Tokenizer,
     /// The bytes of each token, in the form in which llguidance searches them.
     trie: TokTrie,
-    start_of_turn: u32,
+    pub wording: Wording,
     pub end_of_turn: u32,
     /// The token that the model expects before everything else, if any.
-    pub opening: Vec<u32>,
+    opening: Option<u32>,
     /// Whether text encodes to exactly its own bytes. SentencePiece adds a space, and then text
     /// that the grammar forces cannot be fed as a batch.
     is_exact: bool,
 }
 
 impl Vocabulary {
-    /// Parses the contents of the `tokenizer.json` at `path`. `size` is the number of the model's
+    /// Takes a `tokenizer.json` that was read from `path`. `size` is the number of the model's
     /// logits, which may be more than the tokenizer uses.
-    pub(crate) fn parse(bytes: &[u8], path: &Path, size: usize) -> Result<Self> {
+    pub(crate) fn new(
+        mut json: Value,
+        path: &Path,
+        template: &TemplateSource,
+        size: usize,
+    ) -> Result<Self> {
         let bad_file = |error| Error::bad_file(path, error);
-        let mut json: Value = serde_json::from_slice(bytes).map_err(bad_file)?;
-        let no_markers = || {
-            Error::UnsupportedModel(format!(
-                "its tokenizer lacks ChatML's {START_OF_TURN} and {END_OF_TURN}"
-            ))
-        };
-        let start_of_turn = make_special(&mut json, START_OF_TURN).ok_or_else(no_markers)?;
-        let end_of_turn = make_special(&mut json, END_OF_TURN).ok_or_else(no_markers)?;
+        let wording = Wording::new(template, Controls::mark(&mut json))?;
+        let end_of_turn = wording.end_of_turn()?;
 
         let token_bytes = token_bytes(&json, path, size)?;
         let trie = TokTrie::from(&TokRxInfo::new(size as u32, end_of_turn), &token_bytes);
@@ -57,35 +65,45 @@ impl Vocabulary {
 
         // Encoding an empty text shows what the tokenizer puts around every text.
         let around_text = tokenizer.encode_fast("", true).map_err(Error::internal)?;
-        let mut opening = around_text.get_ids().to_vec();
-        opening.retain(|&token| token != start_of_turn && token != end_of_turn);
-        opening.truncate(1);
+        let first = around_text.get_ids().first().copied();
+        let opening = first.filter(|&token| token != end_of_turn);
 
         let is_exact = trie.decode_str(&encode(&tokenizer, "a")?) == "a";
         Ok(Self {
             tokenizer,
             trie,
-            start_of_turn,
+            wording,
             end_of_turn,
             opening,
             is_exact,
         })
     }
 
-    /// Appends whole turns to `tokens`.
-    pub(crate) fn push_turns(&self, turns: &[Turn], tokens: &mut Vec<u32>) -> Result<()> {
-        for turn in turns {
-            self.open_turn(turn.role, &turn.text, tokens)?;
-            tokens.push(self.end_of_turn);
-            tokens.extend(encode(&self.tokenizer, "\n")?);
+    pub(crate) fn prompt(&self, request: &ModelRequest) -> Result<Prompt> {
+        let worded = self.wording.word(request)?;
+        let mut tokens = Vec::new();
+        if let Some(opening) = self.opening
+            && worded.pieces.first() != Some(&Piece::Control(opening))
+        {
+            tokens.push(opening);
         }
-        Ok(())
+        let (fixed, of_the_run) = worded.pieces.split_at(worded.fixed_pieces);
+        self.push_pieces(fixed, &mut tokens)?;
+        let fixed_length = tokens.len();
+        self.push_pieces(of_the_run, &mut tokens)?;
+        Ok(Prompt {
+            tokens,
+            fixed_length,
+        })
     }
 
-    /// Appends a turn that begins with `text`, and is not ended.
-    pub(crate) fn open_turn(&self, role: Role, text: &str, tokens: &mut Vec<u32>) -> Result<()> {
-        tokens.push(self.start_of_turn);
-        tokens.extend(encode(&self.tokenizer, &format!("{role}\n{text}"))?);
+    fn push_pieces(&self, pieces: &[Piece], tokens: &mut Vec<u32>) -> Result<()> {
+        for piece in pieces {
+            match piece {
+                Piece::Control(token) => tokens.push(*token),
+                Piece::Text(text) => tokens.extend(encode(&self.tokenizer, text)?),
+            }
+        }
         Ok(())
     }
 
@@ -118,15 +136,6 @@ fn encode(tokenizer: &Tokenizer, text: &str) -> Result<Vec<u32>> {
         .encode_fast(text, false)
         .map_err(Error::internal)?;
     Ok(encoding.get_ids().into())
-}
-
-/// Marks an added token as special, and returns its id. Only special tokens are kept out of plain
-/// text, and some models do not mark ChatML's two.
-fn make_special(tokenizer_json: &mut Value, content: &str) -> Option<u32> {
-    let added = tokenizer_json.get_mut("added_tokens")?.as_array_mut()?;
-    let token = added.iter_mut().find(|token| token["content"] == content)?;
-    token["special"] = true.into();
-    u32::try_from(token["id"].as_u64()?).ok()
 }
 
 /// The bytes of each of `size` tokens. Those that the tokenizer does not use have none.

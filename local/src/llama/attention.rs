@@ -7,15 +7,31 @@
 //! on how much of its prompt was cached. A general matrix product gives no such promise, and would
 //! need the pages joined.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Mutex, OnceLock};
+use std::array;
+
+use pulp::Simd;
 
 use super::config::Config;
+use super::ops::exp;
 use super::sequence::{HeadPage, LANES, Row, Sequence, widen};
+use super::threads::map_in_parallel;
 
-/// The lowest exponent in the softmax. It keeps clear of subnormal numbers, which are many times
-/// slower.
-const MIN_EXPONENT: f32 = -40.0;
+/// The queries that share one reading of the keys and values.
+const GROUP: usize = 4;
+/// The lanes of a row whose sums, for a whole group, fit in registers.
+const STRIP: usize = 16;
+
+/// One number for each lane of a row.
+type Lanes = [f32; LANES];
+
+/// One head of one token.
+#[derive(Clone, Copy)]
+struct Query {
+    /// Where its values begin among the queries, and its output in the result.
+    start: usize,
+    kv_head: usize,
+    visible_tokens: usize,
+}
 
 /// Attends with `queries`, which has one row of all heads for each token. The first of those tokens
 /// is at `first_position`. The result has the same layout.
@@ -26,135 +42,147 @@ pub(crate) fn attend(
     first_position: usize,
     queries: &[f32],
 ) -> Vec<f32> {
-    let heads = config.num_attention_heads;
     let head_dim = config.head_dim();
-    let heads_per_kv_head = heads / config.kv_heads();
+    let groups = group_queries(config, first_position, queries.len());
     let cpu = pulp::Arch::new();
-
-    let outputs = map_in_parallel(heads, |head| {
-        let own_queries: Vec<_> = queries.chunks(head_dim).skip(head).step_by(heads).collect();
-        cpu.dispatch(Head {
-            pages: &sequence.head(layer, head / heads_per_kv_head),
-            queries: &own_queries,
-            first_position,
-            head_dim,
+    let outputs = map_in_parallel(groups.len(), |index| {
+        let group = &groups[index];
+        cpu.dispatch(Group {
+            pages: &sequence.head(layer, group[0].kv_head),
+            queries: group.map(|query| &queries[query.start..][..head_dim]),
+            visible_tokens: group.map(|query| query.visible_tokens),
+            scale: config.attention_scale(),
         })
     });
 
-    // The outputs are by head and then by token, and the result is by token and then by head.
-    let tokens = queries.len() / (heads * head_dim);
-    let mut result = Vec::with_capacity(queries.len());
-    for token in 0..tokens {
-        for output in &outputs {
-            result.extend_from_slice(&output[token * head_dim..][..head_dim]);
-        }
+    let mut result = vec![0.0; queries.len()];
+    for (query, output) in groups.iter().flatten().zip(outputs.iter().flatten()) {
+        result[query.start..][..head_dim].copy_from_slice(&output.as_flattened()[..head_dim]);
     }
     result
 }
 
-/// Computes `work` for each number below `count`, on candle's own threads. They spin between matrix
-/// products, so a second pool would fight them for the cores.
-fn map_in_parallel(count: usize, work: impl Fn(usize) -> Vec<f32> + Sync) -> Vec<Vec<f32>> {
-    let results: Vec<_> = (0..count).map(|_| OnceLock::new()).collect();
-    let panic = Mutex::new(None);
-    candle_core::utils::barrier_pool().execute_chunked(count, |numbers| {
-        // A panic that crossed the pool would poison it for the whole process. So it is caught
-        // here, and resumed on the calling thread.
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            for number in numbers {
-                results[number].get_or_init(|| work(number));
-            }
-        }));
-        if let Err(payload) = outcome
-            && let Ok(mut panic) = panic.lock()
-        {
-            *panic = Some(payload);
-        }
-    });
-    if let Ok(Some(payload)) = panic.into_inner() {
-        resume_unwind(payload);
+/// Sorts the queries into groups that have the same keys. A short group repeats its last query.
+fn group_queries(config: &Config, first_position: usize, values: usize) -> Vec<[Query; GROUP]> {
+    let heads = config.num_attention_heads;
+    let head_dim = config.head_dim();
+    let mut of_each_kv_head = vec![Vec::new(); config.kv_heads()];
+    for index in 0..values / head_dim {
+        let kv_head = index % heads / (heads / config.kv_heads());
+        of_each_kv_head[kv_head].push(Query {
+            start: index * head_dim,
+            kv_head,
+            visible_tokens: first_position + index / heads + 1,
+        });
     }
-    results
-        .into_iter()
-        .filter_map(OnceLock::into_inner)
-        .collect()
+    let mut groups = Vec::new();
+    for group in of_each_kv_head.iter().flat_map(|all| all.chunks(GROUP)) {
+        groups.push(array::from_fn(|index| group[index.min(group.len() - 1)]));
+    }
+    groups
 }
 
-/// The work of one head on one batch.
+/// The work of one group of queries.
 ///
 /// Its methods are plain loops, which pulp has the compiler vectorise for the CPU that is found at
 /// run time. That only works for code that is inlined into `with_simd`, so all of it is.
-struct Head<'a> {
+struct Group<'a> {
     pages: &'a [HeadPage<'a>],
-    /// This head's query for each token.
-    queries: &'a [&'a [f32]],
-    first_position: usize,
-    head_dim: usize,
+    queries: [&'a [f32]; GROUP],
+    /// These never fall from one query to the next.
+    visible_tokens: [usize; GROUP],
+    scale: f32,
 }
 
-impl pulp::WithSimd for Head<'_> {
-    type Output = Vec<f32>;
+impl pulp::WithSimd for Group<'_> {
+    /// Each query's output, filled up to whole rows.
+    type Output = [Vec<Lanes>; GROUP];
 
     #[inline(always)]
-    fn with_simd<S: pulp::Simd>(self, _simd: S) -> Vec<f32> {
-        let scale = (self.head_dim as f32).sqrt().recip();
-        let mut output = Vec::with_capacity(self.queries.len() * self.head_dim);
-        let mut scores = Vec::with_capacity(self.pages.len() * LANES);
-        for (index, query) in self.queries.iter().enumerate() {
-            let visible_tokens = self.first_position + index + 1;
-            self.score(query, visible_tokens, &mut scores);
-            let total = exponentiate(&mut scores, scale);
-            self.push_mean_of_values(&scores, total, &mut output);
+    fn with_simd<S: Simd>(self, _simd: S) -> Self::Output {
+        let pages = &self.pages[..self.visible_tokens[GROUP - 1].div_ceil(LANES)];
+        let mut scores: [Vec<Lanes>; GROUP] = array::from_fn(|_| vec![[0.0; LANES]; pages.len()]);
+        for (number, page) in pages.iter().enumerate() {
+            let sums = scores.each_mut().map(|scores| &mut scores[number]);
+            add_weighted_rows::<S>(sums, self.queries, page.keys);
         }
-        output
-    }
-}
-
-impl Head<'_> {
-    /// Sets `scores` to the dot product of `query` with the key of each visible token.
-    #[inline(always)]
-    fn score(&self, query: &[f32], visible_tokens: usize, scores: &mut Vec<f32>) {
-        scores.clear();
-        for page in &self.pages[..visible_tokens.div_ceil(LANES)] {
-            scores.extend_from_slice(&add_weighted_rows([0.0; LANES], query, page.keys));
+        for (scores, visible_tokens) in scores.iter_mut().zip(self.visible_tokens) {
+            softmax(scores, visible_tokens, self.scale);
         }
-        scores.truncate(visible_tokens);
-    }
 
-    /// Appends the mean of the tokens' values under these weights, which add up to `total`.
-    #[inline(always)]
-    fn push_mean_of_values(&self, weights: &[f32], total: f32, output: &mut Vec<f32>) {
-        for first_dimension in (0..self.head_dim).step_by(LANES) {
-            let mut sum = [0.0; LANES];
-            for (weights, page) in weights.chunks(LANES).zip(self.pages) {
-                sum = add_weighted_rows(sum, weights, &page.values[first_dimension..]);
+        let rows = self.queries[0].len().div_ceil(LANES);
+        let mut outputs: Self::Output = array::from_fn(|_| vec![[0.0; LANES]; rows]);
+        for (number, page) in pages.iter().enumerate() {
+            let weights = scores.each_ref().map(|scores| &scores[number][..]);
+            for (row, values) in page.values.chunks(LANES).enumerate() {
+                let sums = outputs.each_mut().map(|output| &mut output[row]);
+                add_weighted_rows::<S>(sums, weights, values);
             }
-            let lanes_in_use = sum.iter().take(self.head_dim - first_dimension);
-            output.extend(lanes_in_use.map(|value| value / total));
         }
+        outputs
     }
 }
 
-/// Turns scores into the numerators of their softmax, and returns its denominator. The largest
-/// score is subtracted first, so that none overflows.
+/// Turns the scores of the visible tokens into their softmax, and the others into zeros. The
+/// largest score is subtracted first, so that none overflows.
 #[inline(always)]
-fn exponentiate(scores: &mut [f32], scale: f32) -> f32 {
-    let largest = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    let mut total = 0.0;
-    for score in scores {
-        *score = ((*score - largest) * scale).max(MIN_EXPONENT).exp();
-        total += *score;
-    }
-    total
-}
-
-/// Adds each row, times its weight, to `sum`. Rows beyond the last weight are left out.
-#[inline(always)]
-fn add_weighted_rows(mut sum: [f32; LANES], weights: &[f32], rows: &[Row]) -> [f32; LANES] {
-    for (weight, row) in weights.iter().zip(rows) {
+fn softmax(scores: &mut [Lanes], visible_tokens: usize, scale: f32) {
+    scores.as_flattened_mut()[visible_tokens..].fill(f32::NEG_INFINITY);
+    let mut largest = [f32::NEG_INFINITY; LANES];
+    for page in &*scores {
         for lane in 0..LANES {
-            sum[lane] += weight * widen(row[lane]);
+            largest[lane] = largest[lane].max(page[lane]);
         }
     }
-    sum
+    let largest = largest.into_iter().fold(f32::NEG_INFINITY, f32::max);
+
+    let (visible, hidden) = scores.as_flattened_mut().split_at_mut(visible_tokens);
+    for score in visible {
+        *score = exp((*score - largest) * scale);
+    }
+    hidden.fill(0.0);
+
+    let mut totals = [0.0; LANES];
+    for page in &*scores {
+        for lane in 0..LANES {
+            totals[lane] += page[lane];
+        }
+    }
+    let factor = totals.iter().sum::<f32>().recip();
+    for score in scores.as_flattened_mut() {
+        *score *= factor;
+    }
+}
+
+/// For each query of a group, adds each row times that query's weight for it to that query's sum.
+#[inline(always)]
+fn add_weighted_rows<S: Simd>(sums: [&mut Lanes; GROUP], weights: [&[f32]; GROUP], rows: &[Row]) {
+    let [a, b, c, d] = weights;
+    for start in (0..LANES).step_by(STRIP) {
+        let mut strips = [[0.0; STRIP]; GROUP];
+        for query in 0..GROUP {
+            strips[query].copy_from_slice(&sums[query][start..][..STRIP]);
+        }
+        for ((((row, a), b), c), d) in rows.iter().zip(a).zip(b).zip(c).zip(d) {
+            let row = &row[start..][..STRIP];
+            for (strip, weight) in strips.iter_mut().zip([a, b, c, d]) {
+                for lane in 0..STRIP {
+                    strip[lane] = multiply_add::<S>(*weight, widen(row[lane]), strip[lane]);
+                }
+            }
+        }
+        for query in 0..GROUP {
+            sums[query][start..][..STRIP].copy_from_slice(&strips[query]);
+        }
+    }
+}
+
+/// A processor without pulp's vectors may have no fused step either, and would emulate it slowly.
+#[inline(always)]
+fn multiply_add<S: Simd>(a: f32, b: f32, sum: f32) -> f32 {
+    if S::IS_SCALAR {
+        a * b + sum
+    } else {
+        a.mul_add(b, sum)
+    }
 }

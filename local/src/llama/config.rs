@@ -7,13 +7,41 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 
-/// The values in one Q8_0 block. A matrix's rows must be whole blocks.
-pub(crate) const Q8_BLOCK: usize = 32;
+/// The quantised values that share a scale. A matrix's rows must be whole blocks.
+pub(crate) const BLOCK: usize = 32;
 const DEFAULT_ROPE_THETA: f64 = 10_000.0;
+/// SmolLM3 leaves out the positions in every fourth layer, unless its config says otherwise.
+const DEFAULT_NO_ROPE_INTERVAL: usize = 4;
 
-/// The sizes of a Llama model, under the names that `config.json` gives them.
+/// The variations on Llama that run here.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Family {
+    Llama,
+    /// Scales its embeddings, attention, residuals and logits by constants.
+    Granite,
+    /// Leaves out the positions in some layers.
+    SmolLm3,
+    /// Adds biases to its queries, keys and values. Qwen2.5 is one too.
+    Qwen2,
+    /// Normalises each head of its queries and keys.
+    Qwen3,
+}
+
+/// Llama 3's way to stretch its context.
+#[derive(Debug, Clone, Deserialize)]
+pub(crate) struct RopeScaling {
+    pub factor: f64,
+    pub low_freq_factor: f64,
+    pub high_freq_factor: f64,
+    pub original_max_position_embeddings: f64,
+}
+
+/// The sizes of a model, under the names that `config.json` gives them.
 #[derive(Debug, Clone, Deserialize)]
 pub(crate) struct Config {
+    #[serde(rename = "model_type")]
+    pub family: Family,
     /// The width of a token's hidden state.
     pub hidden_size: usize,
     /// The width inside a layer's feed-forward network.
@@ -28,12 +56,32 @@ pub(crate) struct Config {
     /// Whether the matrix that embeds tokens also scores them.
     #[serde(default)]
     pub tie_word_embeddings: bool,
+    #[serde(default = "one")]
+    pub embedding_multiplier: f32,
+    /// Scales what each layer adds to the hidden state.
+    #[serde(default = "one")]
+    pub residual_multiplier: f32,
+    /// Divides the logits.
+    #[serde(default = "one")]
+    pub logits_scaling: f32,
+    #[serde(skip)]
+    pub scaling: Option<RopeScaling>,
+    attention_multiplier: Option<f32>,
+    #[serde(default)]
+    attention_bias: bool,
+    /// Despite its name, this has a 1 for each layer that does use RoPE.
+    no_rope_layers: Option<Vec<u8>>,
+    no_rope_layer_interval: Option<usize>,
     num_key_value_heads: Option<usize>,
     head_dim: Option<usize>,
     rope_theta: Option<f64>,
     /// Some configs have `rope_theta` in here.
     #[serde(default)]
     rope_parameters: Value,
+}
+
+fn one() -> f32 {
+    1.0
 }
 
 /// A tensor's name in the safetensors files, and its shape.
@@ -64,14 +112,18 @@ impl Config {
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let bad_file = |error| Error::bad_file(path, error);
         let json: Value = serde_json::from_slice(bytes).map_err(bad_file)?;
-        if json["model_type"] != "llama" {
+        if Family::deserialize(&json["model_type"]).is_err() {
             let reason = format!("its architecture is {}", json["model_type"]);
             return Err(Error::UnsupportedModel(reason));
         }
         if let Some(reason) = unsupported_feature(&json) {
             return Err(Error::UnsupportedModel(reason.into()));
         }
-        let config = Self::deserialize(&json).map_err(bad_file)?;
+        let mut config = Self::deserialize(&json).map_err(bad_file)?;
+        let rope = rope_settings(&json);
+        if rope_type(rope) == "llama3" {
+            config.scaling = Some(RopeScaling::deserialize(rope).map_err(bad_file)?);
+        }
         if !config.has_usable_sizes() {
             let reason = "its layer sizes do not divide evenly into heads and blocks of 32";
             return Err(Error::UnsupportedModel(reason.into()));
@@ -97,7 +149,25 @@ impl Config {
             .unwrap_or(DEFAULT_ROPE_THETA)
     }
 
-    /// Every tensor, in the order of the cached weights file. `Llama::new` takes them in the same.
+    /// Whether a layer encodes the tokens' positions.
+    pub(crate) fn has_rope(&self, layer: usize) -> bool {
+        if self.family != Family::SmolLm3 {
+            return true;
+        }
+        if let Some(flags) = &self.no_rope_layers {
+            return flags.get(layer) != Some(&0);
+        }
+        let interval = self.no_rope_layer_interval;
+        !(layer + 1).is_multiple_of(interval.unwrap_or(DEFAULT_NO_ROPE_INTERVAL))
+    }
+
+    /// What the product of a query and a key is multiplied by.
+    pub(crate) fn attention_scale(&self) -> f32 {
+        let usual = (self.head_dim() as f32).sqrt().recip();
+        self.attention_multiplier.unwrap_or(usual)
+    }
+
+    /// Every tensor, in the order of the cached weights file.
     pub(crate) fn tensors(&self) -> Vec<TensorSpec> {
         let hidden = self.hidden_size;
         let inner = self.intermediate_size;
@@ -126,6 +196,23 @@ impl Config {
                 in_layer("mlp.up_proj", &[inner, hidden]),
                 in_layer("mlp.down_proj", &[hidden, inner]),
             ]);
+
+            let bias = |module: &str, length: usize| TensorSpec {
+                name: format!("model.layers.{layer}.self_attn.{module}.bias"),
+                shape: vec![length],
+            };
+            if self.attention_bias || self.family == Family::Qwen2 {
+                specs.push(bias("q_proj", queries));
+                specs.push(bias("k_proj", keys));
+                specs.push(bias("v_proj", keys));
+            }
+            if self.attention_bias && self.family != Family::Qwen2 {
+                specs.push(bias("o_proj", hidden));
+            }
+            if self.family == Family::Qwen3 {
+                specs.push(in_layer("self_attn.q_norm", &[self.head_dim()]));
+                specs.push(in_layer("self_attn.k_norm", &[self.head_dim()]));
+            }
         }
         specs
     }
@@ -137,22 +224,36 @@ impl Config {
         self.num_hidden_layers > 0
             && splits_into(self.num_attention_heads, self.kv_heads())
             && splits_into(self.head_dim(), 2)
-            && splits_into(self.hidden_size, Q8_BLOCK)
-            && splits_into(self.intermediate_size, Q8_BLOCK)
-            && splits_into(self.num_attention_heads * self.head_dim(), Q8_BLOCK)
+            && splits_into(self.hidden_size, BLOCK)
+            && splits_into(self.intermediate_size, BLOCK)
+            && splits_into(self.num_attention_heads * self.head_dim(), BLOCK)
     }
+}
+
+/// Newer configs have as `rope_parameters` what older ones have as `rope_scaling`.
+fn rope_settings(json: &Value) -> &Value {
+    match &json["rope_scaling"] {
+        Value::Null => &json["rope_parameters"],
+        scaling => scaling,
+    }
+}
+
+fn rope_type(settings: &Value) -> &str {
+    let name = settings.get("rope_type").or(settings.get("type"));
+    name.and_then(Value::as_str).unwrap_or("default")
 }
 
 /// Names a variation on Llama that the config asks for, and that the forward pass lacks.
 fn unsupported_feature(json: &Value) -> Option<&'static str> {
     let is_other_than = |value: &Value, usual: &str| !value.is_null() && value != usual;
-    let rope_type = &json["rope_parameters"]["rope_type"];
-    if !json["rope_scaling"].is_null() || is_other_than(rope_type, "default") {
-        Some("it uses RoPE scaling")
+    if !matches!(rope_type(rope_settings(json)), "default" | "llama3") {
+        Some("it uses RoPE scaling of another kind than Llama 3's")
+    } else if json["use_sliding_window"] == true {
+        Some("its attention has a sliding window")
     } else if is_other_than(&json["hidden_act"], "silu") {
         Some("its activation is not SiLU")
-    } else if json["attention_bias"] == true || json["mlp_bias"] == true {
-        Some("its layers have biases")
+    } else if json["mlp_bias"] == true {
+        Some("its feed-forward layers have biases")
     } else if !json["quantization_config"].is_null() {
         Some("its weights are already quantised")
     } else {

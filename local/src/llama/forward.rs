@@ -4,17 +4,16 @@
 //! the token gathers from those before it (attention), and the output of a small network of its
 //! own (feed-forward). The last token's final state gives the scores, or logits, of the next token.
 
-use std::sync::Arc;
-
-use candle_core::quantized::QTensor;
-
 use super::attention::attend;
 use super::config::Config;
-use super::ops::{Matrix, Norm, add};
-use super::rope::{self, Angles};
+use super::layer::Layer;
+use super::matrix::Matrix;
+use super::ops::{Norm, add};
+use super::rope::{self, Rope};
 use super::sequence::Sequence;
+use super::tensors::Tensors;
 use crate::caller::Caller;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The tokens in one pass: enough to pay for reading the weights, and few enough to stop promptly.
 const BATCH: usize = 64;
@@ -23,6 +22,7 @@ const BATCH: usize = 64;
 pub(crate) struct Llama {
     pub config: Config,
     embeddings: Matrix,
+    rope: Rope,
     layers: Vec<Layer>,
     final_norm: Norm,
     /// Turns a final hidden state into logits.
@@ -30,38 +30,23 @@ pub(crate) struct Llama {
 }
 
 impl Llama {
-    /// Takes the tensors in the order of [`Config::tensors`].
-    pub(crate) fn new(config: Config, tensors: Vec<Arc<QTensor>>) -> Result<Self> {
-        let mut tensors = tensors.into_iter();
-        let mut next = || {
-            tensors
-                .next()
-                .ok_or_else(|| Error::internal("a tensor is missing"))
+    pub(crate) fn new(config: Config, mut tensors: Tensors) -> Result<Self> {
+        let embeddings = tensors.matrix("model.embed_tokens.weight")?;
+        let final_norm = Norm {
+            scale: tensors.vector("model.norm.weight")?,
+            epsilon: config.rms_norm_eps,
         };
-        let epsilon = config.rms_norm_eps;
-
-        let embeddings = Matrix::new(next()?);
-        let final_norm = Norm::new(&*next()?, epsilon)?;
         let output_head = if config.tie_word_embeddings {
             embeddings.clone()
         } else {
-            Matrix::new(next()?)
+            tensors.matrix("lm_head.weight")?
         };
         let mut layers = Vec::new();
-        for _ in 0..config.num_hidden_layers {
-            layers.push(Layer {
-                attention_norm: Norm::new(&*next()?, epsilon)?,
-                query: Matrix::new(next()?),
-                key: Matrix::new(next()?),
-                value: Matrix::new(next()?),
-                output: Matrix::new(next()?),
-                feed_forward_norm: Norm::new(&*next()?, epsilon)?,
-                gate: Matrix::new(next()?),
-                up: Matrix::new(next()?),
-                down: Matrix::new(next()?),
-            });
+        for number in 0..config.num_hidden_layers {
+            layers.push(Layer::new(number, &config, &mut tensors)?);
         }
         Ok(Self {
+            rope: Rope::new(&config),
             config,
             embeddings,
             layers,
@@ -70,37 +55,55 @@ impl Llama {
         })
     }
 
-    /// Appends `tokens` to `sequence`, and returns the last one's hidden state.
+    /// Appends `tokens` to `sequence`, and returns the hidden states of the last `wanted` of them.
     ///
     /// If the caller leaves meanwhile, `sequence` keeps the batches that were finished.
     pub(crate) fn feed(
         &self,
         sequence: &mut Sequence,
         tokens: &[u32],
+        wanted: usize,
         caller: &Caller,
-    ) -> Result<Vec<f32>> {
-        let mut state = Vec::new();
+    ) -> Result<Vec<Vec<f32>>> {
+        let mut states = Vec::new();
+        let mut unwanted = tokens.len() - wanted;
         for batch in tokens.chunks(BATCH) {
-            state = self.pass(sequence, batch, caller)?;
+            let skipped = unwanted.min(batch.len());
+            unwanted -= skipped;
+            let rows = self.pass(sequence, batch, skipped, caller)?;
+            states.extend(rows.chunks(self.config.hidden_size).map(Vec::from));
             sequence.tokens.extend_from_slice(batch);
         }
-        Ok(state)
+        Ok(states)
     }
 
     /// Scores each token of the vocabulary as the next after the one with this hidden state.
     pub(crate) fn logits(&self, state: &[f32]) -> Result<Vec<f32>> {
-        self.output_head.apply(&self.final_norm.apply(state))
+        let mut logits = self.output_head.apply(&self.final_norm.apply(state))?;
+        for logit in &mut logits {
+            *logit /= self.config.logits_scaling;
+        }
+        Ok(logits)
     }
 
     /// Takes one batch through all layers. It stores the batch's keys and values in `sequence`, and
-    /// returns the hidden state of its last token.
-    fn pass(&self, sequence: &mut Sequence, tokens: &[u32], caller: &Caller) -> Result<Vec<f32>> {
+    /// returns the hidden states of its tokens but for the first `unwanted`.
+    fn pass(
+        &self,
+        sequence: &mut Sequence,
+        tokens: &[u32],
+        unwanted: usize,
+        caller: &Caller,
+    ) -> Result<Vec<f32>> {
         let config = &self.config;
         let start = sequence.tokens.len();
         let angles: Vec<_> = (start..start + tokens.len())
-            .map(|position| Angles::at(position, config))
+            .map(|position| self.rope.at(position))
             .collect();
         let mut state = self.embeddings.rows(tokens)?;
+        for value in &mut state {
+            *value *= config.embedding_multiplier;
+        }
 
         for (index, layer) in self.layers.iter().enumerate() {
             caller.check()?;
@@ -108,7 +111,9 @@ impl Llama {
 
             let mut keys = layer.key.apply(&input)?;
             let values = layer.value.apply(&input)?;
-            rope::rotate(&mut keys, &angles);
+            if config.has_rope(index) {
+                rope::rotate(&mut keys, &angles);
+            }
             let width = keys.len() / tokens.len();
             let of_each_token = keys.chunks(width).zip(values.chunks(width));
             for (position, (keys, values)) in (start..).zip(of_each_token) {
@@ -116,49 +121,26 @@ impl Llama {
             }
 
             // Later tokens need only the keys and values of the last layer. So the rest of that
-            // layer is computed for the batch's last token alone.
+            // layer is computed for the wanted tokens alone.
             let is_last_layer = index + 1 == self.layers.len();
-            let skipped = if is_last_layer { tokens.len() - 1 } else { 0 };
+            let skipped = if is_last_layer { unwanted } else { 0 };
             state.drain(..skipped * config.hidden_size);
             input.drain(..skipped * config.hidden_size);
+            if state.is_empty() {
+                break;
+            }
 
             let mut queries = layer.query.apply(&input)?;
-            rope::rotate(&mut queries, &angles[skipped..]);
+            if config.has_rope(index) {
+                rope::rotate(&mut queries, &angles[skipped..]);
+            }
             let gathered = attend(config, sequence, index, start + skipped, &queries);
-            add(&mut state, &layer.output.apply(&gathered)?);
+            let change = layer.output.apply(&gathered)?;
+            add(&mut state, &change, config.residual_multiplier);
 
             let change = layer.feed_forward(&state)?;
-            add(&mut state, &change);
+            add(&mut state, &change, config.residual_multiplier);
         }
         Ok(state)
     }
-}
-
-/// The weights of one layer: five for its attention, and four for its feed-forward network.
-struct Layer {
-    attention_norm: Norm,
-    query: Matrix,
-    key: Matrix,
-    value: Matrix,
-    output: Matrix,
-    feed_forward_norm: Norm,
-    gate: Matrix,
-    up: Matrix,
-    down: Matrix,
-}
-
-impl Layer {
-    /// Computes `down(up(x) * silu(gate(x)))`, known as SwiGLU, where `x` is the normed state.
-    fn feed_forward(&self, state: &[f32]) -> Result<Vec<f32>> {
-        let input = self.feed_forward_norm.apply(state);
-        let mut inner = self.up.apply(&input)?;
-        for (value, gate) in inner.iter_mut().zip(self.gate.apply(&input)?) {
-            *value *= silu(gate);
-        }
-        self.down.apply(&inner)
-    }
-}
-
-fn silu(x: f32) -> f32 {
-    x / (1.0 + (-x).exp())
 }

@@ -1,60 +1,23 @@
-//! The steps that a layer is built from. Each takes and gives one row for each token.
+//! The small steps between matrix products. Each takes and gives one row for each token.
 
-use std::sync::Arc;
+use std::f32::consts::{LN_2, LOG2_E};
 
-use candle_core::quantized::{QMatMul, QTensor};
-use candle_core::{Device, Module, Tensor};
+/// Adding this to a small number rounds it, and leaves the whole number in the sum's low bits.
+/// Unlike a cast, that is vectorised.
+pub(super) const ROUNDER: f32 = (3 << 22) as f32;
 
-use super::hadamard::mix;
-use crate::error::{Error, Result};
-
-/// A quantised matrix of weights. Its rows are stored mixed, for the reason that [`mix`] gives.
-#[derive(Clone)]
-pub(super) struct Matrix(Arc<QTensor>);
-
-impl Matrix {
-    pub(super) fn new(tensor: Arc<QTensor>) -> Self {
-        Self(tensor)
-    }
-
-    /// Multiplies each row of `input` by the matrix. The input is mixed as the matrix was, which
-    /// leaves their product as it would be with neither mixed.
-    pub(super) fn apply(&self, input: &[f32]) -> Result<Vec<f32>> {
-        let columns = self.columns();
-        let mut mixed = input.to_vec();
-        mix(&mut mixed, columns);
-        let product = Tensor::from_vec(mixed, (input.len() / columns, columns), &Device::Cpu)
-            .and_then(|mixed| QMatMul::QTensor(self.0.clone()).forward(&mixed));
-        to_values(product)
-    }
-
-    /// Looks up rows by their numbers, which is how tokens are embedded.
-    pub(super) fn rows(&self, numbers: &[u32]) -> Result<Vec<f32>> {
-        let found = Tensor::new(numbers, &Device::Cpu).and_then(|ids| self.0.embedding(&ids));
-        let mut rows = to_values(found)?;
-        // Mixing is its own inverse, so this gives the rows as they were published.
-        mix(&mut rows, self.columns());
-        Ok(rows)
-    }
-
-    fn columns(&self) -> usize {
-        self.0.shape().dims()[1]
-    }
-}
+/// The largest size of an exponent. It keeps clear of subnormal numbers, which are many times
+/// slower.
+const MAX_EXPONENT: f32 = 40.0;
 
 /// RMS normalisation, which divides a row by its root mean square and then scales each dimension.
 pub(super) struct Norm {
-    scale: Vec<f32>,
+    pub scale: Vec<f32>,
     /// Keeps a row of zeros from being divided by zero.
-    epsilon: f32,
+    pub epsilon: f32,
 }
 
 impl Norm {
-    pub(super) fn new(scale: &QTensor, epsilon: f32) -> Result<Self> {
-        let scale = to_values(scale.dequantize(&Device::Cpu))?;
-        Ok(Self { scale, epsilon })
-    }
-
     pub(super) fn apply(&self, rows: &[f32]) -> Vec<f32> {
         let mut normed = Vec::with_capacity(rows.len());
         for row in rows.chunks(self.scale.len()) {
@@ -67,16 +30,47 @@ impl Norm {
     }
 }
 
-/// Adds `change` to `state`, value by value.
-pub(super) fn add(state: &mut [f32], change: &[f32]) {
+/// Adds `change` times `factor` to `state`, value by value.
+pub(super) fn add(state: &mut [f32], change: &[f32], factor: f32) {
     for (value, change) in state.iter_mut().zip(change) {
-        *value += change;
+        *value += change * factor;
     }
 }
 
-/// The values of a tensor that candle has computed, row after row.
-fn to_values(computed: candle_core::Result<Tensor>) -> Result<Vec<f32>> {
-    computed
-        .and_then(|tensor| tensor.flatten_all()?.to_vec1())
-        .map_err(Error::internal)
+/// Multiplies each value by the SiLU of its gate.
+pub(super) fn apply_gates(values: &mut [f32], gates: &[f32]) {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for (value, gate) in values.iter_mut().zip(gates) {
+                *value *= gate / (1.0 + exp(-gate));
+            }
+        },
+    );
+}
+
+/// The exponential function, as a whole power of two times a Taylor series for the rest. The
+/// standard one is a call for each number, which a loop cannot vectorise.
+#[inline(always)]
+pub(super) fn exp(x: f32) -> f32 {
+    let x = x.clamp(-MAX_EXPONENT, MAX_EXPONENT);
+    let rounded = x * LOG2_E + ROUNDER;
+    let rest = x - (rounded - ROUNDER) * LN_2;
+    let mut series = 1.0 / 720.0;
+    for coefficient in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
+        series = series * rest + coefficient;
+    }
+    series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn exp_is_close_to_the_standard_one() {
+        for hundredths in -4000..=4000 {
+            let x = hundredths as f32 / 100.0;
+            assert!((super::exp(x) / x.exp() - 1.0).abs() < 1e-5, "{x}");
+        }
+        assert!(super::exp(f32::NEG_INFINITY) < 1e-17);
+    }
 }

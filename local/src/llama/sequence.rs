@@ -103,12 +103,17 @@ impl Sequence {
         }
     }
 
+    /// Keeps the first `length` tokens. What the last page holds beyond them is never attended to.
+    pub(crate) fn truncate(&mut self, length: usize) {
+        self.tokens.truncate(length);
+        self.pages.truncate(length.div_ceil(LANES));
+    }
+
     /// The first `length` tokens. The rest of the last page is wiped, because a prefix may be
     /// written to disk, and what followed it may be a customer's.
     pub(crate) fn prefix(&self, length: usize) -> Self {
         let mut prefix = self.clone();
-        prefix.tokens.truncate(length);
-        prefix.pages.truncate(length.div_ceil(LANES));
+        prefix.truncate(length);
         let slots_used = length % LANES;
         if slots_used > 0
             && let Some(page) = prefix.pages.last_mut()

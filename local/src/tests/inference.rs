@@ -81,8 +81,8 @@ fn a_cached_prefix_gives_the_same_logits() {
     let tokens: Vec<u32> = (0..150).collect();
     let logits = |sequence: &mut Sequence| {
         let unread = &tokens[sequence.tokens.len()..];
-        let state = llama.feed(sequence, unread, &WAITING).unwrap();
-        llama.logits(&state).unwrap()
+        let states = llama.feed(sequence, unread, 1, &WAITING).unwrap();
+        llama.logits(&states[0]).unwrap()
     };
     let mut whole = Sequence::new(&tiny.config);
     let expected = logits(&mut whole);

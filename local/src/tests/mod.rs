@@ -2,8 +2,10 @@
 
 mod downloads;
 mod inference;
+mod passes;
 mod prefixes;
 mod replies;
+mod templates;
 mod tiny;
 
 use std::sync::Arc;

@@ -1,13 +1,14 @@
 //! Computed prompts are kept in memory and on disk, within limits and without customers' words.
 
 use std::fs::{self, File};
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use reach_shared::model::text_calls::fixed_turns;
+use reach_shared::model::message::BeforeChoices;
+use serde_json::json;
 
 use super::tiny::{Tiny, flip_a_bit};
-use super::{WAITING, greedy, request};
-use crate::chat::engine::Prompt;
+use super::{WAITING, greedy, request, with_tool};
 use crate::chat::prefixes::{RecentSequences, SavedPrefixes};
 use crate::llama::sequence::{LANES, Sequence};
 
@@ -80,15 +81,14 @@ fn a_new_process_reuses_the_fixed_prefix_and_survives_its_damage() {
     };
     let first = reply();
     let engine = tiny.engine();
-    let mut fixed = Vec::new();
-    engine
-        .vocabulary
-        .push_turns(&fixed_turns(&request("")), &mut fixed)
-        .unwrap();
-    let prompt = Prompt {
-        tokens: [&fixed[..], &[0]].concat(),
-        fixed_length: fixed.len(),
-    };
+    let prompt = engine.vocabulary.prompt(&request("other")).unwrap();
+    let fixed = prompt.fixed_tokens();
+    assert!(
+        engine
+            .vocabulary
+            .text(fixed)
+            .ends_with("Be brief.<|im_end|>\n")
+    );
     let recalled = || engine.longest_known_prefix(&prompt).tokens;
     assert_eq!(recalled(), fixed);
     assert_eq!(reply(), first);
@@ -118,4 +118,26 @@ fn nothing_of_the_messages_reaches_the_disk() {
         .unwrap();
     let other = fs::read(&tiny.cached("prefixes")[0]).unwrap();
     assert!(saved.iter().all(|bytes| *bytes == other));
+}
+
+#[test]
+fn a_customers_choices_bind_the_reply_and_stay_out_of_the_prompt() {
+    let tiny = Tiny::new();
+    let mut engine = tiny.engine();
+    let plain = with_tool(request("hi"));
+    let plain_prompt = engine.vocabulary.prompt(&plain).unwrap();
+    for order in ["A-1001", "B-2002"] {
+        let schema = json!({"properties": {"id": {"enum": [order]}}, "required": ["id"]});
+        let mut narrowed = plain.clone();
+        narrowed.before_choices = Some(BeforeChoices::of(&plain));
+        narrowed.instructions += order;
+        Arc::make_mut(&mut narrowed.tools[0]).parameters = schema;
+        narrowed.must_call = true;
+
+        let prompt = engine.vocabulary.prompt(&narrowed).unwrap();
+        assert_eq!(prompt.tokens, plain_prompt.tokens);
+        let reply = engine.complete(&narrowed, greedy(99), &WAITING).unwrap();
+        assert_eq!(reply.calls[0].arguments, json!({"id": order}).to_string());
+    }
+    assert_eq!(tiny.cached("prefixes").len(), 1);
 }

@@ -26,11 +26,16 @@ pub(super) struct Tiny {
 
 impl Tiny {
     pub(super) fn new() -> Self {
+        Self::with(json!({}))
+    }
+
+    /// A model whose `config.json` has these changes.
+    pub(super) fn with(changes: Value) -> Self {
         let folder = TempDir::new().unwrap();
         let write = |name: &str, json: &Value| {
             fs::write(folder.path().join(name), json.to_string()).unwrap()
         };
-        let config = json!({
+        let mut config = json!({
             "model_type": "llama",
             "hidden_size": 256,
             "intermediate_size": 64,
@@ -42,6 +47,9 @@ impl Tiny {
             "max_position_embeddings": 1024,
             "rms_norm_eps": 1e-5,
         });
+        for (key, value) in changes.as_object().unwrap() {
+            config[key] = value.clone();
+        }
         write("config.json", &config);
         write("tokenizer.json", &tokenizer());
         let config = Config::parse(config.to_string().as_bytes(), Path::new("")).unwrap();
@@ -96,7 +104,7 @@ impl Tiny {
     }
 }
 
-/// A `tokenizer.json` with a token for each byte, and ChatML's two markers.
+/// A `tokenizer.json` with a token for each byte, ChatML's two markers, and some that go with tools.
 fn tokenizer() -> Value {
     let mut alphabet: Vec<_> = ByteLevel::alphabet().into_iter().collect();
     alphabet.sort_unstable();
@@ -116,7 +124,11 @@ fn tokenizer() -> Value {
         "use_regex": false,
     });
     json!({
-        "added_tokens": [added(256, "<|im_start|>", false), added(257, "<|im_end|>", true)],
+        "added_tokens": [
+            added(256, "<|im_start|>", false), added(257, "<|im_end|>", true),
+            added(258, "<tool_call>", false), added(259, "</tool_call>", false),
+            added(260, "<|tool_call|>", true),
+        ],
         "pre_tokenizer": bytes,
         "decoder": bytes,
         "model": {"type": "BPE", "vocab": vocab, "merges": []},

@@ -88,7 +88,7 @@ pub fn turns(messages: &[Message]) -> Vec<Turn> {
 }
 
 /// The text of a call up to its arguments. The arguments and a closing brace complete it.
-pub fn call_head(name: &str) -> String {
+fn call_head(name: &str) -> String {
     format!(r#"{{"name": {}, "arguments": "#, Value::from(name))
 }
 
@@ -180,7 +180,7 @@ fn call_text(name: &str, arguments: &str) -> String {
 }
 
 /// Writes JSON on one line, with a space after each colon and comma.
-fn spaced_json(value: &Value) -> String {
+pub fn spaced_json(value: &Value) -> String {
     match value {
         Value::Array(items) => {
             let items: Vec<_> = items.iter().map(spaced_json).collect();
