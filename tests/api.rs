@@ -311,7 +311,7 @@ async fn a_program_mounts_the_router_under_its_own_path() {
     assert_eq!(answer(request).await.1["answer"], "Hello.");
     // The console's own addresses are relative, so they need the slash.
     assert_eq!(http.get(&url).send().await.unwrap().url().path(), "/reach/");
-    for file in ["main.js", "cards.js", "memories.js"] {
+    for file in ["main.js", "icon.svg"] {
         assert_eq!(
             answer(http.get(format!("{url}/console/{file}"))).await.0,
             200

@@ -23,6 +23,7 @@ mod conversations;
 mod crashes;
 mod customers;
 mod databases;
+mod desk;
 mod dialogue;
 mod docs;
 mod embedding;

@@ -31,6 +31,13 @@ pub enum Error {
         /// The item's run.
         run: String,
     },
+    /// Another person has the conversation. Nothing was changed.
+    #[error("{by} has taken this conversation over; nothing was changed")]
+    #[non_exhaustive]
+    TakenOver {
+        /// Who has it.
+        by: String,
+    },
     /// A run is under way, and must end or wait first.
     #[error("{0}")]
     Busy(String),

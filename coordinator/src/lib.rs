@@ -28,12 +28,14 @@
 
 mod api;
 mod conversation;
+pub mod desk;
 mod error;
 mod lifecycle;
 mod plan;
 mod records;
 mod reports;
 mod request;
+mod rule_info;
 mod run;
 mod topology;
 
@@ -57,6 +59,7 @@ pub use reach_worker::learning::memory::Memory;
 pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
 pub use reports::{eval, replay, stats};
 pub use request::Request;
+pub use rule_info::RuleInfo;
 pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo, keys_match};
 
 /// Reads text files, writes spreadsheet cells and makes private folders as the runtime itself does.

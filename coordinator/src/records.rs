@@ -77,6 +77,11 @@ pub(crate) async fn inbox(
     limit: u32,
 ) -> Result<Vec<InboxItem>, Error> {
     let undecided = store.inbox().undecided(conversation, after, limit).await?;
+    items(store, &undecided).await
+}
+
+/// Those of these items that are open.
+pub(crate) async fn items(store: &Store, undecided: &[ItemId]) -> Result<Vec<InboxItem>, Error> {
     let by_run: Vec<&[ItemId]> = undecided.chunk_by(|a, b| a.run == b.run).collect();
     let mut items = Vec::new();
     for ids in by_run {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use reach_shared::card::{self, NewCard};
 use reach_shared::journal::outcome::Split;
 use reach_shared::private::STATE_FOLDER;
-use reach_shared::topology::{self, DatabaseUrl, Permission, TopologyError};
+use reach_shared::topology::{self, Approver, DatabaseUrl, Permission, TopologyError};
 use reach_worker::read_openapi;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -18,6 +18,7 @@ use subtle::ConstantTimeEq;
 
 use crate::error::Error;
 use crate::request::Request;
+use crate::rule_info::{self, RuleInfo};
 
 /// An `agents.toml`, loaded and checked. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -35,6 +36,8 @@ pub struct WorkerInfo {
     pub model: String,
     /// The tools that it holds.
     pub tools: Vec<ToolInfo>,
+    /// The rules that its answers must keep.
+    pub rules: Vec<RuleInfo>,
 }
 
 /// A tool, and what guards it.
@@ -49,6 +52,12 @@ pub struct ToolInfo {
     pub backend: String,
     /// The keys of the policy that it sets, such as `deny_when`.
     pub guards: Vec<String>,
+    /// What it does, as its model is told.
+    pub description: String,
+    /// Who confirms a call that is held.
+    pub approver: Approver,
+    /// Each rule of its policy, in the order in which the gate applies them.
+    pub rules: Vec<RuleInfo>,
 }
 
 /// Whoever holds one of the keys under `[server]`.
@@ -69,8 +78,16 @@ pub struct KeyHolder {
 pub struct StageInfo {
     /// Its name.
     pub name: String,
-    /// Who carries it out. A stage that asks the customer has no worker.
+    /// Who carries it out. A stage that asks the customer or hands over has no worker.
     pub worker: Option<String>,
+    /// The tool that its worker calls with no model.
+    pub call: Option<String>,
+    /// The template of its question to the customer.
+    pub ask: Option<String>,
+    /// The template of its reason for handing the conversation to a person.
+    pub hand_over: Option<String>,
+    /// The rule for the list that it has one task for each element of.
+    pub for_each: Option<String>,
     /// The stages that it follows.
     pub after: Vec<String>,
     /// The rule without which it is skipped.
@@ -190,6 +207,7 @@ impl Topology {
             description: worker.description.clone(),
             model: worker.model.clone(),
             tools: tools_of(file, worker),
+            rules: rule_info::of_worker(worker),
         };
         file.workers.iter().map(describe).collect()
     }
@@ -199,8 +217,12 @@ fn stage_info(stage: &topology::Stage) -> StageInfo {
     StageInfo {
         name: stage.name().into(),
         worker: stage.worker.clone(),
+        call: stage.call.clone(),
+        ask: stage.ask.as_ref().map(|text| text.source()),
+        hand_over: stage.hand_over.as_ref().map(|text| text.source()),
+        for_each: stage.for_each.as_ref().map(rule_info::source),
         after: stage.after.clone(),
-        when: stage.when.as_ref().map(|rule| rule.source().trim().into()),
+        when: stage.when.as_ref().map(rule_info::source),
     }
 }
 
@@ -218,6 +240,9 @@ fn tools_of(file: &topology::File, worker: &topology::Worker) -> Vec<ToolInfo> {
                 permission: server.permission,
                 backend: "mcp".into(),
                 guards: Vec::new(),
+                description: String::new(),
+                approver: Approver::Operator,
+                rules: Vec::new(),
             });
         }
     }
@@ -249,5 +274,8 @@ fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
         permission: tool.permission,
         backend: backend.into(),
         guards,
+        description: tool.description.clone(),
+        approver: tool.approver,
+        rules: rule_info::of_tool(tool),
     }
 }

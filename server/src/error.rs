@@ -1,7 +1,7 @@
 //! The one shape of every error.
 //!
 //! A handler fails with a [`Refusal`], which becomes a status and the body
-//! `{"error": {"code", "message"}}`. The runtime's errors convert with `?`.
+//! `{"error": {"code", "reason"?, "message"}}`. The runtime's errors convert with `?`.
 
 use agent_reach::Error;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -19,6 +19,7 @@ pub(crate) type Result<T> = std::result::Result<T, Refusal>;
 pub(crate) struct Refusal {
     status: StatusCode,
     pub message: String,
+    reason: Option<&'static str>,
     /// It is sent only with the statuses 429 and 503.
     retry_after_seconds: u64,
 }
@@ -35,6 +36,10 @@ pub(crate) struct ErrorBody {
 struct Detail {
     /// The status in words, such as `not_found`.
     code: &'static str,
+    /// A short name for the cause where the status has several, such as `taken_over`. A program
+    /// can match on it, or put it in its user's language.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'static str>,
     /// The cause, and where possible the fix.
     message: String,
 }
@@ -44,7 +49,16 @@ impl Refusal {
         Self {
             status,
             message: message.into(),
+            reason: None,
             retry_after_seconds: USUAL_RETRY_AFTER_SECONDS,
+        }
+    }
+
+    /// The same refusal with a short name for its cause.
+    pub(crate) fn because(self, reason: &'static str) -> Self {
+        Self {
+            reason: Some(reason),
+            ..self
         }
     }
 
@@ -97,6 +111,7 @@ impl Refusal {
         ErrorBody {
             error: Detail {
                 code,
+                reason: self.reason,
                 message: self.message,
             },
         }
@@ -108,7 +123,9 @@ impl From<Error> for Refusal {
         let status = match &error {
             Error::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
-            Error::AlreadyDecided { .. } | Error::Busy(_) => StatusCode::CONFLICT,
+            Error::AlreadyDecided { .. } | Error::TakenOver { .. } | Error::Busy(_) => {
+                StatusCode::CONFLICT
+            }
             Error::Overloaded => StatusCode::TOO_MANY_REQUESTS,
             Error::ShuttingDown | Error::Model(_) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Store(error) if error.is_transient() => StatusCode::SERVICE_UNAVAILABLE,
@@ -117,7 +134,20 @@ impl From<Error> for Refusal {
                 StatusCode::INTERNAL_SERVER_ERROR
             }
         };
-        Self::new(status, error.to_string())
+        let reason = match &error {
+            Error::AlreadyDecided { .. } => Some("already_decided"),
+            Error::TakenOver { .. } => Some("taken_over"),
+            Error::Busy(_) => Some("busy"),
+            Error::Overloaded => Some("overloaded"),
+            Error::ShuttingDown => Some("shutting_down"),
+            Error::Model(_) => Some("model"),
+            Error::Store(_) => Some("store"),
+            _ => None,
+        };
+        Self {
+            reason,
+            ..Self::new(status, error.to_string())
+        }
     }
 }
 

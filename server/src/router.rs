@@ -1,8 +1,8 @@
 //! Puts the API, the MCP endpoint and the console together into one router.
 
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::map_response;
+use axum::middleware::map_response_with_state;
 use axum::response::Response;
 use axum::routing::get;
 use axum::{Json, Router};
@@ -13,22 +13,21 @@ use crate::routes::Routes;
 use crate::state::AppState;
 use crate::{api, console};
 
-/// The console runs only its own scripts, and in no other site's frame.
-const CONTENT_SECURITY_POLICY: &str =
-    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-
 /// Every route that the server answers.
 pub(crate) fn build(state: &AppState) -> Router {
     let mut routes = Routes::new(state);
     api::runs::add(&mut routes);
     api::inbox::add(&mut routes);
     api::conversations::add(&mut routes);
+    api::desk::add(&mut routes);
     api::cards::add(&mut routes);
     api::memories::add(&mut routes);
     api::openai::add(&mut routes);
     api::status::add(&mut routes);
     api::metrics::add(&mut routes);
 
+    let policy = HeaderValue::try_from(console::content_security_policy())
+        .expect("the policy is printable ASCII");
     let document = routes.openapi_document();
     routes
         .into_router()
@@ -38,7 +37,7 @@ pub(crate) fn build(state: &AppState) -> Router {
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(map_response(add_security_headers))
+        .layer(map_response_with_state(policy, add_security_headers))
         .with_state(state.clone())
 }
 
@@ -54,14 +53,17 @@ async fn wrong_method() -> Refusal {
 }
 
 /// Responses hold what customers wrote, so a browser must neither run nor cache any of it.
-async fn add_security_headers(mut response: Response) -> Response {
+async fn add_security_headers(
+    State(policy): State<HeaderValue>,
+    mut response: Response,
+) -> Response {
+    let headers = response.headers_mut();
+    headers.append(header::CONTENT_SECURITY_POLICY, policy);
     for (name, value) in [
-        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-store"),
     ] {
-        let value = HeaderValue::from_static(value);
-        response.headers_mut().append(name, value);
+        headers.append(name, HeaderValue::from_static(value));
     }
     response
 }

@@ -1,11 +1,15 @@
 //! What every handler shares: the current runtime, and the means to tell who is calling.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use agent_reach::{Journal, Runtime, Topology};
 use tokio::sync::watch;
 
 use crate::auth::authenticator::Authenticator;
+
+/// How often a long response looks whether its runtime still takes requests.
+const READINESS_POLL: Duration = Duration::from_millis(250);
 
 /// The router's state. Clones share it.
 #[derive(Clone)]
@@ -27,6 +31,19 @@ impl AppState {
     /// Installs another runtime, and returns the one before.
     pub(crate) fn replace_runtime(&self, runtime: Runtime) -> Runtime {
         self.runtime.send_replace(runtime)
+    }
+
+    /// Resolves once the present runtime has been replaced, or no longer takes requests.
+    pub(crate) fn until_runtime_is_retired(&self) -> impl Future<Output = ()> + use<> {
+        let mut runtime = self.runtime.subscribe();
+        async move {
+            while runtime.borrow().is_ready() {
+                let replaced = tokio::time::timeout(READINESS_POLL, runtime.changed());
+                if replaced.await.is_ok() {
+                    return;
+                }
+            }
+        }
     }
 
     pub(crate) fn runtime(&self) -> Runtime {

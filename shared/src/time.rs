@@ -51,10 +51,7 @@ pub fn rfc3339<S: Serializer>(at: &SystemTime, to: S) -> Result<S::Ok, S::Error>
 }
 
 /// [`rfc3339`] for a moment that may be absent.
-pub(crate) fn optional_rfc3339<S: Serializer>(
-    at: &Option<SystemTime>,
-    to: S,
-) -> Result<S::Ok, S::Error> {
+pub fn optional_rfc3339<S: Serializer>(at: &Option<SystemTime>, to: S) -> Result<S::Ok, S::Error> {
     match at {
         Some(at) => rfc3339(at, to),
         None => to.serialize_none(),

@@ -19,6 +19,8 @@ const AHEAD: &str = "
     ORDER BY other.n DESC
     LIMIT 1";
 
+const HOLDER: &str = "SELECT person FROM takeovers WHERE conversation = $1";
+
 /// What came of a run's asking for its conversation's turn.
 #[derive(Debug, Clone)]
 pub enum Turn {
@@ -56,13 +58,21 @@ impl Conversations {
 
     /// Gives a conversation to a person, or with `None` back to the workers. The run that has the
     /// turn is signalled, so that it asks its model nothing more.
+    ///
+    /// If someone has it of whom `yields_it` does not hold, nothing changes, and their name is returned.
     pub async fn take_over(
         &self,
         conversation: &ConversationId,
         person: Option<&str>,
-    ) -> Result<()> {
+        yields_it: impl Fn(&str) -> bool,
+    ) -> Result<Option<String>> {
         let id = conversation.as_str();
         let mut db = self.begin(conversation).await?;
+        let holder: Option<String> = sql(HOLDER).bind(id).value(&mut db).await?;
+        if holder.as_deref().is_some_and(|holder| !yields_it(holder)) {
+            db.roll_back().await?;
+            return Ok(holder);
+        }
         sql("DELETE FROM takeovers WHERE conversation = $1")
             .bind(id)
             .run(&mut db)
@@ -78,12 +88,13 @@ impl Conversations {
             UPDATE runs SET attention = attention + 1
             WHERE conversation = $1 AND status = 'running'";
         sql(signal).bind(id).run(&mut db).await?;
-        db.commit().await
+        db.commit().await?;
+        Ok(None)
     }
 
     /// The person who has taken a conversation over, if anyone has.
     pub async fn taken_over_by(&self, conversation: &ConversationId) -> Result<Option<String>> {
-        sql("SELECT person FROM takeovers WHERE conversation = $1")
+        sql(HOLDER)
             .bind(conversation.as_str())
             .value(&mut self.pool.get().await?)
             .await

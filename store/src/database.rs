@@ -12,6 +12,8 @@ pub(crate) struct Database {
     pub pool: Pool,
     /// The writer's own connections, for which no reader can make it wait.
     pub writer: Pool,
+    /// The connections that ask whether anything has changed.
+    pub watcher: Pool,
     /// On SQLite, the folder of its owners' lock files.
     pub locks: Option<Arc<Path>>,
     /// Whether PostgreSQL has the extension that compares vectors.

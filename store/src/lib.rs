@@ -9,6 +9,7 @@
 //! | Who works on a run | [`Owners`], [`Claims`], [`Conversations`] |
 //! | What a customer has said before | [`Turns`] |
 //! | What reaches a run from outside | [`Signals`], [`Inbox`], [`OnceKeys`] |
+//! | What a support team follows | [`Desk`], [`Changes`] |
 //! | The upkeep of a service | [`Deliveries`], [`Schedules`], [`Figures`] |
 //! | What was learnt | [`Lessons`] keeps it, and people review [`Cards`] and [`Memories`] |
 //! | What a worker may read of that | [`OwnShelves`] |
@@ -21,11 +22,13 @@ mod arg;
 mod bulk;
 mod card_table;
 mod cards;
+mod changes;
 mod claims;
 mod conversations;
 mod database;
 mod db;
 mod deliveries;
+mod desk;
 mod erase;
 mod error;
 mod events;
@@ -65,9 +68,11 @@ mod writer;
 
 pub use append::{Append, Loss, Release};
 pub use cards::{Cards, Seeding};
+pub use changes::Changes;
 pub use claims::{Claim, Claims};
 pub use conversations::{Conversations, Turn};
 pub use deliveries::{Deliveries, Delivery};
+pub use desk::{Desk, Scope, TakeOver, Undecided};
 pub use erase::{Erased, Eraser, Forgotten};
 pub use error::{Result, StoreError};
 pub use events::Events;

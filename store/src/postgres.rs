@@ -48,6 +48,7 @@ pub(crate) async fn open(url: &str) -> Result<Database> {
         .unwrap_or(false);
     db.commit().await?;
     Ok(Database {
+        watcher: pool.clone(),
         pool,
         writer,
         locks: None,

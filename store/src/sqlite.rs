@@ -49,6 +49,7 @@ pub(crate) async fn open(path: &Path) -> Result<Database> {
     }
     Ok(Database {
         pool: pool(path, OTHER_CONNECTIONS),
+        watcher: pool(path, 1),
         writer,
         locks: Some(locks.into()),
         has_pgvector: false,

@@ -6,10 +6,12 @@ use reach_shared::topology::DatabaseUrl;
 use reach_worker::learning::shelves::Reader;
 
 use crate::cards::Cards;
+use crate::changes::Changes;
 use crate::claims::Claims;
 use crate::conversations::Conversations;
 use crate::database::Database;
 use crate::deliveries::Deliveries;
+use crate::desk::Desk;
 use crate::erase::Eraser;
 use crate::error::{Result, StoreError};
 use crate::events::Events;
@@ -209,6 +211,20 @@ impl Store {
     /// The open items of all runs, and the decisions on them.
     pub fn inbox(&self) -> &Inbox {
         &self.handles.inbox
+    }
+
+    /// Finds what a support team works on.
+    pub fn desk(&self) -> Desk {
+        Desk {
+            pool: self.handles.database.pool.clone(),
+        }
+    }
+
+    /// Tells whether anything has changed.
+    pub fn changes(&self) -> Changes {
+        Changes {
+            pool: self.handles.database.watcher.clone(),
+        }
     }
 
     /// Signals runs, and reads what they were signalled.

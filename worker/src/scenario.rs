@@ -312,8 +312,7 @@ impl Scenario {
     /// Records a person's decision on the inbox item that a call waits on.
     pub(crate) fn decide(&mut self, call: CallId, choice: Choice) {
         let item = self.call(call).item().unwrap();
-        let by = "ann".into();
-        let ruling = Ruling { choice, by };
+        let ruling = Ruling::new(choice, "ann");
         self.record(Payload::ItemDecided { item, ruling });
     }
 

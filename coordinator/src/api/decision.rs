@@ -18,10 +18,7 @@ pub struct Decision {
 
 impl Decision {
     fn new(choice: Choice) -> Self {
-        let ruling = Ruling {
-            choice,
-            by: "operator".into(),
-        };
+        let ruling = Ruling::new(choice, "operator");
         Self { ruling }
     }
 

@@ -18,6 +18,7 @@ use serde_json::Value;
 use super::events::Events;
 use super::filters::{AuditFilter, CardFilter, InboxFilter, MemoryFilter, RunFilter};
 use crate::conversation::takeover;
+use crate::desk::Desk;
 use crate::error::Error;
 use crate::lifecycle::setup;
 use crate::records;
@@ -190,14 +191,32 @@ impl Journal {
     /// Gives a conversation to a person.
     ///
     /// Until it is handed back no model answers in it. Each message becomes an escalation, and so
-    /// does a task that is under way once it needs its model.
+    /// does a task that is under way once it needs its model. It fails with [`Error::TakenOver`] if
+    /// someone else has the conversation.
     pub async fn take_over(&self, conversation: &str, person: &str) -> Result<(), Error> {
-        takeover::give_to(&self.store, &conversation.into(), Some(person)).await
+        self.pass_on(conversation, person, Some(person)).await
     }
 
-    /// Lets the workers answer a conversation's next message.
+    /// Lets the workers answer a conversation's next message, whoever has it.
     pub async fn hand_back(&self, conversation: &str) -> Result<(), Error> {
-        takeover::give_to(&self.store, &conversation.into(), None).await
+        takeover::give_to(&self.store, &conversation.into(), None, |_| true).await
+    }
+
+    /// Passes a conversation from one person to another, or with `None` to the workers. It fails
+    /// with [`Error::TakenOver`] if a third person has it.
+    pub async fn pass_on(
+        &self,
+        conversation: &str,
+        from: &str,
+        to: Option<&str>,
+    ) -> Result<(), Error> {
+        let yields_it = |holder: &str| holder == from || Some(holder) == to;
+        takeover::give_to(&self.store, &conversation.into(), to, yields_it).await
+    }
+
+    /// The open threads, their transcripts and the facts around each inbox item.
+    pub fn desk(&self) -> Desk {
+        Desk::new(self.store.clone(), self.topology.clone())
     }
 
     /// The person who has taken a conversation over, if anyone has.

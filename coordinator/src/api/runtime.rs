@@ -158,7 +158,7 @@ impl Runtime {
         item: &str,
         decision: Decision,
     ) -> Result<RunHandle, Error> {
-        let activation = decisions::decide(self.activations(), item, decision.ruling).await?;
+        let activation = decisions::decide(self.activations(), item, decision.ruling, None).await?;
         Ok(self.handle(activation))
     }
 
@@ -174,7 +174,21 @@ impl Runtime {
         text: &str,
     ) -> Result<Outcome, Error> {
         let _its_turn = self.shared.replies.enter(conversation).await;
-        intake::reply(self.activations(), &conversation.into(), person, text).await
+        intake::reply(self.activations(), &conversation.into(), person, text, None).await
+    }
+
+    /// The same as [`Runtime::reply`], but a second call with this person's `idempotency_key` says
+    /// nothing more, and returns the outcome of the first.
+    pub async fn reply_once(
+        &self,
+        conversation: &str,
+        person: &str,
+        text: &str,
+        idempotency_key: &str,
+    ) -> Result<Outcome, Error> {
+        let _its_turn = self.shared.replies.enter(conversation).await;
+        let key = Some(idempotency_key);
+        intake::reply(self.activations(), &conversation.into(), person, text, key).await
     }
 
     /// Cancels a run, here or in another process. Its drafts become void, and a write that has left

@@ -37,10 +37,8 @@ pub(crate) async fn decide(
     let Some(choice) = plain_answer(&arrival.input) else {
         return Ok(Vec::new());
     };
-    let ruling = Ruling {
-        choice,
-        by: "customer".into(),
-    };
+    let mut ruling = Ruling::new(choice, "customer");
+    ruling.said = Some(arrival.input.clone());
     let mut decided = Vec::new();
     for draft in drafts_awaiting(store, topology, arrival).await? {
         if store
@@ -48,7 +46,8 @@ pub(crate) async fn decide(
             .decide(&draft, &ruling, Some(time::now()), key)
             .await?
         {
-            // The message's idempotency key is stored with the first decision, and only once.
+            // The message and its idempotency key are stored with the first decision alone.
+            ruling.said = None;
             key = None;
             if decided.last() != Some(&draft.run) {
                 decided.push(draft.run);

@@ -14,20 +14,26 @@ use crate::error::Error;
 use crate::plan::TAKEN_OVER;
 use crate::records;
 
-/// Gives a conversation to a person, or with `None` back to the workers.
+/// Gives a conversation to a person, or with `None` back to the workers. It is refused if
+/// someone has it of whom `yields_it` does not hold.
 pub(crate) async fn give_to(
     store: &Store,
     conversation: &ConversationId,
     person: Option<&str>,
+    yields_it: impl Fn(&str) -> bool,
 ) -> Result<(), Error> {
     // A misspelt id must be an error, or the person would believe that the models are silent.
     latest_turn(store, conversation, None)
         .await?
         .ok_or_else(|| no_such(conversation))?;
-    Ok(store
-        .conversations()
-        .take_over(conversation, person)
-        .await?)
+    let conversations = store.conversations();
+    match conversations
+        .take_over(conversation, person, yields_it)
+        .await?
+    {
+        Some(by) => Err(Error::TakenOver { by }),
+        None => Ok(()),
+    }
 }
 
 /// The turn that says whom a person's reply is for.
@@ -113,12 +119,12 @@ pub(crate) async fn close(
     let Some(item) = ItemId::parse(&escalation.id) else {
         return Ok(None);
     };
-    let closed = Ruling {
-        choice: Choice::Answered {
+    let closed = Ruling::new(
+        Choice::Answered {
             answer: String::new(),
         },
-        by: person.into(),
-    };
+        person,
+    );
     if store
         .inbox()
         .decide(&item, &closed, Some(time::now()), None)

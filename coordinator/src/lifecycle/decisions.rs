@@ -10,6 +10,7 @@ use reach_shared::journal::event::{Choice, Event, Payload, Ruling, Verdict};
 use reach_shared::journal::outcome::ItemKind;
 use reach_shared::journal::state::{OpenItem, RunState};
 use reach_shared::{json, time};
+use reach_store::RequestKey;
 use serde_json::Value;
 
 use super::activation::Activation;
@@ -19,11 +20,13 @@ use crate::conversation::history;
 use crate::error::Error;
 use crate::run::Resources;
 
-/// Stores a decision on the item with this id, and sets its run going.
+/// Stores a decision on the item with this id, and sets its run going. If it came with an
+/// idempotency key, it counts only if that is free.
 pub(crate) async fn decide(
     activations: &Arc<Activations>,
     id: &str,
     mut ruling: Ruling,
+    key: Option<&RequestKey>,
 ) -> Result<Arc<Activation>, Error> {
     let resources = activations.resources();
     let item = ItemId::parse(id).ok_or_else(|| no_such_item(id))?;
@@ -57,7 +60,7 @@ pub(crate) async fn decide(
     if resources
         .store
         .inbox()
-        .decide(&item, &ruling, Some(now), None)
+        .decide(&item, &ruling, Some(now), key)
         .await?
     {
         return Ok(activations.wake(&item.run));

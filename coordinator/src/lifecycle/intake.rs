@@ -5,7 +5,9 @@ use std::sync::Arc;
 use reach_shared::id::ConversationId;
 use reach_shared::journal::event::{Arrival, Choice, Ruling};
 use reach_shared::journal::outcome::Outcome;
+use reach_shared::json;
 use reach_store::{RequestKey, StoreError};
+use serde_json::json;
 
 use super::activation::Activation;
 use super::activations::Activations;
@@ -86,11 +88,19 @@ pub(crate) async fn reply(
     conversation: &ConversationId,
     person: &str,
     text: &str,
+    idempotency_key: Option<&str>,
 ) -> Result<Outcome, Error> {
     let resources = activations.resources();
     let store = &resources.store;
     // A reply has the same limits as a request.
     Request::new(text).check(&resources.topology)?;
+    let key = idempotency_key.map(|key| RequestKey {
+        key: json::digest(&json!(["reply", person, key])),
+        request: json::digest(&json!([conversation, text])),
+    });
+    if let Some(first) = first_delivery(activations, key.as_ref()).await? {
+        return first.outcome().await;
+    }
     let addressee = takeover::customers_latest_turn(store, conversation).await?;
 
     let keys = &resources.topology.customer_keys;
@@ -109,13 +119,13 @@ pub(crate) async fn reply(
                 activations.wake(&run).outcome().await?;
             }
         }
-        let answer = Ruling {
-            choice: Choice::Answered {
+        let answer = Ruling::new(
+            Choice::Answered {
                 answer: text.into(),
             },
-            by: person.into(),
-        };
-        match decisions::decide(activations, &latest.id, answer).await {
+            person,
+        );
+        match decisions::decide(activations, &latest.id, answer, key.as_ref()).await {
             // A colleague was quicker, and this reply follows theirs.
             Err(Error::AlreadyDecided { .. }) => {}
             decided => return decided?.outcome().await,
@@ -129,6 +139,10 @@ pub(crate) async fn reply(
         reply: Some((text.into(), person.into())),
         ..Arrival::default()
     };
-    let accepted = activations.accept(arrival, None).await?;
-    accepted.ok_or(Error::ShuttingDown)?.outcome().await
+    if let Some(accepted) = activations.accept(arrival, key.clone()).await? {
+        return accepted.outcome().await;
+    }
+    // Another delivery of the same reply has taken the key in the meantime.
+    let first = first_delivery(activations, key.as_ref()).await?;
+    first.ok_or(StoreError::Fenced)?.outcome().await
 }

@@ -185,10 +185,7 @@ async fn withdraw(
     item: &ItemId,
 ) -> Result<CallResult, Error> {
     let inbox = resources.store.inbox();
-    let ruling = Ruling {
-        choice: Choice::Withdrawn,
-        by: "customer".into(),
-    };
+    let ruling = Ruling::new(Choice::Withdrawn, "customer");
     let is_withdrawn = inbox.decide(item, &ruling, None, None).await?;
     // Either way the draft is no longer open, and the model must not be told that it still waits.
     if let Some(decided) = inbox.load_decided(&item.run, time::now()).await? {

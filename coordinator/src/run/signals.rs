@@ -19,10 +19,7 @@ pub(super) async fn record(store: &Store, sequencer: &mut Sequencer) -> Result<i
     // made just in time.
     let expired = expired_items(&sequencer.ledger().run, time::now());
     for item in expired {
-        let ruling = Ruling {
-            choice: Choice::Expired,
-            by: "the runtime".into(),
-        };
+        let ruling = Ruling::new(Choice::Expired, "the runtime");
         store.inbox().decide(&item, &ruling, None, None).await?;
     }
 

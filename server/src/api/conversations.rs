@@ -5,10 +5,12 @@
 
 use agent_reach::{Outcome, RunFilter, RunSummary};
 use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::new_run::{IDEMPOTENCY_HEADER, idempotency_key};
 use super::visible::{Run, list_runs, with_outcome};
 use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
@@ -39,6 +41,7 @@ pub(crate) fn add(routes: &mut Routes) {
             take_over,
         )
         .named("takeOver", "Stops models from answering in a conversation.")
+        .body::<Handover>()
         .gives::<Holder>(200, "Who has it now.");
     routes
         .post(
@@ -47,11 +50,13 @@ pub(crate) fn add(routes: &mut Routes) {
             hand_back,
         )
         .named("handBack", "Lets them answer again.")
+        .body::<Handover>()
         .gives::<Holder>(200, "Who has it now.");
     routes
         .post("/v1/conversations/{id}/reply", Access::Operator, reply)
         .named("reply", "Says something to the customer.")
         .body::<Reply>()
+        .header(IDEMPOTENCY_HEADER, "Makes a redelivery the same reply.")
         .gives::<Outcome>(200, "The run that has it as its answer.");
 }
 
@@ -109,19 +114,36 @@ async fn get(
     }))
 }
 
+/// A conversation that a colleague has stays theirs, unless the caller shows that they know.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Handover {
+    /// The colleague who has the conversation.
+    from: Option<String>,
+}
+
 async fn take_over(
     State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
+    Body(Handover { from }): Body<Handover>,
 ) -> Result<Json<Holder>> {
-    state.journal().take_over(&id, &caller.name).await?;
+    let from = from.as_deref().unwrap_or(&caller.name);
+    let journal = state.journal();
+    journal.pass_on(&id, from, Some(&caller.name)).await?;
     Ok(Json(Holder {
         taken_over_by: Some(caller.name),
     }))
 }
 
-async fn hand_back(State(state): State<AppState>, Path(id): Path<String>) -> Result<Json<Holder>> {
-    state.journal().hand_back(&id).await?;
+async fn hand_back(
+    State(state): State<AppState>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+    Body(Handover { from }): Body<Handover>,
+) -> Result<Json<Holder>> {
+    let from = from.as_deref().unwrap_or(&caller.name);
+    state.journal().pass_on(&id, from, None).await?;
     Ok(Json(Holder {
         taken_over_by: None,
     }))
@@ -138,8 +160,19 @@ async fn reply(
     State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
+    headers: HeaderMap,
     Body(Reply { text }): Body<Reply>,
 ) -> Result<Json<Outcome>> {
-    let outcome = state.runtime().reply(&id, &caller.name, &text).await?;
+    if let Some(holder) = state.journal().taken_over_by(&id).await?
+        && holder != caller.name
+    {
+        let message = format!("{holder} has taken this conversation over; nothing was sent");
+        return Err(Refusal::new(StatusCode::CONFLICT, message).because("taken_over"));
+    }
+    let runtime = state.runtime();
+    let outcome = match idempotency_key(&headers) {
+        Some(key) => runtime.reply_once(&id, &caller.name, &text, &key).await?,
+        None => runtime.reply(&id, &caller.name, &text).await?,
+    };
     Ok(Json(outcome))
 }

@@ -26,6 +26,7 @@ pub(crate) fn add(routes: &mut Routes) {
         .get("/v1/inbox", Access::Operator, list)
         .named("listInbox", "Lists what waits for a person, oldest first.")
         .query::<Paging>()
+        .query::<InboxQuery>()
         .gives::<Page<InboxItem>>(200, "A page.");
     OutcomeResponse::document(
         routes
@@ -56,11 +57,19 @@ pub(crate) fn add(routes: &mut Routes) {
     );
 }
 
+/// Which items to list.
+#[derive(Deserialize, JsonSchema)]
+struct InboxQuery {
+    conversation: Option<String>,
+}
+
 async fn list(
     State(state): State<AppState>,
     Query(paging): Query<Paging>,
+    Query(query): Query<InboxQuery>,
 ) -> Result<Json<Page<InboxItem>>> {
     let mut filter = InboxFilter::default();
+    filter.conversation = query.conversation;
     filter.after = paging.cursor.clone();
     filter.limit = Some(paging.fetch_limit()?);
     let items = state.journal().inbox(filter).await?;

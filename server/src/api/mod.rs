@@ -5,6 +5,7 @@
 
 pub(crate) mod cards;
 pub(crate) mod conversations;
+pub(crate) mod desk;
 pub(crate) mod inbox;
 pub(crate) mod mcp;
 pub(crate) mod memories;

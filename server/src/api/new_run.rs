@@ -15,6 +15,16 @@ use crate::error::{Refusal, Result};
 pub(super) const IDEMPOTENCY_HEADER: &str = "Idempotency-Key";
 pub(super) const IDEMPOTENCY_DESCRIPTION: &str = "Makes a redelivery the same run.";
 
+/// The idempotency key that a request came with, if any.
+pub(super) fn idempotency_key(headers: &HeaderMap) -> Option<String> {
+    let key = headers.get(IDEMPOTENCY_HEADER)?;
+    if key.is_empty() {
+        return None;
+    }
+    // A header need not be UTF-8. Escaping it keeps different keys different.
+    Some(key.as_bytes().escape_ascii().to_string())
+}
+
 /// A request to start a run.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -52,11 +62,8 @@ impl NewRun {
         if let Some(depth) = self.depth {
             request = request.depth(depth);
         }
-        if let Some(key) = headers.get(IDEMPOTENCY_HEADER)
-            && !key.is_empty()
-        {
-            // A header need not be UTF-8. Escaping it keeps different keys different.
-            request = request.idempotency_key(key.as_bytes().escape_ascii().to_string());
+        if let Some(key) = idempotency_key(headers) {
+            request = request.idempotency_key(key);
         }
         if self.untrusted == Some(true) {
             request = request.untrusted();

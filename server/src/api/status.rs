@@ -86,7 +86,8 @@ async fn open_session(
         None => Err(Refusal::new(
             StatusCode::UNAUTHORIZED,
             "this link has been used; send the server SIGHUP for a new one",
-        )),
+        )
+        .because("link_used")),
     }
 }
 

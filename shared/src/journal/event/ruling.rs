@@ -13,11 +13,23 @@ pub struct Ruling {
     pub choice: Choice,
     /// Who decided.
     pub by: String,
+    /// The customer's message, if they decided by one. It starts no run, so only this keeps it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub said: Option<String>,
 }
 
 impl Ruling {
+    /// A decision that came without a message.
+    pub fn new(choice: Choice, by: impl Into<String>) -> Self {
+        Self {
+            choice,
+            by: by.into(),
+            said: None,
+        }
+    }
+
     /// Whether it is signed by the customer, in a message or by way of a client's key.
-    pub(crate) fn is_signed_by_the_customer(&self) -> bool {
+    pub fn is_signed_by_the_customer(&self) -> bool {
         self.by == "customer" || self.by.starts_with("customer of ")
     }
 }

@@ -292,10 +292,7 @@ pub(super) fn succeeded() -> Payload {
 
 /// A decision by `ann`.
 pub(super) fn decided(item: Seq, choice: Choice) -> Payload {
-    let ruling = Ruling {
-        choice,
-        by: "ann".into(),
-    };
+    let ruling = Ruling::new(choice, "ann");
     Payload::ItemDecided { item, ruling }
 }
 

@@ -25,12 +25,12 @@ fn waits_for(scenario: &mut Scenario, args: Value) -> Option<Approver> {
 
 fn reject(scenario: &mut Scenario, call: CallId, by: &str) {
     let item = scenario.call(call).item().unwrap();
-    let ruling = Ruling {
-        choice: Choice::Rejected {
+    let ruling = Ruling::new(
+        Choice::Rejected {
             reason: "No.".into(),
         },
-        by: by.into(),
-    };
+        by,
+    );
     scenario.record(Payload::ItemDecided { item, ruling });
 }
 

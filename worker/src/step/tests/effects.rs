@@ -179,10 +179,7 @@ fn after_a_take_over_only_an_operators_write_leaves() {
         let mut scenario = Scenario::new(&desk("approval", "approver = 'customer'"));
         scenario.submit("refund", order("A-1"));
         let item = scenario.call(1).item().unwrap();
-        let ruling = Ruling {
-            choice: Choice::Approved { args: None },
-            by: by.into(),
-        };
+        let ruling = Ruling::new(Choice::Approved { args: None }, by);
         scenario.record(Payload::ItemDecided { item, ruling });
         take_over(&mut scenario);
         assert_eq!(scenario.effects(), expected, "{by}");

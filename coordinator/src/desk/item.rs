@@ -1,0 +1,161 @@
+//! One inbox item with the facts that its approver needs, and what became of it afterwards.
+
+use reach_shared::id::ItemId;
+use reach_shared::journal::outcome::{InboxItem, Status};
+use reach_shared::journal::state::RunState;
+use reach_shared::time::Millis;
+use reach_shared::topology::Topology;
+use reach_store::Store;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::calls::{self, CallRecord, CallStatus, RulingRecord};
+use super::transcript::customer_name;
+use crate::conversation::history;
+use crate::error::Error;
+
+/// How many look-ups, and how many runs with writes, stand beside an item.
+const MOST_FACTS: u32 = 20;
+
+/// An inbox item as it stands now.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ItemRecord {
+    /// The item as it was put to a person.
+    pub item: InboxItem,
+    /// Whether it can still be decided.
+    pub open: bool,
+    /// Its decision. An item that is closed without one has expired just now, or became void.
+    pub ruling: Option<RulingRecord>,
+    /// Where its run stands.
+    pub status: Status,
+    /// For an escalation, the short name of its cause, such as `handed_over`.
+    pub reason: Option<String>,
+    /// The ids that say who its customer is, unless that is a visitor.
+    pub customer: Option<String>,
+    /// For a draft or an unknown outcome, the call as it stands now.
+    pub call: Option<CallRecord>,
+    /// The JSON Schema of that call's arguments, if its tool declares one.
+    pub parameters: Option<Value>,
+    /// The latest reads of its run and of the customer's earlier turns, newest first.
+    pub looked_up: Vec<CallRecord>,
+    /// The customer's other writes in any conversation, sent or drafted, newest first.
+    pub other_writes: Vec<CallRecord>,
+}
+
+/// Reads an item as it stands at `now`.
+pub(super) async fn read(
+    store: &Store,
+    topology: &Topology,
+    id: &str,
+    now: Millis,
+) -> Result<ItemRecord, Error> {
+    let missing = || Error::NotFound(format!("there is no inbox item `{id}`"));
+    let ItemId { run: run_id, seq } = ItemId::parse(id).ok_or_else(missing)?;
+    // A decision counts from when it is stored, which is before its run has journaled it.
+    let run = store.inbox().load_decided(&run_id, now).await?;
+    let run = run.ok_or_else(missing)?;
+    let events = store.events().all(&run_id).await?;
+
+    let at_first = calls::fold(run_id, events.iter().take_while(|event| event.seq <= seq));
+    let mut first_items = at_first.open_items().into_iter();
+    let opened = first_items
+        .find(|item| item.seq == seq)
+        .ok_or_else(missing)?;
+    let has_expired = opened.expires_at.is_some_and(|at| at <= now);
+    let mut items = run.open_items().into_iter();
+    let still_open = items.find(|item| item.seq == seq);
+    let item = match still_open {
+        Some(open) => run.inbox_item(open),
+        None => at_first.inbox_item(opened),
+    };
+
+    let own_calls = calls::of_run(topology, &run, &events);
+    let call = own_calls.iter().find(|call| waited_as(call, id)).cloned();
+    let tool = call
+        .as_ref()
+        .and_then(|call| topology.file.tools.get(&call.tool));
+    let parameters = tool.and_then(|tool| tool.parameters.as_ref());
+    let ending = opened.task.ending.as_ref();
+    let mut other_writes = writes(store, topology, &run, &own_calls).await?;
+    other_writes.retain(|write| !waited_as(write, id));
+    Ok(ItemRecord {
+        item,
+        open: still_open.is_some() && !has_expired,
+        ruling: RulingRecord::on(&run, seq),
+        status: run.status(),
+        reason: ending.and_then(|ending| ending.reason.clone()),
+        customer: customer_name(topology, &run),
+        call,
+        parameters: parameters.map(|schema| Value::clone(schema.source())),
+        looked_up: reads(store, topology, &run, &own_calls).await?,
+        other_writes,
+    })
+}
+
+fn waited_as(call: &CallRecord, item: &str) -> bool {
+    call.holds.iter().any(|hold| hold.item == item)
+}
+
+/// The latest reads of a run and of its customer's earlier turns, newest first.
+async fn reads(
+    store: &Store,
+    topology: &Topology,
+    run: &RunState,
+    own_calls: &[CallRecord],
+) -> Result<Vec<CallRecord>, Error> {
+    let ledger = history::ledger(store, topology, run.clone()).await?;
+    let mut all = Vec::new();
+    for turn in &ledger.earlier {
+        all.extend(calls::of_run(topology, turn, &[]));
+    }
+    all.extend_from_slice(own_calls);
+
+    let mut reads: Vec<CallRecord> = Vec::new();
+    for call in all.into_iter().rev() {
+        let has_reached_its_tool = matches!(
+            call.status,
+            CallStatus::Succeeded | CallStatus::TurnedDown | CallStatus::Failed
+        );
+        let was_read_again = reads
+            .iter()
+            .any(|later| later.tool == call.tool && later.args == call.args);
+        if !call.write && has_reached_its_tool && !was_read_again {
+            reads.push(call);
+        }
+    }
+    reads.truncate(MOST_FACTS as usize);
+    Ok(reads)
+}
+
+/// The writes of a run and of its customer's latest other runs, newest first.
+async fn writes(
+    store: &Store,
+    topology: &Topology,
+    run: &RunState,
+    own_calls: &[CallRecord],
+) -> Result<Vec<CallRecord>, Error> {
+    let keys = &topology.customer_keys;
+    let customer = keys.identify(&run.context());
+    let conversation = run.arrival.conversation.as_ref();
+    let desk = store.desk();
+    let mut writes = own_calls.to_vec();
+    for id in desk
+        .runs_with_writes(&customer, conversation, MOST_FACTS)
+        .await?
+    {
+        if id == run.id {
+            continue;
+        }
+        let events = store.events().all(&id).await?;
+        let other = calls::fold(id, &events);
+        // A visitor's conversation may also hold the turns of someone who has signed in.
+        if keys.identify(&other.context()) == customer {
+            writes.extend(calls::of_run(topology, &other, &events));
+        }
+    }
+    writes.retain(|call| call.write);
+    writes.sort_by_key(|call| std::cmp::Reverse(call.at));
+    Ok(writes)
+}
