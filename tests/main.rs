@@ -35,6 +35,7 @@ mod fuzz;
 mod guards;
 mod hostile;
 mod keyless;
+mod languages;
 mod long_numbers;
 mod masking;
 mod mcp;

@@ -70,8 +70,8 @@ fn a_wrong_rule_or_template_is_refused() {
         ),
         ("reply = '{% if %}'", "not a valid template"),
         (
-            "output = {}\nreply = '{{ request | money }}'",
-            "there is no filter `money`",
+            "output = {}\nreply = '{{ request | currency }}'",
+            "there is no filter `currency`",
         ),
     ] {
         assert_refused(in_worker(keys), said);

@@ -31,6 +31,7 @@ mod conversation;
 pub mod desk;
 mod error;
 mod lifecycle;
+mod phrases;
 mod plan;
 mod records;
 mod reports;

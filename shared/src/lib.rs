@@ -9,6 +9,7 @@ pub mod file;
 pub mod id;
 pub mod journal;
 pub mod json;
+pub mod language;
 pub mod long_number;
 pub mod model;
 pub mod private;

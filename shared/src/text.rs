@@ -6,11 +6,13 @@
 
 use std::ops::RangeInclusive;
 
+use unicode_normalization::UnicodeNormalization;
+
 /// The characters that are part of a word where a letter or digit stands on both sides.
 const JOINERS: &[u8] = b"-_.@";
 
-/// The CJK Unified Ideographs.
-const HAN: RangeInclusive<char> = '\u{4e00}'..='\u{9fff}';
+/// The accents of Latin, Greek and Cyrillic letters. Other scripts' marks tell words apart.
+const ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
 
 /// From this similarity on, between 0 and 1, a known name is taken for the one that was meant.
 const LIKELY_MEANT: f64 = 0.6;
@@ -51,19 +53,15 @@ pub fn contains_whole(text: &str, value: &str) -> bool {
     !value.is_empty() && text.match_indices(value).any(|(at, _)| is_whole(at))
 }
 
-/// `"zh"` or `"en"`, or `None` for a text with no language in it, such as a bare order number.
-pub fn language(text: &str) -> Option<&'static str> {
-    let han_characters = text.chars().filter(|c| HAN.contains(c)).count();
-    let english_words = words(text)
-        .filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()))
-        .count();
-    if english_words > han_characters {
-        Some("en")
-    } else if han_characters > 0 {
-        Some("zh")
-    } else {
-        None
+/// A text without what people spell as they please: case, accents and the width of characters.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
     }
+    // By way of capitals, `ß` becomes `ss`, and the two small sigmas become one.
+    let letters = text.nfkd().filter(|c| !ACCENTS.contains(c));
+    let capitals = letters.flat_map(char::to_uppercase);
+    capitals.flat_map(char::to_lowercase).nfc().collect()
 }
 
 /// The first `chars` characters of a text.
@@ -148,9 +146,7 @@ mod tests {
     }
 
     #[test]
-    fn a_name_in_another_script_does_not_change_the_language() {
-        assert_eq!(language("This is 王伟, where is my order?"), Some("en"));
-        assert_eq!(language("我的 iPhone case 到哪了"), Some("zh"));
-        assert_eq!(language("A-1001"), None);
+    fn folding_drops_case_accents_and_width_but_keeps_kana_apart() {
+        assert_eq!(fold("ÉTÉ Straße Ａ－１ ｶﾞが"), "ete strasse a-1 ガが");
     }
 }

@@ -131,6 +131,8 @@ impl Scenario {
         let mut scenario = Self {
             agents: build_agents(topology),
             ledger: Ledger {
+                locale: Default::default(),
+                detected_language: Default::default(),
                 run: RunState::new(RunId::new(START, 0)),
                 earlier: Vec::new(),
                 later: Vec::new(),

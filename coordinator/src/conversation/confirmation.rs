@@ -5,26 +5,15 @@
 
 use reach_shared::customer::CustomerKeys;
 use reach_shared::id::{ItemId, RunId};
-use reach_shared::journal::event::{Arrival, Choice, Ruling};
+use reach_shared::journal::event::{Arrival, Ruling};
 use reach_shared::time;
 use reach_shared::topology::Topology;
 use reach_store::{History, RequestKey, Speaker, Store};
 
+use super::plain_answer::plain_answer;
 use super::{given_history, history};
 use crate::error::Error;
 use crate::{plan, records};
-
-#[rustfmt::skip]
-const YES: &[&str] = &[
-    "yes", "y", "yes please", "yeah", "yep", "ok", "okay", "sure", "confirm", "go ahead",
-    "是", "是的", "好", "好的", "对", "可以", "确认", "确定", "同意",
-];
-
-#[rustfmt::skip]
-const NO: &[&str] = &[
-    "no", "n", "no thanks", "no thank you", "nope", "cancel",
-    "否", "不", "不是", "不要", "不用", "不用了", "不同意", "取消",
-];
 
 /// Decides the drafts that a message answers, and returns their runs. There are none if the message
 /// is no such answer, and it is then a request like any other.
@@ -128,41 +117,4 @@ fn may_be_someone_else(topology: &Topology, asked: &Arrival, answer: &Arrival) -
     }
     let mut context = asked.context.iter();
     context.any(|(key, value)| answer.context.get(key) != Some(value))
-}
-
-/// Reads a message that is nothing but a yes or a no. "Yes, but…" and "yes?" are neither.
-fn plain_answer(message: &str) -> Option<Choice> {
-    let is_separator = |c: char| c.is_whitespace() || ".,!。，！".contains(c);
-    let words: Vec<&str> = message
-        .split(is_separator)
-        .filter(|word| !word.is_empty())
-        .collect();
-    let said = words.join(" ").to_lowercase();
-    if YES.contains(&said.as_str()) {
-        Some(Choice::Approved { args: None })
-    } else if NO.contains(&said.as_str()) {
-        Some(Choice::Rejected {
-            reason: "the customer said no".into(),
-        })
-    } else {
-        None
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_bare_yes_or_no_counts() {
-        for yes in ["Yes, please!", " 确认。"] {
-            assert_eq!(plain_answer(yes), Some(Choice::Approved { args: None }));
-        }
-        for no in ["No thanks.", "不要"] {
-            assert!(matches!(plain_answer(no), Some(Choice::Rejected { .. })));
-        }
-        for neither in ["yes?", "yes, but only half", "yesterday", "不确认"] {
-            assert_eq!(plain_answer(neither), None, "{neither}");
-        }
-    }
 }

@@ -5,6 +5,8 @@
 //! values that ground a call, the context that tools have set, and the drafts that can be joined or
 //! withdrawn.
 
+use std::sync::OnceLock;
+
 use reach_shared::journal::event::Inherited;
 use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::time::Millis;
@@ -52,6 +54,8 @@ pub(crate) async fn ledger_as_of(
 /// A run with these turns around it.
 pub(crate) fn ledger_of(topology: &Topology, run: RunState, history: History) -> Ledger {
     Ledger {
+        locale: topology.file.locale_of(run.arrival.client.as_deref()),
+        detected_language: OnceLock::new(),
         run,
         earlier: history.earlier,
         later: history.later,

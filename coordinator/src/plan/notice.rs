@@ -2,7 +2,7 @@
 //! done, and which drafts to confirm.
 //!
 //! No model writes any of it. The texts come from the topology's templates, or else from the
-//! defaults here, in the customer's language.
+//! [`phrases`], in the customer's language.
 
 use reach_shared::id::ItemId;
 use reach_shared::journal::outcome::Status;
@@ -14,58 +14,7 @@ use reach_shared::topology::{Approver, File};
 use serde_json::Value;
 
 use super::writes::Write;
-
-/// The default texts in one language.
-struct Wording {
-    waiting: &'static str,
-    escalated: &'static str,
-    failed: &'static str,
-    incomplete: &'static str,
-    cancelled: &'static str,
-    /// Goes before a write that was made.
-    made: &'static str,
-    /// Goes before a write that was not.
-    not_made: &'static str,
-    /// Goes before a write that may or may not have been made.
-    doubtful: &'static str,
-    /// Goes before a draft's tool and arguments.
-    please_confirm: &'static str,
-    /// Follows the last draft.
-    yes_or_no: &'static str,
-}
-
-const ENGLISH: Wording = Wording {
-    waiting: "A colleague needs to confirm your request first. We will get back to you.",
-    escalated: "I have passed your request to a colleague, who will get back to you.",
-    failed: "Sorry, something went wrong on our side, and I could not finish your request.",
-    incomplete: "Sorry, I could not finish your request.",
-    cancelled: "Your request was cancelled.",
-    made: "Done: ",
-    not_made: "Not done: ",
-    doubtful: "Could not be confirmed: ",
-    please_confirm: "Please confirm: ",
-    yes_or_no: "Please answer yes or no.",
-};
-
-const CHINESE: Wording = Wording {
-    waiting: "您的请求需要人工确认，确认后我们会尽快回复您。",
-    escalated: "您的请求已转交人工客服，我们会尽快回复您。",
-    failed: "抱歉，系统出现问题，未能处理完您的请求。",
-    incomplete: "抱歉，我未能处理完您的请求。",
-    cancelled: "您的请求已取消。",
-    made: "已办理：",
-    not_made: "未办理：",
-    doubtful: "未能确认是否已办理：",
-    please_confirm: "请确认：",
-    yes_or_no: "请回复“是”或“否”。",
-};
-
-fn wording(ledger: &Ledger) -> &'static Wording {
-    match ledger.language() {
-        "zh" => &CHINESE,
-        _ => &ENGLISH,
-    }
-}
+use crate::phrases::{self, Phrase};
 
 /// What the customer is told of a run with this status, if the status has a notice.
 ///
@@ -77,16 +26,16 @@ pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) 
         return Some(request);
     }
     let own = &file.notices;
-    let defaults = wording(ledger);
-    let or_default = |template: &Option<Template>, default: &str| {
-        render(template.as_ref(), &ledger.facts(now)).unwrap_or_else(|| default.to_owned())
+    let or_default = |template: &Option<Template>, default: Phrase| {
+        render(template.as_ref(), &ledger.facts(now))
+            .unwrap_or_else(|| default.to(ledger).to_owned())
     };
     match status {
-        Status::Waiting => Some(or_default(&own.waiting, defaults.waiting)),
-        Status::Escalated => Some(or_default(&own.escalated, defaults.escalated)),
-        Status::Failed => Some(or_default(&own.failed, defaults.failed)),
-        Status::Incomplete => Some(or_default(&own.incomplete, defaults.incomplete)),
-        Status::Cancelled => Some(or_default(&own.cancelled, defaults.cancelled)),
+        Status::Waiting => Some(or_default(&own.waiting, phrases::WAITING)),
+        Status::Escalated => Some(or_default(&own.escalated, phrases::ESCALATED)),
+        Status::Failed => Some(or_default(&own.failed, phrases::FAILED)),
+        Status::Incomplete => Some(or_default(&own.incomplete, phrases::INCOMPLETE)),
+        Status::Cancelled => Some(or_default(&own.cancelled, phrases::CANCELLED)),
         _ => None,
     }
 }
@@ -147,7 +96,7 @@ fn request_to_confirm(file: &File, ledger: &Ledger, now: Millis) -> Option<Strin
     if lines.is_empty() {
         return None;
     }
-    lines.push(wording(ledger).yes_or_no.to_owned());
+    lines.push(phrases::YES_OR_NO.to(ledger).to_owned());
     Some(lines.join("\n"))
 }
 
@@ -169,7 +118,7 @@ fn confirmation(
         return question;
     }
 
-    let lead = wording(ledger).please_confirm;
+    let lead = phrases::PLEASE_CONFIRM.to(ledger);
     let write = Write { task, call: draft };
     let what = own_summary(file, ledger, write, now)
         .unwrap_or_else(|| spelt_out(file, draft, |_name, _value| true));
@@ -184,20 +133,19 @@ pub(super) fn account(
     not_made: &[Write<'_>],
     now: Millis,
 ) -> Vec<String> {
-    let wording = wording(ledger);
     let mut lines = Vec::new();
     for write in made {
         lines.push(format!(
             "{}{}",
-            wording.made,
+            phrases::MADE.to(ledger),
             summary(file, ledger, *write, now)
         ));
     }
     for write in not_made {
         let lead = if write.call.may_have_taken_effect() {
-            wording.doubtful
+            phrases::DOUBTFUL.to(ledger)
         } else {
-            wording.not_made
+            phrases::NOT_MADE.to(ledger)
         };
         let line = format!("{lead}{}", summary(file, ledger, *write, now));
         // A model may have tried one write several times.

@@ -201,10 +201,13 @@ fn is_about_something_else(call: &Call, other: &Call) -> bool {
     })
 }
 
-/// Whether a template reads the `ok` of a call. One that does not would report a refund that was
-/// rejected just like one that was paid.
+/// Whether a template reads the `ok` of a call, in each language. One that does not would report a
+/// refund that was rejected just like one that was paid.
 fn tells_failure_from_success(template: &Template) -> bool {
-    let source = template.source();
+    template.sources().all(reads_ok)
+}
+
+fn reads_ok(source: &str) -> bool {
     [".ok", "'ok'", "\"ok\""].iter().any(|spelling| {
         source.match_indices(spelling).any(|(at, _)| {
             let rest = &source[at + spelling.len()..];

@@ -99,6 +99,9 @@ impl Topology {
             return Err(Problem::locate_all(found, table));
         }
 
+        for schedule in &mut file.schedules {
+            schedule.timezone.get_or_insert(file.locale.timezone);
+        }
         credentials::collect(&file, &mut redactor);
         Ok(Self {
             customer_keys: customer::keys(&file),

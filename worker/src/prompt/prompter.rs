@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use reach_shared::journal::state::TaskView;
 use reach_shared::model::message::{BeforeChoices, Message, ModelRequest};
-use reach_shared::time::{self, Millis};
+use reach_shared::time::Millis;
 use reach_shared::topology::{Limits, Worker};
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ impl Prompter<'_> {
     pub fn request(self, view: TaskView<'_>, recalled: &Recollection, now: Millis) -> ModelRequest {
         let room = self.room(view);
         let mut text = if room.shows_recollection {
-            recollection::describe(recalled)
+            recollection::describe(recalled, view.timezone())
         } else {
             String::new()
         };
@@ -42,7 +42,7 @@ impl Prompter<'_> {
             text += LEFT_OUT_NOTE;
         }
         text += &opening(view, &room);
-        let opening = dated(time::utc(now).date_naive(), &text);
+        let opening = dated(view.timezone().local(now).date_naive(), &text);
 
         if view.task().is_ralph() {
             let prompt = IterationPrompt {

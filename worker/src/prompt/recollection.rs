@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use reach_shared::card::CardStatus;
 use reach_shared::time;
+use reach_shared::topology::Zone;
 
 use super::observation::data;
 use crate::learning::card::StoredCard;
@@ -14,7 +15,7 @@ const CARDS_HEADING: &str = "Lessons from earlier work. \
     Rely on verified ones; check a candidate before you act on it.\n";
 
 /// The text that goes before a task's opening. Each of its parts ends in an empty line.
-pub(super) fn describe(recalled: &Recollection) -> String {
+pub(super) fn describe(recalled: &Recollection, timezone: Zone) -> String {
     let mut text = String::new();
     if !recalled.cards.is_empty() {
         text += CARDS_HEADING;
@@ -24,7 +25,7 @@ pub(super) fn describe(recalled: &Recollection) -> String {
         text += "\n";
     }
     for memory in &recalled.memories {
-        add_memory(&mut text, memory);
+        add_memory(&mut text, memory, timezone);
     }
     for advice in &recalled.advice {
         let _ = write!(text, "{advice}\n\n");
@@ -53,8 +54,10 @@ fn add_card(text: &mut String, stored: &StoredCard, shown: &[StoredCard]) {
     text.push('\n');
 }
 
-fn add_memory(text: &mut String, memory: &Memory) {
-    let date = time::utc(time::from_system(memory.created_at)).date_naive();
+fn add_memory(text: &mut String, memory: &Memory, timezone: Zone) {
+    let date = timezone
+        .local(time::from_system(memory.created_at))
+        .date_naive();
     let mut attributes = format!("from=\"memory\" date=\"{date}\"");
     if memory.tainted {
         attributes += " untrusted=\"all\"";

@@ -53,7 +53,7 @@ pub(super) fn reflection(
         "{instructions}\n\nThis task is over. Reflect on it. {}",
         reflect::QUESTIONS
     );
-    let mut work = recollection::describe(recalled);
+    let mut work = recollection::describe(recalled, view.timezone());
     work += &describe_work(view, room, window);
     work += "\n\n";
     if let Some(ending) = &view.task().ending {

@@ -1,6 +1,7 @@
 //! Writes the parts of an email or a chat message, such as its `subject` and its `text`.
 
 use reach_shared::json;
+use reach_shared::language::Language;
 use reach_shared::time::Millis;
 use reach_shared::topology::rule::Variables;
 use reach_shared::topology::template::Template;
@@ -40,5 +41,10 @@ impl Variables for OnlyArgs<'_> {
 
     fn now(&self) -> Millis {
         0
+    }
+
+    fn language(&self) -> Language {
+        let given = self.0["language"].as_str();
+        given.and_then(Language::from_tag).unwrap_or_default()
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use reach_shared::journal::outcome::InboxItem;
 use reach_shared::journal::state::RunState;
+use reach_shared::language::{self, Language};
 use reach_shared::topology::Notify;
 use reach_shared::{text, time};
 use reach_worker::{Notifier, Retry};
@@ -67,7 +68,7 @@ pub(super) async fn deliver_next(
         kind,
         data,
         mut words,
-    } = news(&run);
+    } = news(&run, topology.file.locale.language);
     if let Some(url) = &topology.file.server.console_url {
         words += &format!("{url}#/runs/{}", run.id);
     }
@@ -102,21 +103,24 @@ pub(super) async fn deliver_next(
 }
 
 /// A run's last event has either opened an inbox item or settled the run.
-fn news(run: &RunState) -> News {
+fn news(run: &RunState, shops: Language) -> News {
     match run
         .open_items()
         .into_iter()
         .find(|item| item.seq == run.seq)
     {
-        Some(item) => news_of_item(run.inbox_item(item)),
+        Some(item) => news_of_item(run.inbox_item(item), shops),
         None => news_of_outcome(run),
     }
 }
 
-fn news_of_item(item: InboxItem) -> News {
-    let heading = match text::language(&item.input) {
-        Some("zh") => "等待人工处理",
-        _ => "Waiting for a person",
+fn news_of_item(item: InboxItem, shops: Language) -> News {
+    let is_chinese = shops == Language::CHINESE
+        || language::of_messages([item.input.as_str()], shops) == Language::CHINESE;
+    let heading = if is_chinese {
+        "等待人工处理"
+    } else {
+        "Waiting for a person"
     };
     let call = match (&item.tool, &item.args) {
         (Some(tool), Some(args)) => format!("{tool} {args}\n"),

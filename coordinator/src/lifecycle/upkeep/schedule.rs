@@ -47,7 +47,7 @@ async fn start(
     tick: Millis,
 ) -> Result<Option<RunId>, Error> {
     let mut request = Request::new(&schedule.input)
-        .client(format!("schedule:{}", schedule.name))
+        .client(schedule.client())
         .idempotency_key(tick.to_string());
     request.arrival.context = schedule.context.clone();
     request.arrival.worker = schedule.worker.clone();

@@ -98,6 +98,8 @@ impl Scenario {
             beyond_history: Vec::new(),
             draining: false,
             definitions: topology.0.file.define.clone(),
+            locale: topology.0.file.locale,
+            detected_language: Default::default(),
         };
         let mut scenario = Self { topology, ledger };
         scenario.start(arrival);

@@ -14,8 +14,10 @@ use super::call::Call;
 use super::task::TaskState;
 use super::turns::Turns;
 use crate::json::{self, Object};
+use crate::language::Language;
 use crate::text;
 use crate::time::Millis;
+use crate::topology::Locale;
 use crate::topology::rule::{Rule, Variables};
 
 /// The variables at one place in a run.
@@ -24,6 +26,7 @@ pub struct Facts<'a> {
     turns: Turns<'a>,
     /// The topology's `[define]` table.
     definitions: &'a IndexMap<String, Rule>,
+    locale: Locale,
     now: Millis,
     task: Option<&'a TaskState>,
     /// Whether `calls` holds only those of `task`, and not the whole conversation's.
@@ -39,11 +42,13 @@ impl<'a> Facts<'a> {
     pub(super) fn new(
         turns: Turns<'a>,
         definitions: &'a IndexMap<String, Rule>,
+        locale: Locale,
         now: Millis,
     ) -> Self {
         Self {
             turns,
             definitions,
+            locale,
             now,
             task: None,
             own_calls_only: false,
@@ -156,7 +161,8 @@ impl Variables for Facts<'_> {
             "request" => run.arrival.input.clone().into(),
             "messages" => self.turns.all_messages().collect(),
             "words" => self.turns.all_messages().flat_map(text::words).collect(),
-            "language" => self.turns.language().into(),
+            "language" => self.language().tag().into(),
+            "language_name" => self.language().name().into(),
             "calls" => self.calls(),
             "results" => self.results(),
             "item" => return Ok(self.task.and_then(|task| task.node.item.clone())),
@@ -167,6 +173,14 @@ impl Variables for Facts<'_> {
 
     fn now(&self) -> Millis {
         self.now
+    }
+
+    fn locale(&self) -> Locale {
+        self.locale
+    }
+
+    fn language(&self) -> Language {
+        self.turns.language(self.locale.language)
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A run's coordinator holds its [`Ledger`], and folds each new event into [`Ledger::run`].
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
@@ -10,7 +10,9 @@ use super::call::Call;
 use super::facts::Facts;
 use super::run::RunState;
 use super::turns::Turns;
+use crate::language::Language;
 use crate::time::Millis;
+use crate::topology::Locale;
 use crate::topology::rule::Rule;
 
 /// A run with the rest of its conversation.
@@ -30,6 +32,10 @@ pub struct Ledger {
     pub draining: bool,
     /// The topology's `[define]` table.
     pub definitions: Arc<IndexMap<String, Rule>>,
+    /// The time zone of this run, and the shop's usual language.
+    pub locale: Locale,
+    /// The language that the messages show. It stays empty until something reads the language.
+    pub detected_language: OnceLock<Language>,
 }
 
 impl Ledger {
@@ -54,14 +60,14 @@ impl Ledger {
         self.turns().messages()
     }
 
-    /// The language of the latest message that has one.
-    pub fn language(&self) -> &'static str {
-        self.turns().language()
+    /// The customer's language.
+    pub fn language(&self) -> Language {
+        self.turns().language(self.locale.language)
     }
 
     /// What rules and templates may read at the time `now`.
     pub fn facts(&self, now: Millis) -> Facts<'_> {
-        Facts::new(self.turns(), &self.definitions, now)
+        Facts::new(self.turns(), &self.definitions, self.locale, now)
     }
 
     fn turns(&self) -> Turns<'_> {
@@ -70,6 +76,7 @@ impl Ledger {
             earlier: &self.earlier,
             run: &self.run,
             later: &self.later,
+            detected_language: &self.detected_language,
         }
     }
 }

@@ -28,7 +28,7 @@ use crate::json::Object;
 use crate::time::Millis;
 use crate::topology::choices::Choices;
 use crate::topology::rule::Rule;
-use crate::topology::{COORDINATOR, Depth};
+use crate::topology::{COORDINATOR, Depth, Zone};
 
 /// One task, and as much of its run and conversation as its worker needs.
 #[derive(Clone, Copy)]
@@ -136,6 +136,11 @@ impl<'a> TaskView<'a> {
             }
         }
         drafts
+    }
+
+    /// The time zone that the run goes by.
+    pub fn timezone(self) -> Zone {
+        self.ledger.locale.timezone
     }
 
     /// The id of the run.

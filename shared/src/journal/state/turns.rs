@@ -3,13 +3,14 @@
 //! A ledger owns the runs and the facts of a rule borrow them. Both read them through [`Turns`].
 
 use std::iter;
+use std::sync::OnceLock;
 
 use super::call::Call;
 use super::run::RunState;
-use crate::text;
+use crate::language::{self, Language};
 
-/// The language that is assumed when no message shows one.
-const DEFAULT_LANGUAGE: &str = "en";
+/// A host may send a history of any length, and telling each message's language takes time.
+const MESSAGES_READ: usize = 20;
 
 /// A run, and the other runs of its conversation on either side of it.
 #[derive(Clone, Copy)]
@@ -18,6 +19,7 @@ pub(super) struct Turns<'a> {
     pub(super) earlier: &'a [RunState],
     pub(super) run: &'a RunState,
     pub(super) later: &'a [RunState],
+    pub(super) detected_language: &'a OnceLock<Language>,
 }
 
 impl<'a> Turns<'a> {
@@ -49,12 +51,24 @@ impl<'a> Turns<'a> {
         self.all_runs().flat_map(messages_of)
     }
 
-    /// The language of the run's request, or else of the latest before it that shows one.
-    pub(super) fn language(self) -> &'static str {
-        let mut newest_first = iter::once(self.run).chain(self.earlier.iter().rev());
-        newest_first
-            .find_map(|run| text::language(&run.arrival.input))
-            .unwrap_or(DEFAULT_LANGUAGE)
+    /// The language that the run's context names, or else that of its latest message with one.
+    pub(super) fn language(self, usual: Language) -> Language {
+        if let Some(given) = self.run.context().get("language")
+            && let Some(language) = given.as_str().and_then(Language::from_tag)
+        {
+            return language;
+        }
+        *self.detected_language.get_or_init(|| self.detect(usual))
+    }
+
+    fn detect(self, usual: Language) -> Language {
+        let runs = iter::once(self.run).chain(self.earlier.iter().rev());
+        let newest_first = runs.flat_map(|run| {
+            let history = run.arrival.history.iter().rev();
+            let earlier = history.map(|(message, _answer)| message.as_str());
+            iter::once(run.arrival.input.as_str()).chain(earlier)
+        });
+        language::of_messages(newest_first.take(MESSAGES_READ), usual)
     }
 }
 

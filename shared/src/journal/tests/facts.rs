@@ -18,6 +18,8 @@ fn ledger(earlier: Vec<Script>, own: Script) -> Ledger {
         beyond_history: Vec::new(),
         draining: false,
         definitions: Arc::default(),
+        locale: Default::default(),
+        detected_language: Default::default(),
     }
 }
 

@@ -8,6 +8,8 @@ mod compile;
 mod cut;
 mod decimal;
 mod ids;
+mod jinja;
+mod money;
 pub(super) mod ownership;
 pub mod reads;
 pub mod rule;

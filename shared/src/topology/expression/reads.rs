@@ -70,6 +70,14 @@ impl Reads {
         }
     }
 
+    /// Adds what another template names.
+    pub(super) fn add_template(&mut self, other: &Self) {
+        self.variables.extend(other.variables.iter().cloned());
+        self.whole.extend(other.whole.iter().cloned());
+        self.fields.extend(other.fields.iter().cloned());
+        self.results.extend(other.results.iter().cloned());
+    }
+
     /// The fields that are read of one variable.
     pub fn fields_of<'a>(&'a self, variable: &'a str) -> impl Iterator<Item = &'a str> {
         self.fields

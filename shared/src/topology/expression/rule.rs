@@ -13,11 +13,13 @@ use cel::{Context, ExecutionError, IdedExpr, ParseErrors, extensions};
 use serde::Deserialize;
 use serde_json::{Number, Value};
 
+use crate::language::Language;
 use crate::text;
 use crate::time::{self, Millis};
 use crate::topology::expression::analysis::analyse;
 use crate::topology::expression::reads::Reads;
 use crate::topology::expression::{compile, cut, ids, rule_arithmetic};
+use crate::topology::keys::locale::Locale;
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
 pub trait Variables {
@@ -28,11 +30,30 @@ pub trait Variables {
 
     /// The moment that `now` stands for.
     fn now(&self) -> Millis;
+
+    /// The shop's time zone and usual language.
+    fn locale(&self) -> Locale {
+        Locale::default()
+    }
+
+    /// The language of whoever reads a template's text.
+    fn language(&self) -> Language {
+        self.locale().language
+    }
 }
 
 /// The variables that every rule and template may read.
 pub const EVERYWHERE: &[&str] = &[
-    "context", "now", "tainted", "calls", "results", "request", "messages", "words", "language",
+    "context",
+    "now",
+    "tainted",
+    "calls",
+    "results",
+    "request",
+    "messages",
+    "words",
+    "language",
+    "language_name",
     "item",
 ];
 

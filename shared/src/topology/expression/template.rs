@@ -1,62 +1,64 @@
 //! Templates: Jinja text over the same variables as rules.
 //!
 //! A [`Template`] writes what a customer or a worker reads, such as a `reply`, with no model call.
+//! It is one text, or a table with a text for each language.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::fmt;
 
-use minijinja::value::ValueKind;
-use minijinja::{Environment, ErrorKind, UndefinedBehavior};
-use serde::Deserialize;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
-use crate::time;
+use crate::language::Language;
+use crate::topology::expression::jinja::Jinja;
 use crate::topology::expression::reads::Reads;
 use crate::topology::expression::rule::Variables;
-use crate::topology::expression::{compile, cut, template_arithmetic, template_operators};
-
-/// The name of the one template in each environment. Errors show it.
-const NAME: &str = "template";
-
-/// The most instructions that one rendering may take, so that no loop can hold a run up.
-const FUEL: u64 = 1_000_000;
 
 /// A Jinja template. Values put into it stay text: they are never read as template themselves.
-#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(with = "String", description = "A Jinja template.")]
+#[derive(Debug, Clone)]
 pub struct Template {
-    source: String,
-    /// It holds the template that is rendered, in which arithmetic is decimal.
-    environment: Arc<Environment<'static>>,
+    /// There is at least one.
+    versions: Vec<Version>,
+    /// What any of them names.
     reads: Reads,
 }
 
+#[derive(Debug, Clone)]
+struct Version {
+    /// A template that is no table has none.
+    language: Option<Language>,
+    text: Jinja,
+}
+
 impl Template {
-    fn compile(source: String) -> Result<Self, String> {
-        let invalid = |error| format!("not a valid template: {error}");
-        let mut environment = new_environment();
-        environment
-            .add_template_owned(NAME, source.clone())
-            .map_err(invalid)?;
-        if let Some(name) = unknown_filter(&environment, &source) {
-            return Err(format!(
-                "there is no filter `{name}`; Jinja has such as `join`, `length` and `format`"
-            ));
+    fn of(versions: Vec<Version>) -> Self {
+        let mut reads = Reads::default();
+        for version in &versions {
+            reads.add_template(version.text.reads());
         }
-        let reads = reads_of(&environment).map_err(invalid)?;
-        environment
-            .add_template_owned(NAME, template_operators::rewrite(&source))
-            .map_err(invalid)?;
-        Ok(Self {
-            source,
-            environment: environment.into(),
-            reads,
-        })
+        Self { versions, reads }
     }
 
-    /// The template as written.
+    /// The template as written. Of a table, it is each text after its language.
     pub fn source(&self) -> String {
-        self.source.clone()
+        let mut lines = Vec::new();
+        for Version { language, text } in &self.versions {
+            lines.push(match language {
+                Some(language) => format!("{}: {}", language.tag(), text.source()),
+                None => text.source().to_owned(),
+            });
+        }
+        lines.join("\n")
+    }
+
+    /// Each of its texts as written.
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.versions.iter().map(|version| version.text.source())
+    }
+
+    /// Whether it is a table by language.
+    pub fn is_by_language(&self) -> bool {
+        self.versions[0].language.is_some()
     }
 
     /// What the template names.
@@ -66,23 +68,21 @@ impl Template {
 
     /// The text, without the space around it.
     pub fn render(&self, variables: &dyn Variables) -> Result<String, String> {
-        let mut values = BTreeMap::new();
-        for name in &self.reads.variables {
-            if name == "now" {
-                values.insert(
-                    name.as_str(),
-                    time::utc(variables.now()).to_rfc3339().into(),
-                );
-            } else if let Some(value) = variables.get(name)? {
-                values.insert(name.as_str(), cut::for_template(&value));
+        let version = self.version_for(variables);
+        version.text.render(variables, version.language)
+    }
+
+    /// The version in the reader's language, or else the shop's, or else English, or the first.
+    fn version_for(&self, variables: &dyn Variables) -> &Version {
+        if self.is_by_language() {
+            for language in variables.locale().languages_for(variables.language()) {
+                let mut versions = self.versions.iter();
+                if let Some(version) = versions.find(|one| one.language == Some(language)) {
+                    return version;
+                }
             }
         }
-        let text = self
-            .environment
-            .get_template(NAME)
-            .and_then(|template| template.render(minijinja::Value::from_pairs(values)))
-            .map_err(|error| format!("the template cannot be filled in: {error}"))?;
-        Ok(text.trim().to_owned())
+        &self.versions[0]
     }
 }
 
@@ -90,7 +90,10 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        compile::safely(source, Self::compile)
+        Ok(Self::of(vec![Version {
+            language: None,
+            text: source.try_into()?,
+        }]))
     }
 }
 
@@ -100,149 +103,61 @@ impl AsRef<Reads> for Template {
     }
 }
 
-fn new_environment() -> Environment<'static> {
-    let mut environment = Environment::new();
-    // Printing what is not there is an error; testing for it is not.
-    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    environment.set_fuel(Some(FUEL));
-    template_arithmetic::declare(&mut environment);
-    // Jinja's own formatter would show a customer Python's `None`, `True` and `['x']`.
-    environment.set_formatter(|out, state, value| match value.kind() {
-        ValueKind::None => Ok(()),
-        ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {
-            let json = serde_json::to_string(value).unwrap_or_default();
-            Ok(out.write_str(&json)?)
-        }
-        _ => minijinja::escape_formatter(out, state, value),
-    });
-    environment
-}
-
-/// What an environment's template names, apart from Jinja's own globals such as `range`.
-fn reads_of(environment: &Environment<'_>) -> Result<Reads, minijinja::Error> {
-    let with_fields = true;
-    let mut reads = Reads::default();
-    for path in environment
-        .get_template(NAME)?
-        .undeclared_variables(with_fields)
-    {
-        let path: Vec<&str> = path.split('.').collect();
-        let is_global = environment.globals().any(|(name, _)| name == path[0]);
-        if !is_global {
-            reads.add_path(&path);
-        }
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_any(TextOrTable)
     }
-    Ok(reads)
 }
 
-/// The first filter in a template that does not exist.
-///
-/// minijinja looks a filter up only when it is reached, which for a `reply` is after the write.
-fn unknown_filter<'a>(environment: &Environment<'_>, source: &'a str) -> Option<&'a str> {
-    let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '_';
-    for (bar, _) in source.match_indices('|') {
-        let name = source[bar + 1..].trim_start().split(ends_name).next()?;
-        let applied = environment.empty_state().apply_filter(name, &[]);
-        let is_unknown = applied.is_err_and(|error| error.kind() == ErrorKind::UnknownFilter);
-        if is_unknown && starts_filter(source, bar) {
-            return Some(name);
-        }
-    }
-    None
-}
+/// An untagged enum would hide what is wrong with a text behind "matches no variant".
+struct TextOrTable;
 
-/// Whether the `|` at byte `bar` is syntax. In text or in quotes, a second bar would do no harm.
-fn starts_filter(source: &str, bar: usize) -> bool {
-    let doubled = format!("{}|{}", &source[..bar], &source[bar..]);
-    Environment::new().template_from_str(&doubled).is_err()
-}
+impl<'de> Visitor<'de> for TextOrTable {
+    type Value = Template;
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn arithmetic_is_decimal_and_all_else_is_jinjas() {
-        let known = json!({"args": {
-            "lines": [{"paid": 0.1}, {"paid": 0.2}],
-            "mean": "33.3333333333333333",
-            "in": 2,
-        }});
-        let render = |source: &str| Template::try_from(source.to_owned())?.render(&known);
-        for (source, expected) in [
-            (
-                "{{ 19.9 * 3 }} {{ 100.1 - 100 }} {{ 7 / 2 }}",
-                "59.7 0.1 3.5",
-            ),
-            (
-                "{{ 1 + 2 * 3 - 4 }} {{ (1 + 2) * -3 }} {{ 8 - 2 - 1 }}",
-                "3 -9 5",
-            ),
-            (
-                "{{ 2 ** 3 * 2 }} {{ -7 // 2 }} {{ -7 % 2 }} {{ 1e-1+0.2 }}",
-                "16 -4 1 0.3",
-            ),
-            (
-                "{{ '$' ~ 19.9 * 3 ~ '!' }} {{ 'a' + 'b' }} {{ '-' * 2 }}",
-                "$59.7! ab --",
-            ),
-            ("{{ args.lines | sum(attribute='paid') }}", "0.3"),
-            ("{{ args.lines | map(attribute='paid') | sum * 3 }}", "0.9"),
-            (
-                "{{ args.lines[-1].paid * args.lines | length + args.in - 1 }}",
-                "1.4",
-            ),
-            (
-                "{{ 2.675 | round(2) }} {{ 2.1 | round(method='ceil') }}",
-                "2.68 3",
-            ),
-            (
-                "{{ args.mean | round(2) }} {{ '%.1f' | format(args.mean) }}",
-                "33.33 33.3",
-            ),
-            (
-                "{{ args.mean }} {{ args.mean > 100 }}",
-                "33.3333333333333333 false",
-            ),
-            (
-                "{% if 0.1 + 0.2 == 0.3 and 1 < 1 + 1 <= 2 %}yes{% endif %}",
-                "yes",
-            ),
-            (
-                "{% set a = -1.1 * 3 -%} {{- a + 1 if a is not none else -1 -}}",
-                "-2.3",
-            ),
-            (
-                "{% for n in [1 + 1, 3] if n % 2 %}{{ {'a': {'b': n * 1.1}}.a.b }}{% endfor %}",
-                "3.3",
-            ),
-            (
-                "1 + {1} {# {{ 1 + #}{{ '2 * }}' }}{% raw %}{{ 1 + 1 }}{% endraw %}",
-                "1 + {1} 2 * }}{{ 1 + 1 }}",
-            ),
-        ] {
-            assert_eq!(render(source).as_deref(), Ok(expected), "{source}");
-        }
-        for source in [
-            "{{ 1 / 0 }}",
-            "{{ args.no + 1 }}",
-            "{{ args.lines | sum('no') }}",
-        ] {
-            assert!(render(source).is_err(), "{source}");
-        }
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a template in quotes, or a table of them such as { en = \"…\", zh = \"…\" }")
     }
 
-    #[test]
-    fn values_print_as_json_does_and_what_is_missing_is_an_error() {
-        let render = |source: &str| {
-            Template::try_from(source.to_owned())?.render(&json!({"args": [null, true, ["已"]]}))
-        };
-        assert_eq!(
-            render("{{ args[0] }}|a {{ args[1] }} {{ args[2] }} {{ '|b' | upper }}").unwrap(),
-            r#"|a true ["已"] |B"#
-        );
-        assert!(render("{{ args[3] }}").is_err());
+    fn visit_str<E: Error>(self, source: &str) -> Result<Template, E> {
+        Template::try_from(source.to_owned()).map_err(E::custom)
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut table: M) -> Result<Template, M::Error> {
+        let mut versions = Vec::new();
+        while let Some(tag) = table.next_key::<String>()? {
+            let language = Language::try_from(tag.clone()).map_err(M::Error::custom)?;
+            if language.tag() != tag {
+                return Err(M::Error::custom(format!(
+                    "texts go by language alone; write `{}` for `{tag}`",
+                    language.tag()
+                )));
+            }
+            versions.push(Version {
+                language: Some(language),
+                text: table.next_value()?,
+            });
+        }
+        if versions.is_empty() {
+            return Err(M::Error::custom(
+                "this table has no text; add one, such as en = \"…\"",
+            ));
+        }
+        Ok(Template::of(versions))
+    }
+}
+
+impl schemars::JsonSchema for Template {
+    fn schema_name() -> Cow<'static, str> {
+        "Template".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "description": "A Jinja template, or a table with one for each language's tag.",
+            "type": ["string", "object"],
+            "additionalProperties": { "type": "string" },
+            "minProperties": 1,
+        })
     }
 }

@@ -100,6 +100,9 @@ impl<'a> Backend<'a> {
                 mentions.push(Mention::new(part, part));
                 continue;
             };
+            if template.is_by_language() {
+                mentions.push(Mention::new(part, "language"));
+            }
             for field in &template.reads().fields {
                 mentions.push(Mention::new(part, &field.name));
             }

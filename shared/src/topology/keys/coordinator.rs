@@ -81,7 +81,7 @@ pub fn predecessors(pipeline: &[Stage], index: usize) -> impl Iterator<Item = us
     (0..pipeline.len()).filter(move |other| *other != index && is_named(&pipeline[*other]))
 }
 
-/// Each default is in English or Chinese, after the customer's message.
+/// Each default is in the customer's language, if the runtime speaks that.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Notices {

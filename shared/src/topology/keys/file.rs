@@ -13,6 +13,7 @@ use crate::topology::keys::coordinator::{Coordinator, Notices, Stage};
 use crate::topology::keys::database::DatabaseUrl;
 use crate::topology::keys::learning::{Embeddings, Seed};
 use crate::topology::keys::limits::Limits;
+use crate::topology::keys::locale::Locale;
 use crate::topology::keys::model::Model;
 use crate::topology::keys::schedule::Schedule;
 use crate::topology::keys::service::{Notify, ServerSettings};
@@ -40,6 +41,8 @@ pub struct File {
     pub limits: Limits,
     /// Who the customer is. Without it, that follows from `bind` and from memories' `scope`.
     pub customer: Option<CustomerSettings>,
+    /// The shop's time zone and its usual language.
+    pub locale: Locale,
     /// Names for expressions. Any rule or template may use them, and each may use those above it.
     pub define: Arc<IndexMap<String, Rule>>,
     /// How a request is split, and the answer gathered.
@@ -85,6 +88,19 @@ impl File {
             (None, Some((only, _))) if self.workers.len() == 1 => Split::Direct(only),
             _ => Split::Planned,
         }
+    }
+
+    /// The locale of a client's runs. Those that a schedule starts go by its time zone.
+    pub fn locale_of(&self, client: Option<&str>) -> Locale {
+        let mut locale = self.locale;
+        for schedule in &self.schedules {
+            if let Some(timezone) = schedule.timezone
+                && client == Some(&schedule.client())
+            {
+                locale.timezone = timezone;
+            }
+        }
+        locale
     }
 
     /// The stages of its pipeline. There are none if it declares no pipeline.

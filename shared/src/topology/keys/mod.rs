@@ -11,6 +11,7 @@ pub(super) mod file;
 pub(super) mod http;
 pub(super) mod learning;
 pub(super) mod limits;
+pub(super) mod locale;
 pub(super) mod model;
 pub(super) mod schedule;
 pub(super) mod service;

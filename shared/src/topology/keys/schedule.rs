@@ -1,15 +1,15 @@
 //! The keys of a `[[schedules]]` table, and when its request is due.
 
 use chrono::DateTime;
-use chrono_tz::{TZ_VARIANTS, Tz};
+use chrono_tz::Tz;
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::json::Object;
-use crate::text::suggest;
 use crate::time::{self, Millis, Period};
+use crate::topology::keys::locale::Zone;
 
 const SECOND: Millis = 1000;
 const USUAL_CATCH_UP: Millis = 60 * 60 * SECOND;
@@ -28,9 +28,8 @@ pub struct Schedule {
     pub name: String,
     /// When the request is made.
     pub cron: Pattern,
-    /// The zone whose clock `cron` goes by.
-    #[serde(default)]
-    pub timezone: Zone,
+    /// The zone whose clock `cron` and its runs go by. The default is that of `[locale]`.
+    pub timezone: Option<Zone>,
     /// The request.
     pub input: String,
     /// The request's context.
@@ -43,6 +42,11 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    /// The client that its runs are recorded as coming from.
+    pub fn client(&self) -> String {
+        format!("schedule:{}", self.name)
+    }
+
     /// The latest tick after `last` that is due and not too late.
     pub fn due(&self, last: Millis, now: Millis) -> Option<Millis> {
         let catch_up = match self.catch_up {
@@ -73,7 +77,7 @@ impl Schedule {
     }
 
     fn local(&self, at: Millis) -> DateTime<Tz> {
-        time::utc(at).with_timezone(&self.timezone.0)
+        self.timezone.unwrap_or_default().local(at)
     }
 }
 
@@ -97,29 +101,6 @@ impl TryFrom<String> for Pattern {
         parsed
             .map(|cron| Self(cron.into()))
             .map_err(|error| format!("{error}; write it like \"30 9 * * MON-FRI\""))
-    }
-}
-
-/// A time zone. Its name may be written in any case.
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(
-    with = "String",
-    description = "An IANA time zone. The default is UTC."
-)]
-pub struct Zone(Tz);
-
-impl TryFrom<String> for Zone {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        for zone in TZ_VARIANTS {
-            if zone.name().eq_ignore_ascii_case(&name) {
-                return Ok(Self(zone));
-            }
-        }
-        let fix = suggest(&name, TZ_VARIANTS.map(Tz::name));
-        Err(format!("there is no time zone `{name}`; {fix}"))
     }
 }
 

@@ -1,0 +1,158 @@
+//! Every text that the runtime itself says to a customer, in each language that it speaks.
+//!
+//! A phrase that ends in a colon goes before a tool's `summary`. That is a noun phrase of any
+//! gender and number, so nothing in such a phrase may have to agree with it.
+
+use reach_shared::journal::state::Ledger;
+use reach_shared::language::Language;
+
+/// One thing to say.
+pub(crate) struct Phrase {
+    en: &'static str,
+    zh: &'static str,
+    es: &'static str,
+    fr: &'static str,
+    de: &'static str,
+    pt: &'static str,
+    it: &'static str,
+    ja: &'static str,
+}
+
+impl Phrase {
+    /// The text for a run's customer: in their language, or else the shop's, or else English.
+    pub(crate) fn to(&self, ledger: &Ledger) -> &'static str {
+        let languages = ledger.locale.languages_for(ledger.language());
+        let mut texts = languages.into_iter().filter_map(|one| self.text_in(one));
+        texts.next().unwrap_or(self.en)
+    }
+
+    /// The text in one language, if the runtime speaks that.
+    pub(crate) fn text_in(&self, language: Language) -> Option<&'static str> {
+        match language.tag() {
+            "en" => Some(self.en),
+            "zh" => Some(self.zh),
+            "es" => Some(self.es),
+            "fr" => Some(self.fr),
+            "de" => Some(self.de),
+            "pt" => Some(self.pt),
+            "it" => Some(self.it),
+            "ja" => Some(self.ja),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) const WAITING: Phrase = Phrase {
+    en: "A colleague needs to confirm your request first. We will get back to you.",
+    zh: "您的请求需要人工确认，确认后我们会尽快回复您。",
+    es: "Nuestro equipo debe confirmar primero su solicitud. Le responderemos lo antes posible.",
+    fr: "Notre équipe doit d’abord valider votre demande. Nous reviendrons vers vous au plus vite.",
+    de: "Unser Team muss Ihre Anfrage zunächst bestätigen. Wir melden uns bei Ihnen.",
+    pt: "A nossa equipe precisa confirmar a sua solicitação primeiro. Responderemos em breve.",
+    it: "Il nostro team deve prima confermare la sua richiesta. Le risponderemo al più presto.",
+    ja: "ご依頼の内容を担当者が確認いたします。確認でき次第、ご連絡いたします。",
+};
+
+pub(crate) const ESCALATED: Phrase = Phrase {
+    en: "I have passed your request to a colleague, who will get back to you.",
+    zh: "您的请求已转交人工客服，我们会尽快回复您。",
+    es: "He pasado su solicitud a una persona de nuestro equipo, que le responderá en breve.",
+    fr: "J’ai transmis votre demande à un membre de notre équipe, qui reviendra vers vous.",
+    de: "Ich habe Ihre Anfrage an unser Team weitergeleitet. Wir melden uns bei Ihnen.",
+    pt: "Encaminhei a sua solicitação a um atendente, que responderá em breve.",
+    it: "Ho inoltrato la sua richiesta a un operatore, che le risponderà al più presto.",
+    ja: "ご依頼を担当者に引き継ぎました。担当者より改めてご連絡いたします。",
+};
+
+pub(crate) const FAILED: Phrase = Phrase {
+    en: "Sorry, something went wrong on our side, and I could not finish your request.",
+    zh: "抱歉，系统出现问题，未能处理完您的请求。",
+    es: "Lo siento, hemos tenido un problema y no he podido completar su solicitud.",
+    fr: "Toutes nos excuses, un problème de notre côté m’a empêché de finaliser votre demande.",
+    de: "Leider ist bei uns ein Fehler aufgetreten, und ich konnte Ihre Anfrage nicht abschließen.",
+    pt: "Desculpe, ocorreu um problema do nosso lado e não consegui concluir a sua solicitação.",
+    it: "Mi dispiace, abbiamo avuto un problema e non ho potuto completare la sua richiesta.",
+    ja: "申し訳ございません。システムに問題が発生し、ご依頼を完了できませんでした。",
+};
+
+pub(crate) const INCOMPLETE: Phrase = Phrase {
+    en: "Sorry, I could not finish your request.",
+    zh: "抱歉，我未能处理完您的请求。",
+    es: "Lo siento, no he podido completar su solicitud.",
+    fr: "Toutes nos excuses, je n’ai pas pu finaliser votre demande.",
+    de: "Leider konnte ich Ihre Anfrage nicht abschließen.",
+    pt: "Desculpe, não consegui concluir a sua solicitação.",
+    it: "Mi dispiace, non ho potuto completare la sua richiesta.",
+    ja: "申し訳ございません。ご依頼を完了できませんでした。",
+};
+
+pub(crate) const CANCELLED: Phrase = Phrase {
+    en: "Your request was cancelled.",
+    zh: "您的请求已取消。",
+    es: "Su solicitud se ha cancelado.",
+    fr: "Votre demande a été annulée.",
+    de: "Ihre Anfrage wurde abgebrochen.",
+    pt: "A sua solicitação foi cancelada.",
+    it: "La sua richiesta è stata annullata.",
+    ja: "ご依頼は取り消されました。",
+};
+
+/// Goes before a write that was made.
+pub(crate) const MADE: Phrase = Phrase {
+    en: "Done: ",
+    zh: "已办理：",
+    es: "Hemos tramitado: ",
+    fr: "Nous avons effectué : ",
+    de: "Erledigt: ",
+    pt: "Concluímos: ",
+    it: "Abbiamo effettuato: ",
+    ja: "お手続きが完了しました：",
+};
+
+/// Goes before a write that was not made.
+pub(crate) const NOT_MADE: Phrase = Phrase {
+    en: "Not done: ",
+    zh: "未办理：",
+    es: "No hemos tramitado: ",
+    fr: "Nous n’avons pas effectué : ",
+    de: "Nicht ausgeführt: ",
+    pt: "Não realizamos: ",
+    it: "Non abbiamo effettuato: ",
+    ja: "次のお手続きは行っておりません：",
+};
+
+/// Goes before a write that may or may not have been made.
+pub(crate) const DOUBTFUL: Phrase = Phrase {
+    en: "Could not be confirmed: ",
+    zh: "未能确认是否已办理：",
+    es: "No hemos podido comprobar si se ha tramitado lo siguiente: ",
+    fr: "Nous n’avons pas pu vérifier si cette opération a abouti : ",
+    de: "Wir konnten nicht feststellen, ob Folgendes ausgeführt wurde: ",
+    pt: "Não conseguimos verificar se esta operação foi concluída: ",
+    it: "Non abbiamo potuto verificare se questa operazione è andata a buon fine: ",
+    ja: "次のお手続きは、完了したかどうか確認できておりません：",
+};
+
+/// Goes before a draft.
+pub(crate) const PLEASE_CONFIRM: Phrase = Phrase {
+    en: "Please confirm: ",
+    zh: "请确认：",
+    es: "Por favor, confirme: ",
+    fr: "Merci de confirmer : ",
+    de: "Bitte bestätigen Sie: ",
+    pt: "Por favor, confirme: ",
+    it: "La preghiamo di confermare: ",
+    ja: "次の内容でよろしいでしょうか：",
+};
+
+/// Follows the last draft.
+pub(crate) const YES_OR_NO: Phrase = Phrase {
+    en: "Please answer yes or no.",
+    zh: "请回复“是”或“否”。",
+    es: "Responda «sí» o «no».",
+    fr: "Veuillez répondre par « oui » ou « non ».",
+    de: "Bitte antworten Sie mit „ja“ oder „nein“.",
+    pt: "Responda “sim” ou “não”.",
+    it: "Risponda «sì» o «no».",
+    ja: "「はい」または「いいえ」でお答えください。",
+};
