@@ -17,7 +17,7 @@ use crate::files::Fingerprint;
 use crate::llama::sequence::{LANES, Sequence};
 
 /// Goes into each file's name. It changes with the page layout or the forward pass's arithmetic.
-const FORMAT: &str = "kv-2";
+const FORMAT: &str = "kv-3";
 /// The most sequences in memory, however small they are.
 const MAX_SEQUENCES: usize = 32;
 

@@ -18,8 +18,6 @@ use super::threads::map_in_parallel;
 
 /// The queries that share one reading of the keys and values.
 const GROUP: usize = 4;
-/// The lanes of a row whose sums, for a whole group, fit in registers.
-const STRIP: usize = 16;
 
 /// One number for each lane of a row.
 type Lanes = [f32; LANES];
@@ -84,8 +82,8 @@ fn group_queries(config: &Config, first_position: usize, values: usize) -> Vec<[
 
 /// The work of one group of queries.
 ///
-/// Its methods are plain loops, which pulp has the compiler vectorise for the CPU that is found at
-/// run time. That only works for code that is inlined into `with_simd`, so all of it is.
+/// pulp compiles it for each kind of CPU, and picks one at run time. That only works for code that
+/// is inlined into `with_simd`, so all of it is.
 struct Group<'a> {
     pages: &'a [HeadPage<'a>],
     queries: [&'a [f32]; GROUP],
@@ -99,12 +97,12 @@ impl pulp::WithSimd for Group<'_> {
     type Output = [Vec<Lanes>; GROUP];
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _simd: S) -> Self::Output {
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let pages = &self.pages[..self.visible_tokens[GROUP - 1].div_ceil(LANES)];
         let mut scores: [Vec<Lanes>; GROUP] = array::from_fn(|_| vec![[0.0; LANES]; pages.len()]);
         for (number, page) in pages.iter().enumerate() {
             let sums = scores.each_mut().map(|scores| &mut scores[number]);
-            add_weighted_rows::<S>(sums, self.queries, page.keys);
+            add_weighted_rows(simd, sums, self.queries, page.keys);
         }
         for (scores, visible_tokens) in scores.iter_mut().zip(self.visible_tokens) {
             softmax(scores, visible_tokens, self.scale);
@@ -116,7 +114,7 @@ impl pulp::WithSimd for Group<'_> {
             let weights = scores.each_ref().map(|scores| &scores[number][..]);
             for (row, values) in page.values.chunks(LANES).enumerate() {
                 let sums = outputs.each_mut().map(|output| &mut output[row]);
-                add_weighted_rows::<S>(sums, weights, values);
+                add_weighted_rows(simd, sums, weights, values);
             }
         }
         outputs
@@ -155,34 +153,38 @@ fn softmax(scores: &mut [Lanes], visible_tokens: usize, scale: f32) {
 }
 
 /// For each query of a group, adds each row times that query's weight for it to that query's sum.
+///
+/// It takes one vector of each row's words at a time, so that the group's sums stay in registers.
+/// The compiler does not find that by itself.
 #[inline(always)]
-fn add_weighted_rows<S: Simd>(sums: [&mut Lanes; GROUP], weights: [&[f32]; GROUP], rows: &[Row]) {
+fn add_weighted_rows<S: Simd>(
+    simd: S,
+    sums: [&mut Lanes; GROUP],
+    weights: [&[f32]; GROUP],
+    rows: &[Row],
+) {
     let [a, b, c, d] = weights;
-    for start in (0..LANES).step_by(STRIP) {
-        let mut strips = [[0.0; STRIP]; GROUP];
+    let vectors_in_half = LANES / 2 / S::F32_LANES;
+    for low in 0..vectors_in_half {
+        let high = low + vectors_in_half;
+        let mut running = [[simd.splat_f32s(0.0); 2]; GROUP];
         for query in 0..GROUP {
-            strips[query].copy_from_slice(&sums[query][start..][..STRIP]);
+            let vectors = S::as_simd_f32s(sums[query]).0;
+            running[query] = [vectors[low], vectors[high]];
         }
         for ((((row, a), b), c), d) in rows.iter().zip(a).zip(b).zip(c).zip(d) {
-            let row = &row[start..][..STRIP];
-            for (strip, weight) in strips.iter_mut().zip([a, b, c, d]) {
-                for lane in 0..STRIP {
-                    strip[lane] = multiply_add::<S>(*weight, widen(row[lane]), strip[lane]);
-                }
+            let halves = widen(simd, S::as_simd_u32s(row).0[low]);
+            let weights = [*a, *b, *c, *d];
+            for query in 0..GROUP {
+                let weight = simd.splat_f32s(weights[query]);
+                let [low_sum, high_sum] = &mut running[query];
+                *low_sum = simd.mul_add_e_f32s(weight, halves[0], *low_sum);
+                *high_sum = simd.mul_add_e_f32s(weight, halves[1], *high_sum);
             }
         }
         for query in 0..GROUP {
-            sums[query][start..][..STRIP].copy_from_slice(&strips[query]);
+            let vectors = S::as_mut_simd_f32s(sums[query]).0;
+            [vectors[low], vectors[high]] = running[query];
         }
-    }
-}
-
-/// A processor without pulp's vectors may have no fused step either, and would emulate it slowly.
-#[inline(always)]
-fn multiply_add<S: Simd>(a: f32, b: f32, sum: f32) -> f32 {
-    if S::IS_SCALAR {
-        a * b + sum
-    } else {
-        a.mul_add(b, sum)
     }
 }

@@ -14,14 +14,18 @@
 use std::sync::Arc;
 
 use half::bf16;
+use pulp::Simd;
 
 use super::config::Config;
 
 /// The tokens in a page, and also the numbers in a row.
 pub(crate) const LANES: usize = 64;
 
-/// The bits of bf16 numbers, which are half the size of `f32` and are widened by a shift.
-pub(crate) type Row = [u16; LANES];
+/// `LANES` numbers as bf16, which is the upper half of an `f32`. The low bits of the words hold the
+/// first half of the lanes and the high bits the second, so a shift or a mask widens many at once.
+pub(crate) type Row = [u32; LANES / 2];
+
+const HIGH_BITS: u32 = 0xffff_0000;
 
 /// The rows of `LANES` tokens, for all layers and heads.
 pub(crate) type Page = Vec<Row>;
@@ -65,7 +69,7 @@ impl Sequence {
 
     /// A page of zeros, of the size that this sequence's pages have.
     pub(crate) fn blank_page(&self) -> Page {
-        vec![[0; LANES]; self.rows_per_page()]
+        vec![Row::default(); self.rows_per_page()]
     }
 
     /// The rows of one key head, page by page.
@@ -96,9 +100,9 @@ impl Sequence {
         for (rows, (keys, values)) in heads.zip(inputs) {
             let (key_rows, value_rows) = rows.split_at_mut(head_dim);
             for (dimension, (&key, &value)) in keys.iter().zip(values).enumerate() {
-                key_rows[dimension][slot] = narrow(key);
+                set_lane(&mut key_rows[dimension], slot, key);
                 let set_start = dimension / LANES * LANES;
-                value_rows[set_start + slot][dimension % LANES] = narrow(value);
+                set_lane(&mut value_rows[set_start + slot], dimension % LANES, value);
             }
         }
     }
@@ -128,10 +132,12 @@ impl Sequence {
         for rows in page.chunks_mut(self.rows_per_head()) {
             let (key_rows, value_rows) = rows.split_at_mut(self.head_dim);
             for row in key_rows {
-                row[slot..].fill(0);
+                for lane in slot..LANES {
+                    set_lane(row, lane, 0.0);
+                }
             }
             for set in value_rows.chunks_mut(LANES) {
-                set[slot..].fill([0; LANES]);
+                set[slot..].fill(Row::default());
             }
         }
     }
@@ -148,13 +154,24 @@ impl Sequence {
     }
 }
 
-/// Rounds a number to the form in which a [`Row`] holds it.
-fn narrow(number: f32) -> u16 {
-    bf16::from_f32(number).to_bits()
+/// Rounds a number, and stores it in one lane of a row.
+fn set_lane(row: &mut Row, lane: usize, number: f32) {
+    let bits = u32::from(bf16::from_f32(number).to_bits());
+    let word = &mut row[lane % (LANES / 2)];
+    if lane < LANES / 2 {
+        *word = (*word & HIGH_BITS) | bits;
+    } else {
+        *word = (*word & !HIGH_BITS) | (bits << 16);
+    }
 }
 
-/// Reads a number of a [`Row`]. A bf16 is the upper half of an `f32`.
+/// Reads some words of a [`Row`], as its numbers in the first half and in the second.
 #[inline(always)]
-pub(super) fn widen(bits: u16) -> f32 {
-    f32::from_bits(u32::from(bits) << 16)
+pub(super) fn widen<S: Simd>(simd: S, words: S::u32s) -> [S::f32s; 2] {
+    let low = simd.wrapping_dyn_shl_u32s(words, simd.splat_u32s(16));
+    let high = simd.and_u32s(words, simd.splat_u32s(HIGH_BITS));
+    [
+        simd.transmute_f32s_u32s(low),
+        simd.transmute_f32s_u32s(high),
+    ]
 }

@@ -30,12 +30,32 @@ pub(super) fn multiply(
     let mut result = vec![[0.0; ROWS]; tiles.len() / tiles_per_panel * input.tokens];
     let panels = tiles.chunks(tiles_per_panel);
     for (panel, sums) in panels.zip(result.chunks_mut(input.tokens)) {
-        cpu.vectorize(
-            #[inline(always)]
-            || multiply_panel(cpu, panel, input, sums),
-        );
+        cpu.vectorize(PanelProduct {
+            cpu,
+            panel,
+            input,
+            sums,
+        });
     }
     result
+}
+
+/// The arguments of [`multiply_panel`]. A closure would not do: the compiler leaves a large one out
+/// of line, and it then runs many times slower.
+struct PanelProduct<'a> {
+    cpu: V3,
+    panel: &'a [Tile],
+    input: &'a Input,
+    sums: &'a mut [Sums],
+}
+
+impl pulp::NullaryFnOnce for PanelProduct<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn call(self) {
+        multiply_panel(self.cpu, self.panel, self.input, self.sums);
+    }
 }
 
 #[inline(always)]
