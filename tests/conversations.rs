@@ -179,7 +179,11 @@ async fn a_customer_confirms_with_a_plain_yes_as_the_very_next_message() {
         if let Some(text) = between {
             tell(&runtime, text).await;
         }
-        assert_eq!(runtime.run(answer).await.unwrap().status, Status::Done);
+        let status = match between {
+            Some(_) => Status::NeedsInput,
+            None => Status::Done,
+        };
+        assert_eq!(runtime.run(answer).await.unwrap().status, status);
         assert_eq!(world.server.sent("refund").len(), sends);
     }
 }
@@ -285,8 +289,8 @@ async fn customers_who_share_a_conversation_id_do_not_share_its_history() {
 }
 
 #[tokio::test]
-async fn a_yes_decides_nothing_while_a_person_has_the_conversation_and_a_repeated_request_asks_again()
- {
+async fn a_yes_decides_nothing_while_a_person_has_the_conversation_and_a_repeated_request_waits_on()
+{
     let world = World::new().await;
     let keys = "approver = \"customer\"\nbind.note = \"context.who\"";
     let runtime = world

@@ -18,6 +18,7 @@ mod cli;
 mod clients;
 mod cluster;
 mod commands;
+mod confirming;
 mod console;
 mod conversations;
 mod crashes;

@@ -133,6 +133,54 @@ pub(crate) const DOUBTFUL: Phrase = Phrase {
     ja: "次のお手続きは、完了したかどうか確認できておりません：",
 };
 
+/// Goes before a draft that a later one has replaced.
+pub(crate) const WITHDRAWN: Phrase = Phrase {
+    en: "Withdrawn: ",
+    zh: "已撤回：",
+    es: "Hemos retirado la solicitud anterior: ",
+    fr: "Nous avons retiré la demande précédente : ",
+    de: "Zurückgezogen: ",
+    pt: "Retiramos a solicitação anterior: ",
+    it: "Abbiamo ritirato la richiesta precedente: ",
+    ja: "先ほどのご依頼は取り下げました：",
+};
+
+/// Goes before a draft that the customer has not answered.
+pub(crate) const UNCONFIRMED: Phrase = Phrase {
+    en: "Not done, as you have not confirmed it: ",
+    zh: "您尚未确认，因此未办理：",
+    es: "A falta de su confirmación, no hemos tramitado: ",
+    fr: "Sans votre confirmation, nous n’avons pas effectué : ",
+    de: "Nicht ausgeführt, da Ihre Bestätigung fehlt: ",
+    pt: "Sem a sua confirmação, não realizamos: ",
+    it: "In assenza della sua conferma, non abbiamo effettuato: ",
+    ja: "ご確認をいただいていないため、次のお手続きは行っておりません：",
+};
+
+/// Goes before a draft for which the customer's yes comes too late.
+pub(crate) const LAPSED: Phrase = Phrase {
+    en: "Not done, and it can no longer be confirmed: ",
+    zh: "未办理，且已无法确认：",
+    es: "Ya no es posible confirmar, y no hemos tramitado: ",
+    fr: "Il n’est plus possible de confirmer, et nous n’avons pas effectué : ",
+    de: "Nicht ausgeführt, und eine Bestätigung ist nicht mehr möglich: ",
+    pt: "Não é mais possível confirmar, e não realizamos: ",
+    it: "Non è più possibile confermare, e non abbiamo effettuato: ",
+    ja: "次のお手続きは行っておらず、ご確認の受付も終了しております：",
+};
+
+/// Goes before a draft that the customer has confirmed, and that an operator has yet to approve.
+pub(crate) const CONFIRMED: Phrase = Phrase {
+    en: "Thank you for confirming: ",
+    zh: "已收到您的确认：",
+    es: "Gracias por confirmar: ",
+    fr: "Merci d’avoir confirmé : ",
+    de: "Danke für Ihre Bestätigung: ",
+    pt: "Agradecemos a sua confirmação: ",
+    it: "Grazie per aver confermato: ",
+    ja: "ご確認ありがとうございます：",
+};
+
 /// Goes before a draft.
 pub(crate) const PLEASE_CONFIRM: Phrase = Phrase {
     en: "Please confirm: ",

@@ -26,8 +26,8 @@ pub(crate) async fn outcome(store: &Store, id: &RunId) -> Result<Outcome, Error>
     outcome_of(store, &load(store, id).await?).await
 }
 
-/// What a run has come to. One that has joined another run's write waits on that run's inbox item,
-/// so it lists that item too.
+/// What a run has come to. One that waits on another run's inbox item, as after joining its write,
+/// lists that item too.
 pub(crate) async fn outcome_of(store: &Store, run: &RunState) -> Result<Outcome, Error> {
     let mut outcome = run.outcome();
     let joined: Vec<&Call> = run
@@ -40,7 +40,23 @@ pub(crate) async fn outcome_of(store: &Store, run: &RunState) -> Result<Outcome,
             outcome.pending.push(item);
         }
     }
+    if let Some(ending) = &run.settled {
+        for id in &ending.waits_on {
+            outcome.pending.extend(item_if_open(store, id).await?);
+        }
+    }
     Ok(outcome)
+}
+
+async fn item_if_open(store: &Store, id: &str) -> Result<Option<InboxItem>, Error> {
+    let Some(id) = ItemId::parse(id) else {
+        return Ok(None);
+    };
+    let Some(run) = store.events().load(&id.run).await? else {
+        return Ok(None);
+    };
+    let open = run.open_items().into_iter().find(|open| open.seq == id.seq);
+    Ok(open.map(|open| run.inbox_item(open)))
 }
 
 /// The inbox item of the other run's write that a call has joined, if that write waits on one.

@@ -148,6 +148,12 @@ impl Topology {
         self.0.context_keys.keys().map(String::as_str)
     }
 
+    /// Whether any of its tools may put a call to the customer for a yes or no.
+    pub fn asks_customers(&self) -> bool {
+        let mut tools = self.0.file.tools.values();
+        tools.any(topology::Tool::asks_the_customer)
+    }
+
     /// The keys of `context` that say who the customer is, in alphabetical order.
     pub fn customer_keys(&self) -> impl Iterator<Item = &str> {
         self.0.customer_keys.names().into_iter()
@@ -255,6 +261,7 @@ fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
         ("grounded", !tool.grounded.is_empty()),
         ("untrusted", tool.untrusted != Default::default()),
         ("deny_when", !tool.deny_when.is_empty()),
+        ("confirm_when", !tool.confirm_when.is_empty()),
         ("approve_when", !tool.approve_when.is_empty()),
         ("once", tool.once.is_some()),
     ];

@@ -32,6 +32,7 @@ const NAMES = new Map([
   ["not_happened", ["It did not happen", "未发生"]],
   ["expired", ["Expired", "已过期"]],
   ["withdrawn", ["Withdrawn", "已撤回"]],
+  ["replaced", ["Replaced", "已被替代"]],
   ["allowed", ["allowed", "已放行"]],
   ["held", ["held", "已暂缓"]],
   ["refused", ["refused", "已拒绝"]],

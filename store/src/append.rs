@@ -158,9 +158,9 @@ impl Append {
     /// The occasions for a notification that an event is, if it is any.
     fn occasions(&self, event: &Event, state: &RunState) -> Option<&'static [Occasion]> {
         match &event.payload {
-            // A person has closed this message by replying to a later one, so it has no answer.
-            Payload::RunSettled(ending)
-                if ending.was_resolved() && ending.answer.as_deref() == Some("") =>
+            // A later turn has given this one's answer: a person's reply, or a draft in place of
+            // its own.
+            Payload::RunSettled(ending) if state.is_late() && ending.answer.as_deref() == Some("") =>
             {
                 None
             }

@@ -37,7 +37,9 @@ impl Sums {
         let decided_by_people = run
             .rulings
             .iter()
-            .filter(|(_, ruling)| ruling.choice != Choice::Expired)
+            .filter(|(_, ruling)| {
+                !matches!(ruling.choice, Choice::Expired | Choice::Replaced { .. })
+            })
             .count();
         let interventions = decided_by_people + run.open_items().len();
         sums.runs.count("interventions", interventions as f64);

@@ -177,11 +177,12 @@ impl Turns {
         Ok(history)
     }
 
-    /// The speaker's latest turn, if it is waiting. It is for a message that is not yet a run.
-    pub async fn last_if_waiting(&self, speaker: &Speaker<'_>) -> Result<Option<RunId>> {
+    /// The speaker's latest turn, if it waits or has ended with a question. It is for a message that
+    /// is not yet a run.
+    pub async fn last_if_asking(&self, speaker: &Speaker<'_>) -> Result<Option<RunId>> {
         let mut own = self.own_turns(speaker, None, 1, Millis::MAX).await?;
         match own.earlier.pop() {
-            Some(last) if last.status == Status::Waiting => Ok(Some(last.run)),
+            Some(last) if matches!(last.status, Status::Waiting | Status::NeedsInput) => Ok(Some(last.run)),
             _ => Ok(None),
         }
     }

@@ -11,7 +11,7 @@ use crate::exit::{self, Failure, Result};
 use crate::output;
 
 /// The columns of the CSV. Each is a field of an entry's JSON.
-const CSV_COLUMNS: [&str; 14] = [
+const CSV_COLUMNS: [&str; 15] = [
     "at",
     "run",
     "context",
@@ -26,6 +26,7 @@ const CSV_COLUMNS: [&str; 14] = [
     "approved_by",
     "decided_by",
     "proposed_args",
+    "agreed_by",
 ];
 /// How much of a result or a reasoning the text shows.
 const DETAIL_WIDTH: usize = 200;
@@ -65,8 +66,9 @@ fn show(entry: &AuditEntry) -> io::Result<()> {
         "  {} in {}, {} ms",
         entry.worker, entry.run, entry.duration_ms
     );
-    if let Some(name) = &entry.approved_by {
-        origin += &format!(", approved by {}", output::one_line(name));
+    if !entry.agreed_by.is_empty() {
+        let names = entry.agreed_by.join(" and ");
+        origin += &format!(", approved by {}", output::one_line(&names));
     }
     if let Some(name) = &entry.decided_by {
         origin += &format!(", decided by {}", output::one_line(name));

@@ -82,8 +82,8 @@ async fn run_requests(config: &Path, args: Run, as_json: bool) -> Result {
         let work = async |session: &Session| batch::batch(session, entries, &args).await;
         Session::run(topology, as_json, work).await
     } else {
-        let request = args.options.request(&args.text.unwrap_or_default());
-        let work = async |session: &Session| run::one(session, request).await;
+        let text = args.text.unwrap_or_default();
+        let work = async |session: &Session| run::one(session, config, args.options, &text).await;
         Session::run(topology, as_json, work).await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use agent_reach::{InboxItem, ItemKind, Outcome};
+use agent_reach::{Approver, InboxItem, ItemKind, Outcome};
 use console::style;
 use serde_json::Value;
 
@@ -110,7 +110,8 @@ fn item_heading(item: &InboxItem) -> io::Result<()> {
     {
         field("call", &call(tool, args))?;
     }
-    field("why", &one_line(&item.why))
+    field("why", &one_line(&item.why))?;
+    field("agreed", &one_line(&item.agreed_by.join(", ")))
 }
 
 /// Shows until when an item can be decided, and with which commands.
@@ -120,6 +121,10 @@ fn item_next_steps(item: &InboxItem) -> io::Result<()> {
     }
     let id = &item.id;
     let commands = match item.kind {
+        ItemKind::Approval if item.approver == Approver::Customer => format!(
+            "the customer's yes or no, which you can pass on with\n\
+             reach approve {id} --by customer   or   reach reject {id} --by customer --reason TEXT"
+        ),
         ItemKind::Approval => format!("reach approve {id}   or   reach reject {id} --reason TEXT"),
         ItemKind::UnknownOutcome => format!("reach resolve {id} --as happened|not-happened"),
         _ => format!("reach resolve {id} --answer TEXT"),

@@ -58,7 +58,8 @@ impl Decision {
         })
     }
 
-    /// Says who decided, for the audit. The default is `operator`.
+    /// Says who decided, for the audit. The default is `operator`. The name `customer` passes on
+    /// the customer's own answer to a draft that was put to them.
     pub fn by(mut self, name: impl Into<String>) -> Self {
         self.ruling.by = name.into();
         self

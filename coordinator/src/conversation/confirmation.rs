@@ -1,11 +1,13 @@
 //! The customer's yes or no to a draft that was put to them.
 //!
-//! No model reads such a message. If it is nothing but a yes or a no, and the customer's last turn
-//! waits for their confirmation, it decides that turn's drafts and starts no run.
+//! No model reads such a message. If it is nothing but a yes or a no, and the last thing that the
+//! customer was told is a request to confirm, it decides that request's drafts and starts no run.
 
 use reach_shared::customer::CustomerKeys;
 use reach_shared::id::{ItemId, RunId};
-use reach_shared::journal::event::{Arrival, Ruling};
+use reach_shared::journal::event::{Arrival, Choice, Ruling};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::time;
 use reach_shared::topology::Topology;
 use reach_store::{History, RequestKey, Speaker, Store};
@@ -72,7 +74,7 @@ async fn drafts_awaiting(
         customer: keys.identify(&arrival.context),
         topology: Some(&topology.file.name),
     };
-    let Some(waiting) = store.turns().last_if_waiting(&speaker).await? else {
+    let Some(waiting) = store.turns().last_if_asking(&speaker).await? else {
         return Ok(Vec::new());
     };
     let asking = records::load(store, &waiting).await?;
@@ -80,9 +82,49 @@ async fn drafts_awaiting(
         return Ok(Vec::new());
     }
     let ledger = history::ledger(store, topology, asking).await?;
+    if !had_the_last_word(&ledger) {
+        return Ok(Vec::new());
+    }
+    if ledger.run.status() != Status::Waiting {
+        return Ok(plan::asked_again_by(&ledger.run));
+    }
     Ok(plan::put_to_the_customer(&ledger)
         .map(|(item, ..)| item)
         .collect())
+}
+
+/// Whether the run's answer is the last thing that the customer was told. An earlier turn may have
+/// gone on since, and an "ok" may then be meant for its news.
+fn had_the_last_word(ledger: &Ledger) -> bool {
+    let mut turns = ledger.all_runs();
+    turns.all(|turn| turn.answered_at <= ledger.run.answered_at)
+}
+
+/// Whether a message that has decided nothing is a plain yes, for which the drafts of earlier turns
+/// may be put to its sender again.
+pub(crate) async fn is_stray_yes(
+    store: &Store,
+    topology: &Topology,
+    arrival: &Arrival,
+) -> Result<bool, Error> {
+    let is_yes = matches!(plain_answer(&arrival.input), Some(Choice::Approved { .. }));
+    if !is_yes || arrival.conversation.is_none() || arrival.untrusted {
+        return Ok(false);
+    }
+    if topology.customer_keys.identify(&arrival.context).is_known() {
+        return Ok(true);
+    }
+    // The message is not yet a run, so it has no id and comes after all the turns.
+    let mut next = RunState::new("".into());
+    next.arrival = arrival.clone();
+    next.arrival.topology = Some(topology.file.name.clone());
+    for turn in history::ledger(store, topology, next).await?.earlier {
+        let has_drafts = !turn.drafts_for_the_customer().is_empty();
+        if has_drafts && may_be_someone_else(topology, &turn.arrival, arrival) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The drafts that the last answer of the message's own history put to its sender.

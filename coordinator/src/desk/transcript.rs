@@ -165,7 +165,7 @@ fn message(
             match ruling.choice {
                 // A person's answer reaches the customer when the run settles.
                 Choice::Answered { .. } => return None,
-                Choice::Expired => message.from = Sender::Agent,
+                Choice::Expired | Choice::Replaced { .. } => message.from = Sender::Agent,
                 _ if ruling.is_signed_by_the_customer() => {
                     message.from = Sender::Customer;
                     message.author = customer_name(topology, run);

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use reach_shared::id::ItemId;
 use reach_shared::journal::event::{Choice, Event, Payload, Ruling, Verdict};
 use reach_shared::journal::outcome::ItemKind;
-use reach_shared::journal::state::{OpenItem, RunState};
+use reach_shared::journal::state::{OpenItem, RunState, covers};
+use reach_shared::topology::Approver;
 use reach_shared::{json, time};
 use reach_store::RequestKey;
 use serde_json::Value;
@@ -158,10 +159,22 @@ async fn check_edit(
         && let Some(task) = ledger.run.task(open.task.node.id)
         && let Some(draft) = open.call
         && let Some(edited) = task.call(draft.id)
-        && let Verdict::Refused { cause, .. } =
-            agent.gate().check(&ledger, task, edited, now).verdict
     {
-        return Err(Error::Invalid(format!("{cause} The draft is unchanged.")));
+        let fault = match agent.gate().check(&ledger, task, edited, now).verdict {
+            Verdict::Refused { cause, .. } => cause,
+            // The customer's next yes might be meant for the question that they have seen.
+            Verdict::Held { checked, hold }
+                if hold.approver == Approver::Customer
+                    && edited.is_decided_by_an_operator()
+                    && !covers(draft.args(), &checked.args) =>
+            {
+                "This call needs the customer's own yes, so an edit can only lower a number. \
+                 For anything else, reject it and ask them."
+                    .into()
+            }
+            _ => return Ok(()),
+        };
+        return Err(Error::Invalid(format!("{fault} The draft is unchanged.")));
     }
     Ok(())
 }

@@ -52,7 +52,10 @@ pub(crate) async fn submit(
         return Ok(woken);
     }
 
-    if let Some(accepted) = activations.accept(request.arrival, key.clone()).await? {
+    let mut arrival = request.arrival;
+    arrival.stray_yes =
+        confirmation::is_stray_yes(&resources.store, &resources.topology, &arrival).await?;
+    if let Some(accepted) = activations.accept(arrival, key.clone()).await? {
         return Ok(accepted);
     }
     // Another delivery of the same request has taken the key in the meantime.

@@ -9,15 +9,21 @@ use reach_shared::topology::template::Template;
 use reach_shared::topology::{File, Split};
 use serde_json::Value;
 
-use super::notice::{account, notice};
+use super::notice::{Fate, account, fate_of, is_with_a_colleague, notice, request_to_confirm};
 use super::pipeline;
 use super::standing::{
-    answer_of, declined, is_the_coordinators, speaks_to_the_customer, texts, trouble, was_resolved,
+    answer_of, declined, has_a_persons_answer, is_the_coordinators, speaks_to_the_customer, texts, trouble,
 };
-use super::writes::Writes;
+use super::unconfirmed;
+use super::writes::{Write, Writes};
 
 /// How a run with nothing left to do ends, or what it waits for.
 pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
+    unconfirmed::account_for(file, ledger, own_ending(file, ledger, now), now)
+}
+
+/// The ending that a run's own tasks come to.
+fn own_ending(file: &File, ledger: &Ledger, now: Millis) -> Ending {
     let run = &ledger.run;
     let writes = Writes::of(file, run);
     if let Some(trouble) = trouble(run) {
@@ -28,7 +34,7 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
     }
 
     let mut answers = texts(run, Status::Done);
-    if run.tasks.iter().any(was_resolved) {
+    if has_a_persons_answer(run) {
         return Ending::resolved(answers.join("\n"));
     }
     let stage_writes = account(file, ledger, &writes.by_stages(), &[], now);
@@ -60,7 +66,8 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
 
 /// The ending of a run that is not done.
 ///
-/// Its answer says what was done, then gives the runtime's notice, and then asks any questions.
+/// Its answer says what was done, then gives the runtime's notice, and then asks any questions. A
+/// request to confirm stands in for the notice, and comes last so that it is clear what a yes is for.
 fn with_notice(
     file: &File,
     ledger: &Ledger,
@@ -68,9 +75,23 @@ fn with_notice(
     trouble: Ending,
     now: Millis,
 ) -> Ending {
+    let run = &ledger.run;
     let mut parts = what_was_done(file, ledger, writes, now);
-    parts.extend(notice(file, ledger, trouble.status, now));
-    parts.extend(questions(&ledger.run).into_iter().map(String::from));
+    let mut request = None;
+    if trouble.status == Status::Waiting {
+        for (task, call) in run.calls() {
+            if is_with_a_colleague(call) {
+                let draft = Write { run, task, call };
+                parts.push(fate_of(file, ledger, Fate::WithAColleague, draft, now));
+            }
+        }
+        request = request_to_confirm(file, ledger, now);
+    }
+    if request.is_none() {
+        parts.extend(notice(file, ledger, trouble.status, now));
+    }
+    parts.extend(questions(run).into_iter().map(String::from));
+    parts.extend(request);
     Ending {
         answer: Some(parts.join("\n")),
         output: None,
@@ -81,7 +102,7 @@ fn with_notice(
 /// The ending of a run that is done, but whose texts do not say what became of its writes.
 fn with_account(file: &File, ledger: &Ledger, writes: &Writes<'_>, now: Millis) -> Ending {
     let run = &ledger.run;
-    if run.tasks.iter().any(was_resolved) {
+    if has_a_persons_answer(run) {
         // The customer was told of the writes when the run was passed on, so the person has the
         // last word.
         return Ending::resolved(Said::of(run, writes).texts.join("\n"));
@@ -108,9 +129,12 @@ fn what_was_done(file: &File, ledger: &Ledger, writes: &Writes<'_>, now: Millis)
     let said = Said::of(run, writes);
     let mut untold = writes.made.clone();
     untold.retain(|write| !said.reporters.contains(&run.principal(write.task).node.id));
+    untold.retain(Write::is_news);
+    let mut not_made = writes.not_made.clone();
+    not_made.retain(Write::is_news);
 
     let mut parts: Vec<String> = said.texts.into_iter().map(String::from).collect();
-    parts.extend(account(file, ledger, &untold, &writes.not_made, now));
+    parts.extend(account(file, ledger, &untold, &not_made, now));
     parts
 }
 

@@ -19,6 +19,7 @@ mod revise;
 mod stage;
 mod standing;
 mod takeover;
+mod unconfirmed;
 mod writes;
 
 #[cfg(test)]
@@ -30,3 +31,4 @@ pub(crate) use notice::put_to_the_customer;
 pub(crate) use ralph::cut_short;
 pub(crate) use revise::revise;
 pub(crate) use takeover::{TAKEN_OVER, with_a_person, withhold_a_call};
+pub(crate) use unconfirmed::{asked_again_by, end_if_replaced};

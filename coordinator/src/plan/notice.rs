@@ -17,14 +17,7 @@ use super::writes::Write;
 use crate::phrases::{self, Phrase};
 
 /// What the customer is told of a run with this status, if the status has a notice.
-///
-/// A run that waits for its own customer asks for their confirmation in place of the notice.
 pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) -> Option<String> {
-    if status == Status::Waiting
-        && let Some(request) = request_to_confirm(file, ledger, now)
-    {
-        return Some(request);
-    }
     let own = &file.notices;
     let or_default = |template: &Option<Template>, default: Phrase| {
         render(template.as_ref(), &ledger.facts(now))
@@ -88,40 +81,76 @@ impl<'a> Awaited<'a> {
 }
 
 /// A line for each draft that the customer must confirm, and then how to reply.
-fn request_to_confirm(file: &File, ledger: &Ledger, now: Millis) -> Option<String> {
-    let mut lines = Vec::new();
-    for (_item, task, draft) in put_to_the_customer(ledger) {
-        lines.push(confirmation(file, ledger, task, draft, now));
-    }
-    if lines.is_empty() {
+pub(super) fn request_to_confirm(file: &File, ledger: &Ledger, now: Millis) -> Option<String> {
+    let run = &ledger.run;
+    let drafts: Vec<Write<'_>> = put_to_the_customer(ledger)
+        .map(|(_item, task, call)| Write { run, task, call })
+        .collect();
+    if drafts.is_empty() {
         return None;
     }
+    Some(question(file, ledger, &drafts, now))
+}
+
+/// Puts these drafts to the customer as one question.
+pub(super) fn question(file: &File, ledger: &Ledger, drafts: &[Write<'_>], now: Millis) -> String {
+    let mut lines = Vec::new();
+    for draft in drafts {
+        lines.push(confirmation(file, ledger, *draft, now));
+    }
     lines.push(phrases::YES_OR_NO.to(ledger).to_owned());
-    Some(lines.join("\n"))
+    lines.join("\n")
+}
+
+/// Why a draft that was put to the customer has not been carried out.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fate {
+    /// A later draft has replaced it.
+    Withdrawn,
+    /// The customer has not answered.
+    Unconfirmed,
+    /// Their yes comes too late.
+    Lapsed,
+    /// They have confirmed it, and an operator has yet to.
+    WithAColleague,
+}
+
+/// The line that says so.
+pub(super) fn fate_of(
+    file: &File,
+    ledger: &Ledger,
+    fate: Fate,
+    draft: Write<'_>,
+    now: Millis,
+) -> String {
+    let lead = match fate {
+        Fate::Withdrawn => phrases::WITHDRAWN,
+        Fate::Unconfirmed => phrases::UNCONFIRMED,
+        Fate::Lapsed => phrases::LAPSED,
+        Fate::WithAColleague => phrases::CONFIRMED,
+    };
+    format!("{}{}", lead.to(ledger), summary(file, ledger, draft, now))
+}
+
+/// Whether a call is a draft that the customer has confirmed, and that now waits for an operator.
+pub(super) fn is_with_a_colleague(call: &Call) -> bool {
+    call.is_draft() && !call.awaits_the_customer() && call.has_agreement_of(Approver::Customer)
 }
 
 /// The question about one draft.
 ///
 /// It comes from the draft itself and never from the model, so that the customer confirms exactly
 /// what will run.
-fn confirmation(
-    file: &File,
-    ledger: &Ledger,
-    task: &TaskState,
-    draft: &Call,
-    now: Millis,
-) -> String {
-    let tool = file.tools.get(&draft.tool);
+fn confirmation(file: &File, ledger: &Ledger, draft: Write<'_>, now: Millis) -> String {
+    let tool = file.tools.get(&draft.call.tool);
     let template = tool.and_then(|tool| tool.confirm.as_ref());
-    let facts = ledger.facts(now).in_task(task).with("args", draft.args());
-    if let Some(question) = render(template, &facts) {
+    if let Some(question) = render(template, &facts_about(ledger, draft, now)) {
         return question;
     }
 
     let lead = phrases::PLEASE_CONFIRM.to(ledger);
-    let write = Write { task, call: draft };
-    let what = own_summary(file, ledger, write, now)
-        .unwrap_or_else(|| spelt_out(file, draft, |_name, _value| true));
+    let what = own_summary(file, ledger, draft, now)
+        .unwrap_or_else(|| spelt_out(file, draft.call, |_name, _value| true));
     format!("{lead}{what}")
 }
 
@@ -142,6 +171,10 @@ pub(super) fn account(
         ));
     }
     for write in not_made {
+        // The turn that replaced it has said so, and may have made the very same write since.
+        if write.call.replaced_by().is_some() {
+            continue;
+        }
         let lead = if write.call.may_have_taken_effect() {
             phrases::DOUBTFUL.to(ledger)
         } else {
@@ -178,11 +211,15 @@ fn summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> Strin
 
 /// The text of the tool's `summary`, if it has one.
 fn own_summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> Option<String> {
-    let Write { task, call } = write;
-    let tool = file.tools.get(&call.tool);
+    let tool = file.tools.get(&write.call.tool);
     let template = tool.and_then(|tool| tool.summary.as_ref());
-    let facts = ledger.facts(now).in_task(task).with("args", call.args());
-    render(template, &facts)
+    render(template, &facts_about(ledger, write, now))
+}
+
+/// What a tool's templates read. A write of an earlier turn is worded from that turn's results.
+fn facts_about<'a>(ledger: &'a Ledger, write: Write<'a>, now: Millis) -> Facts<'a> {
+    let facts = ledger.facts_of(write.run, now).in_task(write.task);
+    facts.with("args", write.call.args())
 }
 
 /// The tool's name, and those of a call's arguments that `is_shown` lets through.

@@ -138,9 +138,10 @@ fn stage_ref(pipeline: &[Stage], index: usize) -> StageRef {
 
 /// The task in which the coordinator's model merges the results into one answer.
 ///
-/// It does not see tasks that were carried over, because the customer has had their answers.
+/// It does not see the answers that the customer has had already.
 fn writer(run: &RunState) -> Node {
-    let new_tasks = run.tasks.iter().filter(|task| !task.node.carried);
+    let is_new = |task: &&TaskState| !task.node.carried && !run.has_told_of(task);
+    let new_tasks = run.tasks.iter().filter(is_new);
     Node {
         worker: COORDINATOR.into(),
         after: new_tasks.map(|task| task.node.id).collect(),

@@ -2,12 +2,13 @@
 
 use reach_shared::id::TaskId;
 use reach_shared::journal::event::{Ending, Node, Payload};
-use reach_shared::journal::state::{Ledger, RunState};
+use reach_shared::journal::outcome::Status;
+use reach_shared::journal::state::Ledger;
 use reach_shared::time::Millis;
 use reach_shared::topology::{COORDINATOR, File, Split};
 
 use super::takeover::with_a_person;
-use super::{delegate, pipeline, question};
+use super::{delegate, pipeline, question, unconfirmed};
 
 /// The plan's next version, if any task can be added now.
 pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payload> {
@@ -35,7 +36,7 @@ pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payloa
 /// The nodes that a run begins with. The topology's split counts only if nothing else applies.
 fn first_nodes(file: &File, ledger: &Ledger, now: Millis) -> Vec<Node> {
     let run = &ledger.run;
-    if let Some(ending) = ending_without_a_worker(run) {
+    if let Some(ending) = ending_without_a_worker(ledger, now) {
         return vec![Node {
             ended: Some(ending),
             ..node_for(COORDINATOR)
@@ -70,12 +71,20 @@ fn further_nodes(file: &File, ledger: &Ledger, now: Millis) -> Vec<Node> {
     }
 }
 
-/// The ending of a run that needs no worker: a person's message, or a request for that person.
-fn ending_without_a_worker(run: &RunState) -> Option<Ending> {
-    match &run.arrival.reply {
-        Some((text, _by)) => Some(Ending::resolved(text)),
-        None => with_a_person(run),
+/// The ending of a run that needs no worker: a person's message, a request for that person, or a
+/// yes that the runtime answers itself.
+fn ending_without_a_worker(ledger: &Ledger, now: Millis) -> Option<Ending> {
+    let run = &ledger.run;
+    if let Some((text, _by)) = &run.arrival.reply {
+        return Some(Ending::resolved(text));
     }
+    if let Some(ending) = with_a_person(run) {
+        return Some(ending);
+    }
+    if unconfirmed::needs_no_worker(ledger, now) {
+        return Some(Ending::new(Status::Done));
+    }
+    None
 }
 
 /// A node that gives the whole request to a worker.

@@ -101,6 +101,9 @@ pub(super) fn speaks_to_the_customer(run: &RunState, task: &TaskState) -> bool {
     if task.node.carried || run.made_up_for(task) {
         return false;
     }
+    if task.ended_as(Status::Done) && run.has_told_of(task) {
+        return false;
+    }
     // The planner's answer may speak for a task that failed, and a probe's is meant for its Ralph
     // task. So of these two, only questions and a person's words count.
     if is_the_coordinators(task) || task.node.probe {
@@ -128,6 +131,12 @@ pub(super) fn is_the_coordinators(task: &TaskState) -> bool {
 /// Whether a person gave the task's answer.
 pub(super) fn was_resolved(task: &TaskState) -> bool {
     task.ending.as_ref().is_some_and(Ending::was_resolved)
+}
+
+/// Whether a person has given an answer that the customer has yet to hear.
+pub(super) fn has_a_persons_answer(run: &RunState) -> bool {
+    let mut tasks = run.tasks.iter();
+    tasks.any(|task| was_resolved(task) && !run.has_told_of(task))
 }
 
 /// Whether it ended in a way that lets the stages after it run. One that declined does not, since

@@ -15,11 +15,19 @@ use reach_shared::topology::{File, Permission};
 
 use super::standing::declined;
 
-/// A call of a tool that writes, with its task.
+/// A call of a tool that writes, with its task and run.
 #[derive(Clone, Copy)]
 pub(super) struct Write<'a> {
+    pub run: &'a RunState,
     pub task: &'a TaskState,
     pub call: &'a Call,
+}
+
+impl Write<'_> {
+    /// Whether the customer has yet to hear what became of it.
+    pub(super) fn is_news(&self) -> bool {
+        !self.run.has_told_of_call(self.call)
+    }
 }
 
 /// What has become of a run's writes.
@@ -42,7 +50,7 @@ impl<'a> Writes<'a> {
             not_made: Vec::new(),
         };
         for (task, call) in run.calls() {
-            let write = Write { task, call };
+            let write = Write { run, task, call };
             if call.is_write() && call.succeeded() {
                 writes.made.push(write);
             } else if run.cancelled() && matches!(call.stage, CallStage::Unknown { .. }) {
@@ -64,10 +72,10 @@ impl<'a> Writes<'a> {
     }
 
     /// Those that stages have made by their own `call`. No model has asked for them, so the runtime
-    /// reports them.
+    /// reports them, once.
     pub(super) fn by_stages(&self) -> Vec<Write<'a>> {
         let mut writes = self.made.clone();
-        writes.retain(|write| write.task.node.call.is_some());
+        writes.retain(|write| write.task.node.call.is_some() && write.is_news());
         writes
     }
 
@@ -121,7 +129,7 @@ impl<'a> Writes<'a> {
 
     /// Whether the same write was made after all, or was only a slip that the model corrected.
     fn is_made_up_for(&self, failed: Write<'_>) -> bool {
-        let Write { task, call } = failed;
+        let Write { task, call, .. } = failed;
         let is_the_same = |other: &Call| {
             let has_same_arguments = match (&call.proposed, &other.proposed) {
                 (Ok(own), Ok(others)) => json::same_ids(own, others),

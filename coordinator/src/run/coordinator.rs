@@ -23,7 +23,7 @@ use super::message::Message;
 use super::resources::Resources;
 use super::sequencer::Sequencer;
 use super::workers::Workers;
-use super::{proposals, signals, steps};
+use super::{earlier_drafts, proposals, signals, steps};
 use crate::conversation::history;
 use crate::error::Error;
 use crate::plan;
@@ -109,6 +109,8 @@ impl Coordinator {
                     .record(None, Payload::RunStarted { inherited });
                 if may_have_signals {
                     Box::pin(self.read_signals()).await?;
+                    let store = &self.resources.store;
+                    Box::pin(earlier_drafts::refresh(store, &self.sequencer)).await?;
                 }
             }
             Message::Proposal {

@@ -31,6 +31,7 @@ pub(super) fn next_event(
             .or_else(|| plan::report_back(file, &ledger.run, task))
             .or_else(|| stall_without_worker(agent, ledger, task))
             .or_else(|| end_after_stop(agent, ledger, task, now))
+            .or_else(|| plan::end_if_replaced(&ledger.run, task))
             .or_else(|| plan::withhold_a_call(&ledger.run, task))
             .or_else(|| hand_to_person(agent, ledger, task, now))
             .or_else(|| plan::cut_short(&ledger.run, task))

@@ -6,7 +6,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use reach_shared::id::{CallId, TaskId};
-use reach_shared::journal::event::Payload;
+use reach_shared::journal::event::{Payload, Verdict};
 use reach_shared::journal::state::{Ledger, TaskState};
 use reach_shared::{panic_message, time};
 use reach_worker::{Agent, Effect, Gated};
@@ -15,7 +15,7 @@ use tracing::info_span;
 use super::resources::Resources;
 use super::sequencer::Sequencer;
 use super::workers::Spans;
-use super::{decide, once};
+use super::{decide, earlier_drafts, once};
 use crate::error::Error;
 
 /// One step of a task that needs no worker.
@@ -54,6 +54,13 @@ pub(super) async fn take_all(
         match step {
             TaskStep::Checked { call, gated } => {
                 let mut verdict = gated.verdict;
+                // This comes first, since the earlier draft may hold the same `once` key.
+                if matches!(verdict, Verdict::Held { .. }) {
+                    let replace = earlier_drafts::replace(&resources.store, sequencer, task, call);
+                    if Box::pin(replace).await? {
+                        continue;
+                    }
+                }
                 if let Some(key) = gated.once {
                     // Few calls have a key, so the future of every message should not have room for
                     // it.

@@ -32,6 +32,10 @@ pub struct Ending {
     /// What went wrong, for the team and never for the customer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<String>,
+    /// The inbox items of earlier turns that a run ends waiting on, such as drafts that its answer
+    /// puts to the customer again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waits_on: Vec<String>,
 }
 
 impl Ending {
@@ -43,6 +47,7 @@ impl Ending {
             answer: None,
             output: None,
             error: None,
+            waits_on: Vec::new(),
         }
     }
 

@@ -100,7 +100,8 @@ pub enum Approver {
     /// Someone on the team.
     #[default]
     Operator,
-    /// The customer, with a plain yes or no as the next message. An operator may too.
+    /// The customer, with a plain yes or no as the next message. An operator may answer for them,
+    /// unless `confirm_when` holds.
     Customer,
 }
 

@@ -84,6 +84,7 @@ pub(super) fn of_tool(tool: &Tool) -> Vec<Site<'_>> {
     sites.add(&["retry_when"], tool.retry_when.as_ref(), AFTER_CALL);
     for (key, guards) in [
         ("deny_when", &tool.deny_when),
+        ("confirm_when", &tool.confirm_when),
         ("approve_when", &tool.approve_when),
     ] {
         for (index, guard) in guards.iter().enumerate() {

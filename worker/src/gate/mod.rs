@@ -14,6 +14,7 @@
 
 mod check;
 mod export;
+mod hold;
 mod permit;
 mod policy;
 mod precedent;

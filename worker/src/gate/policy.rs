@@ -1,22 +1,22 @@
 //! Applies what the topology says of a declared tool to one call: `choices`, `bind`, `deny_when`,
-//! the permission, `approve_when`, `grounded` and `once`.
+//! whatever holds it for someone's yes, and `once`.
 //!
 //! A rule that cannot be evaluated always counts against the call.
 
 use std::sync::Arc;
 
-use reach_shared::journal::event::{Checked, Hold, Verdict};
+use reach_shared::journal::event::{Checked, Verdict};
 use reach_shared::journal::state::{Call, Facts, Ledger, TaskState};
-use reach_shared::time::{self, Millis};
+use reach_shared::time::Millis;
+use reach_shared::topology::Permission;
 use reach_shared::topology::choices::Choices;
 use reach_shared::topology::rule::Rule;
-use reach_shared::topology::{Approver, Permission};
 use serde_json::Value;
 
-use super::precedent::{Precedent, Write};
+use super::hold::HoldCheck;
 use super::repeat::First;
 use super::verdict::{Gated, OnceKey, Refusal};
-use super::{export, provenance, recipients, repeat};
+use super::{export, repeat};
 use crate::tool::{Declared, Toolbox};
 
 /// One call to a declared tool, with all that the tool's rules may read.
@@ -39,7 +39,16 @@ impl PolicyCheck<'_> {
 
         let facts = self.facts(&args);
         self.check_deny_rules(&facts)?;
-        let hold = self.hold(unbound, &args, &facts)?;
+        let hold_check = HoldCheck {
+            toolbox: self.toolbox,
+            tool: self.tool,
+            ledger: self.ledger,
+            call: self.call,
+            unbound,
+            args: &args,
+            facts: &facts,
+        };
+        let hold = hold_check.hold(self.now)?;
         let once = self.once_key(&facts)?;
 
         let checked = Checked {
@@ -161,86 +170,6 @@ impl PolicyCheck<'_> {
             return Err(Refusal::by_policy(cause));
         }
         Ok(())
-    }
-
-    /// Says why and for whom the call must wait, if it must.
-    fn hold(
-        &self,
-        unbound: &Value,
-        args: &Value,
-        facts: &Facts<'_>,
-    ) -> Result<Option<Hold>, Refusal> {
-        if self.approved_draft().is_some() {
-            return Ok(None);
-        }
-        let mut reasons = if self.call.approved_by.is_some() {
-            vec!["the tool has changed since this call was approved".to_owned()]
-        } else {
-            self.reasons_to_hold(unbound, args, facts)?
-        };
-        let mut needs_an_operator =
-            !reasons.is_empty() && self.tool.policy.approver == Approver::Operator;
-        if let Some(precedent) = self.precedent(args) {
-            needs_an_operator |= precedent.approver == Approver::Operator;
-            reasons.push(precedent.why);
-        }
-        if reasons.is_empty() {
-            return Ok(None);
-        }
-        // The sender of an untrusted request is nobody whose yes would count.
-        let approver = if needs_an_operator || self.ledger.run.arrival.untrusted {
-            Approver::Operator
-        } else {
-            Approver::Customer
-        };
-        Ok(Some(self.hold_for(approver, reasons.join("; "))))
-    }
-
-    fn precedent(&self, args: &Value) -> Option<Precedent> {
-        if self.tool.permission == Permission::Read {
-            return None;
-        }
-        let write = Write {
-            tool: self.tool,
-            call: self.call,
-            args,
-        };
-        write.precedent(self.toolbox, self.ledger)
-    }
-
-    fn hold_for(&self, approver: Approver, why: String) -> Hold {
-        let expires_after = self.tool.policy.expires_after;
-        Hold {
-            why,
-            approver,
-            expires_at: expires_after.map(|after| self.now + time::millis(after.0)),
-        }
-    }
-
-    /// Collects every reason, so that the approver sees them all. An invented value is refused.
-    fn reasons_to_hold(
-        &self,
-        unbound: &Value,
-        args: &Value,
-        facts: &Facts<'_>,
-    ) -> Result<Vec<String>, Refusal> {
-        let mut reasons = Vec::new();
-        if self.tool.permission == Permission::Approval {
-            reasons.push(format!("`{}` always needs approval", self.tool.name));
-        }
-        for guard in &self.tool.policy.approve_when {
-            match (guard.rule.holds(facts), &guard.message) {
-                (Ok(false), _) => {}
-                (Ok(true), Some(message)) => reasons.push(message.clone()),
-                (Ok(true), None) => reasons.push(format!("`{}` holds", guard.rule.source().trim())),
-                (Err(cause), _) => reasons.push(cause),
-            }
-        }
-        let recipients = recipients::chosen_by_the_model(self.tool, args);
-        if let Some(doubt) = provenance::doubt(self.tool, unbound, recipients, self.ledger)? {
-            reasons.push(doubt);
-        }
-        Ok(reasons)
     }
 
     fn once_key(&self, facts: &Facts<'_>) -> Result<Option<OnceKey>, Refusal> {

@@ -5,7 +5,7 @@
 //! sending the sum in parts, or pay twice by trying again.
 
 use reach_shared::journal::event::Choice;
-use reach_shared::journal::state::{Call, Ledger};
+use reach_shared::journal::state::{Call, Ledger, RunState, names_an_id};
 use reach_shared::json;
 use reach_shared::topology::Approver;
 use serde_json::Value;
@@ -44,7 +44,7 @@ impl Write<'_> {
                 }
                 let precedent = self
                     .after_being_sent(other, run.id == ledger.run.id)
-                    .or_else(|| self.after_being_drafted(other));
+                    .or_else(|| self.after_being_drafted(other, run, ledger));
                 match precedent {
                     Some(precedent) if precedent.approver == Approver::Operator => {
                         return Some(precedent);
@@ -78,11 +78,20 @@ impl Write<'_> {
     }
 
     /// The precedent of a draft to which nobody has agreed as the model proposed it.
-    fn after_being_drafted(&self, other: &Call) -> Option<Precedent> {
-        let approver = if other.is_decided_by_an_operator() {
+    fn after_being_drafted(
+        &self,
+        other: &Call,
+        its_run: &RunState,
+        ledger: &Ledger,
+    ) -> Option<Precedent> {
+        // A draft that this run is about to replace will never come before an operator.
+        let needs_an_operator = other.is_draft()
+            && other.awaited.contains(&Approver::Operator)
+            && !ledger.may_replace(its_run, other);
+        let approver = if needs_an_operator || other.is_decided_by_an_operator() {
             Approver::Operator
         } else {
-            other.held_for?
+            other.held_for()?
         };
         let what = match other.ruling.as_ref().map(|ruling| &ruling.choice) {
             Some(Choice::Rejected { .. }) => "was rejected",
@@ -90,6 +99,7 @@ impl Write<'_> {
             // The customer wants something else now, and nobody has said no to that.
             Some(Choice::Withdrawn) => return None,
             _ if !self.may_concern_the_same(other) => return None,
+            Some(Choice::Replaced { run }) if *run == ledger.run.id => "was not confirmed",
             Some(_) if was_changed(other, self.tool) => "is what a person made of a draft",
             Some(_) => return None,
             None => "has not been approved",
@@ -122,9 +132,8 @@ impl Write<'_> {
 
     /// Whether an argument says what a write is about: it is an id, or is grounded and no sum.
     fn names_a_subject(&self, name: &str, value: &Value) -> bool {
-        let is_id = name == "id" || name.ends_with("_id") || name.ends_with("Id");
         let is_grounded = self.tool.policy.grounded.iter().any(|other| other == name);
-        is_id || (is_grounded && json::text(value).parse::<f64>().is_err())
+        names_an_id(name) || (is_grounded && json::text(value).parse::<f64>().is_err())
     }
 }
 

@@ -28,6 +28,10 @@ pub(super) fn identical_write<'a>(
             if other.tool != call.tool || (in_this_task && other.id == call.id) {
                 continue;
             }
+            // The customer is asked about the new draft, so that one run has their whole question.
+            if call.stage == CallStage::Proposed && ledger.may_replace(run, other) {
+                continue;
+            }
             let counts =
                 is_live(other, in_this_run) || (in_this_task && is_twin(other, task, call));
             if counts && json::same_ids(other.args(), args) {

@@ -200,6 +200,7 @@ impl Scenario {
         let hold = Hold {
             why: String::new(),
             approver,
+            then: Vec::new(),
             expires_at: None,
         };
         let checked = refund();

@@ -6,7 +6,7 @@ use reach_shared::journal::event::{Event, Ground, Payload, Verdict};
 use reach_shared::journal::outcome;
 use reach_shared::journal::state::{CallStage, Ledger};
 use reach_shared::json;
-use reach_shared::topology::Topology;
+use reach_shared::topology::{Approver, Topology};
 use reach_store::Store;
 use reach_worker::{Agents, Gated};
 use serde::Serialize;
@@ -127,9 +127,13 @@ fn difference(was: &Verdict, now: &Gated) -> Option<String> {
     }
     if let Verdict::Held { hold: old, .. } = was
         && let Verdict::Held { hold: new, .. } = now
-        && old.approver != new.approver
+        && old.awaited() != new.awaited()
     {
-        return Some(format!("the {} would approve it", new.approver));
+        let names: Vec<&str> = new.awaited().into_iter().map(Approver::as_str).collect();
+        return Some(format!(
+            "the {} would approve it",
+            names.join(" and then the ")
+        ));
     }
     let old = was.checked()?;
     let new = now.checked()?;

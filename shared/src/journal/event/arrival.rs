@@ -42,6 +42,9 @@ pub struct Arrival {
     /// place of an `input`.
     #[serde(skip_serializing_if = "is_default")]
     pub reply: Option<(String, String)>,
+    /// Whether it is nothing but a yes, and has decided no draft. The runtime sets this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stray_yes: bool,
 }
 
 /// What each run of a conversation hands on to the next. It only ever grows.

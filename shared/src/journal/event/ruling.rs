@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::id::RunId;
 use crate::journal::defaults::is_default;
 
 /// A decision on an inbox item, and who made it.
@@ -53,6 +54,11 @@ pub enum Choice {
     Expired,
     /// The customer does not want a draft any more.
     Withdrawn,
+    /// The customer had not confirmed a draft when a later message led to another of its tool.
+    Replaced {
+        /// The run of that message.
+        run: RunId,
+    },
     /// A write with an unknown outcome took effect.
     Happened,
     /// A write with an unknown outcome did not take effect, so it may be sent again.
@@ -72,6 +78,7 @@ impl Choice {
             Self::Rejected { .. } => "rejected",
             Self::Expired => "marked as expired",
             Self::Withdrawn => "withdrawn",
+            Self::Replaced { .. } => "replaced with a later draft",
             Self::Happened => "resolved as happened",
             Self::NotHappened => "resolved as not happened",
             Self::Answered { .. } => "answered",

@@ -93,9 +93,21 @@ pub struct Checked {
 pub struct Hold {
     /// Why it needs approval, for the person who decides.
     pub why: String,
-    /// Who may approve it.
+    /// Who must agree next.
     pub approver: Approver,
+    /// Who must agree after that, in order. Each gets an inbox item in their turn.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub then: Vec<Approver>,
     /// When it counts as rejected if nobody has decided.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expires_at: Option<Millis>,
+}
+
+impl Hold {
+    /// Everyone who must still agree, in order.
+    pub fn awaited(&self) -> Vec<Approver> {
+        let mut awaited = vec![self.approver];
+        awaited.extend(&self.then);
+        awaited
+    }
 }

@@ -66,8 +66,10 @@ pub struct AuditEntry {
     pub duration_ms: u64,
     /// What the model thought and said in the reply that proposed it.
     pub reasoning: String,
-    /// Who approved the draft.
+    /// Who approved the draft. Where both the customer and an operator did, it is the operator.
     pub approved_by: Option<String>,
+    /// Everyone who said yes to the draft, in order.
+    pub agreed_by: Vec<String>,
     /// Who rejected it, or said what became of it.
     pub decided_by: Option<String>,
     /// The arguments as the model proposed them, if a person edited them.

@@ -52,6 +52,10 @@ pub struct InboxItem {
     pub why: String,
     /// Who may decide it.
     pub approver: Approver,
+    /// Who must agree to a draft after that, in order.
+    pub then: Vec<Approver>,
+    /// Who has agreed to a draft so far, in order.
+    pub agreed_by: Vec<String>,
     /// The customer's request.
     pub input: String,
     /// The run's context.

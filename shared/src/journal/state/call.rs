@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::id::{CallId, CallRef, Seq};
+use super::agreement::Agreement;
+use crate::id::{CallId, CallRef, RunId, Seq};
 use crate::journal::event::payload::{Event, Payload};
 use crate::journal::event::result::{CallResult, Failure};
 use crate::journal::event::ruling::{Choice, Ruling};
@@ -46,18 +47,24 @@ pub struct Call {
     pub delegated: bool,
     /// The ground on which the gate refused it, if it did.
     pub refused: Option<Ground>,
-    /// Who approved it.
+    /// Who approved it, unless the gate has held it again since.
     pub approved_by: Option<String>,
+    /// Every yes that it has had, oldest first.
+    pub agreements: Vec<Agreement>,
     /// The arguments that an approver put in place of the model's.
     pub edited: Option<Arc<Value>>,
     /// Who made any decision on it other than an approval.
     pub decided_by: Option<String>,
     /// The latest decision on it, unless the gate has held it again since.
     pub ruling: Option<Arc<Ruling>>,
-    /// For whom the gate last held it.
-    pub held_for: Option<Approver>,
+    /// Who had still to agree when the gate last held it, in order.
+    pub awaited: Vec<Approver>,
+    /// Why the gate held it the first time.
+    pub first_held_because: Option<String>,
     /// When the gate last held it for approval.
     pub drafted_at: Option<Millis>,
+    /// Whether it had its result when its run last gave an answer that was not the final one.
+    pub(super) was_in_an_answer: bool,
     /// When its first attempt began.
     pub first_sent_at: Option<Millis>,
     /// When its latest attempt began, or 0 before the first.
@@ -145,11 +152,14 @@ impl Call {
             delegated: false,
             refused: None,
             approved_by: None,
+            agreements: Vec::new(),
             edited: None,
             decided_by: None,
             ruling: None,
-            held_for: None,
+            awaited: Vec::new(),
+            first_held_because: None,
             drafted_at: None,
+            was_in_an_answer: false,
             first_sent_at: None,
             last_sent_at: 0,
             settled_at: None,
@@ -221,14 +231,47 @@ impl Call {
         matches!(self.stage, CallStage::Held { .. })
     }
 
-    /// Whether the latest decision on it is an operator's.
+    /// For whom the gate last held it.
+    pub fn held_for(&self) -> Option<Approver> {
+        self.awaited.first().copied()
+    }
+
+    /// Whether it is a draft that the customer is the next to agree to.
+    pub fn awaits_the_customer(&self) -> bool {
+        self.is_draft() && self.held_for() == Some(Approver::Customer)
+    }
+
+    /// Whether anyone in this role has said yes to it.
+    pub fn has_agreement_of(&self, role: Approver) -> bool {
+        self.agreements.iter().any(|yes| yes.role == role)
+    }
+
+    /// The run whose draft has taken its place, if one has.
+    pub fn replaced_by(&self) -> Option<&RunId> {
+        match &self.ruling.as_ref()?.choice {
+            Choice::Replaced { run } => Some(run),
+            _ => None,
+        }
+    }
+
+    /// Whether the latest decision on it is an operator's, or completes an operator's approval.
     pub fn is_decided_by_an_operator(&self) -> bool {
         let Some(ruling) = &self.ruling else {
             return false;
         };
         match ruling.choice {
-            Choice::Expired | Choice::Withdrawn => false,
-            _ => self.held_for != Some(Approver::Customer) || !ruling.is_signed_by_the_customer(),
+            Choice::Expired | Choice::Withdrawn | Choice::Replaced { .. } => false,
+            Choice::Approved { .. } => self.has_agreement_of(Approver::Operator),
+            _ => self.role_of(ruling) == Approver::Operator,
+        }
+    }
+
+    /// Only the customer's own item can be decided as the customer, whatever name is given.
+    fn role_of(&self, ruling: &Ruling) -> Approver {
+        if self.held_for() == Some(Approver::Customer) && ruling.is_signed_by_the_customer() {
+            Approver::Customer
+        } else {
+            Approver::Operator
         }
     }
 
@@ -294,6 +337,14 @@ impl Call {
     }
 
     fn apply_verdict(&mut self, verdict: &Verdict, event: &Event) {
+        // Whoever edits a draft agrees to what the gate makes of the edit, with its bound arguments.
+        if self.stage == CallStage::Approved
+            && let Some(checked) = verdict.checked()
+            && let Some(latest) = self.agreements.last_mut()
+            && latest.draft.definition == checked.definition
+        {
+            latest.draft = checked.clone();
+        }
         match verdict {
             Verdict::Refused { cause, ground } => {
                 self.refused = Some(*ground);
@@ -305,10 +356,12 @@ impl Call {
             }
             Verdict::Held { checked, hold } => {
                 self.checked = Some(checked.clone());
-                // A call that is held again is a new draft, which no earlier approval covers.
+                // A call that is held again needs one more approval than it has had.
                 self.approved_by = None;
                 self.ruling = None;
-                self.held_for = Some(hold.approver);
+                self.awaited = hold.awaited();
+                self.first_held_because
+                    .get_or_insert_with(|| hold.why.clone());
                 self.drafted_at = Some(event.at);
                 self.stage = CallStage::Held {
                     item: event.seq,
@@ -355,6 +408,13 @@ impl Call {
                 if let Some(args) = args {
                     self.edited = Some(Arc::new(args.clone()));
                 }
+                if let Some(draft) = self.checked.clone() {
+                    self.agreements.push(Agreement {
+                        by: ruling.by.clone(),
+                        role: self.role_of(ruling),
+                        draft,
+                    });
+                }
                 self.stage = CallStage::Approved;
             }
             Choice::Rejected { reason } => {
@@ -362,7 +422,9 @@ impl Call {
                 self.fail(Failure::Declined, &cause, at);
             }
             Choice::Expired => self.fail(Failure::Declined, EXPIRED, at),
-            Choice::Withdrawn => self.fail(Failure::Declined, WITHDRAWN, at),
+            Choice::Withdrawn | Choice::Replaced { .. } => {
+                self.fail(Failure::Declined, WITHDRAWN, at)
+            }
             Choice::Happened => {
                 let result = CallResult::ok(json!({ "confirmed": HAPPENED }));
                 self.settle(Arc::new(result), at);

@@ -50,6 +50,14 @@ impl Ledger {
         self.turns().all_runs()
     }
 
+    /// Whether a call of this other run gives way if the run drafts another of the same tool. An
+    /// outsider's request takes nothing from the customer.
+    pub fn may_replace(&self, other: &RunState, call: &Call) -> bool {
+        call.awaits_the_customer()
+            && !self.run.arrival.untrusted
+            && self.earlier.iter().any(|earlier| earlier.id == other.id)
+    }
+
     /// The conversation's calls to real tools that have a result.
     pub fn results(&self) -> impl Iterator<Item = &Call> {
         self.turns().results()
@@ -68,6 +76,20 @@ impl Ledger {
     /// What rules and templates may read at the time `now`.
     pub fn facts(&self, now: Millis) -> Facts<'_> {
         Facts::new(self.turns(), &self.definitions, self.locale, now)
+    }
+
+    /// The same as one of the conversation's runs reads it, with its own request and results.
+    pub fn facts_of<'a>(&'a self, run: &'a RunState, now: Millis) -> Facts<'a> {
+        let mut turns = self.turns();
+        if run.id != self.run.id {
+            // The language is detected once, and that must be from this run's message.
+            self.language();
+            let before = self.earlier.iter().take_while(|turn| turn.id != run.id);
+            turns.earlier = &self.earlier[..before.count()];
+            turns.run = run;
+            turns.later = &[];
+        }
+        Facts::new(turns, &self.definitions, self.locale, now)
     }
 
     fn turns(&self) -> Turns<'_> {

@@ -8,6 +8,7 @@
 //! A [`Ledger`] puts a run beside the others of its conversation. Rules and templates read it
 //! through [`Facts`], and a worker through a [`TaskView`].
 
+mod agreement;
 mod call;
 mod facts;
 mod ledger;
@@ -18,6 +19,7 @@ mod task_view;
 mod turns;
 mod view;
 
+pub use agreement::{Agreement, covers, names_an_id};
 pub use call::{Call, CallStage};
 pub use facts::Facts;
 pub use ledger::Ledger;

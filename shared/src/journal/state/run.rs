@@ -13,7 +13,7 @@ use crate::journal::ending::{Ending, Stop};
 use crate::journal::event::arrival::{Arrival, Inherited};
 use crate::journal::event::node::Node;
 use crate::journal::event::payload::{Event, Payload};
-use crate::journal::event::ruling::Ruling;
+use crate::journal::event::ruling::{Choice, Ruling};
 use crate::journal::outcome::inbox::ItemKind;
 use crate::journal::outcome::status::Status;
 use crate::json::{self, Object};
@@ -50,6 +50,12 @@ pub struct RunState {
     pub taken_over_by: Option<String>,
     /// How often it has ended or begun to wait.
     settlements: u32,
+    /// How many of its `rulings` it had when it last did so.
+    rulings_when_settled: usize,
+    /// When it last had something to say to the customer.
+    pub answered_at: Option<Millis>,
+    /// Whether any of its answers has put a draft to the customer.
+    has_asked_to_confirm: bool,
     /// How it ended, or what it waits for. It is `None` while the run is queued or under way.
     pub settled: Option<Ending>,
     /// The time that it has spent under way, up to the last event.
@@ -90,6 +96,9 @@ impl RunState {
             stop: None,
             taken_over_by: None,
             settlements: 0,
+            rulings_when_settled: 0,
+            answered_at: None,
+            has_asked_to_confirm: false,
             settled: None,
             active_ms: 0,
             last_at: 0,
@@ -149,6 +158,8 @@ impl RunState {
             Payload::RunSettled(ending) => {
                 self.settled = Some(ending.clone());
                 self.settlements += 1;
+                self.rulings_when_settled = self.rulings.len();
+                self.note_answer(ending, event.at);
             }
             Payload::Recalled(recall) => self.gathered.tainted |= recall.tainted,
             Payload::CallFinished { result, .. } => {
@@ -157,6 +168,24 @@ impl RunState {
             }
             Payload::ItemDecided { item, ruling } => self.rulings.push((*item, ruling.clone())),
             _ => {}
+        }
+    }
+
+    /// Notes what an answer has covered, if the run may give another.
+    fn note_answer(&mut self, ending: &Ending, at: Millis) {
+        if ending.answer.as_deref().is_none_or(str::is_empty) {
+            return;
+        }
+        self.answered_at = Some(at);
+        if !matches!(ending.status, Status::Waiting | Status::Escalated) {
+            return;
+        }
+        self.has_asked_to_confirm |= !self.drafts_for_the_customer().is_empty();
+        for task in &mut self.tasks {
+            task.was_in_an_answer = task.ending.is_some();
+            for call in &mut task.calls {
+                call.was_in_an_answer = call.result().is_some();
+            }
         }
     }
 
@@ -237,6 +266,37 @@ impl RunState {
     /// person's message that no request asked for.
     pub fn is_late(&self) -> bool {
         self.settlements > 1 || !self.rulings.is_empty() || self.arrival.reply.is_some()
+    }
+
+    /// Whether an earlier answer has told the customer how this task ended.
+    pub fn has_told_of(&self, task: &TaskState) -> bool {
+        task.was_in_an_answer && self.is_a_dialogue()
+    }
+
+    /// Whether an earlier answer has told the customer what became of this call.
+    pub fn has_told_of_call(&self, call: &Call) -> bool {
+        call.was_in_an_answer && self.is_a_dialogue()
+    }
+
+    /// Whether each of its answers adds to the one before. Otherwise each stands for the whole run.
+    fn is_a_dialogue(&self) -> bool {
+        self.has_asked_to_confirm
+    }
+
+    /// Whether it has been taken up again only because later drafts have replaced some of its own.
+    pub fn has_only_lost_drafts(&self) -> bool {
+        let new = &self.rulings[self.rulings_when_settled..];
+        let is_replacement = |ruling: &Ruling| matches!(ruling.choice, Choice::Replaced { .. });
+        !self.cancelled() && !new.is_empty() && new.iter().all(|(_, ruling)| is_replacement(ruling))
+    }
+
+    /// Its drafts that the customer is the next to agree to, oldest first.
+    pub fn drafts_for_the_customer(&self) -> Vec<OpenItem<'_>> {
+        let mut items = self.open_items();
+        items.retain(|item| {
+            item.kind == ItemKind::Approval && item.call.is_some_and(Call::awaits_the_customer)
+        });
+        items
     }
 
     /// The host's facts, and those that tools added. Where both have a key, the host's value wins.

@@ -44,6 +44,8 @@ pub struct TaskState {
     pub ended_seq: Seq,
     /// The time of that event.
     pub ended_at: Millis,
+    /// Whether it had this ending when its run last gave an answer that was not the final one.
+    pub(super) was_in_an_answer: bool,
     /// Whether it is a node of a Ralph plan that is not on the frontier of the current version.
     pub held_back: bool,
     /// The depth that was chosen for it. Without one, its depth is `react`.
@@ -96,6 +98,7 @@ impl TaskState {
             ending: node.ended.clone(),
             ended_seq: event.seq,
             ended_at: event.at,
+            was_in_an_answer: false,
             held_back: node.hypothesis.is_some(),
             depth: None,
             recall: None,
@@ -307,6 +310,7 @@ impl TaskState {
     fn decide(&mut self, item: Seq, choice: &Choice, event: &Event) {
         if let Choice::Answered { answer } = choice {
             self.ending = Some(Ending::resolved(answer));
+            self.was_in_an_answer = false;
             return;
         }
         let waiting = self.calls.iter_mut().find(|call| call.item() == Some(item));

@@ -57,6 +57,8 @@ impl RunState {
             args: item.call.map(|call| call.args().clone()),
             why: opening.why,
             approver: opening.approver,
+            then: opening.then,
+            agreed_by: item.call.map(agreed_by).unwrap_or_default(),
             input: self.arrival.input.clone(),
             conversation: self.arrival.conversation.clone().map(String::from),
             context: self.context(),
@@ -100,6 +102,7 @@ fn actions(run: &RunState) -> Vec<Action> {
 struct Opening {
     why: String,
     approver: Approver,
+    then: Vec<Approver>,
     at: Millis,
 }
 
@@ -109,11 +112,13 @@ impl Opening {
             Some(CallStage::Held { hold, at, .. }) => Self {
                 why: hold.why.clone(),
                 approver: hold.approver,
+                then: hold.then.clone(),
                 at: *at,
             },
             Some(CallStage::Unknown { error, at, .. }) => Self {
                 why: error.clone(),
                 approver: Approver::Operator,
+then: Vec::new(),
                 at: *at,
             },
             // No call waits, so the item is an escalation, which the task's ending opened.
@@ -123,6 +128,7 @@ impl Opening {
                 Self {
                     why: error.unwrap_or_default(),
                     approver: Approver::Operator,
+then: Vec::new(),
                     at: item.task.ended_at,
                 }
             }
@@ -195,10 +201,25 @@ fn audit_entry(run: &RunState, task: &TaskState, call: &Call) -> Option<AuditEnt
         attempts: call.attempts,
         duration_ms: call.duration_ms.unsigned_abs(),
         reasoning: reasoning.trim().to_owned(),
-        approved_by: call.approved_by.clone(),
+        approved_by: approver_of(call),
+        agreed_by: agreed_by(call),
         decided_by: call.decided_by.clone(),
         proposed_args: call.before_edit().cloned(),
     })
+}
+
+/// Who answers for a call that was approved: the last operator to agree, or else the customer.
+fn approver_of(call: &Call) -> Option<String> {
+    let latest = call.approved_by.as_ref()?;
+    let mut agreements = call.agreements.iter();
+    match agreements.rfind(|yes| yes.role == Approver::Operator) {
+        Some(operators) => Some(operators.by.clone()),
+        None => Some(latest.clone()),
+    }
+}
+
+fn agreed_by(call: &Call) -> Vec<String> {
+    call.agreements.iter().map(|yes| yes.by.clone()).collect()
 }
 
 fn write_status(call: &Call) -> WriteStatus {

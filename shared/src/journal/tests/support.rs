@@ -202,6 +202,7 @@ pub(super) fn hold() -> Hold {
     Hold {
         why: "It is a large sum.".into(),
         approver: Approver::Customer,
+        then: Vec::new(),
         expires_at: Some(EXPIRY),
     }
 }

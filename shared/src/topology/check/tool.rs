@@ -51,13 +51,14 @@ fn check_policy(tool: &Tool, faults: &mut Faults<'_>) {
     }
     let has_approver = tool.confirm.is_some() || tool.approver != Approver::default();
     let can_be_held = tool.permission == Permission::Approval
+        || !tool.confirm_when.is_empty()
         || !tool.approve_when.is_empty()
         || !tool.grounded.is_empty();
     if has_approver && !can_be_held {
         faults.add(
             &["permission"],
             "this tool has an approver, but nothing holds its calls",
-            "set it to \"approval\", or add `approve_when`",
+            "set it to \"approval\", or add `approve_when` or `confirm_when`",
         );
     }
     if tool.timeout.is_some_and(|timeout| timeout.0.is_zero()) {

@@ -51,14 +51,19 @@ pub struct Tool {
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Option<Guards>")]
     pub deny_when: Vec<Guard>,
+    /// The customer must confirm a call when this holds, before anyone else is asked: one rule, or
+    /// a list of `{ rule, message }`.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Option<Guards>")]
+    pub confirm_when: Vec<Guard>,
     /// A call waits for a person when this holds: one rule, or a list of `{ rule, message }`.
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Option<Guards>")]
     pub approve_when: Vec<Guard>,
-    /// Who confirms a call that is held.
+    /// Who approves a call that its permission, `approve_when` or a doubt holds.
     #[serde(default)]
     pub approver: Approver,
-    /// The question put to the customer when they are the approver. It also reads `args`.
+    /// The question that puts a draft to the customer. It also reads `args`.
     pub confirm: Option<Template>,
     /// What a call does, in words for the customer, such as `a refund of {{ args.amount }}`. The
     /// runtime uses it to say what was done and what was not.
@@ -137,6 +142,11 @@ impl Tool {
     /// The names of the arguments that `bind` sets, and that the model does not see.
     pub(crate) fn bound_arguments(&self) -> Vec<&str> {
         self.bind.keys().map(String::as_str).collect()
+    }
+
+    /// Whether a call to it may be put to the customer.
+    pub fn asks_the_customer(&self) -> bool {
+        !self.confirm_when.is_empty() || self.approver == Approver::Customer
     }
 
     /// What carries its calls out.

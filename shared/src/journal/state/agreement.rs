@@ -1,0 +1,93 @@
+//! A yes to a draft, and how far it reaches.
+//!
+//! A draft may need several, one after the other, and can be edited in between. So each is kept
+//! with the call as it stood when it was given.
+
+use serde_json::Value;
+
+use crate::journal::event::verdict::Checked;
+use crate::json;
+use crate::topology::Approver;
+
+/// Someone's yes to a draft.
+#[derive(Debug, Clone)]
+pub struct Agreement {
+    /// Their name.
+    pub by: String,
+    /// Whether they are the customer or an operator.
+    pub role: Approver,
+    /// What they agreed to.
+    pub draft: Checked,
+}
+
+/// Whether a yes to the arguments `agreed` is also one to `args`. It is if nothing differs, except
+/// that a sum or a count may be lower.
+pub fn covers(agreed: &Value, args: &Value) -> bool {
+    let (Some(agreed), Some(args)) = (agreed.as_object(), args.as_object()) else {
+        return false;
+    };
+    if agreed.len() != args.len() {
+        return false;
+    }
+    args.iter().all(|(name, value)| match agreed.get(name) {
+        Some(before) => {
+            json::same_ids(before, value) || (!names_an_id(name) && is_lowered(before, value))
+        }
+        None => false,
+    })
+}
+
+/// Whether an argument's name says that it is an id.
+pub fn names_an_id(name: &str) -> bool {
+    name == "id" || name.ends_with("_id") || name.ends_with("Id")
+}
+
+fn is_lowered(before: &Value, after: &Value) -> bool {
+    match (quantity(before), quantity(after)) {
+        (Some(before), Some(after)) => 0.0 <= after && after <= before && before < EXACT_BELOW,
+        _ => false,
+    }
+}
+
+/// From here on two whole numbers can be one float, and a number is no sum anyway.
+const EXACT_BELOW: f64 = 1e15;
+
+/// Text counts only with a decimal point, since digits alone may be an account or a postcode.
+fn quantity(value: &Value) -> Option<f64> {
+    match value {
+        Value::Number(number) => number.as_f64(),
+        Value::String(text) if text.contains('.') => text.parse().ok(),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_yes_covers_the_same_call_and_a_lower_sum_and_nothing_else() {
+        let agreed = json!({"order_id": 42, "amount": 50, "fee": "2.50", "account": "123"});
+        for (name, value, is_covered) in [
+            ("amount", json!(50.0), true),
+            ("amount", json!(49.99), true),
+            ("fee", json!("1.00"), true),
+            ("order_id", json!("42"), true),
+            ("amount", json!(50.01), false),
+            ("amount", json!(-5), false),
+            ("amount", json!(null), false),
+            ("fee", json!("10.00"), false),
+            ("order_id", json!(41), false),
+            ("account", json!("122"), false),
+            ("note", json!("new"), false),
+        ] {
+            let mut args = agreed.clone();
+            args[name] = value;
+            assert_eq!(covers(&agreed, &args), is_covered, "{args}");
+        }
+        // A tool may take a missing sum to mean all of it.
+        assert!(!covers(&json!({"id": 1, "amount": 5}), &json!({"id": 1})));
+    }
+}
