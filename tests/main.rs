@@ -44,6 +44,7 @@ mod memory;
 mod messages;
 mod notifications;
 mod openapi;
+mod people;
 mod presets;
 mod privacy;
 mod provenance;

@@ -107,9 +107,30 @@ pub(crate) async fn items(store: &Store, undecided: &[ItemId]) -> Result<Vec<Inb
         for open in run.open_items() {
             // The journal also has items whose decision is stored, and has yet to be carried out.
             if ids.iter().any(|id| id.seq == open.seq) {
-                items.push(run.inbox_item(open));
+                let mut item = run.inbox_item(open);
+                if open.task.was_handed_over() {
+                    let id = ItemId {
+                        run: run.id.clone(),
+                        seq: open.seq,
+                    };
+                    item.later_messages = messages_joined_to(store, &id).await?;
+                }
+                items.push(item);
             }
         }
     }
     Ok(items)
+}
+
+/// The messages that have joined an escalation, oldest first.
+async fn messages_joined_to(store: &Store, escalation: &ItemId) -> Result<Vec<String>, Error> {
+    let mut messages = Vec::new();
+    for follower in store.signals().followers(&escalation.run).await? {
+        if let Some(run) = store.events().load(&follower).await?
+            && run.joined_escalation().as_ref() == Some(escalation)
+        {
+            messages.push(run.arrival.input);
+        }
+    }
+    Ok(messages)
 }

@@ -33,7 +33,7 @@ pub struct Append {
     pub(crate) deliveries: Vec<NewDelivery>,
     /// Whether a write was checked or has finished.
     pub(crate) has_writes: bool,
-    /// Whether the runs that joined one of this run's writes should look at it again.
+    /// Whether the runs that joined one of this run's writes or escalations should look at it again.
     pub(crate) wakes_followers: bool,
     /// Whether this run has stopped waiting for the writes of others.
     pub(crate) stops_following: bool,
@@ -160,7 +160,8 @@ impl Append {
         match &event.payload {
             // A later turn has given this one's answer: a person's reply, or a draft in place of
             // its own.
-            Payload::RunSettled(ending) if state.is_late() && ending.answer.as_deref() == Some("") =>
+            Payload::RunSettled(ending)
+                if state.is_late() && ending.answer.as_deref() == Some("") =>
             {
                 None
             }
@@ -246,8 +247,12 @@ fn changes_context(event: &Event) -> bool {
     }
 }
 
-/// Whether a run that joined the writes of others has settled, and waits for none of them.
+/// Whether a run that joined the writes or the escalation of others has settled, and waits for none
+/// of them.
 fn has_stopped_following(state: &RunState) -> bool {
+    if state.joined_escalation().is_some() {
+        return state.status() == Status::Done;
+    }
     let mut stages = state.calls().map(|(_, call)| &call.stage);
     state.settled.is_some()
         && state.calls().any(|(_, call)| call.joined.is_some())

@@ -103,7 +103,7 @@ impl Signals {
         Ok(run_ids(ids))
     }
 
-    /// Has `follower` signalled whenever a write of `first` moves on.
+    /// Has `follower` signalled whenever a write or an inbox item of `first` moves on.
     pub async fn follow(&self, follower: Lease, first: &RunId) -> Result<()> {
         // The lock waits out a commit of `first` that would not see this row. Without a `WHERE`,
         // SQLite would take the `ON` for that of a join.
@@ -117,6 +117,19 @@ impl Signals {
             .run(&mut self.pool.get().await?)
             .await?;
         Ok(())
+    }
+
+    /// The runs that follow `first`, in order of arrival.
+    pub async fn followers(&self, first: &RunId) -> Result<Vec<RunId>> {
+        let find = "
+            SELECT id FROM runs
+            WHERE n IN (SELECT follower FROM joins WHERE first = (SELECT n FROM runs WHERE id = $1))
+            ORDER BY n";
+        let ids = sql(find)
+            .bind(first.as_str())
+            .column(&mut self.pool.get().await?)
+            .await?;
+        Ok(run_ids(ids))
     }
 
     /// The waiting runs that `run` may have signalled: its followers, and its conversation's.

@@ -24,8 +24,8 @@ use crate::marks::mark;
 use crate::row::row;
 
 /// A conversation's turns from the oldest that matters on, oldest first. Those are the latest `$3`
-/// up to the run `$2`, all after it, and all from the oldest that still waits or has a write. `$4`
-/// holds the marks of the keys that name a customer.
+/// up to the run `$2`, all after it, and all from the oldest that still waits for anyone or has a
+/// write. `$4` holds the marks of the keys that name a customer.
 const RECENT_TURNS: &str = "
     SELECT id, status, has_writes, attention > 0 AS has_signal,
         started.at AS started_at, accepted.payload,
@@ -44,7 +44,7 @@ const RECENT_TURNS: &str = "
             UNION ALL
             SELECT n FROM runs
             WHERE conversation = $1
-                AND (status IN ('waiting', 'queued') OR attention > 0 OR has_writes)
+                AND (status IN ('waiting', 'escalated', 'queued') OR attention > 0 OR has_writes)
         ) wanted
     )
     ORDER BY n";
@@ -76,7 +76,8 @@ pub struct History {
     pub beyond: Vec<RunState>,
 }
 
-/// Which of a customer's turns a run needs. Those that wait or have a write are always among them.
+/// Which of a customer's turns a run needs. Those that wait, are escalated or have a write are
+/// always among them.
 #[derive(Debug, Clone, Copy)]
 pub struct Wanted {
     /// So many of the latest.
@@ -160,7 +161,8 @@ impl Turns {
         for (index, turn) in earlier.iter().chain(&later).enumerate() {
             let is_just_before = index + 1 == earlier.len();
             let is_beyond = index < first_recent && !is_just_before && !turn.waits();
-            if is_beyond && !all && !turn.has_writes {
+            let still_matters = turn.has_writes || turn.status == Status::Escalated;
+            if is_beyond && !all && !still_matters {
                 continue;
             }
             let Some(state) = self.load(&turn.run, at).await? else {
@@ -182,7 +184,9 @@ impl Turns {
     pub async fn last_if_asking(&self, speaker: &Speaker<'_>) -> Result<Option<RunId>> {
         let mut own = self.own_turns(speaker, None, 1, Millis::MAX).await?;
         match own.earlier.pop() {
-            Some(last) if matches!(last.status, Status::Waiting | Status::NeedsInput) => Ok(Some(last.run)),
+            Some(last) if matches!(last.status, Status::Waiting | Status::NeedsInput) => {
+                Ok(Some(last.run))
+            }
             _ => Ok(None),
         }
     }

@@ -24,7 +24,9 @@ const EXCERPT_COLUMNS: usize = 160;
 
 /// Shows the answer, then the writes made and what waits.
 pub(crate) fn outcome(outcome: &Outcome) -> io::Result<()> {
-    if let Some(answer) = &outcome.answer {
+    if let Some(answer) = &outcome.answer
+        && !answer.is_empty()
+    {
         line(plain(answer))?;
     }
     if !outcome.actions.is_empty() {
@@ -87,6 +89,9 @@ pub(crate) fn outcome_line(outcome: &Outcome) -> io::Result<()> {
 pub(crate) fn inbox_item(item: &InboxItem) -> io::Result<()> {
     item_heading(item)?;
     field("request", &short(&item.input, REQUEST_COLUMNS))?;
+    for message in &item.later_messages {
+        field("then", &short(message, REQUEST_COLUMNS))?;
+    }
     field("context", &Value::from(item.context.clone()).to_string())?;
     for tried in &item.tried {
         let result = short(tried.excerpt.as_deref().unwrap_or(""), EXCERPT_COLUMNS);

@@ -82,7 +82,8 @@ async fn drafts_awaiting(
         return Ok(Vec::new());
     }
     let ledger = history::ledger(store, topology, asking).await?;
-    if !had_the_last_word(&ledger) {
+    // An answer that was given during a take-over has put no question.
+    if ledger.run.taken_over_by.is_some() || !had_the_last_word(&ledger) {
         return Ok(Vec::new());
     }
     if ledger.run.status() != Status::Waiting {

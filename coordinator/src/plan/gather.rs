@@ -2,7 +2,7 @@
 
 use reach_shared::id::TaskId;
 use reach_shared::journal::event::Ending;
-use reach_shared::journal::outcome::Status;
+use reach_shared::journal::outcome::{ItemKind, Status};
 use reach_shared::journal::state::{Ledger, RunState, TaskState};
 use reach_shared::time::Millis;
 use reach_shared::topology::template::Template;
@@ -10,12 +10,12 @@ use reach_shared::topology::{File, Split};
 use serde_json::Value;
 
 use super::notice::{Fate, account, fate_of, is_with_a_colleague, notice, request_to_confirm};
-use super::pipeline;
 use super::standing::{
-    answer_of, declined, has_a_persons_answer, is_the_coordinators, speaks_to_the_customer, texts, trouble,
+    answer_of, declined, has_a_persons_answer, is_the_coordinators, speaks_to_the_customer, texts,
+    trouble,
 };
-use super::unconfirmed;
 use super::writes::{Write, Writes};
+use super::{awaited_person, pipeline, unconfirmed};
 
 /// How a run with nothing left to do ends, or what it waits for.
 pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
@@ -24,6 +24,9 @@ pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
 
 /// The ending that a run's own tasks come to.
 fn own_ending(file: &File, ledger: &Ledger, now: Millis) -> Ending {
+    if let Some(ending) = awaited_person::ending(ledger) {
+        return ending;
+    }
     let run = &ledger.run;
     let writes = Writes::of(file, run);
     if let Some(trouble) = trouble(run) {
@@ -85,9 +88,16 @@ fn with_notice(
                 parts.push(fate_of(file, ledger, Fate::WithAColleague, draft, now));
             }
         }
-        request = request_to_confirm(file, ledger, now);
+        // While a person has the conversation, a yes would decide nothing.
+        if run.taken_over_by.is_none() {
+            request = request_to_confirm(file, ledger, now);
+        }
     }
-    if request.is_none() {
+    if request.is_some() {
+        if has_an_untold_escalation(run) {
+            parts.extend(notice(file, ledger, Status::Escalated, now));
+        }
+    } else if parts.is_empty() || !knows_of_the_colleague(run, trouble.status) {
         parts.extend(notice(file, ledger, trouble.status, now));
     }
     parts.extend(questions(run).into_iter().map(String::from));
@@ -97,6 +107,23 @@ fn with_notice(
         output: None,
         ..trouble
     }
+}
+
+/// Whether the notice of this status would tell the customer of a colleague whom they know of.
+fn knows_of_the_colleague(run: &RunState, status: Status) -> bool {
+    if run.answered_at.is_none() {
+        return false;
+    }
+    match status {
+        Status::Waiting => run.taken_over_by.is_some(),
+        Status::Escalated => run.taken_over_by.is_some() || !has_an_untold_escalation(run),
+        _ => false,
+    }
+}
+
+fn has_an_untold_escalation(run: &RunState) -> bool {
+    let mut items = run.open_items().into_iter();
+    items.any(|item| item.kind == ItemKind::Escalation && !run.has_told_of(item.task))
 }
 
 /// The ending of a run that is done, but whose texts do not say what became of its writes.

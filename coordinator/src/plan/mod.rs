@@ -9,6 +9,7 @@
 //!
 //! When nothing is left to do, [`gather()`] says how the run ends or what it waits for.
 
+mod awaited_person;
 mod delegate;
 mod gather;
 mod notice;
@@ -30,5 +31,5 @@ pub(crate) use gather::gather;
 pub(crate) use notice::put_to_the_customer;
 pub(crate) use ralph::cut_short;
 pub(crate) use revise::revise;
-pub(crate) use takeover::{TAKEN_OVER, with_a_person, withhold_a_call};
+pub(crate) use takeover::{TAKEN_OVER, end_for_a_person, withhold_a_call};
 pub(crate) use unconfirmed::{asked_again_by, end_if_replaced};

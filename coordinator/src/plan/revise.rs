@@ -8,7 +8,7 @@ use reach_shared::time::Millis;
 use reach_shared::topology::{COORDINATOR, File, Split};
 
 use super::takeover::with_a_person;
-use super::{delegate, pipeline, question, unconfirmed};
+use super::{awaited_person, delegate, pipeline, question, unconfirmed};
 
 /// The plan's next version, if any task can be added now.
 pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payload> {
@@ -36,7 +36,7 @@ pub(crate) fn revise(file: &File, ledger: &Ledger, now: Millis) -> Option<Payloa
 /// The nodes that a run begins with. The topology's split counts only if nothing else applies.
 fn first_nodes(file: &File, ledger: &Ledger, now: Millis) -> Vec<Node> {
     let run = &ledger.run;
-    if let Some(ending) = ending_without_a_worker(ledger, now) {
+    if let Some(ending) = ending_without_a_worker(file, ledger, now) {
         return vec![Node {
             ended: Some(ending),
             ..node_for(COORDINATOR)
@@ -71,20 +71,17 @@ fn further_nodes(file: &File, ledger: &Ledger, now: Millis) -> Vec<Node> {
     }
 }
 
-/// The ending of a run that needs no worker: a person's message, a request for that person, or a
-/// yes that the runtime answers itself.
-fn ending_without_a_worker(ledger: &Ledger, now: Millis) -> Option<Ending> {
+/// The ending of a run that needs no worker: a person's message, a yes that the runtime
+/// answers itself, or a message for a person.
+fn ending_without_a_worker(file: &File, ledger: &Ledger, now: Millis) -> Option<Ending> {
     let run = &ledger.run;
     if let Some((text, _by)) = &run.arrival.reply {
         return Some(Ending::resolved(text));
     }
-    if let Some(ending) = with_a_person(run) {
-        return Some(ending);
-    }
-    if unconfirmed::needs_no_worker(ledger, now) {
+    if run.taken_over_by.is_none() && unconfirmed::needs_no_worker(ledger, now) {
         return Some(Ending::new(Status::Done));
     }
-    None
+    awaited_person::join(file, ledger, now).or_else(|| with_a_person(run))
 }
 
 /// A node that gives the whole request to a worker.

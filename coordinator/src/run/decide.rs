@@ -33,7 +33,7 @@ pub(super) fn next_event(
             .or_else(|| end_after_stop(agent, ledger, task, now))
             .or_else(|| plan::end_if_replaced(&ledger.run, task))
             .or_else(|| plan::withhold_a_call(&ledger.run, task))
-            .or_else(|| hand_to_person(agent, ledger, task, now))
+            .or_else(|| hand_to_person(file, agent, ledger, task, now))
             .or_else(|| plan::cut_short(&ledger.run, task))
             .or_else(|| start_a_stage_call(agent, ledger, task, now));
         if let Some(payload) = payload {
@@ -117,12 +117,13 @@ fn end_after_stop(
 /// Ends a task if a person has taken the conversation over, once it needs its model, or its step is
 /// over with a call that was not made.
 fn hand_to_person(
+    file: &File,
     agent: Option<&Agent>,
     ledger: &Ledger,
     task: &TaskState,
     now: Millis,
 ) -> Option<Payload> {
-    let ending = plan::with_a_person(&ledger.run)?;
+    let ending = plan::end_for_a_person(file, &ledger.run, task)?;
     let effects = agent?.steps().next_effects(ledger, task, now);
     let is_left_undone = effects.contains(&Effect::Verify)
         && task.steps.last().is_some_and(|step| {

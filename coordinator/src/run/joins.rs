@@ -47,6 +47,11 @@ pub(super) async fn follow(
     let store = &resources.store;
     let own_run = sequencer.ledger().run.id.clone();
     let followers = followers(&sequencer.ledger().run);
+    let escalation = sequencer.ledger().run.joined_escalation();
+    if let Some(item) = escalation {
+        // The run is then taken up again, and ends, when that item is closed.
+        store.signals().follow(sequencer.lease(), &item.run).await?;
+    }
     let mut got_results = false;
     let mut is_under_way = false;
 

@@ -32,8 +32,8 @@ pub struct Ending {
     /// What went wrong, for the team and never for the customer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<String>,
-    /// The inbox items of earlier turns that a run ends waiting on, such as drafts that its answer
-    /// puts to the customer again.
+    /// The inbox items of earlier turns that a run ends waiting on, which are drafts that its answer
+    /// puts to the customer again, or the escalation that its message has joined.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waits_on: Vec<String>,
 }

@@ -58,6 +58,8 @@ pub struct InboxItem {
     pub agreed_by: Vec<String>,
     /// The customer's request.
     pub input: String,
+    /// What the customer has written since asking for a person. Only the inbox's list has these.
+    pub later_messages: Vec<String>,
     /// The run's context.
     pub context: serde_json::Map<String, Value>,
     /// The run's conversation.

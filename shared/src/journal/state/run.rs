@@ -8,7 +8,7 @@ use std::iter;
 use super::call::{Call, CallStage};
 use super::numbered;
 use super::task::TaskState;
-use crate::id::{CallId, RunId, Seq, TaskId};
+use crate::id::{CallId, ItemId, RunId, Seq, TaskId};
 use crate::journal::ending::{Ending, Stop};
 use crate::journal::event::arrival::{Arrival, Inherited};
 use crate::journal::event::node::Node;
@@ -280,7 +280,13 @@ impl RunState {
 
     /// Whether each of its answers adds to the one before. Otherwise each stands for the whole run.
     fn is_a_dialogue(&self) -> bool {
-        self.has_asked_to_confirm
+        self.has_asked_to_confirm || self.taken_over_by.is_some()
+    }
+
+    /// The escalation of an earlier turn that its message has joined, in place of being answered.
+    pub fn joined_escalation(&self) -> Option<ItemId> {
+        let ending = self.tasks.first()?.node.ended.as_ref()?;
+        ItemId::parse(ending.waits_on.first()?)
     }
 
     /// Whether it has been taken up again only because later drafts have replaced some of its own.
@@ -378,16 +384,12 @@ impl RunState {
         let Some(planner) = task.node.parent_task() else {
             return false;
         };
-        let reason = task
-            .ending
-            .as_ref()
-            .and_then(|ending| ending.reason.as_deref());
         // What a person has answered is for the customer, whatever the planner did afterwards.
         let was_resolved = task
             .ending
             .as_ref()
             .is_some_and(|ending| ending.was_resolved());
-        if reason == Some("handed_over") || was_resolved {
+        if task.was_handed_over() || was_resolved {
             return false;
         }
         let needs_a_person = task.ended_as(Status::Escalated);

@@ -151,6 +151,15 @@ impl TaskState {
             .is_some_and(|ending| ending.status == status)
     }
 
+    /// Whether it has asked for a person, who has yet to answer.
+    pub fn was_handed_over(&self) -> bool {
+        let reason = self
+            .ending
+            .as_ref()
+            .and_then(|ending| ending.reason.as_deref());
+        reason == Some("handed_over")
+    }
+
     /// How it ended, or else why it has stalled.
     pub fn ending_or_stall(&self) -> Option<&Ending> {
         self.ending.as_ref().or(self.stalled.as_ref())

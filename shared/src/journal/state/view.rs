@@ -60,6 +60,7 @@ impl RunState {
             then: opening.then,
             agreed_by: item.call.map(agreed_by).unwrap_or_default(),
             input: self.arrival.input.clone(),
+            later_messages: Vec::new(),
             conversation: self.arrival.conversation.clone().map(String::from),
             context: self.context(),
             tried: tried.map(summary).collect(),
@@ -118,7 +119,7 @@ impl Opening {
             Some(CallStage::Unknown { error, at, .. }) => Self {
                 why: error.clone(),
                 approver: Approver::Operator,
-then: Vec::new(),
+                then: Vec::new(),
                 at: *at,
             },
             // No call waits, so the item is an escalation, which the task's ending opened.
@@ -128,7 +129,7 @@ then: Vec::new(),
                 Self {
                     why: error.unwrap_or_default(),
                     approver: Approver::Operator,
-then: Vec::new(),
+                    then: Vec::new(),
                     at: item.task.ended_at,
                 }
             }

@@ -35,6 +35,8 @@ pub struct Limits {
     pub max_tasks: NonZeroUsize,
     /// Earlier runs of its conversation that a run remembers.
     pub history: NonZeroU32,
+    /// How long no model answers in a conversation that has asked for a person, if nobody comes.
+    pub wait_for_person: Period,
     /// Runs under way at once in one runtime.
     pub max_active_runs: NonZeroU32,
     /// Runs that may queue behind those. One more is refused.
@@ -56,6 +58,7 @@ impl Default for Limits {
             breaker_failures: 10.try_into().expect(POSITIVE),
             max_tasks: 256.try_into().expect(POSITIVE),
             history: 20.try_into().expect(POSITIVE),
+            wait_for_person: Period(Duration::from_secs(30 * 60)),
             max_active_runs: 10_000.try_into().expect(POSITIVE),
             max_queued_runs: 10_000,
         }
