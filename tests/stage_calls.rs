@@ -155,6 +155,20 @@ async fn a_stages_write_is_told_beside_the_other_answers() {
 }
 
 #[tokio::test]
+async fn a_summary_reads_the_result_of_a_call_that_succeeded() {
+    let world = World::new().await;
+    let replies = [(200, json!({"id": 77})), (422, json!({"id": 78}))];
+    world.server.replies("ticket", replies);
+    let summary = "summary = 'a ticket{% if result %}, number {{ result.id }}{% endif %}'";
+    let keys = "worker = 'desk'\ncall = 'ticket'\nargs.order_id = 'request'";
+    let topology = stage(keys) + &desk("ticket", "write", summary);
+    for told in ["Done: a ticket, number 77", "Not done: a ticket"] {
+        let outcome = world.run(&topology, &script([say("No.")]), "A-1").await;
+        assert_eq!(outcome.answer.as_deref(), Some(told));
+    }
+}
+
+#[tokio::test]
 async fn a_write_that_is_refused_stops_the_stages_after_it() {
     let world = World::new().await;
     let model = script([say("Paid in full.")]);

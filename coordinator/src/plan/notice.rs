@@ -213,7 +213,15 @@ fn summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> Strin
 fn own_summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> Option<String> {
     let tool = file.tools.get(&write.call.tool);
     let template = tool.and_then(|tool| tool.summary.as_ref());
-    render(template, &facts_about(ledger, write, now))
+    // The start of a result that was cut must not be taken for all of it.
+    let result = match write.call.result() {
+        Some(result) if write.call.succeeded() && !result.cut => result.value.to_value(),
+        _ => Value::Null,
+    };
+    render(
+        template,
+        &facts_about(ledger, write, now).with("result", &result),
+    )
 }
 
 /// What a tool's templates read. A write of an earlier turn is worded from that turn's results.

@@ -77,7 +77,7 @@ pub(super) fn of_worker(worker: &Worker) -> Vec<Site<'_>> {
 pub(super) fn of_tool(tool: &Tool) -> Vec<Site<'_>> {
     let mut sites = Sites::default();
     let once_key = tool.once.as_ref().map(|once| &once.key);
-    sites.add(&["summary"], tool.summary.as_ref(), BEFORE_CALL);
+    sites.add(&["summary"], tool.summary.as_ref(), &["args", "result"]);
     sites.add(&["confirm"], tool.confirm.as_ref(), BEFORE_CALL);
     sites.add(&["once", "key"], once_key, BEFORE_CALL);
     sites.add(&["ok_when"], tool.ok_when.as_ref(), AFTER_CALL);

@@ -66,7 +66,8 @@ pub struct Tool {
     /// The question that puts a draft to the customer. It also reads `args`.
     pub confirm: Option<Template>,
     /// What a call does, in words for the customer, such as `a refund of {{ args.amount }}`. The
-    /// runtime uses it to say what was done and what was not.
+    /// runtime uses it to say what was done and what was not. It also reads `result`, which is null
+    /// unless the call has succeeded.
     pub summary: Option<Template>,
     /// A draft that nobody has decided by then counts as rejected.
     pub expires_after: Option<Period>,
