@@ -32,6 +32,57 @@ async fn init_writes_a_topology_that_checks_and_overwrites_nothing() {
 }
 
 #[tokio::test]
+async fn init_writes_a_sample_that_loads_for_every_provider() {
+    let schema = agent_reach::Topology::json_schema();
+    let providers = schema["definitions"]["Provider"]["oneOf"]
+        .as_array()
+        .unwrap();
+    let (_, rest) = include_str!("../agents.toml")
+        .split_once("[models.default]")
+        .unwrap();
+    let (_, rest) = rest.split_once("\n\n").unwrap();
+    for provider in providers {
+        let provider = provider["const"].as_str().unwrap();
+        if provider == "custom" {
+            continue;
+        }
+        let world = World::new().await;
+        let mut args = vec!["init", "--json", "--provider", provider];
+        if ["azure", "vllm"].contains(&provider) {
+            let refused = world.reach(&args).await;
+            assert_eq!(refused.code, Some(2));
+            assert!(!world.path("agents.toml").exists());
+            args.extend(["--model", "my \"own\""]);
+        }
+        let report = world.reach(&args).await.json();
+        let written = std::fs::read_to_string(world.path("agents.toml")).unwrap();
+        assert_has(&written, &[&format!("provider = \"{provider}\"\n"), rest]);
+
+        let mut check = world.command(REACH);
+        for variable in report["variables"].as_array().unwrap() {
+            let variable = variable.as_str().unwrap();
+            let is_key = variable.ends_with("KEY");
+            check.env(
+                variable,
+                if is_key {
+                    "sk-4f9a1c77e2"
+                } else {
+                    "https://shop.example.com"
+                },
+            );
+        }
+        let checked = finish(check.arg("check").spawn().unwrap()).await;
+        assert_eq!(checked.code, Some(0), "{provider}: {}", checked.err);
+    }
+
+    let world = World::new().await;
+    let told = world
+        .reach(&["init", "--provider", "ollama", "--model", "mine"])
+        .await;
+    assert_has(told.out, &["ollama pull mine", "reach check --live"]);
+}
+
+#[tokio::test]
 async fn check_says_who_the_customer_is() {
     let world = World::new().await;
     let desk = desk("track", "read", "bind = { member = \"context.member\" }");

@@ -10,9 +10,12 @@ use std::time::{Duration, SystemTime};
 use agent_reach::stats::Period;
 use agent_reach::{CardStatus, Depth, Request, Status, WriteStatus};
 use chrono::{DateTime, Local, NaiveDate, NaiveTime};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use crate::presets::PRESETS;
 
 /// Lets LLM agents do real work in real systems.
 #[derive(Parser)]
@@ -37,7 +40,15 @@ pub(crate) struct Args {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Write a working topology: a small shop's customer service
-    Init,
+    Init {
+        /// Write it for this provider, in place of the local model
+        #[arg(long, value_name = "NAME", value_parser = provider_names())]
+        provider: Option<String>,
+        /// The provider's name for the model, in place of the default
+        #[arg(long, value_name = "NAME", requires = "provider")]
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        model: Option<String>,
+    },
     /// Check the topology, and show what each worker may do
     Check {
         /// Also ask each model for a short reply, and each MCP server for its tools
@@ -422,6 +433,10 @@ fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
         Some((key, value)) if !key.is_empty() => Ok((key.into(), value.into())),
         _ => Err("write KEY=VALUE, such as customer_id=c-1"),
     }
+}
+
+fn provider_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(PRESETS.iter().map(|preset| preset.name))
 }
 
 fn parse_json(text: &str) -> serde_json::Result<Value> {

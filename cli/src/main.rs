@@ -10,6 +10,7 @@ mod exit;
 mod input;
 mod live;
 mod output;
+mod presets;
 mod prompt;
 mod session;
 mod signals;

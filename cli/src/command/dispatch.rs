@@ -21,7 +21,9 @@ pub(crate) async fn dispatch(args: Args) -> Result {
     let config = args.config.as_path();
     let as_json = args.json;
     match args.command {
-        Command::Init => init::init(config, as_json),
+        Command::Init { provider, model } => {
+            init::init(config, provider.as_deref(), model.as_deref(), as_json)
+        }
         Command::Check { live } => {
             check::check(Topology::load(config)?, config, live, as_json).await
         }

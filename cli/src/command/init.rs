@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::exit::{self, Failure, Result};
 use crate::output;
+use crate::presets::ModelChoice;
 
 const TOPOLOGY: &str = include_str!("../../../agents.toml");
 const SHOP_SQL: &str = include_str!("../../../shop/shop.sql");
@@ -37,8 +38,21 @@ impl SampleFile {
     }
 }
 
-pub(super) fn init(config: &Path, as_json: bool) -> Result {
-    let files = sample_files(config);
+pub(super) fn init(
+    config: &Path,
+    provider: Option<&str>,
+    model: Option<&str>,
+    as_json: bool,
+) -> Result {
+    let choice = match provider {
+        Some(provider) => Some(ModelChoice::new(provider, model).map_err(Failure::wrong_input)?),
+        None => None,
+    };
+    let topology = match &choice {
+        Some(choice) => sample_for(choice),
+        None => TOPOLOGY.to_owned(),
+    };
+    let files = sample_files(config, topology);
     if let Some(file) = files.iter().find(|file| file.is_in_the_way(config)) {
         return Err(Failure::wrong_input(format!(
             "{} exists already, so nothing was written; move it, or use another folder",
@@ -54,20 +68,39 @@ pub(super) fn init(config: &Path, as_json: bool) -> Result {
         written.push(path);
     }
     if as_json {
-        output::json(&json!({"written": written}))?;
+        let variables = choice.as_ref().map(ModelChoice::variables);
+        output::json(&json!({"written": written, "variables": variables.unwrap_or_default()}))?;
     } else {
-        show_next_steps(config, &written)?;
+        show_next_steps(config, &written, choice.as_ref())?;
     }
     Ok(exit::OK)
 }
 
+/// The sample with other keys under `[models.default]`, which end at the first blank line.
+fn sample_for(choice: &ModelChoice) -> String {
+    let mut topology = String::new();
+    let mut is_in_the_table = false;
+    for line in TOPOLOGY.lines() {
+        if is_in_the_table && !line.is_empty() {
+            continue;
+        }
+        topology += line;
+        topology.push('\n');
+        is_in_the_table = line == "[models.default]";
+        if is_in_the_table {
+            topology += &choice.keys();
+        }
+    }
+    topology
+}
+
 /// The topology, its schema for editors, and the script that makes the shop's database.
-fn sample_files(config: &Path) -> [SampleFile; 3] {
+fn sample_files(config: &Path, topology: String) -> [SampleFile; 3] {
     let folder = config.parent().unwrap_or(Path::new(""));
     [
         SampleFile {
             path: config.to_owned(),
-            text: TOPOLOGY.to_owned(),
+            text: topology,
         },
         SampleFile {
             path: folder.join("agents.schema.json"),
@@ -80,18 +113,32 @@ fn sample_files(config: &Path) -> [SampleFile; 3] {
     ]
 }
 
-fn show_next_steps(config: &Path, written: &[String]) -> io::Result<()> {
+fn show_next_steps(
+    config: &Path,
+    written: &[String],
+    choice: Option<&ModelChoice>,
+) -> io::Result<()> {
     let flag = if config == Path::new("agents.toml") {
         String::new()
     } else {
         format!(" -c {}", config.display())
     };
     output::line(format!("Wrote {}. Try:\n", written.join(", ")))?;
+    let served = choice.filter(|choice| !choice.is_local());
+    if let Some(choice) = served {
+        for line in choice.preparations() {
+            output::line(format!("  {line}"))?;
+        }
+        output::line(format!("  reach{flag} check --live"))?;
+    }
     output::line(format!(
         "  reach{flag} run \"Where is order A-1001?\" --context customer_id=c-1\n"
     ))?;
+    if served.is_some() {
+        return output::line("To use another model, change `model` under [models.default].");
+    }
     output::line(
-        "The first run downloads the local model (3.4 GB). The top of the topology says how to use \
-         a hosted one.",
+        "The first run downloads the local model (3.4 GB). For a hosted one or Ollama, use \
+         `reach init --provider NAME`.",
     )
 }
