@@ -15,6 +15,9 @@ async fn init_writes_a_topology_that_checks_and_overwrites_nothing() {
     assert_eq!(missing.code, Some(2));
     assert_has(missing.err, &["reach init"]);
     assert_eq!(world.reach(&["init"]).await.code, Some(0));
+    let articles = |folder| std::fs::read_dir(folder).unwrap().count();
+    let written = articles(world.path("shop/help"));
+    assert_eq!(written, articles(in_repository("shop/help")));
     assert_has(
         world.reach(&["check"]).await.out,
         &[

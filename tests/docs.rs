@@ -63,6 +63,8 @@ fn every_topology_and_case_loads() {
         for (variable, secret) in READERS_SECRETS {
             whole = whole.replace(variable, secret);
         }
+        // The folder of articles must exist.
+        whole = whole.replace("paths = [\"help\"]", "paths = [\"../../shop/help\"]");
         if !source.contains("[models.") {
             whole += "[models.default]\nprovider = 'custom'\n";
         }

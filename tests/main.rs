@@ -10,6 +10,8 @@
 mod adapting;
 mod api;
 mod approvals;
+mod article_files;
+mod article_sources;
 mod batch;
 mod cards;
 mod chaos;
@@ -36,6 +38,7 @@ mod fuzz;
 mod guards;
 mod hostile;
 mod keyless;
+mod knowledge;
 mod languages;
 mod long_numbers;
 mod masking;

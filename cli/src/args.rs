@@ -59,6 +59,8 @@ pub(crate) enum Command {
     Run(Run),
     /// Hold a conversation in the terminal
     Chat(RequestOptions),
+    /// Show what a tool finds in its help articles
+    Search(Search),
     /// Serve the HTTP API and the console, and run the schedules; with --json, log as JSON
     Serve {
         /// An address that other machines can reach needs keys under [server]
@@ -320,6 +322,19 @@ pub(crate) struct Replay {
     /// List the recorded calls that this topology would decide differently
     #[arg(long, value_name = "FILE", group = "view")]
     pub against: Option<PathBuf>,
+}
+
+/// The arguments of `reach search`.
+#[derive(clap::Args)]
+pub(crate) struct Search {
+    /// A tool with `knowledge`
+    pub tool: String,
+    /// A question, or its key words
+    #[arg(required_unless_present = "batch")]
+    pub query: Option<String>,
+    /// Search for each line of a file, and print one JSON list a line
+    #[arg(long, value_name = "FILE", conflicts_with = "query")]
+    pub batch: Option<PathBuf>,
 }
 
 /// The arguments of `reach eval`.

@@ -44,8 +44,10 @@ pub use api::decision::Decision;
 pub use api::events::Events;
 pub use api::filters::{AuditFilter, CardFilter, InboxFilter, MemoryFilter, RunFilter};
 pub use api::journal::Journal;
+pub use api::knowledge::Knowledge;
 pub use api::runtime::{RunHandle, Runtime, RuntimeBuilder};
 pub use error::{Error, StoreError};
+pub use reach_shared::article::{Found, Source, Survey, Unreadable};
 pub use reach_shared::card::{CardStatus, NewCard};
 pub use reach_shared::id::ConversationId;
 pub use reach_shared::journal::outcome::{

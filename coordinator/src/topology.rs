@@ -3,15 +3,16 @@
 //! [`Topology`] wraps the checked file. The `Info` types describe its workers, tools and stages
 //! for display, and leave out every address and secret.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use reach_shared::article::Survey;
 use reach_shared::card::{self, NewCard};
 use reach_shared::journal::outcome::Split;
-use reach_shared::private::STATE_FOLDER;
 use reach_shared::topology::{self, Approver, DatabaseUrl, Permission, TopologyError};
-use reach_worker::read_openapi;
+use reach_worker::{read_openapi, survey};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -172,12 +173,20 @@ impl Topology {
     /// It is the folder of a SQLite store's file. For a store on a database server it is `.reach`
     /// beside the topology. The folder may not exist yet.
     pub fn state_folder(&self) -> PathBuf {
-        if let DatabaseUrl::Sqlite(file) = self.0.store_url()
-            && let Some(folder) = file.parent()
-        {
-            return folder.to_owned();
+        self.0.state_folder()
+    }
+
+    /// Reads the help articles of each tool that has `knowledge`, and says by the tool's name which
+    /// files are left out. It blocks, and writes nothing.
+    pub fn survey_articles(&self) -> Result<BTreeMap<String, Survey>, Error> {
+        let mut surveys = BTreeMap::new();
+        for (name, tool) in &self.0.file.tools {
+            if let Some(knowledge) = &tool.knowledge {
+                let survey = survey(knowledge, &self.0.folder).map_err(Error::Setup)?;
+                surveys.insert(name.clone(), survey);
+            }
         }
-        self.0.folder.join(STATE_FOLDER)
+        Ok(surveys)
     }
 
     /// Whether `[server]` has any keys.

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to `agent-reach`. Nothing here is a stable API.
 
+pub mod article;
 pub mod card;
 pub mod customer;
 pub mod file;

@@ -6,6 +6,7 @@
 
 mod assertions;
 mod environment;
+mod library;
 pub(crate) mod node;
 pub(crate) mod postgres;
 mod process;
@@ -21,6 +22,7 @@ mod world;
 
 pub(crate) use assertions::*;
 pub(crate) use environment::*;
+pub(crate) use library::*;
 pub(crate) use process::*;
 pub(crate) use requests::*;
 pub(crate) use runs::*;

@@ -7,6 +7,7 @@ use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{COORDINATOR, DEFAULT_MODEL, Depth, Split, Topology, Worker};
 
 use crate::agent::Agent;
+use crate::knowledge::Libraries;
 use crate::model::{ModelError, OnProgress, Route};
 use crate::prompt;
 use crate::services::Services;
@@ -24,6 +25,8 @@ const GATHERER: &str = "Write one answer to the customer, in their language, fro
 /// The workers of one runtime, and the coordinator's own agent if it needs a model.
 pub struct Agents {
     by_name: HashMap<String, Arc<Agent>>,
+    /// The help articles that their tools search.
+    pub libraries: Arc<Libraries>,
 }
 
 impl Agents {
@@ -51,7 +54,10 @@ impl Agents {
         if let Some(coordinator) = builder.coordinator() {
             by_name.insert(COORDINATOR.to_owned(), coordinator);
         }
-        Ok(Self { by_name })
+        Ok(Self {
+            by_name,
+            libraries: services.libraries.clone(),
+        })
     }
 
     /// Returns the agent of the worker with this name.

@@ -6,6 +6,8 @@ mod agents;
 mod backoff;
 mod breaker;
 mod gate;
+#[cfg_attr(not(feature = "knowledge"), path = "knowledge/absent.rs")]
+mod knowledge;
 mod learner;
 pub mod learning;
 mod model;
@@ -21,10 +23,13 @@ mod task;
 mod telemetry;
 mod tool;
 mod verify;
+#[cfg(feature = "knowledge")]
+mod words;
 
 pub use agent::Agent;
 pub use agents::Agents;
 pub use gate::{Gate, Gated, OnceKey, Permit, Release};
+pub use knowledge::{Libraries, Library, survey};
 pub use learner::Learner;
 pub use learning::depth::DepthChoice;
 pub use learning::recall::{Cue, Recollection};

@@ -10,6 +10,7 @@ use futures::future::try_join_all;
 use indexmap::IndexSet;
 use reach_shared::topology::{self, Topology};
 
+use crate::knowledge::Libraries;
 use crate::model::{DynModel, Embedder, Endpoint, Throttle};
 use crate::notify::Notifier;
 use crate::supplied::Supplied;
@@ -25,6 +26,8 @@ pub struct Services {
     pub(crate) embedder: Option<Arc<Embedder>>,
     /// The servers under `[mcp]`.
     pub(crate) servers: Servers,
+    /// The help articles of the tools with `knowledge`.
+    pub libraries: Arc<Libraries>,
     /// The tools that the embedding program supplies, by name.
     rust_tools: HashMap<String, Arc<Tool>>,
     web: Web,
@@ -42,7 +45,9 @@ impl Services {
             Some(settings) => Some(Arc::new(Embedder::new(settings, topology, &web)?)),
             None => None,
         };
+        let libraries = Libraries::new(topology, embedder.as_ref(), supplied.progress);
         Ok(Self {
+            libraries: Arc::new(libraries),
             endpoints,
             embedder,
             servers: Servers::new(topology, &web),
@@ -83,6 +88,7 @@ impl Services {
             topology,
             &self.rust_tools,
             &self.servers,
+            &self.libraries,
             &self.web,
             sandbox,
         )
@@ -93,8 +99,9 @@ impl Services {
         Notifier::new(self.web.clone())
     }
 
-    /// Ends the MCP servers' sessions and processes.
+    /// Ends the MCP servers' sessions and processes, and stops any indexing.
     pub async fn close(&self) {
+        self.libraries.close();
         self.servers.close().await;
     }
 }

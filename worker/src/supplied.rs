@@ -10,7 +10,7 @@ use reach_shared::model::message::{ModelReply, ModelRequest};
 use reach_shared::text::suggest;
 use reach_shared::topology::{Backend, Permission, Provider, Topology};
 
-use crate::model::{DynModel, Model, ModelError};
+use crate::model::{DynModel, Model, ModelError, OnProgress};
 use crate::tool::{Tool, ToolContext, ToolError};
 
 /// What the embedding program supplies, each under the name that the topology declares for it.
@@ -18,6 +18,8 @@ use crate::tool::{Tool, ToolContext, ToolError};
 pub struct Supplied {
     pub(crate) tools: HashMap<String, Arc<Tool>>,
     pub(crate) models: HashMap<String, Arc<dyn DynModel>>,
+    /// Who is told how the indexing of help articles is going.
+    pub progress: Option<OnProgress>,
 }
 
 impl Supplied {

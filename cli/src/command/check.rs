@@ -5,7 +5,7 @@
 use std::io;
 use std::path::Path;
 
-use agent_reach::{Permission, Probe, ToolInfo, Topology, WorkerInfo};
+use agent_reach::{Permission, Probe, Survey, ToolInfo, Topology, WorkerInfo};
 use console::style;
 use serde_json::{Value, json};
 
@@ -16,6 +16,12 @@ pub(super) async fn check(topology: Topology, path: &Path, is_live: bool, as_jso
     // Probing may download a model, so a person gets the rest to read first.
     if !as_json {
         show_topology(&topology, path)?;
+    }
+    let surveys = topology.survey_articles()?;
+    if !as_json {
+        for (tool, survey) in &surveys {
+            show_survey(tool, survey)?;
+        }
     }
     let probes = if is_live {
         live::runtime_builder(topology.clone()).probe().await?
@@ -31,6 +37,7 @@ pub(super) async fn check(topology: Topology, path: &Path, is_live: bool, as_jso
             "customer": topology.customer_keys().collect::<Value>(),
             "workers": topology.workers(),
             "skipped": topology.skipped_operations().collect::<Value>(),
+            "knowledge": surveys,
             "live": probes,
         }))?;
     } else if is_live {
@@ -90,8 +97,20 @@ fn show_tool(tool: &ToolInfo, name_width: usize) -> io::Result<()> {
         permission.yellow()
     };
     let guards = style(tool.guards.join(", ")).dim();
-    let row = format!("  {name:name_width$}  {permission}  {backend:8}  {guards}");
+    let row = format!("  {name:name_width$}  {permission}  {backend:9}  {guards}");
     output::line(row.trim_end())
+}
+
+fn show_survey(tool: &str, survey: &Survey) -> io::Result<()> {
+    output::line(format!(
+        "\n{tool} searches {} passage(s) of {} file(s).",
+        survey.passages, survey.files
+    ))?;
+    for file in &survey.unreadable {
+        let problem = output::one_line(&format!("{} is left out: {}", file.source, file.cause));
+        output::line(format!("{} {problem}", output::mark(false)))?;
+    }
+    Ok(())
 }
 
 fn show_probes(probes: &[Probe]) -> io::Result<()> {

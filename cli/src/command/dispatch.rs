@@ -8,8 +8,8 @@ use std::path::Path;
 use agent_reach::{Decision, Journal, Topology};
 
 use super::{
-    audit, batch, cards, chat, check, decide, eval, init, memories, records, replay, run, serve,
-    stats, trace,
+    audit, batch, cards, chat, check, decide, eval, init, memories, records, replay, run, search,
+    serve, stats, trace,
 };
 use crate::args::{Args, Cards, Command, Finding, Item, Memories, Records, Run};
 use crate::batch_file;
@@ -63,6 +63,7 @@ pub(crate) async fn dispatch(args: Args) -> Result {
             };
             decide_item(config, item, decision, as_json).await
         }
+        Command::Search(args) => search::search(Topology::load(config)?, args, as_json).await,
         Command::Serve { listen } => serve::serve(config, &listen, as_json).await,
         Command::Migrate { to } => records::migrate(&Topology::load(config)?, &to, as_json).await,
         Command::Eval(args) => eval::eval(Topology::load(config)?, args, as_json).await,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use agent_reach::Topology;
+use include_dir::{Dir, include_dir};
 use serde_json::json;
 
 use crate::exit::{self, Failure, Result};
@@ -12,11 +13,12 @@ use crate::presets::ModelChoice;
 
 const TOPOLOGY: &str = include_str!("../../../agents.toml");
 const SHOP_SQL: &str = include_str!("../../../shop/shop.sql");
+static ARTICLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/shop/help");
 
 /// One file of the sample.
 struct SampleFile {
     path: PathBuf,
-    text: String,
+    content: Vec<u8>,
 }
 
 impl SampleFile {
@@ -26,7 +28,7 @@ impl SampleFile {
         if self.path == config {
             self.path.exists()
         } else {
-            fs::read(&self.path).is_ok_and(|bytes| bytes != self.text.as_bytes())
+            fs::read(&self.path).is_ok_and(|bytes| bytes != self.content)
         }
     }
 
@@ -34,7 +36,7 @@ impl SampleFile {
         if let Some(folder) = self.path.parent() {
             fs::create_dir_all(folder)?;
         }
-        fs::write(&self.path, &self.text)
+        fs::write(&self.path, &self.content)
     }
 }
 
@@ -94,23 +96,35 @@ fn sample_for(choice: &ModelChoice) -> String {
     topology
 }
 
-/// The topology, its schema for editors, and the script that makes the shop's database.
-fn sample_files(config: &Path, topology: String) -> [SampleFile; 3] {
+/// The topology, its schema for editors, the script that makes the shop's database, and the
+/// shop's help articles.
+fn sample_files(config: &Path, topology: String) -> Vec<SampleFile> {
     let folder = config.parent().unwrap_or(Path::new(""));
-    [
+    let mut files = vec![
         SampleFile {
             path: config.to_owned(),
-            text: topology,
+            content: topology.into(),
         },
         SampleFile {
             path: folder.join("agents.schema.json"),
-            text: format!("{:#}\n", Topology::json_schema()),
+            content: format!("{:#}\n", Topology::json_schema()).into(),
         },
         SampleFile {
             path: folder.join("shop").join("shop.sql"),
-            text: SHOP_SQL.to_owned(),
+            content: SHOP_SQL.into(),
         },
-    ]
+    ];
+    for article in ARTICLES.files() {
+        files.push(SampleFile {
+            path: articles_folder(config).join(article.path()),
+            content: article.contents().into(),
+        });
+    }
+    files
+}
+
+fn articles_folder(config: &Path) -> PathBuf {
+    config.with_file_name("shop").join("help")
 }
 
 fn show_next_steps(
@@ -123,7 +137,14 @@ fn show_next_steps(
     } else {
         format!(" -c {}", config.display())
     };
-    output::line(format!("Wrote {}. Try:\n", written.join(", ")))?;
+    let articles = articles_folder(config);
+    let mut named = written.to_vec();
+    named.retain(|path| !Path::new(path).starts_with(&articles));
+    output::line(format!(
+        "Wrote {} and the articles in {}. Try:\n",
+        named.join(", "),
+        articles.display()
+    ))?;
     let served = choice.filter(|choice| !choice.is_local());
     if let Some(choice) = served {
         for line in choice.preparations() {

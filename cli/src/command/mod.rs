@@ -14,6 +14,7 @@ mod memories;
 mod records;
 mod replay;
 mod run;
+mod search;
 mod serve;
 mod stats;
 mod trace;

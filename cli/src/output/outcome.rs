@@ -22,12 +22,23 @@ const RESUMABLE_REASONS: [&str; 5] = [
 const REQUEST_COLUMNS: usize = 500;
 const EXCERPT_COLUMNS: usize = 160;
 
-/// Shows the answer, then the writes made and what waits.
+/// Shows the answer and its sources, then the writes made and what waits.
 pub(crate) fn outcome(outcome: &Outcome) -> io::Result<()> {
     if let Some(answer) = &outcome.answer
         && !answer.is_empty()
     {
         line(plain(answer))?;
+    }
+    if !outcome.sources.is_empty() {
+        line(format!("\n{}", style("Sources:").bold()))?;
+    }
+    for source in &outcome.sources {
+        let place = source.url.as_ref().unwrap_or(&source.source);
+        line(format!(
+            "  {}  {}",
+            one_line(&source.title),
+            one_line(place)
+        ))?;
     }
     if !outcome.actions.is_empty() {
         line(format!("\n{}", style("Writes made:").bold()))?;

@@ -7,4 +7,5 @@ pub(crate) mod decision;
 pub(crate) mod events;
 pub(crate) mod filters;
 pub(crate) mod journal;
+pub(crate) mod knowledge;
 pub(crate) mod runtime;

@@ -14,6 +14,7 @@ use tokio_util::sync::DropGuard;
 
 use super::decision::Decision;
 use super::journal::Journal;
+use super::knowledge::Knowledge;
 use crate::conversation::reply_queue::ReplyQueue;
 use crate::error::Error;
 use crate::lifecycle::activation::Activation;
@@ -47,10 +48,11 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Sets who is told how the local model's download and first load are going. They happen before
-    /// the first run.
+    /// Sets who is told how the local model's download and first load are going, which happen
+    /// before the first run, and how the indexing of help articles is.
     pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.progress = Arc::new(report);
+        self.supplied.progress = Some(self.progress.clone());
         self
     }
 
@@ -85,6 +87,16 @@ impl RuntimeBuilder {
         let found = reach_worker::probe(&services, topology, &missing, &self.progress).await;
         services.close().await;
         Ok(found)
+    }
+
+    /// Starts no runtime, but indexes the help articles of one tool so that they can be searched.
+    pub async fn knowledge(mut self, tool: &str) -> Result<Knowledge, Error> {
+        let topology = &self.topology.0;
+        self.supplied.stand_in_for_custom_models(topology);
+        let services = Services::new(topology, self.supplied).map_err(Error::Setup)?;
+        let library = services.libraries.of_tool(tool).map_err(Error::Invalid)?;
+        library.prepare().await.map_err(Error::Setup)?;
+        Ok(Knowledge(library))
     }
 
     /// Runs each case, and tells `each` how every trial went.
@@ -254,9 +266,12 @@ impl Runtime {
         self.activations().count()
     }
 
-    /// Downloads and loads its local models now, which otherwise the first run waits for.
+    /// Downloads and loads its local models now, which otherwise the first run waits for, and
+    /// indexes its help articles, which otherwise the first search waits for.
     pub async fn prepare(&self) -> Result<(), Error> {
-        self.activations().prepare_models().await
+        self.activations().prepare_models().await?;
+        let libraries = &self.shared.services.libraries;
+        libraries.prepare().await.map_err(Error::Setup)
     }
 
     /// The runs, events, inbox and audit of its store.

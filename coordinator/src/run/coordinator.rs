@@ -210,16 +210,27 @@ impl Coordinator {
 
     /// Ends the run or lets it wait, unless a signal has come that it has not seen.
     async fn settle(&mut self) -> Result<Option<Next>, Error> {
-        let ending;
+        let mut ending;
+        let mut sources = None;
         let has_lessons;
         {
             let ledger = self.sequencer.ledger();
             ending = plan::gather(&self.resources.topology.file, &ledger, time::now());
+            if let Some(answer) = &ending.answer
+                && !ending.was_resolved()
+            {
+                let libraries = &self.resources.agents.libraries;
+                sources = libraries.sources(&ledger, answer).map(Box::pin);
+            }
             has_lessons = ledger
                 .run
                 .tasks
                 .iter()
                 .any(|task| self.resources.has_lessons(&ledger, task));
+        }
+        // This may wait briefly for embeddings. No worker is left whose message it could hold up.
+        if let Some(sources) = sources {
+            ending.sources = sources.await;
         }
         let seen = self.signals_seen;
         if let Some(run) = self.sequencer.settle(ending, seen, has_lessons).await? {

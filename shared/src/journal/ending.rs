@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::article::Source;
 use crate::journal::defaults::{is_default, present};
 use crate::journal::outcome::status::Status;
 
@@ -36,6 +37,9 @@ pub struct Ending {
     /// puts to the customer again, or the escalation that its message has joined.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waits_on: Vec<String>,
+    /// The help articles that a run's answer rests on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sources: Vec<Source>,
 }
 
 impl Ending {
@@ -48,6 +52,7 @@ impl Ending {
             output: None,
             error: None,
             waits_on: Vec::new(),
+            sources: Vec::new(),
         }
     }
 

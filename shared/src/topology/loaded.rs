@@ -10,6 +10,7 @@ use toml::de::{DeTable, Deserializer};
 use crate::customer::CustomerKeys;
 use crate::file::read_text;
 use crate::json::{self, Object};
+use crate::private::STATE_FOLDER;
 use crate::topology::check::all::check_all;
 use crate::topology::context::{self, ContextKeys};
 use crate::topology::fault::Faults;
@@ -123,6 +124,17 @@ impl Topology {
     /// Where the store is, with a relative path resolved.
     pub fn store_url(&self) -> DatabaseUrl {
         self.file.store.url.within(&self.folder)
+    }
+
+    /// The folder for files that belong with the store: that of a SQLite store's file, or else
+    /// `.reach` beside the topology.
+    pub fn state_folder(&self) -> PathBuf {
+        if let DatabaseUrl::Sqlite(file) = self.store_url()
+            && let Some(folder) = file.parent()
+        {
+            return folder.to_owned();
+        }
+        self.folder.join(STATE_FOLDER)
     }
 
     /// Gives each value of a request's context the type that rules use it as.

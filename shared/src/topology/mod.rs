@@ -36,6 +36,7 @@ pub use keys::coordinator::{Coordinator, Notices, Stage, predecessors};
 pub use keys::database::DatabaseUrl;
 pub use keys::file::{CustomerSettings, File, Split, StoreSettings};
 pub use keys::http::{Body, FORM, Http, Layout, Method, Oauth, Parameter, Place};
+pub use keys::knowledge::Knowledge;
 pub use keys::learning::{EmbeddingProvider, Embeddings, Memory, Seed};
 pub use keys::limits::Limits;
 pub use keys::locale::{Locale, Zone};

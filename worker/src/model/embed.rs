@@ -1,4 +1,4 @@
-//! Turns text into vectors, with which similar memories are found.
+//! Turns text into vectors, with which similar memories and help articles are found.
 //!
 //! The topology's `[embeddings]` table names the model. It is behind OpenAI's embeddings API, or
 //! runs in this process.
@@ -14,8 +14,11 @@ use super::interface::OnProgress;
 use crate::learning::memory::Embedding;
 use crate::tool::Web;
 
-/// How long one vector may take, unless the table sets a `timeout`.
+/// How long one request may take, unless the table sets a `timeout`.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Some services that speak OpenAI's API take no more texts at once than this.
+const HOSTED_TEXTS_PER_REQUEST: usize = 10;
 
 /// The topology's embedding model.
 pub(crate) struct Embedder {
@@ -96,23 +99,59 @@ impl Embedder {
 
     /// Embeds a text, or says why that failed. The error is redacted.
     pub(crate) async fn try_embed(&self, text: &str) -> Result<Embedding, String> {
-        let mut message = match tokio::time::timeout(self.timeout, self.vector(text)).await {
-            Ok(Ok(vector)) => {
-                let model = self.model.clone();
-                return Ok(Embedding { model, vector });
-            }
-            Ok(Err(error)) => error.message,
-            Err(_elapsed) => format!("no reply within {:?}", self.timeout),
-        };
-        self.redactor.text(&mut message);
-        Err(message)
+        Ok(Embedding {
+            model: self.model.clone(),
+            vector: self.embed_all(&[text]).await?.remove(0),
+        })
     }
 
-    async fn vector(&self, text: &str) -> Result<Vec<f32>, ModelError> {
+    /// Gives one vector for each text, all of one length. The error is redacted.
+    pub(crate) async fn embed_all(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, String> {
+        let mut vectors = Vec::new();
+        for texts in texts.chunks(self.texts_per_request()) {
+            let mut message = match tokio::time::timeout(self.timeout, self.request(texts)).await {
+                Ok(Ok(more)) => {
+                    vectors.extend(more);
+                    continue;
+                }
+                Ok(Err(error)) => error.message,
+                Err(_elapsed) => format!("no reply within {:?}", self.timeout),
+            };
+            self.redactor.text(&mut message);
+            return Err(message);
+        }
+        let is_sound = |vector: &Vec<f32>| !vector.is_empty() && vector.len() == vectors[0].len();
+        if vectors.len() != texts.len() || !vectors.iter().all(is_sound) {
+            return Err("the reply does not have one whole vector for each text".into());
+        }
+        Ok(vectors)
+    }
+
+    /// Tells this model from any other whose vectors would not compare with its own.
+    #[cfg(feature = "knowledge")]
+    pub(crate) fn identity(&self) -> String {
         match &self.backend {
-            Backend::Hosted(server) => server.embed(&self.model, text).await,
+            Backend::Hosted(server) if self.model.is_empty() => server.url.clone(),
+            _ => self.model.clone(),
+        }
+    }
+
+    fn texts_per_request(&self) -> usize {
+        match &self.backend {
+            Backend::Hosted(_) => HOSTED_TEXTS_PER_REQUEST,
             #[cfg(feature = "local")]
-            Backend::Local(model) => model.embed(text).await.map_err(ModelError::fatal),
+            Backend::Local(_) => 1,
+        }
+    }
+
+    async fn request(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
+        match &self.backend {
+            Backend::Hosted(server) => server.embed(&self.model, texts).await,
+            #[cfg(feature = "local")]
+            Backend::Local(model) => {
+                let vector = model.embed(texts[0]).await.map_err(ModelError::fatal)?;
+                Ok(vec![vector])
+            }
         }
     }
 }

@@ -17,12 +17,14 @@ use super::command::CommandTool;
 use super::email::EmailTool;
 use super::export::ExportTool;
 use super::http::{HttpTool, Tokens};
+use super::knowledge::KnowledgeTool;
 use super::mcp::Servers;
 use super::native::{NativeTool, Tool};
 use super::sandbox::{Sandbox, Withheld};
 use super::sql::Databases;
 use super::web::Web;
 use crate::breaker::Breaker;
+use crate::knowledge::Libraries;
 
 /// Builds the backends of one topology's tools. It is needed only until the workers are built.
 pub(crate) struct Connections<'a> {
@@ -30,6 +32,7 @@ pub(crate) struct Connections<'a> {
     /// The tools that the embedding program supplies, by name.
     rust_tools: &'a HashMap<String, Arc<Tool>>,
     servers: &'a Servers,
+    libraries: &'a Libraries,
     web: &'a Web,
     /// Where writes go, if the tools are those of an evaluation's trial.
     sandbox: Option<Sandbox<'a>>,
@@ -45,6 +48,7 @@ impl<'a> Connections<'a> {
         topology: &'a Topology,
         rust_tools: &'a HashMap<String, Arc<Tool>>,
         servers: &'a Servers,
+        libraries: &'a Libraries,
         web: &'a Web,
         sandbox: Option<Sandbox<'a>>,
     ) -> Self {
@@ -52,6 +56,7 @@ impl<'a> Connections<'a> {
             topology,
             rust_tools,
             servers,
+            libraries,
             web,
             sandbox,
             databases: Databases::new(topology, sandbox.map(|sandbox| sandbox.folder)),
@@ -127,6 +132,9 @@ impl<'a> Connections<'a> {
             #[cfg(not(feature = "email"))]
             Backend::Email(_) => return Err(super::feature::needs_feature("email")),
             Backend::Chat(chat) => Box::new(ChatTool::new(chat.clone(), self.web.clone())),
+            Backend::Knowledge(_) => {
+                Box::new(KnowledgeTool::new(self.libraries.of_tool(name)?, timeout))
+            }
             Backend::Mcp(tool) => self.servers.tool(tool, timeout)?,
             Backend::Rust => {
                 let bound = policy.bind.keys().cloned().collect();
@@ -159,7 +167,9 @@ fn service_name(tool_name: &str, backend: Backend<'_>) -> String {
         Backend::Email(email) => email.url.expose().into(),
         Backend::Chat(chat) => origin(chat.url.expose()),
         Backend::Mcp(tool) => format!("mcp {}", tool.server),
-        Backend::Command(_) | Backend::Export(_) | Backend::Rust => tool_name.into(),
+        Backend::Command(_) | Backend::Export(_) | Backend::Knowledge(_) | Backend::Rust => {
+            tool_name.into()
+        }
     }
 }
 

@@ -174,6 +174,8 @@ fn timeout(policy: &topology::Tool) -> Duration {
     match policy.backend() {
         Backend::Sql(_) => Duration::from_secs(5),
         Backend::Command(_) | Backend::Email(_) => Duration::from_secs(30),
+        // The first search may have to load a model and embed the articles.
+        Backend::Knowledge(_) => Duration::from_secs(60),
         _ => Duration::from_secs(15),
     }
 }

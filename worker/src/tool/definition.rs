@@ -48,6 +48,8 @@ fn target(backend: Backend<'_>, topology: &Topology) -> Value {
             let url = server.url.as_ref().map(|url| url.expose());
             json!([server.command, url, tool.name])
         }
+        // A search changes nothing, so it does not matter where it is aimed.
+        Backend::Knowledge(_) => json!("knowledge"),
         Backend::Rust => Value::Null,
     }
 }

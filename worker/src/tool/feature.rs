@@ -3,6 +3,6 @@
 //! A topology loads the same in every build, so a missing feature shows only when a tool is set up.
 
 /// Tells the user which Cargo feature to turn on.
-pub(super) fn needs_feature(feature: &str) -> String {
+pub(crate) fn needs_feature(feature: &str) -> String {
     format!("turn on the `{feature}` feature of agent-reach")
 }

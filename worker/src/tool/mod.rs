@@ -28,6 +28,7 @@ mod command;
 mod email;
 mod export;
 mod http;
+mod knowledge;
 #[cfg_attr(not(feature = "mcp"), path = "mcp/absent.rs")]
 mod mcp;
 mod native;
@@ -37,6 +38,7 @@ mod table;
 // What several backends use.
 #[cfg(not(all(
     feature = "email",
+    feature = "knowledge",
     feature = "mcp",
     feature = "mysql",
     feature = "postgres"
@@ -53,6 +55,8 @@ pub(crate) use builtin::Builtin;
 pub(crate) use chat::{ChatTool, sign};
 pub(crate) use connections::Connections;
 pub(crate) use declared::Declared;
+#[cfg(not(feature = "knowledge"))]
+pub(crate) use feature::needs_feature;
 pub(crate) use http::{RequestKind, exchange};
 pub(crate) use invocation::Invocation;
 pub(crate) use mcp::Servers;

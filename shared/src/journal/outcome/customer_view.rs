@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::run::Outcome;
 use super::status::Status;
+use crate::article::Source;
 
 /// What a customer, or a model that acts for one, may see of a run.
 ///
@@ -19,6 +20,9 @@ pub struct CustomerView {
     pub status: Status,
     /// What the customer is told.
     pub answer: Option<String>,
+    /// The help articles that the answer rests on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Source>,
 }
 
 impl Outcome {
@@ -28,6 +32,7 @@ impl Outcome {
             run: self.run.clone(),
             status: self.status,
             answer: self.answer.clone(),
+            sources: self.sources.clone(),
         }
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::inbox::InboxItem;
 use super::status::Status;
+use crate::article::Source;
 use crate::model::message::Usage;
 
 /// What a run came to, or has come to so far.
@@ -20,6 +21,8 @@ pub struct Outcome {
     pub reason: Option<String>,
     /// Text fit for the customer.
     pub answer: Option<String>,
+    /// The help articles that the answer rests on.
+    pub sources: Vec<Source>,
     /// What went wrong and what to do about it, for the team and not for the customer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

@@ -31,6 +31,7 @@ impl RunState {
             status: self.status(),
             reason: settled.and_then(|ending| ending.reason.clone()),
             answer: settled.and_then(|ending| ending.answer.clone()),
+            sources: settled.map_or_else(Vec::new, |ending| ending.sources.clone()),
             error: settled.and_then(|ending| ending.error.clone()),
             actions: actions(self),
             pending: open_items.map(|item| self.inbox_item(item)).collect(),

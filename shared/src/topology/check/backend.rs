@@ -5,6 +5,7 @@ use std::path::Path;
 use url::Url;
 
 use crate::topology::check::common::{check_headers, require_tool};
+use crate::topology::check::knowledge;
 use crate::topology::fault::Faults;
 use crate::topology::keys::backend::{Backend, Chat, ChatService, Email, Export, SqlBackend};
 use crate::topology::keys::database::DatabaseUrl;
@@ -30,6 +31,7 @@ pub(super) fn check(tool: &Tool, file: &File, folder: &Path, faults: &mut Faults
         Backend::Export(export) => check_export(export, file, faults),
         Backend::Email(email) => check_email(email, faults),
         Backend::Chat(chat) => check_chat(chat, faults),
+        Backend::Knowledge(settings) => knowledge::check(settings, tool, folder, faults),
         Backend::Mcp(_) | Backend::Rust => {}
     }
 }

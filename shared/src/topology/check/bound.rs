@@ -25,7 +25,9 @@ pub(super) fn check(tool: &Tool, faults: &mut Faults<'_>) {
             Backend::Email(_) | Backend::Chat(_) => {
                 format!("use `args.{name}` in one of its templates, or do not bind it")
             }
-            Backend::Export(_) | Backend::Mcp(_) | Backend::Rust => "do not bind it".into(),
+            Backend::Export(_) | Backend::Knowledge(_) | Backend::Mcp(_) | Backend::Rust => {
+                "do not bind it".into()
+            }
         };
         let message = format!("`{name}` is bound, but `{key}` leaves it out");
         faults.add(&["bind", name], message, fix);
@@ -53,7 +55,7 @@ fn is_sent(name: &str, backend: Backend<'_>) -> bool {
             let mut templates = parts.filter_map(|(_, template)| template);
             templates.any(|template| template.reads().whole.contains("args"))
         }
-        Backend::Sql(_) | Backend::Export(_) => false,
+        Backend::Sql(_) | Backend::Export(_) | Backend::Knowledge(_) => false,
         Backend::Mcp(_) | Backend::Rust => true,
     }
 }

@@ -12,6 +12,7 @@ mod common;
 mod coordinator;
 mod customer;
 mod expressions;
+mod knowledge;
 mod model;
 mod service;
 mod tool;

@@ -11,6 +11,7 @@ use crate::json;
 use crate::topology::expression::template::Template;
 use crate::topology::keys::database::DatabaseUrl;
 use crate::topology::keys::http::Http;
+use crate::topology::keys::knowledge::Knowledge;
 use crate::topology::placeholder::{Piece, pieces};
 use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
@@ -31,6 +32,8 @@ pub enum Backend<'a> {
     Email(&'a Email),
     /// A message to a group chat.
     Chat(&'a Chat),
+    /// A search of help articles.
+    Knowledge(&'a Knowledge),
     /// A tool of an MCP server.
     Mcp(&'a McpTool),
     /// The embedding program supplies it.
@@ -70,6 +73,7 @@ impl<'a> Backend<'a> {
             Self::Export(_) => "export",
             Self::Email(_) => "email",
             Self::Chat(_) => "chat",
+            Self::Knowledge(_) => "knowledge",
             Self::Mcp(_) => "mcp",
             Self::Rust => "rust",
         }
@@ -150,6 +154,7 @@ impl<'a> Backend<'a> {
                 }
             }
             Self::Export(_) => mentions.push(Mention::new("", "name")),
+            Self::Knowledge(_) => mentions.push(Mention::new("", "query")),
             Self::Email(_) | Self::Chat(_) => mentions = self.message_arguments(),
             Self::Mcp(_) | Self::Rust => {}
         }

@@ -15,7 +15,7 @@ pub struct Memory {
     pub scope: String,
 }
 
-/// The model that finds memories by their meaning.
+/// The model that finds memories and help articles by their meaning.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct Embeddings {

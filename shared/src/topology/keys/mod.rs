@@ -9,6 +9,7 @@ pub(super) mod coordinator;
 pub(super) mod database;
 pub(super) mod file;
 pub(super) mod http;
+pub(super) mod knowledge;
 pub(super) mod learning;
 pub(super) mod limits;
 pub(super) mod locale;

@@ -14,6 +14,7 @@ use crate::topology::expression::rule::Rule;
 use crate::topology::expression::template::Template;
 use crate::topology::keys::backend::{Backend, Chat, Email, Export, McpTool, SqlBackend};
 use crate::topology::keys::http::Http;
+use crate::topology::keys::knowledge::Knowledge;
 use crate::topology::policy::{Approver, Permission, Untrusted};
 use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
@@ -79,7 +80,8 @@ pub struct Tool {
     /// Whether a reply means that nothing was done and the call should be tried again.
     pub retry_when: Option<Rule>,
     /// For one attempt.
-    /// The default is 5 s for SQL, 30 s for commands and email, and 15 s otherwise.
+    /// The default is 5 s for SQL, 30 s for commands and email, 60 s for help articles, and 15 s
+    /// otherwise.
     pub timeout: Option<Period>,
     /// Sending the same call twice has the effect of sending it once.
     #[serde(default)]
@@ -110,6 +112,8 @@ pub struct Tool {
     pub email: Option<Email>,
     /// A backend: a message to a group chat.
     pub chat: Option<Chat>,
+    /// A backend: a search of help articles.
+    pub knowledge: Option<Knowledge>,
     /// Set for a tool of an MCP server.
     #[serde(skip)]
     pub mcp: Option<McpTool>,
@@ -135,6 +139,7 @@ impl Tool {
             self.export.as_ref().map(Backend::Export),
             self.email.as_ref().map(Backend::Email),
             self.chat.as_ref().map(Backend::Chat),
+            self.knowledge.as_ref().map(Backend::Knowledge),
             self.mcp.as_ref().map(Backend::Mcp),
         ];
         all.into_iter().flatten()

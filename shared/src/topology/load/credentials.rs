@@ -61,7 +61,7 @@ fn add_tool(tool: &Tool, redactor: &mut Redactor) {
             add_webhook(chat.url.expose(), redactor);
             redactor.add(chat.secret.expose());
         }
-        Backend::Export(_) | Backend::Mcp(_) | Backend::Rust => {}
+        Backend::Export(_) | Backend::Knowledge(_) | Backend::Mcp(_) | Backend::Rust => {}
     }
 }
 

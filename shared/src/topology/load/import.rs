@@ -145,7 +145,7 @@ fn require_permissions(
     }
 }
 
-/// Gives a message or an export the `parameters` that follow from its backend.
+/// Gives a message, an export or a search the `parameters` that follow from its backend.
 fn imply_parameters(tool: &mut Tool) {
     let mut properties = Object::new();
     for mention in tool.backend().message_arguments() {
@@ -155,6 +155,13 @@ fn imply_parameters(tool: &mut Tool) {
         let description = "A name for the file.";
         let name = json!({"type": "string", "description": description, "maxLength": 60});
         properties.insert("name".into(), name);
+    }
+    if tool.knowledge.is_some() {
+        let query = json!({"type": "string", "description": "The question, or its key words."});
+        properties.insert("query".into(), query);
+        if tool.description.is_empty() {
+            tool.description = "Searches the help articles.".into();
+        }
     }
     if tool.parameters.is_none() && !properties.is_empty() {
         let required: Vec<&String> = properties.keys().collect();

@@ -3,18 +3,28 @@
 use reach_shared::topology::secret::Secret;
 use reach_shared::topology::{Embeddings, Provider};
 use reqwest::header::CONTENT_TYPE;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{address, failure};
 use crate::model::error::ModelError;
 use crate::tool::{Web, describe, read_up_to};
 
-/// The longest reply, which is ample for one vector.
-const MAX_REPLY_BYTES: usize = 1 << 20;
+/// The most that a reply may have for each vector, which is ample.
+const MAX_VECTOR_BYTES: usize = 1 << 20;
+
+/// One vector of a reply.
+#[derive(Deserialize)]
+struct Item {
+    /// The place of its text in the request.
+    #[serde(default)]
+    index: usize,
+    embedding: Vec<f32>,
+}
 
 /// A server that turns text into vectors.
 pub(in crate::model) struct HostedEmbedder {
-    url: String,
+    pub url: String,
     api_key: Secret,
     web: Web,
 }
@@ -32,14 +42,14 @@ impl HostedEmbedder {
         }
     }
 
-    /// Asks `model` for the vector of one text.
+    /// Asks `model` for the vectors of some texts.
     pub(in crate::model) async fn embed(
         &self,
         model: &str,
-        text: &str,
-    ) -> Result<Vec<f32>, ModelError> {
+        texts: &[&str],
+    ) -> Result<Vec<Vec<f32>>, ModelError> {
         let client = self.web.client().map_err(ModelError::fatal)?;
-        let body = json!({"model": model, "input": [text], "encoding_format": "float"});
+        let body = json!({"model": model, "input": texts, "encoding_format": "float"});
         let mut request = client
             .post(&self.url)
             .header(CONTENT_TYPE, "application/json")
@@ -52,16 +62,15 @@ impl HostedEmbedder {
         let network_error = |error| ModelError::fatal(describe(error));
         let response = request.send().await.map_err(network_error)?;
         let status = response.status();
-        let reply = read_up_to(response, MAX_REPLY_BYTES)
+        let reply = read_up_to(response, MAX_VECTOR_BYTES * texts.len())
             .await
             .map_err(network_error)?;
-        let mut reply = serde_json::from_slice(&reply)
+        let reply = serde_json::from_slice(&reply)
             .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&reply)));
 
-        if let Some(vector) = reply.pointer_mut("/data/0/embedding")
-            && let Ok(vector) = serde_json::from_value(vector.take())
-        {
-            return Ok(vector);
+        if let Ok(mut items) = Vec::<Item>::deserialize(&reply["data"]) {
+            items.sort_by_key(|item| item.index);
+            return Ok(items.into_iter().map(|item| item.embedding).collect());
         }
         let error = failure::of_response(status, &reply, None);
         Err(failure::name_table(error, "embeddings"))
