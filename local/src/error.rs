@@ -9,15 +9,15 @@ use crate::settings::DEFAULT_MODEL;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The name is neither a folder nor a hub id.
+    /// The name is neither a path nor a hub id.
     #[error(
-        "`{0}` is neither a folder nor a Hugging Face id; \
-         give a folder that exists or an id like `owner/name`"
+        "`{0}` is neither a file, a folder nor a Hugging Face id; \
+         give a path that exists, or an id like `owner/name` or `owner/name:Q4_K_M`"
     )]
     UnknownModel(String),
     /// The hub refused: the repository is unknown, private or gated.
     #[error(
-        "{url} answered {status}; check the model's name and that it has safetensors weights, \
+        "{url} answered {status}; check the model's name and that it has safetensors or GGUF files, \
          and if it is gated or private, accept its licence and set HF_TOKEN"
     )]
     Refused {
@@ -57,7 +57,8 @@ pub enum Error {
     /// One of the model's own files is missing or damaged.
     #[error(
         "cannot read {}: {reason}; \
-         a model needs an intact config.json, tokenizer.json and *.safetensors, so fetch it again",
+         a model needs an intact GGUF file, or config.json, tokenizer.json and *.safetensors, \
+         so fetch it again",
         path.display()
     )]
     BadFile {
@@ -74,6 +75,24 @@ pub enum Error {
          or serve this one behind an OpenAI-compatible API"
     )]
     UnsupportedModel(String),
+    /// A GGUF file is quantised in a way that cannot be read.
+    #[error(
+        "{0} has a quantisation that cannot be read in-process; \
+         choose one such as Q8_0, Q6_K, Q5_K_M, Q4_K_M, Q4_0 or F16"
+    )]
+    UnsupportedQuantisation(String),
+    /// The name fits none of the GGUF files of a folder or a repository, or several.
+    #[error(
+        "{problem}; give the path of a file, or `owner/name:FILE` on the hub; \
+         its GGUF files are [{}]",
+        files.join(", ")
+    )]
+    UnclearGguf {
+        /// What was looked for, and where.
+        problem: String,
+        /// The files that there are.
+        files: Vec<String>,
+    },
     /// The prompt leaves no room for a reply.
     #[error(
         "the prompt has {tokens} tokens and the model's context holds {limit}; \

@@ -23,20 +23,30 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|error| Error::bad_file(path, error))
 }
 
-/// The files of weights in a folder, in the order of their names.
-pub(crate) fn shards_in(folder: &Path) -> Result<Vec<PathBuf>> {
+/// The names of what a folder holds, apart from hidden files. macOS leaves a `._name` companion of
+/// each file on some disks.
+pub(crate) fn names_in(folder: &Path) -> Result<Vec<String>> {
     let entries = fs::read_dir(folder).map_err(|error| Error::bad_file(folder, error))?;
-    let mut shards = Vec::new();
+    let mut names = Vec::new();
     for entry in entries.flatten() {
-        let name = entry.file_name();
-        let name = name.to_string_lossy();
-        // macOS leaves `._name` companions on some disks.
-        if name.ends_with(".safetensors") && !name.starts_with('.') {
-            shards.push(entry.path());
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with('.') {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
+/// The safetensors files in a folder, in the order of their names.
+pub(crate) fn shards_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut shards = Vec::new();
+    for name in names_in(folder)? {
+        if name.ends_with(".safetensors") {
+            shards.push(folder.join(name));
         }
     }
     if shards.is_empty() {
-        return Err(Error::bad_file(folder, "it has no safetensors file"));
+        return Err(Error::bad_file(folder, "it has no file of weights"));
     }
     shards.sort();
     Ok(shards)

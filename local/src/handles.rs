@@ -15,8 +15,8 @@ use crate::settings::Settings;
 pub struct LocalModel(pub(crate) ModelThread<Engine>);
 
 impl LocalModel {
-    /// Names a model, without doing any I/O. `model` is a Hugging Face id, or the absolute path of
-    /// a folder with `config.json`, `tokenizer.json` and `*.safetensors`.
+    /// Names a model, without doing any I/O. `model` is the absolute path of a GGUF file or of a
+    /// model's folder, or a Hugging Face id, which may end with a quantisation such as `:Q4_K_M`.
     pub fn new(model: &str) -> Self {
         Self::with(Settings::from_env(model))
     }

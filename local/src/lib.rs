@@ -3,7 +3,8 @@
 //! [`LocalModel`] replies to chat requests, and [`LocalEmbedder`] turns text into vectors. Each
 //! hands its work to a thread of its own (`model_thread`), which loads the model on first use.
 //!
-//! - `cache` finds the model on disk, or downloads and quantises it.
+//! - `cache` finds the model on disk, or downloads and quantises it. `published` and `gguf` read
+//!   the formats that models come in.
 //! - `chat` takes one request from prompt to reply.
 //! - `llama` is the arithmetic of the chat model, and `encoder` is the embedding model.
 //!
@@ -15,9 +16,11 @@ mod chat;
 mod encoder;
 mod error;
 mod files;
+mod gguf;
 mod handles;
 mod llama;
 mod model_thread;
+mod published;
 mod settings;
 #[cfg(test)]
 mod tests;

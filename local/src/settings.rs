@@ -16,7 +16,7 @@ const DEFAULT_READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// All that is needed to find or fetch one model.
 pub(crate) struct Settings {
-    /// A Hugging Face id, or the absolute path of a folder.
+    /// A Hugging Face id, or the absolute path of a folder or a GGUF file.
     pub model: String,
     /// The cache folder, if not the system's.
     pub cache: Option<PathBuf>,

@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use reqwest::header::{ETAG, RANGE};
 use reqwest::{Response, StatusCode, Url};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
@@ -31,14 +32,27 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// One model's repository on a hub. Whoever fetches from it holds the model's lock.
 pub(super) struct Hub<'a> {
     settings: &'a Settings,
+    pub repository: &'a str,
     caller: &'a Caller<'a>,
     client: reqwest::Client,
     /// Downloads run on the model's thread, so that their file writes block nothing else.
     runtime: tokio::runtime::Runtime,
 }
 
+/// What the hub says of a repository.
+pub(super) struct Listing {
+    /// The files at its top whose names are safe as paths.
+    pub file_names: Vec<String>,
+    /// The architecture of its GGUF files, or null if the hub does not tell.
+    pub gguf_architecture: Value,
+}
+
 impl<'a> Hub<'a> {
-    pub(super) fn new(settings: &'a Settings, caller: &'a Caller) -> Result<Self> {
+    pub(super) fn new(
+        settings: &'a Settings,
+        repository: &'a str,
+        caller: &'a Caller,
+    ) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -51,6 +65,7 @@ impl<'a> Hub<'a> {
             .map_err(|error| network_error(&settings.endpoint, error))?;
         Ok(Self {
             settings,
+            repository,
             caller,
             client,
             runtime,
@@ -74,8 +89,40 @@ impl<'a> Hub<'a> {
         names.iter().map(|name| self.fetch(name, folder)).collect()
     }
 
+    /// Asks what the repository holds. The answer passes through `folder`.
+    pub(super) fn list(&self, folder: &Path) -> Result<Listing> {
+        let url = format!("{}/api/models/{}", self.settings.endpoint, self.repository);
+        let path = self.fetch_from(&url, "listing.json", folder)?;
+        let json = fs::read(&path).map_err(Error::cache(&path))?;
+        // The next try asks again, since the repository may have changed.
+        fs::remove_file(&path).map_err(Error::cache(&path))?;
+        let json: Value = serde_json::from_slice(&json).map_err(|error| Error::Download {
+            url: without_password(&url),
+            reason: format!("the answer is not a list of files ({error})"),
+        })?;
+
+        let mut file_names = Vec::new();
+        for file in json["siblings"].as_array().into_iter().flatten() {
+            if let Some(name) = file["rfilename"].as_str()
+                && files::is_plain_name(name)
+            {
+                file_names.push(name.into());
+            }
+        }
+        Ok(Listing {
+            file_names,
+            gguf_architecture: json["gguf"]["architecture"].clone(),
+        })
+    }
+
     /// Fetches one file into `folder`, unless it is there, and returns its path.
     pub(super) fn fetch(&self, name: &str, folder: &Path) -> Result<PathBuf> {
+        let endpoint = &self.settings.endpoint;
+        let url = format!("{endpoint}/{}/resolve/main/{name}", self.repository);
+        self.fetch_from(&url, name, folder)
+    }
+
+    fn fetch_from(&self, url: &str, name: &str, folder: &Path) -> Result<PathBuf> {
         let target = folder.join(name);
         if target.exists() {
             return Ok(target);
@@ -84,7 +131,7 @@ impl<'a> Hub<'a> {
         let partial = folder.join(format!("{name}.part"));
         for tries in 1.. {
             let size_before = file_size(&partial);
-            let Err(error) = self.runtime.block_on(self.try_once(name, &partial)) else {
+            let Err(error) = self.runtime.block_on(self.try_once(url, name, &partial)) else {
                 break;
             };
             let got_further = file_size(&partial) > size_before;
@@ -99,9 +146,9 @@ impl<'a> Hub<'a> {
     }
 
     /// Completes the file `partial`, unless the connection breaks or the caller leaves.
-    async fn try_once(&self, name: &str, partial: &Path) -> Result<()> {
+    async fn try_once(&self, url: &str, name: &str, partial: &Path) -> Result<()> {
         tokio::select! {
-            outcome = self.transfer(name, partial) => outcome,
+            outcome = self.transfer(url, name, partial) => outcome,
             error = self.until_caller_leaves() => Err(error),
         }
     }
@@ -115,13 +162,9 @@ impl<'a> Hub<'a> {
         }
     }
 
-    async fn transfer(&self, name: &str, partial: &Path) -> Result<()> {
-        let Settings {
-            endpoint, model, ..
-        } = self.settings;
-        let url = format!("{endpoint}/{model}/resolve/main/{name}");
+    async fn transfer(&self, url: &str, name: &str, partial: &Path) -> Result<()> {
         let stamp_path = partial.with_extension("stamp");
-        let mut rest = self.request_rest(&url, partial, &stamp_path).await?;
+        let mut rest = self.request_rest(url, partial, &stamp_path).await?;
 
         let file = if rest.start > 0 {
             File::options().append(true).open(partial)
@@ -135,7 +178,7 @@ impl<'a> Hub<'a> {
         let total = rest.file_size();
         let mut done = rest.start;
         let mut reported_at: Option<Instant> = None;
-        let broke_off = |error| network_error(&url, error);
+        let broke_off = |error| network_error(url, error);
         while let Some(chunk) = rest.response.chunk().await.map_err(broke_off)? {
             if reported_at.is_none_or(|at| at.elapsed() >= TICK) {
                 // With no known size, the report stays short of its total, which would end it.

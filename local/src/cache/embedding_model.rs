@@ -6,26 +6,34 @@ use std::fs;
 use std::path::Path;
 
 use super::download::Hub;
-use super::location::Location;
+use super::location::{Location, Origin};
 use crate::caller::Caller;
 use crate::encoder::{self, Encoder};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::settings::Settings;
 
 /// Loads the model, after fetching whatever the cache lacks of it.
 pub(crate) fn open(settings: &Settings, caller: &Caller) -> Result<Encoder> {
     let location = Location::of(settings)?;
-    if let Some(folder) = &location.user_folder {
-        return Encoder::load(folder);
-    }
+    let repository = match &location.origin {
+        Origin::Folder(folder) => return Encoder::load(folder),
+        Origin::Hub {
+            repository,
+            quantisation: None,
+        } => repository,
+        _ => {
+            let reason = "an embedding model cannot be read from GGUF";
+            return Err(Error::UnsupportedModel(reason.into()));
+        }
+    };
     let folder = &location.cached;
     if let Ok(encoder) = Encoder::load(folder) {
         return Ok(encoder);
     }
 
     let _lock = location.lock(caller)?;
-    let hub = Hub::new(settings, caller)?;
+    let hub = Hub::new(settings, repository, caller)?;
     fetch_config(&hub, folder)?;
     hub.fetch(files::TOKENIZER, folder)?;
     hub.fetch(files::WEIGHTS, folder)?;

@@ -4,19 +4,21 @@
 //! cache, so whoever writes to a model's folder holds its lock.
 //!
 //! ```text
-//! models/OWNER--NAME/    a model from the hub; `folder-HASH` for one from a folder of the user's
+//! models/OWNER--NAME/    a model from the hub; `folder-HASH` or `gguf-HASH` for the user's own
 //!     lock
-//!     config.json        from the hub, as are tokenizer.json and the files of the chat template
+//!     config.json        from the hub or a GGUF file, as are tokenizer.json and the chat template
 //!     weights-2.q8       a chat model's quantised weights
 //!     model.safetensors  an embedding model's weights
 //!     download/          a chat model's files, until they are quantised
 //! prefixes/              prompts that have been computed; see `chat::prefixes`
 //! ```
 
+mod build;
 pub(crate) mod chat_model;
 mod download;
 pub(crate) mod embedding_model;
 mod location;
 mod quantise;
+mod source;
 mod template_files;
 mod weights;

@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 
 /// The quantised values that share a scale. A matrix's rows must be whole blocks.
 pub(crate) const BLOCK: usize = 32;
+/// Far more than any model has. It keeps a damaged number from filling the memory.
+const MAX_LAYERS: usize = 1024;
 const DEFAULT_ROPE_THETA: f64 = 10_000.0;
 /// SmolLM3 leaves out the positions in every fourth layer, unless its config says otherwise.
 const DEFAULT_NO_ROPE_INTERVAL: usize = 4;
@@ -26,6 +28,14 @@ pub(crate) enum Family {
     Qwen2,
     /// Normalises each head of its queries and keys.
     Qwen3,
+}
+
+impl Family {
+    /// The family with this name in a `config.json` or a GGUF file.
+    pub(crate) fn named(name: &Value) -> Result<Self> {
+        Self::deserialize(name)
+            .map_err(|_| Error::UnsupportedModel(format!("its architecture is {name}")))
+    }
 }
 
 /// Llama 3's way to stretch its context.
@@ -66,6 +76,10 @@ pub(crate) struct Config {
     pub logits_scaling: f32,
     #[serde(skip)]
     pub scaling: Option<RopeScaling>,
+    /// What the speed of each pair of dimensions is divided by. This is how `scaling` comes from
+    /// GGUF, and is in no published config.
+    #[serde(default)]
+    pub rope_divisors: Vec<f64>,
     attention_multiplier: Option<f32>,
     #[serde(default)]
     attention_bias: bool,
@@ -112,10 +126,7 @@ impl Config {
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let bad_file = |error| Error::bad_file(path, error);
         let json: Value = serde_json::from_slice(bytes).map_err(bad_file)?;
-        if Family::deserialize(&json["model_type"]).is_err() {
-            let reason = format!("its architecture is {}", json["model_type"]);
-            return Err(Error::UnsupportedModel(reason));
-        }
+        Family::named(&json["model_type"])?;
         if let Some(reason) = unsupported_feature(&json) {
             return Err(Error::UnsupportedModel(reason.into()));
         }
@@ -221,7 +232,7 @@ impl Config {
     fn has_usable_sizes(&self) -> bool {
         let splits_into = |size: usize, part: usize| size > 0 && size.is_multiple_of(part);
         // The heads are checked first, since `head_dim` may divide by their number.
-        self.num_hidden_layers > 0
+        (1..=MAX_LAYERS).contains(&self.num_hidden_layers)
             && splits_into(self.num_attention_heads, self.kv_heads())
             && splits_into(self.head_dim(), 2)
             && splits_into(self.hidden_size, BLOCK)

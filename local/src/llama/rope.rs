@@ -28,7 +28,7 @@ impl Rope {
             let speed = config.rope_theta().powf(-(pair as f64) / pairs as f64);
             speeds.push(match &config.scaling {
                 Some(scaling) => scaled(speed, scaling),
-                None => speed,
+                None => speed / config.rope_divisors.get(pair).unwrap_or(&1.0),
             });
         }
         Self(speeds)

@@ -4,11 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
 use super::tiny::{Tiny, flip_a_bit};
 use crate::error::Error;
+use crate::files;
 use crate::handles::LocalModel;
 use crate::settings::Settings;
 
@@ -16,7 +18,7 @@ const SHARD: &str = "model-0.safetensors";
 
 /// How the stand-in for the hub behaves, and what it has been asked.
 #[derive(Default)]
-struct Script {
+pub(super) struct Script {
     /// Answers everything with this status.
     status: Option<u16>,
     /// Breaks off the first shard, once.
@@ -25,12 +27,17 @@ struct Script {
     change: bool,
     version: u32,
     /// Each request's file and first byte.
-    seen: Vec<(String, usize)>,
+    pub seen: Vec<(String, usize)>,
+    /// What the listing says of the GGUF files.
+    pub architecture: Option<&'static str>,
 }
 
 impl Script {
     /// The bytes of the response to the request with this `head`, for a file of `folder`.
     fn respond(&mut self, head: &str, folder: &Path) -> Vec<u8> {
+        if head.starts_with("GET /api/models/test/tiny ") {
+            return self.listing(folder);
+        }
         let between = |open, close| Some(head.split_once(open)?.1.split_once(close)?.0);
         let name = between("GET /test/tiny/resolve/main/", " ").unwrap();
         let from = between("range: bytes=", "-").map_or(0, |from| from.parse().unwrap());
@@ -60,6 +67,17 @@ impl Script {
         }
         [response_head.into_bytes(), body].concat()
     }
+
+    fn listing(&self, folder: &Path) -> Vec<u8> {
+        let names = files::names_in(folder).unwrap();
+        let siblings: Vec<_> = names
+            .iter()
+            .map(|name| json!({"rfilename": name}))
+            .collect();
+        let body = json!({"siblings": siblings, "gguf": {"architecture": self.architecture}});
+        let status = self.status.unwrap_or(200);
+        format!("HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{body}").into_bytes()
+    }
 }
 
 async fn serve(listener: TcpListener, script: Arc<Mutex<Script>>, folder: PathBuf) {
@@ -74,13 +92,17 @@ async fn serve(listener: TcpListener, script: Arc<Mutex<Script>>, folder: PathBu
 }
 
 /// Serves the tiny model on loopback to holders of a token, and returns a maker of clients for it.
-async fn hub(tiny: &Tiny, script: Script) -> (impl Fn() -> LocalModel, Arc<Mutex<Script>>) {
+pub(super) async fn hub(
+    tiny: &Tiny,
+    model: &str,
+    script: Script,
+) -> (impl Fn() -> LocalModel, Arc<Mutex<Script>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     let script = Arc::new(Mutex::new(script));
     tokio::spawn(serve(listener, script.clone(), tiny.folder.path().into()));
     let settings = move || Settings {
-        model: "test/tiny".into(),
+        model: model.into(),
         endpoint: endpoint.clone(),
         token: Some("letmein".into()),
         ..tiny.settings()
@@ -88,7 +110,7 @@ async fn hub(tiny: &Tiny, script: Script) -> (impl Fn() -> LocalModel, Arc<Mutex
     (move || LocalModel::with(settings()), script)
 }
 
-async fn prepare(model: &LocalModel) -> Result<(), Error> {
+pub(super) async fn prepare(model: &LocalModel) -> Result<(), Error> {
     model.prepare(Arc::new(|_| ())).await
 }
 
@@ -107,7 +129,7 @@ fn shard_requests(script: &Mutex<Script>) -> Vec<usize> {
 #[tokio::test]
 async fn two_starts_at_once_download_once_and_later_ones_not_at_all() {
     let tiny = Tiny::new();
-    let (model, script) = hub(&tiny, Script::default()).await;
+    let (model, script) = hub(&tiny, "test/tiny", Script::default()).await;
     let first = model();
     let second = model();
     tokio::try_join!(prepare(&first), prepare(&second)).unwrap();
@@ -130,6 +152,7 @@ async fn a_broken_download_resumes_unless_the_file_changed() {
         let tiny = Tiny::new();
         let (model, script) = hub(
             &tiny,
+            "test/tiny",
             Script {
                 cut: true,
                 change,
@@ -156,7 +179,7 @@ async fn a_broken_download_resumes_unless_the_file_changed() {
 #[tokio::test]
 async fn a_failed_download_says_what_to_do_and_can_be_retried() {
     let tiny = Tiny::new();
-    let (model, script) = hub(&tiny, Script::default()).await;
+    let (model, script) = hub(&tiny, "test/tiny", Script::default()).await;
     let model = model();
     for (status, advice) in [(503, "HF_ENDPOINT"), (401, "HF_TOKEN")] {
         script.lock().unwrap().status = Some(status);
@@ -180,7 +203,7 @@ async fn another_architecture_is_turned_down_before_its_weights_are_fetched() {
         r#"{"model_type": "gpt2"}"#,
     )
     .unwrap();
-    let (model, script) = hub(&tiny, Script::default()).await;
+    let (model, script) = hub(&tiny, "test/tiny", Script::default()).await;
     let error = prepare(&model()).await.unwrap_err();
     assert!(matches!(error, Error::UnsupportedModel(reason) if reason.contains("gpt2")));
     assert_eq!(script.lock().unwrap().seen.len(), 1);
@@ -189,7 +212,15 @@ async fn another_architecture_is_turned_down_before_its_weights_are_fetched() {
 #[tokio::test]
 async fn a_missing_folder_is_not_looked_for_on_the_hub() {
     let tiny = Tiny::new();
-    for name in ["./missing", "../missing", "missing", "a/b/c", ""] {
+    for name in [
+        "./missing",
+        "../missing",
+        "missing",
+        "a/b/c",
+        "a/b:",
+        "a/b:../c",
+        "",
+    ] {
         let model = LocalModel::with(Settings {
             model: name.into(),
             ..tiny.settings()

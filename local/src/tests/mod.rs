@@ -1,12 +1,15 @@
 //! Tests on a tiny model with random weights. None needs the network.
 
 mod downloads;
+mod families;
+mod gguf;
 mod inference;
 mod passes;
 mod prefixes;
 mod replies;
 mod templates;
 mod tiny;
+mod tiny_gguf;
 
 use std::sync::Arc;
 

@@ -41,9 +41,11 @@ fn compact_json_takes_one_pass_for_each_choice() {
     assert_eq!(generated.passes, 2);
 }
 
-/// On ARM candle picks a kernel by the batch's size, so that rounding differs.
-#[cfg(target_arch = "x86_64")]
 #[test]
+#[cfg_attr(
+    not(target_arch = "x86_64"),
+    ignore = "rounding depends on the batch's size"
+)]
 fn guesses_save_passes_and_change_no_token() {
     let engine = Tiny::new().engine();
     let mut asking = request("abbabaabbbaaab");

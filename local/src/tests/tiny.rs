@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,8 +14,13 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use super::WAITING;
 use crate::cache::chat_model;
 use crate::chat::engine::Engine;
+use crate::files;
 use crate::llama::config::Config;
+use crate::llama::sequence::Sequence;
 use crate::settings::Settings;
+
+/// A text for comparing models, which is longer than a batch.
+pub(super) const TOKENS: Range<u32> = 10..80;
 
 /// A model as it would be published, and a cache of its own that starts empty.
 pub(super) struct Tiny {
@@ -22,6 +28,7 @@ pub(super) struct Tiny {
     pub folder: TempDir,
     pub cache: TempDir,
     pub config: Config,
+    pub config_json: Value,
 }
 
 impl Tiny {
@@ -52,7 +59,8 @@ impl Tiny {
         }
         write("config.json", &config);
         write("tokenizer.json", &tokenizer());
-        let config = Config::parse(config.to_string().as_bytes(), Path::new("")).unwrap();
+        let config_json = config;
+        let config = Config::parse(config_json.to_string().as_bytes(), Path::new("")).unwrap();
 
         let mut random = fastrand::Rng::with_seed(1);
         let mut index = Map::new();
@@ -60,7 +68,11 @@ impl Tiny {
             let file = format!("model-{number}.safetensors");
             let mut tensors = HashMap::new();
             for spec in specs {
-                let centre = if spec.shape.len() == 1 { 1.0 } else { 0.0 };
+                let centre = if spec.name.ends_with("norm.weight") {
+                    1.0
+                } else {
+                    0.0
+                };
                 let values = (0..spec.shape.iter().product())
                     .map(|_: usize| centre + (random.f32() - 0.5) / 4.0);
                 let tensor =
@@ -78,6 +90,7 @@ impl Tiny {
             folder,
             cache: TempDir::new().unwrap(),
             config,
+            config_json,
         }
     }
 
@@ -95,6 +108,17 @@ impl Tiny {
         chat_model::open(&self.settings(), &WAITING).unwrap()
     }
 
+    /// The published weights, as `f32`.
+    pub(super) fn weights(&self) -> HashMap<String, Tensor> {
+        let mut weights = HashMap::new();
+        for shard in files::shards_in(self.folder.path()).unwrap() {
+            for (name, tensor) in candle_core::safetensors::load(shard, &Device::Cpu).unwrap() {
+                weights.insert(name, tensor.to_dtype(DType::F32).unwrap());
+            }
+        }
+        weights
+    }
+
     /// The entries of a folder in the cache.
     pub(super) fn cached(&self, folder: &str) -> Vec<PathBuf> {
         fs::read_dir(self.cache.path().join(folder))
@@ -105,7 +129,7 @@ impl Tiny {
 }
 
 /// A `tokenizer.json` with a token for each byte, ChatML's two markers, and some that go with tools.
-fn tokenizer() -> Value {
+pub(super) fn tokenizer() -> Value {
     let mut alphabet: Vec<_> = ByteLevel::alphabet().into_iter().collect();
     alphabet.sort_unstable();
     let vocab: Map<_, _> = alphabet
@@ -133,6 +157,14 @@ fn tokenizer() -> Value {
         "decoder": bytes,
         "model": {"type": "BPE", "vocab": vocab, "merges": []},
     })
+}
+
+/// The scores of the token that follows [`TOKENS`].
+pub(super) fn logits(engine: &Engine) -> Vec<f32> {
+    let llama = &engine.llama;
+    let mut sequence = Sequence::new(&llama.config);
+    let states = llama.feed(&mut sequence, &Vec::from_iter(TOKENS), 1, &WAITING);
+    llama.logits(&states.unwrap()[0]).unwrap()
 }
 
 /// Damages a file without changing its size.

@@ -46,15 +46,17 @@ impl DynModel for Local {
 
 /// Turns a table's `model` into the name that `reach-local` takes.
 ///
-/// It is a folder if one of that name exists relative to the topology, and otherwise a repository
-/// on the hub.
+/// It is a file or a folder if one of that name exists relative to the topology, and otherwise a
+/// repository on the hub.
 pub(super) fn resolve_name(model: &str, default: &str, topology_folder: &Path) -> String {
     if model.is_empty() {
         return default.into();
     }
-    let folder = topology_folder.join(model);
-    if folder.is_dir() {
-        folder.to_string_lossy().into_owned()
+    let path = topology_folder.join(model);
+    // A missing `models/small.gguf` has the form of a hub id, but is not meant as one.
+    let is_meant_as_file = model.ends_with(".gguf") && !model.contains(':');
+    if path.exists() || is_meant_as_file {
+        path.to_string_lossy().into_owned()
     } else {
         model.into()
     }
@@ -65,5 +67,24 @@ fn classify(error: reach_local::Error) -> ModelError {
     match error {
         reach_local::Error::ContextOverflow { .. } => ModelError::overflow(error),
         _ => ModelError::fatal(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_a_path_if_that_exists_or_is_a_gguf_file() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
+        for path in ["src/model", "Cargo.toml", "models/missing.gguf"] {
+            assert_eq!(
+                Path::new(&resolve_name(path, "", folder)),
+                folder.join(path)
+            );
+        }
+        for id in ["owner/name", "owner/name:Q4_K_M", "owner/name:small.gguf"] {
+            assert_eq!(resolve_name(id, "", folder), id);
+        }
     }
 }
