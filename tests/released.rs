@@ -213,6 +213,11 @@ async fn assert_resumes(desk: &Desk) {
     assert_eq!(writes.len(), 3);
     let stats = journal.stats(Default::default()).await.unwrap();
     assert_eq!(stats.total.statuses, [("done".into(), 4)].into());
+    assert_eq!(stats.total.interventions, 2);
+    assert_eq!(stats.tools["refund"].unknown_outcomes, 1);
+    let mut search = RunFilter::default();
+    search.search = Some("C-2 refund".into());
+    assert_eq!(journal.runs(search).await.unwrap().len(), 1);
 }
 
 #[tokio::test]

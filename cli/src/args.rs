@@ -5,16 +5,16 @@
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use agent_reach::stats::Period;
 use agent_reach::{CardStatus, Depth, Request, Status, WriteStatus};
-use chrono::{DateTime, Local, NaiveDate, NaiveTime};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::moment::Moment;
 use crate::presets::PRESETS;
 
 /// Lets LLM agents do real work in real systems.
@@ -247,7 +247,7 @@ pub(crate) struct Runs {
     /// Only those of this conversation
     #[arg(long, value_name = "ID")]
     pub conversation: Option<String>,
-    /// Only those with this text in their id, request or context
+    /// Only those with all these words and ids in their request, context, conversation or id
     #[arg(long, value_name = "TEXT")]
     pub search: Option<String>,
     /// Only those with this context value
@@ -280,11 +280,11 @@ pub(crate) struct Audit {
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     pub context: Vec<(String, String)>,
     /// From this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339 time
-    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
-    pub since: Option<SystemTime>,
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<Moment>,
     /// Before this moment
-    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
-    pub until: Option<SystemTime>,
+    #[arg(long, value_name = "WHEN")]
+    pub until: Option<Moment>,
     /// Print CSV for a spreadsheet
     #[arg(long)]
     pub csv: bool,
@@ -293,13 +293,13 @@ pub(crate) struct Audit {
 /// The arguments of `reach stats`.
 #[derive(clap::Args)]
 pub(crate) struct Stats {
-    /// From the hour of this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339
-    /// time
-    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
-    pub since: Option<SystemTime>,
+    /// From the hour of this moment on: an age (24h), a date in the shop's time zone (2026-01-31)
+    /// or an RFC 3339 time
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<Moment>,
     /// Up to the end of the hour of this moment
-    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
-    pub until: Option<SystemTime>,
+    #[arg(long, value_name = "WHEN")]
+    pub until: Option<Moment>,
     /// hour, day, week or month
     #[arg(long, default_value = "day", value_parser = parse_name::<Period>)]
     pub period: Period,
@@ -435,6 +435,9 @@ pub(crate) struct MemoryList {
     /// Only those of runs with this context value
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     pub context: Vec<(String, String)>,
+    /// Only those with all these words and ids in their text or context
+    #[arg(long, value_name = "TEXT")]
+    pub search: Option<String>,
     /// Only those older than this one
     #[arg(long, value_name = "ID")]
     pub before: Option<i64>,
@@ -461,28 +464,4 @@ fn parse_json(text: &str) -> serde_json::Result<Value> {
 /// Parses a variant of an enum by its name in JSON, in any case and with `-` for `_`.
 pub(crate) fn parse_name<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.to_lowercase().replace('-', "_").into())
-}
-
-/// Parses an age, a date that stands for its local midnight, or an RFC 3339 time.
-fn parse_moment(text: &str) -> Result<SystemTime, &'static str> {
-    if let Ok(age) = humantime::parse_duration(text)
-        && let Some(moment) = SystemTime::now().checked_sub(age)
-    {
-        return Ok(moment);
-    }
-    if let Ok(date) = text.parse::<NaiveDate>()
-        && let Some(midnight) = date
-            .and_time(NaiveTime::MIN)
-            .and_local_timezone(Local)
-            .earliest()
-    {
-        return Ok(midnight.into());
-    }
-    if let Ok(time) = DateTime::parse_from_rfc3339(text) {
-        return Ok(time.into());
-    }
-    Err(
-        "write an age such as 24h, a date such as 2026-01-31, or a time such as \
-         2026-01-31T09:00:00+08:00",
-    )
 }

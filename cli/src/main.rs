@@ -9,6 +9,7 @@ mod command;
 mod exit;
 mod input;
 mod live;
+mod moment;
 mod output;
 mod presets;
 mod prompt;

@@ -135,6 +135,11 @@ impl Topology {
         card::check(card, self.0.file.card_holders()).map_err(Error::Invalid)
     }
 
+    /// The IANA name of the shop's time zone, from `[locale]`.
+    pub fn timezone(&self) -> &str {
+        self.0.file.locale.timezone.name()
+    }
+
     /// How requests are split.
     pub fn split(&self) -> Split {
         match self.0.file.split() {

@@ -13,6 +13,7 @@ use crate::db::{Db, Pool, Sql, sql};
 use crate::error::Result;
 use crate::marks::{mark_pattern, marks};
 use crate::row::row;
+use crate::search::{READ_AT_ONCE, Search, Searched};
 use crate::terms;
 
 /// The memories of all workers and customers.
@@ -27,18 +28,40 @@ impl Memories {
         &self,
         worker: Option<&str>,
         context: &[(String, String)],
-        before: Option<MemoryId>,
+        search: Option<&Search>,
+        mut before: Option<MemoryId>,
         limit: u32,
     ) -> Result<Vec<Memory>> {
         let mut find = select().push("WHERE TRUE");
         for (key, value) in context {
             find = find.and(" AND marks LIKE ?", Some(mark_pattern(key, Some(value))));
         }
-        let find = find
-            .and(" AND worker = ?", worker)
-            .and(" AND id < ?", before)
-            .and(" ORDER BY id DESC LIMIT ?", Some(limit));
-        read(&mut self.pool.get().await?.patient(), find).await
+        let find = find.and(" AND worker = ?", worker);
+        let at_once = match search {
+            Some(_) => READ_AT_ONCE,
+            None => limit,
+        };
+        let mut db = self.pool.get().await?.patient();
+        let mut found = Vec::new();
+        while found.len() < limit as usize {
+            let page = find
+                .clone()
+                .and(" AND id < ?", before)
+                .and(" ORDER BY id DESC LIMIT ?", Some(at_once));
+            let memories = read(&mut db, page).await?;
+            let is_last_page = memories.len() < at_once as usize;
+            for memory in memories {
+                before = Some(memory.id);
+                if search.is_none_or(|search| search.matches(&searched(&memory))) {
+                    found.push(memory);
+                }
+            }
+            if is_last_page {
+                break;
+            }
+        }
+        found.truncate(limit as usize);
+        Ok(found)
     }
 
     /// Deletes a memory, and says whether there was one.
@@ -48,6 +71,15 @@ impl Memories {
             .run(&mut self.pool.get().await?)
             .await?;
         Ok(deleted == 1)
+    }
+}
+
+fn searched(memory: &Memory) -> Searched<'_> {
+    Searched {
+        run: &memory.run,
+        conversation: None,
+        text: &memory.text,
+        context: &memory.context,
     }
 }
 

@@ -7,7 +7,6 @@ use reach_shared::customer::Customer;
 use reach_shared::id::RunId;
 use reach_shared::journal::event::Arrival;
 use reach_shared::journal::outcome::Status;
-use reach_shared::json::Object;
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
 use serde::Serialize;
@@ -16,6 +15,7 @@ use crate::db::{Pool, Sql, sql};
 use crate::error::Result;
 use crate::marks::mark;
 use crate::row::row;
+use crate::search::{READ_AT_ONCE, Search, Searched};
 
 /// How much of a message is looked for in the stored requests. SQLite limits a pattern's length.
 const SOUGHT_CHARS: usize = 200;
@@ -55,8 +55,8 @@ pub struct RunQuery {
     pub client: Option<String>,
     /// Only those whose context has all these keys and values.
     pub context: Vec<(String, String)>,
-    /// Only those with this text in their id, request or context.
-    pub search: Option<String>,
+    /// Only those that this finds.
+    pub search: Option<Search>,
     /// Only the latest run of each conversation.
     pub latest_turns: bool,
     /// Only those that arrived before the run with this id, for the next page.
@@ -84,8 +84,26 @@ impl Runs {
     /// Lists runs, newest first.
     pub async fn list(&self, query: &RunQuery) -> Result<Vec<RunSummary>> {
         let mut db = self.pool.get().await?.patient();
-        let rows: Vec<SummaryRow> = select_summaries(query).all(&mut db).await?;
-        rows.into_iter().map(SummaryRow::into_summary).collect()
+        let at_once = match query.search {
+            Some(_) => READ_AT_ONCE,
+            None => query.limit,
+        };
+        let mut found = Vec::new();
+        let mut below = None;
+        while found.len() < query.limit as usize {
+            let find = select_summaries(query, below, at_once);
+            let rows: Vec<SummaryRow> = find.all(&mut db).await?;
+            let is_last_page = rows.len() < at_once as usize;
+            for row in rows {
+                below = Some(row.n);
+                found.extend(row.summary_if_found(query.search.as_ref())?);
+            }
+            if is_last_page {
+                break;
+            }
+        }
+        found.truncate(query.limit as usize);
+        Ok(found)
     }
 
     /// The runs outside any conversation that one client sent for a customer, and whose request has
@@ -195,6 +213,7 @@ row! {
 
 row! {
     struct SummaryRow {
+        n: i64,
         id: String,
         status: String,
         created_at: Millis,
@@ -206,28 +225,39 @@ row! {
 }
 
 impl SummaryRow {
-    fn into_summary(self) -> Result<RunSummary> {
-        let mut summary = RunSummary {
+    fn summary_if_found(self, search: Option<&Search>) -> Result<Option<RunSummary>> {
+        let arrival: Arrival = match &self.arrival {
+            Some(arrival) => serde_json::from_str(arrival)?,
+            None => Arrival::default(),
+        };
+        let searched = Searched {
+            run: &self.id,
+            conversation: self.conversation.as_deref(),
+            text: match &arrival.reply {
+                Some((text, _by)) => text,
+                None => &arrival.input,
+            },
+            context: &arrival.context,
+        };
+        if search.is_some_and(|search| !search.matches(&searched)) {
+            return Ok(None);
+        }
+        Ok(Some(RunSummary {
             run: self.id,
             status: parse_status(self.status)?,
             at: time::to_system(self.created_at),
-            input: None,
-            context: Object::new(),
+            input: self.arrival.is_some().then_some(arrival.input),
+            context: arrival.context,
             conversation: self.conversation,
             client: self.client,
-        };
-        if let Some(arrival) = &self.arrival {
-            let arrival: Arrival = serde_json::from_str(arrival)?;
-            summary.input = Some(arrival.input);
-            summary.context = arrival.context;
-        }
-        Ok(summary)
+        }))
     }
 }
 
-fn select_summaries(query: &RunQuery) -> Sql {
+/// Selects up to `limit` of the runs that a query may list, from those whose `n` is `below` one.
+fn select_summaries(query: &RunQuery, below: Option<i64>, limit: u32) -> Sql {
     let mut find = sql("
-        SELECT id, status, created_at, payload AS arrival, conversation, client
+        SELECT n, id, status, created_at, payload AS arrival, conversation, client
         FROM runs JOIN events ON run = n AND events.seq = 1
         WHERE TRUE");
     if query.latest_turns {
@@ -248,15 +278,19 @@ fn select_summaries(query: &RunQuery) -> Sql {
         let is_marked = " AND n IN (SELECT run FROM marks WHERE mark = ?)";
         find = find.and(is_marked, Some(mark(key, Some(value))));
     }
-    let has_text = " AND (id LIKE ? ESCAPE '!' OR lower(payload) LIKE lower(?) ESCAPE '!')";
+    // Outside ASCII a text may spell the clue with accents or in full width.
+    let may_have_clue = " AND (id LIKE ? OR lower(payload) LIKE ?
+                               OR length(payload) < octet_length(payload))";
+    let clue = query.search.as_ref().and_then(Search::clue);
     let is_before = " AND n < (SELECT n FROM runs WHERE id = ?)";
     find.and(" AND id = ?", query.run.as_deref())
         .and(" AND status = ?", query.status.map(Status::as_str))
         .and(" AND conversation = ?", query.conversation.as_deref())
         .and(" AND client = ?", query.client.as_deref())
-        .and(has_text, query.search.as_deref().map(text_pattern))
+        .and(may_have_clue, clue.map(|clue| format!("%{clue}%")))
+        .and(" AND n < ?", below)
         .and(is_before, query.before.as_deref())
-        .and(" ORDER BY n DESC LIMIT ?", Some(query.limit))
+        .and(" ORDER BY n DESC LIMIT ?", Some(limit))
 }
 
 /// A `LIKE` pattern, with `!` as its escape, for a text anywhere in some JSON.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use reach_shared::journal::event::{Choice, Ending, Ground};
+use reach_shared::journal::event::{Ending, Failure, Ground};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, RunState, TaskState};
 use reach_shared::time::Millis;
@@ -33,16 +33,20 @@ impl Sums {
     /// The sums of one run, as it stands.
     pub fn of(run: &RunState) -> Self {
         let mut sums = Self::default();
-        sums.runs.count_ending(run.settled.as_ref(), run.active_ms);
-        let decided_by_people = run
-            .rulings
-            .iter()
-            .filter(|(_, ruling)| {
-                !matches!(ruling.choice, Choice::Expired | Choice::Replaced { .. })
-            })
-            .count();
-        let interventions = decided_by_people + run.open_items().len();
-        sums.runs.count("interventions", interventions as f64);
+        // What a person on the team writes unasked is recorded as a run, but is no request.
+        if run.arrival.reply.is_some() {
+            return sums;
+        }
+        let ending = run.settled.as_ref();
+        // Such a run ends as done, but no worker has dealt with it.
+        let has_joined = run.joined_escalation().is_some();
+        let is_a_persons = has_joined || run.taken_over_by.is_some();
+        sums.runs.count_ending(run.status(), ending, run.active_ms);
+        sums.runs
+            .count("succeeded", has_answered(ending) && !is_a_persons);
+        let mut tasks = run.tasks.iter();
+        let has_needed_a_person = has_joined || tasks.any(|task| needed_a_person(run, task));
+        sums.runs.count("interventions", has_needed_a_person);
         for task in run.tasks.iter().filter(|task| task.started) {
             sums.count_task(run, task);
         }
@@ -56,13 +60,16 @@ impl Sums {
         worker.count_work(task);
         if !task.node.probe {
             let active_ms = task.active_ms.end - task.active_ms.start;
-            worker.count_ending(ending_of(run, task), active_ms);
+            let ending = ending_of(run, task);
+            let status = ending.map_or(Status::Running, |ending| ending.status);
+            worker.count_ending(status, ending, active_ms);
+            worker.count("succeeded", has_answered(ending));
+            worker.count("interventions", needed_a_person(run, task));
         }
-        worker.count("interventions", interventions(task) as f64);
 
         for call in tool_calls(task) {
             let tool = self.tools.entry(tool_name(call).into()).or_default();
-            tool.count_call(call);
+            tool.count_call(task, call);
         }
     }
 
@@ -83,7 +90,7 @@ fn add_by_name(own: &mut BTreeMap<String, Tally>, others: &BTreeMap<String, Tall
 
 /// Named sums, of which those that are zero are left out.
 ///
-/// The names are stored: add to them, and never change one's meaning.
+/// The names are stored, so one's meaning can change only if the stored runs are counted again.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tally(pub BTreeMap<String, f64>);
 
@@ -135,31 +142,35 @@ impl Tally {
         self.count(&format!("{group}_total"), ms);
     }
 
-    /// Counts a run or a task by how it stands. Without an ending it is still running.
-    fn count_ending(&mut self, ending: Option<&Ending>, active_ms: Millis) {
-        let status = ending.map_or(Status::Running, |ending| ending.status);
+    /// Counts a run or a task by how it stands.
+    fn count_ending(&mut self, status: Status, ending: Option<&Ending>, active_ms: Millis) {
         self.count("count", 1);
         self.count(&format!("status {status}"), 1);
-        if let Some(ending) = ending
-            && !matches!(status, Status::Waiting | Status::Cancelled)
-        {
-            let has_answered = matches!(status, Status::Done | Status::NeedsInput);
+        let is_given_up = matches!(status, Status::Cancelled | Status::Aborted);
+        if ending.is_some() && status != Status::Waiting && !is_given_up {
             self.count("ended", 1);
-            self.count("succeeded", has_answered && !ending.was_resolved());
             self.count_duration("ms", active_ms);
         }
     }
 
-    fn count_call(&mut self, call: &Call) {
-        let is_denied = call.refused == Some(Ground::Policy);
+    fn count_call(&mut self, task: &TaskState, call: &Call) {
+        let is_a_stages = task.node.call.is_some();
+        // The arguments of a stage, and those that an approver wrote, are no model's mistake.
+        let is_the_models = !is_a_stages && call.edited.is_none();
+        let is_mistaken = is_the_models && call.refused.is_some_and(|why| why != Ground::Policy);
         self.count("calls", 1);
-        self.count("mistaken", call.refused.is_some() && !is_denied);
-        self.count("denied", is_denied);
-        self.count("call_interventions", needed_a_person(call));
-        if call.attempts > 0 && call.result().is_some() {
+        self.count("stage_calls", is_a_stages);
+        self.count("mistaken", is_mistaken);
+        self.count("denied", call.refused.is_some() && !is_mistaken);
+        self.count("call_interventions", call.needed_an_operator);
+        if call.was_unknown || (call.attempts > 0 && call.result().is_some()) {
             self.count("sent", 1);
-            self.count("failed", !call.succeeded());
+            // The tool has failed to answer, even if a person then finds that the write was made.
+            self.count("failed", call.was_unknown || !call.succeeded());
+            self.count("unknown", call.was_unknown);
             self.count("retried", call.attempts > 1);
+        }
+        if is_timed(call) {
             self.count_duration("call_ms", call.duration_ms);
         }
     }
@@ -170,6 +181,7 @@ impl Tally {
         // A probe is a part of its Ralph task, and not a task of its own.
         self.count("tasks", !task.node.probe);
         self.count("steps", task.steps.len() as f64);
+        self.count("stage_steps", task.stage_call().is_some());
         self.count("iterations", task.iterations.len() as f64);
         self.count("model_retries", task.model_retries);
         self.count("input_tokens", usage.input_tokens as f64);
@@ -179,10 +191,10 @@ impl Tally {
         self.count("cost", usage.cost.unwrap_or(0.0));
         self.count("priced", usage.cost.is_some());
         for call in tool_calls(task) {
-            self.count_call(call);
-            if call.attempts > 0 {
-                // This is never zero, so that a tool which took no time is still known.
-                self.count(&format!("in {}", call.tool), call.duration_ms.max(1) as f64);
+            self.count_call(task, call);
+            if is_timed(call) {
+                self.count(&format!("timed {}", call.tool), 1);
+                self.count(&format!("timed_ms {}", call.tool), call.duration_ms as f64);
             }
         }
     }
@@ -198,17 +210,28 @@ fn ending_of<'a>(run: &'a RunState, task: &'a TaskState) -> Option<&'a Ending> {
     own.or(run_waiting)
 }
 
-/// How often a task needed a person: for its calls, and by handing over.
-fn interventions(task: &TaskState) -> usize {
-    let calls = tool_calls(task).filter(|call| needed_a_person(call));
-    let handed_over = task
-        .ending
-        .as_ref()
-        .is_some_and(|ending| ending.status == Status::Escalated || ending.was_resolved());
-    calls.count() + usize::from(handed_over)
+/// Whether it has answered or asked by itself.
+fn has_answered(ending: Option<&Ending>) -> bool {
+    ending.is_some_and(|ending| {
+        matches!(ending.status, Status::Done | Status::NeedsInput) && !ending.was_resolved()
+    })
 }
 
-/// The calls that the model meant for tools.
+/// Whether a task was ever put before a person on the team, for a call or as a whole.
+fn needed_a_person(run: &RunState, task: &TaskState) -> bool {
+    let is_escalated = task.ended_as(Status::Escalated) && !run.made_up_for(task);
+    let was_resolved = task.ending.as_ref().is_some_and(Ending::was_resolved);
+    is_escalated || was_resolved || run.calls_for(task).any(|call| call.needed_an_operator)
+}
+
+/// Whether it is known how long a call's last attempt took. A crash or a stop leaves that open.
+fn is_timed(call: &Call) -> bool {
+    let was_cut_off = call.was_unknown || call.failure() == Some(Failure::Declined);
+    let was_answered = call.attempts > 0 && call.result().is_some() && !was_cut_off;
+    was_answered || call.duration_ms > 0
+}
+
+/// The calls that were meant for tools.
 fn tool_calls(task: &TaskState) -> impl Iterator<Item = &Call> {
     task.calls
         .iter()
@@ -223,8 +246,4 @@ fn tool_name(call: &Call) -> &str {
     } else {
         &call.tool
     }
-}
-
-fn needed_a_person(call: &Call) -> bool {
-    call.drafted_at.is_some() || call.decided_by.is_some() || call.item().is_some()
 }

@@ -41,8 +41,8 @@ pub(super) async fn audit(journal: &Journal, args: Audit, as_json: bool) -> Resu
     filter.tool = args.tool;
     filter.status = args.status;
     filter.context = args.context;
-    filter.since = args.since;
-    filter.until = args.until;
+    filter.since = args.since.map(|moment| moment.in_zone(chrono::Local));
+    filter.until = args.until.map(|moment| moment.in_zone(chrono::Local));
     let entries = journal.audit(filter).await?;
 
     if args.csv {

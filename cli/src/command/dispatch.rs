@@ -107,7 +107,7 @@ async fn on_records(
         Records::Runs(args) => records::runs(journal, args, as_json).await,
         Records::Trace { run } => trace::trace(journal, &run, as_json).await,
         Records::Audit(args) => audit::audit(journal, args, as_json).await,
-        Records::Stats(args) => stats::stats(journal, args, as_json).await,
+        Records::Stats(args) => stats::stats(journal, topology, args, as_json).await,
         Records::Replay(args) => replay::replay(journal, args, as_json).await,
         Records::Cards { command, list } => {
             let command = subcommand_or_list(command, list, Cards::List)?;

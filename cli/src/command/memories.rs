@@ -24,6 +24,7 @@ async fn list(journal: &Journal, args: MemoryList, as_json: bool) -> Result {
     let mut filter = MemoryFilter::default();
     filter.worker = args.worker;
     filter.context = args.context;
+    filter.search = args.search;
     filter.before = args.before;
     filter.limit = Some(limit);
     let memories = journal.memories(filter).await?;

@@ -2,8 +2,9 @@
 
 use std::io;
 
-use agent_reach::Journal;
-use agent_reach::stats::{CallFigures, Figures, Filter, Stats};
+use agent_reach::stats::{CallFigures, Durations, Figures, Filter, Stats};
+use agent_reach::{Journal, Topology};
+use chrono_tz::Tz;
 use console::style;
 
 use crate::args;
@@ -20,22 +21,37 @@ const FIGURES_COLUMNS: [&str; 12] = [
     "denied",
     "failed",
     "retried",
-    "people",
+    "needed a person",
     "tokens/task",
     "cost/task",
     "slowest tool",
 ];
 /// The headings of the cells that [`tool_row`] gives after the name.
 const TOOL_COLUMNS: [&str; 9] = [
-    "calls", "p50", "p95", "max", "bad args", "denied", "failed", "retried", "people",
+    "calls",
+    "p50",
+    "p95",
+    "max",
+    "bad args",
+    "denied",
+    "failed",
+    "retried",
+    "needed a person",
 ];
 
 type Row = Vec<String>;
 
-pub(super) async fn stats(journal: &Journal, args: args::Stats, as_json: bool) -> Result {
+pub(super) async fn stats(
+    journal: &Journal,
+    topology: &Topology,
+    args: args::Stats,
+    as_json: bool,
+) -> Result {
+    // The topology has checked the name.
+    let zone: Tz = topology.timezone().parse().unwrap_or_default();
     let mut filter = Filter::default();
-    filter.since = args.since;
-    filter.until = args.until;
+    filter.since = args.since.map(|moment| moment.in_zone(zone));
+    filter.until = args.until.map(|moment| moment.in_zone(zone));
     filter.period = args.period;
     output::json_or(as_json, &journal.stats(filter).await?, show)?;
     Ok(exit::OK)
@@ -50,7 +66,8 @@ fn show(stats: &Stats) -> io::Result<()> {
         .iter()
         .map(|(name, figures)| figures_row(name, figures));
     let total = figures_row("all", &stats.total);
-    show_table("runs", &FIGURES_COLUMNS, periods.chain([total]).collect())?;
+    let title = format!("runs ({})", stats.timezone);
+    show_table(&title, &FIGURES_COLUMNS, periods.chain([total]).collect())?;
 
     let workers = stats
         .workers
@@ -71,8 +88,8 @@ fn figures_row(name: &str, figures: &Figures) -> Row {
         name.to_owned(),
         figures.count.to_string(),
         percent(figures.success_rate),
-        duration(figures.duration.p50_ms),
-        duration(figures.duration.p95_ms),
+        duration(&figures.duration, figures.duration.p50_ms),
+        duration(&figures.duration, figures.duration.p95_ms),
     ];
     row.extend(rate_cells(&figures.calls));
     row.extend([
@@ -88,9 +105,9 @@ fn tool_row(name: &str, calls: &CallFigures) -> Row {
     let mut row = vec![
         name.to_owned(),
         calls.count.to_string(),
-        duration(calls.duration.p50_ms),
-        duration(calls.duration.p95_ms),
-        duration(calls.duration.max_ms),
+        duration(&calls.duration, calls.duration.p50_ms),
+        duration(&calls.duration, calls.duration.p95_ms),
+        duration(&calls.duration, calls.duration.max_ms),
     ];
     row.extend(rate_cells(calls));
     row.push(calls.interventions.to_string());
@@ -106,8 +123,11 @@ fn rate_cells(calls: &CallFigures) -> [String; 4] {
     ]
 }
 
-fn duration(ms: u64) -> String {
-    if ms < 1000 {
+/// Shows one of these durations, unless nothing was timed.
+fn duration(of: &Durations, ms: u64) -> String {
+    if of.count == 0 {
+        "-".into()
+    } else if ms < 1000 {
         format!("{ms} ms")
     } else {
         format!("{:.1} s", ms as f64 / 1000.0)

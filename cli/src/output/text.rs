@@ -77,6 +77,9 @@ pub(crate) fn mark(is_ok: bool) -> StyledObject<&'static str> {
 /// A rate from 0 to 1 as a percentage, or a dash if there is none.
 pub(crate) fn percent(rate: Option<f64>) -> String {
     match rate {
+        // Rounding must not make "never" of a rare failure, or "always" of a near miss.
+        Some(rate) if rate > 0.0 && rate < 0.001 => "<0.1%".into(),
+        Some(rate) if rate > 0.999 && rate < 1.0 => ">99.9%".into(),
         Some(rate) => format!("{:.1}%", rate * 100.0),
         None => "-".into(),
     }

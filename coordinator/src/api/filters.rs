@@ -21,7 +21,8 @@ pub struct RunFilter {
     pub client: Option<String>,
     /// Only those whose context has all these keys and values.
     pub context: Vec<(String, String)>,
-    /// Only those with this text in their id, request or context.
+    /// Only those with all these words and ids in their request, context, conversation or id. It
+    /// may have up to 200 characters.
     pub search: Option<String>,
     /// Only the latest run of each conversation.
     pub latest_turns: bool,
@@ -108,6 +109,8 @@ pub struct MemoryFilter {
     pub worker: Option<String>,
     /// Only those whose context has all these keys and values.
     pub context: Vec<(String, String)>,
+    /// Only those that this finds, as [`RunFilter::search`] finds runs.
+    pub search: Option<String>,
     /// Only those older than the one with this id, for the next page.
     pub before: Option<i64>,
     /// At most so many.

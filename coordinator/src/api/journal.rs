@@ -10,7 +10,7 @@ use reach_shared::card::{CardStatus, NewCard};
 use reach_shared::id::ItemId;
 use reach_shared::journal::outcome::{AuditEntry, InboxItem, Outcome, Task};
 use reach_shared::time;
-use reach_store::{Erased, Event, Forgotten, RunQuery, RunSummary, Seeding, Store};
+use reach_store::{Erased, Event, Forgotten, RunQuery, RunSummary, Search, Seeding, Store};
 use reach_worker::learning::card::{Card, StoredCard, trust};
 use reach_worker::learning::memory::Memory;
 use serde_json::Value;
@@ -87,7 +87,7 @@ impl Journal {
             conversation: filter.conversation,
             client: filter.client,
             context: filter.context,
-            search: filter.search,
+            search: parse_search(filter.search)?,
             latest_turns: filter.latest_turns,
             before: filter.before,
             limit: filter.limit.unwrap_or(DEFAULT_LIMIT),
@@ -249,7 +249,7 @@ impl Journal {
     /// Figures on runs as they last ended or waited. They name no customer, and outlive runs that
     /// are erased or pruned.
     pub async fn stats(&self, filter: stats::Filter) -> Result<stats::Stats, Error> {
-        stats::compute(&self.store, filter).await
+        stats::compute(&self.store, filter, self.topology.0.file.locale.timezone).await
     }
 
     /// Lists cards, oldest first.
@@ -314,9 +314,16 @@ impl Journal {
     pub async fn memories(&self, filter: MemoryFilter) -> Result<Vec<Memory>, Error> {
         let worker = filter.worker.as_deref();
         let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
+        let search = parse_search(filter.search)?;
         let memories = self.store.memories();
         Ok(memories
-            .list(worker, &filter.context, filter.before, limit)
+            .list(
+                worker,
+                &filter.context,
+                search.as_ref(),
+                filter.before,
+                limit,
+            )
             .await?)
     }
 
@@ -379,5 +386,12 @@ impl Journal {
             message += &format!("; these exported files remain too: {}", exports.join(", "));
         }
         Err(reach_store::StoreError::Failed(message).into())
+    }
+}
+
+fn parse_search(typed: Option<String>) -> Result<Option<Search>, Error> {
+    match typed {
+        Some(typed) => Ok(Some(Search::parse(&typed).map_err(Error::Invalid)?)),
+        None => Ok(None),
     }
 }

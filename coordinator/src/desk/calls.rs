@@ -227,7 +227,9 @@ fn hold(run: &RunState, call: &Call, event: &Event) -> Option<HoldRecord> {
             call: id,
             verdict: Verdict::Held { hold, .. },
         } if *id == call.id => (&hold.why, hold.approver),
-        Payload::CallUnknown { call: id, error } if *id == call.id => (error, Approver::Operator),
+        Payload::CallUnknown {
+            call: id, error, ..
+        } if *id == call.id => (error, Approver::Operator),
         _ => return None,
     };
     let item = ItemId {

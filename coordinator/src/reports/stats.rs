@@ -4,15 +4,21 @@
 //! out from sums that the store keeps up as runs settle, so no run is read for them.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::SystemTime;
 
+use chrono::{Offset, Timelike};
 use reach_shared::model::message::Usage;
 use reach_shared::time::{self, Millis};
+use reach_shared::topology::Zone;
 use reach_store::Store;
 use reach_store::sums::{Sums, Tally};
 use serde::Serialize;
 
 use crate::Error;
+
+const SECOND: Millis = 1000;
+const HOUR: Millis = 60 * 60 * SECOND;
 
 /// Which runs to count, by the hour of their arrival. The default is all, by day.
 #[derive(Debug, Clone, Default)]
@@ -24,14 +30,16 @@ pub struct Filter {
     pub until: Option<SystemTime>,
     /// What [`Stats::periods`] are.
     pub period: Period,
+    /// The IANA name of the zone whose hours and days count. The default is that of `[locale]`.
+    pub timezone: Option<String>,
 }
 
-/// A stretch of the local calendar.
+/// A stretch of a time zone's calendar.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Period {
-    /// Named like `2026-01-31T09`.
+    /// Named like `2026-01-31T09`. An hour that the clocks repeat is one period.
     Hour,
     /// Named like `2026-01-31`.
     #[default]
@@ -44,17 +52,14 @@ pub enum Period {
 
 impl Period {
     /// The name of the period in which a moment lies.
-    fn name(self, at: Millis) -> String {
+    fn name(self, at: Millis, zone: Zone) -> String {
         let format = match self {
             Self::Hour => "%Y-%m-%dT%H",
             Self::Day => "%Y-%m-%d",
             Self::Week => "%G-W%V",
             Self::Month => "%Y-%m",
         };
-        time::utc(at)
-            .with_timezone(&chrono::Local)
-            .format(format)
-            .to_string()
+        zone.local(at).format(format).to_string()
     }
 }
 
@@ -68,7 +73,9 @@ pub struct Stats {
     pub total: Figures,
     /// The runs of each period that had any.
     pub periods: BTreeMap<String, Figures>,
-    /// How far the local time that names them is ahead of UTC now.
+    /// The IANA name of the zone that the periods go by.
+    pub timezone: String,
+    /// How far that zone is ahead of UTC now.
     pub utc_offset_minutes: i32,
     /// Each worker's tasks.
     pub workers: BTreeMap<String, Figures>,
@@ -80,7 +87,7 @@ pub struct Stats {
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Figures {
-    /// The runs, or the worker's tasks.
+    /// The runs, or the worker's tasks. What a person on the team writes unasked is no run here.
     pub count: u64,
     /// How many of them have each status.
     pub statuses: BTreeMap<String, u64>,
@@ -91,11 +98,12 @@ pub struct Figures {
     pub duration: Durations,
     /// Their calls.
     pub calls: CallFigures,
-    /// The tool that they spent the most time in.
+    /// The tool whose calls took the longest on average.
     pub slowest_tool: Option<String>,
     /// Of the requests to models, the share that had to be made again.
     pub model_retry_rate: Option<f64>,
-    /// The inbox items that people decided, or have yet to.
+    /// How many of them needed a person on the team: for an approval, an unknown outcome or a
+    /// hand-over. A customer's confirmation needs none.
     pub interventions: u64,
     /// Their tokens and cost in all.
     pub usage: Usage,
@@ -111,7 +119,7 @@ impl Figures {
         let usage = usage(tally);
         let tasks = tally.get("tasks");
         let model_retries = tally.get("model_retries");
-        let model_requests = model_retries + tally.get("steps");
+        let model_requests = model_retries + tally.get("steps") - tally.get("stage_steps");
         let statuses = tally
             .group("status")
             .map(|(status, count)| (status.to_owned(), count as u64));
@@ -144,11 +152,11 @@ fn usage(tally: &Tally) -> Usage {
     usage
 }
 
-/// The group `in` has the milliseconds that were spent in each tool.
 fn slowest_tool(tally: &Tally) -> Option<String> {
-    let (tool, _) = tally
-        .group("in")
-        .max_by(|(_, a_ms), (_, b_ms)| a_ms.total_cmp(b_ms))?;
+    let mean_ms = |(tool, calls): &(&str, f64)| tally.get(&format!("timed_ms {tool}")) / calls;
+    let (tool, _calls) = tally
+        .group("timed")
+        .max_by(|a, b| mean_ms(a).total_cmp(&mean_ms(b)))?;
     Some(tool.to_owned())
 }
 
@@ -156,19 +164,29 @@ fn slowest_tool(tally: &Tally) -> Option<String> {
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct CallFigures {
-    /// The calls that models proposed, without built-ins and delegations.
+    /// The calls that models and stages proposed, without built-ins and delegations.
     pub count: u64,
-    /// The share of them that the model got wrong, as with an unknown tool, a schema violation or
-    /// an invented value.
+    /// Those that a model got wrong, as with an unknown tool, a schema violation or an invented
+    /// value.
+    pub argument_errors: u64,
+    /// Their share of the calls that models proposed.
     pub argument_error_rate: Option<f64>,
-    /// The share of them that a rule refused: `deny_when`, a `bind` without a value, or a `once`
-    /// key that another call holds.
+    /// Those that the gate refused otherwise, as for `deny_when`, a `bind` without a value, or a
+    /// `once` key that another call holds.
+    pub denials: u64,
+    /// Their share of all calls.
     pub denial_rate: Option<f64>,
-    /// Of those that were sent and have a result, the share that failed.
+    /// Those that were sent, and have a result or an unknown outcome.
+    pub sent: u64,
+    /// Those that were sent and failed, with those whose outcome was unknown.
+    pub failures: u64,
+    /// The failures whose outcome was unknown, whatever a person has found since.
+    pub unknown_outcomes: u64,
+    /// Of those that were sent, the share of failures.
     pub failure_rate: Option<f64>,
     /// Of the same, the share that took more than one attempt.
     pub retry_rate: Option<f64>,
-    /// Those that a person decided on, or has yet to.
+    /// Those that were put before a person on the team.
     pub interventions: u64,
     /// The times of their last attempts.
     pub duration: Durations,
@@ -177,11 +195,17 @@ pub struct CallFigures {
 impl CallFigures {
     fn of(tally: &Tally) -> Self {
         let proposed = tally.get("calls");
+        let by_models = proposed - tally.get("stage_calls");
         let sent = tally.get("sent");
         Self {
             count: proposed as u64,
-            argument_error_rate: ratio(tally.get("mistaken"), proposed),
+            argument_errors: tally.get("mistaken") as u64,
+            argument_error_rate: ratio(tally.get("mistaken"), by_models),
+            denials: tally.get("denied") as u64,
             denial_rate: ratio(tally.get("denied"), proposed),
+            sent: sent as u64,
+            failures: tally.get("failed") as u64,
+            unknown_outcomes: tally.get("unknown") as u64,
             failure_rate: ratio(tally.get("failed"), sent),
             retry_rate: ratio(tally.get("retried"), sent),
             interventions: tally.get("call_interventions") as u64,
@@ -262,27 +286,50 @@ fn ratio(part: f64, whole: f64) -> Option<f64> {
 }
 
 /// Adds up the sums that the store keeps for the runs that the filter admits.
-pub(crate) async fn compute(store: &Store, filter: Filter) -> Result<Stats, Error> {
-    let since = filter.since.map_or(0, time::from_system);
-    let until = filter.until.map_or(Millis::MAX, time::from_system);
-    let by_hour = filter.period == Period::Hour;
+pub(crate) async fn compute(store: &Store, filter: Filter, shops: Zone) -> Result<Stats, Error> {
+    let zone = match filter.timezone {
+        Some(name) => Zone::try_from(name).map_err(Error::Invalid)?,
+        None => shops,
+    };
+    let since = match filter.since {
+        Some(since) => start_of_hour(time::from_system(since), zone),
+        None => 0,
+    };
+    let until = match filter.until {
+        Some(until) => start_of_hour(time::from_system(until) - 1, zone).saturating_add(HOUR),
+        None => Millis::MAX,
+    };
+    let name = |at: Millis| filter.period.name(at, zone);
+    let is_in_one_period = |part: Range<Millis>| name(part.start) == name(part.end - 1);
 
     let mut total = Sums::default();
     let mut periods: BTreeMap<String, Tally> = BTreeMap::new();
-    for (start, sums) in store.figures().within(since..until, by_hour).await? {
-        let period = periods.entry(filter.period.name(start)).or_default();
-        period.add(&sums.runs, 1.0);
+    for (start, sums) in store
+        .figures()
+        .within(since..until, is_in_one_period)
+        .await?
+    {
+        periods.entry(name(start)).or_default().add(&sums.runs, 1.0);
         total.add(&sums, 1.0);
     }
+    periods.retain(|_name, tally| tally.get("count") > 0.0);
 
-    let utc_offset_seconds = chrono::Local::now().offset().local_minus_utc();
+    let offset = zone.local(time::now()).offset().fix();
     Ok(Stats {
         total: Figures::of(&total.runs),
         periods: for_each_name(periods, Figures::of),
-        utc_offset_minutes: utc_offset_seconds / 60,
+        timezone: zone.name().into(),
+        utc_offset_minutes: offset.local_minus_utc() / 60,
         workers: for_each_name(total.workers, Figures::of),
         tools: for_each_name(total.tools, CallFigures::of),
     })
+}
+
+/// When the hour of this moment begins on a zone's clock.
+fn start_of_hour(at: Millis, zone: Zone) -> Millis {
+    let local = zone.local(at);
+    let seconds = Millis::from(local.minute() * 60 + local.second());
+    at - at.rem_euclid(SECOND) - seconds * SECOND
 }
 
 /// Works out the figures of each named tally.

@@ -32,6 +32,8 @@ struct MemoryQuery {
     worker: Option<String>,
     /// `KEY=VALUE`, such as `customer_id=c-1`.
     context: Option<String>,
+    /// Words and ids that must all be in the memory or its context. Up to 200 characters.
+    search: Option<String>,
 }
 
 async fn list(
@@ -42,6 +44,7 @@ async fn list(
     let mut filter = MemoryFilter::default();
     filter.worker = query.worker;
     filter.context = context_filter(query.context.as_deref())?;
+    filter.search = query.search;
     filter.before = paging.numeric_cursor()?;
     filter.limit = Some(paging.fetch_limit()?);
     let memories = state.journal().memories(filter).await?;

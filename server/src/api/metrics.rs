@@ -47,7 +47,7 @@ const WORKER_COUNTERS: &[CounterSpec<Figures>] = &[
     },
     CounterSpec {
         name: "interventions",
-        help: "Calls and tasks that needed a person",
+        help: "Tasks that needed a person on the team",
         value: |worker| worker.interventions as f64,
     },
     CounterSpec {
@@ -70,24 +70,33 @@ const WORKER_COUNTERS: &[CounterSpec<Figures>] = &[
 const TOOL_COUNTERS: &[CounterSpec<CallFigures>] = &[
     CounterSpec {
         name: "tool_calls",
-        help: "Calls that models proposed",
+        help: "Calls that models and stages proposed",
         value: |tool| tool.count as f64,
     },
     CounterSpec {
         name: "tool_argument_errors",
         help: "Calls that models got wrong",
-        value: |tool| count_from_rate(tool.argument_error_rate, tool.count),
+        value: |tool| tool.argument_errors as f64,
     },
     CounterSpec {
         name: "tool_denials",
         help: "Calls that a rule refused",
-        value: |tool| count_from_rate(tool.denial_rate, tool.count),
+        value: |tool| tool.denials as f64,
+    },
+    CounterSpec {
+        name: "tool_calls_sent",
+        help: "Calls that were sent",
+        value: |tool| tool.sent as f64,
     },
     CounterSpec {
         name: "tool_failures",
-        help: "Calls that were sent and failed",
-        // The rate is of the calls that were sent, which are those that have a duration.
-        value: |tool| count_from_rate(tool.failure_rate, tool.duration.count),
+        help: "Calls that were sent and failed, unknown outcomes included",
+        value: |tool| tool.failures as f64,
+    },
+    CounterSpec {
+        name: "tool_unknown_outcomes",
+        help: "Writes of which a person had to find out whether they took effect",
+        value: |tool| tool.unknown_outcomes as f64,
     },
     CounterSpec {
         name: "tool_seconds",
@@ -120,9 +129,10 @@ async fn metrics(State(state): State<AppState>) -> Result<impl IntoResponse> {
 
     // The node's own gauges matter most while the store is away, so then they are sent alone.
     if runtime.is_ready() {
-        // Only the totals are used, and the longest period makes the fewest rows besides.
+        // Only the totals are used, and UTC months are made of the fewest rows.
         let mut filter = Filter::default();
         filter.period = Period::Month;
+        filter.timezone = Some("UTC".into());
         let stats = runtime.journal().stats(filter).await?;
         register_runs(&mut registry, &stats.total);
         register_counters(&mut registry, WORKER_COUNTERS, "worker", &stats.workers);
@@ -170,9 +180,4 @@ fn register_counters<T>(
 
 fn total_seconds(durations: &Durations) -> f64 {
     durations.total_ms as f64 / 1000.0
-}
-
-/// The figures give rates, and Prometheus wants the counts behind them.
-fn count_from_rate(rate: Option<f64>, total: u64) -> f64 {
-    (rate.unwrap_or(0.0) * total as f64).round()
 }

@@ -94,7 +94,8 @@ struct RunQuery {
     conversation: Option<String>,
     /// `KEY=VALUE`, such as `customer_id=c-1`.
     context: Option<String>,
-    /// A text in the run's id, request or context.
+    /// Words and ids that must all be in the run's request, context, conversation or id. Up to 200
+    /// characters.
     search: Option<String>,
 }
 

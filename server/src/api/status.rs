@@ -123,6 +123,8 @@ struct StatsQuery {
     #[schemars(extend("format" = "date-time"))]
     until: Option<String>,
     period: Option<Period>,
+    /// The IANA name of the zone whose hours and days count. The default is that of `[locale]`.
+    timezone: Option<String>,
 }
 
 async fn stats(
@@ -133,6 +135,7 @@ async fn stats(
     filter.since = query.since.as_deref().map(parse_time).transpose()?;
     filter.until = query.until.as_deref().map(parse_time).transpose()?;
     filter.period = query.period.unwrap_or_default();
+    filter.timezone = query.timezone;
     Ok(Json(state.journal().stats(filter).await?))
 }
 

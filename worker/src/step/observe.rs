@@ -230,6 +230,7 @@ impl Observer<'_> {
             return Payload::CallUnknown {
                 call: self.call.id,
                 error: describe_error(&attempt, rule_error),
+                duration_ms: observed.duration_ms,
             };
         }
         let result = self.failure(attempt, fault, rule_error);

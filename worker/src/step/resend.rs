@@ -41,6 +41,7 @@ pub(super) fn recover(toolbox: &Toolbox, ledger: &Ledger, call: &Call, now: Mill
         Payload::CallUnknown {
             call: call.id,
             error,
+            duration_ms: 0,
         }
     }
 }

@@ -49,7 +49,14 @@ fn a_wait_comes_before_any_ending_and_the_most_urgent_gives_the_reason() {
 
     let call = scenario.propose(2, &["refund_order"]);
     let error = "Timed out.".into();
-    scenario.record(Some(2), Payload::CallUnknown { call, error });
+    scenario.record(
+        Some(2),
+        Payload::CallUnknown {
+            call,
+            error,
+            duration_ms: 0,
+        },
+    );
     assert_eq!(reason(&scenario), "unknown_outcome");
 }
 

@@ -160,6 +160,9 @@ pub enum Payload {
         call: CallId,
         /// Why the outcome is unknown.
         error: String,
+        /// How long the attempt took, or 0 if a crash has left that unknown too.
+        #[serde(default, skip_serializing_if = "is_default")]
+        duration_ms: Millis,
     },
     /// A call got its result, which may be a failure.
     CallFinished {

@@ -65,13 +65,17 @@ pub struct Call {
     pub drafted_at: Option<Millis>,
     /// Whether it had its result when its run last gave an answer that was not the final one.
     pub(super) was_in_an_answer: bool,
+    /// Whether an operator has ever had to decide on it. A customer's own yes or no needs none.
+    pub needed_an_operator: bool,
+    /// Whether its outcome has ever been unknown.
+    pub was_unknown: bool,
     /// When its first attempt began.
     pub first_sent_at: Option<Millis>,
     /// When its latest attempt began, or 0 before the first.
     pub last_sent_at: Millis,
     /// When it got its result.
     pub settled_at: Option<Millis>,
-    /// How long the attempt that gave the result took.
+    /// How long the attempt took that gave the result, or left the outcome unknown.
     pub duration_ms: Millis,
     /// How often it was sent, over all rounds.
     pub attempts: u32,
@@ -160,6 +164,8 @@ impl Call {
             first_held_because: None,
             drafted_at: None,
             was_in_an_answer: false,
+            needed_an_operator: false,
+            was_unknown: false,
             first_sent_at: None,
             last_sent_at: 0,
             settled_at: None,
@@ -306,7 +312,12 @@ impl Call {
                     not_before: event.at.saturating_add(*wait_ms),
                 };
             }
-            Payload::CallUnknown { error, .. } => {
+            Payload::CallUnknown {
+                error, duration_ms, ..
+            } => {
+                self.duration_ms = *duration_ms;
+                self.was_unknown = true;
+                self.needed_an_operator = true;
                 self.stage = CallStage::Unknown {
                     item: event.seq,
                     at: event.at,
@@ -321,7 +332,10 @@ impl Call {
                 self.duration_ms = *duration_ms;
                 self.settle(result.clone(), event.at);
             }
-            Payload::ItemDecided { ruling, .. } => self.apply_ruling(ruling, event.at),
+            Payload::ItemDecided { ruling, .. } => {
+                self.apply_ruling(ruling, event.at);
+                self.needed_an_operator |= self.is_decided_by_an_operator();
+            }
             _ => {}
         }
     }
@@ -362,6 +376,7 @@ impl Call {
                 self.awaited = hold.awaited();
                 self.first_held_because
                     .get_or_insert_with(|| hold.why.clone());
+                self.needed_an_operator |= hold.approver == Approver::Operator;
                 self.drafted_at = Some(event.at);
                 self.stage = CallStage::Held {
                     item: event.seq,

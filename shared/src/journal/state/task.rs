@@ -66,7 +66,7 @@ pub struct TaskState {
     pub usage: Usage,
     /// How many of its requests to models had to be made again.
     pub model_retries: u32,
-    /// The run's active time when it started and when it ended.
+    /// The run's active time when it started and when it ended or stalled.
     pub active_ms: Range<Millis>,
 }
 
@@ -226,6 +226,7 @@ impl TaskState {
             Payload::TaskRestarted { .. } => self.restarts += 1,
             Payload::TaskStalled { reason, error } => {
                 self.stalled = Some(Ending::fault(Status::Failed, reason, error));
+                self.active_ms.end = active_ms;
             }
             Payload::TaskFinished(ending) => {
                 self.end(ending.clone(), event);

@@ -278,6 +278,7 @@ impl<'a> Candidates<'a> {
             CallStage::Sent if state.is_write() && self.one_in(3) => Payload::CallUnknown {
                 call,
                 error: "Timed out.".into(),
+                duration_ms: 0,
             },
             CallStage::Sent | CallStage::Joined | CallStage::Delegated { .. } => self.result(call),
             CallStage::Held { .. } | CallStage::Unknown { .. } | CallStage::Settled(_) => return,

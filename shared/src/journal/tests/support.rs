@@ -276,6 +276,7 @@ pub(super) fn unknown() -> Payload {
     Payload::CallUnknown {
         call: 1,
         error: "timed out".into(),
+        duration_ms: 0,
     }
 }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::language::Language;
-use crate::text::suggest;
+use crate::text;
 use crate::time::{self, Millis};
 
 /// The shop's time zone and its usual language.
@@ -34,6 +34,11 @@ impl Locale {
 pub struct Zone(Tz);
 
 impl Zone {
+    /// Its IANA name.
+    pub fn name(self) -> &'static str {
+        self.0.name()
+    }
+
     /// A moment on this zone's clock.
     pub fn local(self, at: Millis) -> DateTime<Tz> {
         time::utc(at).with_timezone(&self.0)
@@ -49,7 +54,9 @@ impl TryFrom<String> for Zone {
                 return Ok(Self(zone));
             }
         }
-        let fix = suggest(&name, TZ_VARIANTS.map(Tz::name));
+        // A name may come from a URL, and be of any length.
+        let name = text::head(&name, 64);
+        let fix = text::suggest(name, TZ_VARIANTS.map(Tz::name));
         Err(format!("there is no time zone `{name}`; {fix}"))
     }
 }
