@@ -196,11 +196,15 @@ async fn an_item_has_its_own_customers_facts_and_says_what_became_of_it() {
     let (_, record) = node.get(&path, DESK).await;
     assert_eq!(record["open"], true);
     assert_eq!(record["call"]["bound"], json!(["customer_id"]));
-    assert_eq!(record["looked_up"][0]["result"], json!({"paid": 400}));
-    let writes = record["other_writes"].as_array().unwrap();
-    assert_eq!(writes.len(), 1);
-    assert_eq!(writes[0]["args"]["customer_id"], "c-1");
-    assert_eq!(writes[0]["status"], "succeeded");
+    let run = waiting["run"].as_str().unwrap();
+    let (_, facts) = node.get(&format!("/v1/runs/{run}/facts"), DESK).await;
+    assert_eq!(facts["looked_up"][0]["result"], json!({"paid": 400}));
+    let writes = facts["writes"].as_array().unwrap();
+    let brief = |write: &Value| json!([write["args"]["customer_id"], write["status"]]);
+    assert_eq!(
+        writes.iter().map(brief).collect::<Vec<_>>(),
+        [json!(["c-1", "held"]), json!(["c-1", "succeeded"])]
+    );
 
     let refusal = json!({"error": "The order is closed."});
     world.server.replies("refund", [(422, refusal)]);
@@ -215,7 +219,6 @@ async fn an_item_has_its_own_customers_facts_and_says_what_became_of_it() {
     assert_eq!(call["proposed_args"]["amount"], 400);
     assert_eq!(call["holds"][0]["why"], waiting["pending"][0]["why"]);
 
-    let run = waiting["run"].as_str().unwrap();
     let (_, calls) = node.get(&format!("/v1/runs/{run}/calls"), DESK).await;
     assert_eq!(&calls["items"][1], call);
     let (_, trace) = node.get(&format!("/v1/runs/{run}/trace"), DESK).await;

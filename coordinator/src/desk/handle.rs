@@ -6,6 +6,7 @@ use reach_store::{Scope, Store};
 
 use super::calls::{self, CallRecord};
 use super::changes::Changes;
+use super::facts::{self, Facts};
 use super::item::{self, ItemRecord};
 use super::threads::{self, Threads, View};
 use super::transcript::{self, Message};
@@ -44,6 +45,11 @@ impl Desk {
     /// An inbox item, whether it is still open or not.
     pub async fn item(&self, id: &str) -> Result<ItemRecord, Error> {
         item::read(&self.store, &self.topology.0, id, time::now()).await
+    }
+
+    /// What was looked up for a run's customer, and what has been written for them.
+    pub async fn facts(&self, run: &str) -> Result<Facts, Error> {
+        facts::read(&self.store, &self.topology.0, run).await
     }
 
     /// A run's calls to tools, in the order in which they were proposed.

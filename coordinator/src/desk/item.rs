@@ -1,8 +1,7 @@
-//! One inbox item with the facts that its approver needs, and what became of it afterwards.
+//! One inbox item, and what became of it afterwards.
 
 use reach_shared::id::ItemId;
 use reach_shared::journal::outcome::{InboxItem, Status};
-use reach_shared::journal::state::RunState;
 use reach_shared::time::Millis;
 use reach_shared::topology::Topology;
 use reach_store::Store;
@@ -10,13 +9,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::calls::{self, CallRecord, CallStatus, RulingRecord};
+use super::calls::{self, CallRecord, RulingRecord};
 use super::transcript::customer_name;
-use crate::conversation::history;
 use crate::error::Error;
-
-/// How many look-ups, and how many runs with writes, stand beside an item.
-const MOST_FACTS: u32 = 20;
 
 /// An inbox item as it stands now.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -38,10 +33,6 @@ pub struct ItemRecord {
     pub call: Option<CallRecord>,
     /// The JSON Schema of that call's arguments, if its tool declares one.
     pub parameters: Option<Value>,
-    /// The latest reads of its run and of the customer's earlier turns, newest first.
-    pub looked_up: Vec<CallRecord>,
-    /// The customer's other writes in any conversation, sent or drafted, newest first.
-    pub other_writes: Vec<CallRecord>,
 }
 
 /// Reads an item as it stands at `now`.
@@ -78,8 +69,6 @@ pub(super) async fn read(
         .and_then(|call| topology.file.tools.get(&call.tool));
     let parameters = tool.and_then(|tool| tool.parameters.as_ref());
     let ending = opened.task.ending.as_ref();
-    let mut other_writes = writes(store, topology, &run, &own_calls).await?;
-    other_writes.retain(|write| !waited_as(write, id));
     Ok(ItemRecord {
         item,
         open: still_open.is_some() && !has_expired,
@@ -89,73 +78,9 @@ pub(super) async fn read(
         customer: customer_name(topology, &run),
         call,
         parameters: parameters.map(|schema| Value::clone(schema.source())),
-        looked_up: reads(store, topology, &run, &own_calls).await?,
-        other_writes,
     })
 }
 
 fn waited_as(call: &CallRecord, item: &str) -> bool {
     call.holds.iter().any(|hold| hold.item == item)
-}
-
-/// The latest reads of a run and of its customer's earlier turns, newest first.
-async fn reads(
-    store: &Store,
-    topology: &Topology,
-    run: &RunState,
-    own_calls: &[CallRecord],
-) -> Result<Vec<CallRecord>, Error> {
-    let ledger = history::ledger(store, topology, run.clone()).await?;
-    let mut all = Vec::new();
-    for turn in &ledger.earlier {
-        all.extend(calls::of_run(topology, turn, &[]));
-    }
-    all.extend_from_slice(own_calls);
-
-    let mut reads: Vec<CallRecord> = Vec::new();
-    for call in all.into_iter().rev() {
-        let has_reached_its_tool = matches!(
-            call.status,
-            CallStatus::Succeeded | CallStatus::TurnedDown | CallStatus::Failed
-        );
-        let was_read_again = reads
-            .iter()
-            .any(|later| later.tool == call.tool && later.args == call.args);
-        if !call.write && has_reached_its_tool && !was_read_again {
-            reads.push(call);
-        }
-    }
-    reads.truncate(MOST_FACTS as usize);
-    Ok(reads)
-}
-
-/// The writes of a run and of its customer's latest other runs, newest first.
-async fn writes(
-    store: &Store,
-    topology: &Topology,
-    run: &RunState,
-    own_calls: &[CallRecord],
-) -> Result<Vec<CallRecord>, Error> {
-    let keys = &topology.customer_keys;
-    let customer = keys.identify(&run.context());
-    let conversation = run.arrival.conversation.as_ref();
-    let desk = store.desk();
-    let mut writes = own_calls.to_vec();
-    for id in desk
-        .runs_with_writes(&customer, conversation, MOST_FACTS)
-        .await?
-    {
-        if id == run.id {
-            continue;
-        }
-        let events = store.events().all(&id).await?;
-        let other = calls::fold(id, &events);
-        // A visitor's conversation may also hold the turns of someone who has signed in.
-        if keys.identify(&other.context()) == customer {
-            writes.extend(calls::of_run(topology, &other, &events));
-        }
-    }
-    writes.retain(|call| call.write);
-    writes.sort_by_key(|call| std::cmp::Reverse(call.at));
-    Ok(writes)
 }

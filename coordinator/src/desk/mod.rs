@@ -5,6 +5,7 @@
 
 mod calls;
 mod changes;
+mod facts;
 mod handle;
 mod item;
 mod threads;
@@ -12,6 +13,7 @@ mod transcript;
 
 pub use calls::{CallRecord, CallStatus, HoldRecord, RulingRecord};
 pub use changes::Changes;
+pub use facts::Facts;
 pub use handle::Desk;
 pub use item::ItemRecord;
 pub use threads::{Thread, ThreadCounts, Threads, View};

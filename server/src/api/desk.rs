@@ -1,10 +1,12 @@
-//! What a support team reads while it works: threads, transcripts, an item's facts, a run's calls,
+//! What a support team reads while it works: threads, transcripts, items, a run's calls and facts,
 //! and word that any of these may have changed.
 
 use std::convert::Infallible;
 
 use agent_reach::Event;
-use agent_reach::desk::{CallRecord, Changes, ItemRecord, Message, Thread, ThreadCounts, View};
+use agent_reach::desk::{
+    CallRecord, Changes, Facts, ItemRecord, Message, Thread, ThreadCounts, View,
+};
 use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::response::sse::{self, KeepAlive, Sse};
@@ -35,10 +37,7 @@ pub(crate) fn add(routes: &mut Routes) {
         .gives::<ThreadList>(200, "A page.");
     routes
         .get("/v1/inbox/{id}", Access::Operator, item)
-        .named(
-            "getItem",
-            "An inbox item with the facts around it, and what became of it.",
-        )
+        .named("getItem", "An inbox item, and what became of it.")
         .gives::<ItemRecord>(200, "The item, open or not.");
     routes
         .get(
@@ -64,6 +63,13 @@ pub(crate) fn add(routes: &mut Routes) {
             "A run's calls, with why each was held and who decided it.",
         )
         .gives::<Page<CallRecord>>(200, "All its calls.");
+    routes
+        .get("/v1/runs/{id}/facts", Access::Operator, facts)
+        .named(
+            "getFacts",
+            "What was looked up for a run's customer, and their latest writes.",
+        )
+        .gives::<Facts>(200, "The facts.");
     routes
         .get("/v1/runs/{id}/trace", Access::Operator, trace)
         .named(
@@ -166,6 +172,10 @@ async fn calls(
     Path(id): Path<String>,
 ) -> Result<Json<Page<CallRecord>>> {
     Ok(Json(Page::whole(state.journal().desk().calls(&id).await?)))
+}
+
+async fn facts(State(state): State<AppState>, Path(id): Path<String>) -> Result<Json<Facts>> {
+    Ok(Json(state.journal().desk().facts(&id).await?))
 }
 
 async fn trace(State(state): State<AppState>, Path(id): Path<String>) -> Result<Json<Page<Event>>> {
