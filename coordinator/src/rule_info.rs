@@ -64,6 +64,7 @@ pub(crate) fn of_tool(tool: &Tool) -> Vec<RuleInfo> {
     }
     for (key, guards) in [
         ("deny_when", &tool.deny_when),
+        ("confirm_when", &tool.confirm_when),
         ("approve_when", &tool.approve_when),
     ] {
         for guard in guards {

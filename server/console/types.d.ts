@@ -1,13 +1,35 @@
-// The parts of /openapi.json that the console reads.
+// The console's shared types, and the parts of /openapi.json that it reads.
 
 type Fields = Record<string, unknown>;
-type Child = Node | string | number | null | undefined | false | Child[];
-/** Draws a page. It stops its timers and streams when the signal says that the page was left. */
-type View = (id: string, signal: AbortSignal) => Promise<Child>;
+type Query = Record<string, string | null | undefined>;
+type Child = import("preact").ComponentChildren;
+/** A colour, by what it means. Each is also a class in the style sheets. */
+type Tone = "good" | "wait" | "bad" | "busy" | "plain";
+
+interface Route {
+  page: string;
+  id: string;
+  query: Record<string, string | undefined>;
+  /** All of it, as it stands after the `#`. */
+  address: string;
+}
+/** Data that is kept current. With both `data` and `error`, the data is the last that could be read. */
+interface Live<T> {
+  data?: T;
+  error?: unknown;
+  /** Whether the data is still that of an earlier query. */
+  isLoading: boolean;
+}
+/** A conversation, or without one a run outside any. */
+interface ThreadName {
+  conversation?: string | null;
+  run?: string;
+}
 
 /** What newer browsers have for numbers that a double cannot hold. */
 interface JSON {
   rawJSON?(text: string): unknown;
+  isRawJSON?(value: unknown): boolean;
   parse<T>(text: string, reviver: (key: string, value: unknown, context?: { source?: string }) => unknown): T;
 }
 
@@ -19,12 +41,6 @@ interface Usage {
   input_tokens: number;
   output_tokens: number;
   cost?: number;
-}
-interface CallSummary {
-  tool: string;
-  args: Fields | null;
-  ok: boolean | null;
-  excerpt: string | null;
 }
 interface Summary {
   run: string;
@@ -39,33 +55,117 @@ interface Item {
   id: string;
   run: string;
   kind: string;
-  worker: string;
   tool: string | null;
-  args: Fields | null;
+  args: unknown;
   why: string;
   approver: string;
-  input: string;
+  then: string[];
+  agreed_by: string[];
   context: Fields;
   conversation: string | null;
-  tried: CallSummary[];
   opened_at: string;
   expires_at: string | null;
+}
+interface Source {
+  source: string;
+  title: string;
+  url?: string;
 }
 interface Outcome {
   run: string;
   status: string;
   reason: string | null;
-  answer: string | null;
   error?: string;
-  actions: { tool: string; args: Fields }[];
   pending: Item[];
+  sources?: Source[];
   usage: Usage;
 }
 interface Run extends Outcome {
   request: Summary;
 }
-interface Conversation extends Page<Run> {
+interface Ruling {
+  decision: string;
+  by: string;
+  reason: string | null;
+  edited: boolean;
+}
+interface Hold {
+  item: string;
+  why: string;
+  ruling: Ruling | null;
+}
+interface Call {
+  run: string;
+  task: number;
+  call: number;
+  worker: string;
+  tool: string;
+  write: boolean;
+  by_stage: boolean;
+  args: unknown;
+  bound: string[];
+  proposed_args: Fields | null;
+  status: string;
+  result: unknown;
+  at: string | null;
+  holds: Hold[];
+}
+interface Schema {
+  type?: string | string[];
+  properties?: Record<string, Schema>;
+  required?: string[];
+  enum?: unknown[];
+  minimum?: unknown;
+  maximum?: unknown;
+}
+interface ItemRecord {
+  item: Item;
+  open: boolean;
+  ruling: Ruling | null;
+  status: string;
+  reason: string | null;
+  customer: string | null;
+  call: Call | null;
+  parameters: Schema | null;
+}
+interface RunFacts {
+  context: Fields;
+  looked_up: Call[];
+  writes: Call[];
+}
+interface Thread {
+  conversation: string | null;
+  run: string;
+  customer: string | null;
   taken_over_by: string | null;
+  items: Item[];
+  waiting_since: string | null;
+  preview: string;
+  said_at: string | null;
+}
+interface ThreadCounts {
+  waiting: number;
+  mine: number;
+  colleagues: number;
+  customers: number;
+  to_do: number;
+}
+interface Threads extends Page<Thread> {
+  counts: ThreadCounts;
+}
+interface Message {
+  id: string;
+  run: string;
+  at: string;
+  from: "customer" | "agent" | "staff";
+  author: string | null;
+  text: string | null;
+  ruling: Ruling | null;
+  tool: string | null;
+  outcome: Outcome | null;
+}
+interface Messages extends Page<Message> {
+  taken_over_by?: string | null;
 }
 interface Task {
   id: number;
@@ -73,27 +173,26 @@ interface Task {
   name: string;
   text: string | null;
   status: string;
-  calls: CallSummary[];
   hypothesis?: { premise: string; accepted: boolean | null };
+}
+interface EventData {
+  duration_ms?: number;
+  call?: number;
+  by?: string | null;
+  feedback?: string;
+  status?: string;
+  reason?: string;
+  error?: string;
+  verdict?: Fields;
+  reply?: { usage?: Usage };
+  ruling?: { decision: string; by: string; args?: Fields };
 }
 interface JournalEvent {
   seq: number;
   at: string;
   type: string;
   task: number | null;
-  phase: string | null;
-  data: {
-    duration_ms?: number;
-    call?: number;
-    model?: string;
-    finding?: string;
-    status?: string;
-    error?: string;
-    verdict?: Fields;
-    reply?: { usage: Usage };
-    result?: { failure?: string };
-    ruling?: { decision: string; by: string };
-  } | null;
+  data: EventData | null;
 }
 interface Frame {
   frame: number;
@@ -103,13 +202,14 @@ interface Frame {
   prompt: string;
   reasoning: string;
   text: string;
-  calls: { tool: string; args: Fields; verdicts: string[]; ok: boolean | null; result: unknown }[];
+  calls: { tool: string; args: Fields; proposed_args: Fields | null }[];
   reflection: Fields | null;
   notes: string[];
   plan: Task[];
   usage: Usage;
 }
 interface Durations {
+  count: number;
   p50_ms: number;
   p95_ms: number;
 }
@@ -137,21 +237,46 @@ interface Figures {
 interface Stats {
   total: Figures;
   periods: Record<string, Figures>;
-  utc_offset_minutes: number;
   workers: Record<string, Figures>;
   tools: Record<string, CallFigures>;
 }
+interface RuleInfo {
+  key: string;
+  name: string | null;
+  rule: string | null;
+  message: string | null;
+  seconds: number | null;
+}
 interface ToolInfo {
   name: string;
+  description: string;
   permission: string;
   backend: string;
-  guards: string[];
+  approver: string;
+  rules: RuleInfo[];
 }
-interface Topology {
+interface WorkerInfo {
+  name: string;
+  description: string;
+  model: string;
+  tools: ToolInfo[];
+  rules: RuleInfo[];
+}
+interface StageInfo {
+  name: string;
+  worker: string | null;
+  call: string | null;
+  ask: string | null;
+  hand_over: string | null;
+  for_each: string | null;
+  after: string[];
+  when: string | null;
+}
+interface TopologyInfo {
   split: string;
   context: string[];
-  stages: { name: string; worker: string | null; after: string[]; when: string | null }[];
-  workers: { name: string; description: string; model: string; tools: ToolInfo[] }[];
+  stages: StageInfo[];
+  workers: WorkerInfo[];
 }
 interface Card {
   id: number;

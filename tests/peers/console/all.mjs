@@ -1,0 +1,8 @@
+// The console's tests. They run in one process, so that they share one browser. `REACH` names the binary.
+
+import "./deciding.mjs";
+import "./truth.mjs";
+import "./team.mjs";
+import "./place.mjs";
+import "./words.mjs";
+import "./screens.mjs";
