@@ -95,7 +95,9 @@ pub(super) fn account_for(file: &File, ledger: &Ledger, mut ending: Ending, now:
         let is_question = matches!(ending.status, Status::Waiting | Status::NeedsInput);
         let lines = if is_question { &mut before } else { &mut after };
         for draft in unanswered(asking, now) {
-            lines.push(line(Fate::Unconfirmed, draft.write));
+            if !is_drafted_again(run, draft.write.call) {
+                lines.push(line(Fate::Unconfirmed, draft.write));
+            }
         }
     }
 
