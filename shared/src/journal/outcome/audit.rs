@@ -68,10 +68,10 @@ pub struct AuditEntry {
     pub reasoning: String,
     /// Who approved the draft. Where both the customer and an operator did, it is the operator.
     pub approved_by: Option<String>,
-    /// Everyone who said yes to the draft, in order.
-    pub agreed_by: Vec<String>,
     /// Who rejected it, or said what became of it.
     pub decided_by: Option<String>,
     /// The arguments as the model proposed them, if a person edited them.
     pub proposed_args: Option<Value>,
+    /// Everyone who said yes to the draft, in order.
+    pub agreed_by: Vec<String>,
 }
