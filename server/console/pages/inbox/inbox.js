@@ -45,7 +45,9 @@ function Desk() {
       <${Empty} picture="chat" title=${t("Choose a conversation")}
         hint=${t("J opens the next one, and ? lists the other keys.")} />
     </div>`;
+  // The list has the visible title, but a narrow screen hides the list while a conversation is open.
   return html`
+    <h1 class="unseen">${t("Inbox")}</h1>
     <div class="inbox ${chosen ? "has-thread" : ""}">
       <${ThreadList} list=${list} chosen=${chosen} view=${view} steps=${steps} />
       ${chosen ? thread : nothingChosen}

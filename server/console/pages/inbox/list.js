@@ -151,7 +151,7 @@ export function ThreadList({ list, chosen, view, steps }) {
   return html`
     <section class="threads" aria-label=${t("Conversations")} tabindex="-1">
       <header class="bar">
-        <h1>${t("Inbox")}</h1>
+        <p class="title" aria-hidden="true">${t("Inbox")}</p>
         <div class="row for-keyboards">
           ${step(steps.previous, "k", t("Previous conversation"), "up")}
           ${step(steps.next, "j", t("Next conversation"), "down")}
