@@ -115,12 +115,9 @@ function script(request) {
 export function completion({ messages }) {
   const opening = messages.findLastIndex(({ content }) => content?.startsWith("Today is"));
   const step = messages.slice(opening).filter(({ role }) => role === "assistant").length;
-  // The customer's message is the last line that is not part of a memory or of a stage's result.
-  const lines = messages[opening].content
-    .replace(/<result.*?<\/result>/gs, "")
-    .trim()
-    .split("\n");
-  const replies = script(lines.at(-1).replace(/^Customer: /, ""));
+  // A memory, which stands before the customer's message, has such a line too.
+  const [, request] = /^Customer: (.*)$/m.exec(messages[opening].content.replace(/<result.*?<\/result>/gs, "")) ?? [];
+  const replies = script(request ?? messages[opening].content.trim().split("\n").at(-1));
   const reply = replies[Math.min(step, replies.length - 1)];
 
   const message = { role: "assistant", content: reply };
