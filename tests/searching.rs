@@ -30,9 +30,11 @@ async fn runs_and_memories_are_found_by_their_words_and_by_whole_ids() {
         let number = |run: &String| ids.iter().position(|id| id == run).unwrap();
         runs.iter().rev().map(number).collect()
     };
-    let cases: [(&str, &[usize]); 19] = [
+    let cases: [(&str, &[usize]); 21] = [
         ("  ", &[0, 1, 2, 3]),
         ("customer_id", &[]),
+        ("customer", &[]),
+        ("answer", &[]),
         ("input", &[]),
         ("run", &[]),
         ("c-1", &[0, 2]),

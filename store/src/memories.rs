@@ -52,7 +52,7 @@ impl Memories {
             let is_last_page = memories.len() < at_once as usize;
             for memory in memories {
                 before = Some(memory.id);
-                if search.is_none_or(|search| search.matches(&searched(&memory))) {
+                if search.is_none_or(|search| matches(search, &memory)) {
                     found.push(memory);
                 }
             }
@@ -74,13 +74,28 @@ impl Memories {
     }
 }
 
-fn searched(memory: &Memory) -> Searched<'_> {
-    Searched {
+fn matches(search: &Search, memory: &Memory) -> bool {
+    let lines: Vec<String> = memory.text.lines().map(own_words).collect();
+    search.matches(&Searched {
         run: &memory.run,
         conversation: None,
-        text: &memory.text,
+        text: &lines.join("\n"),
         context: &memory.context,
-    }
+    })
+}
+
+/// A line of a memory without its label and its keys of JSON, which would find every memory.
+fn own_words(line: &str) -> String {
+    let content = match line.split_once(": ") {
+        Some(("Customer" | "Task" | "Done" | "Answer", content)) => content,
+        _ => line,
+    };
+    let (words, rest) = content.split_at(content.find('{').unwrap_or(content.len()));
+    let Ok(object) = serde_json::from_str(rest) else {
+        return content.into();
+    };
+    let values: Vec<_> = json::leaves(&object).map(json::text).collect();
+    format!("{words} {}", values.join(" "))
 }
 
 row! {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, counts, goTo, group, line, openConsole, replyBox, shows, threadOf } from "./support/browser.mjs";
 import { openShop } from "./support/shop.mjs";
-import { PIPELINE } from "./support/topology.mjs";
+import { PIPELINE, TOPOLOGY } from "./support/topology.mjs";
 
 const view = (page, name) => page.getByRole("navigation", { name: "Views" }).getByRole("link", { name });
 
@@ -57,15 +57,24 @@ group("a team's work", () => {
     assert.equal(await replyBox(ann).inputValue(), "Half a");
   });
 
-  test("approving in a conversation that was taken over opens no two escalations, and garbles no answer", async (t) => {
-    const shop = await openShop(t);
+  test("approving in a conversation that was taken over opens one escalation, and garbles no answer", async (t) => {
+    // The take-over cuts the refund's own task short, and also the stage that follows it.
+    const stages = `
+      [[coordinator.pipeline]]
+      worker = "desk"
+      [[coordinator.pipeline]]
+      name = "follow_up"
+      worker = "desk"
+      after = ["desk"]`;
+    const shop = await openShop(t, TOPOLOGY + stages);
     const waiting = await shop.say("c-1", "Refund A-1 for 400");
     const page = await openConsole(t, shop, threadOf("c-1"));
     await button(page, "Take over").click();
     await shows(page.locator(".holder"), "You have this conversation");
     await Promise.all([page.waitForResponse("**/approve"), button(page, "Approve").click()]);
     await shows(page.locator(".item"), "went through");
-    assert((await shop.api("ann", "inbox")).items.length <= 1);
+    await shows(page.locator(".message.agent .bubble"), /^Done: refund order \(order_id: A-1, amount: 400\)$/);
+    assert.equal((await shop.api("ann", "inbox")).items.length, 1);
 
     await replyBox(page).fill("Your money is on its way.");
     await button(page, "Send").click();
@@ -135,10 +144,11 @@ group("a team's work", () => {
     const shop = await openShop(t);
     await shop.say("c-1", "A refund, please");
     await shop.say("c-1", "Robe d'ÉTÉ", "second");
-    await shop.say("c-10", "My refund is late");
+    await shop.say("c-10", "My refund is late, A-7 for 30");
     await shop.say("c-2", "我要退款");
     const searches = {
       customer: [],
+      amount: [],
       "c-1": ["Robe d'ÉTÉ", "A refund, please"],
       "c-1 refund": ["A refund, please"],
       été: ["Robe d'ÉTÉ"],
