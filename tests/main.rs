@@ -36,6 +36,7 @@ mod failures;
 mod figures;
 mod files;
 mod fuzz;
+mod grounded_answers;
 mod guards;
 mod hostile;
 mod keyless;

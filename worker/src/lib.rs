@@ -22,6 +22,7 @@ mod supplied;
 mod task;
 mod telemetry;
 mod tool;
+mod values;
 mod verify;
 #[cfg(feature = "knowledge")]
 mod words;

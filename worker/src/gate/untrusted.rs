@@ -21,7 +21,7 @@ pub(crate) fn parts_of(declared: &Untrusted, result: &Value) -> Untrusted {
 }
 
 /// Whether `test` holds for the result, or for any part of it outside its untrusted fields.
-pub(super) fn any_trusted_part(
+pub(crate) fn any_trusted_part(
     result: &Value,
     untrusted: &Untrusted,
     test: &dyn Fn(&Value) -> bool,

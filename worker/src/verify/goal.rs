@@ -15,6 +15,8 @@ pub(crate) struct Goal<'a> {
     pub output: Option<&'a Schema>,
     pub reply: Option<&'a Template>,
     pub choices: Option<&'a IndexMap<String, Rule>>,
+    pub grounded_answer: bool,
+    pub instructions: &'a str,
 }
 
 impl<'a> Goal<'a> {
@@ -30,7 +32,18 @@ impl<'a> Goal<'a> {
             output: settings.output.as_ref(),
             reply: settings.reply.as_ref(),
             choices: Some(&settings.choices),
+            grounded_answer: settings.grounded_answer,
+            instructions: &settings.instructions,
         }
+    }
+
+    /// The `reply` that takes the place of the model's text. Without a `done_when` or an `output`,
+    /// a `reply` only stands by for an answer that is not grounded.
+    pub(crate) fn standing_reply(&self) -> Option<&'a Template> {
+        if self.done_when.is_none() && self.output.is_none() {
+            return None;
+        }
+        self.reply
     }
 
     /// Whether a model must judge the answer. A `done_when` takes the place of the judge.

@@ -4,6 +4,7 @@
 //! the step against the task's `Goal`, and `stall` tells it when a worker is getting nowhere.
 
 pub(crate) mod goal;
+mod grounding;
 pub(crate) mod reply;
 mod stage_call;
 pub(crate) mod stall;

@@ -9,10 +9,14 @@ use reach_shared::topology::template::Template;
 use serde_json::Value;
 
 use super::goal::Goal;
+use super::grounding::Sources;
 use super::reply::{CUT_OFF, has_unparsed_call, parse_json};
 use super::stage_call::quote_result;
 use super::{stage_call, stall};
 use crate::tool::{Builtin, Toolbox};
+
+/// A model is told of at most so many values that have no source.
+const MOST_VALUES_NAMED: usize = 20;
 
 /// What a worker's steps are verified against.
 #[derive(Clone, Copy)]
@@ -35,6 +39,7 @@ pub(crate) enum Found {
 /// Verifies the last step of one task.
 pub(crate) struct Verifier<'a> {
     criteria: Criteria<'a>,
+    ledger: &'a Ledger,
     view: TaskView<'a>,
     task: &'a TaskState,
     step: &'a Step,
@@ -54,6 +59,7 @@ impl<'a> Verifier<'a> {
     ) -> Option<Self> {
         Some(Self {
             criteria,
+            ledger,
             view: TaskView::new(ledger, task),
             task,
             step: task.steps.last()?,
@@ -128,7 +134,9 @@ impl<'a> Verifier<'a> {
             if call.succeeded()
                 && let Some(ending) = Builtin::ending(call)
             {
-                return Found::End(ending);
+                // A question or a refusal goes to the customer as an answer does.
+                let said = Value::from(ending.answer.as_deref());
+                return self.ungrounded(&said).unwrap_or(Found::End(ending));
             }
         }
         if stall::is_bad(self.task, self.step) && stall::out_of_corrections(self.task) {
@@ -194,6 +202,14 @@ impl<'a> Verifier<'a> {
         {
             return Some(self.unverified(&missing));
         }
+        let passed_on = match &output {
+            Some(output) => output.clone(),
+            None if goal.standing_reply().is_some() => Value::Null,
+            None => text.into(),
+        };
+        if let Some(found) = self.ungrounded(&passed_on) {
+            return Some(found);
+        }
         if goal.needs_a_judge() {
             match &self.step.judged {
                 None => return None,
@@ -202,7 +218,7 @@ impl<'a> Verifier<'a> {
             }
         }
 
-        let ending = if let Some(template) = goal.reply {
+        let ending = if let Some(template) = goal.standing_reply() {
             ending_from_template(template, &facts, output.clone())
         } else if output.is_some() {
             Ending {
@@ -227,6 +243,54 @@ impl<'a> Verifier<'a> {
         };
         let cause = choices.check(output).err()?;
         Some(self.malformed(format!("In your reply, {cause}. Send corrected JSON.")))
+    }
+
+    /// What follows if `grounded_answer` finds values without a source. The model is told only once.
+    fn ungrounded(&self, answer: &Value) -> Option<Found> {
+        let goal = self.criteria.goal;
+        if !goal.grounded_answer {
+            return None;
+        }
+        let sources = Sources {
+            ledger: self.ledger,
+            task: self.task,
+            instructions: goal.instructions,
+            now: self.now,
+        };
+        let mut lacking = sources.lacking(answer);
+        if lacking.is_empty() {
+            return None;
+        }
+
+        let mut findings = self.task.steps.iter().map(|step| &step.finding);
+        if !findings.any(|finding| matches!(finding, Some(Finding::Ungrounded { .. }))) {
+            lacking.truncate(MOST_VALUES_NAMED);
+            let feedback = format!(
+                "Your reply was not sent, because nothing that you were given has: {}. \
+                 Reply again, and state only values that you were given.",
+                lacking.join("; ")
+            );
+            return Some(Found::GoOn(Finding::Ungrounded { feedback }));
+        }
+        // A `reply` that reads the output would pass the claim on, and one that tells of work done
+        // must not be given before it is.
+        if let Some(template) = goal.reply
+            && !template.reads().variables.contains("output")
+            && (goal.done_when.is_none() || self.is_done())
+        {
+            return Some(Found::End(ending_from_template(
+                template,
+                &self.facts,
+                None,
+            )));
+        }
+        // A planner is shown this error, so it must not repeat the values.
+        let error = format!(
+            "`{}` stated a value that has no source, also after it was told",
+            self.criteria.worker
+        );
+        let ending = Ending::fault(Status::Incomplete, "unverified", error);
+        Some(Found::End(ending))
     }
 
     /// Deals with an answer that came before the work was done. The model is told so only once.

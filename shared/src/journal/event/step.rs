@@ -44,13 +44,20 @@ pub enum Finding {
         /// What the model is told is still missing.
         feedback: String,
     },
+    /// The answer states a value that has no source, which `grounded_answer` forbids.
+    Ungrounded {
+        /// What the model is told of those values.
+        feedback: String,
+    },
 }
 
 impl Finding {
     /// What the model is told, if its step was not right.
     pub fn feedback(&self) -> Option<&str> {
         match self {
-            Self::Malformed { feedback } | Self::Unverified { feedback } => Some(feedback),
+            Self::Malformed { feedback }
+            | Self::Unverified { feedback }
+            | Self::Ungrounded { feedback } => Some(feedback),
             Self::Continue | Self::GoalMet => None,
         }
     }

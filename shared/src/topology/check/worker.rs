@@ -116,9 +116,15 @@ fn check_answer(worker: &Worker, faults: &mut Faults<'_>) {
             "add `output`, or put `choices` on the tool whose arguments it is to limit",
         ),
     }
-    if worker.reply.is_some() && worker.done_when.is_none() && worker.output.is_none() {
+    let has_an_occasion =
+        worker.done_when.is_some() || worker.output.is_some() || worker.grounded_answer;
+    if worker.reply.is_some() && !has_an_occasion {
         let message = "nothing says when to give this `reply`";
-        faults.add(&["reply"], message, "add `done_when` or `output`");
+        faults.add(
+            &["reply"],
+            message,
+            "add `done_when`, `output` or `grounded_answer`",
+        );
     }
 }
 

@@ -49,8 +49,13 @@ pub struct Worker {
     pub examples: Vec<Example>,
     /// Its answer is passed on only if this holds, and once it holds no more calls run.
     pub done_when: Option<Rule>,
-    /// The answer once `done_when` holds, with no model call.
+    /// The answer once `done_when` holds, with no model call. With only `grounded_answer`, it is
+    /// the answer when the model's has a value without a source.
     pub reply: Option<Template>,
+    /// Each number, date, id and link of its answer must come from a trusted result, the request or
+    /// its instructions.
+    #[serde(default)]
+    pub grounded_answer: bool,
     /// `"model"`: where there is no `done_when`, a model judges the answer.
     pub verify: Option<Verify>,
     /// For its tasks, unless their request says otherwise.
