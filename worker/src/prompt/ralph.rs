@@ -15,7 +15,7 @@ use reach_shared::{json, text};
 
 use super::observation::{DATA_NOTE, call_and_result, task_result};
 use super::room::Room;
-use super::turns::{add_given_history, earlier_answer, earlier_message};
+use super::turns::{add_earlier_answer, add_given_history, earlier_message};
 use crate::learning::ralph::{GUIDE, Known, schema};
 use crate::learning::{evidence, reflect};
 use crate::tool::Toolbox;
@@ -40,7 +40,7 @@ impl IterationPrompt<'_> {
         add_given_history(&mut request.messages, self.view, self.room);
         for turn in self.room.earlier_turns(self.view) {
             request.messages.push(earlier_message(turn, self.room));
-            request.messages.push(earlier_answer(turn, self.room));
+            add_earlier_answer(&mut request.messages, turn, self.room);
         }
 
         let is_aborted = |node: &RelatedTask<'_>| {

@@ -20,7 +20,7 @@ use reach_shared::text;
 
 use super::observation::{Observation, Rest, TOOL_NAME_CHARS, arguments};
 use super::room::Room;
-use super::turns::{add_given_history, earlier_answer, earlier_message};
+use super::turns::{add_earlier_answer, add_given_history, earlier_message};
 use crate::tool::Toolbox;
 use crate::verify::stall::repeats;
 
@@ -82,7 +82,7 @@ impl<'a> Transcript<'a> {
                     transcript.add_step(*own);
                 }
             }
-            transcript.messages.push(earlier_answer(turn, room));
+            add_earlier_answer(&mut transcript.messages, turn, room);
         }
         let summary = transcript.summarise(folded);
         transcript.messages.push(Message::User(opening + &summary));

@@ -8,6 +8,7 @@ use reach_shared::journal::state::{CustomerMessage, EarlierTurn, TaskView};
 use reach_shared::model::message::{Message, ModelReply};
 use reach_shared::topology::Example;
 use reach_shared::{json, text};
+use serde_json::Value;
 
 use super::observation::data;
 use super::room::Room;
@@ -80,13 +81,29 @@ pub(super) fn earlier_message(turn: EarlierTurn<'_>, room: &Room) -> Message {
     Message::User(customer_message(turn.message(), room.message_chars))
 }
 
-/// What the customer was told in an earlier turn.
-pub(super) fn earlier_answer(turn: EarlierTurn<'_>, room: &Room) -> Message {
+/// Adds what the customer was told in an earlier turn.
+///
+/// A worker whose `output` only fed that answer is shown the output as its own reply. It then
+/// knows how it read the earlier message, and no prose stands where it is to write JSON.
+pub(super) fn add_earlier_answer(messages: &mut Vec<Message>, turn: EarlierTurn<'_>, room: &Room) {
     let answer = match turn.answer() {
         None | Some("") => NO_ANSWER,
         Some(answer) => answer,
     };
-    Message::Assistant(ModelReply::text(within(answer, room.message_chars)))
+    let told = within(answer, room.message_chars);
+    let own_ending = turn
+        .own_tasks()
+        .last()
+        .and_then(|task| task.ending.as_ref());
+    let own_output = own_ending.and_then(|ending| ending.output.as_ref());
+    match own_output.map(Value::to_string) {
+        Some(output) if output != answer => {
+            let output = within(&output, room.message_chars);
+            messages.push(Message::Assistant(ModelReply::text(output)));
+            messages.push(Message::User(format!("The customer was told: {told}")));
+        }
+        _ => messages.push(Message::Assistant(ModelReply::text(told))),
+    }
 }
 
 /// Adds the turns that came with the request. They are trusted as far as the request is.

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::task::TaskState;
 use super::turns::Turns;
+use crate::id::ItemId;
+use crate::journal::outcome::ItemKind;
 use crate::json::{self, Object};
 use crate::language::Language;
 use crate::text;
@@ -122,6 +124,27 @@ impl<'a> Facts<'a> {
         list.into()
     }
 
+    /// The variable `open_drafts`.
+    fn open_drafts(&self) -> Value {
+        let mut drafts = Vec::new();
+        for run in self.turns.earlier {
+            for item in run.open_items() {
+                if item.kind == ItemKind::Approval
+                    && let Some(call) = item.call
+                {
+                    let id = ItemId {
+                        run: run.id.clone(),
+                        seq: item.seq,
+                    };
+                    drafts.push(
+                        json!({"id": id.to_string(), "tool": call.tool, "args": call.args()}),
+                    );
+                }
+            }
+        }
+        drafts.into()
+    }
+
     /// The variable `results`.
     ///
     /// A stage with `for_each` gives a list. Otherwise the latest task of a name counts.
@@ -165,6 +188,7 @@ impl Variables for Facts<'_> {
             "language_name" => self.language().name().into(),
             "calls" => self.calls(),
             "results" => self.results(),
+            "open_drafts" => self.open_drafts(),
             "item" => return Ok(self.task.and_then(|task| task.node.item.clone())),
             _ => return self.definition(name),
         };

@@ -92,6 +92,10 @@ fn check_call(stage: &Stage, file: &File, faults: &mut Faults<'_>) {
     else {
         return;
     };
+    // Every worker holds this one.
+    if name == "reach_withdraw" {
+        return;
+    }
     if !worker.tools.iter().any(|pattern| stands_for(pattern, name)) {
         let message = format!("`{name}` is not one of this worker's tools");
         let fix = "add it to the worker's `tools`, or name a worker that holds it";

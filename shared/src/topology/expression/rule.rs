@@ -47,6 +47,7 @@ pub const EVERYWHERE: &[&str] = &[
     "context",
     "now",
     "tainted",
+    "open_drafts",
     "calls",
     "results",
     "request",
