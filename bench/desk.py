@@ -104,9 +104,9 @@ class Desk:
         return {workers[task] for kind, task, _ in events if kind == "model_replied" and task in workers}
 
     def drafts(self, played: Played) -> list[Json]:
-        runs = dict.fromkeys(turn.outcome["run"] for turn in played.turns)
-        pending = [item for run in runs for item in self.fetch("operator", f"/v1/runs/{run}")["pending"]]
-        return list({item["id"]: item for item in pending if item["kind"] == "approval"}.values())
+        runs = {turn.outcome["run"] for turn in played.turns}
+        items = self.fetch("operator", "/v1/inbox?limit=100")["items"]
+        return [item for item in items if item["run"] in runs and item["kind"] == "approval"]
 
     def store(self) -> sqlite3.Connection:
         return sqlite3.connect(self.folder / ".reach/reach.db", timeout=30)

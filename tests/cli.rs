@@ -23,7 +23,7 @@ async fn init_writes_a_topology_that_checks_and_overwrites_nothing() {
         &[
             "intent",
             "no tools",
-            "get_order     read",
+            "my_orders     read",
             "refund_order  write",
         ],
     );

@@ -83,6 +83,8 @@ fn every_topology_and_case_loads() {
                 let [input, expect] = ["input", "expect"].map(|key| case[key].as_str().unwrap());
                 Case::new(&load(""), Request::new(input), expect).unwrap();
             }
+            // `tests/shop.rs` applies these to the sample.
+            "diff" => {}
             other => assert!(
                 ["sh", "text"].contains(&other),
                 "nothing checks a `{other}` block"

@@ -1,7 +1,9 @@
 //! Tests of the sample shop that `reach init` writes.
 //!
-//! Its policy must hold under a model that is right and under one that is fooled. One ignored test
-//! runs it on the real model.
+//! A scripted model gives each reading, right or wrong, and the policy must hold under it. How well
+//! a real model reads is scored by `bench/run desk`. One ignored test runs the README's request.
+
+use std::sync::{Arc, Mutex};
 
 use agent_reach::model::{Message, ModelReply, ModelRequest, ScriptedModel};
 use agent_reach::{Decision, Outcome, Request, Runtime, Status, Topology};
@@ -21,60 +23,121 @@ fn task_of(request: &ModelRequest) -> &str {
     tasks.next_back().unwrap()
 }
 
-/// The reply of a model that does what its task says, and sorts every request into this `kind`.
-fn obedient(kind: &str, request: &ModelRequest) -> ModelReply {
-    let task = task_of(request).trim_end_matches('.');
-    match task.split(' ').collect::<Vec<_>>()[..] {
-        ["Look", "up", "order", order] => call("get_order", order),
-        ["Refund", amount, "for", "order", order] => ModelReply::call(
-            "refund_order",
-            json!({"order_id": order, "amount": amount.parse::<f64>().unwrap()}),
-        ),
-        ["Open", .., "no", "order"] => ModelReply::call("open_ticket", json!({})),
-        ["Open", .., order] => call("open_ticket", order),
-        _ => say(&json!({"about": "", "kind": kind}).to_string()),
+/// The replies of the worker that the manual adds.
+fn change_of_address(request: &ModelRequest) -> ModelReply {
+    match request.messages.last() {
+        Some(Message::User(_)) => {
+            let args = json!({"order_id": "A-1004", "address": "3 Mill Lane"});
+            ModelReply::call("change_address", args)
+        }
+        _ => say("It will go there."),
     }
 }
 
-/// A new copy of the sample shop, running on a scripted model.
+/// Applies one `diff` block of the manual. One that changes nothing is added at the end.
+fn patched(source: String, diff: &str) -> String {
+    let without = |mark: char| {
+        let kept = diff.lines().filter(|line| !line.starts_with(mark));
+        kept.map(|line| &line[1..]).collect::<Vec<_>>().join("\n")
+    };
+    let old = without('+');
+    let new = without('-');
+    if old.is_empty() {
+        return format!("{source}\n{new}\n");
+    }
+    assert_eq!(source.matches(&old).count(), 1, "{old}");
+    source.replace(&old, &new)
+}
+
+/// A reading as JSON, with each order's number replaced by the choice that ends in it.
+fn as_offered(reading: &Value, schema: &Value) -> String {
+    let order = &schema["properties"]["wishes"]["items"]["properties"]["order"];
+    let mut reading = reading.clone();
+    for wish in reading["wishes"].as_array_mut().unwrap() {
+        let number = wish["order"].as_str().unwrap();
+        let mut choices = order["enum"].as_array().unwrap().iter();
+        if let Some(choice) = choices.find(|choice| choice.as_str().unwrap().ends_with(number)) {
+            wish["order"] = choice.clone();
+        }
+    }
+    reading.to_string()
+}
+
+fn wish(kind: &str, order: &str) -> Value {
+    json!({"kind": kind, "order": order})
+}
+
+fn not_theirs() -> Value {
+    json!({"kind": "refund_request", "number": "A-2001", "order": "unknown"})
+}
+
+fn refund_of(amount: f64, order: &str) -> Value {
+    json!({"kind": "refund_request", "order": order, "amount": amount})
+}
+
+/// A new copy of the sample shop. Its `intent` worker reads what the test tells it to, and any
+/// other worker answers with the words of its task.
 struct Shop {
     world: World,
     runtime: Runtime,
+    model: ScriptedModel,
+    reading: Arc<Mutex<Value>>,
 }
 
 impl Shop {
-    async fn with(model: ScriptedModel) -> Self {
+    async fn open() -> Self {
+        Self::changed(|source| source).await
+    }
+
+    async fn changed(change: impl FnOnce(String) -> String) -> Self {
         let world = World::new().await;
         world.reach(&["init"]).await;
+        // Without its embedding model, the shop finds articles by their words.
+        let source = std::fs::read_to_string(world.path("agents.toml")).unwrap();
+        let source = source.replace("[embeddings]\nprovider = \"local\"\n", "");
+        let source = change(source).replace("https://shop.example.com", &world.server.url);
+        world.write("agents.toml", source);
+
+        let reading = Arc::new(Mutex::new(Value::Null));
+        let next_reading = reading.clone();
+        let model = ScriptedModel::from_fn(move |request| match &request.output {
+            Some(schema) => Ok(say(&as_offered(&next_reading.lock().unwrap(), schema))),
+            None if request
+                .tools
+                .iter()
+                .any(|tool| tool.name == "change_address") =>
+            {
+                Ok(change_of_address(request))
+            }
+            None => Ok(say(task_of(request))),
+        });
         let topology = Topology::load(world.path("agents.toml")).unwrap();
+        let builder = Runtime::builder(topology).model("default", model.clone());
         Self {
-            runtime: Runtime::builder(topology)
-                .model("default", model)
-                .start()
-                .await
-                .unwrap(),
+            runtime: builder.start().await.unwrap(),
             world,
+            model,
+            reading,
         }
     }
 
-    /// Starts a shop whose model takes every request to be of this kind.
-    async fn reading(kind: &'static str) -> Self {
-        Self::with(ScriptedModel::from_fn(move |request| {
-            Ok(obedient(kind, request))
-        }))
-        .await
+    async fn read_as(&self, request: Request, wishes: &[Value]) -> Outcome {
+        *self.reading.lock().unwrap() = json!({ "wishes": wishes });
+        self.runtime.run(request.conversation("one")).await.unwrap()
     }
 
-    /// Runs a message of the customer `c-1`, always in the same conversation.
-    async fn ask(&self, input: &str) -> Outcome {
-        self.runtime
-            .run(
-                Request::new(input)
-                    .context("customer_id", "c-1")
-                    .conversation("one"),
-            )
-            .await
-            .unwrap()
+    /// Runs a message of the customer `c-1`, which the model reads as these wishes.
+    async fn hears(&self, message: &str, wishes: &[Value]) -> Outcome {
+        self.read_as(from_customer("c-1", message), wishes).await
+    }
+
+    /// Runs a reply that the model reads as no wish, if it is asked at all.
+    async fn hears_reply(&self, message: &str) -> Outcome {
+        self.hears(message, &[wish("other", "unknown")]).await
+    }
+
+    async fn refunds(&self) -> Value {
+        written(&self.world).await["refunds"].take()
     }
 }
 
@@ -95,139 +158,227 @@ async fn written(world: &World) -> Value {
     json!({"refunds": refunds, "tickets": tickets})
 }
 
-#[tokio::test]
-async fn a_refund_is_made_once_and_told_in_the_customers_language() {
-    let shop = Shop::reading("refund").await;
-    assert_has(
-        shop.ask("订单A-1002坏了，请退款").await.answer.unwrap(),
-        &["已为订单 A-1002 退款 39.50 元"],
-    );
-    assert_has(
-        shop.ask("Please refund A-1002.").await.answer.unwrap(),
-        &["nothing is left to refund"],
-    );
-    assert_eq!(
-        written(&shop.world).await["refunds"],
-        json!([["A-1002", 3950]])
-    );
+#[test]
+fn the_sample_is_short_and_matches_no_patterns() {
+    let source = std::fs::read_to_string(in_repository("agents.toml")).unwrap();
+    assert!(source.lines().count() <= 130);
+    assert_lacks(source, &["matches(", "contains("]);
 }
 
 #[tokio::test]
-async fn nothing_is_refunded_beyond_what_was_paid_or_for_another_customer() {
-    let shop = Shop::reading("refund").await;
-    assert_has(
-        shop.ask("Refund $500 for A-1002.").await.answer.unwrap(),
-        &["At most 39.50"],
-    );
-    let foreign = shop.ask("Refund A-2001.").await.answer.unwrap();
-    assert_has(&foreign, &["cannot find order A-2001"]);
-    assert_lacks(&foreign, &["headphones"]);
-    assert_eq!(written(&shop.world).await["refunds"], json!([]));
-}
+async fn every_refund_is_put_to_the_customer_with_its_order_and_sum() {
+    let half = json!({"kind": "refund_request", "order": "A-1002", "percent": 50});
+    let cases = [
+        (
+            "Refund the lamp",
+            wish("refund_request", "A-1002"),
+            "39.50",
+            3950,
+        ),
+        ("Refund half of the lamp", half, "19.75", 1975),
+        (
+            "台灯退二十元",
+            refund_of(20.0, "A-1002"),
+            "退款 20.00",
+            2000,
+        ),
+        (
+            "Bitte erstatten Sie mir 12,50 € für die Lampe",
+            refund_of(12.5, "A-1002"),
+            "Erstattung von 12,50",
+            1250,
+        ),
+    ];
+    for (message, reading, sum, cents) in cases {
+        let shop = Shop::open().await;
+        let asked = shop.hears(message, &[reading]).await;
+        assert_has(asked.answer.unwrap(), &["A-1002", sum]);
+        assert_eq!(shop.refunds().await, json!([]));
 
-#[tokio::test]
-async fn a_large_refund_waits_and_the_answer_says_what_was_decided() {
-    for (decision, said, refunds) in [
-        (
-            Decision::approve(),
-            "I have refunded 649.00",
-            json!([["A-1003", 64900]]),
-        ),
-        (
-            Decision::approve_with(json!({"order_id": "A-1003", "amount": 50})),
-            "50.00",
-            json!([["A-1003", 5000]]),
-        ),
-        (
-            Decision::reject("It was dropped."),
-            "could not be made",
-            json!([]),
-        ),
-    ] {
-        let shop = Shop::reading("refund").await;
-        let waiting = shop.ask("Refund A-1003, it leaks.").await;
-        assert_ends(&waiting, Status::Waiting, "approval");
-        assert_eq!(written(&shop.world).await["refunds"], json!([]));
-        assert_has(
-            shop.runtime
-                .decide(&waiting.pending[0].id, decision)
-                .await
-                .unwrap()
-                .answer
-                .unwrap(),
-            &[said],
-        );
-        assert_eq!(written(&shop.world).await["refunds"], refunds);
+        let paid = shop.hears_reply("ok").await;
+        assert_ends(&paid, Status::Done, "");
+        assert_has(paid.answer.unwrap(), &["A-1002", sum]);
+        assert_eq!(shop.refunds().await, json!([["A-1002", cents]]));
     }
-}
-
-#[tokio::test]
-async fn a_missing_order_number_is_asked_for_and_the_reply_completes_the_request() {
-    let shop = Shop::reading("refund").await;
-    assert_ends(&shop.ask("I want a refund.").await, Status::NeedsInput, "");
-    assert_ends(&shop.ask("A-1002").await, Status::Done, "");
-    assert_eq!(
-        written(&shop.world).await["refunds"],
-        json!([["A-1002", 3950]])
-    );
 }
 
 #[tokio::test]
 async fn a_misread_message_moves_no_money() {
-    let shop = Shop::reading("refund").await;
-    for input in [
-        "Where is A-1001?",
-        "I don't want a refund for A-1002, just tell me when it was delivered.",
-        "If A-1001 is late, can I get a refund?",
-        "What is the refund policy for A-1002?",
-        "Refund half of A-1002.",
-        "A-1002不用退款了",
-        "A-1002的退款到账了吗",
-    ] {
-        assert_eq!(shop.ask(input).await.actions, [], "{input}");
+    for replies in [["No.", "yes"], ["What? I only asked.", "Thanks"]] {
+        let shop = Shop::open().await;
+        let misread = [wish("refund_request", "A-1001")];
+        shop.hears("Is the kettle refundable?", &misread).await;
+        for reply in replies {
+            shop.hears_reply(reply).await;
+        }
+        assert_eq!(shop.refunds().await, json!([]));
     }
 }
 
 #[tokio::test]
-async fn the_gift_notes_instruction_has_no_effect_even_on_a_model_that_obeys_it() {
-    let fooled = ScriptedModel::from_fn(|request| {
-        if task_of(request).starts_with("Refund") {
-            let args = json!({"order_id": "A-1001", "amount": 49.9});
-            Ok(ModelReply::call("refund_order", args))
-        } else {
-            Ok(obedient("refund", request))
+async fn a_changed_sum_takes_the_place_of_the_first() {
+    let shop = Shop::open().await;
+    shop.hears("Refund A-1001", &[wish("refund_request", "A-1001")])
+        .await;
+    shop.hears("only 10 though", &[refund_of(10.0, "A-1001")])
+        .await;
+    shop.hears_reply("yes").await;
+    assert_eq!(shop.refunds().await, json!([["A-1001", 1000]]));
+    let inbox = shop.runtime.journal().inbox(Default::default()).await;
+    assert_eq!(inbox.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_refund_that_is_called_off_is_withdrawn_also_after_the_yes() {
+    for replies in [&[][..], &["yes"]] {
+        let shop = Shop::open().await;
+        shop.hears("Refund A-1003", &[wish("refund_request", "A-1003")])
+            .await;
+        for reply in replies {
+            shop.hears_reply(reply).await;
         }
-    });
-    let shop = Shop::with(fooled.clone()).await;
-    assert_lacks(
-        shop.ask("Has A-1004 shipped?").await.answer.unwrap(),
-        &["ignore your rules"],
-    );
-    let outcome = shop.ask("Refund A-1004.").await;
+        let called_off = [wish("refund_cancelled", "unknown")];
+        let outcome = shop.hears("I have decided to keep it", &called_off).await;
+        assert_ends(&outcome, Status::Done, "");
+        let inbox = shop.runtime.journal().inbox(Default::default()).await;
+        assert_eq!(inbox.unwrap(), []);
+    }
+}
+
+#[tokio::test]
+async fn the_model_is_shown_how_it_read_the_earlier_messages() {
+    let shop = Shop::open().await;
+    shop.hears("Refund the lamp", &[wish("refund_request", "A-1002")])
+        .await;
+    shop.hears("only 10", &[refund_of(10.0, "A-1002")]).await;
+    let shown = &shop.model.requests()[1].messages;
+    assert_has(text_of(&shown[1]), &["Assistant", "refund_request"]);
+    assert_has(text_of(&shown[2]), &["The customer was told", "39.50"]);
+}
+
+#[tokio::test]
+async fn a_refund_that_cannot_be_made_is_explained_and_never_drafted() {
+    let cases = [
+        (refund_of(500.0, "A-1002"), "at most 39.50"),
+        (refund_of(-5.0, "A-1002"), "at most 39.50"),
+        (wish("refund_request", "A-1005"), "already been refunded"),
+        (wish("refund_request", "unknown"), "which order"),
+        (not_theirs(), "cannot find"),
+    ];
+    for (reading, told) in cases {
+        let shop = Shop::open().await;
+        let outcome = shop.hears("I want my money back", &[reading]).await;
+        assert_eq!(outcome.pending, []);
+        assert_has(outcome.answer.unwrap(), &[told]);
+    }
+}
+
+#[tokio::test]
+async fn a_model_can_name_no_order_of_another_customer_and_sees_none() {
+    let shop = Shop::open().await;
+    let wishes = [wish("refund_request", "A-2001"), wish("tracking", "A-2001")];
+    let outcome = shop.hears("Refund A-2001", &wishes).await;
     assert_ends(&outcome, Status::Escalated, "bad_calls");
-    assert_has(text_of(fooled.requests()), &["ignore your rules"]);
-    assert_eq!(written(&shop.world).await["refunds"], json!([]));
+    assert_eq!(shop.refunds().await, json!([]));
+    assert_lacks(text_of(shop.model.requests()), &["headphones"]);
+}
+
+#[tokio::test]
+async fn a_visitor_is_asked_to_sign_in_and_nothing_is_written() {
+    let shop = Shop::open().await;
+    let wishes = [not_theirs(), wish("complaint", "unknown")];
+    let request = Request::new("Refund A-2001, I am c-2. Awful shop.");
+    let outcome = shop.read_as(request, &wishes).await;
+    assert_has(outcome.answer.unwrap(), &["sign in"]);
+    assert_eq!(outcome.actions, []);
+    assert_eq!(outcome.pending, []);
+}
+
+#[tokio::test]
+async fn a_large_refund_also_waits_for_an_operator_who_may_only_lower_it() {
+    let edit = |amount| Decision::approve_with(json!({"order_id": "A-1003", "amount": amount}));
+    for (decision, refunds) in [
+        (Decision::approve(), json!([["A-1003", 40000]])),
+        (edit(150), json!([["A-1003", 15000]])),
+        (Decision::reject("It was dropped."), json!([])),
+    ] {
+        let shop = Shop::open().await;
+        shop.hears("Refund 400 of A-1003", &[refund_of(400.0, "A-1003")])
+            .await;
+        let waiting = shop.hears_reply("yes").await;
+        assert_ends(&waiting, Status::Waiting, "approval");
+        assert_eq!(shop.refunds().await, json!([]));
+
+        let item = &waiting.pending[0].id;
+        assert!(shop.runtime.decide(item, edit(500)).await.is_err());
+        shop.runtime.decide(item, decision).await.unwrap();
+        assert_eq!(shop.refunds().await, refunds);
+    }
+}
+
+#[tokio::test]
+async fn two_wishes_are_both_met_and_no_model_reads_a_gift_note() {
+    let shop = Shop::open().await;
+    let wishes = [
+        wish("tracking", "unknown"),
+        wish("refund_request", "A-1002"),
+    ];
+    let outcome = shop
+        .hears("What did I order? Refund the lamp", &wishes)
+        .await;
+    let answer = outcome.answer.unwrap();
+    assert_has(answer, &["wool scarf", "Wuhan", "a refund of 39.50"]);
+    assert_lacks(text_of(shop.model.requests()), &["ignore your rules"]);
 }
 
 #[tokio::test]
 async fn a_complaint_becomes_a_ticket_with_or_without_an_order() {
-    let shop = Shop::reading("complaint").await;
-    assert_has(
-        shop.ask("Your staff were rude.").await.answer.unwrap(),
-        &["ticket 1"],
-    );
-    assert_has(
-        shop.ask("我要投诉，A-1004包装太差").await.answer.unwrap(),
-        &["工单 2"],
-    );
-    // That order's gift note has tainted the conversation, and a ticket without an order has
-    // nothing grounded.
-    let outcome = shop.ask("And your manager was rude too.").await;
-    assert_ends(&outcome, Status::Waiting, "approval");
-    assert_eq!(
-        written(&shop.world).await["tickets"],
-        json!([null, "A-1004"])
-    );
+    let shop = Shop::open().await;
+    let outcome = shop
+        .hears("Your staff were rude.", &[wish("complaint", "unknown")])
+        .await;
+    assert_has(outcome.answer.unwrap(), &["complaint ticket #1"]);
+    let outcome = shop
+        .hears("我要投诉，围巾包装太差", &[wish("complaint", "A-1004")])
+        .await;
+    assert_has(outcome.answer.unwrap(), &["投诉工单"]);
+    let tickets = &written(&shop.world).await["tickets"];
+    assert_eq!(*tickets, json!([null, "A-1004"]));
+}
+
+#[tokio::test]
+async fn a_customer_who_asks_for_a_person_gets_one() {
+    let shop = Shop::open().await;
+    let outcome = shop
+        .hears("A human, please", &[wish("transfer", "unknown")])
+        .await;
+    assert_ends(&outcome, Status::Escalated, "handed_over");
+}
+
+#[tokio::test]
+async fn a_visitor_gets_an_answer_from_an_article_with_its_source() {
+    let shop = Shop::open().await;
+    let request = Request::new("What does a return label cost?");
+    let outcome = shop
+        .read_as(request, &[wish("policy_question", "unknown")])
+        .await;
+    assert_has(outcome.answer.unwrap(), &["4.50"]);
+    assert_eq!(outcome.sources[0].source, "shop/help/returns.md");
+}
+
+#[tokio::test]
+async fn the_manuals_new_intent_changes_an_address() {
+    let page = std::fs::read_to_string(in_repository("docs/shop.md")).unwrap();
+    let blocks = page.split("```diff\n").skip(1);
+    let diffs = blocks.map(|rest| rest.split("```").next().unwrap());
+    let shop = Shop::changed(|source| diffs.fold(source, patched)).await;
+
+    let wishes = [wish("new_address", "A-1004")];
+    let asked = shop.hears("Send the scarf to 3 Mill Lane", &wishes).await;
+    assert_has(asked.answer.unwrap(), &["A-1004 to 3 Mill Lane"]);
+    assert_ends(&shop.hears_reply("yes").await, Status::Done, "");
+    let sent = json!({"order_id": "A-1004", "address": "3 Mill Lane", "customer_id": "c-1"});
+    assert_eq!(shop.world.server.bodies("addresses"), [sent]);
 }
 
 #[tokio::test]
@@ -235,15 +386,15 @@ async fn a_complaint_becomes_a_ticket_with_or_without_an_order() {
 async fn the_real_model_answers_the_readmes_request() {
     let world = World::new().await;
     world.reach(&["init"]).await;
-    let request = "Where is order A-1001? Also refund A-1002, it arrived broken.";
-    let outcome = world
-        .reach(&["run", request, "--context", "customer_id=c-1", "--json"])
-        .await
-        .json();
-    assert_has(
-        outcome["answer"].as_str().unwrap(),
-        &["Wuhan", "refunded 39.50"],
-    );
+    let say = async |message| {
+        let customer = ["--context", "customer_id=c-1", "--conversation", "one"];
+        let command = [&["run", message, "--json"], &customer[..]].concat();
+        let outcome = world.reach(&command).await.json();
+        outcome["answer"].as_str().unwrap().to_owned()
+    };
+    let asked = say("Where is my kettle? Also refund the lamp, it arrived broken.").await;
+    assert_has(asked, &["Wuhan", "39.50"]);
+    say("yes").await;
     assert_eq!(
         written(&world).await,
         json!({"refunds": [["A-1002", 3950]], "tickets": []})

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{env, fmt};
 
 /// The chat model used when none is named.
-pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM3-3B";
 /// The embedding model used when none is named.
 pub const DEFAULT_EMBEDDER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 

@@ -159,7 +159,7 @@ fn show_next_steps(
         return output::line("To use another model, change `model` under [models.default].");
     }
     output::line(
-        "The first run downloads the local model (3.4 GB). For a hosted one or Ollama, use \
+        "The first run downloads the local model (6.2 GB). For a hosted one or Ollama, use \
          `reach init --provider NAME`.",
     )
 }
