@@ -118,7 +118,10 @@ fn a_slip_in_a_schema_is_refused() {
 fn a_wrong_worker_is_refused() {
     for (keys, said) in [
         ("model = 'defualt'", "did you mean `default`?"),
-        ("reply = '{{ calls }}'", "add `done_when` or `output`"),
+        (
+            "reply = '{{ calls }}'",
+            "add `done_when`, `output` or `grounded_answer`",
+        ),
         ("instructions_file = 'missing.md'", "keep one of the two"),
         ("memory = { scope = 'context.id' }", "write \"id\""),
         (
