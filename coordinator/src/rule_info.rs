@@ -52,6 +52,9 @@ pub(crate) fn of_worker(worker: &Worker) -> Vec<RuleInfo> {
     if let Some(rule) = &worker.done_when {
         rules.push(RuleInfo::new("done_when").by(rule));
     }
+    if worker.grounded_answer {
+        rules.push(RuleInfo::new("grounded_answer"));
+    }
     rules
 }
 

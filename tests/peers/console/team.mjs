@@ -172,8 +172,9 @@ group("a team's work", () => {
   });
 
   test("Topology says each tool's rules, who confirms, and what each stage does", async (t) => {
-    const shop = await openShop(t, PIPELINE);
+    const shop = await openShop(t, PIPELINE.replace("[workers.desk]", "[workers.desk]\ngrounded_answer = true"));
     const page = await openConsole(t, shop, "#/topology");
+    await shows(page.getByRole("region", { name: "Worker desk" }), "Every number, date, id and link in its answer");
     await shows(
       page.getByRole("article", { name: "refund_order" }),
       "The system sets customer_id to context.customer_id.",

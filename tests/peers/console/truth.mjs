@@ -207,6 +207,16 @@ group("what it shows is true, and current", () => {
     await shows(page.locator(".standing"), "Cancelled");
   });
 
+  test("a run's page tells of an answer that was held back for a figure without a source", async (t) => {
+    const shop = await openShop(t, TOPOLOGY.replace("[workers.desk]", "[workers.desk]\ngrounded_answer = true"));
+    const message = { role: "assistant", content: "It costs 4711." };
+    shop.backend.routes.model = () => [200, { choices: [{ message, finish_reason: "stop" }] }];
+    const { run } = await shop.say("c-1", "How much is it?");
+    const page = await openConsole(t, shop, `#/runs/${run}`);
+    await shows(page.locator(".notice.bad"), "The answer could not be verified", "4711");
+    await shows(page.locator(".timeline li"), "The answer was sent back", "4711");
+  });
+
   test("the transcript keeps the question, the yes and each answer, with its author and time", async (t) => {
     const shop = await openShop(t);
     await shop.say("c-1", "Cancel A-900");
