@@ -1,7 +1,7 @@
 //! Tests of how help articles are read from files as people save and export them.
 //!
-//! `tests/articles` has one article as Word, Excel and two kinds of PDF, and two PDFs that cannot
-//! be read.
+//! `tests/articles` has one article as Word, Excel and two kinds of PDF, a PDF with a harder
+//! layout, and two that cannot be read.
 
 use agent_reach::Found;
 use serde_json::json;
@@ -150,6 +150,47 @@ async fn word_documents_and_pdfs_keep_their_headings_words_and_tables() {
     let word = search("a.docx", fixture("delivery.docx"), "Norway").await;
     assert_has(&word[0].text, &["the map (https://shop.example/map)"]);
     assert_lacks(&word[0].text, &["DELETED", "HIDDEN"]);
+}
+
+#[tokio::test]
+async fn a_pdfs_sentences_stay_whole_across_columns_wide_lines_and_from_the_right() {
+    let cases = [
+        (
+            "postage",
+            "It should be complete, and in its original packaging",
+        ),
+        ("sealed", "cannot be returned\n\nSealed goods"),
+        (
+            "纳税人",
+            "点击“申请发票”，填写抬头和邮箱。抬头为单位的，还需要填写纳税人识别号。",
+        ),
+        ("الشحن", "يستغرق الشحن إلى مصر 14 يوما"),
+    ];
+    for (query, part) in cases {
+        let found = search("a.pdf", fixture("layout.pdf"), query).await;
+        assert_has(&found[0].text, &[part]);
+    }
+}
+
+#[tokio::test]
+async fn no_text_is_lost_for_standing_in_a_note_a_long_heading_or_beside_a_teaser() {
+    let long = format!("# Returns\n## {}Norway\nText.", "Long. ".repeat(50));
+    let cases = [
+        (
+            "a.md",
+            "# Returns\nText.\n\n<aside>Not from Norway.</aside>",
+        ),
+        ("a.md", &long),
+        ("a.html", "<p>We ship to Norway.<article>More</article>"),
+        (
+            "a.html",
+            "<main><p>Text.<aside>Not to Norway.</aside></main>",
+        ),
+        ("a.html", "<p>Text.<div role=region hidden>To Norway.</div>"),
+    ];
+    for (name, content) in cases {
+        assert_eq!(search(name, content, "Norway").await.len(), 1, "{content}");
+    }
 }
 
 #[tokio::test]

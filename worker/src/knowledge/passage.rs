@@ -16,7 +16,8 @@ use crate::words::is_unspaced;
 const MAX_SIZE: usize = 1200;
 /// A Chinese or Japanese character says about as much as this many letters.
 const IDEOGRAPH_SIZE: usize = 3;
-/// Every passage repeats its title and headings, so each is cut to this length.
+/// Every passage repeats its title and headings, so a longer title is cut, and a longer heading
+/// counts as text.
 const MAX_HEADING_CHARS: usize = 200;
 
 /// A part of an article, as the index keeps it.
@@ -47,8 +48,10 @@ pub(super) fn cut(mut article: Article, source: &str) -> Vec<Passage> {
     };
     for block in article.blocks {
         match block {
-            Block::Heading { level, text } => cutter.start_section(Heading { level, text }),
-            Block::Text(text) => {
+            Block::Heading { level, text } if is_short(&text) => {
+                cutter.start_section(Heading { level, text })
+            }
+            Block::Heading { text, .. } | Block::Text(text) => {
                 cutter.section += &text;
                 cutter.section += "\n\n";
             }
@@ -56,6 +59,10 @@ pub(super) fn cut(mut article: Article, source: &str) -> Vec<Passage> {
         }
     }
     cutter.finish()
+}
+
+fn is_short(heading: &str) -> bool {
+    heading.chars().count() <= MAX_HEADING_CHARS
 }
 
 /// Makes the heading that an article opens with its title, unless it has another.
@@ -67,7 +74,7 @@ fn take_title_from_heading(article: &mut Article) {
         .iter()
         .any(|block| matches!(block, Block::Heading { level: other, .. } if other <= level));
     // In a list of questions, the first is not the title of the others.
-    if has_peer {
+    if has_peer || !is_short(text) {
         return;
     }
     // A page's title often has the site's name beside the heading's words.
@@ -115,7 +122,7 @@ impl Cutter<'_> {
         let headings: Vec<&str> = self
             .headings
             .iter()
-            .map(|heading| head(&heading.text, MAX_HEADING_CHARS))
+            .map(|heading| heading.text.as_str())
             .collect();
         for piece in split(text) {
             let text = if headings.is_empty() {

@@ -8,7 +8,7 @@ use super::article::{Article, Block, add_address, one_line, web_url};
 use super::table::Table;
 
 /// The elements whose content is no part of an article. Struck-out text no longer holds.
-const LEFT_OUT: &str = "aside canvas del dialog footer iframe nav noscript object s script select \
+const LEFT_OUT: &str = "canvas del dialog footer iframe nav noscript object s script select \
     strike style svg template textarea";
 /// The roles, classes and ids that mark such an element.
 const FURNITURE: &str = "banner breadcrumb breadcrumbs complementary contentinfo cookie-banner \
@@ -84,8 +84,8 @@ impl Tag {
 /// Which part of the page something is in. The last kind that the page has is its article.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
-    /// A `<header>` of the whole page, which has the site's name or the article's.
-    Masthead,
+    /// A `<header>` or an `<aside>` of the whole page. Inside an article, these belong to it.
+    Margin,
     #[default]
     Page,
     Article,
@@ -212,7 +212,7 @@ impl Reader {
         let part = match (name.as_str(), self.part()) {
             _ if name == "main" || tag.has("role", "main") => Part::Main,
             ("article", Part::Page) => Part::Article,
-            ("header", Part::Page) => Part::Masthead,
+            ("header" | "aside", Part::Page) => Part::Margin,
             (_, outer) => outer,
         };
         // The class of a page's outermost elements names its layout, and a heading's id its words.
@@ -311,9 +311,25 @@ impl Reader {
         }
     }
 
+    fn bytes_in(&self, wanted: Part) -> usize {
+        let bytes = |(part, block): &(Part, Block)| match block {
+            Block::Text(text) if *part == wanted => text.len(),
+            _ => 0,
+        };
+        self.blocks.iter().map(bytes).sum()
+    }
+
     fn finish(mut self) -> Article {
         self.close_to(0);
         self.end_block();
+        // Articles that are shorter than the rest of the page are teasers beside the real one.
+        if self.bytes_in(Part::Article) < self.bytes_in(Part::Page) {
+            for (part, _) in &mut self.blocks {
+                if *part == Part::Article {
+                    *part = Part::Page;
+                }
+            }
+        }
         let parts = self.blocks.iter().map(|(part, _)| *part);
         let innermost = parts.max().unwrap_or_default();
         let mut blocks = Vec::new();

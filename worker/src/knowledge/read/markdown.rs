@@ -31,7 +31,8 @@ pub(super) fn read(text: &str) -> Result<Article, String> {
         | Options::ENABLE_STRIKETHROUGH
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_HEADING_ATTRIBUTES;
-    let mut page = String::new();
+    // A Markdown file has no navigation around it, so all of it is the article.
+    let mut page = String::from("<main>");
     pulldown_cmark::html::push_html(&mut page, Parser::new_ext(body, options));
     let mut article = html::read(&page, url);
     if let Some(title) = field("title").filter(|title| !title.is_null()) {

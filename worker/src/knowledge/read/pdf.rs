@@ -14,11 +14,14 @@ use crate::words::is_unspaced;
 
 /// Distances are in shares of the font's size. A wider gap parts two words, or two cells.
 const WORD_GAP: f32 = 0.15;
-const CELL_GAP: f32 = 1.2;
+const CELL_GAP: f32 = 0.9;
 /// Text that stands this much higher or lower is on another line, and not just raised.
 const LINE_GAP: f32 = 0.6;
-/// Lines that are further apart than this are in two paragraphs.
+/// After the end of a sentence, a line that is further down than this starts a paragraph.
 const PARAGRAPH_GAP: f32 = 1.9;
+/// A line of this width was wrapped. So was one of the lesser width, if no capital follows it.
+const FULL_WIDTH: f32 = 25.0;
+const NARROW_WIDTH: f32 = 8.0;
 /// A line in letters this much larger than most is a heading.
 const HEADING_SIZE: f32 = 1.12;
 /// If more than one character in this many is unknown, the text is of no use.
@@ -27,6 +30,7 @@ const CHARS_PER_UNKNOWN: usize = 10;
 struct Line {
     /// It has several only if there are wide gaps in it.
     cells: Vec<String>,
+    left: f32,
     right: f32,
     y: f32,
     size: f32,
@@ -78,7 +82,8 @@ fn lines_of(pieces: Vec<Piece>) -> Vec<Line> {
                 line.add(&piece);
             }
             _ => lines.push(Line {
-                cells: vec![plain(&piece.text)],
+                cells: vec![piece.text],
+                left: piece.left,
                 right: piece.right,
                 y: piece.y,
                 size: piece.size,
@@ -86,13 +91,16 @@ fn lines_of(pieces: Vec<Piece>) -> Vec<Line> {
         }
     }
     lines.retain(|line| line.cells.iter().any(|cell| !cell.trim().is_empty()));
+    for cell in lines.iter_mut().flat_map(|line| &mut line.cells) {
+        *cell = plain(&in_reading_order(cell));
+    }
     lines
 }
 
 impl Line {
     fn add(&mut self, piece: &Piece) {
         let gap = (piece.left - self.right) / piece.size;
-        let text = plain(&piece.text);
+        let text = &piece.text;
         self.right = piece.right;
         match self.cells.last_mut() {
             // The bullet of a list stands apart too, but is no cell.
@@ -102,13 +110,13 @@ impl Line {
                 if gap > WORD_GAP && !is_inside_chinese {
                     cell.push(' ');
                 }
-                cell.push_str(&text);
+                cell.push_str(text);
                 // A line is a heading only if all of it is large.
                 if text.contains(char::is_alphanumeric) {
                     self.size = self.size.min(piece.size);
                 }
             }
-            _ => self.cells.push(text),
+            _ => self.cells.push(text.clone()),
         }
     }
 
@@ -118,9 +126,50 @@ impl Line {
         if is_row || next.cells.len() > 1 {
             return is_row && next.cells.len() > 1;
         }
-        let drop = (self.y - next.y) / self.size;
-        (self.size - next.size).abs() < 0.5 && drop > 0.0 && drop < PARAGRAPH_GAP
+        let width = (self.right - self.left) / self.size;
+        let starts_anew = next.cells[0]
+            .trim()
+            .starts_with(|c: char| c.is_uppercase() || !c.is_alphabetic());
+        let is_wrapped = width >= FULL_WIDTH || (width >= NARROW_WIDTH && !starts_anew);
+        // A sentence also goes on in the next column, or on the next page.
+        let ends_sentence = self.cells[0]
+            .trim()
+            .ends_with(['.', '!', '?', ':', '。', '！', '？', '：']);
+        let is_close = (0.0..PARAGRAPH_GAP).contains(&((self.y - next.y) / self.size));
+        (self.size - next.size).abs() < 0.5 && is_wrapped && (is_close || !ends_sentence)
     }
+}
+
+/// Arabic and Hebrew are drawn from the left like all text, and so come last letter first.
+fn in_reading_order(text: &str) -> String {
+    let is_from_the_right = |c: char| {
+        let is_in_script =
+            matches!(c, '\u{590}'..='\u{6ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}');
+        is_in_script && !c.is_numeric()
+    };
+    if !text.contains(is_from_the_right) {
+        return text.to_owned();
+    }
+    let mut words = Vec::new();
+    let drawn: Vec<&str> = text.split_whitespace().collect();
+    // Numbers, and runs of words in other scripts, keep their own order.
+    let is_other = |word: &str| !word.contains(is_from_the_right);
+    for run in drawn.chunk_by(|a, b| is_other(a) && is_other(b)).rev() {
+        if is_other(run[0]) {
+            words.push(run.join(" "));
+        } else {
+            words.push(turned_round(run[0]));
+        }
+    }
+    words.join(" ")
+}
+
+/// A word backwards, except for any number in it.
+fn turned_round(word: &str) -> String {
+    let chars: Vec<char> = word.chars().collect();
+    let is_of_number = |c: &char| c.is_numeric() || matches!(c, '.' | ',');
+    let pieces = chars.chunk_by(|a, b| is_of_number(a) && is_of_number(b));
+    pieces.rev().flatten().collect()
 }
 
 /// Undoes ligatures, and the radicals that some fonts give for the characters that look like them.
