@@ -153,6 +153,18 @@ async fn embeddings_find_by_meaning_and_keywords_stand_in_while_they_are_down() 
 }
 
 #[tokio::test]
+async fn meaning_finds_one_passage_among_thousands_of_sentences() {
+    let world = shop().await;
+    world.serve_embeddings();
+    world.article(
+        "filler.csv",
+        ("Nothing to see. ".repeat(70) + "\n").repeat(130),
+    );
+    let knowledge = world.knowledge(&help_desk(EMBEDDINGS)).await;
+    assert_eq!(found_in(&knowledge, "可以退货吗").await, ["returns.md"]);
+}
+
+#[tokio::test]
 async fn changes_take_effect_at_a_start_and_only_they_are_embedded() {
     let world = shop().await;
     world.serve_embeddings();

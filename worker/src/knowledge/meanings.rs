@@ -2,6 +2,9 @@
 //!
 //! Each sentence has a vector of its own, and so has each title. A question is about one sentence,
 //! which a whole passage's vector would blur, and small models read only a text's start.
+//!
+//! A search narrows the passages down in three steps, each dearer and more exact than the last: by
+//! the sketches of all vectors, by all their signs, and by their values.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -13,19 +16,27 @@ use tantivy::DocId;
 
 use super::index::{Digests, Index};
 use super::job::{Job, blocking};
-use super::vectors::{Digest, Record, Vectors, dot, signs_of, unit};
+use super::vectors::{Digest, Record, Sketch, Vectors, dot, signs_of, unit};
 use crate::model::Embedder;
 use crate::words::sentences;
 
 /// How many texts are embedded before their vectors are saved.
 const TEXTS_PER_GROUP: usize = 8;
 const GROUPS_AT_ONCE: usize = 4;
+/// About this many vectors pass the comparison of sketches. In a smaller library all do.
+const MAX_COMPARED: usize = 8192;
 
 /// The vectors of all passages of an index.
+#[derive(Default)]
 pub(super) struct Meanings {
     vectors: Vectors,
     /// The records of each passage's text and title, by its id.
     passages: Vec<[Option<Record>; 2]>,
+    /// The sketch of every vector, and beside that the passage that it belongs to.
+    sketches: Vec<Sketch>,
+    owners: Vec<DocId>,
+    /// The lengths of the vectors. There is one, unless a service has changed its model.
+    dimensions: HashSet<usize>,
 }
 
 /// A text that has no vectors yet.
@@ -74,33 +85,46 @@ impl Meanings {
         .await?;
         opened.embed_missing(embedder, job).await?;
 
-        let vectors = opened.vectors;
-        let records = |digests: &Digests| {
-            let title = digests.title.and_then(|title| vectors.get(title));
-            [vectors.get(digests.text), title]
-        };
-        let passages = opened.digests.iter().map(records).collect();
-        Ok(Self { vectors, passages })
+        blocking(move || Ok(Self::new(opened.vectors, &opened.digests))).await
     }
 
-    fn records(&self, id: usize) -> impl Iterator<Item = Record> {
-        self.passages[id].into_iter().flatten()
+    fn new(vectors: Vectors, digests: &[Digests]) -> Self {
+        let mut meanings = Self::default();
+        for (id, Digests { text, title }) in (0..).zip(digests) {
+            let records = [
+                vectors.get(*text),
+                title.and_then(|title| vectors.get(title)),
+            ];
+            for record in records.into_iter().flatten() {
+                meanings.dimensions.insert(record.dimensions);
+                meanings.sketches.extend(vectors.sketches(record));
+            }
+            meanings.owners.resize(meanings.sketches.len(), id);
+            meanings.passages.push(records);
+        }
+        Self {
+            vectors,
+            ..meanings
+        }
+    }
+
+    fn records(&self, id: DocId) -> impl Iterator<Item = Record> {
+        self.passages[id as usize].into_iter().flatten()
     }
 
     /// Whether a vector has as many dimensions as the passages' have.
     pub(super) fn is_comparable(&self, vector: &[f32]) -> bool {
-        let mut records = self.passages.iter().flatten().flatten();
-        records.next().is_none_or(|r| r.dimensions == vector.len())
+        self.dimensions.iter().all(|length| *length == vector.len())
     }
 
     /// The passages with a sentence or title whose signs are most like those of `query`.
     pub(super) fn shortlist(&self, query: &[f32], length: usize) -> Vec<DocId> {
         let signs = signs_of(query);
-        let mut nearest = Vec::with_capacity(self.passages.len());
-        for id in 0..self.passages.len() {
+        let mut nearest = Vec::new();
+        for id in self.sketched_like(Sketch::of(signs.iter().copied())) {
             let records = self.records(id);
             let distances = records.map(|record| self.vectors.distance(record, &signs));
-            nearest.push((distances.min().unwrap_or(u32::MAX), id as DocId));
+            nearest.push((distances.min().unwrap_or(u32::MAX), id));
         }
         if nearest.len() > length {
             nearest.select_nth_unstable(length);
@@ -109,12 +133,40 @@ impl Meanings {
         nearest.into_iter().map(|(_, id)| id).collect()
     }
 
+    /// The passages that have one of the vectors whose sketches are nearest to `query`.
+    fn sketched_like(&self, query: Sketch) -> Vec<DocId> {
+        let sketches = self.sketches.iter();
+        let distances: Vec<u8> = sketches.map(|sketch| sketch.distance(query)).collect();
+        // There are few distances, so counting them finds the limit sooner than sorting would.
+        let mut counts = [0; 1 + u128::BITS as usize];
+        for distance in &distances {
+            counts[*distance as usize] += 1;
+        }
+        let mut limit = 0;
+        let mut passing = 0;
+        for count in counts {
+            passing += count;
+            if passing >= MAX_COMPARED {
+                break;
+            }
+            limit += 1;
+        }
+        let mut ids = Vec::new();
+        for (place, distance) in distances.iter().enumerate() {
+            if *distance <= limit {
+                ids.push(self.owners[place]);
+            }
+        }
+        ids.dedup();
+        ids
+    }
+
     /// The mean of two cosines: with the passage's nearest sentence, and with its sentences' sum.
     /// The first finds the answer, and the second whether the rest is on the same subject.
     pub(super) fn similarity(&self, id: DocId, query: &[f32]) -> f32 {
         let mut nearest: f32 = -1.0;
         let mut sum = vec![0.0; query.len()];
-        for record in self.records(id as usize) {
+        for record in self.records(id) {
             for vector in self.vectors.unit_vectors(record) {
                 nearest = nearest.max(dot(&vector, query));
                 sum.iter_mut().zip(vector).for_each(|(sum, x)| *sum += x);

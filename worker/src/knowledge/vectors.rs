@@ -33,6 +33,25 @@ impl Digest {
     }
 }
 
+/// The signs of a vector's first 128 dimensions, by which very many can be compared at once.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Sketch(u128);
+
+impl Sketch {
+    pub(super) fn of(signs: impl Iterator<Item = u64>) -> Self {
+        Self(
+            signs
+                .take(2)
+                .fold(0, |bits, word| bits << 64 | u128::from(word)),
+        )
+    }
+
+    /// In how many dimensions the two have other signs.
+    pub(super) fn distance(self, other: Self) -> u8 {
+        (self.0 ^ other.0).count_ones() as u8
+    }
+}
+
 /// Where the vectors of one text are.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Record {
@@ -148,6 +167,12 @@ impl Vectors {
     pub(super) fn unit_vectors(&self, record: Record) -> impl Iterator<Item = Vec<f32>> {
         let vectors = self.bytes[record.values()].chunks_exact(record.dimensions);
         vectors.map(|bytes| unit(bytes.iter().map(|byte| f32::from(*byte as i8)).collect()))
+    }
+
+    /// The sketch of each of a record's vectors.
+    pub(super) fn sketches(&self, record: Record) -> impl Iterator<Item = Sketch> {
+        let signs = self.bytes[record.signs()].chunks_exact(record.sign_bytes());
+        signs.map(|own| Sketch::of(own.as_chunks().0.iter().copied().map(u64::from_le_bytes)))
     }
 
     /// In how few dimensions one of a record's vectors has another sign than `signs`.
