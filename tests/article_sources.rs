@@ -1,6 +1,6 @@
 //! Tests of an outcome's `sources`: the help articles that its answer rests on.
 
-use agent_reach::model::ModelReply;
+use agent_reach::model::{ModelReply, ScriptedModel};
 use agent_reach::{Decision, Outcome, Request};
 use serde_json::json;
 
@@ -98,12 +98,26 @@ async fn a_stage_can_search_for_a_later_stage() {
     // The search is not made again for the customer's reply to a question.
     let mut turns = Vec::new();
     for (message, reply) in [("Returns?", ask), ("No.", answer)] {
-        let model = agent_reach::model::ScriptedModel::from_fn(move |_| Ok(reply.clone()));
+        let model = ScriptedModel::from_fn(move |_| Ok(reply.clone()));
         let runtime = world.start(&topology.concat(), &model).await;
         let request = Request::new(message).conversation("one");
         turns.push(names(&runtime.run(request).await.unwrap()));
     }
     assert_eq!(turns, ["", "returns.md"]);
+}
+
+#[tokio::test]
+async fn a_follow_up_may_rest_on_the_search_of_the_turn_before() {
+    let world = shop().await;
+    let mut turns = Vec::new();
+    let replies = vec![search(), say("You have 30 days for that.")];
+    let follow_up = ScriptedModel::from_fn(|_| Ok(say("By air, it costs 18.")));
+    for (message, model) in [("Returns?", script(replies)), ("And Norway?", follow_up)] {
+        let runtime = world.start(&help_desk(""), &model).await;
+        let request = Request::new(message).conversation("one");
+        turns.push(names(&runtime.run(request).await.unwrap()));
+    }
+    assert_eq!(turns, ["returns.md", "abroad.md"]);
 }
 
 #[tokio::test]

@@ -56,7 +56,8 @@ const LANGUAGES: [Facts; 28] = [
     facts("id", Script::Latin, None),
     facts("pl", Script::Latin, None),
     facts("cs", Script::Latin, None),
-    facts("el", Script::Greek, Some(Algorithm::Greek)),
+    // The Greek stemmer of `rust-stemmers` 1.2 panics on some words, such as αντίθετε.
+    facts("el", Script::Greek, None),
     facts("ru", Script::Cyrillic, Some(Algorithm::Russian)),
     facts("he", Script::Hebrew, None),
     facts("ar", Script::Arabic, Some(Algorithm::Arabic)),
@@ -183,8 +184,23 @@ impl Language {
     pub(super) fn stem(self, word: &str) -> String {
         match LANGUAGES[self.0].stemmer {
             Some(algorithm) => without_accents(&Stemmer::create(algorithm).stem(word)),
+            None if LANGUAGES[self.0].script == Script::Greek => greek_stem(word),
             None => word.to_owned(),
         }
+    }
+}
+
+/// The ending of a Greek noun or adjective is vowels, and perhaps an s or an n after them.
+fn greek_stem(word: &str) -> String {
+    const MIN_STEM_LETTERS: usize = 3;
+
+    let word = without_accents(word);
+    let stem = word.strip_suffix(['σ', 'ν']).unwrap_or(&word);
+    let stem = stem.trim_end_matches(['α', 'ε', 'η', 'ι', 'ο', 'υ', 'ω']);
+    if stem.chars().count() >= MIN_STEM_LETTERS {
+        stem.to_owned()
+    } else {
+        word
     }
 }
 

@@ -11,8 +11,8 @@ const CHARACTER_WEIGHT: f32 = 0.2;
 const CHARACTER_PAIR_WEIGHT: f32 = 0.3;
 
 /// Two characters and their pair make one word.
-const CHARACTER_SUBSTANCE: f32 = 0.25;
-const CHARACTER_PAIR_SUBSTANCE: f32 = 0.5;
+const CHARACTER_SUBSTANCE: f32 = 0.35;
+const CHARACTER_PAIR_SUBSTANCE: f32 = 0.3;
 
 /// A question is surely in a language if one in this many of its words is a common one of that.
 const WORDS_PER_COMMON_WORD: usize = 3;
@@ -206,7 +206,7 @@ impl Reader<'_> {
             return None;
         }
         self.add(Sought {
-            parts: parts(word),
+            parts: parts(word, script),
             ..Sought::new(distinct(&stems), 1.0, 1.0)
         });
         if let Some(leader) = leader {

@@ -13,6 +13,8 @@ use super::split::{Kind, Script, Token, is_kana, pieces, tokens, without_accents
 
 /// The length of a word's parts. A mark for its start or its end counts as a character.
 const PART_CHARS: usize = 4;
+/// The scripts that leave vowels unwritten have shorter words, and so shorter parts.
+const SHORT_PART_CHARS: usize = 3;
 
 /// A longer word is a key or an encoded picture, whose parts nobody searches for.
 const MAX_WORD_BYTES: usize = 120;
@@ -89,7 +91,7 @@ impl Terms {
             self.words.push(previous.stem + &stem);
         }
         if script != Script::Latin || self.latin != Some(Language::ENGLISH) {
-            self.parts.extend(parts(word));
+            self.parts.extend(parts(word, script));
         }
         Some(Leader { word, stem })
     }
@@ -122,12 +124,16 @@ pub(super) fn stem(word: &str, language: Option<Language>) -> String {
 }
 
 /// The overlapping parts of a word: those of `kosten` are `^kos`, `kost`, `oste`, `sten` and `ten$`.
-pub(super) fn parts(word: &str) -> Vec<String> {
+pub(super) fn parts(word: &str, script: Script) -> Vec<String> {
     if word.len() > MAX_WORD_BYTES {
         return Vec::new();
     }
     let chars: Vec<char> = format!("^{}$", without_accents(word)).chars().collect();
-    let parts = chars.windows(PART_CHARS.min(chars.len()));
+    let length = match script {
+        Script::Arabic | Script::Hebrew | Script::Devanagari => SHORT_PART_CHARS,
+        _ => PART_CHARS,
+    };
+    let parts = chars.windows(length.min(chars.len()));
     parts.map(String::from_iter).collect()
 }
 

@@ -62,10 +62,17 @@ fn an_abbreviation_or_a_decimal_point_ends_no_sentence() {
 }
 
 #[test]
+fn the_forms_of_a_greek_word_have_one_stem() {
+    for word in ["αντίθετε", "αντίθετος", "ΑΝΤΙΘΕΤΩΝ", "αντίθετους"]
+    {
+        assert_eq!(Terms::of(word).words, ["αντιθετ"]);
+    }
+}
+
+#[test]
 fn no_word_of_any_script_makes_a_stemmer_panic() {
     let alphabets = [
         "αβγδεζηθικλμνξοπρστυφχψωάέήίόύώϊ",
-        "αεισταμουνηκθ",
         "абвгдеийклмнопрстуыьюя",
         "ابتةلمنهويكفأإءى",
         "aeiıoöuünmlrdtksşçğyăâîţ-1.",

@@ -28,7 +28,7 @@ fn default_top() -> usize {
 }
 
 fn default_min_match() -> f64 {
-    0.4
+    0.45
 }
 
 fn default_min_similarity() -> f64 {
