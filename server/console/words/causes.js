@@ -46,6 +46,10 @@ const KNOWN = [
     /^This call needs the customer's own yes, .+$/s,
     "The customer has confirmed this call, so an edit can only lower a number.",
   ],
+  [
+    /^`(?<worker>\S+)` stated a value that has no source.*$/s,
+    "The answer of {worker} had a value without a source, so it was not sent.",
+  ],
   [/^the call was sent, but its run was interrupted .+$/s, "The server was interrupted before the reply came."],
   [/^HTTP (?<status>\d+): (?<body>.*)$/s, "The other system answered {status}: {body}"],
   [/^(?<name>.+) has taken this conversation over$/s, "{name} has this conversation"],

@@ -187,6 +187,8 @@ export const CHINESE = {
   "{name} is {value}, which no trusted source gave.": "{name} 的值 {value} 没有可信的来源。",
   "The link {link} comes from an outsider's text.": "链接 {link} 来自外部文字。",
   "An outsider's text in the conversation may have asked for this.": "此操作可能是对话中的外部文字引起的。",
+  "The answer of {worker} had a value without a source, so it was not sent.":
+    "{worker} 的答复中有数值没有来源，因此未发出。",
   "The server was interrupted before the reply came.": "收到结果之前，服务器中断了。",
   "The other system answered {status}: {body}": "对方系统返回 {status}：{body}",
 

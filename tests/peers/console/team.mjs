@@ -29,9 +29,10 @@ group("a team's work", () => {
     await button(page, "Hand back").click();
     await counts(page.locator(".line"), 2);
 
-    await page.clock.setFixedTime(Date.now() + 20 * 60_000);
+    const [item] = (await shop.api("ann", "inbox?conversation=shop:c-3")).items;
+    await page.clock.setFixedTime(Date.parse(item.opened_at) + 20 * 60_000);
     await page.reload();
-    await shows(line(page, "c-3").locator(".waited.long"), /2[01] min/);
+    await shows(line(page, "c-3").locator(".waited.long"), "20 min");
   });
 
   test("a second operator takes a conversation over only knowingly, and the first keeps their words", async (t) => {

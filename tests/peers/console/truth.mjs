@@ -213,7 +213,7 @@ group("what it shows is true, and current", () => {
     shop.backend.routes.model = () => [200, { choices: [{ message, finish_reason: "stop" }] }];
     const { run } = await shop.say("c-1", "How much is it?");
     const page = await openConsole(t, shop, `#/runs/${run}`);
-    await shows(page.locator(".notice.bad"), "The answer could not be verified", "4711");
+    await shows(page.locator(".notice.bad"), "The answer could not be verified", "so it was not sent");
     await shows(page.locator(".timeline li"), "The answer was sent back", "4711");
   });
 
