@@ -18,7 +18,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -170,14 +169,17 @@ def invent(corpus: Corpus, size: int, folder: Path) -> None:
         (folder / f"{file}.csv").write_text("\n".join(rows), encoding="utf-8")
 
 
-def timed_start(shop: Shop) -> float:
-    began = time.perf_counter()
-    list(shop.replies([]))
-    return time.perf_counter() - began
+def cpu_seconds(shop: Shop, queries: list[str]) -> float:
+    """The CPU time of one process that starts and searches, which other work on the machine hardly changes."""
+    before = os.times()
+    list(shop.replies(queries))
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def scale(folder: Path) -> None:
     corpus = Corpus.read(folder, "en")
+    queries = [question.text for question in corpus.questions[::3]]
     server = ThreadingHTTPServer(("127.0.0.1", 0), Embedder)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     hosted = (
@@ -188,15 +190,15 @@ def scale(folder: Path) -> None:
             invent(corpus, size, shop.folder / "help")
             for by, embeddings in {"keywords": "", "meaning": hosted}.items():
                 shop.configure(embeddings)
-                first_start = timed_start(shop)
+                first_start = cpu_seconds(shop, [])
                 Embedder.texts = 0
-                next_start = timed_start(shop)
+                next_start = cpu_seconds(shop, [])
                 embedded_again = Embedder.texts
-                times = [time.perf_counter() for _ in shop.replies(question.text for question in corpus.questions)]
+                searching = cpu_seconds(shop, queries) - next_start
                 report(
                     passages=size,
                     by=by,
-                    query_ms=1000 * statistics.median(b - a for a, b in itertools.pairwise(times)),
+                    query_ms=1000 * searching / len(queries),
                     first_start_s=first_start,
                     next_start_s=next_start,
                     embedded_again=embedded_again,

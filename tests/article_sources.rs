@@ -121,6 +121,19 @@ async fn a_follow_up_may_rest_on_the_search_of_the_turn_before() {
 }
 
 #[tokio::test]
+async fn a_grounded_answer_takes_its_figures_and_links_from_the_articles_alone() {
+    let world = shop().await;
+    let topology = worker("desk", &["help"], "grounded_answer = true") + HELP;
+    let true_answer = "You have 30 days: https://shop.example/returns";
+    for invented in ["You have 60 days.", "See https://shop.example/refunds"] {
+        let model = script([search(), say(invented), say(true_answer)]);
+        let outcome = world.run(&topology, &model, "Returns?").await;
+        assert_eq!(outcome.answer.as_deref(), Some(true_answer));
+        assert_eq!(names(&outcome), "returns.md");
+    }
+}
+
+#[tokio::test]
 async fn a_persons_answer_has_no_sources() {
     let world = shop().await;
     let hand_over = ModelReply::call("reach_hand_over", json!({"reason": "Unsure."}));

@@ -379,6 +379,14 @@ async fn the_real_embedder_finds_the_samples_articles_across_languages() {
         world.article(name, fs::read(&file).unwrap());
     }
     let topology = help_desk("[embeddings]\nprovider = 'local'");
+    // The timeout is for a query. However slow the machine, it does not end the indexing.
+    world
+        .knowledge(&format!("{topology}\ntimeout = '1ms'"))
+        .await;
+    let mut files = files_under(world.path(".reach/knowledge"));
+    files.retain(|file| file.to_string_lossy().contains("vectors-"));
+    assert!(files.iter().any(|file| file.metadata().unwrap().len() > 0));
+
     let knowledge = world.knowledge(&topology).await;
     let cases = [
         ("忘记密码怎么办", "password.md"),

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use futures::TryFutureExt;
 use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{EmbeddingProvider, Embeddings, Topology};
 
@@ -101,24 +102,29 @@ impl Embedder {
     pub(crate) async fn try_embed(&self, text: &str) -> Result<Embedding, String> {
         Ok(Embedding {
             model: self.model.clone(),
-            vector: self.embed_all(&[text]).await?.remove(0),
+            vector: self.in_time(self.embed_all(&[text])).await?.remove(0),
         })
     }
 
     /// Gives one vector for each text, all of one length. The error is redacted.
     pub(crate) async fn embed_all(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, String> {
         let mut vectors = Vec::new();
-        for texts in texts.chunks(self.texts_per_request()) {
-            let mut message = match tokio::time::timeout(self.timeout, self.request(texts)).await {
-                Ok(Ok(more)) => {
-                    vectors.extend(more);
-                    continue;
+        match &self.backend {
+            Backend::Hosted(server) => {
+                for texts in texts.chunks(HOSTED_TEXTS_PER_REQUEST) {
+                    let reply = server.embed(&self.model, texts);
+                    let reply = reply.map_err(|error| self.redacted(error.message));
+                    vectors.extend(self.in_time(reply).await?);
                 }
-                Ok(Err(error)) => error.message,
-                Err(_elapsed) => format!("no reply within {:?}", self.timeout),
-            };
-            self.redactor.text(&mut message);
-            return Err(message);
+            }
+            // It cannot hang, but is slow on a busy machine, where a timeout would end the indexing.
+            #[cfg(feature = "local")]
+            Backend::Local(model) => {
+                for text in texts {
+                    let vector = model.embed(text).await;
+                    vectors.push(vector.map_err(|error| self.redacted(error.to_string()))?);
+                }
+            }
         }
         let is_sound = |vector: &Vec<f32>| !vector.is_empty() && vector.len() == vectors[0].len();
         if vectors.len() != texts.len() || !vectors.iter().all(is_sound) {
@@ -136,22 +142,15 @@ impl Embedder {
         }
     }
 
-    fn texts_per_request(&self) -> usize {
-        match &self.backend {
-            Backend::Hosted(_) => HOSTED_TEXTS_PER_REQUEST,
-            #[cfg(feature = "local")]
-            Backend::Local(_) => 1,
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+        match tokio::time::timeout(self.timeout, work).await {
+            Ok(result) => result,
+            Err(_elapsed) => Err(format!("no reply within {:?}", self.timeout)),
         }
     }
 
-    async fn request(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
-        match &self.backend {
-            Backend::Hosted(server) => server.embed(&self.model, texts).await,
-            #[cfg(feature = "local")]
-            Backend::Local(model) => {
-                let vector = model.embed(texts[0]).await.map_err(ModelError::fatal)?;
-                Ok(vec![vector])
-            }
-        }
+    fn redacted(&self, mut message: String) -> String {
+        self.redactor.text(&mut message);
+        message
     }
 }
