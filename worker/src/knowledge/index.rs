@@ -40,7 +40,10 @@ pub(super) struct Fields {
     pub words: Field,
     /// See [`Terms::parts`].
     pub parts: Field,
-    language: Field,
+    /// See [`Terms::latin`].
+    latin: Field,
+    /// See [`Terms::language`].
+    pub language: Field,
     /// The whole [`Passage`], as JSON.
     passage: Field,
     stamp: Field,
@@ -58,6 +61,7 @@ impl Fields {
         let fields = Self {
             words: schema.add_text_field("words", terms.clone()),
             parts: schema.add_text_field("parts", terms.clone()),
+            latin: schema.add_text_field("latin", terms.clone()),
             language: schema.add_text_field("language", terms),
             passage: schema.add_text_field("passage", STORED),
             stamp: schema.add_u64_field(STAMP, INDEXED | FAST),
@@ -74,7 +78,10 @@ impl Fields {
         let mut document = TantivyDocument::new();
         document.add_text(self.words, terms.words.join(" "));
         document.add_text(self.parts, terms.parts.join(" "));
-        if let Some(language) = terms.latin {
+        if let Some(latin) = terms.latin {
+            document.add_text(self.latin, latin.tag());
+        }
+        if let Some(language) = terms.language {
             document.add_text(self.language, language.tag());
         }
         document.add_text(self.passage, serde_json::to_string(passage)?);
@@ -156,7 +163,7 @@ impl Index {
         let searcher = reader.try_into()?.searcher();
         let mut languages = Vec::new();
         for language in Language::all() {
-            if searcher.doc_freq(&Term::from_field_text(fields.language, language.tag()))? > 0 {
+            if searcher.doc_freq(&Term::from_field_text(fields.latin, language.tag()))? > 0 {
                 languages.push(language);
             }
         }

@@ -35,6 +35,8 @@ pub(super) struct Match {
     pub share: f32,
     /// That share, raised for a long query. It is what `min_match` is compared with.
     pub strength: f32,
+    /// Whether it is surely in the query's language, and so has had the chance to share its words.
+    pub is_same_language: bool,
 }
 
 /// A query whose terms have been looked up in an index that is not empty.
@@ -42,6 +44,8 @@ pub(super) struct Keywords<'a> {
     index: &'a Index,
     segment: &'a SegmentReader,
     words: Vec<Word<'a>>,
+    /// The mark of the query's language, if that is sure and some passage has it.
+    language: Option<Known>,
 }
 
 struct Word<'a> {
@@ -70,10 +74,12 @@ impl<'a> Keywords<'a> {
                 parts: look_up(segment, index.fields.parts, &sought.parts)?,
             });
         }
+        let tag = Vec::from_iter(query.language.map(|language| language.tag().to_owned()));
         Ok(Self {
             index,
             segment,
             words,
+            language: look_up(segment, index.fields.language, &tag)?.pop(),
         })
     }
 
@@ -119,6 +125,11 @@ impl<'a> Keywords<'a> {
             for (sum, found) in matches.iter_mut().zip(found) {
                 sum.score += word.sought.weight * found.score;
                 sum.share += substance * found.share;
+            }
+        }
+        if let Some(language) = &self.language {
+            for (place, _) in self.counts(language, ids)? {
+                matches[place].is_same_language = true;
             }
         }
         if whole > 0.0 {

@@ -10,12 +10,15 @@ use tantivy::{DocId, Result};
 use super::index::Index;
 use super::keywords::{Keywords, Match};
 use super::meanings::Meanings;
-use crate::words::{Language, Query};
+use crate::words::Query;
 
 /// How many passages keywords put forward, and how many meaning does.
 const SHORTLIST: usize = 64;
 /// What the keywords' score counts for beside the similarity.
 const KEYWORD_WEIGHT: f32 = 0.3;
+/// A passage in the query's language gains by its words and its phrasing, even on another subject.
+/// The score of one in another language is raised by this factor to make up for that.
+const OTHER_LANGUAGE_FACTOR: f32 = 1.25;
 /// A passage that scores less than this share of the best would only distract a model.
 const MIN_SHARE_OF_BEST: f32 = 0.4;
 
@@ -42,14 +45,19 @@ struct Candidate {
 impl Candidate {
     fn score(&self) -> f32 {
         let Match { score, share, .. } = self.keywords;
-        match self.similarity {
-            None => score,
-            // One stray word in common must not outweigh the answer in another language.
-            Some(similarity) => similarity + KEYWORD_WEIGHT * score * share.min(1.0),
+        let Some(similarity) = self.similarity else {
+            return score;
+        };
+        // One stray word in common must not outweigh the answer in other words.
+        let joined = similarity + KEYWORD_WEIGHT * score * share.min(1.0);
+        if self.keywords.is_same_language {
+            joined
+        } else {
+            joined * OTHER_LANGUAGE_FACTOR
         }
     }
 
-    fn is_relevant(&self, found: &Found, query: &Query, settings: &Knowledge) -> bool {
+    fn is_relevant(&self, settings: &Knowledge) -> bool {
         let strength = self.keywords.strength;
         let min_match = settings.min_match as f32;
         let Some(similarity) = self.similarity else {
@@ -58,9 +66,9 @@ impl Candidate {
         if strength > 0.0 && strength >= SURE_MATCH * min_match {
             return true;
         }
+        // That it lacks the query's words counts against a passage only in the same language.
         let mut support = STRENGTH_WEIGHT * (strength - NEUTRAL_STRENGTH);
-        // A passage in another language has had no chance to share the query's words.
-        if query.language.is_none() || query.language != Language::of_text(&found.text) {
+        if !self.keywords.is_same_language {
             support = support.max(0.0);
         }
         similarity + support >= settings.min_similarity as f32
@@ -95,7 +103,7 @@ pub(super) fn search(
         passages.truncate(settings.top - best.len());
         for (passage, candidate) in passages {
             least_score.get_or_insert(score * MIN_SHARE_OF_BEST);
-            has_relevant = has_relevant || candidate.is_relevant(&passage.found, query, settings);
+            has_relevant = has_relevant || candidate.is_relevant(settings);
             best.push(passage.found);
         }
     }

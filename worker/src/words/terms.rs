@@ -32,13 +32,17 @@ pub(crate) struct Terms {
     pub parts: Vec<String>,
     /// The language of its words in Latin letters, if they show one.
     pub latin: Option<Language>,
+    /// The language that most of it is in, if that can be told.
+    pub language: Option<Language>,
 }
 
 impl Terms {
     pub(crate) fn of(text: &str) -> Self {
         let tokens = tokens(text);
+        let latin = Language::of_latin_words(&tokens);
         let mut terms = Self {
-            latin: Language::of_latin_words(&tokens),
+            latin,
+            language: Language::of_most(&tokens, latin),
             ..Self::default()
         };
         let mut previous: Option<Leader<'_>> = None;
