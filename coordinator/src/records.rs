@@ -109,10 +109,7 @@ pub(crate) async fn items(store: &Store, undecided: &[ItemId]) -> Result<Vec<Inb
             if ids.iter().any(|id| id.seq == open.seq) {
                 let mut item = run.inbox_item(open);
                 if open.task.was_handed_over() {
-                    let id = ItemId {
-                        run: run.id.clone(),
-                        seq: open.seq,
-                    };
+                    let id = run.item_id(open.seq);
                     item.later_messages = messages_joined_to(store, &id).await?;
                 }
                 items.push(item);

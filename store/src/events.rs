@@ -39,10 +39,7 @@ impl Events {
         is_in: impl Fn(&Event) -> bool,
     ) -> Result<Option<RunState>> {
         let events = self.all(run).await?;
-        let mut state = RunState::new(run.clone());
-        for event in events.iter().take_while(|event| is_in(event)) {
-            state.apply(event);
-        }
+        let state = RunState::after(run.clone(), events.iter().take_while(|event| is_in(event)));
         Ok(if state.seq > 0 { Some(state) } else { None })
     }
 

@@ -3,7 +3,7 @@
 
 use std::time::SystemTime;
 
-use reach_shared::id::{ItemId, RunId, Seq};
+use reach_shared::id::{RunId, Seq};
 use reach_shared::journal::event::{Choice, Event, Failure, Payload, Ruling, Verdict};
 use reach_shared::journal::state::{Call, CallStage, RunState, TaskState};
 use reach_shared::topology::{Approver, BUILTIN_PREFIX, Topology};
@@ -124,18 +124,9 @@ impl RulingRecord {
     }
 }
 
-/// Folds a run's events.
-pub(super) fn fold<'a>(id: RunId, events: impl IntoIterator<Item = &'a Event>) -> RunState {
-    let mut run = RunState::new(id);
-    for event in events {
-        run.apply(event);
-    }
-    run
-}
-
 /// The calls of a run with these events, in the order in which they were proposed.
 pub(super) fn of_journal(topology: &Topology, id: RunId, events: &[Event]) -> Vec<CallRecord> {
-    of_run(topology, &fold(id, events), events)
+    of_run(topology, &RunState::after(id, events), events)
 }
 
 /// The calls of a run. Their holds are read from `events`, as its state keeps only the latest.
@@ -232,10 +223,7 @@ fn hold(run: &RunState, call: &Call, event: &Event) -> Option<HoldRecord> {
         } if *id == call.id => (error, Approver::Operator),
         _ => return None,
     };
-    let item = ItemId {
-        run: run.id.clone(),
-        seq: event.seq,
-    };
+    let item = run.item_id(event.seq);
     Some(HoldRecord {
         item: item.to_string(),
         why: why.clone(),

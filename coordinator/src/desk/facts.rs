@@ -31,7 +31,7 @@ pub(super) async fn read(store: &Store, topology: &Topology, id: &str) -> Result
     if events.is_empty() {
         return Err(Error::no_run(id));
     }
-    let run = calls::fold(id.into(), &events);
+    let run = RunState::after(id.into(), &events);
     let own_calls = calls::of_run(topology, &run, &events);
     Ok(Facts {
         context: run.context(),
@@ -91,7 +91,7 @@ async fn writes(
             continue;
         }
         let events = store.events().all(&id).await?;
-        let other = calls::fold(id, &events);
+        let other = RunState::after(id, &events);
         // A visitor's conversation may also hold the turns of someone who has signed in.
         if keys.identify(&other.context()) == customer {
             writes.extend(calls::of_run(topology, &other, &events));

@@ -2,6 +2,7 @@
 
 use reach_shared::id::ItemId;
 use reach_shared::journal::outcome::{InboxItem, Status};
+use reach_shared::journal::state::RunState;
 use reach_shared::time::Millis;
 use reach_shared::topology::Topology;
 use reach_store::Store;
@@ -49,7 +50,7 @@ pub(super) async fn read(
     let run = run.ok_or_else(missing)?;
     let events = store.events().all(&run_id).await?;
 
-    let at_first = calls::fold(run_id, events.iter().take_while(|event| event.seq <= seq));
+    let at_first = RunState::after(run_id, events.iter().take_while(|event| event.seq <= seq));
     let mut first_items = at_first.open_items().into_iter();
     let opened = first_items
         .find(|item| item.seq == seq)

@@ -52,10 +52,7 @@ fn hand_overs(ledger: &Ledger) -> Vec<HandOver> {
         for item in run.open_items() {
             if item.kind == ItemKind::Escalation && item.task.was_handed_over() {
                 found.push(HandOver {
-                    item: ItemId {
-                        run: run.id.clone(),
-                        seq: item.seq,
-                    },
+                    item: run.item_id(item.seq),
                     opened_at: item.task.ended_at,
                 });
             }

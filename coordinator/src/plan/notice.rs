@@ -70,10 +70,7 @@ impl<'a> Awaited<'a> {
     fn item_for_the_customer(&self) -> Option<ItemId> {
         match &self.call.stage {
             CallStage::Held { item, hold, .. } if hold.approver == Approver::Customer => {
-                Some(ItemId {
-                    run: self.run.id.clone(),
-                    seq: *item,
-                })
+                Some(self.run.item_id(*item))
             }
             _ => None,
         }

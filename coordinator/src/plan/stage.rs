@@ -132,11 +132,7 @@ impl Expansion<'_> {
         }
         if let Some(template) = &self.stage.hand_over {
             let reason = self.render(template, facts)?;
-            return Ok(Some(Ending::fault(
-                Status::Escalated,
-                "handed_over",
-                reason,
-            )));
+            return Ok(Some(Ending::handed_over(reason)));
         }
         Ok(None)
     }

@@ -9,7 +9,7 @@ use std::iter;
 use reach_shared::id::ItemId;
 use reach_shared::journal::event::{Choice, Ending, Payload};
 use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::{Call, CallStage, Ledger, OpenItem, RunState, TaskState};
+use reach_shared::journal::state::{Call, CallStage, Ledger, OpenDraft, RunState, TaskState};
 use reach_shared::json;
 use reach_shared::time::Millis;
 use reach_shared::topology::{Approver, File};
@@ -118,18 +118,10 @@ struct Unanswered<'a> {
 
 fn unanswered(run: &RunState, now: Millis) -> Vec<Unanswered<'_>> {
     let mut drafts = Vec::new();
-    for OpenItem {
-        seq, task, call, ..
-    } in run.drafts_for_the_customer()
-    {
-        if let Some(call) = call
-            && !is_overdue(call, now)
-        {
+    for OpenDraft { item, task, call } in run.drafts_for_the_customer() {
+        if !is_overdue(call, now) {
             drafts.push(Unanswered {
-                item: ItemId {
-                    run: run.id.clone(),
-                    seq,
-                },
+                item,
                 write: Write { run, task, call },
             });
         }

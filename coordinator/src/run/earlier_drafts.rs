@@ -61,15 +61,9 @@ fn giving_way(ledger: &Ledger, task: TaskId, call: CallId) -> Vec<ItemId> {
         return drafts;
     }
     for run in &ledger.earlier {
-        for item in run.drafts_for_the_customer() {
-            if let Some(draft) = item.call
-                && draft.tool == call.tool
-                && ledger.may_replace(run, draft)
-            {
-                drafts.push(ItemId {
-                    run: run.id.clone(),
-                    seq: item.seq,
-                });
+        for draft in run.drafts_for_the_customer() {
+            if draft.call.tool == call.tool && ledger.may_replace(run, draft.call) {
+                drafts.push(draft.item);
             }
         }
     }

@@ -45,10 +45,7 @@ fn expired_items(run: &RunState, now: Millis) -> Vec<ItemId> {
     let mut expired = Vec::new();
     for item in run.open_items() {
         if item.expires_at.is_some_and(|at| at <= now) {
-            expired.push(ItemId {
-                run: run.id.clone(),
-                seq: item.seq,
-            });
+            expired.push(run.item_id(item.seq));
         }
     }
     expired

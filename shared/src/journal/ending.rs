@@ -12,6 +12,9 @@ use crate::journal::outcome::status::Status;
 /// The reason of an ending whose answer a person gave.
 const RESOLVED: &str = "resolved";
 
+/// The reason of an ending that asks for a person.
+const HANDED_OVER: &str = "handed_over";
+
 /// How a task or a run ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
@@ -70,6 +73,16 @@ impl Ending {
             error: Some(error.into()),
             ..Self::new(status).because(reason)
         }
+    }
+
+    /// The ending of work that asks for a person, with the reason that they are shown.
+    pub fn handed_over(reason: impl Into<String>) -> Self {
+        Self::fault(Status::Escalated, HANDED_OVER, reason)
+    }
+
+    /// Whether it asks for a person.
+    pub fn was_handed_over(&self) -> bool {
+        self.reason.as_deref() == Some(HANDED_OVER)
     }
 
     /// The ending of work whose answer a person gave.

@@ -106,7 +106,7 @@ impl Builtin {
         let ending = match Self::of(call)? {
             Self::Ask => Ending::answered(Status::NeedsInput, argument("question")),
             Self::Decline => Ending::answered(Status::Done, argument("reason")).because("declined"),
-            Self::HandOver => Ending::fault(Status::Escalated, "handed_over", argument("reason")),
+            Self::HandOver => Ending::handed_over(argument("reason")),
             Self::Read | Self::Withdraw => return None,
         };
         Some(ending)

@@ -78,10 +78,7 @@ impl OfflineAgents {
     /// The workers for the run with these events. No MCP server is asked for its tools, so those
     /// that the run has called are taken to exist.
     pub(super) fn for_run(&mut self, id: &RunId, events: &[Event]) -> Result<&Agents, Error> {
-        let mut run = RunState::new(id.clone());
-        for event in events {
-            run.apply(event);
-        }
+        let run = RunState::after(id.clone(), events);
         let called = run
             .calls()
             .filter(|(_, call)| call.reaches_a_tool())

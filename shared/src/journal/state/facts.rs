@@ -11,10 +11,9 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::call::Call;
+use super::run::OpenDraft;
 use super::task::TaskState;
 use super::turns::Turns;
-use crate::id::ItemId;
-use crate::journal::outcome::ItemKind;
 use crate::json::{self, Object};
 use crate::language::Language;
 use crate::text;
@@ -128,18 +127,9 @@ impl<'a> Facts<'a> {
     fn open_drafts(&self) -> Value {
         let mut drafts = Vec::new();
         for run in self.turns.earlier {
-            for item in run.open_items() {
-                if item.kind == ItemKind::Approval
-                    && let Some(call) = item.call
-                {
-                    let id = ItemId {
-                        run: run.id.clone(),
-                        seq: item.seq,
-                    };
-                    drafts.push(
-                        json!({"id": id.to_string(), "tool": call.tool, "args": call.args()}),
-                    );
-                }
+            for OpenDraft { item, call, .. } in run.drafts() {
+                drafts
+                    .push(json!({"id": item.to_string(), "tool": call.tool, "args": call.args()}));
             }
         }
         drafts.into()

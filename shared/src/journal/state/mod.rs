@@ -23,6 +23,6 @@ pub use agreement::{Agreement, covers, names_an_id};
 pub use call::{Call, CallStage};
 pub use facts::Facts;
 pub use ledger::Ledger;
-pub use run::{OpenItem, RunState};
+pub use run::{OpenDraft, OpenItem, RunState};
 pub use task::{Step, TaskState};
 pub use task_view::{CustomerMessage, Draft, EarlierTurn, GivenTurn, RelatedTask, TaskView};

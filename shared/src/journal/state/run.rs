@@ -79,7 +79,26 @@ pub struct OpenItem<'a> {
     pub expires_at: Option<Millis>,
 }
 
+/// A call that waits for someone's yes.
+pub struct OpenDraft<'a> {
+    /// Its inbox item.
+    pub item: ItemId,
+    /// The task that made it.
+    pub task: &'a TaskState,
+    /// The call.
+    pub call: &'a Call,
+}
+
 impl RunState {
+    /// The state of a run after these events.
+    pub fn after<'a>(id: RunId, events: impl IntoIterator<Item = &'a Event>) -> Self {
+        let mut run = Self::new(id);
+        for event in events {
+            run.apply(event);
+        }
+        run
+    }
+
     /// The state of a run before its first event.
     pub fn new(id: RunId) -> Self {
         Self {
@@ -296,13 +315,36 @@ impl RunState {
         !self.cancelled() && !new.is_empty() && new.iter().all(|(_, ruling)| is_replacement(ruling))
     }
 
-    /// Its drafts that the customer is the next to agree to, oldest first.
-    pub fn drafts_for_the_customer(&self) -> Vec<OpenItem<'_>> {
-        let mut items = self.open_items();
-        items.retain(|item| {
-            item.kind == ItemKind::Approval && item.call.is_some_and(Call::awaits_the_customer)
-        });
-        items
+    /// The id of the inbox item that one of its events opened.
+    pub fn item_id(&self, seq: Seq) -> ItemId {
+        ItemId {
+            run: self.id.clone(),
+            seq,
+        }
+    }
+
+    /// Its calls that wait for someone's yes, oldest first.
+    pub fn drafts(&self) -> Vec<OpenDraft<'_>> {
+        let mut drafts = Vec::new();
+        for item in self.open_items() {
+            if item.kind == ItemKind::Approval
+                && let Some(call) = item.call
+            {
+                drafts.push(OpenDraft {
+                    item: self.item_id(item.seq),
+                    task: item.task,
+                    call,
+                });
+            }
+        }
+        drafts
+    }
+
+    /// Those of them that the customer is the next to agree to.
+    pub fn drafts_for_the_customer(&self) -> Vec<OpenDraft<'_>> {
+        let mut drafts = self.drafts();
+        drafts.retain(|draft| draft.call.awaits_the_customer());
+        drafts
     }
 
     /// The host's facts, and those that tools added. Where both have a key, the host's value wins.

@@ -153,11 +153,7 @@ impl TaskState {
 
     /// Whether it has asked for a person, who has yet to answer.
     pub fn was_handed_over(&self) -> bool {
-        let reason = self
-            .ending
-            .as_ref()
-            .and_then(|ending| ending.reason.as_deref());
-        reason == Some("handed_over")
+        self.ending.as_ref().is_some_and(Ending::was_handed_over)
     }
 
     /// How it ended, or else why it has stalled.

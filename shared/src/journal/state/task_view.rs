@@ -19,11 +19,10 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::ledger::Ledger;
-use super::run::RunState;
+use super::run::{OpenDraft, RunState};
 use super::task::TaskState;
 use crate::id::{ItemId, RunId, Seq, TaskId};
 use crate::journal::event::{CallResult, Ending, Node};
-use crate::journal::outcome::ItemKind;
 use crate::json::Object;
 use crate::time::Millis;
 use crate::topology::choices::Choices;
@@ -118,17 +117,10 @@ impl<'a> TaskView<'a> {
         let worker = self.worker();
         let mut drafts = Vec::new();
         for run in &self.ledger.earlier {
-            for item in run.open_items() {
-                let may_withdraw = worker == COORDINATOR || item.task.node.worker == worker;
-                if item.kind == ItemKind::Approval
-                    && may_withdraw
-                    && let Some(call) = item.call
-                {
+            for OpenDraft { item, task, call } in run.drafts() {
+                if worker == COORDINATOR || task.node.worker == worker {
                     drafts.push(Draft {
-                        id: ItemId {
-                            run: run.id.clone(),
-                            seq: item.seq,
-                        },
+                        id: item,
                         tool: &call.tool,
                         proposed: call.proposed.as_deref().ok(),
                     });

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::call::{Call, CallStage};
 use super::run::{OpenItem, RunState};
 use super::task::TaskState;
-use crate::id::ItemId;
 use crate::journal::outcome::audit::{AuditEntry, WriteStatus};
 use crate::journal::outcome::inbox::InboxItem;
 use crate::journal::outcome::run::{Action, Outcome};
@@ -41,10 +40,7 @@ impl RunState {
 
     /// One of the run's open items, with all that a person needs in order to decide it.
     pub fn inbox_item(&self, item: OpenItem<'_>) -> InboxItem {
-        let id = ItemId {
-            run: self.id.clone(),
-            seq: item.seq,
-        };
+        let id = self.item_id(item.seq);
         let opening = Opening::of(item);
         let tried = self
             .calls_for(item.task)

@@ -239,7 +239,7 @@ impl<'a> Round<'a> {
             Kind::Answer => return self.check_answer(&text, &answer.quotes),
             Kind::Question => Ending::answered(Status::NeedsInput, text),
             Kind::Decline => Ending::answered(Status::Done, text).because("declined"),
-            Kind::HandOver => Ending::fault(Status::Escalated, "handed_over", text),
+            Kind::HandOver => Ending::handed_over(text),
         };
         Found::End(ending)
     }
