@@ -97,7 +97,6 @@ async fn rolls_back_what_finds_no_row(url: &str, more: &[&str]) {
         // This one changes no value, and still finds its row.
         "UPDATE owned SET id = id WHERE who = :who",
         "/* Theirs? */ delete FROM owned WHERE who = :who",
-        "DELETE FROM owned WHERE who = :who RETURNING id",
         "INSERT INTO owned SELECT id + 1, who FROM owned WHERE who = :who",
     ];
     let pay = "INSERT INTO payouts VALUES (1)";
@@ -123,6 +122,9 @@ async fn rolls_back_what_finds_no_row(url: &str, more: &[&str]) {
     assert_eq!(count.1, json!([{"n": paid}]));
 }
 
+/// MySQL has no `RETURNING`, though MariaDB does.
+const DELETE_RETURNING: &str = "DELETE FROM owned WHERE who = :who RETURNING id";
+
 /// An `UPDATE` after a `WITH`, which MariaDB does not have.
 const UPDATE_AFTER_WITH: &str = "WITH theirs AS (SELECT id FROM owned WHERE who = :who) \
     UPDATE owned SET id = id WHERE id IN (SELECT id FROM theirs)";
@@ -132,7 +134,7 @@ async fn sqlite_rolls_back_a_write_that_finds_no_row() {
     let world = World::new().await;
     world.sql("shop.db", "CREATE TABLE seen (id UNIQUE)").await;
     let url = format!("sqlite://{}", world.path("shop.db").display());
-    rolls_back_what_finds_no_row(&url, &[UPDATE_AFTER_WITH]).await;
+    rolls_back_what_finds_no_row(&url, &[UPDATE_AFTER_WITH, DELETE_RETURNING]).await;
 
     let may_skip = "INSERT INTO seen VALUES (1); INSERT OR IGNORE INTO seen VALUES (1)";
     let (_, result) = query(&url, "write", may_skip, json!({})).await;
@@ -142,7 +144,14 @@ async fn sqlite_rolls_back_a_write_that_finds_no_row() {
 #[tokio::test]
 #[ignore = "needs .ci/services"]
 async fn with_services_mariadb_rolls_back_a_write_that_finds_no_row() {
-    rolls_back_what_finds_no_row(&service("MYSQL"), &[]).await;
+    let url = service("MYSQL");
+    let (_, version) = query(&url, "read", "SELECT version()", json!({})).await;
+    let more = if version.to_string().contains("MariaDB") {
+        DELETE_RETURNING
+    } else {
+        UPDATE_AFTER_WITH
+    };
+    rolls_back_what_finds_no_row(&url, &[more]).await;
 }
 
 #[tokio::test]
@@ -150,7 +159,8 @@ async fn with_services_mariadb_rolls_back_a_write_that_finds_no_row() {
 async fn with_services_postgresql_rolls_back_a_write_that_finds_no_row() {
     let inside_with = "WITH theirs AS (UPDATE owned SET id = id WHERE who = :who RETURNING id) \
         INSERT INTO owned VALUES (2, 'c-3')";
-    rolls_back_what_finds_no_row(&service("POSTGRES"), &[UPDATE_AFTER_WITH, inside_with]).await;
+    let more = [UPDATE_AFTER_WITH, DELETE_RETURNING, inside_with];
+    rolls_back_what_finds_no_row(&service("POSTGRES"), &more).await;
 }
 
 #[tokio::test]

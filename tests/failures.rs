@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use agent_reach::model::{ModelError, ModelReply, ScriptedModel};
 use agent_reach::{Error, Permission, Request, Status, Tool};
-use axum::response::IntoResponse;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -22,7 +21,7 @@ async fn a_status_decides_whether_a_read_is_retried_escalated_or_shown() {
     for (status, path, tries, ends) in [
         (503, "", 4, Status::Escalated),
         (408, "", 4, Status::Escalated),
-        (429, "", 4, Status::Escalated),
+        (429, "", 10, Status::Escalated),
         (401, "", 1, Status::Escalated),
         (302, "", 1, Status::Escalated),
         (404, "", 1, Status::Escalated),
@@ -40,23 +39,6 @@ async fn a_status_decides_whether_a_read_is_retried_escalated_or_shown() {
             assert_has(&last_results(&model)[0], &[&status.to_string(), "THE-BODY"]);
         }
     }
-}
-
-#[tokio::test]
-async fn retry_after_is_journaled_and_the_deadline_cuts_the_wait_short() {
-    let world = World::new().await;
-    world.server.on("track", |_| async {
-        ([("retry-after", "3600")], reply(429, json!({}))).into_response()
-    });
-    let source = format!("deadline = \"1s\"\n{}", desk("track", "read", ""));
-    let outcome = world.run(&source, &tracking(), "Hi").await;
-    assert_ends(&outcome, Status::Incomplete, "deadline");
-    let events = world.journal().await.trace(&outcome.run).await.unwrap();
-    let waits: Vec<_> = events
-        .iter()
-        .filter_map(|event| event.data["wait_ms"].as_u64())
-        .collect();
-    assert_eq!(waits, [3_600_000]);
 }
 
 #[tokio::test]

@@ -51,6 +51,7 @@ async fn an_email_is_resent_only_when_the_server_has_not_taken_it() {
         assert_eq!(outcome.actions.len(), made);
         assert_has(&last_results(&model)[0], &["`to` must be email addresses"]);
         assert_lacks(&smtp.messages()[0], &["\nBcc:"]);
+        assert_has(&smtp.messages()[0], &["MIME-Version: 1.0"]);
     }
 }
 
@@ -133,7 +134,11 @@ async fn each_chat_service_gets_plain_text_and_its_errors_inside_a_200_count() {
             "dingtalk",
             "/text/content",
             text,
-            [130101, 0, 310000].map(|code| (200, json!({"errcode": code}))),
+            [
+                (429, json!({})),
+                (200, json!({"errcode": 0})),
+                (200, json!({"errcode": 310000})),
+            ],
         ),
         (
             "wecom",

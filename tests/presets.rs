@@ -376,7 +376,7 @@ async fn anthropics_thinking_is_dropped_once_a_fold_has_changed_what_it_signed()
     );
     assert_eq!(
         json!([sent[0]["max_tokens"], sent[0]["temperature"]]),
-        json!([1524, null])
+        json!([9024, null])
     );
     assert_eq!(sent[3].to_string().matches("cache_control").count(), 2);
 }

@@ -213,7 +213,7 @@ async fn provider_errors_are_sorted_and_say_what_to_do() {
         (401, "invalid_api_key", 1, "set `api_key`"),
         (404, "", 1, "check `base_url`"),
         (429, "insufficient_quota", 1, "top up"),
-        (429, "", 4, "429"),
+        (429, "", 10, "429"),
         (503, "", 4, "503"),
     ] {
         let world = World::new().await;

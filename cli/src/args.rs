@@ -51,7 +51,8 @@ pub(crate) enum Command {
     },
     /// Check the topology, and show what each worker may do
     Check {
-        /// Also ask each model for a short reply, and each MCP server for its tools
+        /// Also ask each model for a short reply, each MCP server for its tools, and each database
+        /// server to prepare its queries
         #[arg(long)]
         live: bool,
     },

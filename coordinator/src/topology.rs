@@ -12,7 +12,7 @@ use reach_shared::article::Survey;
 use reach_shared::card::{self, NewCard};
 use reach_shared::journal::outcome::Split;
 use reach_shared::topology::{self, Approver, DatabaseUrl, Permission, TopologyError};
-use reach_worker::{read_openapi, survey};
+use reach_worker::{Probe, probe_queries, read_openapi, survey};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -192,6 +192,14 @@ impl Topology {
             }
         }
         Ok(surveys)
+    }
+
+    /// Has the database of each SQL tool prepare its query, which runs and changes nothing.
+    ///
+    /// Without `is_live`, only SQLite databases are asked, and only those that exist or have an
+    /// `init`.
+    pub async fn probe_queries(&self, is_live: bool) -> Vec<Probe> {
+        probe_queries(&self.0, is_live).await
     }
 
     /// Whether `[server]` has any keys.

@@ -5,8 +5,8 @@
 use reach_shared::id::{MemoryId, RunId};
 use reach_shared::json::{self, Object};
 use reach_shared::time::{self, Millis};
-use reach_worker::learning::keywords;
 use reach_worker::learning::memory::{Memory, NewMemory};
+use reach_worker::learning::memory_terms;
 
 use crate::arg::Arg;
 use crate::db::{Db, Pool, Sql, sql};
@@ -160,7 +160,7 @@ pub(crate) async fn remember(
         .value(db)
         .await?
         .unwrap_or_default();
-    let terms = keywords::terms(&memory.gist).into_iter().collect();
+    let terms = memory_terms::to_keep(&memory.gist);
     terms::MEMORIES.put(db, id, &memory.shelf, &terms).await?;
     Ok(id)
 }

@@ -4,11 +4,11 @@
 //! of other customers on the same shelf are neither found nor crowd anything out.
 
 use reach_shared::id::MemoryId;
-use reach_worker::learning::keywords;
 use reach_worker::learning::memory::{
     self, COMPARED_BY_MEANING, Embedding, Matches, Memory, NULL_AS_TEXT,
 };
-use reach_worker::learning::scoring::Scored;
+use reach_worker::learning::memory_terms;
+use reach_worker::learning::scoring::{Hit, Scored};
 use reach_worker::learning::shelves::OwnMemories;
 
 use crate::arg::{Arg, vector_from_blob};
@@ -79,45 +79,62 @@ row! {
 }
 
 impl Search<'_> {
-    /// The memories that match best, oldest first.
+    /// The memories that match best and those that may correct them, newest first.
     pub(crate) async fn run(&self, db: &mut Db) -> Result<Vec<Memory>> {
-        let terms = keywords::terms(self.text);
-        let by_keywords = self.by_keywords(db, &terms).await?;
+        let terms = memory_terms::to_seek(self.text);
+        let hits = self.hits(db, &terms, 0).await?;
         let by_meaning = match self.meaning {
             Some(meaning) if self.has_pgvector => self.compare_in_database(db, meaning).await?,
             Some(meaning) => self.compare_here(db, meaning).await?,
             None => Vec::new(),
         };
         let matches = Matches {
-            by_keywords,
+            hits,
             term_count: terms.len(),
             by_meaning,
         };
-        let shortlist = memory::shortlist(&matches, self.known.len());
-        let shortlist = by_id(db, self.own, &shortlist).await?;
-        Ok(memory::choose(shortlist, self.known))
+        let best = memory::best(&matches);
+        let mut echoes = Vec::new();
+        if let Some(first) = by_id(db, self.own, &best).await?.first() {
+            let own_words = memory_terms::to_seek(memory::request_of(first));
+            echoes = self.hits(db, &own_words, first.id).await?;
+        }
+        let chosen = memory::with_later_word(best, &matches, &echoes);
+        by_id(db, self.own, &chosen).await
     }
 
-    async fn by_keywords(&self, db: &mut Db, terms: &[String]) -> Result<Vec<Scored>> {
+    /// The condition that a row of `memories` is the reader's, and not of a run that it knows.
+    fn is_wanted(&self, query: &mut Sql) -> String {
+        let is_own = is_own(self.own, query);
+        let known: Vec<String> = self.known.iter().map(|&run| run.to_owned()).collect();
+        let known = query.placeholder(known);
+        format!("{is_own} AND NOT (memories.run = ANY({known}))")
+    }
+
+    /// The hits of these terms among the memories that were made after the one numbered `after`.
+    async fn hits(&self, db: &mut Db, terms: &[String], after: MemoryId) -> Result<Vec<Hit>> {
         let mut args = Sql::default();
-        let is_own = is_own(self.own, &mut args);
-        let condition = format!("(SELECT {is_own} FROM memories WHERE memories.id = entry.id)");
+        let is_wanted = self.is_wanted(&mut args);
+        let after = args.placeholder(after);
+        let condition = format!(
+            "entry.id > {after} AND (SELECT {is_wanted} FROM memories WHERE memories.id = entry.id)"
+        );
         let shelves = vec![self.own.shelf.clone()];
         terms::MEMORIES
-            .search(db, shelves, terms, Filter { args, condition })
+            .hits(db, shelves, terms, Filter { args, condition })
             .await
     }
 
     /// Completes `query` to select `id` and `column` of the memories to compare with `meaning`.
     fn select_comparable(&self, mut query: Sql, column: &str, meaning: &Embedding) -> Sql {
-        let is_own = is_own(self.own, &mut query);
+        let is_wanted = self.is_wanted(&mut query);
         let most = query.placeholder(COMPARED_BY_MEANING);
         let model = query.placeholder(meaning.model.as_str());
         query.push(&format!(
             "SELECT id, {column}
              FROM (
                  SELECT id, model, vector FROM memories
-                 WHERE {is_own}
+                 WHERE {is_wanted}
                  ORDER BY id DESC LIMIT {most}
              ) newest
              WHERE model = {model}"

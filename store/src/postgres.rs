@@ -33,6 +33,8 @@ pub(crate) async fn open(url: &str) -> Result<Database> {
     let options = url
         .parse::<PgConnectOptions>()?
         .application_name("reach")
+        // PgBouncer refuses a connection that sets this.
+        .extra_float_digits(None)
         .disable_statement_logging();
     try_connection(&options).await?;
     let writer = pool(&options, WRITER_CONNECTIONS);

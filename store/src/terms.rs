@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use reach_worker::learning::memory_terms;
 use reach_worker::learning::scoring::{self, COMPARED_PER_TERM, ENTRIES_PER_TERM, Hit, Scored};
 
 use crate::bulk::insert_all;
@@ -23,15 +24,19 @@ const BATCH: usize = 50;
 
 pub(crate) const MEMORIES: Index = Index {
     table: "memory_terms",
+    most_terms: memory_terms::MOST_TERMS,
 };
 pub(crate) const CARDS: Index = Index {
     table: "card_terms",
+    most_terms: scoring::MAX_TERMS,
 };
 
 /// One of the two indexes.
 #[derive(Clone, Copy)]
 pub(crate) struct Index {
     table: &'static str,
+    /// The most terms that one search looks up.
+    most_terms: usize,
 }
 
 /// Which entries of its shelves a search may find.
@@ -96,13 +101,27 @@ impl Index {
         terms: &[String],
         filter: Filter,
     ) -> Result<Vec<Scored>> {
+        Ok(scoring::score(self.hits(db, shelves, terms, filter).await?))
+    }
+
+    /// The same as [`Self::search`], but says which entry has which term, each pair once.
+    pub(crate) async fn hits(
+        self,
+        db: &mut Db,
+        shelves: Vec<String>,
+        terms: &[String],
+        filter: Filter,
+    ) -> Result<Vec<Hit>> {
         let search = Search {
             table: self.table,
             shelves,
-            terms: scoring::search_terms(terms),
+            terms: scoring::search_terms(terms, self.most_terms),
             filter,
         };
-        Ok(scoring::score(search.hits(db).await?))
+        let mut hits = search.hits(db).await?;
+        hits.sort_unstable();
+        hits.dedup();
+        Ok(hits)
     }
 }
 

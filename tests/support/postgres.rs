@@ -12,7 +12,7 @@ pub(crate) async fn connect(url: &str) -> PgConnection {
 }
 
 /// Runs SQL statements on a new connection.
-pub(super) async fn execute(url: &str, script: &str) {
+pub(crate) async fn execute(url: &str, script: &str) {
     let mut connection = connect(url).await;
     let statements = sqlx::raw_sql(AssertSqlSafe(script));
     statements.execute(&mut connection).await.unwrap();

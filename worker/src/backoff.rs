@@ -1,14 +1,71 @@
-//! How long to wait before trying again.
+//! Whether to try again, and how long to wait first.
 //!
 //! Models, tools and notifications all wait by this one rule. The caller supplies the randomness,
 //! so that the rule stays a pure function.
 
 use std::time::{Duration, SystemTime};
 
+use reach_shared::json;
+use reach_shared::topology::Limits;
 use reqwest::header::HeaderMap;
+use serde_json::Value;
 
 /// No deadline is longer than a day in practice, and this limit keeps sums from overflowing.
 const LONGEST: Duration = Duration::from_secs(86_400);
+
+/// Most rate limits count by the minute.
+pub(crate) const RATE_WINDOW: Duration = Duration::from_secs(60);
+
+/// With the default `backoff`, the waits before this many retries outlast a [`RATE_WINDOW`].
+const THROTTLED_RETRIES: u32 = 9;
+
+/// A throttled request's wait grows no further after this many failures, so that the request is
+/// not left waiting long after the limit has lifted.
+const THROTTLED_GROWTH: u32 = 5;
+
+/// A failure that may pass.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Setback {
+    /// How many attempts have failed in a row, this one included.
+    pub failures: u32,
+    /// Whether the service turned the request away because too many have come.
+    pub is_throttled: bool,
+    /// The least wait that the service asks for.
+    pub retry_after: Option<Duration>,
+}
+
+impl Setback {
+    /// Returns the wait before the next attempt, or `None` if there should be no other.
+    ///
+    /// There is none if the wait would use up the `time_left`, since sleeping until the deadline
+    /// only keeps a fallback or a person from taking over.
+    pub(crate) fn next_wait(
+        self,
+        limits: &Limits,
+        time_left: Duration,
+        random: f64,
+    ) -> Option<Duration> {
+        if self.failures > limits.retries && !self.may_outlast_a_rate_limit(limits) {
+            return None;
+        }
+        let mut failures = self.failures;
+        if self.is_throttled {
+            failures = failures.min(THROTTLED_GROWTH);
+        }
+        let wait = wait(limits.backoff.0, failures, self.retry_after, random);
+        if wait < time_left { Some(wait) } else { None }
+    }
+
+    /// Whether the request was throttled, and has not been tried for a whole window yet.
+    fn may_outlast_a_rate_limit(self, limits: &Limits) -> bool {
+        let asked = self.retry_after.unwrap_or_default();
+        let waited = asked.saturating_mul(self.failures.saturating_sub(1));
+        self.is_throttled
+            && limits.retries > 0
+            && self.failures <= THROTTLED_RETRIES
+            && waited < RATE_WINDOW
+    }
+}
 
 /// Returns how long to wait after `failures` failures in a row.
 ///
@@ -35,8 +92,28 @@ pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     {
         return Some(wait);
     }
-    let text = header("retry-after")?;
+    parse_retry_after(header("retry-after")?)
+}
+
+/// Reads the value of a `Retry-After` header.
+pub(crate) fn parse_retry_after(text: &str) -> Option<Duration> {
     parse_duration(text, 1.0).or_else(|| time_until(text))
+}
+
+/// Finds the wait that a server asks for in the body of an error, at any depth.
+///
+/// Google's APIs write `"retryDelay": "17s"`, and others `"retry_after": 17`.
+pub(crate) fn retry_after_in(body: &Value) -> Option<Duration> {
+    match body {
+        Value::Array(items) => items.iter().find_map(retry_after_in),
+        Value::Object(fields) => fields.iter().find_map(|(key, value)| match key.as_str() {
+            "retryDelay" | "retry_delay" | "retryAfter" | "retry_after" => {
+                parse_duration(json::text(value).trim_end_matches('s'), 1.0)
+            }
+            _ => retry_after_in(value),
+        }),
+        _ => None,
+    }
 }
 
 /// Reads a number of units, each of which lasts `seconds_per_unit`.
@@ -72,6 +149,31 @@ mod tests {
             [SECOND * 4, SECOND * 9]
         );
         assert_eq!(wait(SECOND, u32::MAX, None, 1.0), LONGEST);
+    }
+
+    /// The shortest waits of a request that always fails in one way, within the default limits.
+    fn waits(is_throttled: bool, retry_after: Option<Duration>) -> Vec<Duration> {
+        let limits = Limits::default();
+        let after = |failures| {
+            let setback = Setback {
+                failures,
+                is_throttled,
+                retry_after,
+            };
+            setback.next_wait(&limits, limits.deadline.0, 0.0)
+        };
+        (1..).map_while(after).collect()
+    }
+
+    #[test]
+    fn only_a_throttled_request_is_tried_for_over_a_minute() {
+        assert_eq!(waits(false, None).len(), 3);
+        for asked in [None, Some(SECOND), Some(SECOND * 12)] {
+            let total: Duration = waits(true, asked).iter().sum();
+            assert!((SECOND * 60..SECOND * 80).contains(&total), "{total:?}");
+        }
+        assert_eq!(waits(true, Some(SECOND * 50)).len(), 3);
+        assert_eq!(waits(true, Some(SECOND * 600)).len(), 0);
     }
 
     #[test]

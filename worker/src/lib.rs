@@ -24,7 +24,10 @@ mod telemetry;
 mod tool;
 mod values;
 mod verify;
-#[cfg(feature = "knowledge")]
+#[cfg_attr(
+    not(feature = "knowledge"),
+    allow(dead_code, unused_imports, reason = "memories need only a part of it")
+)]
 mod words;
 
 pub use agent::Agent;
@@ -36,7 +39,7 @@ pub use learning::depth::DepthChoice;
 pub use learning::recall::{Cue, Recollection};
 pub use model::{Model, ModelError, OnProgress, ScriptedModel, Unanswered};
 pub use notify::{Notifier, Retry, Undelivered};
-pub use probe::{Probe, probe};
+pub use probe::{Probe, probe, probe_queries};
 pub use prompt::Prompter;
 pub use services::Services;
 pub use step::{Effect, Observed, Steps};

@@ -1,4 +1,4 @@
-//! Tries a topology's models and MCP servers for real.
+//! Tries a topology's models, MCP servers and queries for real.
 //!
 //! Loading a topology contacts nothing. [`probe`] finds a wrong key, address or model name before
 //! a customer does.
@@ -10,12 +10,12 @@ use serde_json::json;
 
 use crate::model::{Embedder, Endpoint, ModelError, OnProgress};
 use crate::services::Services;
-use crate::tool::Servers;
+use crate::tool::{Servers, rehearse};
 
 /// The room for a reply if the model sets no `max_tokens`. It lets a model think before it calls.
 const DEFAULT_MAX_TOKENS: u32 = 2000;
 
-/// How one model or server answered.
+/// How one model, server or database answered.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Probe {
@@ -62,6 +62,19 @@ pub async fn probe(
     for name in topology.file.mcp.keys() {
         let result = probe_server(&services.servers, name, topology).await;
         probes.push(Probe::new(format!("mcp.{name}"), result, topology));
+    }
+    probes
+}
+
+/// Has each SQL tool's database prepare its query. Servers are contacted only if `is_live`.
+pub async fn probe_queries(topology: &Topology, is_live: bool) -> Vec<Probe> {
+    let mut probes = Vec::new();
+    for rehearsed in rehearse(topology, is_live).await {
+        let table = format!("tools.{}", rehearsed.tool);
+        let result = rehearsed
+            .result
+            .map(|()| "its query can be prepared".into());
+        probes.push(Probe::new(table, result, topology));
     }
     probes
 }

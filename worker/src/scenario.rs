@@ -98,6 +98,7 @@ pub(crate) fn answered(value: Value) -> Attempt {
         is_cut: false,
         status: None,
         retry_after: None,
+        is_throttled: false,
     }
 }
 

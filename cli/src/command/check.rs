@@ -1,6 +1,7 @@
 //! `reach check`: shows what a topology allows, and with `--live` whether its services answer.
 //!
-//! Loading the topology is the check itself, so a broken one never gets this far.
+//! Loading the topology is most of the check, so a broken one never gets this far. Only a database
+//! can judge a query.
 
 use std::io;
 use std::path::Path;
@@ -13,9 +14,11 @@ use crate::exit::{self, Result};
 use crate::{live, output};
 
 pub(super) async fn check(topology: Topology, path: &Path, is_live: bool, as_json: bool) -> Result {
+    let queries = topology.probe_queries(is_live).await;
+    let is_valid = queries.iter().all(|query| query.ok);
     // Probing may download a model, so a person gets the rest to read first.
     if !as_json {
-        show_topology(&topology, path)?;
+        show_topology(&topology, path, is_valid)?;
     }
     let surveys = topology.survey_articles()?;
     if !as_json {
@@ -28,7 +31,7 @@ pub(super) async fn check(topology: Topology, path: &Path, is_live: bool, as_jso
     } else {
         Vec::new()
     };
-    let all_ok = probes.iter().all(|probe| probe.ok);
+    let all_ok = is_valid && probes.iter().all(|probe| probe.ok);
     if as_json {
         output::json(&json!({
             "ok": all_ok,
@@ -38,16 +41,24 @@ pub(super) async fn check(topology: Topology, path: &Path, is_live: bool, as_jso
             "workers": topology.workers(),
             "skipped": topology.skipped_operations().collect::<Value>(),
             "knowledge": surveys,
+            "queries": queries,
             "live": probes,
         }))?;
-    } else if is_live {
-        show_probes(&probes)?;
+    } else {
+        show_untried_queries(&topology, &queries)?;
+        let shown = queries.into_iter().filter(|query| is_live || !query.ok);
+        show_probes(&shown.chain(probes).collect::<Vec<_>>())?;
     }
     Ok(if all_ok { exit::OK } else { exit::FAILED })
 }
 
-fn show_topology(topology: &Topology, path: &Path) -> io::Result<()> {
-    let mut headline = format!("{} is valid. Split: {}.", path.display(), topology.split());
+fn show_topology(topology: &Topology, path: &Path, is_valid: bool) -> io::Result<()> {
+    let verdict = if is_valid {
+        "is valid"
+    } else {
+        "has a query that does not work"
+    };
+    let mut headline = format!("{} {verdict}. Split: {}.", path.display(), topology.split());
     let context: Vec<&str> = topology.context_keys().collect();
     if !context.is_empty() {
         headline += &format!(" Context: {}.", context.join(", "));
@@ -113,8 +124,28 @@ fn show_survey(tool: &str, survey: &Survey) -> io::Result<()> {
     Ok(())
 }
 
+/// Says so if a query has passed only because its database was not asked.
+fn show_untried_queries(topology: &Topology, tried: &[Probe]) -> io::Result<()> {
+    let is_untried = |tool: &ToolInfo| {
+        let table = format!("tools.{}", tool.name);
+        matches!(&*tool.backend, "sqlite" | "postgres" | "mysql")
+            && tried.iter().all(|probe| probe.table != table)
+    };
+    let workers = topology.workers();
+    if workers
+        .iter()
+        .flat_map(|worker| &worker.tools)
+        .any(is_untried)
+    {
+        output::line("\nNot every query was tried. `reach check --live` asks each database.")?;
+    }
+    Ok(())
+}
+
 fn show_probes(probes: &[Probe]) -> io::Result<()> {
-    output::line("")?;
+    if !probes.is_empty() {
+        output::line("")?;
+    }
     for probe in probes {
         let mark = output::mark(probe.ok);
         output::line(format!(

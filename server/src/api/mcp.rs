@@ -3,6 +3,7 @@
 //! Another agent calls the tool `ask` with a request in plain language, and gets the run's answer.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use agent_reach::{CustomerView, Status, quote_long_numbers};
 use axum::Router;
@@ -11,7 +12,8 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::from_fn_with_state;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+    ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -21,8 +23,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::new_run::{IDEMPOTENCY_HEADER, NewRun};
+use super::new_run::{NewRun, idempotency_key};
 use super::relayed::RelayedRun;
+use super::unanswered_asks::{UnansweredAsks, Waiting};
 use crate::auth::caller::Caller;
 use crate::auth::token;
 use crate::error::{Refusal, Result};
@@ -34,6 +37,8 @@ const TOOL: &str = "ask";
 /// A model writes a tool's arguments, and context must come from the host. So context travels in
 /// this header, as JSON.
 const CONTEXT_HEADER: &str = "reach-context";
+/// A client that asks for progress hears this often that its call is still being worked on.
+const PROGRESS_EVERY: Duration = Duration::from_secs(5);
 
 /// The route, behind its guard. It speaks JSON-RPC, so the OpenAPI document leaves it out.
 pub(crate) fn router(state: &AppState) -> Router<AppState> {
@@ -45,6 +50,7 @@ pub(crate) fn router(state: &AppState) -> Router<AppState> {
         .with_max_request_body_bytes(MAX_BODY_BYTES);
     let handler = McpHandler {
         state: state.clone(),
+        unanswered: UnansweredAsks::default(),
     };
     let service = StreamableHttpService::new(
         move || Ok(handler.clone()),
@@ -75,6 +81,7 @@ struct Arguments {
 #[derive(Clone)]
 struct McpHandler {
     state: AppState,
+    unanswered: UnansweredAsks,
 }
 
 impl McpHandler {
@@ -90,19 +97,40 @@ impl McpHandler {
 
         let arguments: Arguments = serde_json::from_value(arguments.into())
             .map_err(|error| Refusal::invalid(error.to_string()))?;
-        let conversation = match arguments.conversation {
-            Some(conversation) => conversation,
-            None => new_conversation(&http.headers)?,
+        let context = context_from(&http.headers)?;
+        let has_conversation = arguments.conversation.is_some();
+        let asked = json!([caller, context, arguments.conversation, arguments.input]);
+        let mut waiting = None;
+        let key = match idempotency_key(&http.headers) {
+            Some(callers_own) => callers_own,
+            None => {
+                let entered = self
+                    .unanswered
+                    .enter(&asked, has_conversation, random_key()?);
+                waiting.insert(entered).key.clone()
+            }
         };
+
+        // A call brings no history, so without a conversation nobody could answer its run's
+        // question. It is named after the key, since a redelivery must be the same request.
+        let conversation = arguments.conversation.unwrap_or(format!("key-{key}"));
         let new_run = NewRun {
             input: arguments.input,
             conversation: Some(conversation.clone()),
-            context: context_from(&http.headers)?,
+            context,
             ..NewRun::default()
         };
         let request = new_run.into_request(caller, &http.headers)?;
-        let run = RelayedRun::submit(&self.state, request).await?;
-        Ok(tool_result(&run.answer().await?.view, &conversation))
+        let run = RelayedRun::submit(&self.state, request.idempotency_key(key)).await?;
+        let answered = run.answer().await?;
+
+        // A visitor is known by nothing but the new conversation, so only one call may learn it.
+        let is_latest = waiting.is_none_or(Waiting::finish);
+        if !is_latest && !has_conversation {
+            let message = "this was asked again, and the later call has the answer";
+            return Err(Refusal::new(StatusCode::CONFLICT, message));
+        }
+        Ok(tool_result(&answered.view, &conversation))
     }
 
     /// Tells the calling model what it can ask for, in the words of the workers' descriptions.
@@ -145,11 +173,35 @@ impl ServerHandler for McpHandler {
             return Err(ErrorData::invalid_params(message, None));
         }
         let arguments = call.arguments.unwrap_or_default();
-        let result = match self.ask(arguments, context.extensions.get()).await {
+        let result = tokio::select! {
+            result = self.ask(arguments, context.extensions.get()) => result,
+            // The run goes on, and a repeat of the call is given its answer.
+            () = report_progress_until_closed(&context) => {
+                return Err(ErrorData::internal_error("the client has gone", None));
+            }
+        };
+        let result = match result {
             Ok(result) => result,
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal.message)]),
         };
         Ok(result.into())
+    }
+}
+
+/// Keeps a client from giving up on a slow run, and ends when it has closed its connection.
+async fn report_progress_until_closed(context: &RequestContext<RoleServer>) {
+    let mut waited = Duration::ZERO;
+    let is_closed = || tokio::time::timeout(PROGRESS_EVERY, context.ct.cancelled());
+    loop {
+        if let Some(token) = context.meta.get_progress_token() {
+            let progress = ProgressNotificationParam::new(token, waited.as_secs_f64());
+            // A client that cannot be told has gone, which the wait below notices.
+            let _ = context.peer.notify_progress(progress).await;
+        }
+        if is_closed().await.is_ok() {
+            return;
+        }
+        waited += PROGRESS_EVERY;
     }
 }
 
@@ -164,19 +216,14 @@ fn context_from(headers: &HeaderMap) -> Result<Option<Map<String, Value>>> {
         .map_err(|_| not_an_object())
 }
 
-/// A call brings no history, so without a conversation nobody could answer its run's question.
-///
-/// A visitor is known by nothing but this id, so it is random. Only a redelivery must be the
-/// same request, and is named after its key.
-fn new_conversation(headers: &HeaderMap) -> Result<String> {
-    if let Some(key) = headers.get(IDEMPOTENCY_HEADER)
-        && !key.is_empty()
-    {
-        return Ok(format!("key-{}", key.as_bytes().escape_ascii()));
-    }
+/// A key that nobody can guess, since it may come to name a visitor's conversation.
+fn random_key() -> Result<String> {
     token::random().map_err(|error| {
         tracing::error!(%error, "no random id could be made");
-        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "give a `conversation`")
+        Refusal::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "give an `Idempotency-Key`",
+        )
     })
 }
 

@@ -18,4 +18,5 @@ mod events;
 mod new_run;
 mod outcomes;
 mod relayed;
+mod unanswered_asks;
 mod visible;

@@ -173,7 +173,11 @@ impl Topology {
 
     /// Adds the tools that an MCP server lists, as far as workers hold them.
     pub fn add_listed(&mut self, server: &str, listed: Vec<Listed>) -> Result<(), String> {
-        mcp::add_listed(&mut self.file, server, listed)
+        mcp::add_listed(&mut self.file, server, listed)?;
+        match super::check::tool_count::find_excess(&self.file).first() {
+            Some(fault) => Err(format!("{}; {}", fault.message, fault.fix)),
+            None => Ok(()),
+        }
     }
 
     /// Takes these for tools of their MCP servers without asking, and says whether any was new.

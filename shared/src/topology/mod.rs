@@ -29,6 +29,7 @@ mod sql_changes;
 mod tests;
 
 pub use check::arguments::check_arguments;
+pub use check::tool_count::MOST_BUILTINS;
 pub use expression::{reads, rule, template};
 pub use fault::Fault;
 pub use keys::backend::{Backend, Chat, ChatService, Email, Export, McpTool, SqlBackend};

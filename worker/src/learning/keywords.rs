@@ -1,4 +1,5 @@
-//! Turns text into the terms by which memories and cards are indexed and searched.
+//! Turns text into the terms by which cards are indexed and searched. Memories have these and
+//! [more](super::memory_terms).
 //!
 //! Words are reduced to their English stems. Chinese has no spaces, so it is cut into overlapping
 //! pairs of characters. Terms are stored, so a change here hides what was indexed before it.

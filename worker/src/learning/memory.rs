@@ -2,9 +2,10 @@
 //!
 //! A memory stands on the shelf of its worker and of its run's value for the worker's `scope`. A
 //! scope such as a tenant puts several customers on one shelf, so the store also checks whose each
-//! memory is. It then finds memories by keywords and by meaning, and [`shortlist`] and [`choose`]
-//! decide among them.
+//! memory is. It then finds memories by keywords and by meaning, and [`best`] and
+//! [`with_later_word`] decide among them.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::time::SystemTime;
 
@@ -14,7 +15,7 @@ use reach_shared::time;
 use serde::Serialize;
 use serde_json::json;
 
-use super::scoring::{Scored, best_first};
+use super::scoring::{self, Hit, Scored, best_first};
 
 /// How many of a customer's newest memories are compared by meaning. Older ones are found only by
 /// their keywords.
@@ -23,10 +24,12 @@ pub const COMPARED_BY_MEANING: u32 = 1000;
 /// What a null becomes in the context of a memory or a card, where every value is a text.
 pub const NULL_AS_TEXT: &str = "null";
 
-/// The most memories that go into one prompt.
-const SHOWN: usize = 3;
-/// The room on the shortlist for each run whose memories are then left out.
-const SPARE_PER_KNOWN_RUN: usize = 2;
+/// How many of the memories that match best go into a prompt.
+const BEST_SHOWN: usize = 3;
+/// How many later ones may be added to those, since they may correct the best.
+const LATER_SHOWN: usize = 2;
+/// A memory takes up an earlier one's subject if it has this many terms of that one's request.
+const LEAST_SHARED_TERMS: usize = 2;
 /// Unrelated sentences score below this on the usual models.
 const LEAST_SIMILARITY: f64 = 0.35;
 
@@ -136,40 +139,70 @@ pub fn memory_shelf(worker: &str, scope: &str, context: &Object) -> Option<Strin
 /// What the store found for one text.
 #[derive(Debug, Default)]
 pub struct Matches {
-    /// The memories that have any of its terms.
-    pub by_keywords: Vec<Scored>,
+    /// Which memories have which of its terms.
+    pub hits: Vec<Hit>,
     /// How many terms it has.
     pub term_count: usize,
     /// The memories that were compared with it, each with its [`Embedding::similarity`].
     pub by_meaning: Vec<Scored>,
 }
 
-/// The memories that are worth reading, best first, for a task that sees `known_runs` runs anyway.
-pub fn shortlist(matches: &Matches, known_runs: usize) -> Vec<MemoryId> {
-    let mut scores = HashMap::new();
-    // The division brings a keyword score to at most 1, which is the scale of a similarity.
-    for found in &matches.by_keywords {
-        scores.insert(found.id, found.score / matches.term_count as f64);
-    }
-    for found in &matches.by_meaning {
+impl Matches {
+    fn alike_in_meaning(&self) -> impl Iterator<Item = &Scored> {
         // A vector of zeros has a similarity that is not a number, and fails this test.
-        if found.score >= LEAST_SIMILARITY {
-            *scores.entry(found.id).or_default() += found.score;
-        }
+        let found = self.by_meaning.iter();
+        found.filter(|found| found.score >= LEAST_SIMILARITY)
     }
-    best_first(scores)
-        .iter()
-        .take(SHOWN + SPARE_PER_KNOWN_RUN * known_runs)
-        .map(|best| best.id)
-        .collect()
 }
 
-/// The best few of a [`shortlist`], oldest first, without those of the runs in `known`.
-pub fn choose(mut shortlist: Vec<Memory>, known: &[&str]) -> Vec<Memory> {
-    shortlist.retain(|memory| !known.contains(&memory.run.as_str()));
-    shortlist.truncate(SHOWN);
-    shortlist.sort_by_key(|memory| memory.id);
-    shortlist
+/// The few memories that match best, the best first.
+pub fn best(matches: &Matches) -> Vec<MemoryId> {
+    let mut scores = HashMap::new();
+    // The division brings a keyword score to at most 1, which is the scale of a similarity.
+    for found in scoring::score(matches.hits.clone()) {
+        scores.insert(found.id, found.score / matches.term_count as f64);
+    }
+    for found in matches.alike_in_meaning() {
+        *scores.entry(found.id).or_default() += found.score;
+    }
+    let ranked = best_first(scores);
+    ranked.iter().take(BEST_SHOWN).map(|best| best.id).collect()
+}
+
+/// What the customer had said in a memory's run, without its label.
+pub fn request_of(memory: &Memory) -> &str {
+    let first_line = memory.text.lines().next().unwrap_or_default();
+    first_line.split_once(": ").map_or("", |(_, said)| said)
+}
+
+/// The `best` memories and the latest word on their subject, newest first.
+///
+/// A correction often matches worse than what it corrects, which may also have been repeated. So
+/// the newest memory is added for each term by which the best one was found, the newest that is
+/// alike in meaning, and the newest that takes up the best one's own words. `echoes` are the hits
+/// of those words.
+pub fn with_later_word(
+    mut best: Vec<MemoryId>,
+    matches: &Matches,
+    echoes: &[Hit],
+) -> Vec<MemoryId> {
+    let Some(&first) = best.first() else {
+        return best;
+    };
+    let mut later = Vec::new();
+    for own in matches.hits.iter().filter(|hit| hit.id == first) {
+        let of_term = matches.hits.iter().filter(|hit| hit.term == own.term);
+        later.extend(of_term.map(|hit| hit.id).max());
+    }
+    later.extend(matches.alike_in_meaning().map(|found| found.id).max());
+    let echoing = echoes.iter().map(|hit| hit.id).collect();
+    later.extend(scoring::recurring(echoing, LEAST_SHARED_TERMS).iter().max());
+
+    // One that is the latest word in several ways comes first.
+    later.retain(|id| *id > first && !best.contains(id));
+    best.extend(scoring::recurring(later, 1).iter().take(LATER_SHOWN));
+    best.sort_by_key(|id| Reverse(*id));
+    best
 }
 
 #[cfg(test)]
@@ -180,29 +213,28 @@ mod tests {
         best_first(scores.iter().copied())
     }
 
-    #[test]
-    fn keywords_and_meaning_add_up_and_a_faint_similarity_counts_for_nothing() {
-        let matches = Matches {
-            by_keywords: scored(&[(1, 2.0), (2, 1.0)]),
-            term_count: 4,
-            by_meaning: scored(&[(2, 0.4), (3, 0.6), (4, 0.3), (5, f64::NAN)]),
-        };
-        assert_eq!(shortlist(&matches, 1), [2, 3, 1]);
+    fn hits(pairs: &[(i64, i64)]) -> Vec<Hit> {
+        pairs.iter().map(|&(term, id)| Hit { term, id }).collect()
     }
 
     #[test]
-    fn the_best_three_of_unseen_runs_are_shown_oldest_first() {
-        let memory = |id: i64| Memory {
-            id,
-            worker: "desk".into(),
-            context: Object::new(),
-            run: format!("run-{id}"),
-            text: String::new(),
-            tainted: false,
-            created_at: SystemTime::UNIX_EPOCH,
+    fn keywords_and_meaning_add_up_and_a_faint_similarity_counts_for_nothing() {
+        let matches = Matches {
+            hits: hits(&[(0, 1), (1, 1), (2, 2)]),
+            term_count: 4,
+            by_meaning: scored(&[(2, 0.4), (3, 0.6), (4, 0.3), (5, f64::NAN)]),
         };
-        let shown = choose([5, 2, 4, 3, 1].map(memory).into(), &["run-2"]);
-        assert_eq!(shown, [3, 4, 5].map(memory));
+        assert_eq!(best(&matches), [2, 3, 1]);
+    }
+
+    #[test]
+    fn the_latest_word_on_the_best_memorys_terms_is_added_and_the_newest_comes_first() {
+        let matches = Matches {
+            hits: hits(&[(0, 2), (0, 3), (0, 4), (0, 6), (1, 2), (1, 1), (2, 9)]),
+            ..Matches::default()
+        };
+        let echoes = hits(&[(0, 7), (1, 7), (0, 8)]);
+        assert_eq!(with_later_word(vec![2, 3], &matches, &echoes), [7, 6, 3, 2]);
     }
 
     #[test]

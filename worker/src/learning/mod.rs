@@ -17,6 +17,7 @@ pub(crate) mod evidence;
 pub mod keywords;
 pub(crate) mod lessons;
 pub mod memory;
+pub mod memory_terms;
 pub(crate) mod privacy;
 pub(crate) mod ralph;
 pub(crate) mod recall;

@@ -12,8 +12,8 @@ pub const ENTRIES_PER_TERM: u32 = 50;
 /// This many of a common term's newest entries are searched for those that have a second one.
 pub const COMPARED_PER_TERM: u32 = 20_000;
 
-/// The most terms that one search looks up.
-const MAX_TERMS: usize = 64;
+/// The most terms that one search of cards looks up.
+pub const MAX_TERMS: usize = 64;
 /// A longer term is indexed and looked up by its start.
 const TERM_CHARS: usize = 64;
 /// The larger this is, the more slowly a term loses weight as more entries have it.
@@ -43,12 +43,12 @@ pub fn indexed_form(term: &str) -> &str {
 }
 
 /// What to look up for a text with these terms: the first different ones.
-pub fn search_terms(terms: &[String]) -> Vec<String> {
+pub fn search_terms(terms: &[String], most: usize) -> Vec<String> {
     let mut seen = BTreeSet::new();
     terms
         .iter()
         .filter(|term| seen.insert(*term))
-        .take(MAX_TERMS)
+        .take(most)
         .map(|term| indexed_form(term).to_owned())
         .collect()
 }
@@ -120,7 +120,7 @@ mod tests {
     #[test]
     fn a_search_looks_up_each_term_once_and_only_so_many() {
         let terms: Vec<String> = (0..400).map(|index| (index / 2).to_string()).collect();
-        let looked_up = search_terms(&terms);
+        let looked_up = search_terms(&terms, MAX_TERMS);
         assert_eq!(looked_up.len(), MAX_TERMS);
         assert_eq!(looked_up[..2], ["0", "1"]);
     }

@@ -119,7 +119,8 @@ pub type Lookup<'a, T> = BoxFuture<'a, Result<T, LookupError>>;
 
 /// The memories, cards and track records that one worker may read for one customer.
 pub trait Shelves: Send + Sync {
-    /// The memories that best match a text, oldest first, without those of the runs in `known`.
+    /// The memories that best match a text or may correct those, newest first,
+    /// without those of the runs in `known`.
     fn search_memories<'a>(
         &'a self,
         text: &'a str,

@@ -4,7 +4,6 @@
 //! a single attempt are applied. Trying again is the route's job.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::time::{Duration, Instant};
 
 use reach_shared::model::message::ModelReply;
@@ -15,6 +14,7 @@ use tracing::Instrument;
 use super::error::ModelError;
 use super::hosted::Hosted;
 use super::interface::{BuildRequest, DynModel, OnProgress};
+use super::room::LeastRoom;
 use super::text_calls::TextCalls;
 use super::throttle::Throttle;
 use crate::breaker::{self, Breaker};
@@ -28,9 +28,7 @@ const HOSTED_TIMEOUT: Duration = Duration::from_secs(120);
 pub(crate) struct Endpoint {
     pub(super) name: String,
     pub(super) settings: topology::Model,
-    /// The index in the route's `REPLY_ROOMS` at which requests start. It rises for a model that
-    /// spends a whole reply on thinking, so that later requests do not pay to find that out again.
-    pub(super) least_room: AtomicUsize,
+    pub(super) least_room: LeastRoom,
     model: Arc<dyn DynModel>,
     timeout: Duration,
     throttle: Arc<Throttle>,
@@ -76,7 +74,7 @@ impl Endpoint {
         Ok(Self {
             name: name.into(),
             settings: settings.clone(),
-            least_room: AtomicUsize::new(0),
+            least_room: LeastRoom::of(settings),
             model,
             timeout,
             throttle,

@@ -8,58 +8,73 @@ use std::time::Duration;
 #[error("{message}")]
 pub struct ModelError {
     pub(super) message: String,
-    /// The same request may work later.
-    pub(super) retryable: bool,
-    /// The provider is up, and asks for patience.
-    pub(super) throttled: bool,
-    /// A shorter prompt may work.
-    pub(super) overflowed: bool,
+    pub(super) kind: ErrorKind,
     /// The least wait that the provider asks for.
     pub(super) retry_after: Option<Duration>,
+}
+
+/// What could still lead to a reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum ErrorKind {
+    /// The provider seems to be down, and the same request may work later.
+    Outage,
+    /// The provider is up, and asks for patience.
+    Throttled,
+    /// The account has no money left, so only another model can answer.
+    Exhausted,
+    /// A shorter prompt may work.
+    Overflow,
+    /// Nothing will, until someone mends the cause.
+    Fatal,
 }
 
 impl ModelError {
     /// The same request may work later. It is retried with backoff, and then the `fallback` models
     /// are tried.
     pub fn retryable(message: impl fmt::Display) -> Self {
-        Self {
-            retryable: true,
-            ..Self::fatal(message)
-        }
+        Self::new(ErrorKind::Outage, message)
     }
 
     /// The provider asks for patience, as with a 429. It is retried no sooner than `retry_after`,
     /// and does not count towards the model's breaker.
     pub fn throttled(message: impl fmt::Display, retry_after: Option<Duration>) -> Self {
         Self {
-            throttled: true,
             retry_after,
-            ..Self::retryable(message)
+            ..Self::new(ErrorKind::Throttled, message)
         }
+    }
+
+    /// The account's balance is empty. The `fallback` models are tried at once.
+    pub fn exhausted(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Exhausted, message)
     }
 
     /// Asking again would not help. The run ends `failed`, and can be resumed once the cause is
     /// mended.
     pub fn fatal(message: impl fmt::Display) -> Self {
-        Self {
-            message: message.to_string(),
-            retryable: false,
-            throttled: false,
-            overflowed: false,
-            retry_after: None,
-        }
+        Self::new(ErrorKind::Fatal, message)
     }
 
     /// The prompt does not fit the model's context. It is folded further, and sent again.
     pub fn overflow(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Overflow, message)
+    }
+
+    pub(super) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self {
-            overflowed: true,
-            ..Self::fatal(message)
+            message: message.to_string(),
+            kind,
+            retry_after: None,
         }
     }
 
     /// Whether the provider seems to be down. One that refuses or throttles a request is up.
     pub(super) fn is_outage(&self) -> bool {
-        self.retryable && !self.throttled
+        self.kind == ErrorKind::Outage
+    }
+
+    /// Whether the same request may work later.
+    pub(super) fn may_pass(&self) -> bool {
+        matches!(self.kind, ErrorKind::Outage | ErrorKind::Throttled)
     }
 }

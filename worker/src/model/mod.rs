@@ -16,6 +16,7 @@ mod hosted;
 mod interface;
 #[cfg(feature = "local")]
 mod local;
+mod room;
 mod route;
 mod scripted;
 mod text_calls;

@@ -4,23 +4,25 @@
 //! reply or anything but [`Unanswered::Retried`]. The loop is the caller's so that it can journal
 //! each failed attempt, and check the run's budget before the next.
 
+use std::collections::VecDeque;
+use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use reach_shared::model::message::{ModelReply, Usage};
 use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{Limits, Provider};
+use tokio::time::Instant;
 
 use super::endpoint::{Answered, Endpoint};
-use super::error::ModelError;
+use super::error::{ErrorKind, ModelError};
 use super::interface::BuildRequest;
+use super::room::Room;
 use super::unanswered::Unanswered;
-use crate::backoff;
+use crate::backoff::Setback;
 
-/// The tokens that a reply may take when `max_tokens` is not set. Each time that a reply is cut
-/// off, the request is repeated with the next of these.
-const REPLY_ROOMS: [u32; 3] = [500, 2000, 8000];
+/// A customer is not kept waiting for one model for longer than this while another is untried.
+const LONGEST_WAIT_BEFORE_FALLBACK: Duration = Duration::from_secs(10);
 
 /// A model, followed by its fallbacks in the order in which they are tried. It is never empty.
 pub(crate) struct Route(pub Vec<Arc<Endpoint>>);
@@ -38,16 +40,39 @@ impl Route {
         limits: &'a Limits,
         redactor: &'a Redactor,
     ) -> Asking<'a> {
+        let fallbacks = self.0[1..].iter();
         Asking {
-            endpoint: &self.0[0],
-            fallbacks: &self.0[1..],
+            current: Candidate::new(&self.0[0]),
+            others: fallbacks.map(|endpoint| Candidate::new(endpoint)).collect(),
             prompter,
             limits,
             redactor,
             can_fold: false,
+            began: Instant::now(),
+            time_allowed: limits.deadline.0,
+        }
+    }
+}
+
+/// One model of a route, and how it has done with one request.
+struct Candidate<'a> {
+    endpoint: &'a Endpoint,
+    room: Room,
+    failures: u32,
+    /// When it may be asked again, once it has failed.
+    ready_at: Option<Instant>,
+    /// Whether it has let the others go first once, so that it is now worth waiting for.
+    has_given_way: bool,
+}
+
+impl<'a> Candidate<'a> {
+    fn new(endpoint: &'a Endpoint) -> Self {
+        Self {
+            endpoint,
+            room: Room::new(&endpoint.settings),
             failures: 0,
-            room: 0,
-            wait: Duration::ZERO,
+            ready_at: None,
+            has_given_way: false,
         }
     }
 }
@@ -55,20 +80,17 @@ impl Route {
 /// One request on its way along a route.
 pub(crate) struct Asking<'a> {
     /// The model that the next attempt goes to.
-    endpoint: &'a Endpoint,
-    /// The models that have not been tried yet.
-    fallbacks: &'a [Arc<Endpoint>],
+    current: Candidate<'a>,
+    /// The models that have not been tried yet, and then those that have given way.
+    others: VecDeque<Candidate<'a>>,
     prompter: BuildRequest<'a>,
     limits: &'a Limits,
     redactor: &'a Redactor,
     /// Whether the caller could make a shorter prompt.
     can_fold: bool,
-    /// How often `endpoint` has failed this request.
-    failures: u32,
-    /// The index in [`REPLY_ROOMS`] for the next attempt.
-    room: usize,
-    /// The backoff before the next attempt.
-    wait: Duration,
+    began: Instant,
+    /// How long after it began a reply is still of use.
+    time_allowed: Duration,
 }
 
 impl Asking<'_> {
@@ -78,15 +100,21 @@ impl Asking<'_> {
         Self { can_fold, ..self }
     }
 
+    /// Says how much of the run's `deadline` has gone already.
+    pub(crate) fn after_time_spent(mut self, spent: Duration) -> Self {
+        self.time_allowed = self.time_allowed.saturating_sub(spent);
+        self
+    }
+
     /// Waits out any backoff, and makes one attempt. Replies and errors come back redacted.
     pub(crate) async fn attempt(&mut self) -> Result<Answered, Unanswered> {
-        if !self.wait.is_zero() {
-            tokio::time::sleep(std::mem::take(&mut self.wait)).await;
+        if let Some(ready_at) = self.current.ready_at.take() {
+            tokio::time::sleep_until(ready_at).await;
         }
 
-        let endpoint = self.endpoint;
-        self.room = self.room.max(endpoint.least_room.load(Relaxed));
-        let max_tokens = self.max_tokens();
+        let endpoint = self.current.endpoint;
+        self.current.room.raise_to(&endpoint.least_room);
+        let max_tokens = self.current.room.tokens();
         let prompter = self.prompter;
         let with_settings = || {
             let mut request = prompter();
@@ -95,80 +123,90 @@ impl Asking<'_> {
             request
         };
 
-        match endpoint.complete(&with_settings).await {
-            Ok(answered) if answered.reply.cut && self.has_more_room() => {
-                Err(self.after_cut(answered))
-            }
-            Ok(mut answered) => {
-                // The reply stays in the run's state for as long as the run is active.
-                answered.reply.calls.shrink_to_fit();
-                redact(&mut answered.reply, self.redactor);
-                Ok(answered)
-            }
-            Err(error) => Err(self.after_failure(error)),
+        let mut answered = match endpoint.complete(&with_settings).await {
+            Ok(answered) => answered,
+            Err(error) => return Err(self.after_failure(error)),
+        };
+        endpoint.least_room.learn_from(&answered.reply);
+        if answered.reply.cut && self.current.room.grow() {
+            return Err(Unanswered::Retried {
+                model: answered.model,
+                error: format!("the reply was cut off at {max_tokens} tokens"),
+                usage: answered.reply.usage,
+            });
         }
+        // The reply stays in the run's state for as long as the run is active.
+        answered.reply.calls.shrink_to_fit();
+        redact(&mut answered.reply, self.redactor);
+        Ok(answered)
     }
 
-    fn max_tokens(&self) -> u32 {
-        match self.endpoint.settings.max_tokens {
-            Some(configured) => configured.get(),
-            None => REPLY_ROOMS[self.room],
-        }
-    }
-
-    /// Whether a longer reply could be allowed. A configured `max_tokens` is never exceeded.
-    fn has_more_room(&self) -> bool {
-        self.endpoint.settings.max_tokens.is_none() && self.room + 1 < REPLY_ROOMS.len()
-    }
-
-    /// Gives the next attempt more room than the reply that was cut off had.
-    fn after_cut(&mut self, cut: Answered) -> Unanswered {
-        let error = format!("the reply was cut off at {} tokens", self.max_tokens());
-        self.room += 1;
-        let only_thought = cut.reply.text.is_empty() && cut.reply.calls.is_empty();
-        if only_thought {
-            self.endpoint.least_room.fetch_max(self.room, Relaxed);
-        }
-        Unanswered::Retried {
-            model: cut.model,
-            error,
-            usage: cut.reply.usage,
-        }
-    }
-
-    /// Decides between folding the prompt, trying again, falling back and giving up.
+    /// Decides between asking for less, folding the prompt, trying again, falling back and giving
+    /// up.
     fn after_failure(&mut self, mut error: ModelError) -> Unanswered {
-        let model = self.endpoint.name.clone();
+        let model = self.current.endpoint.name.clone();
         self.redactor.text(&mut error.message);
-        self.failures += 1;
-
-        if error.overflowed && self.can_fold {
-            return Unanswered::PromptTooLong {
-                model,
-                error: error.message,
-            };
+        if let Some(wait) = error.retry_after {
+            error.message += &format!("; it asks for a wait of {wait:.0?}");
         }
 
-        if error.retryable && self.failures <= self.limits.retries {
-            let base = self.limits.backoff.0;
-            self.wait = backoff::wait(base, self.failures, error.retry_after, fastrand::f64());
-        } else if error.retryable
-            && let [next, later @ ..] = self.fallbacks
-        {
-            self.endpoint = next;
-            self.fallbacks = later;
-            self.failures = 0;
-            self.room = 0;
+        let goes_on = if error.may_pass() {
+            self.wait_or_fall_back(&error)
+        } else if self.current.room.shrink_for(&error.message) {
+            true
+        } else if error.kind == ErrorKind::Overflow && self.can_fold {
+            let error = error.message;
+            return Unanswered::PromptTooLong { model, error };
+        } else if error.kind == ErrorKind::Exhausted {
+            self.fall_back()
         } else {
-            return Unanswered::Failed {
-                error: format!("the model `{model}` failed: {error}"),
-            };
+            // A wrong key or request must be noticed, so no further fallback may hide it.
+            self.others.retain(|other| other.has_given_way);
+            self.fall_back()
+        };
+        if !goes_on {
+            let error = format!("the model `{model}` failed: {error}");
+            return Unanswered::Failed { error };
         }
         Unanswered::Retried {
             model,
             error: error.message,
             usage: Usage::default(),
         }
+    }
+
+    /// Chooses the next attempt after a failure that may pass, and says whether there is one.
+    fn wait_or_fall_back(&mut self, error: &ModelError) -> bool {
+        self.current.failures += 1;
+        let setback = Setback {
+            failures: self.current.failures,
+            is_throttled: error.kind == ErrorKind::Throttled,
+            retry_after: error.retry_after,
+        };
+        let time_left = self.time_allowed.saturating_sub(self.began.elapsed());
+        let Some(wait) = setback.next_wait(self.limits, time_left, fastrand::f64()) else {
+            return self.fall_back();
+        };
+        self.current.ready_at = Some(Instant::now() + wait);
+
+        let is_slow = wait > LONGEST_WAIT_BEFORE_FALLBACK || setback.failures > self.limits.retries;
+        if is_slow
+            && !self.current.has_given_way
+            && let Some(next) = self.others.pop_front()
+        {
+            self.current.has_given_way = true;
+            self.others.push_back(mem::replace(&mut self.current, next));
+        }
+        true
+    }
+
+    /// Gives the current model up, and says whether there is another.
+    fn fall_back(&mut self) -> bool {
+        let Some(next) = self.others.pop_front() else {
+            return false;
+        };
+        self.current = next;
+        true
     }
 }
 

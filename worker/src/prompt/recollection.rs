@@ -1,5 +1,6 @@
 //! What a task recalled, as its model sees it: cards, then memories, then advice on tools.
 
+use std::cmp::Reverse;
 use std::fmt::Write;
 
 use reach_shared::card::CardStatus;
@@ -14,6 +15,9 @@ use crate::learning::recall::Recollection;
 const CARDS_HEADING: &str = "Lessons from earlier work. \
     Rely on verified ones; check a candidate before you act on it.\n";
 
+const MEMORIES_HEADING: &str = "Your memories of this customer, the newest first. \
+    Where two disagree, the newer holds.\n";
+
 /// The text that goes before a task's opening. Each of its parts ends in an empty line.
 pub(super) fn describe(recalled: &Recollection, timezone: Zone) -> String {
     let mut text = String::new();
@@ -24,7 +28,13 @@ pub(super) fn describe(recalled: &Recollection, timezone: Zone) -> String {
         }
         text += "\n";
     }
-    for memory in &recalled.memories {
+    // Memories are numbered as they are made. An earlier release journaled them oldest first.
+    let mut memories: Vec<&Memory> = recalled.memories.iter().collect();
+    memories.sort_by_key(|memory| Reverse(memory.id));
+    if memories.len() > 1 {
+        text += MEMORIES_HEADING;
+    }
+    for memory in memories {
         add_memory(&mut text, memory, timezone);
     }
     for advice in &recalled.advice {

@@ -1,5 +1,7 @@
 //! What the outcome of an attempt means: a result, another attempt, or a question for a person.
 
+use std::time::Duration;
+
 use reach_shared::customer::CustomerKeys;
 use reach_shared::journal::event::{CallResult, Failure, Payload};
 use reach_shared::journal::state::{Call, Facts, Ledger, TaskState};
@@ -12,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::complaint;
 use super::resend::may_resend;
-use crate::backoff;
+use crate::backoff::Setback;
 use crate::gate::untrusted;
 use crate::tool::{Attempt, Declared, Fault, Toolbox};
 
@@ -216,9 +218,9 @@ impl Observer<'_> {
         // Once one attempt may have been applied, no later failure proves that it was not.
         let uncertain = round.uncertain || (self.call.is_write() && fault == Fault::Uncertain);
 
-        if self.should_retry(&attempt, fault) {
-            let base = self.limits.backoff.0;
-            let wait = backoff::wait(base, round.attempts, attempt.retry_after, self.random);
+        if self.may_retry(&attempt, fault)
+            && let Some(wait) = self.next_wait(&attempt)
+        {
             return Payload::CallRetried {
                 call: self.call.id,
                 error: describe_error(&attempt, rule_error),
@@ -237,18 +239,23 @@ impl Observer<'_> {
         self.finished(result, observed.duration_ms)
     }
 
-    fn should_retry(&self, attempt: &Attempt, fault: Fault) -> bool {
-        if self.call.round.attempts > self.limits.retries {
-            return false;
+    /// Returns the wait before another attempt, unless the retries or the run's time are used up.
+    fn next_wait(&self, attempt: &Attempt) -> Option<Duration> {
+        let mut time_left = self.limits.deadline.0;
+        // An approved write is seen through past the deadline, so only the whole of one limits it.
+        if self.call.approved_by.is_none() {
+            time_left = time_left.saturating_sub(time::duration(self.ledger.run.active_ms));
         }
-        // An approved write is seen through past the deadline, so a long wait would hold its
-        // conversation up for all that time.
-        if self.call.approved_by.is_some()
-            && let Some(wait) = attempt.retry_after
-            && wait >= self.limits.deadline.0
-        {
-            return false;
-        }
+        let setback = Setback {
+            failures: self.call.round.attempts,
+            is_throttled: attempt.is_throttled,
+            retry_after: attempt.retry_after,
+        };
+        setback.next_wait(self.limits, time_left, self.random)
+    }
+
+    /// Whether another attempt would be safe, and might go better.
+    fn may_retry(&self, attempt: &Attempt, fault: Fault) -> bool {
         match fault {
             Fault::NotApplied => true,
             Fault::Uncertain => {

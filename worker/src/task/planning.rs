@@ -101,7 +101,8 @@ async fn ask(assignment: &Assignment, request: BuildRequest<'_>) -> Option<Answe
     let mut asking = agent
         .route
         .ask(request, &agent.limits, &agent.redactor)
-        .foldable(can_fold);
+        .foldable(can_fold)
+        .after_time_spent(assignment.read(|view| view.run_time()));
     loop {
         if assignment.read(|view| view.run_tokens()) >= agent.limits.max_run_tokens.get() {
             assignment.propose(Proposal::OutOfTokens).await;

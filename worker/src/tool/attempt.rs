@@ -41,6 +41,8 @@ pub struct Attempt {
     pub(crate) status: Option<u16>,
     /// How long the service asked to be left alone.
     pub(crate) retry_after: Option<Duration>,
+    /// Whether the service turned the call away because too many have come.
+    pub(crate) is_throttled: bool,
 }
 
 impl Attempt {
@@ -56,6 +58,7 @@ impl Attempt {
             is_cut: false,
             status: None,
             retry_after: None,
+            is_throttled: false,
         }
     }
 
@@ -96,6 +99,7 @@ impl Attempt {
             is_cut: false,
             status: None,
             retry_after: None,
+            is_throttled: false,
         }
     }
 
@@ -113,6 +117,13 @@ impl Attempt {
     pub(super) fn with_fault(mut self, fault: Fault) -> Self {
         self.fault = Some(fault);
         self
+    }
+
+    /// Returns this attempt as one that was turned away because too many have come.
+    pub(super) fn throttled(mut self, retry_after: Option<Duration>) -> Self {
+        self.is_throttled = true;
+        self.retry_after = self.retry_after.max(retry_after);
+        self.with_fault(Fault::NotApplied)
     }
 
     /// Says whether it failed in a way that may pass.

@@ -3,6 +3,8 @@
 //! This is the `chat` backend, and notifications to a group use it too. The services differ in how
 //! a message is escaped, wrapped and signed, and in how they report a failure.
 
+use std::time::Instant;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures::future::BoxFuture;
@@ -17,6 +19,7 @@ use url::Url;
 
 use super::attempt::{Attempt, Fault};
 use super::backend::ToolBackend;
+use super::dingtalk;
 use super::http::{RequestKind, exchange};
 use super::invocation::Invocation;
 use super::message::message_part;
@@ -45,9 +48,25 @@ impl ChatTool {
             Ok(request) => request,
             Err(cause) => return Attempt::failed(Fault::Broken, cause),
         };
+        let service = self.settings.service;
+        let bot = self.settings.url.expose();
+        if service == ChatService::Dingtalk
+            && let Err(wait) = self.web.dingtalk.admit(bot, Instant::now())
+        {
+            let cause = format!("DingTalk takes no message from this bot for {wait:.0?}");
+            return Attempt::not_sent(&cause).throttled(Some(wait));
+        }
+
         let mut attempt = exchange(request, RequestKind::WEBHOOK).await;
-        attempt.fault = fault(self.settings.service, &attempt);
-        attempt
+        if !code_of(&attempt).is_some_and(|code| is_throttled(service, code)) {
+            attempt.fault = fault(service, &attempt);
+            return attempt;
+        }
+        if service == ChatService::Dingtalk {
+            self.web.dingtalk.note_block(bot, Instant::now());
+            return attempt.throttled(Some(dingtalk::BLOCK));
+        }
+        attempt.throttled(None)
     }
 
     fn request(&self, args: &Value) -> Result<RequestBuilder, String> {
@@ -172,20 +191,21 @@ fn without_tags(text: &str) -> String {
     plain
 }
 
-/// Says how a post went wrong. All services but Slack report a failure as a code inside a 200.
-fn fault(service: ChatService, attempt: &Attempt) -> Option<Fault> {
-    let code = ["code", "errcode", "StatusCode"]
+/// All services but Slack report a failure as a code inside a 200.
+fn code_of(attempt: &Attempt) -> Option<i64> {
+    ["code", "errcode", "StatusCode"]
         .into_iter()
-        .find_map(|key| attempt.value[key].as_i64());
-    if code.is_some_and(|code| is_throttled(service, code)) {
-        return Some(Fault::NotApplied);
-    }
+        .find_map(|key| attempt.value[key].as_i64())
+}
+
+/// Says how a post went wrong that was not throttled.
+fn fault(service: ChatService, attempt: &Attempt) -> Option<Fault> {
     match attempt.fault {
         // The text has been vetted, so other arguments would be refused too.
         Some(Fault::Rejected) => Some(Fault::Broken),
         Some(fault) => Some(fault),
         None if service == ChatService::Slack => None,
-        None => match code {
+        None => match code_of(attempt) {
             Some(SUCCESS) => None,
             // A reply without a code is not the service's own.
             Some(BUSY) | None => Some(Fault::Uncertain),

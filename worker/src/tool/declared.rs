@@ -14,7 +14,6 @@ use reach_shared::topology::schema::Schema;
 use reach_shared::topology::secret::{MASK, Redactor, has_mask};
 use reach_shared::topology::{self, Backend, Permission, check_arguments};
 use reach_shared::{panic_message, time};
-use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use super::attempt::{Attempt, Fault};
@@ -133,8 +132,7 @@ impl Declared {
         let mut attempt = self.call_backend(invocation).await;
 
         // A service that asks for fewer requests is alive.
-        let is_throttled = attempt.status == Some(StatusCode::TOO_MANY_REQUESTS.as_u16());
-        let is_alive = is_throttled || !attempt.is_transient_failure();
+        let is_alive = attempt.is_throttled || !attempt.is_transient_failure();
         self.breaker.record(is_alive, time::now());
 
         redactor.value(&mut attempt.value);

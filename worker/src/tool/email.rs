@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use lettre::Message;
-use lettre::message::header::ContentType;
+use lettre::message::header::{ContentType, MIME_VERSION_1_0};
 use lettre::message::{Mailbox, Mailboxes};
 use lettre::transport::smtp::authentication::{Credentials, DEFAULT_MECHANISMS};
 use lettre::transport::smtp::client::{AsyncSmtpConnection, TlsParameters};
@@ -94,6 +94,8 @@ impl EmailTool {
             .from(self.from.clone())
             .subject(subject_words.join(" "))
             .message_id(Some(format!("<{key}@{}>", self.from.email.domain())))
+            // Without this, a mail program may ignore the encoding and the character set.
+            .header(MIME_VERSION_1_0)
             .header(ContentType::TEXT_PLAIN);
         for recipient in recipients {
             message = message.to(recipient);

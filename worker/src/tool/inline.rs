@@ -77,7 +77,7 @@ pub(crate) fn for_models(schema: &Value) -> Value {
 }
 
 /// Lists a branch's properties at the top. One that branches describe differently becomes a choice.
-fn add_properties_of(branch: &Value, plain: &mut Object) {
+pub(crate) fn add_properties_of(branch: &Value, plain: &mut Object) {
     let Some(properties) = branch["properties"].as_object() else {
         return;
     };

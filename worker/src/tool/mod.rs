@@ -36,6 +36,7 @@ mod sql;
 mod table;
 
 // What several backends use.
+mod dingtalk;
 #[cfg(not(all(
     feature = "email",
     feature = "knowledge",
@@ -58,10 +59,12 @@ pub(crate) use declared::Declared;
 #[cfg(not(feature = "knowledge"))]
 pub(crate) use feature::needs_feature;
 pub(crate) use http::{RequestKind, exchange};
+pub(crate) use inline::add_properties_of;
 pub(crate) use invocation::Invocation;
 pub(crate) use mcp::Servers;
 pub use native::{Tool, ToolContext, ToolError};
 pub use openapi::read_openapi;
 pub use sandbox::Sandbox;
+pub(crate) use sql::rehearse;
 pub(crate) use toolbox::{Entry, Kind, Occasion, Toolbox};
 pub(crate) use web::{Web, describe, header_map, read_up_to};

@@ -10,11 +10,14 @@ use reach_shared::journal::event::Failure;
 use reach_shared::journal::state::{Call, TaskView};
 use reach_shared::model::message::ToolSpec;
 use reach_shared::topology::schema::Schema;
-use reach_shared::topology::{WayOut, Worker};
+use reach_shared::topology::{MOST_BUILTINS, WayOut, Worker};
 use serde_json::{Value, json};
 
 use super::builtin::Builtin;
 use super::declared::Declared;
+
+// Loading a topology leaves room for the built-ins among the tools that a provider takes.
+const _: () = assert!(Builtin::ALL.len() <= MOST_BUILTINS);
 
 /// One thing that a worker can call.
 pub(crate) struct Entry {

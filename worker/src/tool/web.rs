@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
+use super::dingtalk::DingtalkBots;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Servers commonly close an idle connection after 5 seconds. A write that is sent just then has an
@@ -17,12 +19,16 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// The client is built on first use, since loading the system's certificates takes a while and may
 /// not be needed.
 #[derive(Clone, Default)]
-pub(crate) struct Web(Arc<OnceLock<Result<reqwest::Client, String>>>);
+pub(crate) struct Web {
+    client: Arc<OnceLock<Result<reqwest::Client, String>>>,
+    /// Tools and notifications may post through one bot, and then count against one limit.
+    pub(super) dingtalk: Arc<DingtalkBots>,
+}
 
 impl Web {
     /// Returns the client, or why this machine cannot have one.
     pub(crate) fn client(&self) -> Result<&reqwest::Client, String> {
-        match self.0.get_or_init(build_client) {
+        match self.client.get_or_init(build_client) {
             Ok(client) => Ok(client),
             Err(cause) => Err(cause.clone()),
         }

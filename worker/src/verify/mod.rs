@@ -9,3 +9,4 @@ pub(crate) mod reply;
 mod stage_call;
 pub(crate) mod stall;
 pub(crate) mod verifier;
+mod written_call;

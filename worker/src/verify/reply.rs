@@ -1,22 +1,10 @@
 //! Reads the text of a model's reply. Every error here is worded for the model.
 
 use reach_shared::json;
-use reach_shared::model::message::ModelReply;
 use serde_json::Value;
 
 /// What a model is told when its reply reached the length limit.
 pub(crate) const CUT_OFF: &str = "Your reply was cut off at the length limit. Give a shorter one.";
-
-/// How the usual model families open a call.
-const CALL_MARKUP: [&str; 7] = [
-    "<tool_call",
-    "<function=",
-    "[TOOL_CALLS]",
-    "<|tool_call",
-    "<｜tool▁call",
-    "<｜DSML｜",
-    "<|python_tag|>",
-];
 
 /// Reads JSON that a model may have put in a code fence.
 pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
@@ -48,16 +36,4 @@ pub(crate) fn judged_missing(reply: &str) -> Option<String> {
         Some(missing) if !missing.is_empty() => Some(missing.to_owned()),
         _ => Some("the results do not bear the answer out".to_owned()),
     }
-}
-
-/// Whether an answer, or the reasoning of its reply, has a call that the model's server left in
-/// the text because it could not parse it. Such a call may be a quotation, so it must not run.
-pub(super) fn has_unparsed_call(answer: &str, reply: &ModelReply) -> bool {
-    // Reasoning may talk about calls. It counts only if it ends in the way that a call does.
-    let reasoning = reply.reasoning.trim();
-    has_call_markup(answer) || (reasoning.ends_with(['>', '}', ']']) && has_call_markup(reasoning))
-}
-
-fn has_call_markup(text: &str) -> bool {
-    CALL_MARKUP.iter().any(|markup| text.contains(markup))
 }

@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::goal::Goal;
 use super::grounding::Sources;
-use super::reply::{CUT_OFF, has_unparsed_call, parse_json};
+use super::reply::{CUT_OFF, parse_json};
 use super::stage_call::quote_result;
-use super::{stage_call, stall};
+use super::{stage_call, stall, written_call};
 use crate::tool::{Builtin, Toolbox};
 
 /// A model is told of at most so many values that have no source.
@@ -318,7 +318,8 @@ impl<'a> Verifier<'a> {
             return Err("Your reply was empty. Answer, or call a tool.".into());
         }
         let Some(schema) = self.criteria.goal.output else {
-            if has_unparsed_call(text, &self.step.reply) {
+            let is_tool = |name: &str| self.criteria.toolbox.entry(name).is_some();
+            if written_call::is_in(text, &self.step.reply, is_tool) {
                 return Err("Your reply has a tool call that could not be read. \
                             Make the call properly, or answer without it."
                     .into());

@@ -7,6 +7,7 @@
 mod language;
 mod query;
 mod split;
+mod subjects;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -14,4 +15,5 @@ mod tests;
 pub(crate) use language::Language;
 pub(crate) use query::{Query, Sought};
 pub(crate) use split::{is_unspaced, sentences};
+pub(crate) use subjects::{subjects_to_keep, subjects_to_seek, without_common_words};
 pub(crate) use terms::Terms;

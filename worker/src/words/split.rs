@@ -1,7 +1,7 @@
 //! Splits text into sentences, and into words, numbers and product codes.
 
-use icu_segmenter::WordSegmenter;
-use icu_segmenter::options::WordBreakInvariantOptions;
+#[cfg(feature = "knowledge")]
+use icu_segmenter::{WordSegmenter, options::WordBreakInvariantOptions};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
@@ -190,6 +190,8 @@ fn continues(chars: &[char], at: usize) -> bool {
 }
 
 fn add_run(run: &str, tokens: &mut Vec<Token>) {
+    // The dictionaries are large, so a build without help articles keeps such a run whole.
+    #[cfg(feature = "knowledge")]
     if script_of(run) == Script::SoutheastAsian {
         let segmenter = WordSegmenter::new_dictionary(WordBreakInvariantOptions::default());
         let bounds: Vec<usize> = segmenter.segment_str(run).collect();

@@ -20,7 +20,8 @@ const SHORT_PART_CHARS: usize = 3;
 const MAX_WORD_BYTES: usize = 120;
 
 /// The endings that mark a Korean noun's role in its sentence.
-const KOREAN_PARTICLES: &str = "은는이가을를에의도로와과";
+const KOREAN_PARTICLES: &str =
+    "은 는 이 가 을 를 에 의 도 로 와 과 으로 에서 에게 에는 에도 까지 부터 이랑 하고";
 
 /// The terms of one text. None has a space in it.
 #[derive(Debug, Default)]
@@ -153,10 +154,10 @@ pub(super) fn character_pairs(run: &str) -> Vec<String> {
 
 /// The one syllable of a Korean word that has no more, or that may be one and a particle.
 pub(super) fn korean_syllable(word: &str) -> Option<String> {
-    let syllables: Vec<char> = word.chars().collect();
-    match syllables[..] {
-        [only] => Some(only.into()),
-        [first, last] if KOREAN_PARTICLES.contains(last) => Some(first.into()),
-        _ => None,
-    }
+    let first = word.chars().next()?;
+    let ending = &word[first.len_utf8()..];
+    let is_particle = KOREAN_PARTICLES
+        .split(' ')
+        .any(|particle| particle == ending);
+    (ending.is_empty() || is_particle).then(|| first.into())
 }

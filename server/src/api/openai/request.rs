@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::chore;
 use crate::api::new_run::NewRun;
 use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
@@ -33,6 +34,16 @@ impl Completion {
         self.stream_options
             .as_ref()
             .is_some_and(|options| options.get("include_usage") == Some(&Value::Bool(true)))
+    }
+
+    /// The answer to it, if it is a front end's own request about a chat and not a customer's.
+    pub(super) fn answer_as_chore(&self) -> Option<String> {
+        let (system, user) = match &self.messages[..] {
+            [user] => (String::new(), user),
+            [system, user] if system.role == "system" => (system.text().ok()?, user),
+            _ => return None,
+        };
+        chore::answer(&system, &user.text().ok()?)
     }
 
     pub(super) fn into_request(self, caller: &Caller, headers: &HeaderMap) -> Result<Request> {

@@ -22,7 +22,7 @@ const END_OF_STREAM: &str = "[DONE]";
 
 /// Waits for the run, and answers with one completion.
 pub(super) async fn whole(run: &RelayedRun) -> Response {
-    let envelope = Envelope::new(run);
+    let envelope = Envelope::new(run.id());
     let answered = run.answer().await;
     let body = answered.map(|answered| Json(envelope.completion(&answered)));
     ([NO_RETRY], body).into_response()
@@ -32,7 +32,7 @@ pub(super) async fn whole(run: &RelayedRun) -> Response {
 ///
 /// An answer is checked before anyone is given it, so it comes in one piece.
 pub(super) fn streamed(run: RelayedRun, with_usage: bool) -> Response {
-    let envelope = Envelope::new(&run);
+    let envelope = Envelope::new(run.id());
     let first = envelope.chunk(json!({"role": "assistant", "content": ""}), None);
     let rest = async move {
         let chunks = match run.answer().await {
@@ -51,6 +51,21 @@ pub(super) fn streamed(run: RelayedRun, with_usage: bool) -> Response {
         .into_response()
 }
 
+/// Answers with a text that no run has given, and so without `reach`.
+pub(super) fn without_a_run(text: &str, as_stream: bool) -> Response {
+    let envelope = Envelope::new("no-run");
+    let message = json!({"role": "assistant", "content": text});
+    if as_stream {
+        let chunk = envelope.chunk(message, Some("stop")).to_string();
+        let events = [chunk, END_OF_STREAM.into()].map(|data| Event::default().data(data));
+        return Sse::new(stream::iter(events).map(Ok::<_, Infallible>)).into_response();
+    }
+    let choices = json!([{"index": 0, "message": message, "finish_reason": "stop"}]);
+    let mut completion = envelope.wrap("chat.completion", choices);
+    completion["usage"] = usage(&Usage::default());
+    Json(completion).into_response()
+}
+
 /// The fields that a completion and each of its chunks start with.
 struct Envelope {
     /// The run's id serves as the completion's.
@@ -60,10 +75,10 @@ struct Envelope {
 }
 
 impl Envelope {
-    fn new(run: &RelayedRun) -> Self {
+    fn new(id: &str) -> Self {
         let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self {
-            id: run.id().to_owned(),
+            id: id.to_owned(),
             created: since_epoch.as_secs(),
         }
     }

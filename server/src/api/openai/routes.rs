@@ -50,6 +50,9 @@ async fn complete(
 ) -> Result<Response> {
     let wants_stream = completion.wants_stream();
     let wants_usage = completion.wants_usage_in_stream();
+    if let Some(answer) = completion.answer_as_chore() {
+        return Ok(response::without_a_run(&answer, wants_stream));
+    }
     let request = completion.into_request(&caller, &headers)?;
     let run = RelayedRun::submit(&state, request).await?;
     if wants_stream {

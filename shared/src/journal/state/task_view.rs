@@ -160,6 +160,11 @@ impl<'a> TaskView<'a> {
         self.ledger.run.usage.tokens()
     }
 
+    /// The time that the run had been active for at its latest event, which its deadline limits.
+    pub fn run_time(self) -> std::time::Duration {
+        crate::time::duration(self.ledger.run.active_ms)
+    }
+
     fn worker(self) -> &'a str {
         &self.task.node.worker
     }

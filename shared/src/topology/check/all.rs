@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::card;
 use crate::topology::check::common::check_name;
 use crate::topology::check::{
-    backend, coordinator, customer, expressions, model, service, tool, worker,
+    backend, coordinator, customer, expressions, model, service, tool, tool_count, worker,
 };
 use crate::topology::context::ContextKeys;
 use crate::topology::fault::Faults;
@@ -39,6 +39,9 @@ pub(crate) fn check_all(
     for (name, settings) in &file.tools {
         let faults = &mut faults.under(&["tools", name]);
         tool::check(name, settings, file, folder, faults);
+    }
+    for fault in tool_count::find_excess(file) {
+        faults.push(fault);
     }
     coordinator::check(file, faults);
     for (name, server) in &file.mcp {

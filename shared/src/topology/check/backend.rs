@@ -153,6 +153,10 @@ fn check_sql(sql: &SqlBackend, permission: Permission, folder: &Path, faults: &m
         Ok(_) => {}
         Err(cause) => faults.add(&["query"], cause, ""),
     }
+    if sql.timezone.is_some() && matches!(sql.url, DatabaseUrl::Sqlite(_)) {
+        let fix = "remove it, and shift a time in the query, as in `date('now', '+8 hours')`";
+        faults.add(&["timezone"], "SQLite's clock is always in UTC", fix);
+    }
     let Some(init) = &sql.init else {
         return;
     };

@@ -16,4 +16,5 @@ mod knowledge;
 mod model;
 mod service;
 mod tool;
+pub(super) mod tool_count;
 mod worker;

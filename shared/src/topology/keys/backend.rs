@@ -12,6 +12,7 @@ use crate::topology::expression::template::Template;
 use crate::topology::keys::database::DatabaseUrl;
 use crate::topology::keys::http::Http;
 use crate::topology::keys::knowledge::Knowledge;
+use crate::topology::keys::locale::Zone;
 use crate::topology::placeholder::{Piece, pieces};
 use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
@@ -174,6 +175,9 @@ pub struct SqlBackend {
     pub init: Option<PathBuf>,
     /// The most rows of a result. The default is 1000.
     pub max_rows: Option<NonZeroUsize>,
+    /// For PostgreSQL and MySQL: the zone of `current_date`, `now()` and the times in a result.
+    /// The default is that of `[locale]`, or the database's own if that is UTC.
+    pub timezone: Option<Zone>,
 }
 
 impl SqlBackend {

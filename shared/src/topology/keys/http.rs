@@ -79,6 +79,10 @@ pub struct Oauth {
     pub token_url: String,
     /// The scopes to ask for, separated by spaces.
     pub scope: Option<String>,
+    /// The API that the token is for, as Auth0 and others want it named.
+    pub audience: Option<String>,
+    /// The same, for a server that follows RFC 8707.
+    pub resource: Option<String>,
 }
 
 /// Where the arguments go that are not in the URL's path.
@@ -110,7 +114,7 @@ pub enum Place {
     Query,
     /// One pair, with the elements joined by this.
     QueryJoined(char),
-    /// One pair for each field, as `name[field]=value`.
+    /// One pair for each field or element, as `name[field]=value` or `name[0]=value`.
     QueryNested,
     /// One pair, with the value as JSON.
     QueryJson,
@@ -128,4 +132,8 @@ pub struct Body {
     /// The argument that is the whole body.
     /// Without one, the body is the object of all remaining arguments.
     pub argument: Option<String>,
+    /// How a form's fields are written, as far as the document says.
+    /// It is left out of the digest, since stored journals have digests without it.
+    #[serde(skip)]
+    pub styles: IndexMap<String, Place>,
 }

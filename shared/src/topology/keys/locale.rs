@@ -13,7 +13,8 @@ use crate::time::{self, Millis};
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Locale {
-    /// The zone of the date that models see and templates print. The default is UTC.
+    /// The zone of the date that models see, templates print and SQL tools work in.
+    /// The default is UTC.
     pub timezone: Zone,
     /// The language for a customer whose messages show none, or in whose language a text is
     /// missing. The default is English.
@@ -37,6 +38,11 @@ impl Zone {
     /// Its IANA name.
     pub fn name(self) -> &'static str {
         self.0.name()
+    }
+
+    /// Whether it is the default zone.
+    pub fn is_utc(self) -> bool {
+        self.0 == Tz::UTC
     }
 
     /// A moment on this zone's clock.

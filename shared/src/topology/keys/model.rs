@@ -45,12 +45,13 @@ pub struct Model {
     /// How the model is offered tools, and calls them.
     #[serde(default)]
     pub tool_calls: ToolCalls,
-    /// Other models, tried in order when this one stays down.
+    /// Other models, tried in order when this one stays down, is throttled or has no balance.
     #[serde(default)]
     pub fallback: Vec<String>,
-    /// The default is 0.1, or none for a model that refuses it.
+    /// The default is 0.1, or none for a model that refuses it or works worse with it.
     pub temperature: Option<f64>,
-    /// The longest reply. The default is 500, with more room for a reply that it cuts off.
+    /// The longest reply. The default is 500, with more room for a reply that it cuts off, and
+    /// 8000 for a model that thinks.
     pub max_tokens: Option<NonZeroU32>,
     /// A prompt that seems longer is folded before it is sent.
     /// The default is 4096 for Ollama, and otherwise none.

@@ -50,6 +50,9 @@ pub struct OpenApi {
     pub operations: Option<Vec<String>>,
     /// Sent where the document's security scheme says, or else as a bearer token.
     pub api_key: Option<Secret>,
+    /// For an API that takes several keys: each under the name of its security scheme.
+    #[serde(default)]
+    pub api_keys: IndexMap<String, Secret>,
     /// For HTTP Basic authentication.
     pub username: Option<String>,
     /// The password that goes with `username`.

@@ -37,6 +37,9 @@ pub(crate) fn collect(file: &File, redactor: &mut Redactor) {
         if let Some(api_key) = &api.api_key {
             redactor.add(api_key.expose());
         }
+        for key in api.api_keys.values() {
+            redactor.add(key.expose().trim());
+        }
         if let Some(password) = &api.password {
             redactor.add(password.expose());
         }

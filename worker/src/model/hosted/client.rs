@@ -2,6 +2,7 @@
 
 use std::io;
 use std::pin::pin;
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use futures::{Stream, StreamExt, TryStreamExt};
@@ -17,9 +18,9 @@ use url::Url;
 
 use super::protocol::{Encoded, Prompt, Reader};
 use super::quirks::{KnownQuirks, Quirk, Quirks};
-use super::{address, chat, failure, history, messages, responses, size};
+use super::{address, chat, failure, history, messages, responses, size, unions};
 use crate::backoff;
-use crate::model::error::ModelError;
+use crate::model::error::{ErrorKind, ModelError};
 use crate::model::interface::{BuildRequest, DynModel};
 use crate::tool::{Web, describe, read_up_to};
 
@@ -92,7 +93,7 @@ impl Hosted {
     async fn exchange(&self, prompter: BuildRequest<'_>) -> Result<ModelReply, ModelError> {
         let mut quirks = self.quirks.get();
         loop {
-            let Encoded { body, mut reader } = self.encode(&prompter(), quirks)?;
+            let Encoded { body, mut reader } = self.encode(prompter(), quirks)?;
             let response = self.post(body).await?;
             if response.status().is_success() {
                 // Only success confirms a quirk, since a refusal may have quoted the prompt and
@@ -100,16 +101,25 @@ impl Hosted {
                 self.quirks.learn(quirks);
                 return self.read_reply(response, &mut *reader).await;
             }
-            quirks = quirks.with(quirk_behind_refusal(response, quirks).await?);
+            match read_refusal(response, quirks).await {
+                Refusal::Quirk(quirk) => quirks = quirks.with(quirk),
+                Refusal::CutReply => return Ok(cut_reply(&prompter())),
+                Refusal::Error(error) => return Err(error),
+            }
         }
     }
 
     /// Puts the request into the protocol's words.
-    fn encode(&self, request: &ModelRequest, quirks: Quirks) -> Result<Encoded, ModelError> {
-        self.check_length(request, quirks)?;
+    fn encode(&self, mut request: ModelRequest, quirks: Quirks) -> Result<Encoded, ModelError> {
+        self.check_length(&request, quirks)?;
+        if quirks.has(Quirk::BareUnions) {
+            for tool in &mut request.tools {
+                unions::make_bare(&mut Arc::make_mut(tool).parameters);
+            }
+        }
         let prompt = Prompt {
-            request,
-            turns: history::turns(request, &self.mark, quirks),
+            request: &request,
+            turns: history::turns(&request, &self.mark, quirks),
             settings: &self.settings,
             quirks,
         };
@@ -205,9 +215,17 @@ impl Hosted {
     }
 }
 
-/// Reads a response that is not a success. If it points to a quirk that is not among those
-/// `tried`, that quirk is returned, and otherwise the error that it reports.
-async fn quirk_behind_refusal(response: Response, tried: Quirks) -> Result<Quirk, ModelError> {
+/// What a response that is not a success comes to.
+enum Refusal {
+    /// The request may be accepted with this further quirk.
+    Quirk(Quirk),
+    /// The model did reply, but used up its room before it had said anything.
+    CutReply,
+    Error(ModelError),
+}
+
+/// Reads a response that is not a success, to a request that was written with the quirks `tried`.
+async fn read_refusal(response: Response, tried: Quirks) -> Refusal {
     let status = response.status();
     let retry_after = backoff::retry_after(response.headers());
     let should_retry = should_retry(response.headers());
@@ -217,20 +235,32 @@ async fn quirk_behind_refusal(response: Response, tried: Quirks) -> Result<Quirk
     let text = String::from_utf8_lossy(&body);
     let body = serde_json::from_str(&text).unwrap_or_else(|_| Value::from(&*text));
 
-    let mut error = failure::of_response(status, &body, should_retry);
-    error.retry_after = retry_after;
+    if failure::is_cut_reply(&body) {
+        return Refusal::CutReply;
+    }
+    let mut error = failure::of_response(status, &body, should_retry, tried);
+    error.retry_after = retry_after.max(error.retry_after);
 
     let blames_the_request = matches!(
         status,
         StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY
     );
     if blames_the_request
-        && !error.overflowed
+        && error.kind != ErrorKind::Overflow
         && let Some(quirk) = tried.suggested_by(&text)
     {
-        return Ok(quirk);
+        return Refusal::Quirk(quirk);
     }
-    Err(error)
+    Refusal::Error(error)
+}
+
+/// Stands for a reply that the provider reported as an error. That has no counts, but the tokens
+/// were spent and must count against the run's budget.
+fn cut_reply(request: &ModelRequest) -> ModelReply {
+    let input_tokens = size::estimate_tokens(request) as u64;
+    let mut reply = ModelReply::default().with_usage(input_tokens, request.max_tokens.into());
+    reply.cut = true;
+    reply
 }
 
 /// The provider's own word on whether to try again, if it gives one.

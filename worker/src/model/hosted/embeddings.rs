@@ -6,6 +6,7 @@ use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::quirks::Quirks;
 use super::{address, failure};
 use crate::model::error::ModelError;
 use crate::tool::{Web, describe, read_up_to};
@@ -72,7 +73,7 @@ impl HostedEmbedder {
             items.sort_by_key(|item| item.index);
             return Ok(items.into_iter().map(|item| item.embedding).collect());
         }
-        let error = failure::of_response(status, &reply, None);
+        let error = failure::of_response(status, &reply, None, Quirks::default());
         Err(failure::name_table(error, "embeddings"))
     }
 }

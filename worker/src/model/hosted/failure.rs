@@ -4,16 +4,18 @@
 //! they are known to use. Where the fix is known, the message ends with it.
 
 use std::fmt;
+use std::time::Duration;
 
 use reach_shared::{json, text};
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use crate::model::error::ModelError;
+use super::quirks::{Quirk, Quirks};
+use crate::backoff;
+use crate::model::error::{ErrorKind, ModelError};
 
 /// Signs of an empty balance. It often comes as a 429, which would otherwise be retried.
 const OUT_OF_MONEY: &[&str] = &[
-    "insufficient_quota",
     "credit_balance_exhausted",
     "spend_limit_",
     "usage_limit_exceeded",
@@ -25,25 +27,59 @@ const OUT_OF_MONEY: &[&str] = &[
     "credit balance is too low",
     "api usage limits",
     "insufficient credits",
+    "free allocated quota",
+    "freetieronly",
 ];
 
-/// Signs of a prompt that is too long, for which providers share no code.
-const OVERFLOW: &[&str] = &[
-    "context_length_exceeded",
-    "exceed_context_size_error",
-    "maximum context length",
-    "exceeds the context window",
-    "prompt is too long",
-    "prompt too long",
-    "available context size",
-    "range of input length",
-    "exceeded model token limit",
-    "input token count",
-    "request_too_large",
-    "exceed context limit",
-    // Qwen refuses a prompt with repeated calls, which folding mends too.
-    "repetitive tool calls",
+/// OpenAI means an empty balance by this code, and Alibaba a limit on tokens per minute.
+const INSUFFICIENT_QUOTA: &[&str] = &["insufficient_quota"];
+
+/// Signs that an error is Alibaba's, also where a gateway passes it on.
+const FROM_ALIBABA: &[&str] = &["model-studio", "allocated quota"];
+
+/// Providers share no code for a prompt that is too long. Their words for it name one of these
+/// things, and say that there is [too much](TOO_MUCH) of it.
+const PROMPT: &[&str] = &[
+    "prompt",
+    "context length",
+    "context_length",
+    "context window",
+    "context_window",
+    "context size",
+    "context_size",
+    "context limit",
+    "input length",
+    "input token",
+    "input is",
+    "model token limit",
+    "length of the messages",
+    "max_seq_len",
+    "上下文",
+    "输入长度",
 ];
+
+const TOO_MUCH: &[&str] = &[
+    "exceed",
+    "too long",
+    "too large",
+    "maximum",
+    "longer than",
+    "greater than",
+    "less than",
+    "range of",
+    "reduce",
+    "超",
+    "过长",
+];
+
+/// Signs of an error that folding mends, although it names no length.
+const FOLDABLE: &[&str] = &["request_too_large", "repetitive tool calls"];
+
+/// GLM's code for a prompt that is too long. Its wording differs by region.
+const GLM_OVERFLOW: &str = "1261";
+
+/// Signs of OpenAI's 400 for a reply that used up its `max_tokens` before it had said anything.
+const OUTPUT_LIMIT_REACHED: &[&str] = &["output limit was reached"];
 
 /// Signs of a server that takes no tools. llama.cpp says so with a 500, so the status is no guide.
 const NO_TOOLS: &[&str] = &[
@@ -79,8 +115,16 @@ pub(super) fn of_response(
     status: StatusCode,
     body: &Value,
     should_retry: Option<bool>,
+    quirks: Quirks,
 ) -> ModelError {
-    ProviderError::parse(Some(status.as_u16()), body).classify(should_retry)
+    let mut error = ProviderError::parse(Some(status.as_u16()), body);
+    error.quota_means_rate |= quirks.has(Quirk::QuotaMeansRate);
+    error.classify(should_retry)
+}
+
+/// Whether an error only says that the reply was cut off.
+pub(super) fn is_cut_reply(body: &Value) -> bool {
+    ProviderError::parse(None, body).says(OUTPUT_LIMIT_REACHED)
 }
 
 /// The error that is reported inside a response whose status was 200.
@@ -129,6 +173,11 @@ struct ProviderError {
     message: String,
     /// The whole error as JSON in lower case, in which signs are looked for.
     searchable: String,
+    /// The provider's own code for it.
+    code: String,
+    /// Whether the provider means throttling by [`INSUFFICIENT_QUOTA`].
+    quota_means_rate: bool,
+    retry_after: Option<Duration>,
 }
 
 impl ProviderError {
@@ -137,19 +186,33 @@ impl ProviderError {
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").unwrap_or(body);
         let message = json::text(error.get("message").unwrap_or(error));
+        let searchable = error.to_string().to_lowercase();
         Self {
             status: status.or(status_in_code(error)),
             message: text::head(message.trim(), MAX_MESSAGE_CHARS).into(),
-            searchable: error.to_string().to_lowercase(),
+            code: json::text(&error["code"]).into(),
+            quota_means_rate: FROM_ALIBABA.iter().any(|sign| searchable.contains(sign)),
+            retry_after: backoff::retry_after_in(error),
+            searchable,
+        }
+    }
+
+    fn kind(&self, should_retry: Option<bool>) -> ErrorKind {
+        // The first three would recur, whatever the status and the provider say.
+        if self.is_out_of_money() {
+            ErrorKind::Exhausted
+        } else if self.is_overflow() {
+            ErrorKind::Overflow
+        } else if self.says(NO_TOOLS) || !should_retry.unwrap_or_else(|| self.seems_transient()) {
+            ErrorKind::Fatal
+        } else if self.is_throttled() {
+            ErrorKind::Throttled
+        } else {
+            ErrorKind::Outage
         }
     }
 
     fn classify(&self, should_retry: Option<bool>) -> ModelError {
-        // An overflow, an empty balance and a lack of tools would all recur, whatever the status
-        // and the provider say.
-        let would_recur = self.is_overflow() || self.is_out_of_money() || self.says(NO_TOOLS);
-        let retryable = !would_recur && should_retry.unwrap_or_else(|| self.seems_transient());
-
         let mut message = match self.status {
             Some(status) => format!("HTTP {status}: {}", self.message),
             None => self.message.clone(),
@@ -158,21 +221,18 @@ impl ProviderError {
             message += &format!("; {fix}");
         }
         ModelError {
-            message,
-            retryable,
-            throttled: self.is_throttled(),
-            overflowed: self.is_overflow(),
-            retry_after: None,
+            retry_after: self.retry_after,
+            ..ModelError::new(self.kind(should_retry), message)
         }
     }
 
     /// What the user should do about it, if that is known.
     fn fix(&self) -> Option<String> {
-        if self.is_overflow() {
-            return None;
-        }
         if self.is_out_of_money() {
             return Some("top up the account".into());
+        }
+        if self.is_overflow() {
+            return None;
         }
         if self.says(NO_TOOLS) {
             return Some(format!("or set `tool_calls = \"text\"` in {TABLE}"));
@@ -195,24 +255,38 @@ impl ProviderError {
     }
 
     fn is_throttled(&self) -> bool {
+        if self.quota_means_rate && self.says(INSUFFICIENT_QUOTA) {
+            return true;
+        }
         match self.status {
             Some(status) => status == 429,
             None => self.says(&["rate_limit"]),
         }
     }
 
-    /// A limit on tokens per minute can be worded like an overflow, and is not one.
     fn is_overflow(&self) -> bool {
-        !self.is_throttled() && self.says(OVERFLOW)
+        // A limit on tokens per minute, or a gateway's timeout, can be worded like an overflow.
+        if self.is_throttled() || matches!(self.status, Some(401 | 403 | 408 | 502..)) {
+            return false;
+        }
+        self.status == Some(413)
+            || self.code == GLM_OVERFLOW
+            || self.says(FOLDABLE)
+            || (self.says(PROMPT) && self.says(TOO_MUCH))
     }
 
     fn is_out_of_money(&self) -> bool {
-        self.status == Some(402) || self.says(OUT_OF_MONEY)
+        self.status == Some(402)
+            || self.says(OUT_OF_MONEY)
+            || (self.says(INSUFFICIENT_QUOTA) && !self.quota_means_rate)
     }
 
     fn seems_transient(&self) -> bool {
+        if self.is_throttled() {
+            return true;
+        }
         match self.status {
-            Some(status) => matches!(status, 408 | 409 | 429 | 500..),
+            Some(status) => matches!(status, 408 | 409 | 500..),
             None => !self.says(CLIENT_FAULT),
         }
     }

@@ -16,6 +16,7 @@ mod chat;
 mod client;
 mod embeddings;
 mod failure;
+mod finish;
 mod history;
 mod lenient;
 mod messages;
@@ -23,6 +24,7 @@ mod protocol;
 mod quirks;
 mod responses;
 mod size;
+mod unions;
 
 pub(super) use client::Hosted;
 pub(super) use embeddings::HostedEmbedder;

@@ -14,7 +14,7 @@ use reach_shared::topology::{Model, Provider};
 pub(super) enum Quirk {
     /// It takes `max_completion_tokens` in place of `max_tokens`.
     MaxCompletionTokens,
-    /// It refuses a `temperature`.
+    /// It refuses a `temperature`, or works worse with any but its own.
     NoTemperature,
     /// Every earlier reply needs `reasoning_content`, also one that had none.
     ReasoningAlways,
@@ -34,6 +34,10 @@ pub(super) enum Quirk {
     NoUserAfterTool,
     /// It refuses call ids that it gave out itself.
     RefusesOwnIds,
+    /// In a tool's schema, nothing may stand beside `anyOf` or a list of types.
+    BareUnions,
+    /// By `insufficient_quota` it means a limit on tokens per minute, and not an empty balance.
+    QuotaMeansRate,
     /// It drops what does not fit its context, without a word.
     SilentOverflow,
     /// It cannot read the reasoning that this request gives back. Other requests are not affected.
@@ -42,7 +46,8 @@ pub(super) enum Quirk {
 
 impl Quirk {
     /// The quirks that a refusal can teach, in the order in which they are tried.
-    const LEARNABLE: [Self; 12] = [
+    const LEARNABLE: [Self; 13] = [
+        Self::BareUnions,
         Self::NoStreamOptions,
         Self::MaxCompletionTokens,
         Self::NoTemperature,
@@ -81,7 +86,8 @@ impl Quirk {
                 "call_id'",
                 "].id'",
             ],
-            Self::SilentOverflow => &[],
+            Self::BareUnions => &["moonshot flavored", "when using anyof"],
+            Self::QuotaMeansRate | Self::SilentOverflow => &[],
             Self::StaleReasoning => &["signature", "encrypted", "`thinking`", "type 'reasoning'"],
         }
     }
@@ -113,17 +119,21 @@ impl Quirks {
             Provider::Openai if is_openai_itself => &[MaxCompletionTokens],
             Provider::Gemini => &[Signatures],
             Provider::Deepseek => &[ReasoningAlways],
-            Provider::Kimi => &[ReasoningAlways, NoTemperature],
-            Provider::Qwen => &[ReservedSearch],
+            Provider::Kimi => &[ReasoningAlways, NoTemperature, BareUnions],
+            Provider::Qwen => &[ReservedSearch, QuotaMeansRate],
             Provider::Mistral => &[NoUserAfterTool, NoStreamOptions],
             Provider::Ollama => &[SilentOverflow],
             _ if is_on_ollamas_port => &[SilentOverflow],
+            _ if settings.address().contains(".aliyuncs.com") => &[QuotaMeansRate],
             _ => &[],
         });
 
         let is_of_family = |family: &&str| settings.model.starts_with(family);
         if REASONING_MODELS.iter().any(is_of_family) {
             quirks = quirks.with(MaxCompletionTokens).with(NoTemperature);
+        }
+        if is_gemini_3_or_later(settings) {
+            quirks = quirks.with(NoTemperature);
         }
         quirks
     }
@@ -144,6 +154,14 @@ impl Quirks {
             .filter(|&quirk| !self.has(quirk))
             .find(|quirk| quirk.signs().iter().any(|sign| refusal.contains(sign)))
     }
+}
+
+/// Google warns that these models loop and reason worse below their default temperature. A name
+/// without a version, such as `gemini-flash-latest`, stands for a new one.
+fn is_gemini_3_or_later(settings: &Model) -> bool {
+    let name = settings.model.to_lowercase();
+    let is_gemini = settings.provider == Provider::Gemini || name.contains("gemini");
+    is_gemini && !name.contains("gemini-1.") && !name.contains("gemini-2.")
 }
 
 /// What this process knows of one model's quirks. All its requests share it, and it only grows.

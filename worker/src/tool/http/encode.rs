@@ -61,6 +61,16 @@ pub(super) fn add_pairs(pairs: &mut Pairs, name: &str, value: &Value, place: Pla
     }
 }
 
+/// How a form's field is written if its document does not say: plain values repeat its name, and
+/// anything with parts of its own is nested.
+pub(super) fn usual_place(field: &Value) -> Place {
+    if items(field).iter().any(Value::is_object) {
+        Place::QueryNested
+    } else {
+        Place::Query
+    }
+}
+
 /// Adds one pair for each item, as in `tag=a&tag=b`.
 fn add_repeated(pairs: &mut Pairs, name: &str, value: &Value) {
     for item in items(value) {
@@ -68,7 +78,7 @@ fn add_repeated(pairs: &mut Pairs, name: &str, value: &Value) {
     }
 }
 
-/// Adds one pair for each innermost value, as in `lines[0][sku]=a`.
+/// Adds one pair for each innermost value, as in `lines[0][sku]=a` and `expand[0]=a`.
 fn add_nested(pairs: &mut Pairs, name: &str, value: &Value) {
     match value {
         Value::Null => {}
@@ -77,8 +87,7 @@ fn add_nested(pairs: &mut Pairs, name: &str, value: &Value) {
                 add_nested(pairs, &format!("{name}[{key}]"), field);
             }
         }
-        // Only a list of plain values at the top goes without indexes.
-        Value::Array(items) if name.contains('[') || items.iter().any(Value::is_object) => {
+        Value::Array(items) => {
             for (index, item) in items.iter().enumerate() {
                 add_nested(pairs, &format!("{name}[{index}]"), item);
             }

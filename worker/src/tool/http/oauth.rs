@@ -4,8 +4,8 @@
 
 use std::time::Duration;
 
-use reach_shared::text;
 use reach_shared::topology::{FORM, Oauth};
+use reach_shared::{json, text};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -86,7 +86,8 @@ impl Tokens {
         let Some(value) = reply.value["access_token"].as_str() else {
             return Err(no_token(&reply));
         };
-        let expires_in = reply.value["expires_in"].as_u64();
+        // Some servers give the number as a string.
+        let expires_in = json::text(&reply.value["expires_in"]).parse().ok();
         let seconds = expires_in.unwrap_or(USUAL_LIFE_SECONDS);
         let life = Duration::from_secs(seconds.min(LONGEST_LIFE_SECONDS));
         Ok(Token {
@@ -104,8 +105,14 @@ impl Tokens {
             .header(CONTENT_TYPE, FORM)
             .header(ACCEPT, "application/json");
         let mut fields = vec![("grant_type", "client_credentials")];
-        if let Some(scope) = &settings.scope {
-            fields.push(("scope", scope));
+        for (name, value) in [
+            ("scope", &settings.scope),
+            ("audience", &settings.audience),
+            ("resource", &settings.resource),
+        ] {
+            if let Some(value) = value {
+                fields.push((name, value));
+            }
         }
         match secret_in {
             SecretIn::Header => request = request.basic_auth(&settings.client_id, Some(secret)),
@@ -131,5 +138,9 @@ fn no_token(reply: &Attempt) -> Attempt {
     };
     let said = reply.value.to_string();
     let quoted = text::head(&said, QUOTED_CHARS);
-    Attempt::failed(fault, format!("no OAuth token: {quoted}; check `oauth`"))
+    Attempt {
+        retry_after: reply.retry_after,
+        is_throttled: reply.is_throttled,
+        ..Attempt::failed(fault, format!("no OAuth token: {quoted}; check `oauth`"))
+    }
 }

@@ -9,11 +9,11 @@
 use reach_shared::json::{self, Object};
 use reach_shared::topology::{Body, FORM, Http, Layout, Method, Parameter, Piece, Place, pieces};
 use reqwest::RequestBuilder;
-use reqwest::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 use url::Url;
 
-use super::encode::{Pairs, add_pairs, escape, fill, form, joined, url_piece};
+use super::encode::{Pairs, add_pairs, escape, fill, form, joined, url_piece, usual_place};
 use crate::tool::invocation::Invocation;
 use crate::tool::path;
 use crate::tool::web::header_map;
@@ -48,9 +48,9 @@ impl RequestTemplate {
         }
     }
 
-    /// Says whether the URL has no `{name}` in it.
-    pub(super) fn has_fixed_url(&self) -> bool {
-        self.url_arguments.is_empty()
+    /// Says whether none of these arguments stands in the URL, be it in its path or its query.
+    pub(super) fn has_fixed_url(&self, args: &Value) -> bool {
+        self.url_arguments.is_empty() && self.url(args) == self.filled_url(args)
     }
 
     /// Builds the whole request for one call.
@@ -67,14 +67,24 @@ impl RequestTemplate {
             Method::Delete => reqwest::Method::DELETE,
         };
         let args = &invocation.marked_args;
+        let mut headers = self.fixed_headers.clone();
+        let body = self.body(args);
+        if body.is_none() && self.settings.method.has_body() {
+            // Some servers refuse such a request without a length (411), and others refuse an
+            // empty body that claims to be JSON.
+            headers.insert(CONTENT_LENGTH, 0.into());
+            if self.layout.body.is_some() {
+                headers.remove(CONTENT_TYPE);
+            }
+        }
         let mut request = client
             .request(method, self.url(args)?)
-            .headers(self.fixed_headers.clone())
+            .headers(headers)
             .headers(self.argument_headers(args)?);
         if let Some(header) = &self.settings.idempotency_header {
             request = request.header(header, &invocation.idempotency_key);
         }
-        if let Some(body) = self.body(args) {
+        if let Some(body) = body {
             request = request.body(body);
         }
         Ok(request)
@@ -204,7 +214,8 @@ impl RequestTemplate {
             Value::Object(fields) if body.media_type.starts_with(FORM) => {
                 let mut pairs = Pairs::new();
                 for (name, field) in &fields {
-                    add_pairs(&mut pairs, name, field, Place::QueryNested);
+                    let place = body.styles.get(name).copied();
+                    add_pairs(&mut pairs, name, field, place.unwrap_or(usual_place(field)));
                 }
                 form(&pairs)
             }
@@ -237,6 +248,7 @@ fn default_layout(settings: &Http) -> Layout {
         layout.body = Some(Body {
             media_type: "application/json".into(),
             argument: None,
+            styles: Default::default(),
         });
     }
     layout

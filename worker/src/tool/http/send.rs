@@ -5,8 +5,8 @@
 
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
-use reqwest::RequestBuilder;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::{RequestBuilder, StatusCode};
 
 use crate::backoff;
 use crate::tool::attempt::{Attempt, Fault, MAX_RESULT_BYTES};
@@ -21,7 +21,7 @@ const REDIRECTED: &str =
 pub(crate) struct RequestKind {
     /// Whether it may change something.
     pub is_write: bool,
-    /// Whether its URL has no `{name}` in it. A 404 then cannot be the fault of the arguments.
+    /// Whether no argument stands in its path or its query. A 404 then cannot be the fault of the arguments.
     pub has_fixed_url: bool,
 }
 
@@ -62,6 +62,10 @@ pub(crate) async fn exchange(request: RequestBuilder, kind: RequestKind) -> Atte
     attempt.fault = fault_of_status(status.as_u16(), kind);
     attempt.status = Some(status.as_u16());
     attempt.retry_after = retry_after;
+    attempt.is_throttled = status == StatusCode::TOO_MANY_REQUESTS;
+    if attempt.is_transient_failure() {
+        attempt.retry_after = retry_after.max(backoff::retry_after_in(&attempt.value));
+    }
     attempt
 }
 

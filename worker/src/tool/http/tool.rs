@@ -19,7 +19,7 @@ use crate::tool::web::Web;
 /// The backend that calls one HTTP endpoint.
 pub(in crate::tool) struct HttpTool {
     template: RequestTemplate,
-    kind: RequestKind,
+    is_write: bool,
     /// Where its tokens come from, if it has `oauth`.
     tokens: Option<Arc<Tokens>>,
     web: Web,
@@ -32,14 +32,9 @@ impl HttpTool {
         tokens: Option<Arc<Tokens>>,
         web: Web,
     ) -> Self {
-        let template = RequestTemplate::new(settings);
-        let kind = RequestKind {
-            is_write,
-            has_fixed_url: template.has_fixed_url(),
-        };
         Self {
-            template,
-            kind,
+            template: RequestTemplate::new(settings),
+            is_write,
             tokens,
             web,
         }
@@ -58,8 +53,12 @@ impl HttpTool {
     }
 
     async fn send(&self, invocation: &Invocation, token: Option<&str>) -> Attempt {
+        let kind = RequestKind {
+            is_write: self.is_write,
+            has_fixed_url: self.template.has_fixed_url(&invocation.marked_args),
+        };
         match self.request(invocation, token) {
-            Ok(request) => exchange(request, self.kind).await,
+            Ok(request) => exchange(request, kind).await,
             Err(cause) => Attempt::failed(Fault::Broken, cause),
         }
     }

@@ -11,7 +11,7 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use mcp_sse_stream::{Sse, SseStream};
 use reach_shared::long_number;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER};
 use reqwest::{Response, StatusCode};
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ServerJsonRpcMessage};
 use rmcp::transport::common::http_header::{
@@ -114,7 +114,9 @@ fn is_tool_call(message: &ClientJsonRpcMessage) -> bool {
 
 async fn read_response(response: Response) -> Result<StreamableHttpPostResponse, Error> {
     let status = response.status();
-    let status_error = || HttpStatusError::new(status.as_u16(), None).into();
+    let retry_after = response.headers().get(RETRY_AFTER);
+    let retry_after = retry_after.and_then(|wait| wait.to_str().ok().map(str::to_owned));
+    let status_error = || HttpStatusError::new(status.as_u16(), retry_after).into();
     match status {
         StatusCode::ACCEPTED | StatusCode::NO_CONTENT => {
             return Ok(StreamableHttpPostResponse::Accepted);

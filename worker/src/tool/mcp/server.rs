@@ -5,6 +5,8 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -37,6 +39,8 @@ pub(super) struct Server {
     folder: PathBuf,
     web: Web,
     current: Mutex<Option<Opening>>,
+    /// Whether its tools have been listed, so that any session from now on is a later one.
+    was_listed: AtomicBool,
 }
 
 impl Server {
@@ -46,6 +50,7 @@ impl Server {
             folder: folder.into(),
             web: web.clone(),
             current: Mutex::default(),
+            was_listed: AtomicBool::new(false),
         }
     }
 
@@ -65,8 +70,19 @@ impl Server {
         let settings = self.settings.clone();
         let folder = self.folder.clone();
         let web = self.web.clone();
+        // A session over HTTP learns only from its own listing which arguments the server wants
+        // repeated in headers (`x-mcp-header`).
+        let must_list = settings.url.is_some() && self.was_listed.load(Relaxed);
         let opening = async move {
-            match timeout(START_TIMEOUT, Session::open(&settings, &folder, &web)).await {
+            let ready = async {
+                let session = Session::open(&settings, &folder, &web).await?;
+                if must_list {
+                    let listing = session.client.list_all_tools_with_max_pages(MAX_PAGES);
+                    listing.await.map_err(|error| error.to_string())?;
+                }
+                Ok::<_, String>(session)
+            };
+            match timeout(START_TIMEOUT, ready).await {
                 Ok(Ok(session)) => Ok(Arc::new(session)),
                 Ok(Err(cause)) => Err(without_url(&settings, &cause)),
                 Err(_) => Err(format!("it did not answer within {START_TIMEOUT:?}")),
@@ -90,6 +106,7 @@ impl Server {
     /// Asks the server for all its tools.
     pub(super) async fn list(&self) -> Result<Vec<Listed>, String> {
         let session = self.session().await?;
+        self.was_listed.store(true, Relaxed);
         let listing = session.client.list_all_tools_with_max_pages(MAX_PAGES);
         match timeout(START_TIMEOUT, listing).await {
             Ok(Ok(tools)) => Ok(tools.items.into_iter().map(listed).collect()),

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout_at;
 
 use super::server::Server;
+use crate::backoff;
 use crate::tool::attempt::{Attempt, Fault};
 use crate::tool::backend::{ToolBackend, early_deadline};
 use crate::tool::invocation::Invocation;
@@ -58,8 +59,16 @@ impl ServerTool {
                 Attempt::failed(fault(&error), error.to_string())
             }
             Ok(Err(error)) => {
+                let failed = Attempt::failed(fault(&error), self.server.describe(&error));
+                // A new session would only add to the requests of which there are too many.
+                if let Some(StreamableHttpError::HttpStatus(refusal)) = http_error(&error)
+                    && refusal.status == 429
+                {
+                    let wait = refusal.retry_after.as_deref();
+                    return failed.throttled(wait.and_then(backoff::parse_retry_after));
+                }
                 self.server.retire(&session);
-                Attempt::failed(fault(&error), self.server.describe(&error))
+                failed
             }
             Err(_) => {
                 self.server.retire(&session);
@@ -119,18 +128,20 @@ fn block_text(block: &Value) -> String {
 fn fault(error: &ServiceError) -> Fault {
     match error {
         ServiceError::McpError(error) if REFUSALS.contains(&error.code) => Fault::Rejected,
-        ServiceError::TransportSend(transport) => match transport.error.downcast_ref() {
-            Some(error) => http_fault(error),
-            None => Fault::Uncertain,
-        },
-        _ => Fault::Uncertain,
+        _ => http_error(error).map_or(Fault::Uncertain, http_fault),
+    }
+}
+
+fn http_error(error: &ServiceError) -> Option<&StreamableHttpError<reqwest::Error>> {
+    match error {
+        ServiceError::TransportSend(transport) => transport.error.downcast_ref(),
+        _ => None,
     }
 }
 
 fn http_fault(error: &StreamableHttpError<reqwest::Error>) -> Fault {
     match error {
         StreamableHttpError::Client(error) if error.is_connect() => Fault::NotApplied,
-        StreamableHttpError::HttpStatus(error) if error.status == 429 => Fault::NotApplied,
         StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_) => {
             Fault::Broken
         }

@@ -166,6 +166,7 @@ impl<'a> Arguments<'a> {
         }
         let media_type = choose_media_type(content)?;
         let schema = self.plain_schema(&content[media_type]["schema"])?;
+        let styles = styles_of_fields(&content[media_type]["encoding"]);
         let argument = if let Some(fields) = self.flat_fields(&schema) {
             self.properties.extend(fields.clone());
             self.required.extend_from_slice(required_names(&schema));
@@ -187,6 +188,7 @@ impl<'a> Arguments<'a> {
         self.layout.body = Some(Body {
             media_type: media_type.into(),
             argument,
+            styles,
         });
         Ok(())
     }
@@ -270,6 +272,20 @@ fn place_in_query(parameter: &Value) -> Place {
         "pipeDelimited" => Place::QueryJoined('|'),
         _ => Place::QueryJoined(','),
     }
+}
+
+/// How a form's fields are written, by its `encoding`. That has the styles of a query's parameters.
+fn styles_of_fields(encoding: &Value) -> IndexMap<String, Place> {
+    let mut styles = IndexMap::new();
+    for (name, field) in encoding.as_object().into_iter().flatten() {
+        let place = place_in_query(field);
+        if place != Place::Query {
+            styles.insert(name.clone(), place);
+        } else if field["contentType"] == "application/json" {
+            styles.insert(name.clone(), Place::QueryJson);
+        }
+    }
+    styles
 }
 
 fn choose_media_type(content: &Object) -> Result<&str, String> {

@@ -37,6 +37,7 @@ pub fn read_openapi(
         .map_err(|cause| Fault::new(&["spec"], cause, ""))?;
     let listing = Listing::of(source, &document);
     check_choice(settings, &listing.entries)?;
+    security::check_key_names(&document, settings)?;
 
     // All operations are named, so that choosing fewer does not rename any.
     let names = tool_names(source, listing.entries.iter().map(|entry| &*entry.id));

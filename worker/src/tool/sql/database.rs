@@ -3,6 +3,7 @@
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use reach_shared::json::Object;
+use reach_shared::topology::Statement;
 use serde_json::Value;
 use sqlx::error::DatabaseError;
 use sqlx::{Column, Either, Row, Transaction};
@@ -26,6 +27,13 @@ pub(super) trait Database: Send + Sync + 'static {
         rows: &mut Rows,
         deadline: Instant,
     ) -> impl Future<Output = Result<Transaction<'static, Self::Driver>, Attempt>> + Send;
+
+    /// Has the database check a statement as it would be sent with such `args`. Nothing is run.
+    fn prepare(
+        &self,
+        statement: &Statement,
+        args: &Value,
+    ) -> impl Future<Output = Result<(), Attempt>> + Send;
 
     /// Says what an error that the database itself reports means.
     fn fault(error: &dyn DatabaseError) -> Fault;

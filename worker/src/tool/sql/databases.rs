@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use reach_shared::topology::{DatabaseUrl, Permission, SqlBackend, Tool, Topology};
+use reach_shared::topology::{DatabaseUrl, Permission, SqlBackend, Tool, Topology, Zone};
 
 use super::database::Database;
 use super::file::{DatabaseFile, Origin};
@@ -27,6 +27,7 @@ type MakeTool = Box<dyn Fn(Query) -> Box<dyn ToolBackend>>;
 pub(in crate::tool) struct Databases {
     /// The topology's folder, which relative paths start from.
     folder: PathBuf,
+    shops_zone: Zone,
     /// An error is kept until a tool is set up on that database, since no worker may hold one.
     by_url: HashMap<DatabaseUrl, Result<MakeTool, String>>,
 }
@@ -51,6 +52,7 @@ impl Databases {
         }
         Self {
             folder: topology.folder.clone(),
+            shops_zone: topology.file.locale.timezone,
             by_url,
         }
     }
@@ -62,7 +64,7 @@ impl Databases {
         policy: &Tool,
         timeout: Duration,
     ) -> Result<Box<dyn ToolBackend>, String> {
-        let query = Query::new(sql, policy, timeout)?;
+        let query = Query::new(sql, policy, timeout, self.shops_zone)?;
         let make_tool = self.by_url[&sql.url.within(&self.folder)].as_ref()?;
         Ok(make_tool(query))
     }

@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 /// How long a connection waits for another's lock before it fails.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
+pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// What a missing database is made from.
 pub(super) enum Origin {
@@ -55,7 +55,7 @@ impl DatabaseFile {
     }
 
     /// Builds the database aside and moves it into place, so that no process ever sees half of it.
-    async fn create_if_missing(&self) -> Result<(), BoxError> {
+    pub(super) async fn create_if_missing(&self) -> Result<(), BoxError> {
         if tokio::fs::try_exists(&self.path).await? {
             return Ok(());
         }

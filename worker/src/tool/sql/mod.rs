@@ -12,6 +12,7 @@ mod mysql;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod query;
+mod rehearsal;
 mod rows;
 #[cfg(any(feature = "mysql", feature = "postgres"))]
 mod server;
@@ -19,3 +20,4 @@ mod sqlite;
 mod tool;
 
 pub(super) use databases::Databases;
+pub(crate) use rehearsal::rehearse;

@@ -1,8 +1,8 @@
 //! Queries on MySQL and MariaDB.
 
-use chrono::{NaiveDate, NaiveDateTime};
-use reach_shared::topology::Statement;
-use reach_shared::{json, long_number};
+use chrono::{NaiveDate, NaiveDateTime, Offset};
+use reach_shared::topology::{Statement, Zone};
+use reach_shared::{json, long_number, time};
 use serde_json::Value;
 use sqlx::error::DatabaseError;
 use sqlx::mysql::types::MySqlTime;
@@ -10,8 +10,8 @@ use sqlx::mysql::{
     MySqlArguments, MySqlConnectOptions, MySqlDatabaseError, MySqlQueryResult, MySqlRow,
 };
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Decode, Executor, MySql, MySqlPool, Row, Transaction, TypeInfo,
-    ValueRef,
+    AssertSqlSafe, ConnectOptions, Decode, Execute, Executor, MySql, MySqlPool, Row, Transaction,
+    TypeInfo, ValueRef,
 };
 use tokio::time::Instant;
 
@@ -75,6 +75,12 @@ impl Database for MysqlDatabase {
         Ok(transaction)
     }
 
+    async fn prepare(&self, statement: &Statement, args: &Value) -> Result<(), Attempt> {
+        let prepared = self.pool.prepare(bind(statement, args).sql()).await;
+        prepared.map_err(Self::failure)?;
+        Ok(())
+    }
+
     fn fault(error: &dyn DatabaseError) -> Fault {
         // These errors have only a general SQLSTATE, so they are known by their numbers.
         const LOCK_WAIT_TIMEOUT: u16 = 1205;
@@ -99,9 +105,27 @@ fn session_settings(query: &Query) -> String {
     let seconds = query.timeout.as_secs_f64();
     let millis = query.timeout.as_millis();
     let access = if query.is_write { "WRITE" } else { "ONLY" };
+    let timezone = timezone_settings(query.timezone);
     format!(
         "SET /*M! max_statement_time = {seconds}, */ /*!50708 max_execution_time = {millis}, */ \
-         autocommit = 1; SET SESSION TRANSACTION READ {access}"
+         autocommit = 1; SET SESSION TRANSACTION READ {access}; {timezone}"
+    )
+}
+
+/// Returns the SQL that puts a session into a `zone`, or else back into the one that it began in.
+///
+/// A server knows zones by name only if someone has loaded them, so it is given the present offset.
+/// Its own zone stays if that has the same offset, since it also knows of summer time.
+fn timezone_settings(zone: Option<Zone>) -> String {
+    let own = "SET @reach_zone = COALESCE(@reach_zone, @@time_zone); SET time_zone = @reach_zone";
+    let Some(zone) = zone else {
+        return own.into();
+    };
+    let offset = zone.local(time::now()).offset().fix();
+    let seconds = offset.local_minus_utc();
+    format!(
+        "{own}; SET time_zone = \
+         IF(TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW()) = {seconds}, @@time_zone, '{offset}')"
     )
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reach_shared::topology::{Permission, SqlBackend, Statement, Tool};
+use reach_shared::topology::{Permission, SqlBackend, Statement, Tool, Zone};
 
 /// How many rows a result has at most, unless the tool sets `max_rows`.
 const DEFAULT_MAX_ROWS: usize = 1000;
@@ -16,21 +16,33 @@ pub(super) struct Query {
     pub must_change: bool,
     pub max_rows: usize,
     pub timeout: Duration,
+    /// The zone that it works in, if that is not left to the database.
+    pub timezone: Option<Zone>,
 }
 
 impl Query {
-    pub(super) fn new(sql: &SqlBackend, policy: &Tool, timeout: Duration) -> Result<Self, String> {
+    pub(super) fn new(
+        sql: &SqlBackend,
+        policy: &Tool,
+        timeout: Duration,
+        shops_zone: Zone,
+    ) -> Result<Self, String> {
         let statements = sql.statements()?;
         let is_write = policy.permission > Permission::Read;
         // A repeat of an idempotent write may rightly change nothing, and `ok_when` judges for
         // itself.
         let must_change = is_write && !policy.idempotent && policy.ok_when.is_none();
+        let mut timezone = sql.timezone;
+        if timezone.is_none() && !shops_zone.is_utc() {
+            timezone = Some(shops_zone);
+        }
         Ok(Self {
             statements,
             is_write,
             must_change,
             max_rows: sql.max_rows.map_or(DEFAULT_MAX_ROWS, Into::into),
             timeout,
+            timezone,
         })
     }
 

@@ -6,7 +6,9 @@ use reach_shared::topology::Statement;
 use serde_json::Value;
 use sqlx::error::DatabaseError;
 use sqlx::sqlite::{SqliteArguments, SqlitePoolOptions, SqliteQueryResult, SqliteRow};
-use sqlx::{AssertSqlSafe, Executor, Row, Sqlite, SqlitePool, Transaction, TypeInfo, ValueRef};
+use sqlx::{
+    AssertSqlSafe, Execute, Executor, Row, Sqlite, SqlitePool, Transaction, TypeInfo, ValueRef,
+};
 use tokio::time::Instant;
 
 use super::database::{Database, read_output, row_to_json, text_or_hex};
@@ -89,6 +91,15 @@ impl Database for SqliteDatabase {
             rows.end_statement(statement)?;
         }
         Ok(transaction)
+    }
+
+    async fn prepare(&self, statement: &Statement, args: &Value) -> Result<(), Attempt> {
+        if let Err(cause) = self.file.ensure_exists().await {
+            return Err(Attempt::failed(Fault::Broken, cause));
+        }
+        let prepared = self.readers.prepare(bind(statement, args).sql()).await;
+        prepared.map_err(Self::failure)?;
+        Ok(())
     }
 
     fn fault(error: &dyn DatabaseError) -> Fault {

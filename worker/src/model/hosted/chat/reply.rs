@@ -18,10 +18,10 @@ use serde_json::Value;
 
 use super::reserved::restore_name;
 use crate::model::error::ModelError;
-use crate::model::hosted::failure;
 use crate::model::hosted::lenient::{count, items, string};
 use crate::model::hosted::protocol::Reader;
 use crate::model::hosted::quirks::Quirks;
+use crate::model::hosted::{failure, finish};
 
 const THINK_OPEN: &str = "<think>";
 const THINK_CLOSE: &str = "</think>";
@@ -75,8 +75,9 @@ impl Reader for ChatReader {
         self.has_choice |= choice.is_object();
         self.set_usage(&choice["usage"]);
         self.set_usage(&chunk["usage"]);
+        // Some servers spell the absence of a reason as text.
         if let Some(reason) = choice["finish_reason"].as_str()
-            && !reason.is_empty()
+            && !matches!(reason, "" | "null")
         {
             self.finish_reason = Some(reason.into());
         }
@@ -104,13 +105,8 @@ impl Reader for ChatReader {
         }
         match self.finish_reason.as_deref() {
             None if !ended => return Err(failure::ended_early()),
-            Some(reason @ ("error" | "network_error" | "insufficient_system_resource")) => {
-                return Err(failure::broken_off(reason));
-            }
-            Some("content_filter" | "sensitive") => return Err(failure::content_filtered()),
-            Some("model_context_window_exceeded") => return Err(failure::context_filled()),
-            Some("length" | "model_length") => self.reply.cut = true,
-            _ => {}
+            None => {}
+            Some(reason) => self.reply.cut = finish::was_cut(reason)?,
         }
 
         let mut reply = mem::take(&mut self.reply);

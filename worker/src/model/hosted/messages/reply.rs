@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::block::{is_thinking, text_block};
 use crate::model::error::ModelError;
-use crate::model::hosted::failure;
 use crate::model::hosted::lenient::{count, string};
 use crate::model::hosted::protocol::Reader;
+use crate::model::hosted::{failure, finish};
 
 /// The fields of a block that a stream sends in pieces.
 const STREAMED_FIELDS: [&str; 4] = ["text", "partial_json", "thinking", "signature"];
@@ -63,11 +63,8 @@ impl Reader for MessagesReader {
         let mut reply = ModelReply::default();
         match self.stop_reason.as_deref() {
             None if !ended => return Err(failure::ended_early()),
-            Some("refusal") => return Err(failure::content_filtered()),
-            Some("pause_turn") => return Err(failure::broken_off("the provider paused it")),
-            Some("model_context_window_exceeded") => return Err(failure::context_filled()),
-            Some("max_tokens") => reply.cut = true,
-            _ => {}
+            None => {}
+            Some(reason) => reply.cut = finish::was_cut(reason)?,
         }
         reply.usage = self.usage();
 

@@ -1,5 +1,6 @@
 //! Runs one call's statements in a PostgreSQL transaction.
 
+use reach_shared::topology::Statement;
 use serde_json::Value;
 use sqlx::error::DatabaseError;
 use sqlx::postgres::{PgConnectOptions, PgQueryResult, PgRow};
@@ -11,6 +12,8 @@ use tokio::time::Instant;
 
 use super::rewrite::{Rewritten, rewrite};
 use super::row::{read_json_row, read_plain_row};
+use super::timezone::OwnZone;
+use super::types::{Types, prepare};
 use crate::tool::attempt::{Attempt, Fault};
 use crate::tool::sql::database::{Database, read_output};
 use crate::tool::sql::query::Query;
@@ -25,35 +28,45 @@ const EDITED_ROWS: &str = "SELECT sum(n_tup_upd + n_tup_del)::bigint \
 /// One database on a PostgreSQL server.
 pub(in crate::tool::sql) struct PostgresDatabase {
     pool: PgPool,
+    own_zone: OwnZone,
+    types: Types,
 }
 
 impl PostgresDatabase {
     pub(in crate::tool::sql) fn new(url: &str) -> Result<Self, String> {
         let options: PgConnectOptions =
             url.parse().map_err(|error| format!("`sql.url`: {error}"))?;
+        // PgBouncer refuses a connection that sets `extra_float_digits`. Since version 12 the
+        // server's default loses no digit either.
+        let options = options
+            .extra_float_digits(None)
+            .statement_cache_capacity(0)
+            .disable_statement_logging();
         Ok(Self {
-            pool: pool_options().connect_lazy_with(options.disable_statement_logging()),
+            own_zone: OwnZone::new(&options),
+            types: Types::default(),
+            pool: pool_options().connect_lazy_with(options),
         })
     }
-}
 
-impl Database for PostgresDatabase {
-    type Driver = Postgres;
-
-    async fn run(
+    async fn run_statements(
         &self,
         query: &Query,
         args: &Value,
         rows: &mut Rows,
-        _deadline: Instant,
     ) -> Result<Transaction<'static, Postgres>, Attempt> {
         let mut connection = self.pool.acquire().await.map_err(Self::failure)?;
         // Rewriting asks the server things that may fail, which would spoil an open transaction.
         let mut statements = Vec::new();
         for statement in &query.statements {
-            statements.push(rewrite(&mut connection, statement, args).await);
+            statements.push(rewrite(&mut connection, &self.types, statement, args).await);
         }
-        let begin = AssertSqlSafe(begin_statement(query)).into_sql_str();
+        let zone = match query.timezone {
+            Some(zone) => Ok(Some(zone.name())),
+            None => self.own_zone.get(&mut connection).await,
+        };
+        let begin = begin_statement(query, zone.map_err(Self::failure)?);
+        let begin = AssertSqlSafe(begin).into_sql_str();
         let mut transaction = Transaction::begin(connection, Some(begin))
             .await
             .map_err(Self::failure)?;
@@ -68,6 +81,34 @@ impl Database for PostgresDatabase {
         }
         Ok(transaction)
     }
+}
+
+impl Database for PostgresDatabase {
+    type Driver = Postgres;
+
+    async fn run(
+        &self,
+        query: &Query,
+        args: &Value,
+        rows: &mut Rows,
+        _deadline: Instant,
+    ) -> Result<Transaction<'static, Postgres>, Attempt> {
+        let result = self.run_statements(query, args, rows).await;
+        if let Err(failed) = &result
+            && failed.fault == Some(Fault::Broken)
+        {
+            self.types.forget();
+        }
+        result
+    }
+
+    async fn prepare(&self, statement: &Statement, args: &Value) -> Result<(), Attempt> {
+        let mut connection = self.pool.acquire().await.map_err(Self::failure)?;
+        let rewritten = rewrite(&mut connection, &self.types, statement, args).await;
+        let prepared = prepare(&mut connection, rewritten.text).await;
+        prepared.map_err(Self::failure)?;
+        Ok(())
+    }
 
     fn fault(error: &dyn DatabaseError) -> Fault {
         fault_by_sqlstate(error)
@@ -75,10 +116,14 @@ impl Database for PostgresDatabase {
 }
 
 /// Returns the SQL that begins a transaction, in which the server stops a query that has timed out.
-fn begin_statement(query: &Query) -> String {
+fn begin_statement(query: &Query, zone: Option<&str>) -> String {
     let access = if query.is_write { "" } else { " READ ONLY" };
     let millis = query.timeout.as_millis().min(i32::MAX as u128);
-    format!("BEGIN{access}; SET LOCAL statement_timeout = {millis}")
+    let mut begin = format!("BEGIN{access}; SET LOCAL statement_timeout = {millis}");
+    if let Some(zone) = zone {
+        begin += &format!("; SET LOCAL TIME ZONE '{}'", zone.replace('\'', "''"));
+    }
+    begin
 }
 
 /// Runs a statement whose `WITH` updates or deletes, and fails if it changes fewer rows than it has
@@ -100,7 +145,8 @@ async fn execute_edits(
 }
 
 async fn edited_rows(connection: &mut PgConnection) -> Result<Option<i64>, Attempt> {
-    let count = sqlx::query_scalar(EDITED_ROWS).fetch_one(connection).await;
+    let count = sqlx::query_scalar(EDITED_ROWS).persistent(false);
+    let count = count.fetch_one(connection).await;
     count.map_err(PostgresDatabase::failure)
 }
 
@@ -117,7 +163,7 @@ async fn execute(
         let limit = query.max_rows.saturating_add(1).min(i32::MAX as usize);
         text += &format!(" LIMIT {limit}");
     }
-    let mut sql = sqlx::query(AssertSqlSafe(text));
+    let mut sql = sqlx::query(AssertSqlSafe(text)).persistent(false);
     for value in statement.values {
         sql = sql.bind(value);
     }

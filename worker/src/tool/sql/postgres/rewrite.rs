@@ -11,12 +11,9 @@ use indexmap::IndexSet;
 use reach_shared::topology::Statement;
 use reach_shared::{json, long_number};
 use serde_json::Value;
-use sqlx::postgres::PgStatement;
-use sqlx::{AssertSqlSafe, Executor, PgConnection, SqlSafeStr, Statement as _};
+use sqlx::PgConnection;
 
-/// Turns a list of type ids into their names, in the same order.
-const TYPE_NAMES: &str = "SELECT format_type(kind, -1) \
-    FROM unnest($1::oid[]) WITH ORDINALITY AS types (kind, place) ORDER BY place";
+use super::types::{Types, prepare};
 
 /// A statement as it is sent.
 pub(super) struct Rewritten {
@@ -30,34 +27,24 @@ pub(super) struct Rewritten {
     pub is_select: bool,
 }
 
-/// What the server can tell of a statement before it runs.
-struct Inferred {
-    /// The name of each placeholder's type.
-    types: Vec<String>,
-    returns_rows: bool,
-}
-
 /// Rewrites `statement` for `args`. This must be done outside a transaction.
 ///
 /// It never fails. If the statement is wrong, the server says so when it is run.
 pub(super) async fn rewrite(
     connection: &mut PgConnection,
+    known_types: &Types,
     statement: &Statement,
     args: &Value,
 ) -> Rewritten {
     let names: IndexSet<&str> = statement.arguments().collect();
     let index_of = |name: &str| names.get_index_of(name).unwrap_or_default();
-    let numbered = statement.text(|name| format!("${}", index_of(name) + 1));
-    let inferred = infer(connection, numbered).await.unwrap_or(Inferred {
-        types: Vec::new(),
-        returns_rows: true,
-    });
+    let inferred = known_types.infer(connection, statement, &names).await;
 
     let mut types = Vec::new();
     let mut values = Vec::new();
     for (index, name) in names.iter().enumerate() {
         let value = json::canonical(&args[name]);
-        let sql_type = choose_type(&value, inferred.types.get(index).map(String::as_str));
+        let sql_type = choose_type(&value, inferred.types.get(index).and_then(Option::as_deref));
         types.push(sql_type);
         values.push(to_text(&value, sql_type));
     }
@@ -70,35 +57,13 @@ pub(super) async fn rewrite(
     let wrapped =
         format!("WITH reach_rows AS ({text}) SELECT to_json(reach_rows)::text FROM reach_rows");
     let returns_json =
-        inferred.returns_rows && prepare(connection, wrapped.clone()).await.is_some();
+        inferred.may_return_rows && prepare(connection, wrapped.clone()).await.is_ok();
     Rewritten {
         text: if returns_json { wrapped } else { text },
         values,
         returns_json,
         is_select,
     }
-}
-
-/// Has the server prepare a statement, and returns `None` if it cannot.
-async fn prepare(connection: &mut PgConnection, text: String) -> Option<PgStatement> {
-    let sql = AssertSqlSafe(text).into_sql_str();
-    connection.prepare(sql).await.ok()
-}
-
-/// Asks the server about a statement. It cannot always tell, as in `WHERE $1 IS NULL`.
-async fn infer(connection: &mut PgConnection, text: String) -> Option<Inferred> {
-    let prepared = prepare(connection, text).await?;
-    let parameters = prepared.parameters()?.left()?;
-    let type_ids: Vec<_> = parameters.iter().filter_map(|info| info.oid()).collect();
-    let types = sqlx::query_scalar(TYPE_NAMES)
-        .bind(type_ids)
-        .fetch_all(connection)
-        .await
-        .ok()?;
-    Some(Inferred {
-        types,
-        returns_rows: !prepared.columns().is_empty(),
-    })
 }
 
 /// Chooses the type to cast an argument to: the `inferred` one, or else the nearest to its own.
