@@ -7,6 +7,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use agent_reach::desk::Shortfall;
 use agent_reach::stats::Period;
 use agent_reach::{CardStatus, Depth, Request, Status, WriteStatus};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
@@ -118,6 +119,18 @@ pub(crate) enum Command {
 pub(crate) enum Records {
     /// List what waits for a person
     Inbox,
+    /// Make every write, or one tool's, wait for an operator, at once and on all nodes
+    Hold {
+        #[command(flatten)]
+        which: SwitchChoice,
+        /// What the inbox tells those who decide the held calls
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Undo a `hold`; the calls that it has held stay in the inbox
+    Release(SwitchChoice),
+    /// List the holds that are on
+    Holds,
     /// List runs, newest first
     Runs(Runs),
     /// Show every event of a run
@@ -126,6 +139,8 @@ pub(crate) enum Records {
     Audit(Audit),
     /// Show success, duration, failures and cost, by worker, tool and period
     Stats(Stats),
+    /// List the questions that were not answered well, in groups of similar ones
+    Unanswered(Unanswered),
     /// Go through a run frame by frame, or try another topology on recorded calls; nothing is
     /// called
     Replay(Replay),
@@ -142,6 +157,12 @@ pub(crate) enum Records {
         command: Option<Memories>,
         #[command(flatten)]
         list: MemoryList,
+    },
+    /// Print everything stored about one customer, as JSON
+    Export {
+        /// Their context value, such as customer_id=c-1
+        #[arg(value_name = "KEY=VALUE", value_parser = parse_pair)]
+        whose: (String, String),
     },
     /// Erase everything stored about one customer
     Forget {
@@ -239,6 +260,30 @@ pub(crate) enum Finding {
     NotHappened,
 }
 
+/// The switch that `reach hold` or `reach release` is about, and who turns it.
+#[derive(clap::Args)]
+pub(crate) struct SwitchChoice {
+    /// Only this tool's writes
+    pub tool: Option<String>,
+    /// Who does so [default: your login name]
+    #[arg(long, value_name = "NAME")]
+    pub by: Option<String>,
+}
+
+/// The arguments of `reach unanswered`.
+#[derive(clap::Args)]
+pub(crate) struct Unanswered {
+    /// From this moment on: an age (24h), a local date (2026-01-31) or an RFC 3339 time
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<Moment>,
+    /// Only for this cause: thumbs_down, no_article, declined, handed_over or failed
+    #[arg(long, value_parser = parse_name::<Shortfall>)]
+    pub cause: Option<Shortfall>,
+    /// List nothing, and print this run as a case that fails until it is answered better
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["since", "cause"])]
+    pub case: Option<String>,
+}
+
 /// The arguments of `reach runs`.
 #[derive(clap::Args)]
 pub(crate) struct Runs {
@@ -304,6 +349,9 @@ pub(crate) struct Stats {
     /// hour, day, week or month
     #[arg(long, default_value = "day", value_parser = parse_name::<Period>)]
     pub period: Period,
+    /// Count conversations in place of runs: how many needed a person, and how they were rated
+    #[arg(long, conflicts_with = "period")]
+    pub conversations: bool,
 }
 
 /// The arguments of `reach replay`.

@@ -34,6 +34,12 @@ impl Session {
             let code = work(&session).await;
             // Memories and cards are saved after the answer is printed.
             session.runtime.idle().await;
+            // Without a server, nothing else would ever delete what is older than `keep`.
+            if let Err(error) = session.runtime.journal().apply_keep().await {
+                output::note(format!(
+                    "What is older than `keep` was not deleted: {error}"
+                ));
+            }
             session.runtime.shutdown().await;
             code
         };

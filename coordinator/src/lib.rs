@@ -42,14 +42,18 @@ mod topology;
 
 pub use api::decision::Decision;
 pub use api::events::Events;
+pub use api::export::{CustomerRecords, RunRecords};
 pub use api::filters::{AuditFilter, CardFilter, InboxFilter, MemoryFilter, RunFilter};
 pub use api::journal::Journal;
 pub use api::knowledge::Knowledge;
 pub use api::runtime::{RunHandle, Runtime, RuntimeBuilder};
+pub use api::switches::Switches;
 pub use error::{Error, StoreError};
+pub use reach_shared::amount::Amount;
 pub use reach_shared::article::{Found, Source, Survey, Unreadable};
 pub use reach_shared::card::{CardStatus, NewCard};
 pub use reach_shared::id::ConversationId;
+pub use reach_shared::journal::controls::{CapUse, Switch};
 pub use reach_shared::journal::outcome::{
     Action, AuditEntry, CallSummary, CustomerView, Hypothesis, InboxItem, ItemKind, Outcome, Phase,
     Split, Status, Task, WriteStatus,

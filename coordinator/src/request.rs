@@ -121,10 +121,16 @@ impl Request {
         Ok(())
     }
 
-    /// The request as a runtime takes it: checked, and with its context in the types that rules
-    /// use.
+    /// The request as a runtime takes it: checked, with its context in the types that rules use,
+    /// and without what `[privacy]` drops.
     pub(crate) fn checked(mut self, topology: &Topology) -> Result<Self, Error> {
         self.arrival.context = self.typed_context(topology)?;
+        let privacy = &topology.file.privacy;
+        privacy.drop_from(&mut self.arrival.input);
+        for (message, answer) in &mut self.arrival.history {
+            privacy.drop_from(message);
+            privacy.drop_from(answer);
+        }
         Ok(self)
     }
 

@@ -1,7 +1,8 @@
 //! The rules of a tool or a worker as a plain list, for a screen that puts them into words.
 
+use reach_shared::amount::Amount;
 use reach_shared::topology::rule::Rule;
-use reach_shared::topology::{Tool, Untrusted, Worker};
+use reach_shared::topology::{OverCap, Tool, Untrusted, Worker};
 use serde::Serialize;
 
 /// One rule of a tool or a worker.
@@ -18,6 +19,15 @@ pub struct RuleInfo {
     pub message: Option<String>,
     /// Its length of time in seconds, if it has one.
     pub seconds: Option<u64>,
+    /// For a cap, the most that it allows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most: Option<Amount>,
+    /// For a cap, the rule whose values each have a count of their own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per: Option<String>,
+    /// For a cap, whether it refuses a call where it could hold it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub denies: bool,
 }
 
 impl RuleInfo {
@@ -76,6 +86,19 @@ pub(crate) fn of_tool(tool: &Tool) -> Vec<RuleInfo> {
                 ..RuleInfo::new(key).by(&guard.rule)
             });
         }
+    }
+    if let Some(rule) = &tool.approvals {
+        rules.push(RuleInfo::new("approvals").by(rule));
+    }
+    for cap in &tool.caps {
+        rules.push(RuleInfo {
+            rule: cap.sum.as_ref().map(source),
+            seconds: Some(cap.within.0.as_secs()),
+            most: Some(cap.most),
+            per: cap.per.as_ref().map(source),
+            denies: cap.then == OverCap::Deny,
+            ..RuleInfo::new("caps").about(&cap.name)
+        });
     }
     for name in &tool.grounded {
         rules.push(RuleInfo::new("grounded").about(name));

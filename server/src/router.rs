@@ -20,6 +20,8 @@ pub(crate) fn build(state: &AppState) -> Router {
     api::inbox::add(&mut routes);
     api::conversations::add(&mut routes);
     api::desk::add(&mut routes);
+    api::switches::add(&mut routes);
+    api::quality::add(&mut routes);
     api::cards::add(&mut routes);
     api::memories::add(&mut routes);
     api::openai::add(&mut routes);

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to `agent-reach`. Nothing here is a stable API.
 
+pub mod amount;
 pub mod article;
 pub mod card;
 pub mod customer;
@@ -13,6 +14,7 @@ pub mod json;
 pub mod language;
 pub mod long_number;
 pub mod model;
+pub mod privacy;
 pub mod private;
 pub mod text;
 pub mod time;

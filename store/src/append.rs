@@ -6,16 +6,16 @@
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-use reach_shared::id::Seq;
+use reach_shared::id::{CallId, Seq, TaskId};
 use reach_shared::journal::event::{Event, Payload, Verdict};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{CallStage, RunState};
 use reach_shared::json::Object;
 use reach_shared::time::Millis;
-use reach_shared::topology::{Notify, Occasion};
+use reach_shared::topology::{Notify, Occasion, Tool};
 
 use crate::error::StoreError;
-use crate::needs;
+use crate::{caps, needs};
 
 /// Events of one run, and what they change in the indexes.
 #[derive(Debug)]
@@ -37,6 +37,8 @@ pub struct Append {
     pub(crate) wakes_followers: bool,
     /// Whether this run has stopped waiting for the writes of others.
     pub(crate) stops_following: bool,
+    /// The calls that no longer count towards their tools' caps.
+    pub(crate) uncounted: Vec<(TaskId, CallId)>,
     pub(crate) release: Option<Release>,
     pub(crate) loss: Option<Loss>,
 }
@@ -113,6 +115,7 @@ impl Append {
             has_writes,
             wakes_followers: has_writes || changes_items,
             stops_following: has_stopped_following(state),
+            uncounted: Vec::new(),
             release: None,
             loss: None,
         }
@@ -122,6 +125,13 @@ impl Append {
     #[must_use]
     pub fn releasing(mut self, release: Release) -> Self {
         self.release = Some(release);
+        self
+    }
+
+    /// Gives back, in the same transaction, what writes that were not applied have used of caps.
+    #[must_use]
+    pub fn uncounting(mut self, tools: &IndexMap<String, Tool>, state: &RunState) -> Self {
+        self.uncounted = caps::to_uncount(&self.events, state, tools);
         self
     }
 
@@ -193,6 +203,7 @@ impl Append {
     pub(crate) fn absorb(&mut self, next: Self) {
         self.events.extend(next.events);
         self.context.extend(next.context);
+        self.uncounted.extend(next.uncounted);
         self.deliveries.extend(next.deliveries);
         if next.items.is_some() {
             self.items = next.items;

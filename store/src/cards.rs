@@ -147,17 +147,27 @@ fn is_seeded(stored: &[StoredCard], wanted: &Seeds, how: Seeding) -> bool {
     }
 }
 
-/// Deletes the cards that came from these runs or from any with this context value, and counts
-/// them. The transaction must hold [`LOCK`].
-pub(crate) async fn erase(db: &mut Db, key: &str, value: &str, runs: &[String]) -> Result<u64> {
+/// The cards that came from these runs, or from any with this context value.
+pub(crate) async fn of_customer(
+    db: &mut Db,
+    key: &str,
+    value: &str,
+    runs: &[String],
+) -> Result<Vec<StoredCard>> {
     let runs: BTreeSet<&String> = runs.iter().collect();
-    let mut erased = 0;
-    for card in card_table::all(db).await? {
+    let mut cards = card_table::all(db).await?;
+    cards.retain(|card| {
         let source_run = card.card.source_run.as_ref();
-        if card.has_context_value(key, value) || source_run.is_some_and(|run| runs.contains(run)) {
-            card_table::delete(db, &card).await?;
-            erased += 1;
-        }
+        card.has_context_value(key, value) || source_run.is_some_and(|run| runs.contains(run))
+    });
+    Ok(cards)
+}
+
+/// Deletes those cards, and counts them. The transaction must hold [`LOCK`].
+pub(crate) async fn erase(db: &mut Db, key: &str, value: &str, runs: &[String]) -> Result<u64> {
+    let cards = of_customer(db, key, value, runs).await?;
+    for card in &cards {
+        card_table::delete(db, card).await?;
     }
-    Ok(erased)
+    Ok(cards.len() as u64)
 }

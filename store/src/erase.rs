@@ -13,6 +13,8 @@ use reach_shared::journal::outcome::WriteStatus;
 use reach_shared::journal::state::RunState;
 use reach_shared::time::Millis;
 use reach_shared::topology::Topology;
+use reach_worker::learning::card::StoredCard;
+use reach_worker::learning::memory::Memory;
 
 use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
@@ -22,14 +24,16 @@ use crate::marks::mark;
 use crate::owners::Owners;
 use crate::row::row;
 use crate::turns::Turns;
-use crate::{cards, once_keys};
+use crate::{caps, cards, memories, once_keys};
 
 /// The statements that erase runs. In each, `$1` is the list of their numbers.
-const ERASE: [&str; 9] = [
+const ERASE: &[&str] = &[
     "UPDATE events SET payload = NULL WHERE run = ANY($1)",
     "DELETE FROM marks WHERE run = ANY($1)",
     "DELETE FROM inbox WHERE run = ANY($1)",
     "DELETE FROM deliveries WHERE run = ANY($1)",
+    "DELETE FROM feedback WHERE run = ANY($1)",
+    "DELETE FROM turn_notes WHERE run = ANY($1)",
     "DELETE FROM request_keys WHERE run IN (SELECT id FROM runs WHERE n = ANY($1))",
     // A person may still be talking to another customer in the same conversation.
     "DELETE FROM takeovers
@@ -81,6 +85,19 @@ pub struct Erased {
     pub cards: u64,
     /// The paths of the files that those runs exported. They are not deleted, since an export of
     /// the same rows for someone else shares its file, and people may have worked on it since.
+    pub exports: Vec<String>,
+}
+
+/// What is stored of one customer.
+#[derive(Debug, Clone)]
+pub struct Held {
+    /// The ids of their runs, oldest first.
+    pub runs: Vec<String>,
+    /// Their memories.
+    pub memories: Vec<Memory>,
+    /// The cards that were learnt from them.
+    pub cards: Vec<StoredCard>,
+    /// The paths of the files that their runs exported.
     pub exports: Vec<String>,
 }
 
@@ -154,7 +171,7 @@ impl Eraser {
 
         let numbers: Vec<i64> = runs.iter().map(|run| run.n).collect();
         let ids: Vec<String> = runs.iter().map(|run| run.id.clone()).collect();
-        for statement in ERASE {
+        for &statement in ERASE {
             sql(statement).bind(numbers.clone()).run(&mut db).await?;
         }
         // Memories and cards outlive pruned runs, so they are also found by their own context.
@@ -186,8 +203,45 @@ impl Eraser {
         sql("DELETE FROM request_keys WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)")
             .run(&mut db)
             .await?;
+        caps::delete_lapsed(&mut db, now).await?;
         db.commit().await?;
         Ok(pruned)
+    }
+
+    /// Deletes the memories that were made before `before`, and returns their number.
+    pub async fn prune_memories(&self, before: Millis) -> Result<u64> {
+        let mut db = self.pool.get().await?.patient();
+        sql("DELETE FROM memories WHERE created_at < $1")
+            .bind(before)
+            .run(&mut db)
+            .await
+    }
+
+    /// Finds all that [`Self::forget`] would erase.
+    pub async fn held(&self, topology: &Topology, key: &str, value: &str) -> Result<Held> {
+        let mut db = self.pool.get().await?.patient();
+        let mut runs = self
+            .runs_to_erase(&mut db, &topology.customer_keys, key, value)
+            .await?;
+        runs.sort_by_key(|run| run.n);
+        let ids: Vec<String> = runs.iter().map(|run| run.id.clone()).collect();
+
+        let mut exports = Vec::new();
+        for run in runs.iter().filter(|run| run.has_writes) {
+            if let Some(state) = self.events.load(&run.id.as_str().into()).await? {
+                exports.extend(exported_files(topology, &state));
+            }
+        }
+        let find_memories = memories::select()
+            .push("WHERE run = ANY($1) OR marks LIKE $2 ORDER BY id")
+            .bind(ids.clone())
+            .bind(format!("%{}%", mark(key, Some(value))));
+        Ok(Held {
+            memories: memories::read(&mut db, find_memories).await?,
+            cards: cards::of_customer(&mut db, key, value, &ids).await?,
+            runs: ids,
+            exports,
+        })
     }
 
     /// Finds the runs that [`Self::forget`] erases, and locks their rows.
@@ -258,7 +312,7 @@ impl Eraser {
         let mut db = self.pool.get().await?.patient();
         if !db.is_sqlite() {
             return db
-                .script("VACUUM events, memories, memory_terms, cards, card_terms, runs")
+                .script("VACUUM events, feedback, turn_notes, memories, memory_terms, cards, card_terms, runs")
                 .await;
         }
         db.script("VACUUM").await?;

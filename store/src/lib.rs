@@ -9,7 +9,8 @@
 //! | Who works on a run | [`Owners`], [`Claims`], [`Conversations`] |
 //! | What a customer has said before | [`Turns`] |
 //! | What reaches a run from outside | [`Signals`], [`Inbox`], [`OnceKeys`] |
-//! | What a support team follows | [`Desk`], [`Changes`] |
+//! | What holds writes back | [`Caps`], [`Switches`] |
+//! | What a support team follows | [`Desk`], [`Changes`], [`Ratings`], [`TurnNotes`] |
 //! | The upkeep of a service | [`Deliveries`], [`Schedules`], [`Figures`] |
 //! | What was learnt | [`Lessons`] keeps it, and people review [`Cards`] and [`Memories`] |
 //! | What a worker may read of that | [`OwnShelves`] |
@@ -20,6 +21,7 @@
 mod append;
 mod arg;
 mod bulk;
+mod caps;
 mod card_table;
 mod cards;
 mod changes;
@@ -32,6 +34,7 @@ mod desk;
 mod erase;
 mod error;
 mod events;
+mod feedback;
 mod figures;
 mod inbox;
 mod lease;
@@ -56,27 +59,32 @@ mod search;
 mod shelves;
 mod signals;
 mod sqlite;
+mod stand_in_keys;
 mod store;
 pub mod sums;
+mod switches;
 mod terms;
 #[cfg(test)]
 mod tests;
 mod track_records;
 #[cfg(feature = "postgres")]
 mod transfer;
+mod turn_notes;
 mod turns;
 mod writer;
 
 pub use append::{Append, Loss, Release};
+pub use caps::{Caps, CountedCall, Counting};
 pub use cards::{Cards, Seeding};
 pub use changes::Changes;
 pub use claims::{Claim, Claims};
 pub use conversations::{Conversations, Turn};
 pub use deliveries::{Deliveries, Delivery};
 pub use desk::{Desk, Scope, TakeOver, Undecided};
-pub use erase::{Erased, Eraser, Forgotten};
+pub use erase::{Erased, Eraser, Forgotten, Held};
 pub use error::{Result, StoreError};
 pub use events::Events;
+pub use feedback::{Feedback, Rating, Ratings};
 pub use figures::Figures;
 pub use inbox::Inbox;
 pub use lease::Lease;
@@ -93,5 +101,7 @@ pub use search::Search;
 pub use shelves::OwnShelves;
 pub use signals::{PendingSignals, Signals};
 pub use store::Store;
+pub use switches::Switches;
+pub use turn_notes::{Exchange, NotedReason, NotedTurn, TurnNote, TurnNotes};
 pub use turns::{History, Speaker, Turns, Wanted};
 pub use writer::handle::{Commit, Writer};

@@ -9,7 +9,10 @@ use crate::database::{Database, pending};
 use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/postgres/1.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/postgres/1.sql"),
+    include_str!("../migrations/postgres/2.sql"),
+];
 
 /// The lock of a transaction that changes the schema or fills the store.
 pub(crate) const MIGRATION_LOCK: &str = "migration";

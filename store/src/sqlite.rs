@@ -14,7 +14,10 @@ use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
 use crate::row::row;
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/sqlite/1.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/sqlite/1.sql"),
+    include_str!("../migrations/sqlite/2.sql"),
+];
 
 /// Follows the file's name in the name of the folder that holds its owners' locks.
 const LOCKS: &str = "-locks";

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use reach_shared::journal::event::Arrival;
 use reach_shared::topology::DatabaseUrl;
 use reach_worker::learning::shelves::Reader;
 
+use crate::caps::Caps;
 use crate::cards::Cards;
 use crate::changes::Changes;
 use crate::claims::Claims;
@@ -15,6 +17,7 @@ use crate::desk::Desk;
 use crate::erase::Eraser;
 use crate::error::{Result, StoreError};
 use crate::events::Events;
+use crate::feedback::Ratings;
 use crate::figures::Figures;
 use crate::inbox::Inbox;
 use crate::lessons::Lessons;
@@ -25,9 +28,11 @@ use crate::runs::Runs;
 use crate::schedules::Schedules;
 use crate::shelves::OwnShelves;
 use crate::signals::Signals;
-use crate::sqlite;
+use crate::switches::Switches;
+use crate::turn_notes::TurnNotes;
 use crate::turns::Turns;
 use crate::writer::handle::Writer;
+use crate::{sqlite, stand_in_keys};
 
 /// An open store. It is cheap to clone, and so is each handle that it gives out.
 #[derive(Debug, Clone)]
@@ -230,6 +235,39 @@ impl Store {
     /// Signals runs, and reads what they were signalled.
     pub fn signals(&self) -> &Signals {
         &self.handles.signals
+    }
+
+    /// What writes have used of their caps.
+    pub fn caps(&self) -> Caps {
+        Caps {
+            pool: self.handles.database.pool.clone(),
+        }
+    }
+
+    /// The switches that hold writes.
+    pub fn switches(&self) -> Switches {
+        Switches {
+            pool: self.handles.database.pool.clone(),
+        }
+    }
+
+    /// Customers' ratings of answers.
+    pub fn ratings(&self) -> Ratings {
+        Ratings {
+            pool: self.handles.database.pool.clone(),
+        }
+    }
+
+    /// What was out of the ordinary in each run.
+    pub fn turn_notes(&self) -> TurnNotes {
+        TurnNotes {
+            pool: self.handles.database.pool.clone(),
+        }
+    }
+
+    /// The key from which the stand-ins of a request's conversation are derived.
+    pub async fn stand_in_key(&self, arrival: &Arrival) -> Result<String> {
+        stand_in_keys::of_request(&self.handles.database.pool, arrival).await
     }
 
     /// The call that holds each `once` key.

@@ -19,7 +19,7 @@ use crate::row::row;
 use crate::sqlite::MOVED;
 
 /// The tables to copy. Each comes before those that refer to it.
-const TABLES: [&str; 16] = [
+const TABLES: &[&str] = &[
     "runs",
     "events",
     "marks",
@@ -36,6 +36,11 @@ const TABLES: [&str; 16] = [
     "cards",
     "card_terms",
     "track_records",
+    "cap_counts",
+    "switches",
+    "feedback",
+    "turn_notes",
+    "stand_in_seed",
 ];
 
 const WRONG_DIRECTION: &str = "a move is from SQLite to PostgreSQL";
@@ -95,8 +100,10 @@ async fn prepare_target(to: &mut Db) -> Result<()> {
     if sql(is_used).value(to).await? == Some(true) {
         return Err(refusal("the PostgreSQL database holds a store already"));
     }
-    // A node that has been started on it has left seeds and schedules.
-    to.script("DELETE FROM cards; DELETE FROM schedules").await
+    // A node that has been started on it has left seeds and schedules, and its migration a seed
+    // for stand-ins.
+    to.script("DELETE FROM cards; DELETE FROM schedules; DELETE FROM stand_in_seed")
+        .await
 }
 
 row! {

@@ -34,3 +34,9 @@ pub(crate) fn assert_ends(outcome: &Outcome, status: Status, reason: &str) {
     assert_eq!(outcome.status, status, "{outcome:#?}");
     assert_eq!(given_reason, reason, "{outcome:#?}");
 }
+
+/// Prints what a test has measured for the manual, which `--nocapture` shows.
+#[expect(clippy::print_stdout, reason = "the figures are for whoever runs it")]
+pub(crate) fn print_figures(figures: &str) {
+    println!("{}", figures.trim_end());
+}

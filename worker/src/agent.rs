@@ -10,7 +10,7 @@ use reach_shared::customer::CustomerKeys;
 use reach_shared::id::TaskId;
 use reach_shared::model::message::Message;
 use reach_shared::topology::secret::Redactor;
-use reach_shared::topology::{Depth, Limits, Worker};
+use reach_shared::topology::{Depth, Limits, Privacy, Worker};
 use tracing::Span;
 
 use crate::gate::Gate;
@@ -39,6 +39,7 @@ pub struct Agent {
     /// The depth of a task for which neither the request nor the worker names one.
     pub(crate) default_depth: Depth,
     pub(crate) customer_keys: CustomerKeys,
+    pub(crate) privacy: Privacy,
 }
 
 impl Agent {
@@ -52,6 +53,7 @@ impl Agent {
         Gate {
             toolbox: &self.toolbox,
             page_chars: self.limits.observation_chars.get(),
+            masks: self.privacy.masks(),
         }
     }
 
@@ -85,10 +87,12 @@ impl Agent {
             embedder: self.embedder.as_deref(),
             default_depth: self.default_depth,
             prompter: self.prompter(),
+            privacy: &self.privacy,
             reflector: Reflector {
                 route: &self.route,
                 limits: &self.limits,
                 redactor: &self.redactor,
+                privacy: &self.privacy,
             },
         }
     }

@@ -126,6 +126,7 @@ impl Builder<'_> {
             examples: prompt::examples(&settings.examples),
             redactor: self.redactor.clone(),
             customer_keys: self.topology.customer_keys.clone(),
+            privacy: self.topology.file.privacy.clone(),
             embedder,
             default_depth,
             settings,

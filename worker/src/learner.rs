@@ -13,8 +13,9 @@ use reach_shared::customer::{Customer, CustomerKeys};
 use reach_shared::journal::state::TaskView;
 use reach_shared::journal::thought::Reflection;
 use reach_shared::json::Object;
-use reach_shared::topology::{Depth, Worker};
+use reach_shared::topology::{Depth, Privacy, Worker};
 
+use crate::learning::card::StoredCard;
 use crate::learning::depth::{DepthChoice, DepthPolicy};
 use crate::learning::lessons::FinishedTask;
 use crate::learning::memory::{NewMemory, memory_shelf};
@@ -40,6 +41,7 @@ pub struct Learner<'a> {
     /// The topology's depth.
     pub(crate) default_depth: Depth,
     pub(crate) prompter: Prompter<'a>,
+    pub(crate) privacy: &'a Privacy,
     pub(crate) reflector: Reflector<'a>,
 }
 
@@ -60,7 +62,9 @@ impl<'a> Learner<'a> {
             return None;
         }
         let has_memories = self.memory_shelf(view).is_some();
-        Some(Cue::new(view, &self.settings.scenes, has_memories))
+        let mut cue = Cue::new(view, &self.settings.scenes, has_memories);
+        cue.change_task(|text| self.remove_masked_fields(view, [text]));
+        Some(cue)
     }
 
     /// Searches the worker's own shelves, and the pool of shared cards.
@@ -139,7 +143,16 @@ impl<'a> Learner<'a> {
 
         let mut reflections: Vec<&Reflection> = task.reflections().collect();
         reflections.extend(events.iter().filter_map(ReflectionEvent::reflection));
-        let candidates = finished.candidates(&reflections, &recalled, customer);
+        let mut candidates = finished.candidates(&reflections, &recalled, customer);
+        for StoredCard { card, .. } in &mut candidates {
+            let texts = [
+                &mut card.title,
+                &mut card.scene,
+                &mut card.rule,
+                &mut card.counterexample,
+            ];
+            self.remove_masked_fields(view, texts);
+        }
         let mut trials = Vec::new();
         for card in &recalled.cards {
             trials.push((card.id, finished.trial(card.id, &reflections)));
@@ -160,10 +173,23 @@ impl<'a> Learner<'a> {
             return None;
         }
         let mut memory = finished.memory(self.memory_shelf(finished.view)?);
+        self.remove_masked_fields(finished.view, [&mut memory.text, &mut memory.gist]);
         if let Some(embedder) = self.embedder {
             memory.embedding = embedder.embed(&memory.gist).await;
         }
         Some(memory)
+    }
+
+    /// Only the result that it came from shows a text to be an address. So such values are taken
+    /// out of whatever goes to the embedding model, or on to other conversations.
+    fn remove_masked_fields<const N: usize>(self, view: TaskView<'_>, texts: [&mut String; N]) {
+        if self.privacy.mask_fields.is_empty() {
+            return;
+        }
+        let mut stand_ins = view.stand_ins(self.privacy);
+        for text in texts {
+            stand_ins.remove_fields(text);
+        }
     }
 
     /// The worker's own record is kept only under `auto`, since nothing else reads it.

@@ -32,7 +32,7 @@ mod words;
 
 pub use agent::Agent;
 pub use agents::Agents;
-pub use gate::{Gate, Gated, OnceKey, Permit, Release};
+pub use gate::{Controls, Gate, Gated, OnceKey, Permit, Release};
 pub use knowledge::{Libraries, Library, survey};
 pub use learner::Learner;
 pub use learning::depth::DepthChoice;

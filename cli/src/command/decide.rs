@@ -12,10 +12,8 @@ use crate::output;
 use crate::session::Session;
 
 /// Decides an inbox item in the name that `--by` gives, or else in the user's login name.
-pub(super) async fn decide(session: &Session, item: Item, mut decision: Decision) -> Result {
-    if let Some(name) = item.by.or_else(login_name) {
-        decision = decision.by(name);
-    }
+pub(super) async fn decide(session: &Session, item: Item, decision: Decision) -> Result {
+    let decision = decision.by(signature(item.by));
     match session.runtime.decide(&item.id, decision).await {
         Ok(outcome) => session.report(&outcome),
         // A script that came too late still learns what became of the run.
@@ -27,8 +25,16 @@ pub(super) async fn decide(session: &Session, item: Item, mut decision: Decision
     }
 }
 
-fn login_name() -> Option<String> {
-    env::var("USER").or_else(|_| env::var("USERNAME")).ok()
+/// The name that `--by` gives, or else that of the system's user. Cron and containers set no
+/// variable for it, so the system itself is asked too.
+pub(super) fn signature(by: Option<String>) -> String {
+    let mut names = [by, env::var("USER").ok(), env::var("USERNAME").ok()]
+        .into_iter()
+        .flatten();
+    match names.find(|name| !name.trim().is_empty()) {
+        Some(name) => name,
+        None => whoami::username().unwrap_or_else(|_| "operator".into()),
+    }
 }
 
 pub(super) async fn cancel(session: &Session, run: &str) -> Result {

@@ -8,8 +8,8 @@ use std::path::Path;
 use agent_reach::{Decision, Journal, Topology};
 
 use super::{
-    audit, batch, cards, chat, check, decide, eval, init, memories, records, replay, run, search,
-    serve, stats, trace,
+    audit, batch, cards, chat, check, decide, eval, init, memories, quality, records, replay, run,
+    search, serve, stats, switches, trace,
 };
 use crate::args::{Args, Cards, Command, Finding, Item, Memories, Records, Run};
 use crate::batch_file;
@@ -104,6 +104,14 @@ async fn on_records(
 ) -> Result {
     match command {
         Records::Inbox => records::inbox(journal, as_json).await,
+        Records::Hold { which, reason } => switches::hold(journal, which, reason, as_json).await,
+        Records::Release(which) => switches::release(journal, which, as_json).await,
+        Records::Holds => switches::list(journal, as_json).await,
+        Records::Unanswered(args) => quality::unanswered(journal, args, as_json).await,
+        Records::Export { whose } => {
+            let (key, value) = whose;
+            records::export(journal, &key, &value, as_json).await
+        }
         Records::Runs(args) => records::runs(journal, args, as_json).await,
         Records::Trace { run } => trace::trace(journal, &run, as_json).await,
         Records::Audit(args) => audit::audit(journal, args, as_json).await,

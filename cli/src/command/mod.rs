@@ -11,12 +11,14 @@ mod eval;
 mod frame;
 mod init;
 mod memories;
+mod quality;
 mod records;
 mod replay;
 mod run;
 mod search;
 mod serve;
 mod stats;
+mod switches;
 mod trace;
 
 pub(crate) use dispatch::dispatch;

@@ -14,6 +14,9 @@ use crate::output;
 const INPUT_WIDTH: usize = 60;
 
 pub(super) async fn inbox(journal: &Journal, as_json: bool) -> Result {
+    for switch in journal.switches().list().await? {
+        output::note(format!("Note: {}.", output::one_line(&switch.to_string())));
+    }
     let items = journal.inbox(InboxFilter::default()).await?;
     output::list(
         as_json,
@@ -48,6 +51,18 @@ fn show_run(summary: &RunSummary) -> io::Result<()> {
     let status = output::status(summary.status);
     let input = output::short(summary.input.as_deref().unwrap_or(""), INPUT_WIDTH);
     output::line(format!("{}  {at}  {status}  {input}", summary.run))
+}
+
+/// Prints one JSON document, which without `--json` is laid out for a person to read.
+pub(super) async fn export(journal: &Journal, key: &str, value: &str, as_json: bool) -> Result {
+    let held = journal.export(key, value).await?;
+    if held.runs.is_empty() && held.memories.is_empty() && held.cards.is_empty() {
+        output::note("Nothing is stored with that context value.");
+    }
+    output::json_or(as_json, &held, |held| {
+        output::line(serde_json::to_string_pretty(held)?)
+    })?;
+    Ok(exit::OK)
 }
 
 pub(super) async fn forget(journal: &Journal, key: &str, value: &str, as_json: bool) -> Result {

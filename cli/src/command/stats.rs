@@ -2,11 +2,13 @@
 
 use std::io;
 
+use agent_reach::desk::Span;
 use agent_reach::stats::{CallFigures, Durations, Figures, Filter, Stats};
 use agent_reach::{Journal, Topology};
 use chrono_tz::Tz;
 use console::style;
 
+use super::quality;
 use crate::args;
 use crate::exit::{self, Result};
 use crate::output::{self, percent};
@@ -53,6 +55,12 @@ pub(super) async fn stats(
     filter.since = args.since.map(|moment| moment.in_zone(zone));
     filter.until = args.until.map(|moment| moment.in_zone(zone));
     filter.period = args.period;
+    if args.conversations {
+        let mut span = Span::default();
+        span.since = filter.since;
+        span.until = filter.until;
+        return quality::conversations(journal, span, as_json).await;
+    }
     output::json_or(as_json, &journal.stats(filter).await?, show)?;
     Ok(exit::OK)
 }

@@ -127,6 +127,17 @@ fn item_heading(item: &InboxItem) -> io::Result<()> {
         field("call", &call(tool, args))?;
     }
     field("why", &one_line(&item.why))?;
+    for cap in &item.caps {
+        field("cap", &one_line(&format!("{}: {cap}", cap.name)))?;
+    }
+    if !item.approvers.is_empty() {
+        let needs = format!(
+            "{} more, from others than {}",
+            item.then.len() + 1,
+            item.approvers.join(" and ")
+        );
+        field("needs", &one_line(&needs))?;
+    }
     field("agreed", &one_line(&item.agreed_by.join(", ")))
 }
 

@@ -16,11 +16,13 @@ use reach_worker::learning::memory::Memory;
 use serde_json::Value;
 
 use super::events::Events;
+use super::export::{self, CustomerRecords};
 use super::filters::{AuditFilter, CardFilter, InboxFilter, MemoryFilter, RunFilter};
+use super::switches::Switches;
 use crate::conversation::takeover;
 use crate::desk::Desk;
 use crate::error::Error;
-use crate::lifecycle::setup;
+use crate::lifecycle::{setup, upkeep};
 use crate::records;
 use crate::reports::replay::{self, Comparison, Frame};
 use crate::reports::{eval, stats};
@@ -219,6 +221,11 @@ impl Journal {
         Desk::new(self.store.clone(), self.topology.clone())
     }
 
+    /// The switches that hold writes.
+    pub fn switches(&self) -> Switches {
+        Switches::new(self.store.clone(), self.topology.clone())
+    }
+
     /// The person who has taken a conversation over, if anyone has.
     pub async fn taken_over_by(&self, conversation: &str) -> Result<Option<String>, Error> {
         let conversations = self.store.conversations();
@@ -337,6 +344,12 @@ impl Journal {
         Ok(())
     }
 
+    /// All that is stored of the customer with this context value, which is what
+    /// [`Journal::forget`] would erase.
+    pub async fn export(&self, key: &str, value: &str) -> Result<CustomerRecords, Error> {
+        export::collect(&self.store, &self.topology.0, key, value).await
+    }
+
     /// Erases the content of every run with this context value from the store's files, and that of
     /// the turns which their customer had before signing in.
     ///
@@ -372,6 +385,15 @@ impl Journal {
         let pruned = self.store.eraser().prune(before, now).await?;
         self.compact(&[]).await?;
         Ok(pruned)
+    }
+
+    /// Deletes the runs and memories that are older than `[store] keep`, if that is set, and returns
+    /// their number. [`Runtime::keep_up`](crate::Runtime::keep_up) does so by itself.
+    pub async fn apply_keep(&self) -> Result<u64, Error> {
+        match self.topology.0.file.store.keep {
+            Some(keep) => upkeep::sweep(&self.store, keep.0).await,
+            None => Ok(0),
+        }
     }
 
     /// Rids the store's files of what was deleted. Its error names the `exports` of erased runs,

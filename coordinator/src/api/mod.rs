@@ -5,7 +5,9 @@
 
 pub(crate) mod decision;
 pub(crate) mod events;
+pub(crate) mod export;
 pub(crate) mod filters;
 pub(crate) mod journal;
 pub(crate) mod knowledge;
 pub(crate) mod runtime;
+pub(crate) mod switches;

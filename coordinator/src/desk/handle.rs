@@ -2,14 +2,19 @@
 
 use reach_shared::id::ItemId;
 use reach_shared::time;
-use reach_store::{Scope, Store};
+use reach_store::{Feedback, Rating, Scope, Store};
+use serde_json::Value;
 
 use super::calls::{self, CallRecord};
 use super::changes::Changes;
+use super::conversation_figures::{self, ConversationFigures};
 use super::facts::{self, Facts};
+use super::feedback;
 use super::item::{self, ItemRecord};
+use super::span::Span;
 use super::threads::{self, Threads, View};
 use super::transcript::{self, Message};
+use super::unanswered::{self, QuestionGroup, Shortfall};
 use crate::error::Error;
 use crate::topology::Topology;
 
@@ -61,6 +66,36 @@ impl Desk {
         Ok(calls::of_journal(&self.topology.0, run.into(), &events))
     }
 
+    /// Stores the customer's rating of a run's answer, in place of any earlier one.
+    pub async fn rate(
+        &self,
+        run: &str,
+        rating: Rating,
+        comment: Option<&str>,
+    ) -> Result<Feedback, Error> {
+        feedback::rate(&self.store, &self.topology.0, run, rating, comment).await
+    }
+
+    /// Figures on the stored conversations that began within a time.
+    pub async fn conversation_figures(&self, span: Span) -> Result<ConversationFigures, Error> {
+        conversation_figures::compute(&self.store, span).await
+    }
+
+    /// The latest 1000 questions that were not answered well, for one cause or for any. Similar
+    /// ones are grouped, and the largest group comes first.
+    pub async fn unanswered(
+        &self,
+        span: Span,
+        cause: Option<Shortfall>,
+    ) -> Result<Vec<QuestionGroup>, Error> {
+        unanswered::list(&self.store, &self.topology.0, span, cause).await
+    }
+
+    /// A run as lines for a file of cases, of which the last expects it to go better than it did.
+    pub async fn case_to_mend(&self, run: &str) -> Result<Vec<Value>, Error> {
+        unanswered::cases(&self.store, &self.topology.0, run).await
+    }
+
     /// Up to `limit` messages of a conversation, newest first. With `before`, they are those
     /// before the message with that id.
     pub async fn conversation_messages(
@@ -94,6 +129,17 @@ impl Desk {
             let invalid = || Error::Invalid(format!("`{id}` is not a message's id"));
             last = Some(ItemId::parse(id).ok_or_else(invalid)?);
         }
-        transcript::read(&self.store, &self.topology.0, scope, last, limit).await
+        let mut messages =
+            transcript::read(&self.store, &self.topology.0, scope, last, limit).await?;
+
+        let runs = messages.iter().map(|message| message.run.clone()).collect();
+        let ratings = self.store.ratings().of_runs(runs).await?;
+        for message in messages
+            .iter_mut()
+            .filter(|message| message.outcome.is_some())
+        {
+            message.feedback = ratings.get(&message.run).cloned();
+        }
+        Ok(messages)
     }
 }

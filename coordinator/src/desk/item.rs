@@ -58,10 +58,14 @@ pub(super) async fn read(
     let has_expired = opened.expires_at.is_some_and(|at| at <= now);
     let mut items = run.open_items().into_iter();
     let still_open = items.find(|item| item.seq == seq);
-    let item = match still_open {
+    let mut item = match still_open {
         Some(open) => run.inbox_item(open),
         None => at_first.inbox_item(opened),
     };
+
+    if still_open.is_some() {
+        store.caps().read(&mut item.caps, None, now).await?;
+    }
 
     let own_calls = calls::of_run(topology, &run, &events);
     let call = own_calls.iter().find(|call| waited_as(call, id)).cloned();

@@ -5,16 +5,26 @@
 
 mod calls;
 mod changes;
+mod conversation_figures;
 mod facts;
+mod feedback;
 mod handle;
 mod item;
+mod similar;
+mod span;
 mod threads;
 mod transcript;
+mod unanswered;
 
 pub use calls::{CallRecord, CallStatus, HoldRecord, RulingRecord};
 pub use changes::Changes;
+pub use conversation_figures::{ConversationFigures, ReasonCount};
 pub use facts::Facts;
 pub use handle::Desk;
 pub use item::ItemRecord;
+pub use reach_store::{Feedback, Rating};
+pub use span::Span;
 pub use threads::{Thread, ThreadCounts, Threads, View};
+pub(crate) use transcript::of_run as messages_of_run;
 pub use transcript::{Message, Sender};
+pub use unanswered::{Question, QuestionGroup, Shortfall};

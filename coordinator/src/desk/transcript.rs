@@ -12,7 +12,7 @@ use reach_shared::journal::outcome::Outcome;
 use reach_shared::journal::state::RunState;
 use reach_shared::time;
 use reach_shared::topology::Topology;
-use reach_store::{Scope, Store};
+use reach_store::{Feedback, Scope, Store};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -22,7 +22,7 @@ use crate::error::Error;
 /// The fewest events that are asked for at once. Some turn out to have said nothing.
 const LEAST_MOMENTS: u32 = 8;
 
-/// One entry of a transcript. It never changes, unless its customer is forgotten.
+/// One entry of a transcript. Only its `feedback` ever changes, unless its customer is forgotten.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "TranscriptMessage")]
 #[non_exhaustive]
@@ -47,6 +47,8 @@ pub struct Message {
     pub tool: Option<String>,
     /// For an answer, what its run had come to at that moment.
     pub outcome: Option<Outcome>,
+    /// For an answer, how the customer has rated its run.
+    pub feedback: Option<Feedback>,
 }
 
 /// The side that a message is from.
@@ -105,7 +107,7 @@ pub(super) fn customer_name(topology: &Topology, run: &RunState) -> Option<Strin
 }
 
 /// The messages of one run, oldest first.
-fn of_run(topology: &Topology, id: &RunId, events: &[Event]) -> Vec<Message> {
+pub(crate) fn of_run(topology: &Topology, id: &RunId, events: &[Event]) -> Vec<Message> {
     let mut run = RunState::new(id.clone());
     let mut messages = Vec::new();
     for event in events {
@@ -142,6 +144,7 @@ fn message(
         ruling: None,
         tool,
         outcome: None,
+        feedback: None,
     };
     match &event.payload {
         Payload::RunAccepted(arrival) if arrival.reply.is_none() => Some(Message {

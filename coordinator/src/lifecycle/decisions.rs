@@ -9,6 +9,7 @@ use reach_shared::id::ItemId;
 use reach_shared::journal::event::{Choice, Event, Payload, Ruling, Verdict};
 use reach_shared::journal::outcome::ItemKind;
 use reach_shared::journal::state::{OpenItem, RunState, covers};
+use reach_shared::privacy::remove_from_value;
 use reach_shared::topology::Approver;
 use reach_shared::{json, time};
 use reach_store::RequestKey;
@@ -17,6 +18,7 @@ use serde_json::Value;
 use super::activation::Activation;
 use super::activations::Activations;
 use super::claim::IfBusy;
+use super::next_approval;
 use crate::conversation::history;
 use crate::error::Error;
 use crate::run::Resources;
@@ -24,6 +26,37 @@ use crate::run::Resources;
 /// Stores a decision on the item with this id, and sets its run going. If it came with an
 /// idempotency key, it counts only if that is free.
 pub(crate) async fn decide(
+    activations: &Arc<Activations>,
+    id: &str,
+    mut ruling: Ruling,
+    key: Option<&RequestKey>,
+) -> Result<Arc<Activation>, Error> {
+    let privacy = &activations.resources().topology.file.privacy;
+    match &mut ruling.choice {
+        Choice::Rejected { reason: text } | Choice::Answered { answer: text } => {
+            privacy.drop_from(text)
+        }
+        Choice::Approved { args: Some(edit) } if !json::too_deep(edit) => {
+            remove_from_value(edit, &privacy.drop)
+        }
+        _ => {}
+    }
+
+    let mut id = id.to_owned();
+    loop {
+        let decided = decide_item(activations, &id, ruling.clone(), key).await;
+        if matches!(decided, Err(Error::AlreadyDecided { .. }))
+            && let Some(next) = next_approval::item_after(activations, &id).await?
+            && next.to_string() != id
+        {
+            id = next.to_string();
+        } else {
+            return decided;
+        }
+    }
+}
+
+async fn decide_item(
     activations: &Arc<Activations>,
     id: &str,
     mut ruling: Ruling,
@@ -48,6 +81,9 @@ pub(crate) async fn decide(
 
     if let Some(fault) = misfit(open.kind, &ruling.choice) {
         return Err(Error::Invalid(format!("{id} {fault}")));
+    }
+    if next_approval::is_repeated(open, &ruling) {
+        return Ok(activations.wake(&item.run));
     }
     if let Choice::Approved { args: Some(edit) } = &mut ruling.choice {
         remove_bound_arguments(resources, open, edit)?;

@@ -96,7 +96,11 @@ pub(crate) async fn reply(
     let resources = activations.resources();
     let store = &resources.store;
     // A reply has the same limits as a request.
-    Request::new(text).check(&resources.topology)?;
+    let text = &Request::new(text)
+        .checked(&resources.topology)?
+        .arrival
+        .input;
+    let text = text.as_str();
     let key = idempotency_key.map(|key| RequestKey {
         key: json::digest(&json!(["reply", person, key])),
         request: json::digest(&json!([conversation, text])),

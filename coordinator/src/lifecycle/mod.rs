@@ -12,5 +12,6 @@ pub(crate) mod claim;
 pub(crate) mod decisions;
 pub(crate) mod intake;
 mod learning;
+mod next_approval;
 pub(crate) mod setup;
 pub(crate) mod upkeep;

@@ -64,6 +64,11 @@ pub(super) fn account_for(file: &File, ledger: &Ledger, mut ending: Ending, now:
         }
         return ending;
     }
+    // The customer has been told that it waits, and would only hear the same again.
+    if ending.status == Status::Waiting && run.has_only_gained_approvals() {
+        ending.answer = Some(String::new());
+        return ending;
+    }
     if run.is_late() || run.arrival.untrusted || run.taken_over_by.is_some() {
         return ending;
     }

@@ -103,8 +103,13 @@ impl Coordinator {
         };
         match message {
             Message::Begin { may_have_signals } => {
-                let inherited =
-                    history::inherited(&self.resources.topology.file, &self.sequencer.ledger());
+                let file = &self.resources.topology.file;
+                let mut inherited = history::inherited(file, &self.sequencer.ledger());
+                if file.privacy.masks() {
+                    let arrival = Box::new(self.sequencer.ledger().run.arrival.clone());
+                    inherited.stand_in_key =
+                        Box::pin(self.resources.store.stand_in_key(&arrival)).await?;
+                }
                 self.sequencer
                     .record(None, Payload::RunStarted { inherited });
                 if may_have_signals {

@@ -10,10 +10,12 @@
 //! | `workers.rs`, `link.rs` | Starts and restarts workers, each with a line to its own task |
 //! | `proposals.rs` | Turns what workers report into events |
 //! | `once.rs`, `joins.rs` | Keeps a write from being made twice |
+//! | `controls.rs` | Holds a write to its caps and to the switch |
 //! | `earlier_drafts.rs` | Withdraws an unconfirmed draft when a later one takes its place |
 //! | `signals.rs` | Takes in decisions, cancels and take-overs |
 
 mod actor;
+mod controls;
 mod coordinator;
 mod decide;
 mod earlier_drafts;

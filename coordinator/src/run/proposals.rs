@@ -11,6 +11,7 @@ use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
 use reach_shared::time;
 use reach_worker::{Agent, Effect, Proposal, Receipt, Release};
 
+use super::controls;
 use super::resources::Resources;
 use super::sequencer::Sequencer;
 use super::steps::catch_panic;
@@ -147,17 +148,27 @@ async fn start_call(
     if !is_due {
         return Ok(None);
     }
+    let is_write = sequencer
+        .ledger()
+        .run
+        .call(task, call)
+        .is_some_and(Call::is_write);
+    if is_write
+        && let Some(stop) =
+            Box::pin(controls::count_or_stop(resources, sequencer, task, call)).await?
+    {
+        sequencer.record(Some(task), stop);
+        return Ok(Some(Receipt::Recorded));
+    }
     sequencer.record(Some(task), Payload::CallStarted { call });
 
     let release;
-    let is_write;
     {
         let ledger = sequencer.ledger();
         let Some(own) = OwnCall::find(resources, &ledger, task, call) else {
             return Ok(None);
         };
         release = own.agent.gate().release(&ledger, own.task, own.call);
-        is_write = own.call.is_write();
     }
     let result = match release {
         Release::Tool(permit) if is_write => {

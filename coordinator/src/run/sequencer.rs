@@ -202,6 +202,7 @@ impl Sequencer {
     fn append_of(&self, events: Vec<Event>, after: &RunState) -> Append {
         Append::new(events, after)
             .reporting_to(&self.loss)
+            .uncounting(&self.resources.topology.file.tools, after)
             .notifying(&self.resources.topology.file.notify, after)
     }
 }

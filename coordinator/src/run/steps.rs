@@ -15,13 +15,13 @@ use tracing::info_span;
 use super::resources::Resources;
 use super::sequencer::Sequencer;
 use super::workers::Spans;
-use super::{decide, earlier_drafts, once};
+use super::{controls, decide, earlier_drafts, once};
 use crate::error::Error;
 
 /// One step of a task that needs no worker.
 enum TaskStep {
     /// The gate has given its verdict on a call.
-    Checked { call: CallId, gated: Gated },
+    Checked { call: CallId, gated: Box<Gated> },
     /// These events follow, such as those of the verify phase.
     Events(Vec<Payload>),
 }
@@ -67,6 +67,11 @@ pub(super) async fn take_all(
                     verdict =
                         Box::pin(once::claim(resources, sequencer, task, call, &key, verdict))
                             .await?;
+                }
+                // This comes last, since a call that joins another adds nothing to a cap.
+                if controls::concern(resources, sequencer, task, call, &verdict) {
+                    verdict = Box::pin(controls::revise(resources, sequencer, task, call, verdict))
+                        .await?;
                 }
                 sequencer.record(Some(task), Payload::CallChecked { call, verdict });
             }
@@ -132,7 +137,7 @@ fn step_of(
                 let call = task.call(id)?;
                 let parent = spans.of(task.node.id, agent);
                 let _span = info_span!(parent: parent, "act", step, tool = call.tool).entered();
-                let gated = agent.gate().check(ledger, task, call, now);
+                let gated = Box::new(agent.gate().check(ledger, task, call, now));
                 return Some(TaskStep::Checked { call: id, gated });
             }
             Effect::Verify => {

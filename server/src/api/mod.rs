@@ -11,8 +11,10 @@ pub(crate) mod mcp;
 pub(crate) mod memories;
 pub(crate) mod metrics;
 pub(crate) mod openai;
+pub(crate) mod quality;
 pub(crate) mod runs;
 pub(crate) mod status;
+pub(crate) mod switches;
 
 mod events;
 mod new_run;

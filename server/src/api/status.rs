@@ -139,7 +139,7 @@ async fn stats(
     Ok(Json(state.journal().stats(filter).await?))
 }
 
-fn parse_time(text: &str) -> Result<SystemTime> {
+pub(super) fn parse_time(text: &str) -> Result<SystemTime> {
     match DateTime::parse_from_rfc3339(text) {
         Ok(time) => Ok(time.into()),
         Err(_) => Err(Refusal::invalid("write a time like 2026-01-31T09:00:00Z")),

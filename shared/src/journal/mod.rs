@@ -5,6 +5,7 @@
 //! that state in the shapes of [`outcome`].
 
 pub mod compact;
+pub mod controls;
 mod defaults;
 mod ending;
 pub mod event;

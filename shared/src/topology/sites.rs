@@ -91,6 +91,12 @@ pub(super) fn of_tool(tool: &Tool) -> Vec<Site<'_>> {
             sites.add(&[key, &index.to_string()], Some(&guard.rule), BEFORE_CALL);
         }
     }
+    sites.add(&["approvals"], tool.approvals.as_ref(), BEFORE_CALL);
+    for (index, cap) in tool.caps.iter().enumerate() {
+        let index = index.to_string();
+        sites.add(&["caps", &index, "sum"], cap.sum.as_ref(), BEFORE_CALL);
+        sites.add(&["caps", &index, "per"], cap.per.as_ref(), BEFORE_CALL);
+    }
     for (argument, rule) in &tool.bind {
         sites.add(&["bind", argument], Some(rule), BEFORE_CALL);
     }

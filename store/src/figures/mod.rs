@@ -21,6 +21,7 @@ use crate::error::Result;
 use crate::events::Events;
 use crate::row::row;
 use crate::sums::Sums;
+use crate::turn_notes::TurnNote;
 
 /// How many runs are counted in one transaction.
 const RUNS_AT_ONCE: u32 = 200;
@@ -64,16 +65,19 @@ impl Figures {
     async fn change_of(&self, run: UncountedRow) -> Result<Change> {
         let mut state = RunState::new(run.id.as_str().into());
         let mut difference = Sums::default();
-        for event in self.events.all(&state.id).await? {
-            state.apply(&event);
+        let events = self.events.all(&state.id).await?;
+        for event in &events {
+            state.apply(event);
             if i64::from(event.seq) == run.counted {
                 difference.add(&Sums::of(&state), -1.0);
             }
         }
-        difference.add(&Sums::of(&state), 1.0);
+        let sums = Sums::of(&state);
+        difference.add(&sums, 1.0);
         Ok(Change {
             run,
             up_to: state.seq,
+            note: TurnNote::of(&events, &state, &sums),
             difference,
         })
     }
@@ -93,6 +97,7 @@ impl Figures {
                 continue;
             }
             additions.add(change.run.created_at, &change.difference);
+            change.note.save(&mut db, change.run.n).await?;
         }
         additions.save(&mut db).await?;
         db.commit().await
@@ -157,4 +162,5 @@ struct Change {
     /// The last event that this takes in.
     up_to: Seq,
     difference: Sums,
+    note: TurnNote,
 }

@@ -17,8 +17,8 @@ use crate::error::Result;
 use crate::lease::{FIRST_EPOCH, Lease};
 use crate::marks::marks;
 use crate::record::NewEvents;
-use crate::request_keys;
 use crate::row::row;
+use crate::{caps, request_keys};
 
 /// Commits the jobs, and returns for each its lease, or `None` if it was refused.
 pub(super) async fn commit(pool: &Pool, jobs: &[Job]) -> Result<Vec<Option<Lease>>> {
@@ -46,6 +46,7 @@ pub(super) async fn commit(pool: &Pool, jobs: &[Job]) -> Result<Vec<Option<Lease
             replace_items(&mut db, lease.n, items).await?;
         }
         queue_deliveries(&mut db, lease.n, append).await?;
+        caps::uncount(&mut db, lease.n, &append.uncounted).await?;
         if append.stops_following {
             stop_following(&mut db, lease.n).await?;
         }

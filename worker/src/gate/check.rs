@@ -3,8 +3,11 @@
 use reach_shared::journal::event::{Checked, Ground, Verdict};
 use reach_shared::journal::state::{Call, Ledger, TaskState};
 use reach_shared::json;
+use reach_shared::privacy::stand_in_within;
 use reach_shared::time::Millis;
+use serde_json::Value;
 
+use super::controls::Controls;
 use super::permit::{self, Release};
 use super::policy::PolicyCheck;
 use super::proposal;
@@ -17,6 +20,8 @@ pub struct Gate<'a> {
     pub(crate) toolbox: &'a Toolbox,
     /// How much of a result `reach_read` returns at a time.
     pub(crate) page_chars: usize,
+    /// Whether models are shown stand-ins for personal values.
+    pub(crate) masks: bool,
 }
 
 impl Gate<'_> {
@@ -34,6 +39,28 @@ impl Gate<'_> {
             ground = Ground::NoSuchTool;
         }
         Verdict::Refused { cause, ground }.into()
+    }
+
+    /// What bounds a call with these final arguments beyond its run, if it is to a declared tool.
+    /// The error is the verdict on a call whose rules give nothing usable.
+    pub fn controls(
+        &self,
+        ledger: &Ledger,
+        task: &TaskState,
+        call: &Call,
+        args: &Value,
+        now: Millis,
+    ) -> Option<Result<Controls, Box<Verdict>>> {
+        let policy = PolicyCheck {
+            toolbox: self.toolbox,
+            tool: self.toolbox.declared(&call.tool)?,
+            ledger,
+            task,
+            call,
+            now,
+        };
+        let refused = |Refusal { cause, ground }| Box::new(Verdict::Refused { cause, ground });
+        Some(policy.controls(args).map_err(refused))
     }
 
     /// Says where a call goes once its start has been journaled.
@@ -54,6 +81,15 @@ impl Gate<'_> {
 
         match &entry.kind {
             Kind::Declared(tool) => {
+                // Those of this conversation were replaced by their values when the reply came in.
+                if self.masks
+                    && let Some(stand_in) = stand_in_within(&unbound)
+                {
+                    return Err(Refusal::mistake(format!(
+                        "{stand_in} stands for nothing in this conversation. \
+                         Copy such a value exactly, or ask the customer for it."
+                    )));
+                }
                 let policy = PolicyCheck {
                     toolbox: self.toolbox,
                     tool,

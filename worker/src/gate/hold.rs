@@ -61,6 +61,7 @@ impl HoldCheck<'_> {
             approver: awaited.remove(0),
             then: awaited,
             expires_at: expires_after.map(|after| now + time::millis(after.0)),
+            ..Hold::default()
         }))
     }
 

@@ -8,11 +8,13 @@
 //! 3. `policy`, `provenance` and `precedent`: whether a person must approve the call, and whether
 //!    the model has invented a value.
 //! 4. `repeat`: whether the same write has been made already.
+//! 5. `controls`: how many people must approve, and, with the store's help, the caps and the switch.
 //!
 //! Once the start of an allowed call is in the journal, [`Gate::release`] hands out the [`Permit`]
 //! without which no tool can be called.
 
 mod check;
+mod controls;
 mod export;
 mod hold;
 mod permit;
@@ -29,5 +31,6 @@ mod verdict;
 mod tests;
 
 pub use check::Gate;
+pub use controls::Controls;
 pub use permit::{Permit, Release};
 pub use verdict::{Gated, OnceKey};

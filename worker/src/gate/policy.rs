@@ -13,6 +13,7 @@ use reach_shared::topology::choices::Choices;
 use reach_shared::topology::rule::Rule;
 use serde_json::Value;
 
+use super::controls::Controls;
 use super::hold::HoldCheck;
 use super::repeat::First;
 use super::verdict::{Gated, OnceKey, Refusal};
@@ -48,7 +49,8 @@ impl PolicyCheck<'_> {
             args: &args,
             facts: &facts,
         };
-        let hold = hold_check.hold(self.now)?;
+        let controls = self.controls(&args)?;
+        let hold = controls.await_approvers(self.call, hold_check.hold(self.now)?);
         let once = self.once_key(&facts)?;
 
         let checked = Checked {
@@ -170,6 +172,12 @@ impl PolicyCheck<'_> {
             return Err(Refusal::by_policy(cause));
         }
         Ok(())
+    }
+
+    /// Works out the call's share of each cap, and how many approvals it would need.
+    pub(super) fn controls(&self, args: &Value) -> Result<Controls, Refusal> {
+        Controls::of(self.tool, self.call, args, &self.facts(args), self.now)
+            .map_err(|cause| self.cannot_evaluate(&cause))
     }
 
     fn once_key(&self, facts: &Facts<'_>) -> Result<Option<OnceKey>, Refusal> {

@@ -29,6 +29,13 @@ pub struct Cue {
 }
 
 impl Cue {
+    /// Rewrites the part that comes from the run: the task and the request.
+    pub(crate) fn change_task(&mut self, change: impl FnOnce(&mut String)) {
+        let mut task = self.text.split_off(self.task_start);
+        change(&mut task);
+        self.text += &task;
+    }
+
     /// The cue of a task whose worker has these `scenes`.
     pub(crate) fn new(view: TaskView<'_>, scenes: &[String], has_memories: bool) -> Self {
         let mut text = scenes.join("\n");

@@ -5,14 +5,14 @@
 
 use reach_shared::journal::state::TaskView;
 use reach_shared::model::message::{ModelReply, Usage};
-use reach_shared::topology::Limits;
 use reach_shared::topology::secret::Redactor;
+use reach_shared::topology::{Limits, Privacy};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
 use super::reflect::{self, Said};
 use super::reflection_event::ReflectionEvent;
-use crate::model::{BuildRequest, Route, Unanswered};
+use crate::model::{BuildRequest, Route, Unanswered, masking_for};
 use crate::verify::reply::parse_json;
 
 /// A worker's model, and the limits under which it is asked.
@@ -21,6 +21,7 @@ pub(crate) struct Reflector<'a> {
     pub route: &'a Route,
     pub limits: &'a Limits,
     pub redactor: &'a Redactor,
+    pub privacy: &'a Privacy,
 }
 
 impl Reflector<'_> {
@@ -33,7 +34,7 @@ impl Reflector<'_> {
     ) -> Vec<ReflectionEvent> {
         let mut events = Vec::new();
         let mut usage = Usage::default();
-        let said = match self.ask(request, spent, &mut events).await {
+        let said = match self.ask(view, request, spent, &mut events).await {
             Ok(reply) => {
                 usage = reply.usage;
                 read(&reply).map_err(|cause| format!("the reply does not fit the schema: {cause}"))
@@ -61,11 +62,15 @@ impl Reflector<'_> {
     /// attempt that is followed by another is added to `retries`.
     async fn ask(
         self,
+        view: TaskView<'_>,
         request: BuildRequest<'_>,
         mut spent: u64,
         retries: &mut Vec<ReflectionEvent>,
     ) -> Result<ModelReply, String> {
-        let mut asking = self.route.ask(request, self.limits, self.redactor);
+        let masking = masking_for(view, self.privacy);
+        let mut asking = self
+            .route
+            .ask(request, self.limits, self.redactor, masking.as_deref());
         let deadline = Instant::now() + self.limits.deadline.0;
         while spent < self.limits.max_run_tokens.get() {
             let Ok(attempt) = timeout_at(deadline, asking.attempt()).await else {

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use futures::TryFutureExt;
+use reach_shared::privacy::{self, Kind};
 use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{EmbeddingProvider, Embeddings, Topology};
 
@@ -28,6 +29,8 @@ pub(crate) struct Embedder {
     backend: Backend,
     timeout: Duration,
     redactor: Redactor,
+    /// What a hosted model must not see.
+    masked: Vec<Kind>,
 }
 
 /// Where the model runs.
@@ -48,6 +51,7 @@ impl Embedder {
             backend,
             timeout: settings.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
             redactor: topology.redactor.clone(),
+            masked: topology.file.privacy.mask.clone(),
         };
         match settings.provider {
             EmbeddingProvider::Openai => {
@@ -112,7 +116,9 @@ impl Embedder {
         match &self.backend {
             Backend::Hosted(server) => {
                 for texts in texts.chunks(HOSTED_TEXTS_PER_REQUEST) {
-                    let reply = server.embed(&self.model, texts);
+                    let masked: Vec<String> = texts.iter().map(|text| self.mask(text)).collect();
+                    let masked: Vec<&str> = masked.iter().map(String::as_str).collect();
+                    let reply = server.embed(&self.model, &masked);
                     let reply = reply.map_err(|error| self.redacted(error.message));
                     vectors.extend(self.in_time(reply).await?);
                 }
@@ -147,6 +153,13 @@ impl Embedder {
             Ok(result) => result,
             Err(_elapsed) => Err(format!("no reply within {:?}", self.timeout)),
         }
+    }
+
+    /// Nothing comes back that a value would have to be put into, so it needs no stand-in.
+    fn mask(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        privacy::remove(&mut text, &self.masked);
+        text
     }
 
     fn redacted(&self, mut message: String) -> String {

@@ -16,6 +16,7 @@ mod hosted;
 mod interface;
 #[cfg(feature = "local")]
 mod local;
+mod masked;
 mod room;
 mod route;
 mod scripted;
@@ -28,6 +29,7 @@ pub(crate) use endpoint::{Answered, Endpoint};
 pub use error::ModelError;
 pub(crate) use interface::{BuildRequest, DynModel};
 pub use interface::{Model, OnProgress};
+pub(crate) use masked::masking_for;
 pub(crate) use route::Route;
 pub use scripted::ScriptedModel;
 pub(crate) use throttle::Throttle;

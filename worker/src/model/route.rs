@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reach_shared::model::message::{ModelReply, Usage};
+use reach_shared::privacy::Masking;
 use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{Limits, Provider};
 use tokio::time::Instant;
@@ -17,6 +18,7 @@ use tokio::time::Instant;
 use super::endpoint::{Answered, Endpoint};
 use super::error::{ErrorKind, ModelError};
 use super::interface::BuildRequest;
+use super::masked;
 use super::room::Room;
 use super::unanswered::Unanswered;
 use crate::backoff::Setback;
@@ -39,6 +41,7 @@ impl Route {
         prompter: BuildRequest<'a>,
         limits: &'a Limits,
         redactor: &'a Redactor,
+        masking: Option<&'a Masking>,
     ) -> Asking<'a> {
         let fallbacks = self.0[1..].iter();
         Asking {
@@ -47,6 +50,7 @@ impl Route {
             prompter,
             limits,
             redactor,
+            masking,
             can_fold: false,
             began: Instant::now(),
             time_allowed: limits.deadline.0,
@@ -86,6 +90,7 @@ pub(crate) struct Asking<'a> {
     prompter: BuildRequest<'a>,
     limits: &'a Limits,
     redactor: &'a Redactor,
+    masking: Option<&'a Masking>,
     /// Whether the caller could make a shorter prompt.
     can_fold: bool,
     began: Instant,
@@ -116,8 +121,12 @@ impl Asking<'_> {
         self.current.room.raise_to(&endpoint.least_room);
         let max_tokens = self.current.room.tokens();
         let prompter = self.prompter;
+        let masking = masked::applied(self.masking, endpoint);
         let with_settings = || {
             let mut request = prompter();
+            if let Some(masking) = masking {
+                masking.hide(&mut request);
+            }
             request.temperature = endpoint.settings.temperature;
             request.max_tokens = max_tokens;
             request
@@ -137,6 +146,9 @@ impl Asking<'_> {
         }
         // The reply stays in the run's state for as long as the run is active.
         answered.reply.calls.shrink_to_fit();
+        if let Some(masking) = masking {
+            masking.restore(&mut answered.reply);
+        }
         redact(&mut answered.reply, self.redactor);
         Ok(answered)
     }

@@ -28,7 +28,8 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
         assignment.ownership.until_held().await;
     }
 
-    let announced = Instant::now();
+    let asked = Instant::now();
+    let asked_at = time::now();
     let ask_for_permit = async {
         match assignment.propose(Proposal::StartCall(call)).await? {
             Receipt::Read(permit) => Some(permit),
@@ -41,6 +42,9 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
         return;
     };
 
+    // A write may have queued for its caps before its start was journaled.
+    let started_at = read_call(assignment, call, |call| call.last_sent_at);
+    let announced = asked + time::duration(started_at - asked_at);
     let began = Instant::now();
     let may_leave = !is_write || is_sure_to_own(&*assignment.ownership, announced).await;
     let span = act.in_scope(|| telemetry::tool(permit.tool_name(), permit.args()));

@@ -6,7 +6,7 @@ use super::assignment::Assignment;
 use super::proposal::Proposal;
 use crate::learning::recall::Recollection;
 use crate::learning::shelves::LookupError;
-use crate::model::{Answered, BuildRequest, Unanswered};
+use crate::model::{Answered, BuildRequest, Unanswered, masking_for};
 use crate::verify::reply::judged_missing;
 
 /// The plan phase: recalls what is known, and asks the model for the next step.
@@ -98,9 +98,10 @@ async fn recollect(assignment: &Assignment) -> Result<Recollection, LookupError>
 async fn ask(assignment: &Assignment, request: BuildRequest<'_>) -> Option<Answered> {
     let agent = &assignment.agent;
     let can_fold = assignment.read(|view| agent.prompter().can_fold(view));
+    let masking = assignment.read(|view| masking_for(view, &agent.privacy));
     let mut asking = agent
         .route
-        .ask(request, &agent.limits, &agent.redactor)
+        .ask(request, &agent.limits, &agent.redactor, masking.as_deref())
         .foldable(can_fold)
         .after_time_spent(assignment.read(|view| view.run_time()));
     loop {

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use reach_shared::model::message::ToolSpec;
+use reach_shared::privacy::{self, Kind};
 use reach_shared::topology::schema::Schema;
 use reach_shared::topology::secret::{MASK, Redactor, has_mask};
 use reach_shared::topology::{self, Backend, Permission, check_arguments};
@@ -44,6 +45,8 @@ pub(crate) struct Declared {
     backend: Box<dyn ToolBackend>,
     /// This is shared with the other tools that call the same service.
     breaker: Arc<Breaker>,
+    /// The personal data that is removed from its results.
+    dropped: Vec<Kind>,
 }
 
 impl Declared {
@@ -72,6 +75,12 @@ impl Declared {
             description(policy, rust_tool),
             inline::for_models(schema.source()),
         );
+        // Help articles are the shop's own words, with its own phone number and bank account.
+        let dropped = match policy.backend() {
+            Backend::Knowledge(_) => Vec::new(),
+            _ => connections.topology().file.privacy.drop.clone(),
+        };
+
         Ok(Self {
             name: name.into(),
             policy: policy.clone(),
@@ -83,6 +92,7 @@ impl Declared {
             parameters,
             backend,
             breaker: connections.breaker(name, policy.backend()),
+            dropped,
         })
     }
 
@@ -136,6 +146,7 @@ impl Declared {
         self.breaker.record(is_alive, time::now());
 
         redactor.value(&mut attempt.value);
+        privacy::remove_from_value(&mut attempt.value, &self.dropped);
         attempt
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::{BoxFuture, join_all};
 use reach_worker::Notifier;
 
-use super::{notify, recovery, schedule};
+use super::{notify, recovery, retention, schedule};
 use crate::error::Error;
 use crate::lifecycle::activations::Activations;
 
@@ -26,6 +26,11 @@ pub(crate) async fn keep_up(activations: &Arc<Activations>, notifier: &Notifier)
         resources.store.figures().count().await?;
         Ok(false)
     })));
+    if let Some(keep) = file.store.keep {
+        chores.push(Box::pin(repeat("pruning", move || {
+            retention::sweep_and_rest(&resources.store, keep.0)
+        })));
+    }
     for schedule in &file.schedules {
         chores.push(Box::pin(repeat("a schedule", move || async move {
             schedule::start_if_due(activations, schedule).await?;

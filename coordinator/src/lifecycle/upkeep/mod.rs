@@ -3,7 +3,9 @@
 mod chores;
 mod notify;
 mod recovery;
+mod retention;
 mod schedule;
 
 pub(crate) use chores::keep_up;
 pub(crate) use recovery::adopt;
+pub(crate) use retention::sweep;

@@ -200,8 +200,7 @@ impl Scenario {
         let hold = Hold {
             why: String::new(),
             approver,
-            then: Vec::new(),
-            expires_at: None,
+            ..Hold::default()
         };
         let checked = refund();
         self.check(task, call, Verdict::Held { checked, hold });

@@ -12,6 +12,7 @@ use reach_worker::{Agents, Gated};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::caps::{self, StoppedCalls};
 use super::recording::{self, OfflineAgents, Playback, kind_of};
 use crate::error::Error;
 
@@ -58,6 +59,7 @@ pub(crate) async fn compare(
         None => store.runs().all_runs().await?,
     };
     let mut offline = OfflineAgents::new(new)?;
+    let stopped = caps::stopped_by(store, new, &mut offline).await?;
     let mut comparison = Comparison::default();
     for run in runs {
         let run = RunId::from(run.as_str());
@@ -65,7 +67,7 @@ pub(crate) async fn compare(
         let agents = offline.for_run(&run, &events)?;
         let mut playback = Playback::new(store, new, &run);
         for event in &events {
-            check_again(agents, &playback.ledger, event, &mut comparison);
+            check_again(agents, &stopped, &playback.ledger, event, &mut comparison);
             playback.apply(event).await?;
         }
         comparison.runs += 1;
@@ -75,14 +77,20 @@ pub(crate) async fn compare(
 
 /// If an event is the first verdict on a call, compares it with the new gate's. `ledger` is the
 /// state before the event.
-fn check_again(agents: &Agents, ledger: &Ledger, event: &Event, comparison: &mut Comparison) {
+fn check_again(
+    agents: &Agents,
+    stopped: &StoppedCalls,
+    ledger: &Ledger,
+    event: &Event,
+    comparison: &mut Comparison,
+) {
     if let Payload::CallChecked { call, verdict: was } = &event.payload
         && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
         && let Some(call) = task.call(*call)
         && call.stage == CallStage::Proposed
     {
         let worker = &task.node.worker;
-        let now = match agents.agent(worker) {
+        let mut now = match agents.agent(worker) {
             Some(agent) => agent.gate().check(ledger, task, call, event.at),
             None => Gated::from(Verdict::Refused {
                 cause: format!("There is no worker `{worker}`."),
@@ -90,7 +98,15 @@ fn check_again(agents: &Agents, ledger: &Ledger, event: &Event, comparison: &mut
             }),
         };
         comparison.calls += 1;
-        if let Some(why) = difference(was, &now) {
+        let why = match stopped.get(&(ledger.run.id.clone(), task.node.id, call.id)) {
+            Some(stop) if stop.is_as_recorded => None,
+            Some(stop) => {
+                now.verdict = stop.verdict.clone();
+                reason_of(&now.verdict).map(String::from)
+            }
+            None => difference(was, &now),
+        };
+        if let Some(why) = why {
             comparison.divergences.push(Divergence {
                 run: ledger.run.id.to_string(),
                 worker: worker.clone(),
@@ -108,15 +124,7 @@ fn check_again(agents: &Agents, ledger: &Ledger, event: &Event, comparison: &mut
 fn difference(was: &Verdict, now: &Gated) -> Option<String> {
     // Who held a `once` key at the time is not on record. So what was decided by the key is taken
     // to stand for as long as the tool has one.
-    let met_its_key = matches!(
-        was,
-        Verdict::Joined { .. }
-            | Verdict::Refused {
-                ground: Ground::Repeat,
-                ..
-            }
-    );
-    let stands_by_its_key = met_its_key && now.once.is_some();
+    let stands_by_its_key = recording::met_its_key(was) && now.once.is_some();
     let now = &now.verdict;
 
     if kind_of(was) != kind_of(now) && !stands_by_its_key {

@@ -5,6 +5,7 @@
 //! have made of its calls.
 
 mod against;
+mod caps;
 mod frames;
 mod recording;
 

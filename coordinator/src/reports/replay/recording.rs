@@ -32,6 +32,18 @@ pub(super) fn kind_of(verdict: &event::Verdict) -> Verdict {
     }
 }
 
+/// Whether a verdict came from another write: the same one, or the holder of its `once` key.
+pub(super) fn met_its_key(verdict: &event::Verdict) -> bool {
+    matches!(
+        verdict,
+        event::Verdict::Joined { .. }
+            | event::Verdict::Refused {
+                ground: event::Ground::Repeat,
+                ..
+            }
+    )
+}
+
 /// A run as its coordinator saw it, one event at a time.
 pub(super) struct Playback<'a> {
     store: &'a Store,

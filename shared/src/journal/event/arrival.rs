@@ -55,4 +55,7 @@ pub struct Inherited {
     pub tainted: bool,
     /// Context that tools added with `sets`.
     pub sets: Object,
+    /// What the stand-ins of masked values are derived from. It is empty if nothing is masked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stand_in_key: String,
 }

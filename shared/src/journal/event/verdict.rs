@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::id::CallRef;
+use crate::journal::controls::{CapUse, Switch};
 use crate::journal::defaults::is_default;
 use crate::time::Millis;
 use crate::topology::Approver;
@@ -89,7 +90,7 @@ pub struct Checked {
 }
 
 /// The terms on which a draft waits.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     /// Why it needs approval, for the person who decides.
     pub why: String,
@@ -101,6 +102,15 @@ pub struct Hold {
     /// When it counts as rejected if nobody has decided.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expires_at: Option<Millis>,
+    /// The operators whose approval stands, if it needs several.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approvers: Vec<String>,
+    /// How it stood with its tool's caps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub caps: Vec<CapUse>,
+    /// The switch that was on for its tool.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub switch: Option<Box<Switch>>,
 }
 
 impl Hold {

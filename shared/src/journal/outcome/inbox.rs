@@ -8,6 +8,7 @@ use serde_json::Value;
 use strum::{Display, IntoStaticStr};
 
 use super::tree::CallSummary;
+use crate::journal::controls::{CapUse, Switch};
 use crate::time;
 use crate::topology::Approver;
 
@@ -56,6 +57,13 @@ pub struct InboxItem {
     pub then: Vec<Approver>,
     /// Who has agreed to a draft so far, in order.
     pub agreed_by: Vec<String>,
+    /// For a draft that needs several approvals, the operators whose approval stands.
+    pub approvers: Vec<String>,
+    /// How a draft stands with its tool's caps. The inbox has the counts as they are now, and an
+    /// outcome as they were when the call was held.
+    pub caps: Vec<CapUse>,
+    /// The switch that was on when the call was held.
+    pub switch: Option<Switch>,
     /// The customer's request.
     pub input: String,
     /// What the customer has written since asking for a person. Only the inbox's list has these.

@@ -3,9 +3,12 @@
 //! A draft may need several, one after the other, and can be edited in between. So each is kept
 //! with the call as it stood when it was given.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use crate::journal::event::verdict::Checked;
+use crate::id::Seq;
+use crate::journal::event::verdict::{Checked, Hold};
 use crate::json;
 use crate::topology::Approver;
 
@@ -18,6 +21,24 @@ pub struct Agreement {
     pub role: Approver,
     /// What they agreed to.
     pub draft: Checked,
+    /// What they were asked.
+    pub asked: Asked,
+}
+
+/// A draft as it was put to someone, before any edit of theirs.
+#[derive(Debug, Clone)]
+pub struct Asked {
+    /// The event that opened its inbox item.
+    pub item: Seq,
+    /// Its arguments.
+    pub args: Arc<Value>,
+    /// Its terms.
+    pub hold: Hold,
+}
+
+/// Whether two names under decisions are one person's, however each was typed.
+pub fn is_same_person(name: &str, other: &str) -> bool {
+    crate::text::fold(name.trim()) == crate::text::fold(other.trim())
 }
 
 /// Whether a yes to the arguments `agreed` is also one to `args`. It is if nothing differs, except

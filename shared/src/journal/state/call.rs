@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::agreement::Agreement;
+use super::agreement::{Agreement, Asked};
 use crate::id::{CallId, CallRef, RunId, Seq};
 use crate::journal::event::payload::{Event, Payload};
 use crate::journal::event::result::{CallResult, Failure};
@@ -423,11 +423,19 @@ impl Call {
                 if let Some(args) = args {
                     self.edited = Some(Arc::new(args.clone()));
                 }
-                if let Some(draft) = self.checked.clone() {
+                if let Some(draft) = self.checked.clone()
+                    && let CallStage::Held { item, hold, .. } = &self.stage
+                {
+                    let asked = Asked {
+                        item: *item,
+                        args: draft.args.clone(),
+                        hold: hold.clone(),
+                    };
                     self.agreements.push(Agreement {
                         by: ruling.by.clone(),
                         role: self.role_of(ruling),
                         draft,
+                        asked,
                     });
                 }
                 self.stage = CallStage::Approved;

@@ -19,7 +19,7 @@ mod task_view;
 mod turns;
 mod view;
 
-pub use agreement::{Agreement, covers, names_an_id};
+pub use agreement::{Agreement, Asked, covers, is_same_person, names_an_id};
 pub use call::{Call, CallStage};
 pub use facts::Facts;
 pub use ledger::Ledger;

@@ -5,6 +5,7 @@
 
 use std::iter;
 
+use super::agreement::Asked;
 use super::call::{Call, CallStage};
 use super::numbered;
 use super::task::TaskState;
@@ -19,7 +20,7 @@ use crate::journal::outcome::status::Status;
 use crate::json::{self, Object};
 use crate::model::message::Usage;
 use crate::time::Millis;
-use crate::topology::Untrusted;
+use crate::topology::{Approver, Untrusted};
 
 /// All that a run's events have established so far.
 #[derive(Debug, Clone)]
@@ -158,6 +159,9 @@ impl RunState {
                 self.started = true;
                 self.settled = None;
                 self.gather(inherited.tainted, &inherited.sets);
+                self.gathered
+                    .stand_in_key
+                    .clone_from(&inherited.stand_in_key);
                 for task in &mut self.tasks {
                     task.resume();
                 }
@@ -313,6 +317,39 @@ impl RunState {
         let new = &self.rulings[self.rulings_when_settled..];
         let is_replacement = |ruling: &Ruling| matches!(ruling.choice, Choice::Replaced { .. });
         !self.cancelled() && !new.is_empty() && new.iter().all(|(_, ruling)| is_replacement(ruling))
+    }
+
+    /// Whether it has been taken up again only for approvals after which its drafts wait for
+    /// another operator. To the customer nothing has changed.
+    pub fn has_only_gained_approvals(&self) -> bool {
+        let waits_on_after = |item: Seq| {
+            self.drafts().iter().any(|draft| {
+                let latest = draft.call.agreements.last().map(|yes| &yes.asked);
+                let is_next =
+                    |asked: &Asked| asked.item == item && asked.hold.approver == Approver::Operator;
+                !draft.call.awaits_the_customer() && latest.is_some_and(is_next)
+            })
+        };
+        let new = &self.rulings[self.rulings_when_settled..];
+        !new.is_empty() && new.iter().all(|(item, _)| waits_on_after(*item))
+    }
+
+    /// The tools that it has called, and that gave it nothing but empty lists.
+    pub fn tools_that_found_nothing(&self) -> Vec<String> {
+        let mut empty: Vec<String> = Vec::new();
+        let mut fruitful = Vec::new();
+        for (_, call) in self.calls().filter(|(_, call)| call.succeeded()) {
+            if call
+                .result()
+                .is_some_and(|result| result.value.text() != "[]")
+            {
+                fruitful.push(&call.tool);
+            } else if !empty.contains(&call.tool) {
+                empty.push(call.tool.clone());
+            }
+        }
+        empty.retain(|tool| !fruitful.contains(&tool));
+        empty
     }
 
     /// The id of the inbox item that one of its events opened.

@@ -24,10 +24,11 @@ use super::task::TaskState;
 use crate::id::{ItemId, RunId, Seq, TaskId};
 use crate::journal::event::{CallResult, Ending, Node};
 use crate::json::Object;
+use crate::privacy::StandIns;
 use crate::time::Millis;
 use crate::topology::choices::Choices;
 use crate::topology::rule::Rule;
-use crate::topology::{COORDINATOR, Depth, Zone};
+use crate::topology::{COORDINATOR, Depth, Privacy, Zone};
 
 /// One task, and as much of its run and conversation as its worker needs.
 #[derive(Clone, Copy)]
@@ -148,6 +149,24 @@ impl<'a> TaskView<'a> {
     /// Whether the conversation has seen text that an outsider wrote.
     pub fn is_tainted(self) -> bool {
         self.ledger.run.gathered.tainted
+    }
+
+    /// The conversation's values that must be masked.
+    ///
+    /// They are collected from every task's results, since a template may have put one into this
+    /// task's text. The worker learns none from that: it can only have them replaced.
+    pub fn stand_ins(self, privacy: &Privacy) -> StandIns {
+        let mut stand_ins = StandIns::new(&self.ledger.run.gathered.stand_in_key, &privacy.mask);
+        for run in self.ledger.all_runs() {
+            stand_ins.collect(&run.arrival.input);
+            for result in run.calls().filter_map(|(_, call)| call.result()) {
+                stand_ins.collect(result.value.text());
+                if !privacy.mask_fields.is_empty() {
+                    stand_ins.collect_fields(&result.value.to_value(), &privacy.mask_fields);
+                }
+            }
+        }
+        stand_ins
     }
 
     /// Whether the run was cancelled.

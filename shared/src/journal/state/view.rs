@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::call::{Call, CallStage};
 use super::run::{OpenItem, RunState};
 use super::task::TaskState;
+use crate::journal::event::verdict::Hold;
 use crate::journal::outcome::audit::{AuditEntry, WriteStatus};
 use crate::journal::outcome::inbox::InboxItem;
 use crate::journal::outcome::run::{Action, Outcome};
@@ -42,6 +43,10 @@ impl RunState {
     pub fn inbox_item(&self, item: OpenItem<'_>) -> InboxItem {
         let id = self.item_id(item.seq);
         let opening = Opening::of(item);
+        let hold = match item.call.map(|call| &call.stage) {
+            Some(CallStage::Held { hold, .. }) => hold.clone(),
+            _ => Hold::default(),
+        };
         let tried = self
             .calls_for(item.task)
             .filter(|call| call.result().is_some());
@@ -56,6 +61,9 @@ impl RunState {
             approver: opening.approver,
             then: opening.then,
             agreed_by: item.call.map(agreed_by).unwrap_or_default(),
+            approvers: hold.approvers,
+            caps: hold.caps,
+            switch: hold.switch.map(|switch| *switch),
             input: self.arrival.input.clone(),
             later_messages: Vec::new(),
             conversation: self.arrival.conversation.clone().map(String::from),

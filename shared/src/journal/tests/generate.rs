@@ -128,6 +128,7 @@ impl<'a> Candidates<'a> {
         let inherited = Inherited {
             tainted: self.one_in(10),
             sets: self.some_context(),
+            ..Inherited::default()
         };
         self.add(None, Payload::RunStarted { inherited });
     }

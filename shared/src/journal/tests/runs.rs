@@ -112,6 +112,7 @@ fn context_is_set_once_and_the_hosts_wins() {
     let inherited = Inherited {
         tainted: false,
         sets: object(json!({"tier": "inherited"})),
+        ..Inherited::default()
     };
     script.of_run(Payload::RunStarted { inherited });
     script.of_task(

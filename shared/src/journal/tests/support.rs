@@ -204,6 +204,7 @@ pub(super) fn hold() -> Hold {
         approver: Approver::Customer,
         then: Vec::new(),
         expires_at: Some(EXPIRY),
+        ..Hold::default()
     }
 }
 

@@ -30,6 +30,11 @@ pub(crate) fn check_all(
         let fix = "give it a length, or leave it out";
         faults.add(&["limits", "deadline"], "no run can end in no time", fix);
     }
+    if file.store.keep.is_some_and(|keep| keep.0.is_zero()) {
+        let fix = "give it a length such as \"90d\", or leave it out to keep everything";
+        faults.add(&["store", "keep"], "this would keep nothing", fix);
+    }
+
     expressions::check(file, faults);
     model::check(file, faults);
     for (name, settings) in &file.workers {

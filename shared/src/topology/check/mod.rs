@@ -8,6 +8,7 @@ pub(super) mod all;
 pub(super) mod arguments;
 mod backend;
 mod bound;
+mod caps;
 mod common;
 mod coordinator;
 mod customer;

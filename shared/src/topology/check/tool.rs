@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::text::suggest;
 use crate::topology::check::arguments::check_arguments;
 use crate::topology::check::common::check_name;
-use crate::topology::check::{backend, bound};
+use crate::topology::check::{backend, bound, caps};
 use crate::topology::fault::Faults;
 use crate::topology::keys::backend::Backend;
 use crate::topology::keys::file::File;
@@ -27,6 +27,7 @@ pub(super) fn check(name: &str, tool: &Tool, file: &File, folder: &Path, faults:
     }
     check_alternatives(name, tool, file, faults);
     check_policy(tool, faults);
+    caps::check(tool, faults);
 }
 
 fn check_alternatives(name: &str, tool: &Tool, file: &File, faults: &mut Faults<'_>) {
@@ -50,11 +51,7 @@ fn check_policy(tool: &Tool, faults: &mut Faults<'_>) {
         );
     }
     let has_approver = tool.confirm.is_some() || tool.approver != Approver::default();
-    let can_be_held = tool.permission == Permission::Approval
-        || !tool.confirm_when.is_empty()
-        || !tool.approve_when.is_empty()
-        || !tool.grounded.is_empty();
-    if has_approver && !can_be_held {
+    if has_approver && !tool.has_holding_rules() {
         faults.add(
             &["permission"],
             "this tool has an approver, but nothing holds its calls",

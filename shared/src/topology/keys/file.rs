@@ -15,6 +15,7 @@ use crate::topology::keys::learning::{Embeddings, Seed};
 use crate::topology::keys::limits::Limits;
 use crate::topology::keys::locale::Locale;
 use crate::topology::keys::model::Model;
+use crate::topology::keys::privacy::Privacy;
 use crate::topology::keys::schedule::Schedule;
 use crate::topology::keys::service::{Notify, ServerSettings};
 use crate::topology::keys::source::{McpServer, OpenApi};
@@ -43,6 +44,8 @@ pub struct File {
     pub customer: Option<CustomerSettings>,
     /// The shop's time zone and its usual language.
     pub locale: Locale,
+    /// Which of customers' data is masked, and which is dropped.
+    pub privacy: Privacy,
     /// Names for expressions. Any rule or template may use them, and each may use those above it.
     pub define: Arc<IndexMap<String, Rule>>,
     /// How a request is split, and the answer gathered.
@@ -184,6 +187,8 @@ pub struct StoreSettings {
     /// On PostgreSQL: how long a node may be silent before others take its runs.
     /// The default is 10 s.
     pub lease: Period,
+    /// Runs and memories that are older than this are deleted. The default is to keep them.
+    pub keep: Option<Period>,
 }
 
 impl Default for StoreSettings {
@@ -191,6 +196,7 @@ impl Default for StoreSettings {
         Self {
             url: DatabaseUrl::Sqlite(".reach/reach.db".into()),
             lease: Period(Duration::from_secs(10)),
+            keep: None,
         }
     }
 }

@@ -5,6 +5,7 @@
 //! with `REACH_UPDATE_SCHEMA=1`. A new key also needs its line in `docs/agents-toml.md`.
 
 pub(super) mod backend;
+pub(super) mod cap;
 pub(super) mod coordinator;
 pub(super) mod database;
 pub(super) mod file;
@@ -14,6 +15,7 @@ pub(super) mod learning;
 pub(super) mod limits;
 pub(super) mod locale;
 pub(super) mod model;
+pub(super) mod privacy;
 pub(super) mod schedule;
 pub(super) mod service;
 pub(super) mod source;

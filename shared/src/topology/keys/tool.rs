@@ -13,6 +13,7 @@ use crate::time::Period;
 use crate::topology::expression::rule::Rule;
 use crate::topology::expression::template::Template;
 use crate::topology::keys::backend::{Backend, Chat, Email, Export, McpTool, SqlBackend};
+use crate::topology::keys::cap::{Approvals, Cap, rule_or_number};
 use crate::topology::keys::http::Http;
 use crate::topology::keys::knowledge::Knowledge;
 use crate::topology::policy::{Approver, Permission, Untrusted};
@@ -64,6 +65,13 @@ pub struct Tool {
     /// Who approves a call that its permission, `approve_when` or a doubt holds.
     #[serde(default)]
     pub approver: Approver,
+    /// How many different people must approve a call that is held: a number, or a rule.
+    #[serde(default, deserialize_with = "rule_or_number")]
+    #[schemars(with = "Option<Approvals>")]
+    pub approvals: Option<Rule>,
+    /// Limits on what its writes add up to within a time, across all runs and nodes.
+    #[serde(default)]
+    pub caps: Vec<Cap>,
     /// The question that puts a draft to the customer. It also reads `args`.
     pub confirm: Option<Template>,
     /// What a call does, in words for the customer, such as `a refund of {{ args.amount }}`. The
@@ -153,6 +161,14 @@ impl Tool {
     /// Whether a call to it may be put to the customer.
     pub fn asks_the_customer(&self) -> bool {
         !self.confirm_when.is_empty() || self.approver == Approver::Customer
+    }
+
+    /// Whether its permission or one of its rules can hold a call for someone's yes.
+    pub(crate) fn has_holding_rules(&self) -> bool {
+        self.permission == Permission::Approval
+            || !self.confirm_when.is_empty()
+            || !self.approve_when.is_empty()
+            || !self.grounded.is_empty()
     }
 
     /// What carries its calls out.
