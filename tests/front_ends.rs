@@ -48,15 +48,19 @@ async fn open_webuis_own_requests_start_no_run() {
     assert_eq!(body["reach"]["answer"], "Refunded.");
 }
 
+async fn post_to_mcp(node: &Node, message: Value) -> reqwest::Response {
+    let request = node
+        .posting("/mcp", SHOP, message)
+        .header("content-type", "application/json")
+        .header("accept", "application/json, text/event-stream");
+    request.send().await.unwrap()
+}
+
 /// Calls `ask` with a request for progress, and returns the open response once some has come.
 async fn ask_until_progress(node: &Node, arguments: &Value) -> reqwest::Response {
     let params = json!({"name": "ask", "arguments": arguments, "_meta": {"progressToken": "p"}});
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-    let request = node
-        .posting("/mcp", SHOP, call)
-        .header("content-type", "application/json")
-        .header("accept", "application/json, text/event-stream");
-    let mut response = request.send().await.unwrap();
+    let mut response = post_to_mcp(node, call).await;
     let mut received = String::new();
     while !received.contains("notifications/progress") {
         received += &String::from_utf8_lossy(&response.chunk().await.unwrap().unwrap());
@@ -98,6 +102,26 @@ async fn an_ask_that_is_given_up_and_repeated_is_one_run() {
         again.text().await.unwrap();
         assert_eq!(runs().await, 2);
     }
+}
+
+#[tokio::test]
+async fn a_cancelled_ask_leaves_its_answer_to_a_repeat_that_comes_after_its_run_has_ended() {
+    let (world, node) = refunding().await;
+    let release = world.server.hold("refund");
+    let arguments = json!({"input": "Refund A-1."});
+    let first = ask_until_progress(&node, &arguments).await;
+    world.server.until_sent("refund", 1).await;
+    let params = json!({"requestId": 1, "reason": "Request timed out"});
+    let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
+    assert_eq!(post_to_mcp(&node, cancel).await.status(), 202);
+    release();
+    assert_lacks(first.text().await.unwrap(), &["Refunded.", "conversation"]);
+
+    let params = json!({"name": "ask", "arguments": arguments});
+    let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params});
+    let repeat = post_to_mcp(&node, call).await;
+    assert_has(repeat.text().await.unwrap(), &["Refunded."]);
+    assert_eq!(world.server.sent("refund").len(), 1);
 }
 
 #[tokio::test]

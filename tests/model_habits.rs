@@ -67,6 +67,18 @@ async fn a_call_in_the_text_is_neither_the_answer_nor_run() {
 }
 
 #[tokio::test]
+async fn a_call_in_the_text_is_no_output_either() {
+    let output = r#"output = { type = "object", properties.state.type = "string" }"#;
+    let source = worker("desk", &["track"], output) + &tool("track", "read", "");
+    let written = say(r#"{"name": "track", "arguments": {"order_id": "A-1"}}"#);
+    let model = script([written, say(r#"{"state": "sent"}"#)]);
+    let world = World::new().await;
+    let outcome = world.run(&source, &model, "Hi").await;
+    let finished = world.events(&outcome.run, "task_finished").await;
+    assert_eq!(finished[0]["output"], json!({"state": "sent"}));
+}
+
+#[tokio::test]
 async fn a_model_that_is_known_to_think_has_room_for_it_from_the_start() {
     let effort = r#"extra_body = { reasoning_effort = "low" }"#;
     for (provider, name, keys, room) in [

@@ -53,7 +53,8 @@ fn resource_exhausted(delay: &str) -> Value {
 
 #[tokio::test]
 async fn a_long_wait_or_an_empty_balance_goes_to_the_fallback_at_once() {
-    let refusals: [fn() -> Response; 5] = [
+    let refusals: [fn() -> Response; 6] = [
+        || ([("x-should-retry", "false")], reply(429, json!({}))).into_response(),
         || come_back_in("3600"),
         || come_back_in("45"),
         || reply(429, resource_exhausted("37s")),

@@ -203,3 +203,20 @@ async fn an_mcp_servers_retry_after_counts() {
     assert_eq!(status, Status::Escalated);
     assert_eq!(calls.len(), 1);
 }
+
+#[tokio::test]
+async fn a_server_with_more_tools_than_the_model_takes_stops_the_start() {
+    let world = World::new().await;
+    world.server.on("mcp", |sent| async move {
+        let mut answer = mcp_reply(&sent.body);
+        if let Some(tools) = answer.pointer_mut("/result/tools") {
+            let tool =
+                |number| json!({"name": format!("t{number}"), "inputSchema": {"type": "object"}});
+            *tools = (0..130).map(tool).collect();
+        }
+        reply(200, answer)
+    });
+    let source = worker("desk", &["s_*"], "") + "[mcp.s]\nurl = \"$WORLD/mcp\"";
+    let started = world.builder(&source, &script([])).start().await;
+    assert_has(started.unwrap_err().to_string(), &["holds 130 tools"]);
+}

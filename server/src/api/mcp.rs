@@ -3,13 +3,16 @@
 //! Another agent calls the tool `ask` with a request in plain language, and gets the run's answer.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use agent_reach::{CustomerView, Status, quote_long_numbers};
-use axum::Router;
+use axum::body::HttpBody;
+use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Router};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
@@ -25,7 +28,7 @@ use serde_json::{Map, Value, json};
 
 use super::new_run::{NewRun, idempotency_key};
 use super::relayed::RelayedRun;
-use super::unanswered_asks::{UnansweredAsks, Waiting};
+use super::unanswered_asks::{Call, UnansweredAsks, Waiting};
 use crate::auth::caller::Caller;
 use crate::auth::token;
 use crate::error::{Refusal, Result};
@@ -39,6 +42,8 @@ const TOOL: &str = "ask";
 const CONTEXT_HEADER: &str = "reach-context";
 /// A client that asks for progress hears this often that its call is still being worked on.
 const PROGRESS_EVERY: Duration = Duration::from_secs(5);
+/// A larger body is not looked at for a cancellation.
+const MAX_CANCELLATION_BYTES: usize = 4096;
 
 /// The route, behind its guard. It speaks JSON-RPC, so the OpenAPI document leaves it out.
 pub(crate) fn router(state: &AppState) -> Router<AppState> {
@@ -48,9 +53,10 @@ pub(crate) fn router(state: &AppState) -> Router<AppState> {
         .with_legacy_session_mode(false)
         .disable_allowed_hosts()
         .with_max_request_body_bytes(MAX_BODY_BYTES);
+    let unanswered = UnansweredAsks::default();
     let handler = McpHandler {
         state: state.clone(),
-        unanswered: UnansweredAsks::default(),
+        unanswered: unanswered.clone(),
     };
     let service = StreamableHttpService::new(
         move || Ok(handler.clone()),
@@ -63,7 +69,32 @@ pub(crate) fn router(state: &AppState) -> Router<AppState> {
     };
     Router::new()
         .route_service("/mcp", service)
+        .route_layer(from_fn_with_state(unanswered, note_cancellation))
         .route_layer(from_fn_with_state(guard, check_access))
+}
+
+/// Looks out for `notifications/cancelled`, which rmcp drops where it keeps no sessions.
+async fn note_cancellation(
+    State(unanswered): State<UnansweredAsks>,
+    Extension(caller): Extension<Caller>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let length = request.body().size_hint().upper();
+    if length.is_none_or(|bytes| bytes > MAX_CANCELLATION_BYTES as u64) {
+        return next.run(request).await;
+    }
+    let (parts, body) = request.into_parts();
+    let Ok(bytes) = axum::body::to_bytes(body, MAX_CANCELLATION_BYTES).await else {
+        return Refusal::invalid("the request's body broke off").into_response();
+    };
+    if let Ok(message) = serde_json::from_slice::<Value>(&bytes)
+        && message["method"] == "notifications/cancelled"
+        && let Ok(context) = context_from(&parts.headers)
+    {
+        unanswered.cancel(&json!([caller, context, message["params"]["requestId"]]));
+    }
+    next.run(Request::from_parts(parts, bytes.into())).await
 }
 
 // These are the tool's arguments. A doc comment here would become part of a model's prompt.
@@ -85,28 +116,31 @@ struct McpHandler {
 }
 
 impl McpHandler {
-    /// Runs one call of the tool. `http` is the HTTP request that it came in.
+    /// Runs one call of the tool.
     async fn ask(
         &self,
         arguments: Map<String, Value>,
-        http: Option<&Parts>,
+        call: &RequestContext<RoleServer>,
     ) -> Result<CallToolResult> {
         // The guard has left the caller in the request. Without one, nothing may run.
-        let http = http.ok_or_else(Refusal::operators_only)?;
+        let http: &Parts = call.extensions.get().ok_or_else(Refusal::operators_only)?;
         let caller: &Caller = http.extensions.get().ok_or_else(Refusal::operators_only)?;
 
         let arguments: Arguments = serde_json::from_value(arguments.into())
             .map_err(|error| Refusal::invalid(error.to_string()))?;
         let context = context_from(&http.headers)?;
         let has_conversation = arguments.conversation.is_some();
-        let asked = json!([caller, context, arguments.conversation, arguments.input]);
+        let asked = Call {
+            request: json!([caller, context, arguments.conversation, arguments.input]),
+            id: json!([caller, context, call.id]),
+            has_conversation,
+        };
         let mut waiting = None;
         let key = match idempotency_key(&http.headers) {
             Some(callers_own) => callers_own,
             None => {
-                let entered = self
-                    .unanswered
-                    .enter(&asked, has_conversation, random_key()?);
+                self.unanswered.let_cancellation_arrive(&asked).await;
+                let entered = self.unanswered.enter(&asked, random_key()?, Instant::now());
                 waiting.insert(entered).key.clone()
             }
         };
@@ -125,9 +159,9 @@ impl McpHandler {
         let answered = run.answer().await?;
 
         // A visitor is known by nothing but the new conversation, so only one call may learn it.
-        let is_latest = waiting.is_none_or(Waiting::finish);
-        if !is_latest && !has_conversation {
-            let message = "this was asked again, and the later call has the answer";
+        let is_awaited = waiting.is_none_or(Waiting::finish);
+        if !is_awaited && !has_conversation {
+            let message = "this call was given up; the same call again is given its answer";
             return Err(Refusal::new(StatusCode::CONFLICT, message));
         }
         Ok(tool_result(&answered.view, &conversation))
@@ -174,7 +208,7 @@ impl ServerHandler for McpHandler {
         }
         let arguments = call.arguments.unwrap_or_default();
         let result = tokio::select! {
-            result = self.ask(arguments, context.extensions.get()) => result,
+            result = self.ask(arguments, &context) => result,
             // The run goes on, and a repeat of the call is given its answer.
             () = report_progress_until_closed(&context) => {
                 return Err(ErrorData::internal_error("the client has gone", None));

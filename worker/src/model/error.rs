@@ -20,7 +20,7 @@ pub(super) enum ErrorKind {
     Outage,
     /// The provider is up, and asks for patience.
     Throttled,
-    /// The account has no money left, so only another model can answer.
+    /// The account has no money left, or the provider wants no retry. Another model may answer.
     Exhausted,
     /// A shorter prompt may work.
     Overflow,

@@ -14,8 +14,11 @@ use reach_shared::topology::{Model, Provider};
 const ROOMS: [u32; 3] = [500, 2000, 8000];
 const LARGEST: usize = ROOMS.len() - 1;
 
-/// A model with one of these in its name thinks unless it is told not to.
-const THINKING_FAMILIES: [&str; 14] = [
+/// A model with one of these in its name may think without being told to.
+const THINKING_FAMILIES: [&str; 17] = [
+    "claude-fable",
+    "claude-opus-5",
+    "claude-sonnet-5",
     "gpt-5",
     "gpt-6",
     "gpt-oss",

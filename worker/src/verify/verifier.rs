@@ -317,12 +317,11 @@ impl<'a> Verifier<'a> {
         if text.trim().is_empty() {
             return Err("Your reply was empty. Answer, or call a tool.".into());
         }
+        let is_tool = |name: &str| self.criteria.toolbox.entry(name).is_some();
+        let has_call = || written_call::is_in(text, &self.step.reply, is_tool);
         let Some(schema) = self.criteria.goal.output else {
-            let is_tool = |name: &str| self.criteria.toolbox.entry(name).is_some();
-            if written_call::is_in(text, &self.step.reply, is_tool) {
-                return Err("Your reply has a tool call that could not be read. \
-                            Make the call properly, or answer without it."
-                    .into());
+            if has_call() {
+                return Err(written_call::FEEDBACK.into());
             }
             return Ok(None);
         };
@@ -331,6 +330,10 @@ impl<'a> Verifier<'a> {
         schema.check(&output).map_err(|cause| {
             format!("Your reply does not fit the schema: {cause}. Send corrected JSON.")
         })?;
+        // A call fits a schema that requires nothing, but has none of that schema's own keys.
+        if schema.properties().all(|key| output.get(key).is_none()) && has_call() {
+            return Err(written_call::FEEDBACK.into());
+        }
         Ok(Some(output))
     }
 }

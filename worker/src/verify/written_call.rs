@@ -6,6 +6,10 @@
 
 use reach_shared::model::message::ModelReply;
 
+/// What the model is told.
+pub(super) const FEEDBACK: &str = "Your reply has a tool call that could not be read. \
+    Make the call properly, or answer without it.";
+
 /// How the usual model families open a call.
 const MARKUP: [&str; 14] = [
     "<tool_call",

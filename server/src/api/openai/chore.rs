@@ -12,8 +12,11 @@ const TASK_HEADING: &str = "### Task";
 
 const HISTORY_TAG: &str = "<chat_history>";
 
-/// How its prompt for an emoji begins.
-const EMOJI_PROMPT: &str = "Your task is to reflect the speaker's likely facial expression";
+/// How its prompts begin that want plain text: for an emoji, and for merging several answers.
+const PLAIN_PROMPTS: [&str; 2] = [
+    "Your task is to reflect the speaker's",
+    "You have been provided with a set of responses",
+];
 
 /// How the system message begins with which it asks whether to use one of its own tools.
 const TOOLS_PROMPT: &str = "Available Tools:";
@@ -23,7 +26,7 @@ const TITLE_CHARS: usize = 40;
 /// The answer to a request with this system message and no other but `input`, if it is a chore.
 pub(super) fn answer(system: &str, input: &str) -> Option<String> {
     let input = input.trim_start();
-    if input.starts_with(EMOJI_PROMPT) {
+    if PLAIN_PROMPTS.iter().any(|start| input.starts_with(start)) {
         return Some(String::new());
     }
     let is_about_tools = system.starts_with(TOOLS_PROMPT) && system.contains("\"tool_calls\"");

@@ -203,8 +203,10 @@ impl ProviderError {
             ErrorKind::Exhausted
         } else if self.is_overflow() {
             ErrorKind::Overflow
-        } else if self.says(NO_TOOLS) || !should_retry.unwrap_or_else(|| self.seems_transient()) {
+        } else if self.says(NO_TOOLS) || !(self.seems_transient() || should_retry == Some(true)) {
             ErrorKind::Fatal
+        } else if should_retry == Some(false) {
+            ErrorKind::Exhausted
         } else if self.is_throttled() {
             ErrorKind::Throttled
         } else {
