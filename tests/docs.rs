@@ -9,9 +9,19 @@ use serde_json::Value;
 use crate::support::*;
 
 /// The secrets that the manual leaves to its reader, who sets these variables.
-const READERS_SECRETS: [(&str, &str); 3] = [
+const READERS_SECRETS: &[(&str, &str)] = &[
     ("${SHOP_KEY}", "the-key-of-the-shop"),
     ("${DESK_KEY}", "the-key-of-the-desk"),
+    ("${VISITOR_SECRET}", "a-secret-that-signs-for-the-channel"),
+    ("${CHATWOOT_TOKEN}", "the-token-of-the-bot"),
+    ("${CHATWOOT_SECRET}", "the-secret-of-the-bot"),
+    ("${TELEGRAM_TOKEN}", "7:the-token-of-the-bot"),
+    ("${WECOM_SECRET}", "the-secret-of-the-app"),
+    ("${WECOM_TOKEN}", "the-token"),
+    (
+        "${WECOM_AES_KEY}",
+        "0123456789012345678901234567890123456789012",
+    ),
     ("${HOOK_SECRET}", "whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIz"),
 ];
 
@@ -39,7 +49,7 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 #[test]
 fn the_reference_names_every_key() {
     let schema = Topology::json_schema();
-    let page = ["agents-toml", "tools", "service"]
+    let page = ["agents-toml", "channels", "tools", "service"]
         .map(|page| std::fs::read_to_string(in_repository(&format!("docs/{page}.md"))).unwrap())
         .concat();
     let tables = schema["definitions"]

@@ -147,3 +147,79 @@ async fn a_client_is_told_of_a_persons_reply_under_its_own_name_for_the_conversa
         .collect();
     assert_eq!(told, [json!(["7", "Unasked."]), json!(["7", "I am here."])]);
 }
+
+#[tokio::test]
+async fn a_late_outcome_does_not_overtake_an_earlier_notification_that_is_being_tried_again() {
+    let world = World::new().await;
+    let node = notifying(&world, &signed()).await;
+    let first = node
+        .run(json!({"input": "Refund A-1.", "conversation": "7"}))
+        .await;
+    world.server.until_sent("hook", 1).await;
+    let (open, gate) = tokio::sync::watch::channel(false);
+    world.server.on("hook", move |sent| {
+        let mut gate = gate.clone();
+        async move {
+            let _ = gate.wait_for(|open| *open).await;
+            reply(if sent.turn == 1 { 500 } else { 200 }, json!({}))
+        }
+    });
+    world.serve_scripts([("desk", vec![call("refund", "A-2"), say("Refunded.")])]);
+    node.run(json!({"input": "Refund A-2.", "conversation": "7"}))
+        .await;
+    world.server.until_sent("hook", 2).await;
+    node.approve(&first, DESK).await;
+    open.send_replace(true);
+
+    world.server.until_sent("hook", 4).await;
+    let types: Vec<_> = world
+        .server
+        .bodies("hook")
+        .iter()
+        .map(|body| body["type"].clone())
+        .collect();
+    assert_eq!(
+        types,
+        ["inbox.item", "inbox.item", "inbox.item", "run.outcome"]
+    );
+}
+
+#[tokio::test]
+async fn a_notification_that_fails_for_good_is_in_the_inbox_and_can_be_sent_again() {
+    let world = World::new().await;
+    world
+        .server
+        .replies("hook", [(410, json!({})), (200, json!({}))]);
+    let node = notifying(&world, &signed()).await;
+    node.run(json!({"input": "Refund A-1."})).await;
+    let item = node.item("undelivered").await;
+    assert_eq!(item["undelivered"]["to"], "notify.team");
+
+    let (_, first_page) = node.get("/v1/inbox?limit=1", DESK).await;
+    let next = first_page["next"].as_str().unwrap();
+    let (_, second_page) = node
+        .get(&format!("/v1/inbox?limit=1&cursor={next}"), DESK)
+        .await;
+    assert_eq!(second_page, json!({"items": [item], "next": null}));
+    assert_eq!(
+        node.get("/v1/threads", DESK).await.1["counts"]["waiting"],
+        1
+    );
+    node.rule(&item, "approve").await;
+    world.server.until_sent("hook", 2).await;
+    let sent = world.server.sent("hook");
+    assert_eq!(sent[0].headers["webhook-id"], sent[1].headers["webhook-id"]);
+}
+
+#[tokio::test]
+async fn a_notification_that_the_first_release_had_queued_is_sent_after_the_upgrade() {
+    let world = World::on_sqlite().await;
+    std::fs::create_dir(world.path(".reach")).unwrap();
+    std::fs::copy(in_repository("tests/stores/0.1.0.db"), world.path(STORE)).unwrap();
+    let queue =
+        "INSERT INTO deliveries (run, seq, target) SELECT run, seq, 'team' FROM inbox LIMIT 1";
+    world.sql(STORE, queue).await;
+    let _node = notifying(&world, &signed()).await;
+    world.server.until_sent("hook", 1).await;
+    assert_eq!(world.server.bodies("hook")[0]["type"], "inbox.item");
+}

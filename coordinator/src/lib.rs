@@ -27,10 +27,12 @@
 //! The only foreign types in this API are those of `serde`, `serde_json` and `schemars`.
 
 mod api;
+pub mod channel;
 mod conversation;
 pub mod desk;
 mod error;
 mod lifecycle;
+pub mod photo;
 mod phrases;
 mod plan;
 mod records;
@@ -39,6 +41,7 @@ mod request;
 mod rule_info;
 mod run;
 mod topology;
+mod undelivered;
 
 pub use api::decision::Decision;
 pub use api::events::Events;
@@ -56,7 +59,7 @@ pub use reach_shared::id::ConversationId;
 pub use reach_shared::journal::controls::{CapUse, Switch};
 pub use reach_shared::journal::outcome::{
     Action, AuditEntry, CallSummary, CustomerView, Hypothesis, InboxItem, ItemKind, Outcome, Phase,
-    Split, Status, Task, WriteStatus,
+    Split, Status, Task, Undelivered, WriteStatus,
 };
 pub use reach_shared::long_number::quote_all as quote_long_numbers;
 pub use reach_shared::topology::{Approver, Depth, Permission, Role, TopologyError};

@@ -21,7 +21,11 @@ pub(crate) struct Phrase {
 impl Phrase {
     /// The text for a run's customer: in their language, or else the shop's, or else English.
     pub(crate) fn to(&self, ledger: &Ledger) -> &'static str {
-        let languages = ledger.locale.languages_for(ledger.language());
+        self.in_first_of(ledger.locale.languages_for(ledger.language()))
+    }
+
+    /// The text in the first of these languages that the runtime speaks.
+    pub(crate) fn in_first_of(&self, languages: [Language; 3]) -> &'static str {
         let mut texts = languages.into_iter().filter_map(|one| self.text_in(one));
         texts.next().unwrap_or(self.en)
     }
@@ -203,4 +207,88 @@ pub(crate) const YES_OR_NO: Phrase = Phrase {
     pt: "Responda “sim” ou “não”.",
     it: "Risponda «sì» o «no».",
     ja: "「はい」または「いいえ」でお答えください。",
+};
+
+/// The label of the button that confirms. Some services send it back as a typed message.
+pub(crate) const YES: Phrase = Phrase {
+    en: "Yes",
+    zh: "是",
+    es: "Sí",
+    fr: "Oui",
+    de: "Ja",
+    pt: "Sim",
+    it: "Sì",
+    ja: "はい",
+};
+
+/// The label of the button that refuses.
+pub(crate) const NO: Phrase = Phrase {
+    en: "No",
+    zh: "否",
+    es: "No",
+    fr: "Non",
+    de: "Nein",
+    pt: "Não",
+    it: "No",
+    ja: "いいえ",
+};
+
+/// Opens a chat on a channel that has no `greeting`.
+pub(crate) const GREETING: Phrase = Phrase {
+    en: "Hello! How can I help?",
+    zh: "您好！请问有什么可以帮您？",
+    es: "¡Hola! ¿En qué puedo ayudarle?",
+    fr: "Bonjour ! Comment puis-je vous aider ?",
+    de: "Guten Tag! Wie kann ich Ihnen helfen?",
+    pt: "Olá! Como posso ajudar?",
+    it: "Buongiorno! Come posso aiutarla?",
+    ja: "こんにちは。どのようなご用件でしょうか。",
+};
+
+/// Answers a voice message, a sticker, a file, or a photo that could not be had.
+pub(crate) const UNREADABLE: Phrase = Phrase {
+    en: "Sorry, I cannot open that. I can read text, and up to 5 photos of 10 MB each.",
+    zh: "抱歉，我无法打开这条消息。您可以发送文字，或最多 5 张图片（每张不超过 10 MB）。",
+    es: "Lo siento, no puedo abrirlo. Puedo leer texto y hasta 5 fotos de 10 MB cada una.",
+    fr: "Je ne peux malheureusement pas l’ouvrir. Je peux lire du texte et jusqu’à 5 photos de 10 Mo chacune.",
+    de: "Das kann ich leider nicht öffnen. Ich kann Text und bis zu 5 Fotos mit je 10 MB lesen.",
+    pt: "Desculpe, não consigo abrir isso. Posso ler texto e até 5 fotos de 10 MB cada.",
+    it: "Mi dispiace, non riesco ad aprirlo. Posso leggere testo e fino a 5 foto da 10 MB ciascuna.",
+    ja: "申し訳ございません。こちらは開けません。テキスト、または写真（5枚まで、各10 MB以下）をお送りください。",
+};
+
+/// Answers a message that is over its channel's `max_chars`.
+pub(crate) const TOO_LONG: Phrase = Phrase {
+    en: "Sorry, that message is too long for me. Please send a shorter one.",
+    zh: "抱歉，这条消息太长了，请缩短后再发送。",
+    es: "Lo siento, el mensaje es demasiado largo. Envíe uno más corto, por favor.",
+    fr: "Ce message est trop long. Merci d’en envoyer un plus court.",
+    de: "Diese Nachricht ist leider zu lang. Bitte senden Sie eine kürzere.",
+    pt: "Desculpe, a mensagem é longa demais. Envie uma mais curta, por favor.",
+    it: "Il messaggio è troppo lungo. La preghiamo di inviarne uno più breve.",
+    ja: "申し訳ございません。メッセージが長すぎます。短くしてもう一度お送りください。",
+};
+
+/// Answers a message that is over its channel's `messages_per_minute`.
+pub(crate) const TOO_FAST: Phrase = Phrase {
+    en: "That was too many messages at once, and I missed the last ones. Please send them again in a minute.",
+    zh: "消息发送过于频繁，最后几条未能收到，请一分钟后重新发送。",
+    es: "Han sido demasiados mensajes seguidos y no he recibido los últimos. Reenvíelos dentro de un minuto.",
+    fr: "Cela fait trop de messages à la fois, et je n’ai pas reçu les derniers. Merci de les renvoyer dans une minute.",
+    de: "Das waren zu viele Nachrichten auf einmal, und die letzten fehlen mir. Bitte senden Sie sie in einer Minute erneut.",
+    pt: "Foram mensagens demais de uma vez, e não recebi as últimas. Envie-as de novo daqui a um minuto.",
+    it: "Sono arrivati troppi messaggi insieme e non ho ricevuto gli ultimi. Li invii di nuovo tra un minuto.",
+    ja: "送信が多すぎたため、直近のメッセージを受け取れませんでした。1分後にもう一度お送りください。",
+};
+
+/// Answers an anonymous sender once their channel's budget is used up.
+pub(crate) const OUT_OF_BUDGET: Phrase = Phrase {
+    en: "Sorry, I cannot take any more messages today. Please try again tomorrow.",
+    zh: "抱歉，今天暂时无法继续接待，请明天再试。",
+    es: "Lo siento, hoy no puedo atender más mensajes. Inténtelo de nuevo mañana.",
+    fr: "Je ne peux plus recevoir de messages aujourd’hui. Merci de réessayer demain.",
+    de: "Heute kann ich leider keine weiteren Nachrichten annehmen. Bitte versuchen Sie es morgen wieder.",
+    pt: "Desculpe, não posso receber mais mensagens hoje. Tente de novo amanhã.",
+    it: "Mi dispiace, oggi non posso ricevere altri messaggi. Riprovi domani.",
+    ja: "申し訳ございません。本日はこれ以上メッセージをお受けできません。明日もう一度お試しください。",
 };

@@ -9,6 +9,7 @@ use reach_shared::time;
 use reach_store::Store;
 
 use crate::error::Error;
+use crate::undelivered;
 
 /// How soon what another process has stored is noticed.
 pub(crate) const POLL: Duration = Duration::from_millis(100);
@@ -94,7 +95,12 @@ pub(crate) async fn inbox(
     after: Option<&ItemId>,
     limit: u32,
 ) -> Result<Vec<InboxItem>, Error> {
-    let undecided = store.inbox().undecided(conversation, after, limit).await?;
+    let mut undecided = Vec::new();
+    if !after.is_some_and(undelivered::is_one) {
+        undecided = store.inbox().undecided(conversation, after, limit).await?;
+    }
+    let room = limit - undecided.len() as u32;
+    undecided.extend(undelivered::ids(store, conversation, after, room).await?);
     items(store, &undecided).await
 }
 
@@ -103,6 +109,12 @@ pub(crate) async fn items(store: &Store, undecided: &[ItemId]) -> Result<Vec<Inb
     let by_run: Vec<&[ItemId]> = undecided.chunk_by(|a, b| a.run == b.run).collect();
     let mut items = Vec::new();
     for ids in by_run {
+        if undelivered::is_one(&ids[0]) {
+            for id in ids {
+                items.extend(undelivered::item(store, id).await?);
+            }
+            continue;
+        }
         let Some(run) = store.events().load(&ids[0].run).await? else {
             continue;
         };

@@ -3,10 +3,12 @@
 use reach_shared::id::ConversationId;
 use reach_shared::journal::event::Arrival;
 use reach_shared::json::{self, Object};
+use reach_shared::photo::{MAX_PHOTOS, Photo, PhotoRef};
 use reach_shared::text;
 use reach_shared::topology::{Depth, Topology};
 use reach_store::RequestKey;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::error::Error;
 
@@ -31,6 +33,10 @@ pub struct Request {
     idempotency_key: Option<String>,
     /// The store has been asked for its key already, and no run had it.
     pub(crate) is_key_new: bool,
+    /// The photos that have yet to be stored. Once the request is checked, its arrival names them.
+    pub(crate) photos: Vec<Photo>,
+    /// It was written before the last question had reached the customer, so it cannot answer that.
+    pub(crate) is_early: bool,
 }
 
 impl Request {
@@ -44,6 +50,8 @@ impl Request {
             arrival,
             idempotency_key: None,
             is_key_new: false,
+            photos: Vec::new(),
+            is_early: false,
         }
     }
 
@@ -51,6 +59,13 @@ impl Request {
     /// neither see nor set it.
     pub fn context(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.arrival.context.insert(key.into(), value.into());
+        self
+    }
+
+    /// Adds one of up to five photos, from [`photo::read`](crate::photo::read). With a photo, the
+    /// message may be empty.
+    pub fn photo(mut self, photo: Photo) -> Self {
+        self.photos.push(photo);
         self
     }
 
@@ -131,11 +146,23 @@ impl Request {
             privacy.drop_from(message);
             privacy.drop_from(answer);
         }
+        for photo in &self.photos {
+            // A redelivery must come to the same names, and another customer's request to other ones.
+            let Arrival {
+                client,
+                conversation,
+                context,
+                ..
+            } = &self.arrival;
+            let content = format!("{:x}", Sha256::digest(photo.bytes()));
+            let id = json::digest(&json!([client, conversation, context, content]));
+            self.arrival.photos.push(PhotoRef { id });
+        }
         Ok(self)
     }
 
     fn typed_context(&self, topology: &Topology) -> Result<Object, Error> {
-        if let Some(fault) = fault(&self.arrival, topology) {
+        if let Some(fault) = fault(self, topology) {
             return Err(Error::Invalid(fault));
         }
         topology
@@ -145,9 +172,13 @@ impl Request {
 }
 
 /// What is wrong with a request, if anything.
-fn fault(arrival: &Arrival, topology: &Topology) -> Option<String> {
-    if arrival.input.trim().is_empty() {
+fn fault(request: &Request, topology: &Topology) -> Option<String> {
+    let arrival = &request.arrival;
+    if arrival.input.trim().is_empty() && request.photos.is_empty() && arrival.photos.is_empty() {
         return Some("the request is empty".into());
+    }
+    if request.photos.len() > MAX_PHOTOS {
+        return Some(format!("a request has at most {MAX_PHOTOS} photos"));
     }
 
     let mut bytes = arrival.input.len();

@@ -202,6 +202,30 @@ impl Topology {
         probe_queries(&self.0, is_live).await
     }
 
+    /// Its channels, each with its name.
+    pub fn channels(&self) -> impl Iterator<Item = (&str, &topology::Channel)> {
+        self.0
+            .file
+            .channels
+            .iter()
+            .map(|(name, channel)| (name.as_str(), channel))
+    }
+
+    /// The channel with this name.
+    pub fn channel(&self, name: &str) -> Option<&topology::Channel> {
+        self.0.file.channels.get(name)
+    }
+
+    /// The tag of the shop's usual language, from `[locale]`.
+    pub fn language(&self) -> &'static str {
+        self.0.file.locale.language.tag()
+    }
+
+    /// How the service of one of its tables has answered a trial, without its secrets.
+    pub fn probe_of(&self, table: String, result: Result<String, String>) -> Probe {
+        Probe::new(table, result, &self.0)
+    }
+
     /// Whether `[server]` has any keys.
     pub fn has_keys(&self) -> bool {
         !self.0.file.server.keys.is_empty()

@@ -85,12 +85,14 @@ impl Refusal {
 
     /// The key is over its rate, and may call again after `seconds`.
     pub(crate) fn too_fast(seconds: u64) -> Self {
+        Self::retry_after(seconds, "this key has used up its `requests_per_minute`")
+    }
+
+    /// The caller is over some limit, and may call again after `seconds`.
+    pub(crate) fn retry_after(seconds: u64, message: impl Into<String>) -> Self {
         Self {
             retry_after_seconds: seconds,
-            ..Self::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                "this key has used up its `requests_per_minute`",
-            )
+            ..Self::new(StatusCode::TOO_MANY_REQUESTS, message)
         }
     }
 

@@ -45,7 +45,7 @@ pub(crate) async fn check_access(
     Ok(next.run(request).await)
 }
 
-fn bearer_key(headers: &HeaderMap) -> Option<&str> {
+pub(crate) fn bearer_key(headers: &HeaderMap) -> Option<&str> {
     let authorization = headers.get(header::AUTHORIZATION)?.to_str().ok()?;
     let (scheme, key) = authorization.split_once(' ')?;
     if scheme.eq_ignore_ascii_case("bearer") {

@@ -5,12 +5,12 @@
 //!
 //! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
 //! let runtime = Runtime::builder(Topology::load("agents.toml")?).start().await?;
-//! let server = reach_server::Server::new(runtime.clone());
+//! let server = reach_server::Server::new(runtime);
 //! let app = axum::Router::new().nest_service("/reach", server.router());
 //! let listener = tokio::net::TcpListener::bind("127.0.0.1:8000").await?;
 //! tokio::select! {
 //!     served = axum::serve(listener, app) => served?,
-//!     () = runtime.keep_up() => {}
+//!     () = server.keep_up() => {}
 //! }
 //! # Ok(())
 //! # }
@@ -21,10 +21,12 @@
 
 mod api;
 mod auth;
+mod channel;
 mod console;
 mod error;
 mod extract;
 mod guard;
+mod multipart;
 mod paging;
 mod router;
 mod routes;
@@ -32,4 +34,5 @@ mod server;
 mod state;
 
 pub use auth::own_key::OwnKey;
+pub use channel::probe_channels;
 pub use server::Server;

@@ -11,7 +11,7 @@ use crate::error::Refusal;
 use crate::extract::MAX_BODY_BYTES;
 use crate::routes::Routes;
 use crate::state::AppState;
-use crate::{api, console};
+use crate::{api, channel, console};
 
 /// Every route that the server answers.
 pub(crate) fn build(state: &AppState) -> Router {
@@ -22,6 +22,7 @@ pub(crate) fn build(state: &AppState) -> Router {
     api::desk::add(&mut routes);
     api::switches::add(&mut routes);
     api::quality::add(&mut routes);
+    api::photos::add(&mut routes);
     api::cards::add(&mut routes);
     api::memories::add(&mut routes);
     api::openai::add(&mut routes);
@@ -35,6 +36,7 @@ pub(crate) fn build(state: &AppState) -> Router {
         .into_router()
         .route("/openapi.json", get(async move || Json(document.clone())))
         .merge(api::mcp::router(state))
+        .merge(channel::router(state))
         .merge(console::router())
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)

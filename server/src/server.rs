@@ -5,8 +5,8 @@ use std::{fmt, io};
 use agent_reach::Runtime;
 
 use crate::auth::own_key::OwnKey;
-use crate::router;
 use crate::state::AppState;
+use crate::{channel, router};
 
 /// Serves a runtime. Clones share it.
 ///
@@ -18,8 +18,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Makes a server for a runtime. The runtime's own upkeep is not part of it, so also run
-    /// [`Runtime::keep_up`].
+    /// Makes a server for a runtime. Beside its router, run [`Server::keep_up`].
     pub fn new(runtime: Runtime) -> Self {
         Self {
             state: AppState::new(runtime),
@@ -30,6 +29,17 @@ impl Server {
     /// that any other server can mount.
     pub fn router(&self) -> axum::Router {
         router::build(&self.state)
+    }
+
+    /// Does the present runtime's [upkeep](Runtime::keep_up), and connects its channels to their
+    /// services, until the future is dropped or that runtime shuts down. After
+    /// [`Server::replace`], drop it and call this again.
+    pub async fn keep_up(&self) {
+        let runtime = self.state.runtime();
+        tokio::select! {
+            () = runtime.keep_up() => {}
+            () = channel::connect_all(&runtime) => {}
+        }
     }
 
     /// Sends all later requests to another runtime, and returns the one before.

@@ -14,6 +14,7 @@ pub mod json;
 pub mod language;
 pub mod long_number;
 pub mod model;
+pub mod photo;
 pub mod privacy;
 pub mod private;
 pub mod text;

@@ -14,6 +14,7 @@ use reach_shared::json::Object;
 use reach_shared::time::Millis;
 use reach_shared::topology::{Notify, Occasion, Tool};
 
+use crate::chat::outgoing::ChatUpdate;
 use crate::error::StoreError;
 use crate::{caps, needs};
 
@@ -31,6 +32,8 @@ pub struct Append {
     /// The run's [`needs`], if they may have changed.
     pub(crate) needs: Option<String>,
     pub(crate) deliveries: Vec<NewDelivery>,
+    /// What it means for a channel's chat, if it settles a run of one.
+    pub(crate) chat: Option<Box<ChatUpdate>>,
     /// Whether a write was checked or has finished.
     pub(crate) has_writes: bool,
     /// Whether the runs that joined one of this run's writes or escalations should look at it again.
@@ -112,6 +115,7 @@ impl Append {
             context,
             needs,
             deliveries: Vec::new(),
+            chat: None,
             has_writes,
             wakes_followers: has_writes || changes_items,
             stops_following: has_stopped_following(state),
@@ -132,6 +136,14 @@ impl Append {
     #[must_use]
     pub fn uncounting(mut self, tools: &IndexMap<String, Tool>, state: &RunState) -> Self {
         self.uncounted = caps::to_uncount(&self.events, state, tools);
+        self
+    }
+
+    /// Writes to a channel's chat in the same transaction. Only an append that settles may do so,
+    /// since no such append is joined to another.
+    #[must_use]
+    pub fn telling(mut self, chat: Option<ChatUpdate>) -> Self {
+        self.chat = chat.map(Box::new);
         self
     }
 

@@ -12,6 +12,8 @@ pub(crate) enum Arg {
     Real(f64),
     Flag(bool),
     Text(Option<String>),
+    /// A file.
+    Bytes(Option<Vec<u8>>),
     /// An embedding.
     Vector(Option<Vec<f32>>),
     /// A list, for `= ANY($1)`.
@@ -26,6 +28,7 @@ impl Arg {
         match self {
             Self::Int(_) => Self::Int(None),
             Self::Text(_) => Self::Text(None),
+            Self::Bytes(_) => Self::Bytes(None),
             Self::Vector(_) => Self::Vector(None),
             Self::Real(_) | Self::Flag(_) | Self::Ints(_) | Self::Texts(_) => self.clone(),
         }
@@ -38,6 +41,7 @@ impl Arg {
             Self::Real(value) => query.bind(value),
             Self::Flag(value) => query.bind(value),
             Self::Text(value) => query.bind(value),
+            Self::Bytes(value) => query.bind(value),
             Self::Vector(vector) => query.bind(vector.map(vector_to_blob)),
             Self::Ints(list) => query.bind(serde_json::Value::from(list).to_string()),
             Self::Texts(list) => query.bind(serde_json::Value::from(list).to_string()),
@@ -51,6 +55,7 @@ impl Arg {
             Self::Real(value) => query.bind(value),
             Self::Flag(value) => query.bind(value),
             Self::Text(value) => query.bind(value.map(without_nul)),
+            Self::Bytes(value) => query.bind(value),
             Self::Vector(vector) => query.bind(vector),
             Self::Ints(list) => query.bind(list),
             Self::Texts(list) => query.bind(list.into_iter().map(without_nul).collect::<Vec<_>>()),
@@ -98,5 +103,6 @@ into_arg! {
     String => |value| Self::Text(Some(value)),
     Option<&str> => |value| Self::Text(value.map(Into::into)),
     Vec<i64> => |value| Self::Ints(value),
+    &[u8] => |value| Self::Bytes(Some(value.into())),
     Vec<String> => |value| Self::Texts(value),
 }

@@ -21,6 +21,8 @@ use crate::runs::run_ids;
 pub struct Undecided {
     /// The item.
     pub item: ItemId,
+    /// The run that it is about.
+    pub run: RunId,
     /// Its run's conversation.
     pub conversation: Option<String>,
     /// When it was opened.
@@ -182,6 +184,7 @@ impl UndecidedRow {
                 run: self.id.as_str().into(),
                 seq: self.seq as Seq,
             },
+            run: self.id.as_str().into(),
             conversation: self.conversation,
             opened_at: self.at,
             approver,

@@ -24,14 +24,14 @@ use crate::marks::mark;
 use crate::owners::Owners;
 use crate::row::row;
 use crate::turns::Turns;
-use crate::{caps, cards, memories, once_keys};
+use crate::{caps, cards, chat, memories, once_keys};
 
 /// The statements that erase runs. In each, `$1` is the list of their numbers.
 const ERASE: &[&str] = &[
     "UPDATE events SET payload = NULL WHERE run = ANY($1)",
     "DELETE FROM marks WHERE run = ANY($1)",
     "DELETE FROM inbox WHERE run = ANY($1)",
-    "DELETE FROM deliveries WHERE run = ANY($1)",
+    "DELETE FROM outbox WHERE run = ANY($1)",
     "DELETE FROM feedback WHERE run = ANY($1)",
     "DELETE FROM turn_notes WHERE run = ANY($1)",
     "DELETE FROM request_keys WHERE run IN (SELECT id FROM runs WHERE n = ANY($1))",
@@ -62,7 +62,7 @@ const PRUNE: &str = "
             OR attention > 0
             OR status IN ('queued', 'running', 'waiting', 'escalated')
             OR n IN (SELECT run FROM inbox)
-            OR n IN (SELECT run FROM deliveries WHERE attempts > 0)
+            OR n IN (SELECT run FROM outbox WHERE attempts > 0 OR chat IS NOT NULL)
     ),
     old AS (
         SELECT n FROM runs
@@ -171,6 +171,7 @@ impl Eraser {
 
         let numbers: Vec<i64> = runs.iter().map(|run| run.n).collect();
         let ids: Vec<String> = runs.iter().map(|run| run.id.clone()).collect();
+        chat::erase::forget(&mut db, &numbers, key, value).await?;
         for &statement in ERASE {
             sql(statement).bind(numbers.clone()).run(&mut db).await?;
         }
@@ -200,6 +201,7 @@ impl Eraser {
         self.figures.count().await?;
         let mut db = self.pool.begin().await?.patient();
         let pruned = sql(PRUNE).bind(before).bind(now).run(&mut db).await?;
+        chat::erase::prune(&mut db, before, now).await?;
         sql("DELETE FROM request_keys WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)")
             .run(&mut db)
             .await?;
@@ -312,7 +314,8 @@ impl Eraser {
         let mut db = self.pool.get().await?.patient();
         if !db.is_sqlite() {
             return db
-                .script("VACUUM events, feedback, turn_notes, memories, memory_terms, cards, card_terms, runs")
+                .script("VACUUM events, feedback, turn_notes, memories, memory_terms, cards, card_terms, runs, \
+                     chats, messages, photos")
                 .await;
         }
         db.script("VACUUM").await?;

@@ -8,6 +8,7 @@
 //! | The journal | [`Writer`] appends, [`Events`] reads, [`Runs`] lists and [`Eraser`] erases |
 //! | Who works on a run | [`Owners`], [`Claims`], [`Conversations`] |
 //! | What a customer has said before | [`Turns`] |
+//! | What passes through a channel | [`Chats`], [`Photos`] |
 //! | What reaches a run from outside | [`Signals`], [`Inbox`], [`OnceKeys`] |
 //! | What holds writes back | [`Caps`], [`Switches`] |
 //! | What a support team follows | [`Desk`], [`Changes`], [`Ratings`], [`TurnNotes`] |
@@ -25,6 +26,7 @@ mod caps;
 mod card_table;
 mod cards;
 mod changes;
+mod chat;
 mod claims;
 mod conversations;
 mod database;
@@ -48,6 +50,7 @@ mod once_keys;
 mod own_memories;
 mod owners;
 mod payload;
+mod photos;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod record;
@@ -77,9 +80,18 @@ pub use append::{Append, Loss, Release};
 pub use caps::{Caps, CountedCall, Counting};
 pub use cards::{Cards, Seeding};
 pub use changes::Changes;
+pub use chat::batches::{DueChat, MAX_BATCH};
+pub use chat::handle::Chats;
+pub use chat::incoming::{ChatHead, NewMessage, Stored};
+pub use chat::log::Activity;
+pub use chat::message::{ChatMessage, Heard, MessageBody, Pressed, Question, Said};
+pub use chat::outgoing::ChatUpdate;
+pub use chat::spending::Spent;
 pub use claims::{Claim, Claims};
 pub use conversations::{Conversations, Turn};
-pub use deliveries::{Deliveries, Delivery};
+pub use deliveries::{
+    Attempted, Deliveries, Delivery, FailedDelivery, channel_target, notify_target,
+};
 pub use desk::{Desk, Scope, TakeOver, Undecided};
 pub use erase::{Erased, Eraser, Forgotten, Held};
 pub use error::{Result, StoreError};
@@ -93,6 +105,7 @@ pub use memories::Memories;
 pub use needs::Needs;
 pub use once_keys::OnceKeys;
 pub use owners::{Owner, Owners};
+pub use photos::Photos;
 pub use record::Event;
 pub use request_keys::RequestKey;
 pub use runs::{KeyedRun, RunQuery, RunSummary, Runs};

@@ -22,6 +22,8 @@ pub struct PendingSignals {
     pub cancel: bool,
     /// The person who has taken its conversation over.
     pub taken_over_by: Option<String>,
+    /// Its chat has a newer message, which could be answered together with the run's own.
+    pub has_newer_message: bool,
     /// The decisions that have yet to be journaled, each after the event that opened its item.
     pub rulings: Vec<(Seq, Ruling)>,
 }
@@ -32,6 +34,7 @@ row! {
         attention: i64,
         cancel: bool,
         person: Option<String>,
+        has_grown: bool,
         item: Option<i64>,
         ruling: Option<String>,
     }
@@ -67,8 +70,10 @@ impl Signals {
     /// What a run has been signalled. It fails with [`StoreError::Fenced`] if the lease is stale.
     pub async fn pending(&self, lease: Lease) -> Result<PendingSignals> {
         // It is one statement, so that the count and the signals are of the same moment.
-        let find = "SELECT attention, cancel, person, inbox.seq AS item, ruling
-                    FROM runs
+        let find = "SELECT attention, cancel, person, inbox.seq AS item, ruling,
+                EXISTS (SELECT 1 FROM chats WHERE chats.id = runs.conversation AND has_grown)
+                    AS has_grown
+            FROM runs
                     LEFT JOIN inbox ON run = n AND ruling IS NOT NULL
                     LEFT JOIN takeovers USING (conversation)
                     WHERE n = $1 AND epoch = $2";
@@ -90,6 +95,7 @@ impl Signals {
             attention: run.attention,
             cancel: run.cancel,
             taken_over_by: run.person,
+            has_newer_message: run.has_grown,
             rulings,
         })
     }

@@ -17,6 +17,7 @@ use crate::row::row;
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/sqlite/1.sql"),
     include_str!("../migrations/sqlite/2.sql"),
+    include_str!("../migrations/sqlite/3.sql"),
 ];
 
 /// Follows the file's name in the name of the folder that holds its owners' locks.

@@ -9,6 +9,7 @@ use reach_worker::learning::shelves::Reader;
 use crate::caps::Caps;
 use crate::cards::Cards;
 use crate::changes::Changes;
+use crate::chat::handle::Chats;
 use crate::claims::Claims;
 use crate::conversations::Conversations;
 use crate::database::Database;
@@ -24,6 +25,7 @@ use crate::lessons::Lessons;
 use crate::memories::Memories;
 use crate::once_keys::OnceKeys;
 use crate::owners::Owners;
+use crate::photos::Photos;
 use crate::runs::Runs;
 use crate::schedules::Schedules;
 use crate::shelves::OwnShelves;
@@ -55,6 +57,8 @@ struct Handles {
     signals: Signals,
     once_keys: OnceKeys,
     deliveries: Deliveries,
+    chats: Chats,
+    photos: Photos,
     schedules: Schedules,
     eraser: Eraser,
     cards: Cards,
@@ -91,7 +95,15 @@ impl Handles {
         };
         let signals = Signals { pool: pool.clone() };
         let once_keys = OnceKeys { pool: pool.clone() };
-        let deliveries = Deliveries { pool: pool.clone() };
+        let deliveries = Deliveries {
+            pool: pool.clone(),
+            owners: owners.clone(),
+        };
+        let chats = Chats {
+            pool: pool.clone(),
+            owners: owners.clone(),
+        };
+        let photos = Photos { pool: pool.clone() };
         let schedules = Schedules { pool: pool.clone() };
         let eraser = Eraser {
             turns: turns.clone(),
@@ -123,6 +135,8 @@ impl Handles {
             signals,
             once_keys,
             deliveries,
+            chats,
+            photos,
             schedules,
             eraser,
             cards,
@@ -275,7 +289,17 @@ impl Store {
         &self.handles.once_keys
     }
 
-    /// The notifications that have yet to arrive.
+    /// The conversations of channels.
+    pub fn chats(&self) -> &Chats {
+        &self.handles.chats
+    }
+
+    /// Customers' photos.
+    pub fn photos(&self) -> &Photos {
+        &self.handles.photos
+    }
+
+    /// The notifications and messages that have yet to arrive.
     pub fn deliveries(&self) -> &Deliveries {
         &self.handles.deliveries
     }

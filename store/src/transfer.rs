@@ -28,7 +28,12 @@ const TABLES: &[&str] = &[
     "joins",
     "request_keys",
     "takeovers",
-    "deliveries",
+    "chats",
+    "messages",
+    "photos",
+    "spending",
+    "channel_notes",
+    "outbox",
     "schedules",
     "figures",
     "memories",
@@ -100,8 +105,9 @@ async fn prepare_target(to: &mut Db) -> Result<()> {
     if sql(is_used).value(to).await? == Some(true) {
         return Err(refusal("the PostgreSQL database holds a store already"));
     }
-    // A node that has been started on it has left seeds and schedules, and its migration a seed
-    // for stand-ins.
+    // A node that has been started on it has left seeds, schedules and channels' notes, and its
+    // migration a seed for stand-ins.
+    to.script("DELETE FROM channel_notes").await?;
     to.script("DELETE FROM cards; DELETE FROM schedules; DELETE FROM stand_in_seed")
         .await
 }
@@ -125,9 +131,10 @@ async fn copy_table(from: &mut Db, to: &mut Db, table: &str) -> Result<()> {
     let Connection::Sqlite(connection) = &mut from.connection else {
         return Err(refusal(WRONG_DIRECTION));
     };
+    let rows_at_once = if table == "photos" { 1 } else { MAX_ROWS };
     let mut chunks = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}")))
         .fetch(&mut **connection)
-        .try_chunks(MAX_ROWS);
+        .try_chunks(rows_at_once);
     while let Some(rows) = chunks.try_next().await.map_err(|error| error.1)? {
         let mut args = Vec::new();
         for row in &rows {
@@ -145,6 +152,7 @@ fn read_value(row: &SqliteRow, index: usize, declared_type: &str) -> sqlx::Resul
         "INTEGER" => Arg::Int(row.try_get(index)?),
         "BOOLEAN" => Arg::Flag(row.try_get(index)?),
         "TEXT" => Arg::Text(row.try_get(index)?),
+        "BYTEA" => Arg::Bytes(row.try_get(index)?),
         "BLOB" => {
             let blob: Option<&[u8]> = row.try_get(index)?;
             Arg::Vector(blob.map(|blob| vector_from_blob(blob).collect()))

@@ -5,6 +5,7 @@
 //! model was shown, and what reached the world's server, which stands in for every backend.
 
 mod assertions;
+pub(crate) mod channels;
 mod environment;
 mod library;
 pub(crate) mod node;

@@ -42,11 +42,9 @@ impl Undelivered {
         if attempt.status == Some(GONE) {
             return Self { cause, wait: None };
         }
-        let random = fastrand::f64();
-        let wait = backoff::wait(retry.backoff, retry.failures, attempt.retry_after, random);
         Self {
             cause,
-            wait: Some(wait),
+            wait: Some(retry.wait(attempt.retry_after)),
         }
     }
 }
@@ -58,6 +56,13 @@ pub struct Retry {
     pub backoff: Duration,
     /// How many attempts will have failed if this one does.
     pub failures: u32,
+}
+
+impl Retry {
+    /// How long to wait, given what the receiver has asked for.
+    pub fn wait(self, retry_after: Option<Duration>) -> Duration {
+        backoff::wait(self.backoff, self.failures, retry_after, fastrand::f64())
+    }
 }
 
 /// Sends notifications. It comes from [`Services::notifier`](crate::Services::notifier).

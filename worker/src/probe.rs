@@ -29,7 +29,8 @@ pub struct Probe {
 
 impl Probe {
     /// The detail is redacted, since a service's error may quote the key that it was sent.
-    fn new(table: String, result: Result<String, String>, topology: &Topology) -> Self {
+    #[doc(hidden)]
+    pub fn new(table: String, result: Result<String, String>, topology: &Topology) -> Self {
         let ok = result.is_ok();
         let (Ok(mut detail) | Err(mut detail)) = result;
         topology.redactor.text(&mut detail);

@@ -27,7 +27,9 @@ pub(super) async fn check(topology: Topology, path: &Path, is_live: bool, as_jso
         }
     }
     let probes = if is_live {
-        live::runtime_builder(topology.clone()).probe().await?
+        let mut probes = live::runtime_builder(topology.clone()).probe().await?;
+        probes.extend(reach_server::probe_channels(&topology).await);
+        probes
     } else {
         Vec::new()
     };

@@ -43,7 +43,7 @@ pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result 
     loop {
         let reloaded = tokio::select! {
             reloaded = next_reload(&mut hangups, config, address) => reloaded,
-            () = runtime.keep_up() => break,
+            () = server.keep_up() => break,
             () = stops.next() => break,
         };
         runtime = reloaded;

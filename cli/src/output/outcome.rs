@@ -118,13 +118,27 @@ pub(crate) fn inbox_item(item: &InboxItem) -> io::Result<()> {
 
 /// Shows what waits, and why.
 fn item_heading(item: &InboxItem) -> io::Result<()> {
-    let title = style(format!("{} from {}:", item.kind, item.worker));
+    let title = style(match &item.undelivered {
+        Some(message) => format!("{} to {}:", item.kind, message.to),
+        None => format!("{} from {}:", item.kind, item.worker),
+    });
     line(format!("{} {}", title.yellow().bold(), item.id))?;
     if item.kind != ItemKind::Escalation
         && let Some(tool) = &item.tool
         && let Some(args) = &item.args
     {
         field("call", &call(tool, args))?;
+    }
+    if let Some(message) = &item.undelivered
+        && let Some(text) = &message.text
+    {
+        field("message", &one_line(text))?;
+    }
+    if !item.photos.is_empty() {
+        field(
+            "photos",
+            &format!("{}, shown in the console", item.photos.len()),
+        )?;
     }
     field("why", &one_line(&item.why))?;
     for cap in &item.caps {
@@ -153,6 +167,9 @@ fn item_next_steps(item: &InboxItem) -> io::Result<()> {
              reach approve {id} --by customer   or   reach reject {id} --by customer --reason TEXT"
         ),
         ItemKind::Approval => format!("reach approve {id}   or   reach reject {id} --reason TEXT"),
+        ItemKind::Undelivered => {
+            format!("reach approve {id} to send it again,   or   reach reject {id} --reason TEXT")
+        }
         ItemKind::UnknownOutcome => format!("reach resolve {id} --as happened|not-happened"),
         _ => format!("reach resolve {id} --answer TEXT"),
     };

@@ -15,6 +15,7 @@ use tokio_util::sync::DropGuard;
 use super::decision::Decision;
 use super::journal::Journal;
 use super::knowledge::Knowledge;
+use crate::channel::{self, Channel, Hub};
 use crate::conversation::reply_queue::ReplyQueue;
 use crate::error::Error;
 use crate::lifecycle::activation::Activation;
@@ -68,6 +69,7 @@ impl RuntimeBuilder {
 
         let shared = Shared {
             replies: ReplyQueue::default(),
+            channels: Hub::new(activations.clone()),
             _shutdown_on_drop: activations.resources().draining.clone().drop_guard(),
             activations,
             services,
@@ -130,6 +132,7 @@ struct Shared {
     services: Services,
     topology: Topology,
     replies: ReplyQueue,
+    channels: Arc<Hub>,
     _shutdown_on_drop: DropGuard,
 }
 
@@ -244,10 +247,19 @@ impl Runtime {
     /// Does a server's chores, until the future is dropped or the runtime shuts down.
     ///
     /// It carries on interrupted runs and those of dead nodes, lets drafts expire, starts the
-    /// `[[schedules]]`, sends what `[notify]` asks for, and keeps statistics up to date.
+    /// `[[schedules]]`, sends what `[notify]` asks for, answers the web channels, and keeps
+    /// statistics up to date.
     pub async fn keep_up(&self) {
         let notifier = self.shared.services.notifier();
-        upkeep::keep_up(self.activations(), &notifier).await;
+        tokio::join!(
+            upkeep::keep_up(self.activations(), &notifier),
+            channel::keep_up(&self.shared.channels)
+        );
+    }
+
+    /// The channel with this name under `[channels]`.
+    pub fn channel(&self, name: &str) -> Option<Channel> {
+        Channel::find(&self.shared.channels, name)
     }
 
     /// Its topology, with the tools that its MCP servers have listed.

@@ -15,6 +15,9 @@ use reach_store::{History, Speaker, Store, Wanted};
 
 use crate::error::Error;
 
+/// A photo is handed on for so many turns. It costs a model as much as a long message each time.
+const TURNS_WITH_PHOTOS: usize = 6;
+
 /// A run with its customer's other turns, as they stand now.
 pub(crate) async fn ledger(
     store: &Store,
@@ -52,7 +55,15 @@ pub(crate) async fn ledger_as_of(
 }
 
 /// A run with these turns around it.
-pub(crate) fn ledger_of(topology: &Topology, run: RunState, history: History) -> Ledger {
+pub(crate) fn ledger_of(topology: &Topology, run: RunState, mut history: History) -> Ledger {
+    // The run that followed such a turn has its message again.
+    for turns in [
+        &mut history.earlier,
+        &mut history.later,
+        &mut history.beyond,
+    ] {
+        turns.retain(|turn| !turn.was_superseded());
+    }
     Ledger {
         locale: topology.file.locale_of(run.arrival.client.as_deref()),
         detected_language: OnceLock::new(),
@@ -90,6 +101,10 @@ pub(crate) fn inherited(file: &File, ledger: &Ledger) -> Inherited {
         for (key, value) in &turn.gathered.sets {
             inherited.sets.entry(key).or_insert_with(|| value.clone());
         }
+    }
+    let first_recent = ledger.earlier.len().saturating_sub(TURNS_WITH_PHOTOS);
+    for turn in ledger.earlier[first_recent..].iter().chain(&ledger.later) {
+        inherited.photos.extend(turn.arrival.photos.iter().cloned());
     }
     inherited
 }

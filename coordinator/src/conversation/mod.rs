@@ -4,6 +4,7 @@
 pub(crate) mod confirmation;
 mod given_history;
 pub(crate) mod history;
+pub(crate) mod outgoing;
 pub(crate) mod plain_answer;
 pub(crate) mod reply_queue;
 pub(crate) mod takeover;

@@ -1,12 +1,14 @@
 //! [`Desk`], the handle that a program holds.
 
 use reach_shared::id::ItemId;
+use reach_shared::photo::Photo;
 use reach_shared::time;
 use reach_store::{Feedback, Rating, Scope, Store};
 use serde_json::Value;
 
 use super::calls::{self, CallRecord};
 use super::changes::Changes;
+use super::channel::{self, ChannelRef};
 use super::conversation_figures::{self, ConversationFigures};
 use super::facts::{self, Facts};
 use super::feedback;
@@ -50,6 +52,17 @@ impl Desk {
     /// An inbox item, whether it is still open or not.
     pub async fn item(&self, id: &str) -> Result<ItemRecord, Error> {
         item::read(&self.store, &self.topology.0, id, time::now()).await
+    }
+
+    /// The channel that a conversation is on, if it is on one.
+    pub fn channel_of(&self, conversation: &str) -> Option<ChannelRef> {
+        channel::of(&self.topology.0, conversation)
+    }
+
+    /// A photo that a transcript or an inbox item names.
+    pub async fn photo(&self, id: &str) -> Result<Photo, Error> {
+        let photo = self.store.photos().for_staff(id).await?;
+        photo.ok_or_else(|| Error::NotFound(format!("there is no photo `{id}`")))
     }
 
     /// What was looked up for a run's customer, and what has been written for them.

@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::calls::{self, CallRecord, RulingRecord};
 use super::transcript::customer_name;
 use crate::error::Error;
+use crate::{records, undelivered};
 
 /// An inbox item as it stands now.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -44,7 +45,14 @@ pub(super) async fn read(
     now: Millis,
 ) -> Result<ItemRecord, Error> {
     let missing = || Error::NotFound(format!("there is no inbox item `{id}`"));
-    let ItemId { run: run_id, seq } = ItemId::parse(id).ok_or_else(missing)?;
+    let item_id = ItemId::parse(id).ok_or_else(missing)?;
+    if undelivered::is_one(&item_id) {
+        let item = undelivered::item(store, &item_id)
+            .await?
+            .ok_or_else(missing)?;
+        return of_undelivered(store, topology, item).await;
+    }
+    let ItemId { run: run_id, seq } = item_id;
     // A decision counts from when it is stored, which is before its run has journaled it.
     let run = store.inbox().load_decided(&run_id, now).await?;
     let run = run.ok_or_else(missing)?;
@@ -83,6 +91,25 @@ pub(super) async fn read(
         customer: customer_name(topology, &run),
         call,
         parameters: parameters.map(|schema| Value::clone(schema.source())),
+    })
+}
+
+/// Nothing is kept of a failed delivery once it has been dealt with, so its item is always open.
+async fn of_undelivered(
+    store: &Store,
+    topology: &Topology,
+    item: InboxItem,
+) -> Result<ItemRecord, Error> {
+    let run = records::load(store, &item.run.as_str().into()).await?;
+    Ok(ItemRecord {
+        item,
+        open: true,
+        ruling: None,
+        status: run.status(),
+        reason: None,
+        customer: customer_name(topology, &run),
+        call: None,
+        parameters: None,
     })
 }
 

@@ -5,6 +5,7 @@
 
 mod calls;
 mod changes;
+mod channel;
 mod conversation_figures;
 mod facts;
 mod feedback;
@@ -18,6 +19,7 @@ mod unanswered;
 
 pub use calls::{CallRecord, CallStatus, HoldRecord, RulingRecord};
 pub use changes::Changes;
+pub use channel::ChannelRef;
 pub use conversation_figures::{ConversationFigures, ReasonCount};
 pub use facts::Facts;
 pub use handle::Desk;

@@ -15,9 +15,10 @@ use reach_store::{RunQuery, Scope, Store, TakeOver, Undecided};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::channel::{self, ChannelRef};
 use super::transcript::{self, Sender, customer_name};
 use crate::error::Error;
-use crate::records;
+use crate::{records, undelivered};
 
 /// How much of the latest message a line has.
 const PREVIEW_CHARS: usize = 200;
@@ -49,6 +50,8 @@ pub enum View {
 pub struct Thread {
     /// Its conversation, unless it is a run outside any.
     pub conversation: Option<String>,
+    /// The channel that it is on.
+    pub channel: Option<ChannelRef>,
     /// Its latest run.
     pub run: String,
     /// The ids that say who its customer is, unless that is a visitor.
@@ -144,7 +147,9 @@ pub(super) async fn list(
     skip: usize,
     limit: usize,
 ) -> Result<Threads, Error> {
-    let undecided = store.desk().undecided(time::now()).await?;
+    let mut undecided = store.desk().undecided(time::now()).await?;
+    undecided.extend(undelivered::undecided(store).await?);
+    undecided.sort_by_key(|item| item.opened_at);
     let lines = lines(undecided, store.desk().take_overs().await?);
     let counts = count(&lines, person);
 
@@ -173,7 +178,7 @@ fn lines(undecided: Vec<Undecided>, take_overs: Vec<TakeOver>) -> Vec<Line> {
     for item in undecided {
         let place = match &item.conversation {
             Some(conversation) => of_conversation.entry(conversation.clone()),
-            None => of_run.entry(item.item.run.to_string()),
+            None => of_run.entry(item.run.to_string()),
         };
         let index = *place.or_insert(lines.len());
         if index == lines.len() {
@@ -217,7 +222,7 @@ async fn read(store: &Store, topology: &Topology, line: Line) -> Result<Option<T
             let turn = store.runs().list(&query).await?.pop();
             turn.map(|turn| turn.run)
         }
-        (None, item) => item.map(|first| first.item.run.to_string()),
+        (None, item) => item.map(|first| first.run.to_string()),
     };
     let Some(latest) = latest else {
         return Ok(None);
@@ -243,6 +248,10 @@ async fn read(store: &Store, topology: &Topology, line: Line) -> Result<Option<T
         waiting_since: line.waiting_since().map(time::to_system),
         preview: text::head(said.unwrap_or(&run.arrival.input), PREVIEW_CHARS).into(),
         said_at: last.map(|message| message.at),
+        channel: line
+            .conversation
+            .as_deref()
+            .and_then(|id| channel::of(topology, id)),
         conversation: line.conversation,
         taken_over_by: line.taken_over_by,
         run: latest,

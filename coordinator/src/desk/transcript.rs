@@ -10,6 +10,7 @@ use reach_shared::id::{ItemId, RunId};
 use reach_shared::journal::event::{Choice, Event, Payload};
 use reach_shared::journal::outcome::Outcome;
 use reach_shared::journal::state::RunState;
+use reach_shared::photo::PhotoRef;
 use reach_shared::time;
 use reach_shared::topology::Topology;
 use reach_store::{Feedback, Scope, Store};
@@ -17,12 +18,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::calls::RulingRecord;
+use crate::conversation::outgoing::person_who_answered;
 use crate::error::Error;
 
 /// The fewest events that are asked for at once. Some turn out to have said nothing.
 const LEAST_MOMENTS: u32 = 8;
 
-/// One entry of a transcript. Only its `feedback` ever changes, unless its customer is forgotten.
+/// One entry of a transcript. Only its `feedback` ever changes, unless its customer is forgotten or
+/// a newer message takes it in.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "TranscriptMessage")]
 #[non_exhaustive]
@@ -41,6 +44,8 @@ pub struct Message {
     pub author: Option<String>,
     /// What was said. A decision that was not made by a message has no text.
     pub text: Option<String>,
+    /// The photos that the customer sent with it.
+    pub photos: Vec<PhotoRef>,
     /// The decision that it was, if it was one.
     pub ruling: Option<RulingRecord>,
     /// The tool of the call that was decided.
@@ -116,6 +121,10 @@ pub(crate) fn of_run(topology: &Topology, id: &RunId, events: &[Event]) -> Vec<M
         run.apply(event);
         messages.extend(message(topology, &run, event, tool));
     }
+    // The run that followed it has its message again.
+    if run.was_superseded() {
+        messages.clear();
+    }
     messages
 }
 
@@ -141,6 +150,7 @@ fn message(
         from,
         author: None,
         text: None,
+        photos: Vec::new(),
         ruling: None,
         tool,
         outcome: None,
@@ -150,6 +160,7 @@ fn message(
         Payload::RunAccepted(arrival) if arrival.reply.is_none() => Some(Message {
             author: customer_name(topology, run),
             text: Some(arrival.input.clone()),
+            photos: arrival.photos.clone(),
             ..blank(Sender::Customer)
         }),
         Payload::RunSettled(ending) => {
@@ -181,14 +192,4 @@ fn message(
         }
         _ => None,
     }
-}
-
-fn person_who_answered(run: &RunState) -> Option<String> {
-    for (_, ruling) in run.rulings.iter().rev() {
-        if matches!(ruling.choice, Choice::Answered { .. }) {
-            return Some(ruling.by.clone());
-        }
-    }
-    let (_text, person) = run.arrival.reply.as_ref()?;
-    Some(person.clone())
 }

@@ -22,6 +22,7 @@ use super::next_approval;
 use crate::conversation::history;
 use crate::error::Error;
 use crate::run::Resources;
+use crate::undelivered;
 
 /// Stores a decision on the item with this id, and sets its run going. If it came with an
 /// idempotency key, it counts only if that is free.
@@ -64,6 +65,10 @@ async fn decide_item(
 ) -> Result<Arc<Activation>, Error> {
     let resources = activations.resources();
     let item = ItemId::parse(id).ok_or_else(|| no_such_item(id))?;
+    if undelivered::is_one(&item) {
+        let run = undelivered::decide(&resources.store, &item, &ruling.choice).await?;
+        return Ok(activations.activate(&run.ok_or_else(|| no_such_item(id))?, IfBusy::Wait));
+    }
     let run = resources
         .store
         .events()

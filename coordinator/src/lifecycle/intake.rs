@@ -5,7 +5,7 @@ use std::sync::Arc;
 use reach_shared::id::ConversationId;
 use reach_shared::journal::event::{Arrival, Choice, Ruling};
 use reach_shared::journal::outcome::Outcome;
-use reach_shared::json;
+use reach_shared::{json, time};
 use reach_store::{RequestKey, StoreError};
 use serde_json::json;
 
@@ -36,13 +36,18 @@ pub(crate) async fn submit(
         return Ok(first);
     }
 
-    let decided = confirmation::decide(
-        &resources.store,
-        &resources.topology,
-        &request.arrival,
-        key.as_ref(),
-    )
-    .await?;
+    // A decision would keep the message's text alone, and lose its photos.
+    let has_photos = !request.arrival.photos.is_empty();
+    let mut decided = Vec::new();
+    if !request.is_early && !has_photos {
+        decided = confirmation::decide(
+            &resources.store,
+            &resources.topology,
+            &request.arrival,
+            key.as_ref(),
+        )
+        .await?;
+    }
     // One yes can decide drafts of several runs. All go on, and the last one answers it.
     let mut woken = None;
     for run in &decided {
@@ -53,6 +58,13 @@ pub(crate) async fn submit(
     }
 
     let mut arrival = request.arrival;
+    for (name, photo) in arrival.photos.iter().zip(&request.photos) {
+        resources
+            .store
+            .photos()
+            .add(name, photo, time::now())
+            .await?;
+    }
     arrival.stray_yes =
         confirmation::is_stray_yes(&resources.store, &resources.topology, &arrival).await?;
     if let Some(accepted) = activations.accept(arrival, key.clone()).await? {

@@ -1,7 +1,7 @@
 //! Makes one status and one answer of a run's tasks. A task that did not succeed is never hidden.
 
 use reach_shared::id::TaskId;
-use reach_shared::journal::event::Ending;
+use reach_shared::journal::event::{Ending, SUPERSEDED};
 use reach_shared::journal::outcome::{ItemKind, Status};
 use reach_shared::journal::state::{Ledger, RunState, TaskState};
 use reach_shared::time::Millis;
@@ -19,6 +19,9 @@ use super::{awaited_person, pipeline, unconfirmed};
 
 /// How a run with nothing left to do ends, or what it waits for.
 pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
+    if ledger.run.was_superseded() {
+        return Ending::answered(Status::Cancelled, "").because(SUPERSEDED);
+    }
     unconfirmed::account_for(file, ledger, own_ending(file, ledger, now), now)
 }
 

@@ -15,6 +15,7 @@ use reach_store::{Append, Commit, Lease, Loss, Release, StoreError};
 use tokio::sync::watch;
 
 use super::resources::Resources;
+use crate::conversation::outgoing;
 use crate::error::Error;
 
 /// Numbers a run's events, folds them into its state, and queues them for the store.
@@ -151,7 +152,16 @@ impl Sequencer {
             attention: signals_seen,
             unlearned: has_lessons,
         };
-        let append = self.append_of(vec![event], &settled).releasing(release);
+        let chat = outgoing::of(
+            &self.resources.topology.file,
+            &self.ledger(),
+            &settled,
+            event.at,
+        );
+        let append = self
+            .append_of(vec![event], &settled)
+            .releasing(release)
+            .telling(chat);
         match self
             .resources
             .store

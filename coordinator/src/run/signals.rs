@@ -1,10 +1,11 @@
-//! Takes in what has reached a run from outside: decisions, a take-over and a cancel.
+//! Takes in what has reached a run from outside: decisions, a take-over, a cancel and a newer
+//! message.
 //!
 //! Any process can store such a signal, but only the run's owner may write to its journal. So the
 //! owner reads the signals here and records each as an event.
 
 use reach_shared::id::ItemId;
-use reach_shared::journal::event::{Choice, Payload, Ruling};
+use reach_shared::journal::event::{Choice, Payload, Ruling, SUPERSEDED};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
 use reach_shared::time::{self, Millis};
@@ -38,7 +39,26 @@ pub(super) async fn record(store: &Store, sequencer: &mut Sequencer) -> Result<i
     if signals.cancel {
         sequencer.stop(Status::Cancelled, "cancelled");
     }
+    if signals.has_newer_message && can_give_way(&sequencer.ledger().run) {
+        sequencer.stop(Status::Cancelled, SUPERSEDED);
+    }
     Ok(signals.attention)
+}
+
+/// Whether a channel's run could be begun again with a newer message, as if it had never been.
+///
+/// That holds until it has changed anything, or anyone has heard of it.
+fn can_give_way(run: &RunState) -> bool {
+    let is_unheard_of = !run.is_late()
+        && run.answered_at.is_none()
+        && run.taken_over_by.is_none()
+        && run.joined_escalation().is_none()
+        && run.open_items().is_empty();
+    let has_changed_anything = run.calls().any(|(_, call)| {
+        let has_left = call.is_write() && call.attempts > 0;
+        has_left || call.result().is_some_and(|result| !result.sets.is_empty())
+    });
+    run.channel().is_some() && run.stop.is_none() && is_unheard_of && !has_changed_anything
 }
 
 fn expired_items(run: &RunState, now: Millis) -> Vec<ItemId> {

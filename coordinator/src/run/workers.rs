@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ractor::{Actor, ActorId, ActorRef};
 use reach_shared::id::TaskId;
 use reach_shared::journal::event::Payload;
+use reach_shared::photo::Photo;
 use reach_shared::time;
 use reach_worker::{Agent, Assignment, WorkerActor, WorkerMessage};
 use tracing::Span;
@@ -52,6 +53,8 @@ pub(super) struct Workers {
     coordinator: ActorRef<Message>,
     running: HashMap<TaskId, RunningWorker>,
     started: u64,
+    /// The customer's photos, once the first worker has needed them.
+    photos: Option<Vec<Photo>>,
     spans: Spans,
 }
 
@@ -65,6 +68,7 @@ impl Workers {
             coordinator,
             running: HashMap::new(),
             started: 0,
+            photos: None,
             spans,
         }
     }
@@ -99,6 +103,9 @@ impl Workers {
         sequencer: &mut Sequencer,
     ) -> Result<(), Error> {
         for unattended in self.unattended(resources, sequencer) {
+            if self.photos.is_none() {
+                self.photos = Some(Box::pin(photos_to_show(resources, sequencer)).await?);
+            }
             if !unattended.has_started {
                 sequencer.record(Some(unattended.task), Payload::TaskStarted {});
             }
@@ -214,7 +221,23 @@ impl Workers {
             agent,
             run: Box::new(link),
             shelves: Box::new(shelves),
+            photos: self.photos.clone().unwrap_or_default(),
             ownership: resources.owner.clone(),
         }
     }
+}
+
+/// Photos are large, so they are read only if some model could be shown them.
+async fn photos_to_show(resources: &Resources, sequencer: &Sequencer) -> Result<Vec<Photo>, Error> {
+    if !resources
+        .topology
+        .file
+        .models
+        .values()
+        .any(|model| model.vision)
+    {
+        return Ok(Vec::new());
+    }
+    let photos = resources.store.photos().of_run(&sequencer.ledger().run);
+    Ok(photos.await?)
 }

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 
 use agent_reach::Event;
 use agent_reach::desk::{
-    CallRecord, Changes, Facts, ItemRecord, Message, Thread, ThreadCounts, View,
+    CallRecord, Changes, ChannelRef, Facts, ItemRecord, Message, Thread, ThreadCounts, View,
 };
 use axum::extract::State;
 use axum::response::IntoResponse;
@@ -129,6 +129,8 @@ struct Transcript {
     page: Page<Message>,
     /// The person who answers in place of the workers.
     taken_over_by: Option<String>,
+    /// The channel that it is on.
+    channel: Option<ChannelRef>,
 }
 
 async fn conversation_messages(
@@ -150,6 +152,7 @@ async fn conversation_messages(
     Ok(Json(Transcript {
         page: paging.page(messages, |message| message.id.clone()),
         taken_over_by: journal.taken_over_by(&id).await?,
+        channel: desk.channel_of(&id),
     }))
 }
 

@@ -11,6 +11,7 @@ pub(crate) mod mcp;
 pub(crate) mod memories;
 pub(crate) mod metrics;
 pub(crate) mod openai;
+pub(crate) mod photos;
 pub(crate) mod quality;
 pub(crate) mod runs;
 pub(crate) mod status;

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
+use crate::multipart::Form;
 
 pub(super) const IDEMPOTENCY_HEADER: &str = "Idempotency-Key";
 pub(super) const IDEMPOTENCY_DESCRIPTION: &str = "Makes a redelivery the same run.";
@@ -43,6 +44,11 @@ pub(super) struct NewRun {
     pub worker: Option<String>,
     /// For operators.
     pub depth: Option<Depth>,
+}
+
+impl Form for NewRun {
+    const TEXT_FIELD: &str = "input";
+    const JSON_FIELDS: &[&str] = &["context", "untrusted", "wait"];
 }
 
 impl NewRun {

@@ -15,8 +15,9 @@ use super::outcomes::{OutcomeResponse, wait_briefly};
 use super::visible::{Run, find_run, list_runs, with_outcome};
 use crate::auth::caller::Caller;
 use crate::error::Result;
-use crate::extract::{Body, Path, Query, context_filter};
+use crate::extract::{Path, Query, context_filter};
 use crate::guard::Access;
+use crate::multipart::WithPhotos;
 use crate::paging::{Page, Paging};
 use crate::routes::Routes;
 use crate::state::AppState;
@@ -25,7 +26,7 @@ pub(crate) fn add(routes: &mut Routes) {
     OutcomeResponse::document(
         routes
             .post("/v1/runs", Access::AnyKey, start)
-            .named("startRun", "Starts a run.")
+            .named("startRun", "Starts a run. As `multipart/form-data` it takes the same fields, and up to 5 `photo` parts.")
             .body::<NewRun>()
             .header(IDEMPOTENCY_HEADER, IDEMPOTENCY_DESCRIPTION),
     );
@@ -71,10 +72,16 @@ async fn start(
     State(state): State<AppState>,
     Extension(caller): Extension<Caller>,
     headers: HeaderMap,
-    Body(new_run): Body<NewRun>,
+    WithPhotos {
+        body: new_run,
+        photos,
+    }: WithPhotos<NewRun>,
 ) -> Result<OutcomeResponse> {
     let waits = new_run.wait == Some(true);
-    let request = new_run.into_request(&caller, &headers)?;
+    let mut request = new_run.into_request(&caller, &headers)?;
+    for photo in photos {
+        request = request.photo(photo);
+    }
     let run = state.runtime().submit(request).await?;
 
     // The run is stored. An error from here on would make its caller send it again, so the worst

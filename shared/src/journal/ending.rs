@@ -14,6 +14,8 @@ const RESOLVED: &str = "resolved";
 
 /// The reason of an ending that asks for a person.
 const HANDED_OVER: &str = "handed_over";
+/// The reason of a run that has given way to a newer message.
+pub const SUPERSEDED: &str = "superseded";
 
 /// How a task or a run ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

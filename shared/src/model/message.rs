@@ -8,6 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::photo::Photo;
+
 /// One request to a model.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -21,6 +23,9 @@ pub struct ModelRequest {
     pub examples: Vec<Message>,
     /// The conversation so far.
     pub messages: Vec<Message>,
+    /// The customer's latest photos, for a model that declares `vision`. They go with the last
+    /// [`Message::User`].
+    pub photos: Vec<Photo>,
     /// The JSON Schema that an answer must fit. `instructions` already states it.
     pub output: Option<Arc<Value>>,
     /// An answer would be rejected now, so a model that can be held to calling a tool should be.

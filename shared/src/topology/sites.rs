@@ -79,6 +79,7 @@ pub(super) fn of_tool(tool: &Tool) -> Vec<Site<'_>> {
     let once_key = tool.once.as_ref().map(|once| &once.key);
     sites.add(&["summary"], tool.summary.as_ref(), &["args", "result"]);
     sites.add(&["confirm"], tool.confirm.as_ref(), BEFORE_CALL);
+    sites.add(&["progress"], tool.progress.as_ref(), &[]);
     sites.add(&["once", "key"], once_key, BEFORE_CALL);
     sites.add(&["ok_when"], tool.ok_when.as_ref(), AFTER_CALL);
     sites.add(&["retry_when"], tool.retry_when.as_ref(), AFTER_CALL);

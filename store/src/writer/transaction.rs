@@ -6,19 +6,21 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use reach_shared::journal::event::Payload;
 use reach_shared::journal::outcome::Status;
 
 use super::job::{Job, NewRun, Target};
 use crate::append::{Append, OpenItem, Release};
 use crate::arg::Arg;
 use crate::bulk::{for_rows, insert_all};
+use crate::chat::outgoing;
 use crate::db::{Db, Pool, sql};
 use crate::error::Result;
 use crate::lease::{FIRST_EPOCH, Lease};
 use crate::marks::marks;
 use crate::record::NewEvents;
 use crate::row::row;
-use crate::{caps, request_keys};
+use crate::{caps, deliveries, photos, request_keys};
 
 /// Commits the jobs, and returns for each its lease, or `None` if it was refused.
 pub(super) async fn commit(pool: &Pool, jobs: &[Job]) -> Result<Vec<Option<Lease>>> {
@@ -245,13 +247,20 @@ async fn replace_items(db: &mut Db, run: i64, items: &[OpenItem]) -> Result<()> 
     insert_all(db, "inbox (run, seq, expires_at)", 3, rows).await
 }
 
+/// Stores what leaves for the outside, and gives a new run the photos that came with it.
 async fn queue_deliveries(db: &mut Db, run: i64, append: &Append) -> Result<()> {
-    let mut rows = Vec::new();
     for delivery in &append.deliveries {
-        let target = delivery.target.as_str();
-        rows.extend([run.into(), delivery.seq.into(), target.into()]);
+        deliveries::queue_notification(db, run, delivery.seq.into(), &delivery.target).await?;
     }
-    insert_all(db, "deliveries (run, seq, target)", 3, rows).await
+    if let Some(update) = &append.chat {
+        outgoing::apply(db, update).await?;
+    }
+    if let Some(first) = append.events.first()
+        && let Payload::RunAccepted(arrival) = &first.payload
+    {
+        photos::give_to_run(db, run, &arrival.photos).await?;
+    }
+    Ok(())
 }
 
 async fn stop_following(db: &mut Db, run: i64) -> Result<()> {

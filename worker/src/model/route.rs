@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reach_shared::model::message::{ModelReply, Usage};
+use reach_shared::photo::Photo;
 use reach_shared::privacy::Masking;
 use reach_shared::topology::secret::Redactor;
 use reach_shared::topology::{Limits, Provider};
@@ -52,6 +53,7 @@ impl Route {
             redactor,
             masking,
             can_fold: false,
+            photos: &[],
             began: Instant::now(),
             time_allowed: limits.deadline.0,
         }
@@ -93,12 +95,19 @@ pub(crate) struct Asking<'a> {
     masking: Option<&'a Masking>,
     /// Whether the caller could make a shorter prompt.
     can_fold: bool,
+    /// What a model with `vision` is shown beside the prompt.
+    photos: &'a [Photo],
     began: Instant,
     /// How long after it began a reply is still of use.
     time_allowed: Duration,
 }
 
-impl Asking<'_> {
+impl<'a> Asking<'a> {
+    /// Has these photos go with the prompt to each model that can see.
+    pub(crate) fn showing(self, photos: &'a [Photo]) -> Self {
+        Self { photos, ..self }
+    }
+
     /// Says whether the caller could make a shorter prompt. If so, an overflow is
     /// [`Unanswered::PromptTooLong`] rather than [`Unanswered::Failed`].
     pub(crate) fn foldable(self, can_fold: bool) -> Self {
@@ -122,6 +131,7 @@ impl Asking<'_> {
         let max_tokens = self.current.room.tokens();
         let prompter = self.prompter;
         let masking = masked::applied(self.masking, endpoint);
+        let photos = self.photos;
         let with_settings = || {
             let mut request = prompter();
             if let Some(masking) = masking {
@@ -129,6 +139,9 @@ impl Asking<'_> {
             }
             request.temperature = endpoint.settings.temperature;
             request.max_tokens = max_tokens;
+            if endpoint.settings.vision {
+                request.photos = photos.to_vec();
+            }
             request
         };
 
@@ -171,6 +184,11 @@ impl Asking<'_> {
             return Unanswered::PromptTooLong { model, error };
         } else if error.kind == ErrorKind::Exhausted {
             self.fall_back()
+        } else if self.current.endpoint.settings.vision && !self.photos.is_empty() {
+            // A provider refuses a photo that is damaged, or too large for it. The customer still
+            // needs an answer, in this turn and in those that inherit the photo.
+            self.photos = &[];
+            true
         } else {
             // A wrong key or request must be noticed, so no further fallback may hide it.
             self.others.retain(|other| other.has_given_way);

@@ -51,6 +51,7 @@ impl DynModel for TextCalls {
 fn as_plain_text(request: &ModelRequest) -> ModelRequest {
     let mut plain = ModelRequest::default();
     plain.output = request.output.clone();
+    plain.photos = request.photos.clone();
     plain.temperature = request.temperature;
     plain.max_tokens = request.max_tokens;
     for turn in fixed_turns(request).into_iter().chain(run_turns(request)) {

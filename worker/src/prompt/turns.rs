@@ -61,8 +61,23 @@ fn within(whole: &str, chars: usize) -> Cow<'_, str> {
     }
 }
 
-/// The first `chars` characters of a message, introduced by who wrote it.
+/// The first `chars` characters of a message, and a note of any photos that came with it.
+///
+/// The note suits any model, since a fallback may lack the `vision` of the model before it.
 pub(super) fn customer_message(message: CustomerMessage<'_>, chars: usize) -> String {
+    let text = introduced(message, chars);
+    let photos = match message.photos {
+        0 => return text,
+        1 => "a photo".to_owned(),
+        count => format!("{count} photos"),
+    };
+    format!(
+        "{text}\n[The customer attached {photos}, which the staff can see. Do not guess at a photo that you are not shown.]"
+    )
+}
+
+/// The first `chars` characters of a message, introduced by who wrote it.
+fn introduced(message: CustomerMessage<'_>, chars: usize) -> String {
     let text = within(message.text, chars);
     if message.is_untrusted {
         let marked = data("from=\"request\" untrusted=\"all\"", &text);
@@ -111,6 +126,7 @@ pub(super) fn add_given_history(messages: &mut Vec<Message>, view: TaskView<'_>,
     for turn in room.given_history(view) {
         let message = CustomerMessage {
             text: turn.message,
+            photos: 0,
             ..view.message()
         };
         let answer = if turn.answer.trim().is_empty() {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use reach_shared::journal::state::TaskView;
+use reach_shared::photo::Photo;
 use tokio::sync::oneshot;
 use tracing::Span;
 
@@ -47,6 +48,8 @@ pub struct Assignment {
     pub run: Box<dyn RunLink>,
     /// The worker's own memories and cards, for this run's customer.
     pub shelves: Box<dyn Shelves>,
+    /// The customer's latest photos, if any model of the topology can see them.
+    pub photos: Vec<Photo>,
     /// The hold under which a write leaves.
     pub ownership: Arc<dyn Ownership>,
     /// The task's span, which is the parent of the spans of its phases.

@@ -103,6 +103,7 @@ async fn ask(assignment: &Assignment, request: BuildRequest<'_>) -> Option<Answe
         .route
         .ask(request, &agent.limits, &agent.redactor, masking.as_deref())
         .foldable(can_fold)
+        .showing(&assignment.photos)
         .after_time_spent(assignment.read(|view| view.run_time()));
     loop {
         if assignment.read(|view| view.run_tokens()) >= agent.limits.max_run_tokens.get() {

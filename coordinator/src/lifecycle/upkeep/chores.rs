@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::future::{BoxFuture, join_all};
 use reach_worker::Notifier;
 
+use super::queue::OutageLog;
 use super::{notify, recovery, retention, schedule};
 use crate::error::Error;
 use crate::lifecycle::activations::Activations;
@@ -38,9 +39,7 @@ pub(crate) async fn keep_up(activations: &Arc<Activations>, notifier: &Notifier)
         })));
     }
     for (name, target) in &file.notify {
-        chores.push(Box::pin(repeat("notifying", move || {
-            notify::deliver_next(resources, notifier, name, target)
-        })));
+        chores.push(Box::pin(notify::deliver(resources, notifier, name, target)));
     }
     resources
         .draining
@@ -53,17 +52,9 @@ async fn repeat<Chore>(name: &str, chore: impl Fn() -> Chore)
 where
     Chore: Future<Output = Result<bool, Error>>,
 {
-    let mut was_failing = false;
+    let mut log = OutageLog::default();
     loop {
-        let result = chore().await;
-        // An outage is logged once, and not at every try.
-        if let Err(error) = &result
-            && !was_failing
-        {
-            tracing::warn!(%error, "{name} has failed, and is tried again until it works");
-        }
-        was_failing = result.is_err();
-        if !matches!(result, Ok(true)) {
+        if log.note(name, chore().await) != Some(true) {
             tokio::time::sleep(PAUSE).await;
         }
     }

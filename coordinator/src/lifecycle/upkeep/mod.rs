@@ -2,6 +2,8 @@
 
 mod chores;
 mod notify;
+pub(crate) mod outbox;
+pub(crate) mod queue;
 mod recovery;
 mod retention;
 mod schedule;

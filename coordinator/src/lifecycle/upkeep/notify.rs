@@ -3,23 +3,20 @@
 //! The store keeps only which event a notification tells of. Its text is made from the journal when
 //! it is sent, so that erasing a run erases it too.
 
-use std::time::Duration;
-
+use futures::future::BoxFuture;
 use reach_shared::journal::outcome::InboxItem;
 use reach_shared::journal::state::RunState;
 use reach_shared::language::{self, Language};
 use reach_shared::topology::Notify;
 use reach_shared::{text, time};
+use reach_store::{Delivery, notify_target};
 use reach_worker::{Notifier, Retry};
 use serde_json::{Value, json};
 
+use super::outbox::{self, Courier, Sent};
 use crate::error::Error;
 use crate::run::Resources;
 
-/// A notification whose sender has died is sent again after this.
-const HOLD: Duration = Duration::from_secs(30);
-/// With the default backoff, so many attempts take about three days.
-const ATTEMPTS: u32 = 20;
 /// A chat message quotes this much of a request, a reason or a call, and twice that of an answer.
 const QUOTED_CHARS: usize = 150;
 
@@ -33,26 +30,46 @@ struct News {
     words: String,
 }
 
-/// Makes one attempt at a target's next notification, and returns whether there was any.
-pub(super) async fn deliver_next(
+/// Delivers the notifications of one `[notify]` table, for ever.
+pub(super) async fn deliver(
     resources: &Resources,
     notifier: &Notifier,
     name: &str,
     target: &Notify,
-) -> Result<bool, Error> {
+) {
+    let courier = NotifyCourier {
+        resources,
+        notifier,
+        target,
+    };
+    outbox::deliver(resources, &notify_target(name), &courier).await;
+}
+
+struct NotifyCourier<'a> {
+    resources: &'a Resources,
+    notifier: &'a Notifier,
+    target: &'a Notify,
+}
+
+impl Courier for NotifyCourier<'_> {
+    fn attempt<'a>(&'a self, delivery: &'a Delivery) -> BoxFuture<'a, Result<Sent, Error>> {
+        Box::pin(attempt(self, delivery))
+    }
+}
+
+async fn attempt(courier: &NotifyCourier<'_>, delivery: &Delivery) -> Result<Sent, Error> {
     let Resources {
         store, topology, ..
-    } = resources;
-    let now = time::now();
-    let held_until = now + time::millis(HOLD);
-    let Some(delivery) = store.deliveries().take(name, now, held_until).await? else {
-        return Ok(false);
+    } = courier.resources;
+    let target = courier.target;
+    let Some(run_id) = &delivery.run else {
+        return Ok(Ok(()));
     };
 
     // The run is told of as it stood at that event, whatever has happened since.
-    let mut run = RunState::new(delivery.run.clone());
-    let mut at = now;
-    let events = store.events().all(&delivery.run).await?;
+    let mut run = RunState::new(run_id.clone());
+    let mut at = time::now();
+    let events = store.events().all(run_id).await?;
     for event in events.iter().take(delivery.seq as usize) {
         run.apply(event);
         at = event.at;
@@ -79,27 +96,10 @@ pub(super) async fn deliver_next(
         failures: delivery.attempts,
     };
 
-    let mut again_at = None;
-    if let Err(mut failure) = notifier
-        .notify(target, &id, &payload, words.trim_end(), retry)
-        .await
-    {
-        if let Some(wait) = failure.wait
-            && delivery.attempts < ATTEMPTS
-        {
-            again_at = Some(time::now() + time::millis(wait));
-        }
-        topology.redactor.text(&mut failure.cause);
-        tracing::warn!(
-            run = %run.id,
-            to = name,
-            cause = failure.cause,
-            given_up = again_at.is_none(),
-            "a notification did not arrive"
-        );
-    }
-    store.deliveries().end(name, &delivery, again_at).await?;
-    Ok(true)
+    let sending = courier
+        .notifier
+        .notify(target, &id, &payload, words.trim_end(), retry);
+    Ok(sending.await)
 }
 
 /// A run's last event has either opened an inbox item or settled the run.

@@ -43,6 +43,7 @@ fn line(run: &RunState) -> Value {
         client: None,
         topology: None,
         history: Vec::new(),
+        photos: Vec::new(),
         ..run.arrival.clone()
     };
     let mut line = json!(request);

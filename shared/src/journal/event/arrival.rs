@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::id::ConversationId;
 use crate::journal::defaults::is_default;
 use crate::json::Object;
+use crate::photo::PhotoRef;
 use crate::topology::Depth;
 
 /// A request as it arrived.
@@ -13,6 +14,9 @@ use crate::topology::Depth;
 pub struct Arrival {
     /// The text of the request.
     pub input: String,
+    /// The photos that came with it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub photos: Vec<PhotoRef>,
     /// The facts that the host vouches for.
     #[serde(skip_serializing_if = "is_default")]
     pub context: Object,
@@ -58,4 +62,7 @@ pub struct Inherited {
     /// What the stand-ins of masked values are derived from. It is empty if nothing is masked.
     #[serde(skip_serializing_if = "is_default")]
     pub stand_in_key: String,
+    /// The photos of the latest turns. Unlike the rest, they are left behind as the turns are.
+    #[serde(skip_serializing_if = "is_default")]
+    pub photos: Vec<PhotoRef>,
 }

@@ -21,4 +21,4 @@ pub use ruling::{Choice, Ruling};
 pub use step::{Finding, Recall};
 pub use verdict::{Checked, Ground, Hold, Verdict};
 
-pub use super::ending::{Ending, Stop};
+pub use super::ending::{Ending, SUPERSEDED, Stop};

@@ -9,6 +9,7 @@ use strum::{Display, IntoStaticStr};
 
 use super::tree::CallSummary;
 use crate::journal::controls::{CapUse, Switch};
+use crate::photo::PhotoRef;
 use crate::time;
 use crate::topology::Approver;
 
@@ -24,6 +25,8 @@ pub enum ItemKind {
     UnknownOutcome,
     /// Take a task over and answer the customer.
     Escalation,
+    /// Send a message again that did not arrive, or give it up.
+    Undelivered,
 }
 
 impl ItemKind {
@@ -68,6 +71,11 @@ pub struct InboxItem {
     pub input: String,
     /// What the customer has written since asking for a person. Only the inbox's list has these.
     pub later_messages: Vec<String>,
+    /// The photos that the customer sent with the request, or shortly before it.
+    pub photos: Vec<PhotoRef>,
+    /// For a message that did not arrive, what it was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undelivered: Option<Undelivered>,
     /// The run's context.
     pub context: serde_json::Map<String, Value>,
     /// The run's conversation.
@@ -82,4 +90,13 @@ pub struct InboxItem {
     #[serde(serialize_with = "time::optional_rfc3339")]
     #[schemars(with = "Option<String>")]
     pub expires_at: Option<SystemTime>,
+}
+
+/// A message that did not arrive.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Undelivered {
+    /// The table of its target, such as `channels.desk` or `notify.shop`.
+    pub to: String,
+    /// What the customer was to be told. A notification has no text of its own.
+    pub text: Option<String>,
 }

@@ -13,7 +13,7 @@ pub(super) mod tree;
 
 pub use audit::{AuditEntry, WriteStatus};
 pub use customer_view::CustomerView;
-pub use inbox::{InboxItem, ItemKind};
+pub use inbox::{InboxItem, ItemKind, Undelivered};
 pub use labels::{Phase, Split, Verdict};
 pub use run::{Action, Outcome};
 pub use status::Status;

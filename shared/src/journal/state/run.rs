@@ -10,7 +10,7 @@ use super::call::{Call, CallStage};
 use super::numbered;
 use super::task::TaskState;
 use crate::id::{CallId, ItemId, RunId, Seq, TaskId};
-use crate::journal::ending::{Ending, Stop};
+use crate::journal::ending::{Ending, SUPERSEDED, Stop};
 use crate::journal::event::arrival::{Arrival, Inherited};
 use crate::journal::event::node::Node;
 use crate::journal::event::payload::{Event, Payload};
@@ -19,8 +19,9 @@ use crate::journal::outcome::inbox::ItemKind;
 use crate::journal::outcome::status::Status;
 use crate::json::{self, Object};
 use crate::model::message::Usage;
+use crate::photo::PhotoRef;
 use crate::time::Millis;
-use crate::topology::{Approver, Untrusted};
+use crate::topology::{Approver, Channel, Untrusted};
 
 /// All that a run's events have established so far.
 #[derive(Debug, Clone)]
@@ -162,6 +163,7 @@ impl RunState {
                 self.gathered
                     .stand_in_key
                     .clone_from(&inherited.stand_in_key);
+                self.gathered.photos.clone_from(&inherited.photos);
                 for task in &mut self.tasks {
                     task.resume();
                 }
@@ -277,6 +279,26 @@ impl RunState {
             .is_some_and(|stop| stop.status == Status::Cancelled)
     }
 
+    /// The name of the channel that it came by, if it came by one.
+    pub fn channel(&self) -> Option<&str> {
+        Channel::behind(self.arrival.client.as_deref()?)
+    }
+
+    /// Whether it has given way to a later run, which has its message together with a newer one.
+    pub fn was_superseded(&self) -> bool {
+        self.stop
+            .as_ref()
+            .is_some_and(|stop| stop.reason == SUPERSEDED)
+    }
+
+    /// The photos of its customer's latest turns and of its own request, oldest first.
+    pub fn photos(&self) -> Vec<PhotoRef> {
+        let mut photos = self.gathered.photos.clone();
+        photos.retain(|earlier| !self.arrival.photos.contains(earlier));
+        photos.extend(self.arrival.photos.iter().cloned());
+        photos
+    }
+
     /// Whether a call must not leave because a person has the conversation, and may be doing the
     /// same thing by hand. What an operator has approved or resolved is such a person's own wish.
     pub fn withholds(&self, call: &Call) -> bool {
@@ -303,7 +325,7 @@ impl RunState {
 
     /// Whether each of its answers adds to the one before. Otherwise each stands for the whole run.
     fn is_a_dialogue(&self) -> bool {
-        self.has_asked_to_confirm || self.taken_over_by.is_some()
+        self.has_asked_to_confirm || self.taken_over_by.is_some() || self.channel().is_some()
     }
 
     /// The escalation of an earlier turn that its message has joined, in place of being answered.

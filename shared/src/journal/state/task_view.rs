@@ -291,6 +291,8 @@ pub struct CustomerMessage<'a> {
     pub is_untrusted: bool,
     /// The customer wrote nothing: the run records what a person on the team wrote to them.
     pub is_staff_reply: bool,
+    /// How many photos came with it.
+    pub photos: usize,
 }
 
 impl<'a> CustomerMessage<'a> {
@@ -299,6 +301,7 @@ impl<'a> CustomerMessage<'a> {
             text: &run.arrival.input,
             is_untrusted: run.arrival.untrusted,
             is_staff_reply: run.arrival.reply.is_some(),
+            photos: run.arrival.photos.len(),
         }
     }
 }

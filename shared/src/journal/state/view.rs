@@ -10,7 +10,7 @@ use super::run::{OpenItem, RunState};
 use super::task::TaskState;
 use crate::journal::event::verdict::Hold;
 use crate::journal::outcome::audit::{AuditEntry, WriteStatus};
-use crate::journal::outcome::inbox::InboxItem;
+use crate::journal::outcome::inbox::{InboxItem, ItemKind, Undelivered};
 use crate::journal::outcome::run::{Action, Outcome};
 use crate::journal::outcome::status::Status;
 use crate::journal::outcome::tree::{CallSummary, Hypothesis, Task};
@@ -66,11 +66,47 @@ impl RunState {
             switch: hold.switch.map(|switch| *switch),
             input: self.arrival.input.clone(),
             later_messages: Vec::new(),
+            photos: self.photos(),
+            undelivered: None,
             conversation: self.arrival.conversation.clone().map(String::from),
             context: self.context(),
             tried: tried.map(summary).collect(),
             opened_at: time::to_system(opening.at),
             expires_at: item.expires_at.map(time::to_system),
+        }
+    }
+
+    /// The inbox item for a message about this run that has failed for good.
+    pub fn undelivered_item(
+        &self,
+        id: String,
+        message: Undelivered,
+        why: String,
+        at: Millis,
+    ) -> InboxItem {
+        InboxItem {
+            id,
+            run: self.id.to_string(),
+            kind: ItemKind::Undelivered,
+            worker: String::new(),
+            tool: None,
+            args: None,
+            why,
+            approver: Approver::Operator,
+            then: Vec::new(),
+            agreed_by: Vec::new(),
+            input: self.arrival.input.clone(),
+            later_messages: Vec::new(),
+            photos: Vec::new(),
+            undelivered: Some(message),
+            approvers: Vec::new(),
+            caps: Vec::new(),
+            switch: None,
+            conversation: self.arrival.conversation.clone().map(String::from),
+            context: self.context(),
+            tried: Vec::new(),
+            opened_at: time::to_system(at),
+            expires_at: None,
         }
     }
 

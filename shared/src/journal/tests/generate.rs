@@ -204,6 +204,7 @@ impl<'a> Candidates<'a> {
                     Choice::Expired,
                     Choice::Withdrawn,
                 ]),
+                ItemKind::Undelivered => unreachable!("no event opens such an item"),
                 ItemKind::UnknownOutcome => self.pick([Choice::Happened, Choice::NotHappened]),
                 ItemKind::Escalation => Choice::Answered {
                     answer: "Done.".into(),

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::card;
 use crate::topology::check::common::check_name;
 use crate::topology::check::{
-    backend, coordinator, customer, expressions, model, service, tool, tool_count, worker,
+    backend, channel, coordinator, customer, expressions, model, service, tool, tool_count, worker,
 };
 use crate::topology::context::ContextKeys;
 use crate::topology::fault::Faults;
@@ -63,5 +63,6 @@ pub(crate) fn check_all(
         }
     }
     service::check(file, faults);
+    channel::check(file, faults);
     customer::check(file, context_keys, faults);
 }

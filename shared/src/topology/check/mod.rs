@@ -9,6 +9,7 @@ pub(super) mod arguments;
 mod backend;
 mod bound;
 mod caps;
+mod channel;
 mod common;
 mod coordinator;
 mod customer;

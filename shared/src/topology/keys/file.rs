@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::time::Period;
 use crate::topology::expression::rule::Rule;
+use crate::topology::keys::channel::Channel;
 use crate::topology::keys::coordinator::{Coordinator, Notices, Stage};
 use crate::topology::keys::database::DatabaseUrl;
 use crate::topology::keys::learning::{Embeddings, Seed};
@@ -64,6 +65,8 @@ pub struct File {
     pub cards: Vec<Seed>,
     /// Who may use `reach serve`.
     pub server: ServerSettings,
+    /// The ways by which customers write, by name.
+    pub channels: IndexMap<String, Channel>,
     /// Who is told of inbox items and outcomes, by name.
     pub notify: IndexMap<String, Notify>,
     /// Requests that `reach serve` makes by the clock.

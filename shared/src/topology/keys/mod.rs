@@ -6,6 +6,7 @@
 
 pub(super) mod backend;
 pub(super) mod cap;
+pub(super) mod channel;
 pub(super) mod coordinator;
 pub(super) mod database;
 pub(super) mod file;

@@ -45,6 +45,9 @@ pub struct Model {
     /// How the model is offered tools, and calls them.
     #[serde(default)]
     pub tool_calls: ToolCalls,
+    /// It can see photos. Any other model is only told that the customer has sent some.
+    #[serde(default)]
+    pub vision: bool,
     /// Other models, tried in order when this one stays down, is throttled or has no balance.
     #[serde(default)]
     pub fallback: Vec<String>,

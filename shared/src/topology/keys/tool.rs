@@ -78,6 +78,9 @@ pub struct Tool {
     /// runtime uses it to say what was done and what was not. It also reads `result`, which is null
     /// unless the call has succeeded.
     pub summary: Option<Template>,
+    /// What a customer in the web chat reads while the tool is at work, such as `Looking up your
+    /// order…`.
+    pub progress: Option<Template>,
     /// A draft that nobody has decided by then counts as rejected.
     pub expires_after: Option<Period>,
     /// Context that a successful call adds, once per conversation.

@@ -28,6 +28,11 @@ pub(crate) fn collect(file: &File, redactor: &mut Redactor) {
         add_webhook(target.url.expose(), redactor);
         redactor.add(target.secret.expose());
     }
+    for channel in file.channels.values() {
+        redactor.add(channel.secret.expose());
+        redactor.add(channel.token.expose());
+        redactor.add(channel.aes_key.expose());
+    }
     add_database(&file.store.url, redactor);
     for server in file.mcp.values() {
         add_named(&server.headers, redactor);

@@ -14,9 +14,12 @@ use crate::topology::load::report::Problem;
 const EACH: &str = "*";
 
 /// Where the secrets stand that let their holder in, or sign in the topology's name.
-const PLACES: [&[&str]; 3] = [
+const PLACES: &[&[&str]] = &[
     &["server", "keys", EACH, "key"],
     &["notify", EACH, "secret"],
+    &["channels", EACH, "secret"],
+    &["channels", EACH, "token"],
+    &["channels", EACH, "aes_key"],
     &["tools", EACH, "chat", "secret"],
 ];
 

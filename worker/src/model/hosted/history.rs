@@ -10,6 +10,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use reach_shared::model::message::{Message, ModelReply, ModelRequest, ToolCall};
+use reach_shared::photo::Photo;
 use serde_json::{Value, json};
 
 use super::quirks::{Quirk, Quirks};
@@ -24,6 +25,11 @@ const PROTOCOL_DATA: usize = 1;
 /// One turn of the conversation. It borrows from the request.
 pub(super) enum Turn<'a> {
     User(&'a str),
+    /// The user's last message, if photos go with it.
+    Photos {
+        text: &'a str,
+        photos: &'a [Photo],
+    },
     Assistant(PastReply<'a>),
     /// The result of the call that has this [`PastCall::id`].
     Result {
@@ -82,7 +88,20 @@ pub(super) fn turns<'a>(request: &'a ModelRequest, mark: &str, quirks: Quirks) -
     for message in &request.messages {
         history.push(message);
     }
+    attach_photos(&mut history.turns, &request.photos);
     history.turns
+}
+
+fn attach_photos<'a>(turns: &mut [Turn<'a>], photos: &'a [Photo]) {
+    if photos.is_empty() {
+        return;
+    }
+    for turn in turns.iter_mut().rev() {
+        if let Turn::User(text) = *turn {
+            *turn = Turn::Photos { text, photos };
+            return;
+        }
+    }
 }
 
 /// The turns so far, and what is needed to add the next.

@@ -53,6 +53,11 @@ enum Message<'a> {
     User {
         content: &'a str,
     },
+    /// A message of the user that has parts.
+    #[serde(rename = "user")]
+    Parts {
+        content: Vec<Value>,
+    },
     Assistant {
         content: Option<&'a str>,
         /// Reasoning as DeepSeek and Kimi want it back.
@@ -150,6 +155,14 @@ fn messages<'a>(prompt: &'a Prompt<'a>) -> Vec<Message<'a>> {
     for turn in &prompt.turns {
         messages.push(match turn {
             Turn::User(content) => Message::User { content },
+            Turn::Photos { text, photos } => {
+                let mut content = vec![json!({"type": "text", "text": text})];
+                for photo in *photos {
+                    content
+                        .push(json!({"type": "image_url", "image_url": {"url": photo.data_url()}}));
+                }
+                Message::Parts { content }
+            }
             Turn::Assistant(reply) => assistant_message(reply, with_reasoning, prompt.quirks),
             Turn::Result { id, content } => Message::Tool {
                 tool_call_id: id,
@@ -168,7 +181,7 @@ fn wants_reasoning_content(prompt: &Prompt<'_>) -> bool {
     }
     let shows_the_field = |turn: &Turn<'_>| match turn {
         Turn::Assistant(reply) => came_with_reasoning_content(reply),
-        Turn::User(_) | Turn::Result { .. } => false,
+        Turn::User(_) | Turn::Photos { .. } | Turn::Result { .. } => false,
     };
     prompt.quirks.has(Quirk::ReasoningAlways) || prompt.turns.iter().any(shows_the_field)
 }

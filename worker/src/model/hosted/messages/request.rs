@@ -145,6 +145,17 @@ impl Conversation {
 
     fn push_turn(&mut self, turn: &Turn<'_>) {
         match turn {
+            Turn::Photos { text, photos } => {
+                for photo in *photos {
+                    let source = json!({
+                        "type": "base64",
+                        "media_type": photo.media_type(),
+                        "data": photo.base64(),
+                    });
+                    self.push_block("user", json!({"type": "image", "source": source}));
+                }
+                self.push_turn(&Turn::User(text));
+            }
             Turn::User(text) => {
                 self.push_text("user", text);
                 self.has_lost_thinking = false;

@@ -50,6 +50,14 @@ fn input(turns: &[Turn<'_>]) -> Vec<Value> {
     for turn in turns {
         match turn {
             Turn::User(text) => items.push(json!({"role": "user", "content": text})),
+            Turn::Photos { text, photos } => {
+                let mut parts = vec![json!({"type": "input_text", "text": text})];
+                for photo in *photos {
+                    let url = photo.data_url();
+                    parts.push(json!({"type": "input_image", "image_url": url, "detail": "auto"}));
+                }
+                items.push(json!({"role": "user", "content": parts}));
+            }
             Turn::Assistant(reply) => match reply.opaque.as_array() {
                 Some(kept) => push_kept_items(kept, &reply.calls, &mut items),
                 None => push_text_and_calls(reply, &mut items),

@@ -1,0 +1,212 @@
+//! A chat's messages as an adapter hands them in, and as their customer sees them.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use reach_shared::photo::{Photo, PhotoRef};
+use reach_shared::time;
+use reach_store::{ChatMessage, MessageBody};
+use serde::Serialize;
+
+use crate::desk::Sender;
+
+/// What a customer has sent. Start from its default.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Incoming {
+    /// The sender's id for it. The same id again, in the same chat, is the same message.
+    pub id: Option<String>,
+    /// What they wrote.
+    pub text: String,
+    /// The photos that came with it.
+    pub photos: Vec<Photo>,
+    /// The service's names for its photos, which [`Service::fetch`](super::Service::fetch) is asked
+    /// for later, so that the service need not wait for them.
+    pub remote_photos: Vec<String>,
+    /// It has something else, such as a voice message. The customer is told that this was not read.
+    pub is_unreadable: bool,
+    /// The button that they pressed. With one, all else is ignored.
+    pub choice: Option<Choice>,
+    /// The tag of the language that their app is in.
+    pub language: Option<String>,
+}
+
+/// One of the two buttons of a question. As text it is short enough for any service's button.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Choice {
+    /// The number of the message that asked.
+    pub message: i64,
+    /// Whether it is the yes.
+    pub is_yes: bool,
+}
+
+impl Choice {
+    /// Reads the form that `Display` writes.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (answer, message) = text.strip_prefix("reach-")?.split_once('-')?;
+        let is_yes = match answer {
+            "yes" => true,
+            "no" => false,
+            _ => return None,
+        };
+        let message = message.parse().ok()?;
+        Some(Self { message, is_yes })
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let answer = if self.is_yes { "yes" } else { "no" };
+        write!(f, "reach-{answer}-{}", self.message)
+    }
+}
+
+/// What came of an incoming message.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Received {
+    /// It is on disk, since now or since an earlier delivery.
+    Stored(Message),
+    /// It is a button of this question, which can no longer be answered. Nothing was changed.
+    Stale(Message),
+    /// It was not stored. A customer on a service has been told why.
+    Refused(Refused),
+}
+
+/// Why a message was not stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refused {
+    /// It has no text and no photo.
+    #[error("the message is empty")]
+    Empty,
+    /// It is a button of no question in this chat.
+    #[error("this chat has no such question")]
+    NoSuchQuestion,
+    /// Its text is over the channel's `max_chars`.
+    #[error("the message is too long")]
+    TooLong,
+    /// It has more than five photos.
+    #[error("a message has at most 5 photos")]
+    TooManyPhotos,
+    /// Its chat is over the channel's `messages_per_minute`, for this much longer.
+    #[error("too many messages were sent; wait a moment")]
+    TooFast(Duration),
+    /// Its sender is anonymous, and the channel's budget is used up for this much longer.
+    #[error("no more messages from visitors can be taken today")]
+    OverBudget(Duration),
+}
+
+/// A message as its chat's customer sees it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// Its number as text.
+    pub id: String,
+    /// Its number, which is higher for each later message of its chat.
+    pub seq: i64,
+    /// Which side it is from.
+    pub from: Sender,
+    /// What was said.
+    pub text: String,
+    /// When it was stored.
+    #[serde(serialize_with = "time::rfc3339")]
+    pub at: SystemTime,
+    /// The id that the customer sent it with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_id: Option<String>,
+    /// The customer's photos.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub photos: Vec<PhotoRef>,
+    /// The help articles that an answer rests on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Link>,
+    /// The buttons of a request to confirm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm: Option<Confirm>,
+    /// The name of the person on the team who wrote it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The run whose answer it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+}
+
+/// A help article.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Link {
+    /// Its title.
+    pub title: String,
+    /// Where customers can read it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+}
+
+/// The buttons of a request to confirm.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Confirm {
+    /// Whether pressing one would still decide anything.
+    pub open: bool,
+    /// The label of the yes.
+    pub yes: String,
+    /// The label of the no.
+    pub no: String,
+}
+
+/// Some of a chat's messages.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Page {
+    /// The messages, oldest first.
+    pub items: Vec<Message>,
+    /// Whether there are older ones.
+    pub more: bool,
+}
+
+impl Message {
+    /// Leaves out all that is stored for the runtime or the team. `is_open` is for a question.
+    pub(super) fn of(stored: ChatMessage, is_open: bool) -> Self {
+        let mut message = Self {
+            id: stored.seq.to_string(),
+            seq: stored.seq,
+            from: Sender::Customer,
+            text: String::new(),
+            at: time::to_system(stored.at),
+            client_id: None,
+            photos: Vec::new(),
+            sources: Vec::new(),
+            confirm: None,
+            name: None,
+            run: None,
+        };
+        match stored.body {
+            MessageBody::Heard(heard) => {
+                message.text = heard.text;
+                message.client_id = heard.client_id;
+                message.photos = heard.photos;
+            }
+            MessageBody::Said(said) => {
+                message.from = match said.staff {
+                    Some(_) => Sender::Staff,
+                    None => Sender::Agent,
+                };
+                message.text = said.text;
+                message.name = said.staff;
+                message.run = stored.run;
+                for source in said.sources {
+                    message.sources.push(Link {
+                        title: source.title,
+                        url: source.url,
+                    });
+                }
+                message.confirm = said.question.map(|question| Confirm {
+                    open: is_open,
+                    yes: question.yes,
+                    no: question.no,
+                });
+            }
+        }
+        message
+    }
+}

@@ -1,0 +1,87 @@
+//! [`Service`], which is all that the runtime needs of an adapter to reach a service's customers.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use reach_worker::Retry;
+use serde_json::Value;
+
+use super::message::Message;
+
+/// A wait doubles only so often. A customer is waiting, so with the default backoff a message is
+/// tried every four minutes, and is in the inbox within the hour.
+const DOUBLINGS: u32 = 9;
+
+/// A request to a service that is under way.
+pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, Failure>> + Send + 'a>>;
+
+/// A service through which customers write. [`Channel::connect`](super::Channel::connect) sees to
+/// order, retries and failures, so each method makes one attempt, within a time limit of its own.
+pub trait Service: Send + Sync {
+    /// The requests that bring a message to its customer, in order. They must be the same each time,
+    /// because after a failure only those are sent that have not arrived.
+    fn parts(&self, outgoing: &Outgoing) -> Vec<Value>;
+
+    /// Sends one of those.
+    fn send<'a>(&'a self, part: &'a Value) -> Pending<'a, ()>;
+
+    /// Downloads one of a message's [`remote_photos`](super::Incoming::remote_photos).
+    fn fetch<'a>(&'a self, photo: &'a str) -> Pending<'a, Vec<u8>>;
+}
+
+/// A message on its way to a service.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outgoing {
+    /// Its number in the outbox. Each attempt has the same.
+    pub delivery: i64,
+    /// What the adapter gave as its chat's address.
+    pub address: Value,
+    /// What the customer is to see.
+    pub message: Message,
+    /// If the conversation goes to the service's own agents, a summary for them alone.
+    pub hand_over: Option<String>,
+}
+
+/// Why a request to a service did not work.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{cause}")]
+pub struct Failure {
+    cause: String,
+    may_pass: bool,
+    retry_after: Option<Duration>,
+}
+
+impl Failure {
+    /// The same request may work later, though not before `retry_after`.
+    pub fn passing(cause: impl Into<String>, retry_after: Option<Duration>) -> Self {
+        Self {
+            cause: cause.into(),
+            may_pass: true,
+            retry_after,
+        }
+    }
+
+    /// The service has refused, and would refuse again.
+    pub fn lasting(cause: impl Into<String>) -> Self {
+        Self {
+            cause: cause.into(),
+            may_pass: false,
+            retry_after: None,
+        }
+    }
+
+    /// The wait that the service has asked for.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
+    }
+
+    /// How long to wait after so many failures, if another attempt could work.
+    pub(super) fn wait(&self, backoff: Duration, failures: u32) -> Option<Duration> {
+        if !self.may_pass {
+            return None;
+        }
+        let failures = failures.min(DOUBLINGS);
+        Some(Retry { backoff, failures }.wait(self.retry_after))
+    }
+}

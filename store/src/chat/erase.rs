@@ -1,0 +1,51 @@
+//! What forgetting a customer and pruning old runs do to chats and photos.
+//!
+//! A chat's messages, photos and deliveries go with its row.
+
+use reach_shared::time::{self, Millis};
+
+use crate::db::{Db, sql};
+use crate::error::Result;
+use crate::marks::mark_pattern;
+
+/// A photo is stored just before its run. One that has none by now came with a refused request.
+const UNCLAIMED_AFTER: Millis = 60_000;
+/// A budget looks at one day, in any time zone.
+const SPENDING_KEPT: Millis = 2 * 86_400_000;
+
+/// Erases the chats of these runs, and those whose sender has this context value. It must come
+/// before the runs lose their conversation.
+pub(crate) async fn forget(db: &mut Db, runs: &[i64], key: &str, value: &str) -> Result<()> {
+    let chats = "DELETE FROM chats
+        WHERE marks LIKE $1 OR id IN (SELECT conversation FROM runs WHERE n = ANY($2))";
+    sql(chats)
+        .bind(mark_pattern(key, Some(value)))
+        .bind(runs.to_vec())
+        .run(db)
+        .await?;
+    sql("DELETE FROM photos WHERE run = ANY($1)")
+        .bind(runs.to_vec())
+        .run(db)
+        .await?;
+    delete_unclaimed_photos(db, time::now()).await
+}
+
+/// Deletes the chats that have been silent since `before`, and whose runs have all been pruned.
+pub(crate) async fn prune(db: &mut Db, before: Millis, now: Millis) -> Result<()> {
+    let chats = "DELETE FROM chats WHERE changed_at <= $1 AND due_at IS NULL
+        AND NOT EXISTS (SELECT 1 FROM runs WHERE conversation = chats.id)";
+    sql(chats).bind(before).run(db).await?;
+    sql("DELETE FROM spending WHERE at < $1")
+        .bind(now - SPENDING_KEPT)
+        .run(db)
+        .await?;
+    delete_unclaimed_photos(db, now).await
+}
+
+async fn delete_unclaimed_photos(db: &mut Db, now: Millis) -> Result<()> {
+    sql("DELETE FROM photos WHERE run IS NULL AND chat IS NULL AND at < $1")
+        .bind(now - UNCLAIMED_AFTER)
+        .run(db)
+        .await?;
+    Ok(())
+}
