@@ -111,6 +111,7 @@ async fn count(nodes: &[RwLock<Node>], customer: u64, on_the_web: bool, stop: &A
 
 /// Kills nodes while customers count on both channels. Each must get every number back once, and
 /// in order. Only Chatwoot may be sent an answer twice in a row, if a node dies as it sends it.
+#[expect(clippy::print_stdout, reason = "the manual's figure is read from it")]
 async fn count_through_kills(world: &World, nodes: usize, kills: u64) {
     echoing(world);
     let nodes = join_all((0..nodes).map(async |_| RwLock::new(world.serve().await))).await;
