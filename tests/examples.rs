@@ -12,24 +12,31 @@ async fn the_analyst_explains_the_fall_and_its_cards_name_real_traps() {
     let world = World::new().await;
     let topology = world.example("ops-analyst", "", "");
     let think = |thought: serde_json::Value| say(&thought.to_string());
-    let one_day = |metric, day| json!({"metric": metric, "channel": "ads", "day": day});
+    let asking = |premise: &str, query: &str| {
+        let mut node = asking(premise, query);
+        node["tool"] = "ask_warehouse".into();
+        node
+    };
+    let by_channel = "SELECT channel, sum(value) AS total FROM metrics \
+        WHERE metric = 'reg_uv' AND replace(day, '/', '-') >= '2026-11-23' GROUP BY channel";
+    let one_day = |metric: &str, day: &str| {
+        let filter = format!("metric = '{metric}' AND channel = 'ads' AND day = '{day}'");
+        json!({"query": format!("SELECT value FROM metrics WHERE {filter}")})
+    };
+    let explanation = "Ads brought only 252, since its budget ran out on November 24.";
     let model = ScriptedModel::new([
-        think(plan("Compare the weeks.")),
-        ModelReply::call(
-            "week_by_channel",
-            json!({"metric": "signups", "weeks_ago": 0}),
-        ),
+        think(json!({"plan": [
+            asking("One channel fell", by_channel),
+            asking("A change caused it", "SELECT * FROM notes"),
+        ]})),
         think(json!({
-            "verdicts": verdict(2, true, "\"total\": 252"),
-            "plan": [node("Read the notes.", json!({"cites": 2}))],
+            "verdicts": verdict(2, true, "ads|252"),
+            "answer": {"text": explanation, "quotes": ["budget ran out"], "show": {"node": 2, "as": "bar"}},
         })),
-        ModelReply::call("channel_notes", json!({"channel": "ads"})),
-        think(
-            json!({"answer": answer("The ads budget ran out.", "The monthly ads budget ran out")}),
-        ),
-        ModelReply::call("one_day", one_day("new users", "2026/11/25"))
-            .and_call("one_day", one_day("signups", "2026-11-25"))
-            .and_call("one_day", one_day("signups", "2026/11/25")),
+        ModelReply::call("ask_warehouse", one_day("new users", "2026/11/25"))
+            .and_call("ask_warehouse", one_day("reg_uv", "2026-11-25"))
+            .and_call("ask_warehouse", one_day("reg_uv", "2026/11/25"))
+            .and_call("ask_warehouse", json!({"query": "SELECT * FROM salaries"})),
         say("21."),
     ]);
     let runtime = Runtime::builder(topology)
@@ -37,25 +44,21 @@ async fn the_analyst_explains_the_fall_and_its_cards_name_real_traps() {
         .start()
         .await
         .unwrap();
-    let why = run_and_learn(
-        &runtime,
-        Request::new("Why did new users fall this week?").conversation("1"),
-    )
-    .await;
-    assert_eq!(why.answer.unwrap(), "The ads budget ran out.");
+    let why = Request::new("Why did new users fall this week?").conversation("1");
+    let why = run_and_learn(&runtime, why).await;
+    assert_eq!(why.answer.unwrap(), explanation);
+    assert_eq!(why.exhibits[0].rows.len(), 3);
     assert_eq!(last_seen(&model).matches("(verified)").count(), 3);
 
-    run_and_learn(
-        &runtime,
-        Request::new("And ads on November 25?").conversation("1"),
-    )
-    .await;
-    let [.., alias, dashes, right] = &last_results(&model)[..] else {
+    let follow_up = Request::new("And ads on November 25?").conversation("1");
+    assert_ends(&run_and_learn(&runtime, follow_up).await, Status::Done, "");
+    let [.., alias, dashes, right, unlisted] = &last_results(&model)[..] else {
         panic!()
     };
     assert_has(alias, &["[]"]);
     assert_has(dashes, &["[]"]);
     assert_has(right, &["\"value\":21"]);
+    assert_has(unlisted, &["salaries cannot be read"]);
 }
 
 /// A row for [`by_tool`]: the worker whose first tool is `first_tool` makes this call.

@@ -289,7 +289,7 @@ fn more_tools_than_a_provider_takes_are_refused_at_load() {
         }
         Topology::parse(&source.replace("$WORLD", "http://127.0.0.1"), "agents.toml")
     };
-    assert!(load("openai", 122).is_ok());
+    assert!(load("openai", 121).is_ok());
     assert!(load("anthropic", 129).is_ok());
     let error = load("deepseek", 123).unwrap_err().to_string();
     assert_has(error, &["`desk` holds 123 tools", "takes 128"]);

@@ -38,7 +38,7 @@ async fn frames_show_what_each_iteration_saw_and_a_diff_what_changed() {
     let iterations: Vec<_> = frames.iter().map(|frame| &frame["iteration"]).collect();
     assert_eq!(json!(iterations), json!([1, null, 2, null, 3]));
     assert_eq!(frames[1]["calls"][0]["result"], json!({"ads": "fell"}));
-    for (frame, request) in frames.iter().zip(model.requests()) {
+    for (frame, request) in frames.iter().step_by(2).zip(model.requests()) {
         let [agent_reach::model::Message::User(seen)] = &request.messages[..] else {
             panic!("{request:?}")
         };

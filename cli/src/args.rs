@@ -133,6 +133,13 @@ pub(crate) enum Records {
     Holds,
     /// List runs, newest first
     Runs(Runs),
+    /// Show a run's outcome, or save the tables and charts of its answer
+    Show {
+        run: String,
+        /// Write each table as CSV, and each chart as SVG too, into this folder
+        #[arg(long, value_name = "FOLDER")]
+        save: Option<PathBuf>,
+    },
     /// Show every event of a run
     Trace { run: String },
     /// List every write that was sent or drafted
@@ -420,6 +427,8 @@ pub(crate) enum Cards {
     List(CardList),
     /// Add a card, or merge it into one that says the same
     Add(CardFields),
+    /// Change what a card says
+    Edit(CardChanges),
     /// Vouch for a card; every customer's runs are then shown it
     Verify { id: i64 },
     /// Stop a card from being shown
@@ -453,6 +462,24 @@ pub(crate) struct CardFields {
     /// You vouch for it
     #[arg(long)]
     pub verified: bool,
+}
+
+/// The arguments of `reach cards edit`.
+#[derive(clap::Args)]
+pub(crate) struct CardChanges {
+    pub id: i64,
+    /// The situation that it is for
+    #[arg(long)]
+    pub scene: Option<String>,
+    /// What to do
+    #[arg(long)]
+    pub rule: Option<String>,
+    /// When the rule does not hold
+    #[arg(long)]
+    pub counterexample: Option<String>,
+    /// A few words to know it by
+    #[arg(long)]
+    pub title: Option<String>,
 }
 
 /// The arguments of `reach cards list`.

@@ -54,12 +54,13 @@ pub use api::switches::Switches;
 pub use error::{Error, StoreError};
 pub use reach_shared::amount::Amount;
 pub use reach_shared::article::{Found, Source, Survey, Unreadable};
-pub use reach_shared::card::{CardStatus, NewCard};
+pub use reach_shared::card::{CardEdit, CardStatus, NewCard};
+pub use reach_shared::exhibit::{Exhibit, ExhibitFile, ExhibitKind};
 pub use reach_shared::id::ConversationId;
 pub use reach_shared::journal::controls::{CapUse, Switch};
 pub use reach_shared::journal::outcome::{
-    Action, AuditEntry, CallSummary, CustomerView, Hypothesis, InboxItem, ItemKind, Outcome, Phase,
-    Split, Status, Task, Undelivered, WriteStatus,
+    Action, AuditEntry, CallSummary, CustomerView, Evidence, Hypothesis, InboxItem, ItemKind,
+    Outcome, Phase, Split, Standing, Status, Task, Undelivered, WriteStatus,
 };
 pub use reach_shared::long_number::quote_all as quote_long_numbers;
 pub use reach_shared::topology::{Approver, Depth, Permission, Role, TopologyError};

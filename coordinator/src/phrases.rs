@@ -90,6 +90,42 @@ pub(crate) const INCOMPLETE: Phrase = Phrase {
     ja: "申し訳ございません。ご依頼を完了できませんでした。",
 };
 
+/// Goes before the premises that an unfinished Ralph task has accepted.
+pub(crate) const FOUND: Phrase = Phrase {
+    en: "Found so far:",
+    zh: "目前已查明：",
+    es: "Comprobado hasta ahora:",
+    fr: "Établi jusqu’ici :",
+    de: "Bisher festgestellt:",
+    pt: "Confirmado até agora:",
+    it: "Accertato finora:",
+    ja: "これまでに確認できたこと：",
+};
+
+/// Goes before those that it has rejected.
+pub(crate) const RULED_OUT: Phrase = Phrase {
+    en: "Ruled out:",
+    zh: "已排除：",
+    es: "Descartado:",
+    fr: "Écarté :",
+    de: "Ausgeschlossen:",
+    pt: "Descartado:",
+    it: "Escluso:",
+    ja: "該当しなかったこと：",
+};
+
+/// Goes before the others.
+pub(crate) const STILL_OPEN: Phrase = Phrase {
+    en: "Still open:",
+    zh: "尚待查明：",
+    es: "Pendiente de comprobar:",
+    fr: "Reste à vérifier :",
+    de: "Noch offen:",
+    pt: "Ainda por verificar:",
+    it: "Ancora da verificare:",
+    ja: "未確認のこと：",
+};
+
 pub(crate) const CANCELLED: Phrase = Phrase {
     en: "Your request was cancelled.",
     zh: "您的请求已取消。",

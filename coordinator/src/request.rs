@@ -118,9 +118,15 @@ impl Request {
 
     /// The digests by which the store knows a redelivery, if the request has an idempotency key.
     pub(crate) fn key(&self) -> Option<RequestKey> {
+        let key = self.key_digest()?;
+        let mut arrival = json!(self.arrival);
+        // Another node may have started the same tick already, and that run then hands on more.
+        if let Some(fields) = arrival.as_object_mut() {
+            fields.remove("watch");
+        }
         Some(RequestKey {
-            key: self.key_digest()?,
-            request: json::digest(&json!(self.arrival)),
+            key,
+            request: json::digest(&arrival),
         })
     }
 

@@ -3,10 +3,17 @@
 CREATE TABLE metrics (
     day     TEXT NOT NULL, -- 2026-11-02, but the ads platform exports 2026/11/02
     channel TEXT NOT NULL,
-    metric  TEXT NOT NULL, -- signups, gmv and paid_orders; people say new users, revenue and sales
+    metric  TEXT NOT NULL, -- a code from the glossary
     value   INTEGER NOT NULL,
     PRIMARY KEY (metric, channel, day)
 );
+
+CREATE TABLE glossary (
+    metric  TEXT PRIMARY KEY,
+    meaning TEXT NOT NULL
+);
+
+INSERT INTO glossary VALUES ('reg_uv', 'new users, or signups'), ('ord_cnt', 'paid orders'), ('gmv', 'revenue');
 
 CREATE TABLE notes (
     channel TEXT NOT NULL,
@@ -17,7 +24,7 @@ CREATE TABLE notes (
 WITH RECURSIVE
     days(n, day) AS (SELECT 0, '2026-11-02' UNION ALL SELECT n + 1, date(day, '+1 day') FROM days WHERE n < 27),
     channels(channel, size) AS (VALUES ('ads', 120), ('search', 80), ('email', 30), ('partner', 20)),
-    kinds(metric, factor) AS (VALUES ('signups', 1), ('paid_orders', 2), ('gmv', 37))
+    kinds(metric, factor) AS (VALUES ('reg_uv', 1), ('ord_cnt', 2), ('gmv', 37))
 INSERT INTO metrics
 SELECT iif(channel = 'ads', replace(day, '-', '/'), day), channel, metric,
        (size + n * 7 % 11 + n / 7) * factor / iif(channel = 'ads' AND day >= '2026-11-24', 6, 1)
@@ -29,7 +36,7 @@ INSERT INTO notes VALUES
     ('partner', '2026-11-23', 'Our access token for the partner feed expired. The campaign is still running.'),
     ('email',   '2026-11-09', 'The newsletter moved from Mondays to Tuesdays.');
 
--- Week 0 is the latest in the data.
-CREATE VIEW weeks AS
-SELECT metric, channel, CAST((julianday('2026-11-29') - julianday(replace(day, '/', '-'))) / 7 AS INTEGER) AS weeks_ago, sum(value) AS value
-FROM metrics GROUP BY 1, 2, 3;
+-- The analyst's tool does not list this table, so no query of the model's can read it.
+CREATE TABLE salaries (name TEXT NOT NULL, amount INTEGER NOT NULL);
+
+INSERT INTO salaries VALUES ('Ada', 5200);

@@ -17,6 +17,7 @@ use crate::{api, channel, console};
 pub(crate) fn build(state: &AppState) -> Router {
     let mut routes = Routes::new(state);
     api::runs::add(&mut routes);
+    api::exhibits::add(&mut routes);
     api::inbox::add(&mut routes);
     api::conversations::add(&mut routes);
     api::desk::add(&mut routes);

@@ -99,6 +99,38 @@ impl NewCard {
     }
 }
 
+/// The changes to a card. What is left out stays as it is.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CardEdit {
+    /// See `Card::title`.
+    pub title: Option<String>,
+    /// See `Card::scene`.
+    pub scene: Option<String>,
+    /// See `Card::scenes`.
+    pub scenes: Option<Vec<String>>,
+    /// See `Card::rule`.
+    pub rule: Option<String>,
+    /// See `Card::counterexample`.
+    pub counterexample: Option<String>,
+}
+
+impl NewCard {
+    /// The card with these changes.
+    #[must_use]
+    pub fn edited(self, edit: CardEdit) -> Self {
+        Self {
+            title: edit.title.unwrap_or(self.title),
+            scene: edit.scene.unwrap_or(self.scene),
+            scenes: edit.scenes.unwrap_or(self.scenes),
+            rule: edit.rule.unwrap_or(self.rule),
+            counterexample: edit.counterexample.unwrap_or(self.counterexample),
+            ..self
+        }
+    }
+}
+
 /// Checks a card for a topology with these workers. The error says what is wrong.
 pub fn check<'a>(
     card: &NewCard,

@@ -187,7 +187,10 @@ impl Append {
             {
                 None
             }
-            Payload::RunSettled(_) if state.is_late() => {
+            // A standing goal has nothing new to report.
+            Payload::RunSettled(_) if state.is_quiet() => None,
+            // Nobody waits for the outcome of a standing goal's run.
+            Payload::RunSettled(_) if state.is_late() || state.arrival.watch.is_some() => {
                 Some(&[Occasion::Outcome, Occasion::LateOutcome])
             }
             Payload::RunSettled(_) => Some(&[Occasion::Outcome]),

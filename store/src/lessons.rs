@@ -107,12 +107,16 @@ async fn reserve_events(db: &mut Db, run: &RunId, seq: Seq, count: usize) -> Res
         .await
 }
 
-/// Stores one task's memory, cards and samples, and returns the event that says so.
+/// Stores one task's memory, findings, cards and samples, and returns the event that says so.
 async fn keep(db: &mut Db, run: &RunId, lessons: records::Lessons, now: Millis) -> Result<Payload> {
     let memory = match &lessons.memory {
         Some(memory) => Some(memories::remember(db, memory, run, now).await?),
         None => None,
     };
+    let mut findings = Vec::new();
+    for finding in &lessons.findings {
+        findings.push(memories::remember(db, finding, run, now).await?);
+    }
     let mut cards = Vec::new();
     for (id, trial) in lessons.trials {
         let record =
@@ -128,5 +132,9 @@ async fn keep(db: &mut Db, run: &RunId, lessons: records::Lessons, now: Millis) 
     for sample in &lessons.samples {
         track_records::add(db, sample, now).await?;
     }
-    Ok(Payload::Learned { memory, cards })
+    Ok(Payload::Learned {
+        memory,
+        findings,
+        cards,
+    })
 }

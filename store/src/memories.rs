@@ -87,7 +87,7 @@ fn matches(search: &Search, memory: &Memory) -> bool {
 /// A line of a memory without its label and its keys of JSON, which would find every memory.
 fn own_words(line: &str) -> String {
     let content = match line.split_once(": ") {
-        Some(("Customer" | "Task" | "Done" | "Answer", content)) => content,
+        Some(("Customer" | "Task" | "Done" | "Answer" | "Finding", content)) => content,
         _ => line,
     };
     let (words, rest) = content.split_at(content.find('{').unwrap_or(content.len()));

@@ -58,6 +58,33 @@ impl Shelves for OwnShelves {
         })
     }
 
+    fn search_findings<'a>(
+        &'a self,
+        text: &'a str,
+        known: &'a [&'a str],
+    ) -> Lookup<'a, Vec<Memory>> {
+        Box::pin(async move {
+            let search = Search {
+                own: &self.reader.findings,
+                text,
+                meaning: None,
+                known,
+                has_pgvector: self.has_pgvector,
+            };
+            Ok(search.run(&mut self.pool.get().await?).await?)
+        })
+    }
+
+    fn findings<'a>(&'a self, ids: &'a [MemoryId]) -> Lookup<'a, Vec<Memory>> {
+        Box::pin(async move {
+            if ids.is_empty() {
+                return Ok(Vec::new());
+            }
+            let own = &self.reader.findings;
+            Ok(own_memories::by_id(&mut self.pool.get().await?, own, ids).await?)
+        })
+    }
+
     fn search_cards<'a>(&'a self, text: &'a str) -> Lookup<'a, Vec<StoredCard>> {
         Box::pin(async move {
             if !self.may_have_cards {

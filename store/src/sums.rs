@@ -154,7 +154,7 @@ impl Tally {
     }
 
     fn count_call(&mut self, task: &TaskState, call: &Call) {
-        let is_a_stages = task.node.call.is_some();
+        let is_a_stages = task.node.is_a_stages_call();
         // The arguments of a stage, and those that an approver wrote, are no model's mistake.
         let is_the_models = !is_a_stages && call.edited.is_none();
         let is_mistaken = is_the_models && call.refused.is_some_and(|why| why != Ground::Policy);
@@ -183,6 +183,9 @@ impl Tally {
         self.count("steps", task.steps.len() as f64);
         self.count("stage_steps", task.stage_call().is_some());
         self.count("iterations", task.iterations.len() as f64);
+        // The first release did not count Ralph tasks, so their mean has two sums of its own.
+        self.count("ralph_tasks", task.is_ralph());
+        self.count("ralph_iterations", task.iterations.len() as f64);
         self.count("model_retries", task.model_retries);
         self.count("input_tokens", usage.input_tokens as f64);
         self.count("output_tokens", usage.output_tokens as f64);

@@ -18,6 +18,7 @@ mod scripted;
 mod server;
 mod smtp;
 mod topology_text;
+pub(crate) mod warehouse;
 pub(crate) mod wire;
 mod world;
 

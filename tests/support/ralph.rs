@@ -1,9 +1,8 @@
 //! Scripted models for the Ralph loop, and the parts of the JSON that they reply with.
 //!
-//! The loop asks its model for two things. In an iteration the model judges earlier nodes, plans
-//! new ones or answers, and a test scripts that. In a node's own task it carries out the node's
-//! action, which these models do by themselves: the action `look weeks` calls the tool `look` for
-//! the order `weeks`.
+//! In an iteration the model judges earlier nodes, plans new ones or answers, and a test scripts
+//! that. Most nodes are calls. One that is an action in words has a task that asks the model too,
+//! which these models answer by themselves: `look weeks` calls the tool `look` for the order `weeks`.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -46,17 +45,45 @@ pub(crate) fn rounds<const N: usize>(rounds: [Value; N]) -> ScriptedModel {
     thinker(move |round| rounds[round].clone())
 }
 
-/// A node of a plan. If `more` is an object, its fields are added or replace the usual ones.
-pub(crate) fn node(action: &str, more: Value) -> Value {
+/// A node that is a call: `look weeks` calls the tool `look` for the order `weeks`. If `more` is an
+/// object, its fields are added or replace the usual ones.
+pub(crate) fn node(call: &str, more: Value) -> Value {
+    let (tool, order) = call.split_once(' ').unwrap();
     let mut node = json!({
-        "premise": format!("{action} shows it"),
-        "action": action,
+        "premise": format!("{call} shows it"),
         "expected": "A fall.",
+        "tool": tool,
+        "args": {"order_id": order},
     });
     if let Value::Object(fields) = more {
         node.as_object_mut().unwrap().extend(fields);
     }
     node
+}
+
+/// A node that is an action in words, for the worker of this name if there is a choice.
+pub(crate) fn action(action: &str, worker: &str) -> Value {
+    json!({"premise": "It shows it", "expected": "A fall.", "action": action, "worker": worker})
+}
+
+/// A node that gives the tool `ask` a query.
+pub(crate) fn asking(premise: &str, query: &str) -> Value {
+    json!({"premise": premise, "expected": "Rows.", "tool": "ask", "args": {"query": query}})
+}
+
+/// What the model was shown in each iteration, as the text of its last message.
+pub(crate) fn iterations(model: &ScriptedModel) -> Vec<String> {
+    let mut prompts = Vec::new();
+    for request in model
+        .requests()
+        .iter()
+        .filter(|request| is_iteration(request))
+    {
+        if let Some(Message::User(text)) = request.messages.last() {
+            prompts.push(text.clone());
+        }
+    }
+    prompts
 }
 
 /// A whole reply to an iteration, which plans one node and does nothing else.

@@ -47,8 +47,7 @@ impl Agents {
         let mut by_name = HashMap::new();
         for (name, worker) in &file.workers {
             let held = file.held(&worker.tools).into_keys();
-            let toolbox =
-                Toolbox::of_tools(held.map(|tool| tools[tool].clone()), worker.may.as_deref());
+            let toolbox = Toolbox::of_tools(held.map(|tool| tools[tool].clone()), worker);
             by_name.insert(name.clone(), builder.agent(name, worker.clone(), toolbox));
         }
         if let Some(coordinator) = builder.coordinator() {

@@ -64,6 +64,10 @@ impl<'a> Learner<'a> {
         let has_memories = self.memory_shelf(view).is_some();
         let mut cue = Cue::new(view, &self.settings.scenes, has_memories);
         cue.change_task(|text| self.remove_masked_fields(view, [text]));
+        // The runs of a standing goal hand their findings on themselves.
+        if self.depth_policy().may_be_ralph(view) && view.watch().is_none() {
+            return Some(cue.with_findings(view));
+        }
         Some(cue)
     }
 
@@ -153,14 +157,19 @@ impl<'a> Learner<'a> {
             ];
             self.remove_masked_fields(view, texts);
         }
+        let mut findings = finished.findings(&recalled, customer);
+        for finding in &mut findings {
+            self.remove_masked_fields(view, [&mut finding.text, &mut finding.gist]);
+        }
         let mut trials = Vec::new();
         for card in &recalled.cards {
-            trials.push((card.id, finished.trial(card.id, &reflections)));
+            trials.push((card.id, finished.trial(card, &reflections)));
         }
         Ok(Lessons {
             task: task.node.id,
             events,
             memory: self.memory(finished).await,
+            findings,
             candidates,
             trials,
             scenes: self.settings.scenes.clone(),

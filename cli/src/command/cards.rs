@@ -1,20 +1,27 @@
-//! `reach cards`: lists, adds, reviews, imports and exports the lessons that workers use.
+//! `reach cards`: lists, adds, edits, reviews, imports and exports the lessons that workers use.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use agent_reach::{Card, CardFilter, CardStatus, Journal, NewCard, Topology};
+use agent_reach::{Card, CardEdit, CardFilter, CardStatus, Journal, NewCard, Topology};
 use console::style;
 use serde_json::{Map, Value, json};
 
-use crate::args::{CardFields, CardList, Cards};
+use crate::args::{CardChanges, CardFields, CardList, Cards};
 use crate::exit::{self, Failure, Result};
 use crate::input::{self, LineError, Numbered, Parsed};
 use crate::output::{self, field};
 
 /// An exported card has these keys too. They belong to its store, so an import ignores them.
-const STORE_KEYS: [&str; 5] = ["id", "conflicts", "use_count", "created_at", "updated_at"];
+const STORE_KEYS: [&str; 6] = [
+    "id",
+    "conflicts",
+    "use_count",
+    "applied_count",
+    "created_at",
+    "updated_at",
+];
 const SAMPLE_LINE: &str = r#"{"scene": "…", "rule": "…", "counterexample": "…"}"#;
 
 type Fields = Map<String, Value>;
@@ -31,6 +38,7 @@ pub(super) async fn cards(
         Cards::Export => output::json_lines(&journal.cards(CardFilter::default()).await?)?,
         Cards::Import { file } => import(journal, read_file(&file, topology)?, as_json).await?,
         Cards::Add(fields) => print(add_one(journal, fields).await?)?,
+        Cards::Edit(changes) => print(edit(journal, changes).await?)?,
         Cards::Verify { id } => print(journal.verify_card(id).await?)?,
         Cards::Retire { id } => print(journal.retire_card(id).await?)?,
         Cards::Share { id } => print(journal.share_card(id).await?)?,
@@ -70,6 +78,15 @@ async fn add_one(journal: &Journal, fields: CardFields) -> Result<Card> {
         output::note("A card says the same already, so the two were merged.");
     }
     Ok(added.cards.remove(0))
+}
+
+async fn edit(journal: &Journal, changes: CardChanges) -> Result<Card> {
+    let mut edit = CardEdit::default();
+    edit.title = changes.title;
+    edit.scene = changes.scene;
+    edit.rule = changes.rule;
+    edit.counterexample = changes.counterexample;
+    Ok(journal.edit_card(changes.id, edit).await?)
 }
 
 fn initial_status(is_verified: bool) -> CardStatus {
@@ -164,8 +181,8 @@ fn show(card: &Card) -> io::Result<()> {
         _ => "all workers",
     };
     output::line(format!(
-        "{id} {title}  {status}, for {holder}, uses: {}",
-        card.use_count
+        "{id} {title}  {status}, for {holder}, shown: {}, applied: {}",
+        card.use_count, card.applied_count
     ))?;
 
     let mut scenes = vec![card.scene.as_str()];

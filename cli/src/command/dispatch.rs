@@ -9,7 +9,7 @@ use agent_reach::{Decision, Journal, Topology};
 
 use super::{
     audit, batch, cards, chat, check, decide, eval, init, memories, quality, records, replay, run,
-    search, serve, stats, switches, trace,
+    search, serve, show, stats, switches, trace,
 };
 use crate::args::{Args, Cards, Command, Finding, Item, Memories, Records, Run};
 use crate::batch_file;
@@ -113,6 +113,7 @@ async fn on_records(
             records::export(journal, &key, &value, as_json).await
         }
         Records::Runs(args) => records::runs(journal, args, as_json).await,
+        Records::Show { run, save } => show::show(journal, &run, save.as_deref(), as_json).await,
         Records::Trace { run } => trace::trace(journal, &run, as_json).await,
         Records::Audit(args) => audit::audit(journal, args, as_json).await,
         Records::Stats(args) => stats::stats(journal, topology, args, as_json).await,

@@ -123,11 +123,7 @@ fn task_text(task: &Task) -> String {
 }
 
 fn hypothesis_text(hypothesis: &Hypothesis) -> String {
-    let verdict = match hypothesis.accepted {
-        Some(true) => "accepted",
-        Some(false) => "rejected",
-        None => "open",
-    };
+    let verdict = hypothesis.standing;
     let key = if hypothesis.key { ", key" } else { "" };
     let source = match hypothesis.cites {
         Some(task) => format!("#{task}"),

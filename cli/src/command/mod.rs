@@ -17,6 +17,7 @@ mod replay;
 mod run;
 mod search;
 mod serve;
+mod show;
 mod stats;
 mod switches;
 mod trace;

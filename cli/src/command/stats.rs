@@ -14,7 +14,7 @@ use crate::exit::{self, Result};
 use crate::output::{self, percent};
 
 /// The headings of the cells that [`figures_row`] gives after the name.
-const FIGURES_COLUMNS: [&str; 12] = [
+const FIGURES_COLUMNS: [&str; 13] = [
     "count",
     "success",
     "p50",
@@ -26,6 +26,7 @@ const FIGURES_COLUMNS: [&str; 12] = [
     "needed a person",
     "tokens/task",
     "cost/task",
+    "iterations",
     "slowest tool",
 ];
 /// The headings of the cells that [`tool_row`] gives after the name.
@@ -104,6 +105,7 @@ fn figures_row(name: &str, figures: &Figures) -> Row {
         figures.interventions.to_string(),
         or_dash(figures.tokens_per_task.map(|tokens| format!("{tokens:.0}"))),
         or_dash(figures.cost_per_task.map(|cost| format!("{cost:.4}"))),
+        or_dash(figures.iterations_per_task.map(|mean| format!("{mean:.1}"))),
         or_dash(figures.slowest_tool.clone()),
     ]);
     row

@@ -92,7 +92,12 @@ fn summarize(event: &Event) -> String {
 fn summarize_planned_task(task: &Value) -> String {
     let ending = fields(&task["ended"], &["status", "error"]);
     let call = fields(&task["call"], &["tool", "args"]);
-    let detail = format!("{ending} {call} {}", text(&task["text"]));
+    // The text of a call that a Ralph task planned only repeats the call.
+    let detail = if task["call"].is_null() {
+        format!("{ending} {}", text(&task["text"]))
+    } else {
+        format!("{ending} {call} {}", text(&task["hypothesis"]["premise"]))
+    };
     format!("{}#{} {}", text(&task["worker"]), task["id"], detail.trim())
 }
 

@@ -4,6 +4,7 @@
 //! the one while a person watches the other. `text` makes values fit for a terminal, `print` writes
 //! them, and `outcome` lays out the results that several commands show.
 
+mod evidence;
 mod outcome;
 mod print;
 mod text;

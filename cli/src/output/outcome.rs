@@ -6,6 +6,7 @@ use agent_reach::{Approver, InboxItem, ItemKind, Outcome};
 use console::style;
 use serde_json::Value;
 
+use super::evidence;
 use super::print::{field, line, note};
 use super::text::{
     call, cost_suffix, error_text, local_time, mark, one_line, plain, short, status,
@@ -29,6 +30,7 @@ pub(crate) fn outcome(outcome: &Outcome) -> io::Result<()> {
     {
         line(plain(answer))?;
     }
+    evidence::show(outcome)?;
     if !outcome.sources.is_empty() {
         line(format!("\n{}", style("Sources:").bold()))?;
     }

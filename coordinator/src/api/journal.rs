@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use reach_shared::card::{CardStatus, NewCard};
+use reach_shared::card::{CardEdit, CardStatus, NewCard};
 use reach_shared::id::ItemId;
 use reach_shared::journal::outcome::{AuditEntry, InboxItem, Outcome, Task};
 use reach_shared::time;
@@ -285,6 +285,19 @@ impl Journal {
     /// first.
     pub async fn verify_card(&self, id: i64) -> Result<Card, Error> {
         self.change_card(id, StoredCard::verify).await
+    }
+
+    /// Changes what a card says. It stays as trusted as it was.
+    pub async fn edit_card(&self, id: i64, edit: CardEdit) -> Result<Card, Error> {
+        if edit == CardEdit::default() {
+            return Err(Error::Invalid(
+                "the edit changes nothing; give a text to change".into(),
+            ));
+        }
+        // What the edit leaves out was checked when it was written, and is stood in for here.
+        self.topology
+            .check_card(&NewCard::new("-", "-", "-").edited(edit.clone()))?;
+        self.change_card(id, |card| card.edit(edit)).await
     }
 
     /// Stops a card from being shown.

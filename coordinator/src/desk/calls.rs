@@ -163,7 +163,7 @@ fn record(
         worker: task.node.worker.clone(),
         tool: call.tool.clone(),
         write: call.is_write(),
-        by_stage: task.node.call.is_some(),
+        by_stage: task.node.is_a_stages_call(),
         args: call.args().clone(),
         bound,
         proposed_args: call.before_edit().cloned(),

@@ -15,7 +15,7 @@ use super::standing::{
     trouble,
 };
 use super::writes::{Write, Writes};
-use super::{awaited_person, pipeline, unconfirmed};
+use super::{awaited_person, pipeline, progress, unconfirmed};
 
 /// How a run with nothing left to do ends, or what it waits for.
 pub(crate) fn gather(file: &File, ledger: &Ledger, now: Millis) -> Ending {
@@ -102,6 +102,9 @@ fn with_notice(
         }
     } else if parts.is_empty() || !knows_of_the_colleague(run, trouble.status) {
         parts.extend(notice(file, ledger, trouble.status, now));
+    }
+    if trouble.status == Status::Incomplete {
+        parts.extend(progress::report(ledger));
     }
     parts.extend(questions(run).into_iter().map(String::from));
     parts.extend(request);

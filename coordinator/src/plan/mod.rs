@@ -14,6 +14,7 @@ mod delegate;
 mod gather;
 mod notice;
 mod pipeline;
+mod progress;
 mod question;
 mod ralph;
 mod revise;

@@ -75,7 +75,7 @@ impl<'a> Writes<'a> {
     /// reports them, once.
     pub(super) fn by_stages(&self) -> Vec<Write<'a>> {
         let mut writes = self.made.clone();
-        writes.retain(|write| write.task.node.call.is_some() && write.is_news());
+        writes.retain(|write| write.task.node.is_a_stages_call() && write.is_news());
         writes
     }
 
@@ -152,8 +152,12 @@ impl<'a> Writes<'a> {
         let Some(step) = task.step_of(call) else {
             return false;
         };
+        // A Ralph task corrects the call of one node with a later node.
+        let probes = self.run.work_of(self.run.principal(task));
+        let later_probes = probes.filter(|probe| probe.planned_seq > task.ended_seq);
         let mut later_tries = task.calls[step.calls.end..]
             .iter()
+            .chain(later_probes.flat_map(|probe| &probe.calls))
             .filter(|later| later.tool == call.tool && later.checked.is_some());
         // Such a template says for itself which of the calls took effect.
         if self.reply_of(task).is_some_and(tells_failure_from_success) {

@@ -111,6 +111,8 @@ pub struct Figures {
     pub tokens_per_task: Option<f64>,
     /// The mean of a task's cost, where models have a `price`.
     pub cost_per_task: Option<f64>,
+    /// The mean of the iterations of a task whose depth is `ralph`.
+    pub iterations_per_task: Option<f64>,
 }
 
 impl Figures {
@@ -135,6 +137,7 @@ impl Figures {
             usage,
             tokens_per_task: ratio(usage.tokens() as f64, tasks),
             cost_per_task: usage.cost.and_then(|cost| ratio(cost, tasks)),
+            iterations_per_task: ratio(tally.get("ralph_iterations"), tally.get("ralph_tasks")),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `/v1/cards`: listing, adding and reviewing the lessons that workers use.
 
-use agent_reach::{Card, CardFilter, CardStatus, NewCard};
+use agent_reach::{Card, CardEdit, CardFilter, CardStatus, NewCard};
 use axum::Json;
 use axum::extract::State;
 use schemars::JsonSchema;
@@ -29,6 +29,11 @@ pub(crate) fn add(routes: &mut Routes) {
             "Adds a card, or merges it into one that says the same.",
         )
         .body::<NewCard>()
+        .gives::<Card>(200, CHANGED_CARD);
+    routes
+        .post("/v1/cards/{number}/edit", Access::Operator, edit)
+        .named("editCard", "Changes what a card says.")
+        .body::<CardEdit>()
         .gives::<Card>(200, CHANGED_CARD);
     routes
         .post("/v1/cards/{number}/verify", Access::Operator, verify)
@@ -80,6 +85,14 @@ async fn create(State(state): State<AppState>, Body(card): Body<NewCard>) -> Res
     // One card comes back for each that is given.
     let mut added = state.journal().add_cards([card]).await?;
     Ok(Json(added.remove(0)))
+}
+
+async fn edit(
+    State(state): State<AppState>,
+    Path(id): Path<i64>,
+    Body(edit): Body<CardEdit>,
+) -> Result<Json<Card>> {
+    Ok(Json(state.journal().edit_card(id, edit).await?))
 }
 
 async fn verify(State(state): State<AppState>, Path(id): Path<i64>) -> Result<Json<Card>> {

@@ -6,6 +6,7 @@
 pub(crate) mod cards;
 pub(crate) mod conversations;
 pub(crate) mod desk;
+pub(crate) mod exhibits;
 pub(crate) mod inbox;
 pub(crate) mod mcp;
 pub(crate) mod memories;

@@ -12,6 +12,7 @@ pub mod event;
 pub mod outcome;
 pub mod state;
 pub mod thought;
+pub mod watch;
 
 #[cfg(test)]
 mod tests;

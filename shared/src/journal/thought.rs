@@ -6,15 +6,17 @@
 use serde::{Deserialize, Serialize};
 
 use crate::card::CardId;
+use crate::exhibit::Shown;
 use crate::id::{CallId, RunId, TaskId};
 use crate::journal::defaults::is_default;
 use crate::journal::ending::Ending;
+use crate::journal::outcome::evidence::Standing;
 
 /// What a node of a Ralph plan sets out to show. Its action is the node's `text`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hypothesis {
-    /// What is supposed.
+    /// What is supposed. It is empty for a node that only calculates, reads on or shows.
     pub premise: String,
     /// What the action should observe if the premise is true.
     pub expected: String,
@@ -30,7 +32,7 @@ pub struct Hypothesis {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Iteration {
-    /// The hypotheses that it accepted or rejected.
+    /// The hypotheses that it judged.
     #[serde(skip_serializing_if = "is_default")]
     pub tested: Vec<Tested>,
     /// What the worker made of its work so far.
@@ -44,17 +46,42 @@ pub struct Iteration {
     /// What the model said that was not taken, and why.
     #[serde(skip_serializing_if = "is_default")]
     pub dropped: Vec<String>,
+    /// Each premise so far that states a value without a source, as it reads without that value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reworded: Vec<(TaskId, String)>,
+    /// The reported anomalies of a standing goal that it found to be over.
+    #[serde(skip_serializing_if = "is_default")]
+    pub over: Vec<String>,
 }
 
-/// A hypothesis, accepted or rejected on its observation.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// The verdict on a hypothesis.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tested {
     /// The node whose hypothesis it is.
     pub node: TaskId,
     /// Whether the observation bore it out.
     pub accepted: bool,
+    /// Whether the observation shows nothing either way. The hypothesis is then not rejected.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inconclusive: bool,
     /// The words of the observation that decide it.
     pub quote: String,
+    /// The node whose observation has those words, if it is another.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Option<TaskId>,
+}
+
+impl Tested {
+    /// What the verdict makes of the hypothesis.
+    pub fn standing(&self) -> Standing {
+        if self.inconclusive {
+            Standing::Inconclusive
+        } else if self.accepted {
+            Standing::Accepted
+        } else {
+            Standing::Rejected
+        }
+    }
 }
 
 /// An answer that cites real observations.
@@ -64,6 +91,12 @@ pub struct Conclusion {
     pub ending: Ending,
     /// The observations that it rests on.
     pub cites: Vec<Citation>,
+    /// The result that it shows as a table or a chart.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shown: Option<Shown>,
+    /// The names of the new anomalies that it reports, if its run is of a standing goal.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub about: Vec<String>,
 }
 
 /// Where a quote was found.

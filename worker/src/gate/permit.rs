@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use reach_shared::exhibit::Exhibit;
 use reach_shared::id::ItemId;
 use reach_shared::journal::event::{CallResult, Checked, Failure};
 use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState, TaskView};
@@ -12,7 +13,7 @@ use reach_shared::topology::secret::Redactor;
 use serde_json::Value;
 
 use super::export;
-use crate::tool::{Attempt, Builtin, Declared, Invocation, Kind, Toolbox};
+use crate::tool::{Attempt, Builtin, Declared, Invocation, Kind, Toolbox, exhibits_before};
 
 /// A call that the gate has allowed: the tool, and exactly what it is to be called with.
 pub struct Permit {
@@ -70,7 +71,9 @@ pub(super) fn release(
     match &entry.kind {
         Kind::Declared(tool) => Release::Tool(permit(tool, checked, ledger, task, call)),
         Kind::Builtin(Builtin::Withdraw) => withdrawal(&checked.args, TaskView::new(ledger, task)),
-        Kind::Builtin(builtin) => Release::Result(builtin.run(&checked.args, task, page_chars)),
+        Kind::Builtin(builtin) => {
+            Release::Result(builtin.run(&checked.args, &ledger.run, task, page_chars))
+        }
         // A call to a worker is delegated, and never sent.
         Kind::Worker => refused(NOT_PASSED),
     }
@@ -89,6 +92,10 @@ fn permit(
         Some(export) => export::source(export, ledger, task, call).ok().cloned(),
         None => None,
     };
+    let mut attachments = Vec::new();
+    if tool.policy.attaches_exhibits() {
+        attachments = Exhibit::files(&exhibits_before(ledger, task, call));
+    }
     Permit {
         tool: tool.clone(),
         invocation: Invocation {
@@ -97,6 +104,7 @@ fn permit(
             run,
             idempotency_key,
             source,
+            attachments,
         },
     }
 }

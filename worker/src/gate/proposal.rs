@@ -6,7 +6,7 @@ use reach_shared::{json, text};
 use serde_json::Value;
 
 use super::verdict::Refusal;
-use crate::tool::{Entry, Kind, Occasion, Toolbox};
+use crate::tool::{Builtin, Entry, Kind, Occasion, Toolbox};
 
 /// Providers refuse a history that has more calls than this in one message.
 const MAX_CALLS_PER_STEP: usize = 128;
@@ -47,7 +47,9 @@ pub(super) fn find_tool<'a>(
     call: &Call,
 ) -> Result<&'a Entry, Refusal> {
     let name = &call.tool;
-    let Some(entry) = toolbox.entry(name) else {
+    let may_use =
+        *name != Builtin::Calculate.name() || toolbox.always_calculates || task.node.probe;
+    let Some(entry) = toolbox.entry(name).filter(|_| may_use) else {
         let offered = toolbox.offered(Occasion::default());
         let names: Vec<&str> = offered.iter().map(|tool| tool.name.as_str()).collect();
         return Err(Refusal::mistake(format!(

@@ -85,6 +85,12 @@ impl DepthPolicy<'_> {
             .is_some_and(|asked| asked.depth == Depth::Auto)
     }
 
+    /// Whether the task's depth is `ralph`, or may come to be.
+    pub(crate) fn may_be_ralph(self, view: TaskView<'_>) -> bool {
+        let is_deep = |asked: Asked| matches!(asked.depth, Depth::Ralph | Depth::Auto);
+        self.has_tools && self.asked(view).is_some_and(is_deep)
+    }
+
     /// The depth of a task that recalled these cards. It is `None` if `react` is asked for, which
     /// needs no event.
     pub(crate) fn choose(

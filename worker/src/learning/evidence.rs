@@ -12,11 +12,8 @@ use reach_shared::topology::BUILTIN_PREFIX;
 use reach_shared::{json, text};
 use serde_json::Value;
 
-/// A shorter quote is found anywhere by chance, so it counts only if it is a whole value.
-const LEAST_CHARS: usize = 4;
-
-/// How much of a quote the journal keeps.
-const CITED_CHARS: usize = 300;
+use super::quote;
+use crate::tool::Builtin;
 
 /// How much of a quote that was not found is repeated to the model.
 const NOT_FOUND_CHARS: usize = 100;
@@ -33,6 +30,8 @@ pub(crate) struct Source<'a> {
     pub value: Value,
     /// It is the result of a write that took effect.
     pub wrote: bool,
+    /// It is the result of `reach_calculate`, which can be quoted but observes nothing.
+    pub is_calculation: bool,
 }
 
 impl Source<'_> {
@@ -43,20 +42,27 @@ impl Source<'_> {
 
     /// Whether it shows something. An error or an empty result fits any explanation.
     pub(crate) fn is_solid(&self) -> bool {
-        self.failure.is_none() && json::leaves(&self.value).any(|leaf| leaf != "")
+        self.wrote || (self.failure.is_none() && json::leaves(&self.value).any(|leaf| leaf != ""))
     }
 
-    /// Whether it holds a quote, which must be [`normalised`].
-    fn has(&self, quote: &str) -> bool {
-        let whole = normalised(&json::text(&self.value));
-        if whole == quote {
-            return true;
-        }
-        let is_quote = |leaf: &Value| normalised(&json::text(leaf)) == quote;
-        match quote.chars().count() {
-            0 => false,
-            1..LEAST_CHARS => json::leaves(&self.value).any(is_quote),
-            _ => whole.contains(quote),
+    /// Whether it is of this task of the present run.
+    pub(crate) fn is_of_task(&self, task: TaskId) -> bool {
+        self.run.is_none() && self.task == task
+    }
+
+    pub(crate) fn is_cited_by(&self, citation: &Citation) -> bool {
+        self.run == citation.run.as_ref()
+            && self.task == citation.task
+            && self.call == citation.call
+    }
+
+    /// Says that these words stand here.
+    pub(crate) fn citation(&self, quote: String) -> Citation {
+        Citation {
+            run: self.run.cloned(),
+            task: self.task,
+            call: self.call,
+            quote,
         }
     }
 }
@@ -91,13 +97,9 @@ pub(crate) fn cite<'a>(
     sources: impl IntoIterator<Item = &'a Source<'a>>,
     quote: &str,
 ) -> Option<Citation> {
-    let wanted = normalised(quote);
-    let source = sources.into_iter().find(|source| source.has(&wanted))?;
-    Some(Citation {
-        run: source.run.cloned(),
-        task: source.task,
-        call: source.call,
-        quote: text::head(quote.trim(), CITED_CHARS).to_owned(),
+    sources.into_iter().find_map(|source| {
+        let found = quote::find(&source.value, quote)?;
+        Some(source.citation(found))
     })
 }
 
@@ -107,11 +109,12 @@ pub(crate) fn not_found(what: &str, quote: &str) -> String {
     format!("{what} was dropped: no observation has the quote {quote:?}")
 }
 
-/// The results of a task's calls. The built-in tools observe nothing of their own.
+/// The results of a task's calls. Of the built-in tools, only a calculation has one to quote.
 fn of_calls<'a>(run: Option<&'a RunId>, task: &TaskState) -> Vec<Source<'a>> {
     let mut sources = Vec::new();
     for call in &task.calls {
-        if !call.tool.starts_with(BUILTIN_PREFIX)
+        let is_calculation = call.tool == Builtin::Calculate.name();
+        if (is_calculation || !call.tool.starts_with(BUILTIN_PREFIX))
             && let Some(result) = call.result()
         {
             sources.push(Source {
@@ -121,6 +124,7 @@ fn of_calls<'a>(run: Option<&'a RunId>, task: &TaskState) -> Vec<Source<'a>> {
                 failure: result.failure,
                 value: result.value.to_value(),
                 wrote: call.is_write() && call.succeeded(),
+                is_calculation,
             });
         }
     }
@@ -135,13 +139,6 @@ fn of_result(task: RelatedTask<'_>) -> Option<Source<'_>> {
         failure: None,
         value: task.result()?,
         wrote: false,
+        is_calculation: false,
     })
-}
-
-/// A text without the case, spaces and quotation marks that models vary when they copy JSON.
-fn normalised(text: &str) -> String {
-    text.chars()
-        .filter(|c| !c.is_whitespace() && !matches!(c, '"' | '\'' | '\\'))
-        .flat_map(char::to_lowercase)
-        .collect()
 }

@@ -1,10 +1,10 @@
-//! What a finished task leaves behind: a memory, candidate cards, and word on the cards and tools
+//! What a finished task leaves behind: a memory, findings, candidate cards, and word on the cards and tools
 //! that it used.
 //!
 //! Everything here follows from the journal and the task's reflections. It is worked out after the
 //! answer has gone out, and the store keeps it in one transaction.
 
-use reach_shared::card::{CardId, NewCard};
+use reach_shared::card::NewCard;
 use reach_shared::customer::Customer;
 use reach_shared::journal::event::Ending;
 use reach_shared::journal::outcome::Status;
@@ -14,6 +14,7 @@ use reach_shared::topology::Worker;
 use reach_shared::{json, text, time};
 
 use super::card::{StoredCard, Trial};
+use super::findings::Keeper;
 use super::memory::NewMemory;
 use super::privacy::RunTerms;
 use super::recall::Recollection;
@@ -85,7 +86,7 @@ impl FinishedTask<'_> {
         if lessons.is_empty() {
             return Vec::new();
         }
-        let run_terms = RunTerms::new(self.view, recalled, self.settings, self.toolbox);
+        let run_terms = RunTerms::new(self.view, recalled, customer, self.settings, self.toolbox);
         let mut candidates = Vec::new();
         for lesson in lessons {
             let mut card = self.card(lesson);
@@ -100,6 +101,21 @@ impl FinishedTask<'_> {
         candidates
     }
 
+    /// The premises that the task accepted. An outsider's text may have dictated those of a tainted
+    /// run.
+    pub(crate) fn findings(self, recalled: &Recollection, customer: &Customer) -> Vec<NewMemory> {
+        if !self.view.task().is_ralph() || self.view.is_tainted() {
+            return Vec::new();
+        }
+        let keeper = Keeper {
+            view: self.view,
+            toolbox: self.toolbox,
+            customer,
+            run_terms: &RunTerms::new(self.view, recalled, customer, self.settings, self.toolbox),
+        };
+        keeper.findings(&recalled.findings)
+    }
+
     fn card(self, lesson: &Lesson) -> StoredCard {
         let mut card = NewCard::new(&lesson.scene, &lesson.rule, &lesson.counterexample);
         card.title = lesson.title.clone();
@@ -110,6 +126,7 @@ impl FinishedTask<'_> {
 
         let mut stored = StoredCard::new(card, time::now());
         stored.context = json::as_texts(&self.view.context());
+        stored.source_conversation = self.conversation();
         stored.add_scenes(&self.settings.scenes);
         stored
     }
@@ -118,26 +135,61 @@ impl FinishedTask<'_> {
     ///
     /// Being in the prompt of a task that went well proves nothing. The task must have acted on the
     /// card, and something other than the model's word must bear it out.
-    pub(crate) fn trial(self, card: CardId, reflections: &[&Reflection]) -> Trial {
+    pub(crate) fn trial(self, card: &StoredCard, reflections: &[&Reflection]) -> Trial {
         let uses: Vec<&Applied> = reflections
             .iter()
             .flat_map(|reflection| &reflection.applied)
-            .filter(|applied| applied.card == card)
+            .filter(|applied| applied.card == card.id)
             .collect();
-        if uses.is_empty() || self.view.is_tainted() {
+        if uses.is_empty() {
             return Trial::Shown;
+        }
+        if self.view.is_tainted() {
+            return Trial::Applied;
         }
         let is_refuted = |applied: &&Applied| !applied.held && applied.cites.is_some();
         if uses.iter().any(is_refuted) {
             return Trial::Failed;
         }
-        let goal_met = reflections.last().is_some_and(|last| last.goal_met);
+        // A Ralph task need not reflect in the round of its answer, and earlier ones were not done.
+        let goal_met = match self.view.task().iterations.last() {
+            Some(last) => last.reflection.as_ref().is_none_or(|own| own.goal_met),
+            None => reflections.last().is_some_and(|last| last.goal_met),
+        };
         match Performance::of(self.ending) {
             Performance::Failed => Trial::Failed,
             Performance::Succeeded if !goal_met => Trial::Failed,
-            Performance::Succeeded if self.is_borne_out(&uses) => Trial::Held,
-            Performance::Succeeded | Performance::Unclear => Trial::Shown,
+            Performance::Succeeded if self.is_borne_out(&uses) && self.is_apart_from(card) => {
+                Trial::Held
+            }
+            Performance::Succeeded | Performance::Unclear => Trial::Applied,
         }
+    }
+
+    /// Whether the task is of another conversation than the card. A follow-up sees the same data
+    /// and the same answer, so it is no second witness. A host that keeps the history itself does
+    /// not say which conversation a follow-up is of.
+    fn is_apart_from(self, card: &StoredCard) -> bool {
+        let Some(source) = card.card.source_run.as_deref() else {
+            return true;
+        };
+        let mut turns = self.view.earlier_turns();
+        if turns.any(|turn| turn.run_id().as_str() == source) {
+            return false;
+        }
+        match self.conversation() {
+            Some(own) => card.source_conversation != Some(own),
+            None => self.view.given_history().len() == 0,
+        }
+    }
+
+    /// The digest of the task's conversation. The runs of a standing goal count as one.
+    fn conversation(self) -> Option<String> {
+        let name = match self.view.watch() {
+            Some(_) => self.view.message().text,
+            None => self.view.conversation()?.as_str(),
+        };
+        Some(json::digest(&name.into()))
     }
 
     /// Whether a card held each time that it was used, by more than the model's word.

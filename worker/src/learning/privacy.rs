@@ -4,10 +4,12 @@
 //! its run is doubtful, unless the worker's part of the topology has that term too.
 //!
 //! The data is all that the task's model was shown or wrote, and the run's context. What a failed
-//! call said is data as well, since a service may name a customer in a refusal.
+//! call said is data as well, since a service may name a customer in a refusal. What an impersonal
+//! tool returns is the system's and nobody's own, so it counts as the topology does.
 
 use std::collections::BTreeSet;
 
+use reach_shared::customer::Customer;
 use reach_shared::journal::state::{Call, RelatedTask, TaskView};
 use reach_shared::journal::thought::Lesson;
 use reach_shared::topology::Worker;
@@ -24,14 +26,19 @@ impl RunTerms {
     pub(super) fn new(
         view: TaskView<'_>,
         recalled: &Recollection,
+        customer: &Customer,
         settings: &Worker,
         toolbox: &Toolbox,
     ) -> Self {
         let mut found = Self(BTreeSet::new());
-        found.add_conversation(view);
-        found.add_task(view);
+        found.add_conversation(view, toolbox);
+        found.add_task(view, toolbox);
         found.add_recollection(recalled);
+        if customer.is_known() {
+            found.add_findings(view, recalled);
+        }
         found.remove_topology(settings, toolbox);
+        found.remove_impersonal_results(view, toolbox);
         found
     }
 
@@ -45,12 +52,17 @@ impl RunTerms {
         ];
         parts
             .into_iter()
-            .flat_map(|part| terms(part))
-            .filter(|term| self.0.contains(term))
+            .flat_map(|part| self.shared_with_text(part))
             .collect()
     }
 
-    fn add_conversation(&mut self, view: TaskView<'_>) {
+    /// The same for any text.
+    pub(super) fn shared_with_text(&self, text: &str) -> BTreeSet<String> {
+        let all = terms(text).into_iter();
+        all.filter(|term| self.0.contains(term)).collect()
+    }
+
+    fn add_conversation(&mut self, view: TaskView<'_>, toolbox: &Toolbox) {
         self.add_text(view.message().text);
         for value in view.context().values() {
             self.add_value(value);
@@ -63,7 +75,7 @@ impl RunTerms {
             self.add_text(turn.message().text);
             self.add_text(turn.answer().unwrap_or(""));
             for call in turn.own_tasks().flat_map(|task| &task.calls) {
-                self.add_call(call);
+                self.add_call(call, toolbox);
             }
         }
         for draft in view.withdrawable_drafts() {
@@ -71,21 +83,28 @@ impl RunTerms {
         }
     }
 
-    fn add_task(&mut self, view: TaskView<'_>) {
+    fn add_task(&mut self, view: TaskView<'_>, toolbox: &Toolbox) {
         let task = view.task();
         // A planner or a template wrote the task's text, from data that this worker cannot see.
         self.add_text(task.node.text.as_deref().unwrap_or(""));
         for call in view.calls() {
-            self.add_call(call);
+            self.add_call(call, toolbox);
         }
         for other in view.followed().chain(view.planned()) {
-            self.add_result(other);
+            // The calls of a probe have been added as calls.
+            if other.node().call.is_none() || !other.node().probe {
+                self.add_result(other);
+            }
         }
         if let Some(cited) = view.cited() {
             self.add_result(cited);
         }
-        // The answer may spell a name as no source does, and as the lesson then does.
-        if let Some(ending) = &task.ending {
+        // The answer may spell a name as no source does, and as the lesson then does. An
+        // answer about impersonal data alone is about nobody whom the request does not name.
+        let mut tools = view.calls().filter(|call| call.reaches_a_tool()).peekable();
+        let is_impersonal =
+            tools.peek().is_some() && tools.all(|call| toolbox.is_impersonal(&call.tool));
+        if let Some(ending) = task.ending.as_ref().filter(|_| !is_impersonal) {
             self.add_text(ending.answer.as_deref().unwrap_or(""));
             self.add_value(ending.output.as_ref().unwrap_or(&Value::Null));
         }
@@ -103,7 +122,22 @@ impl RunTerms {
         }
     }
 
-    fn add_call(&mut self, call: &Call) {
+    /// Adds what was found in a known customer's earlier runs. A visitor is shown only findings from
+    /// impersonal tools.
+    fn add_findings(&mut self, view: TaskView<'_>, recalled: &Recollection) {
+        for finding in &recalled.findings {
+            self.add_text(&finding.text);
+        }
+        if let Some(watch) = view.watch() {
+            self.add_value(&serde_json::json!(watch));
+        }
+    }
+
+    fn add_call(&mut self, call: &Call, toolbox: &Toolbox) {
+        // The model wrote such arguments from the rest of the data, and from the tool's own names.
+        if toolbox.is_impersonal(&call.tool) {
+            return;
+        }
         self.add_value(call.args());
         // An approver's edit or a bound argument may have replaced what the model wrote.
         if let Ok(proposed) = &call.proposed {
@@ -158,8 +192,25 @@ impl RunTerms {
         }
         for entry in toolbox.own() {
             self.remove_text(&entry.spec.name);
-            self.remove_text(&entry.spec.description);
+            self.remove_text(&entry.described().description);
             self.remove_text(&entry.spec.parameters.to_string());
+        }
+    }
+
+    /// Takes out the terms that anyone who may use the worker could have had from it. A text that
+    /// was sent in the call may only have come back, and proves nothing.
+    fn remove_impersonal_results(&mut self, view: TaskView<'_>, toolbox: &Toolbox) {
+        for call in view
+            .calls()
+            .filter(|call| toolbox.is_impersonal(&call.tool))
+        {
+            let Some(result) = call.result().filter(|_| call.succeeded()) else {
+                continue;
+            };
+            let mut returned = Self(BTreeSet::new());
+            returned.add_value(&result.value.to_value());
+            returned.remove_text(&call.args().to_string());
+            self.0.retain(|term| !returned.0.contains(term));
         }
     }
 

@@ -8,11 +8,11 @@ use reach_shared::journal::event::Recall;
 use reach_shared::journal::state::TaskView;
 use reach_shared::text;
 
-use super::advice;
 use super::card::StoredCard;
 use super::keywords::{QUERY_CHARS, terms};
 use super::memory::Memory;
 use super::shelves::{LookupError, Shelves};
+use super::{advice, findings};
 use crate::model::Embedder;
 use crate::tool::Toolbox;
 
@@ -26,6 +26,8 @@ pub struct Cue {
     /// The runs that the task sees anyway, so that their memories would tell it nothing. This is
     /// `None` if the worker has no memories to search in this run.
     known_runs: Option<Vec<String>>,
+    /// The same for findings. This is `None` if the task cannot get the depth that tests them.
+    runs_with_known_findings: Option<Vec<String>>,
 }
 
 impl Cue {
@@ -57,7 +59,28 @@ impl Cue {
             text,
             task_start,
             known_runs,
+            runs_with_known_findings: None,
         }
+    }
+
+    /// The same cue, for a task that searches the findings too.
+    pub(crate) fn with_findings(mut self, view: TaskView<'_>) -> Self {
+        let turns = view.earlier_turns();
+        self.runs_with_known_findings = Some(turns.map(|turn| turn.run_id().to_string()).collect());
+        self
+    }
+
+    /// The matching findings, without those that would tell the task a word of another visitor's.
+    async fn findings(&self, shelves: &dyn Shelves) -> Result<Vec<Memory>, LookupError> {
+        let Some(known_runs) = &self.runs_with_known_findings else {
+            return Ok(Vec::new());
+        };
+        let known_runs: Vec<&str> = known_runs.iter().map(String::as_str).collect();
+        let text = &self.text[self.task_start..];
+        let mut found = shelves.search_findings(text, &known_runs).await?;
+        let own_terms = terms(&self.text).into_iter().collect();
+        found.retain(|finding| findings::may_be_shown_with(finding, &own_terms));
+        Ok(found)
     }
 
     async fn memories(
@@ -94,6 +117,7 @@ impl Cue {
 #[derive(Debug, Default)]
 pub struct Recollection {
     pub(crate) memories: Vec<Memory>,
+    pub(crate) findings: Vec<Memory>,
     pub(crate) cards: Vec<StoredCard>,
     /// Sentences that say which of several alternative tools has done best.
     pub(crate) advice: Vec<String>,
@@ -109,6 +133,7 @@ impl Recollection {
     ) -> Result<Self, LookupError> {
         Ok(Self {
             memories: cue.memories(shelves, embedder).await?,
+            findings: cue.findings(shelves).await?,
             cards: cue.cards(shelves).await?,
             advice: advice::on_alternatives(toolbox, shelves).await?,
         })
@@ -121,6 +146,7 @@ impl Recollection {
         };
         Ok(Self {
             memories: shelves.memories(&recall.memories).await?,
+            findings: shelves.findings(&recall.findings).await?,
             cards: shelves.cards(&recall.cards).await?,
             advice: recall.advice,
         })
@@ -128,11 +154,16 @@ impl Recollection {
 
     /// What to journal as the task's `recalled` event, if anything was found.
     pub fn event(&self) -> Option<Recall> {
-        if self.memories.is_empty() && self.cards.is_empty() && self.advice.is_empty() {
+        if self.memories.is_empty()
+            && self.findings.is_empty()
+            && self.cards.is_empty()
+            && self.advice.is_empty()
+        {
             return None;
         }
         Some(Recall {
             memories: self.memories.iter().map(|memory| memory.id).collect(),
+            findings: self.findings.iter().map(|finding| finding.id).collect(),
             cards: self.cards.iter().map(|card| card.id).collect(),
             advice: self.advice.clone(),
             tainted: self.memories.iter().any(|memory| memory.tainted),

@@ -23,6 +23,8 @@ pub struct Lessons {
     pub events: Vec<ReflectionEvent>,
     /// Its summary, if its worker keeps memories.
     pub memory: Option<NewMemory>,
+    /// The premises that it accepted.
+    pub findings: Vec<NewMemory>,
     /// The cards that it proposes.
     pub candidates: Vec<StoredCard>,
     /// What it showed about each card in its prompt.

@@ -1,7 +1,7 @@
 //! A reflection: the three questions, the schema of the reply, and the check of that reply.
 //!
 //! A task of the depth `reflect` answers the questions once, after it has ended. A Ralph task
-//! answers them in each iteration. Either way [`check`] keeps only what the journal bears out.
+//! may answer them in any iteration. Either way [`check`] keeps only what the journal bears out.
 
 use reach_shared::card::CardId;
 use reach_shared::journal::state::TaskView;
@@ -19,7 +19,7 @@ pub(crate) const QUESTIONS: &str = "\
     1. `goal_met`, `missing`: is the goal met, and what is missing?\n\
     2. `mistake`: which action went wrong? Quote its result exactly. It is null if none did.\n\
     3. `lesson`: is there a rule worth reusing, and a `counterexample` where it does not hold? \
-    It is null if not. Use general words only: no names, numbers or other details of this \
+    It is null if not. Name the system's own tables, fields and codes, but no detail of this \
     customer.\n\
     Under `applied`, list each card that you acted on, whether it `held`, and an exact `quote` of \
     a result that shows it.";
@@ -50,6 +50,7 @@ pub(crate) struct Said {
 
 #[derive(Deserialize)]
 struct SaidMistake {
+    #[serde(default)]
     what: String,
     #[serde(default)]
     quote: String,
@@ -141,8 +142,12 @@ pub(crate) fn check(said: Said, view: TaskView<'_>, dropped: &mut Vec<String>) -
         ..Reflection::default()
     };
 
-    let mut lesson = said.lesson;
-    if let Some(mistake) = said.mistake {
+    // A model that copies the form of a reply leaves empty what it has nothing to say about.
+    let mut lesson = said.lesson.filter(|lesson| *lesson != Lesson::default());
+    if let Some(mistake) = said
+        .mistake
+        .filter(|mistake| !mistake.what.trim().is_empty())
+    {
         if let Some(cites) = cite(&sources, &mistake.quote) {
             let what = shorten(&mistake.what);
             reflection.mistake = Some(Mistake { what, cites });
@@ -193,10 +198,11 @@ fn check_applied(said: &SaidApplied, sources: &[Source<'_>]) -> Applied {
     } else {
         Source::is_real
     };
+    let observations = sources.iter().filter(|source| !source.is_calculation);
     Applied {
         card: said.card,
         held: said.held,
-        cites: cite(sources.iter().filter(|source| counts(source)), &said.quote),
+        cites: cite(observations.filter(|source| counts(source)), &said.quote),
     }
 }
 

@@ -10,6 +10,7 @@ use reach_shared::id::MemoryId;
 use reach_shared::json::Object;
 
 use super::card::StoredCard;
+use super::findings;
 use super::memory::{Embedding, Memory, NULL_AS_TEXT};
 use super::records::TrackRecord;
 
@@ -21,6 +22,8 @@ pub struct Reader {
     /// The customer of the run.
     pub customer: Customer,
     memories: Option<OwnMemories>,
+    /// Which findings it may read. They are stored as memories are.
+    pub findings: OwnMemories,
 }
 
 /// Says which memories are a [`Reader`]'s. A memory must meet all three conditions.
@@ -55,8 +58,15 @@ impl Reader {
             }),
             _ => None,
         };
+        // The shelf of findings is named after the customer, so nobody else's stand on it.
+        let findings = OwnMemories {
+            shelf: findings::shelf(worker, &customer),
+            customer: customer.clone(),
+            other_keys: Vec::new(),
+        };
         Self {
             worker: worker.to_owned(),
+            findings,
             customer,
             memories,
         }
@@ -130,6 +140,16 @@ pub trait Shelves: Send + Sync {
 
     /// Those of these memories that still exist and are the reader's, in the order given.
     fn memories<'a>(&'a self, ids: &'a [MemoryId]) -> Lookup<'a, Vec<Memory>>;
+
+    /// The findings that best match a text, oldest first, without those of the runs in `known`.
+    fn search_findings<'a>(
+        &'a self,
+        text: &'a str,
+        known: &'a [&'a str],
+    ) -> Lookup<'a, Vec<Memory>>;
+
+    /// Those of these findings that still exist and are the reader's, in the order given.
+    fn findings<'a>(&'a self, ids: &'a [MemoryId]) -> Lookup<'a, Vec<Memory>>;
 
     /// The cards that best match a text, verified ones first.
     fn search_cards<'a>(&'a self, text: &'a str) -> Lookup<'a, Vec<StoredCard>>;

@@ -120,6 +120,18 @@ impl<'a> Asking<'a> {
         self
     }
 
+    /// Says whether the reply is likely to need more than the first room, as a round of the Ralph
+    /// loop is. A reply that is cut off is paid for twice.
+    pub(crate) fn long(mut self, is_long: bool) -> Self {
+        if is_long {
+            self.current.room.grow();
+            for other in &mut self.others {
+                other.room.grow();
+            }
+        }
+        self
+    }
+
     /// Waits out any backoff, and makes one attempt. Replies and errors come back redacted.
     pub(crate) async fn attempt(&mut self) -> Result<Answered, Unanswered> {
         if let Some(ready_at) = self.current.ready_at.take() {

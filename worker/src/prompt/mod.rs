@@ -9,14 +9,16 @@
 //! |---|---|
 //! | `prompter` | The request for an ordinary step, and the choice between the kinds of request |
 //! | `ralph` | The request for an iteration of the Ralph loop |
+//! | `nodes` | The nodes of a Ralph plan, with what they found |
 //! | `review` | The requests that look back on a task: a judge's and a reflection's |
 //! | `transcript` | The worker's steps so far |
 //! | `opening` | The message that states the task |
 //! | `turns` | The customer's messages, the answers to them, and examples |
-//! | `recollection` | Cards, memories and advice |
+//! | `recollection` | Cards, memories, findings and advice |
 //! | `observation` | The result of a call |
 //! | `room` | Nothing: it says how much of each of these fits |
 
+mod nodes;
 mod observation;
 mod opening;
 mod prompter;

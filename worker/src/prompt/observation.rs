@@ -62,20 +62,7 @@ impl Observation {
         } else if is_cut {
             text += "\n[Cut.]";
         }
-        if result.cut {
-            text += "\n[Incomplete: the tool had more than it may return, and the rest was \
-                dropped. Do not count or sum this result, or take what it lacks to be absent.]";
-        }
-        if result.doubtful {
-            text += "\n[The call may have taken effect despite this error.]";
-        }
-        if let Some(edited) = &call.edited {
-            let _ = write!(text, "\n[A person changed the arguments to {edited}.]");
-        }
-        if call.joined.is_some() {
-            text += "\n[The same call had been made already. \
-                It was not sent again; this is its result.]";
-        }
+        text += &notes(call, result);
         Self {
             text,
             invites_reading,
@@ -90,13 +77,34 @@ impl Observation {
     }
 }
 
+/// What a model must know of a result besides its text.
+pub(super) fn notes(call: &Call, result: &CallResult) -> String {
+    let mut text = String::new();
+    if result.cut {
+        text += "\n[Incomplete: the tool had more than it may return, and the rest was \
+                dropped. Do not count or sum this result, or take what it lacks to be absent.]";
+    }
+    if result.doubtful {
+        text += "\n[The call may have taken effect despite this error.]";
+    }
+    if let Some(edited) = &call.edited {
+        let _ = write!(text, "\n[A person changed the arguments to {edited}.]");
+    }
+    if call.joined.is_some() {
+        text += "\n[The same call had been made already. \
+                It was not sent again; this is its result.]";
+    }
+    text
+}
+
 /// Wraps content in a `<result>` tag that the content itself cannot close.
 pub(super) fn data(attributes: &str, content: &str) -> String {
     const CLOSER: &str = "/result";
 
     let length = attributes.len() + content.len() + "<result ></result>".len();
     let mut marked = String::with_capacity(length);
-    marked.extend(["<result ", attributes, ">"]);
+    let space = if attributes.is_empty() { "" } else { " " };
+    marked.extend(["<result", space, attributes, ">"]);
     let mut rest = content;
     while let Some((before, after)) = rest.split_once('<') {
         let closes = after
@@ -154,7 +162,12 @@ pub(super) fn arguments_text(proposed: Option<&Value>) -> String {
 }
 
 /// The attributes of a result's tag: its source, whether it failed, and what outsiders wrote of it.
-fn attributes(source: &str, result: &CallResult) -> String {
+pub(super) fn attributes(source: &str, result: &CallResult) -> String {
+    ["from=\"", source, "\"", &warnings(result)].concat()
+}
+
+/// The same without the source. Each attribute follows a space.
+pub(super) fn warnings(result: &CallResult) -> String {
     let status = if result.failure.is_some() {
         " status=\"error\""
     } else {
@@ -165,7 +178,7 @@ fn attributes(source: &str, result: &CallResult) -> String {
         Untrusted::Whole(true) => " untrusted=\"all\"".to_owned(),
         Untrusted::Fields(fields) => format!(" untrusted=\"{}\"", fields.join(" ")),
     };
-    ["from=\"", source, "\"", status, &untrusted].concat()
+    [status, &untrusted].concat()
 }
 
 /// A page that `reach_read` returned. It is shown as coming from the tool whose result was cut.

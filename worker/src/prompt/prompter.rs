@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use reach_shared::journal::state::TaskView;
+use reach_shared::journal::state::{Call, TaskView};
 use reach_shared::model::message::{BeforeChoices, Message, ModelRequest};
 use reach_shared::time::Millis;
 use reach_shared::topology::{Limits, Worker};
@@ -38,6 +38,9 @@ impl Prompter<'_> {
         } else {
             String::new()
         };
+        if room.shows_recollection && view.task().is_ralph() {
+            text += &recollection::describe_findings(recalled, view.timezone());
+        }
         if room.leaves_out_turns(view) {
             text += LEFT_OUT_NOTE;
         }
@@ -51,6 +54,7 @@ impl Prompter<'_> {
                 toolbox: self.toolbox,
                 view,
                 room: &room,
+                now,
             };
             prompt.request(opening)
         } else {
@@ -114,6 +118,7 @@ impl Prompter<'_> {
             goal_met: task.goal_met(),
             can_read_on,
             can_withdraw,
+            can_show: task.calls.iter().any(has_several_rows),
         });
         request.must_call = self.must_call(view, now);
         request.examples = self.examples.to_vec();
@@ -181,6 +186,12 @@ impl Prompter<'_> {
         let depends_on_answer = done_when.reads().variables.contains("output");
         !depends_on_answer && !view.is_done(done_when, now)
     }
+}
+
+/// Whether a call's result may be worth showing. It is not parsed for that, since it may be large.
+fn has_several_rows(call: &Call) -> bool {
+    let result = call.result().filter(|_| call.succeeded());
+    result.is_some_and(|result| result.value.text().contains("},{"))
 }
 
 fn output_note(schema: &Value) -> String {

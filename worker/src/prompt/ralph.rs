@@ -1,7 +1,7 @@
 //! The request for one iteration of the Ralph loop.
 //!
-//! It is built anew each time from the goal, the plan, the latest observations and the cards, so it
-//! does not grow with what the model has said.
+//! It is built anew each time from the goal, the plan, what has been found and the cards, so it does
+//! not grow with what the model has said.
 
 use std::fmt::Write;
 
@@ -9,19 +9,22 @@ use reach_shared::journal::event::Finding;
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{RelatedTask, TaskView};
 use reach_shared::journal::thought::Iteration;
+use reach_shared::journal::watch::Watch;
 use reach_shared::model::message::{Message, ModelRequest};
-use reach_shared::topology::{Limits, Worker};
-use reach_shared::{json, text};
+use reach_shared::time::Millis;
+use reach_shared::topology::{Limits, Tool, Worker};
+use serde_json::Value;
 
-use super::observation::{DATA_NOTE, call_and_result, task_result};
+use super::nodes::{ShownNode, add_earlier_call};
+use super::observation::{DATA_NOTE, data};
 use super::room::Room;
 use super::turns::{add_earlier_answer, add_given_history, earlier_message};
-use crate::learning::ralph::{GUIDE, Known, schema};
+use crate::learning::ralph::{self, Known, Offer};
 use crate::learning::{evidence, reflect};
-use crate::tool::Toolbox;
+use crate::tool::{Builtin, Entry, Kind, Toolbox};
 
-/// How much is shown of a node's action, of its premise, and of what it expects.
-const STATEMENT_CHARS: usize = 300;
+/// How many of the latest findings of a conversation's earlier turns are shown.
+const EARLIER_FINDINGS: usize = 12;
 
 /// Builds the request for a Ralph task's next iteration.
 pub(super) struct IterationPrompt<'a> {
@@ -30,138 +33,217 @@ pub(super) struct IterationPrompt<'a> {
     pub toolbox: &'a Toolbox,
     pub view: TaskView<'a>,
     pub room: &'a Room,
+    pub now: Millis,
 }
 
-impl IterationPrompt<'_> {
+impl<'a> IterationPrompt<'a> {
     /// The request, for a task that has this `opening`.
     pub(super) fn request(&self, opening: String) -> ModelRequest {
         let mut request = ModelRequest::default();
-        request.instructions = self.instructions();
         add_given_history(&mut request.messages, self.view, self.room);
         for turn in self.room.earlier_turns(self.view) {
             request.messages.push(earlier_message(turn, self.room));
             add_earlier_answer(&mut request.messages, turn, self.room);
         }
 
-        let is_aborted = |node: &RelatedTask<'_>| {
-            let ending = node.ending();
-            ending.is_some_and(|ending| ending.status == Status::Aborted)
-        };
         let nodes: Vec<_> = self
             .view
             .planned()
-            .filter(|node| !is_aborted(node))
+            .filter(|node| !is_aborted(*node))
             .collect();
-        let mut text = opening;
-        self.add_plan(&mut text, &nodes);
-        self.add_notes(&mut text);
-        request.messages.push(Message::User(text));
-
         let known = self.known(&nodes);
-        request.output = Some(schema(self.settings, self.toolbox, Some(&known)).into());
+        request.instructions = self.instructions(&known);
+        let mut text = opening;
+        if let Some(watch) = self.view.watch() {
+            add_watch(&mut text, watch, self.room);
+        }
+        self.add_earlier_findings(&mut text);
+        self.add_plan(&mut text, &nodes);
+        text += "\n\n";
+        self.add_choices(&mut text, &known);
+        self.add_notes(&mut text, &known);
+        request.messages.push(Message::User(text));
+        request.output = Some(ralph::schema(self.settings, self.toolbox, &known).into());
         request
     }
 
-    /// The instructions are the same in every iteration and every run.
-    fn instructions(&self) -> String {
-        let mut text = format!(
-            "{}\n\n{GUIDE}\n\n{}\n\nActions are carried out by:",
-            self.settings.instructions,
-            reflect::QUESTIONS
-        );
+    /// The instructions are the same in every run. Their end is left out until there is a result.
+    fn instructions(&self, known: &Known<'_>) -> String {
+        let guide = ralph::guide(self.toolbox);
+        let mut text = format!("{}\n\n{guide}\n", self.settings.instructions);
         for entry in self.toolbox.own() {
-            let tool = &entry.spec;
-            let arguments: Vec<&str> = match tool.parameters["properties"].as_object() {
-                Some(properties) => properties.keys().map(String::as_str).collect(),
-                None => Vec::new(),
+            let spec = entry.described();
+            let _ = match entry.kind {
+                Kind::Worker => write!(text, "\nWorker {}: {}", spec.name, spec.description),
+                _ => write!(
+                    text,
+                    "\nTool {} {}: {}",
+                    spec.name, spec.parameters, spec.description
+                ),
             };
-            let arguments = arguments.join(", ");
-            let _ = write!(text, "\n- {}({arguments}): {}", tool.name, tool.description);
+        }
+        for example in &self.settings.examples {
+            if let Some(tool) = &example.call {
+                let args = Value::from(example.args.clone());
+                let _ = write!(text, "\nExample, for {:?}: {tool} {args}", example.input);
+            }
         }
         if let Some(output) = &self.settings.output {
+            let schema = output.source();
             let _ = write!(
                 text,
-                "\n\nAn answer's `text` is JSON that fits this schema: {}",
-                output.source()
+                "\n\nAn answer's `text` is JSON that fits this schema: {schema}"
             );
         }
-        format!(
-            "{}\n\n{DATA_NOTE}\n\nAnswer with JSON only, fitting this schema: {}",
-            text.trim_start(),
-            schema(self.settings, self.toolbox, None)
-        )
+        if !known.has_seen_nothing {
+            let _ = write!(text, "\n\n{}", ralph::ABOUT_RESULTS);
+            if self.toolbox.holds_any(Tool::attaches_exhibits) {
+                text += " Nor does reach_show {\"as\":\"bar\",\"columns\":[]}, which attaches \
+                    the rows of the node that it cites to a later email.";
+            }
+        }
+        format!("{}\n\n{DATA_NOTE}", text.trim_start())
     }
 
     /// What the reply can refer to.
-    fn known(&self, nodes: &[RelatedTask<'_>]) -> Known<'_> {
+    fn known(&self, nodes: &[RelatedTask<'_>]) -> Known<'a> {
         let task = self.view.task();
         let mut known = Known {
-            observed: Vec::new(),
-            untested: Vec::new(),
-            pending: Vec::new(),
             cards: reflect::shown_cards(self.view),
+            reported: self.view.watch().map(|watch| watch.reported.len()),
             has_seen_nothing: nodes.is_empty() && evidence::of_task(self.view).is_empty(),
+            is_last: ralph::is_last_round(self.view, self.limits),
+            ..Known::default()
         };
         for node in nodes {
-            let id = node.node().id;
+            let entry = node.node();
             if node.ending().is_none() {
-                known.pending.push(id);
+                known.pending.push(entry.id);
                 continue;
             }
-            known.observed.push(id);
-            if task.accepted(id).is_none() {
-                known.untested.push(id);
+            known.observed.push(entry.id);
+            if entry
+                .hypothesis
+                .as_ref()
+                .is_some_and(|own| !own.premise.is_empty())
+            {
+                known.judgeable.push(entry.id);
+                known.untested += usize::from(task.tested(entry.id).is_none());
             }
         }
+
+        let mut entries: Vec<&Entry> = self.toolbox.own().collect();
+        if !known.has_seen_nothing {
+            let mut builtins = vec![Builtin::Calculate, Builtin::Read];
+            if self.toolbox.holds_any(Tool::attaches_exhibits) {
+                builtins.push(Builtin::Show);
+            }
+            entries.extend(
+                builtins
+                    .iter()
+                    .filter_map(|one| self.toolbox.entry(one.name())),
+            );
+        }
+        known.offers = entries
+            .into_iter()
+            .filter_map(|entry| self.offer(entry))
+            .collect();
         known
     }
 
-    /// Adds the latest nodes. Only what was observed since the last iteration is shown in full.
-    fn add_plan(&self, text: &mut String, nodes: &[RelatedTask<'_>]) {
-        if nodes.is_empty() {
-            *text += "\n\nThere is no plan yet.";
-            return;
+    /// If the rule of a tool's `choices` fails, the gate will refuse the call and say why.
+    fn offer(&self, entry: &'a Entry) -> Option<Offer<'a>> {
+        let mut parameters = entry.spec.parameters.clone();
+        match &entry.kind {
+            Kind::Worker => return None,
+            Kind::Declared(tool) if !tool.policy.choices.is_empty() => {
+                if let Ok(choices) = self.view.choices(&tool.policy.choices, self.now) {
+                    parameters = choices.narrow(&parameters);
+                }
+            }
+            Kind::Declared(_) | Kind::Builtin(_) => {}
         }
-        *text += "\n\nThe plan:";
-        let left_out = nodes.len().saturating_sub(self.room.listed);
-        for node in &nodes[left_out..] {
-            let chars = if node.ended_seq() > self.view.task().iterated_seq {
-                self.room.chars
-            } else {
-                self.room.folded_chars
+        Some(Offer {
+            name: &entry.spec.name,
+            parameters,
+            observes: !entry.is_builtin(),
+        })
+    }
+
+    /// Adds what the worker found in the conversation's earlier turns, so that a follow-up can build
+    /// on it.
+    fn add_earlier_findings(&self, text: &mut String) {
+        let mut findings = Vec::new();
+        for turn in self.room.earlier_turns(self.view) {
+            let without_a_plan = turn.own_tasks().filter(|task| !task.node.probe);
+            for call in without_a_plan.flat_map(|task| &task.calls) {
+                if call.reaches_a_tool() {
+                    let mut finding = String::new();
+                    add_earlier_call(&mut finding, call, self.room);
+                    findings.push(finding);
+                }
+            }
+            for (node, tested) in turn.planned() {
+                if !evidence::of_node(node).is_empty() {
+                    let mut finding = String::new();
+                    let shown = ShownNode {
+                        node,
+                        tested,
+                        is_fresh: false,
+                        is_own: false,
+                    };
+                    shown.add_to(&mut finding, self.room);
+                    findings.push(finding);
+                }
+            }
+        }
+        let most = EARLIER_FINDINGS.min(self.room.listed);
+        text.extend(findings.drain(findings.len().saturating_sub(most)..));
+    }
+
+    /// Adds the latest nodes. A result without a verdict stays whole for a `window` of nodes.
+    fn add_plan(&self, text: &mut String, nodes: &[RelatedTask<'_>]) {
+        let task = self.view.task();
+        let nodes = &nodes[nodes.len().saturating_sub(self.room.listed)..];
+        for (place, node) in nodes.iter().enumerate() {
+            let tested = task.tested(node.node().id);
+            let is_recent = nodes.len() - place <= self.room.window;
+            let shown = ShownNode {
+                node: *node,
+                tested,
+                is_fresh: node.ended_seq() > task.iterated_seq || (tested.is_none() && is_recent),
+                is_own: true,
             };
-            self.add_node(text, *node, chars);
+            shown.add_to(text, self.room);
         }
     }
 
-    fn add_node(&self, text: &mut String, node: RelatedTask<'_>, chars: usize) {
-        let entry = node.node();
-        let Some(hypothesis) = &entry.hypothesis else {
-            return;
-        };
-        let state = match (node.ending(), self.view.task().accepted(entry.id)) {
-            (None, _) => "pending",
-            (Some(_), None) => "done, no verdict",
-            (Some(_), Some(true)) => "accepted",
-            (Some(_), Some(false)) => "rejected",
-        };
-        let key = if hypothesis.key { ", key" } else { "" };
-        let _ = write!(
-            text,
-            "\n\nNode {} ({state}{key}): {}\nPremise: {}\nExpected: {}",
-            entry.id,
-            text::head(entry.text.as_deref().unwrap_or(""), STATEMENT_CHARS),
-            text::head(&hypothesis.premise, STATEMENT_CHARS),
-            text::head(&hypothesis.expected, STATEMENT_CHARS)
-        );
-        add_observations(text, node, chars);
+    /// Adds the schemas that `choices` narrow in this run.
+    fn add_choices(&self, text: &mut String, known: &Known<'_>) {
+        for offer in &known.offers {
+            if let Some(tool) = self.toolbox.declared(offer.name)
+                && !tool.policy.choices.is_empty()
+            {
+                let _ = writeln!(text, "Here {} takes: {}", offer.name, offer.parameters);
+            }
+        }
+        if let Some(output) = &self.settings.output
+            && !self.settings.choices.is_empty()
+            && let Ok(choices) = self.view.choices(&self.settings.choices, self.now)
+        {
+            let _ = writeln!(
+                text,
+                "Here `text` must fit: {}",
+                choices.narrow(output.source())
+            );
+        }
     }
 
     /// Adds what the last iteration left for this one, and which round this is.
-    fn add_notes(&self, text: &mut String) {
+    fn add_notes(&self, text: &mut String, known: &Known<'_>) {
         let task = self.view.task();
-        *text += "\n\n";
-        if let Some(last) = task.iterations.last() {
+        let last = task.iterations.last();
+        if let Some(last) = last {
             add_last_iteration(text, last);
         }
         if let Some(step) = task.steps.last()
@@ -169,42 +251,57 @@ impl IterationPrompt<'_> {
         {
             let _ = writeln!(text, "{feedback}");
         }
+        if !known.pending.is_empty() {
+            let _ = writeln!(text, "{}", ralph::ABOUT_PENDING_NODES);
+        }
+        if !known.cards.is_empty() && !known.has_seen_nothing {
+            let _ = writeln!(text, "{}", ralph::ABOUT_CARDS);
+        }
 
-        let round = task.iterations.len() + 1;
-        let most = self.limits.max_iterations.get();
-        let conclusion = task
-            .iterations
-            .iter()
-            .find_map(|iteration| iteration.conclusion.as_ref());
-        if let Some(conclusion) = conclusion {
-            *text += "This is the last round. Confirm or correct your answer: ";
+        if let Some(conclusion) = last.and_then(|last| last.conclusion.as_ref()) {
+            *text += "Judge the key nodes, and confirm or correct your answer: ";
             *text += conclusion.ending.answer.as_deref().unwrap_or("");
-        } else if round >= most {
-            *text += "This is the last round, so answer now.";
+        } else if known.is_last {
+            *text += "This is the last round, so nothing more will run. Give your verdicts, and \
+                answer with what you found, what you ruled out and what is open.";
         } else {
-            let _ = write!(text, "This is round {round} of at most {most}.");
+            let round = task.iterations.len() + 1;
+            let most = self.limits.max_iterations.min(self.limits.max_steps);
+            let _ = write!(text, "Round {round} of at most {most}.");
         }
     }
 }
 
-/// Adds what a node observed: the calls of a probe, or the result of another worker's task.
-fn add_observations(text: &mut String, node: RelatedTask<'_>, chars: usize) {
-    if let Some(probe) = node.own_probe() {
-        for call in probe.calls.iter().filter(|call| call.reaches_a_tool()) {
-            let _ = write!(text, "\n{}", call_and_result(call, chars));
-        }
-        // A probe has a result only if its model answered in place of calling a tool.
-        if let Some(said) = probe.result() {
-            let said = json::text(&said);
-            let _ = write!(text, "\nNo call was made: {}", text::head(&said, chars));
-        }
-    } else if let Some(result) = task_result(node, chars) {
-        let _ = write!(text, "\n{result}");
+fn is_aborted(node: RelatedTask<'_>) -> bool {
+    node.ending()
+        .is_some_and(|ending| ending.status == Status::Aborted)
+}
+
+/// Adds what the earlier runs of a standing goal have reported and found.
+fn add_watch(text: &mut String, watch: &Watch, room: &Room) {
+    let _ = write!(text, "\n\n{}", ralph::ABOUT_WATCHING);
+    let untrusted = if watch.tainted {
+        " untrusted=\"all\""
+    } else {
+        ""
+    };
+    let left_out = watch.reported.len().saturating_sub(room.listed);
+    for (number, report) in (1..).zip(&watch.reported).skip(left_out) {
+        let attributes = format!("from=\"report\" date=\"{}\"{untrusted}", report.date);
+        let content = format!("{}: {}", report.subject, report.text);
+        let _ = write!(
+            text,
+            "\n\nReported anomaly {number}: {}",
+            data(&attributes, &content)
+        );
     }
-    if let Some(ending) = node.ending()
-        && ending.status != Status::Done
-    {
-        let _ = write!(text, "\nIt ended as {}.", ending.status);
+    if !room.shows_recollection {
+        return;
+    }
+    for found in &watch.found {
+        let attributes = format!("from=\"finding\" date=\"{}\"{untrusted}", found.date);
+        let content = format!("{}\n{}", found.subject, found.quotes.join("\n"));
+        let _ = write!(text, "\n\n{}", data(&attributes, &content));
     }
 }
 

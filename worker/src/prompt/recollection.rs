@@ -9,6 +9,7 @@ use reach_shared::topology::Zone;
 
 use super::observation::data;
 use crate::learning::card::StoredCard;
+use crate::learning::findings;
 use crate::learning::memory::Memory;
 use crate::learning::recall::Recollection;
 
@@ -17,6 +18,9 @@ const CARDS_HEADING: &str = "Lessons from earlier work. \
 
 const MEMORIES_HEADING: &str = "Your memories of this customer, the newest first. \
     Where two disagree, the newer holds.\n";
+
+const FINDINGS_HEADING: &str = "Candidate hypotheses, which held on earlier days. \
+    Test one again before you rely on it.\n";
 
 /// The text that goes before a task's opening. Each of its parts ends in an empty line.
 pub(super) fn describe(recalled: &Recollection, timezone: Zone) -> String {
@@ -41,6 +45,20 @@ pub(super) fn describe(recalled: &Recollection, timezone: Zone) -> String {
         let _ = write!(text, "{advice}\n\n");
     }
     text
+}
+
+/// The findings of earlier tasks, for a task that can test them. It ends in an empty line too.
+pub(super) fn describe_findings(recalled: &Recollection, timezone: Zone) -> String {
+    if recalled.findings.is_empty() {
+        return String::new();
+    }
+    let mut text = FINDINGS_HEADING.to_owned();
+    for finding in &recalled.findings {
+        let found_at = timezone.local(time::from_system(finding.created_at));
+        let attributes = format!("from=\"finding\" date=\"{}\"", found_at.date_naive());
+        let _ = writeln!(text, "{}", data(&attributes, findings::text_of(finding)));
+    }
+    text + "\n"
 }
 
 /// Adds one line for a card, which names those of the `shown` cards that it conflicts with.

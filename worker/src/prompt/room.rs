@@ -12,7 +12,7 @@ pub(super) const LAST_FOLD: usize = 3;
 /// The limits on each part of one prompt.
 pub(super) struct Room {
     /// How many of the latest steps are always shown whole.
-    window: usize,
+    pub window: usize,
     /// How many earlier turns of the conversation are shown.
     turns: usize,
     /// The characters of an earlier message or answer.

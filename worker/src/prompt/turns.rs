@@ -108,6 +108,7 @@ pub(super) fn add_earlier_answer(messages: &mut Vec<Message>, turn: EarlierTurn<
     let told = within(answer, room.message_chars);
     let own_ending = turn
         .own_tasks()
+        .filter(|task| !task.node.probe)
         .last()
         .and_then(|task| task.ending.as_ref());
     let own_output = own_ending.and_then(|ending| ending.output.as_ref());

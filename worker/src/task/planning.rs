@@ -28,6 +28,8 @@ pub(super) async fn plan(assignment: &Assignment) {
         }
     };
 
+    Box::pin(agent.toolbox.look_up_descriptions(&agent.redactor)).await;
+
     let now = time::now();
     let request = || assignment.read(|view| agent.prompter().request(view, &recalled, now));
     let Some(answered) = ask(assignment, &request).await else {
@@ -104,6 +106,7 @@ async fn ask(assignment: &Assignment, request: BuildRequest<'_>) -> Option<Answe
         .ask(request, &agent.limits, &agent.redactor, masking.as_deref())
         .foldable(can_fold)
         .showing(&assignment.photos)
+        .long(assignment.read(|view| view.task().is_ralph()))
         .after_time_spent(assignment.read(|view| view.run_time()));
     loop {
         if assignment.read(|view| view.run_tokens()) >= agent.limits.max_run_tokens.get() {

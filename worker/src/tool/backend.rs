@@ -27,6 +27,11 @@ pub(super) trait ToolBackend: Send + Sync {
         Vec::new()
     }
 
+    /// Looks up what a model must know of the tool beyond its description, if there is anything.
+    fn describe(&self) -> Option<BoxFuture<'_, Result<String, Attempt>>> {
+        None
+    }
+
     /// Makes one attempt.
     ///
     /// The future is dropped at the tool's timeout, and the outcome then counts as unknown. A

@@ -4,7 +4,7 @@
 //! every kind of backend the same timeout, circuit breaker and removal of secrets.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -42,6 +42,8 @@ pub(crate) struct Declared {
     pub timeout: Duration,
     /// The schema of all arguments, bound ones included.
     parameters: Option<Schema>,
+    /// The `spec` with what its backend has looked up, once it has.
+    described: OnceLock<Arc<ToolSpec>>,
     backend: Box<dyn ToolBackend>,
     /// This is shared with the other tools that call the same service.
     breaker: Arc<Breaker>,
@@ -90,10 +92,42 @@ impl Declared {
             schema,
             timeout,
             parameters,
+            described: OnceLock::new(),
             backend,
             breaker: connections.breaker(name, policy.backend()),
             dropped,
         })
+    }
+
+    /// What a model is told of it, with all that is known by now.
+    pub(crate) fn described(&self) -> &Arc<ToolSpec> {
+        self.described.get().unwrap_or(&self.spec)
+    }
+
+    /// Has the backend look up what a model must know of the tool, unless that is known.
+    ///
+    /// After a failure the next step tries again. The model can call the tool meanwhile, and the
+    /// call then fails with the cause.
+    pub(crate) async fn look_up_description(&self, redactor: &Redactor) {
+        if self.described.get().is_some() {
+            return;
+        }
+        let Some(lookup) = self.backend.describe() else {
+            return;
+        };
+        let timed = tokio::time::timeout(self.timeout, lookup).await;
+        match timed.unwrap_or_else(|_| Err(Attempt::timed_out(self.timeout))) {
+            Ok(found) => {
+                let description = format!("{}\n{found}", self.spec.description);
+                let spec =
+                    ToolSpec::new(&self.name, description.trim(), self.spec.parameters.clone());
+                self.described.get_or_init(|| spec.into());
+            }
+            Err(mut failed) => {
+                redactor.value(&mut failed.value);
+                tracing::warn!(tool = self.name, cause = %failed.value, "a tool cannot be described");
+            }
+        }
     }
 
     /// Says whether sending one call twice has the same effect as sending it once.

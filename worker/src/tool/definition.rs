@@ -38,9 +38,13 @@ fn target(backend: Backend<'_>, topology: &Topology) -> Value {
             http.idempotency_header,
             http.layout
         ]),
+        Backend::Sql(sql) if sql.is_written_by_model() => json!([sql.url.place(), sql.tables]),
         Backend::Sql(sql) => json!([sql.url.place(), sql.query]),
         Backend::Command(words) => json!(words),
         Backend::Export(export) => json!([export.folder.to_string_lossy(), export.from]),
+        Backend::Email(email) if email.attach => {
+            json!([email.url.expose(), email.from, templates(backend), "attach"])
+        }
         Backend::Email(email) => json!([email.url.expose(), email.from, templates(backend)]),
         Backend::Chat(chat) => json!([chat.url.expose(), templates(backend)]),
         Backend::Mcp(tool) => {

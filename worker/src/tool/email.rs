@@ -1,4 +1,4 @@
-//! The `email` backend, which sends plain text over SMTP.
+//! The `email` backend, which sends plain text over SMTP, and any exhibits as attachments.
 //!
 //! Each call opens a connection of its own. Connecting is kept apart from sending, because a
 //! failure to connect proves that no mail has left, and the call can then be tried again.
@@ -8,11 +8,12 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use lettre::Message;
 use lettre::message::header::{ContentType, MIME_VERSION_1_0};
-use lettre::message::{Mailbox, Mailboxes};
+use lettre::message::{Attachment, Mailbox, Mailboxes, MultiPart, SinglePart};
 use lettre::transport::smtp::authentication::{Credentials, DEFAULT_MECHANISMS};
 use lettre::transport::smtp::client::{AsyncSmtpConnection, TlsParameters};
 use lettre::transport::smtp::extension::ClientId;
 use lettre::transport::smtp::{Error, SMTP_PORT, SUBMISSION_PORT, SUBMISSIONS_PORT};
+use reach_shared::exhibit::ExhibitFile;
 use reach_shared::topology::Email;
 use serde_json::{Value, json};
 use url::Url;
@@ -80,7 +81,7 @@ impl EmailTool {
     /// Writes the email that `args` make. The error is worded for the model.
     ///
     /// `key` becomes the message's id, by which a mailbox knows a message that it has had before.
-    fn compose(&self, args: &Value, key: &str) -> Result<Message, String> {
+    fn compose(&self, args: &Value, key: &str, files: &[ExhibitFile]) -> Result<Message, String> {
         let to = message_part("to", self.settings.to.as_ref(), args)?;
         let recipients: Mailboxes = to.parse().map_err(|_| {
             format!("`to` must be email addresses with commas between them, not {to:?}.")
@@ -95,14 +96,16 @@ impl EmailTool {
             .subject(subject_words.join(" "))
             .message_id(Some(format!("<{key}@{}>", self.from.email.domain())))
             // Without this, a mail program may ignore the encoding and the character set.
-            .header(MIME_VERSION_1_0)
-            .header(ContentType::TEXT_PLAIN);
+            .header(MIME_VERSION_1_0);
         for recipient in recipients {
             message = message.to(recipient);
         }
-        message
-            .body(text)
-            .map_err(|error| format!("This makes no email: {error}."))
+        let composed = if files.is_empty() {
+            message.header(ContentType::TEXT_PLAIN).body(text)
+        } else {
+            message.multipart(with_attachments(text, files))
+        };
+        composed.map_err(|error| format!("This makes no email: {error}."))
     }
 
     /// Connects to the server, and signs in if the tool has a `username`.
@@ -136,7 +139,11 @@ impl EmailTool {
 
     async fn send(&self, invocation: &Invocation) -> Result<Value, Attempt> {
         let message = self
-            .compose(&invocation.args, &invocation.idempotency_key)
+            .compose(
+                &invocation.args,
+                &invocation.idempotency_key,
+                &invocation.attachments,
+            )
             .map_err(|cause| Attempt::failed(Fault::Rejected, cause))?;
 
         let deadline = early_deadline(self.timeout);
@@ -152,18 +159,23 @@ impl EmailTool {
         // The mail has been taken. A slow or failed goodbye must not put that in doubt.
         let _ = tokio::time::timeout(self.timeout / 20, connection.quit()).await;
 
-        Ok(json!({"sent_to": recipients_of(&message)}))
+        let mut result = json!({"sent_to": recipients_of(&message)});
+        if self.settings.attach {
+            let files = invocation.attachments.iter();
+            result["attached"] = files.map(|file| file.name.as_str()).collect();
+        }
+        Ok(result)
     }
 }
 
 impl ToolBackend for EmailTool {
     fn vet(&self, args: &Value) -> Result<(), String> {
-        self.compose(args, "draft")?;
+        self.compose(args, "draft", &[])?;
         Ok(())
     }
 
     fn recipients(&self, args: &Value) -> Vec<String> {
-        match self.compose(args, "draft") {
+        match self.compose(args, "draft", &[]) {
             Ok(message) => recipients_of(&message),
             Err(_) => Vec::new(),
         }
@@ -172,6 +184,16 @@ impl ToolBackend for EmailTool {
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {
         Box::pin(async { Attempt::of_result(self.send(invocation).await) })
     }
+}
+
+fn with_attachments(text: String, files: &[ExhibitFile]) -> MultiPart {
+    let mut parts = MultiPart::mixed().singlepart(SinglePart::plain(text));
+    for file in files {
+        let media_type = ContentType::parse(file.media_type).unwrap_or(ContentType::TEXT_PLAIN);
+        let attachment = Attachment::new(file.name.clone());
+        parts = parts.singlepart(attachment.body(file.content.clone(), media_type));
+    }
+    parts
 }
 
 fn recipients_of(message: &Message) -> Vec<String> {

@@ -8,21 +8,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use futures::future::BoxFuture;
-use indexmap::IndexSet;
-use reach_shared::file::guard_cell;
-use reach_shared::{json, private};
+use reach_shared::{private, rows};
 use serde_json::{Value, json};
 
 use super::attempt::{Attempt, Fault};
 use super::backend::ToolBackend;
 use super::invocation::Invocation;
-use super::table::rows_of;
 
 /// This leaves room for a number and the extension within the 255 bytes of a file's name.
 const MAX_STEM_BYTES: usize = 200;
-
-/// Without this mark at a file's start, Excel reads Chinese text in the local code page.
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// The backend that writes files into one folder.
 pub(super) struct ExportTool {
@@ -46,7 +40,7 @@ impl ExportTool {
                  Ask for fewer rows.",
             ));
         }
-        let rows = rows_of(&source).map_err(rejected)?;
+        let rows = rows::of(&source).map_err(rejected)?;
         let file = self.write(stem, rows).await.map_err(|error| {
             let cause = format!("cannot write to `export.folder`: {error}");
             Attempt::failed(Fault::Broken, cause)
@@ -56,7 +50,7 @@ impl ExportTool {
 
     /// Writes `rows` to a file, and returns the name that it got.
     async fn write(&self, stem: String, rows: &[Value]) -> io::Result<String> {
-        let content = to_csv(rows)?;
+        let content = rows::to_csv(rows).into_bytes();
         let folder = self.folder.clone();
         tokio::task::spawn_blocking(move || save(&folder, &stem, &content))
             .await
@@ -87,37 +81,6 @@ fn file_stem(args: &Value) -> Result<&str, &'static str> {
         );
     }
     Ok(stem)
-}
-
-/// Writes rows as CSV. The header has every key that occurs in any row.
-fn to_csv(rows: &[Value]) -> io::Result<Vec<u8>> {
-    let columns: IndexSet<&String> = rows
-        .iter()
-        .filter_map(Value::as_object)
-        .flat_map(|row| row.keys())
-        .collect();
-    let mut writer = csv::WriterBuilder::new()
-        .flexible(true)
-        .from_writer(Vec::from(BYTE_ORDER_MARK));
-    if !columns.is_empty() {
-        writer.write_record(columns.iter().map(|name| guard_cell(name).into_owned()))?;
-    }
-    for row in rows {
-        let cells: Vec<String> = match row {
-            Value::Object(_) => columns.iter().map(|name| cell(&row[*name])).collect(),
-            Value::Array(values) => values.iter().map(cell).collect(),
-            single => vec![cell(single)],
-        };
-        writer.write_record(cells)?;
-    }
-    writer.into_inner().map_err(csv::IntoInnerError::into_error)
-}
-
-fn cell(value: &Value) -> String {
-    if value.is_null() {
-        return String::new();
-    }
-    guard_cell(&json::text(value)).into_owned()
 }
 
 /// Saves `content` as `stem.csv`, or else `stem-2.csv` and so on, and returns the name that it

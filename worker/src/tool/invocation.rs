@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use reach_shared::exhibit::ExhibitFile;
 use reach_shared::id::RunId;
 use reach_shared::journal::event::CallResult;
 use serde_json::Value;
@@ -23,6 +24,12 @@ pub(crate) struct Invocation {
     pub idempotency_key: String,
     /// The earlier result that an export writes. Other tools have none.
     pub source: Option<Arc<CallResult>>,
+    /// The files that an email takes along. Other tools have none.
+    #[cfg_attr(
+        not(feature = "email"),
+        expect(dead_code, reason = "nothing sends them")
+    )]
+    pub attachments: Vec<ExhibitFile>,
 }
 
 impl Invocation {

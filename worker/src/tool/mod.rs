@@ -12,6 +12,7 @@
 mod attempt;
 mod backend;
 mod builtin;
+pub(crate) mod calculate;
 mod connections;
 mod declared;
 mod definition;
@@ -19,6 +20,8 @@ mod inline;
 mod invocation;
 mod openapi;
 mod sandbox;
+mod show;
+pub(crate) mod tabular;
 mod toolbox;
 
 // The backends.
@@ -33,7 +36,6 @@ mod knowledge;
 mod mcp;
 mod native;
 mod sql;
-mod table;
 
 // What several backends use.
 mod dingtalk;
@@ -65,6 +67,7 @@ pub(crate) use mcp::Servers;
 pub use native::{Tool, ToolContext, ToolError};
 pub use openapi::read_openapi;
 pub use sandbox::Sandbox;
+pub(crate) use show::exhibits_before;
 pub(crate) use sql::rehearse;
 pub(crate) use toolbox::{Entry, Kind, Occasion, Toolbox};
 pub(crate) use web::{Web, describe, header_map, read_up_to};

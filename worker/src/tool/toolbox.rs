@@ -10,7 +10,8 @@ use reach_shared::journal::event::Failure;
 use reach_shared::journal::state::{Call, TaskView};
 use reach_shared::model::message::ToolSpec;
 use reach_shared::topology::schema::Schema;
-use reach_shared::topology::{MOST_BUILTINS, WayOut, Worker};
+use reach_shared::topology::secret::Redactor;
+use reach_shared::topology::{self, MOST_BUILTINS, Worker};
 use serde_json::{Value, json};
 
 use super::builtin::Builtin;
@@ -39,6 +40,14 @@ pub(crate) enum Kind {
 }
 
 impl Entry {
+    /// How the model is told of it, with what its backend has looked up.
+    pub(crate) fn described(&self) -> &Arc<ToolSpec> {
+        match &self.kind {
+            Kind::Declared(tool) => tool.described(),
+            Kind::Builtin(_) | Kind::Worker => &self.spec,
+        }
+    }
+
     pub(crate) fn is_builtin(&self) -> bool {
         matches!(self.kind, Kind::Builtin(_))
     }
@@ -105,22 +114,24 @@ pub(crate) struct Occasion {
     pub can_read_on: bool,
     /// There is a draft that the worker may withdraw.
     pub can_withdraw: bool,
+    /// The task has a result that could be shown.
+    pub can_show: bool,
 }
 
 /// Everything that one worker may call, by name. The default is empty, even of the built-ins.
 #[derive(Default)]
 pub(crate) struct Toolbox {
     entries: IndexMap<String, Entry>,
+    /// Whether the worker may calculate at every depth. A Ralph task always may.
+    pub always_calculates: bool,
 }
 
 impl Toolbox {
-    /// Makes the toolbox of a worker, with the ways out that it `may` take. `None` allows all.
-    pub(crate) fn of_tools(
-        tools: impl Iterator<Item = Arc<Declared>>,
-        may: Option<&[WayOut]>,
-    ) -> Self {
+    /// Makes the toolbox of a worker, with the built-ins that its `settings` and tools call for.
+    pub(crate) fn of_tools(tools: impl Iterator<Item = Arc<Declared>>, settings: &Worker) -> Self {
         let mut toolbox = Self::with_builtins(tools.map(Entry::of_tool));
-        if let Some(may) = may {
+        toolbox.always_calculates = settings.grounded_answer;
+        if let Some(may) = &settings.may {
             toolbox.entries.retain(|_, entry| match entry.kind {
                 Kind::Builtin(builtin) => builtin.way_out().is_none_or(|way| may.contains(&way)),
                 Kind::Declared(_) | Kind::Worker => true,
@@ -140,7 +151,35 @@ impl Toolbox {
         for entry in own.chain(Builtin::ALL.map(Entry::of_builtin)) {
             entries.insert(entry.spec.name.clone(), entry);
         }
-        Self { entries }
+        let mut toolbox = Self {
+            entries,
+            always_calculates: false,
+        };
+        if !toolbox.holds_any(|tool| tool.is_impersonal() || tool.attaches_exhibits()) {
+            toolbox.entries.shift_remove(Builtin::Show.name());
+        }
+        toolbox
+    }
+
+    /// Whether any of the worker's tools has such a table in the topology.
+    pub(crate) fn holds_any(&self, test: impl Fn(&topology::Tool) -> bool) -> bool {
+        let mut tools = self.entries.keys().filter_map(|name| self.declared(name));
+        tools.any(|tool| test(&tool.policy))
+    }
+
+    /// Whether whoever may use the worker may see all results of the tool of this name.
+    pub(crate) fn is_impersonal(&self, name: &str) -> bool {
+        self.declared(name)
+            .is_some_and(|tool| tool.policy.is_impersonal())
+    }
+
+    /// Has each tool look up what a model must know of it, such as the columns of its tables.
+    pub(crate) async fn look_up_descriptions(&self, redactor: &Redactor) {
+        for entry in self.entries.values() {
+            if let Kind::Declared(tool) = &entry.kind {
+                tool.look_up_description(redactor).await;
+            }
+        }
     }
 
     /// Returns whatever the worker holds under this name.
@@ -225,12 +264,14 @@ impl Toolbox {
         for entry in self.entries.values() {
             let is_of_use = match entry.kind {
                 Kind::Builtin(Builtin::Read) => occasion.can_read_on,
+                Kind::Builtin(Builtin::Calculate) => self.always_calculates,
+                Kind::Builtin(Builtin::Show) => occasion.can_show,
                 Kind::Builtin(Builtin::Withdraw) => occasion.can_withdraw,
                 Kind::Builtin(Builtin::Ask | Builtin::Decline | Builtin::HandOver) => true,
                 Kind::Declared(_) | Kind::Worker => !occasion.goal_met,
             };
             if is_of_use {
-                offered.push(entry.spec.clone());
+                offered.push(entry.described().clone());
             }
         }
         offered

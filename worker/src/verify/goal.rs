@@ -32,7 +32,7 @@ impl<'a> Goal<'a> {
             output: settings.output.as_ref(),
             reply: settings.reply.as_ref(),
             choices: Some(&settings.choices),
-            grounded_answer: settings.grounded_answer,
+            grounded_answer: settings.grounded_answer || task.is_ralph(),
             instructions: &settings.instructions,
         }
     }

@@ -12,7 +12,7 @@ use super::goal::Goal;
 use super::grounding::Sources;
 use super::reply::{CUT_OFF, parse_json};
 use super::stage_call::quote_result;
-use super::{stage_call, stall, written_call};
+use super::{analysis, stage_call, stall, written_call};
 use crate::tool::{Builtin, Toolbox};
 
 /// A model is told of at most so many values that have no source.
@@ -123,7 +123,7 @@ impl<'a> Verifier<'a> {
     fn calls(&self) -> Found {
         let calls = self.task.calls_of(self.step);
 
-        if let Some(call) = self.task.stage_call() {
+        if let Some(call) = self.task.stage_call().filter(|_| !self.task.node.probe) {
             return Found::End(stage_call::ending(call, self.criteria.toolbox));
         }
         if let Some(call) = calls.iter().find(|call| self.is_broken_for_good(call)) {
@@ -144,8 +144,10 @@ impl<'a> Verifier<'a> {
             let error = format!("the model could not correct its calls: {refusal}");
             return escalated("bad_calls", error);
         }
-        // A probe has done its part with its first observation.
-        if self.task.node.probe && calls.iter().any(Call::reaches_a_tool) {
+        // A probe has done its part with its first observation. If its call was planned for it, a
+        // refusal is one too, which the Ralph task can correct.
+        let is_planned = self.task.node.call.is_some();
+        if self.task.node.probe && (is_planned || calls.iter().any(Call::reaches_a_tool)) {
             return Found::End(Ending::new(Status::Done));
         }
         if !self.task.goal_met() && self.is_done() {
@@ -245,19 +247,24 @@ impl<'a> Verifier<'a> {
         Some(self.malformed(format!("In your reply, {cause}. Send corrected JSON.")))
     }
 
+    /// The values of an answer that no source gives, as they were written.
+    pub(crate) fn lacking(&self, answer: &Value) -> Vec<String> {
+        let sources = Sources {
+            ledger: self.ledger,
+            task: self.task,
+            instructions: self.criteria.goal.instructions,
+            now: self.now,
+        };
+        analysis::lacking(&sources, self.criteria.toolbox, answer)
+    }
+
     /// What follows if `grounded_answer` finds values without a source. The model is told only once.
-    fn ungrounded(&self, answer: &Value) -> Option<Found> {
+    pub(crate) fn ungrounded(&self, answer: &Value) -> Option<Found> {
         let goal = self.criteria.goal;
         if !goal.grounded_answer {
             return None;
         }
-        let sources = Sources {
-            ledger: self.ledger,
-            task: self.task,
-            instructions: goal.instructions,
-            now: self.now,
-        };
-        let mut lacking = sources.lacking(answer);
+        let mut lacking = self.lacking(answer);
         if lacking.is_empty() {
             return None;
         }
@@ -267,7 +274,8 @@ impl<'a> Verifier<'a> {
             lacking.truncate(MOST_VALUES_NAMED);
             let feedback = format!(
                 "Your reply was not sent, because nothing that you were given has: {}. \
-                 Reply again, and state only values that you were given.",
+                 Reply again, and state only values that you were given \
+                 or have worked out from those with reach_calculate.",
                 lacking.join("; ")
             );
             return Some(Found::GoOn(Finding::Ungrounded { feedback }));

@@ -7,6 +7,7 @@ pub(crate) mod queue;
 mod recovery;
 mod retention;
 mod schedule;
+mod standing_goal;
 
 pub(crate) use chores::keep_up;
 pub(crate) use recovery::adopt;

@@ -9,6 +9,7 @@ use reach_shared::id::RunId;
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::Schedule;
 
+use super::standing_goal;
 use crate::error::Error;
 use crate::lifecycle::activations::Activations;
 use crate::lifecycle::intake;
@@ -51,6 +52,7 @@ async fn start(
         .idempotency_key(tick.to_string());
     request.arrival.context = schedule.context.clone();
     request.arrival.worker = schedule.worker.clone();
+    standing_goal::prepare(&activations.resources().store, schedule, &mut request).await?;
     match intake::submit(activations, request).await {
         Ok(activation) => Ok(Some(activation.run.clone())),
         Err(Error::Invalid(cause)) => {

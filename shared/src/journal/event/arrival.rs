@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::ConversationId;
 use crate::journal::defaults::is_default;
+use crate::journal::watch::Watch;
 use crate::json::Object;
 use crate::photo::PhotoRef;
 use crate::topology::Depth;
@@ -32,6 +33,9 @@ pub struct Arrival {
     /// The depth that the request asks for.
     #[serde(skip_serializing_if = "is_default")]
     pub depth: Option<Depth>,
+    /// What the earlier runs have handed on, if it is a run of a standing goal.
+    #[serde(skip_serializing_if = "is_default")]
+    pub watch: Option<Box<Watch>>,
     /// The client of the server that sent it.
     #[serde(skip_serializing_if = "is_default")]
     pub client: Option<String>,

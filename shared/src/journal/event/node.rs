@@ -28,7 +28,7 @@ pub struct Node {
     /// Its element of `for_each`.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "present")]
     pub item: Option<Value>,
-    /// The call that is the whole task, if its stage asks no model.
+    /// The call that is the whole task, if it asks no model.
     #[serde(skip_serializing_if = "is_default")]
     pub call: Option<Box<StageCall>>,
     /// The tasks that it follows.
@@ -61,9 +61,14 @@ impl Node {
     pub fn parent_task(&self) -> Option<TaskId> {
         self.parent.map(|(task, _)| task)
     }
+
+    /// Whether it is a call that a stage's rules worked out. A probe's call is a model's.
+    pub fn is_a_stages_call(&self) -> bool {
+        self.call.is_some() && !self.probe
+    }
 }
 
-/// A call that a stage of the pipeline has worked out by its rules.
+/// A call that a stage of the pipeline has worked out by its rules, or that a Ralph task planned.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StageCall {
     /// The tool.

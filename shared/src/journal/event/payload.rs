@@ -209,6 +209,9 @@ pub enum Payload {
         /// The memory that was made of it, if any.
         #[serde(default, skip_serializing_if = "is_default")]
         memory: Option<MemoryId>,
+        /// The findings that were kept of it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        findings: Vec<MemoryId>,
         /// The cards that it made, repeated or used, and where each stood afterwards.
         #[serde(default, skip_serializing_if = "is_default")]
         cards: Vec<(CardId, CardStatus)>,

@@ -15,6 +15,9 @@ pub struct Recall {
     /// The memories that its prompt shows.
     #[serde(skip_serializing_if = "is_default")]
     pub memories: Vec<MemoryId>,
+    /// The findings of earlier tasks that its prompt shows, if its depth is `ralph`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub findings: Vec<MemoryId>,
     /// The cards that its prompt shows.
     #[serde(skip_serializing_if = "is_default")]
     pub cards: Vec<CardId>,

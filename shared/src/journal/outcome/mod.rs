@@ -5,6 +5,7 @@
 
 pub(super) mod audit;
 pub(super) mod customer_view;
+pub(super) mod evidence;
 pub(super) mod inbox;
 pub(super) mod labels;
 pub(super) mod run;
@@ -13,6 +14,7 @@ pub(super) mod tree;
 
 pub use audit::{AuditEntry, WriteStatus};
 pub use customer_view::CustomerView;
+pub use evidence::{Evidence, Standing};
 pub use inbox::{InboxItem, ItemKind, Undelivered};
 pub use labels::{Phase, Split, Verdict};
 pub use run::{Action, Outcome};

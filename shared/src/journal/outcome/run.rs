@@ -4,9 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::evidence::Evidence;
 use super::inbox::InboxItem;
 use super::status::Status;
 use crate::article::Source;
+use crate::exhibit::Exhibit;
 use crate::model::message::Usage;
 
 /// What a run came to, or has come to so far.
@@ -23,6 +25,12 @@ pub struct Outcome {
     pub answer: Option<String>,
     /// The help articles that the answer rests on.
     pub sources: Vec<Source>,
+    /// What the Ralph loop tested, and the results that the answer rests on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
+    /// The tables and charts that go with the answer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exhibits: Vec<Exhibit>,
     /// What went wrong and what to do about it, for the team and not for the customer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::evidence::Standing;
 use super::status::Status;
 
 /// One node of a run's task tree.
@@ -41,8 +42,10 @@ pub struct Hypothesis {
     pub cites: Option<u32>,
     /// The answer depends on it.
     pub key: bool,
-    /// The verdict, once there is one.
+    /// The verdict, once there is one either way.
     pub accepted: Option<bool>,
+    /// What has become of it.
+    pub standing: Standing,
 }
 
 /// One call in short.

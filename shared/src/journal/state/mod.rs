@@ -11,6 +11,7 @@
 mod agreement;
 mod call;
 mod facts;
+mod findings;
 mod ledger;
 mod numbered;
 mod run;
@@ -22,6 +23,7 @@ mod view;
 pub use agreement::{Agreement, Asked, covers, is_same_person, names_an_id};
 pub use call::{Call, CallStage};
 pub use facts::Facts;
+pub use findings::{Premise, SHOW_TOOL};
 pub use ledger::Ledger;
 pub use run::{OpenDraft, OpenItem, RunState};
 pub use task::{Step, TaskState};

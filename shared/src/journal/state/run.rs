@@ -154,7 +154,8 @@ impl RunState {
         match &event.payload {
             Payload::RunAccepted(arrival) => {
                 self.arrival = Arrival::clone(arrival);
-                self.gathered.tainted = arrival.untrusted;
+                let is_handed_taint = arrival.watch.as_ref().is_some_and(|watch| watch.tainted);
+                self.gathered.tainted = arrival.untrusted || is_handed_taint;
             }
             Payload::RunStarted { inherited } => {
                 self.started = true;

@@ -14,7 +14,7 @@ use crate::journal::event::payload::{Event, Payload};
 use crate::journal::event::ruling::Choice;
 use crate::journal::event::step::{Finding, Recall};
 use crate::journal::outcome::status::Status;
-use crate::journal::thought::{Iteration, Reflection};
+use crate::journal::thought::{Conclusion, Iteration, Reflection, Tested};
 use crate::model::message::{ModelReply, Usage};
 use crate::time::Millis;
 use crate::topology::Depth;
@@ -161,7 +161,7 @@ impl TaskState {
         self.ending.as_ref().or(self.stalled.as_ref())
     }
 
-    /// The call of a stage that asks no model, once the task has started.
+    /// The call of a stage or a probe that asks no model, once the task has started.
     pub fn stage_call(&self) -> Option<&Call> {
         self.node.call.as_ref().and(self.calls.first())
     }
@@ -195,14 +195,29 @@ impl TaskState {
             .chain(self.reflection.as_deref())
     }
 
-    /// Whether this Ralph task accepted the hypothesis of one of its nodes, when it last tested it.
-    pub fn accepted(&self, node: TaskId) -> Option<bool> {
-        let latest = self
-            .iterations
+    /// The latest verdict of this Ralph task on the hypothesis of one of its nodes.
+    pub fn tested(&self, node: TaskId) -> Option<&Tested> {
+        self.iterations
             .iter()
             .flat_map(|iteration| &iteration.tested)
-            .rfind(|tested| tested.node == node)?;
+            .rfind(|tested| tested.node == node)
+    }
+
+    /// Whether that verdict accepted the hypothesis, unless it is inconclusive.
+    pub fn accepted(&self, node: TaskId) -> Option<bool> {
+        let latest = self.tested(node).filter(|tested| !tested.inconclusive)?;
         Some(latest.accepted)
+    }
+
+    /// The conclusion that this Ralph task ended with, if it did.
+    pub fn conclusion(&self) -> Option<&Conclusion> {
+        let mut iterations = self.iterations.iter().rev();
+        let latest = iterations.find_map(|iteration| iteration.conclusion.as_ref())?;
+        if self.ending.as_ref() == Some(&latest.ending) {
+            Some(latest)
+        } else {
+            None
+        }
     }
 
     /// Folds in an event of this task. `active_ms` is the run's active time at that event.

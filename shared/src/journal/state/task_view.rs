@@ -18,11 +18,14 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::call::Call;
+use super::findings::Premise;
 use super::ledger::Ledger;
 use super::run::{OpenDraft, RunState};
 use super::task::TaskState;
-use crate::id::{ItemId, RunId, Seq, TaskId};
+use crate::id::{ConversationId, ItemId, RunId, Seq, TaskId};
 use crate::journal::event::{CallResult, Ending, Node};
+use crate::journal::thought::Tested;
+use crate::journal::watch::Watch;
 use crate::json::Object;
 use crate::privacy::StandIns;
 use crate::time::Millis;
@@ -87,6 +90,30 @@ impl<'a> TaskView<'a> {
     pub fn planned(self) -> impl Iterator<Item = RelatedTask<'a>> {
         let nodes = self.ledger.run.nodes_of(self.task);
         nodes.map(move |task| RelatedTask::new(task, self.worker()))
+    }
+
+    /// For a Ralph task, its premises as they stand.
+    pub fn premises(self) -> Vec<Premise<'a>> {
+        self.ledger.run.premises(self.task)
+    }
+
+    /// What the earlier runs of its standing goal have handed on, if it is to watch one. That is
+    /// left to the task that planned it, if it is a node of a Ralph plan.
+    pub fn watch(self) -> Option<&'a Watch> {
+        if self.task.node.hypothesis.is_some() {
+            return None;
+        }
+        self.ledger.run.arrival.watch.as_deref()
+    }
+
+    /// The conversation that the run is a turn of, if any.
+    pub fn conversation(self) -> Option<&'a ConversationId> {
+        self.ledger.run.arrival.conversation.as_ref()
+    }
+
+    /// The time that the run has spent under way, which counts against its deadline.
+    pub fn run_ms(self) -> Millis {
+        self.ledger.run.active_ms
     }
 
     /// The message that started the run.
@@ -278,7 +305,21 @@ impl<'a> EarlierTurn<'a> {
     /// The tasks that the model of the viewer's worker had in it.
     pub fn own_tasks(self) -> impl Iterator<Item = &'a TaskState> {
         let tasks = self.run.tasks.iter();
-        tasks.filter(move |task| task.node.worker == self.worker && task.node.call.is_none())
+        tasks.filter(move |task| task.node.worker == self.worker && !task.node.is_a_stages_call())
+    }
+
+    /// The nodes that the viewer's worker planned in it, each with its latest verdict.
+    pub fn planned(self) -> Vec<(RelatedTask<'a>, Option<&'a Tested>)> {
+        let mut nodes = Vec::new();
+        for task in self.own_tasks() {
+            for node in self.run.nodes_of(task) {
+                nodes.push((
+                    RelatedTask::new(node, self.worker),
+                    task.tested(node.node.id),
+                ));
+            }
+        }
+        nodes
     }
 }
 

@@ -1,6 +1,6 @@
 //! A run's state in the shapes that callers see: its outcome, inbox items, task tree and audit.
 //!
-//! This is the one place where a type's methods stand outside its own file. They only read a
+//! Only here and in `findings` do a type's methods stand outside its own file. They only read a
 //! [`RunState`], and keeping them here keeps the public shapes out of the fold.
 
 use serde_json::Value;
@@ -10,10 +10,12 @@ use super::run::{OpenItem, RunState};
 use super::task::TaskState;
 use crate::journal::event::verdict::Hold;
 use crate::journal::outcome::audit::{AuditEntry, WriteStatus};
+use crate::journal::outcome::evidence::Standing;
 use crate::journal::outcome::inbox::{InboxItem, ItemKind, Undelivered};
 use crate::journal::outcome::run::{Action, Outcome};
 use crate::journal::outcome::status::Status;
 use crate::journal::outcome::tree::{CallSummary, Hypothesis, Task};
+use crate::journal::thought::Tested;
 use crate::time::Millis;
 use crate::topology::Approver;
 use crate::{text, time};
@@ -32,6 +34,8 @@ impl RunState {
             reason: settled.and_then(|ending| ending.reason.clone()),
             answer: settled.and_then(|ending| ending.answer.clone()),
             sources: settled.map_or_else(Vec::new, |ending| ending.sources.clone()),
+            evidence: self.evidence(),
+            exhibits: self.exhibits(),
             error: settled.and_then(|ending| ending.error.clone()),
             actions: actions(self),
             pending: open_items.map(|item| self.inbox_item(item)).collect(),
@@ -213,13 +217,18 @@ fn task_status(run: &RunState, task: &TaskState) -> Status {
 /// What a node of a Ralph plan tests, with the verdict that its Ralph task has given.
 fn hypothesis(run: &RunState, task: &TaskState) -> Option<Hypothesis> {
     let planned = task.node.hypothesis.as_ref()?;
+    if planned.premise.is_empty() {
+        return None;
+    }
     let ralph_task = run.parent_of(task);
+    let tested = ralph_task.and_then(|ralph_task| ralph_task.tested(task.node.id));
     Some(Hypothesis {
         premise: planned.premise.clone(),
         expected: planned.expected.clone(),
         cites: planned.cites,
         key: planned.key,
         accepted: ralph_task.and_then(|ralph_task| ralph_task.accepted(task.node.id)),
+        standing: tested.map_or(Standing::Open, Tested::standing),
     })
 }
 

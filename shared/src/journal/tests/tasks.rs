@@ -42,7 +42,7 @@ fn iterated(node: TaskId, accepted: bool) -> Payload {
     let tested = Tested {
         node,
         accepted,
-        quote: String::new(),
+        ..Tested::default()
     };
     Payload::Iterated(Box::new(Iteration {
         tested: vec![tested],
@@ -64,6 +64,7 @@ fn each_event_leaves_its_mark_on_its_own_task_only() {
         usage: tokens(0),
     };
     let learned = Payload::Learned {
+        findings: Vec::new(),
         memory: None,
         cards: Vec::new(),
     };

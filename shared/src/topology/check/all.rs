@@ -6,6 +6,7 @@ use crate::card;
 use crate::topology::check::common::check_name;
 use crate::topology::check::{
     backend, channel, coordinator, customer, expressions, model, service, tool, tool_count, worker,
+    written_queries,
 };
 use crate::topology::context::ContextKeys;
 use crate::topology::fault::Faults;
@@ -45,6 +46,7 @@ pub(crate) fn check_all(
         let faults = &mut faults.under(&["tools", name]);
         tool::check(name, settings, file, folder, faults);
     }
+    written_queries::check_channels(file, faults);
     for fault in tool_count::find_excess(file) {
         faults.push(fault);
     }

@@ -144,8 +144,10 @@ fn check_sql(sql: &SqlBackend, permission: Permission, folder: &Path, faults: &m
     // SQLite's readers cannot write, whatever an earlier statement sets.
     let must_be_one = permission == Permission::Read && !matches!(sql.url, DatabaseUrl::Sqlite(_));
     match sql.statements() {
+        _ if sql.is_written_by_model() => {}
         Ok(statements) if statements.is_empty() => {
-            faults.add(&["query"], "the query is empty", "write a SQL statement");
+            let fix = "write a SQL statement, or list `tables` for the model to query";
+            faults.add(&["query"], "the query is empty", fix);
         }
         Ok(statements) if statements.len() > 1 && must_be_one => {
             faults.add(&["query"], "a read is one statement", "make a tool of each");

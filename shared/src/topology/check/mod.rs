@@ -20,3 +20,4 @@ mod service;
 mod tool;
 pub(super) mod tool_count;
 mod worker;
+mod written_queries;

@@ -112,5 +112,13 @@ fn check_schedules(file: &File, faults: &mut Faults<'_>) {
         if let Some(worker) = &schedule.worker {
             require_worker(worker, file, &mut faults.under(&["worker"]));
         }
+        let mut workers = file.workers.iter();
+        let can_look = workers.any(|(name, worker)| {
+            schedule.worker.as_ref().is_none_or(|own| own == name) && !worker.tools.is_empty()
+        });
+        if schedule.watch && !can_look {
+            let message = "a standing goal needs a worker that can look things up";
+            faults.add(&["watch"], message, "give its worker `tools`");
+        }
     }
 }

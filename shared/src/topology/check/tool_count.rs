@@ -10,7 +10,7 @@ use crate::topology::keys::model::{DEFAULT_MODEL, Model, Protocol, Provider, Too
 const MOST_TOOLS: usize = 128;
 
 /// The runtime offers at most this many tools of its own beside a worker's.
-pub const MOST_BUILTINS: usize = 6;
+pub const MOST_BUILTINS: usize = 7;
 
 const MOST_OWN_TOOLS: usize = MOST_TOOLS - MOST_BUILTINS;
 

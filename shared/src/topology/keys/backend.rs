@@ -148,6 +148,9 @@ impl<'a> Backend<'a> {
                     mentions.extend(names.map(|name| Mention::new(key, name)));
                 }
             }
+            Self::Sql(sql) if sql.is_written_by_model() => {
+                mentions.push(Mention::new("tables", "query"));
+            }
             Self::Sql(sql) => {
                 for statement in sql.statements().unwrap_or_default() {
                     let names = statement.arguments();
@@ -165,12 +168,19 @@ impl<'a> Backend<'a> {
 
 /// A SQL query, whose arguments are bound and never pasted in.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `url` and `query`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table with `url`, and `query` or `tables`"
+)]
 pub struct SqlBackend {
     /// The database.
     pub url: DatabaseUrl,
     /// `:name` binds one argument. A write may be several statements, which run in one transaction.
+    #[serde(default)]
     pub query: String,
+    /// In place of `query`: the only tables and views that the model's own queries may read.
+    #[serde(default)]
+    pub tables: Vec<String>,
     /// For SQLite: a SQL file that creates the database if it does not exist.
     pub init: Option<PathBuf>,
     /// The most rows of a result. The default is 1000.
@@ -181,6 +191,11 @@ pub struct SqlBackend {
 }
 
 impl SqlBackend {
+    /// Whether the model writes the query, as the argument `query`.
+    pub fn is_written_by_model(&self) -> bool {
+        !self.tables.is_empty()
+    }
+
     /// The query's statements without their comments.
     pub fn statements(&self) -> Result<Vec<Statement>, String> {
         sql::statements(&self.query, &self.url)
@@ -217,6 +232,9 @@ pub struct Email {
     pub subject: Option<Template>,
     /// The default is the argument `text`.
     pub text: Option<Template>,
+    /// Attaches the latest tables and charts of the run, or else of the conversation.
+    #[serde(default)]
+    pub attach: bool,
 }
 
 /// Posts a message to a group chat.

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::json::Object;
 use crate::time::{self, Millis, Period};
+use crate::topology::keys::day::Day;
 use crate::topology::keys::locale::Zone;
 
 const SECOND: Millis = 1000;
@@ -39,6 +40,12 @@ pub struct Schedule {
     pub worker: Option<String>,
     /// How late a missed tick may still start. The default is 1 hour.
     pub catch_up: Option<Period>,
+    /// `input` is a standing goal: its runs take the Ralph loop, share their findings, and stay
+    /// quiet unless something is new.
+    #[serde(default)]
+    pub watch: bool,
+    /// The last day on which it makes a request.
+    pub until: Option<Day>,
 }
 
 impl Schedule {
@@ -60,11 +67,17 @@ impl Schedule {
             .0
             .find_previous_occurrence(&this_second, inclusive);
         let tick = latest.ok()?.timestamp_millis();
-        if tick > last && now - tick <= catch_up {
+        if tick > last && now - tick <= catch_up && !self.has_ended_by(tick) {
             Some(tick)
         } else {
             None
         }
+    }
+
+    /// Whether a moment lies after its last day.
+    pub fn has_ended_by(&self, at: Millis) -> bool {
+        self.until
+            .is_some_and(|last| self.local(at).date_naive() > last.0)
     }
 
     /// Whether the pattern names a day that exists, which the 30th of February is not.

@@ -49,6 +49,10 @@ pub struct Tool {
     /// The fields of its result that outsiders write, or `true` for all of it.
     #[serde(default)]
     pub untrusted: Untrusted,
+    /// Whoever may use its worker may see all its results, so what is learnt from them is kept
+    /// from nobody. A tool with `sql.tables` always is.
+    #[serde(default)]
+    pub impersonal: bool,
     /// A call is refused when this holds: one rule, or a list of `{ rule, message }`.
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Option<Guards>")]
@@ -172,6 +176,23 @@ impl Tool {
             || !self.confirm_when.is_empty()
             || !self.approve_when.is_empty()
             || !self.grounded.is_empty()
+    }
+
+    /// Whether whoever may use its worker may see all its results.
+    pub fn is_impersonal(&self) -> bool {
+        self.impersonal || self.takes_queries()
+    }
+
+    /// Whether the model writes its SQL.
+    pub fn takes_queries(&self) -> bool {
+        self.sql
+            .as_ref()
+            .is_some_and(SqlBackend::is_written_by_model)
+    }
+
+    /// Whether it is an email that takes tables and charts along.
+    pub fn attaches_exhibits(&self) -> bool {
+        self.email.as_ref().is_some_and(|email| email.attach)
     }
 
     /// What carries its calls out.

@@ -163,6 +163,9 @@ fn imply_parameters(tool: &mut Tool) {
             tool.description = "Searches the help articles.".into();
         }
     }
+    if tool.takes_queries() {
+        properties.insert("query".into(), json!({"type": "string"}));
+    }
     if tool.parameters.is_none() && !properties.is_empty() {
         let required: Vec<&String> = properties.keys().collect();
         let schema = json!({"type": "object", "required": required, "properties": properties});

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reach_shared::card::{CardId, CardStatus, MAX_SCENES, NewCard};
+use reach_shared::card::{CardEdit, CardId, CardStatus, MAX_SCENES, NewCard};
 use reach_shared::customer::{Customer, CustomerKeys};
 use reach_shared::json::{self, Object};
 use reach_shared::text;
@@ -48,6 +48,11 @@ pub struct StoredCard {
     pub conflicts: BTreeSet<CardId>,
     /// See [`Card::use_count`].
     pub use_count: u64,
+    /// See [`Card::applied_count`].
+    pub applied_count: u64,
+    /// The digest of the conversation that it was learnt in, which cannot verify it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_conversation: Option<String>,
     /// The failures that no success has made up for.
     pub strikes: u32,
     /// See [`Card::created_at`].
@@ -170,6 +175,20 @@ impl StoredCard {
         self.strikes = 0;
     }
 
+    /// Changes what it says, at a person's request. It stays as trusted as it was, and is kept from
+    /// whom it was kept, but for doubtful words that have been edited out.
+    pub fn edit(&mut self, edit: CardEdit) {
+        let edited = Self::new(self.card.clone().edited(edit), self.created_at).card;
+        // The failures were those of another rule.
+        if edited.rule != self.card.rule {
+            self.strikes = 0;
+        }
+        self.card = edited;
+        let mut words = self.terms();
+        words.extend(terms(&self.card.counterexample));
+        self.doubtful_terms.retain(|term| words.contains(term));
+    }
+
     /// The card as the public API shows it.
     pub fn view(&self) -> Card {
         let card = self.card.clone();
@@ -187,6 +206,7 @@ impl StoredCard {
             conflicts: self.conflicts.iter().copied().collect(),
             source_run: card.source_run,
             use_count: self.use_count,
+            applied_count: self.applied_count,
             created_at: time::to_system(self.created_at),
             updated_at: time::to_system(self.updated_at),
         }

@@ -1,7 +1,7 @@
 //! How a card earns and loses trust.
 //!
-//! A candidate is verified when it holds in another run than the one that it came from. A failure
-//! makes it a candidate again and leaves a strike, which a later success must make up for first.
+//! A candidate is verified when it holds in another conversation than the one that it came from. A
+//! failure makes it a candidate again and leaves a strike, which a later success must make up for first.
 
 use reach_shared::card::CardStatus;
 
@@ -13,8 +13,10 @@ const LAST_STRIKE: u32 = 2;
 /// What one task showed about a card in its prompt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Trial {
-    /// The task showed nothing either way.
+    /// The task did not act on the card.
     Shown,
+    /// The task applied the card, and that proves nothing either way.
+    Applied,
     /// The task applied the card, and succeeded.
     Held,
     /// The task applied the card, and failed or found it false.
@@ -26,6 +28,9 @@ pub enum Trial {
 /// A card that held is thereby known to apply to `scenes`, which are those of the task's worker.
 pub fn record(card: &mut StoredCard, trial: Trial, run: &str, scenes: &[String]) {
     card.use_count += 1;
+    if trial != Trial::Shown {
+        card.applied_count += 1;
+    }
     if trial == Trial::Held {
         card.add_scenes(scenes);
     }
@@ -33,7 +38,7 @@ pub fn record(card: &mut StoredCard, trial: Trial, run: &str, scenes: &[String])
         return;
     }
     match trial {
-        Trial::Shown => {}
+        Trial::Shown | Trial::Applied => {}
         Trial::Held => record_success(card, run),
         Trial::Failed => record_failure(card),
     }

@@ -37,6 +37,8 @@ pub struct Card {
     pub source_run: Option<String>,
     /// How many finished tasks were shown it.
     pub use_count: u64,
+    /// How many of those said that they acted on it.
+    pub applied_count: u64,
     /// When it was added.
     #[serde(serialize_with = "time::rfc3339")]
     #[schemars(with = "String")]

@@ -2,26 +2,24 @@
 //! bears out, and decides whether the task ends or its plan gets another version.
 
 use reach_shared::id::TaskId;
-use reach_shared::journal::event::{Ending, Finding, Payload};
-use reach_shared::journal::outcome::Status;
+use reach_shared::journal::event::{Ending, Finding, Node, Payload};
+use reach_shared::journal::outcome::Standing;
 use reach_shared::journal::state::{Ledger, RunState, TaskState, TaskView};
-use reach_shared::journal::thought::{Conclusion, Iteration, Tested};
+use reach_shared::journal::thought::{Conclusion, Iteration};
 use reach_shared::topology::Limits;
-use reach_shared::{json, text};
+use serde_json::Value;
 
+use super::answer::{AnswerCheck, has_looked};
 use super::plan::{Capacity, Revision, is_key};
-use super::reply::{Answer, Entry, Kind, SaidVerdict, Thought};
-use crate::learning::evidence::{self, cite, not_found};
-use crate::learning::keywords::terms;
+use super::reply::{SaidVerdict, Thought};
+use super::{limits, verdicts};
+use crate::learning::quote::whole_matches;
 use crate::learning::reflect;
 use crate::tool::Toolbox;
 use crate::verify::verifier::{Found, Verifier};
 
-/// A task ends once this many revisions in a row have brought nothing new.
-const PATIENCE: usize = 3;
-
-/// How much of an answer the note about dropping it repeats.
-const NOTED_CHARS: usize = 100;
+/// Stands in a premise for a value that has no source.
+const LEFT_OUT: &str = "…";
 
 /// Verifies the iterations of one worker's Ralph tasks.
 pub(crate) struct Ralph<'a> {
@@ -51,11 +49,12 @@ impl Ralph<'_> {
             task,
             view,
             iteration: Iteration {
-                progress: made_progress(view),
+                progress: limits::made_progress(view),
                 ..Iteration::default()
             },
         };
         let next = round.decide(thought);
+        round.reword_premises(next.revision.as_ref());
         let verified = verifier.conclude(next.found);
 
         let mut events = vec![Payload::Iterated(round.iteration.into())];
@@ -68,26 +67,6 @@ impl Ralph<'_> {
         events.push(verified);
         events
     }
-}
-
-/// Whether the nodes since the last iteration changed anything, or observed anything new.
-fn made_progress(view: TaskView<'_>) -> bool {
-    let task = view.task();
-    if task.iterations.is_empty() {
-        return true;
-    }
-    let mut old = Vec::new();
-    let mut new = Vec::new();
-    for node in view.planned() {
-        if node.ended_seq() > task.iterated_seq {
-            new.extend(evidence::of_node(node));
-        } else {
-            old.extend(evidence::of_node(node));
-        }
-    }
-    new.iter().any(|source| {
-        source.wrote || (source.is_real() && old.iter().all(|seen| seen.value != source.value))
-    })
 }
 
 /// How a task goes on after an iteration.
@@ -113,10 +92,6 @@ impl Next {
     }
 }
 
-fn oscillation(error: impl Into<String>) -> Ending {
-    Ending::fault(Status::Incomplete, "oscillation", error)
-}
-
 /// One iteration while it is being verified.
 struct Round<'a> {
     ralph: &'a Ralph<'a>,
@@ -138,141 +113,69 @@ impl<'a> Round<'a> {
             let reflection = reflect::check(said, self.view, &mut self.iteration.dropped);
             self.iteration.reflection = Some(reflection);
         }
-        if let Some(premise) = self.reversed_premise() {
-            return Next::end(oscillation(format!("a conclusion was reversed: {premise}")));
+        self.take_ended_anomalies(&thought.over);
+        if let Some(premise) = verdicts::oscillating(self.view, &self.iteration.tested) {
+            let error = format!("a conclusion went back and forth: {premise}");
+            return Next::end(limits::oscillation(error));
         }
 
-        let finding = match thought.answer {
-            Some(answer) => match self.take_answer(answer) {
+        let mut finding = Finding::Continue;
+        if let Some(answer) = thought.answer {
+            let mut check = AnswerCheck {
+                verifier: self.verifier,
+                toolbox: self.ralph.toolbox,
+                run: self.run,
+                view: self.view,
+                iteration: &mut self.iteration,
+            };
+            match check.take(answer) {
                 Found::End(ending) => return Next::end(ending),
-                Found::GoOn(finding) => finding,
-            },
-            None => Finding::Continue,
-        };
+                Found::GoOn(found) => finding = found,
+            }
+        }
         if let Some(conclusion) = &self.iteration.conclusion {
             return match self.plan_to_settle_keys(&thought.abort) {
                 Some(revision) => Next::go_on(finding, revision.into_event()),
                 None => Next::end(conclusion.ending.clone()),
             };
         }
-        if let Some(earlier) = self.earlier_conclusion() {
-            if self.rejects_a_key() {
-                return Next::end(oscillation(
-                    "a key hypothesis of the answer was rejected, and no other answer was given",
-                ));
-            }
+        // An answer whose key hypothesis has fallen is void, and the search goes on. So it does if
+        // the model has tried to correct the answer, and is told what is wrong with that.
+        if let Some(earlier) = self.conclusion_to_confirm()
+            && !self.rejects_a_key()
+            && finding == Finding::Continue
+        {
             return Next::end(earlier.ending.clone());
         }
 
-        if let Some(ending) = self.reached_limit() {
+        if let Some(ending) = limits::reached(self.view, self.ralph.limits) {
             return Next::end(ending);
         }
         let revision = self.revise_plan(&thought.abort, thought.plan);
         Next::go_on(finding, revision)
     }
 
-    /// Keeps a verdict if its node's observation has the quote. A node gets only one in a round.
-    fn take_verdict(&mut self, verdict: SaidVerdict) {
-        let SaidVerdict { node, holds, quote } = verdict;
-        let sources = match self.view.planned().find(|own| own.node().id == node) {
-            Some(own) => evidence::of_node(own),
-            None => Vec::new(),
-        };
-        let Some(citation) = cite(&sources, &quote) else {
-            let note = not_found(&format!("The verdict on node {node}"), &quote);
-            self.iteration.dropped.push(note);
+    /// Keeps a verdict that the observations bear out. A node gets only one in a round.
+    fn take_verdict(&mut self, said: SaidVerdict) {
+        let tested = &mut self.iteration.tested;
+        if tested.iter().any(|other| other.node == said.node) {
+            return;
+        }
+        match verdicts::check(said, self.view) {
+            Ok(verdict) => tested.push(verdict),
+            Err(note) => self.iteration.dropped.push(note),
+        }
+    }
+
+    /// Notes the reported anomalies that the model finds to be over, once it has looked.
+    fn take_ended_anomalies(&mut self, numbers: &[usize]) {
+        let Some(watch) = self.view.watch().filter(|_| has_looked(self.view)) else {
             return;
         };
-        let tested = &mut self.iteration.tested;
-        if tested.iter().all(|other| other.node != node) {
-            tested.push(Tested {
-                node,
-                accepted: holds,
-                quote: citation.quote,
-            });
-        }
-    }
-
-    /// Returns a premise that was accepted before and is rejected now.
-    ///
-    /// The other way round is no reversal, because a better action may have shown more.
-    fn reversed_premise(&self) -> Option<&'a str> {
-        for tested in &self.iteration.tested {
-            if !tested.accepted
-                && let Some(premise) = self.premise_of(tested.node)
-                && self.was_accepted(tested.node, premise)
-            {
-                return Some(premise);
+        for (number, report) in (1..).zip(&watch.reported) {
+            if numbers.contains(&number) {
+                self.iteration.over.push(report.subject.clone());
             }
-        }
-        None
-    }
-
-    /// Whether an earlier iteration accepted this node, or another whose premise has its terms.
-    fn was_accepted(&self, node: TaskId, premise: &str) -> bool {
-        let own_terms = terms(premise);
-        let has_same_terms = |other: TaskId| match self.premise_of(other) {
-            Some(other_premise) => !own_terms.is_empty() && terms(other_premise) == own_terms,
-            None => false,
-        };
-        self.task
-            .iterations
-            .iter()
-            .flat_map(|iteration| &iteration.tested)
-            .any(|earlier| {
-                earlier.accepted && (earlier.node == node || has_same_terms(earlier.node))
-            })
-    }
-
-    fn premise_of(&self, node: TaskId) -> Option<&'a str> {
-        let hypothesis = self.run.task(node)?.node.hypothesis.as_ref()?;
-        Some(&hypothesis.premise)
-    }
-
-    /// A question, a refusal or a hand-over ends the task at once. An answer must be checked.
-    fn take_answer(&mut self, answer: Answer) -> Found {
-        let text = json::text(&answer.text);
-        if text.trim().is_empty() {
-            return Found::GoOn(Finding::Continue);
-        }
-        let ending = match answer.kind {
-            Kind::Answer => return self.check_answer(&text, &answer.quotes),
-            Kind::Question => Ending::answered(Status::NeedsInput, text),
-            Kind::Decline => Ending::answered(Status::Done, text).because("declined"),
-            Kind::HandOver => Ending::handed_over(text),
-        };
-        Found::End(ending)
-    }
-
-    /// Makes an answer the iteration's conclusion if it quotes an observation and meets the goal.
-    /// That does not end the task yet, because a key hypothesis may still be open.
-    fn check_answer(&mut self, answer: &str, quotes: &[String]) -> Found {
-        let mut sources = evidence::of_task(self.view);
-        sources.retain(|source| source.is_real());
-
-        let dropped = &mut self.iteration.dropped;
-        let mut cites = Vec::new();
-        for quote in quotes {
-            match cite(&sources, quote) {
-                Some(citation) => cites.push(citation),
-                None => dropped.push(not_found("A quote of the answer", quote)),
-            }
-        }
-        if cites.is_empty() {
-            dropped.push(format!(
-                "The answer {:?} was dropped: it quotes no observation",
-                text::head(answer, NOTED_CHARS)
-            ));
-            return Found::GoOn(Finding::Continue);
-        }
-
-        match self.verifier.answer(answer) {
-            Some(Found::End(ending)) if ending.status == Status::Done => {
-                self.iteration.conclusion = Some(Conclusion { ending, cites });
-                Found::GoOn(Finding::Continue)
-            }
-            Some(found) => found,
-            None => Found::GoOn(Finding::Continue),
         }
     }
 
@@ -282,8 +185,11 @@ impl<'a> Round<'a> {
     /// no further round.
     fn plan_to_settle_keys(&self, abort: &[TaskId]) -> Option<Revision<'_>> {
         let limits = self.ralph.limits;
-        let last_round = limits.max_iterations.min(limits.max_steps).get();
-        if self.earlier_conclusion().is_some() || self.number() >= last_round {
+        let earlier = &self.task.iterations;
+        let is_the_first = earlier.iter().all(|round| round.conclusion.is_none());
+        let has_a_round_left = earlier.len() + 1 < limits.max_iterations.get()
+            && !limits::is_last_round(self.view, limits);
+        if !is_the_first || !has_a_round_left {
             return None;
         }
         let mut revision = Revision::new(self.run, self.task, &self.iteration.tested, abort);
@@ -295,41 +201,20 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// Returns the conclusion that an earlier iteration left for this one to confirm.
-    fn earlier_conclusion(&self) -> Option<&'a Conclusion> {
-        let mut earlier = self.task.iterations.iter();
-        earlier.find_map(|iteration| iteration.conclusion.as_ref())
+    /// Returns the conclusion that the iteration before left for this one to confirm.
+    fn conclusion_to_confirm(&self) -> Option<&'a Conclusion> {
+        self.task.iterations.last()?.conclusion.as_ref()
     }
 
     fn rejects_a_key(&self) -> bool {
         self.iteration.tested.iter().any(|tested| {
             let node = self.run.task(tested.node);
-            !tested.accepted && node.is_some_and(|task| is_key(&task.node))
+            tested.standing() == Standing::Rejected && node.is_some_and(|task| is_key(&task.node))
         })
     }
 
-    /// Returns how a task without an answer ends, if it may not have another round.
-    fn reached_limit(&self) -> Option<Ending> {
-        let newest_first = self.task.iterations.iter().chain([&self.iteration]).rev();
-        let idle = newest_first.take_while(|iteration| !iteration.progress);
-        if idle.count() >= PATIENCE {
-            return Some(oscillation(format!(
-                "{PATIENCE} revisions of the plan in a row brought no new observation"
-            )));
-        }
-        if self.number() >= self.ralph.limits.max_iterations.get() {
-            let error = format!(
-                "`{}` had no answer after {} iterations; raise `max_iterations` if it needs more",
-                self.ralph.worker,
-                self.number()
-            );
-            return Some(Ending::fault(Status::Incomplete, "max_iterations", error));
-        }
-        None
-    }
-
     /// Returns the event with the plan's next version. Once `done_when` holds, nothing more runs.
-    fn revise_plan(&mut self, abort: &[TaskId], entries: Vec<Entry>) -> Option<Payload> {
+    fn revise_plan(&mut self, abort: &[TaskId], entries: Vec<Value>) -> Option<Payload> {
         let mut revision = Revision::new(self.run, self.task, &self.iteration.tested, abort);
         let dropped = &mut self.iteration.dropped;
         if self.verifier.is_done() {
@@ -346,8 +231,32 @@ impl<'a> Round<'a> {
         revision.into_event()
     }
 
-    /// Returns which round this is, counted from 1.
-    fn number(&self) -> usize {
-        self.task.iterations.len() + 1
+    /// Notes how each premise reads without its values that have no source. A run may stop at any
+    /// moment, and then reports its premises with no model or worker at hand.
+    fn reword_premises(&mut self, revision: Option<&Payload>) {
+        let mut nodes: Vec<&Node> = self.view.planned().map(|node| node.node()).collect();
+        if let Some(Payload::PlanRevised { added, .. }) = revision {
+            nodes.extend(added);
+        }
+        for node in nodes {
+            let Some(hypothesis) = &node.hypothesis else {
+                continue;
+            };
+            let mut premise = hypothesis.premise.clone();
+            let lacking = self.verifier.lacking(&premise.as_str().into());
+            if lacking.is_empty() {
+                continue;
+            }
+            for value in lacking {
+                let places: Vec<usize> = whole_matches(&premise, &value).collect();
+                for at in places.into_iter().rev() {
+                    premise.replace_range(at..at + value.len(), LEFT_OUT);
+                }
+            }
+            if !self.verifier.lacking(&premise.as_str().into()).is_empty() {
+                premise.clear();
+            }
+            self.iteration.reworded.push((node.id, premise));
+        }
     }
 }

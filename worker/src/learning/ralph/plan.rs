@@ -1,16 +1,17 @@
 //! Makes the next version of a Ralph plan: what is aborted, what is added, and what may run.
 
 use reach_shared::id::TaskId;
-use reach_shared::journal::event::{Node, Payload};
-use reach_shared::journal::outcome::Status;
-use reach_shared::journal::state::{RunState, TaskState};
+use reach_shared::journal::event::{Node, Payload, StageCall};
+use reach_shared::journal::outcome::{Standing, Status};
+use reach_shared::journal::state::{Call, RunState, TaskState};
 use reach_shared::journal::thought::{Hypothesis, Tested};
-use reach_shared::text;
+use reach_shared::{json, text};
+use serde_json::{Value, json};
 
-use super::reply::Entry;
-use crate::tool::Toolbox;
+use super::reply::{Entry, MOST_ENTRIES, read_part};
+use crate::tool::{Kind, Toolbox};
 
-/// How much of an action the note about dropping it repeats.
+/// How much of an entry the note about dropping it repeats.
 const NOTED_CHARS: usize = 100;
 
 /// Who can carry out new nodes, and how many there may be.
@@ -20,6 +21,52 @@ pub(super) struct Capacity<'a> {
     pub toolbox: &'a Toolbox,
     /// The limit on the tasks of the whole run.
     pub max_tasks: usize,
+}
+
+impl Capacity<'_> {
+    /// Makes the part of a node that says who does what, or says why nobody can.
+    fn node_for(&self, entry: &Entry) -> Result<Node, String> {
+        let Some(tool) = &entry.tool else {
+            return self.action(entry.worker.as_deref(), entry.action.as_deref());
+        };
+        let args = entry.args.clone().unwrap_or(json!({}));
+        match self.toolbox.entry(tool).map(|held| &held.kind) {
+            Some(Kind::Worker) => self.action(Some(tool), args["task"].as_str()),
+            Some(Kind::Builtin(builtin)) if builtin.way_out().is_some() => {
+                Err("to end the task, give an `answer` with its `kind`".into())
+            }
+            // Whatever else is wrong with the call is for the gate to say.
+            _ => Ok(Node {
+                worker: self.worker.to_owned(),
+                text: Some(format!("{tool} {args}")),
+                call: Some(Box::new(StageCall {
+                    tool: tool.clone(),
+                    args,
+                })),
+                probe: true,
+                ..Node::default()
+            }),
+        }
+    }
+
+    /// The coordinator hands an action to a worker. A worker probes with its own model and tools.
+    fn action(&self, worker: Option<&str>, action: Option<&str>) -> Result<Node, String> {
+        let Some(action) = action.filter(|action| !action.trim().is_empty()) else {
+            return Err("it needs a `tool` with its `args`, or an `action`".into());
+        };
+        let probe = !self.toolbox.holds_workers();
+        let worker = match worker {
+            _ if probe => self.worker,
+            Some(name) if self.toolbox.holds_worker(name) => name,
+            _ => return Err("it names none of your workers".into()),
+        };
+        Ok(Node {
+            worker: worker.to_owned(),
+            text: Some(action.to_owned()),
+            probe,
+            ..Node::default()
+        })
+    }
 }
 
 /// The next version of one task's plan, while it is being made.
@@ -35,7 +82,7 @@ pub(super) struct Revision<'a> {
 
 impl<'a> Revision<'a> {
     /// Starts from the current plan. It drops the nodes that the model aborts, and every branch
-    /// that rests on a dropped, failed or rejected node.
+    /// that rests on a node which was dropped, has failed, or whose premise has not held.
     pub(super) fn new(
         run: &'a RunState,
         task: &'a TaskState,
@@ -82,7 +129,7 @@ impl<'a> Revision<'a> {
         self.run.nodes_of(self.task).any(|task| {
             is_key(&task.node)
                 && task.ended_as(Status::Done)
-                && self.verdict(task.node.id).is_none()
+                && self.standing(task.node.id) == Standing::Open
         })
     }
 
@@ -90,21 +137,32 @@ impl<'a> Revision<'a> {
     pub(super) fn add(
         &mut self,
         capacity: &Capacity<'_>,
-        entries: Vec<Entry>,
+        mut entries: Vec<Value>,
         dropped: &mut Vec<String>,
     ) {
+        if entries.len() > MOST_ENTRIES {
+            entries.truncate(MOST_ENTRIES);
+            dropped.push(format!(
+                "Only the first {MOST_ENTRIES} entries of the plan were taken"
+            ));
+        }
         // An entry names an earlier one by its position, so a dropped entry keeps its place here.
         let mut ids_by_position = Vec::new();
-        for entry in entries {
-            let action = text::head(&entry.action, NOTED_CHARS).to_owned();
-            match self.node_for(entry, capacity, &ids_by_position) {
+        for written in entries {
+            let premise = written["premise"].as_str().unwrap_or_default();
+            let name = format!("{:?}", text::head(premise, NOTED_CHARS));
+            let entry = read_part(written).map_err(|error| error.to_string());
+            match entry.and_then(|entry| self.node_for(entry, capacity, &ids_by_position)) {
                 Ok(node) => {
                     ids_by_position.push(Some(node.id));
                     self.added.push(node);
                 }
                 Err(why) => {
                     ids_by_position.push(None);
-                    dropped.push(format!("The action {action:?} was dropped: {why}"));
+                    let position = ids_by_position.len();
+                    dropped.push(format!(
+                        "Entry {position} of the plan, {name}, was dropped: {why}"
+                    ));
                 }
             }
         }
@@ -142,71 +200,85 @@ impl<'a> Revision<'a> {
         entry: Entry,
         capacity: &Capacity<'_>,
         ids_by_position: &[Option<TaskId>],
-    ) -> Result<Node, &'static str> {
+    ) -> Result<Node, String> {
         let task_count = self.run.tasks.len() + self.added.len();
         if task_count >= capacity.max_tasks {
-            return Err("this run may have no more tasks");
+            return Err("this run may have no more tasks".into());
         }
-        let texts = [&entry.action, &entry.premise, &entry.expected];
-        if texts.iter().any(|text| text.trim().is_empty()) {
-            return Err("it needs a `premise`, an `action` and what is `expected`");
+        let mut node = capacity.node_for(&entry)?;
+        let tool = node
+            .call
+            .as_ref()
+            .and_then(|call| capacity.toolbox.entry(&call.tool));
+        let observes = tool.is_none_or(|tool| !tool.is_builtin());
+        let premise = entry.premise.trim();
+        if observes && (premise.is_empty() || entry.expected.trim().is_empty()) {
+            return Err("it needs a `premise` and what is `expected`".into());
         }
-        if self.added.iter().any(|node| is_same_action(&entry, node)) {
-            return Err("the list has it already");
+        if let Some(first) = self.repeated_by(&node) {
+            return Err(format!("node {first} is the same"));
         }
         let cites = match entry.cites {
             None | Some(0) => None,
             Some(node) if self.has_observation(node) => Some(node),
-            Some(_) => return Err("it `cites` a node that has no observation"),
+            Some(_) => return Err("it `cites` a node that has no observation".into()),
         };
-        let after = match entry.after {
+        node.after = match entry.after {
             None | Some(0) => Vec::new(),
             Some(position) => match ids_by_position.get(position - 1) {
                 Some(Some(id)) => vec![*id],
-                _ => return Err("its `after` is no earlier entry of the list"),
+                _ => return Err("its `after` is no earlier entry of the list".into()),
             },
         };
-
-        // The coordinator hands each action to a worker. A worker probes with its own tools.
-        let probe = !capacity.toolbox.holds_workers();
-        let worker = match entry.worker {
-            _ if probe => capacity.worker.to_owned(),
-            Some(name) if capacity.toolbox.holds_worker(&name) => name,
-            _ => return Err("it names none of your workers"),
-        };
         let hypothesis = Hypothesis {
-            premise: entry.premise,
+            premise: premise.to_owned(),
             expected: entry.expected,
             cites,
-            key: entry.key,
+            key: entry.key && !premise.is_empty(),
         };
         Ok(Node {
             id: task_count as TaskId + 1,
-            worker,
-            parent: Some((self.task.node.id, 0)),
-            text: Some(entry.action),
+            parent: Some((self.task.node.id, Node::NO_CALL)),
             item: self.task.node.item.clone(),
-            after,
             hypothesis: Some(hypothesis.into()),
-            probe,
-            ..Node::default()
+            ..node
         })
     }
 
-    /// Returns whether a node's premise was accepted, if it has a verdict. The latest one counts.
-    fn verdict(&self, node: TaskId) -> Option<bool> {
-        match self.tested.iter().find(|tested| tested.node == node) {
-            Some(tested) => Some(tested.accepted),
-            None => self.task.accepted(node),
+    /// Returns the node that a new one would only repeat: one that has yet to run, or a read that
+    /// has succeeded with no write since. Reading a result again is what `reach_read` is for.
+    fn repeated_by(&self, new: &Node) -> Option<TaskId> {
+        let mut to_run = self.pending.iter().copied().chain(&self.added);
+        if let Some(same) = to_run.find(|node| is_same_action(node, new)) {
+            return Some(same.id);
         }
+        for earlier in self.run.nodes_of(self.task).rev() {
+            if earlier.calls.iter().any(Call::is_write) {
+                return None;
+            }
+            let has_read = |call: &Call| call.reaches_a_tool() && call.succeeded();
+            if earlier.stage_call().is_some_and(has_read) && is_same_action(&earlier.node, new) {
+                return Some(earlier.node.id);
+            }
+        }
+        None
     }
 
-    /// Whether others can build on a node: it has succeeded, and its premise was not rejected.
+    /// Returns what has become of a node's premise. The latest verdict counts.
+    fn standing(&self, node: TaskId) -> Standing {
+        let now = self.tested.iter().find(|tested| tested.node == node);
+        let latest = now.or(self.task.tested(node));
+        latest.map_or(Standing::Open, Tested::standing)
+    }
+
+    /// Whether others can build on a node: it has succeeded, and no verdict says otherwise.
     fn is_sound(&self, id: TaskId) -> bool {
         let Some(node) = self.run.task(id) else {
             return false;
         };
-        node.ended_as(Status::Done) && self.verdict(id) != Some(false)
+        node.ended_as(Status::Done)
+            && node.stage_call().is_none_or(Call::succeeded)
+            && matches!(self.standing(id), Standing::Accepted | Standing::Open)
     }
 
     fn is_ready(&self, node: &Node) -> bool {
@@ -237,7 +309,10 @@ fn unfinished_nodes<'a>(run: &'a RunState, task: &'a TaskState) -> impl Iterator
         .map(|task| &task.node)
 }
 
-fn is_same_action(entry: &Entry, node: &Node) -> bool {
-    let is_for_another_worker = matches!(&entry.worker, Some(worker) if *worker != node.worker);
-    node.text.as_ref() == Some(&entry.action) && !is_for_another_worker
+fn is_same_action(node: &Node, other: &Node) -> bool {
+    match (&node.call, &other.call) {
+        (Some(own), Some(others)) => own.tool == others.tool && json::same(&own.args, &others.args),
+        (None, None) => node.worker == other.worker && node.text == other.text,
+        _ => false,
+    }
 }

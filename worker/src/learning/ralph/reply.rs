@@ -1,16 +1,19 @@
 //! Reads a model's reply to one iteration. Nothing in it has been checked against the journal yet.
 
+use reach_shared::exhibit::ExhibitKind;
 use reach_shared::id::TaskId;
 use reach_shared::json;
 use reach_shared::model::message::ModelReply;
 use serde::Deserialize;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use crate::learning::reflect;
+use crate::tool::{Builtin, Toolbox};
 use crate::verify::reply::{CUT_OFF, parse_json};
 
-/// A reply that plans more actions than this is sent back.
-pub(super) const MOST_ENTRIES: usize = 5;
+/// A round's entries beyond this many are dropped, and the model is told.
+pub(super) const MOST_ENTRIES: usize = 8;
 /// An answer's quotes beyond this many are ignored.
 pub(super) const MOST_QUOTES: usize = 8;
 /// A reply's verdicts beyond this many are ignored.
@@ -27,18 +30,23 @@ pub(super) struct Thought {
     /// The pending nodes that no longer matter.
     #[serde(default)]
     pub abort: Vec<TaskId>,
-    /// The actions to add to the plan.
+    /// Each is read as an [`Entry`] by itself, so that a wrong one does not cost the others.
     #[serde(default)]
-    pub plan: Vec<Entry>,
+    pub plan: Vec<Value>,
+    /// The reported anomalies of a standing goal that have ended, counted from 1.
+    #[serde(default)]
+    pub over: Vec<usize>,
 }
 
 /// The model's verdict on the premise of a node that has run.
 #[derive(Deserialize)]
 pub(super) struct SaidVerdict {
     pub node: TaskId,
-    pub holds: bool,
-    /// The part of the node's observation that shows it.
-    pub quote: String,
+    /// Anything but true or false is inconclusive.
+    #[serde(default)]
+    pub holds: Value,
+    /// The part of an observation that shows it.
+    pub quote: Option<String>,
 }
 
 /// What the model wants to end the task with.
@@ -47,10 +55,26 @@ pub(super) struct Answer {
     #[serde(default)]
     pub kind: Kind,
     /// This is text, or any JSON for a worker with an `output`.
+    #[serde(default)]
     pub text: Value,
-    /// The parts of observations that the answer rests on.
+    /// The parts of observations that the answer rests on, besides those of the verdicts.
     #[serde(default)]
     pub quotes: Vec<String>,
+    /// It is read as a [`Show`] by itself, so that a wrong one does not cost the answer.
+    pub show: Option<Value>,
+    /// The name, or the names, of the anomalies that it reports to a standing goal.
+    #[serde(default)]
+    pub about: Value,
+}
+
+/// The rows that are to go with an answer.
+#[derive(Deserialize)]
+pub(super) struct Show {
+    pub node: TaskId,
+    #[serde(default, rename = "as")]
+    pub kind: ExhibitKind,
+    #[serde(default)]
+    pub columns: Vec<String>,
 }
 
 /// The ways to end a task. A Ralph task calls nothing, so these stand in for the built-in tools.
@@ -62,22 +86,53 @@ pub(super) enum Kind {
     Question,
     Decline,
     HandOver,
+    /// A run of a standing goal has nothing new to report.
+    Quiet,
 }
 
-/// An action that the model plans, with the hypothesis that it tests.
-#[derive(Deserialize)]
+impl Kind {
+    pub(super) const WAYS_OUT: [Self; 3] = [Self::Question, Self::Decline, Self::HandOver];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Answer => "answer",
+            Self::Question => "question",
+            Self::Decline => "decline",
+            Self::HandOver => "hand_over",
+            Self::Quiet => "quiet",
+        }
+    }
+
+    /// Whether the worker's `may` allows it.
+    pub(super) fn is_open_to(self, toolbox: &Toolbox) -> bool {
+        let builtin = match self {
+            Self::Question => Builtin::Ask,
+            Self::Decline => Builtin::Decline,
+            Self::HandOver => Builtin::HandOver,
+            Self::Answer | Self::Quiet => return true,
+        };
+        toolbox.entry(builtin.name()).is_some()
+    }
+}
+
+/// A node that the model plans, with the hypothesis that it tests.
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub(super) struct Entry {
     pub premise: String,
-    pub action: String,
     pub expected: String,
-    /// Who carries it out. Only the coordinator has a choice.
+    /// The tool to call, with `args`.
+    pub tool: Option<String>,
+    pub args: Option<Value>,
+    /// In place of a call: what a model is to do, in words.
+    pub action: Option<String>,
+    /// Who carries the action out. Only the coordinator has a choice.
     pub worker: Option<String>,
     /// The node whose observation calls for it, or 0 for the request.
     pub cites: Option<TaskId>,
     /// The entry of the same list that must hold first, counted from 1, or 0 for none.
     pub after: Option<usize>,
     /// Whether the answer depends on it.
-    #[serde(default)]
     pub key: bool,
 }
 
@@ -90,22 +145,52 @@ impl Thought {
         let mut value = parse_json(&reply.text).map_err(|cause| {
             format!("Your reply must be JSON, with no calls or other text: {cause}")
         })?;
-        // A null counts as a field that was left out, also where a list belongs.
-        if let Some(fields) = value.as_object_mut() {
-            fields.retain(|_, field| !field.is_null());
-        }
-        let mut thought = Self::deserialize(value).map_err(|cause| {
-            format!("Your reply does not fit the schema: {cause}. Send corrected JSON.")
+        fill_in(&mut value);
+        let mut thought: Self = read_part(value).map_err(|cause| {
+            format!("Your reply does not fit the form: {cause}. Send corrected JSON.")
         })?;
-
-        if thought.plan.len() > MOST_ENTRIES {
-            return Err(format!("Plan at most {MOST_ENTRIES} actions in one round."));
-        }
         thought.verdicts.truncate(MOST_VERDICTS);
         if let Some(answer) = &mut thought.answer {
             answer.quotes.truncate(MOST_QUOTES);
         }
         Ok(thought)
+    }
+}
+
+/// Writes out what a reply may leave unsaid.
+fn fill_in(reply: &mut Value) {
+    if let Some(answer) = reply.get_mut("answer") {
+        if answer.is_string() {
+            *answer = json!({"text": answer.take()});
+        }
+        remove_nulls(answer);
+    }
+    let has_answer = reply["answer"].is_object();
+    if let Some(Value::Object(reflection)) = reply.get_mut("reflection") {
+        reflection.entry("goal_met").or_insert(has_answer.into());
+    }
+}
+
+/// Reads a reply or a part of one.
+pub(super) fn read_part<T: DeserializeOwned>(mut value: Value) -> serde_json::Result<T> {
+    remove_nulls(&mut value);
+    serde_json::from_value(value)
+}
+
+/// A null counts as a field that was left out, also where a list belongs.
+fn remove_nulls(value: &mut Value) {
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, field| !field.is_null());
+    }
+}
+
+impl Answer {
+    /// Its text, which is empty if it has none.
+    pub(super) fn said(&self) -> String {
+        if self.text.is_null() {
+            return String::new();
+        }
+        json::text(&self.text).trim().to_owned()
     }
 }
 
@@ -115,5 +200,5 @@ pub(crate) fn answer_in(reply: &ModelReply) -> Option<String> {
     if answer.kind != Kind::Answer {
         return None;
     }
-    Some(json::text(&answer.text).into_owned())
+    Some(answer.said())
 }

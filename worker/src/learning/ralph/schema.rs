@@ -1,125 +1,198 @@
-//! What a model is asked for in each iteration, in words and as a JSON Schema.
+//! The JSON Schema of one iteration's reply, for a model that can be held to one.
+//!
+//! It allows only what makes sense in this round, so a small model cannot name a node that does not
+//! exist or give a tool the wrong arguments.
 
 use reach_shared::card::CardId;
 use reach_shared::id::TaskId;
 use reach_shared::topology::Worker;
 use serde_json::{Value, json};
 
-use super::reply::{MOST_ENTRIES, MOST_QUOTES, MOST_VERDICTS};
+use super::reply::{Kind, MOST_VERDICTS};
 use crate::learning::reflect::{self, list, number, object, or_null, text_of};
 use crate::tool::Toolbox;
 
-const QUOTE_CHARS: usize = 120;
+const QUOTE_CHARS: usize = 240;
 const ANSWER_CHARS: usize = 1000;
-/// The limit on each of a planned action's texts.
+/// The limit on each of a planned node's texts.
 const ENTRY_CHARS: usize = 200;
+const NAME_CHARS: usize = 60;
+/// A model that needs a grammar tends to fill a list to its end, so its lists are short.
+const MOST_ITEMS: usize = 4;
 
-/// The part of the instructions that explains the fields of a reply.
-pub(crate) const GUIDE: &str = "\
-    You work in rounds. You call nothing yourself: the actions that you plan are carried out, \
-    and the next round shows what they observed.\n\
-    - `verdicts`: for each node that has an observation and no verdict, whether its premise \
-    `holds`, with an exact `quote` of that observation.\n\
-    - `reflection`: see below. It is null in the first round.\n\
-    - `answer`: null until observations answer the original question. Then give its `text`, with \
-    exact `quotes` of observations. Its `kind` may also be a `question` to the customer, \
-    `decline`, or `hand_over` to a person.\n\
-    - `abort`: the pending nodes that no longer matter.\n\
-    - `plan`: new actions, each one call, with the `premise` that it tests and what is \
-    `expected`. It `cites` the node whose observation calls for it, or 0 for the request. \
-    `after` is the position of an entry of this list that must hold first, or 0. \
-    It is `key` if the answer depends on it. \
-    Plan nothing that the original question does not need.";
-
-/// What one iteration's reply can refer to. A model that can be held to a schema then cannot name
-/// anything else.
+/// What one iteration's reply can refer to.
+#[derive(Default)]
 pub(crate) struct Known<'a> {
     /// The nodes that have run.
     pub observed: Vec<TaskId>,
-    /// The nodes that have run and have no verdict.
-    pub untested: Vec<TaskId>,
+    /// Those of them that have a premise.
+    pub judgeable: Vec<TaskId>,
+    /// How many of these have no verdict.
+    pub untested: usize,
     /// The nodes that have yet to run.
     pub pending: Vec<TaskId>,
     /// The cards that the task was shown.
     pub cards: &'a [CardId],
-    /// There is nothing yet that an answer could quote.
+    /// What a node can call.
+    pub offers: Vec<Offer<'a>>,
+    /// For a standing goal, how many anomalies have been reported.
+    pub reported: Option<usize>,
+    /// There is nothing yet that an answer could rest on.
     pub has_seen_nothing: bool,
+    /// No further round will follow.
+    pub is_last: bool,
+}
+
+/// A tool that a node can call.
+pub(crate) struct Offer<'a> {
+    pub name: &'a str,
+    /// The schema of its arguments.
+    pub parameters: Value,
+    /// Whether its call observes something, and so needs a premise.
+    pub observes: bool,
 }
 
 /// Returns the schema of a reply.
-///
-/// The instructions state it without what is `known` of a run, which lets them be cached. With
-/// `known`, it leaves out each field that would have nothing to refer to.
-pub(crate) fn schema(settings: &Worker, toolbox: &Toolbox, known: Option<&Known<'_>>) -> Value {
-    let untested = known.map(|known| known.untested.as_slice());
-    let observed = known.map(|known| known.observed.as_slice());
-    let pending = known.map(|known| known.pending.as_slice());
-    let must_look_first = known.is_some_and(|known| known.has_seen_nothing);
+pub(crate) fn schema(settings: &Worker, toolbox: &Toolbox, known: &Known<'_>) -> Value {
+    let mut plan = list(entry(toolbox, known), MOST_ITEMS);
+    plan["minItems"] = 1.into();
+    if known.has_seen_nothing {
+        return object(json!({"plan": plan}));
+    }
 
-    let mut properties = json!({});
-    if may_have_any(untested) {
-        properties["verdicts"] = verdicts(untested);
+    // A reply must get the task further, so it has either a plan or an answer.
+    let mut forms = Vec::new();
+    if !known.is_last {
+        let mut planning = Form::judging(known);
+        if !known.pending.is_empty() {
+            planning.allow("abort", list(number(Some(&known.pending)), MOST_VERDICTS));
+            plan["minItems"] = 0.into();
+        }
+        planning.require("plan", plan);
+        forms.push(planning.into());
     }
-    if may_have_any(observed) {
-        properties["reflection"] = reflect::schema(known.map(|known| known.cards));
+    let mut answering = Form::judging(known);
+    answering.require("answer", answer(settings, toolbox, known));
+    if let Some(count @ 1..) = known.reported {
+        let report = json!({"type": "integer", "minimum": 1, "maximum": count});
+        answering.allow("over", list(report, count));
     }
-    properties["answer"] = if must_look_first {
-        json!({"type": "null"})
-    } else {
-        or_null(answer(settings))
-    };
-    if may_have_any(pending) {
-        properties["abort"] = list(number(pending), MOST_VERDICTS);
-    }
-    properties["plan"] = list(entry(toolbox, observed), MOST_ENTRIES);
-    if must_look_first {
-        properties["plan"]["minItems"] = 1.into();
-    }
-    object(properties)
+    answering.allow("reflection", or_null(reflect::schema(Some(known.cards))));
+    forms.push(Value::from(answering));
+    json!({"anyOf": forms})
 }
 
-/// Whether there are such nodes, or it is not known whether there are.
-fn may_have_any(nodes: Option<&[TaskId]>) -> bool {
-    nodes.is_none_or(|nodes| !nodes.is_empty())
+/// The schema of an object, while its properties are added in their order.
+#[derive(Default)]
+struct Form {
+    properties: serde_json::Map<String, Value>,
+    required: Vec<&'static str>,
 }
 
-fn verdicts(untested: Option<&[TaskId]>) -> Value {
-    let verdict = object(json!({
-        "node": number(untested),
-        "quote": text_of(QUOTE_CHARS),
-        "holds": {"type": "boolean"},
-    }));
-    list(verdict, untested.map_or(MOST_VERDICTS, <[_]>::len))
+impl Form {
+    /// A reply that begins with a verdict on each node that has none.
+    fn judging(known: &Known<'_>) -> Self {
+        let mut form = Self::default();
+        if known.untested > 0 {
+            let verdict = object(json!({
+                "node": number(Some(&known.judgeable)),
+                "quote": text_of(QUOTE_CHARS),
+                "holds": {"enum": [true, false, "inconclusive"]},
+            }));
+            form.require("verdicts", list(verdict, known.untested + 1));
+        }
+        form
+    }
+
+    /// An entry of the plan that begins with its hypothesis.
+    fn testing() -> Self {
+        let mut form = Self::default();
+        let mut statement = text_of(ENTRY_CHARS);
+        statement["minLength"] = 1.into();
+        form.require("premise", statement.clone());
+        form.require("expected", statement);
+        form
+    }
+
+    fn allow(&mut self, name: &'static str, schema: Value) {
+        self.properties.insert(name.to_owned(), schema);
+    }
+
+    fn require(&mut self, name: &'static str, schema: Value) {
+        self.allow(name, schema);
+        self.required.push(name);
+    }
 }
 
-fn answer(settings: &Worker) -> Value {
+impl From<Form> for Value {
+    fn from(form: Form) -> Self {
+        json!({"type": "object", "properties": form.properties, "required": form.required})
+    }
+}
+
+fn answer(settings: &Worker, toolbox: &Toolbox, known: &Known<'_>) -> Value {
+    let mut form = Form::default();
+    let mut kinds = vec![Kind::Answer];
+    kinds.extend(
+        Kind::WAYS_OUT
+            .into_iter()
+            .filter(|kind| kind.is_open_to(toolbox)),
+    );
     // An `output` with a `$ref` could not be embedded here, so the verify phase checks it instead.
-    let text = if settings.output.is_some() {
-        json!({})
-    } else {
-        text_of(ANSWER_CHARS)
-    };
-    object(json!({
-        "kind": {"enum": ["answer", "question", "decline", "hand_over"]},
-        "text": text,
-        "quotes": list(text_of(QUOTE_CHARS), MOST_QUOTES),
-    }))
+    match settings.output {
+        Some(_) => form.require("text", json!({})),
+        None => form.require("text", text_of(ANSWER_CHARS)),
+    }
+    form.allow("quotes", list(text_of(QUOTE_CHARS), MOST_ITEMS));
+    if known.reported.is_some() {
+        form.require("about", list(text_of(NAME_CHARS), MOST_ITEMS));
+    }
+    if !known.observed.is_empty() {
+        let kinds = json!({"enum": ["table", "bar", "line"]});
+        form.allow(
+            "show",
+            object(json!({"node": number(Some(&known.observed)), "as": kinds})),
+        );
+    }
+    let names: Vec<&str> = kinds.into_iter().map(Kind::name).collect();
+    form.allow("kind", json!({"enum": names}));
+    if known.reported.is_none() {
+        return form.into();
+    }
+    let quiet = object(json!({"kind": {"const": Kind::Quiet.name()}}));
+    json!({"anyOf": [Value::from(form), quiet]})
 }
 
-fn entry(toolbox: &Toolbox, observed: Option<&[TaskId]>) -> Value {
-    // An entry cites 0 for the request.
-    let citable = observed.map(|observed| [&[0], observed].concat());
-    let mut properties = json!({
-        "premise": text_of(ENTRY_CHARS),
-        "action": text_of(ENTRY_CHARS),
-        "expected": text_of(ENTRY_CHARS),
-        "cites": number(citable.as_deref()),
-        "after": {"type": "integer", "minimum": 0, "maximum": MOST_ENTRIES - 1},
-        "key": {"type": "boolean"},
-    });
+fn entry(toolbox: &Toolbox, known: &Known<'_>) -> Value {
+    let mut forms = Vec::new();
+    for offer in &known.offers {
+        let mut form = if offer.observes {
+            Form::testing()
+        } else {
+            Form::default()
+        };
+        let mut parameters = offer.parameters.clone();
+        parameters["type"] = "object".into();
+        form.require("tool", json!({"const": offer.name}));
+        form.require("args", parameters);
+        forms.push(form);
+    }
     if toolbox.holds_workers() {
         let workers: Vec<_> = toolbox.own().map(|entry| &entry.spec.name).collect();
-        properties["worker"] = json!({"enum": workers});
+        let mut form = Form::testing();
+        form.require("worker", json!({"enum": workers}));
+        form.require("action", text_of(ENTRY_CHARS));
+        forms.push(form);
     }
-    object(properties)
+    for form in &mut forms {
+        if !known.observed.is_empty() {
+            form.allow("cites", number(Some(&known.observed)));
+        }
+        form.allow(
+            "after",
+            json!({"type": "integer", "minimum": 0, "maximum": MOST_ITEMS - 1}),
+        );
+        form.allow("key", json!({"type": "boolean"}));
+    }
+    json!({"anyOf": forms.into_iter().map(Value::from).collect::<Vec<_>>()})
 }

@@ -87,7 +87,7 @@ fn an_entry_that_is_not_in_order_is_dropped_with_the_reason() {
     cites_nothing["cites"] = json!(9);
     let cases = [
         (entry("", 0, false), "it needs a `premise`"),
-        (entry("it shipped", 0, false), "the list has it already"),
+        (entry("it shipped", 0, false), "node 2 is the same"),
         (
             entry("it was paid", 2, false),
             "its `after` is no earlier entry",
@@ -148,11 +148,12 @@ fn an_open_key_hypothesis_buys_an_answer_one_more_round() {
         &mut scenario,
         json!({"verdicts": [verdict(2, false, "lost")]}),
     );
-    assert_eq!(reason(&scenario), Some("oscillation"));
+    // The answer has lost its footing, so the search goes on.
+    assert_eq!(scenario.task().ending, None);
 }
 
 #[test]
-fn rejecting_a_premise_that_was_accepted_ends_the_task() {
+fn a_premise_may_be_corrected_once_but_not_twice() {
     let mut scenario = ralph_task("");
     let plan = [entry("the parcel shipped", 0, false)];
     iterate(&mut scenario, json!({"plan": plan}));
@@ -164,6 +165,8 @@ fn rejecting_a_premise_that_was_accepted_ends_the_task() {
         &mut scenario,
         json!({"verdicts": [verdict(3, false, "in stock")]}),
     );
+    assert_eq!(scenario.task().ending, None);
+    iterate(&mut scenario, json!({"verdicts": accepted}));
     assert_eq!(reason(&scenario), Some("oscillation"));
 }
 

@@ -16,6 +16,9 @@ use super::postgres::PostgresDatabase;
 use super::query::Query;
 use super::sqlite::SqliteDatabase;
 use super::tool::SqlTool;
+#[cfg(feature = "postgres")]
+use super::written::PostgresWarehouse;
+use super::written::{SqliteWarehouse, Warehouse, WrittenQueryTool};
 use crate::tool::backend::ToolBackend;
 #[cfg(not(all(feature = "mysql", feature = "postgres")))]
 use crate::tool::feature::needs_feature;
@@ -23,13 +26,20 @@ use crate::tool::feature::needs_feature;
 /// Makes the backend for a query on one database, whatever its kind.
 type MakeTool = Box<dyn Fn(Query) -> Box<dyn ToolBackend>>;
 
+/// One database, and the two kinds of tool that it can have.
+struct Opened {
+    make_tool: MakeTool,
+    /// What runs a model's own statements. MySQL has none.
+    warehouse: Option<Arc<dyn Warehouse>>,
+}
+
 /// Every database of a topology. None is connected to before a call needs it.
 pub(in crate::tool) struct Databases {
     /// The topology's folder, which relative paths start from.
     folder: PathBuf,
     shops_zone: Zone,
     /// An error is kept until a tool is set up on that database, since no worker may hold one.
-    by_url: HashMap<DatabaseUrl, Result<MakeTool, String>>,
+    by_url: HashMap<DatabaseUrl, Result<Opened, String>>,
 }
 
 /// What all the tools that name one database say about it.
@@ -65,8 +75,15 @@ impl Databases {
         timeout: Duration,
     ) -> Result<Box<dyn ToolBackend>, String> {
         let query = Query::new(sql, policy, timeout, self.shops_zone)?;
-        let make_tool = self.by_url[&sql.url.within(&self.folder)].as_ref()?;
-        Ok(make_tool(query))
+        let opened = self.by_url[&sql.url.within(&self.folder)].as_ref()?;
+        match &opened.warehouse {
+            Some(warehouse) if sql.is_written_by_model() => Ok(Box::new(WrittenQueryTool {
+                warehouse: warehouse.clone(),
+                tables: sql.tables.clone().into(),
+                limits: query,
+            })),
+            _ => Ok((opened.make_tool)(query)),
+        }
     }
 }
 
@@ -87,22 +104,31 @@ fn usages(topology: &Topology) -> HashMap<DatabaseUrl, Usage> {
     usages
 }
 
-fn open(
-    url: &DatabaseUrl,
-    usage: Usage,
-    sandbox_path: Option<PathBuf>,
-) -> Result<MakeTool, String> {
+fn open(url: &DatabaseUrl, usage: Usage, sandbox_path: Option<PathBuf>) -> Result<Opened, String> {
     match url {
         DatabaseUrl::Sqlite(path) => {
             let file = sqlite_file(path, usage, sandbox_path);
-            Ok(tools_on(SqliteDatabase::new(file)))
+            let database = Arc::new(SqliteDatabase::new(file));
+            Ok(Opened {
+                warehouse: Some(Arc::new(SqliteWarehouse::new(database.clone()))),
+                make_tool: tools_on(database),
+            })
         }
         #[cfg(feature = "postgres")]
-        DatabaseUrl::Postgres(url) => Ok(tools_on(PostgresDatabase::new(url.expose())?)),
+        DatabaseUrl::Postgres(url) => {
+            let database = Arc::new(PostgresDatabase::new(url.expose())?);
+            Ok(Opened {
+                warehouse: Some(Arc::new(PostgresWarehouse::new(database.clone()))),
+                make_tool: tools_on(database),
+            })
+        }
         #[cfg(not(feature = "postgres"))]
         DatabaseUrl::Postgres(_) => Err(needs_feature("postgres")),
         #[cfg(feature = "mysql")]
-        DatabaseUrl::Mysql(url) => Ok(tools_on(MysqlDatabase::new(url.expose())?)),
+        DatabaseUrl::Mysql(url) => Ok(Opened {
+            warehouse: None,
+            make_tool: tools_on(Arc::new(MysqlDatabase::new(url.expose())?)),
+        }),
         #[cfg(not(feature = "mysql"))]
         DatabaseUrl::Mysql(_) => Err(needs_feature("mysql")),
     }
@@ -123,7 +149,6 @@ fn sqlite_file(path: &Path, usage: Usage, sandbox_path: Option<PathBuf>) -> Data
     }
 }
 
-fn tools_on(database: impl Database) -> MakeTool {
-    let database = Arc::new(database);
+fn tools_on(database: Arc<impl Database>) -> MakeTool {
     Box::new(move |query| Box::new(SqlTool::new(database.clone(), query)))
 }

@@ -2,7 +2,8 @@
 //!
 //! [`Databases`] opens each database once, and makes a `SqlTool` for each query on it. That tool
 //! decides whether to commit, and what a failure means. What differs between SQLite, PostgreSQL and
-//! MySQL is behind the `Database` trait.
+//! MySQL is behind the `Database` trait. A tool with `tables` runs the model's own statements, and
+//! is in `written`.
 
 mod database;
 mod databases;
@@ -18,6 +19,7 @@ mod rows;
 mod server;
 mod sqlite;
 mod tool;
+mod written;
 
 pub(super) use databases::Databases;
 pub(crate) use rehearsal::rehearse;

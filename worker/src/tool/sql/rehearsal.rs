@@ -17,6 +17,7 @@ use super::mysql::MysqlDatabase;
 #[cfg(feature = "postgres")]
 use super::postgres::PostgresDatabase;
 use super::sqlite::SqliteDatabase;
+use super::written::quoted_table;
 #[cfg(not(all(feature = "mysql", feature = "postgres")))]
 use crate::tool::feature::needs_feature;
 
@@ -132,7 +133,7 @@ async fn rehearse_tool<'a>(database: &impl Database, tool: &SqlEntry<'a>) -> Reh
 }
 
 async fn prepare_all(database: &impl Database, tool: &SqlEntry<'_>) -> Result<(), String> {
-    for statement in tool.sql.statements()? {
+    for statement in statements_of(tool.sql)? {
         let args = sample_args(&statement, tool.policy);
         if let Err(failed) = database.prepare(&statement, &args).await {
             return Err(json::text(&failed.value).into());
@@ -142,6 +143,15 @@ async fn prepare_all(database: &impl Database, tool: &SqlEntry<'_>) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Where the model writes the statements, all that can be tried is that its tables may be read.
+fn statements_of(sql: &SqlBackend) -> Result<Vec<Statement>, String> {
+    let mut sql = sql.clone();
+    for table in &sql.tables {
+        sql.query += &format!("SELECT * FROM {};", quoted_table(table));
+    }
+    sql.statements()
 }
 
 fn is_definition(statement: &Statement) -> bool {

@@ -37,6 +37,11 @@ impl Rows {
         }
     }
 
+    #[cfg(feature = "postgres")]
+    pub(super) fn max_rows(&self) -> usize {
+        self.max_rows
+    }
+
     /// Keeps a row, unless there are enough already. It fails if the result grows too large.
     pub(super) fn add(&mut self, row: Value) -> Result<(), Attempt> {
         self.has_found_rows = true;

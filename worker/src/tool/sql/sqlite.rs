@@ -21,11 +21,11 @@ use crate::tool::attempt::{Attempt, Fault};
 const READERS: u32 = 4;
 
 /// SQLite looks at the deadline each time it has run this many of its instructions.
-const INSTRUCTIONS_PER_CHECK: i32 = 10_000;
+pub(super) const INSTRUCTIONS_PER_CHECK: i32 = 10_000;
 
 /// One SQLite database.
 pub(super) struct SqliteDatabase {
-    file: DatabaseFile,
+    pub file: DatabaseFile,
     /// These are opened read-only, so that the database itself stops a read tool from writing.
     readers: SqlitePool,
     /// This has one connection, since SQLite takes one write at a time.
@@ -118,7 +118,7 @@ impl Database for SqliteDatabase {
 }
 
 /// Returns SQLite's primary result code, which is the low byte of the extended one.
-fn primary_code(error: &dyn DatabaseError) -> Option<u32> {
+pub(super) fn primary_code(error: &dyn DatabaseError) -> Option<u32> {
     let extended: u32 = error.code()?.parse().ok()?;
     Some(extended & 0xff)
 }
@@ -127,7 +127,7 @@ fn primary_code(error: &dyn DatabaseError) -> Option<u32> {
 ///
 /// Dropping a query's future would leave it running on SQLite's thread, so this stops it. It does
 /// so only once, so that the statements which follow on that connection are not stopped too.
-fn stop_once_at(deadline: std::time::Instant) -> impl FnMut() -> bool {
+pub(super) fn stop_once_at(deadline: std::time::Instant) -> impl FnMut() -> bool {
     let mut has_stopped = false;
     move || {
         if has_stopped || std::time::Instant::now() < deadline {
@@ -162,7 +162,7 @@ fn bind(
     sql
 }
 
-fn to_json(row: &SqliteRow) -> sqlx::Result<Value> {
+pub(super) fn to_json(row: &SqliteRow) -> sqlx::Result<Value> {
     row_to_json(row, field)
 }
 

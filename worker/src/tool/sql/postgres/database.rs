@@ -1,8 +1,11 @@
 //! Runs one call's statements in a PostgreSQL transaction.
 
-use reach_shared::topology::Statement;
+use std::time::Duration;
+
+use reach_shared::topology::{Statement, Zone};
 use serde_json::Value;
 use sqlx::error::DatabaseError;
+use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgConnectOptions, PgQueryResult, PgRow};
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Executor, PgConnection, PgPool, Postgres, SqlSafeStr,
@@ -49,6 +52,34 @@ impl PostgresDatabase {
         })
     }
 
+    /// Begins a read-only transaction in a `zone`, or else in the database's own. The server stops
+    /// any of its statements after `timeout`.
+    pub(in crate::tool::sql) async fn begin_reading(
+        &self,
+        timeout: Duration,
+        zone: Option<Zone>,
+    ) -> Result<Transaction<'static, Postgres>, Attempt> {
+        let connection = self.pool.acquire().await.map_err(Self::failure)?;
+        self.begin(connection, false, timeout, zone).await
+    }
+
+    async fn begin(
+        &self,
+        mut connection: PoolConnection<Postgres>,
+        is_write: bool,
+        timeout: Duration,
+        zone: Option<Zone>,
+    ) -> Result<Transaction<'static, Postgres>, Attempt> {
+        let zone = match zone {
+            Some(zone) => Ok(Some(zone.name())),
+            None => self.own_zone.get(&mut connection).await,
+        };
+        let begin = begin_statement(is_write, timeout, zone.map_err(Self::failure)?);
+        let begin = AssertSqlSafe(begin).into_sql_str();
+        let begun = Transaction::begin(connection, Some(begin)).await;
+        begun.map_err(Self::failure)
+    }
+
     async fn run_statements(
         &self,
         query: &Query,
@@ -61,15 +92,9 @@ impl PostgresDatabase {
         for statement in &query.statements {
             statements.push(rewrite(&mut connection, &self.types, statement, args).await);
         }
-        let zone = match query.timezone {
-            Some(zone) => Ok(Some(zone.name())),
-            None => self.own_zone.get(&mut connection).await,
-        };
-        let begin = begin_statement(query, zone.map_err(Self::failure)?);
-        let begin = AssertSqlSafe(begin).into_sql_str();
-        let mut transaction = Transaction::begin(connection, Some(begin))
-            .await
-            .map_err(Self::failure)?;
+        let mut transaction = self
+            .begin(connection, query.is_write, query.timeout, query.timezone)
+            .await?;
         for (statement, rewritten) in query.statements.iter().zip(statements) {
             let edits = statement.changes().unreported_edits;
             if query.must_change && edits > 0 {
@@ -116,9 +141,10 @@ impl Database for PostgresDatabase {
 }
 
 /// Returns the SQL that begins a transaction, in which the server stops a query that has timed out.
-fn begin_statement(query: &Query, zone: Option<&str>) -> String {
-    let access = if query.is_write { "" } else { " READ ONLY" };
-    let millis = query.timeout.as_millis().min(i32::MAX as u128);
+fn begin_statement(is_write: bool, timeout: Duration, zone: Option<&str>) -> String {
+    let access = if is_write { "" } else { " READ ONLY" };
+    // To the server, 0 means no limit.
+    let millis = timeout.as_millis().clamp(1, i32::MAX as u128);
     let mut begin = format!("BEGIN{access}; SET LOCAL statement_timeout = {millis}");
     if let Some(zone) = zone {
         begin += &format!("; SET LOCAL TIME ZONE '{}'", zone.replace('\'', "''"));

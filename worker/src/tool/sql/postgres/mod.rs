@@ -13,3 +13,4 @@ mod timezone;
 mod types;
 
 pub(super) use database::PostgresDatabase;
+pub(super) use row::read_json_row;

@@ -14,7 +14,7 @@ use crate::tool::sql::database::row_to_json;
 use crate::tool::sql::rows::add_column;
 
 /// Reads a row that the server has turned into one column of JSON.
-pub(super) fn read_json_row(row: &PgRow) -> sqlx::Result<Value> {
+pub(in crate::tool::sql) fn read_json_row(row: &PgRow) -> sqlx::Result<Value> {
     let undecodable = |error: serde_json::Error| sqlx::Error::Decode(error.into());
     let mut deserializer = serde_json::Deserializer::from_str(row.try_get(0)?);
     let columns = deserializer.deserialize_map(Columns).map_err(undecodable)?;
