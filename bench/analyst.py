@@ -134,7 +134,8 @@ def play(seed: int, arm: str, env: dict[str, str]) -> Run:
         write_topology(folder, warehouse, bool(cards))
 
         def reach(*words: str) -> list[Json]:
-            done = subprocess.run([REACH, *words, "--json"], cwd=folder, env=env, capture_output=True, text=True)
+            command = [str(REACH), *words, "--json"]
+            done = subprocess.run(command, check=False, cwd=folder, env=env, capture_output=True, text=True)
             if not done.stdout:
                 sys.exit(f"reach {words[0]} printed nothing: {done.stderr}")
             return [json.loads(line) for line in done.stdout.splitlines()]

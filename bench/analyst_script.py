@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import pairwise
 from typing import Any
 
 Json = dict[str, Any]
@@ -127,7 +128,7 @@ class Analysis:
 
 
 def largest_step(rows: list[Row]) -> list[Row]:
-    pairs = [[before, after] for before, after in zip(rows, rows[1:], strict=False)]
+    pairs = [[before, after] for before, after in pairwise(rows)]
     return min(pairs, key=lambda pair: int(pair[1]["value"]) - int(pair[0]["value"]))
 
 

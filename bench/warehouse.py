@@ -61,11 +61,11 @@ class Warehouse:
     def cards(self) -> list[str]:
         """The rules that an analyst who knows this warehouse would have written down."""
         sample = self.week.strftime(self.odd_spelling)
-        return [
-            f"New users are the metric `{self.alias}`.",
+        about_days = (
             f"The channel {self.odd_channel} writes days like {sample}, so compare "
-            "replace(replace(day, '-', ''), '/', '') with days written as YYYYMMDD.",
-        ]
+            "replace(replace(day, '-', ''), '/', '') with days written as YYYYMMDD."
+        )
+        return [f"New users are the metric `{self.alias}`.", about_days]
 
 
 def build(seed: int, path: Path) -> Warehouse:
