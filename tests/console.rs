@@ -3,13 +3,14 @@
 use crate::support::*;
 
 /// Runs a script of `tests/peers/`, and fails with its output unless it succeeds.
-async fn passes(script: &str, args: &[&str]) {
+pub(crate) async fn passes(script: &str, args: &[&str]) {
     let world = World::on_sqlite().await;
     let mut node = world.command("node");
     node.arg(in_repository("tests/peers").join(script))
         .args(args)
         .env("REACH", REACH)
-        .env_remove("REACH_CONSOLE_FROM_DISK");
+        .env_remove("REACH_CONSOLE_FROM_DISK")
+        .env_remove("REACH_WIDGET_FROM_DISK");
     let report = finish(node.spawn().unwrap()).await;
     assert_eq!(report.code, Some(0), "{}{}", report.out, report.err);
 }

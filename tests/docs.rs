@@ -95,6 +95,8 @@ fn every_topology_and_case_loads() {
             }
             // `tests/shop.rs` applies these to the sample.
             "diff" => {}
+            // The site of the widget's tests is made of these.
+            "html" | "js" => {}
             other => assert!(
                 ["sh", "text"].contains(&other),
                 "nothing checks a `{other}` block"

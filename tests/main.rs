@@ -99,6 +99,7 @@ mod truth;
 mod two_approvers;
 mod web_channel;
 mod wecom;
+mod widget;
 mod window;
 mod worker_loop;
 mod writes;

@@ -51,6 +51,34 @@ interface Summary {
   conversation: string | null;
   client: string | null;
 }
+interface Photo {
+  id: string;
+}
+interface ChannelName {
+  name: string;
+  kind: string;
+}
+interface Undelivered {
+  /** The topology's table that it was for, such as `channels.site` or `notify.shop`. */
+  to: string;
+  text: string | null;
+}
+interface CapUse {
+  name: string;
+  /** Each sum is a number, or raw JSON if it is too long for one. */
+  used: unknown;
+  adds: unknown;
+  most: unknown;
+  within_seconds: number;
+  over: boolean;
+}
+interface Switch {
+  /** Without one, it holds every write. */
+  tool: string | null;
+  by: string;
+  reason: string | null;
+  since: string;
+}
 interface Item {
   id: string;
   run: string;
@@ -61,10 +89,15 @@ interface Item {
   approver: string;
   then: string[];
   agreed_by: string[];
+  approvers: string[];
+  caps: CapUse[];
+  switch: Switch | null;
   context: Fields;
   conversation: string | null;
   opened_at: string;
   expires_at: string | null;
+  photos: Photo[];
+  undelivered?: Undelivered;
 }
 interface Source {
   source: string;
@@ -137,6 +170,7 @@ interface Thread {
   conversation: string | null;
   run: string;
   customer: string | null;
+  channel: ChannelName | null;
   taken_over_by: string | null;
   items: Item[];
   waiting_since: string | null;
@@ -163,9 +197,12 @@ interface Message {
   ruling: Ruling | null;
   tool: string | null;
   outcome: Outcome | null;
+  feedback?: { rating: "up" | "down"; comment: string | null } | null;
+  photos: Photo[];
 }
 interface Messages extends Page<Message> {
   taken_over_by?: string | null;
+  channel?: ChannelName | null;
 }
 interface Task {
   id: number;
@@ -240,12 +277,46 @@ interface Stats {
   workers: Record<string, Figures>;
   tools: Record<string, CallFigures>;
 }
+interface CountedReason {
+  cause: string;
+  text: string | null;
+  count: number;
+}
+interface ConversationFigures {
+  count: number;
+  settled_alone_rate: number | null;
+  needed_a_person: number;
+  thumbs_up: number;
+  thumbs_down: number;
+  satisfaction: number | null;
+  first_reply: Durations;
+  awaiting_first_reply: number;
+  hand_overs: CountedReason[];
+  declines: CountedReason[];
+}
+interface UnansweredQuestion {
+  run: string;
+  conversation: string | null;
+  at: string;
+  input: string;
+  answer: string | null;
+  causes: string[];
+  comment: string | null;
+}
+interface QuestionGroup {
+  question: string;
+  count: number;
+  questions: UnansweredQuestion[];
+}
 interface RuleInfo {
   key: string;
   name: string | null;
   rule: string | null;
   message: string | null;
   seconds: number | null;
+  most?: unknown;
+  per?: string;
+  denies?: boolean;
 }
 interface ToolInfo {
   name: string;

@@ -28,7 +28,8 @@ pub(crate) fn router() -> Router<AppState> {
 /// The console runs only its own scripts, and in no other site's frame.
 ///
 /// A browser takes an import map only from the page itself, so that one text is let in by its
-/// digest. Trusted Types with no policy keep any text from being parsed as markup.
+/// digest. Trusted Types with no policy keep any text from being parsed as markup. An image
+/// that needs the operator's key is fetched by a script, and so is shown from a blob.
 pub(crate) fn content_security_policy() -> String {
     let from_map = INDEX.split(r#"<script type="importmap">"#).nth(1);
     let map = from_map.and_then(|rest| rest.split("</script>").next());
@@ -36,8 +37,8 @@ pub(crate) fn content_security_policy() -> String {
     let map = map.unwrap_or_default().replace("\r\n", "\n");
     let digest = STANDARD.encode(Sha256::digest(map));
     format!(
-        "default-src 'self'; script-src 'self' 'sha256-{digest}'; object-src 'none'; \
-         base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+        "default-src 'self'; script-src 'self' 'sha256-{digest}'; img-src 'self' blob:; \
+         object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
          require-trusted-types-for 'script'; trusted-types 'none'"
     )
 }

@@ -23,6 +23,7 @@ mod api;
 mod auth;
 mod channel;
 mod console;
+mod demo;
 mod error;
 mod extract;
 mod guard;
@@ -32,6 +33,7 @@ mod router;
 mod routes;
 mod server;
 mod state;
+mod widget;
 
 pub use auth::own_key::OwnKey;
 pub use channel::probe_channels;

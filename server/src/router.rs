@@ -11,7 +11,7 @@ use crate::error::Refusal;
 use crate::extract::MAX_BODY_BYTES;
 use crate::routes::Routes;
 use crate::state::AppState;
-use crate::{api, channel, console};
+use crate::{api, channel, console, demo, widget};
 
 /// Every route that the server answers.
 pub(crate) fn build(state: &AppState) -> Router {
@@ -39,6 +39,8 @@ pub(crate) fn build(state: &AppState) -> Router {
         .merge(api::mcp::router(state))
         .merge(channel::router(state))
         .merge(console::router())
+        .merge(widget::router())
+        .merge(demo::router())
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
@@ -57,18 +59,17 @@ async fn wrong_method() -> Refusal {
     )
 }
 
-/// Responses hold what customers wrote, so a browser must neither run nor cache any of it.
+/// Responses hold what customers wrote, so a browser must neither run nor cache any of it. Only
+/// one that says how it may be cached, as the widget's script does, is kept.
 async fn add_security_headers(
     State(policy): State<HeaderValue>,
     mut response: Response,
 ) -> Response {
     let headers = response.headers_mut();
     headers.append(header::CONTENT_SECURITY_POLICY, policy);
-    for (name, value) in [
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CACHE_CONTROL, "no-store"),
-    ] {
-        headers.append(name, HeaderValue::from_static(value));
-    }
+    let no_sniffing = HeaderValue::from_static("nosniff");
+    headers.append(header::X_CONTENT_TYPE_OPTIONS, no_sniffing);
+    let caching = headers.entry(header::CACHE_CONTROL);
+    caching.or_insert(HeaderValue::from_static("no-store"));
     response
 }

@@ -5,8 +5,9 @@ use std::{fmt, io};
 use agent_reach::Runtime;
 
 use crate::auth::own_key::OwnKey;
+use crate::auth::token;
 use crate::state::AppState;
-use crate::{channel, router};
+use crate::{channel, demo, router};
 
 /// Serves a runtime. Clones share it.
 ///
@@ -75,6 +76,24 @@ impl Server {
     pub fn open_locally(&self) -> io::Result<String> {
         let own_key = OwnKey::load_or_create(&self.state.topology().state_folder())?;
         self.state.authenticator().open_locally(own_key)
+    }
+
+    /// The path and query that open the demonstration shop, such as `/demo?code=…`. There is none
+    /// unless a web channel lists sample customers under `demo`.
+    ///
+    /// Whoever has it can chat as those customers. It stays the same for as long as this server
+    /// lasts, and until this is first called the page opens for nobody.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the system gives no random numbers.
+    pub fn demo_path(&self) -> io::Result<Option<String>> {
+        if demo::channel_of(&self.state.topology()).is_none() {
+            return Ok(None);
+        }
+        let new_code = token::random()?;
+        let code = self.state.demo_code().get_or_init(|| new_code);
+        Ok(Some(format!("/demo?code={code}")))
     }
 
     /// The key that programs send to a server without keys. There is none before

@@ -1,6 +1,6 @@
 //! What every handler shares: the current runtime, and the means to tell who is calling.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use agent_reach::{Journal, Runtime, Topology};
@@ -18,6 +18,8 @@ pub(crate) struct AppState {
     runtime: watch::Sender<Runtime>,
     /// It outlives a reload, and so do the operator's session and what each key has used up.
     authenticator: Arc<Authenticator>,
+    /// The code of the demonstration shop's link. There is none until a link has been asked for.
+    demo_code: Arc<OnceLock<String>>,
 }
 
 impl AppState {
@@ -25,6 +27,7 @@ impl AppState {
         Self {
             runtime: watch::Sender::new(runtime),
             authenticator: Arc::default(),
+            demo_code: Arc::default(),
         }
     }
 
@@ -56,6 +59,10 @@ impl AppState {
 
     pub(crate) fn topology(&self) -> Topology {
         self.runtime.borrow().topology().clone()
+    }
+
+    pub(crate) fn demo_code(&self) -> &OnceLock<String> {
+        &self.demo_code
     }
 
     pub(crate) fn authenticator(&self) -> &Authenticator {

@@ -149,9 +149,11 @@ fn open(server: &Server, runtime: &Runtime, address: SocketAddr) -> io::Result<A
         let code = server.open_locally()?;
         console.push_str(&format!("#code={code}"));
     }
+    let demo = server.demo_path()?;
     Ok(Announcement {
         address,
         console,
+        demo: demo.map(|path| format!("http://{address}{path}")),
         own_key: server.own_key(),
     })
 }
@@ -161,21 +163,31 @@ struct Announcement {
     address: SocketAddr,
     /// The console's address. Where there is an own key, this is the link that works once.
     console: String,
+    /// The link to the demonstration shop, if the topology has one.
+    demo: Option<String>,
     own_key: Option<OwnKey>,
 }
 
 impl Announcement {
     fn print(&self, as_json: bool) -> io::Result<()> {
         if as_json {
-            self.print_json()
-        } else {
-            self.print_text()
+            return self.print_json();
+        }
+        self.print_text()?;
+        match &self.demo {
+            Some(link) => output::line(format!(
+                "\nChat as a sample customer in the demonstration shop:\n{link}"
+            )),
+            None => Ok(()),
         }
     }
 
     fn print_json(&self) -> io::Result<()> {
         let url = format!("http://{}", self.address);
         let mut fields = json!({"url": url, "console": self.console});
+        if let Some(link) = &self.demo {
+            fields["demo"] = link.as_str().into();
+        }
         if let Some(key) = &self.own_key {
             fields["key"] = key.expose().into();
             fields["key_file"] = key.path().to_string_lossy().into();

@@ -7,6 +7,7 @@ import { Memories } from "./memories.js";
 import { Runs } from "./runs/runs.js";
 import { Topology } from "./topology/topology.js";
 import { TryIt } from "./try-it.js";
+import { Unanswered } from "./unanswered.js";
 
 /**
  * @typedef {object} PageEntry
@@ -21,6 +22,7 @@ export const PAGES = [
   { name: "inbox", title: "Inbox", picture: "inbox", view: Inbox },
   { name: "runs", title: "Runs", picture: "list", view: Runs },
   { name: "dashboard", title: "Dashboard", picture: "chart", view: Dashboard },
+  { name: "unanswered", title: "Unanswered", picture: "question", view: Unanswered },
   { name: "topology", title: "Topology", picture: "topology", view: Topology },
   { name: "cards", title: "Cards", picture: "cards", view: Cards },
   { name: "memories", title: "Memories", picture: "memory", view: Memories },

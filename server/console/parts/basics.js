@@ -4,13 +4,19 @@ import { moment } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { text } from "../lib/json.js";
 import { errorDetail, errorInWords, mayHaveArrived } from "../words/errors.js";
-import { toneOf, wordsFor } from "../words/names.js";
+import { CHANNEL_KINDS, toneOf, wordsFor } from "../words/names.js";
 import { language, t } from "../words/words.js";
 import { icon } from "./icon.js";
 
 /** @param {import("../words/names.js").Names} names @param {string} name */
 export function badge(names, name) {
   return html`<span class="badge ${toneOf(names, name)}">${wordsFor(names, name)}</span>`;
+}
+
+/** Where a conversation takes place. @param {ChannelName | null | undefined} channel */
+export function channelBadge(channel) {
+  if (!channel) return null;
+  return html`<span class="badge plain">${icon("chat")}${wordsFor(CHANNEL_KINDS, channel.kind)} · ${channel.name}</span>`;
 }
 
 /** @param {string} at */
@@ -31,6 +37,14 @@ export function Empty({ title, hint, picture }) {
 /** @param {{title: string, children: Child}} props */
 export function Panel({ title, children }) {
   return html`<section class="panel" aria-label=${title}><h2>${title}</h2>${children}</section>`;
+}
+
+/** Each tile is a name, a figure, and perhaps a remark on it. @param {{tiles: string[][]}} props */
+export function Tiles({ tiles }) {
+  /** @param {string[]} tile */
+  const draw = ([name, figure, remark]) => html`
+    <div class="panel"><dt>${name}</dt><dd>${figure}${remark && html`<small>${remark}</small>`}</dd></div>`;
+  return html`<dl class="tiles">${tiles.map(draw)}</dl>`;
 }
 
 /** @param {Child[]} cells */

@@ -6,10 +6,11 @@ import { html } from "../lib/html.js";
 import { kept } from "../lib/kept.js";
 import { useLive } from "../lib/live.js";
 import { link } from "../lib/route.js";
-import { rulingInWords, STATUSES } from "../words/names.js";
+import { RATINGS, rulingInWords, STATUSES } from "../words/names.js";
 import { t } from "../words/words.js";
 import { badge, loaded, time } from "./basics.js";
 import { icon } from "./icon.js";
+import { Photos } from "./photos.js";
 import { Scroller } from "./scroller.js";
 
 const PAGE = 40;
@@ -72,20 +73,24 @@ function authorOf({ from, author }) {
 
 /** @param {{message: Message, isOfOneRun: boolean}} props */
 function Entry({ message, isOfOneRun }) {
-  const { ruling, outcome } = message;
+  const { ruling, outcome, feedback } = message;
   const decision = ruling && html`${message.tool && html`<code>${message.tool}</code> `}${rulingInWords(ruling)}`;
   const runLink = html`<a href=${link(`runs/${message.run}`)}>${t("View run")}</a>`;
   if (message.text === null) {
     return html`
       <li class="event">${decision} ${ruling?.reason && html`<q>${ruling.reason}</q>`} · ${time(message.at)}</li>`;
   }
+  const bubble = html`
+    <div class="bubble"><p class="lines" dir="auto">${message.text}</p><${Sources} sources=${outcome?.sources} /></div>`;
   const isUnusual = outcome && message.from === "agent" && outcome.status !== "done";
   return html`
     <li class="message ${message.from}">
-      <div class="bubble"><p class="lines">${message.text}</p><${Sources} sources=${outcome?.sources} /></div>
+      <${Photos} photos=${message.photos} />
+      ${(message.text !== "" || message.photos.length === 0) && bubble}
       <small class="row">
         <b>${authorOf(message)}</b>${time(message.at)}
         ${decision && html`<span>${decision}</span>`}
+        ${feedback && badge(RATINGS, feedback.rating)}${feedback?.comment && html`<q dir="auto">${feedback.comment}</q>`}
         ${isUnusual && badge(STATUSES, outcome.status)}
         ${message.from === "agent" && !isOfOneRun && runLink}
       </small>

@@ -9,6 +9,7 @@ import { Receipts } from "../pages/inbox/receipts.js";
 import { PAGES } from "../pages/pages.js";
 import { IconButton } from "../parts/basics.js";
 import { icon } from "../parts/icon.js";
+import { SwitchBanners } from "../parts/switch.js";
 import { t } from "../words/words.js";
 import { Settings } from "./settings.js";
 import { ShortcutsButton } from "./shortcuts.js";
@@ -36,6 +37,7 @@ export function Frame() {
       <${Sidebar} current=${page} />
       <main ref=${main} tabindex="-1">
         ${!isConnected.value && offline}
+        <${SwitchBanners} />
         <${page.view} key=${`${page.name}/${id}`} />
       </main>
       <${Receipts} />

@@ -12,6 +12,17 @@ const KNOWN = [
   [/^the customer must confirm it \(`.+` holds\)$/s, "The customer must confirm it."],
   [/^the customer must confirm it \((?<words>.+)\)$/s, "The customer must confirm it: {words}"],
   [/^`(?<rule>.+)` holds$/s, "The rule {rule} applies."],
+  [/^it would pass the cap `(?<name>\S+)`: .+$/s, "It would pass the cap {name}."],
+  [
+    /^`\S+` is not allowed now, because this call would pass its cap `(?<name>\S+)`\.$/s,
+    "It would pass the cap {name}.",
+  ],
+  [/^(?<words>\d+) different people must approve it$/, "{words} different operators must approve it."],
+  [
+    /^(?<name>.+?) holds every write of `(?<tool>\S+)`(?<words>( \(.+\))?)$/s,
+    "{name} has held every call of {tool}{words}.",
+  ],
+  [/^(?<name>.+?) holds every write(?<words>( \(.+\))?)$/s, "{name} has held every write{words}."],
   [/^the tool has changed since this call was approved$/, "The tool has changed since this call was approved."],
   [/^`(?<tool>\S+)` with (?<args>.+) was made already in another turn$/s, "{tool} with {args} has been made already."],
   [

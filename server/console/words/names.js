@@ -47,6 +47,7 @@ export const REASONS = {
   resolved: ["A person answered", "good"],
   rule_failed: ["A rule could not be evaluated", "bad"],
   store_failed: ["The store failed", "bad"],
+  superseded: ["A newer message took its place", "plain"],
   taken_over: ["A person has the conversation", "wait"],
   template_failed: ["A template could not be filled in", "bad"],
   tool_failed: ["A tool is not working", "bad"],
@@ -61,6 +62,15 @@ export const ITEM_KINDS = {
   confirmation: ["Awaits the customer", "plain"],
   unknown_outcome: ["Outcome unknown", "bad"],
   escalation: ["Needs a reply", "busy"],
+  undelivered: ["Not delivered", "bad"],
+};
+
+/** The ways by which customers write. @type {Names} */
+export const CHANNEL_KINDS = {
+  web: ["Website", "plain"],
+  chatwoot: ["Chatwoot", "plain"],
+  telegram: ["Telegram", "plain"],
+  wecom: ["WeCom", "plain"],
 };
 
 /** @type {Names} */
@@ -75,6 +85,21 @@ export const CALL_STATUSES = {
   unknown: ["Outcome unknown", "bad"],
   refused: ["Refused by a rule", "bad"],
   not_sent: ["Not sent", "plain"],
+};
+
+/** Why a question counts as unanswered. @type {Names} */
+export const SHORTFALLS = {
+  thumbs_down: ["Thumb down", "bad"],
+  no_article: ["No article", "wait"],
+  declined: ["Declined", "plain"],
+  handed_over: ["Handed over", "busy"],
+  failed: ["Failed", "bad"],
+};
+
+/** What a customer thought of an answer. @type {Names} */
+export const RATINGS = {
+  up: ["Thumb up", "good"],
+  down: ["Thumb down", "bad"],
 };
 
 /** What the gate made of a call. @type {Names} */

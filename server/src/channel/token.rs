@@ -38,7 +38,6 @@ pub(super) async fn for_visitor(channel: &Channel) -> Result<String> {
 }
 
 /// A token for one of the channel's `demo` customers.
-#[expect(dead_code, reason = "the demonstration page is its only caller")]
 pub(crate) async fn for_demo(channel: &Channel, claims: &Map<String, Value>) -> Result<String> {
     sign(channel, DEMO, claims.clone(), DEMO_SECONDS).await
 }

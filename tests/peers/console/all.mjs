@@ -5,4 +5,5 @@ import "./truth.mjs";
 import "./team.mjs";
 import "./place.mjs";
 import "./words.mjs";
+import "./controls.mjs";
 import "./screens.mjs";

@@ -2,10 +2,9 @@
 // With `REACH_SCREENSHOTS` naming a folder, each is also saved there.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { test } from "node:test";
-import axe from "axe-core";
 import { button, DESKTOP, group, openTab, PHONE, shows, signIn, threadOf } from "./support/browser.mjs";
+import { faultsOf } from "./support/faults.mjs";
 import { openShop } from "./support/shop.mjs";
 import { KEYS, PIPELINE } from "./support/topology.mjs";
 
@@ -30,42 +29,17 @@ async function busyShop(test) {
   return { shop, edited };
 }
 
-/** What is wrong with the page as it stands. */
-async function faultsOf(page) {
-  return page.evaluate(async () => {
-    const { violations } = await window.axe.run({
-      resultTypes: ["violations"],
-      rules: { "target-size": { enabled: true } },
-    });
-    const faults = violations.flatMap(({ id, nodes }) =>
-      nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
-    );
-    for (const part of document.querySelectorAll("html, .scroller, .panes, .side")) {
-      if (part.scrollWidth > part.clientWidth) faults.push(`${part.className} is wider than the screen`);
-    }
-    if (/undefined|NaN|\[object/.test(document.body.textContent)) faults.push("a value is shown that is none");
-    return faults;
-  });
-}
-
 group("screens", () => {
   for (const [width, viewport] of Object.entries({ desktop: DESKTOP, phone: PHONE })) {
     test(`every screen passes axe at ${width} width, in light and dark`, async (t) => {
       const { shop, edited } = await busyShop(t);
       const page = await openTab(t, shop, { viewport });
-      await page.addInitScript(axe.source);
       const faults = [];
 
       /** Checks the screen once it shows this text. */
       const check = async (name, text) => {
         await shows(page.locator("body"), text);
-        await page.locator(".loading").first().waitFor({ state: "detached" });
-        for (const colorScheme of ["light", "dark"]) {
-          await page.emulateMedia({ colorScheme });
-          for (const fault of await faultsOf(page)) faults.push(`${name}, ${colorScheme}: ${fault}`);
-          const folder = process.env.REACH_SCREENSHOTS;
-          if (folder) await page.screenshot({ path: join(folder, `${name}-${width}-${colorScheme}.png`) });
-        }
+        faults.push(...(await faultsOf(page, `${name}-${width}`)));
       };
       const visit = async (name, address, text) => {
         await page.goto(`${shop.url}/${address}`);

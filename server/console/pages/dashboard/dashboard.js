@@ -4,39 +4,19 @@ import { get } from "../../lib/api.js";
 import { duration, number, percent, timeZone } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
 import { useLive } from "../../lib/live.js";
-import { route, setQuery } from "../../lib/route.js";
-import { Choice, Empty, loaded, Table } from "../../parts/basics.js";
+import { Empty, loaded, Table, Tiles } from "../../parts/basics.js";
 import { Page } from "../../parts/page.js";
+import { chosenRange, RangeFilter, startsOf } from "../../parts/range.js";
 import { STATUSES, toneOf } from "../../words/names.js";
 import { language, t } from "../../words/words.js";
 import { Chart } from "./chart.js";
+import { Conversations } from "./conversations.js";
 
-/** @typedef {{name: string, title: import("../../words/words.js").Sentence, period: "hour" | "day", count: number}} Range */
+/** @typedef {import("../../parts/range.js").Range} Range */
 /** @typedef {import("./chart.js").Point} Point */
-
-/** @type {Range[]} */
-const RANGES = [
-  { name: "24h", title: "Last 24 hours", period: "hour", count: 24 },
-  { name: "7d", title: "Last 7 days", period: "day", count: 7 },
-  { name: "30d", title: "Last 30 days", period: "day", count: 30 },
-  { name: "90d", title: "Last 90 days", period: "day", count: 90 },
-];
-const USUAL_RANGE = RANGES[1];
 
 /** Figures change little from one run to the next. */
 const REST_MS = 3000;
-
-/** The start of each period of a range, oldest first. @param {Range} range */
-function startsOf({ period, count }) {
-  const starts = [];
-  for (let ago = count - 1; ago >= 0; ago--) {
-    const start = new Date();
-    if (period === "day") start.setHours(-24 * ago, 0, 0, 0);
-    else start.setHours(start.getHours() - ago, 0, 0, 0);
-    starts.push(start);
-  }
-  return starts;
-}
 
 /**
  * The name under which the server has a period, such as `2026-01-31T09`.
@@ -64,31 +44,36 @@ function pointsOf(range, stats) {
 }
 
 export function Dashboard() {
-  const range = RANGES.find(({ name }) => name === route.value.query.range) ?? USUAL_RANGE;
+  const range = chosenRange();
   const read = async () => {
-    /** @type {Stats} */
-    const stats = await get("stats", {
-      since: startsOf(range)[0].toISOString(),
-      period: range.period,
-      timezone: timeZone,
-    });
-    return { range, stats };
+    const since = startsOf(range)[0].toISOString();
+    /** @type {[Stats, ConversationFigures]} */
+    const [stats, conversations] = await Promise.all([
+      get("stats", { since, period: range.period, timezone: timeZone }),
+      get("stats/conversations", { since }),
+    ]);
+    return { range, stats, conversations };
   };
   const live = useLive(range.name, read, REST_MS);
 
-  /** @param {{range: Range, stats: Stats}} data */
-  const draw = ({ range, stats }) => {
+  /** @param {{range: Range, stats: Stats, conversations: ConversationFigures}} data */
+  const draw = ({ range, stats, conversations }) => {
     if (stats.total.count === 0) {
       return html`
         <${Empty} picture="chart" title=${t("No runs in this period")}
           hint=${t("Figures appear once a run has ended.")} />`;
     }
-    return [tiles(stats.total), charts(pointsOf(range, stats), stats.total), workerTable(stats), toolTable(stats)];
+    return [
+      html`<${Conversations} figures=${conversations} range=${range.name} />`,
+      tiles(stats.total),
+      charts(pointsOf(range, stats), stats.total),
+      workerTable(stats),
+      toolTable(stats),
+    ];
   };
   const tools = html`
     <small>${t("Times are in {zone}", { zone: timeZone })}</small>
-    <${Choice} label=${t("Period")} value=${range.name} options=${RANGES.map(({ name, title }) => [name, t(title)])}
-      onChoose=${(/** @type {string} */ name) => setQuery({ range: name })} />`;
+    <${RangeFilter} />`;
   return html`<${Page} title=${t("Dashboard")} tools=${tools}>${loaded(live, draw)}<//>`;
 }
 
@@ -111,10 +96,7 @@ function tiles(total) {
     [t("Tokens per task"), number(total.tokens_per_task)],
     [t("Cost"), number(total.usage.cost)],
   ];
-  return html`
-    <dl class="tiles">
-      ${figures.map(([name, value]) => html`<div class="panel"><dt>${name}</dt><dd>${value}</dd></div>`)}
-    </dl>`;
+  return html`<${Tiles} tiles=${figures} />`;
 }
 
 /** @param {string} name @param {Tone} tone @param {(figures: Figures) => number | null} of */

@@ -38,8 +38,10 @@ function Desk() {
   const steps = useSteps(list.data?.items ?? [], chosen, view);
 
   const back = link("inbox", { view });
+  const line = chosen && list.data?.items.find((one) => threadLink(one) === threadLink(chosen));
   const thread =
-    chosen && html`<${ThreadView} key=${threadLink(chosen)} thread=${chosen} back=${back} next=${steps.next} />`;
+    chosen &&
+    html`<${ThreadView} key=${threadLink(chosen)} thread=${chosen} listed=${line?.items} back=${back} next=${steps.next} />`;
   const nothingChosen = html`
     <div class="unchosen">
       <${Empty} picture="chat" title=${t("Choose a conversation")}

@@ -7,14 +7,18 @@ import { html } from "../../lib/html.js";
 import { kept } from "../../lib/kept.js";
 import { useGet } from "../../lib/live.js";
 import { link } from "../../lib/route.js";
+import { operator } from "../../lib/sign-in.js";
 import { Action } from "../../parts/action.js";
 import { badge, entered, loaded, Problem, time } from "../../parts/basics.js";
 import { Arguments, Causes, Decided, fateInWords, Result } from "../../parts/calls.js";
+import { Photos } from "../../parts/photos.js";
 import { causeInWords, needsCustomersOwnYes } from "../../words/causes.js";
 import { CALL_STATUSES, ITEM_KINDS, kindOf, REASONS, rulingInWords, toneOf, wordsFor } from "../../words/names.js";
 import { rich, t } from "../../words/words.js";
 import { decide, decision, hasResult, itemsOnScreen, markSeen } from "./decisions.js";
 import { EditForm } from "./edit.js";
+import { approvalsInWords, Caps } from "./limits.js";
+import { isUndelivered, UndeliveredCard } from "./undelivered.js";
 
 /** @param {{id: string}} props */
 export function ItemCard({ id }) {
@@ -32,8 +36,10 @@ export function ItemCard({ id }) {
     if (isResultShown) markSeen(id);
   }, [isResultShown]);
 
+  if (isUndelivered(id) && failedWith(live.error, 404)) return null;
   return loaded(live, (record) => {
     const { item, call } = record;
+    if (item.undelivered) return html`<${UndeliveredCard} item=${item} message=${item.undelivered} />`;
     // The answer to an escalation is in the transcript, which says all that there is to say.
     if (!call) return record.open && html`<${Escalation} record=${record} />`;
     return html`
@@ -43,6 +49,7 @@ export function ItemCard({ id }) {
           ${record.open && badge(ITEM_KINDS, kindOf(item))}
         </div>
         <${Arguments} call=${call} />
+        ${record.open && html`<${Photos} photos=${item.photos} />`}
         <div role="status">${!record.open && html`<${Closed} record=${record} call=${call} />`}</div>
         ${record.open && html`<${Open} record=${record} call=${call} />`}
       </article>`;
@@ -89,7 +96,10 @@ function Closed({ record, call }) {
 function Open({ record, call }) {
   const { item } = record;
   const isDraft = item.kind === "approval";
-  const agreed = item.agreed_by.map((by) => rulingInWords({ decision: "approved", by }));
+  const approvals = approvalsInWords(item);
+  const agreed = item.agreed_by
+    .filter((by) => !item.approvers.includes(by))
+    .map((by) => rulingInWords({ decision: "approved", by }));
   const asked = needsCustomersOwnYes(item)
     ? t("Only the customer's own yes can let it go on.")
     : t("The customer has been asked. If you approve, you answer for them.");
@@ -98,11 +108,13 @@ function Open({ record, call }) {
       <h4>${t("Why it waits")}</h4>
       ${!isDraft && html`<p>${t("It was sent, and no clear reply came. Look it up in the other system before you decide.")}</p>`}
       <${Causes} why=${item.why} />
+      ${item.switch && html`<p>${t("Approving sends this one call all the same.")}</p>`}
     </div>
+    <${Caps} caps=${item.caps} />
     <ul class="terms">
       ${agreed.map((words) => html`<li>${words}</li>`)}
       ${item.approver === "customer" && html`<li>${asked}</li>`}
-      ${item.then.includes("operator") && html`<li>${t("After the customer's yes, an operator must approve it too.")}</li>`}
+      ${approvals && html`<li>${approvals}</li>`}
       ${item.expires_at && html`<li>${rich("Expires {time}", { time: time(item.expires_at) })}</li>`}
     </ul>
     ${isDraft ? html`<${DraftActions} record=${record} call=${call} />` : html`<${Findings} id=${item.id} />`}`;
@@ -156,8 +168,11 @@ function DraftActions({ record, call }) {
       <${RejectForm} id=${id} error=${error.value} isBusy=${isBusy} cancel=${cancel}
         onReject=${(/** @type {string} */ reason) => send("reject", { reason })} />`;
   }
+  const approve = html`
+    <${Action} look="primary" reach="a" isBusy=${isBusy} onAct=${() => send("approve")}>${t("Approve")}<//>`;
+  const hasApproved = record.item.approvers.includes(operator.value ?? "");
   const approval = html`
-    <${Action} look="primary" reach="a" isBusy=${isBusy} onAct=${() => send("approve")}>${t("Approve")}<//>
+    ${hasApproved ? html`<b class="whole-line">${t("You have approved it. A colleague must approve it too.")}</b>` : approve}
     <button type="button" class="button" data-press="e" aria-disabled=${isBusy} onClick=${show("edit")}>
       ${t("Edit")}
     </button>`;

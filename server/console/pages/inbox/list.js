@@ -6,7 +6,7 @@ import { html } from "../../lib/html.js";
 import { isFields, text } from "../../lib/json.js";
 import { link, route, threadLink } from "../../lib/route.js";
 import { operator } from "../../lib/sign-in.js";
-import { badge, Empty, loaded, ShowMore, time } from "../../parts/basics.js";
+import { badge, channelBadge, Empty, loaded, ShowMore, time } from "../../parts/basics.js";
 import { messageTo } from "../../parts/composer.js";
 import { icon } from "../../parts/icon.js";
 import { Scroller } from "../../parts/scroller.js";
@@ -91,7 +91,7 @@ function Line({ thread, isChosen, view }) {
       ${icon("clock")}<span class="unseen">${t("Waiting")} </span>${waited(since)}
     </small>`;
   const kinds = [...new Set(thread.items.map(kindOf))];
-  const draft = thread.items.find((item) => item.kind !== "escalation");
+  const draft = thread.items.find((item) => item.tool !== null);
   const holder = thread.taken_over_by === operator.value ? t("You") : thread.taken_over_by;
   return html`
     <li>
@@ -105,6 +105,7 @@ function Line({ thread, isChosen, view }) {
         <span class="row marks">
           ${kinds.map((kind) => badge(ITEM_KINDS, kind))}
           ${holder && html`<span class="badge plain">${icon("person")}${holder}</span>`}
+          ${channelBadge(thread.channel)}
           ${!isChosen && unsentReply(thread)}
         </span>
       </a>

@@ -6,7 +6,7 @@ import { html } from "../../lib/html.js";
 import { useLive } from "../../lib/live.js";
 import { link, route, threadLink } from "../../lib/route.js";
 import { operator } from "../../lib/sign-in.js";
-import { Empty, loaded } from "../../parts/basics.js";
+import { channelBadge, Empty, loaded } from "../../parts/basics.js";
 import { Composer } from "../../parts/composer.js";
 import { icon } from "../../parts/icon.js";
 import { Transcript, useMessages } from "../../parts/transcript.js";
@@ -42,13 +42,16 @@ function useShownItems(open) {
 
 /**
  * `back` and `next` are the addresses of the list and of the next conversation.
- * @param {{thread: ThreadName, back: string, next?: string}} props
+ * `listed` are the items on its line of the list.
+ * @param {{thread: ThreadName, listed?: Item[], back: string, next?: string}} props
  */
-export function ThreadView({ thread, back, next }) {
+export function ThreadView({ thread, listed = [], back, next }) {
   const { conversation } = thread;
   const messages = useMessages(thread);
   const items = useLive(threadLink(thread), () => openItems(thread));
-  const open = items.data ?? [];
+  // A run outside any conversation does not list the notifications of it that failed.
+  const undelivered = conversation ? [] : listed.filter((item) => item.undelivered);
+  const open = [...(items.data ?? []), ...undelivered];
   const shown = useShownItems(open);
   const factsOf = open.at(-1)?.run ?? messages.data?.items[0]?.run;
 
@@ -74,7 +77,7 @@ export function ThreadView({ thread, back, next }) {
         ${avatar(customer)}
         <div class="who">
           <h2 class="clip">${name}</h2>
-          <small class="clip">${conversation ?? thread.run}${customer && theirRuns}</small>
+          <small class="clip">${channelBadge(messages.data?.channel) ?? conversation ?? thread.run}${customer && theirRuns}</small>
         </div>
         ${conversation && messages.data && whoAnswers}
       </header>

@@ -2,6 +2,7 @@
 
 import { duration } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
+import { text } from "../../lib/json.js";
 import { rich, t } from "../../words/words.js";
 
 /** @param {string | null} source */
@@ -36,8 +37,21 @@ export function permissionInWords({ permission, approver, rules }) {
       : t("An operator must approve every call.");
   }
   if (permission === "read") return t("It changes nothing.");
-  const mayHold = rules.some(({ key }) => key === "approve_when" || key === "confirm_when");
+  const mayHold = rules.some(({ key }) => ["approve_when", "confirm_when", "caps"].includes(key));
   return mayHold ? t("It makes changes.") : t("It makes changes without asking anyone, unless a call is in doubt.");
+}
+
+/** @param {RuleInfo} cap @param {Record<string, Child>} values @returns {Child[]} */
+function capInWords({ rule, most, per, denies }, values) {
+  const limit = rule
+    ? "The cap {name}: {rule} adds up to at most {most} within {time}."
+    : "The cap {name}: at most {most} calls within {time}.";
+  return [
+    rich(limit, { ...values, most: text(most) }),
+    per && [" ", rich("Each {rule} has a count of its own.", { rule: code(per) })],
+    " ",
+    denies ? t("A call beyond it is refused.") : t("A call beyond it waits for an operator."),
+  ];
 }
 
 /**
@@ -46,7 +60,8 @@ export function permissionInWords({ permission, approver, rules }) {
  * @param {string} [approver]
  * @returns {Child}
  */
-export function ruleInWords({ key, name, rule, seconds }, approver) {
+export function ruleInWords(info, approver) {
+  const { key, name, rule, seconds } = info;
   const values = { name: code(name), rule: code(rule), time: duration((seconds ?? 0) * 1000) };
   const isForTheCustomer = key === "confirm_when" || approver === "customer";
   switch (key) {
@@ -66,6 +81,10 @@ export function ruleInWords({ key, name, rule, seconds }, approver) {
         isForTheCustomer ? "The customer must confirm when {rule}" : "An operator must approve when {rule}",
         values,
       );
+    case "approvals":
+      return rich("A call that is held needs this many different operators: {rule}", values);
+    case "caps":
+      return capInWords(info, values);
     case "grounded":
       return rich("{name} must come from the customer or from a trusted result.", values);
     case "once":

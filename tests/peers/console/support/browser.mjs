@@ -31,6 +31,7 @@ export function group(name, tests) {
 
 /** A tab of a new browser profile. The test fails if a script does, or if the page asks another site for anything. */
 export async function openTab(test, shop, options = {}) {
+  const ownAddresses = [shop.url, `blob:${shop.url}`, shop.site?.url ?? shop.url];
   const context = await browser.newContext({ locale: "en", viewport: DESKTOP, ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   const faults = [];
@@ -39,14 +40,16 @@ export async function openTab(test, shop, options = {}) {
     "console",
     (message) => /Content.Security.Policy|Trusted/i.test(message.text()) && faults.push(message.text()),
   );
-  context.on("request", (request) => request.url().startsWith(shop.url) || faults.push(request.url()));
+  context.on("request", (request) => {
+    if (!ownAddresses.some((own) => request.url().startsWith(own))) faults.push(request.url());
+  });
   test.after(async () => {
     await context.close();
     assert.deepEqual(faults, []);
   });
   // With this, a change to a page can be tried without building the binary again.
   if (process.env.REACH_CONSOLE_FROM_DISK) {
-    await context.route(/^http:\/\/[^/]+\/(console\/.*)?$/, (route) => {
+    await context.route(new RegExp(`^${shop.url}/(console/.*)?$`), (route) => {
       const name = new URL(route.request().url()).pathname.replace(/^\/(console\/)?/, "") || "index.html";
       return route.fulfill({ path: fileURLToPath(new URL(name, SOURCES)) });
     });

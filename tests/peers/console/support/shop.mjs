@@ -36,7 +36,13 @@ class Backend {
     this.#received.push({ route, sent });
     const [status, body] = (await this.routes[route]?.(JSON.parse(sent))) ?? [200, { ok: true }];
     response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+    this.server.emit("answered");
   });
+
+  /** Waits until the requests that it has answered make something true. */
+  async until(holds) {
+    while (!holds()) await once(this.server, "answered");
+  }
 
   /** The bodies that a route has been sent, as text. */
   texts(route) {
@@ -75,7 +81,7 @@ class Shop {
     this.lines = createInterface({ input: this.process.stdout })[Symbol.asyncIterator]();
     const first = await this.lines.next();
     if (first.done) assert.fail(await log);
-    ({ url: this.url, console: this.link } = JSON.parse(first.value));
+    ({ url: this.url, console: this.link, demo: this.demo } = JSON.parse(first.value));
   }
 
   async stop() {
