@@ -17,6 +17,7 @@ mod calculating;
 mod caps;
 mod cards;
 mod channel_cluster;
+mod channel_privacy;
 mod channel_settings;
 mod chaos;
 mod chatwoot;

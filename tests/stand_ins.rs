@@ -238,3 +238,20 @@ async fn the_local_model_sees_the_values() {
     world.run(&source, &model, EMAIL).await;
     assert_has(last_seen(&model), &[EMAIL]);
 }
+
+#[tokio::test]
+async fn a_long_request_is_masked_whatever_it_is_made_of() {
+    let world = World::new().await;
+    let source = format!("max_run_tokens = 100000000\n{MASK}") + &worker("desk", &[], "");
+    let model = script([say("Noted.")]);
+    let runtime = world.start(&source, &model).await;
+    for filler in ["1 ", "12 345 ", "\n", "\">", "a@", "de12 ", "１"] {
+        let input = format!("{EMAIL} {} {EMAIL}", filler.repeat(100_000 / filler.len()));
+        assert_ends(
+            &runtime.run(Request::new(input)).await.unwrap(),
+            Status::Done,
+            "",
+        );
+        assert!(!last_seen(&model).contains(EMAIL), "{filler:?}");
+    }
+}

@@ -45,7 +45,7 @@ mod undelivered;
 
 pub use api::decision::Decision;
 pub use api::events::Events;
-pub use api::export::{CustomerRecords, RunRecords};
+pub use api::export::{ChatRecords, CustomerRecords, PhotoRecord, RunRecords};
 pub use api::filters::{AuditFilter, CardFilter, InboxFilter, MemoryFilter, RunFilter};
 pub use api::journal::Journal;
 pub use api::knowledge::Knowledge;

@@ -16,6 +16,7 @@ use reach_shared::topology::Topology;
 use reach_worker::learning::card::StoredCard;
 use reach_worker::learning::memory::Memory;
 
+use crate::chat::held::HeldChat;
 use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
 use crate::events::Events;
@@ -54,7 +55,8 @@ const ERASE: &[&str] = &[
 ];
 
 /// Deletes the runs that were last changed before `$1`, and that nothing depends on. `$2` is the
-/// time.
+/// time. A conversation that has a run to keep stays whole if `$3`, and otherwise from that run on,
+/// since a gap could make two visitors pass for one.
 const PRUNE: &str = "
     WITH kept AS MATERIALIZED (
         SELECT n, conversation FROM runs
@@ -64,10 +66,13 @@ const PRUNE: &str = "
             OR n IN (SELECT run FROM inbox)
             OR n IN (SELECT run FROM outbox WHERE attempts > 0 OR chat IS NOT NULL)
     ),
+    going_on AS MATERIALIZED (
+        SELECT conversation, min(n) AS first_kept FROM kept GROUP BY conversation
+    ),
     old AS (
         SELECT n FROM runs
         EXCEPT SELECT n FROM kept
-        EXCEPT SELECT n FROM runs WHERE conversation IN (SELECT conversation FROM kept)
+        EXCEPT SELECT n FROM runs JOIN going_on USING (conversation) WHERE $3 OR n > first_kept
         EXCEPT SELECT first FROM joins WHERE follower IN (SELECT n FROM kept)
         EXCEPT SELECT n FROM once JOIN runs ON n = run WHERE updated_at + within_ms > $2
     )
@@ -93,6 +98,10 @@ pub struct Erased {
 pub struct Held {
     /// The ids of their runs, oldest first.
     pub runs: Vec<String>,
+    /// Their chats on channels.
+    pub chats: Vec<HeldChat>,
+    /// The ids of their photos.
+    pub photos: Vec<String>,
     /// Their memories.
     pub memories: Vec<Memory>,
     /// The cards that were learnt from them.
@@ -200,23 +209,36 @@ impl Eraser {
     pub async fn prune(&self, before: Millis, now: Millis) -> Result<u64> {
         self.figures.count().await?;
         let mut db = self.pool.begin().await?.patient();
-        let pruned = sql(PRUNE).bind(before).bind(now).run(&mut db).await?;
-        chat::erase::prune(&mut db, before, now).await?;
-        sql("DELETE FROM request_keys WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)")
-            .run(&mut db)
-            .await?;
-        caps::delete_lapsed(&mut db, now).await?;
-        db.commit().await?;
+        let keeps_conversations_whole = true;
+        let prune = sql(PRUNE)
+            .bind(before)
+            .bind(now)
+            .bind(keeps_conversations_whole);
+        let pruned = prune.run(&mut db).await?;
+        prune_the_rest(db, before, now).await?;
         Ok(pruned)
     }
 
-    /// Deletes the memories that were made before `before`, and returns their number.
-    pub async fn prune_memories(&self, before: Millis) -> Result<u64> {
-        let mut db = self.pool.get().await?.patient();
-        sql("DELETE FROM memories WHERE created_at < $1")
+    /// Deletes what a limit on keeping data does not allow, and returns the number of records.
+    ///
+    /// That is more than [`Self::prune`] deletes. Memories go too, and so do the old turns and
+    /// messages of a conversation that goes on, since a customer may keep one chat for years.
+    pub async fn expire(&self, before: Millis, now: Millis) -> Result<u64> {
+        self.figures.count().await?;
+        let mut db = self.pool.begin().await?.patient();
+        let keeps_conversations_whole = false;
+        let prune = sql(PRUNE)
+            .bind(before)
+            .bind(now)
+            .bind(keeps_conversations_whole);
+        let mut deleted = prune.run(&mut db).await?;
+        deleted += chat::erase::expire(&mut db, before).await?;
+        deleted += sql("DELETE FROM memories WHERE created_at < $1")
             .bind(before)
             .run(&mut db)
-            .await
+            .await?;
+        prune_the_rest(db, before, now).await?;
+        Ok(deleted)
     }
 
     /// Finds all that [`Self::forget`] would erase.
@@ -238,7 +260,11 @@ impl Eraser {
             .push("WHERE run = ANY($1) OR marks LIKE $2 ORDER BY id")
             .bind(ids.clone())
             .bind(format!("%{}%", mark(key, Some(value))));
+        let numbers: Vec<i64> = runs.iter().map(|run| run.n).collect();
+        let chats = chat::held::chats(&mut db, &numbers, key, value).await?;
         Ok(Held {
+            photos: chat::held::photos(&mut db, &numbers, &chats).await?,
+            chats,
             memories: memories::read(&mut db, find_memories).await?,
             cards: cards::of_customer(&mut db, key, value, &ids).await?,
             runs: ids,
@@ -328,6 +354,16 @@ impl Eraser {
         }
         Ok(())
     }
+}
+
+/// Deletes what has no use without the runs that have just been pruned, and commits.
+async fn prune_the_rest(mut db: Db, before: Millis, now: Millis) -> Result<()> {
+    chat::erase::prune(&mut db, before, now).await?;
+    sql("DELETE FROM request_keys WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)")
+        .run(&mut db)
+        .await?;
+    caps::delete_lapsed(&mut db, now).await?;
+    db.commit().await
 }
 
 fn is_in_doubt(run: &RunState) -> bool {

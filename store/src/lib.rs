@@ -82,6 +82,7 @@ pub use cards::{Cards, Seeding};
 pub use changes::Changes;
 pub use chat::batches::{DueChat, MAX_BATCH};
 pub use chat::handle::Chats;
+pub use chat::held::HeldChat;
 pub use chat::incoming::{ChatHead, NewMessage, Stored};
 pub use chat::log::Activity;
 pub use chat::message::{ChatMessage, Heard, MessageBody, Pressed, Question, Said};

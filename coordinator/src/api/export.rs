@@ -9,6 +9,7 @@ use reach_worker::learning::memory::Memory;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::channel;
 use crate::desk::{self, Message};
 use crate::error::Error;
 
@@ -18,6 +19,10 @@ use crate::error::Error;
 pub struct CustomerRecords {
     /// Their runs, oldest first, with those from before they signed in.
     pub runs: Vec<RunRecords>,
+    /// Their chats on channels, with what has yet to reach a run or was answered without one.
+    pub chats: Vec<ChatRecords>,
+    /// The photos that they have sent.
+    pub photos: Vec<PhotoRecord>,
     /// What workers remember of them.
     pub memories: Vec<Memory>,
     /// The lessons that were drawn from their runs.
@@ -46,6 +51,30 @@ pub struct RunRecords {
     pub events: Vec<Event>,
 }
 
+/// One chat on a channel.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ChatRecords {
+    /// Its conversation.
+    pub conversation: String,
+    /// How its service reaches the customer. It is null for a web channel.
+    pub address: Value,
+    /// Its messages as the customer sees them, oldest first.
+    pub messages: Vec<channel::Message>,
+}
+
+/// A photo with its file.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PhotoRecord {
+    /// The id by which messages name it.
+    pub id: String,
+    /// Its type, such as `image/jpeg`.
+    pub media_type: String,
+    /// The file, in Base64.
+    pub base64: String,
+}
+
 pub(super) async fn collect(
     store: &Store,
     topology: &Topology,
@@ -69,8 +98,35 @@ pub(super) async fn collect(
             run: id,
         });
     }
+
+    let mut chats = Vec::new();
+    for chat in held.chats {
+        let messages = chat.messages.into_iter();
+        chats.push(ChatRecords {
+            conversation: chat.id,
+            address: chat
+                .address
+                .and_then(|json| json.parse().ok())
+                .unwrap_or_default(),
+            messages: messages
+                .map(|stored| channel::Message::of(stored, false))
+                .collect(),
+        });
+    }
+    let mut photos = Vec::new();
+    for id in held.photos {
+        if let Some(photo) = store.photos().for_staff(&id).await? {
+            photos.push(PhotoRecord {
+                id,
+                media_type: photo.media_type().into(),
+                base64: photo.base64(),
+            });
+        }
+    }
     Ok(CustomerRecords {
         runs,
+        chats,
+        photos,
         memories: held.memories,
         cards: held.cards.iter().map(StoredCard::view).collect(),
         exports: held.exports,

@@ -400,8 +400,8 @@ impl Journal {
         Ok(pruned)
     }
 
-    /// Deletes the runs and memories that are older than `[store] keep`, if that is set, and returns
-    /// their number. [`Runtime::keep_up`](crate::Runtime::keep_up) does so by itself.
+    /// Deletes the runs, messages and memories that are older than `[store] keep`, if that is set, and
+    /// returns their number. [`Runtime::keep_up`](crate::Runtime::keep_up) does so by itself.
     pub async fn apply_keep(&self) -> Result<u64, Error> {
         match self.topology.0.file.store.keep {
             Some(keep) => upkeep::sweep(&self.store, keep.0).await,

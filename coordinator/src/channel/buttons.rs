@@ -10,6 +10,7 @@ use reach_store::{ChatMessage, Heard, MessageBody, Pressed, Question};
 
 use super::hub::Line;
 use super::message::Message;
+use super::thumbs;
 use crate::error::Error;
 
 /// The key of a press. Both buttons have the same, so that only the first press counts.
@@ -61,6 +62,7 @@ pub(super) async fn show(
         }
         messages.push(Message::of(message, is_open));
     }
+    thumbs::add_ratings(line, &mut messages).await?;
     Ok(messages)
 }
 

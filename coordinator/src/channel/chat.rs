@@ -4,12 +4,12 @@ use std::fmt;
 
 use reach_shared::photo::Photo;
 use reach_shared::time;
-use reach_store::ChatHead;
+use reach_store::{ChatHead, Feedback, Rating};
 
 use super::hub::Line;
 use super::message::{Incoming, Page, Received};
 use super::watch::{PAGE, Watch};
-use super::{buttons, dispatch, notices, receive};
+use super::{buttons, dispatch, notices, receive, thumbs};
 use crate::error::Error;
 
 /// One customer's conversation on a channel. All that it gives is theirs, and fit for them to see.
@@ -44,6 +44,16 @@ impl Chat {
     /// Follows it from the message after the one with this number, or from its latest 100.
     pub fn watch(&self, after: Option<i64>) -> Watch {
         Watch::new(self.line.clone(), self.head.id.clone(), after)
+    }
+
+    /// Stores the customer's rating of the workers' answer with this number.
+    pub async fn rate(
+        &self,
+        message: i64,
+        rating: Rating,
+        comment: Option<&str>,
+    ) -> Result<Feedback, Error> {
+        thumbs::rate(&self.line, &self.head.id, message, rating, comment).await
     }
 
     /// A photo that was sent in it.

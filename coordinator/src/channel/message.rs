@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use reach_shared::photo::{Photo, PhotoRef};
 use reach_shared::time;
-use reach_store::{ChatMessage, MessageBody};
+use reach_store::{ChatMessage, MessageBody, Rating};
 use serde::Serialize;
 
 use crate::desk::Sender;
@@ -129,6 +129,9 @@ pub struct Message {
     /// The run whose answer it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    /// How the customer has rated that run's answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rating: Option<Rating>,
 }
 
 /// A help article.
@@ -166,7 +169,7 @@ pub struct Page {
 
 impl Message {
     /// Leaves out all that is stored for the runtime or the team. `is_open` is for a question.
-    pub(super) fn of(stored: ChatMessage, is_open: bool) -> Self {
+    pub(crate) fn of(stored: ChatMessage, is_open: bool) -> Self {
         let mut message = Self {
             id: stored.seq.to_string(),
             seq: stored.seq,
@@ -179,6 +182,7 @@ impl Message {
             confirm: None,
             name: None,
             run: None,
+            rating: None,
         };
         match stored.body {
             MessageBody::Heard(heard) => {

@@ -22,6 +22,7 @@ mod message;
 mod notices;
 mod receive;
 mod service;
+mod thumbs;
 mod watch;
 
 pub use chat::Chat;

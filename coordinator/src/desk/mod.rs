@@ -22,6 +22,7 @@ pub use changes::Changes;
 pub use channel::ChannelRef;
 pub use conversation_figures::{ConversationFigures, ReasonCount};
 pub use facts::Facts;
+pub(crate) use feedback::rate;
 pub use handle::Desk;
 pub use item::ItemRecord;
 pub use reach_store::{Feedback, Rating};

@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use agent_reach::channel::{Choice, Incoming, Message, Page, Received, Refused, Update, Watch};
+use agent_reach::desk::Feedback;
 use agent_reach::photo::{MAX_PHOTO_BYTES, MAX_PHOTOS};
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
@@ -22,8 +23,9 @@ use super::cors::{Named, allow_origins};
 use super::lookup::{find_web, for_outsiders};
 use super::token::{self, Holder};
 use crate::api::photos;
+use crate::api::quality::Thumb;
 use crate::error::{Refusal, Result};
-use crate::extract::{Path, Query};
+use crate::extract::{Body, Path, Query};
 use crate::multipart::{Form, WithPhotos};
 use crate::state::AppState;
 
@@ -45,6 +47,10 @@ pub(super) fn router(state: &AppState) -> Router<AppState> {
         .route(
             "/channels/{name}/messages",
             get(list).post(send).options(preflight),
+        )
+        .route(
+            "/channels/{name}/messages/{id}/feedback",
+            post(rate).options(preflight),
         )
         .route(
             "/channels/{name}/photos/{id}",
@@ -173,6 +179,15 @@ async fn list(
     Query(Before { before }): Query<Before>,
 ) -> Result<Json<Page>> {
     Ok(Json(chat.messages(before).await.map_err(for_outsiders)?))
+}
+
+async fn rate(
+    Holder { chat, .. }: Holder,
+    Path((_, message)): Path<(String, i64)>,
+    Body(Thumb { rating, comment }): Body<Thumb>,
+) -> Result<Json<Feedback>> {
+    let rated = chat.rate(message, rating, comment.as_deref()).await;
+    Ok(Json(rated.map_err(for_outsiders)?))
 }
 
 async fn photo(

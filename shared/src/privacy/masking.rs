@@ -11,6 +11,11 @@ use super::stand_ins::StandIns;
 use crate::json;
 use crate::model::message::{Message, ModelReply, ModelRequest};
 
+/// Without this, a model may take a stand-in for a blank, and ask the customer for the value again.
+/// Every request has it, so that the instructions stay the same and stay cached.
+const NOTE: &str = "\n\nA name in square brackets that ends in eight hexadecimal digits stands for a real \
+    personal value. Copy it exactly wherever a call or your answer needs that value.";
+
 /// The stand-ins of one request to a model, over all its attempts.
 ///
 /// A request is built inside a shared closure, hence the lock. Nothing contends for it.
@@ -29,6 +34,7 @@ impl Masking {
         for_each_text(request, &mut |text| stand_ins.collect(text));
         for_each_text(request, &mut |text| stand_ins.collect_parts(text));
         for_each_text(request, &mut |text| stand_ins.hide(text));
+        request.instructions += NOTE;
     }
 
     /// Puts the real values into a reply.

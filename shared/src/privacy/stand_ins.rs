@@ -171,13 +171,13 @@ impl StandIns {
         if self.spellings.is_empty() {
             return;
         }
-        let ends = text.match_indices(['\n', '<']).map(|(at, _)| at);
         let mut parts = Vec::new();
-        for end in ends.chain([text.len()]) {
-            parts.extend(self.start_of_a_value(&text[..end]));
+        for line in text.split(['\n', '<']) {
+            parts.extend(self.start_of_a_value(line));
         }
-        for (at, tag_end) in text.match_indices("\">") {
-            parts.extend(self.end_of_a_value(&text[at + tag_end.len()..]));
+        // A page is a message of its own, which opens with its result's tag.
+        if let Some((_tag, page)) = text.split_once("\">") {
+            parts.extend(self.end_of_a_value(page));
         }
         for part in parts {
             self.add(&part.value, &part.label, part.is_a_field);
@@ -203,11 +203,11 @@ impl StandIns {
         None
     }
 
-    /// The longest start of a text with which some value ends.
+    /// The longest start of a text with which some value ends, other than all of it.
     fn end_of_a_value(&self, text: &str) -> Option<Spelling> {
         let mut longest: Option<Spelling> = None;
         for (written, whole) in &self.spellings {
-            let mut ends = written.char_indices().map(|(at, _)| &written[at..]);
+            let mut ends = written.char_indices().skip(1).map(|(at, _)| &written[at..]);
             if let Some(part) = ends.find(|part| text.starts_with(part))
                 && whole.place.start == 0
                 && part.len() >= PART_BYTES.start

@@ -42,6 +42,21 @@ pub(crate) async fn prune(db: &mut Db, before: Millis, now: Millis) -> Result<()
     delete_unclaimed_photos(db, now).await
 }
 
+/// Deletes the messages and photos from before `before` that no run has any more, also in a chat
+/// that goes on, and returns their number. Those on their way to a run or a service stay.
+pub(crate) async fn expire(db: &mut Db, before: Millis) -> Result<u64> {
+    let is_at_rest = "chat IN (SELECT id FROM chats WHERE due_at IS NULL AND NOT is_open)";
+    let messages = format!(
+        "DELETE FROM messages WHERE at < $1 AND {is_at_rest}
+         AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = messages.run)
+         AND NOT EXISTS (
+             SELECT 1 FROM outbox WHERE outbox.chat = messages.chat AND outbox.seq = messages.seq
+         )"
+    );
+    let photos = format!("DELETE FROM photos WHERE at < $1 AND run IS NULL AND {is_at_rest}");
+    Ok(sql(messages).bind(before).run(db).await? + sql(photos).bind(before).run(db).await?)
+}
+
 async fn delete_unclaimed_photos(db: &mut Db, now: Millis) -> Result<()> {
     sql("DELETE FROM photos WHERE run IS NULL AND chat IS NULL AND at < $1")
         .bind(now - UNCLAIMED_AFTER)

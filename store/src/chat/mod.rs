@@ -9,12 +9,14 @@
 //! | [`batches`] | Gathers those messages for their run |
 //! | [`outgoing`] | Stores what the customer is told, and queues it for their service |
 //! | [`log`] | Reads a chat, and finds the chats that have changed |
+//! | [`held`] | Finds all of one customer's |
 //! | [`spending`] | Counts what anonymous senders use |
 //! | [`notes`] | Keeps the little that a channel's nodes must agree on |
 
 pub(crate) mod batches;
 pub(crate) mod erase;
 pub(crate) mod handle;
+pub(crate) mod held;
 pub(crate) mod incoming;
 pub(crate) mod log;
 pub(crate) mod message;

@@ -10,12 +10,12 @@ use crate::error::Error;
 /// A sweep reads every run's row and may rewrite a SQLite file, so a long `keep` has one a day.
 const LONGEST_REST: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Prunes the runs, and deletes the memories, that are older than `keep`. It returns their number.
+/// Deletes the runs, messages and memories that are older than `keep`, and returns their number.
 pub(crate) async fn sweep(store: &Store, keep: Duration) -> Result<u64, Error> {
     let now = time::now();
     let before = now.saturating_sub(time::millis(keep));
     let eraser = store.eraser();
-    let deleted = eraser.prune(before, now).await? + eraser.prune_memories(before).await?;
+    let deleted = eraser.expire(before, now).await?;
     if deleted > 0 {
         eraser.compact().await?;
         tracing::info!(deleted, "what was older than `keep` has been deleted");

@@ -190,7 +190,7 @@ pub struct StoreSettings {
     /// On PostgreSQL: how long a node may be silent before others take its runs.
     /// The default is 10 s.
     pub lease: Period,
-    /// Runs and memories that are older than this are deleted. The default is to keep them.
+    /// Runs, messages and memories that are older than this are deleted. The default is to keep them.
     pub keep: Option<Period>,
 }
 
