@@ -104,7 +104,7 @@ async fn count(nodes: &[RwLock<Node>], customer: u64, on_the_web: bool, stop: &A
             }
         }
         number += 1;
-        tokio::time::sleep(Duration::from_millis(fastrand::u64(..600))).await;
+        tokio::time::sleep(Duration::from_millis(fastrand::u64(..1200))).await;
     }
     number
 }
@@ -118,7 +118,7 @@ async fn count_through_kills(world: &World, nodes: usize, kills: u64) {
     let stop = AtomicBool::new(false);
     let killing = async {
         for _ in 0..kills {
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(50..700))).await;
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(50..2000))).await;
             let node = &nodes[fastrand::usize(..nodes.len())];
             node.read().await.signal("KILL");
             *node.write().await = world.serve().await;

@@ -177,6 +177,38 @@ async fn a_hand_over_opens_the_conversation_with_a_note_until_its_agents_resolve
 }
 
 #[tokio::test]
+async fn an_escalation_closes_when_an_agent_replies_or_the_conversation_is_the_bots_again() {
+    for is_given_back in [false, true] {
+        let world = World::new().await;
+        let hand_over = ModelReply::call("reach_hand_over", json!({"reason": "Wants a person."}));
+        let node = bot(&world, &desk("track", "read", ""), vec![hand_over]).await;
+        node.hook(&chatwoot_message(7, 1, "A person, please")).await;
+        posted(&world, 3).await;
+        // The chat's next message leaves only once the hand-over is complete.
+        let mut too_long = chatwoot_message(7, 2, "");
+        too_long["content"] = "long ".repeat(5000).into();
+        node.hook(&too_long).await;
+        assert_has(
+            posted(&world, 4).await[3]["content"].as_str().unwrap(),
+            &["too long"],
+        );
+
+        world.serve_scripts([("desk", vec![say("Welcome back.")])]);
+        let mut next = chatwoot_message(7, 3, "Hello");
+        if !is_given_back {
+            next["message_type"] = "outgoing".into();
+            next["sender"] = json!({"id": 9, "type": "user"});
+            next["conversation"]["status"] = "open".into();
+        }
+        node.hook(&next).await;
+        if is_given_back {
+            assert_eq!(posted(&world, 5).await[4]["content"], "Welcome back.");
+        }
+        assert_eq!(node.get("/v1/inbox", DESK).await.1["items"], json!([]));
+    }
+}
+
+#[tokio::test]
 async fn a_photo_is_fetched_without_the_token_and_a_voice_message_gets_a_polite_answer() {
     let world = World::new().await;
     let node = talking(&world).await;

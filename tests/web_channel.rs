@@ -330,6 +330,57 @@ async fn a_button_decides_its_own_draft_once_and_a_stale_one_nothing() {
 }
 
 #[tokio::test]
+async fn a_button_does_nothing_while_a_person_has_the_conversation() {
+    let world = World::new().await;
+    let node = confirming(&world).await;
+    let token = token_of("c-1");
+    node.write(&token, "Refund A-1").await;
+    let question = node.heard(&token, 1).await.remove(0);
+    let conversation = node.runs().await[0]["conversation"].clone();
+    let path = format!("/v1/conversations/{}", conversation.as_str().unwrap());
+
+    node.post(&format!("{path}/take-over"), DESK, json!({}))
+        .await;
+    assert_eq!(
+        press(&node, &token, &question, "yes").await.1["confirm"]["open"],
+        false
+    );
+    node.post(&format!("{path}/hand-back"), DESK, json!({}))
+        .await;
+    assert_eq!(press(&node, &token, &question, "no").await.1["text"], "No");
+    node.heard(&token, 2).await;
+    assert!(world.server.sent("refund").is_empty());
+}
+
+#[tokio::test]
+async fn a_run_that_has_withdrawn_a_draft_gives_its_answer_although_a_newer_message_comes() {
+    let world = World::new().await;
+    let tools = worker("desk", &["track", "refund"], "")
+        + &tool("track", "read", "")
+        + &tool("refund", "approval", "");
+    let node = shop(&world, "", &tools, vec![call("refund", "A-1")]).await;
+    let token = token_of("c-1");
+    node.write(&token, "Refund A-1").await;
+    node.heard(&token, 1).await;
+    let withdraw = ModelReply::call(
+        "reach_withdraw",
+        json!({"draft": node.item("approval").await["id"]}),
+    );
+    world.serve_scripts([(
+        "desk",
+        vec![withdraw, call("track", "A-1"), say("Withdrawn.")],
+    )]);
+    let release = world.server.hold("track");
+    node.write(&token, "I will keep it").await;
+    world.server.until_sent("track", 1).await;
+    node.write(&token, "Thanks for that").await;
+    release();
+
+    let third = until(async || Some(node.runs().await).filter(|runs| runs.len() == 3));
+    assert_eq!(third.await[0]["input"], "Thanks for that");
+}
+
+#[tokio::test]
 async fn a_typed_yes_confirms_too_and_the_buttons_are_in_the_customers_language() {
     let world = World::new().await;
     let node = confirming(&world).await;

@@ -10,9 +10,11 @@ use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 use axum::http::{StatusCode, header};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::error::{Refusal, Result};
 use crate::extract::{Body, MAX_BODY_BYTES};
+use crate::state::AppState;
 
 const MAX_FORM_BYTES: usize = MAX_PHOTOS * MAX_PHOTO_BYTES + 2 * MAX_BODY_BYTES;
 
@@ -28,28 +30,42 @@ pub(crate) trait Form: DeserializeOwned + Send {
 pub(crate) struct WithPhotos<T> {
     pub body: T,
     pub photos: Vec<Photo>,
+    /// Their share of the server's room for uploads, which is free again once the handler returns.
+    _share: OwnedSemaphorePermit,
 }
 
-impl<S: Send + Sync, T: Form> FromRequest<S> for WithPhotos<T> {
+impl<T: Form> FromRequest<AppState> for WithPhotos<T> {
     type Rejection = Refusal;
 
-    async fn from_request(mut request: Request, state: &S) -> Result<Self> {
+    async fn from_request(mut request: Request, state: &AppState) -> Result<Self> {
+        let share = state
+            .upload_room
+            .clone()
+            .try_acquire_many_owned(0)
+            .map_err(|_| no_room())?;
         let content_type = request.headers().get(header::CONTENT_TYPE);
         let content_type = content_type.map(|kind| kind.as_bytes().to_ascii_lowercase());
         if !content_type.is_some_and(|kind| kind.starts_with(b"multipart/form-data")) {
             let Body(body) = Body::from_request(request, state).await?;
             let photos = Vec::new();
-            return Ok(Self { body, photos });
+            return Ok(Self {
+                body,
+                photos,
+                _share: share,
+            });
         }
         DefaultBodyLimit::max(MAX_FORM_BYTES).apply(&mut request);
         match Multipart::from_request(request, state).await {
-            Ok(form) => read_form(form).await,
+            Ok(form) => read_form(form, share).await,
             Err(rejection) => Err(Refusal::new(rejection.status(), rejection.body_text())),
         }
     }
 }
 
-async fn read_form<T: Form>(mut form: Multipart) -> Result<WithPhotos<T>> {
+async fn read_form<T: Form>(
+    mut form: Multipart,
+    mut share: OwnedSemaphorePermit,
+) -> Result<WithPhotos<T>> {
     let mut fields = Map::new();
     fields.insert(T::TEXT_FIELD.into(), "".into());
     let mut photos = Vec::new();
@@ -62,10 +78,10 @@ async fn read_form<T: Form>(mut form: Multipart) -> Result<WithPhotos<T>> {
                 let message = format!("a message has at most {MAX_PHOTOS} photos");
                 return Err(too_large(message).because("photos"));
             }
-            photos.push(read_photo(part).await?);
+            photos.push(read_photo(part, &mut share).await?);
             continue;
         }
-        let bytes = read_up_to(part, room).await?;
+        let bytes = read_up_to(part, room, &mut share).await?;
         let Some(left) = room.checked_sub(name.len() + bytes.len()) else {
             return Err(too_large("the form's text is larger than 2 MB").because("text"));
         };
@@ -74,7 +90,11 @@ async fn read_form<T: Form>(mut form: Multipart) -> Result<WithPhotos<T>> {
         fields.insert(name, value);
     }
     match serde_json::from_value(fields.into()) {
-        Ok(body) => Ok(WithPhotos { body, photos }),
+        Ok(body) => Ok(WithPhotos {
+            body,
+            photos,
+            _share: share,
+        }),
         Err(error) => Err(Refusal::invalid(format!("the form does not fit: {error}"))),
     }
 }
@@ -91,8 +111,8 @@ fn field_value<T: Form>(name: &str, bytes: Vec<u8>) -> Result<Value> {
     parsed.map_err(|error| Refusal::invalid(format!("`{name}` is not JSON: {error}")))
 }
 
-async fn read_photo(part: Field<'_>) -> Result<Photo> {
-    photo::read(read_up_to(part, MAX_PHOTO_BYTES).await?).map_err(|unfit| match unfit {
+async fn read_photo(part: Field<'_>, share: &mut OwnedSemaphorePermit) -> Result<Photo> {
+    photo::read(read_up_to(part, MAX_PHOTO_BYTES, share).await?).map_err(|unfit| match unfit {
         Unfit::TooLarge => too_large(unfit.to_string()).because("photo"),
         _ => Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, unfit.to_string())
             .because("not_a_photo"),
@@ -100,14 +120,28 @@ async fn read_photo(part: Field<'_>) -> Result<Photo> {
 }
 
 /// Reads a part until it ends or is longer than `limit`. The length tells which it was.
-async fn read_up_to(mut part: Field<'_>, limit: usize) -> Result<Vec<u8>> {
+async fn read_up_to(
+    mut part: Field<'_>,
+    limit: usize,
+    share: &mut OwnedSemaphorePermit,
+) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     while bytes.len() <= limit
         && let Some(chunk) = part.chunk().await.map_err(unreadable)?
     {
+        let more = share
+            .semaphore()
+            .clone()
+            .try_acquire_many_owned(chunk.len() as u32);
+        share.merge(more.map_err(|_| no_room())?);
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
+}
+
+fn no_room() -> Refusal {
+    let message = "too many photos are being sent just now; try again";
+    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message)
 }
 
 fn too_large(message: impl Into<String>) -> Refusal {

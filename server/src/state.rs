@@ -4,12 +4,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use agent_reach::{Journal, Runtime, Topology};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::auth::authenticator::Authenticator;
 
 /// How often a long response looks whether its runtime still takes requests.
 const READINESS_POLL: Duration = Duration::from_millis(250);
+
+/// Anyone may upload to a public chat, so all forms together get only this much memory.
+const UPLOAD_BYTES: usize = 512 << 20;
 
 /// The router's state. Clones share it.
 #[derive(Clone)]
@@ -20,6 +23,8 @@ pub(crate) struct AppState {
     authenticator: Arc<Authenticator>,
     /// The code of the demonstration shop's link. There is none until a link has been asked for.
     demo_code: Arc<OnceLock<String>>,
+    /// It has a permit for each byte of a form that may still be read.
+    pub upload_room: Arc<Semaphore>,
 }
 
 impl AppState {
@@ -28,6 +33,7 @@ impl AppState {
             runtime: watch::Sender::new(runtime),
             authenticator: Arc::default(),
             demo_code: Arc::default(),
+            upload_room: Arc::new(Semaphore::new(UPLOAD_BYTES)),
         }
     }
 

@@ -40,6 +40,10 @@ impl Resources {
 
     /// Whether a task has ended with something still to be learnt from it.
     pub(crate) fn has_lessons(&self, ledger: &Ledger, task: &TaskState) -> bool {
+        // A memory of such a run would recall an answer that the customer was never given.
+        if ledger.run.was_superseded() {
+            return false;
+        }
         self.agent_of(task)
             .is_some_and(|agent| agent.learner().has_lessons(TaskView::new(ledger, task)))
     }

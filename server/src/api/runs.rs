@@ -75,6 +75,7 @@ async fn start(
     WithPhotos {
         body: new_run,
         photos,
+        ..
     }: WithPhotos<NewRun>,
 ) -> Result<OutcomeResponse> {
     let waits = new_run.wait == Some(true);

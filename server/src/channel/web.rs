@@ -131,7 +131,7 @@ impl Form for NewMessage {
 
 async fn send(
     Holder { chat, .. }: Holder,
-    WithPhotos { body, photos }: WithPhotos<NewMessage>,
+    WithPhotos { body, photos, .. }: WithPhotos<NewMessage>,
 ) -> Result<(StatusCode, Json<Message>)> {
     let mut incoming = Incoming::default();
     incoming.id = body.id;
