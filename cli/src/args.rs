@@ -297,6 +297,9 @@ pub(crate) struct Runs {
     /// Only those with this status
     #[arg(long, value_parser = parse_name::<Status>)]
     pub status: Option<Status>,
+    /// Only those that ended, or wait, for this reason, such as tool_failed
+    #[arg(long)]
+    pub reason: Option<String>,
     /// Only those of this conversation
     #[arg(long, value_name = "ID")]
     pub conversation: Option<String>,

@@ -93,12 +93,12 @@ impl From<reach_store::StoreError> for Error {
 pub struct StoreError(reach_store::StoreError);
 
 impl StoreError {
-    /// Whether the same request may work a moment later, because the database server is only away
-    /// or another process has taken the run over.
+    /// Whether the same request may work a moment later, because the database server is away, the
+    /// store is full, read-only or locked, or another process has taken the run over.
     pub fn is_transient(&self) -> bool {
-        use reach_store::StoreError::{Away, Failed, Fenced, Newer, Open};
+        use reach_store::StoreError::{Away, Failed, Fenced, Newer, Open, Unwritable};
         match self.0 {
-            Away(_) | Fenced => true,
+            Away(_) | Unwritable(_) | Fenced => true,
             Open { .. } | Newer { .. } | Failed(_) => false,
         }
     }

@@ -43,6 +43,7 @@ mod run;
 mod topology;
 mod undelivered;
 
+pub use api::audit::AuditPage;
 pub use api::decision::Decision;
 pub use api::events::Events;
 pub use api::export::{ChatRecords, CustomerRecords, PhotoRecord, RunRecords};

@@ -110,6 +110,14 @@ impl Topology {
         Ok(Self(Arc::new(topology)))
     }
 
+    /// Reads a file in order to open its [`Journal`](crate::Journal). The variables that hold the
+    /// keys and addresses of models, tools and other services need not be set. If one is not, no
+    /// runtime can be started on the result.
+    pub fn load_for_records(path: impl AsRef<Path>) -> Result<Self, TopologyError> {
+        let topology = topology::Topology::load_for_records(path.as_ref(), read_openapi)?;
+        Ok(Self(Arc::new(topology)))
+    }
+
     /// Checks `source` as if it were the file at `path`, which need not exist. Relative paths start
     /// from its folder.
     pub fn parse(source: &str, path: impl AsRef<Path>) -> Result<Self, TopologyError> {
@@ -303,6 +311,7 @@ fn tools_of(file: &topology::File, worker: &topology::Worker) -> Vec<ToolInfo> {
 
 fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
     let guards = [
+        ("facts", !tool.facts.is_empty()),
         ("bind", !tool.bind.is_empty()),
         ("grounded", !tool.grounded.is_empty()),
         ("untrusted", tool.untrusted != Default::default()),

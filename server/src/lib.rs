@@ -22,6 +22,7 @@
 mod api;
 mod auth;
 mod channel;
+mod connections;
 mod console;
 mod demo;
 mod error;
@@ -29,6 +30,7 @@ mod extract;
 mod guard;
 mod multipart;
 mod paging;
+mod query_keys;
 mod router;
 mod routes;
 mod server;

@@ -35,17 +35,27 @@ impl<T> Page<T> {
     pub(crate) fn whole(items: Vec<T>) -> Self {
         Self { items, next: None }
     }
+
+    /// A page whose source has cut it to length itself.
+    pub(crate) fn before(items: Vec<T>, next: Option<String>) -> Self {
+        Self { items, next }
+    }
 }
 
 impl Paging {
     /// How many items to fetch. It is one more than fit, which shows whether another page follows.
     pub(crate) fn fetch_limit(&self) -> Result<u32> {
+        Ok(self.checked_limit()? + 1)
+    }
+
+    /// How many items fit on the page.
+    pub(crate) fn checked_limit(&self) -> Result<u32> {
         let limit = self.limit();
         if !(1..=MAX_LIMIT).contains(&limit) {
             let message = format!("`limit` is from 1 to {MAX_LIMIT}");
             return Err(Refusal::invalid(message));
         }
-        Ok(limit + 1)
+        Ok(limit)
     }
 
     /// The cursor of a list whose items are numbered.

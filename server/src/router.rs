@@ -24,6 +24,7 @@ pub(crate) fn build(state: &AppState) -> Router {
     api::switches::add(&mut routes);
     api::quality::add(&mut routes);
     api::photos::add(&mut routes);
+    api::audit::add(&mut routes);
     api::cards::add(&mut routes);
     api::memories::add(&mut routes);
     api::openai::add(&mut routes);

@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 
 use crate::error::ErrorBody;
 use crate::guard::{Access, Guard, check_access};
+use crate::query_keys::{self, QueryKeys};
 use crate::state::AppState;
 
 const JSON: &str = "application/json";
@@ -79,8 +80,13 @@ impl Routes {
         method: &str,
         path: &str,
         access: Access,
-        handler: MethodRouter<AppState>,
+        mut handler: MethodRouter<AppState>,
     ) -> Operation<'_> {
+        let query_keys = QueryKeys::default();
+        if query_keys::are_ours(path) {
+            let check = from_fn_with_state(query_keys.clone(), query_keys::refuse_unknown);
+            handler = handler.route_layer(check);
+        }
         let guard = Guard {
             state: self.state.clone(),
             access,
@@ -109,6 +115,7 @@ impl Routes {
             access,
             entry,
             schemas: &mut self.schemas,
+            query_keys,
         }
     }
 
@@ -152,11 +159,13 @@ fn path_parameters(path: &str) -> Vec<Value> {
     parameters
 }
 
-/// A route's entry in the OpenAPI document, to be filled in. Nothing here changes what it does.
+/// A route's entry in the OpenAPI document, to be filled in. Only the keys of its query change what
+/// it does, since it refuses any others.
 pub(crate) struct Operation<'a> {
     access: Access,
     entry: &'a mut Value,
     schemas: &'a mut SchemaGenerator,
+    query_keys: QueryKeys,
 }
 
 impl Operation<'_> {
@@ -176,6 +185,7 @@ impl Operation<'_> {
         if let Some(fields) = schema["properties"].as_object() {
             for (name, field) in fields {
                 self.add_parameter("query", name, field);
+                self.query_keys.add(name);
             }
         }
         self

@@ -3,9 +3,11 @@
 use std::{fmt, io};
 
 use agent_reach::Runtime;
+use tokio::net::TcpListener;
 
 use crate::auth::own_key::OwnKey;
 use crate::auth::token;
+use crate::connections::accept;
 use crate::state::AppState;
 use crate::{channel, demo, router};
 
@@ -41,6 +43,15 @@ impl Server {
             () = runtime.keep_up() => {}
             () = channel::connect_all(&runtime) => {}
         }
+    }
+
+    /// Answers the requests of a listener until `stop` resolves, and then those under way.
+    ///
+    /// Unlike `axum::serve`, it closes connections that are idle, half-sent or not being read, and
+    /// leaves a quarter of the process's open files to the runtime. Each request has its peer's
+    /// address as axum's `ConnectInfo`.
+    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
+        accept::serve(listener, self.router(), stop).await;
     }
 
     /// Sends all later requests to another runtime, and returns the one before.

@@ -6,6 +6,7 @@
 
 use std::borrow::Cow;
 
+use serde::de::Error;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -18,6 +19,14 @@ pub type Object = serde_json::Map<String, Value>;
 ///
 /// serde_json reads 128 levels, and a stored value sits a few levels inside its event.
 pub const MAX_DEPTH: usize = 64;
+
+/// The most values that are read from one text.
+///
+/// A value takes up to 200 bytes in memory and may take two as text, so a limit on bytes is none.
+pub const MAX_VALUES: usize = 500_000;
+
+/// What is said of a text that has more.
+pub const TOO_MANY_VALUES: &str = "it has more than 500,000 JSON values";
 
 /// Below this size a float holds every whole number exactly.
 const EXACT_FLOATS_BELOW: f64 = 9e15;
@@ -41,7 +50,36 @@ fn is_deeper_than(value: &Value, levels: usize) -> bool {
 
 /// Reads JSON from outside. A [long number](long_number) becomes the string of its digits.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
+    if end_of_allowed_values(text).is_some() {
+        return Err(serde_json::Error::custom(TOO_MANY_VALUES));
+    }
     long_number::quote_all(text).parse()
+}
+
+/// If a JSON text has more than [`MAX_VALUES`] values, the byte at which those end.
+///
+/// Every value but the outermost follows a comma or an opening bracket, so those are counted.
+pub fn end_of_allowed_values(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    if bytes.len() < MAX_VALUES {
+        return None;
+    }
+    let mut values = 1;
+    let mut at = 0;
+    while at < bytes.len() {
+        match bytes[at] {
+            b'"' => {
+                at = long_number::end_of_string(bytes, at + 1);
+                continue;
+            }
+            b'[' | b'{' if matches!(bytes.get(at + 1), Some(b']' | b'}')) => {}
+            b',' | b'[' | b'{' if values == MAX_VALUES => return Some(at),
+            b',' | b'[' | b'{' => values += 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    None
 }
 
 /// Reads a tool's result as [`parse`] does, even if it has half a surrogate pair.

@@ -93,7 +93,7 @@ pub fn quote_all(json: &str) -> Cow<'_, str> {
 }
 
 /// The position after the quote that ends the string whose content starts at `at`.
-fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+pub(crate) fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
     while at < bytes.len() && bytes[at] != b'"' {
         at += if bytes[at] == b'\\' { 2 } else { 1 };
     }

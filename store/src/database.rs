@@ -7,13 +7,20 @@ use crate::db::Pool;
 use crate::error::{Result, StoreError};
 
 /// A database that has been opened and migrated.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Database {
     pub pool: Pool,
     /// The writer's own connections, for which no reader can make it wait.
     pub writer: Pool,
     /// The connections that ask whether anything has changed.
     pub watcher: Pool,
+    /// The connections of what people look at, so that no run waits for one.
+    pub reports: Pool,
+    /// The connections of the reports that may read the whole store. They are few, so that those
+    /// leave processors to the runs.
+    pub scans: Pool,
+    /// The connection that tries whether the store can be written to.
+    pub trial: Pool,
     /// On SQLite, the folder of its owners' lock files.
     pub locks: Option<Arc<Path>>,
     /// Whether PostgreSQL has the extension that compares vectors.

@@ -42,6 +42,7 @@ impl Pool {
             watch: Watch {
                 patience: PATIENCE,
                 in_query: false,
+                could_not_write: false,
             },
         };
         // A file cannot go away as a server can.
@@ -50,15 +51,7 @@ impl Pool {
 
     /// A transaction that will write. On SQLite it is the only one.
     pub(crate) async fn begin(&self) -> Result<Db> {
-        let mut db = self.get().await?;
-        let begin = if db.is_sqlite() {
-            "BEGIN IMMEDIATE"
-        } else {
-            "BEGIN"
-        };
-        db.in_transaction = true;
-        db.script(begin).await?;
-        Ok(db)
+        self.get().await?.begin().await
     }
 
     /// A transaction that no other with the same `lock` runs beside.
@@ -86,6 +79,18 @@ pub(crate) struct Db {
 impl Db {
     pub(crate) fn is_sqlite(&self) -> bool {
         matches!(self.connection, Connection::Sqlite(_))
+    }
+
+    /// Begins a transaction that will write.
+    pub(crate) async fn begin(mut self) -> Result<Self> {
+        let begin = if self.is_sqlite() {
+            "BEGIN IMMEDIATE"
+        } else {
+            "BEGIN"
+        };
+        self.in_transaction = true;
+        self.script(begin).await?;
+        Ok(self)
     }
 
     /// Lifts the time limit on statements, for work that takes as long as the store is large.
@@ -142,7 +147,9 @@ impl Db {
 impl Drop for Db {
     fn drop(&mut self) {
         match &mut self.connection {
-            Connection::Sqlite(connection) if self.in_transaction => connection.close_on_drop(),
+            Connection::Sqlite(connection) if self.in_transaction || self.watch.could_not_write => {
+                connection.close_on_drop()
+            }
             #[cfg(feature = "postgres")]
             Connection::Postgres(connection) if self.in_transaction || self.watch.in_query => {
                 connection.close_on_drop()
@@ -158,6 +165,8 @@ struct Watch {
     /// The server may still be working on a query, so the connection must not be used again.
     #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     in_query: bool,
+    /// A connection that SQLite has opened on a read-only file stays so after the file is mended.
+    could_not_write: bool,
 }
 
 impl Watch {
@@ -173,6 +182,7 @@ impl Watch {
             ))),
         };
         self.in_query = matches!(answer, Err(StoreError::Away(_)));
+        self.could_not_write |= matches!(answer, Err(StoreError::Unwritable(_)));
         answer
     }
 }

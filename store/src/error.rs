@@ -23,6 +23,9 @@ pub enum StoreError {
     /// The database server cannot be reached just now.
     #[error("the store is away: {0}")]
     Away(String),
+    /// The database is full, read-only or locked. It works again once that is put right.
+    #[error("the store cannot be written to: {0}")]
+    Unwritable(String),
     /// The database failed.
     #[error("the store failed: {0}")]
     Failed(String),
@@ -44,11 +47,29 @@ fn is_passing(code: &str) -> bool {
     code.len() == STATE_LENGTH && PASSING_STATES.iter().any(|state| code.starts_with(state))
 }
 
+/// PostgreSQL's codes for a lock that cannot be had, a full disk and an error of the disk.
+const UNWRITABLE_STATES: [&str; 3] = ["55P03", "53100", "58030"];
+
+/// SQLite's `BUSY`, `LOCKED`, `READONLY`, `IOERR`, `FULL` and `CANTOPEN`.
+const UNWRITABLE_CODES: [u32; 6] = [5, 6, 8, 10, 13, 14];
+
+fn is_unwritable(code: &str) -> bool {
+    if code.len() == STATE_LENGTH {
+        return UNWRITABLE_STATES.contains(&code);
+    }
+    // SQLite's extended codes have the plain one as their lowest byte.
+    code.parse::<u32>()
+        .is_ok_and(|code| UNWRITABLE_CODES.contains(&(code & 0xff)))
+}
+
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
         match &error {
             sqlx::Error::Database(said) if said.code().is_some_and(|code| is_passing(&code)) => {
                 Self::Away(said.message().into())
+            }
+            sqlx::Error::Database(said) if said.code().is_some_and(|code| is_unwritable(&code)) => {
+                Self::Unwritable(said.message().into())
             }
             sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut => Self::Away(error.to_string()),
             _ => Self::Failed(error.to_string()),

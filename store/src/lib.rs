@@ -12,7 +12,7 @@
 //! | What reaches a run from outside | [`Signals`], [`Inbox`], [`OnceKeys`] |
 //! | What holds writes back | [`Caps`], [`Switches`] |
 //! | What a support team follows | [`Desk`], [`Changes`], [`Ratings`], [`TurnNotes`] |
-//! | The upkeep of a service | [`Deliveries`], [`Schedules`], [`Figures`] |
+//! | The upkeep of a service | [`Deliveries`], [`Schedules`], [`Figures`], [`Health`] |
 //! | What was learnt | [`Lessons`] keeps it, and people review [`Cards`] and [`Memories`] |
 //! | What a worker may read of that | [`OwnShelves`] |
 //!
@@ -38,6 +38,7 @@ mod error;
 mod events;
 mod feedback;
 mod figures;
+mod health;
 mod inbox;
 mod lease;
 mod lessons;
@@ -46,6 +47,7 @@ mod marks;
 mod memories;
 mod needs;
 mod node_lease;
+mod old_turns;
 mod once_keys;
 mod own_memories;
 mod owners;
@@ -75,6 +77,7 @@ mod transfer;
 mod turn_notes;
 mod turns;
 mod writer;
+mod writes;
 
 pub use append::{Append, Loss, Release};
 pub use caps::{Caps, CountedCall, Counting};
@@ -99,6 +102,7 @@ pub use error::{Result, StoreError};
 pub use events::Events;
 pub use feedback::{Feedback, Rating, Ratings};
 pub use figures::Figures;
+pub use health::Health;
 pub use inbox::Inbox;
 pub use lease::Lease;
 pub use lessons::Lessons;
@@ -119,3 +123,4 @@ pub use switches::Switches;
 pub use turn_notes::{Exchange, NotedReason, NotedTurn, TurnNote, TurnNotes};
 pub use turns::{History, Speaker, Turns, Wanted};
 pub use writer::handle::{Commit, Writer};
+pub use writes::{RunsWithWrites, WriteQuery};

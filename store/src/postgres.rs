@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/postgres/1.sql"),
     include_str!("../migrations/postgres/2.sql"),
     include_str!("../migrations/postgres/3.sql"),
+    include_str!("../migrations/postgres/4.sql"),
 ];
 
 /// The lock of a transaction that changes the schema or fills the store.
@@ -22,6 +23,10 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(5);
 /// The writer needs one, and the renewal of the node's lease another.
 const WRITER_CONNECTIONS: u32 = 2;
 const OTHER_CONNECTIONS: u32 = 8;
+const REPORT_CONNECTIONS: u32 = 2;
+const SCAN_CONNECTIONS: u32 = 2;
+/// How long a scan waits for the ones before it.
+const SCAN_QUEUE: Duration = Duration::from_secs(30);
 
 /// The settings of every connection. A frozen node must not keep rows locked, and a commit must be
 /// durable whatever the server's default is.
@@ -41,8 +46,10 @@ pub(crate) async fn open(url: &str) -> Result<Database> {
         .extra_float_digits(None)
         .disable_statement_logging();
     try_connection(&options).await?;
-    let writer = pool(&options, WRITER_CONNECTIONS);
-    let pool = pool(&options, OTHER_CONNECTIONS);
+    let writer = pool(&options, WRITER_CONNECTIONS, CONNECT_WITHIN);
+    let reports = pool(&options, REPORT_CONNECTIONS, CONNECT_WITHIN);
+    let scans = pool(&options, SCAN_CONNECTIONS, SCAN_QUEUE);
+    let pool = pool(&options, OTHER_CONNECTIONS, CONNECT_WITHIN);
 
     let mut db = pool.begin().await?.patient();
     // Nodes that start together take turns here.
@@ -55,6 +62,9 @@ pub(crate) async fn open(url: &str) -> Result<Database> {
     db.commit().await?;
     Ok(Database {
         watcher: pool.clone(),
+        trial: pool.clone(),
+        reports,
+        scans,
         pool,
         writer,
         locks: None,
@@ -71,10 +81,10 @@ async fn try_connection(options: &PgConnectOptions) -> Result<()> {
     Ok(())
 }
 
-fn pool(options: &PgConnectOptions, connections: u32) -> Pool {
+fn pool(options: &PgConnectOptions, connections: u32, acquire_within: Duration) -> Pool {
     let pool = PgPoolOptions::new()
         .max_connections(connections)
-        .acquire_timeout(CONNECT_WITHIN)
+        .acquire_timeout(acquire_within)
         .after_connect(|connection, _| {
             Box::pin(async {
                 connection.execute(SESSION).await?;

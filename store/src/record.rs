@@ -45,6 +45,7 @@ pub struct Event {
 row! {
     /// An event as it is stored.
     pub(crate) struct EventRow {
+        run: i64,
         seq: i64,
         v: i64,
         at: Millis,
@@ -56,6 +57,20 @@ row! {
 }
 
 impl EventRow {
+    /// The start of a statement that reads such rows, up to where its `WHERE` goes.
+    pub(crate) const SELECT: &str =
+        "SELECT run, seq, v, at, type AS kind, task, payload FROM events";
+
+    /// The number of its run.
+    pub(crate) fn run(&self) -> i64 {
+        self.run
+    }
+
+    /// The size of its content.
+    pub(crate) fn bytes(&self) -> usize {
+        self.payload.as_ref().map_or(0, String::len)
+    }
+
     /// The event to fold. An erased one reads as the end of its run.
     pub(crate) fn into_typed(self) -> Result<event::Event> {
         let seq = self.seq as Seq;

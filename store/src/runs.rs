@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use reach_shared::customer::Customer;
 use reach_shared::id::RunId;
-use reach_shared::journal::event::Arrival;
+use reach_shared::journal::event::{Arrival, Ending};
 use reach_shared::journal::outcome::Status;
 use reach_shared::text;
 use reach_shared::time::{self, Millis};
@@ -20,6 +20,13 @@ use crate::search::{READ_AT_ONCE, Search, Searched};
 /// How much of a message is looked for in the stored requests. SQLite limits a pattern's length.
 const SOUGHT_CHARS: usize = 200;
 
+/// The payload of the event with which a run has ended or waits. It is null while it is under way.
+const ENDING: &str = "(
+    SELECT settled.payload FROM events settled
+    WHERE settled.run = n AND settled.type = 'run_settled' AND status NOT IN ('queued', 'running')
+    ORDER BY settled.seq DESC LIMIT 1
+)";
+
 /// One line of the list of runs.
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
@@ -28,6 +35,8 @@ pub struct RunSummary {
     pub run: String,
     /// Where it stands.
     pub status: Status,
+    /// Why it has that status, such as `tool_failed`, as its outcome gives it.
+    pub reason: Option<String>,
     /// When it arrived.
     #[serde(serialize_with = "time::rfc3339")]
     #[schemars(with = "String")]
@@ -49,6 +58,8 @@ pub struct RunQuery {
     pub run: Option<String>,
     /// Only those with this status.
     pub status: Option<Status>,
+    /// Only those that ended, or wait, for this reason.
+    pub reason: Option<String>,
     /// Only those of this conversation.
     pub conversation: Option<String>,
     /// Only those that this client sent.
@@ -151,20 +162,6 @@ impl Runs {
             .await
     }
 
-    /// The runs that sent or drafted a write and have changed since a moment, oldest first.
-    ///
-    /// With `run`, only that one is considered.
-    pub async fn with_writes(&self, since: Millis, run: Option<&str>) -> Result<Vec<String>> {
-        let find = "SELECT id FROM runs
-                    WHERE has_writes AND updated_at >= $1 AND ($2 IS NULL OR id = $2)
-                    ORDER BY n";
-        sql(find)
-            .bind(since)
-            .bind(run)
-            .column(&mut self.pool.get().await?.patient())
-            .await
-    }
-
     /// The run that has the idempotency key with this digest.
     pub async fn keyed(&self, key: &str) -> Result<Option<KeyedRun>> {
         let row: Option<KeyRow> = sql("SELECT run, request FROM request_keys WHERE key = $1")
@@ -219,6 +216,8 @@ row! {
         created_at: Millis,
         /// The payload of the run's first event, unless it was erased.
         arrival: Option<String>,
+        /// The payload of the event with which it ended or began to wait, if it has.
+        ending: Option<String>,
         conversation: Option<String>,
         client: Option<String>,
     }
@@ -242,7 +241,12 @@ impl SummaryRow {
         if search.is_some_and(|search| !search.matches(&searched)) {
             return Ok(None);
         }
+        let mut reason = None;
+        if let Some(ending) = &self.ending {
+            reason = serde_json::from_str::<Ending>(ending)?.reason;
+        }
         Ok(Some(RunSummary {
+            reason,
             run: self.id,
             status: parse_status(self.status)?,
             at: time::to_system(self.created_at),
@@ -256,10 +260,18 @@ impl SummaryRow {
 
 /// Selects up to `limit` of the runs that a query may list, from those whose `n` is `below` one.
 fn select_summaries(query: &RunQuery, below: Option<i64>, limit: u32) -> Sql {
-    let mut find = sql("
-        SELECT n, id, status, created_at, payload AS arrival, conversation, client
-        FROM runs JOIN events ON run = n AND events.seq = 1
-        WHERE TRUE");
+    let mut find = sql(format!(
+        "SELECT n, id, status, created_at, payload AS arrival, {ENDING} AS ending,
+             conversation, client
+         FROM runs JOIN events ON run = n AND events.seq = 1
+         WHERE TRUE"
+    ));
+    if let Some(reason) = &query.reason {
+        // Inside a text of the JSON a quote is escaped, so only the key itself can match.
+        let field = format!(r#""reason":{}"#, serde_json::Value::from(reason.as_str()));
+        let has_it = format!(" AND {ENDING} LIKE ? ESCAPE '!'");
+        find = find.and(&has_it, Some(like_pattern(&field)));
+    }
     if query.latest_turns {
         // A client's latest turn is listed even if another client has added to the conversation.
         let of_same_client = match query.client {
@@ -296,8 +308,12 @@ fn select_summaries(query: &RunQuery, below: Option<i64>, limit: u32) -> Sql {
 /// A `LIKE` pattern, with `!` as its escape, for a text anywhere in some JSON.
 fn text_pattern(text: &str) -> String {
     let quoted = serde_json::Value::from(text).to_string();
-    let unquoted = &quoted[1..quoted.len() - 1];
-    let escaped = unquoted
+    like_pattern(&quoted[1..quoted.len() - 1])
+}
+
+/// A `LIKE` pattern, with `!` as its escape, for these very characters anywhere in a text.
+fn like_pattern(text: &str) -> String {
+    let escaped = text
         .replace('!', "!!")
         .replace('%', "!%")
         .replace('_', "!_");

@@ -29,6 +29,25 @@ pub struct Schedules {
 }
 
 impl Schedules {
+    /// Notes when a schedule is to tick. If that has changed, it begins `now`, since the ticks that
+    /// the new timing has in the past were never missed.
+    pub async fn set_timing(&self, name: &str, timing: &str, now: Millis) -> Result<()> {
+        // A row of a release that kept no timing is taken to have had this one.
+        let set = "
+            INSERT INTO schedules (name, timing, tick) VALUES ($1, $2, $3)
+            ON CONFLICT (name) DO UPDATE SET
+                timing = $2,
+                tick = CASE WHEN schedules.timing != $2 AND schedules.tick < $3 THEN $3
+                            ELSE schedules.tick END";
+        sql(set)
+            .bind(name)
+            .bind(timing)
+            .bind(now)
+            .run(&mut self.pool.get().await?)
+            .await?;
+        Ok(())
+    }
+
     /// How far a schedule has got. One that the store has not seen before begins `now`.
     pub async fn state(&self, name: &str, now: Millis) -> Result<ScheduleState> {
         let find = "

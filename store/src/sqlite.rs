@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/sqlite/1.sql"),
     include_str!("../migrations/sqlite/2.sql"),
     include_str!("../migrations/sqlite/3.sql"),
+    include_str!("../migrations/sqlite/4.sql"),
 ];
 
 /// Follows the file's name in the name of the folder that holds its owners' locks.
@@ -29,6 +30,8 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(300);
 const WRITER_CONNECTIONS: u32 = 1;
 const OTHER_CONNECTIONS: u32 = 4;
+const REPORT_CONNECTIONS: u32 = 3;
+const MOST_SCAN_CONNECTIONS: usize = 4;
 
 /// The `application_id` of a store whose runs have been moved elsewhere. It no longer opens,
 /// because carrying them on here too would repeat their writes.
@@ -54,10 +57,19 @@ pub(crate) async fn open(path: &Path) -> Result<Database> {
     Ok(Database {
         pool: pool(path, OTHER_CONNECTIONS),
         watcher: pool(path, 1),
+        reports: pool(path, REPORT_CONNECTIONS),
+        scans: pool(path, scan_connections()),
+        trial: pool(path, 1),
         writer,
         locks: Some(locks.into()),
         has_pgvector: false,
     })
+}
+
+/// A scan keeps one of this machine's processors busy, so scans get at most half of them.
+fn scan_connections() -> u32 {
+    let processors = std::thread::available_parallelism().map_or(1, usize::from);
+    (processors / 2).clamp(1, MOST_SCAN_CONNECTIONS) as u32
 }
 
 /// Connections are made only when they are first needed.

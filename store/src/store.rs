@@ -13,6 +13,7 @@ use crate::chat::handle::Chats;
 use crate::claims::Claims;
 use crate::conversations::Conversations;
 use crate::database::Database;
+use crate::db::Pool;
 use crate::deliveries::Deliveries;
 use crate::desk::Desk;
 use crate::erase::Eraser;
@@ -20,6 +21,7 @@ use crate::error::{Result, StoreError};
 use crate::events::Events;
 use crate::feedback::Ratings;
 use crate::figures::Figures;
+use crate::health::Health;
 use crate::inbox::Inbox;
 use crate::lessons::Lessons;
 use crate::memories::Memories;
@@ -34,6 +36,7 @@ use crate::switches::Switches;
 use crate::turn_notes::TurnNotes;
 use crate::turns::Turns;
 use crate::writer::handle::Writer;
+use crate::writes::{RunsWithWrites, WriteQuery};
 use crate::{sqlite, stand_in_keys};
 
 /// An open store. It is cheap to clone, and so is each handle that it gives out.
@@ -46,6 +49,7 @@ pub struct Store {
 struct Handles {
     database: Database,
     writer: Writer,
+    health: Health,
     events: Events,
     owners: Owners,
     figures: Figures,
@@ -67,7 +71,7 @@ struct Handles {
 }
 
 impl Handles {
-    fn new(database: Database) -> Self {
+    fn new(database: Database, writer: Writer) -> Self {
         let pool = &database.pool;
         let events = Events { pool: pool.clone() };
         let owners = Owners {
@@ -86,6 +90,7 @@ impl Handles {
         };
         let conversations = Conversations { pool: pool.clone() };
         let turns = Turns {
+            old_turns: Arc::default(),
             pool: pool.clone(),
             events: events.clone(),
         };
@@ -122,7 +127,8 @@ impl Handles {
             owners: owners.clone(),
         };
         Self {
-            writer: Writer::start(database.writer.clone()),
+            health: Health::new(database.trial.clone(), writer.clone()),
+            writer,
             database,
             events,
             owners,
@@ -150,16 +156,52 @@ impl Store {
     /// Opens the store at `url`, and creates or migrates it as needed.
     pub async fn open(url: &DatabaseUrl) -> Result<Self> {
         let database = connect(url).await.map_err(|error| match error {
-            StoreError::Failed(cause) | StoreError::Away(cause) => StoreError::Open {
-                place: url.place(),
-                cause,
-            },
+            StoreError::Failed(cause) | StoreError::Away(cause) | StoreError::Unwritable(cause) => {
+                StoreError::Open {
+                    place: url.place(),
+                    cause,
+                }
+            }
             // The only other error of opening is raised where the place is not known.
             _ => StoreError::Newer { place: url.place() },
         })?;
+        let writer = Writer::start(database.writer.clone());
         Ok(Self {
-            handles: Arc::new(Handles::new(database)),
+            handles: Arc::new(Handles::new(database, writer)),
         })
+    }
+
+    /// The same store on connections that no run needs, for what people look at.
+    #[must_use]
+    pub fn for_reports(&self) -> Self {
+        self.on(&self.handles.database.reports)
+    }
+
+    /// The same for a report that may read every run, such as a search. Those take turns, and hold
+    /// up neither runs nor other reports.
+    #[must_use]
+    pub fn for_scans(&self) -> Self {
+        self.on(&self.handles.database.scans)
+    }
+
+    fn on(&self, pool: &Pool) -> Self {
+        let database = Database {
+            pool: pool.clone(),
+            ..self.handles.database.clone()
+        };
+        Self {
+            handles: Arc::new(Handles::new(database, self.writer().clone())),
+        }
+    }
+
+    /// Tells whether it can be written to.
+    pub fn health(&self) -> &Health {
+        &self.handles.health
+    }
+
+    /// Reads the runs that have sent or drafted a write.
+    pub fn runs_with_writes(&self, query: &WriteQuery<'_>) -> RunsWithWrites {
+        RunsWithWrites::new(self.events().clone(), query)
     }
 
     /// Whether processes on other machines may use it too.

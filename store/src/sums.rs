@@ -154,7 +154,8 @@ impl Tally {
     }
 
     fn count_call(&mut self, task: &TaskState, call: &Call) {
-        let is_a_stages = task.node.is_a_stages_call();
+        // A lookup counts as a stage's call does, since rules have made both.
+        let is_a_stages = task.node.is_a_stages_call() || call.purpose.is_some();
         // The arguments of a stage, and those that an approver wrote, are no model's mistake.
         let is_the_models = !is_a_stages && call.edited.is_none();
         let is_mistaken = is_the_models && call.refused.is_some_and(|why| why != Ground::Policy);
@@ -238,6 +239,7 @@ fn is_timed(call: &Call) -> bool {
 fn tool_calls(task: &TaskState) -> impl Iterator<Item = &Call> {
     task.calls
         .iter()
+        .flat_map(Call::with_lookups)
         .filter(|call| !call.delegated && !call.tool.starts_with(BUILTIN_PREFIX))
 }
 

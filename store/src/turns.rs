@@ -5,10 +5,11 @@
 //! keys name a customer and may say otherwise tomorrow. So each turn's row is read with the context
 //! that it came with, and only the turns that are wanted are read whole.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use reach_shared::customer::{Customer, CustomerKeys};
-use reach_shared::id::{ConversationId, RunId};
+use reach_shared::id::{ConversationId, RunId, Seq};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
 use reach_shared::json::{self, Object};
@@ -19,15 +20,16 @@ use serde::Deserialize;
 
 use crate::db::{Db, Pool, sql};
 use crate::error::Result;
-use crate::events::Events;
+use crate::events::{Events, NumberedRun};
 use crate::marks::mark;
+use crate::old_turns::OldTurns;
 use crate::row::row;
 
 /// A conversation's turns from the oldest that matters on, oldest first. Those are the latest `$3`
 /// up to the run `$2`, all after it, and all from the oldest that still waits for anyone or has a
 /// write. `$4` holds the marks of the keys that name a customer.
 const RECENT_TURNS: &str = "
-    SELECT id, status, has_writes, attention > 0 AS has_signal,
+    SELECT n, id, runs.seq AS seq, status, has_writes, attention > 0 AS has_signal,
         started.at AS started_at, accepted.payload,
         (SELECT count(*) FROM marks WHERE marks.run = n AND mark = ANY($4)) AS keys_in_context
     FROM runs
@@ -52,6 +54,9 @@ const RECENT_TURNS: &str = "
 /// When too few of the turns that were read are the customer's, so many times as many are read.
 const WIDENING: u32 = 4;
 
+/// So many of the latest waiting turns stay in the history, however far back they are.
+const WAITING_TURNS_SHOWN: usize = 20;
+
 /// Who is speaking in a conversation.
 #[derive(Debug)]
 pub struct Speaker<'a> {
@@ -72,7 +77,7 @@ pub struct History {
     pub earlier: Vec<RunState>,
     /// Those that took their turn while it waited.
     pub later: Vec<RunState>,
-    /// Those that are wanted, but are neither among the latest nor waiting.
+    /// Those that are wanted, but are neither among the latest nor the latest that wait.
     pub beyond: Vec<RunState>,
 }
 
@@ -91,7 +96,9 @@ pub struct Wanted {
 row! {
     /// A row of [`RECENT_TURNS`].
     struct TurnRow {
+        n: i64,
         id: String,
+        seq: i64,
         status: String,
         has_writes: bool,
         has_signal: bool,
@@ -105,7 +112,9 @@ row! {
 
 /// What is known of a turn without reading its journal.
 struct Turn {
-    run: RunId,
+    run: NumberedRun,
+    /// The number of its last event.
+    seq: Seq,
     status: Status,
     has_writes: bool,
     has_signal: bool,
@@ -123,6 +132,11 @@ impl Turn {
     fn waits(&self) -> bool {
         self.has_signal || matches!(self.status, Status::Waiting | Status::Queued)
     }
+
+    /// Whether the gate or the coordinator needs it, however far back it is.
+    fn still_matters(&self) -> bool {
+        self.waits() || self.has_writes || self.status == Status::Escalated
+    }
 }
 
 /// The part of a run's first event that says who sent it.
@@ -138,6 +152,7 @@ struct Accepted {
 pub struct Turns {
     pub(crate) pool: Pool,
     pub(crate) events: Events,
+    pub(crate) old_turns: Arc<OldTurns>,
 }
 
 impl Turns {
@@ -157,18 +172,35 @@ impl Turns {
         let later: Vec<Turn> = own.later.into_iter().filter(has_started).collect();
 
         let first_recent = (earlier.len() + later.len()).saturating_sub(latest as usize);
-        let mut history = History::default();
+        let is_recent = |index: usize| index >= first_recent || index + 1 == earlier.len();
+        let mut recent = Vec::new();
+        let mut old = Vec::new();
         for (index, turn) in earlier.iter().chain(&later).enumerate() {
-            let is_just_before = index + 1 == earlier.len();
-            let is_beyond = index < first_recent && !is_just_before && !turn.waits();
-            let still_matters = turn.has_writes || turn.status == Status::Escalated;
-            if is_beyond && !all && !still_matters {
-                continue;
+            if is_recent(index) {
+                recent.push(turn);
+            } else if all || turn.still_matters() {
+                old.push(turn);
             }
-            let Some(state) = self.load(&turn.run, at).await? else {
+        }
+        let mut states = self.load_turns(&recent, &old, at).await?;
+
+        let mut history = History::default();
+        let mut waiting_left = earlier
+            .iter()
+            .chain(&later)
+            .filter(|turn| turn.waits())
+            .count();
+        for (index, turn) in earlier.iter().chain(&later).enumerate() {
+            let is_latest_waiting = turn.waits() && waiting_left <= WAITING_TURNS_SHOWN;
+            if turn.waits() {
+                waiting_left -= 1;
+            }
+            let Some(state) = states.remove(&turn.run.n) else {
                 continue;
             };
-            if is_beyond {
+            // A draft for the customer gives way to the next of its tool, so there are only a few.
+            let asks_the_customer = || turn.waits() && !state.drafts_for_the_customer().is_empty();
+            if !is_recent(index) && !is_latest_waiting && !asks_the_customer() {
                 history.beyond.push(state);
             } else if index < earlier.len() {
                 history.earlier.push(state);
@@ -179,13 +211,41 @@ impl Turns {
         Ok(history)
     }
 
+    /// Folds these turns by their numbers, with one statement for all that are not in memory.
+    async fn load_turns(
+        &self,
+        recent: &[&Turn],
+        old: &[&Turn],
+        at: Millis,
+    ) -> Result<HashMap<i64, RunState>> {
+        let is_now = at == Millis::MAX;
+        let mut states = HashMap::new();
+        let mut unread: Vec<&NumberedRun> = recent.iter().map(|turn| &turn.run).collect();
+        let mut to_keep = HashSet::new();
+        for turn in old {
+            if is_now && let Some(state) = self.old_turns.get(turn.run.n, turn.seq) {
+                states.insert(turn.run.n, state);
+            } else {
+                unread.push(&turn.run);
+                to_keep.insert(turn.run.n);
+            }
+        }
+        for (n, folded) in self.events.load_all(&unread, at).await? {
+            if is_now && to_keep.contains(&n) {
+                self.old_turns.put(n, &folded);
+            }
+            states.insert(n, folded.state);
+        }
+        Ok(states)
+    }
+
     /// The speaker's latest turn, if it waits or has ended with a question. It is for a message that
     /// is not yet a run.
     pub async fn last_if_asking(&self, speaker: &Speaker<'_>) -> Result<Option<RunId>> {
         let mut own = self.own_turns(speaker, None, 1, Millis::MAX).await?;
         match own.earlier.pop() {
             Some(last) if matches!(last.status, Status::Waiting | Status::NeedsInput) => {
-                Ok(Some(last.run))
+                Ok(Some(last.run.id))
             }
             _ => Ok(None),
         }
@@ -206,14 +266,14 @@ impl Turns {
 
         let mut wanted = Vec::new();
         for (index, turn) in turns.iter().enumerate() {
-            if runs.contains(&turn.run) && !wanted.contains(&owner_of(index)) {
+            if runs.contains(&turn.run.id) && !wanted.contains(&owner_of(index)) {
                 wanted.push(owner_of(index));
             }
         }
         let mut theirs = Vec::new();
         for (index, turn) in turns.iter().enumerate() {
             if wanted.contains(&owner_of(index)) {
-                theirs.push(turn.run.clone());
+                theirs.push(turn.run.id.clone());
             }
         }
         Ok(theirs)
@@ -235,7 +295,7 @@ impl Turns {
             // Reading a turn whole takes a connection of its own.
             drop(db);
             let mut visits = self.visits(&turns, speaker.keys, at).await?;
-            let position = turns.iter().position(|turn| Some(&turn.run) == run);
+            let position = turns.iter().position(|turn| Some(&turn.run.id) == run);
             let own_visit = match position {
                 Some(position) => visits.of_turn[position],
                 None => visits.for_next_turn(&speaker.customer),
@@ -276,7 +336,7 @@ impl Turns {
             let mut customer = named.clone();
             // Context is handed on, so the latest such turn has all that tools have set.
             if let Some(turn) = group.iter().rfind(|turn| turn.is_signed_in_by_a_tool)
-                && let Some(state) = self.load(&turn.run, at).await?
+                && let Some(state) = self.load(&turn.run.id, at).await?
             {
                 customer = keys.identify(&state.context());
             }
@@ -319,7 +379,11 @@ async fn recent(
             .filter(|key| context.get(**key).is_some_and(|id| !json::is_blank(id)))
             .count();
         turns.push(Turn {
-            run: row.id.as_str().into(),
+            run: NumberedRun {
+                n: row.n,
+                id: row.id.as_str().into(),
+            },
+            seq: row.seq as Seq,
             status: serde_json::from_value(row.status.into())?,
             has_writes: row.has_writes,
             has_signal: row.has_signal,

@@ -44,8 +44,8 @@ pub struct Agent {
 
 impl Agent {
     /// Opens the span of one of its tasks, under the span of the run.
-    pub fn span(&self, run: &Span, task: TaskId) -> Span {
-        telemetry::task(run, task, &self.name, self.route.provider())
+    pub fn span(&self, run: &Span, task: TaskId, conversation: Option<&str>) -> Span {
+        telemetry::task(run, task, &self.name, self.route.provider(), conversation)
     }
 
     /// Returns the gate that this worker's calls must pass.
@@ -54,6 +54,7 @@ impl Agent {
             toolbox: &self.toolbox,
             page_chars: self.limits.observation_chars.get(),
             masks: self.privacy.masks(),
+            takes_stale_facts: false,
         }
     }
 

@@ -48,6 +48,8 @@ impl Agents {
         for (name, worker) in &file.workers {
             let held = file.held(&worker.tools).into_keys();
             let toolbox = Toolbox::of_tools(held.map(|tool| tools[tool].clone()), worker);
+            let for_facts = file.held_for_facts(&worker.tools).into_keys();
+            let toolbox = toolbox.with_fact_tools(for_facts.map(|tool| tools[tool].clone()));
             by_name.insert(name.clone(), builder.agent(name, worker.clone(), toolbox));
         }
         if let Some(coordinator) = builder.coordinator() {
@@ -90,7 +92,8 @@ fn connect_tools<'a>(
     let mut connections = services.connections(topology, sandbox);
     let mut tools = HashMap::new();
     for worker in file.workers.values() {
-        for (name, policy) in file.held(&worker.tools) {
+        let for_facts = file.held_for_facts(&worker.tools);
+        for (name, policy) in file.held(&worker.tools).into_iter().chain(for_facts) {
             if !tools.contains_key(name) {
                 let tool = Declared::new(name, policy, &mut connections)?;
                 tools.insert(name, Arc::new(tool));

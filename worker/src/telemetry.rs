@@ -3,6 +3,8 @@
 //! Their fields follow OpenTelemetry's GenAI conventions, version 1.41. A span can only record the
 //! fields that it was opened with, so those that are known later are declared as [`Empty`].
 
+use reach_shared::id::CallId;
+use reach_shared::journal::state::{TaskState, TaskView};
 use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::topology::{Model, Provider};
 use reach_shared::{json, text};
@@ -14,7 +16,13 @@ use tracing::{Span, info_span};
 const MAX_RESULT_CHARS: usize = 16_000;
 
 /// Opens the span of one task, under that of its run. `provider` is that of the worker's model.
-pub(crate) fn task(run: &Span, task: u32, worker: &str, provider: Provider) -> Span {
+pub(crate) fn task(
+    run: &Span,
+    task: u32,
+    worker: &str,
+    provider: Provider,
+    conversation: Option<&str>,
+) -> Span {
     info_span!(
         parent: run,
         "task",
@@ -22,6 +30,7 @@ pub(crate) fn task(run: &Span, task: u32, worker: &str, provider: Provider) -> S
         otel.name = format!("invoke_agent {worker}"),
         gen_ai.operation.name = "invoke_agent",
         gen_ai.agent.name = worker,
+        gen_ai.conversation.id = conversation,
         gen_ai.provider.name = provider_name(provider)
     )
 }
@@ -37,6 +46,8 @@ pub(crate) fn chat(settings: &Model) -> Span {
         gen_ai.provider.name = provider_name(settings.provider),
         gen_ai.request.model = settings.model,
         gen_ai.request.max_tokens = Empty,
+        gen_ai.response.model = Empty,
+        gen_ai.conversation.id = Empty,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
@@ -51,12 +62,19 @@ pub(crate) fn chat(settings: &Model) -> Span {
 /// Records the request on a [`chat`] span.
 pub(crate) fn chat_asked(span: &Span, request: &ModelRequest) {
     span.record("gen_ai.request.max_tokens", i64::from(request.max_tokens));
+    span.record("gen_ai.conversation.id", request.conversation.as_deref());
     if wants_content() {
         let instructions = json!([text_part(&request.instructions)]);
         let messages: Value = request.messages.iter().map(message_json).collect();
         span.record("gen_ai.system_instructions", instructions.to_string());
         span.record("gen_ai.input.messages", messages.to_string());
     }
+}
+
+/// Records on the current [`chat`] span which model a provider says has answered. That may be a
+/// version behind an alias, or a router's choice.
+pub(crate) fn chat_answered_by(model: &str) {
+    Span::current().record("gen_ai.response.model", model);
 }
 
 /// Records the reply, or that there was none, and closes a [`chat`] span.
@@ -88,17 +106,31 @@ pub(crate) fn chat_ended(span: Span, reply: Option<&ModelReply>) {
 }
 
 /// Opens the span of one attempt at a tool call.
-pub(crate) fn tool(name: &str, args: &Value) -> Span {
+pub(crate) fn tool(view: TaskView<'_>, call: CallId, name: &str, args: &Value) -> Span {
     info_span!(
         "tool",
         otel.name = format!("execute_tool {name}"),
         otel.status_code = Empty,
         gen_ai.operation.name = "execute_tool",
         gen_ai.tool.name = name,
+        gen_ai.tool.call.id = call_id(view.task(), call),
+        gen_ai.conversation.id = view.conversation(),
         "error.type" = Empty,
         gen_ai.tool.call.arguments = wants_content().then(|| args.to_string()),
         gen_ai.tool.call.result = Empty
     )
+}
+
+/// The provider's id for a call. One that has none is known by its task and number in the journal.
+fn call_id(task: &TaskState, id: CallId) -> String {
+    if let Some(step) = task.call(id).and_then(|call| task.step_of(call))
+        // Ids count from 1, and a step's range from 0.
+        && let Some(written) = step.reply.calls.get(id as usize - 1 - step.calls.start)
+        && !written.id.trim().is_empty()
+    {
+        return written.id.clone();
+    }
+    format!("{}-{id}", task.node.id)
 }
 
 /// Records how the attempt went, and closes a [`tool`] span. `status` is its HTTP status, if any.

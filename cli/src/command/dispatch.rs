@@ -1,7 +1,7 @@
 //! Gives each subcommand what it needs, and calls it.
 //!
 //! A subcommand that starts or carries on runs gets a [`Session`]. One that only reads or tidies
-//! the store gets a [`Journal`], and so starts no model and no tool.
+//! the store gets a [`Journal`], and so starts no model and no tool, and needs none of their keys.
 
 use std::path::Path;
 
@@ -65,10 +65,12 @@ pub(crate) async fn dispatch(args: Args) -> Result {
         }
         Command::Search(args) => search::search(Topology::load(config)?, args, as_json).await,
         Command::Serve { listen } => serve::serve(config, &listen, as_json).await,
-        Command::Migrate { to } => records::migrate(&Topology::load(config)?, &to, as_json).await,
+        Command::Migrate { to } => {
+            records::migrate(&Topology::load_for_records(config)?, &to, as_json).await
+        }
         Command::Eval(args) => eval::eval(Topology::load(config)?, args, as_json).await,
         Command::Records(command) => {
-            let topology = Topology::load(config)?;
+            let topology = Topology::load_for_records(config)?;
             let journal = Journal::open(&topology).await?;
             let code = on_records(&journal, &topology, command, as_json).await;
             journal.close().await;

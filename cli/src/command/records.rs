@@ -30,6 +30,7 @@ pub(super) async fn inbox(journal: &Journal, as_json: bool) -> Result {
 pub(super) async fn runs(journal: &Journal, args: Runs, as_json: bool) -> Result {
     let mut filter = RunFilter::default();
     filter.status = args.status;
+    filter.reason = args.reason;
     filter.conversation = args.conversation;
     filter.search = args.search;
     filter.context = args.context;
@@ -48,7 +49,10 @@ pub(super) async fn runs(journal: &Journal, args: Runs, as_json: bool) -> Result
 
 fn show_run(summary: &RunSummary) -> io::Result<()> {
     let at = output::local_time(summary.at);
-    let status = output::status(summary.status);
+    let mut status = output::status(summary.status).to_string();
+    if let Some(reason) = &summary.reason {
+        status += &format!(" ({reason})");
+    }
     let input = output::short(summary.input.as_deref().unwrap_or(""), INPUT_WIDTH);
     output::line(format!("{}  {at}  {status}  {input}", summary.run))
 }

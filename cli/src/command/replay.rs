@@ -21,7 +21,7 @@ const DIFF_CONTEXT_LINES: usize = 2;
 
 pub(super) async fn replay(journal: &Journal, args: Replay, as_json: bool) -> Result {
     if let Some(path) = &args.against {
-        let topology = Topology::load(path)?;
+        let topology = Topology::load_for_records(path)?;
         let comparison = journal
             .replay_against(&topology, args.run.as_deref())
             .await?;

@@ -9,11 +9,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use agent_reach::{Runtime, Topology};
-use axum::serve::ListenerExt;
 use reach_server::{OwnKey, Server};
 use serde_json::json;
 use tokio::net::TcpListener;
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -37,7 +36,8 @@ pub(super) async fn serve(config: &Path, listen: &str, as_json: bool) -> Result 
     open(&server, &runtime, address)?.print(as_json)?;
 
     let stop_listening = CancellationToken::new();
-    let http = spawn_http(listener, &server, stop_listening.clone());
+    let stop = stop_listening.clone().cancelled_owned();
+    let http = tokio::spawn(server.clone().serve(listener, stop));
     let cut_short = CancellationToken::new();
     let mut retiring = JoinSet::new();
     loop {
@@ -94,22 +94,10 @@ async fn start_runtime(config: &Path, address: SocketAddr) -> Result<Runtime> {
     }
     let runtime = live::runtime_builder(topology).start().await?;
     runtime.prepare().await?;
+    if let Err(error) = runtime.check_ready().await {
+        tracing::warn!(%error, "no run can be taken, and /healthz says so until this is put right");
+    }
     Ok(runtime)
-}
-
-/// Answers requests until `stop` is cancelled, and ends once those in flight have their replies.
-fn spawn_http(
-    listener: TcpListener,
-    server: &Server,
-    stop: CancellationToken,
-) -> JoinHandle<io::Result<()>> {
-    // Replies and events are small, and must not wait for a packet to fill.
-    let listener = listener.tap_io(|stream| {
-        let _ = stream.set_nodelay(true);
-    });
-    let serving = axum::serve(listener, server.router().into_make_service())
-        .with_graceful_shutdown(stop.cancelled_owned());
-    tokio::spawn(serving.into_future())
 }
 
 /// Waits for a SIGHUP at which the topology works, and returns a runtime for it.

@@ -66,6 +66,13 @@ fn summarize(event: &Event) -> String {
             format!("version {}: {added}", data["version"])
         }
         "model_replied" => summarize_reply(data),
+        "fact_requested" => format!(
+            "call {} looks up {} for call {}: {}",
+            data["call"],
+            text(&data["fact"]),
+            data["for_call"],
+            fields(data, &["tool", "args"])
+        ),
         "call_checked" => format!(
             "call {} {}",
             data["call"],

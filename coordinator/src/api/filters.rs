@@ -15,6 +15,8 @@ use reach_worker::learning::card::Card;
 pub struct RunFilter {
     /// Only those with this status.
     pub status: Option<Status>,
+    /// Only those that ended, or wait, for this [reason](crate::Outcome::reason).
+    pub reason: Option<String>,
     /// Only those of this conversation.
     pub conversation: Option<String>,
     /// Only those of this [client](crate::Request::client).

@@ -15,6 +15,7 @@ use reach_worker::learning::card::{Card, StoredCard, trust};
 use reach_worker::learning::memory::Memory;
 use serde_json::Value;
 
+use super::audit::{self, AuditPage};
 use super::events::Events;
 use super::export::{self, CustomerRecords};
 use super::filters::{AuditFilter, CardFilter, InboxFilter, MemoryFilter, RunFilter};
@@ -31,6 +32,8 @@ use crate::topology::Topology;
 
 /// How many runs or memories are listed when a filter has no limit.
 const DEFAULT_LIMIT: u32 = 50;
+
+const MOST_REASON_BYTES: usize = 64;
 
 /// The record of all runs in one store. It needs no model or tool, and works beside other
 /// processes.
@@ -86,6 +89,7 @@ impl Journal {
         let query = RunQuery {
             run: None,
             status: filter.status,
+            reason: filter.reason.map(check_reason).transpose()?,
             conversation: filter.conversation,
             client: filter.client,
             context: filter.context,
@@ -94,7 +98,17 @@ impl Journal {
             before: filter.before,
             limit: filter.limit.unwrap_or(DEFAULT_LIMIT),
         };
-        Ok(self.store.runs().list(&query).await?)
+        let store = self.store_for(query.search.is_some() || query.reason.is_some());
+        Ok(store.runs().list(&query).await?)
+    }
+
+    /// The store on connections that no run needs, for a list that may have to read every record.
+    fn store_for(&self, is_scan: bool) -> Store {
+        if is_scan {
+            self.store.for_scans()
+        } else {
+            self.store.for_reports()
+        }
     }
 
     /// One run's line of that list.
@@ -169,25 +183,29 @@ impl Journal {
         }
         let conversation = filter.conversation.as_deref();
         let limit = filter.limit.unwrap_or(u32::MAX);
-        records::inbox(&self.store, conversation, after.as_ref(), limit).await
+        records::inbox(
+            &self.store.for_reports(),
+            conversation,
+            after.as_ref(),
+            limit,
+        )
+        .await
     }
 
     /// Every write that was sent or drafted, oldest first.
     pub async fn audit(&self, filter: AuditFilter) -> Result<Vec<AuditEntry>, Error> {
-        let since = filter.since.map_or(0, time::from_system);
-        let mut entries = Vec::new();
-        for id in self
-            .store
-            .runs()
-            .with_writes(since, filter.run.as_deref())
-            .await?
-        {
-            if let Some(run) = self.store.events().load(&id.as_str().into()).await? {
-                entries.extend(run.audit().into_iter().filter(|entry| filter.admits(entry)));
-            }
-        }
-        entries.sort_by_key(|entry| entry.at);
-        Ok(entries)
+        audit::whole(&self.store, &filter).await
+    }
+
+    /// Up to `limit` of those writes, in order of their runs' arrival. `cursor` is the `next` of
+    /// the page before.
+    pub async fn audit_page(
+        &self,
+        filter: AuditFilter,
+        cursor: Option<&str>,
+        limit: u32,
+    ) -> Result<AuditPage, Error> {
+        audit::page(&self.store, &filter, cursor, limit as usize).await
     }
 
     /// Gives a conversation to a person.
@@ -218,7 +236,7 @@ impl Journal {
 
     /// The open threads, their transcripts and the facts around each inbox item.
     pub fn desk(&self) -> Desk {
-        Desk::new(self.store.clone(), self.topology.clone())
+        Desk::new(self.store.for_reports(), self.topology.clone())
     }
 
     /// The switches that hold writes.
@@ -234,7 +252,7 @@ impl Journal {
 
     /// A run frame by frame.
     pub async fn replay(&self, run: &str) -> Result<Vec<Frame>, Error> {
-        replay::frames(&self.store, &self.topology.0, &run.into()).await
+        replay::frames(&self.store.for_reports(), &self.topology.0, &run.into()).await
     }
 
     /// Puts the calls of one recorded run, or of all, through another topology's gate. Each is
@@ -244,7 +262,7 @@ impl Journal {
         new: &Topology,
         run: Option<&str>,
     ) -> Result<Comparison, Error> {
-        replay::compare(&self.store, &new.0, run).await
+        replay::compare(&self.store.for_scans(), &new.0, run).await
     }
 
     /// A recorded run as lines for a file of cases: its customer's earlier turns in its
@@ -256,7 +274,8 @@ impl Journal {
     /// Figures on runs as they last ended or waited. They name no customer, and outlive runs that
     /// are erased or pruned.
     pub async fn stats(&self, filter: stats::Filter) -> Result<stats::Stats, Error> {
-        stats::compute(&self.store, filter, self.topology.0.file.locale.timezone).await
+        let timezone = self.topology.0.file.locale.timezone;
+        stats::compute(&self.store.for_reports(), filter, timezone).await
     }
 
     /// Lists cards, oldest first.
@@ -335,8 +354,9 @@ impl Journal {
         let worker = filter.worker.as_deref();
         let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
         let search = parse_search(filter.search)?;
-        let memories = self.store.memories();
-        Ok(memories
+        let store = self.store_for(search.is_some() || !filter.context.is_empty());
+        Ok(store
+            .memories()
             .list(
                 worker,
                 &filter.context,
@@ -422,6 +442,16 @@ impl Journal {
         }
         Err(reach_store::StoreError::Failed(message).into())
     }
+}
+
+/// A reason is a short name, so anything else is a mistake that an empty list would hide.
+fn check_reason(reason: String) -> Result<String, Error> {
+    let is_in_name = |c: char| c.is_ascii_lowercase() || c == '_';
+    if reason.is_empty() || reason.len() > MOST_REASON_BYTES || !reason.chars().all(is_in_name) {
+        let fix = "write a reason as an outcome gives it, such as `tool_failed`";
+        return Err(Error::Invalid(fix.into()));
+    }
+    Ok(reason)
 }
 
 fn parse_search(typed: Option<String>) -> Result<Option<Search>, Error> {

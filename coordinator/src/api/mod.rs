@@ -3,6 +3,7 @@
 //! These types are handles. Their methods say what is promised, and leave the work to the other
 //! folders.
 
+pub(crate) mod audit;
 pub(crate) mod decision;
 pub(crate) mod events;
 pub(crate) mod export;

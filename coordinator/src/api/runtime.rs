@@ -8,7 +8,7 @@ use reach_shared::id::RunId;
 use reach_shared::journal::outcome::Outcome;
 use reach_shared::journal::state::RunState;
 use reach_shared::model::message::Progress;
-use reach_store::{Seeding, Store};
+use reach_store::{Seeding, Store, StoreError};
 use reach_worker::{Agents, Model, OnProgress, Probe, Services, Supplied, Tool};
 use tokio_util::sync::DropGuard;
 
@@ -267,7 +267,21 @@ impl Runtime {
         &self.shared.topology
     }
 
-    /// Whether it takes requests: it is not shutting down, and has not lost its store.
+    /// Fails with the cause if a request could not be taken now: the runtime is shutting down, or
+    /// its store is away, full, read-only or locked. It tries a write, and takes up to 4 seconds.
+    pub async fn check_ready(&self) -> Result<(), Error> {
+        let resources = self.activations().resources();
+        if resources.draining.is_cancelled() {
+            return Err(Error::ShuttingDown);
+        }
+        if !resources.owner.holds() {
+            return Err(StoreError::Away("this node's lease has lapsed".into()).into());
+        }
+        Ok(resources.store.health().check().await?)
+    }
+
+    /// Whether it is not shutting down, and has not lost its lease on the store. Unlike
+    /// [`Runtime::check_ready`], this does not ask the store.
     pub fn is_ready(&self) -> bool {
         let resources = self.activations().resources();
         !resources.draining.is_cancelled() && resources.owner.holds()
@@ -306,6 +320,7 @@ impl Runtime {
         let resources = self.activations().resources();
         resources.draining.cancel();
         self.idle().await;
+        resources.kept_answers.log_as_lost();
         resources.owner.leave().await;
         tokio::join!(self.shared.services.close(), self.journal().close());
     }

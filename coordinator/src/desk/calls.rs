@@ -33,6 +33,8 @@ pub struct CallRecord {
     pub write: bool,
     /// Whether a stage of the pipeline made it by its rules, with no model.
     pub by_stage: bool,
+    /// The name of the fact that the runtime looked up with it, for another call's rules.
+    pub fact: Option<String>,
     /// The arguments that count, bound ones included.
     pub args: Value,
     /// The names of the arguments that the runtime sets, and that nobody can edit.
@@ -135,7 +137,9 @@ pub(super) fn of_run(topology: &Topology, run: &RunState, events: &[Event]) -> V
     for (task, call) in run.calls() {
         // A delegated call is a task of its own, and a built-in one reaches no tool.
         if !call.delegated && !call.tool.starts_with(BUILTIN_PREFIX) {
-            records.push(record(topology, run, task, call, events));
+            for call in call.with_lookups() {
+                records.push(record(topology, run, task, call, events));
+            }
         }
     }
     records
@@ -164,6 +168,7 @@ fn record(
         tool: call.tool.clone(),
         write: call.is_write(),
         by_stage: task.node.is_a_stages_call(),
+        fact: call.purpose.as_ref().map(|purpose| purpose.fact.clone()),
         args: call.args().clone(),
         bound,
         proposed_args: call.before_edit().cloned(),

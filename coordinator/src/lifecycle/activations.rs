@@ -24,7 +24,7 @@ use tracing::{Instrument, Span, info_span};
 use super::activation::Activation;
 use super::admission::{Admission, Admitted};
 use super::claim::{Claimed, IfBusy, claim};
-use super::learning;
+use super::{learning, outage};
 use crate::error::Error;
 use crate::records;
 use crate::run::{self, CarryOn, Released, Resources};
@@ -227,7 +227,8 @@ impl Activations {
             "run",
             run = %activation.run,
             otel.name = "invoke_workflow reach",
-            gen_ai.operation.name = "invoke_workflow"
+            gen_ai.operation.name = "invoke_workflow",
+            gen_ai.conversation.id = tracing::field::Empty
         );
         let work = AssertUnwindSafe(work)
             .catch_unwind()
@@ -270,23 +271,46 @@ impl Activations {
         if_busy: IfBusy,
     ) -> Work {
         Box::pin(async move {
-            let id = &activation.run;
-            for _ in 0..=RESTARTS {
-                if claimed.is_none() {
-                    claimed = Box::pin(claim(&self.resources, id, if_busy)).await?;
-                }
-                let Some(claimed) = claimed.take() else {
-                    return Box::pin(records::outcome(&self.resources.store, id)).await;
+            loop {
+                let error = match self
+                    .claim_and_coordinate(&activation, claimed.take(), if_busy)
+                    .await
+                {
+                    Ok(outcome) => return Ok(outcome),
+                    Err(error) => error,
                 };
-                match self.coordinate(&activation, claimed).await? {
-                    Some(released) => return Box::pin(self.conclude(released)).await,
-                    None => tracing::error!("a coordinator failed"),
+                if !Box::pin(outage::wait_out(&self.resources, &activation.run, &error)).await {
+                    return Err(error);
                 }
             }
-            Err(Error::Internal(format!(
-                "the coordinator of {id} keeps failing"
-            )))
         })
+    }
+
+    /// Takes a run unless it is `claimed` already, and starts its coordinator again after a panic.
+    async fn claim_and_coordinate(
+        self: &Arc<Self>,
+        activation: &Activation,
+        mut claimed: Option<Box<Claimed>>,
+        if_busy: IfBusy,
+    ) -> Result<Outcome, Error> {
+        let id = &activation.run;
+        for _ in 0..=RESTARTS {
+            if claimed.is_none() {
+                claimed = Box::pin(claim(&self.resources, id, if_busy)).await?;
+            }
+            let Some(claimed) = claimed.take() else {
+                // Another node has seen the run through, so nothing is left to record.
+                self.resources.kept_answers.forget(id);
+                return Box::pin(records::outcome(&self.resources.store, id)).await;
+            };
+            match self.coordinate(activation, claimed).await? {
+                Some(released) => return Box::pin(self.conclude(released)).await,
+                None => tracing::error!("a coordinator failed"),
+            }
+        }
+        Err(Error::Internal(format!(
+            "the coordinator of {id} keeps failing"
+        )))
     }
 
     /// Waits for a run's turn, and then for its coordinator. `None` means that this panicked.

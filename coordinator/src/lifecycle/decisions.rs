@@ -201,7 +201,8 @@ async fn check_edit(
         && let Some(draft) = open.call
         && let Some(edited) = task.call(draft.id)
     {
-        let fault = match agent.gate().check(&ledger, task, edited, now).verdict {
+        let gate = agent.gate().on_earlier_facts();
+        let fault = match gate.check(&ledger, task, edited, now).verdict {
             Verdict::Refused { cause, .. } => cause,
             // The customer's next yes might be meant for the question that they have seen.
             Verdict::Held { checked, hold }

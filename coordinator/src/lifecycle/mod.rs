@@ -13,5 +13,6 @@ pub(crate) mod decisions;
 pub(crate) mod intake;
 mod learning;
 mod next_approval;
+mod outage;
 pub(crate) mod setup;
 pub(crate) mod upkeep;

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::activations::{Activations, random_bits};
 use crate::error::Error;
 use crate::records::POLL;
-use crate::run::Resources;
+use crate::run::{KeptAnswers, Resources};
 
 /// Models and MCP servers that are ready for use.
 pub(crate) struct Connected {
@@ -25,6 +25,12 @@ pub(crate) async fn connect(
     topology: Arc<Topology>,
     supplied: Supplied,
 ) -> Result<Connected, Error> {
+    if let Some(variable) = &topology.lacks {
+        return Err(Error::Setup(format!(
+            "the environment variable `{variable}` is not set, so this topology can only open \
+             its records; set it, and use `Topology::load`"
+        )));
+    }
     let services = Services::new(&topology, supplied).map_err(Error::Setup)?;
     let with_listed_tools = services.connect(&topology).await.map_err(Error::Setup)?;
     Ok(Connected {
@@ -64,6 +70,7 @@ pub(crate) async fn start(
         store,
         owner,
         draining: CancellationToken::new(),
+        kept_answers: KeptAnswers::default(),
     };
     let activations = Arc::new(Activations::new(resources, progress));
     tokio::spawn(relay_signals(Arc::downgrade(&activations)));

@@ -20,8 +20,12 @@ use crate::phrases::{self, Phrase};
 pub(super) fn notice(file: &File, ledger: &Ledger, status: Status, now: Millis) -> Option<String> {
     let own = &file.notices;
     let or_default = |template: &Option<Template>, default: Phrase| {
-        render(template.as_ref(), &ledger.facts(now))
-            .unwrap_or_else(|| default.to(ledger).to_owned())
+        render(
+            &["notices", status.as_str()],
+            template.as_ref(),
+            &ledger.facts(now),
+        )
+        .unwrap_or_else(|| default.to(ledger).to_owned())
     };
     match status {
         Status::Waiting => Some(or_default(&own.waiting, phrases::WAITING)),
@@ -141,7 +145,8 @@ pub(super) fn is_with_a_colleague(call: &Call) -> bool {
 fn confirmation(file: &File, ledger: &Ledger, draft: Write<'_>, now: Millis) -> String {
     let tool = file.tools.get(&draft.call.tool);
     let template = tool.and_then(|tool| tool.confirm.as_ref());
-    if let Some(question) = render(template, &facts_about(ledger, draft, now)) {
+    let key = ["tools", &draft.call.tool, "confirm"];
+    if let Some(question) = render(&key, template, &facts_about(ledger, draft, now)) {
         return question;
     }
 
@@ -216,6 +221,7 @@ fn own_summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> O
         _ => Value::Null,
     };
     render(
+        &["tools", &write.call.tool, "summary"],
         template,
         &facts_about(ledger, write, now).with("result", &result),
     )
@@ -224,7 +230,9 @@ fn own_summary(file: &File, ledger: &Ledger, write: Write<'_>, now: Millis) -> O
 /// What a tool's templates read. A write of an earlier turn is worded from that turn's results.
 fn facts_about<'a>(ledger: &'a Ledger, write: Write<'a>, now: Millis) -> Facts<'a> {
     let facts = ledger.facts_of(write.run, now).in_task(write.task);
-    facts.with("args", write.call.args())
+    facts
+        .with("args", write.call.args())
+        .with_facts_of(write.call)
 }
 
 /// The tool's name, and those of a call's arguments that `is_shown` lets through.
@@ -247,14 +255,19 @@ fn spelt_out(file: &File, call: &Call, is_shown: impl Fn(&str, &Value) -> bool) 
     format!("{action} ({})", shown.join(", "))
 }
 
-/// The text of a template, if there is one and it works.
+/// The text of the template under this key, if there is one and it works.
 ///
 /// One that fails gives way to the default, because the customer must be told something.
-fn render(template: Option<&Template>, facts: &Facts<'_>) -> Option<String> {
+fn render(key: &[&str], template: Option<&Template>, facts: &Facts<'_>) -> Option<String> {
     match template?.render(facts) {
         Ok(text) => Some(text),
         Err(cause) => {
-            tracing::warn!(cause, "a notice falls back to its default");
+            let key = key.join(".");
+            tracing::warn!(
+                key,
+                cause,
+                "a template has failed, so the default text is used"
+            );
             None
         }
     }

@@ -124,8 +124,8 @@ impl Actor for CoordinatorActor {
             signalled,
         ));
 
+        let workers = Workers::new(myself, span, ledger.run.arrival.conversation.clone());
         let sequencer = Sequencer::new(resources.clone(), lease, ledger);
-        let workers = Workers::new(myself, span);
         Ok(Some(Box::new(Active {
             coordinator: Coordinator::new(resources, sequencer, workers, carry_on),
             done,

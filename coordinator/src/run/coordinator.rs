@@ -66,6 +66,8 @@ pub(super) struct Coordinator {
     carry_on: Arc<dyn CarryOn>,
     /// The run's count of signals as it was last read. Settling fails if it has risen since.
     signals_seen: i64,
+    /// Why the run must be given up, once the writes that have left are answered.
+    failure: Option<Error>,
 }
 
 impl Coordinator {
@@ -81,19 +83,55 @@ impl Coordinator {
             workers,
             carry_on,
             signals_seen: 0,
+            failure: None,
         }
     }
 
     /// Takes a message in, and moves the run on as far as it goes.
     pub(super) async fn handle(&mut self, message: Message) -> Result<Next, Error> {
-        self.sequencer.check_intact()?;
+        if self.failure.is_none() {
+            self.failure = self.sequencer.check_intact().err();
+        }
+        if let Some(failure) = self.failure.take() {
+            Box::pin(self.take_in_answer(message)).await;
+            return self.give_up(failure);
+        }
         let next = match self.take_in(message).await {
             Ok(owed) => self.move_on(owed).await,
             Err(error) => Err(error),
         };
         // A lost commit is the cause of whatever went wrong after it, so it is what is reported.
-        self.sequencer.check_intact()?;
-        next
+        match self.sequencer.check_intact().and(next) {
+            Ok(next) => Ok(next),
+            Err(failure) => self.give_up(failure),
+        }
+    }
+
+    /// Starts nothing more, as in a shutdown, and fails once no write is left to see through.
+    fn give_up(&mut self, failure: Error) -> Result<Next, Error> {
+        if self.workers.is_empty() {
+            self.sequencer.keep_answers();
+            return Err(failure);
+        }
+        self.failure = Some(failure);
+        self.sequencer.drain();
+        self.workers.wake_all();
+        Ok(Next::Listen)
+    }
+
+    /// Takes in only what a run that is being given up still waits for. None of it is stored.
+    async fn take_in_answer(&mut self, message: Message) {
+        let is_awaited = match &message {
+            Message::Proposal { proposal, .. } => {
+                matches!(proposal, Proposal::Attempted(..) | Proposal::ReplyLost(_))
+            }
+            Message::WorkerGone { .. } => true,
+            _ => false,
+        };
+        if is_awaited {
+            // These messages need no store, and so cannot fail. Their sender needs no receipt.
+            let _ = self.take_in(message).await;
+        }
     }
 
     async fn take_in(&mut self, message: Message) -> Result<Owed, Error> {
@@ -113,6 +151,7 @@ impl Coordinator {
                 self.sequencer
                     .record(None, Payload::RunStarted { inherited });
                 if may_have_signals {
+                    Box::pin(self.sequencer.store_kept_answers()).await?;
                     Box::pin(self.read_signals()).await?;
                     let store = &self.resources.store;
                     Box::pin(earlier_drafts::refresh(store, &self.sequencer)).await?;

@@ -12,9 +12,11 @@
 //! | `once.rs`, `joins.rs` | Keeps a write from being made twice |
 //! | `controls.rs` | Holds a write to its caps and to the switch |
 //! | `earlier_drafts.rs` | Withdraws an unconfirmed draft when a later one takes its place |
+//! | `answers.rs` | Keeps a write's answer while the store cannot take it |
 //! | `signals.rs` | Takes in decisions, cancels and take-overs |
 
 mod actor;
+mod answers;
 mod controls;
 mod coordinator;
 mod decide;
@@ -31,6 +33,7 @@ mod steps;
 mod workers;
 
 pub(crate) use actor::{Start, coordinate};
+pub(crate) use answers::KeptAnswers;
 pub(crate) use coordinator::Released;
 pub(crate) use joins::CarryOn;
 pub(crate) use resources::Resources;

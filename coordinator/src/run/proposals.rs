@@ -32,6 +32,7 @@ pub(super) async fn consider(
     if !is_open {
         return Ok(None);
     }
+    let mut answered = None;
     let event = match proposal {
         Proposal::Recalled(recall) => Some(Payload::Recalled(recall)),
         Proposal::LookupFailed(error) => Some(Payload::TaskStalled {
@@ -64,6 +65,7 @@ pub(super) async fn consider(
         }
         Proposal::StartCall(call) => return start_call(resources, sequencer, task, call).await,
         Proposal::Attempted(call, observed) => {
+            answered = Some(call);
             let ledger = sequencer.ledger();
             match OwnCall::find(resources, &ledger, task, call) {
                 Some(own) if own.call.stage == CallStage::Sent => {
@@ -96,7 +98,10 @@ pub(super) async fn consider(
     let Some(event) = event else {
         return Ok(None);
     };
-    sequencer.record(Some(task), event);
+    match answered {
+        Some(call) => sequencer.record_answer(task, call, event),
+        None => sequencer.record(Some(task), event),
+    }
     Ok(Some(Receipt::Recorded))
 }
 

@@ -8,6 +8,8 @@ use reach_store::{Needs, OwnShelves, Owner, Store};
 use reach_worker::{Agent, Agents};
 use tokio_util::sync::CancellationToken;
 
+use super::answers::KeptAnswers;
+
 /// The parts of a runtime that do not change while it runs.
 pub(crate) struct Resources {
     pub topology: Arc<Topology>,
@@ -17,6 +19,7 @@ pub(crate) struct Resources {
     pub owner: Arc<Owner>,
     /// It is cancelled when the runtime begins to shut down.
     pub draining: CancellationToken,
+    pub kept_answers: KeptAnswers,
 }
 
 impl Resources {

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use reach_shared::id::TaskId;
+use reach_shared::id::{CallId, TaskId};
 use reach_shared::journal::event::{Ending, Event, Payload, Stop, Verdict};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Ledger, RunState};
@@ -14,6 +14,7 @@ use reach_shared::time;
 use reach_store::{Append, Commit, Lease, Loss, Release, StoreError};
 use tokio::sync::watch;
 
+use super::answers::Answer;
 use super::resources::Resources;
 use crate::conversation::outgoing;
 use crate::error::Error;
@@ -28,6 +29,8 @@ pub(super) struct Sequencer {
     unqueued: Vec<Event>,
     /// The store's writer says here why a commit that nobody waited for was lost.
     loss: Loss,
+    /// The answers to the run's writes, in case a commit is lost.
+    answers: Vec<Answer>,
 }
 
 impl Sequencer {
@@ -38,6 +41,7 @@ impl Sequencer {
             ledger: watch::Sender::new(ledger),
             unqueued: Vec::new(),
             loss: Loss::default(),
+            answers: Vec::new(),
         }
     }
 
@@ -62,6 +66,37 @@ impl Sequencer {
         self.unqueued.push(event);
     }
 
+    /// Adds the event that an attempt at a call has led to.
+    pub(super) fn record_answer(&mut self, task: TaskId, call: CallId, payload: Payload) {
+        let answer = match self.ledger().run.call(task, call) {
+            Some(call) if call.is_write() => Some(Answer::new(task, call, payload.clone())),
+            _ => None,
+        };
+        self.answers.extend(answer);
+        self.record(Some(task), payload);
+    }
+
+    /// Leaves the answers to the run's writes with the runtime, since they may not be stored.
+    pub(super) fn keep_answers(&mut self) {
+        let answers = std::mem::take(&mut self.answers);
+        let kept = &self.resources.kept_answers;
+        kept.keep(&self.ledger().run.id, answers);
+    }
+
+    /// Stores the answers that an earlier coordinator of the run has left.
+    pub(super) async fn store_kept_answers(&mut self) -> Result<(), Error> {
+        let missing = self.resources.kept_answers.missing_from(&self.ledger().run);
+        if missing.is_empty() {
+            return Ok(());
+        }
+        for answer in missing {
+            self.record(Some(answer.task), answer.event);
+        }
+        self.commit().owned().await?;
+        self.resources.kept_answers.forget(&self.ledger().run.id);
+        Ok(())
+    }
+
     /// Records that nothing new may start. The first reason stands, but a cancel overrides a limit.
     pub(super) fn stop(&mut self, status: Status, reason: &str) {
         let is_news = match &self.ledger().run.stop {
@@ -77,7 +112,8 @@ impl Sequencer {
         }
     }
 
-    /// Notes that the runtime is shutting down. That is no event, since the next owner carries on.
+    /// Notes that the runtime is shutting down, or that the run must be given up on an error. That
+    /// is no event, since the next owner carries on.
     pub(super) fn drain(&self) {
         self.change(|ledger| ledger.draining = true);
     }
@@ -85,7 +121,8 @@ impl Sequencer {
     /// Replaces what is known of an earlier turn, after this run has changed it.
     pub(super) fn update_earlier(&self, run: RunState) {
         self.change(|ledger| {
-            if let Some(known) = ledger.earlier.iter_mut().find(|known| known.id == run.id) {
+            let mut turns = ledger.earlier.iter_mut().chain(&mut ledger.beyond_history);
+            if let Some(known) = turns.find(|known| known.id == run.id) {
                 *known = run;
             }
         });
@@ -94,12 +131,14 @@ impl Sequencer {
     /// Fails once a commit has been lost, since nothing that the run did after that could be
     /// stored.
     pub(super) fn check_intact(&self) -> Result<(), Error> {
+        const ADVICE: &str = "no write was sent after that, and once it is mended `reach resume` \
+            carries the run on";
         let error = match self.loss.get() {
             None => return Ok(()),
-            Some(StoreError::Failed(cause)) => StoreError::Failed(format!(
-                "{cause}; no write was sent after that, and once it is mended `reach resume` \
-                 carries the run on"
-            )),
+            Some(StoreError::Failed(cause)) => StoreError::Failed(format!("{cause}; {ADVICE}")),
+            Some(StoreError::Unwritable(cause)) => {
+                StoreError::Unwritable(format!("{cause}; {ADVICE}"))
+            }
             Some(other) => other.clone(),
         };
         Err(error.into())

@@ -137,6 +137,9 @@ fn step_of(
                 let call = task.call(id)?;
                 let parent = spans.of(task.node.id, agent);
                 let _span = info_span!(parent: parent, "act", step, tool = call.tool).entered();
+                if let Some(request) = agent.gate().look_up(ledger, task, call, now) {
+                    return Some(TaskStep::Events(vec![request]));
+                }
                 let gated = Box::new(agent.gate().check(ledger, task, call, now));
                 return Some(TaskStep::Checked { call: id, gated });
             }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ractor::{Actor, ActorId, ActorRef};
-use reach_shared::id::TaskId;
+use reach_shared::id::{ConversationId, TaskId};
 use reach_shared::journal::event::Payload;
 use reach_shared::photo::Photo;
 use reach_shared::time;
@@ -24,15 +24,17 @@ const RESTARTS: u32 = 3;
 /// The run's span, and one for each task that has not ended. A task's span outlasts its workers.
 pub(super) struct Spans {
     run: Span,
+    conversation: Option<ConversationId>,
     tasks: HashMap<TaskId, Span>,
 }
 
 impl Spans {
     /// A task's span, which is opened when it is first needed.
     pub(super) fn of(&mut self, task: TaskId, agent: &Agent) -> &Span {
+        let conversation = self.conversation.as_ref().map(ConversationId::as_str);
         self.tasks
             .entry(task)
-            .or_insert_with(|| agent.span(&self.run, task))
+            .or_insert_with(|| agent.span(&self.run, task, conversation))
     }
 }
 
@@ -59,9 +61,16 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    pub(super) fn new(coordinator: ActorRef<Message>, run_span: Span) -> Self {
+    pub(super) fn new(
+        coordinator: ActorRef<Message>,
+        run_span: Span,
+        conversation: Option<ConversationId>,
+    ) -> Self {
+        let id = conversation.as_ref().map(ConversationId::as_str);
+        run_span.record("gen_ai.conversation.id", id);
         let spans = Spans {
             run: run_span,
+            conversation,
             tasks: HashMap::new(),
         };
         Self {

@@ -115,11 +115,12 @@ pub(crate) fn add(routes: &mut Routes) {
 
 async fn metrics(State(state): State<AppState>) -> Result<impl IntoResponse> {
     let runtime = state.runtime();
+    let is_ready = runtime.check_ready().await.is_ok();
     let mut registry = Registry::with_prefix("reach");
     registry.register(
         "ready",
         "Whether this node takes requests",
-        ConstGauge::new(i64::from(runtime.is_ready())),
+        ConstGauge::new(i64::from(is_ready)),
     );
     registry.register(
         "active_runs",
@@ -128,7 +129,7 @@ async fn metrics(State(state): State<AppState>) -> Result<impl IntoResponse> {
     );
 
     // The node's own gauges matter most while the store is away, so then they are sent alone.
-    if runtime.is_ready() {
+    if is_ready {
         // Only the totals are used, and UTC months are made of the fewest rows.
         let mut filter = Filter::default();
         filter.period = Period::Month;

@@ -3,6 +3,7 @@
 //! Each public module is one resource. Its `add` declares the routes, and their handlers follow in
 //! the same order. The private modules hold what several resources share.
 
+pub(crate) mod audit;
 pub(crate) mod cards;
 pub(crate) mod conversations;
 pub(crate) mod desk;

@@ -99,6 +99,8 @@ async fn start(
 #[derive(Deserialize, JsonSchema)]
 struct RunQuery {
     status: Option<Status>,
+    /// The `reason` of the run's outcome, such as `tool_failed`.
+    reason: Option<String>,
     conversation: Option<String>,
     /// `KEY=VALUE`, such as `customer_id=c-1`.
     context: Option<String>,
@@ -115,6 +117,7 @@ async fn list(
 ) -> Result<Json<Page<RunSummary>>> {
     let mut filter = RunFilter::default();
     filter.status = query.status;
+    filter.reason = query.reason;
     filter.conversation = query.conversation;
     filter.search = query.search;
     filter.context = context_filter(query.context.as_deref())?;

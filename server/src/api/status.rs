@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use agent_reach::stats::{Filter, Period, Stats};
-use agent_reach::{Split, StageInfo, WorkerInfo};
+use agent_reach::{Error, Split, StageInfo, WorkerInfo};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
@@ -56,13 +56,14 @@ struct Health {
 }
 
 async fn health(State(state): State<AppState>) -> Result<Json<Health>> {
-    if !state.runtime().is_ready() {
-        return Err(Refusal::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "it is shutting down, or has lost its store",
-        ));
-    }
-    Ok(Json(Health { ready: true }))
+    let Err(error) = state.runtime().check_ready().await else {
+        return Ok(Json(Health { ready: true }));
+    };
+    let reason = match error {
+        Error::ShuttingDown => "shutting_down",
+        _ => "store",
+    };
+    Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()).because(reason))
 }
 
 /// What follows `#code=` in the console's one-time link.

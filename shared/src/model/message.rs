@@ -38,6 +38,8 @@ pub struct ModelRequest {
     /// model that is held to `tools` and `output` while it writes can be shown these, which are the
     /// same in every run.
     pub before_choices: Option<BeforeChoices>,
+    /// The conversation of the run that asks, for traces. No provider is sent it.
+    pub conversation: Option<String>,
 }
 
 /// The parts of a [`ModelRequest`] that `choices` change, as they are without them.

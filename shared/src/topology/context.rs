@@ -25,6 +25,17 @@ pub(super) fn keys_read_by(file: &File) -> ContextKeys {
                 kinds.insert(Kind::Flag);
             }
         }
+        let key_behind = |name: &str| file.define.get(name)?.context_key(&file.define);
+        for (name, shown) in &site.reads.names {
+            if let Some(key) = key_behind(name) {
+                keys.entry(key.to_owned()).or_default().extend(shown);
+            }
+        }
+        if site.is_condition
+            && let Some(key) = site.reads.only_name.as_deref().and_then(key_behind)
+        {
+            keys.entry(key.to_owned()).or_default().insert(Kind::Flag);
+        }
     }
     for worker in file.workers.values() {
         if let Some(memory) = &worker.memory {

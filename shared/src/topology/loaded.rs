@@ -23,7 +23,8 @@ use crate::topology::load::interpolate::{self, Environment};
 use crate::topology::load::mcp::{self, Listed};
 use crate::topology::load::operation::{ReadOpenApi, Skipped};
 use crate::topology::load::report::{Problem, TopologyError};
-use crate::topology::load::{credentials, import, own_secrets};
+use crate::topology::load::stand_ins::StandIns;
+use crate::topology::load::{credentials, definitions, import, own_secrets};
 use crate::topology::secret::Redactor;
 use crate::topology::{customer, sites};
 
@@ -44,15 +45,27 @@ pub struct Topology {
     pub rules_read_the_past: bool,
     /// The operations of its OpenAPI documents that could not be made tools.
     pub skipped: Skipped,
+    /// A variable that was not set, if it was loaded for its records alone. Nothing can run on it.
+    pub lacks: Option<String>,
+}
+
+/// What a topology is loaded for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Running,
+    /// Only its store is opened, so the secrets of its services are not needed.
+    Records,
 }
 
 impl Topology {
     /// Reads a file, and fills `${NAME}` in from the process's environment.
     pub fn load(path: &Path, read_openapi: ReadOpenApi) -> Result<Self, TopologyError> {
-        let source = read_text(path, MAX_FILE_MIB)
-            .map_err(|error| TopologyError::unreadable(path, &error))?;
-        let environment = |name: &str| std::env::var(name).ok();
-        Self::parse(&source, path, &environment, read_openapi)
+        Self::read(path, read_openapi, Use::Running)
+    }
+
+    /// The same, but the variables that only say how to reach a service need not be set.
+    pub fn load_for_records(path: &Path, read_openapi: ReadOpenApi) -> Result<Self, TopologyError> {
+        Self::read(path, read_openapi, Use::Records)
     }
 
     /// Checks `source` as if it were the file at `path`.
@@ -62,11 +75,28 @@ impl Topology {
         environment: Environment<'_>,
         read_openapi: ReadOpenApi,
     ) -> Result<Self, TopologyError> {
+        Self::parse_for(Use::Running, source, path, environment, read_openapi)
+    }
+
+    fn read(path: &Path, read_openapi: ReadOpenApi, usage: Use) -> Result<Self, TopologyError> {
+        let source = read_text(path, MAX_FILE_MIB)
+            .map_err(|error| TopologyError::unreadable(path, &error))?;
+        let environment = |name: &str| std::env::var(name).ok();
+        Self::parse_for(usage, &source, path, &environment, read_openapi)
+    }
+
+    fn parse_for(
+        usage: Use,
+        source: &str,
+        path: &Path,
+        environment: Environment<'_>,
+        read_openapi: ReadOpenApi,
+    ) -> Result<Self, TopologyError> {
         let source = source.trim_start_matches('\u{feff}');
         let absolute = std::path::absolute(path)
             .map_err(|error| TopologyError::unreadable(path, &error.into()))?;
         let folder = absolute.parent().unwrap_or(&absolute);
-        let mut topology = Self::build(source, folder, environment, read_openapi)
+        let mut topology = Self::build(usage, source, folder, environment, read_openapi)
             .map_err(|problems| TopologyError::new(path, source, &problems))?;
         if topology.file.name.is_empty() {
             let stem = path.file_stem().unwrap_or_default();
@@ -76,6 +106,7 @@ impl Topology {
     }
 
     fn build(
+        usage: Use,
         source: &str,
         folder: &Path,
         environment: Environment<'_>,
@@ -83,10 +114,15 @@ impl Topology {
     ) -> Result<Self, Vec<Problem>> {
         // The table is kept beside the file's types, because only it knows where each key stands.
         let mut table = DeTable::parse(source).map_err(|error| vec![Problem::from(error)])?;
-        own_secrets::check(table.get_ref(), environment)?;
+        definitions::check_count(table.get_ref())?;
+        let mut stand_ins = StandIns::default();
+        match usage {
+            Use::Running => own_secrets::check(table.get_ref(), environment)?,
+            Use::Records => stand_ins = StandIns::put_into(table.get_mut(), environment),
+        }
         let mut redactor = interpolate::expand_all(table.get_mut(), environment)?;
         let mut file = File::deserialize(Deserializer::from(table.clone()))
-            .map_err(|error| vec![Problem::from(error)])?;
+            .map_err(|error| vec![stand_ins.reword(error.into())])?;
         let table = table.get_ref();
 
         // From here on nothing stops at a fault, so that one error can show them all.
@@ -96,8 +132,10 @@ impl Topology {
         let skipped = import::import(&mut file, table, folder, read_openapi, faults);
         let context_keys = context::keys_read_by(&file);
         check_all(&file, folder, &skipped, &context_keys, faults);
-        if !found.is_empty() {
-            return Err(Problem::locate_all(found, table));
+        let mut problems = Problem::locate_all(found, table);
+        problems.retain(|problem| !stand_ins.explain(problem));
+        if !problems.is_empty() {
+            return Err(problems);
         }
 
         for schedule in &mut file.schedules {
@@ -112,6 +150,7 @@ impl Topology {
             redactor,
             context_keys,
             skipped,
+            lacks: stand_ins.first_variable(),
         })
     }
 

@@ -30,6 +30,7 @@ mod tests;
 
 pub use check::arguments::check_arguments;
 pub use check::tool_count::MOST_BUILTINS;
+pub(crate) use expression::known::Known;
 pub use expression::{reads, rule, template};
 pub use fault::Fault;
 pub use keys::backend::{Backend, Chat, ChatService, Email, Export, McpTool, SqlBackend};
@@ -37,6 +38,7 @@ pub use keys::cap::{Cap, OverCap};
 pub use keys::channel::{Channel, ChannelKind, DemoCustomer, Wording};
 pub use keys::coordinator::{Coordinator, Notices, Stage, predecessors};
 pub use keys::database::DatabaseUrl;
+pub use keys::fact::Fact;
 pub use keys::file::{CustomerSettings, File, Split, StoreSettings};
 pub use keys::http::{Body, FORM, Http, Layout, Method, Oauth, Parameter, Place};
 pub use keys::knowledge::Knowledge;

@@ -4,16 +4,17 @@
 //! that holds a rule or template needs one line here, and is then checked like the others.
 
 use crate::topology::expression::reads::Reads;
+use crate::topology::expression::rule::SOMEWHERE;
 use crate::topology::keys::coordinator::{Notices, Stage};
 use crate::topology::keys::file::File;
 use crate::topology::keys::tool::Tool;
 use crate::topology::keys::worker::Worker;
 
 /// The variables that a tool's rules have before the call is made.
-const BEFORE_CALL: &[&str] = &["args"];
+const BEFORE_CALL: &[&str] = &["args", "facts"];
 
 /// The variables that a tool's rules have once there is a reply.
-const AFTER_CALL: &[&str] = &["args", "status", "result"];
+const AFTER_CALL: &[&str] = &["args", "facts", "status", "result"];
 
 /// One rule or template, and where it stands.
 pub(super) struct Site<'a> {
@@ -32,7 +33,8 @@ pub(super) struct Site<'a> {
 pub(super) fn of_file(file: &File) -> Vec<Site<'_>> {
     let mut all = Sites::default();
     for (name, rule) in &*file.define {
-        all.add(&["define", name], Some(rule), &[]);
+        // Whether these exist is checked wherever the definition is used.
+        all.add(&["define", name], Some(rule), SOMEWHERE);
     }
     for (name, worker) in &file.workers {
         all.add_table(&["workers", name], of_worker(worker));
@@ -77,7 +79,8 @@ pub(super) fn of_worker(worker: &Worker) -> Vec<Site<'_>> {
 pub(super) fn of_tool(tool: &Tool) -> Vec<Site<'_>> {
     let mut sites = Sites::default();
     let once_key = tool.once.as_ref().map(|once| &once.key);
-    sites.add(&["summary"], tool.summary.as_ref(), &["args", "result"]);
+    let of_summary = &["args", "facts", "result"];
+    sites.add(&["summary"], tool.summary.as_ref(), of_summary);
     sites.add(&["confirm"], tool.confirm.as_ref(), BEFORE_CALL);
     sites.add(&["progress"], tool.progress.as_ref(), &[]);
     sites.add(&["once", "key"], once_key, BEFORE_CALL);
@@ -97,6 +100,11 @@ pub(super) fn of_tool(tool: &Tool) -> Vec<Site<'_>> {
         let index = index.to_string();
         sites.add(&["caps", &index, "sum"], cap.sum.as_ref(), BEFORE_CALL);
         sites.add(&["caps", &index, "per"], cap.per.as_ref(), BEFORE_CALL);
+    }
+    for (name, fact) in &tool.facts {
+        for (argument, rule) in &fact.args {
+            sites.add(&["facts", name, "args", argument], Some(rule), BEFORE_CALL);
+        }
     }
     for (argument, rule) in &tool.bind {
         sites.add(&["bind", argument], Some(rule), BEFORE_CALL);

@@ -30,7 +30,7 @@ pub(super) struct WriterTask {
     pub queue: mpsc::UnboundedReceiver<Job>,
     /// Is notified when somebody waits for a job in the queue.
     pub awaited: Arc<Notify>,
-    /// Changes after each batch.
+    /// Changes after each batch that has been committed.
     pub committed: watch::Sender<()>,
 }
 
@@ -54,7 +54,9 @@ impl WriterTask {
                     Err(error) => Err(error.clone()),
                 });
             }
-            self.committed.send_replace(());
+            if leases.is_ok() {
+                self.committed.send_replace(());
+            }
         }
     }
 

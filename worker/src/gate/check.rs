@@ -1,6 +1,6 @@
 //! The gate itself, which takes a call through the checks in their order.
 
-use reach_shared::journal::event::{Checked, Ground, Verdict};
+use reach_shared::journal::event::{Checked, Ground, Payload, Verdict};
 use reach_shared::journal::state::{Call, Ledger, TaskState};
 use reach_shared::json;
 use reach_shared::privacy::stand_in_within;
@@ -22,9 +22,49 @@ pub struct Gate<'a> {
     pub(crate) page_chars: usize,
     /// Whether models are shown stand-ins for personal values.
     pub(crate) masks: bool,
+    /// Whether rules go by the facts that were last looked up, however long ago.
+    pub(crate) takes_stale_facts: bool,
 }
 
 impl Gate<'_> {
+    /// The same gate for trying an edit out before it is stored, when nothing can be looked up. It
+    /// goes by the facts with which the draft was made.
+    #[must_use]
+    pub fn on_earlier_facts(self) -> Self {
+        Self {
+            takes_stale_facts: true,
+            ..self
+        }
+    }
+
+    /// Returns the event that begins the next lookup which a call needs before it is checked. There
+    /// is none for a call that [`Gate::check`] will refuse anyway.
+    pub fn look_up(
+        &self,
+        ledger: &Ledger,
+        task: &TaskState,
+        call: &Call,
+        now: Millis,
+    ) -> Option<Payload> {
+        let tool = self.toolbox.declared(&call.tool)?;
+        if tool.policy.facts.is_empty() {
+            return None;
+        }
+        proposal::check_step(task, call).ok()?;
+        let entry = proposal::find_tool(self.toolbox, task, call).ok()?;
+        let unbound = proposal::unbound_arguments(entry, call).ok()?;
+        let policy = PolicyCheck {
+            toolbox: self.toolbox,
+            tool,
+            ledger,
+            task,
+            call,
+            now,
+        };
+        let missing = policy.missing_fact(&unbound).ok()??;
+        Some(missing.request(task, call))
+    }
+
     /// Decides whether a call may run.
     ///
     /// This is pure. The run's sequencer calls it, so that no other task's events can come between
@@ -35,7 +75,7 @@ impl Gate<'_> {
             Err(refusal) => refusal,
         };
         // The audit shows a call to a tool that is not held as such, whichever check failed first.
-        if self.toolbox.entry(&call.tool).is_none() {
+        if self.toolbox.entry_for(call).is_none() {
             ground = Ground::NoSuchTool;
         }
         Verdict::Refused { cause, ground }.into()
@@ -98,6 +138,11 @@ impl Gate<'_> {
                     call,
                     now,
                 };
+                if !self.takes_stale_facts
+                    && let Some(missing) = policy.missing_fact(&unbound)?
+                {
+                    return Err(missing.refusal(call));
+                }
                 policy.run(&unbound)
             }
             Kind::Builtin(_) => {

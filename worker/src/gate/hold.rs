@@ -54,7 +54,8 @@ impl HoldCheck<'_> {
         if awaited.is_empty() {
             return Ok(None);
         }
-        let whys: Vec<String> = reasons.into_iter().map(|reason| reason.why).collect();
+        let mut whys: Vec<String> = reasons.into_iter().map(|reason| reason.why).collect();
+        whys.dedup();
         let expires_after = self.tool.policy.expires_after;
         Ok(Some(Hold {
             why: whys.join("; "),
@@ -88,7 +89,7 @@ impl HoldCheck<'_> {
             return Vec::new();
         }
         let mut reasons = Vec::new();
-        for why in self.guards_that_hold(&self.tool.policy.confirm_when) {
+        for Ok(why) | Err(why) in self.guards_that_hold(&self.tool.policy.confirm_when) {
             let why = format!("the customer must confirm it ({why})");
             reasons.push(Reason { why, approver });
         }
@@ -115,11 +116,18 @@ impl HoldCheck<'_> {
             let why = format!("`{}` always needs approval", self.tool.name);
             add(why, policy.approver);
         }
-        for why in self.guards_that_hold(&policy.approve_when) {
-            add(why, policy.approver);
+        let mut doubts = Vec::new();
+        for guard in self.guards_that_hold(&policy.approve_when) {
+            match guard {
+                Ok(why) => add(why, policy.approver),
+                Err(cause) => doubts.push(cause),
+            }
         }
-        if let Some(doubt) = self.doubt()? {
-            add(doubt, policy.approver);
+        doubts.extend(self.doubt()?);
+        // The customer is never shown a reason, so their yes does not settle a doubt.
+        for doubt in doubts {
+            add(doubt.clone(), policy.approver);
+            add(doubt, Approver::Operator);
         }
         if self.tool.permission > Permission::Read {
             let write = Write {
@@ -150,19 +158,27 @@ impl HoldCheck<'_> {
         if !self.call.agreements.is_empty() && self.call.edited.is_none() {
             return Ok(None);
         }
-        let recipients = recipients::chosen_by_the_model(self.tool, self.args);
-        provenance::doubt(self.tool, self.unbound, recipients, self.ledger)
+        let recipients = recipients::chosen_by_the_model(self.tool, self.args, self.ledger);
+        match provenance::doubt(self.tool, self.unbound, recipients, self.ledger)? {
+            // The model can ask the customer at once, while an operator may take hours.
+            Some(doubt) if self.tool.policy.is_plain_read() => Err(Refusal::mistake(format!(
+                "{doubt}. Use the whole value as one of those gave it, or ask the customer."
+            ))),
+            doubt => Ok(doubt),
+        }
     }
 
-    /// Words for each guard that holds, or that cannot be evaluated.
-    fn guards_that_hold(&self, guards: &[Guard]) -> Vec<String> {
+    /// Words for each guard that holds, and an error for each that cannot be evaluated.
+    fn guards_that_hold(&self, guards: &[Guard]) -> Vec<Result<String, String>> {
         let mut whys = Vec::new();
         for guard in guards {
             match (guard.rule.holds(self.facts), &guard.message) {
                 (Ok(false), _) => {}
-                (Ok(true), Some(message)) => whys.push(message.clone()),
-                (Ok(true), None) => whys.push(format!("`{}` holds", guard.rule.source().trim())),
-                (Err(cause), _) => whys.push(cause),
+                (Ok(true), Some(message)) => whys.push(Ok(message.clone())),
+                (Ok(true), None) => {
+                    whys.push(Ok(format!("`{}` holds", guard.rule.source().trim())))
+                }
+                (Err(cause), _) => whys.push(Err(cause)),
             }
         }
         whys

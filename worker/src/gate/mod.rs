@@ -4,7 +4,8 @@
 //! that refuses the call ends them:
 //!
 //! 1. `proposal`: the worker holds the tool, and the arguments fit its schema.
-//! 2. `policy`: the bound arguments have values, and no `deny_when` holds.
+//! 2. `facts` and `policy`: the tool's facts have been looked up, the bound arguments have values, and
+//!    no `deny_when` holds.
 //! 3. `policy`, `provenance` and `precedent`: whether a person must approve the call, and whether
 //!    the model has invented a value.
 //! 4. `repeat`: whether the same write has been made already.
@@ -16,6 +17,7 @@
 mod check;
 mod controls;
 mod export;
+mod facts;
 mod hold;
 mod permit;
 mod policy;
@@ -33,4 +35,5 @@ mod tests;
 pub use check::Gate;
 pub use controls::Controls;
 pub use permit::{Permit, Release};
+pub(crate) use proposal::MAX_CALLS_PER_STEP;
 pub use verdict::{Gated, OnceKey};

@@ -65,7 +65,7 @@ pub(super) fn release(
     if call.stage != CallStage::Sent || !toolbox.is_unchanged(call) {
         return refused(NOT_PASSED);
     }
-    let (Some(checked), Some(entry)) = (&call.checked, toolbox.entry(&call.tool)) else {
+    let (Some(checked), Some(entry)) = (&call.checked, toolbox.entry_for(call)) else {
         return refused(NOT_PASSED);
     };
     match &entry.kind {
@@ -111,7 +111,7 @@ fn permit(
 
 /// Finds the draft that `reach_withdraw` names among those that the worker may withdraw.
 fn withdrawal(args: &Value, view: TaskView<'_>) -> Release {
-    for draft in view.withdrawable_drafts() {
+    for draft in [view.withdrawable_drafts(), view.older_drafts()].concat() {
         if args["draft"] == draft.id.to_string() {
             return Release::Withdraw(draft.id);
         }

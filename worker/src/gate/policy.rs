@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use reach_shared::journal::event::{Checked, Verdict};
-use reach_shared::journal::state::{Call, Facts, Ledger, TaskState};
+use reach_shared::journal::state::{Call, Facts, Ledger, TaskState, TaskView};
 use reach_shared::time::Millis;
 use reach_shared::topology::Permission;
 use reach_shared::topology::choices::Choices;
@@ -14,6 +14,7 @@ use reach_shared::topology::rule::Rule;
 use serde_json::Value;
 
 use super::controls::Controls;
+use super::facts::{self, Missing};
 use super::hold::HoldCheck;
 use super::repeat::First;
 use super::verdict::{Gated, OnceKey, Refusal};
@@ -40,12 +41,14 @@ impl PolicyCheck<'_> {
 
         let facts = self.facts(&args);
         self.check_deny_rules(&facts)?;
+        let of_a_lookup =
+            facts::arguments_from_the_model(self.toolbox, self.view(), self.call, unbound);
         let hold_check = HoldCheck {
             toolbox: self.toolbox,
             tool: self.tool,
             ledger: self.ledger,
             call: self.call,
-            unbound,
+            unbound: of_a_lookup.as_ref().unwrap_or(unbound),
             args: &args,
             facts: &facts,
         };
@@ -77,6 +80,22 @@ impl PolicyCheck<'_> {
         Ok(Gated { verdict, once })
     }
 
+    /// Returns the first of the tool's `facts` that has yet to be looked up.
+    pub(super) fn missing_fact(&self, unbound: &Value) -> Result<Option<Missing<'_>>, Refusal> {
+        if self.tool.policy.facts.is_empty() {
+            return Ok(None);
+        }
+        self.check_choices(unbound)?;
+        let args = match self.approved_draft() {
+            Some(draft) if self.call.edited.is_none() => draft.args.clone(),
+            _ => {
+                let needs_no_fact = |rule: &Rule| !self.view().reads(rule, "facts");
+                self.bind(unbound, needs_no_fact)?.into()
+            }
+        };
+        facts::first_missing(self.tool, self.call, &self.facts(&args))
+    }
+
     /// Returns the draft that a person has approved, if the approval still stands.
     ///
     /// An approval is for the exact call that the person saw, to the tool as it was then.
@@ -96,7 +115,7 @@ impl PolicyCheck<'_> {
         {
             return Ok(draft.args.clone());
         }
-        let args = self.bind(unbound)?;
+        let args = self.bind(unbound, |_| true)?;
         // Most calls come through unchanged, and their arguments are then kept in memory only once.
         if let Ok(proposed) = &self.call.proposed
             && **proposed == args
@@ -106,20 +125,39 @@ impl PolicyCheck<'_> {
         Ok(args.into())
     }
 
-    /// Adds the arguments that the runtime sets.
-    fn bind(&self, unbound: &Value) -> Result<Value, Refusal> {
+    /// Adds the arguments that the runtime sets, as far as `is_due` holds of their rules.
+    fn bind(&self, unbound: &Value, is_due: impl Fn(&Rule) -> bool) -> Result<Value, Refusal> {
         let mut args = unbound.as_object().cloned().unwrap_or_default();
+        let facts = self.facts(unbound);
         for (name, rule) in &self.tool.policy.bind {
-            let Some(value) = bound_value(rule, &self.facts(unbound)) else {
-                return Err(Refusal::by_policy(format!(
+            if !is_due(rule) {
+                continue;
+            }
+            let value = self.bound_value(rule, &facts).map_err(|cause| {
+                Refusal::by_policy(format!(
                     "`{}` needs `{name}`, which only the system can supply, \
-                     and it is not known here.",
+                     and it is not known here (`bind.{name}`: {cause}).",
                     self.tool.name
-                )));
-            };
+                ))
+            })?;
             args.insert(name.clone(), value);
         }
         Ok(args.into())
+    }
+
+    /// Evaluates the rule of a bound argument. The error is for the model, and so has no value.
+    fn bound_value(&self, rule: &Rule, facts: &Facts<'_>) -> Result<Value, String> {
+        let value = rule.hidden_value(facts)?;
+        if value.is_null() {
+            return Err("its rule gives null".into());
+        }
+        // An empty `customer_id` is a variable that the host did not set, and is nobody's id.
+        if value == ""
+            && let Some(key) = rule.context_key(&self.ledger.definitions)
+        {
+            return Err(format!("the context's `{key}` is empty"));
+        }
+        Ok(value)
     }
 
     fn check_choices(&self, unbound: &Value) -> Result<(), Refusal> {
@@ -201,16 +239,10 @@ impl PolicyCheck<'_> {
             .facts(self.now)
             .in_task(self.task)
             .with("args", args)
+            .with_facts_of(self.call)
     }
-}
 
-/// Evaluates the rule of a bound argument, and returns `None` if that gives no usable value.
-fn bound_value(rule: &Rule, facts: &Facts<'_>) -> Option<Value> {
-    let value = rule.value(facts).ok()?;
-    // An empty `customer_id` is a variable that the host did not set, and is nobody's id.
-    let is_unset_context = value == "" && rule.reads().only_context.is_some();
-    if value.is_null() || is_unset_context {
-        return None;
+    fn view(&self) -> TaskView<'_> {
+        TaskView::new(self.ledger, self.task)
     }
-    Some(value)
 }

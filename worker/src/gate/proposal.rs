@@ -9,7 +9,7 @@ use super::verdict::Refusal;
 use crate::tool::{Builtin, Entry, Kind, Occasion, Toolbox};
 
 /// Providers refuse a history that has more calls than this in one message.
-const MAX_CALLS_PER_STEP: usize = 128;
+pub(crate) const MAX_CALLS_PER_STEP: usize = 128;
 
 /// A model can make up a name of any length, so a refusal repeats only this much of it.
 const MAX_NAME_CHARS: usize = 64;
@@ -28,7 +28,8 @@ pub(super) fn check_step(task: &TaskState, call: &Call) -> Result<(), Refusal> {
         let position = call.id as usize - step.calls.start;
         if position > MAX_CALLS_PER_STEP {
             return Err(Refusal::mistake(format!(
-                "One reply may make at most {MAX_CALLS_PER_STEP} calls."
+                "One reply may make at most {MAX_CALLS_PER_STEP} calls. \
+                 This one and any after it were not made."
             )));
         }
     }
@@ -49,7 +50,7 @@ pub(super) fn find_tool<'a>(
     let name = &call.tool;
     let may_use =
         *name != Builtin::Calculate.name() || toolbox.always_calculates || task.node.probe;
-    let Some(entry) = toolbox.entry(name).filter(|_| may_use) else {
+    let Some(entry) = toolbox.entry_for(call).filter(|_| may_use) else {
         let offered = toolbox.offered(Occasion::default());
         let names: Vec<&str> = offered.iter().map(|tool| tool.name.as_str()).collect();
         return Err(Refusal::mistake(format!(

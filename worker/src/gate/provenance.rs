@@ -5,7 +5,7 @@
 //!
 //! - It is *grounded* if the customer, the context or a trusted result gave it whole. It passes.
 //! - It is *doubtful* if it occurs only somewhere else, such as in untrusted text or as a part of a
-//!   longer value. The call is held for a person.
+//!   longer value. A write is held for an operator, and a plain read is refused.
 //! - It is *invented* if it occurs nowhere. The call is refused.
 
 use std::cell::OnceCell;
@@ -127,6 +127,8 @@ struct Sources<'a> {
     ledger: &'a Ledger,
     /// Results are kept as text and are costly to parse, so that waits until one is needed.
     results: OnceCell<Vec<ParsedResult<'a>>>,
+    /// The customer's messages without case, accents and width. Most values need no such copy.
+    folded_messages: OnceCell<Vec<String>>,
 }
 
 impl<'a> Sources<'a> {
@@ -134,6 +136,7 @@ impl<'a> Sources<'a> {
         Self {
             ledger,
             results: OnceCell::new(),
+            folded_messages: OnceCell::new(),
         }
     }
 
@@ -147,7 +150,27 @@ impl<'a> Sources<'a> {
         if in_context.any(|known| equal(known, value)) {
             return true;
         }
-        self.results().iter().any(|result| result.grounds(value))
+        self.was_typed_otherwise(value) || self.results().iter().any(|result| result.grounds(value))
+    }
+
+    /// Whether the customer has typed a text in another case, width or accents, as `ingrid` for
+    /// `Ingrid`. A tool spells its own values exactly, so this is for messages alone.
+    fn was_typed_otherwise(&self, value: &Value) -> bool {
+        let Some(given) = value.as_str() else {
+            return false;
+        };
+        let is_address = given.contains(['@', '.']) && !given.contains(' ');
+        // A link's path in another case, or a host with an accent, is somebody else's address.
+        if given.contains('/') || (is_address && !given.is_ascii()) {
+            return false;
+        }
+        let given = text::fold(given);
+        let messages = self
+            .folded_messages
+            .get_or_init(|| self.ledger.messages().map(text::fold).collect());
+        messages
+            .iter()
+            .any(|message| text::contains_whole(message, &given))
     }
 
     /// Whether the value occurs anywhere at all, even as a part of untrusted text.

@@ -21,7 +21,7 @@ pub(super) fn identical_write<'a>(
     call: &Call,
     args: &Value,
 ) -> Option<First<'a>> {
-    for run in ledger.runs() {
+    for run in ledger.all_runs() {
         let in_this_run = run.id == ledger.run.id;
         for (other_task, other) in run.calls() {
             let in_this_task = in_this_run && other_task.node.id == task.node.id;

@@ -37,6 +37,14 @@ pub(super) fn opening(view: TaskView<'_>, room: &Room) -> String {
         );
     }
 
+    let older = view.older_drafts().len();
+    if older > 0 {
+        let _ = write!(
+            text,
+            "\n\nOlder drafts that still wait, and that only a person can see or withdraw: {older}"
+        );
+    }
+
     if node.probe
         && let Some(goal) = &view.principal().task().node.text
     {

@@ -183,7 +183,7 @@ impl Prompter<'_> {
         let Some(done_when) = &self.settings.done_when else {
             return false;
         };
-        let depends_on_answer = done_when.reads().variables.contains("output");
+        let depends_on_answer = view.reads(done_when, "output");
         !depends_on_answer && !view.is_done(done_when, now)
     }
 }

@@ -175,12 +175,25 @@ impl Situation<'_> {
     }
 
     fn next_for_call(&self, call: &Call) -> Option<Effect> {
-        let may_start = self.may_start(call);
+        let effect = self.next_for_stage(call, self.may_start(call))?;
+        // A call comes to the gate only with its facts, and a lookup may start whenever it may.
+        if effect == Effect::Check(call.id)
+            && let Some(lookup) = call.fresh_lookups().last()
+            && lookup.result().is_none()
+        {
+            return self.next_for_stage(lookup, true);
+        }
+        Some(effect)
+    }
+
+    fn next_for_stage(&self, call: &Call, may_start: bool) -> Option<Effect> {
         match call.stage {
             CallStage::Proposed | CallStage::Approved if may_start => Some(Effect::Check(call.id)),
             // A stop drops a read, but a write that has left is always seen through.
             CallStage::Sent if may_start || call.is_write() => Some(Effect::Recover(call.id)),
-            CallStage::Ready { not_before } => self.next_for_ready_call(call, not_before),
+            CallStage::Ready { not_before } => {
+                self.next_for_ready_call(call, not_before, may_start)
+            }
             CallStage::Proposed | CallStage::Approved | CallStage::Sent => None,
             // These wait for a person, another call or another task, or else they are over.
             CallStage::Held { .. }
@@ -192,9 +205,12 @@ impl Situation<'_> {
     }
 
     /// Decides for a call that the gate has allowed, and that waits for its next attempt.
-    fn next_for_ready_call(&self, call: &Call, not_before: Millis) -> Option<Effect> {
-        let may_start = self.may_start(call);
-
+    fn next_for_ready_call(
+        &self,
+        call: &Call,
+        not_before: Millis,
+        may_start: bool,
+    ) -> Option<Effect> {
         // A write that may have been applied is never just dropped. If it cannot be sent again, a
         // person must hear of it. During a shutdown that is left to the run's next owner, who may
         // be able to send it.

@@ -74,6 +74,7 @@ impl Observer<'_> {
             .facts(self.now)
             .in_task(self.task)
             .with("args", self.call.args())
+            .with_facts_of(self.call)
             .with("status", &status);
         // A rule that reads a cut result must fail, since it would judge only the start.
         if !observed.attempt.is_cut {

@@ -87,7 +87,7 @@ impl<'a> Steps<'a> {
         random: f64,
     ) -> Payload {
         // Only a declared tool gets a permit. Without its policy, a reply is as good as lost.
-        let Some(tool) = self.toolbox.declared(&call.tool) else {
+        let Some(tool) = self.toolbox.declared_for(call) else {
             return self.recover(ledger, call, now);
         };
         let observer = Observer {

@@ -33,7 +33,13 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
     let ask_for_permit = async {
         match assignment.propose(Proposal::StartCall(call)).await? {
             Receipt::Read(permit) => Some(permit),
-            Receipt::Write(stored) => stored.await,
+            Receipt::Write(stored) => {
+                let permit = stored.await;
+                if permit.is_none() {
+                    report_not_sent(assignment, call).await;
+                }
+                permit
+            }
             // The call needed no backend, so the coordinator has given it its result.
             Receipt::Recorded => None,
         }
@@ -47,7 +53,9 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
     let announced = asked + time::duration(started_at - asked_at);
     let began = Instant::now();
     let may_leave = !is_write || is_sure_to_own(&*assignment.ownership, announced).await;
-    let span = act.in_scope(|| telemetry::tool(permit.tool_name(), permit.args()));
+    let span = assignment.read(|view| {
+        act.in_scope(|| telemetry::tool(view, call, permit.tool_name(), permit.args()))
+    });
     let attempt = if may_leave {
         permit
             .send(&assignment.agent.redactor)
@@ -72,6 +80,18 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
     assignment
         .propose(Proposal::Attempted(call, observed))
         .instrument(observe)
+        .await;
+}
+
+/// Reports a write that got no permit. Its start may have reached the journal although the commit
+/// seemed to fail, and its outcome would then pass for unknown.
+async fn report_not_sent(assignment: &Assignment, call: CallId) {
+    let observed = Observed {
+        attempt: Attempt::not_sent("the store did not confirm that it had recorded the call"),
+        duration_ms: 0,
+    };
+    assignment
+        .propose(Proposal::Attempted(call, observed))
         .await;
 }
 

@@ -4,6 +4,7 @@ use reach_shared::time;
 
 use super::assignment::Assignment;
 use super::proposal::Proposal;
+use crate::gate::MAX_CALLS_PER_STEP;
 use crate::learning::recall::Recollection;
 use crate::learning::shelves::LookupError;
 use crate::model::{Answered, BuildRequest, Unanswered, masking_for};
@@ -32,9 +33,11 @@ pub(super) async fn plan(assignment: &Assignment) {
 
     let now = time::now();
     let request = || assignment.read(|view| agent.prompter().request(view, &recalled, now));
-    let Some(answered) = ask(assignment, &request).await else {
+    let Some(mut answered) = ask(assignment, &request).await else {
         return;
     };
+    // The gate refuses the one call beyond its limit that is kept, and so tells the model of all.
+    answered.reply.calls.truncate(MAX_CALLS_PER_STEP + 1);
     let replied = Proposal::ModelReplied {
         model: answered.model,
         reply: answered.reply,
@@ -100,10 +103,20 @@ async fn recollect(assignment: &Assignment) -> Result<Recollection, LookupError>
 async fn ask(assignment: &Assignment, request: BuildRequest<'_>) -> Option<Answered> {
     let agent = &assignment.agent;
     let can_fold = assignment.read(|view| agent.prompter().can_fold(view));
+    let in_conversation = || {
+        let mut request = request();
+        request.conversation = assignment.read(|view| view.conversation().map(String::from));
+        request
+    };
     let masking = assignment.read(|view| masking_for(view, &agent.privacy));
     let mut asking = agent
         .route
-        .ask(request, &agent.limits, &agent.redactor, masking.as_deref())
+        .ask(
+            &in_conversation,
+            &agent.limits,
+            &agent.redactor,
+            masking.as_deref(),
+        )
         .foldable(can_fold)
         .showing(&assignment.photos)
         .long(assignment.read(|view| view.task().is_ralph()))

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use reach_shared::json;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 /// The journal keeps a result whole up to this size, and only its start beyond that.
@@ -69,13 +70,23 @@ impl Attempt {
         }
         let text = String::from_utf8_lossy(bytes);
         let text = text.trim_start_matches('\u{feff}');
+        // A text that is no JSON may have any number of commas.
+        if let Some(end) = json::end_of_allowed_values(text)
+            && serde_json::from_str::<IgnoredAny>(text).is_ok()
+        {
+            return Self::cut(&text[..end], json::TOO_MANY_VALUES);
+        }
         Self::answered(json::parse_result(text).unwrap_or_else(|_| text.into()))
     }
 
     /// The tool answered with more than can be kept, so the result is the text of its start.
     pub(super) fn oversized(bytes: &[u8]) -> Self {
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_RESULT_BYTES)]);
-        let text = format!("{start}\n[The rest was dropped: the result is larger than 8 MiB.]");
+        Self::cut(&start, "the result is larger than 8 MiB")
+    }
+
+    fn cut(start: &str, why: &str) -> Self {
+        let text = format!("{start}\n[The rest was dropped: {why}.]");
         Self {
             is_cut: true,
             ..Self::answered(text.into())

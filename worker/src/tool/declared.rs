@@ -71,7 +71,7 @@ impl Declared {
         let parameters = parameters(name, policy, rust_tool)?;
         let timeout = timeout(policy);
         let backend = connections.backend(name, policy, timeout)?;
-        let schema = schema_for_model(name, policy, parameters.as_ref())?;
+        let schema = schema_for_model(name, policy, parameters.as_ref(), connections.topology())?;
         let spec = ToolSpec::new(
             name,
             description(policy, rust_tool),
@@ -265,8 +265,9 @@ fn schema_for_model(
     name: &str,
     policy: &topology::Tool,
     parameters: Option<&Schema>,
+    topology: &topology::Topology,
 ) -> Result<Schema, String> {
-    check_arguments(policy, parameters).map_err(|faults| {
+    check_arguments(policy, parameters, &topology.file.define).map_err(|faults| {
         let mut lines = Vec::new();
         for topology::Fault { keys, message, fix } in faults {
             lines.push(format!(

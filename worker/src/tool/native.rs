@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use reach_shared::json::Object;
+use reach_shared::json::{self, Object};
 use reach_shared::topology::Permission;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -218,8 +218,8 @@ impl NativeTool {
         match result {
             Ok(value) => {
                 let text = value.to_string();
-                if text.len() > MAX_RESULT_BYTES {
-                    Attempt::oversized(text.as_bytes())
+                if text.len() > MAX_RESULT_BYTES || json::end_of_allowed_values(&text).is_some() {
+                    Attempt::of_bytes(text.as_bytes())
                 } else {
                     Attempt::answered(value)
                 }

@@ -124,6 +124,8 @@ pub(crate) struct Toolbox {
     entries: IndexMap<String, Entry>,
     /// Whether the worker may calculate at every depth. A Ralph task always may.
     pub always_calculates: bool,
+    /// The tools that its tools' `facts` read. Only the runtime's lookups can reach these.
+    for_facts: IndexMap<String, Entry>,
 }
 
 impl Toolbox {
@@ -154,6 +156,7 @@ impl Toolbox {
         let mut toolbox = Self {
             entries,
             always_calculates: false,
+            for_facts: IndexMap::new(),
         };
         if !toolbox.holds_any(|tool| tool.is_impersonal() || tool.attaches_exhibits()) {
             toolbox.entries.shift_remove(Builtin::Show.name());
@@ -179,6 +182,31 @@ impl Toolbox {
             if let Kind::Declared(tool) = &entry.kind {
                 tool.look_up_description(redactor).await;
             }
+        }
+    }
+
+    /// Adds the tools that its tools' `facts` read.
+    pub(crate) fn with_fact_tools(mut self, tools: impl Iterator<Item = Arc<Declared>>) -> Self {
+        for tool in tools {
+            self.for_facts
+                .insert(tool.name.clone(), Entry::of_tool(tool));
+        }
+        self
+    }
+
+    /// Returns what a call or a lookup goes to, if it may go there.
+    pub(crate) fn entry_for(&self, call: &Call) -> Option<&Entry> {
+        match call.purpose {
+            Some(_) => self.for_facts.get(&call.tool),
+            None => self.entry(&call.tool),
+        }
+    }
+
+    /// The same, if that is a tool of the topology.
+    pub(crate) fn declared_for(&self, call: &Call) -> Option<&Arc<Declared>> {
+        match &self.entry_for(call)?.kind {
+            Kind::Declared(tool) => Some(tool),
+            Kind::Builtin(_) | Kind::Worker => None,
         }
     }
 
@@ -248,7 +276,7 @@ impl Toolbox {
 
     /// Whether the worker still holds the tool that a call was checked for, defined as it was then.
     pub(crate) fn is_unchanged(&self, call: &Call) -> bool {
-        let (Some(entry), Some(checked)) = (self.entry(&call.tool), &call.checked) else {
+        let (Some(entry), Some(checked)) = (self.entry_for(call), &call.checked) else {
             return false;
         };
         match &entry.kind {

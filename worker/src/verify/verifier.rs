@@ -123,6 +123,12 @@ impl<'a> Verifier<'a> {
     fn calls(&self) -> Found {
         let calls = self.task.calls_of(self.step);
 
+        // No other arguments would help a call whose fact cannot be looked up.
+        let mut last_lookups = calls.iter().filter_map(|call| call.lookups.last());
+        if let Some(lookup) = last_lookups.find(|call| call.failure() == Some(Failure::Broken)) {
+            let error = format!("`{}` failed: {}", lookup.tool, quote_result(lookup));
+            return escalated("tool_failed", error);
+        }
         if let Some(call) = self.task.stage_call().filter(|_| !self.task.node.probe) {
             return Found::End(stage_call::ending(call, self.criteria.toolbox));
         }
@@ -283,7 +289,7 @@ impl<'a> Verifier<'a> {
         // A `reply` that reads the output would pass the claim on, and one that tells of work done
         // must not be given before it is.
         if let Some(template) = goal.reply
-            && !template.reads().variables.contains("output")
+            && !self.view.reads(template, "output")
             && (goal.done_when.is_none() || self.is_done())
         {
             return Some(Found::End(ending_from_template(

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{BoxFuture, join_all};
+use reach_shared::topology::Schedule;
 use reach_worker::Notifier;
+use tokio::sync::OnceCell;
 
 use super::queue::OutageLog;
 use super::{notify, recovery, retention, schedule};
@@ -24,7 +26,7 @@ pub(crate) async fn keep_up(activations: &Arc<Activations>, notifier: &Notifier)
         recovery::recover_some(activations)
     })));
     chores.push(Box::pin(repeat("counting", || async {
-        resources.store.figures().count().await?;
+        resources.store.for_reports().figures().count().await?;
         Ok(false)
     })));
     if let Some(keep) = file.store.keep {
@@ -33,10 +35,7 @@ pub(crate) async fn keep_up(activations: &Arc<Activations>, notifier: &Notifier)
         })));
     }
     for schedule in &file.schedules {
-        chores.push(Box::pin(repeat("a schedule", move || async move {
-            schedule::start_if_due(activations, schedule).await?;
-            Ok(false)
-        })));
+        chores.push(Box::pin(keep_schedule(activations, schedule)));
     }
     for (name, target) in &file.notify {
         chores.push(Box::pin(notify::deliver(resources, notifier, name, target)));
@@ -45,6 +44,18 @@ pub(crate) async fn keep_up(activations: &Arc<Activations>, notifier: &Notifier)
         .draining
         .run_until_cancelled(join_all(chores))
         .await;
+}
+
+/// The timing is set only once, since during an upgrade other nodes may still have the old one.
+async fn keep_schedule(activations: &Arc<Activations>, schedule: &Schedule) {
+    let timing = OnceCell::new();
+    repeat("a schedule", || async {
+        let set_timing = || schedule::set_timing(activations, schedule);
+        timing.get_or_try_init(set_timing).await?;
+        schedule::start_if_due(activations, schedule).await?;
+        Ok(false)
+    })
+    .await;
 }
 
 /// Does a chore for ever. The chore returns whether it has more to do at once.

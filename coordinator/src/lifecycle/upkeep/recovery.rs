@@ -50,6 +50,8 @@ async fn claim_all(activations: &Activations, most: u32) -> Result<Vec<RunId>, E
     let mut runs = Vec::new();
     // No other node would take a run that is still this runtime's, although it has stopped here.
     if activations.take_stranded_mark() {
+        // While the store takes nothing, each try would pay a model for a reply that is then lost.
+        resources.store.health().check().await?;
         runs = claims.owned_by(&resources.owner, time::now()).await?;
         runs.retain(|run| activations.get(run).is_none());
     }

@@ -15,6 +15,19 @@ use crate::lifecycle::activations::Activations;
 use crate::lifecycle::intake;
 use crate::request::Request;
 
+/// Tells the store when a schedule ticks, so that one which was moved does not catch up on a tick
+/// that it never had.
+pub(super) async fn set_timing(
+    activations: &Activations,
+    schedule: &Schedule,
+) -> Result<(), Error> {
+    let schedules = activations.resources().store.schedules();
+    let timing = schedule.timing();
+    Ok(schedules
+        .set_timing(&schedule.name, &timing, time::now())
+        .await?)
+}
+
 /// Deals with a schedule's latest tick, if one is due.
 pub(super) async fn start_if_due(
     activations: &Arc<Activations>,

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use reach_shared::id::{CallId, RunId, TaskId};
 use reach_shared::journal::event::{Event, Payload};
 use reach_shared::journal::outcome::{Status, Task, Verdict};
-use reach_shared::journal::state::{Ledger, RunState, TaskState, TaskView};
+use reach_shared::journal::state::{Call, Ledger, RunState, TaskState, TaskView};
 use reach_shared::model::message::{Message, ModelRequest, Usage};
 use reach_shared::time;
 use reach_shared::topology::Topology;
@@ -253,7 +253,8 @@ impl FrameList {
             let (Some(task), Some(step)) = (run.task(frame.task), frame.step) else {
                 continue;
             };
-            for call in task.calls_of(&task.steps[step as usize - 1]) {
+            let calls = task.calls_of(&task.steps[step as usize - 1]);
+            for call in calls.iter().flat_map(Call::with_lookups) {
                 frame.calls.push(FrameCall {
                     tool: call.tool.clone(),
                     args: call.args().clone(),

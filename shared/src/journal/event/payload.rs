@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::arrival::{Arrival, Inherited};
 use super::node::Node;
@@ -130,6 +131,19 @@ pub enum Payload {
         /// How long the reply took.
         duration_ms: Millis,
     },
+    /// The runtime added a read, to look up one of the `facts` of another call's tool.
+    FactRequested {
+        /// The read's number within the event's task.
+        call: CallId,
+        /// The call whose rules need the fact.
+        for_call: CallId,
+        /// The fact's name.
+        fact: String,
+        /// The tool to read.
+        tool: String,
+        /// Its arguments, without the bound ones.
+        args: Value,
+    },
     /// The gate gave its verdict on a call. An approved call is checked a second time.
     CallChecked {
         /// The call's number within the event's task.
@@ -239,7 +253,7 @@ pub fn phase(kind: &str) -> Option<Phase> {
         "recalled" | "depth_chosen" | "context_folded" | "model_retried" | "model_replied" => {
             Some(Phase::Plan)
         }
-        "call_checked" | "call_started" => Some(Phase::Act),
+        "fact_requested" | "call_checked" | "call_started" => Some(Phase::Act),
         "call_retried" | "call_unknown" | "call_finished" => Some(Phase::Observe),
         "answer_judged" | "step_verified" | "iterated" | "task_finished" => Some(Phase::Verify),
         _ => None,

@@ -81,6 +81,24 @@ pub struct Call {
     pub attempts: u32,
     /// Its current round of attempts.
     pub round: Round,
+    /// The reads that the runtime has made for its tool's `facts`, oldest first.
+    ///
+    /// They are kept here and not among its task's calls, so that no prompt, rule or memory that
+    /// goes through those meets a result which the model has not asked for.
+    pub lookups: Vec<Call>,
+    /// How many of those are too old for its next pass through the gate.
+    stale_lookups: usize,
+    /// What it is for, if it is such a read itself.
+    pub purpose: Option<Purpose>,
+}
+
+/// What the runtime has made a read for.
+#[derive(Debug, Clone)]
+pub struct Purpose {
+    /// The name of the fact that it looks up.
+    pub fact: String,
+    /// The call whose rules need that fact.
+    pub for_call: CallId,
 }
 
 /// The attempts that share an idempotency key.
@@ -172,7 +190,30 @@ impl Call {
             duration_ms: 0,
             attempts: 0,
             round: Round::default(),
+            lookups: Vec::new(),
+            stale_lookups: 0,
+            purpose: None,
         }
+    }
+
+    /// The lookups that count for its next pass through the gate.
+    pub fn fresh_lookups(&self) -> &[Self] {
+        &self.lookups[self.stale_lookups..]
+    }
+
+    /// Its lookups and then itself, as the team is shown them.
+    pub fn with_lookups(&self) -> impl Iterator<Item = &Self> {
+        self.lookups.iter().chain([self])
+    }
+
+    /// Has its facts looked up afresh before it next passes the gate.
+    pub(super) fn outdate_lookups(&mut self, at: Millis) {
+        for lookup in &mut self.lookups {
+            if lookup.result().is_none() {
+                lookup.abandon(at);
+            }
+        }
+        self.stale_lookups = self.lookups.len();
     }
 
     /// The arguments that count: the gate's, or else the model's, or null if those are unreadable.
@@ -351,6 +392,7 @@ impl Call {
     }
 
     fn apply_verdict(&mut self, verdict: &Verdict, event: &Event) {
+        self.outdate_lookups(event.at);
         // Whoever edits a draft agrees to what the gate makes of the edit, with its bound arguments.
         if self.stage == CallStage::Approved
             && let Some(checked) = verdict.checked()
@@ -469,6 +511,7 @@ impl Call {
     }
 
     fn settle(&mut self, result: Arc<CallResult>, at: Millis) {
+        self.outdate_lookups(at);
         self.settled_at = Some(at);
         self.stage = CallStage::Settled(result);
     }

@@ -5,7 +5,6 @@
 //! rule asks for it, because some are as large as the conversation.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
@@ -18,8 +17,8 @@ use crate::json::{self, Object};
 use crate::language::Language;
 use crate::text;
 use crate::time::Millis;
-use crate::topology::Locale;
 use crate::topology::rule::{Rule, Variables};
+use crate::topology::{Known, Locale};
 
 /// The variables at one place in a run.
 #[derive(Clone)]
@@ -34,9 +33,10 @@ pub struct Facts<'a> {
     own_calls_only: bool,
     /// The variables that only this place has, such as `args`, by name.
     extra: Vec<(&'static str, &'a Value)>,
-    /// The definitions that have been worked out here. They are kept because many definitions use
-    /// the same others, and forgotten whenever something that they can read changes.
-    defined: RefCell<HashMap<String, Value>>,
+    /// The call whose tool's `facts` can be read here.
+    call: Option<&'a Call>,
+    /// What rules have worked out here. It is forgotten whenever something that they read changes.
+    known: RefCell<Known>,
 }
 
 impl<'a> Facts<'a> {
@@ -54,7 +54,8 @@ impl<'a> Facts<'a> {
             task: None,
             own_calls_only: false,
             extra: Vec::new(),
-            defined: RefCell::default(),
+            call: None,
+            known: RefCell::default(),
         }
     }
 
@@ -63,7 +64,7 @@ impl<'a> Facts<'a> {
     pub fn in_task(self, task: &'a TaskState) -> Self {
         Self {
             task: Some(task),
-            defined: RefCell::default(),
+            known: RefCell::default(),
             ..self
         }
     }
@@ -73,7 +74,7 @@ impl<'a> Facts<'a> {
     pub fn own_calls_only(self) -> Self {
         Self {
             own_calls_only: true,
-            defined: RefCell::default(),
+            known: RefCell::default(),
             ..self
         }
     }
@@ -82,25 +83,24 @@ impl<'a> Facts<'a> {
     #[must_use]
     pub fn with(mut self, name: &'static str, value: &'a Value) -> Self {
         self.extra.push((name, value));
-        // Of the variables that are added in this way, a definition can read only `item`.
-        if name == "item" {
-            self.defined.get_mut().clear();
-        }
+        self.known = RefCell::default();
         self
+    }
+
+    /// Adds the variable `facts`, which holds what has been looked up for this call.
+    #[must_use]
+    pub fn with_facts_of(self, call: &'a Call) -> Self {
+        Self {
+            call: Some(call),
+            known: RefCell::default(),
+            ..self
+        }
     }
 
     /// The value of a name under `[define]`, if there is such a name.
     fn definition(&self, name: &str) -> Result<Option<Value>, String> {
-        let Some(rule) = self.definitions.get(name) else {
-            return Ok(None);
-        };
-        if let Some(known) = self.defined.borrow().get(name) {
-            return Ok(Some(known.clone()));
-        }
-        // The rule may ask for other definitions, so `defined` must not be borrowed meanwhile.
-        let value = rule.value(self)?;
-        self.defined.borrow_mut().insert(name.into(), value.clone());
-        Ok(Some(value))
+        let rule = self.definitions.get(name);
+        rule.map(|rule| rule.value(self)).transpose()
     }
 
     /// The variable `calls`.
@@ -126,7 +126,7 @@ impl<'a> Facts<'a> {
     /// The variable `open_drafts`.
     fn open_drafts(&self) -> Value {
         let mut drafts = Vec::new();
-        for run in self.turns.earlier {
+        for run in self.turns.beyond_history.iter().chain(self.turns.earlier) {
             for OpenDraft { item, call, .. } in run.drafts() {
                 drafts
                     .push(json!({"id": item.to_string(), "tool": call.tool, "args": call.args()}));
@@ -180,9 +180,18 @@ impl Variables for Facts<'_> {
             "results" => self.results(),
             "open_drafts" => self.open_drafts(),
             "item" => return Ok(self.task.and_then(|task| task.node.item.clone())),
+            "facts" => return Ok(self.call.map(looked_up_for)),
             _ => return self.definition(name),
         };
         Ok(Some(value))
+    }
+
+    fn definitions(&self) -> Option<&IndexMap<String, Rule>> {
+        Some(self.definitions)
+    }
+
+    fn known(&self) -> Option<&RefCell<Known>> {
+        Some(&self.known)
     }
 
     fn now(&self) -> Millis {
@@ -196,6 +205,26 @@ impl Variables for Facts<'_> {
     fn language(&self) -> Language {
         self.turns.language(self.locale.language)
     }
+}
+
+/// The variable `facts`: the result of the latest lookup of each name, if it is whole.
+fn looked_up_for(call: &Call) -> Value {
+    let mut latest = IndexMap::new();
+    for lookup in &call.lookups {
+        if let Some(purpose) = &lookup.purpose {
+            latest.insert(&purpose.fact, lookup);
+        }
+    }
+    let mut facts = Object::new();
+    for (name, lookup) in latest {
+        if let Some(result) = lookup.result()
+            && lookup.succeeded()
+            && !result.cut
+        {
+            facts.insert(name.clone(), result.value.to_value());
+        }
+    }
+    facts.into()
 }
 
 /// Whether the call at `index` only joined a write that another of these calls stands for. One

@@ -25,7 +25,7 @@ pub struct Ledger {
     /// The runs that took their turn while it waited.
     pub later: Vec<RunState>,
     /// The customer's other runs that `history` has no room for, as far as they matter to the gate
-    /// or to a rule. No model is shown them, and they ground nothing.
+    /// or to a rule. Some may still wait. No model is shown them, and they ground nothing.
     pub beyond_history: Vec<RunState>,
     /// Whether the runtime is shutting down. Unlike a stop, this is not journaled, so the run's
     /// next owner carries on.

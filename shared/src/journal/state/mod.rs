@@ -21,7 +21,7 @@ mod turns;
 mod view;
 
 pub use agreement::{Agreement, Asked, covers, is_same_person, names_an_id};
-pub use call::{Call, CallStage};
+pub use call::{Call, CallStage, Purpose};
 pub use facts::Facts;
 pub use findings::{Premise, SHOW_TOOL};
 pub use ledger::Ledger;

@@ -166,7 +166,7 @@ impl RunState {
                     .clone_from(&inherited.stand_in_key);
                 self.gathered.photos.clone_from(&inherited.photos);
                 for task in &mut self.tasks {
-                    task.resume();
+                    task.resume(event.at);
                 }
             }
             Payload::PlanRevised {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::call::Call;
+use super::call::{Call, Purpose};
 use super::numbered;
 use crate::id::{CallId, Seq, TaskId};
 use crate::journal::ending::Ending;
@@ -15,9 +15,12 @@ use crate::journal::event::ruling::Choice;
 use crate::journal::event::step::{Finding, Recall};
 use crate::journal::outcome::status::Status;
 use crate::journal::thought::{Conclusion, Iteration, Reflection, Tested};
-use crate::model::message::{ModelReply, Usage};
+use crate::model::message::{ModelReply, ToolCall, Usage};
 use crate::time::Millis;
 use crate::topology::Depth;
+
+/// The number of a task's first lookup. Its own calls count from 1, and never get this far.
+const FIRST_LOOKUP: CallId = 1_000_001;
 
 /// One node of a run's plan, and all that its worker has done for it.
 #[derive(Debug, Clone)]
@@ -121,9 +124,27 @@ impl TaskState {
         }
     }
 
-    /// Its call with this number.
+    /// Its call or lookup with this number.
     pub fn call(&self, id: CallId) -> Option<&Call> {
-        numbered::get(&self.calls, id)
+        if id < FIRST_LOOKUP {
+            return numbered::get(&self.calls, id);
+        }
+        let mut lookups = self.calls.iter().flat_map(|call| &call.lookups);
+        lookups.rfind(|lookup| lookup.id == id)
+    }
+
+    fn call_mut(&mut self, id: CallId) -> Option<&mut Call> {
+        if id < FIRST_LOOKUP {
+            return numbered::get_mut(&mut self.calls, id);
+        }
+        let mut lookups = self.calls.iter_mut().flat_map(|call| &mut call.lookups);
+        lookups.rfind(|lookup| lookup.id == id)
+    }
+
+    /// The number that its next lookup gets.
+    pub fn next_lookup_id(&self) -> CallId {
+        let made: usize = self.calls.iter().map(|call| call.lookups.len()).sum();
+        FIRST_LOOKUP + made as CallId
     }
 
     /// The calls of one of its steps.
@@ -249,12 +270,28 @@ impl TaskState {
             Payload::ContextFolded { .. } => self.overflows += 1,
             Payload::ModelRetried { .. } => self.model_retries += 1,
             Payload::ModelReplied { reply, .. } => self.begin_step(reply),
+            Payload::FactRequested {
+                call,
+                for_call,
+                fact,
+                tool,
+                args,
+            } => {
+                let mut lookup = Call::new(*call, &ToolCall::new("", tool, args.to_string()));
+                lookup.purpose = Some(Purpose {
+                    fact: fact.clone(),
+                    for_call: *for_call,
+                });
+                if let Some(call) = numbered::get_mut(&mut self.calls, *for_call) {
+                    call.lookups.push(lookup);
+                }
+            }
             Payload::CallChecked { call, .. }
             | Payload::CallStarted { call }
             | Payload::CallRetried { call, .. }
             | Payload::CallUnknown { call, .. }
             | Payload::CallFinished { call, .. } => {
-                if let Some(call) = numbered::get_mut(&mut self.calls, *call) {
+                if let Some(call) = self.call_mut(*call) {
                     call.apply(event);
                 }
             }
@@ -291,7 +328,11 @@ impl TaskState {
     }
 
     /// Gives the task a fresh chance when its run gets another turn.
-    pub(super) fn resume(&mut self) {
+    pub(super) fn resume(&mut self, at: Millis) {
+        // The run may have lain for days since a fact was looked up.
+        for call in &mut self.calls {
+            call.outdate_lookups(at);
+        }
         if self.stalled.is_some() {
             self.stalled = None;
             // The model that overflowed may have been replaced by a larger one.

@@ -30,6 +30,7 @@ use crate::json::Object;
 use crate::privacy::StandIns;
 use crate::time::Millis;
 use crate::topology::choices::Choices;
+use crate::topology::reads::Reads;
 use crate::topology::rule::Rule;
 use crate::topology::{COORDINATOR, Depth, Privacy, Zone};
 
@@ -67,6 +68,12 @@ impl<'a> TaskView<'a> {
     pub fn is_done(self, done_when: &Rule, now: Millis) -> bool {
         let facts = self.ledger.facts(now).in_task(self.task).own_calls_only();
         done_when.holds(&facts) == Ok(true)
+    }
+
+    /// Whether a rule or template reads this variable, itself or by way of `[define]`.
+    pub fn reads(self, expression: &impl AsRef<Reads>, variable: &str) -> bool {
+        let reads = expression.as_ref().through(&self.ledger.definitions);
+        reads.variables.contains(variable)
     }
 
     /// What the `choices` of the worker or of one of its tools come to in this task.
@@ -142,9 +149,18 @@ impl<'a> TaskView<'a> {
     /// The drafts of earlier turns that still wait for approval, and that this worker may withdraw.
     /// A worker may withdraw its own, and the coordinator may withdraw any.
     pub fn withdrawable_drafts(self) -> Vec<Draft<'a>> {
+        self.drafts_of(&self.ledger.earlier)
+    }
+
+    /// The same, of the turns that are too far back to be shown to a model.
+    pub fn older_drafts(self) -> Vec<Draft<'a>> {
+        self.drafts_of(&self.ledger.beyond_history)
+    }
+
+    fn drafts_of(self, runs: &'a [RunState]) -> Vec<Draft<'a>> {
         let worker = self.worker();
         let mut drafts = Vec::new();
-        for run in &self.ledger.earlier {
+        for run in runs {
             for OpenDraft { item, task, call } in run.drafts() {
                 if worker == COORDINATOR || task.node.worker == worker {
                     drafts.push(Draft {
@@ -166,6 +182,12 @@ impl<'a> TaskView<'a> {
     /// The id of the run.
     pub fn run_id(self) -> &'a RunId {
         &self.ledger.run.id
+    }
+
+    /// The id of the run's conversation, if it has one.
+    pub fn conversation(self) -> Option<&'a str> {
+        let conversation = self.ledger.run.arrival.conversation.as_ref()?;
+        Some(conversation.as_str())
     }
 
     /// The run's context: the host's facts, and those that tools have added.

@@ -53,6 +53,7 @@ impl RunState {
         };
         let tried = self
             .calls_for(item.task)
+            .flat_map(Call::with_lookups)
             .filter(|call| call.result().is_some());
         InboxItem {
             id: id.to_string(),
@@ -192,7 +193,10 @@ fn tree_node(run: &RunState, task: &TaskState) -> Task {
         name: task.name().to_owned(),
         text: task.node.text.clone(),
         status: task_status(run, task),
-        calls: own_calls.map(summary).collect(),
+        calls: own_calls
+            .flat_map(Call::with_lookups)
+            .map(summary)
+            .collect(),
         hypothesis: hypothesis(run, task),
     }
 }

@@ -3,10 +3,12 @@
 //! It runs at load where the file has the tool's `parameters`. It runs again when the runtime
 //! starts, by which time a Rust type or an MCP server has supplied those of the other tools.
 
+use indexmap::IndexMap;
 use serde_json::json;
 
 use crate::text::suggest;
 use crate::topology::check::common::check_choices;
+use crate::topology::expression::rule::Rule;
 use crate::topology::fault::{Fault, Faults};
 use crate::topology::keys::tool::Tool;
 use crate::topology::schema::Schema;
@@ -15,7 +17,11 @@ use crate::topology::sites;
 /// Checks a tool against `parameters`, and returns the schema that the model must meet.
 ///
 /// The keys of each fault start inside the tool's table.
-pub fn check_arguments(tool: &Tool, parameters: Option<&Schema>) -> Result<Schema, Vec<Fault>> {
+pub fn check_arguments(
+    tool: &Tool,
+    parameters: Option<&Schema>,
+    definitions: &IndexMap<String, Rule>,
+) -> Result<Schema, Vec<Fault>> {
     let schema = schema_for_model(tool, parameters)
         .map_err(|cause| vec![Fault::new(&["parameters"], cause, "")])?;
     let mut found = Vec::new();
@@ -23,7 +29,7 @@ pub fn check_arguments(tool: &Tool, parameters: Option<&Schema>) -> Result<Schem
     check_examples(tool, &schema, faults);
     check_choices(&tool.choices, &schema, faults);
     if lists_every_argument(&schema) {
-        check_mentions(tool, &schema, faults);
+        check_mentions(tool, &schema, definitions, faults);
     }
     if found.is_empty() {
         Ok(schema)
@@ -58,7 +64,12 @@ fn check_examples(tool: &Tool, schema: &Schema, faults: &mut Faults<'_>) {
 }
 
 /// Checks the arguments that `grounded`, the backend, and the tool's rules and templates name.
-fn check_mentions(tool: &Tool, schema: &Schema, faults: &mut Faults<'_>) {
+fn check_mentions(
+    tool: &Tool,
+    schema: &Schema,
+    definitions: &IndexMap<String, Rule>,
+    faults: &mut Faults<'_>,
+) {
     let known: Vec<&str> = schema.properties().chain(tool.bound_arguments()).collect();
     for (index, name) in tool.grounded.iter().enumerate() {
         require_argument(name, &known, &mut faults.element("grounded", index));
@@ -72,7 +83,7 @@ fn check_mentions(tool: &Tool, schema: &Schema, faults: &mut Faults<'_>) {
         require_argument(&mention.argument, &known, faults);
     }
     for site in sites::of_tool(tool) {
-        for name in site.reads.fields_of("args") {
+        for name in site.reads.through(definitions).fields_of("args") {
             require_argument(name, &known, &mut faults.under(&site.keys));
         }
     }

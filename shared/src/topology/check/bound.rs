@@ -5,14 +5,15 @@
 
 use crate::topology::fault::Faults;
 use crate::topology::keys::backend::Backend;
+use crate::topology::keys::file::File;
 use crate::topology::keys::tool::Tool;
 use crate::topology::sites;
 
 /// Refuses each bound argument that is neither sent nor read by one of the tool's rules.
-pub(super) fn check(tool: &Tool, faults: &mut Faults<'_>) {
+pub(super) fn check(tool: &Tool, file: &File, faults: &mut Faults<'_>) {
     let backend = tool.backend();
     for name in tool.bound_arguments() {
-        if is_sent(name, backend) || is_read_by_rule(name, tool) {
+        if is_sent(name, backend) || is_read_by_rule(name, tool, file) {
             continue;
         }
         let key = backend.key();
@@ -60,8 +61,9 @@ fn is_sent(name: &str, backend: Backend<'_>) -> bool {
     }
 }
 
-fn is_read_by_rule(name: &str, tool: &Tool) -> bool {
-    let sites = sites::of_tool(tool);
-    let mut fields = sites.iter().flat_map(|site| site.reads.fields_of("args"));
-    fields.any(|field| field == name)
+fn is_read_by_rule(name: &str, tool: &Tool, file: &File) -> bool {
+    sites::of_tool(tool).iter().any(|site| {
+        let reads = site.reads.through(&file.define);
+        reads.fields_of("args").any(|field| field == name)
+    })
 }

@@ -3,6 +3,7 @@
 //! Each adds its fault to the part that `faults` stands for, so the caller says which key it is.
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use crate::text::suggest;
 use crate::topology::choices;
@@ -97,6 +98,41 @@ pub(super) fn check_choices(
             let fix = suggest(name, known.iter().map(String::as_str));
             let message = format!("the model fills in no property `{name}` here");
             faults.add(&["choices", name], message, fix);
+        }
+    }
+}
+
+/// Checks that the `args` of a table whose `call` is the tool `name` fit that tool.
+pub(super) fn check_call_arguments(
+    name: &str,
+    args: &IndexMap<String, Rule>,
+    file: &File,
+    faults: &mut Faults<'_>,
+) {
+    // The arguments of a tool that a program or a server describes are left to the gate.
+    let Some(tool) = file.tools.get(name) else {
+        return;
+    };
+    let Some(parameters) = &tool.parameters else {
+        return;
+    };
+    let Ok(schema) = parameters.for_arguments(&tool.bound_arguments()) else {
+        return;
+    };
+    let known: Vec<&str> = schema.properties().collect();
+    let is_closed = schema.source()["additionalProperties"] == false;
+    for argument in args.keys() {
+        if is_closed && !known.contains(&argument.as_str()) {
+            let message = format!("`{name}` takes no argument `{argument}` from its caller");
+            let fix = suggest(argument, known.iter().copied());
+            faults.add(&["args", argument], message, fix);
+        }
+    }
+    let required = schema.source()["required"].as_array();
+    for argument in required.into_iter().flatten().filter_map(Value::as_str) {
+        if !args.contains_key(argument) {
+            let message = format!("`{name}` needs the argument `{argument}`");
+            faults.add(&["call"], message, "give a rule for it in `args`");
         }
     }
 }

@@ -1,10 +1,9 @@
 //! The checks on the coordinator and its pipeline.
 
 use indexmap::IndexSet;
-use serde_json::Value;
 
 use crate::text::suggest;
-use crate::topology::check::common::{require_model, require_worker};
+use crate::topology::check::common::{check_call_arguments, require_model, require_worker};
 use crate::topology::fault::Faults;
 use crate::topology::keys::coordinator::{Stage, predecessors};
 use crate::topology::keys::file::File;
@@ -101,32 +100,7 @@ fn check_call(stage: &Stage, file: &File, faults: &mut Faults<'_>) {
         let fix = "add it to the worker's `tools`, or name a worker that holds it";
         return faults.add(&["call"], message, fix);
     }
-    // The arguments of a tool that a program or a server describes are left to the gate.
-    let Some(tool) = file.tools.get(name) else {
-        return;
-    };
-    let Some(parameters) = &tool.parameters else {
-        return;
-    };
-    let Ok(schema) = parameters.for_arguments(&tool.bound_arguments()) else {
-        return;
-    };
-    let known: Vec<&str> = schema.properties().collect();
-    let is_closed = schema.source()["additionalProperties"] == false;
-    for argument in stage.args.keys() {
-        if is_closed && !known.contains(&argument.as_str()) {
-            let message = format!("`{name}` takes no argument `{argument}` from its caller");
-            let fix = suggest(argument, known.iter().copied());
-            faults.add(&["args", argument], message, fix);
-        }
-    }
-    let required = schema.source()["required"].as_array();
-    for argument in required.into_iter().flatten().filter_map(Value::as_str) {
-        if !stage.args.contains_key(argument) {
-            let message = format!("`{name}` needs the argument `{argument}`");
-            faults.add(&["call"], message, "give a rule for it in `args`");
-        }
-    }
+    check_call_arguments(name, &stage.args, file, faults);
 }
 
 /// Checks that a stage sees only those that have ended by the time it starts.

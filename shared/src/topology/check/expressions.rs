@@ -60,12 +60,27 @@ pub(super) fn check_output_field(worker: &Worker, field: &str, faults: &mut Faul
 }
 
 fn check_variables(site: &Site<'_>, file: &File, faults: &mut Faults<'_>) {
-    let mut known = [EVERYWHERE, site.local_variables].concat();
-    known.extend(file.define.keys().map(String::as_str));
+    let here = [EVERYWHERE, site.local_variables].concat();
     for name in &site.reads.variables {
-        if !known.contains(&name.as_str()) {
-            let fix = suggest(name, known.iter().copied());
+        if let Some(definition) = file.define.get(name) {
+            if site.keys[0] != "define" {
+                check_use(name, definition, site, file, faults);
+            }
+        } else if !here.contains(&name.as_str()) {
+            let defined = file.define.keys().map(String::as_str);
+            let fix = suggest(name, here.iter().copied().chain(defined));
             faults.add(&[], format!("there is no variable `{name}` here"), fix);
+        }
+    }
+}
+
+/// Checks that all the variables which a definition reads exist where it is used.
+fn check_use(name: &str, definition: &Rule, site: &Site<'_>, file: &File, faults: &mut Faults<'_>) {
+    for variable in &definition.reads().through(&file.define).variables {
+        let variable = variable.as_str();
+        if SOMEWHERE.contains(&variable) && !site.local_variables.contains(&variable) {
+            let message = format!("`{name}` reads `{variable}`, which does not exist here");
+            faults.add(&[], message, "use it only in a key that has this variable");
         }
     }
 }
@@ -81,11 +96,14 @@ fn check_result_names(reads: &Reads, file: &File, faults: &mut Faults<'_>) {
     }
 }
 
-fn check_defined_name(name: &str, faults: &mut Faults<'_>) {
-    // A name is usable if a rule that is nothing but the name reads it as a variable.
+/// A name is usable if a rule that is nothing but the name reads it as a variable.
+pub(super) fn is_usable_name(name: &str) -> bool {
     let as_rule = Rule::try_from(name.to_owned());
-    let is_usable = as_rule.is_ok_and(|rule| rule.reads().variables.contains(name));
-    if !is_usable || EVERYWHERE.contains(&name) || SOMEWHERE.contains(&name) {
+    as_rule.is_ok_and(|rule| rule.reads().variables.contains(name))
+}
+
+fn check_defined_name(name: &str, faults: &mut Faults<'_>) {
+    if !is_usable_name(name) || EVERYWHERE.contains(&name) || SOMEWHERE.contains(&name) {
         let message = format!("`{name}` is taken, or is not a name that a rule can use");
         faults.add(&[], message, "choose another, of letters, digits and `_`");
     }

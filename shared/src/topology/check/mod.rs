@@ -14,6 +14,7 @@ mod common;
 mod coordinator;
 mod customer;
 mod expressions;
+mod facts;
 mod knowledge;
 mod model;
 mod service;

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::text::suggest;
 use crate::topology::check::arguments::check_arguments;
 use crate::topology::check::common::check_name;
-use crate::topology::check::{backend, bound, caps, written_queries};
+use crate::topology::check::{backend, bound, caps, facts, written_queries};
 use crate::topology::fault::Faults;
 use crate::topology::keys::backend::Backend;
 use crate::topology::keys::file::File;
@@ -15,12 +15,13 @@ use crate::topology::policy::{Approver, Permission};
 pub(super) fn check(name: &str, tool: &Tool, file: &File, folder: &Path, faults: &mut Faults<'_>) {
     check_name(name, faults);
     backend::check(tool, file, folder, faults);
-    bound::check(tool, faults);
+    bound::check(tool, file, faults);
+    facts::check(tool, file, faults);
     written_queries::check(tool, faults);
     // Arguments that come from a Rust type or a server are checked when the runtime starts.
     let is_described_elsewhere = matches!(tool.backend(), Backend::Rust | Backend::Mcp(_));
     if (tool.parameters.is_some() || !is_described_elsewhere)
-        && let Err(found) = check_arguments(tool, tool.parameters.as_ref())
+        && let Err(found) = check_arguments(tool, tool.parameters.as_ref(), &file.define)
     {
         for fault in found {
             faults.push(fault);

@@ -39,7 +39,7 @@ pub(super) fn check(
             check_ceiling(name, ceiling, &held, faults);
         }
     }
-    check_answer(worker, faults);
+    check_answer(worker, file, faults);
     for (index, example) in worker.examples.iter().enumerate() {
         if let Err(cause) = check_example(example, worker, file) {
             let message = format!("this example is wrong: {cause}");
@@ -101,9 +101,9 @@ fn check_ceiling(worker: &str, ceiling: Permission, held: &[Held<'_>], faults: &
 }
 
 /// Checks that `output`, `done_when` and `reply` fit together.
-fn check_answer(worker: &Worker, faults: &mut Faults<'_>) {
+fn check_answer(worker: &Worker, file: &File, faults: &mut Faults<'_>) {
     for site in sites::of_worker(worker) {
-        for field in site.reads.fields_of("output") {
+        for field in site.reads.through(&file.define).fields_of("output") {
             check_output_field(worker, field, &mut faults.under(&site.keys));
         }
     }

@@ -43,6 +43,9 @@ pub(super) struct Analysis {
 pub(super) fn analyse(rule: &Expr) -> Analysis {
     let mut walk = Walk::default();
     walk.reads.only_context = context_key(rule).map(String::from);
+    if let Expr::Ident(name) = rule {
+        walk.reads.only_name = Some(name.clone());
+    }
     let depth = walk.visit(rule);
     Analysis {
         reads: walk.reads,
@@ -167,11 +170,19 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Records what an expression is used as, if it is a key of `context`.
+    /// Records what an expression is used as, if it is a key of `context` or a plain name.
     fn add_use(&mut self, expr: &Expr, kind: Kind) {
         if let Some(key) = context_key(expr) {
             let kinds = self.reads.context.entry(key.into()).or_default();
             kinds.insert(kind);
+        } else if let Expr::Ident(name) = expr
+            && self.is_variable(name)
+        {
+            self.reads
+                .names
+                .entry(name.clone())
+                .or_default()
+                .insert(kind);
         }
     }
 

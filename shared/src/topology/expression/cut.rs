@@ -12,8 +12,8 @@ use serde_json::Value;
 use crate::json::Object;
 
 /// Why a rule or template that reads such a result fails.
-pub(super) const CAUSE: &str = "the result was cut at `max_rows` or at 8 MiB, so it is not whole; \
-    have the tool count, sum or limit it, or raise `max_rows`";
+pub(super) const CAUSE: &str = "the result was cut at `max_rows`, 8 MiB or 500,000 values, \
+    so it is not whole; have the tool count, sum or limit it, or raise `max_rows`";
 
 /// Says whether a rule failed for want of a cut result. `variables` are the values that it read.
 pub(super) fn explains(error: &ExecutionError, mut variables: impl Iterator<Item = Value>) -> bool {

@@ -78,9 +78,15 @@ impl Jinja {
             if name == "now" {
                 let now = variables.locale().timezone.local(variables.now());
                 values.insert(name.as_str(), now.to_rfc3339().into());
-            } else if let Some(value) = variables.get(name)? {
-                values.insert(name.as_str(), cut::for_template(&value));
+                continue;
             }
+            let value = match variables.get(name) {
+                Ok(Some(value)) => cut::for_template(&value),
+                Ok(None) => continue,
+                // A definition that fails is an error only if the text gets as far as reading it.
+                Err(cause) => minijinja::Error::new(ErrorKind::InvalidOperation, cause).into(),
+            };
+            values.insert(name.as_str(), value);
         }
         let text = self
             .environment

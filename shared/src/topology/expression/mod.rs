@@ -9,6 +9,7 @@ mod cut;
 mod decimal;
 mod ids;
 mod jinja;
+pub(crate) mod known;
 mod money;
 pub(super) mod ownership;
 pub mod reads;

@@ -24,6 +24,10 @@ pub struct Reads {
     pub(crate) tools: BTreeSet<String>,
     /// What keys of `context` are used as, as far as the rule shows that.
     pub(crate) context: BTreeMap<String, BTreeSet<Kind>>,
+    /// The same for plain names, since a definition may stand for a key of `context`.
+    pub(crate) names: BTreeMap<String, BTreeSet<Kind>>,
+    /// The name, if the whole rule is one.
+    pub(crate) only_name: Option<String>,
 }
 
 /// A field that is read, written `owner.name`.

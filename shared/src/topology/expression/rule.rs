@@ -2,21 +2,26 @@
 //!
 //! A [`Rule`] is compiled when the topology is loaded, and evaluated against [`Variables`]. One
 //! that cannot be evaluated gives an error, never `false`, so that the caller can choose the safe
-//! reading.
+//! reading. A name under `[define]` acts as if its expression stood in its place.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::{Arc, LazyLock};
 
 use cel::common::ast::Expr;
+use cel::common::types::CelTimestamp;
+use cel::common::value::Val;
 use cel::{Context, ExecutionError, IdedExpr, ParseErrors, extensions};
+use indexmap::IndexMap;
 use serde::Deserialize;
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use crate::language::Language;
 use crate::text;
 use crate::time::{self, Millis};
 use crate::topology::expression::analysis::analyse;
+use crate::topology::expression::known::{self, Failure, Known};
 use crate::topology::expression::reads::Reads;
 use crate::topology::expression::{compile, cut, ids, rule_arithmetic};
 use crate::topology::keys::locale::Locale;
@@ -27,6 +32,16 @@ pub trait Variables {
     ///
     /// An error comes from a name under `[define]` that cannot be evaluated.
     fn get(&self, name: &str) -> Result<Option<Value>, String>;
+
+    /// The names under `[define]`, if they can be used here.
+    fn definitions(&self) -> Option<&IndexMap<String, Rule>> {
+        None
+    }
+
+    /// Where rules leave what they have worked out for the next, if several are evaluated here.
+    fn known(&self) -> Option<&RefCell<Known>> {
+        None
+    }
 
     /// The moment that `now` stands for.
     fn now(&self) -> Millis;
@@ -59,7 +74,7 @@ pub const EVERYWHERE: &[&str] = &[
 ];
 
 /// The variables that exist in some places only.
-pub(crate) const SOMEWHERE: &[&str] = &["args", "status", "result", "output", "answers"];
+pub(crate) const SOMEWHERE: &[&str] = &["args", "facts", "status", "result", "output", "answers"];
 
 /// A rule's depth is bounded because evaluation recurses, on whatever stack the caller has.
 const MAX_DEPTH: usize = 48;
@@ -136,23 +151,97 @@ impl Rule {
         &self.reads
     }
 
-    /// Evaluates the rule. The error quotes the rule and gives the cause.
-    pub fn value(&self, variables: &dyn Variables) -> Result<Value, String> {
-        let mut context = Context::with_env(FUNCTIONS.clone());
-        for name in &self.reads.variables {
-            if name == "now" {
-                let now = time::utc(variables.now()).fixed_offset();
-                context.add_variable_from_value(name, cel::Value::Timestamp(now));
-            } else if let Some(value) = variables.get(name)? {
-                context.add_variable_from_value(name, to_cel(value));
+    /// The key, if the whole rule is `context.key` or a definition that stands for that.
+    pub fn context_key<'a>(&'a self, definitions: &'a IndexMap<String, Self>) -> Option<&'a str> {
+        let mut rule = self;
+        // The bound ends the search in a file whose definitions have yet to be checked for circles.
+        for _ in 0..definitions.len() {
+            if let Some(name) = &rule.reads.only_name
+                && let Some(definition) = definitions.get(name)
+            {
+                rule = definition;
+            } else {
+                break;
             }
         }
-        let result = context.resolve(&self.rewritten);
-        let result = result.map_err(|error| self.explain(&error, variables))?;
-        let mut value = result.json().map_err(|cause| self.failure(cause))?;
+        rule.reads.only_context.as_deref()
+    }
+
+    /// Evaluates the rule. The error quotes the rule and gives the cause.
+    pub fn value(&self, variables: &dyn Variables) -> Result<Value, String> {
+        self.json(variables).map_err(|failure| failure.message)
+    }
+
+    /// The same for a value that a model must not see. The error quotes no rule and no value.
+    pub fn hidden_value(&self, variables: &dyn Variables) -> Result<Value, String> {
+        self.json(variables).map_err(|failure| failure.cause)
+    }
+
+    fn json(&self, variables: &dyn Variables) -> Result<Value, Failure> {
+        let own = RefCell::default();
+        let known = variables.known().unwrap_or(&own);
+        if let Some(definitions) = variables.definitions() {
+            self.work_out_definitions(definitions, variables, known);
+        }
+        let result = self.evaluate(variables, known)?;
+        let mut value = result
+            .json()
+            .map_err(|error| self.failure(error, "its value cannot be written as JSON"))?;
         // CEL's maps have no order, and the same call must always have the same body.
         value.sort_all_objects();
         Ok(value)
+    }
+
+    /// Adds the definitions that the rule uses, and those that they use. A definition may use only
+    /// those above it, so going from the top needs no recursion, however long a chain is.
+    fn work_out_definitions(
+        &self,
+        definitions: &IndexMap<String, Self>,
+        variables: &dyn Variables,
+        known: &RefCell<Known>,
+    ) {
+        let mut needed = BTreeSet::new();
+        let mut unread = vec![self];
+        while let Some(rule) = unread.pop() {
+            for name in &rule.reads.variables {
+                if let Some((index, name, definition)) = definitions.get_full(name)
+                    && !known.borrow().has(name)
+                    && needed.insert((index, name))
+                {
+                    unread.push(definition);
+                }
+            }
+        }
+        for (index, name) in needed {
+            let definition = &definitions[index];
+            let value = definition.evaluate(variables, known).and_then(|value| {
+                Box::<dyn Val>::try_from(value).map_err(|error| definition.failure_by(&error))
+            });
+            known.borrow_mut().add(name, value);
+        }
+    }
+
+    /// Evaluates a rule whose definitions are known already.
+    fn evaluate(
+        &self,
+        variables: &dyn Variables,
+        known: &RefCell<Known>,
+    ) -> Result<cel::Value, Failure> {
+        for name in &self.reads.variables {
+            if known.borrow().has(name) {
+                continue;
+            }
+            if let Some(value) = variable(name, variables).transpose() {
+                known.borrow_mut().add(name, value);
+            }
+        }
+        let result = {
+            let known = known.borrow();
+            let mut context = Context::with_env(FUNCTIONS.clone());
+            context.set_variable_resolver(&*known);
+            context.resolve(&self.rewritten)
+        };
+        result.map_err(|error| self.explain(&error, variables, known))
     }
 
     /// Evaluates the rule as a condition. Any value but `true` or `false` is an error.
@@ -162,21 +251,65 @@ impl Rule {
             .ok_or_else(|| format!("`{}` is neither true nor false", self.source.trim()))
     }
 
-    /// Words an error of CEL's, which knows a result that was cut only as a name that is missing.
-    fn explain(&self, error: &ExecutionError, variables: &dyn Variables) -> String {
+    /// Words an error of CEL's, to which a definition that failed and a result that was cut are
+    /// only names that are missing.
+    fn explain(
+        &self,
+        error: &ExecutionError,
+        variables: &dyn Variables,
+        known: &RefCell<Known>,
+    ) -> Failure {
+        if let ExecutionError::UndeclaredReference(name) = error
+            && let Some(failure) = known.borrow().failure_of(name)
+        {
+            return failure.clone();
+        }
         let names = self.reads.variables.iter();
         let values = names.filter_map(|name| variables.get(name).ok().flatten());
         if cut::explains(error, values) {
-            self.failure(cut::CAUSE)
+            self.failure(cut::CAUSE, cut::CAUSE)
         } else {
-            self.failure(error)
+            self.failure_by(error)
         }
     }
 
-    fn failure(&self, cause: impl Display) -> String {
-        let cause = cause.to_string();
-        let cause = text::head(&cause, CAUSE_CHARS);
-        format!("`{}` cannot be evaluated: {cause}", self.source.trim())
+    fn failure_by(&self, error: &ExecutionError) -> Failure {
+        let without_values = match error {
+            ExecutionError::NoSuchKey(key) if !self.source.contains(key.as_str()) => {
+                "No such key".into()
+            }
+            ExecutionError::NoSuchKey(_)
+            | ExecutionError::NoSuchOverload(_)
+            | ExecutionError::UndeclaredReference(_) => error.to_string(),
+            ExecutionError::IndexOutOfBounds(_) => "Index out of bounds".into(),
+            ExecutionError::FunctionError { function, .. } => format!("`{function}` has failed"),
+            _ => "an operator cannot take the values that it was given".into(),
+        };
+        self.failure(error, &without_values)
+    }
+
+    fn failure(&self, error: impl Display, without_values: &str) -> Failure {
+        let error = error.to_string();
+        let error = text::head(&error, CAUSE_CHARS);
+        Failure {
+            message: format!("`{}` cannot be evaluated: {error}", self.source.trim()),
+            cause: without_values.into(),
+        }
+    }
+}
+
+/// One of the run's variables as CEL reads it, if it exists here.
+fn variable(name: &str, variables: &dyn Variables) -> Result<Option<Box<dyn Val>>, Failure> {
+    if name == "now" {
+        let now = time::utc(variables.now()).fixed_offset();
+        return Ok(Some(Box::new(CelTimestamp::from(now))));
+    }
+    match variables.get(name) {
+        Ok(value) => Ok(value.map(known::from_json)),
+        Err(message) => Err(Failure {
+            message,
+            cause: format!("`{name}` has no value"),
+        }),
     }
 }
 
@@ -213,32 +346,6 @@ fn is_unknown(function: &str) -> bool {
     };
     let result = call.execute(&Context::with_env(FUNCTIONS.clone()));
     matches!(result, Err(ExecutionError::UndeclaredReference(_)))
-}
-
-fn to_cel(value: Value) -> cel::Value {
-    match value {
-        Value::Null => cel::Value::Null,
-        Value::Bool(flag) => cel::Value::Bool(flag),
-        Value::Number(number) => number_to_cel(&number),
-        Value::String(text) => text.into(),
-        Value::Array(items) => cel::Value::List(Arc::new(items.into_iter().map(to_cel).collect())),
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(key, field)| (key, to_cel(field)))
-            .collect::<HashMap<_, _>>()
-            .into(),
-    }
-}
-
-/// A whole number is signed wherever it fits. CEL's own are, and its functions expect that.
-fn number_to_cel(number: &Number) -> cel::Value {
-    if let Some(signed) = number.as_i64() {
-        cel::Value::Int(signed)
-    } else if let Some(unsigned) = number.as_u64() {
-        cel::Value::UInt(unsigned)
-    } else {
-        cel::Value::Float(number.as_f64().unwrap_or(f64::NAN))
-    }
 }
 
 #[cfg(test)]

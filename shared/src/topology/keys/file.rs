@@ -148,6 +148,17 @@ impl File {
         held
     }
 
+    /// The tools that the `facts` of those tools read, each once.
+    pub fn held_for_facts<'a>(&'a self, list: &'a [String]) -> IndexMap<&'a str, &'a Tool> {
+        let mut held = IndexMap::new();
+        for name in self.held(list).into_values().flat_map(Tool::fact_tools) {
+            if let Some(tool) = self.tools.get(name) {
+                held.insert(name, tool);
+            }
+        }
+        held
+    }
+
     /// The MCP server whose tool this name would be. Of `a` and `a_b`, `a_b_c` is the latter's.
     pub(crate) fn server_of(&self, name: &str) -> Option<(&String, &McpServer)> {
         let starts_name = |server: &str| {

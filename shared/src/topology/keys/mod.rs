@@ -10,6 +10,7 @@ pub(super) mod channel;
 pub(super) mod coordinator;
 pub(super) mod database;
 pub(super) mod day;
+pub(super) mod fact;
 pub(super) mod file;
 pub(super) mod http;
 pub(super) mod knowledge;

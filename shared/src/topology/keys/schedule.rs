@@ -54,6 +54,12 @@ impl Schedule {
         format!("schedule:{}", self.name)
     }
 
+    /// A text that changes whenever the moments of its ticks may have.
+    pub fn timing(&self) -> String {
+        let zone = self.timezone.unwrap_or_default();
+        format!("{} {}", self.cron.0.as_str(), zone.name())
+    }
+
     /// The latest tick after `last` that is due and not too late.
     pub fn due(&self, last: Millis, now: Millis) -> Option<Millis> {
         let catch_up = match self.catch_up {

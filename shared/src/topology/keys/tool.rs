@@ -14,6 +14,7 @@ use crate::topology::expression::rule::Rule;
 use crate::topology::expression::template::Template;
 use crate::topology::keys::backend::{Backend, Chat, Email, Export, McpTool, SqlBackend};
 use crate::topology::keys::cap::{Approvals, Cap, rule_or_number};
+use crate::topology::keys::fact::Fact;
 use crate::topology::keys::http::Http;
 use crate::topology::keys::knowledge::Knowledge;
 use crate::topology::policy::{Approver, Permission, Untrusted};
@@ -37,6 +38,10 @@ pub struct Tool {
     /// Sample arguments, shown to the model.
     #[serde(default)]
     pub examples: Vec<Object>,
+    /// Reads that the runtime makes before this tool's rules, and again after each approval. Its
+    /// rules and templates have each result as `facts.NAME`.
+    #[serde(default)]
+    pub facts: IndexMap<String, Fact>,
     /// Arguments that the runtime sets and the model does not see.
     #[serde(default)]
     pub bind: IndexMap<String, Rule>,
@@ -66,7 +71,8 @@ pub struct Tool {
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Option<Guards>")]
     pub approve_when: Vec<Guard>,
-    /// Who approves a call that its permission, `approve_when` or a doubt holds.
+    /// Who approves a call that its permission or `approve_when` holds. A doubt always goes on to
+    /// an operator.
     #[serde(default)]
     pub approver: Approver,
     /// How many different people must approve a call that is held: a number, or a rule.
@@ -165,6 +171,18 @@ impl Tool {
         self.bind.keys().map(String::as_str).collect()
     }
 
+    /// The names of the tools that its `facts` read.
+    pub fn fact_tools(&self) -> impl Iterator<Item = &str> {
+        self.facts.values().map(|fact| fact.call.as_str())
+    }
+
+    /// Whether it is a read for which no rule asks anybody's yes.
+    pub fn is_plain_read(&self) -> bool {
+        self.permission == Permission::Read
+            && self.confirm_when.is_empty()
+            && self.approve_when.is_empty()
+    }
+
     /// Whether a call to it may be put to the customer.
     pub fn asks_the_customer(&self) -> bool {
         !self.confirm_when.is_empty() || self.approver == Approver::Customer
@@ -215,6 +233,7 @@ pub struct Guard {
 #[serde(untagged)]
 #[expect(
     dead_code,
+    clippy::large_enum_variant,
     reason = "it only describes the two forms in the JSON Schema"
 )]
 enum Guards {

@@ -100,13 +100,15 @@ fn fill_in(
 
 /// Makes a server's tool of each name that starts like one and has no backend of its own.
 ///
-/// The names are those of the tools' tables, and those that workers list in full.
+/// The names are those of the tools' tables, and those that workers and facts give in full.
 fn attach_to_servers(file: &mut File, table: &DeTable<'_>) {
     let mut names: IndexSet<String> = file.tools.keys().cloned().collect();
     for worker in file.workers.values() {
         let in_full = worker.tools.iter().filter(|name| !name.ends_with('*'));
         names.extend(in_full.cloned());
     }
+    let for_facts = file.tools.values().flat_map(Tool::fact_tools);
+    names.extend(for_facts.map(String::from));
     for name in names {
         let Some((server, settings)) = file.server_of(&name) else {
             continue;

@@ -118,5 +118,6 @@ fn is_served_by(tool: &Tool, server: &str) -> bool {
 
 fn is_held(file: &File, name: &str) -> bool {
     let mut patterns = file.workers.values().flat_map(|worker| &worker.tools);
-    patterns.any(|pattern| stands_for(pattern, name))
+    let mut for_facts = file.tools.values().flat_map(Tool::fact_tools);
+    patterns.any(|pattern| stands_for(pattern, name)) || for_facts.any(|tool| tool == name)
 }

@@ -3,6 +3,7 @@
 //! [`Topology::parse`](crate::topology::Topology::parse) calls them in order.
 
 pub(super) mod credentials;
+pub(super) mod definitions;
 pub(super) mod import;
 mod inherit;
 pub(super) mod instructions;
@@ -12,3 +13,4 @@ pub(super) mod operation;
 pub(super) mod own_secrets;
 mod recognise;
 pub(super) mod report;
+pub(super) mod stand_ins;

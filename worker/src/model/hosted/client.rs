@@ -1,11 +1,11 @@
 //! Sends a request to a model behind a URL, and reads its reply.
 
-use std::io;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::BoxFuture;
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::{Stream, TryStreamExt};
 use reach_shared::json;
 use reach_shared::model::message::{ModelReply, ModelRequest};
 use reach_shared::topology::{self, Protocol};
@@ -19,10 +19,10 @@ use url::Url;
 use super::protocol::{Encoded, Prompt, Reader};
 use super::quirks::{KnownQuirks, Quirk, Quirks};
 use super::{address, chat, failure, history, messages, responses, size, unions};
-use crate::backoff;
 use crate::model::error::{ErrorKind, ModelError};
 use crate::model::interface::{BuildRequest, DynModel};
 use crate::tool::{Web, describe, read_up_to};
+use crate::{backoff, telemetry};
 
 /// The longest reply. It is this large because a stream spends a few hundred bytes on each token.
 const MAX_REPLY_BYTES: usize = 32 << 20;
@@ -174,30 +174,44 @@ impl Hosted {
         response: Response,
         reader: &mut dyn Reader,
     ) -> Result<ModelReply, ModelError> {
+        let mut is_named = false;
         if !is_event_stream(&response) {
             let body = read_up_to(response, MAX_REPLY_BYTES)
                 .await
                 .map_err(|error| failure::broken_off(describe(error)))?;
-            self.read_event(&body, reader)?;
+            check_size(body.len())?;
+            self.read_event(&body, reader, &mut is_named)?;
             return reader.finish(true);
         }
 
-        let mut events = pin!(SseByteStream::new(bounded_chunks(response)));
+        let received = AtomicUsize::new(0);
+        let mut events = pin!(SseByteStream::new(bounded_chunks(response, &received)));
         let mut ended = false;
         while !ended && let Some(event) = events.try_next().await.map_err(failure::broken_off)? {
             ended = match event.data.as_deref().map(str::trim) {
                 None | Some("") => false,
                 Some("[DONE]") => true,
-                Some(data) => self.read_event(data.as_bytes(), reader)?,
+                Some(data) => self.read_event(data.as_bytes(), reader, &mut is_named)?,
             };
         }
+        check_size(received.load(Ordering::Relaxed))?;
         reader.finish(ended)
     }
 
     /// Hands one event to the reader, and says whether it marks the end of the reply.
-    fn read_event(&self, data: &[u8], reader: &mut dyn Reader) -> Result<bool, ModelError> {
+    /// `is_named` says whether the trace has been told which model answers.
+    fn read_event(
+        &self,
+        data: &[u8],
+        reader: &mut dyn Reader,
+        is_named: &mut bool,
+    ) -> Result<bool, ModelError> {
+        let data = String::from_utf8_lossy(data);
+        if json::end_of_allowed_values(&data).is_some() {
+            return Err(too_large(json::TOO_MANY_VALUES));
+        }
         // Some servers send a call's arguments as an object, whose numbers must keep their digits.
-        let event = json::parse(&String::from_utf8_lossy(data)).map_err(|error| {
+        let event = json::parse(&data).map_err(|error| {
             ModelError::retryable(format!(
                 "the reply is not JSON ({error}); check `base_url` in [{}]",
                 self.table
@@ -210,6 +224,10 @@ impl Hosted {
         // Ollama never refuses a long prompt, so it has to be recognised by its replies.
         if event["system_fingerprint"] == "fp_ollama" {
             self.quirks.learn(Quirks::of(&[Quirk::SilentOverflow]));
+        }
+        if !*is_named && let Some(model) = model_named_in(&event) {
+            telemetry::chat_answered_by(model);
+            *is_named = true;
         }
         reader.add(event)
     }
@@ -273,15 +291,37 @@ fn is_event_stream(response: &Response) -> bool {
     content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
 }
 
-/// A response's body as a stream, which fails once it passes [`MAX_REPLY_BYTES`].
-fn bounded_chunks(response: Response) -> impl Stream<Item = io::Result<Bytes>> {
-    let mut received = 0;
-    response.bytes_stream().map(move |chunk| {
-        let chunk = chunk.map_err(|error| io::Error::other(describe(error)))?;
-        received += chunk.len();
-        if received > MAX_REPLY_BYTES {
-            return Err(io::Error::other("it is larger than 32 MiB"));
-        }
-        Ok(chunk)
-    })
+/// A response's body as a stream, which ends once `received` has passed [`MAX_REPLY_BYTES`].
+fn bounded_chunks(
+    response: Response,
+    received: &AtomicUsize,
+) -> impl Stream<Item = std::io::Result<Bytes>> {
+    let chunks = response.bytes_stream();
+    chunks
+        .map_err(|error| std::io::Error::other(describe(error)))
+        .try_take_while(move |chunk| {
+            let before = received.fetch_add(chunk.len(), Ordering::Relaxed);
+            std::future::ready(Ok(before + chunk.len() <= MAX_REPLY_BYTES))
+        })
+}
+
+fn check_size(bytes: usize) -> Result<(), ModelError> {
+    if bytes > MAX_REPLY_BYTES {
+        return Err(too_large("it is larger than 32 MiB"));
+    }
+    Ok(())
+}
+
+/// Asking again would only fetch as much again.
+fn too_large(cause: &str) -> ModelError {
+    ModelError::fatal(format!("the reply was not read, because {cause}"))
+}
+
+/// The model that an event names. The streams of Messages and Responses have it one level down.
+fn model_named_in(event: &Value) -> Option<&str> {
+    let places = [event, &event["message"], &event["response"]];
+    let mut names = places
+        .into_iter()
+        .filter_map(|place| place["model"].as_str());
+    names.find(|name| !name.is_empty())
 }
