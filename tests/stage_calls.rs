@@ -205,3 +205,22 @@ async fn a_worker_has_only_the_ways_out_that_it_may_take() {
     assert_eq!(offered.len(), 1);
     assert_eq!(offered[0].name, "reach_hand_over");
 }
+
+#[tokio::test]
+async fn a_task_only_worker_is_shown_nothing_of_the_conversation() {
+    let world = World::new().await;
+    let topology = r#"
+        [coordinator]
+        pipeline = [{ worker = "desk", task = "Greet them." }]
+        [workers.desk]
+        task_only = true
+    "#;
+    let model = script([say("FIRST-ANSWER"), say("Hello.")]);
+    let runtime = world.start(topology, &model).await;
+    for message in ["FIRST-MESSAGE", "SECOND-MESSAGE"] {
+        runtime.run(Request::new(message).conversation("one")).await.unwrap();
+    }
+    let shown = text_of(&model.requests()[1].messages);
+    assert_has(&shown, &["Task: Greet them."]);
+    assert_lacks(shown, &["FIRST", "SECOND", "left out"]);
+}

@@ -19,6 +19,7 @@ pub mod photo;
 pub mod privacy;
 pub mod private;
 pub mod rows;
+pub mod sentence;
 pub mod text;
 pub mod time;
 pub mod topology;

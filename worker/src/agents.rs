@@ -125,7 +125,7 @@ impl Builder<'_> {
             name: name.to_owned(),
             limits: self.topology.limits_of(&settings),
             route: self.route(&settings.model),
-            examples: prompt::examples(&settings.examples),
+            examples: prompt::examples(&settings),
             redactor: self.redactor.clone(),
             customer_keys: self.topology.customer_keys.clone(),
             privacy: self.topology.file.privacy.clone(),

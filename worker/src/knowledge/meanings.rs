@@ -12,13 +12,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use reach_shared::sentence::sentences;
 use tantivy::DocId;
 
 use super::index::{Digests, Index};
 use super::job::{Job, blocking};
 use super::vectors::{Digest, Record, Sketch, Vectors, dot, signs_of, unit};
 use crate::model::Embedder;
-use crate::words::sentences;
 
 /// How many texts are embedded before their vectors are saved.
 const TEXTS_PER_GROUP: usize = 8;

@@ -10,12 +10,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reach_shared::article::{Found, Source};
+use reach_shared::sentence::sentences;
 use reach_shared::text::head;
 
 use super::meanings::Meanings;
 use super::vectors::{dot, unit};
 use crate::model::Embedder;
-use crate::words::{Language, Query, Sought, Terms, sentences};
+use crate::words::{Language, Query, Sought, Terms};
 
 /// Of a longer question or answer, only the start is compared.
 const MAX_CHARS: usize = 4000;

@@ -12,7 +12,11 @@ use super::turns::customer_message;
 /// The opening of a task. The request is never cut, however little room there is.
 pub(super) fn opening(view: TaskView<'_>, room: &Room) -> String {
     let node = &view.task().node;
-    let mut text = customer_message(view.message(), usize::MAX);
+    let mut text = String::new();
+    // Without a text of its own, the task is the request.
+    if room.shows_message || node.text.is_none() {
+        text += &customer_message(view.message(), usize::MAX);
+    }
 
     // A probe does a part of its principal's task, so it needs what the principal was given.
     if node.probe {
@@ -53,7 +57,7 @@ pub(super) fn opening(view: TaskView<'_>, room: &Room) -> String {
     if let Some(task) = &node.text {
         let _ = write!(text, "\n\nTask: {task}");
     }
-    text
+    text.trim_start().to_owned()
 }
 
 /// Adds what came of an earlier task: the calls of a probe, or the result of any other.

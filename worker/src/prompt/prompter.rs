@@ -81,7 +81,12 @@ impl Prompter<'_> {
     }
 
     fn room(self, view: TaskView<'_>) -> Room {
-        Room::new(self.limits, view.task().overflows)
+        let room = Room::new(self.limits, view.task().overflows);
+        if self.settings.task_only {
+            room.for_the_task_only()
+        } else {
+            room
+        }
     }
 
     /// The request for a step of the ordinary loop, in which the model calls tools itself.

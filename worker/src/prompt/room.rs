@@ -27,6 +27,8 @@ pub(super) struct Room {
     pub listed: usize,
     /// Whether cards, memories and advice are shown.
     pub shows_recollection: bool,
+    /// Whether the customer's message is shown beside a task that has a text of its own.
+    pub shows_message: bool,
 }
 
 impl Room {
@@ -54,6 +56,15 @@ impl Room {
         }
     }
 
+    /// The same room for a worker that is shown nothing of the conversation.
+    pub(super) fn for_the_task_only(self) -> Self {
+        Self {
+            turns: 0,
+            shows_message: false,
+            ..self
+        }
+    }
+
     fn full(limits: &Limits) -> Self {
         let chars = limits.observation_chars.get();
         Self {
@@ -65,6 +76,7 @@ impl Room {
             folded_chars: chars.min(200),
             listed: 50,
             shows_recollection: true,
+            shows_message: true,
         }
     }
 
@@ -78,6 +90,7 @@ impl Room {
             folded_chars: 40,
             listed: 5,
             shows_recollection: true,
+            shows_message: true,
         }
     }
 
@@ -99,7 +112,8 @@ impl Room {
 
     /// Whether any earlier turn does not fit.
     pub(super) fn leaves_out_turns(&self, view: TaskView<'_>) -> bool {
-        view.earlier_turns().len() > self.turns || view.given_history().len() > self.turns
+        let turns = view.earlier_turns().len().max(view.given_history().len());
+        self.shows_message && turns > self.turns
     }
 
     /// How many of the oldest steps are folded. The count moves a whole window at a time, so that

@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use reach_shared::journal::state::{CustomerMessage, EarlierTurn, TaskView};
 use reach_shared::model::message::{Message, ModelReply};
-use reach_shared::topology::Example;
+use reach_shared::topology::Worker;
 use reach_shared::{json, text};
 use serde_json::Value;
 
@@ -28,10 +28,11 @@ pub(super) const LEFT_OUT_NOTE: &str =
     "[Earlier messages of this conversation are left out for lack of room.]\n\n";
 
 /// A worker's examples, each as a message of the customer and the reply to it.
-pub(crate) fn examples(examples: &[Example]) -> Vec<Message> {
+pub(crate) fn examples(worker: &Worker) -> Vec<Message> {
     let mut messages = Vec::new();
-    for example in examples {
-        let mut opening = format!("Customer: {}", example.input);
+    let label = if worker.task_only { "Task" } else { "Customer" };
+    for example in &worker.examples {
+        let mut opening = format!("{label}: {}", example.input);
         if let Some(task) = &example.task {
             opening += &format!("\n\nTask: {task}");
         }

@@ -14,6 +14,6 @@ mod tests;
 
 pub(crate) use language::Language;
 pub(crate) use query::{Query, Sought};
-pub(crate) use split::{is_unspaced, sentences};
+pub(crate) use split::is_unspaced;
 pub(crate) use subjects::{subjects_to_keep, subjects_to_seek, without_common_words};
 pub(crate) use terms::Terms;

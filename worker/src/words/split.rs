@@ -1,13 +1,9 @@
-//! Splits text into sentences, and into words, numbers and product codes.
+//! Splits text into words, numbers and product codes.
 
 #[cfg(feature = "knowledge")]
 use icu_segmenter::{WordSegmenter, options::WordBreakInvariantOptions};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
-use unicode_segmentation::UnicodeSegmentation;
-
-/// A shorter sentence is most likely an abbreviation or a list's number, so it joins the next.
-const MIN_SENTENCE_BYTES: usize = 12;
 
 /// A word, number or code, in its [normal](normalise) spelling.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -87,23 +83,6 @@ pub(super) fn is_hiragana(c: char) -> bool {
 
 pub(super) fn is_kana(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}')
-}
-
-/// The sentences of a text. The end of a line ends one too.
-pub(crate) fn sentences(text: &str) -> Vec<&str> {
-    let mut sentences = Vec::new();
-    let mut start = 0;
-    for (at, piece) in text.split_sentence_bound_indices() {
-        let end = at + piece.len();
-        let sentence = text[start..end].trim();
-        if sentence.len() >= MIN_SENTENCE_BYTES || end == text.len() {
-            if sentence.contains(char::is_alphanumeric) {
-                sentences.push(sentence);
-            }
-            start = end;
-        }
-    }
-    sentences
 }
 
 /// Spells a text in one way, whatever its case, its width and the marks that writers may leave out.

@@ -50,18 +50,6 @@ fn a_greeting_or_a_bare_code_has_no_words() {
 }
 
 #[test]
-fn an_abbreviation_or_a_decimal_point_ends_no_sentence() {
-    assert_eq!(
-        sentences("1. A label costs 4.50. Print it.\n退货免运费。请保留包装。\n--"),
-        [
-            "1. A label costs 4.50.",
-            "Print it.\n退货免运费。",
-            "请保留包装。"
-        ]
-    );
-}
-
-#[test]
 fn the_forms_of_a_greek_word_have_one_stem() {
     for word in ["αντίθετε", "αντίθετος", "ΑΝΤΙΘΕΤΩΝ", "αντίθετους"]
     {

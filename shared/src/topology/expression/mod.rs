@@ -15,6 +15,7 @@ pub(super) mod ownership;
 pub mod reads;
 pub mod rule;
 mod rule_arithmetic;
+mod rule_text;
 mod syntax;
 pub mod template;
 mod template_arithmetic;

@@ -23,7 +23,7 @@ use crate::time::{self, Millis};
 use crate::topology::expression::analysis::analyse;
 use crate::topology::expression::known::{self, Failure, Known};
 use crate::topology::expression::reads::Reads;
-use crate::topology::expression::{compile, cut, ids, rule_arithmetic};
+use crate::topology::expression::{compile, cut, ids, rule_arithmetic, rule_text};
 use crate::topology::keys::locale::Locale;
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
@@ -93,6 +93,7 @@ static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
     }
     ids::declare(&mut env);
     rule_arithmetic::declare(&mut env);
+    rule_text::declare(&mut env);
     Arc::new(env)
 });
 

@@ -44,6 +44,10 @@ pub struct Worker {
     pub choices: IndexMap<String, Rule>,
     /// What its model may do in place of an answer. The default is all three.
     pub may: Option<Vec<WayOut>>,
+    /// Its model is shown its task without the customer's messages or the earlier turns. The
+    /// `input` of an example is then a task.
+    #[serde(default)]
+    pub task_only: bool,
     /// Worked cases, shown to the model as earlier turns.
     #[serde(default)]
     pub examples: Vec<Example>,
