@@ -210,17 +210,19 @@ def main() -> None:
     parser.add_argument("--tokenizer", type=Path, help="a tokenizer.json to count by; it needs the package tokenizers")
     options = parser.parse_args()
 
-    runs = []
+    runs: list[Run] = []
     with contextlib.ExitStack() as stack:
         env = {**os.environ, "BENCH_DEADLINE": options.deadline}
         if not options.real:
             env |= stack.enter_context(scripted_model(token_counter(options.tokenizer)))
-        # Ctrl-C still gives the table of the runs so far.
+        # Ctrl-C still gives a table. It leaves an unfinished warehouse out, so that all rows are of the same ones.
         with contextlib.suppress(KeyboardInterrupt):
             for seed in range(options.first, options.first + options.warehouses):
+                own = []
                 for arm in options.arms:
-                    runs.append(play(seed, arm, env))
-                    print(json.dumps(asdict(runs[-1]), ensure_ascii=False), flush=True)
+                    own.append(play(seed, arm, env))
+                    print(json.dumps(asdict(own[-1]), ensure_ascii=False), flush=True)
+                runs += own
     print_table(runs)
     missed = [] if options.real else list(missed_targets(runs))
     if missed:
