@@ -94,11 +94,21 @@ async fn a_model_can_be_held_to_the_sentences_of_a_text() {
         choices = { quote = "sentences(context.text)" }
     "#;
     let model = script([say(r#"{"quote":"A label costs 4.50."}"#)]);
-    let runtime = world.start(&format!("[workers.desk]\n{keys}"), &model).await;
+    let runtime = world
+        .start(&format!("[workers.desk]\n{keys}"), &model)
+        .await;
     let text = "A label costs 4.50. We pay for faulty goods.\n退货免运费。请保留包装。";
-    runtime.run(Request::new("Cost?").context("text", text)).await.unwrap();
+    runtime
+        .run(Request::new("Cost?").context("text", text))
+        .await
+        .unwrap();
 
     let schema = model.requests()[0].output.clone().unwrap();
-    let sentences = ["A label costs 4.50.", "We pay for faulty goods.", "退货免运费。", "请保留包装。"];
+    let sentences = [
+        "A label costs 4.50.",
+        "We pay for faulty goods.",
+        "退货免运费。",
+        "请保留包装。",
+    ];
     assert_eq!(schema["properties"]["quote"]["enum"], json!(sentences));
 }

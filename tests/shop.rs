@@ -176,7 +176,15 @@ async fn written(world: &World) -> Value {
 fn the_sample_is_short_and_matches_no_patterns() {
     let source = std::fs::read_to_string(in_repository("agents.toml")).unwrap();
     // The bound is on the desk for orders, so the tables of what came on top of it do not count.
-    let extras = ["[workers.question]", "[workers.help]", "[workers.translator]"];
+    let extras = [
+        "[embeddings]",
+        "[channels.site]",
+        "[privacy]",
+        "[workers.question]",
+        "[workers.help]",
+        "[workers.translator]",
+        "[tools.search_help]",
+    ];
     let mut tables: Vec<&str> = source.split_inclusive("\n\n").collect();
     tables.retain(|table| !extras.iter().any(|name| table.starts_with(name)));
     assert!(tables.concat().lines().count() <= 130);
@@ -335,6 +343,30 @@ async fn a_large_refund_also_waits_for_an_operator_who_may_only_lower_it() {
 }
 
 #[tokio::test]
+async fn small_refunds_wait_for_an_operator_once_they_pass_200_in_a_day() {
+    let shop = Shop::open().await;
+    for (amount, status) in [
+        (100.0, Status::Done),
+        (99.0, Status::Done),
+        (2.0, Status::Waiting),
+    ] {
+        let message = format!("Refund {amount} of A-1003");
+        shop.hears(&message, &[refund_of(amount, "A-1003")]).await;
+        assert_eq!(shop.hears_reply("yes").await.status, status);
+    }
+    assert_eq!(shop.refunds().await.as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn a_card_number_is_not_stored() {
+    let shop = Shop::open().await;
+    shop.hears_reply("My card is 4242 4242 4242 4242").await;
+    let stored = shop.world.stored().await;
+    assert_has(&stored, &["My card is"]);
+    assert_lacks(stored, &["4242 4242"]);
+}
+
+#[tokio::test]
 async fn two_wishes_are_both_met_and_no_model_reads_a_gift_note() {
     let shop = Shop::open().await;
     let wishes = [
@@ -377,7 +409,8 @@ async fn a_customer_who_asks_for_a_person_gets_one() {
 async fn a_visitor_is_told_an_articles_words_and_never_the_models_own() {
     let shop = Shop::open().await;
     let quote = "If you have changed your mind, a return label costs 4.50.";
-    let found = json!({"articles": "speak of it", "answer": "Free for students", "quotes": [quote]});
+    let found =
+        json!({"articles": "speak of it", "answer": "Free for students", "quotes": [quote]});
     let outcome = shop.is_asked("What does a return label cost?", found).await;
     assert_eq!(outcome.answer.unwrap(), format!("In English: {quote}"));
     assert_eq!(outcome.sources[0].source, "shop/help/returns.md");
@@ -390,8 +423,14 @@ async fn a_visitor_is_told_an_articles_words_and_never_the_models_own() {
 #[tokio::test]
 async fn a_question_that_no_article_answers_gets_the_offer_of_a_person() {
     let cases = [
-        ("Is a return label recyclable?", json!({"articles": "do not mention it", "answer": "Yes"})),
-        ("Is a return label recyclable?", json!({"articles": "speak of it", "answer": "Yes"})),
+        (
+            "Is a return label recyclable?",
+            json!({"articles": "do not mention it", "answer": "Yes"}),
+        ),
+        (
+            "Is a return label recyclable?",
+            json!({"articles": "speak of it", "answer": "Yes"}),
+        ),
         ("Are zebras striped?", json!({})),
     ];
     for (question, found) in cases {

@@ -218,7 +218,10 @@ async fn a_task_only_worker_is_shown_nothing_of_the_conversation() {
     let model = script([say("FIRST-ANSWER"), say("Hello.")]);
     let runtime = world.start(topology, &model).await;
     for message in ["FIRST-MESSAGE", "SECOND-MESSAGE"] {
-        runtime.run(Request::new(message).conversation("one")).await.unwrap();
+        runtime
+            .run(Request::new(message).conversation("one"))
+            .await
+            .unwrap();
     }
     let shown = text_of(&model.requests()[1].messages);
     assert_has(&shown, &["Task: Greet them."]);

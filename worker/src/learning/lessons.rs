@@ -187,7 +187,7 @@ impl FinishedTask<'_> {
     fn conversation(self) -> Option<String> {
         let name = match self.view.watch() {
             Some(_) => self.view.message().text,
-            None => self.view.conversation()?.as_str(),
+            None => self.view.conversation()?,
         };
         Some(json::digest(&name.into()))
     }

@@ -22,7 +22,7 @@ use super::findings::Premise;
 use super::ledger::Ledger;
 use super::run::{OpenDraft, RunState};
 use super::task::TaskState;
-use crate::id::{ConversationId, ItemId, RunId, Seq, TaskId};
+use crate::id::{ItemId, RunId, Seq, TaskId};
 use crate::journal::event::{CallResult, Ending, Node};
 use crate::journal::thought::Tested;
 use crate::journal::watch::Watch;
@@ -111,11 +111,6 @@ impl<'a> TaskView<'a> {
             return None;
         }
         self.ledger.run.arrival.watch.as_deref()
-    }
-
-    /// The conversation that the run is a turn of, if any.
-    pub fn conversation(self) -> Option<&'a ConversationId> {
-        self.ledger.run.arrival.conversation.as_ref()
     }
 
     /// The time that the run has spent under way, which counts against its deadline.
