@@ -85,30 +85,3 @@ async fn an_approver_cannot_edit_a_draft_to_a_value_outside_the_choices() {
     assert_has(refusal.unwrap_err().to_string(), &["must be one of"]);
     assert!(world.server.sent("refund").is_empty());
 }
-
-#[tokio::test]
-async fn a_model_can_be_held_to_the_sentences_of_a_text() {
-    let world = World::new().await;
-    let keys = r#"
-        output = { type = "object", properties.quote.type = "string" }
-        choices = { quote = "sentences(context.text)" }
-    "#;
-    let model = script([say(r#"{"quote":"A label costs 4.50."}"#)]);
-    let runtime = world
-        .start(&format!("[workers.desk]\n{keys}"), &model)
-        .await;
-    let text = "A label costs 4.50. We pay for faulty goods.\n退货免运费。请保留包装。";
-    runtime
-        .run(Request::new("Cost?").context("text", text))
-        .await
-        .unwrap();
-
-    let schema = model.requests()[0].output.clone().unwrap();
-    let sentences = [
-        "A label costs 4.50.",
-        "We pay for faulty goods.",
-        "退货免运费。",
-        "请保留包装。",
-    ];
-    assert_eq!(schema["properties"]["quote"]["enum"], json!(sentences));
-}

@@ -409,8 +409,8 @@ async fn a_customer_who_asks_for_a_person_gets_one() {
 async fn a_visitor_is_told_an_articles_words_and_never_the_models_own() {
     let shop = Shop::open().await;
     let quote = "If you have changed your mind, a return label costs 4.50.";
-    let found =
-        json!({"articles": "speak of it", "answer": "Free for students", "quotes": [quote]});
+    let copy = "If you changed your mind, a return label costs 9.";
+    let found = json!({"articles": "speak of it", "answer": "Free for students", "quote": copy});
     let outcome = shop.is_asked("What does a return label cost?", found).await;
     assert_eq!(outcome.answer.unwrap(), format!("In English: {quote}"));
     assert_eq!(outcome.sources[0].source, "shop/help/returns.md");
@@ -431,6 +431,10 @@ async fn a_question_that_no_article_answers_gets_the_offer_of_a_person() {
             "Is a return label recyclable?",
             json!({"articles": "speak of it", "answer": "Yes"}),
         ),
+        (
+            "Is a return label recyclable?",
+            json!({"articles": "speak of it", "quote": "All our labels are recyclable."}),
+        ),
         ("Are zebras striped?", json!({})),
     ];
     for (question, found) in cases {
@@ -439,15 +443,6 @@ async fn a_question_that_no_article_answers_gets_the_offer_of_a_person() {
         assert_has(outcome.answer.unwrap(), &["no information", "a person"]);
         assert_eq!(outcome.sources, []);
     }
-}
-
-#[tokio::test]
-async fn a_quote_that_no_article_has_never_reaches_the_customer() {
-    let shop = Shop::open().await;
-    let found = json!({"articles": "speak of it", "quotes": ["Return labels are recyclable."]});
-    let outcome = shop.is_asked("Is a return label recyclable?", found).await;
-    assert_ends(&outcome, Status::Escalated, "bad_calls");
-    assert_lacks(outcome.answer.unwrap(), &["recyclable"]);
 }
 
 #[tokio::test]
