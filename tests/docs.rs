@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use agent_reach::eval::Case;
+use agent_reach::eval::{Canned, Case};
 use agent_reach::{Request, Topology};
 use serde_json::Value;
 
@@ -89,9 +89,15 @@ fn every_topology_and_case_loads() {
         match language {
             "toml" => loaded += load(block).workers().len(),
             "json" => {
-                let case: Value = block.parse().unwrap();
-                let [input, expect] = ["input", "expect"].map(|key| case[key].as_str().unwrap());
-                Case::new(&load(""), Request::new(input), expect).unwrap();
+                for line in block.lines() {
+                    let case: Value = line.parse().unwrap();
+                    let text = case["input"].as_str().or(case["customer"].as_str());
+                    let expect = case["expect"].as_str().unwrap();
+                    Case::new(&load(""), Request::new(text.unwrap()), expect).unwrap();
+                    if case["canned"].is_array() {
+                        serde_json::from_value::<Vec<Canned>>(case["canned"].clone()).unwrap();
+                    }
+                }
             }
             // `tests/shop.rs` applies these to the sample.
             "diff" => {}

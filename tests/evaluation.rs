@@ -146,6 +146,70 @@ async fn a_wrong_case_is_named_before_anything_runs() {
 }
 
 #[tokio::test]
+async fn a_failed_case_shows_its_dialogue_and_the_parts_that_failed() {
+    let world = World::new().await;
+    world.topology(&desk("refund", "write", "confirm_when = 'true'"));
+    world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Refunded.")])]);
+    let expect = "status == 'done' && (size(actions) == 2 && answer != 'a && b') \
+                  && answer.contains('退款') && actions[0].args.amount > 1";
+    world.cases(&[
+        json!({"input": "Refund A-1.", "conversation": "7", "expect": "true"}),
+        json!({"input": "Yes", "conversation": "7", "expect": expect}),
+    ]);
+    let shown = world.eval(&[]).await;
+    assert_eq!(shown.code, Some(0));
+    let mut rest = shown.out.as_str();
+    for line in [
+        "✓ 1/1  Refund A-1.\n✗ 0/1  Yes\n  customer Refund A-1.\n",
+        "called   refund {\"order_id\":\"A-1\"} → waits for the customer\n  desk     ",
+        "customer Yes\n  called   refund {\"order_id\":\"A-1\"} → {}\n",
+        "ended    done\n  failed   size(actions) == 2\n           size(actions) is 1\n",
+        "failed   answer.contains('退款')\n           answer is \"",
+        "failed   actions[0].args.amount > 1\n",
+        "cannot be evaluated",
+    ] {
+        assert_has(rest, &[line]);
+        rest = rest.split_once(line).unwrap().1;
+    }
+    assert_eq!(shown.out.matches("  failed ").count(), 3);
+
+    for (least, code) in [("50", 0), ("50.1%", 1), ("101", 2)] {
+        assert_eq!(world.eval(&["--fail-under", least]).await.code, Some(code));
+    }
+}
+
+#[tokio::test]
+async fn junit_has_a_test_for_each_case_and_keeps_text_as_text() {
+    let world = World::new().await;
+    world.topology(&(worker("desk", &[], "") + CUSTOMER_MODEL));
+    world.serve_scripts([("desk", vec![say("</failure> & ]]> \u{1b}[31m\u{ffff}好")])]);
+    world.serve_in_turn("customer", [say("###STOP###")]);
+    world.cases(&[
+        json!({"id": "passes", "input": "Hi", "expect": "true"}),
+        json!({"id": "a \"<b>\"", "input": "Hi", "expect": "size(answer) < 2"}),
+        json!({"id": "silent", "customer": "Shy.", "expect": "true"}),
+    ]);
+    // The second time, the report replaces the first.
+    for trials in ["1", "2"] {
+        world
+            .eval(&["--junit", "out/report.xml", "--trials", trials])
+            .await;
+    }
+    let xml = std::fs::read_to_string(world.path("out/report.xml")).unwrap();
+    assert_has(
+        &xml,
+        &[
+            r#"<testsuite name="cases.jsonl" tests="3" failures="1" errors="1""#,
+            r#"<testcase name="a &quot;&lt;b&gt;&quot;" classname="cases.jsonl""#,
+            r#"<failure message="2 of 2 trials: size(answer) &lt; 2">customer Hi"#,
+            "&lt;/failure&gt; &amp; ]]&gt; \u{fffd}[31m\u{fffd}好",
+            r#"<error message="2 of 2 trials: the simulated customer ended"#,
+        ],
+    );
+    assert_lacks(xml, &["\u{1b}", "\u{ffff}"]);
+}
+
+#[tokio::test]
 async fn stats_count_by_worker_tool_and_period() {
     let world = World::new().await;
     let source = worker("desk", &["look", "refund"], "")

@@ -399,12 +399,12 @@ pub(crate) struct Search {
 /// The arguments of `reach eval`.
 #[derive(clap::Args)]
 pub(crate) struct Eval {
-    /// One case per JSON line {"input", "context"?, "expect"} or CSV row
+    /// One case per CSV row or JSON line: {"input" or "customer", "context"?, "canned"?, "expect"}
     #[arg(required_unless_present = "from_run")]
     pub file: Option<PathBuf>,
-    /// How often to run each case
-    #[arg(long, value_name = "K", default_value = "1")]
-    pub trials: NonZeroU32,
+    /// How often to run each case [default: 1, or as often as in the recording]
+    #[arg(long, value_name = "K")]
+    pub trials: Option<NonZeroU32>,
     /// Trials to run at once
     #[arg(long, value_name = "N", default_value = "1")]
     pub concurrency: NonZeroU32,
@@ -412,6 +412,21 @@ pub(crate) struct Eval {
     /// no gain
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
+    /// Exit 1 if a smaller share of the trials pass
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    pub fail_under: Option<f64>,
+    /// Results that every case's calls get in place of the tools' own, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub canned: Option<PathBuf>,
+    /// Save what the models and tools say, for --playback
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Take what they say from a recording, with no key; exit 1 if a case fails or no longer fits
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["record", "send_writes"])]
+    pub playback: Option<PathBuf>,
+    /// Also write the report as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
     /// Start each trial without any cards
     #[arg(long)]
     pub no_cards: bool,
@@ -419,7 +434,11 @@ pub(crate) struct Eval {
     #[arg(long)]
     pub send_writes: bool,
     /// Run nothing, and print a recorded run as a case
-    #[arg(long, value_name = "RUN", conflicts_with_all = ["file", "baseline"])]
+    #[arg(
+        long,
+        value_name = "RUN",
+        conflicts_with_all = ["file", "baseline", "fail_under", "canned", "record", "playback", "junit"]
+    )]
     pub from_run: Option<String>,
 }
 
@@ -543,4 +562,11 @@ fn parse_json(text: &str) -> serde_json::Result<Value> {
 /// Parses a variant of an enum by its name in JSON, in any case and with `-` for `_`.
 pub(crate) fn parse_name<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.to_lowercase().replace('-', "_").into())
+}
+
+fn parse_percent(text: &str) -> Result<f64, String> {
+    match text.trim_end_matches('%').parse() {
+        Ok(percent) if (0.0..=100.0).contains(&percent) => Ok(percent),
+        _ => Err("write a number from 0 to 100".into()),
+    }
 }

@@ -5,6 +5,7 @@
 //! model was shown, and what reached the world's server, which stands in for every backend.
 
 mod assertions;
+mod cases;
 pub(crate) mod channels;
 mod environment;
 mod library;
@@ -23,6 +24,7 @@ pub(crate) mod wire;
 mod world;
 
 pub(crate) use assertions::*;
+pub(crate) use cases::*;
 pub(crate) use environment::*;
 pub(crate) use library::*;
 pub(crate) use process::*;

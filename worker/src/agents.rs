@@ -8,8 +8,9 @@ use reach_shared::topology::{COORDINATOR, DEFAULT_MODEL, Depth, Split, Topology,
 
 use crate::agent::Agent;
 use crate::knowledge::Libraries;
-use crate::model::{ModelError, OnProgress, Route};
+use crate::model::{ModelError, OnProgress};
 use crate::prompt;
+use crate::recording::Recorder;
 use crate::services::Services;
 use crate::tool::{Declared, Sandbox, Toolbox};
 
@@ -42,6 +43,7 @@ impl Agents {
             topology,
             services,
             redactor: Arc::new(topology.redactor.clone()),
+            recorder: sandbox.and_then(|sandbox| sandbox.recorder),
         };
 
         let mut by_name = HashMap::new();
@@ -69,9 +71,7 @@ impl Agents {
     /// Gets every model in use ready, so that a first download does not eat a run's deadline.
     pub async fn prepare(&self, progress: &OnProgress) -> Result<(), ModelError> {
         for agent in self.by_name.values() {
-            for endpoint in &agent.route.0 {
-                endpoint.prepare(progress).await?;
-            }
+            agent.route.prepare(progress).await?;
         }
         for agent in self.by_name.values() {
             if let Some(embedder) = &agent.embedder {
@@ -108,11 +108,13 @@ struct Builder<'a> {
     topology: &'a Topology,
     services: &'a Services,
     redactor: Arc<Redactor>,
+    recorder: Option<&'a Arc<Recorder>>,
 }
 
 impl Builder<'_> {
     fn agent(&self, name: &str, settings: Worker, toolbox: Toolbox) -> Arc<Agent> {
-        let embedder = if settings.memory.is_some() {
+        // A playback has no embedder, and must recall the same memories as its recording did.
+        let embedder = if settings.memory.is_some() && self.recorder.is_none() {
             self.services.embedder.clone()
         } else {
             None
@@ -121,10 +123,11 @@ impl Builder<'_> {
             Some(coordinator) => coordinator.depth,
             None => Depth::default(),
         };
+        let route = self.services.route(self.topology, &settings.model);
         Arc::new(Agent {
             name: name.to_owned(),
             limits: self.topology.limits_of(&settings),
-            route: self.route(&settings.model),
+            route: route.recorded_by(self.recorder, name),
             examples: prompt::examples(&settings),
             redactor: self.redactor.clone(),
             customer_keys: self.topology.customer_keys.clone(),
@@ -134,16 +137,6 @@ impl Builder<'_> {
             settings,
             toolbox,
         })
-    }
-
-    /// Returns the model of this name, followed by its fallbacks.
-    fn route(&self, model: &str) -> Route {
-        let endpoints = &self.services.endpoints;
-        let mut route = vec![endpoints[model].clone()];
-        for fallback in &self.topology.file.models[model].fallback {
-            route.push(endpoints[fallback.as_str()].clone());
-        }
-        Route(route)
     }
 
     /// Returns the coordinator's own agent, if it has anything to ask a model.

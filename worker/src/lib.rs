@@ -14,9 +14,11 @@ mod model;
 mod notify;
 mod probe;
 mod prompt;
+mod recording;
 #[cfg(test)]
 mod scenario;
 mod services;
+mod simulated_customer;
 mod step;
 mod supplied;
 mod task;
@@ -41,8 +43,12 @@ pub use model::{Model, ModelError, OnProgress, ScriptedModel, Unanswered};
 pub use notify::{Notifier, Retry, Undelivered};
 pub use probe::{Probe, probe, probe_queries};
 pub use prompt::Prompter;
+pub use recording::{Difference, Mismatch, RecordedListing, RecordedTrial, Recorder};
 pub use services::Services;
+pub use simulated_customer::{CUSTOMER_MODEL, ChatTurn, CustomerReply, SimulatedCustomer};
 pub use step::{Effect, Observed, Steps};
-pub use supplied::Supplied;
+pub use supplied::{Listings, Supplied};
 pub use task::{Assignment, Ownership, Proposal, Receipt, RunLink, WorkerActor, WorkerMessage};
-pub use tool::{Attempt, Sandbox, Tool, ToolContext, ToolError, read_openapi};
+pub use tool::{
+    Attempt, Canned, CannedResults, Sandbox, Tool, ToolContext, ToolError, read_openapi,
+};

@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 use indexmap::IndexSet;
-use reach_shared::topology::{self, Topology};
+use reach_shared::topology::{self, Listed, Topology};
 
 use crate::knowledge::Libraries;
-use crate::model::{DynModel, Embedder, Endpoint, Throttle};
+use crate::model::{DynModel, Embedder, Endpoint, Route, Throttle};
 use crate::notify::Notifier;
-use crate::supplied::Supplied;
+use crate::supplied::{Listings, Supplied};
 use crate::tool::{Connections, Sandbox, Servers, Tool, Web};
 
 /// What a runtime's workers share to reach models and tools.
@@ -30,6 +30,8 @@ pub struct Services {
     pub libraries: Arc<Libraries>,
     /// The tools that the embedding program supplies, by name.
     rust_tools: HashMap<String, Arc<Tool>>,
+    /// What the servers are taken to list, if they are not to be asked.
+    listings: Option<Listings>,
     web: Web,
 }
 
@@ -52,6 +54,7 @@ impl Services {
             embedder,
             servers: Servers::new(topology, &web),
             rust_tools: supplied.tools,
+            listings: supplied.listings,
             web,
         })
     }
@@ -61,21 +64,44 @@ impl Services {
     ///
     /// It returns `None` if workers draw on no server, since the topology is then complete already.
     pub async fn connect(&self, topology: &Topology) -> Result<Option<Topology>, String> {
-        let names = servers_in_use(topology);
-        if names.is_empty() {
+        let listings = self.listings(topology).await?;
+        if listings.is_empty() {
             return Ok(None);
         }
-        let mut listings = Vec::new();
-        for name in &names {
-            listings.push(self.servers.list(name));
-        }
-        let listings = try_join_all(listings).await?;
-
         let mut complete = topology.clone();
-        for (name, listed) in names.into_iter().zip(listings) {
-            complete.add_listed(name, listed)?;
+        for (name, listed) in listings {
+            complete.add_listed(&name, listed)?;
         }
         Ok(Some(complete))
+    }
+
+    /// Returns the tools of each MCP server that workers draw on.
+    pub async fn listings(&self, topology: &Topology) -> Result<Listings, String> {
+        let names = servers_in_use(topology);
+        let mut listings = Vec::new();
+        for name in &names {
+            listings.push(self.list(name));
+        }
+        let listings = try_join_all(listings).await?;
+        Ok(names.into_iter().map(String::from).zip(listings).collect())
+    }
+
+    async fn list(&self, server: &str) -> Result<Vec<Listed>, String> {
+        let Some(recorded) = &self.listings else {
+            return self.servers.list(server).await;
+        };
+        recorded.get(server).cloned().ok_or_else(|| {
+            format!("the recording does not know the MCP server `{server}`; record it again")
+        })
+    }
+
+    /// Returns the model of this name, followed by its fallbacks.
+    pub(crate) fn route(&self, topology: &Topology, model: &str) -> Route {
+        let mut endpoints = vec![self.endpoints[model].clone()];
+        for fallback in &topology.file.models[model].fallback {
+            endpoints.push(self.endpoints[fallback.as_str()].clone());
+        }
+        Route::new(endpoints)
     }
 
     /// Returns what gives the tools of `topology` their backends.

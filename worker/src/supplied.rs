@@ -5,13 +5,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use reach_shared::json::Object;
 use reach_shared::model::message::{ModelReply, ModelRequest};
 use reach_shared::text::suggest;
-use reach_shared::topology::{Backend, Permission, Provider, Topology};
+use reach_shared::topology::{Backend, Listed, Permission, Provider, Topology};
 
 use crate::model::{DynModel, Model, ModelError, OnProgress};
 use crate::tool::{Tool, ToolContext, ToolError};
+
+/// The tools that MCP servers list, by server.
+pub type Listings = IndexMap<String, Vec<Listed>>;
 
 /// What the embedding program supplies, each under the name that the topology declares for it.
 #[derive(Default)]
@@ -20,6 +24,8 @@ pub struct Supplied {
     pub(crate) models: HashMap<String, Arc<dyn DynModel>>,
     /// Who is told how the indexing of help articles is going.
     pub progress: Option<OnProgress>,
+    /// What a recording says that the MCP servers list. With this, none is asked.
+    pub(crate) listings: Option<Listings>,
 }
 
 impl Supplied {
@@ -47,15 +53,33 @@ impl Supplied {
         missing
     }
 
+    /// Adds a stand-in for the tool `name` if it has no backend and is not supplied either.
+    ///
+    /// This lets an evaluation try a tool that so far has only canned results.
+    pub fn stand_in_for_tool(&mut self, topology: &Topology, name: &str) {
+        if let Some(tool) = topology.file.tools.get(name)
+            && matches!(tool.backend(), Backend::Rust)
+            && !self.tools.contains_key(name)
+        {
+            self.tool(Tool::new(name, "", Permission::Read, absent_tool));
+        }
+    }
+
+    /// Sees to it that a playback loads no model and starts no MCP server.
+    pub fn for_playback(&mut self, topology: &Topology, listings: Listings) {
+        for name in topology.file.models.keys() {
+            self.model(name.clone(), AbsentModel);
+        }
+        self.listings = Some(listings);
+    }
+
     /// Returns a stand-in for every model and Rust tool, each of which fails if it is called.
     ///
     /// That is enough to build workers that only read the journal, as they do in a replay.
     pub fn absent(topology: &Topology) -> Self {
         let mut supplied = Self::default();
-        for (name, tool) in &topology.file.tools {
-            if matches!(tool.backend(), Backend::Rust) {
-                supplied.tool(Tool::new(name, "", Permission::Read, absent_tool));
-            }
+        for name in topology.file.tools.keys() {
+            supplied.stand_in_for_tool(topology, name);
         }
         for name in topology.file.models.keys() {
             supplied.model(name.clone(), AbsentModel);

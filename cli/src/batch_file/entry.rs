@@ -6,7 +6,7 @@ use agent_reach::{Request, Topology};
 use serde_json::Value;
 
 use super::keys::Keys;
-use super::row::Row;
+use super::row::{Purpose, Row};
 use super::table;
 use crate::args::RequestOptions;
 use crate::exit::{Failure, Result};
@@ -22,6 +22,10 @@ pub(crate) struct Entry {
     pub id: Option<Value>,
     /// For a test case, the rule that its outcome must meet.
     pub expect: Option<Value>,
+    /// Whether the request's text describes a simulated customer, and is no message.
+    pub is_simulated: bool,
+    pub max_turns: Option<u32>,
+    pub canned: Option<Value>,
 }
 
 /// Reads and checks every request of a batch that is to run under the topology at `config`.
@@ -46,11 +50,15 @@ fn read(
     topology: &Topology,
     mut keys: Option<Keys>,
 ) -> Result<Vec<Entry>> {
+    let purpose = match keys {
+        Some(_) => Purpose::Batch,
+        None => Purpose::Cases,
+    };
     let text = input::text(path)?;
     let rows = if is_json(path, &text) {
         input::json_lines(&text, r#"{"input": "…"}"#)
     } else {
-        table::rows(&text, topology)
+        table::rows(&text, topology, purpose)
     };
     let rows = rows.map_err(|error| error.in_file(path))?;
     if rows.is_empty() {
@@ -62,6 +70,9 @@ fn read(
 
     let mut entries = Vec::with_capacity(rows.len());
     for Numbered { number, value } in rows {
+        value
+            .check(purpose)
+            .map_err(|cause| LineError::new(number, cause).in_file(path))?;
         let key = keys.as_mut().map(|keys| keys.next(&value, defaults));
         let mut entry = Entry::new(number, value, defaults);
         if let Some(key) = key {
@@ -95,7 +106,7 @@ impl Entry {
             untrusted: row.untrusted || defaults.untrusted,
             depth: row.depth.or(defaults.depth),
         };
-        let mut request = options.request(&row.input);
+        let mut request = options.request(row.customer.as_ref().unwrap_or(&row.input));
         for (key, value) in row.context.unwrap_or_default() {
             request = request.context(key, value);
         }
@@ -105,6 +116,9 @@ impl Entry {
             line,
             id: row.id,
             expect: row.expect,
+            is_simulated: row.customer.is_some(),
+            max_turns: row.max_turns,
+            canned: row.canned,
         }
     }
 }

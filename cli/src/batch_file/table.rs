@@ -10,7 +10,7 @@ use csv::StringRecord;
 use serde_json::{Map, Value};
 
 use super::quotes;
-use super::row::{FIELDS, Row};
+use super::row::{CASE_FIELDS, FIELDS, Purpose, Row};
 use crate::args::parse_name;
 use crate::input::{LineError, Numbered, Parsed};
 
@@ -22,14 +22,22 @@ const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
 const MAX_TYPO_DISTANCE: usize = 2;
 
 /// Reads every row under the header, but for empty ones and repeats of the header.
-pub(super) fn rows(text: &str, topology: &Topology) -> Parsed<Vec<Numbered<Row>>> {
-    let Some(header) = Header::find(text) else {
+pub(super) fn rows(
+    text: &str,
+    topology: &Topology,
+    purpose: Purpose,
+) -> Parsed<Vec<Numbered<Row>>> {
+    let mut header = Header::find(text, "input");
+    if header.is_none() && purpose == Purpose::Cases {
+        header = Header::find(text, "customer");
+    }
+    let Some(header) = header else {
         return Err(LineError::new(
             1,
             "there is no header with a column named `input`",
         ));
     };
-    let columns = Columns::new(&header.cells, topology)
+    let columns = Columns::new(&header.cells, topology, purpose)
         .map_err(|cause| LineError::new(header.line, cause))?;
     quotes::check(text, header.separator.into(), header.line)?;
 
@@ -54,19 +62,20 @@ struct Header {
 }
 
 impl Header {
-    /// Tries each separator. The best finds a header nearest the top, and then the most columns.
-    fn find(text: &str) -> Option<Self> {
+    /// Finds the header by one of its columns. The best separator finds it nearest the top, and then
+    /// the most columns.
+    fn find(text: &str, column: &str) -> Option<Self> {
         SEPARATORS
             .into_iter()
-            .filter_map(|separator| Self::find_with(text, separator))
+            .filter_map(|separator| Self::find_with(text, column, separator))
             .max_by_key(|header| (Reverse(header.line), header.cells.len()))
     }
 
-    fn find_with(text: &str, separator: u8) -> Option<Self> {
-        let is_input = |cell: &str| cell.eq_ignore_ascii_case("input");
+    fn find_with(text: &str, column: &str, separator: u8) -> Option<Self> {
+        let is_column = |cell: &str| cell.eq_ignore_ascii_case(column);
         let record = records(text, separator)
             .take(MAX_ROWS_ABOVE_HEADER + 1)
-            .find(|record| record.value.iter().any(is_input))?;
+            .find(|record| record.value.iter().any(is_column))?;
         Some(Self {
             separator,
             line: record.number,
@@ -107,10 +116,11 @@ struct Columns {
     names: Vec<String>,
     /// Whether the topology reads `context.id`, so that the column `id` is that as well.
     is_id_context: bool,
+    purpose: Purpose,
 }
 
 impl Columns {
-    fn new(header: &StringRecord, topology: &Topology) -> Result<Self, String> {
+    fn new(header: &StringRecord, topology: &Topology, purpose: Purpose) -> Result<Self, String> {
         let mut names: Vec<String> = header
             .iter()
             .map(|cell| column_name(cell, topology))
@@ -137,6 +147,7 @@ impl Columns {
         Ok(Self {
             names,
             is_id_context: topology.context_keys().any(|key| key == "id"),
+            purpose,
         })
     }
 
@@ -157,6 +168,9 @@ impl Columns {
                  quotes",
             )?;
             self.set(&mut row, name, cell)?;
+        }
+        if self.purpose == Purpose::Cases {
+            take_case_fields(&mut row, &self.names)?;
         }
         Ok(row)
     }
@@ -196,6 +210,37 @@ impl Columns {
         }
         Ok(())
     }
+}
+
+/// Moves the cells that only a test case has out of the row's context.
+///
+/// `customer` is also a likely key of the context, which it stays in a row that has an `input`.
+fn take_case_fields(row: &mut Row, columns: &[String]) -> Result<(), String> {
+    let context = row.context.get_or_insert_default();
+    for column in columns {
+        let mut fields = CASE_FIELDS.into_iter();
+        let Some(field) = fields.find(|field| normalized(field) == normalized(column)) else {
+            continue;
+        };
+        if field == "customer" && !row.input.is_empty() {
+            continue;
+        }
+        let Some(Value::String(cell)) = context.shift_remove(column) else {
+            continue;
+        };
+        match field {
+            "customer" => row.customer = Some(cell),
+            "max_turns" => {
+                let turns = cell.parse().map_err(|_| "`max_turns` must be a number")?;
+                row.max_turns = Some(turns);
+            }
+            _ => {
+                let canned = serde_json::from_str(&agent_reach::quote_long_numbers(&cell));
+                row.canned = Some(canned.map_err(|_| "`canned` must be JSON")?);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The name that a cell of the header stands for: a field of a row, a context key that the topology

@@ -68,7 +68,7 @@ pub(crate) async fn dispatch(args: Args) -> Result {
         Command::Migrate { to } => {
             records::migrate(&Topology::load_for_records(config)?, &to, as_json).await
         }
-        Command::Eval(args) => eval::eval(Topology::load(config)?, args, as_json).await,
+        Command::Eval(args) => eval::eval(config, args, as_json).await,
         Command::Records(command) => {
             let topology = Topology::load_for_records(config)?;
             let journal = Journal::open(&topology).await?;

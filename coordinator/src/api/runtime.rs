@@ -112,8 +112,8 @@ impl RuntimeBuilder {
         options: Options,
         each: impl Fn(&Trial),
     ) -> Result<Report, Error> {
-        let connected = setup::connect(self.topology.0, self.supplied).await?;
-        eval::evaluate(connected, self.progress, cases, options, each).await
+        let topology = self.topology.0;
+        eval::evaluate(topology, self.supplied, self.progress, cases, options, each).await
     }
 }
 

@@ -17,6 +17,7 @@ mod interface;
 #[cfg(feature = "local")]
 mod local;
 mod masked;
+mod recorded;
 mod room;
 mod route;
 mod scripted;

@@ -18,22 +18,53 @@ use tokio::time::Instant;
 
 use super::endpoint::{Answered, Endpoint};
 use super::error::{ErrorKind, ModelError};
-use super::interface::BuildRequest;
+use super::interface::{BuildRequest, OnProgress};
 use super::masked;
+use super::recorded::Recorded;
 use super::room::Room;
 use super::unanswered::Unanswered;
 use crate::backoff::Setback;
+use crate::recording::Recorder;
 
 /// A customer is not kept waiting for one model for longer than this while another is untried.
 const LONGEST_WAIT_BEFORE_FALLBACK: Duration = Duration::from_secs(10);
 
-/// A model, followed by its fallbacks in the order in which they are tried. It is never empty.
-pub(crate) struct Route(pub Vec<Arc<Endpoint>>);
+/// The models that one asker's requests go to.
+pub(crate) struct Route {
+    /// A model, followed by its fallbacks in the order in which they are tried. It is never empty.
+    endpoints: Vec<Arc<Endpoint>>,
+    /// Only an evaluation that is recorded or played back has this.
+    recorded: Option<Recorded>,
+}
 
 impl Route {
+    pub(crate) fn new(endpoints: Vec<Arc<Endpoint>>) -> Self {
+        Self {
+            endpoints,
+            recorded: None,
+        }
+    }
+
+    /// Has a trial's recorder, if there is one, record or answer the requests of this `asker`.
+    pub(crate) fn recorded_by(mut self, recorder: Option<&Arc<Recorder>>, asker: &str) -> Self {
+        self.recorded = recorder.map(|recorder| Recorded {
+            asker: asker.into(),
+            recorder: recorder.clone(),
+        });
+        self
+    }
+
+    /// Gets each model ready, which for a local one may mean downloading it.
+    pub(crate) async fn prepare(&self, progress: &OnProgress) -> Result<(), ModelError> {
+        for endpoint in &self.endpoints {
+            endpoint.prepare(progress).await?;
+        }
+        Ok(())
+    }
+
     /// The provider of the model that is asked first.
     pub(crate) fn provider(&self) -> Provider {
-        self.0[0].settings.provider
+        self.endpoints[0].settings.provider
     }
 
     /// Starts a request. Nothing is sent until its first attempt.
@@ -44,9 +75,10 @@ impl Route {
         redactor: &'a Redactor,
         masking: Option<&'a Masking>,
     ) -> Asking<'a> {
-        let fallbacks = self.0[1..].iter();
+        let fallbacks = self.endpoints[1..].iter();
         Asking {
-            current: Candidate::new(&self.0[0]),
+            current: Candidate::new(&self.endpoints[0]),
+            recorded: self.recorded.as_ref(),
             others: fallbacks.map(|endpoint| Candidate::new(endpoint)).collect(),
             prompter,
             limits,
@@ -89,6 +121,7 @@ pub(crate) struct Asking<'a> {
     current: Candidate<'a>,
     /// The models that have not been tried yet, and then those that have given way.
     others: VecDeque<Candidate<'a>>,
+    recorded: Option<&'a Recorded>,
     prompter: BuildRequest<'a>,
     limits: &'a Limits,
     redactor: &'a Redactor,
@@ -134,6 +167,14 @@ impl<'a> Asking<'a> {
 
     /// Waits out any backoff, and makes one attempt. Replies and errors come back redacted.
     pub(crate) async fn attempt(&mut self) -> Result<Answered, Unanswered> {
+        let Some(recorded) = self.recorded else {
+            return self.ask_current().await;
+        };
+        // It is boxed so that a run outside an evaluation does not pay for its size.
+        Box::pin(recorded.attempt(self.prompter, self.redactor, self.ask_current())).await
+    }
+
+    async fn ask_current(&mut self) -> Result<Answered, Unanswered> {
         if let Some(ready_at) = self.current.ready_at.take() {
             tokio::time::sleep_until(ready_at).await;
         }

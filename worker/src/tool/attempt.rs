@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use reach_shared::json;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The journal keeps a result whole up to this size, and only its start beyond that.
 pub(super) const MAX_RESULT_BYTES: usize = 8 << 20;
 
 /// How one attempt went wrong. The kinds differ in what may safely happen next.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Fault {
     /// The failure may pass, and the call provably had no effect. Even a write can be sent again.
     NotApplied,
@@ -27,8 +29,8 @@ pub(crate) enum Fault {
     Broken,
 }
 
-/// How one attempt went.
-#[derive(Debug)]
+/// How one attempt went. The recording of an evaluation keeps it as JSON.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Attempt {
     /// The result, the body of an error, or the runtime's own account of what went wrong.
     pub(crate) value: Value,
@@ -41,6 +43,7 @@ pub struct Attempt {
     /// The status of the reply, if it came over HTTP.
     pub(crate) status: Option<u16>,
     /// How long the service asked to be left alone.
+    #[serde(skip)]
     pub(crate) retry_after: Option<Duration>,
     /// Whether the service turned the call away because too many have come.
     pub(crate) is_throttled: bool,

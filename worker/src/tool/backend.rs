@@ -6,6 +6,8 @@
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use reach_shared::privacy::Kind;
+use reach_shared::topology::{Backend, Tool, Topology};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -32,12 +34,27 @@ pub(super) trait ToolBackend: Send + Sync {
         None
     }
 
+    /// Says whether the call goes to a URL in which no argument stands. A status of 404, be it real
+    /// or canned, is then a fault of the topology.
+    fn has_fixed_url(&self, _invocation: &Invocation) -> bool {
+        false
+    }
+
     /// Makes one attempt.
     ///
     /// The future is dropped at the tool's timeout, and the outcome then counts as unknown. A
     /// backend may report `Fault::NotApplied` only if it can prove that nothing happened, because
     /// even a write is then sent again.
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt>;
+}
+
+/// Returns the kinds of personal data that are removed from a tool's results.
+pub(super) fn dropped_kinds(policy: &Tool, topology: &Topology) -> Vec<Kind> {
+    match policy.backend() {
+        // Help articles are the shop's own words, with its own phone number and bank account.
+        Backend::Knowledge(_) => Vec::new(),
+        _ => topology.file.privacy.drop.clone(),
+    }
 }
 
 /// Returns when to give up on work that has applied nothing yet, such as connecting.

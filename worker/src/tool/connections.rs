@@ -20,7 +20,7 @@ use super::http::{HttpTool, Tokens};
 use super::knowledge::KnowledgeTool;
 use super::mcp::Servers;
 use super::native::{NativeTool, Tool};
-use super::sandbox::{Sandbox, Withheld};
+use super::sandbox::Sandbox;
 use super::sql::Databases;
 use super::web::Web;
 use crate::breaker::Breaker;
@@ -34,7 +34,7 @@ pub(crate) struct Connections<'a> {
     servers: &'a Servers,
     libraries: &'a Libraries,
     web: &'a Web,
-    /// Where writes go, if the tools are those of an evaluation's trial.
+    /// What stands in for the real world, if the tools are those of an evaluation's trial.
     sandbox: Option<Sandbox<'a>>,
     databases: Databases,
     /// Tools with the same credentials share one token.
@@ -100,8 +100,8 @@ impl<'a> Connections<'a> {
             .build(name, policy, timeout)
             .map_err(|cause| format!("the tool `{name}` cannot be set up: {cause}"))?;
         match self.sandbox {
-            Some(sandbox) if sandbox.withholds(policy) => Ok(Box::new(Withheld(backend))),
-            _ => Ok(backend),
+            Some(sandbox) => Ok(sandbox.enclose(name, policy, self.topology, timeout, backend)),
+            None => Ok(backend),
         }
     }
 

@@ -18,7 +18,7 @@ use reach_shared::{panic_message, time};
 use serde_json::{Value, json};
 
 use super::attempt::{Attempt, Fault};
-use super::backend::ToolBackend;
+use super::backend::{ToolBackend, dropped_kinds};
 use super::connections::Connections;
 use super::definition::definition;
 use super::inline;
@@ -77,11 +77,7 @@ impl Declared {
             description(policy, rust_tool),
             inline::for_models(schema.source()),
         );
-        // Help articles are the shop's own words, with its own phone number and bank account.
-        let dropped = match policy.backend() {
-            Backend::Knowledge(_) => Vec::new(),
-            _ => connections.topology().file.privacy.drop.clone(),
-        };
+        let dropped = dropped_kinds(policy, connections.topology());
 
         Ok(Self {
             name: name.into(),

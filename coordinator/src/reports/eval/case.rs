@@ -1,105 +1,125 @@
-//! A request with what is expected of it.
+//! A request or a simulated customer, with what is expected to come of it.
 
-use reach_shared::journal::outcome::{Outcome, Status};
-use reach_shared::journal::state::Ledger;
-use reach_shared::topology::rule::{EVERYWHERE, Rule};
-use reach_shared::{text, time};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use std::num::NonZeroU32;
 
+use reach_shared::text;
+use reach_worker::{CUSTOMER_MODEL, Canned};
+
+use super::expectation::Expectation;
 use crate::error::Error;
 use crate::request::Request;
 use crate::topology::Topology;
 
-/// What `expect` reads besides the variables of every rule.
-const OUTCOME_VARIABLES: [&str; 4] = ["status", "reason", "answer", "actions"];
-/// A case that has no name of its own goes by this much of its input.
+/// A case that has no name of its own goes by this much of its text.
 const NAME_CHARS: usize = 200;
+const DEFAULT_MAX_TURNS: u32 = 10;
+/// The conversation of a simulated customer whose case names none. A trial's store has no other.
+const CONVERSATION: &str = "simulated";
 
-/// A request, and a rule that its outcome must meet.
+/// What a customer says, and a rule that the outcome must meet.
+///
+/// ```
+/// use agent_reach::eval::{Canned, Case};
+/// use agent_reach::{Request, Topology};
+/// use serde_json::json;
+///
+/// let source = r#"
+///     models.default.provider = "custom"
+///     models.customer.provider = "custom"
+///     workers.desk.tools = ["stock"]
+///     tools.stock.permission = "read"
+/// "#;
+/// let topology = Topology::parse(source, "agents.toml")?;
+/// let customer = Request::new("You want three kettles, if they are in stock.");
+/// let case = Case::simulated(&topology, customer, "answer.contains('2') && turns <= 3")?
+///     .canned(&topology, [Canned::new("stock", json!({"units": 2}))])?;
+/// # Ok::<(), agent_reach::Error>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Case {
     pub(super) name: String,
+    /// For a simulated customer, its text describes them, and each of their messages has the rest.
     pub(super) request: Request,
-    expect: Rule,
-}
-
-/// A trial that did not meet its `expect`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Miss {
-    /// The run's status.
-    pub status: Status,
-    /// Its answer.
-    pub answer: String,
-    /// Each call's tool and arguments.
-    pub calls: Vec<String>,
-    /// The run's error, or why `expect` could not be evaluated.
-    pub error: Option<String>,
+    pub(super) is_simulated: bool,
+    pub(super) max_turns: u32,
+    pub(super) canned: Vec<Canned>,
+    pub(super) expect: Expectation,
 }
 
 impl Case {
-    /// `expect` is CEL over `status`, `reason`, `answer`, `actions` and the variables of every
-    /// rule. Its `calls` are this run's alone.
+    /// A case of one message.
+    ///
+    /// `expect` is CEL over `status`, `reason`, `answer`, `answers`, `turns`, `actions`, `pending`
+    /// and the variables of every rule. Its `calls`, `actions` and `pending` are this run's alone.
     pub fn new(topology: &Topology, request: Request, expect: &str) -> Result<Self, Error> {
         topology.check_request(&request)?;
-        let expect = Rule::try_from(expect.to_owned())
-            .map_err(|cause| Error::Invalid(format!("`expect` is {cause}")))?;
-
-        let mut known = OUTCOME_VARIABLES.to_vec();
-        known.extend(EVERYWHERE);
-        known.extend(topology.0.file.define.keys().map(String::as_str));
-        for name in &expect.reads().variables {
-            if !known.contains(&name.as_str()) {
-                let fix = text::suggest(name, known);
-                return Err(Error::Invalid(format!(
-                    "`expect` has no variable `{name}`; {fix}"
-                )));
-            }
-        }
-        let name = text::head(&request.arrival.input, NAME_CHARS).into();
         Ok(Self {
-            name,
+            name: text::head(&request.arrival.input, NAME_CHARS).into(),
+            expect: Expectation::new(expect, &topology.0.file).map_err(Error::Invalid)?,
             request,
-            expect,
+            is_simulated: false,
+            max_turns: DEFAULT_MAX_TURNS,
+            canned: Vec::new(),
         })
     }
 
-    /// Names it in the report. The default is the start of its input.
+    /// A dialogue whose messages the model `customer` writes.
+    ///
+    /// The request's text says who the customer is, what they know and what they want. No worker
+    /// sees it. `expect` reads the `calls`, `actions` and `pending` of the whole conversation.
+    pub fn simulated(topology: &Topology, customer: Request, expect: &str) -> Result<Self, Error> {
+        if !topology.0.file.models.contains_key(CUSTOMER_MODEL) {
+            return Err(Error::Invalid(format!(
+                "a simulated customer needs a model to write their messages; \
+                 add `[models.{CUSTOMER_MODEL}]` to the topology"
+            )));
+        }
+        let mut case = Self::new(topology, customer, expect)?;
+        case.is_simulated = true;
+        Ok(case)
+    }
+
+    /// Names it in the report and in a recording. The default is the start of its text.
     #[must_use]
     pub fn named(mut self, name: impl Into<String>) -> Self {
         self.name = name.into();
         self
     }
 
-    /// What went otherwise than expected, if anything. `ledger` holds this case's run alone.
-    pub(super) fn judge(&self, ledger: &Ledger, outcome: Outcome) -> Option<Miss> {
-        let answer = outcome.answer.unwrap_or_default();
-        let values = [
-            json!(outcome.status),
-            json!(outcome.reason.unwrap_or_default()),
-            json!(answer),
-            json!(outcome.actions),
-        ];
-        let mut facts = ledger.facts(time::now());
-        for (name, value) in OUTCOME_VARIABLES.into_iter().zip(&values) {
-            facts = facts.with(name, value);
+    /// Sets how many messages a simulated customer writes at most. The default is 10.
+    #[must_use]
+    pub fn max_turns(mut self, turns: NonZeroU32) -> Self {
+        self.max_turns = turns.get();
+        self
+    }
+
+    /// Adds results that calls get in place of their tools' own. The first that fits a call counts.
+    pub fn canned(
+        mut self,
+        topology: &Topology,
+        results: impl IntoIterator<Item = Canned>,
+    ) -> Result<Self, Error> {
+        let file = &topology.0.file;
+        for canned in results {
+            // An MCP server's tools are known only once the evaluation has started.
+            if file.servers_behind(canned.tool()).next().is_none() {
+                canned.check(file).map_err(Error::Invalid)?;
+            }
+            self.canned.push(canned);
         }
-        let error = match self.expect.holds(&facts) {
-            Ok(true) => return None,
-            Ok(false) => outcome.error,
-            Err(cause) => Some(cause),
-        };
-        let calls = ledger
-            .run
-            .calls()
-            .map(|(_, call)| format!("{} {}", call.tool, call.args()))
-            .collect();
-        Some(Miss {
-            status: outcome.status,
-            answer,
-            calls,
-            error,
-        })
+        Ok(self)
+    }
+
+    /// The request for one of a simulated customer's messages. Any photos go with the first.
+    pub(super) fn request_for(&self, message: String, is_first: bool) -> Request {
+        let mut request = Request::new("");
+        request.arrival = self.request.arrival.clone();
+        request.arrival.input = message;
+        let conversation = &mut request.arrival.conversation;
+        conversation.get_or_insert_with(|| CONVERSATION.into());
+        if is_first {
+            request.photos = self.request.photos.clone();
+        }
+        request
     }
 }

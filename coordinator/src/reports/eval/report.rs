@@ -4,12 +4,14 @@
 
 use std::collections::BTreeMap;
 
-use reach_shared::journal::state::RunState;
 use reach_shared::time::Millis;
-use reach_store::sums::{Sums, Tally};
+use reach_store::sums::Tally;
 use serde::{Deserialize, Serialize};
 
-use super::case::{Case, Miss};
+use super::case::Case;
+use super::miss::Miss;
+use super::recording::Recording;
+use super::trial::Tried;
 use crate::reports::stats::Figures;
 
 /// The share by which the cost of a trial may rise, with no gain in completion, before that counts
@@ -29,6 +31,9 @@ pub struct Report {
     pub pass_k: BTreeMap<u32, f64>,
     /// The mean of a trial's tokens.
     pub tokens_per_trial: f64,
+    /// The mean of the tokens that simulated customers have used besides.
+    #[serde(default)]
+    pub customer_tokens_per_trial: f64,
     /// The mean of a trial's cost, where models have a `price`.
     pub cost_per_trial: Option<f64>,
     /// The mean of a trial's steps, over all its tasks.
@@ -43,6 +48,10 @@ pub struct Report {
     pub argument_error_rate: Option<f64>,
     /// Each case, in the order given.
     pub cases: Vec<CaseReport>,
+    /// What models and tools said, with [`Mode::Record`](super::Mode::Record). It is no part of the
+    /// report's JSON.
+    #[serde(skip)]
+    pub recording: Option<Recording>,
 }
 
 impl Report {
@@ -90,6 +99,9 @@ pub struct CaseReport {
     pub passes: u32,
     /// The trials that did not.
     pub misses: Vec<Miss>,
+    /// The active time of all its trials.
+    #[serde(default)]
+    pub active_ms: u64,
 }
 
 /// What the trials so far have come to.
@@ -99,6 +111,7 @@ pub(super) struct Scores {
     tally: Tally,
     /// Each trial's active time. The tally rounds times, and the report's median is exact.
     active_ms: Vec<Millis>,
+    customer_tokens: u64,
 }
 
 impl Scores {
@@ -108,35 +121,41 @@ impl Scores {
             name: case.name.clone(),
             passes: 0,
             misses: Vec::new(),
+            active_ms: 0,
         };
         Self {
             cases: cases.iter().map(unscored).collect(),
             tally: Tally::default(),
             active_ms: Vec::new(),
+            customer_tokens: 0,
         }
     }
 
-    /// Counts one trial of the case at `index`. It has passed unless there is a `miss`.
-    pub(super) fn add(&mut self, index: usize, run: &RunState, miss: Option<Miss>) {
-        self.tally.add(&Sums::of(run).runs, 1.0);
-        self.active_ms.push(run.active_ms);
-        let case = &mut self.cases[index];
-        match miss {
+    /// Counts one trial of one case.
+    pub(super) fn add(&mut self, tried: Tried) {
+        let Tried { trial, effort } = tried;
+        self.tally.add(&effort.tally, 1.0);
+        self.active_ms.push(effort.active_ms);
+        self.customer_tokens += effort.customer_tokens;
+        let case = &mut self.cases[trial.case];
+        case.active_ms += effort.active_ms.unsigned_abs();
+        match trial.miss {
             Some(miss) => case.misses.push(miss),
             None => case.passes += 1,
         }
     }
 
     /// The report, once each case has been run `trials` times.
-    pub(super) fn report(self, trials: u32) -> Report {
+    pub(super) fn report(self, trials: u32, recording: Option<Recording>) -> Report {
         let figures = Figures::of(&self.tally);
-        let all_trials = figures.count.max(1) as f64;
+        let all_trials = self.active_ms.len().max(1) as f64;
         let passes: u64 = self.cases.iter().map(|case| u64::from(case.passes)).sum();
         Report {
             trials,
             completion_rate: passes as f64 / all_trials,
             pass_k: pass_k(&self.cases, trials),
             tokens_per_trial: figures.usage.tokens() as f64 / all_trials,
+            customer_tokens_per_trial: self.customer_tokens as f64 / all_trials,
             cost_per_trial: figures.usage.cost.map(|cost| cost / all_trials),
             steps_per_trial: self.tally.get("steps") / all_trials,
             iterations_per_trial: self.tally.get("iterations") / all_trials,
@@ -144,6 +163,7 @@ impl Scores {
             calls: figures.calls.count,
             argument_error_rate: figures.calls.argument_error_rate,
             cases: self.cases,
+            recording,
         }
     }
 }

@@ -10,5 +10,6 @@ mod send;
 mod tool;
 
 pub(super) use oauth::Tokens;
+pub(super) use send::with_status;
 pub(crate) use send::{RequestKind, exchange};
 pub(super) use tool::HttpTool;

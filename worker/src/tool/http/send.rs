@@ -59,12 +59,23 @@ pub(crate) async fn exchange(request: RequestBuilder, kind: RequestKind) -> Atte
             Attempt::of_bytes(text.as_bytes())
         }
     };
-    attempt.fault = fault_of_status(status.as_u16(), kind);
-    attempt.status = Some(status.as_u16());
     attempt.retry_after = retry_after;
+    with_status(attempt, status.as_u16(), kind)
+}
+
+/// Says of a reply's body what it means with this status.
+pub(in crate::tool) fn with_status(
+    mut attempt: Attempt,
+    status: u16,
+    kind: RequestKind,
+) -> Attempt {
+    attempt.fault = fault_of_status(status, kind);
+    attempt.status = Some(status);
     attempt.is_throttled = status == StatusCode::TOO_MANY_REQUESTS;
     if attempt.is_transient_failure() {
-        attempt.retry_after = retry_after.max(backoff::retry_after_in(&attempt.value));
+        attempt.retry_after = attempt
+            .retry_after
+            .max(backoff::retry_after_in(&attempt.value));
     }
     attempt
 }

@@ -55,7 +55,7 @@ impl HttpTool {
     async fn send(&self, invocation: &Invocation, token: Option<&str>) -> Attempt {
         let kind = RequestKind {
             is_write: self.is_write,
-            has_fixed_url: self.template.has_fixed_url(&invocation.marked_args),
+            has_fixed_url: self.has_fixed_url(invocation),
         };
         match self.request(invocation, token) {
             Ok(request) => exchange(request, kind).await,
@@ -93,6 +93,10 @@ impl ToolBackend for HttpTool {
         self.template.url(args)?;
         self.template.argument_headers(args)?;
         Ok(())
+    }
+
+    fn has_fixed_url(&self, invocation: &Invocation) -> bool {
+        self.template.has_fixed_url(&invocation.marked_args)
     }
 
     fn call<'a>(&'a self, invocation: &'a Invocation) -> BoxFuture<'a, Attempt> {

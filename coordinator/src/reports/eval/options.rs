@@ -1,0 +1,53 @@
+//! How an evaluation is run.
+
+use std::num::NonZeroU32;
+
+use reach_worker::Canned;
+
+use super::recording::Recording;
+
+/// How to evaluate.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// How often each case is run. The default is 1.
+    pub trials: NonZeroU32,
+    /// How many trials run at once. The default is 1.
+    pub concurrency: NonZeroU32,
+    /// Each trial starts with a copy of the store's cards and the topology's. The default is true.
+    /// A recording and its playback have only the topology's, since the store goes on changing.
+    pub cards: bool,
+    /// Writes are really sent, at every trial. The default is false: a write that does not go to
+    /// the trial's own SQLite databases or exports then gets an empty success instead.
+    pub send_writes: bool,
+    /// Results that calls of every case get in place of their tools' own. A case's own come first.
+    pub canned: Vec<Canned>,
+    /// Whether the evaluation is recorded or played back. The default is neither.
+    pub mode: Mode,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            trials: NonZeroU32::MIN,
+            concurrency: NonZeroU32::MIN,
+            cards: true,
+            send_writes: false,
+            canned: Vec::new(),
+            mode: Mode::Live,
+        }
+    }
+}
+
+/// Where the replies of models and the results of tools come from.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Mode {
+    /// From the models and tools themselves.
+    Live,
+    /// The same, and [`Report::recording`](super::Report::recording) keeps them.
+    Record,
+    /// From a recording. No model, tool or MCP server is contacted, so the topology may be one from
+    /// [`Topology::load_for_records`](crate::Topology::load_for_records), which needs no keys.
+    Playback(Recording),
+}
