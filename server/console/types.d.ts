@@ -104,13 +104,30 @@ interface Source {
   title: string;
   url?: string;
 }
+interface Evidence {
+  run?: string;
+  premise: string | null;
+  standing: string | null;
+  tool: string | null;
+  args: Fields | null;
+  quote: string | null;
+}
+interface Exhibit {
+  tool: string;
+  columns: string[];
+  rows: unknown[][];
+  svg?: string;
+}
 interface Outcome {
   run: string;
   status: string;
   reason: string | null;
+  answer: string | null;
   error?: string;
   pending: Item[];
   sources?: Source[];
+  evidence?: Evidence[];
+  exhibits?: Exhibit[];
   usage: Usage;
 }
 interface Run extends Outcome {
@@ -210,7 +227,7 @@ interface Task {
   name: string;
   text: string | null;
   status: string;
-  hypothesis?: { premise: string; accepted: boolean | null };
+  hypothesis?: { premise: string; standing: string };
 }
 interface EventData {
   duration_ms?: number;
@@ -268,6 +285,7 @@ interface Figures {
   slowest_tool: string | null;
   interventions: number;
   usage: Usage;
+  iterations_per_task: number | null;
   tokens_per_task: number | null;
   cost_per_task: number | null;
 }
@@ -362,6 +380,7 @@ interface Card {
   conflicts: number[];
   source_run: string | null;
   use_count: number;
+  applied_count: number;
 }
 interface Memory {
   id: number;

@@ -10,10 +10,18 @@ import { badge, Empty, loaded, Problem, ShowMore } from "../parts/basics.js";
 import { Page, StatusFilter } from "../parts/page.js";
 import { CARD_STATUSES } from "../words/names.js";
 import { t } from "../words/words.js";
+import { CardForm, editsOf } from "./card-form.js";
 
 /** @param {{card: Card}} props */
 function CardView({ card }) {
   const reviewing = useRequest(`card:${card.id}`);
+  const edits = editsOf(card);
+  if (edits.value) {
+    return html`<article class="panel" tabindex="-1" aria-label=${card.title}><${CardForm} card=${card} /></article>`;
+  }
+  const edit = () => {
+    edits.value = {};
+  };
   // Each action has a button of its own, so one that takes another's place must be seen afresh.
   /** @param {string} action @param {string} words */
   const button = (action, words, look = "") => html`
@@ -38,12 +46,13 @@ function CardView({ card }) {
       ${card.conflicts.length > 0 && conflicts}
       <small class="row">
         <span>#${card.id}</span><span>${card.shared ? t("All workers") : card.worker}</span>
-        <span>${t("Uses: {count}", { count: card.use_count })}</span>
+        <span>${t("Shown: {shown}, applied: {applied}", { shown: card.use_count, applied: card.applied_count })}</span>
         ${card.source_run && html`<a href=${link(`runs/${card.source_run}`)}>${t("View run")}</a>`}
       </small>
       <div class="row">
         ${!isTrusted && button("verify", t("Verify"), "primary")}
         ${isTrusted && !card.shared && button("share", t("Share with all workers"))}
+        <button type="button" class="button" onClick=${edit}>${t("Edit")}</button>
         ${card.status !== "retired" && button("retire", t("Retire"), "push")}
       </div>
       <${Problem} error=${reviewing.error.value} />

@@ -34,9 +34,12 @@ export function Empty({ title, hint, picture }) {
   return html`<div class="empty">${picture && icon(picture)}<b>${title}</b>${hint && html`<p>${hint}</p>`}</div>`;
 }
 
-/** @param {{title: string, children: Child}} props */
-export function Panel({ title, children }) {
-  return html`<section class="panel" aria-label=${title}><h2>${title}</h2>${children}</section>`;
+/**
+ * One that `isRepeated` may have namesakes on its page, so it is no landmark.
+ * @param {{title: string, isRepeated?: boolean, children: Child}} props
+ */
+export function Panel({ title, isRepeated = false, children }) {
+  return html`<section class="panel" aria-label=${isRepeated ? undefined : title}><h2>${title}</h2>${children}</section>`;
 }
 
 /** Each tile is a name, a figure, and perhaps a remark on it. @param {{tiles: string[][]}} props */
@@ -52,10 +55,10 @@ function tableRow([first, ...rest]) {
   return html`<tr><th scope="row">${first}</th>${rest.map((cell) => html`<td>${cell}</td>`)}</tr>`;
 }
 
-/** `rows` has the cells of each row. @param {{label: string, columns: string[], rows: Child[][]}} props */
-export function Table({ label, columns, rows }) {
+/** `rows` has the cells of each row. @param {{label: string, columns: string[], rows: Child[][], isRepeated?: boolean}} props */
+export function Table({ label, columns, rows, isRepeated = false }) {
   return html`
-    <div class="panel table" role="region" aria-label=${label} tabindex="0">
+    <div class="panel table" role=${isRepeated ? "group" : "region"} aria-label=${label} tabindex="0">
       <table>
         <thead><tr>${columns.map((column) => html`<th scope="col">${column}</th>`)}</tr></thead>
         <tbody>

@@ -6,11 +6,14 @@ import { link } from "../lib/route.js";
 import { causeInWords, causesInWords } from "../words/causes.js";
 import { CALL_STATUSES, rulingInWords } from "../words/names.js";
 import { t } from "../words/words.js";
-import { badge, time } from "./basics.js";
+import { badge, Table, time } from "./basics.js";
 import { icon } from "./icon.js";
 
 /** How much of an argument a one-line description has. */
 const BRIEF_CHARS = 40;
+
+/** A result with more records than this is shown as a table. */
+const MOST_LISTED = 5;
 
 /**
  * Any JSON, laid out for reading.
@@ -26,6 +29,20 @@ export function valueView(value) {
     <dl class="fields">
       ${Object.entries(value).map(([name, field]) => html`<div><dt>${name}</dt><dd>${valueView(field)}</dd></div>`)}
     </dl>`;
+}
+
+/** Rows of a tool's result. @param {{label: string, columns: string[], rows: unknown[][]}} props */
+export function Rows({ label, columns, rows }) {
+  const cells = rows.map((row) => row.map((cell) => (cell === null || cell === undefined ? "–" : text(cell))));
+  return html`<${Table} label=${label} columns=${columns} rows=${cells} isRepeated />`;
+}
+
+/** Whether a value is many records with nothing nested in them. @param {unknown} value @returns {value is Fields[]} */
+function isLongTable(value) {
+  /** @param {unknown} record */
+  const isFlat = (record) =>
+    isFields(record) && Object.values(record).every((cell) => !isFields(cell) && !Array.isArray(cell));
+  return Array.isArray(value) && value.length > MOST_LISTED && value.every(isFlat);
 }
 
 /** The arguments that a model or a person chose, in one line. @param {{args: unknown, bound?: string[]}} call */
@@ -94,6 +111,14 @@ export function Result({ call }) {
   return html`<div class="result">${isError ? causeInWords(text(call.result)) : valueView(call.result)}</div>`;
 }
 
+/** The same where there is room for a table. @param {{call: Call}} props */
+function WideResult({ call }) {
+  if (!isLongTable(call.result)) return html`<${Result} call=${call} />`;
+  const columns = [...new Set(call.result.flatMap(Object.keys))];
+  const rows = call.result.map((record) => columns.map((name) => record[name]));
+  return html`<${Rows} label=${call.tool} columns=${columns} rows=${rows} />`;
+}
+
 /** @param {{why: string}} props */
 export function Causes({ why }) {
   return html`<ul class="causes">${causesInWords(why).map((cause) => html`<li>${cause}</li>`)}</ul>`;
@@ -127,6 +152,6 @@ export function CallStory({ call }) {
       </div>
       <${Arguments} call=${call} />
       ${call.holds.map(wait)}
-      <${Result} call=${call} />
+      <${WideResult} call=${call} />
     </article>`;
 }

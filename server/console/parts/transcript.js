@@ -9,6 +9,7 @@ import { link } from "../lib/route.js";
 import { RATINGS, rulingInWords, STATUSES } from "../words/names.js";
 import { t } from "../words/words.js";
 import { badge, loaded, time } from "./basics.js";
+import { Findings } from "./findings.js";
 import { icon } from "./icon.js";
 import { Photos } from "./photos.js";
 import { Scroller } from "./scroller.js";
@@ -87,6 +88,7 @@ function Entry({ message, isOfOneRun }) {
     <li class="message ${message.from}">
       <${Photos} photos=${message.photos} />
       ${(message.text !== "" || message.photos.length === 0) && bubble}
+      ${message.from === "agent" && !isOfOneRun && html`<${Findings} outcome=${outcome} isFolded />`}
       <small class="row">
         <b>${authorOf(message)}</b>${time(message.at)}
         ${decision && html`<span>${decision}</span>`}

@@ -43,6 +43,7 @@ export const REASONS = {
   model_failed: ["The model failed", "bad"],
   oscillation: ["The plan kept going back and forth", "bad"],
   panicked: ["The worker crashed", "bad"],
+  quiet: ["Nothing new", "plain"],
   replaced: ["A later draft took its place", "plain"],
   resolved: ["A person answered", "good"],
   rule_failed: ["A rule could not be evaluated", "bad"],
@@ -100,6 +101,15 @@ export const SHORTFALLS = {
 export const RATINGS = {
   up: ["Thumb up", "good"],
   down: ["Thumb down", "bad"],
+};
+
+/** What became of an analyst's premise. Evidence without a premise is only `quoted`. @type {Names} */
+export const STANDINGS = {
+  accepted: ["Borne out", "good"],
+  rejected: ["Not borne out", "bad"],
+  inconclusive: ["Inconclusive", "wait"],
+  open: ["Still open", "plain"],
+  quoted: ["Quoted by the answer", "busy"],
 };
 
 /** What the gate made of a call. @type {Names} */

@@ -6,4 +6,5 @@ import "./team.mjs";
 import "./place.mjs";
 import "./words.mjs";
 import "./controls.mjs";
+import "./analyst.mjs";
 import "./screens.mjs";

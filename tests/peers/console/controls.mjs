@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { button, counts, goTo, group, openConsole, PHONE, shows, threadOf } from "./support/browser.mjs";
-import { faultsOf } from "./support/faults.mjs";
+import { button, counts, goTo, group, openConsole, shows, threadOf } from "./support/browser.mjs";
+import { faultsAtBothWidths, faultsOf } from "./support/faults.mjs";
 import { openShop } from "./support/shop.mjs";
 import { TOPOLOGY } from "./support/topology.mjs";
 
@@ -16,16 +16,6 @@ caps = [
   { name = "shop_hour", most = 50, within = "1h", then = "deny" },
 ]`,
 );
-
-/** What is wrong with the page at a desktop's width and at a phone's. */
-async function faultsAtBothWidths(page, name) {
-  const desktop = page.viewportSize();
-  const faults = await faultsOf(page, `${name}-desktop`);
-  await page.setViewportSize(PHONE);
-  faults.push(...(await faultsOf(page, `${name}-phone`)));
-  await page.setViewportSize(desktop);
-  return faults;
-}
 
 group("controls", () => {
   test("a draft says which cap holds it and how much is used, and the topology has the caps in words", async (t) => {

@@ -96,6 +96,7 @@ function tiles(total) {
     [t("Tokens per task"), number(total.tokens_per_task)],
     [t("Cost"), number(total.usage.cost)],
   ];
+  if (total.iterations_per_task !== null) figures.push([t("Rounds per analysis"), number(total.iterations_per_task)]);
   return html`<${Tiles} tiles=${figures} />`;
 }
 

@@ -11,10 +11,11 @@ import { Action } from "../../parts/action.js";
 import { badge, chips, Empty, loaded, Panel, Problem, time } from "../../parts/basics.js";
 import { CallStory, fateInWords } from "../../parts/calls.js";
 import { Confirm } from "../../parts/dialog.js";
+import { Findings } from "../../parts/findings.js";
 import { Page } from "../../parts/page.js";
 import { Sources, Transcript, useMessages } from "../../parts/transcript.js";
 import { causeInWords } from "../../words/causes.js";
-import { CALL_STATUSES, REASONS, STATUSES, TASK_STATUSES, toneOf, wordsFor } from "../../words/names.js";
+import { CALL_STATUSES, REASONS, STANDINGS, STATUSES, TASK_STATUSES, toneOf, wordsFor } from "../../words/names.js";
 import { rich, t } from "../../words/words.js";
 import { Frames } from "./frames.js";
 import { Timeline } from "./timeline.js";
@@ -107,8 +108,12 @@ function Details({ whole: { run, tasks, calls, events } }) {
   const stories = calls.map((call) => html`<${CallStory} key=${`${call.task} ${call.call}`} call=${call} />`);
   // A run that has answered may have answered that its refund was turned down, so its writes come first.
   const writes = calls.filter((call) => call.write);
+  // An analyst's charts and evidence push the messages off the screen, so its answer is repeated above them.
+  const answer = html`<${Panel} title=${t("Answer")}><p class="lines" dir="auto">${run.answer}</p><//>`;
   return html`
     ${writes.map((call) => html`<p class="notice fate ${toneOf(CALL_STATUSES, call.status)}">${fateInWords(call)}</p>`)}
+    ${Boolean(run.evidence || run.exhibits) && run.answer && answer}
+    <${Findings} outcome=${run} />
     <div class="columns">
       <${Panel} title=${t("Calls")}>${calls.length > 0 ? stories : html`<p class="dim">${t("None")}</p>`}<//>
       <div class="stack">
@@ -132,12 +137,11 @@ function tree(tasks, calls, parent) {
   /** @param {Task} task */
   const branch = ({ id, name, status, text, hypothesis }) => {
     const stageCall = calls.find((call) => call.task === id && call.by_stage);
-    const verdict = hypothesis?.accepted ? t("Borne out") : t("Not borne out");
     return html`
       <li key=${id}>
         <div class="row">
           <b>${name}</b>${badge(TASK_STATUSES, status)}
-          ${typeof hypothesis?.accepted === "boolean" && html`<span class="badge plain">${verdict}</span>`}
+          ${hypothesis && badge(STANDINGS, hypothesis.standing)}
         </div>
         ${stageCall && html`<p class="dim">${rich("Calls {tool} with no model.", { tool: html`<code>${stageCall.tool}</code>` })}</p>`}
         ${hypothesis && html`<p class="lines">${hypothesis.premise}</p>`}

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import axe from "axe-core";
+import { PHONE } from "./browser.mjs";
 
 /** What is wrong with the page as it stands, in light and in dark. */
 export async function faultsOf(page, name) {
@@ -14,6 +15,16 @@ export async function faultsOf(page, name) {
     const folder = process.env.REACH_SCREENSHOTS;
     if (folder) await page.screenshot({ path: join(folder, `${name}-${colorScheme}.png`) });
   }
+  return faults;
+}
+
+/** What is wrong with the page at a desktop's width and at a phone's. */
+export async function faultsAtBothWidths(page, name) {
+  const desktop = page.viewportSize();
+  const faults = await faultsOf(page, `${name}-desktop`);
+  await page.setViewportSize(PHONE);
+  faults.push(...(await faultsOf(page, `${name}-phone`)));
+  await page.setViewportSize(desktop);
   return faults;
 }
 
