@@ -14,7 +14,7 @@ use crate::support::*;
 async fn shown(query: &str, mut show: Value) -> (World, Outcome) {
     show["node"] = 2.into();
     let model = rounds([
-        json!({"plan": [asking("It fell", query)]}),
+        json!({"plan": [asking("It fell", query), asking("It is so", "SELECT heads FROM signups")]}),
         json!({"answer": {"text": "Here.", "quotes": ["heads"], "show": show}}),
     ]);
     let world = World::with_warehouse().await;
@@ -66,18 +66,38 @@ async fn a_chart_is_drawn_from_the_result_and_can_be_saved() {
 
 #[tokio::test]
 async fn rows_by_day_and_channel_give_a_line_for_each_channel() {
-    let columns = json!({"as": "line", "columns": ["day", "channel", "heads"]});
-    let (_world, outcome) = shown("SELECT * FROM signups", columns).await;
+    let cases = [
+        ("day, channel, heads", "ads, search", 4),
+        ("*", "ads, search", 4),
+        (
+            "day, channel, heads, heads / 2 AS half",
+            "ads heads, ads half, search heads, search half",
+            8,
+        ),
+    ];
+    for (columns, names, points) in cases {
+        let query = format!("SELECT {columns} FROM signups");
+        let (_world, outcome) = shown(&query, json!({"as": "line"})).await;
+        let svg = outcome.exhibits[0].svg.as_ref().unwrap();
+        assert_has(svg, &[&format!("<title>{names} / day</title>")]);
+        assert_eq!(svg.matches("stroke-width").count(), points / 2);
+        assert_eq!(svg.matches("<circle").count(), points);
+    }
+}
+
+#[tokio::test]
+async fn a_day_that_one_channel_lacks_keeps_its_place_on_the_axis() {
+    let query = "SELECT day, channel, heads FROM signups WHERE heads != 4000 ORDER BY channel, day";
+    let (_world, outcome) = shown(query, json!({"as": "line"})).await;
     let svg = outcome.exhibits[0].svg.as_ref().unwrap();
-    assert_has(svg, &["<title>ads, search / day</title>"]);
-    assert_eq!(svg.matches("stroke-width").count(), 2);
-    assert_eq!(svg.matches("<circle").count(), 4);
+    let place = |day: &str| svg.find(&format!("{day}</text>")).unwrap();
+    assert!(place("2026-11-16") < place("2026-11-23"));
 }
 
 #[tokio::test]
 async fn text_stays_text_in_a_chart_and_in_a_spreadsheet() {
     let query = "SELECT '=A1<script>' || char(1) AS \"</text><a>&\", -5 AS heads \
-        UNION ALL SELECT '广告', NULL";
+        FROM teams UNION ALL SELECT '广告', NULL";
     let (_world, outcome) = shown(query, json!({"as": "line"})).await;
     let files = Exhibit::files(&outcome.exhibits);
     assert_has(&files[0].content, &["\n'=A1<script>", ",-5\n广告,\n"]);
@@ -91,15 +111,26 @@ async fn text_stays_text_in_a_chart_and_in_a_spreadsheet() {
 #[tokio::test]
 async fn what_cannot_be_drawn_is_left_out_and_the_journal_says_why() {
     let cases = [
-        (json!({"columns": ["head"]}), "no column `head`"),
+        (ADS, json!({"columns": ["head"]}), "no column `head`"),
         (
+            ADS,
             json!({"as": "bar", "columns": ["heads", "day"]}),
             "a column of numbers",
         ),
-        (json!({"as": "pie"}), "unknown variant"),
+        (ADS, json!({"as": "pie"}), "unknown variant"),
+        (
+            "SELECT day, heads FROM signups",
+            json!({"as": "line"}),
+            "Sum them first",
+        ),
+        (
+            "SELECT 'ads' AS channel, 2900 AS heads",
+            json!({"as": "bar"}),
+            "not read from any table",
+        ),
     ];
-    for (show, why) in cases {
-        let (world, outcome) = shown(ADS, show).await;
+    for (query, show, why) in cases {
+        let (world, outcome) = shown(query, show).await;
         assert_eq!(outcome.exhibits, []);
         assert_has(
             text_of(world.events(&outcome.run, "iterated").await),

@@ -210,8 +210,7 @@ async fn a_card_may_name_a_metric_and_only_another_conversation_verifies_it() {
 async fn a_card_can_be_edited_from_the_cli_and_the_api() {
     let analyst = Analyst::usual().await;
     let personal = Request::new("Why did Marisol's new users fall?");
-    let mut learnt = lesson("Marisol means reg_uv.");
-    learnt["lesson"]["title"] = "A code".into();
+    let learnt = lesson("Marisol means reg_uv.");
     analyst.run(personal, "Ads fell", learnt).await;
     assert_lacks(
         analyst.prompt_for(Request::new(WHY)).await,
@@ -222,7 +221,8 @@ async fn a_card_can_be_edited_from_the_cli_and_the_api() {
     let edited = world
         .reach(&["cards", "edit", "1", "--rule", "That means reg_uv."])
         .await;
-    assert_has(edited.out, &["That means reg_uv.", "shown: 0, applied: 0"]);
+    assert_has(&edited.out, &["That means reg_uv.", "shown: 0, applied: 0"]);
+    assert_lacks(&edited.out, &["Marisol"]);
     assert_has(
         analyst.prompt_for(Request::new(WHY)).await,
         &["That means reg_uv."],

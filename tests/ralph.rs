@@ -342,6 +342,8 @@ async fn an_empty_result_or_an_error_leaves_a_premise_inconclusive() {
     let results = [
         (200, json!([])),
         (200, json!([{"total": null}])),
+        (200, json!([{"count": 0, "sum": "0.00"}])),
+        (200, json!({"items": [], "total": 0, "page": 1})),
         (400, json!("No such metric.")),
     ];
     for result in results {

@@ -48,6 +48,64 @@ async fn a_quote_cannot_cut_a_number_and_a_calculation_alone_is_no_evidence() {
 }
 
 #[tokio::test]
+async fn a_query_that_reads_no_table_and_an_error_are_no_source() {
+    let cases = [
+        ("SELECT 2000 + 900 AS n", "2900"),
+        (
+            "WITH signups AS (SELECT 2000 AS heads) SELECT heads + 900 AS n FROM signups",
+            "2900",
+        ),
+        ("SELECT '2031-01-05' AS n", "2031-01-05"),
+        // The error says that the fault is at this column.
+        ("SELECT heads FROM signups WHERE heads IN (,)", "42"),
+    ];
+    for (query, value) in cases {
+        let invented = json!({
+            "verdicts": [verdict(2, true, "3100")[0], verdict(3, true, value)[0]],
+            "answer": {"text": format!("It is {value}.")},
+        });
+        let plan = json!({"plan": [asking("Ads fell", ADS), asking("It is less", query)]});
+        let model = rounds([plan, invented.clone(), invented]);
+        let world = World::with_warehouse().await;
+        let outcome = world.run(&analyst(RALPH), &model, "Why?").await;
+        assert_has(&iterations(&model)[1], &[value]);
+        assert_ends(&outcome, Status::Incomplete, "unverified");
+        assert_eq!(outcome.evidence[1].standing, Some(Standing::Inconclusive));
+    }
+}
+
+#[tokio::test]
+async fn an_accepted_premise_shows_no_invented_figure_in_the_evidence() {
+    let search = "SELECT heads FROM signups WHERE channel = 'search'";
+    let model = rounds([
+        json!({"plan": [asking("Ads fell 62% to 3100", ADS), asking("Search fell 40%", search)]}),
+        json!({
+            "verdicts": [verdict(2, true, "3100")[0], verdict(3, false, "615")[0]],
+            "answer": {"text": "Ads fell."},
+        }),
+    ]);
+    let world = World::with_warehouse().await;
+    let outcome = world.run(&analyst(RALPH), &model, "Why?").await;
+    let premises: Vec<_> = outcome.evidence.iter().map(|own| &own.premise).collect();
+    assert_eq!(
+        json!(premises),
+        json!(["Ads fell … to 3100", "Search fell 40%"])
+    );
+}
+
+#[tokio::test]
+async fn a_quote_of_a_columns_name_is_kept_with_its_rows() {
+    let said = json!({"verdicts": verdict(2, true, "heads"), "answer": {"text": "Ads fell."}});
+    let model = rounds([look_at_ads(), said]);
+    let world = World::with_warehouse().await;
+    let outcome = world.run(&analyst(RALPH), &model, "Why?").await;
+    assert_eq!(
+        outcome.evidence[0].quote.as_deref(),
+        Some("day|heads\n2026-11-16|4000\n2026-11-23|3100")
+    );
+}
+
+#[tokio::test]
 async fn an_answer_comes_with_its_evidence_in_the_cli_and_the_api_but_not_for_a_customer() {
     let fall = "(4000 - 3100) / 4000 * 100";
     let text = "Ads fell 22.5% to 3,100 on November 23.";

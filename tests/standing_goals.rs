@@ -115,6 +115,50 @@ async fn a_later_stage_mails_a_report_with_its_chart_and_nothing_on_a_quiet_day(
 }
 
 #[tokio::test]
+async fn a_report_that_waits_for_approval_is_not_drafted_again() {
+    let world = World::with_warehouse().await;
+    let stages = stage("worker = \"desk\"")
+        + &stage(
+            "worker = \"post\"\nafter = [\"desk\"]\ncall = \"send\"\nargs = { order_id = \"results.desk\" }",
+        );
+    let workers = analyst("") + &worker("post", &["send"], "") + &tool("send", "approval", "");
+    world.topology(&format!("{KEYS}{}{stages}{workers}", goal("health", "")));
+    let news = report("Ads fell to 3100.", "ads", "3100");
+    serve_thoughts(&world, vec![news.clone(), news]);
+
+    let node = world.serve().await;
+    // The third run has begun, so the second has ended.
+    world.server.until_sent("v1", 5).await;
+    let (_, inbox) = node.get("/v1/inbox", DESK).await;
+    assert_eq!(inbox["items"].as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_name_that_an_earlier_run_handed_on_keeps_a_lesson_for_review() {
+    let world = World::new().await;
+    let seen = [json!({"buyer": "Marisol"}), json!({"buyer": "nobody"})];
+    world.server.replies("look", seen.map(|body| (200, body)));
+    let desk = worker("desk", &["look"], "") + &tool("look", "read", "");
+    world.topology(&format!("{KEYS}{}{desk}", goal("health", "")));
+    world.server.on("v1", |sent| {
+        let lesson =
+            json!({"scene": "Spikes", "rule": "Suspect Marisol.", "counterexample": "Lulls."});
+        let thought = match sent.turn {
+            1 => report("Marisol bought it all.", "one buyer", "Marisol"),
+            3 => json!({"answer": {"kind": "quiet"}, "reflection": {"lesson": lesson}}),
+            turn if turn % 2 == 0 => plan("look today"),
+            _ => json!({"answer": {"kind": "quiet"}}),
+        };
+        std::future::ready(reply(200, completion(&say(&thought.to_string()))))
+    });
+
+    let _node = world.serve().await;
+    let journal = world.journal().await;
+    let card = until(async || journal.cards(Default::default()).await.unwrap().pop()).await;
+    assert!(card.needs_review);
+}
+
+#[tokio::test]
 async fn a_goal_that_cannot_work_is_refused_at_load() {
     let world = World::new().await;
     let cases = [

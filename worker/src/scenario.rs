@@ -96,6 +96,7 @@ pub(crate) fn answered(value: Value) -> Attempt {
         fault: None,
         answered: true,
         is_cut: false,
+        is_echo: false,
         status: None,
         retry_after: None,
         is_throttled: false,

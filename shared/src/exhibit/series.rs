@@ -30,66 +30,72 @@ pub(super) struct Plot {
 impl Plot {
     /// The error is worded for the model.
     pub(super) fn of(columns: &[String], rows: &[Vec<Value>]) -> Result<Self, String> {
-        let (numeric, other): (Vec<usize>, Vec<usize>) =
+        let (numeric, mut naming): (Vec<usize>, Vec<usize>) =
             (1..columns.len()).partition(|column| is_numeric(rows, *column));
-        let plot = match (&numeric[..], &other[..]) {
-            ([], _) => return Err("A chart needs a column of numbers after the first.".into()),
-            (&[value], &[name]) if has_repeated_labels(rows) => {
-                Self::by_name(&columns[0], rows, name, value)?
-            }
-            _ => Self::by_column(columns, rows, &numeric),
-        };
-        if plot.series.len() > MAX_SERIES || plot.labels.len() > MAX_LABELS {
+        if numeric.is_empty() {
+            return Err("A chart needs a column of numbers after the first.".into());
+        }
+        let mut labels: IndexSet<String> = rows.iter().map(|row| label(row)).collect();
+        // The other columns are needed only to tell the rows of one label apart.
+        let has_repeated_labels = labels.len() < rows.len();
+        naming.retain(|column| has_repeated_labels && varies(rows, *column));
+
+        let mut groups: IndexMap<Vec<String>, Vec<&Vec<Value>>> = IndexMap::new();
+        for row in rows {
+            let name = naming.iter().map(|column| json::text(&row[*column]).into());
+            groups.entry(name.collect()).or_default().push(row);
+        }
+        if groups.len() * numeric.len() > MAX_SERIES || labels.len() > MAX_LABELS {
             return Err(format!(
                 "A chart has at most {MAX_SERIES} series of {MAX_LABELS} values."
             ));
         }
-        Ok(plot)
-    }
+        // A day that the first group lacks would otherwise come after its last one.
+        let is_in_order = |group: &Vec<&Vec<Value>>| group.is_sorted_by_key(|row| label(row));
+        if groups.values().all(is_in_order) {
+            labels.sort();
+        }
 
-    fn by_column(columns: &[String], rows: &[Vec<Value>], numeric: &[usize]) -> Self {
         let mut series = IndexMap::new();
-        for &column in numeric {
-            let values = rows.iter().map(|row| number(&row[column]));
-            series.insert(columns[column].clone(), values.collect());
-        }
-        Self {
-            axis: columns[0].clone(),
-            labels: rows.iter().map(label).collect(),
-            series,
-        }
-    }
-
-    /// Makes a series of the column `value` for each text in the column `name`.
-    fn by_name(axis: &str, rows: &[Vec<Value>], name: usize, value: usize) -> Result<Self, String> {
-        let labels: IndexSet<String> = rows.iter().map(label).collect();
-        let mut series: IndexMap<String, Vec<Option<f64>>> = IndexMap::new();
-        for row in rows {
-            let values = series
-                .entry(json::text(&row[name]).into_owned())
-                .or_insert_with(|| vec![None; labels.len()]);
-            let place = labels.get_index_of(&label(row)).unwrap_or_default();
-            if values[place].is_some() {
-                return Err(
-                    "Several rows belong to one point of the chart. Sum them first.".into(),
-                );
+        for (group_name, group) in &groups {
+            for &column in &numeric {
+                let mut name = group_name.clone();
+                if name.is_empty() || numeric.len() > 1 {
+                    name.push(columns[column].clone());
+                }
+                series.insert(name.join(" "), values_of(group, column, &labels)?);
             }
-            values[place] = number(&row[value]);
         }
         Ok(Self {
-            axis: axis.to_owned(),
+            axis: columns[0].clone(),
             labels: labels.into_iter().collect(),
             series,
         })
     }
 }
 
-fn label(row: &impl AsRef<[Value]>) -> String {
-    json::text(&row.as_ref()[0]).into_owned()
+/// What these rows have in one column, for each label.
+fn values_of(
+    rows: &[&Vec<Value>],
+    column: usize,
+    labels: &IndexSet<String>,
+) -> Result<Vec<Option<f64>>, String> {
+    let mut by_label = IndexMap::new();
+    for row in rows {
+        if by_label.insert(label(row), &row[column]).is_some() {
+            return Err("Several rows belong to one point of the chart. Sum them first.".into());
+        }
+    }
+    let value_at = |label: &String| number(by_label.get(label)?);
+    Ok(labels.iter().map(value_at).collect())
 }
 
-fn has_repeated_labels(rows: &[Vec<Value>]) -> bool {
-    rows.iter().map(label).collect::<IndexSet<_>>().len() < rows.len()
+fn label(row: &[Value]) -> String {
+    json::text(&row[0]).into_owned()
+}
+
+fn varies(rows: &[Vec<Value>], column: usize) -> bool {
+    rows.iter().any(|row| row[column] != rows[0][column])
 }
 
 /// Whether a column has a number, and besides numbers only nulls.

@@ -9,7 +9,7 @@ use reach_shared::journal::event::Failure;
 use reach_shared::journal::state::{RelatedTask, TaskState, TaskView};
 use reach_shared::journal::thought::Citation;
 use reach_shared::topology::BUILTIN_PREFIX;
-use reach_shared::{json, text};
+use reach_shared::{json, rows, text};
 use serde_json::Value;
 
 use super::quote;
@@ -42,7 +42,7 @@ impl Source<'_> {
 
     /// Whether it shows something. An error or an empty result fits any explanation.
     pub(crate) fn is_solid(&self) -> bool {
-        self.wrote || (self.failure.is_none() && json::leaves(&self.value).any(|leaf| leaf != ""))
+        self.wrote || (self.failure.is_none() && !is_empty(&self.value))
     }
 
     /// Whether it is of this task of the present run.
@@ -64,6 +64,20 @@ impl Source<'_> {
             call: self.call,
             quote,
         }
+    }
+}
+
+/// Whether a result is what asking for a wrong name gives too: no values, a page without items, or
+/// the one row of zeros that a count of nothing comes to.
+pub(crate) fn is_empty(result: &Value) -> bool {
+    let is_blank = |leaf: &Value| leaf == "";
+    let is_zero = |leaf: &Value| json::text(leaf).parse() == Ok(0.0_f64);
+    match rows::of(result) {
+        Ok([]) => true,
+        Ok([row]) if result.is_array() => {
+            json::leaves(row).all(|leaf| is_blank(leaf) || is_zero(leaf))
+        }
+        _ => json::leaves(result).all(is_blank),
     }
 }
 
@@ -109,13 +123,15 @@ pub(crate) fn not_found(what: &str, quote: &str) -> String {
     format!("{what} was dropped: no observation has the quote {quote:?}")
 }
 
-/// The results of a task's calls. Of the built-in tools, only a calculation has one to quote.
+/// The results of a task's calls. Of the built-in tools, only a calculation has one to quote. Rows
+/// that the model has typed into a query itself are left out.
 fn of_calls<'a>(run: Option<&'a RunId>, task: &TaskState) -> Vec<Source<'a>> {
     let mut sources = Vec::new();
     for call in &task.calls {
         let is_calculation = call.tool == Builtin::Calculate.name();
         if (is_calculation || !call.tool.starts_with(BUILTIN_PREFIX))
             && let Some(result) = call.result()
+            && !(result.echo && call.succeeded())
         {
             sources.push(Source {
                 run,

@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 use reach_shared::customer::Customer;
 use reach_shared::journal::state::{Call, RelatedTask, TaskView};
 use reach_shared::journal::thought::Lesson;
+use reach_shared::json;
 use reach_shared::topology::Worker;
 use serde_json::Value;
 
@@ -35,7 +36,11 @@ impl RunTerms {
         found.add_task(view, toolbox);
         found.add_recollection(recalled);
         if customer.is_known() {
-            found.add_findings(view, recalled);
+            found.add_findings(recalled);
+        }
+        // A standing goal hands on what any of its tools has shown, with or without a customer.
+        if let Some(watch) = view.watch() {
+            found.add_value(&serde_json::json!(watch));
         }
         found.remove_topology(settings, toolbox);
         found.remove_impersonal_results(view, toolbox);
@@ -124,12 +129,9 @@ impl RunTerms {
 
     /// Adds what was found in a known customer's earlier runs. A visitor is shown only findings from
     /// impersonal tools.
-    fn add_findings(&mut self, view: TaskView<'_>, recalled: &Recollection) {
+    fn add_findings(&mut self, recalled: &Recollection) {
         for finding in &recalled.findings {
             self.add_text(&finding.text);
-        }
-        if let Some(watch) = view.watch() {
-            self.add_value(&serde_json::json!(watch));
         }
     }
 
@@ -209,7 +211,9 @@ impl RunTerms {
             };
             let mut returned = Self(BTreeSet::new());
             returned.add_value(&result.value.to_value());
-            returned.remove_text(&call.args().to_string());
+            for sent in json::leaves(call.args()) {
+                returned.remove_text(&json::text(sent));
+            }
             self.0.retain(|term| !returned.0.contains(term));
         }
     }

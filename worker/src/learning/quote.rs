@@ -24,12 +24,16 @@ const MOST_PIECES: usize = 40;
 pub(super) fn find(result: &Value, quote: &str) -> Option<String> {
     let quote = text::head(quote.trim(), KEPT_CHARS);
     let pieces = pieces(quote);
+    let wanted = normalised(quote);
     for table in Table::all_in(result) {
         if let Some(rows) = rows_with(&table, &pieces) {
             return Some(rows);
         }
+        // The name of a column shows nothing by itself, so it stands for the rows under it.
+        if has(&normalised(&table.header()), std::iter::empty(), &wanted) {
+            return Some(kept_of(&table.text()));
+        }
     }
-    let wanted = normalised(quote);
     let has_it = |text: &str| has(&normalised(text), json::leaves(result), &wanted);
     if has_it(&json::text(result)) || has_it(&tabular::text_of(result)) {
         Some(quote.to_owned())
@@ -68,11 +72,11 @@ fn rows_with(table: &Table<'_>, pieces: &[String]) -> Option<String> {
         return None;
     }
     let rows = format!("{}\n{}", table.header(), lines.join("\n"));
-    Some(
-        tabular::whole_lines(&rows, KEPT_CHARS)
-            .trim_end()
-            .to_owned(),
-    )
+    Some(kept_of(&rows))
+}
+
+fn kept_of(rows: &str) -> String {
+    tabular::whole_lines(rows, KEPT_CHARS).trim_end().to_owned()
 }
 
 /// Whether a text, which is made of these values, has a quote. Both are [`normalised`].

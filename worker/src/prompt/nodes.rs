@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use super::observation::{self, Observation, Rest, TOOL_NAME_CHARS, arguments, data};
 use super::room::Room;
+use crate::learning::evidence;
 use crate::tool::{Builtin, tabular};
 
 /// How much is shown of a node's action, of its premise, and of what it expects.
@@ -130,7 +131,7 @@ impl ShownNode<'_> {
                 let warnings = observation::warnings(result);
                 self.add_result(text, warnings.trim_start(), &value, room);
                 *text += &observation::notes(call, result);
-                let is_empty = json::leaves(&value).all(|leaf| leaf == "");
+                let is_empty = evidence::is_empty(&value);
                 if is_empty && call.succeeded() && !call.is_write() && self.tested.is_none() {
                     *text += NOTHING_FOUND;
                 }

@@ -84,6 +84,9 @@ pub(super) fn notes(call: &Call, result: &CallResult) -> String {
         text += "\n[Incomplete: the tool had more than it may return, and the rest was \
                 dropped. Do not count or sum this result, or take what it lacks to be absent.]";
     }
+    if result.echo && call.succeeded() {
+        text += "\n[It read no table, so nothing can rest on it.]";
+    }
     if result.doubtful {
         text += "\n[The call may have taken effect despite this error.]";
     }

@@ -190,6 +190,7 @@ impl Observer<'_> {
                 untrusted: self.untrusted_parts(&attempt),
                 sets,
                 cut: attempt.is_cut,
+                echo: attempt.is_echo,
                 ..CallResult::ok(attempt.value)
             };
         }
@@ -283,6 +284,7 @@ impl Observer<'_> {
         };
         CallResult {
             doubtful: fault == Fault::Erred && self.call.is_write(),
+            echo: attempt.is_echo,
             untrusted,
             ..CallResult::failed(failure, value)
         }

@@ -40,6 +40,8 @@ pub struct Attempt {
     pub(crate) answered: bool,
     /// Whether `value` is only the start of what the tool had.
     pub(crate) is_cut: bool,
+    /// Whether `value` is made only of what the call itself said.
+    pub(crate) is_echo: bool,
     /// The status of the reply, if it came over HTTP.
     pub(crate) status: Option<u16>,
     /// How long the service asked to be left alone.
@@ -60,6 +62,7 @@ impl Attempt {
             fault: None,
             answered: true,
             is_cut: false,
+            is_echo: false,
             status: None,
             retry_after: None,
             is_throttled: false,
@@ -111,6 +114,7 @@ impl Attempt {
             fault: Some(fault),
             answered: false,
             is_cut: false,
+            is_echo: false,
             status: None,
             retry_after: None,
             is_throttled: false,

@@ -54,7 +54,8 @@ impl<'a> Table<'a> {
         })
     }
 
-    fn text(&self) -> String {
+    /// The header, and a line for each record.
+    pub(crate) fn text(&self) -> String {
         let mut lines = vec![self.header()];
         lines.extend(self.rows().map(|(_, line)| line));
         lines.join("\n")

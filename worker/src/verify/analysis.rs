@@ -93,6 +93,7 @@ fn dates_of_queries(sources: &Sources<'_>, toolbox: &Toolbox) -> Vec<Value> {
             && tool.policy.takes_queries()
             && let Some(result) = call.result()
             && result.untrusted == Untrusted::default()
+            && !result.echo
         {
             for cell in json::leaves(&result.value.to_value()).filter_map(Value::as_str) {
                 let start = text::head(cell, "2026-01-31".len()).replace('/', "-");

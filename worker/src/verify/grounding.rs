@@ -116,7 +116,7 @@ impl Sources<'_> {
 
 /// What a call gives: the trusted parts of its result, and the arguments of a write that was made.
 fn in_result(claims: &Claims, call: &Call) -> Places {
-    let Some(result) = call.result() else {
+    let Some(result) = call.result().filter(|result| !result.echo) else {
         return Places::new();
     };
     let proposed = match &call.proposed {

@@ -20,6 +20,10 @@ pub struct CallResult {
     /// Whether `value` is only the start of what the tool had, because that was over a limit.
     #[serde(skip_serializing_if = "is_default")]
     pub cut: bool,
+    /// Whether `value` is made only of what the call itself said, as the rows of a query that reads
+    /// no table are. It is then no source for an answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub echo: bool,
     /// Whether it is a write that has reported a failure, but may have taken effect all the same.
     #[serde(skip_serializing_if = "is_default")]
     pub doubtful: bool,

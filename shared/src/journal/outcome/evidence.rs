@@ -13,7 +13,8 @@ pub struct Evidence {
     /// The run of that task, if it is an earlier one of the conversation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
-    /// What was supposed, in the model's words. A quote of the answer has none.
+    /// What was supposed, in the model's words. In one that was accepted, `…` stands for each value
+    /// that has no source. A quote of the answer has none.
     pub premise: Option<String>,
     /// What became of the premise.
     pub standing: Option<Standing>,

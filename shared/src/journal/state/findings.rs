@@ -103,10 +103,15 @@ impl RunState {
         let probe = source.filter(|source| source.node.probe);
         let call = probe.and_then(|probe| probe.calls.last());
         let quote = premise.quote();
+        // A premise that is shown as accepted is a claim, like the answer above it.
+        let wording = match premise.standing {
+            Standing::Accepted => premise.grounded,
+            _ => premise.written,
+        };
         Evidence {
             task: premise.source(),
             run: None,
-            premise: Some(premise.written.to_owned()),
+            premise: Some(wording.to_owned()),
             standing: Some(premise.standing),
             tool: call.map(|call| call.tool.clone()),
             args: call.map(|call| call.args().clone()),
@@ -171,6 +176,9 @@ impl RunState {
             if result.cut {
                 return Err("The result was cut at its limit. Ask for fewer rows.".into());
             }
+            if result.echo {
+                return Err("These rows were not read from any table.".into());
+            }
             return Exhibit::draw(shown, &call.tool, call.args(), &result.value.to_value());
         }
         Err("There is no such result to show.".into())
@@ -191,8 +199,9 @@ impl RunState {
             for over in task.iterations.iter().flat_map(|iteration| &iteration.over) {
                 watch.reported.retain(|report| report.subject != *over);
             }
-            // An answer counts as reported only if the run got as far as giving it.
-            if self.status() == Status::Done {
+            // An answer counts as reported only if the run got as far as giving it, or as asking a
+            // person whether to send it.
+            if matches!(self.status(), Status::Done | Status::Waiting) {
                 watch.reported.extend(reports_of(task, date));
             }
             for premise in self.premises(task).into_iter().filter(Premise::is_decided) {

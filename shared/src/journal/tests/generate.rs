@@ -321,6 +321,7 @@ impl<'a> Candidates<'a> {
     fn result(&mut self, call: CallId) -> Payload {
         let result = CallResult {
             cut: false,
+            echo: false,
             value: self
                 .pick([json!("ok"), json!({"b": [0.5], "a": "已"}), json!(null)])
                 .into(),

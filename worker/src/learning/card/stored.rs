@@ -65,7 +65,7 @@ impl StoredCard {
     /// A card that has not been used.
     pub fn new(mut card: NewCard, now: Millis) -> Self {
         if card.title.trim().is_empty() {
-            card.title = text::head(card.rule.trim(), TITLE_CHARS).to_owned();
+            card.title = title_from(&card.rule).to_owned();
         }
         if card.status != CardStatus::Verified {
             card.shared = false;
@@ -178,7 +178,12 @@ impl StoredCard {
     /// Changes what it says, at a person's request. It stays as trusted as it was, and is kept from
     /// whom it was kept, but for doubtful words that have been edited out.
     pub fn edit(&mut self, edit: CardEdit) {
-        let edited = Self::new(self.card.clone().edited(edit), self.created_at).card;
+        let mut before = self.card.clone();
+        // A title that only repeats the rule would keep the words that are edited out of that.
+        if before.title == title_from(&before.rule) {
+            before.title.clear();
+        }
+        let edited = Self::new(before.edited(edit), self.created_at).card;
         // The failures were those of another rule.
         if edited.rule != self.card.rule {
             self.strikes = 0;
@@ -211,6 +216,10 @@ impl StoredCard {
             updated_at: time::to_system(self.updated_at),
         }
     }
+}
+
+fn title_from(rule: &str) -> &str {
+    text::head(rule.trim(), TITLE_CHARS)
 }
 
 /// Names one of the topology's `[[cards]]`. An entry that is edited becomes another card.

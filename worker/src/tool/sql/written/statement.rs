@@ -14,17 +14,25 @@ use super::spelling::{Respelt, respell};
 const ONLY_SELECT: &str = "Write one SELECT. Nothing can be changed here.";
 
 /// A statement that has passed the checks which need no database. Only [`check`] makes one.
-pub(in crate::tool::sql) struct Checked(Respelt);
+pub(in crate::tool::sql) struct Checked {
+    respelt: Respelt,
+    reads_a_table: bool,
+}
 
 impl Checked {
     pub(super) fn text(&self) -> &str {
-        &self.0.text
+        &self.respelt.text
+    }
+
+    /// Whether it names any of the tool's tables. If not, its rows are the model's own figures.
+    pub(super) fn reads_a_table(&self) -> bool {
+        self.reads_a_table
     }
 
     /// Every name that the database could take for a function's, whatever the parser took it for.
     #[cfg(feature = "postgres")]
     pub(super) fn possible_functions(&self) -> &[String] {
-        &self.0.possible_functions
+        &self.respelt.possible_functions
     }
 }
 
@@ -42,9 +50,13 @@ pub(super) fn check(written: &str, dialect: Dialect, tables: &[String]) -> Resul
         dialect,
         tables,
         scopes: Vec::new(),
+        reads_a_table: false,
     };
     match query.visit(&mut checker) {
-        ControlFlow::Continue(()) => Ok(Checked(respelt)),
+        ControlFlow::Continue(()) => Ok(Checked {
+            respelt,
+            reads_a_table: checker.reads_a_table,
+        }),
         ControlFlow::Break(cause) => Err(cause),
     }
 }
@@ -62,6 +74,7 @@ struct Checker<'a> {
     dialect: Dialect,
     tables: &'a [String],
     scopes: Vec<Scope>,
+    reads_a_table: bool,
 }
 
 type Checking = ControlFlow<String>;
@@ -86,7 +99,7 @@ impl Checker<'_> {
         parts.unwrap_or_default()
     }
 
-    fn check_table(&self, name: &ObjectName) -> Checking {
+    fn check_table(&mut self, name: &ObjectName) -> Checking {
         let parts = self.parts(name);
         let is_listed = self.tables.iter().any(|table| {
             let listed = table.split('.').map(|part| self.dialect.fold(part, true));
@@ -97,6 +110,7 @@ impl Checker<'_> {
             .iter()
             .flat_map(|scope| &scope.names[..scope.visible]);
         let is_defined = defined.any(|(own, _)| parts == std::slice::from_ref(own));
+        self.reads_a_table |= is_listed && !is_defined;
         require(is_listed || is_defined, || {
             let tables = self.tables.join(", ");
             format!("{name} cannot be read. The tables are: {tables}.")

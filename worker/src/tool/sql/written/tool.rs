@@ -30,7 +30,7 @@ pub(in crate::tool::sql) struct WrittenQueryTool {
 }
 
 impl WrittenQueryTool {
-    async fn run(&self, written: &str) -> Result<Rows, Attempt> {
+    async fn run(&self, written: &str) -> Result<Attempt, Attempt> {
         let deadline = early_deadline(self.limits.timeout);
         let mut rows = Rows::new(&self.limits);
         let work = async {
@@ -38,13 +38,17 @@ impl WrittenQueryTool {
             let zone = self.limits.timezone;
             self.warehouse
                 .select(&statement, &self.tables, &mut rows, deadline, zone)
-                .await
+                .await?;
+            Ok::<_, Attempt>(statement)
         };
-        match tokio::time::timeout_at(deadline, work).await {
+        let statement = match tokio::time::timeout_at(deadline, work).await {
             Ok(finished) => finished?,
             Err(_) => return Err(Attempt::failed(Fault::Rejected, TOO_SLOW)),
-        }
-        Ok(rows)
+        };
+        Ok(Attempt {
+            is_echo: !statement.reads_a_table(),
+            ..rows.into_attempt()
+        })
     }
 
     async fn check(&self, written: &str) -> Result<Checked, Attempt> {
@@ -101,8 +105,12 @@ impl ToolBackend for WrittenQueryTool {
         Box::pin(async {
             let written = invocation.args["query"].as_str().unwrap_or_default();
             match self.run(written).await {
-                Ok(rows) => rows.into_attempt(),
-                Err(failed) => failed,
+                Ok(answered) => answered,
+                // The numbers in an error are the statement's own, or places in it.
+                Err(failed) => Attempt {
+                    is_echo: true,
+                    ..failed
+                },
             }
         })
     }
