@@ -196,7 +196,7 @@ def token_counter(path: Path | None) -> Callable[[str], int]:
         return lambda text: len(TOKEN.findall(text))
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer = Tokenizer.from_file(str(path)).compile()
     return lambda text: len(tokenizer.encode(text, add_special_tokens=False))
 
 
@@ -207,7 +207,7 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=1, metavar="SEED", help="the first seed")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS, help="the depths, with or without cards")
     parser.add_argument("--deadline", default="30m", help="the time that one run may take")
-    parser.add_argument("--tokenizer", type=Path, help="a tokenizer.json to count by; it needs the package tokenizers")
+    parser.add_argument("--tokenizer", type=Path, help="a tokenizer.json to count by; it needs tokenizers 1.x")
     options = parser.parse_args()
 
     runs: list[Run] = []
