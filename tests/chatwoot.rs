@@ -209,6 +209,68 @@ async fn an_escalation_closes_when_an_agent_replies_or_the_conversation_is_the_b
 }
 
 #[tokio::test]
+async fn a_hand_over_reaches_the_agents_although_the_shop_has_emptied_its_notice() {
+    let world = World::new().await;
+    let hand_over = ModelReply::call("reach_hand_over", json!({"reason": "Wants a person."}));
+    let tools = desk("track", "read", "") + "[notices]\nescalated = \"\"\n";
+    let node = bot(&world, &tools, vec![hand_over]).await;
+    node.hook(&chatwoot_message(7, 1, "A person, please")).await;
+
+    let bodies = posted(&world, 2).await;
+    assert_eq!(bodies[0]["private"], true);
+    assert_eq!(bodies[1], json!({"status": "open"}));
+}
+
+#[tokio::test]
+async fn an_answer_that_an_agent_has_come_before_is_a_note_and_its_question_is_put_again() {
+    let world = World::new().await;
+    let tools = worker("desk", &["track", "refund"], "")
+        + &tool("track", "read", "")
+        + &tool("refund", "write", "confirm_when = \"true\"");
+    let script = vec![
+        call("track", "A-1"),
+        call("refund", "A-1"),
+        say("Refunded."),
+    ];
+    let node = bot(&world, &tools, script).await;
+    let release = world.server.hold("track");
+    node.hook(&chatwoot_message(7, 1, "Refund A-1")).await;
+    world.server.until_sent("track", 1).await;
+    let mut opened = chatwoot_message(7, 0, "")["conversation"].take();
+    opened["event"] = "conversation_opened".into();
+    opened["status"] = "open".into();
+    node.hook(&opened).await;
+    release();
+
+    let note = posted(&world, 1).await.remove(0);
+    assert_eq!(note["private"], true);
+    assert_eq!(note["content_type"], Value::Null);
+    node.hook(&chatwoot_message(7, 2, "yes")).await;
+    let question = posted(&world, 2).await.remove(1);
+    assert_eq!(question["private"], Value::Null);
+    assert_eq!(question["content_type"], "input_select");
+    assert!(world.server.sent("refund").is_empty());
+}
+
+#[tokio::test]
+async fn the_outcome_of_an_approval_reaches_the_customer_while_agents_have_the_conversation() {
+    let world = World::new().await;
+    let script = vec![call("refund", "A-1"), say("Refunded.")];
+    let node = bot(&world, &desk("refund", "approval", ""), script).await;
+    node.hook(&chatwoot_message(7, 1, "Refund A-1")).await;
+    posted(&world, 1).await;
+    let mut to_an_agent = chatwoot_message(7, 2, "Any news?");
+    to_an_agent["conversation"]["status"] = "open".into();
+    node.hook(&to_an_agent).await;
+
+    node.rule(&node.item("approval").await, "approve").await;
+    assert_eq!(
+        posted(&world, 2).await[1],
+        json!({"content": "Refunded.", "message_type": "outgoing"})
+    );
+}
+
+#[tokio::test]
 async fn a_photo_is_fetched_without_the_token_and_a_voice_message_gets_a_polite_answer() {
     let world = World::new().await;
     let node = talking(&world).await;

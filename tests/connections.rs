@@ -79,16 +79,23 @@ async fn stalled_connections_are_closed_while_a_slow_upload_and_a_long_stream_go
     assert_eq!(events.last().unwrap()["answer"], "FOUND");
 }
 
+/// Starts a server, and gives it with its address.
+#[cfg(unix)]
+async fn serve_with_256_files(world: &World) -> (tokio::process::Child, String) {
+    let serve = "ulimit -n 256 && exec \"$0\" serve --listen 127.0.0.1:0 --json";
+    let mut command = world.command("sh");
+    let mut server = command.args(["-c", serve, REACH]).spawn().unwrap();
+    let mut lines = BufReader::new(server.stdout.as_mut().unwrap()).lines();
+    let announcement: Value = lines.next_line().await.unwrap().unwrap().parse().unwrap();
+    (server, announcement["url"].as_str().unwrap().into())
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn more_idle_connections_than_open_files_stop_neither_health_nor_runs() {
     let world = tracking().await;
-    let serve = "ulimit -n 256 && exec \"$0\" serve --listen 127.0.0.1:0 --json";
-    let mut command = world.command("sh");
-    let mut server = command.args(["-c", serve, REACH]).spawn().unwrap();
-    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
-    let announcement: Value = lines.next_line().await.unwrap().unwrap().parse().unwrap();
-    let url = announcement["url"].as_str().unwrap();
+    let (_server, url) = serve_with_256_files(&world).await;
+    let url = url.as_str();
 
     let mut idle = Vec::new();
     for _ in 0..270 {
@@ -105,4 +112,36 @@ async fn more_idle_connections_than_open_files_stop_neither_health_nor_runs() {
     let rest = b"lthz HTTP/1.0\r\nhost: localhost\r\n\r\n";
     newest.write_all(rest).await.unwrap();
     assert_has(until_closed(newest).await, &["200 OK"]);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_streams_of_a_chat_take_half_the_open_files_and_no_more() {
+    use crate::support::channels::{site, token_of};
+
+    let world = World::new().await;
+    world.topology(&format!("{KEYS}{}{}", site(""), worker("desk", &[], "")));
+    let (_server, url) = serve_with_256_files(&world).await;
+    let request = format!(
+        "GET /channels/site/stream HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\n\r\n",
+        token_of("c-1")
+    );
+    let follow = async || {
+        let mut stream = BufReader::new(connect(&url, &request).await);
+        let mut status = String::new();
+        stream.read_line(&mut status).await.unwrap();
+        (status, stream)
+    };
+
+    let mut open = Vec::new();
+    for _ in 0..128 {
+        let (status, stream) = follow().await;
+        assert_has(status, &["200"]);
+        open.push(stream);
+    }
+    assert_has(follow().await.0, &["503"]);
+    let health = connect(&url, "GET /healthz HTTP/1.0\r\nhost: localhost\r\n\r\n").await;
+    assert_has(until_closed(health).await, &["200 OK"]);
+    open.pop();
+    until(async || follow().await.0.contains("200").then_some(())).await;
 }

@@ -3,6 +3,8 @@
 use base64::prelude::*;
 use reqwest::Method;
 use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
 
 use crate::support::channels::*;
 use crate::support::node::*;
@@ -196,6 +198,71 @@ async fn photos_are_held_to_their_number_size_and_formats_and_json_to_its_own_si
     assert_eq!(send(&[drawing]).await, (415, "not_a_photo".into()));
     let long = json!({"input": "x".repeat(2_000_000)});
     assert_eq!(node.post("/v1/runs", SHOP, long).await.0, 413);
+}
+
+#[tokio::test]
+async fn a_chat_takes_50_photos_in_a_day_and_then_only_text() {
+    let world = World::new().await;
+    let channel = site("settle = \"1h\"");
+    world.topology(&format!("{KEYS}{channel}{}", worker("desk", &[], "")));
+    let node = world.serve().await;
+    let send = async |customer: &str, id: &str, count: usize| {
+        let request = node.request(Method::POST, MESSAGES, &token_of(customer));
+        let fields = [("text", "See"), ("id", id)];
+        answer(with_form(request, &fields, &vec![png(""); count])).await
+    };
+    for id in 0..10 {
+        assert_eq!(send("c-1", &id.to_string(), 5).await.0, 202);
+    }
+    let (status, refusal) = send("c-1", "one more", 1).await;
+    assert_eq!(status, 429);
+    assert_eq!(refusal["error"]["reason"], "photos");
+    assert_eq!(send("c-1", "9", 5).await.0, 202);
+    assert_eq!(send("c-1", "only text", 0).await.0, 202);
+    assert_eq!(send("c-2", "0", 1).await.0, 202);
+}
+
+#[tokio::test]
+async fn visitors_uploads_share_a_room_that_leaves_the_shops_own_alone() {
+    let world = World::new().await;
+    let channel = site("settle = \"1h\"");
+    world.topology(&format!("{KEYS}{channel}{}", worker("desk", &[], "")));
+    world.serve_scripts([("desk", vec![say("Thanks.")])]);
+    let node = world.serve().await;
+    let token = token_of("c-1");
+    let mut largest = png("");
+    largest.resize(10 << 20, 0);
+    let form = |count: usize| {
+        let request = node.request(Method::POST, MESSAGES, &token);
+        with_form(request, &[], &vec![largest.clone(); count])
+    };
+
+    // Six forms of 40 MB, which never end, leave 16 of the 256.
+    let whole = form(4).build().unwrap();
+    let body = whole.body().unwrap().as_bytes().unwrap();
+    let head = format!(
+        "POST {MESSAGES} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n\
+         content-type: multipart/form-data; boundary=cut\r\ncontent-length: {}\r\n\r\n",
+        body.len()
+    );
+    let mut unfinished = Vec::new();
+    for _ in 0..6 {
+        let address = node.url.trim_start_matches("http://");
+        let mut connection = TcpStream::connect(address).await.unwrap();
+        connection.write_all(head.as_bytes()).await.unwrap();
+        let most = &body[..body.len() - 100];
+        connection.write_all(most).await.unwrap();
+        unfinished.push(connection);
+    }
+    let is_taken = async || answer(form(3)).await.0 == 202;
+    assert!(!is_taken().await);
+    assert_eq!(
+        run_with(&node, "See", &vec![largest.clone(); 2]).await.0,
+        200
+    );
+
+    drop(unfinished);
+    until(async || is_taken().await.then_some(())).await;
 }
 
 #[tokio::test]

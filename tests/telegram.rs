@@ -165,6 +165,25 @@ async fn a_webhook_is_registered_and_needs_its_secret() {
 }
 
 #[tokio::test]
+async fn the_messages_of_another_bot_are_not_taken_for_repeats_of_the_first_ones() {
+    let world = World::on_sqlite().await;
+    let mut node = hooked(&world, vec![say("Hello.")]).await;
+    hook(&node, SECRET, &update(1, json!({"text": "To the first"}))).await;
+    calls_of(&world, "sendMessage", 1).await;
+    node.child.kill().await.unwrap();
+
+    let channel = format!("kind = 'telegram'\nurl = '$WORLD'\nsecret = '{SECRET}'");
+    let desk = worker("desk", &[], "");
+    world.topology(&format!(
+        "{KEYS}[channels.tg]\n{channel}\ntoken = '8:another-token'\nsettle = '1ms'\n{desk}"
+    ));
+    let node = world.serve().await;
+    hook(&node, SECRET, &update(1, json!({"text": "To the second"}))).await;
+    let runs = until(async || Some(node.runs().await).filter(|runs| runs.len() == 2)).await;
+    assert_eq!(runs[0]["input"], "To the second");
+}
+
+#[tokio::test]
 async fn a_start_a_sticker_and_a_photo_each_get_their_answer() {
     let world = World::new().await;
     let node = hooked(&world, vec![say("Danke.")]).await;

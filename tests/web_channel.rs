@@ -272,6 +272,21 @@ async fn a_message_that_comes_before_a_write_has_left_is_taken_into_account() {
 }
 
 #[tokio::test]
+async fn a_newer_message_is_answered_although_its_token_has_the_customers_id_as_a_number() {
+    let world = World::new().await;
+    let node = talking(&world, "").await;
+    let _release = slow_at_first(&world, say("Too soon."), say("Understood."));
+    let claims = json!({"sub": 42, "exp": unix_time() + 600});
+    let numeric = jwt(json!({"alg": "HS256"}), claims, SECRET);
+    node.write(&token_of("42"), "My lamp").await;
+    world.server.until_sent("v1", 1).await;
+    node.write(&numeric, "is broken").await;
+
+    node.heard(&numeric, 1).await;
+    assert_eq!(node.runs().await[0]["input"], "My lamp\nis broken");
+}
+
+#[tokio::test]
 async fn a_message_that_comes_after_a_write_has_left_gets_a_turn_of_its_own() {
     let world = World::new().await;
     let script = vec![call("refund", "A-1"), say("Refunded.")];
@@ -415,6 +430,29 @@ async fn a_yes_that_was_written_before_the_question_confirms_nothing() {
 }
 
 #[tokio::test]
+async fn a_yes_confirms_only_a_question_that_was_on_the_visitors_screen() {
+    let world = World::new().await;
+    let tools = desk("refund", "write", "confirm_when = \"true\"");
+    let script = vec![call("refund", "A-1"), say("Refunded.")];
+    let node = shop(&world, "", &tools, script).await;
+    let token = token_of("c-1");
+    node.write(&token, "Refund A-1").await;
+    node.heard(&token, 1).await;
+    let yes = async |seen: &Value| {
+        let message = json!({"text": "ok", "seen": seen});
+        node.post(MESSAGES, &token, message).await.0
+    };
+
+    assert_eq!(yes(&json!("the last")).await, 422);
+    assert_eq!(yes(&json!("0")).await, 202);
+    let asked_again = node.heard(&token, 2).await.remove(1);
+    assert_eq!(asked_again["confirm"]["open"], true);
+    assert!(world.server.sent("refund").is_empty());
+    yes(&asked_again["id"]).await;
+    assert_eq!(node.heard(&token, 3).await[2]["text"], "Refunded.");
+}
+
+#[tokio::test]
 async fn a_stream_tells_of_progress_and_resumes_after_a_message() {
     let world = World::new().await;
     let progress = "progress = { en = \"Looking…\", zh = \"正在查询…\" }";
@@ -441,6 +479,9 @@ async fn a_stream_tells_of_progress_and_resumes_after_a_message() {
         .stream(&token, &format!("?after={}", sent["seq"]))
         .await;
     assert_eq!(resumed.next().await.unwrap(), answer);
+    let request = node.request(Method::GET, "/channels/site/stream", &token);
+    let mut by_header = Stream::of(request.header("last-event-id", sent["seq"].to_string())).await;
+    assert_eq!(by_header.next().await.unwrap(), answer);
     node.signal("HUP");
     while resumed.next().await.is_some() {}
     node.write(&token, "还在吗？").await;
@@ -566,6 +607,43 @@ async fn a_crowd_of_visitors_shares_one_budget_that_customers_are_not_held_to() 
     );
     node.write(&token_of("c-1"), "Hi").await;
     assert_eq!(texts(&node.heard(&token_of("c-1"), 1).await), ["Hello."]);
+}
+
+#[tokio::test]
+async fn a_call_that_a_newer_message_has_broken_off_counts_against_the_budget() {
+    let world = World::new().await;
+    let node = talking(&world, "anonymous = true\nanonymous_tokens_per_day = 2000").await;
+    let _release = slow_at_first(&world, say("Too soon."), say("For free."));
+    let token = node.new_visitor().await;
+    node.write(&token, "Hi").await;
+    world.server.until_sent("v1", 1).await;
+    node.write(&token, "Hi again").await;
+
+    assert_has(texts(&node.heard(&token, 1).await)[0], &["tomorrow"]);
+    assert_eq!(world.server.sent("v1").len(), 1);
+}
+
+#[tokio::test]
+async fn a_reflection_counts_against_the_budget() {
+    let world = World::new().await;
+    let channel = "anonymous = true\nanonymous_tokens_per_day = 2000";
+    let desk = worker("desk", &[], "depth = \"reflect\"");
+    let node = shop(&world, channel, &desk, vec![]).await;
+    world
+        .server
+        .replies("v1", [(200, completion(&say("Hello.")))]);
+    let token = node.new_visitor().await;
+    node.write(&token, "Hi").await;
+    let answer = node.heard(&token, 1).await.remove(0);
+    let trace = format!("/v1/runs/{}/trace", answer["run"].as_str().unwrap());
+    until(async || {
+        let (_, events) = node.get(&trace, DESK).await;
+        events.to_string().contains("learned").then_some(())
+    })
+    .await;
+
+    let (status, _) = node.post(MESSAGES, &token, json!({"text": "Hi"})).await;
+    assert_eq!(status, 429);
 }
 
 #[tokio::test]

@@ -328,3 +328,15 @@ pub(crate) const OUT_OF_BUDGET: Phrase = Phrase {
     it: "Mi dispiace, oggi non posso ricevere altri messaggi. Riprovi domani.",
     ja: "申し訳ございません。本日はこれ以上メッセージをお受けできません。明日もう一度お試しください。",
 };
+
+/// Answers a message with photos once its chat or channel has had a day's worth of them.
+pub(crate) const NO_MORE_PHOTOS: Phrase = Phrase {
+    en: "Sorry, I cannot take any more photos today. Please send your message without them.",
+    zh: "抱歉，今天无法再接收图片，请改用文字发送。",
+    es: "Lo siento, hoy no puedo recibir más fotos. Envíe su mensaje sin ellas, por favor.",
+    fr: "Je ne peux plus recevoir de photos aujourd’hui. Merci d’envoyer votre message sans photo.",
+    de: "Heute kann ich leider keine weiteren Fotos annehmen. Bitte senden Sie Ihre Nachricht ohne Fotos.",
+    pt: "Desculpe, não posso receber mais fotos hoje. Envie a sua mensagem sem elas, por favor.",
+    it: "Mi dispiace, oggi non posso ricevere altre foto. Invii il messaggio senza foto.",
+    ja: "申し訳ございません。本日はこれ以上写真をお受けできません。写真なしでお送りください。",
+};

@@ -31,6 +31,7 @@ mod guard;
 mod multipart;
 mod paging;
 mod query_keys;
+mod rooms;
 mod router;
 mod routes;
 mod server;

@@ -24,6 +24,8 @@ pub(crate) trait Form: DeserializeOwned + Send {
     const TEXT_FIELD: &str;
     /// The fields whose parts hold JSON. The others hold plain text.
     const JSON_FIELDS: &[&str];
+    /// Whether it comes from a visitor, and not from one of the shop's own keys.
+    const IS_PUBLIC: bool;
 }
 
 /// A body and its photos.
@@ -38,8 +40,12 @@ impl<T: Form> FromRequest<AppState> for WithPhotos<T> {
     type Rejection = Refusal;
 
     async fn from_request(mut request: Request, state: &AppState) -> Result<Self> {
-        let share = state
-            .upload_room
+        let room = if T::IS_PUBLIC {
+            &state.rooms().visitors_uploads
+        } else {
+            &state.rooms().own_uploads
+        };
+        let share = room
             .clone()
             .try_acquire_many_owned(0)
             .map_err(|_| no_room())?;

@@ -4,15 +4,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use agent_reach::{Journal, Runtime, Topology};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 use crate::auth::authenticator::Authenticator;
+use crate::rooms::Rooms;
 
 /// How often a long response looks whether its runtime still takes requests.
 const READINESS_POLL: Duration = Duration::from_millis(250);
-
-/// Anyone may upload to a public chat, so all forms together get only this much memory.
-const UPLOAD_BYTES: usize = 512 << 20;
 
 /// The router's state. Clones share it.
 #[derive(Clone)]
@@ -23,8 +21,7 @@ pub(crate) struct AppState {
     authenticator: Arc<Authenticator>,
     /// The code of the demonstration shop's link. There is none until a link has been asked for.
     demo_code: Arc<OnceLock<String>>,
-    /// It has a permit for each byte of a form that may still be read.
-    pub upload_room: Arc<Semaphore>,
+    rooms: Arc<Rooms>,
 }
 
 impl AppState {
@@ -33,7 +30,7 @@ impl AppState {
             runtime: watch::Sender::new(runtime),
             authenticator: Arc::default(),
             demo_code: Arc::default(),
-            upload_room: Arc::new(Semaphore::new(UPLOAD_BYTES)),
+            rooms: Arc::new(Rooms::new()),
         }
     }
 
@@ -69,6 +66,10 @@ impl AppState {
 
     pub(crate) fn demo_code(&self) -> &OnceLock<String> {
         &self.demo_code
+    }
+
+    pub(crate) fn rooms(&self) -> &Rooms {
+        &self.rooms
     }
 
     pub(crate) fn authenticator(&self) -> &Authenticator {

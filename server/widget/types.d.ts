@@ -31,7 +31,11 @@ interface Item {
   photos?: { id: string }[];
   sources?: { title: string; url?: string }[];
   confirm?: { open: boolean; yes: string; no: string };
+  /** The run whose answer it is. */
+  run?: string;
+  rating?: Rating;
 }
+type Rating = "up" | "down";
 interface ItemPage {
   items: Item[];
   more: boolean;
@@ -47,6 +51,8 @@ interface Outgoing {
   text: string;
   at: string;
   photos: Blob[];
+  /** The last reply that the visitor had when they wrote, so that a yes confirms no later question. */
+  seen?: string;
   choice?: { message: string; value: "yes" | "no" };
   /** Whether an attempt has failed, and another will follow. */
   isDelayed?: boolean;

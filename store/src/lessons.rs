@@ -9,6 +9,7 @@ use reach_shared::time::Millis;
 use reach_worker::learning::card::{StoredCard, trust};
 use reach_worker::learning::records;
 
+use crate::chat::spending;
 use crate::db::{Db, Pool, sql};
 use crate::error::Result;
 use crate::owners::{Owner, Owners};
@@ -47,8 +48,12 @@ impl Lessons {
 
         let mut events = NewEvents::with_capacity(event_count);
         let mut seq = seq;
+        let mut tokens = 0;
         for mut lessons in all {
             let task = Some(lessons.task);
+            for event in &lessons.events {
+                tokens += event.usage().tokens();
+            }
             let mut payloads: Vec<Payload> = lessons.events.drain(..).map(Payload::from).collect();
             payloads.push(keep(&mut db, run, lessons, now).await?);
             for payload in payloads {
@@ -63,6 +68,9 @@ impl Lessons {
             }
         }
         events.insert(&mut db).await?;
+        if tokens > 0 {
+            spending::add_reflections(&mut db, run.as_str(), tokens).await?;
+        }
         db.commit().await
     }
 

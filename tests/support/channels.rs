@@ -180,12 +180,7 @@ impl Node {
     /// Opens a visitor's stream.
     pub(crate) async fn stream(&self, token: &str, query: &str) -> Stream {
         let request = self.request(Method::GET, &format!("/channels/site/stream{query}"), token);
-        let response = request.send().await.unwrap();
-        assert_eq!(response.status(), 200);
-        Stream {
-            response,
-            unread: Vec::new(),
-        }
+        Stream::of(request).await
     }
 
     /// The first inbox item of this kind, once there is one.
@@ -235,6 +230,15 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    pub(crate) async fn of(request: RequestBuilder) -> Self {
+        let response = request.send().await.unwrap();
+        assert_eq!(response.status(), 200);
+        Self {
+            response,
+            unread: Vec::new(),
+        }
+    }
+
     /// The data of the next event, or `None` once the stream has ended.
     pub(crate) async fn next(&mut self) -> Option<Value> {
         loop {

@@ -73,6 +73,11 @@ impl Chat {
         notices::greet(&self.line, &self.head, language).await
     }
 
+    /// Notes that the service's own agents have it, until the customer's next message is received.
+    pub async fn hand_over(&self) -> Result<(), Error> {
+        Ok(self.line.chats().hand_over(&self.head.id).await?)
+    }
+
     /// Closes its escalations, because the service's own agents have dealt with them.
     pub async fn hand_back(&self) -> Result<(), Error> {
         dispatch::close_escalations(&self.line, &self.head.id, &self.head.context).await

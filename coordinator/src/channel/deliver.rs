@@ -66,15 +66,17 @@ impl ServiceCourier<'_> {
         let Some(stored) = chats.message(&delivery.lane, delivery.seq).await? else {
             return Ok(None);
         };
-        let hand_over = match &stored.body {
-            MessageBody::Said(said) => said.hand_over.clone(),
-            MessageBody::Heard(_) => None,
+        let MessageBody::Said(said) = &stored.body else {
+            return Ok(None);
         };
+        let hand_over = said.hand_over.clone();
+        let is_withheld = said.is_first_answer && chats.is_handed_over(&delivery.lane).await?;
         Ok(Some(Outgoing {
             delivery: delivery.id,
             address: address.parse().map_err(StoreError::from)?,
             message: Message::of(stored, true),
             hand_over,
+            is_withheld,
         }))
     }
 }

@@ -292,7 +292,7 @@ fn belonging_together(parts: &[Part]) -> usize {
         return 0;
     };
     let fits =
-        |part: &&Part| part.heard.pressed.is_none() && part.heard.context == first.heard.context;
+        |part: &&Part| part.heard.pressed.is_none() && part.heard.has_context_of(&first.heard);
     parts.iter().take_while(fits).count().max(1)
 }
 
@@ -314,7 +314,8 @@ fn request(channel: &str, chat: &DueChat, batch: &[Part]) -> Request {
         .idempotency_key(key);
     request.arrival.context = first.heard.context.clone();
     request.arrival.photos = photos;
-    request.is_early = first.heard.had_seen != chat.last_asked;
+    // After a talk with a service's own agents, a yes is more likely meant for them.
+    request.is_early = first.heard.had_seen != chat.last_asked || first.heard.is_handed_back;
     request
 }
 

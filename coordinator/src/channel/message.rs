@@ -29,6 +29,9 @@ pub struct Incoming {
     pub choice: Option<Choice>,
     /// The tag of the language that their app is in.
     pub language: Option<String>,
+    /// The number of the last message from the shop that was on their screen, or 0 for none. A typed
+    /// yes confirms no question that came after it. Without this, all that was sent counts as seen.
+    pub seen: Option<i64>,
 }
 
 /// One of the two buttons of a question. As text it is short enough for any service's button.
@@ -94,6 +97,9 @@ pub enum Refused {
     /// Its sender is anonymous, and the channel's budget is used up for this much longer.
     #[error("no more messages from visitors can be taken today")]
     OverBudget(Duration),
+    /// It has photos, and its chat or channel takes none for this much longer.
+    #[error("no more photos can be taken today; send the message without them")]
+    NoMorePhotos(Duration),
 }
 
 /// A message as its chat's customer sees it.

@@ -1,12 +1,11 @@
 //! Holds a customer's message to their channel's limits, and stores it.
 
-use reach_shared::photo::{MAX_PHOTOS, Photo, PhotoRef};
-use reach_shared::time::{self, Millis};
-use reach_shared::{json, text};
+use reach_shared::photo::{MAX_PHOTOS, PhotoRef};
+use reach_shared::{json, text, time};
 use reach_store::{ChatHead, Heard, NewMessage, Pressed, Stored};
 use serde_json::json;
 
-use super::budget::Budget;
+use super::budget::{self, Budget, Day};
 use super::buttons;
 use super::hub::{Line, random_text};
 use super::message::{Choice, Incoming, Message, Received, Refused};
@@ -70,8 +69,15 @@ async fn receive_press(
         }),
         ..Heard::default()
     };
-    let key = buttons::key_of_press(choice.message);
-    store(line, head, key, heard, Vec::new(), time::now()).await
+    let new = NewMessage {
+        key: buttons::key_of_press(choice.message),
+        heard,
+        photos: Vec::new(),
+        seen: None,
+        settles_at: time::now(),
+        per_minute: line.settings().messages_per_minute.get(),
+    };
+    store(line, head, new).await
 }
 
 async fn receive_message(
@@ -111,8 +117,15 @@ async fn receive_message(
         heard.photos.push(name.clone());
         photos.push((name, photo.clone()));
     }
-    let settles_at = time::now() + time::millis(line.settings().settle());
-    store(line, head, key, heard, photos, settles_at).await
+    let new = NewMessage {
+        key,
+        heard,
+        photos,
+        seen: incoming.seen,
+        settles_at: time::now() + time::millis(line.settings().settle()),
+        per_minute: line.settings().messages_per_minute.get(),
+    };
+    store(line, head, new).await
 }
 
 /// The name of one of a message's photos, which is the same whichever node stores it.
@@ -127,8 +140,8 @@ async fn refusal(
     head: &ChatHead,
     incoming: &Incoming,
 ) -> Result<Option<Refused>, Error> {
-    let has_photos = !incoming.photos.is_empty() || !incoming.remote_photos.is_empty();
-    if incoming.text.trim().is_empty() && !has_photos && !incoming.is_unreadable {
+    let photos = incoming.photos.len() + incoming.remote_photos.len().min(MAX_PHOTOS);
+    if incoming.text.trim().is_empty() && photos == 0 && !incoming.is_unreadable {
         return Ok(Some(Refused::Empty));
     }
     if incoming.text.chars().count() > line.settings().max_chars() {
@@ -137,32 +150,20 @@ async fn refusal(
     if incoming.photos.len() > MAX_PHOTOS {
         return Ok(Some(Refused::TooManyPhotos));
     }
-    if head.is_anonymous {
-        let budget = Budget::of(line).await?;
-        // To write to a person costs no tokens.
-        let lacks_tokens = budget.is_used_up() && !line.is_taken_over(&head.id).await?;
-        if lacks_tokens || (has_photos && !budget.takes_photos()) {
-            return Ok(Some(Refused::OverBudget(budget.renewed_in)));
-        }
+    // To write to a person costs no tokens.
+    if head.is_anonymous
+        && Budget::of(line).await?.is_used_up()
+        && !line.is_taken_over(&head.id).await?
+    {
+        return Ok(Some(Refused::OverBudget(Day::of(line).left)));
+    }
+    if photos > 0 && !budget::takes_photos(line, head, photos).await? {
+        return Ok(Some(Refused::NoMorePhotos(Day::of(line).left)));
     }
     Ok(None)
 }
 
-async fn store(
-    line: &Line,
-    head: &ChatHead,
-    key: String,
-    heard: Heard,
-    photos: Vec<(PhotoRef, Photo)>,
-    settles_at: Millis,
-) -> Result<Received, Error> {
-    let new = NewMessage {
-        key,
-        heard,
-        photos,
-        settles_at,
-        per_minute: line.settings().messages_per_minute.get(),
-    };
+async fn store(line: &Line, head: &ChatHead, new: NewMessage) -> Result<Received, Error> {
     let now = time::now();
     Ok(match line.chats().receive(head, new, now).await? {
         Stored::Message(message) => Received::Stored(Message::of(*message, false)),
@@ -184,6 +185,7 @@ async fn explain(
         Refused::TooManyPhotos => ("unreadable", phrases::UNREADABLE),
         Refused::TooFast(_) => ("too_fast", phrases::TOO_FAST),
         Refused::OverBudget(_) => ("over_budget", phrases::OUT_OF_BUDGET),
+        Refused::NoMorePhotos(_) => ("no_more_photos", phrases::NO_MORE_PHOTOS),
     };
     let clues = Clues {
         context: &head.context,

@@ -41,6 +41,9 @@ pub struct Outgoing {
     pub message: Message,
     /// If the conversation goes to the service's own agents, a summary for them alone.
     pub hand_over: Option<String>,
+    /// It is an answer of the workers, but the service's own agents have taken the conversation
+    /// while it was being worked out. Only they are to see it.
+    pub is_withheld: bool,
 }
 
 /// Why a request to a service did not work.

@@ -20,6 +20,9 @@ use crate::{phrases, plan};
 /// A hand-over's summary quotes so many of the customer's messages.
 const QUOTED_MESSAGES: usize = 5;
 const QUOTED_CHARS: usize = 300;
+/// What a call to a model is taken to have cost if it was broken off, besides the customer's text.
+const UNREPORTED_TOKENS: u64 = 2_000;
+const BYTES_PER_TOKEN: usize = 3;
 
 /// What a run's ending means for its chat, if it came by a channel. `ledger` is as it was before
 /// that ending, and `settled` has it.
@@ -32,30 +35,40 @@ pub(crate) fn of(
     let channel = file.channels.get(settled.channel()?);
     let chat = settled.arrival.conversation.clone()?;
     let view = settled.outcome().for_customer();
+    let text = view.answer.unwrap_or_default();
+    let mut summary = None;
+    if channel.is_some_and(|channel| channel.kind == ChannelKind::Chatwoot) {
+        summary = hand_over(ledger, settled);
+    }
     let mut said = None;
-    if let Some(text) = view.answer
-        && !text.trim().is_empty()
-    {
-        let has_own_agents = channel.is_some_and(|channel| channel.kind == ChannelKind::Chatwoot);
+    // A shop may have emptied the notice of a hand-over, and its agents must still get it.
+    if !text.trim().is_empty() || summary.is_some() {
         said = Some(Said {
             text,
             staff: person_who_answered(settled),
             sources: view.sources,
             question: question(ledger, settled),
-            hand_over: if has_own_agents {
-                hand_over(ledger, settled)
-            } else {
-                None
-            },
+            hand_over: summary,
+            is_first_answer: !settled.is_late(),
         });
     }
     Some(ChatUpdate {
         chat: chat.into(),
         run: view.run,
         at,
-        tokens: settled.usage.tokens(),
+        tokens: tokens_to_charge(settled),
         said,
     })
+}
+
+/// A provider bills a call that was broken off, but reports nothing of it. A visitor could otherwise
+/// have one after another made for free, by writing again just before each answer.
+fn tokens_to_charge(run: &RunState) -> u64 {
+    let mut tokens = run.usage.tokens();
+    if run.was_superseded() {
+        tokens += UNREPORTED_TOKENS + (run.arrival.input.len() / BYTES_PER_TOKEN) as u64;
+    }
+    tokens
 }
 
 /// The person whose words a run's present answer is, if it is a person's.

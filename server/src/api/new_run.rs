@@ -49,6 +49,7 @@ pub(super) struct NewRun {
 impl Form for NewRun {
     const TEXT_FIELD: &str = "input";
     const JSON_FIELDS: &[&str] = &["context", "untrusted", "wait"];
+    const IS_PUBLIC: bool = false;
 }
 
 impl NewRun {

@@ -64,6 +64,9 @@ async fn take_in(channel: &Channel, event: &Value) -> std::result::Result<(), ag
     let Some(chat) = chat_of(channel, event, conversation) else {
         return Ok(());
     };
+    if conversation["status"] == "open" {
+        chat.hand_over().await?;
+    }
     let is_the_bots = conversation["status"] == "pending";
     let is_public = event["private"] != true;
     let is_incoming = event["message_type"] == "incoming";
@@ -190,17 +193,22 @@ impl Service for Chatwoot<'_> {
             let path = format!("/api/v1/accounts/{account}/conversations/{conversation}/{action}");
             json!({"path": path, "body": body})
         };
-        let mut reply =
-            json!({"content": inert(&text::with_links(message)), "message_type": "outgoing"});
+        let content = inert(&text::with_links(message));
+        let mut reply = json!({"content": content, "message_type": "outgoing"});
         let mut items = Vec::new();
         for button in text::buttons(message) {
             items.push(json!({"title": button.label, "value": button.value}));
         }
-        if !items.is_empty() {
+        if outgoing.is_withheld {
+            reply["private"] = true.into();
+        } else if !items.is_empty() {
             reply["content_type"] = "input_select".into();
             reply["content_attributes"] = json!({"items": items});
         }
-        let mut parts = vec![part("messages", reply)];
+        let mut parts = Vec::new();
+        if !content.trim().is_empty() {
+            parts.push(part("messages", reply));
+        }
         if let Some(summary) = &outgoing.hand_over {
             let note =
                 json!({"content": inert(summary), "message_type": "outgoing", "private": true});

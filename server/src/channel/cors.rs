@@ -42,7 +42,7 @@ pub(super) async fn allow_origins(
             (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST"),
             (
                 header::ACCESS_CONTROL_ALLOW_HEADERS,
-                "authorization, content-type, last-event-id, x-reach-visitor",
+                "authorization, content-type, last-event-id",
             ),
             (header::ACCESS_CONTROL_MAX_AGE, "7200"),
         ];

@@ -85,7 +85,7 @@ async fn take_in(channel: &Channel, update: &Value) -> std::result::Result<(), a
     }
     let sent = &update["message"];
     if let Some(chat) = chat_of(channel, &sent["chat"], &sent["from"]) {
-        let incoming = message(sent);
+        let incoming = message(channel.settings(), sent);
         // The app sends this when the chat is first opened, with any parameter of its link.
         if incoming.text.split(' ').next() == Some("/start") {
             chat.greet(incoming.language.as_deref()).await?;
@@ -104,10 +104,12 @@ fn chat_of(channel: &Channel, chat: &Value, sender: &Value) -> Option<Chat> {
     Some(channel.contact(&id.to_string(), &id.into(), Some(sender)))
 }
 
-fn message(sent: &Value) -> Incoming {
+fn message(settings: &Settings, sent: &Value) -> Incoming {
     let mut incoming = Incoming::default();
-    // Unlike an update's id, this never starts afresh.
-    incoming.id = sent["message_id"].as_i64().map(|id| id.to_string());
+    // Unlike an update's id, a message's starts afresh only with another bot. A token begins with
+    // its bot's id, which is public.
+    let (bot, _secret) = settings.token.expose().split_once(':').unwrap_or_default();
+    incoming.id = sent["message_id"].as_i64().map(|id| format!("{bot}:{id}"));
     incoming.text = sent["text"]
         .as_str()
         .or(sent["caption"].as_str())

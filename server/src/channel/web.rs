@@ -8,8 +8,8 @@ use agent_reach::channel::{Choice, Incoming, Message, Page, Received, Refused, U
 use agent_reach::desk::Feedback;
 use agent_reach::photo::{MAX_PHOTO_BYTES, MAX_PHOTOS};
 use axum::extract::{FromRequestParts, State};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -18,6 +18,7 @@ use axum::{Json, Router};
 use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::cors::{Named, allow_origins};
 use super::lookup::{find_web, for_outsiders};
@@ -107,6 +108,8 @@ struct NewMessage {
     #[serde(default)]
     text: String,
     id: Option<String>,
+    /// The id of the last message from the shop that was on the visitor's screen.
+    seen: Option<String>,
     choice: Option<Press>,
 }
 
@@ -127,6 +130,7 @@ enum Answer {
 impl Form for NewMessage {
     const TEXT_FIELD: &str = "text";
     const JSON_FIELDS: &[&str] = &["choice"];
+    const IS_PUBLIC: bool = true;
 }
 
 async fn send(
@@ -137,6 +141,10 @@ async fn send(
     incoming.id = body.id;
     incoming.text = body.text;
     incoming.photos = photos;
+    if let Some(seen) = body.seen {
+        let not_an_id = |_| Refusal::invalid("`seen` is the id of a message, or \"0\"");
+        incoming.seen = Some(seen.parse().map_err(not_an_id)?);
+    }
     if let Some(press) = body.choice {
         incoming.choice = Some(Choice {
             message: press
@@ -164,6 +172,9 @@ fn refusal(refused: Refused) -> Refusal {
         Refused::TooFast(wait) => Refusal::retry_after(wait.as_secs() + 1, message).because("rate"),
         Refused::OverBudget(wait) => {
             Refusal::retry_after(wait.as_secs() + 1, message).because("budget")
+        }
+        Refused::NoMorePhotos(wait) => {
+            Refusal::retry_after(wait.as_secs() + 1, message).because("photos")
         }
         _ => Refusal::invalid(message),
     }
@@ -204,12 +215,30 @@ struct After {
     after: Option<i64>,
 }
 
+/// One open stream. Its place in the server's room for streams is free again once it is dropped.
+struct Reader {
+    watch: Watch,
+    _place: OwnedSemaphorePermit,
+}
+
 /// The stream ends when its token expires, at a reload, and when the store cannot be read. Its
 /// reader then connects again.
-async fn stream(holder: Holder, Query(After { after }): Query<After>) -> Response {
-    let watch = holder.chat.watch(after);
-    let events = futures::stream::unfold(watch, |mut watch: Watch| async move {
-        let event = match watch.next().await.ok()?? {
+async fn stream(
+    State(state): State<AppState>,
+    holder: Holder,
+    Query(After { after }): Query<After>,
+    headers: HeaderMap,
+) -> Result<Response> {
+    let Ok(place) = state.rooms().streams.clone().try_acquire_owned() else {
+        let message = "too many chats are being followed just now; try again";
+        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message));
+    };
+    let reader = Reader {
+        watch: holder.chat.watch(after.max(last_event_id(&headers))),
+        _place: place,
+    };
+    let events = futures::stream::unfold(reader, |mut reader| async move {
+        let event = match reader.watch.next().await.ok()?? {
             Update::Message(message) => {
                 let event = sse::Event::default().event("message").id(&message.id);
                 event.json_data(message)
@@ -218,11 +247,16 @@ async fn stream(holder: Holder, Query(After { after }): Query<After>) -> Respons
                 sse::Event::default().event("progress").json_data(progress)
             }
         };
-        Some((event, watch))
+        Some((event, reader))
     });
     let events = events.take_until(tokio::time::sleep(holder.expires_in));
     // A proxy such as nginx would otherwise hold the events back until it has a buffer full.
     let unbuffered = [("x-accel-buffering", "no")];
     let keep_alive = KeepAlive::new().interval(KEEP_ALIVE);
-    (unbuffered, Sse::new(events).keep_alive(keep_alive)).into_response()
+    Ok((unbuffered, Sse::new(events).keep_alive(keep_alive)).into_response())
+}
+
+/// A library for server-sent events says in this header how far it had read.
+fn last_event_id(headers: &HeaderMap) -> Option<i64> {
+    headers.get("last-event-id")?.to_str().ok()?.parse().ok()
 }

@@ -191,12 +191,12 @@ async fn answer(
 }
 
 #[cfg(unix)]
-fn open_file_limit() -> usize {
+pub(crate) fn open_file_limit() -> usize {
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
     limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX))
 }
 
 #[cfg(not(unix))]
-fn open_file_limit() -> usize {
+pub(crate) fn open_file_limit() -> usize {
     usize::MAX
 }

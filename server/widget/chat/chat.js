@@ -83,6 +83,21 @@ export class Chat {
     return askForPhoto(id, { headers: this.visitor.headers });
   }
 
+  /** The thumb shows only once the server has it. @param {Item} item @param {Rating} rating */
+  async rate(item, rating) {
+    try {
+      await askForJson(`messages/${item.id}/feedback`, { headers: this.visitor.headers, body: { rating } });
+      // A run has one rating, also if it has given several answers.
+      for (const other of this.history.items) {
+        if (other.run === item.run) other.rating = rating;
+      }
+      this.onChange();
+    } catch {
+      // The connection finds out what is wrong, and says so.
+      this.resume();
+    }
+  }
+
   /** Whether a message asks for a yes or a no that it has not had. @param {Item} item */
   awaitsChoice(item) {
     const isOnItsWay = this.outbox.queue.some(({ choice }) => choice?.message === item.id);

@@ -37,6 +37,10 @@ export class ChatHistory {
     this.hasEarlier = more;
   }
 
+  get lastReply() {
+    return this.items.findLast(({ from }) => from !== "customer");
+  }
+
   /** The replies that the visitor has not seen. Whoever writes has seen all before, also on another device. */
   get unread() {
     const seen = lastSeen.get()?.[this.owner] ?? -1;

@@ -25,10 +25,16 @@ function randomId() {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+/** Why a message that is no longer tried was not sent. @param {Failure} failure @returns {Word} */
+function faultOf({ status, reason }) {
+  if (status === 429 && reason === "photos") return "noMorePhotos";
+  return FAULT_BY_STATUS[status] ?? "notSent";
+}
+
 /** @param {Outgoing} message */
-function bodyOf({ id, text, photos, choice }) {
+function bodyOf({ id, text, photos, seen, choice }) {
   if (choice) return { id, choice };
-  if (photos.length === 0) return { id, text };
+  if (photos.length === 0) return { id, text, seen };
   const form = new FormData();
   form.append("id", id);
   form.append("text", text);
@@ -73,7 +79,7 @@ export class Outbox {
     this.#save();
   }
 
-  /** @param {Pick<Outgoing, "text" | "photos" | "choice">} content */
+  /** @param {Pick<Outgoing, "text" | "photos" | "seen" | "choice">} content */
   add(content) {
     this.queue.push({ ...content, id: randomId(), at: new Date().toISOString() });
     this.#changed();
@@ -121,7 +127,7 @@ export class Outbox {
       if (status === 0 && failures === 0) this.connection.restart();
 
       message.isDelayed = (mayPass && attemptsLeft > 0) || isShortWait;
-      if (!message.isDelayed) message.fault = FAULT_BY_STATUS[status] ?? "notSent";
+      if (!message.isDelayed) message.fault = faultOf(failure);
       this.#changed();
       if (message.fault) return;
       this.#delay = new AbortController();

@@ -10,16 +10,17 @@ const PHOTOS_MS = 300_000;
 
 /** A request that did not succeed. */
 export class Failure extends Error {
-  /** @param {number} status It is 0 if no answer came. @param {string} [message] */
-  constructor(status, message, retryAfterMs = 0) {
-    super(message);
+  /** @param {number} status It is 0 if no answer came. @param {{message?: string, reason?: string}} [cause] */
+  constructor(status, cause, retryAfterMs = 0) {
+    super(cause?.message);
     this.status = status;
+    this.reason = cause?.reason;
     this.retryAfterMs = retryAfterMs;
   }
 
   /** An error that is no refusal by the server means that no whole answer came. @param {unknown} error */
   static of(error) {
-    return error instanceof Failure ? error : new Failure(0, String(error));
+    return error instanceof Failure ? error : new Failure(0, { message: String(error) });
   }
 }
 
@@ -62,11 +63,7 @@ async function exchange(path, { headers = {}, body, stop }, patienceMs, read) {
     if (response.ok) return await read(response, onProgress);
     // A proxy's error page is not JSON.
     const refusal = await response.json().catch(() => null);
-    throw new Failure(
-      response.status,
-      refusal?.error?.message,
-      Number(response.headers.get("retry-after")) * 1000 || 0,
-    );
+    throw new Failure(response.status, refusal?.error, Number(response.headers.get("retry-after")) * 1000 || 0);
   } finally {
     clearTimeout(timer);
     stop?.removeEventListener("abort", hangUp);

@@ -56,6 +56,8 @@ const ICON_PATHS = {
   photo:
     "M7 4h10a3 3 0 0 1 3 3v10a3 3 0 0 1-3 3H7a3 3 0 0 1-3-3V7a3 3 0 0 1 3-3zM4 16l4.5-4.5L17 20M14 17l2.5-2.5L20 18M15 8.5v.1",
   send: "M12 19V5.5M6 11.5l6-6 6 6",
+  thumb:
+    "M8 10.5V20H4v-9.5zM8 11l4-7c1.8 0 2.5 1.2 2.2 2.8l-.6 2.7h4.6c1.3 0 2.2 1.2 1.9 2.4l-1.5 6.5c-.2.9-1 1.6-2 1.6H8",
 };
 
 /** An icon only decorates, so a screen reader skips it. @param {keyof typeof ICON_PATHS} name */

@@ -124,8 +124,9 @@ export class Composer {
   #submit(event) {
     event.preventDefault();
     if (!this.#canSend()) return;
-    const { outbox } = this.chat;
-    const content = { text: outbox.draft.trim(), photos: outbox.draftPhotos };
+    const { history, outbox } = this.chat;
+    const seen = history.lastReply?.id ?? "0";
+    const content = { text: outbox.draft.trim(), photos: outbox.draftPhotos, seen };
     this.#photoProblem = "";
     outbox.draftPhotos = [];
     outbox.setDraft("");

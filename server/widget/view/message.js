@@ -1,6 +1,6 @@
 // One message in the transcript. The same row shows it on its way and once the server has it, so nothing flickers.
 
-import { button, fill, icon, make } from "../lib/dom.js";
+import { button, fill, icon, iconButton, make } from "../lib/dom.js";
 import { drawMarkdown, safeLink } from "../lib/markdown.js";
 import { authorOf, say, timeOf } from "../words/words.js";
 import { thumbnail } from "./photos.js";
@@ -14,7 +14,7 @@ import { thumbnail } from "./photos.js";
  */
 
 /** The faults that sending again cannot cure. @type {Word[]} */
-const LASTING_FAULTS = ["tooLarge", "notAPhoto", "photosLost"];
+const LASTING_FAULTS = ["tooLarge", "notAPhoto", "noMorePhotos", "photosLost"];
 
 /** The agent's sign, or the initial of a member of staff. @param {Pick<Item, "from" | "name">} item */
 export function avatar({ from, name }) {
@@ -31,6 +31,14 @@ function sourceList(sources) {
     return make("li", {}, icon("article"), safeLink(url, name) ?? name);
   };
   return make("div", { class: "sources" }, make("p", {}, say("sources")), make("ul", {}, ...sources.map(entry)));
+}
+
+/** @param {Rating} rating @param {(rating: Rating) => unknown} rate */
+function thumbButton(rating, rate) {
+  const label = say(rating === "up" ? "helpful" : "unhelpful");
+  const thumb = iconButton(`thumb ${rating}`, "thumb", label, () => rate(rating));
+  thumb.value = rating;
+  return thumb;
 }
 
 export class MessageRow {
@@ -108,8 +116,15 @@ export class MessageRow {
     this.#update(this.#note, [endsGroup, item.at], () => {
       if (!endsGroup) return [];
       const author = item.from !== "customer" && make("span", { "aria-hidden": "true" }, `${authorOf(item)} · `);
-      return [author, make("time", { datetime: item.at }, timeOf(item.at))];
+      const time = make("time", { datetime: item.at }, timeOf(item.at));
+      if (item.from !== "agent" || !item.run || item.confirm) return [author, time];
+      /** @param {Rating} rating */
+      const rate = (rating) => chat.rate(item, rating);
+      return [author, time, thumbButton("up", rate), thumbButton("down", rate)];
     });
+    for (const thumb of this.#note.querySelectorAll("button")) {
+      thumb.setAttribute("aria-pressed", String(thumb.value === item.rating));
+    }
   }
 
   /** @param {Outgoing} message */

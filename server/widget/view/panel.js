@@ -95,7 +95,7 @@ export class Panel {
 
   draw() {
     const { history, connection } = this.chat;
-    const speaker = history.items.findLast(({ from }) => from !== "customer") ?? { from: "agent" };
+    const speaker = history.lastReply ?? { from: "agent" };
     fill(this.#avatar, avatar(speaker));
     setText(this.#speaker, authorOf(speaker));
     setText(this.#trouble, connection.trouble ? say(connection.trouble) : "");

@@ -17,6 +17,8 @@ export const CHINESE = {
   newMessages: "有新消息",
   working: "正在处理…",
   sources: "参考来源",
+  helpful: "有帮助",
+  unhelpful: "没帮助",
   write: "请输入消息…",
   send: "发送",
   sending: "发送中…",
@@ -38,5 +40,6 @@ export const CHINESE = {
   tooManyPhotos: "每条消息最多 {most} 张图片。",
   photoTooLarge: "每张图片不能超过 {most} MB。",
   notAPhoto: "只能发送 JPEG、PNG、WebP 或 GIF 图片。",
+  noMorePhotos: "今天无法再接收图片。",
   photosLost: "发送失败，请重新添加图片。",
 };

@@ -16,6 +16,8 @@ export const ENGLISH = {
   newMessages: "New messages",
   working: "Working on it…",
   sources: "Sources",
+  helpful: "Helpful",
+  unhelpful: "Not helpful",
   write: "Write a message…",
   send: "Send",
   sending: "Sending…",
@@ -37,5 +39,6 @@ export const ENGLISH = {
   tooManyPhotos: "A message can have up to {most} photos.",
   photoTooLarge: "A photo can be up to {most} MB.",
   notAPhoto: "Only photos can be sent: JPEG, PNG, WebP or GIF.",
+  noMorePhotos: "We cannot take more photos today.",
   photosLost: "Not sent. Please add the photos again.",
 };

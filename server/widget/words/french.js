@@ -17,6 +17,8 @@ export const FRENCH = {
   newMessages: "Nouveaux messages",
   working: "Un instant…",
   sources: "Sources",
+  helpful: "Utile",
+  unhelpful: "Pas utile",
   write: "Écrivez un message…",
   send: "Envoyer",
   sending: "Envoi…",
@@ -38,5 +40,6 @@ export const FRENCH = {
   tooManyPhotos: "Un message peut contenir {most} photos au plus.",
   photoTooLarge: "Une photo ne peut pas dépasser {most} Mo.",
   notAPhoto: "Seules les photos sont acceptées : JPEG, PNG, WebP ou GIF.",
+  noMorePhotos: "Nous ne pouvons plus recevoir de photos aujourd’hui.",
   photosLost: "Non envoyé. Ajoutez à nouveau les photos.",
 };

@@ -17,6 +17,8 @@ export const GERMAN = {
   newMessages: "Neue Nachrichten",
   working: "Einen Moment…",
   sources: "Quellen",
+  helpful: "Hilfreich",
+  unhelpful: "Nicht hilfreich",
   write: "Nachricht schreiben…",
   send: "Senden",
   sending: "Wird gesendet…",
@@ -38,5 +40,6 @@ export const GERMAN = {
   tooManyPhotos: "Eine Nachricht darf bis zu {most} Fotos haben.",
   photoTooLarge: "Ein Foto darf bis zu {most} MB groß sein.",
   notAPhoto: "Es lassen sich nur Fotos senden: JPEG, PNG, WebP oder GIF.",
+  noMorePhotos: "Heute können wir keine weiteren Fotos annehmen.",
   photosLost: "Nicht gesendet. Bitte fügen Sie die Fotos erneut hinzu.",
 };

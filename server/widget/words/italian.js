@@ -17,6 +17,8 @@ export const ITALIAN = {
   newMessages: "Nuovi messaggi",
   working: "Un momento…",
   sources: "Fonti",
+  helpful: "Utile",
+  unhelpful: "Non utile",
   write: "Scrivi un messaggio…",
   send: "Invia",
   sending: "Invio…",
@@ -38,5 +40,6 @@ export const ITALIAN = {
   tooManyPhotos: "Un messaggio può avere fino a {most} foto.",
   photoTooLarge: "Una foto può pesare fino a {most} MB.",
   notAPhoto: "Si possono inviare solo foto: JPEG, PNG, WebP o GIF.",
+  noMorePhotos: "Oggi non possiamo ricevere altre foto.",
   photosLost: "Non inviato. Aggiungi di nuovo le foto.",
 };

@@ -17,6 +17,8 @@ export const JAPANESE = {
   newMessages: "新着メッセージ",
   working: "確認しています…",
   sources: "参照元",
+  helpful: "役に立った",
+  unhelpful: "役に立たなかった",
   write: "メッセージを入力…",
   send: "送信",
   sending: "送信中…",
@@ -38,5 +40,6 @@ export const JAPANESE = {
   tooManyPhotos: "写真は一度に {most} 枚まで送れます。",
   photoTooLarge: "写真は 1 枚 {most} MB までです。",
   notAPhoto: "送信できるのは JPEG、PNG、WebP、GIF の写真のみです。",
+  noMorePhotos: "本日はこれ以上写真を受け付けられません。",
   photosLost: "送信できませんでした。写真をもう一度追加してください。",
 };

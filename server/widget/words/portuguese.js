@@ -17,6 +17,8 @@ export const PORTUGUESE = {
   newMessages: "Novas mensagens",
   working: "Um momento…",
   sources: "Fontes",
+  helpful: "Útil",
+  unhelpful: "Não foi útil",
   write: "Escreva uma mensagem…",
   send: "Enviar",
   sending: "Enviando…",
@@ -38,5 +40,6 @@ export const PORTUGUESE = {
   tooManyPhotos: "Uma mensagem pode ter até {most} fotos.",
   photoTooLarge: "Uma foto pode ter até {most} MB.",
   notAPhoto: "Só é possível enviar fotos: JPEG, PNG, WebP ou GIF.",
+  noMorePhotos: "Não podemos receber mais fotos hoje.",
   photosLost: "Não enviada. Adicione as fotos de novo.",
 };

@@ -17,6 +17,8 @@ export const SPANISH = {
   newMessages: "Mensajes nuevos",
   working: "Un momento…",
   sources: "Fuentes",
+  helpful: "Útil",
+  unhelpful: "No es útil",
   write: "Escribe un mensaje…",
   send: "Enviar",
   sending: "Enviando…",
@@ -38,5 +40,6 @@ export const SPANISH = {
   tooManyPhotos: "Un mensaje admite hasta {most} fotos.",
   photoTooLarge: "Una foto puede ocupar hasta {most} MB.",
   notAPhoto: "Solo se pueden enviar fotos: JPEG, PNG, WebP o GIF.",
+  noMorePhotos: "Hoy no podemos recibir más fotos.",
   photosLost: "No se ha enviado. Vuelve a añadir las fotos.",
 };

@@ -40,6 +40,8 @@ pub struct NewMessage {
     pub heard: Heard,
     /// The photos that its body names.
     pub photos: Vec<(PhotoRef, Photo)>,
+    /// The last message for the customer that their screen had, if that is known.
+    pub seen: Option<i64>,
     /// When it goes to its run, unless another follows.
     pub settles_at: Millis,
     /// How many messages its chat may have from the customer in a minute.
@@ -90,8 +92,12 @@ impl Chats {
 
         let seq = chat.last_seq + 1;
         advance(&mut db, head, &chat, &new, now).await?;
+        let had_seen = match new.seen {
+            Some(seen) if seen < chat.had_seen => 0,
+            _ => chat.had_seen,
+        };
         let heard = Heard {
-            had_seen: chat.had_seen,
+            had_seen,
             is_handed_back: chat.handed_over,
             ..new.heard
         };

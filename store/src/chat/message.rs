@@ -7,6 +7,7 @@ use reach_shared::time::Millis;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::marks::marks;
 use crate::row::row;
 
 /// The columns of a [`MessageRow`].
@@ -62,6 +63,14 @@ pub struct Heard {
     pub is_handed_back: bool,
 }
 
+impl Heard {
+    /// Whether another message has the same context, so that one run may take both. The store
+    /// compares in the same way when it lets a run give way, so `42` and `"42"` are the same.
+    pub fn has_context_of(&self, other: &Self) -> bool {
+        marks(&self.context).eq(marks(&other.context))
+    }
+}
+
 /// A yes or a no to one question.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Pressed {
@@ -85,6 +94,9 @@ pub struct Said {
     pub question: Option<Question>,
     /// If it passes the conversation to a person, a summary for that person alone.
     pub hand_over: Option<String>,
+    /// It is the workers' first answer to a message, and so neither a person's words nor the
+    /// outcome of a decision.
+    pub is_first_answer: bool,
 }
 
 /// A request to confirm.

@@ -83,11 +83,20 @@ impl Chats {
 
     /// Notes that a service's own agents have been given a chat.
     pub async fn hand_over(&self, chat: &str) -> Result<()> {
-        sql("UPDATE chats SET handed_over = TRUE WHERE id = $1")
+        sql("UPDATE chats SET handed_over = TRUE WHERE id = $1 AND NOT handed_over")
             .bind(chat)
             .run(&mut self.pool.get().await?)
             .await?;
         Ok(())
+    }
+
+    /// Whether a service's own agents have a chat.
+    pub async fn is_handed_over(&self, chat: &str) -> Result<bool> {
+        let found: Option<String> = sql("SELECT id FROM chats WHERE id = $1 AND handed_over")
+            .bind(chat)
+            .value(&mut self.pool.get().await?)
+            .await?;
+        Ok(found.is_some())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Counts what a channel's anonymous senders use, so that they can be held to a daily budget.
+//! Counts what a channel's senders use, so that they can be held to its daily limits.
 
 use reach_shared::time::Millis;
 
@@ -51,7 +51,27 @@ pub(super) async fn charge(
     Ok(())
 }
 
+/// Adds what a run's reflections have used after its end. Only an anonymous sender's has a row.
+pub(crate) async fn add_reflections(db: &mut Db, run: &str, tokens: u64) -> Result<()> {
+    sql("UPDATE spending SET tokens = tokens + $1 WHERE source = $2")
+        .bind(i64::from(u32::try_from(tokens).unwrap_or(u32::MAX)))
+        .bind(run)
+        .run(db)
+        .await?;
+    Ok(())
+}
+
 impl Chats {
+    /// How many photos a chat has been sent since a moment.
+    pub async fn photos_since(&self, chat: &str, since: Millis) -> Result<u64> {
+        let count: Option<i64> = sql("SELECT count(*) FROM photos WHERE chat = $1 AND at >= $2")
+            .bind(chat)
+            .bind(since)
+            .value(&mut self.pool.get().await?)
+            .await?;
+        Ok(count.unwrap_or(0).unsigned_abs())
+    }
+
     /// What a channel's anonymous senders have used since a moment.
     pub async fn spent(&self, channel: &str, since: Millis) -> Result<Spent> {
         let find = "

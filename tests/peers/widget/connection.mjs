@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, counts, group, shows } from "../console/support/browser.mjs";
+import { KEYS } from "../console/support/topology.mjs";
 import { exchange, field, inputsOf, log, openChat, openSite, replyAsStaff, sent, write } from "./support/site.mjs";
 
 /** Has `handle` take the next messages that the page sends. */
@@ -47,6 +48,31 @@ group("the connection", () => {
     await page.context().setOffline(false);
     await shows(page.locator(".from-staff"), "While you were away");
     await counts(page.locator(".message"), 4);
+  });
+
+  test("an ok that was written offline confirms no question that came meanwhile, and one written after it does", async (t) => {
+    const shop = await openSite(t);
+    const page = await openChat(t, shop);
+    const answerAsUsual = shop.backend.routes.model;
+    const model = shop.backend.hold("model");
+    await write(page, "Cancel A-1");
+    await model.arrived;
+    await page.context().setOffline(true);
+    await write(page, "ok");
+    await shows(page.locator(".unsent"), "ok");
+    shop.backend.routes.model = answerAsUsual;
+    model.release(answerAsUsual(shop.backend.bodies("model")[0]));
+    const [{ run }] = (await shop.api("ann", "runs")).items;
+    const headers = { authorization: `Bearer ${KEYS.ann}` };
+    await (await fetch(`${shop.url}/v1/runs/${run}/events`, { headers })).text();
+
+    await page.context().setOffline(false);
+    await counts(page.locator(".from-agent"), 3);
+    assert.deepEqual(shop.backend.bodies("cancel_order"), []);
+    await write(page, "Cancel A-2");
+    await shows(log(page), "Shall I cancel A-2?");
+    await write(page, "ok");
+    await shows(log(page), "I have cancelled A-2.");
   });
 
   test("a message whose answer is lost is sent again and said once, and one that never left outlasts a reload", async (t) => {

@@ -79,6 +79,20 @@ group("photos", () => {
     assert(stored.size < photo.buffer.length / 2, `${stored.size} of ${photo.buffer.length}`);
   });
 
+  test("photos beyond the day's limit are refused in words of their own", async (t) => {
+    const shop = await openSite(t);
+    const page = await openChat(t, shop);
+    const photo = await photoFile(page);
+    const body = new FormData();
+    for (let count = 0; count < 5; count++) body.append("photo", new Blob([photo.buffer]));
+    const request = { method: "POST", headers: { authorization: `Bearer ${shop.site.token}` }, body };
+    for (let count = 0; count < 10; count++) await fetch(`${shop.url}/channels/site/messages`, request);
+    await pick(page, photo);
+    await counts(previews(page), 1);
+    await write(page, "One more");
+    await shows(page.locator(".unsent"), "One more", "We cannot take more photos today.");
+  });
+
   test("a message that has lost its photos in a reload is not sent without them", async (t) => {
     const shop = await openSite(t);
     const page = await openChat(t, shop);

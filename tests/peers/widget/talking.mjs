@@ -68,6 +68,22 @@ group("talking", () => {
     assert.deepEqual(shop.backend.bodies("cancel_order"), [{ order_id: "A-2" }]);
   });
 
+  test("a thumb on an answer reaches the shop, can be changed, and is there after a reload", async (t) => {
+    const shop = await openSite(t);
+    const page = await openChat(t, shop);
+    await exchange(page, "Hello");
+    const pressed = (name) => page.getByRole("button", { name, exact: true, pressed: true });
+    await button(page, "Helpful").click();
+    await hasFocus(pressed("Helpful"));
+    await button(page, "Not helpful").click();
+    await pressed("Not helpful").waitFor();
+    const { thumbs_up, thumbs_down } = await shop.api("ann", "stats/conversations");
+    assert.deepEqual([thumbs_up, thumbs_down], [0, 1]);
+    await page.reload();
+    await pressed("Not helpful").waitFor();
+    await counts(pressed("Helpful"), 0);
+  });
+
   test("replies are counted while the chat is closed, through a reload, until they are read in any tab", async (t) => {
     const shop = await openSite(t);
     shop.site.script = 'addEventListener("reach:unread", (event) => { document.title = "Unread " + event.detail; });';
