@@ -101,6 +101,27 @@ async fn check_says_who_the_customer_is() {
 }
 
 #[tokio::test]
+async fn check_shows_a_tools_caps_and_names_the_tools_that_nothing_can_call() {
+    let world = World::new().await;
+    let policy = "facts.order = { call = 'get_order', args = { order_id = 'args.order_id' } }\n\
+                  approve_when = 'true'\n\
+                  approvals = 2\n\
+                  caps = [{ name = 'day', most = 5, within = '24h' }]";
+    let used = desk("refund", "write", policy) + &tool("get_order", "read", "");
+    world.topology(&used);
+    let text = world.reach(&["check"]).await.out;
+    assert_has(&text, &["facts, approve_when, approvals, caps"]);
+    assert_lacks(&text, &["No worker can call"]);
+
+    world.topology(&(used + &tool("forgotten", "read", "")));
+    let check = world.reach(&["check"]).await;
+    assert_eq!(check.code, Some(0));
+    assert_has(check.out, &["No worker can call forgotten."]);
+    let report = world.reach(&["check", "--json"]).await.json();
+    assert_eq!(report["unused"], json!(["forgotten"]));
+}
+
+#[tokio::test]
 async fn the_exit_code_follows_the_status() {
     let world = World::new().await;
     world.topology(&format!(

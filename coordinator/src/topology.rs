@@ -271,6 +271,33 @@ impl Topology {
         };
         file.workers.iter().map(describe).collect()
     }
+
+    /// The tools that nothing can call, because no worker lists them and no `facts` read them.
+    ///
+    /// The operations of an OpenAPI document are left out, since most of them go unused.
+    ///
+    /// ```
+    /// let source = "models.default.provider = 'custom'
+    ///               workers.desk.tools = []
+    ///               tools.get_order.permission = 'read'";
+    /// let topology = agent_reach::Topology::parse(source, "agents.toml")?;
+    /// assert_eq!(topology.unused_tools(), ["get_order"]);
+    /// # Ok::<(), agent_reach::TopologyError>(())
+    /// ```
+    pub fn unused_tools(&self) -> Vec<&str> {
+        let file = &self.0.file;
+        let mut unused: Vec<&str> = file.tools.keys().map(String::as_str).collect();
+        for worker in file.workers.values() {
+            let held = file.held(&worker.tools);
+            let for_facts = file.held_for_facts(&worker.tools);
+            unused.retain(|name| !held.contains_key(name) && !for_facts.contains_key(name));
+        }
+        for document in file.openapi.keys() {
+            let prefix = format!("{document}_");
+            unused.retain(|name| !name.starts_with(&prefix));
+        }
+        unused
+    }
 }
 
 fn stage_info(stage: &topology::Stage) -> StageInfo {
@@ -314,10 +341,13 @@ fn tool_info(name: &str, tool: &topology::Tool) -> ToolInfo {
         ("facts", !tool.facts.is_empty()),
         ("bind", !tool.bind.is_empty()),
         ("grounded", !tool.grounded.is_empty()),
+        ("choices", !tool.choices.is_empty()),
         ("untrusted", tool.untrusted != Default::default()),
         ("deny_when", !tool.deny_when.is_empty()),
         ("confirm_when", !tool.confirm_when.is_empty()),
         ("approve_when", !tool.approve_when.is_empty()),
+        ("approvals", tool.approvals.is_some()),
+        ("caps", !tool.caps.is_empty()),
         ("once", tool.once.is_some()),
     ];
     let backend = match tool.sql.as_ref().map(|sql| &sql.url) {

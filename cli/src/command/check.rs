@@ -42,6 +42,7 @@ pub(super) async fn check(topology: Topology, path: &Path, is_live: bool, as_jso
             "customer": topology.customer_keys().collect::<Value>(),
             "workers": topology.workers(),
             "skipped": topology.skipped_operations().collect::<Value>(),
+            "unused": topology.unused_tools(),
             "knowledge": surveys,
             "queries": queries,
             "live": probes,
@@ -79,6 +80,13 @@ fn show_topology(topology: &Topology, path: &Path, is_valid: bool) -> io::Result
         show_worker(worker, name_width)?;
     }
 
+    let unused = topology.unused_tools();
+    if !unused.is_empty() {
+        output::line(format!(
+            "\nNo worker can call {}. To use a tool, list it in a worker's `tools`.",
+            unused.join(", ")
+        ))?;
+    }
     if topology.skipped_operations().next().is_some() {
         output::line("")?;
     }
