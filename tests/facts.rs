@@ -59,6 +59,26 @@ async fn the_model_cannot_call_a_tool_that_its_worker_has_only_for_facts() {
 }
 
 #[tokio::test]
+async fn an_inbox_item_lists_a_lookup_again_only_if_its_result_has_changed() {
+    for (total_by_then, lines) in [(40, 1), (90, 2)] {
+        let world = World::new().await;
+        let later = json!({"status": "pending", "total": total_by_then, "owner": "OWNER"});
+        world
+            .server
+            .replies("get_order", [order("pending"), (200, later)]);
+        let source = shop("confirm_when = 'true'\napprove_when = 'true'", "");
+        let runtime = world.start(&source, &cancelling()).await;
+        let say = |text: &str| runtime.run(Request::new(text).conversation("7"));
+        say("Cancel A-1").await.unwrap();
+        say("yes").await.unwrap();
+
+        assert_eq!(world.server.sent("get_order").len(), 2);
+        let inbox = runtime.journal().inbox(Default::default()).await.unwrap();
+        assert_eq!(inbox[0].tried.len(), lines);
+    }
+}
+
+#[tokio::test]
 async fn facts_are_read_again_after_an_approval_even_across_a_restart() {
     for (status_by_then, cancels) in [("pending", 1), ("shipped", 0)] {
         let world = World::new().await;

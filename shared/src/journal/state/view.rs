@@ -51,10 +51,18 @@ impl RunState {
             Some(CallStage::Held { hold, .. }) => hold.clone(),
             _ => Hold::default(),
         };
-        let tried = self
-            .calls_for(item.task)
-            .flat_map(Call::with_lookups)
-            .filter(|call| call.result().is_some());
+        let mut tried: Vec<CallSummary> = Vec::new();
+        for call in self.calls_for(item.task).flat_map(Call::with_lookups) {
+            let line = summary(call);
+            // A fact is looked up again after each yes, which is no news unless it has changed.
+            let previous = tried
+                .iter()
+                .rfind(|earlier| earlier.tool == line.tool && earlier.args == line.args);
+            let is_a_repeat = call.purpose.is_some() && previous == Some(&line);
+            if call.result().is_some() && !is_a_repeat {
+                tried.push(line);
+            }
+        }
         InboxItem {
             id: id.to_string(),
             run: self.id.to_string(),
@@ -75,7 +83,7 @@ impl RunState {
             undelivered: None,
             conversation: self.arrival.conversation.clone().map(String::from),
             context: self.context(),
-            tried: tried.map(summary).collect(),
+            tried,
             opened_at: time::to_system(opening.at),
             expires_at: item.expires_at.map(time::to_system),
         }
