@@ -36,6 +36,34 @@ async fn metrics_count_and_logs_name_the_run() {
 }
 
 #[tokio::test]
+async fn metrics_show_what_waits_for_the_team_and_not_what_waits_for_a_customer() {
+    let world = World::new().await;
+    let refund = desk("refund", "approval", "confirm_when = 'true'");
+    world.topology(&format!("{KEYS}{refund}"));
+    world.serve_scripts([("desk", vec![call("refund", "A-1"), say("Done.")])]);
+    let node = world.serve().await;
+    let gauge = async |name: &str| -> f64 {
+        let metrics = node.get("/metrics", DESK).await.1;
+        let mut lines = metrics.as_str().unwrap().lines();
+        let value = lines.find_map(|line| line.strip_prefix(name)).unwrap();
+        value.trim().parse().unwrap()
+    };
+    let write = async |input: &str| node.run(json!({"input": input, "conversation": "7"})).await;
+
+    assert_eq!(write("Refund A-1").await["status"], "waiting");
+    assert_eq!(gauge("reach_inbox_unclaimed").await, 0.0);
+    assert_eq!(gauge("reach_inbox_longest_wait_seconds").await, 0.0);
+
+    let confirmed = write("yes").await;
+    assert_eq!(gauge("reach_inbox_unclaimed").await, 1.0);
+    assert!(gauge("reach_inbox_longest_wait_seconds").await > 0.0);
+
+    assert_eq!(node.approve(&confirmed, DESK).await.1["status"], "done");
+    assert_eq!(gauge("reach_inbox_unclaimed").await, 0.0);
+    assert_eq!(gauge("reach_inbox_longest_wait_seconds").await, 0.0);
+}
+
+#[tokio::test]
 async fn traces_follow_the_genai_conventions_and_hold_content_only_on_request() {
     for captures in ["false", "true"] {
         let world = tracking().await;

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 
+use agent_reach::desk::{Threads, View};
 use agent_reach::stats::{CallFigures, Durations, Figures, Filter, Period};
 use axum::extract::State;
 use axum::http::{StatusCode, header};
@@ -138,6 +139,10 @@ async fn metrics(State(state): State<AppState>) -> Result<impl IntoResponse> {
         register_runs(&mut registry, &stats.total);
         register_counters(&mut registry, WORKER_COUNTERS, "worker", &stats.workers);
         register_counters(&mut registry, TOOL_COUNTERS, "tool", &stats.tools);
+
+        // The longest wait comes first, so one line is enough.
+        let desk = runtime.journal().desk();
+        register_inbox(&mut registry, &desk.threads(View::Open, "", 0, 1).await?);
     }
 
     let mut text = String::new();
@@ -157,6 +162,26 @@ fn register_runs(registry: &mut Registry, total: &Figures) {
         "runs",
         "Runs, by the status that they last settled with",
         runs,
+    );
+}
+
+/// Registers what waits for the team. What waits only for its customer's yes is not among it.
+fn register_inbox(registry: &mut Registry, open: &Threads) {
+    registry.register(
+        "inbox_unclaimed",
+        "Conversations that wait for the team, and that nobody has taken over",
+        ConstGauge::new(open.counts.waiting as i64),
+    );
+    let waiting_since = open.threads.first().and_then(|first| first.waiting_since);
+    let longest_wait = match waiting_since {
+        // Another node's clock may be a little ahead.
+        Some(since) => since.elapsed().unwrap_or_default().as_secs_f64(),
+        None => 0.0,
+    };
+    registry.register(
+        "inbox_longest_wait_seconds",
+        "How long the oldest item has waited for the team",
+        ConstGauge::new(longest_wait),
     );
 }
 
