@@ -370,7 +370,7 @@ pub(crate) struct Replay {
     /// With --against, the default is every run
     #[arg(required_unless_present = "against")]
     pub run: Option<String>,
-    /// Show one frame, with all that the model saw
+    /// Show one frame, with the messages and results that the model saw
     #[arg(long, value_name = "N", group = "view")]
     pub frame: Option<u32>,
     /// Compare prompt, plan and reflection of two Ralph iterations, or of two frames in a run

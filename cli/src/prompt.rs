@@ -48,6 +48,10 @@ impl Prompt {
             line = self.lines.recv() => line,
         };
         let Some(line) = line.transpose()? else {
+            // Ctrl-D ends no line, so the shell's prompt would follow this one's.
+            if io::stdin().is_terminal() {
+                writeln!(io::stderr())?;
+            }
             return Ok(Typed::End);
         };
         // A file that is piped in may start with a byte order mark.
