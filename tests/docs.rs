@@ -27,8 +27,20 @@ const READERS_SECRETS: &[(&str, &str)] = &[
 
 /// The path and the text of each Markdown file at the repository's root and under `docs/`.
 fn pages() -> Vec<(PathBuf, String)> {
-    let files = ["", "docs"]
-        .into_iter()
+    pages_in(&["", "docs", "docs/tutorial", "docs/how-to"])
+}
+
+/// The pages whose snippets each stand alone. The others build on earlier steps, and
+/// `.ci/tutorials` follows them.
+fn pages_of_snippets() -> Vec<(PathBuf, String)> {
+    let mut pages = pages_in(&["", "docs"]);
+    pages.retain(|(path, _)| !path.ends_with("production.md"));
+    pages
+}
+
+fn pages_in(folders: &[&str]) -> Vec<(PathBuf, String)> {
+    let files = folders
+        .iter()
         .flat_map(|folder| std::fs::read_dir(in_repository(folder)).unwrap());
     let paths = files
         .map(|file| file.unwrap().path())
@@ -85,7 +97,10 @@ fn every_topology_and_case_loads() {
             .unwrap_or_else(|error| panic!("{error}"))
     };
     let mut loaded = 0;
-    for (language, block) in pages().iter().flat_map(|(_, page)| blocks(page)) {
+    for (language, block) in pages_of_snippets()
+        .iter()
+        .flat_map(|(_, page)| blocks(page))
+    {
         match language {
             "toml" => loaded += load(block).workers().len(),
             "json" => {
@@ -115,7 +130,10 @@ fn every_topology_and_case_loads() {
 #[test]
 fn no_snippet_gives_a_key_or_a_signing_secret() {
     let mut refused = 0;
-    for (language, block) in pages().iter().flat_map(|(_, page)| blocks(page)) {
+    for (language, block) in pages_of_snippets()
+        .iter()
+        .flat_map(|(_, page)| blocks(page))
+    {
         if language == "toml" && (block.contains("role = ") || block.contains("[notify.")) {
             let error = Topology::parse(block, "agents.toml").unwrap_err();
             assert_has(error.to_string(), &["is not set", "a secret of your own"]);
@@ -209,4 +227,30 @@ fn every_source_file_that_a_page_names_exists() {
         }
     }
     assert!(named > 40);
+}
+
+#[test]
+fn the_chinese_readme_has_the_figures_links_and_sections_of_the_english_one() {
+    let [english, chinese] = ["README.md", "README.zh.md"]
+        .map(|name| std::fs::read_to_string(in_repository(name)).unwrap());
+    let figures = |page: &str| {
+        let runs = page.split(|c: char| !c.is_ascii_digit());
+        let mut figures: Vec<_> = runs.filter(|run| !run.is_empty()).collect();
+        figures.sort_unstable();
+        figures.join(" ")
+    };
+    // A link to the other language, or to a picture in it, differs only by `.zh`.
+    let links = |page: &str| -> Vec<String> {
+        let rests = page.split("](").skip(1);
+        rests
+            .map(|rest| rest.split(')').next().unwrap().replace(".zh.", "."))
+            .collect()
+    };
+    let outline = |page: &str| -> String {
+        let marks = page.lines().filter_map(|line| line.chars().next());
+        marks.filter(|mark| "#|-".contains(*mark)).collect()
+    };
+    assert_eq!(figures(&chinese), figures(&english));
+    assert_eq!(links(&chinese), links(&english));
+    assert_eq!(outline(&chinese), outline(&english));
 }
