@@ -102,6 +102,20 @@ async fn only_an_operator_who_was_shown_the_switch_can_send_a_write_past_it() {
 }
 
 #[tokio::test]
+async fn a_replay_takes_the_switch_for_no_change_of_policy() {
+    let world = World::new().await;
+    let cap = r#"caps = [{ name = "hour", most = 5, within = "1h" }]"#;
+    let source = desk("refund", "write", cap);
+    let runtime = world.start(&source, &refunding()).await;
+    let journal = runtime.journal();
+    journal.switches().hold(None, "ana", None).await.unwrap();
+    assert_eq!(refund(&runtime, "c-1", 1).await.status, Status::Waiting);
+
+    let same = journal.replay_against(runtime.topology(), None).await;
+    assert_eq!(same.unwrap().divergences, []);
+}
+
+#[tokio::test]
 async fn a_retry_is_held_too_and_one_that_may_have_been_applied_goes_to_a_person() {
     for (status, reason) in [(429, "approval"), (500, "unknown_outcome")] {
         let world = World::new().await;

@@ -85,6 +85,34 @@ async fn an_edit_starts_the_count_afresh_and_nobody_approves_a_sum_unseen() {
 }
 
 #[tokio::test]
+async fn an_earlier_id_passes_no_cap_and_no_switch_that_its_item_did_not_name() {
+    let cap = r#"caps = [{ name = "day", sum = "args.amount", most = 5000, within = "24h" }]"#;
+    for obstacle in ["the cap `day`", "holds every write"] {
+        let world = World::new().await;
+        let policy = format!("{LARGE}\n{cap}\napprove_when = \"args.amount > 1000\"");
+        let source = desk("refund", "write", &policy);
+        let runtime = world.start(&source, &refunding()).await;
+        let first = refund(&runtime, "c-1", 5000).await;
+        if obstacle.contains("cap") {
+            refund(&runtime, "c-2", 1).await;
+        } else {
+            let switches = runtime.journal().switches();
+            switches.hold(None, "cy", None).await.unwrap();
+        }
+
+        let second = decide(&runtime, &first, approval_of("ana")).await;
+        assert_has(&second.pending[0].why, &[obstacle]);
+        let unseen = runtime
+            .decide(&first.pending[0].id, approval_of("bo"))
+            .await;
+        assert!(matches!(unseen, Err(Error::AlreadyDecided { .. })));
+        assert!(!sent(&world).contains(&5000.0));
+        decide(&runtime, &second, approval_of("bo")).await;
+        assert!(sent(&world).contains(&5000.0));
+    }
+}
+
+#[tokio::test]
 async fn the_second_person_can_reject_and_two_who_approve_at_once_both_count() {
     let world = World::new().await;
     let runtime = world

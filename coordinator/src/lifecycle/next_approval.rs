@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use reach_shared::id::{ItemId, Seq};
-use reach_shared::journal::event::{Choice, Ruling};
+use reach_shared::journal::event::{Choice, Hold, Ruling};
 use reach_shared::journal::state::{
     Agreement, Call, CallStage, OpenItem, RunState, covers, is_same_person,
 };
@@ -27,8 +27,8 @@ pub(super) fn is_repeated(open: OpenItem<'_>, ruling: &Ruling) -> bool {
 }
 
 /// The item that has taken the place of one which an operator has approved, if the draft waits for
-/// another. Whoever saw the old item must not approve more than it showed, so after any edit but a
-/// lower number there is none.
+/// another. Whoever saw the old item must not approve more than it showed, so there is none after
+/// any edit but a lower number, or once a cap or the switch has come in the way.
 pub(super) async fn item_after(
     activations: &Arc<Activations>,
     id: &str,
@@ -56,10 +56,18 @@ pub(super) async fn item_after(
         && let CallStage::Held { item, hold, .. } = &call.stage
         && !hold.approvers.is_empty()
         && covers(&approval.asked.args, call.args())
+        && !passes_more(hold, &approval.asked.hold)
     {
         return Ok(Some(run.item_id(*item)));
     }
     Ok(None)
+}
+
+/// Whether approving on these terms would pass a cap or a switch that the terms `seen` did not name.
+fn passes_more(terms: &Hold, seen: &Hold) -> bool {
+    let has_new_switch = terms.switch.is_some() && terms.switch != seen.switch;
+    let mut passed_caps = terms.caps.iter().filter(|cap| cap.over);
+    has_new_switch || passed_caps.any(|cap| !seen.says_it_passes(cap))
 }
 
 /// The call that an operator approved as this item, with that approval.

@@ -142,8 +142,7 @@ impl Controls {
         let accepted = self.accepted.as_ref();
         let mut reasons = Vec::new();
         for cap in self.caps.iter().filter(|cap| cap.over) {
-            let mut seen = accepted.into_iter().flat_map(|terms| &terms.caps);
-            if !seen.any(|seen| seen.over && seen.key == cap.key) {
+            if !accepted.is_some_and(|terms| terms.says_it_passes(cap)) {
                 reasons.push(format!("it would pass the cap `{}`: {cap}", cap.name));
             }
         }

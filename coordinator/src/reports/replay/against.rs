@@ -104,7 +104,7 @@ fn check_again(
                 now.verdict = stop.verdict.clone();
                 reason_of(&now.verdict).map(String::from)
             }
-            None => difference(was, &now),
+            None => difference(&but_for_the_switch(was), &now),
         };
         if let Some(why) = why {
             comparison.divergences.push(Divergence {
@@ -118,6 +118,17 @@ fn check_again(
             });
         }
     }
+}
+
+/// The switch is no part of a topology, so a call that only it held counts as one that was allowed.
+fn but_for_the_switch(was: &Verdict) -> Verdict {
+    if let Verdict::Held { checked, hold } = was
+        && let Some(switch) = &hold.switch
+        && hold.why == switch.to_string()
+    {
+        return Verdict::Allowed(checked.clone());
+    }
+    was.clone()
 }
 
 /// How the new verdict differs from the recorded one, if it does.

@@ -114,6 +114,11 @@ pub struct Hold {
 }
 
 impl Hold {
+    /// Whether these terms tell an approver that the call would pass this cap.
+    pub fn says_it_passes(&self, cap: &CapUse) -> bool {
+        self.caps.iter().any(|own| own.over && own.key == cap.key)
+    }
+
     /// Everyone who must still agree, in order.
     pub fn awaited(&self) -> Vec<Approver> {
         let mut awaited = vec![self.approver];
