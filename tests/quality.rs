@@ -80,6 +80,40 @@ async fn a_client_rates_its_own_answers_and_the_latest_thumb_stands() {
 }
 
 #[tokio::test]
+async fn a_hand_over_that_was_closed_without_a_reply_awaits_none() {
+    let world = World::new().await;
+    let runtime = world.start(&worker("desk", &[], ""), &obliging()).await;
+    let desk = runtime.journal().desk();
+    let escalated = turn(&runtime, "7", "PERSON The parcel was lost.").await;
+    let figures = desk.conversation_figures(Span::default()).await.unwrap();
+    assert_eq!(figures.awaiting_first_reply, 1);
+
+    runtime.cancel(&escalated.run).await.unwrap();
+    let figures = desk.conversation_figures(Span::default()).await.unwrap();
+    assert_eq!(figures.awaiting_first_reply, 0);
+    assert_eq!(figures.needed_a_person, 1);
+}
+
+#[tokio::test]
+async fn a_dropped_value_joins_no_questions() {
+    let world = World::new().await;
+    let source = "[privacy]\ndrop = ['card']\n".to_owned() + &worker("desk", &[], "");
+    let runtime = world.start(&source, &script([say("Noted.")])).await;
+    let desk = runtime.journal().desk();
+    for subject in ["Invoice", "Cancellation"] {
+        let outcome = turn(
+            &runtime,
+            subject,
+            &format!("{subject}: 4111 1111 1111 1111"),
+        )
+        .await;
+        desk.rate(&outcome.run, Rating::Down, None).await.unwrap();
+    }
+    let groups = desk.unanswered(Span::default(), None).await.unwrap();
+    assert_eq!(groups.len(), 2, "{groups:#?}");
+}
+
+#[tokio::test]
 async fn the_figures_count_conversations_and_not_runs() {
     let world = World::new().await;
     let runtime = world.start(&worker("desk", &[], ""), &obliging()).await;

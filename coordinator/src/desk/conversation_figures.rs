@@ -43,7 +43,7 @@ pub struct ConversationFigures {
     pub satisfaction: Option<f64>,
     /// The times from a conversation's first hand-over to a person's first reply after it.
     pub first_reply: Durations,
-    /// The conversations that were handed over, and have had no reply from a person.
+    /// The conversations that were handed over, are still open, and have had no reply from a person.
     pub awaiting_first_reply: u64,
     /// The commonest reasons for handing over.
     pub hand_overs: Vec<ReasonCount>,
@@ -107,7 +107,9 @@ fn figures_of(conversations: &[&[NotedTurn]]) -> ConversationFigures {
             let replies = turns.iter().filter_map(|turn| turn.note.person_replied_at);
             match replies.filter(|at| *at >= asked_at).min() {
                 Some(replied_at) => waits.push(replied_at.abs_diff(asked_at)),
-                None => awaiting_first_reply += 1,
+                // An escalation may have been closed without a word here, as by Chatwoot's agents.
+                None if turns.iter().any(is_open) => awaiting_first_reply += 1,
+                None => {}
             }
         }
     }
@@ -132,6 +134,10 @@ fn figures_of(conversations: &[&[NotedTurn]]) -> ConversationFigures {
         hand_overs: commonest(conversations, |turn| &turn.note.hand_overs),
         declines: commonest(conversations, |turn| &turn.note.declines),
     }
+}
+
+fn is_open(turn: &NotedTurn) -> bool {
+    matches!(turn.status, Status::Escalated | Status::Waiting)
 }
 
 fn share(part: u64, whole: u64) -> Option<f64> {

@@ -63,12 +63,24 @@ pub(super) fn group(texts: &[&str]) -> Vec<Group> {
 /// with no other term is like only its copies.
 fn terms_of(text: &str) -> BTreeSet<String> {
     let start = text::head(text, JUDGED_CHARS);
-    let mut terms: BTreeSet<String> = keywords::terms(start).into_iter().collect();
+    let mut terms: BTreeSet<String> = keywords::terms(&without_notes(start)).into_iter().collect();
     terms.retain(|term| !term.contains(|c: char| c.is_ascii_digit()));
     if terms.is_empty() {
         terms.insert(text::fold(start.trim()));
     }
     terms
+}
+
+/// A note such as `[card removed]` is not the customer's wording, and would join any two texts.
+fn without_notes(text: &str) -> String {
+    let mut parts = Vec::new();
+    for part in text.split('[') {
+        match part.split_once(" removed]") {
+            Some((_kind, rest)) => parts.push(rest),
+            None => parts.push(part),
+        }
+    }
+    parts.join(" ")
 }
 
 /// Gives each text a vector of length 1. A term that most texts have says little, and one that no
