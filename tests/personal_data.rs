@@ -10,6 +10,7 @@ use agent_reach::{Decision, Request};
 use futures::future::join_all;
 use serde_json::json;
 
+use crate::support::node::*;
 use crate::support::*;
 
 const KINDS: [&str; 5] = ["email", "phone", "card", "iban", "resident-id"];
@@ -81,17 +82,17 @@ async fn values_are_found_as_people_write_them_and_the_shops_numbers_are_not() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
-/// Run with `--nocapture`, this prints the figures of `docs/privacy.md`. No rule may be written for
-/// a message of this file, or they mean nothing.
-#[tokio::test]
-async fn most_values_of_the_held_out_messages_are_found() {
-    #[derive(Debug, Default)]
-    struct Count {
-        labelled: usize,
-        found: usize,
-        falsely_found: usize,
-    }
-    let messages = labelled("held-out.txt");
+#[derive(Debug, Default)]
+struct Count {
+    labelled: usize,
+    found: usize,
+    falsely_found: usize,
+}
+
+/// Counts what is found in a file's 300 messages, by kind, and prints that with each mistake.
+async fn measure(file: &str) -> BTreeMap<&'static str, Count> {
+    let messages = labelled(file);
+    assert_eq!(messages.len(), 300);
     let mut counts: BTreeMap<&str, Count> = BTreeMap::new();
     for (message, stored) in messages.iter().zip(stored(&messages).await) {
         for kind in KINDS {
@@ -108,12 +109,21 @@ async fn most_values_of_the_held_out_messages_are_found() {
             print_figures(&format!("{} -> {stored}", message.written));
         }
     }
-    print_figures(&format!("{counts:?}"));
+    print_figures(&format!("{file}: {counts:?}"));
+    counts
+}
 
-    assert_eq!(messages.len(), 300);
-    for (kind, count) in counts {
+/// Run with `--nocapture`, this prints the figures of `docs/privacy.md`. No rule may be written for
+/// a message of these files, or they mean nothing.
+#[tokio::test]
+async fn most_values_of_the_held_out_messages_are_found() {
+    for (kind, count) in measure("held-out.txt").await {
         assert!(count.found * 10 >= count.labelled * 9, "{kind}: {count:?}");
         assert!(count.falsely_found <= 3, "{kind}: {count:?}");
+    }
+    for (kind, count) in measure("untidy.txt").await {
+        assert!(count.found * 10 >= count.labelled * 7, "{kind}: {count:?}");
+        assert!(count.falsely_found <= 6, "{kind}: {count:?}");
     }
 }
 
@@ -158,6 +168,9 @@ async fn a_dropped_value_is_kept_from_wherever_text_comes_in() {
     desk.rate(&waiting.run, Rating::Down, Some(&comment))
         .await
         .unwrap();
+    let switches = runtime.journal().switches();
+    let reason = format!("{CARD} was stolen.");
+    switches.hold(None, "ana", Some(&reason)).await.unwrap();
     runtime.idle().await;
 
     for text in [world.stored().await, text_of(model.requests())] {
@@ -183,4 +196,20 @@ async fn a_dropped_value_is_in_no_log_and_no_trace() {
     // At this level the spans, which traces are made of, hold whole prompts.
     assert_has(&run.err, &["KEPT [card removed]"]);
     assert_lacks(run.err + &run.out + &world.stored().await, &["4111 1111"]);
+}
+
+#[tokio::test]
+async fn a_dropped_value_that_comes_over_mcp_is_in_no_log() {
+    let world = World::new().await;
+    let source = format!("[privacy]\ndrop = ['card']\n{KEYS}") + &worker("desk", &[], "");
+    world.topology(&source);
+    world.serve_scripts([("desk", vec![say("Noted.")])]);
+    let node = world.serve_with(&[("REACH_LOG", "trace")]).await;
+    let arguments = json!({"input": format!("KEPT {CARD}")});
+    node.ask(arguments, &json!({})).await;
+
+    // The log ends with its process, so a line that is not there by then never was.
+    node.log.nth(0, "KEPT [card removed]").await.unwrap();
+    node.signal("TERM");
+    assert_eq!(node.log.nth(0, "4111 1111").await, None);
 }

@@ -6,6 +6,7 @@ use agent_reach::model::{Message, ModelReply, ModelRequest, ScriptedModel};
 use agent_reach::{Request, Status};
 use serde_json::json;
 
+use crate::support::ralph::*;
 use crate::support::*;
 
 const MASK: &str = "[privacy]\nmask = ['email', 'phone']\nmask_fields = ['address']\n";
@@ -228,6 +229,129 @@ async fn memories_reflections_and_embeddings_are_masked() {
     let embedded = text_of(world.server.bodies("embed"));
     assert_has(&embedded, &["My kettle, for"]);
     assert_lacks(embedded + &text_of(model.requests()), &[EMAIL, "Rose"]);
+}
+
+#[tokio::test]
+async fn a_word_with_which_an_email_begins_stays_a_word() {
+    let world = World::new().await;
+    let result = json!({"order_id": "A-1", "from": "orders@example.org"});
+    world.server.replies("look", [(200, result)]);
+    let source = MASK.to_owned() + &desk("look", "read", "");
+    let model = script([call("look", "A-1"), say("Done.")]);
+    world.run(&source, &model, "Where is my order").await;
+    assert_has(last_seen(&model), &["Where is my order"]);
+    assert_has(&last_results(&model)[0], &[r#""order_id""#, "[email-"]);
+}
+
+#[tokio::test]
+async fn a_value_stays_masked_when_the_turn_that_looked_it_up_has_left_the_history() {
+    let world = World::new().await;
+    let result = json!({"address": "12 Rose Lane", "phone": "5550132"});
+    world.server.replies("look", [(200, result)]);
+    let source = format!("history = 1\n{MASK}") + &desk("look", "read", "");
+    let model = ScriptedModel::from_fn(|request| {
+        let (address, phone) = (stand_ins(request, "address"), stand_ins(request, "phone"));
+        Ok(match (address.first(), phone.first()) {
+            (Some(address), Some(phone)) => say(&format!("{address}, {phone}.")),
+            _ => call("look", "A-1"),
+        })
+    });
+    let runtime = world.start(&source, &model).await;
+    for _ in 0..4 {
+        let request = Request::new("Where to?").conversation("7");
+        let answer = runtime.run(request).await.unwrap().answer;
+        assert_eq!(answer.unwrap(), "12 Rose Lane, 5550132.");
+    }
+    assert_eq!(world.server.sent("look").len(), 1);
+    assert_lacks(text_of(model.requests()), &["Rose", "5550132"]);
+}
+
+#[tokio::test]
+async fn what_a_template_quotes_from_a_fact_or_the_context_is_masked_in_the_next_turn() {
+    let world = World::new().await;
+    let result = json!({"address": "12 Rose Lane"});
+    world.server.replies("look", [(200, result)]);
+    let policy = r#"facts.order = { call = "look", args = { order_id = "args.order_id" } }
+confirm_when = "true"
+summary = "a parcel from {{ facts.order.address }} to {{ context.address }}""#;
+    let source = MASK.to_owned() + &desk("ship", "write", policy) + &tool("look", "read", "");
+    let model = ScriptedModel::from_fn(|request| match request.messages.len() {
+        1 => Ok(call("ship", "A-1")),
+        _ => Ok(say("Two days.")),
+    });
+    let runtime = world.start(&source, &model).await;
+    let turn = |input| {
+        let request = Request::new(input).conversation("7");
+        runtime.run(request.context("address", "3 Elm Walk"))
+    };
+    let question = turn("Ship A-1").await.unwrap().answer.unwrap();
+    assert_has(question, &["from 12 Rose Lane to 3 Elm Walk"]);
+    turn("How long does that take?").await.unwrap();
+    assert_has(last_seen(&model), &["a parcel from [address-"]);
+    assert_lacks(text_of(model.requests()), &["Rose", "Elm"]);
+}
+
+#[tokio::test]
+async fn a_memory_keeps_no_number_that_only_its_key_gave_away() {
+    let world = World::new().await;
+    let result = json!({"phone": "5550132"});
+    world.server.replies("look", [(200, result)]);
+    let source = "[privacy]\nmask = ['phone']\n".to_owned()
+        + &worker("desk", &["look"], "memory = { scope = 'customer_id' }")
+        + &tool("look", "read", "");
+    let model = ScriptedModel::from_fn(|request| match stand_ins(request, "phone").first() {
+        Some(phone) => Ok(say(&format!("The kettle's courier has {phone}."))),
+        None => Ok(call("look", "A-1")),
+    });
+    let runtime = world.start(&source, &model).await;
+    run_and_learn(&runtime, from_customer("c-1", "My kettle")).await;
+
+    let later = script([say("Hello again.")]);
+    let runtime = world.start(&source, &later).await;
+    run_and_learn(&runtime, from_customer("c-1", "My kettle again")).await;
+    assert_has(last_seen(&later), &["courier has [phone]."]);
+}
+
+#[tokio::test]
+async fn the_embedding_model_gets_no_field_in_a_search_or_in_an_answer() {
+    let world = World::new().await;
+    world.article("abroad.md", "# Shipping\n\nWe ship to Norway by air.");
+    world.serve_embeddings();
+    let result = json!({"address": "12 Rose Lane"});
+    world.server.replies("look", [(200, result)]);
+    let source = MASK.to_owned()
+        + EMBEDDINGS
+        + &worker("desk", &["look", "help"], "")
+        + HELP
+        + &tool("look", "read", "");
+    let model = ScriptedModel::from_fn(|request| {
+        let Some(address) = stand_ins(request, "address").pop() else {
+            return Ok(call("look", "A-1"));
+        };
+        let query = json!({"query": format!("ship Norway air {address}")});
+        Ok(match results(request).len() {
+            1 => ModelReply::call("help", query),
+            _ => say(&format!("我们可以用飞机把包裹寄到这个地址：{address}。")),
+        })
+    });
+    world.run(&source, &model, "可以寄过来吗？").await;
+    let embedded = text_of(world.embedded());
+    assert_has(&embedded, &["air [address]", "地址：[address]"]);
+    assert_lacks(embedded, &["Rose"]);
+}
+
+#[tokio::test]
+async fn choices_are_masked_in_the_schema_of_a_round() {
+    let world = World::new().await;
+    let source = MASK.to_owned()
+        + &worker("desk", &["look"], "depth = 'ralph'")
+        + &tool("look", "read", "choices = { order_id = '[context.email]' }");
+    let model = thinker(|_| json!({"answer": {"text": "Nothing to look up."}}));
+    let runtime = world.start(&source, &model).await;
+    let request = Request::new("Why?").context("email", EMAIL);
+    runtime.run(request).await.unwrap();
+    assert_has(text_of(&model.requests()[0].output), &["[email-"]);
+    assert_lacks(text_of(model.requests()), &[EMAIL]);
 }
 
 #[tokio::test]

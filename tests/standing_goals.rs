@@ -35,6 +35,25 @@ fn report(text: &str, about: &str, quote: &str) -> Value {
 }
 
 #[tokio::test]
+async fn a_masked_field_stays_masked_in_what_a_run_hands_on() {
+    let world = World::with_warehouse().await;
+    let privacy = "[privacy]\nmask_fields = ['day']\n";
+    world.topology(&format!(
+        "{KEYS}{privacy}{}{}",
+        goal("health", ""),
+        analyst("")
+    ));
+    let first = report("FIRST: ads fell to 3100 on 2026-11-23.", "ads", "3100");
+    serve_thoughts(&world, vec![first]);
+    let _node = world.serve().await;
+    world.server.until_sent("v1", 5).await;
+
+    let asked = world.server.bodies("v1");
+    assert_has(asked[4].to_string(), &["FIRST: ads fell to 3100 on [day-"]);
+    assert_lacks(text_of(asked), &["2026-11-23"]);
+}
+
+#[tokio::test]
 async fn an_anomaly_is_reported_once_and_again_only_after_it_was_over() {
     let world = World::with_warehouse().await;
     let notify = "[notify.team]\nservice = \"slack\"\nurl = \"$WORLD/team\"\n";

@@ -8,6 +8,8 @@ use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::SpanExporter;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
+use tracing::Level;
+use tracing_subscriber::filter::{FilterExt, Targets};
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, Layer, Registry, fmt};
@@ -66,6 +68,11 @@ fn log_layer(is_server: bool, as_json: bool) -> BoxedLayer {
     };
     let filter =
         EnvFilter::try_from_env(LOG_VARIABLE).unwrap_or_else(|_| EnvFilter::new(usual_filter));
+    // The MCP library traces whole messages, before any secret or dropped value is taken out.
+    let fit_to_keep = Targets::new()
+        .with_default(Level::TRACE)
+        .with_target("rmcp", Level::DEBUG);
+    let filter = FilterExt::<Registry>::and(filter, fit_to_keep);
     let span_events = if is_set(LOG_VARIABLE) {
         FmtSpan::CLOSE
     } else {

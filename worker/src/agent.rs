@@ -53,7 +53,7 @@ impl Agent {
         Gate {
             toolbox: &self.toolbox,
             page_chars: self.limits.observation_chars.get(),
-            masks: self.privacy.masks(),
+            privacy: &self.privacy,
             takes_stale_facts: false,
         }
     }

@@ -63,7 +63,7 @@ impl<'a> Learner<'a> {
         }
         let has_memories = self.memory_shelf(view).is_some();
         let mut cue = Cue::new(view, &self.settings.scenes, has_memories);
-        cue.change_task(|text| self.remove_masked_fields(view, [text]));
+        cue.change_task(|text| self.remove_unfindable(view, [text]));
         // The runs of a standing goal hand their findings on themselves.
         if self.depth_policy().may_be_ralph(view) && view.watch().is_none() {
             return Some(cue.with_findings(view));
@@ -155,11 +155,11 @@ impl<'a> Learner<'a> {
                 &mut card.rule,
                 &mut card.counterexample,
             ];
-            self.remove_masked_fields(view, texts);
+            self.remove_unfindable(view, texts);
         }
         let mut findings = finished.findings(&recalled, customer);
         for finding in &mut findings {
-            self.remove_masked_fields(view, [&mut finding.text, &mut finding.gist]);
+            self.remove_unfindable(view, [&mut finding.text, &mut finding.gist]);
         }
         let mut trials = Vec::new();
         for card in &recalled.cards {
@@ -182,7 +182,7 @@ impl<'a> Learner<'a> {
             return None;
         }
         let mut memory = finished.memory(self.memory_shelf(finished.view)?);
-        self.remove_masked_fields(finished.view, [&mut memory.text, &mut memory.gist]);
+        self.remove_unfindable(finished.view, [&mut memory.text, &mut memory.gist]);
         if let Some(embedder) = self.embedder {
             memory.embedding = embedder.embed(&memory.gist).await;
         }
@@ -191,13 +191,13 @@ impl<'a> Learner<'a> {
 
     /// Only the result that it came from shows a text to be an address. So such values are taken
     /// out of whatever goes to the embedding model, or on to other conversations.
-    fn remove_masked_fields<const N: usize>(self, view: TaskView<'_>, texts: [&mut String; N]) {
-        if self.privacy.mask_fields.is_empty() {
+    fn remove_unfindable<const N: usize>(self, view: TaskView<'_>, texts: [&mut String; N]) {
+        if !self.privacy.masks() {
             return;
         }
         let mut stand_ins = view.stand_ins(self.privacy);
         for text in texts {
-            stand_ins.remove_fields(text);
+            stand_ins.remove_unfindable(text);
         }
     }
 

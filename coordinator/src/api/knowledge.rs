@@ -17,7 +17,10 @@ pub struct Knowledge(pub(super) Arc<Library>);
 impl Knowledge {
     /// Finds what the tool would: the passages for a query, best first, or none if none is relevant.
     pub async fn search(&self, query: &str) -> Result<Vec<Found>, Error> {
-        self.0.search(query, None).await.map_err(Error::Internal)
+        self.0
+            .search(query, query, None)
+            .await
+            .map_err(Error::Internal)
     }
 }
 

@@ -41,8 +41,12 @@ impl Switches {
             let message = format!("the reason may have up to {MAX_REASON_CHARS} characters");
             return Err(Error::Invalid(message));
         }
+        let mut reason = reason.map(String::from);
+        if let Some(reason) = &mut reason {
+            self.topology.0.file.privacy.drop_from(reason);
+        }
         let tool = tool.map(String::from);
-        let switch = Switch::new(tool, person.into(), reason.map(String::from), time::now());
+        let switch = Switch::new(tool, person.into(), reason, time::now());
         self.store.switches().set(&switch).await?;
         tracing::info!(%switch, "a switch is on");
         Ok(())

@@ -259,12 +259,16 @@ impl Coordinator {
         let has_lessons;
         {
             let ledger = self.sequencer.ledger();
-            ending = plan::gather(&self.resources.topology.file, &ledger, time::now());
+            let file = &self.resources.topology.file;
+            ending = plan::gather(file, &ledger, time::now());
+            ending.masked = ledger.repeated_values(&ending, &file.privacy);
             if let Some(answer) = &ending.answer
                 && !ending.was_resolved()
             {
                 let libraries = &self.resources.agents.libraries;
-                sources = libraries.sources(&ledger, answer).map(Box::pin);
+                sources = libraries
+                    .sources(&ledger, answer, &file.privacy)
+                    .map(Box::pin);
             }
             has_lessons = ledger
                 .run

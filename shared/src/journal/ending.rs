@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::article::Source;
 use crate::journal::defaults::{is_default, present};
 use crate::journal::outcome::status::Status;
+use crate::privacy::MaskedValue;
 
 /// The reason of an ending whose answer a person gave.
 const RESOLVED: &str = "resolved";
@@ -45,6 +46,9 @@ pub struct Ending {
     /// The help articles that a run's answer rests on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sources: Vec<Source>,
+    /// The personal values of other turns that a run repeats, which must stay masked without them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub masked: Vec<MaskedValue>,
 }
 
 impl Ending {
@@ -58,6 +62,7 @@ impl Ending {
             error: None,
             waits_on: Vec::new(),
             sources: Vec::new(),
+            masked: Vec::new(),
         }
     }
 

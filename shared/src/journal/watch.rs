@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::defaults::is_default;
+use crate::privacy::MaskedValue;
 
 /// The reason of a run that has looked, and has found nothing new.
 pub const QUIET: &str = "quiet";
@@ -23,6 +24,9 @@ pub struct Watch {
     /// Whether any of it comes from a tainted run.
     #[serde(skip_serializing_if = "is_default")]
     pub tainted: bool,
+    /// The personal values in any of it, which must stay masked without the results that had them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub masked: Vec<MaskedValue>,
 }
 
 /// An anomaly that was reported, or a premise that was accepted.

@@ -22,4 +22,4 @@ pub use find::{Found, find};
 pub use kind::Kind;
 pub use masking::Masking;
 pub use remove::{remove, remove_from_value};
-pub use stand_ins::{StandIns, stand_in_within};
+pub use stand_ins::{MaskedValue, StandIns, stand_in_within};

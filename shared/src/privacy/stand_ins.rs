@@ -6,12 +6,13 @@
 //! A stand-in is a digest of its value under the conversation's key. It is therefore the same in
 //! every request, with no table to store, and says nothing to anyone who lacks the key.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Bound, Range};
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::find::find;
@@ -33,12 +34,20 @@ pub fn stand_in_within(value: &Value) -> Option<&str> {
     texts.find_map(|text| Some(STAND_IN.find(text)?.as_str()))
 }
 
+/// A value that is known to be personal. Journals hold these, so fields may only be added.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct MaskedValue {
+    /// What its stand-in calls it.
+    pub label: String,
+    /// The value itself.
+    pub value: String,
+}
+
 /// One way in which a value can be written in a prompt.
 struct Spelling {
     value: String,
     /// What the stand-in calls it: a kind, or the name of a field.
     label: String,
-    is_a_field: bool,
     /// Where the value stands within the spelling. A short one is known only after its key.
     place: Range<usize>,
 }
@@ -74,8 +83,36 @@ impl StandIns {
     /// Collects the values of a text that are of one of the kinds.
     pub fn collect(&mut self, text: &str) {
         for found in find(text, &self.kinds) {
-            self.add(&text[found.place], found.kind.label(), false);
+            self.add(&text[found.place], found.kind.label());
         }
+    }
+
+    /// Collects a value that was found in another run.
+    pub fn add_known(&mut self, masked: &MaskedValue) {
+        self.add(&masked.value, &masked.label);
+    }
+
+    /// Whether this value has been collected.
+    pub fn has(&self, masked: &MaskedValue) -> bool {
+        self.spellings.contains_key(&masked.value)
+    }
+
+    /// The values that occur in any text of `contents`, but for those known only after their key.
+    pub fn within(mut self, contents: &Value) -> Vec<MaskedValue> {
+        let mut values = BTreeSet::new();
+        for leaf in json::leaves(contents) {
+            let mut text = json::text(leaf).into_owned();
+            self.replace(&mut text, |spelling, _place| {
+                if spelling.place.start == 0 {
+                    values.insert(MaskedValue {
+                        label: spelling.label.clone(),
+                        value: spelling.value.clone(),
+                    });
+                }
+                None
+            });
+        }
+        values.into_iter().collect()
     }
 
     /// Collects all that a tool's result has under these fields.
@@ -125,7 +162,7 @@ impl StandIns {
             5
         };
         if text.len() >= least_bytes && text.chars().count() > 1 {
-            return self.add(&text, label, true);
+            return self.add(&text, label);
         }
         if text.trim().is_empty() {
             return;
@@ -137,7 +174,6 @@ impl StandIns {
             let spelling = Spelling {
                 value: text.to_string(),
                 label: label.into(),
-                is_a_field: true,
                 place: before.len()..before.len() + text.len(),
             };
             self.insert(format!("{before}{text}{quote}"), spelling);
@@ -145,12 +181,11 @@ impl StandIns {
     }
 
     /// Adds a value as it is, and as JSON spells it.
-    fn add(&mut self, value: &str, label: &str, is_a_field: bool) {
+    fn add(&mut self, value: &str, label: &str) {
         for written in [value.to_owned(), escaped(value)] {
             let spelling = Spelling {
                 value: value.into(),
                 label: label.into(),
-                is_a_field,
                 place: 0..written.len(),
             };
             self.insert(written, spelling);
@@ -180,16 +215,20 @@ impl StandIns {
             parts.extend(self.end_of_a_value(page));
         }
         for part in parts {
-            self.add(&part.value, &part.label, part.is_a_field);
+            self.add(&part.value, &part.label);
         }
     }
 
     /// The longest end of a text with which some value begins.
+    ///
+    /// One plain word does not count. Most lines were never cut, and "my order" at the end of one is
+    /// no part of `orders@example.com`.
     fn start_of_a_value(&self, text: &str) -> Option<Spelling> {
         let from = text.ceil_char_boundary(text.len().saturating_sub(PART_BYTES.end));
         for (offset, _) in text[from..].char_indices() {
             let part = &text[from + offset..];
-            if part.len() < PART_BYTES.start || splits_a_word(text, from + offset) {
+            let is_one_word = part.trim().chars().all(|c| c.is_ascii_alphabetic());
+            if part.len() < PART_BYTES.start || is_one_word || splits_a_word(text, from + offset) {
                 continue;
             }
             let after = (Bound::Included(part), Bound::Unbounded);
@@ -225,7 +264,7 @@ impl StandIns {
     pub(super) fn hide(&mut self, text: &mut String) {
         let key = self.key.clone();
         let mut shown = Vec::new();
-        self.replace(text, |spelling| {
+        self.replace(text, |spelling, _place| {
             let digest = json::digest(&json!([key, spelling.value]));
             let name = format!("{}-{}", spelling.label, &digest[..DIGEST_CHARS]);
             let stand_in = format!("[{name}]");
@@ -235,18 +274,27 @@ impl StandIns {
         self.shown.extend(shown);
     }
 
-    /// Puts its name, such as `[address]`, in the place of each value of a named field.
+    /// Puts its label, such as `[address]`, in the place of each value that this text alone would
+    /// not give away: a named field, or a number that only its key showed to be a phone's.
     ///
-    /// It is for text that outlives the conversation, where nothing would give such a value away.
-    pub fn remove_fields(&mut self, text: &mut String) {
+    /// It is for text that leaves the conversation. Its other values are found again by their form.
+    pub fn remove_unfindable(&mut self, text: &mut String) {
         self.collect_parts(text);
-        self.replace(text, |spelling| {
-            spelling.is_a_field.then(|| format!("[{}]", spelling.label))
+        let findable = find(text, &self.kinds);
+        self.replace(text, |spelling, place| {
+            let is_findable = findable
+                .iter()
+                .any(|found| found.place.start <= place.start && place.end <= found.place.end);
+            (!is_findable).then(|| format!("[{}]", spelling.label))
         });
     }
 
     /// Replaces whole occurrences from the left. Of two that begin together, the longer wins.
-    fn replace(&mut self, text: &mut String, mut with: impl FnMut(&Spelling) -> Option<String>) {
+    fn replace(
+        &mut self,
+        text: &mut String,
+        mut with: impl FnMut(&Spelling, Range<usize>) -> Option<String>,
+    ) {
         if self.spellings.is_empty() {
             return;
         }
@@ -270,7 +318,7 @@ impl StandIns {
         for hit in hits {
             let spelling = &self.spellings[&searcher.patterns[hit.pattern().as_usize()]];
             if hit.start() >= from
-                && let Some(replacement) = with(spelling)
+                && let Some(replacement) = with(spelling, hit.range())
             {
                 replaced += &text[from..hit.start() + spelling.place.start];
                 replaced += &replacement;
@@ -303,7 +351,6 @@ impl Spelling {
         Self {
             value: part.into(),
             label: self.label.clone(),
-            is_a_field: self.is_a_field,
             place: 0..part.len(),
         }
     }

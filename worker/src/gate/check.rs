@@ -5,6 +5,7 @@ use reach_shared::journal::state::{Call, Ledger, TaskState};
 use reach_shared::json;
 use reach_shared::privacy::stand_in_within;
 use reach_shared::time::Millis;
+use reach_shared::topology::Privacy;
 use serde_json::Value;
 
 use super::controls::Controls;
@@ -20,8 +21,8 @@ pub struct Gate<'a> {
     pub(crate) toolbox: &'a Toolbox,
     /// How much of a result `reach_read` returns at a time.
     pub(crate) page_chars: usize,
-    /// Whether models are shown stand-ins for personal values.
-    pub(crate) masks: bool,
+    /// Which personal values models are shown stand-ins for.
+    pub(crate) privacy: &'a Privacy,
     /// Whether rules go by the facts that were last looked up, however long ago.
     pub(crate) takes_stale_facts: bool,
 }
@@ -105,7 +106,14 @@ impl Gate<'_> {
 
     /// Says where a call goes once its start has been journaled.
     pub fn release(&self, ledger: &Ledger, task: &TaskState, call: &Call) -> Release {
-        permit::release(self.toolbox, self.page_chars, ledger, task, call)
+        permit::release(
+            self.toolbox,
+            self.page_chars,
+            self.privacy,
+            ledger,
+            task,
+            call,
+        )
     }
 
     fn run_checks(
@@ -122,7 +130,7 @@ impl Gate<'_> {
         match &entry.kind {
             Kind::Declared(tool) => {
                 // Those of this conversation were replaced by their values when the reply came in.
-                if self.masks
+                if self.privacy.masks()
                     && let Some(stand_in) = stand_in_within(&unbound)
                 {
                     return Err(Refusal::mistake(format!(

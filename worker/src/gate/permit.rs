@@ -9,6 +9,8 @@ use reach_shared::exhibit::Exhibit;
 use reach_shared::id::ItemId;
 use reach_shared::journal::event::{CallResult, Checked, Failure};
 use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState, TaskView};
+use reach_shared::json;
+use reach_shared::topology::Privacy;
 use reach_shared::topology::secret::Redactor;
 use serde_json::Value;
 
@@ -56,6 +58,7 @@ pub enum Release {
 pub(super) fn release(
     toolbox: &Toolbox,
     page_chars: usize,
+    privacy: &Privacy,
     ledger: &Ledger,
     task: &TaskState,
     call: &Call,
@@ -69,7 +72,7 @@ pub(super) fn release(
         return refused(NOT_PASSED);
     };
     match &entry.kind {
-        Kind::Declared(tool) => Release::Tool(permit(tool, checked, ledger, task, call)),
+        Kind::Declared(tool) => Release::Tool(permit(tool, checked, privacy, ledger, task, call)),
         Kind::Builtin(Builtin::Withdraw) => withdrawal(&checked.args, TaskView::new(ledger, task)),
         Kind::Builtin(builtin) => {
             Release::Result(builtin.run(&checked.args, &ledger.run, task, page_chars))
@@ -82,6 +85,7 @@ pub(super) fn release(
 fn permit(
     tool: &Arc<Declared>,
     checked: &Checked,
+    privacy: &Privacy,
     ledger: &Ledger,
     task: &TaskState,
     call: &Call,
@@ -96,6 +100,12 @@ fn permit(
     if tool.policy.attaches_exhibits() {
         attachments = Exhibit::files(&exhibits_before(ledger, task, call));
     }
+    let mut query_to_embed = None;
+    if tool.policy.knowledge.is_some() && privacy.masks() {
+        let mut query = json::text(&checked.args["query"]).into_owned();
+        ledger.stand_ins(privacy).remove_unfindable(&mut query);
+        query_to_embed = Some(query);
+    }
     Permit {
         tool: tool.clone(),
         invocation: Invocation {
@@ -105,6 +115,7 @@ fn permit(
             idempotency_key,
             source,
             attachments,
+            query_to_embed,
         },
     }
 }

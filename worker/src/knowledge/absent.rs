@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use reach_shared::article::{Found, Source, Survey};
 use reach_shared::journal::state::Ledger;
-use reach_shared::topology::{Knowledge, Topology};
+use reach_shared::topology::{Knowledge, Privacy, Topology};
 use tokio::time::Instant;
 
 use crate::model::{Embedder, OnProgress};
@@ -26,7 +26,12 @@ impl Library {
     }
 
     /// It cannot be called.
-    pub async fn search(&self, _query: &str, _by: Option<Instant>) -> Result<Vec<Found>, String> {
+    pub async fn search(
+        &self,
+        _query: &str,
+        _to_embed: &str,
+        _by: Option<Instant>,
+    ) -> Result<Vec<Found>, String> {
         match *self {}
     }
 }
@@ -56,6 +61,7 @@ impl Libraries {
         &self,
         _ledger: &Ledger,
         _answer: &str,
+        _privacy: &Privacy,
     ) -> Option<std::future::Ready<Vec<Source>>> {
         None
     }

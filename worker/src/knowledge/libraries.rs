@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use reach_shared::article::{Found, Source};
 use reach_shared::journal::state::{Ledger, RunState};
 use reach_shared::text::suggest;
-use reach_shared::topology::Topology;
+use reach_shared::topology::{Privacy, Topology};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -77,6 +77,7 @@ impl Libraries {
         &self,
         ledger: &Ledger,
         answer: &str,
+        privacy: &Privacy,
     ) -> Option<impl Future<Output = Vec<Source>> + use<>> {
         if self.by_tool.is_empty() {
             return None;
@@ -91,9 +92,17 @@ impl Libraries {
         if shown.is_empty() {
             return None;
         }
+        let mut question = ledger.run.arrival.input.clone();
+        let mut answer = answer.to_owned();
+        if privacy.masks() && self.embedder.is_some() {
+            // Both may go to the embedding model.
+            let mut stand_ins = ledger.stand_ins(privacy);
+            stand_ins.remove_unfindable(&mut question);
+            stand_ins.remove_unfindable(&mut answer);
+        }
         let attribution = Attribution {
-            question: ledger.run.arrival.input.clone(),
-            answer: answer.to_owned(),
+            question,
+            answer,
             shown,
             embedder: self.embedder.clone(),
         };

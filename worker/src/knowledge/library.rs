@@ -117,8 +117,13 @@ impl Library {
     }
 
     /// Finds the passages for a query, best first. If the vectors are not there `by` a certain
-    /// time, it goes by keywords alone.
-    pub async fn search(&self, query: &str, by: Option<Instant>) -> Result<Vec<Found>, String> {
+    /// time, it goes by keywords alone. `to_embed` is the query as the embedding model may see it.
+    pub async fn search(
+        &self,
+        query: &str,
+        to_embed: &str,
+        by: Option<Instant>,
+    ) -> Result<Vec<Found>, String> {
         let state = self.state_by(by).await;
         let index = state.index()?;
         let text = text::head(query.trim(), MAX_QUERY_CHARS);
@@ -128,7 +133,10 @@ impl Library {
         if let Some(meanings) = &state.meanings
             && query.has_words()
         {
-            vector = until(by, self.embed_query(text, meanings)).await.flatten();
+            let to_embed = text::head(to_embed.trim(), MAX_QUERY_CHARS);
+            vector = until(by, self.embed_query(to_embed, meanings))
+                .await
+                .flatten();
         }
 
         let loader = self.loader.clone();

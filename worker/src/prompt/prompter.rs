@@ -56,7 +56,12 @@ impl Prompter<'_> {
                 room: &room,
                 now,
             };
-            prompt.request(opening)
+            let mut request = prompt.request(opening);
+            // Here `choices` narrow only the schema of the reply, whose values masking must know of.
+            if self.has_choices() {
+                request.before_choices = Some(BeforeChoices::of(&request));
+            }
+            request
         } else {
             let transcript = Transcript::new(self.toolbox, view, &room, opening);
             self.step_request(view, transcript, now)

@@ -30,6 +30,9 @@ pub(crate) struct Invocation {
         expect(dead_code, reason = "nothing sends them")
     )]
     pub attachments: Vec<ExhibitFile>,
+    /// A search's query without the personal values that an embedding model could not be kept from
+    /// by their form. Other tools have none, and nor has a topology that masks nothing.
+    pub query_to_embed: Option<String>,
 }
 
 impl Invocation {

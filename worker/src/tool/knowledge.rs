@@ -28,7 +28,8 @@ impl ToolBackend for KnowledgeTool {
         Box::pin(async {
             let query = reach_shared::json::text(&invocation.args["query"]);
             let deadline = early_deadline(self.timeout);
-            match self.library.search(&query, Some(deadline)).await {
+            let to_embed = invocation.query_to_embed.as_deref().unwrap_or(&query);
+            match self.library.search(&query, to_embed, Some(deadline)).await {
                 Ok(found) => Attempt::answered(json!(found)),
                 // Indexing goes on meanwhile, or starts again, so another attempt may succeed.
                 Err(cause) => Attempt::failed(Fault::NotApplied, cause),

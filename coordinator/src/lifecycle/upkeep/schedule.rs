@@ -65,7 +65,9 @@ async fn start(
         .idempotency_key(tick.to_string());
     request.arrival.context = schedule.context.clone();
     request.arrival.worker = schedule.worker.clone();
-    standing_goal::prepare(&activations.resources().store, schedule, &mut request).await?;
+    let resources = activations.resources();
+    let privacy = &resources.topology.file.privacy;
+    standing_goal::prepare(&resources.store, schedule, privacy, &mut request).await?;
     match intake::submit(activations, request).await {
         Ok(activation) => Ok(Some(activation.run.clone())),
         Err(Error::Invalid(cause)) => {

@@ -2,7 +2,7 @@
 
 use reach_shared::journal::watch::Watch;
 use reach_shared::time;
-use reach_shared::topology::{Depth, Schedule};
+use reach_shared::topology::{Depth, Privacy, Schedule};
 use reach_store::{RunQuery, Store};
 
 use crate::error::Error;
@@ -12,18 +12,19 @@ use crate::request::Request;
 pub(super) async fn prepare(
     store: &Store,
     schedule: &Schedule,
+    privacy: &Privacy,
     request: &mut Request,
 ) -> Result<(), Error> {
     if schedule.watch {
         request.arrival.depth = Some(Depth::Ralph);
-        request.arrival.watch = Some(Box::new(handed_on(store, schedule).await?));
+        request.arrival.watch = Some(Box::new(handed_on(store, schedule, privacy).await?));
     }
     Ok(())
 }
 
 /// A goal whose last run has been erased or pruned starts afresh. So does one whose context has
 /// changed, since that may name another customer.
-async fn handed_on(store: &Store, schedule: &Schedule) -> Result<Watch, Error> {
+async fn handed_on(store: &Store, schedule: &Schedule, privacy: &Privacy) -> Result<Watch, Error> {
     let query = RunQuery {
         client: Some(schedule.client()),
         limit: 1,
@@ -35,7 +36,9 @@ async fn handed_on(store: &Store, schedule: &Schedule) -> Result<Watch, Error> {
     {
         let zone = schedule.timezone.unwrap_or_default();
         let date = zone.local(time::from_system(last.at)).date_naive();
-        return Ok(run.watch_afterwards(&date.to_string()));
+        let mut watch = run.watch_afterwards(&date.to_string());
+        watch.masked = run.values_in(&watch, privacy);
+        return Ok(watch);
     }
     Ok(Watch::default())
 }

@@ -14,6 +14,7 @@ mod facts;
 mod findings;
 mod ledger;
 mod numbered;
+mod personal_values;
 mod run;
 mod task;
 mod task_view;

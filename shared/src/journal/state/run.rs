@@ -20,6 +20,7 @@ use crate::journal::outcome::status::Status;
 use crate::json::{self, Object};
 use crate::model::message::Usage;
 use crate::photo::PhotoRef;
+use crate::privacy::MaskedValue;
 use crate::time::Millis;
 use crate::topology::{Approver, Channel, Untrusted};
 
@@ -36,6 +37,8 @@ pub struct RunState {
     pub started: bool,
     /// What it hands on to the conversation's next run.
     pub gathered: Inherited,
+    /// The personal values of other runs that it repeats.
+    pub(super) masked: Vec<MaskedValue>,
     /// The latest version of its plan, or 0 before the first.
     pub plan_version: u32,
     /// The tasks of all versions of its plan, in the order of their numbers.
@@ -107,6 +110,7 @@ impl RunState {
             id,
             seq: 0,
             arrival: Arrival::default(),
+            masked: Vec::new(),
             started: false,
             gathered: Inherited::default(),
             plan_version: 0,
@@ -156,6 +160,9 @@ impl RunState {
                 self.arrival = Arrival::clone(arrival);
                 let is_handed_taint = arrival.watch.as_ref().is_some_and(|watch| watch.tainted);
                 self.gathered.tainted = arrival.untrusted || is_handed_taint;
+                if let Some(watch) = &arrival.watch {
+                    self.masked.clone_from(&watch.masked);
+                }
             }
             Payload::RunStarted { inherited } => {
                 self.started = true;
@@ -183,6 +190,7 @@ impl RunState {
             Payload::RunStopping(stop) => self.stop = Some(stop.clone()),
             Payload::RunSettled(ending) => {
                 self.settled = Some(ending.clone());
+                self.masked.extend_from_slice(&ending.masked);
                 self.settlements += 1;
                 self.rulings_when_settled = self.rulings.len();
                 self.note_answer(ending, event.at);

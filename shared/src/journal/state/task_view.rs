@@ -200,17 +200,7 @@ impl<'a> TaskView<'a> {
     /// They are collected from every task's results, since a template may have put one into this
     /// task's text. The worker learns none from that: it can only have them replaced.
     pub fn stand_ins(self, privacy: &Privacy) -> StandIns {
-        let mut stand_ins = StandIns::new(&self.ledger.run.gathered.stand_in_key, &privacy.mask);
-        for run in self.ledger.all_runs() {
-            stand_ins.collect(&run.arrival.input);
-            for result in run.calls().filter_map(|(_, call)| call.result()) {
-                stand_ins.collect(result.value.text());
-                if !privacy.mask_fields.is_empty() {
-                    stand_ins.collect_fields(&result.value.to_value(), &privacy.mask_fields);
-                }
-            }
-        }
-        stand_ins
+        self.ledger.stand_ins(privacy)
     }
 
     /// Whether the run was cancelled.
