@@ -118,7 +118,8 @@ class Desk:
             self.fetch("operator", f"/v1/runs/{run}/cancel", {})
         with contextlib.closing(self.store()) as store:
             store.executescript(
-                "PRAGMA foreign_keys = ON; DELETE FROM once; DELETE FROM memories; DELETE FROM cards WHERE seed IS NULL"
+                "PRAGMA foreign_keys = ON; DELETE FROM once; DELETE FROM cap_counts; DELETE FROM memories;"
+                "DELETE FROM cards WHERE seed IS NULL"
             )
 
 
