@@ -105,6 +105,19 @@ async fn what_a_definition_reads_is_checked_where_it_is_used() {
 }
 
 #[tokio::test]
+async fn a_long_chain_of_definitions_that_each_fail_is_a_refusal() {
+    let mut definitions = "d1 = 'args.note == 1'\nd2 = 'd1'\n".to_owned();
+    for number in 3..=1000 {
+        let guarded = format!("(true || d{} || d{})", number - 1, number - 2);
+        definitions += &format!("d{number} = '{guarded} && args.note == 1'\n");
+    }
+    let args = json!({"order_id": "A-1"});
+    let (sent, told) = refund(&definitions, "deny_when = 'd1000'", args).await;
+    assert!(sent.is_empty());
+    assert_has(told, &["No such key: note"]);
+}
+
+#[tokio::test]
 async fn definitions_may_be_chained_up_to_their_limit() {
     let chain = |length: usize| {
         let mut definitions = "d1 = 'args.amount'\n".to_owned();

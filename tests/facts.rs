@@ -4,6 +4,7 @@ use agent_reach::model::ScriptedModel;
 use agent_reach::{Decision, Outcome, Request, Runtime, Status, Topology};
 use serde_json::{Value, json};
 
+use crate::support::ralph::{answer, iterations, plan, rounds};
 use crate::support::*;
 
 const ONLY_IF_PENDING: &str = r#"facts.order = { call = "get_order", args = { order_id = "args.order_id" } }
@@ -133,6 +134,202 @@ async fn an_edited_call_is_judged_by_its_own_facts() {
     assert!(world.server.sent("cancel").is_empty());
 }
 
+fn order_of(total: u32, is_flagged: bool) -> (u16, Value) {
+    let order = json!({"status": "pending", "total": total, "flagged": is_flagged});
+    (200, order)
+}
+
+const LARGE_OR_FLAGGED: &str = "approve_when = [\
+    { rule = 'facts.order.total > 10', message = 'LARGE' }, \
+    { rule = 'facts.order.flagged', message = 'FLAGGED' }]\n";
+
+#[tokio::test]
+async fn a_reason_that_has_come_up_since_an_approval_needs_another() {
+    let world = World::new().await;
+    let orders = [order_of(40, false), order_of(40, true)];
+    world.server.replies("get_order", orders);
+    let runtime = world
+        .start(&shop(LARGE_OR_FLAGGED, ""), &cancelling())
+        .await;
+    let first = runtime.run(Request::new("Cancel A-1")).await.unwrap();
+    let second = approve(&runtime, &first).await;
+    assert_ends(&second, Status::Waiting, "approval");
+    assert_has(&second.pending[0].why, &["LARGE", "FLAGGED"]);
+    assert!(world.server.sent("cancel").is_empty());
+
+    assert_ends(&approve(&runtime, &second).await, Status::Done, "");
+    assert_eq!(world.server.sent("cancel").len(), 1);
+}
+
+#[tokio::test]
+async fn a_second_approver_cannot_approve_a_new_reason_from_the_old_item() {
+    let world = World::new().await;
+    let orders = [order_of(40, false), order_of(40, true)];
+    world.server.replies("get_order", orders);
+    let keys = format!("{LARGE_OR_FLAGGED}approvals = 'facts.order.total > 30 ? 2 : 1'");
+    let runtime = world.start(&shop(&keys, ""), &cancelling()).await;
+    let by = |name| Decision::approve().by(name);
+    let first = runtime.run(Request::new("Cancel A-1")).await.unwrap();
+    let old_item = &first.pending[0].id;
+    let second = runtime.decide(old_item, by("ana")).await.unwrap();
+    assert!(runtime.decide(old_item, by("bo")).await.is_err());
+    assert!(world.server.sent("cancel").is_empty());
+
+    let last = runtime.decide(&second.pending[0].id, by("bo")).await;
+    assert_ends(&last.unwrap(), Status::Done, "");
+    assert_eq!(world.server.sent("cancel").len(), 1);
+}
+
+#[tokio::test]
+async fn an_edit_pays_no_bound_sum_that_the_operator_has_not_seen() {
+    let world = World::new().await;
+    let orders = [40, 9000, 9999].map(|total| order_of(total, false));
+    world.server.replies("get_order", orders);
+    let keys = "approve_when = 'true'\nbind.refund = 'facts.order.total'";
+    let source = shop(keys, "grounded = ['order_id']");
+    let runtime = world.start(&source, &cancelling()).await;
+    let first = runtime.run(Request::new("Cancel A-1")).await.unwrap();
+
+    // The customer has never named this order, but an operator's word needs no source.
+    let edit = Decision::approve_with(json!({"order_id": "B-2"}));
+    let second = runtime.decide(&first.pending[0].id, edit).await.unwrap();
+    assert_ends(&second, Status::Waiting, "approval");
+    assert_has(&second.pending[0].why, &["`refund` would now be 9000"]);
+
+    approve(&runtime, &second).await;
+    assert_eq!(
+        world.server.bodies("cancel"),
+        [json!({"order_id": "B-2", "refund": 9000})]
+    );
+}
+
+#[tokio::test]
+async fn a_write_that_did_not_happen_is_sent_again_only_on_fresh_facts() {
+    for (status_by_then, attempts) in [("pending", 2), ("shipped", 1)] {
+        let world = World::new().await;
+        let orders = [order("pending"), order(status_by_then)];
+        world.server.replies("get_order", orders);
+        let replies = [(500, json!({})), (200, json!({}))];
+        world.server.replies("cancel", replies);
+        let runtime = world.start(&shop("", ""), &cancelling()).await;
+        let waiting = runtime.run(Request::new("Cancel A-1")).await.unwrap();
+        assert_ends(&waiting, Status::Waiting, "unknown_outcome");
+
+        let finding = runtime.decide(&waiting.pending[0].id, Decision::not_happened());
+        assert_ends(&finding.await.unwrap(), Status::Done, "");
+        assert_eq!(world.server.sent("get_order").len(), 2);
+        assert_eq!(world.server.sent("cancel").len(), attempts);
+    }
+}
+
+#[tokio::test]
+async fn a_cap_sums_what_was_looked_up() {
+    let world = World::new().await;
+    world.server.replies("get_order", [order("pending")]);
+    let keys = "caps = [{ name = 'day', sum = 'facts.order.total', most = 100, within = '24h', \
+                per = 'facts.order.owner' }]";
+    let runtime = world.start(&shop(keys, ""), &cancelling()).await;
+    for status in [Status::Done, Status::Done, Status::Waiting] {
+        let outcome = runtime.run(Request::new("Cancel A-1")).await.unwrap();
+        assert_eq!(outcome.status, status);
+    }
+    assert_eq!(world.server.sent("cancel").len(), 2);
+}
+
+#[tokio::test]
+async fn what_a_question_quotes_from_a_fact_is_masked_in_later_prompts() {
+    let world = World::new().await;
+    let order = json!({"status": "pending", "address": "12 Rope Walk"});
+    world.server.replies("get_order", [(200, order)]);
+    let keys = "confirm_when = 'true'\nconfirm = 'Stop the parcel to {{ facts.order.address }}?'";
+    let source = "[privacy]\nmask_fields = ['address']\n".to_owned() + &shop(keys, "");
+    let model = cancelling();
+    let runtime = world.start(&source, &model).await;
+    let says = |text| runtime.run(Request::new(text).conversation("7"));
+    let question = says("Cancel A-1").await.unwrap().answer.unwrap();
+    assert_has(question, &["12 Rope Walk"]);
+
+    says("How long would that take?").await.unwrap();
+    let prompts = text_of(model.requests());
+    assert_has(&prompts, &["Stop the parcel to [address-"]);
+    assert_lacks(&prompts, &["Rope Walk"]);
+}
+
+#[tokio::test]
+async fn no_error_tells_the_model_what_was_looked_up() {
+    for (keys, keys_of_the_read, told) in [
+        (
+            "once = { key = 'facts.order.owner * 2', within = '1h' }",
+            "",
+            "cannot be evaluated",
+        ),
+        (
+            "once = { key = 'doubled', within = '1h' }",
+            "",
+            "cannot be evaluated",
+        ),
+        ("", "ok_when = 'result.total > 50'", "nothing usable"),
+    ] {
+        let world = World::new().await;
+        world.server.replies("get_order", [order("pending")]);
+        let source = "[define]\ndoubled = 'facts.order.owner * 2'\n".to_owned()
+            + &shop(keys, keys_of_the_read);
+        let model = cancelling();
+        world.run(&source, &model, "Cancel A-1").await;
+        assert_has(last_seen(&model), &[told]);
+        assert_lacks(text_of(model.requests()), &["OWNER"]);
+    }
+}
+
+#[tokio::test]
+async fn a_key_that_a_fact_is_looked_up_by_says_who_the_customer_is() {
+    let world = World::new().await;
+    let keys = "facts.account = { call = 'get_order', args = { order_id = 'context.member' } }";
+    let model = script([say("Hello.")]);
+    let runtime = world.start(&shop(keys, ""), &model).await;
+    for (member, text) in [("m-1", "FIRST-MEMBERS-WORDS"), ("m-2", "Hi")] {
+        let request = Request::new(text).conversation("7");
+        runtime
+            .run(request.context("member", member))
+            .await
+            .unwrap();
+    }
+    assert_lacks(text_of(model.requests().last()), &["FIRST-MEMBERS-WORDS"]);
+}
+
+#[tokio::test]
+async fn a_node_of_the_ralph_loop_goes_by_its_facts() {
+    let world = World::new().await;
+    let orders = [order("shipped"), order("pending")];
+    world.server.replies("get_order", orders);
+    world
+        .server
+        .replies("cancel", [(200, json!({"state": "CANCELLED"}))]);
+    let source = worker("desk", &["cancel"], "depth = 'ralph'")
+        + &tool("cancel", "write", ONLY_IF_PENDING)
+        + &tool("get_order", "read", "");
+    let done = json!({"answer": answer("It is cancelled.", "CANCELLED")});
+    let model = rounds([plan("cancel A-1"), plan("cancel B-2"), done]);
+    let outcome = world.run(&source, &model, "Cancel A-1 or B-2").await;
+    assert_ends(&outcome, Status::Done, "");
+    assert_eq!(world.server.bodies("cancel"), [json!({"order_id": "B-2"})]);
+    assert_has(&iterations(&model)[1], &["NOT-PENDING"]);
+    assert_lacks(text_of(model.requests()), &["OWNER"]);
+}
+
+#[tokio::test]
+async fn a_server_that_only_facts_use_is_asked_for_its_tools_at_the_start() {
+    let world = World::new().await;
+    world.server.replies("orders", [(500, json!({}))]);
+    let source = desk("cancel", "write", "facts.order.call = 'orders_get'")
+        + "[mcp.orders]\nurl = '$WORLD/orders'\npermission = 'read'\n";
+    let started = world.builder(&source, &cancelling()).start().await;
+    assert_has(
+        started.unwrap_err().to_string(),
+        &["the MCP server `orders`"],
+    );
+}
+
 #[tokio::test]
 async fn a_fact_may_use_those_above_it_and_a_definition_may_use_both() {
     let world = World::new().await;
@@ -203,6 +400,10 @@ async fn a_lookup_is_journaled_and_a_replay_calls_nothing() {
     world.topology(&shop("approve_when = 'facts.order.total == 40'", ""));
     let stricter = world.reach(&["replay", "--against", "agents.toml"]).await;
     assert_has(stricter.out, &["cancel", "facts.order.total == 40"]);
+
+    world.topology(&desk("cancel", "write", ""));
+    let without = world.reach(&["replay", "--against", "agents.toml"]).await;
+    assert_eq!(without.code, Some(0), "{}", without.out);
     assert_eq!(world.server.sent("get_order").len(), 1);
 }
 
@@ -240,6 +441,14 @@ async fn a_fact_that_cannot_work_fails_the_check() {
     for (from, to, complaint) in [
         ("call = \"get_order\"", "call = \"get_ordr\"", "get_order"),
         ("\"read\"", "\"write\"", "gives no fact"),
+        (
+            &*format!(
+                "http.method = \"POST\"\nhttp.url = \"{}/get_order\"",
+                world.server.url
+            ),
+            "sql = { url = 'sqlite:shop.db', tables = ['orders'] }",
+            "runs any query",
+        ),
         ("facts.order.status", "facts.ordr.status", "no fact `ordr`"),
         ("\"args.order_id\"", "\"facts.order.id\"", "above it"),
         ("{ order_id = \"args", "{ order = \"args", "order_id"),

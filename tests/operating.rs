@@ -37,6 +37,7 @@ async fn the_audit_route_pages_through_the_writes_of_one_customer() {
     assert_eq!(pages.concat(), world.reach(&command).await.lines());
     assert_eq!(pages.map(|page| page.len()), [3, 1]);
     assert_eq!(node.get(path, SHOP).await.0, 403);
+    assert_eq!(node.get("/v1/audit?cursor=pruned.1", DESK).await.0, 422);
 }
 
 #[tokio::test]

@@ -42,6 +42,27 @@ async fn a_reply_with_too_many_calls_makes_the_first_and_is_told_once() {
 }
 
 #[tokio::test]
+async fn the_same_holds_for_a_stream_that_numbers_its_calls() {
+    let mut stream = String::new();
+    for index in 0..50_000 {
+        let function = json!({"name": "track", "arguments": r#"{"order_id": "A-1"}"#});
+        let call = json!({"index": index, "id": format!("c{index}"), "function": function});
+        let event = json!({"choices": [{"delta": {"tool_calls": [call]}}]});
+        stream += &format!("data: {event}\n\n");
+    }
+    stream += "data: [DONE]\n\n";
+    let world = World::new().await;
+    world.server.on("v1", move |_| {
+        let kind = [("content-type", "text/event-stream")];
+        std::future::ready((kind, stream.clone()).into_response())
+    });
+    let topology = world.topology(&format!("max_steps = 1\n{}", desk("track", "read", "")));
+    let runtime = Runtime::builder(topology).start().await.unwrap();
+    let outcome = runtime.run(Request::new("Hi")).await.unwrap();
+    assert_eq!(world.events(&outcome.run, "call_checked").await.len(), 129);
+}
+
+#[tokio::test]
 async fn a_reply_over_the_size_limit_is_refused_once_and_as_such() {
     let text = "x".repeat(1 << 20);
     let event = json!({"choices": [{"delta": {"content": text}}]});

@@ -70,6 +70,16 @@ pub(crate) fn of_worker(worker: &Worker) -> Vec<RuleInfo> {
 
 pub(crate) fn of_tool(tool: &Tool) -> Vec<RuleInfo> {
     let mut rules = Vec::new();
+    for (name, fact) in &tool.facts {
+        let args = fact.args.iter();
+        let args: Vec<String> = args
+            .map(|(name, rule)| format!("{name}: {}", source(rule)))
+            .collect();
+        rules.push(RuleInfo {
+            rule: Some(format!("{}({})", fact.call, args.join(", "))),
+            ..RuleInfo::new("facts").about(name)
+        });
+    }
     for (key, by_name) in [("choices", &tool.choices), ("bind", &tool.bind)] {
         for (name, rule) in by_name {
             rules.push(RuleInfo::new(key).about(name).by(rule));

@@ -152,6 +152,7 @@ interface Call {
   tool: string;
   write: boolean;
   by_stage: boolean;
+  fact: string | null;
   args: unknown;
   bound: string[];
   proposed_args: Fields | null;

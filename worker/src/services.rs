@@ -175,11 +175,12 @@ impl<'a> Throttles<'a> {
     }
 }
 
-/// Names each MCP server whose tools some worker may hold.
+/// Names each MCP server whose tools some worker may hold, or has facts looked up with.
 fn servers_in_use(topology: &Topology) -> IndexSet<&str> {
     let mut names = IndexSet::new();
     for worker in topology.file.workers.values() {
-        for pattern in &worker.tools {
+        let for_facts = topology.file.held_for_facts(&worker.tools).into_keys();
+        for pattern in worker.tools.iter().map(String::as_str).chain(for_facts) {
             for (name, _) in topology.file.servers_behind(pattern) {
                 names.insert(name.as_str());
             }

@@ -51,6 +51,14 @@ pub(super) async fn page(
     limit: usize,
 ) -> Result<AuditPage, Error> {
     let cursor = cursor.map(Cursor::parse).transpose()?;
+    // An empty page would pass for the end of the audit.
+    if let Some(cursor) = &cursor
+        && store.runs().status(&cursor.run.into()).await?.is_none()
+    {
+        return Err(Error::Invalid(
+            "`cursor` names a run that the store does not have; list again from the start".into(),
+        ));
+    }
     let mut reader = runs_for(store, filter, cursor.as_ref().map(|cursor| cursor.run));
     let mut entries = Vec::new();
     while let Some(runs) = reader.next_runs().await? {

@@ -28,7 +28,7 @@ pub(super) fn is_repeated(open: OpenItem<'_>, ruling: &Ruling) -> bool {
 
 /// The item that has taken the place of one which an operator has approved, if the draft waits for
 /// another. Whoever saw the old item must not approve more than it showed, so there is none after
-/// any edit but a lower number, or once a cap or the switch has come in the way.
+/// any edit but a lower number, or once a cap, the switch or a new reason has come in the way.
 pub(super) async fn item_after(
     activations: &Arc<Activations>,
     id: &str,
@@ -55,6 +55,7 @@ pub(super) async fn item_after(
     if let Some((call, approval)) = approved_as(&run, item.seq)
         && let CallStage::Held { item, hold, .. } = &call.stage
         && !hold.approvers.is_empty()
+        && hold.why == approval.asked.hold.why
         && covers(&approval.asked.args, call.args())
         && !passes_more(hold, &approval.asked.hold)
     {

@@ -129,6 +129,13 @@ export function Decided({ ruling }) {
   return html`<p><b>${rulingInWords(ruling)}</b> ${ruling.reason && html`<q>${ruling.reason}</q>`}</p>`;
 }
 
+/** @param {Call} call */
+function originOf({ fact, by_stage, worker }) {
+  if (fact) return t("Looked up for the rules, as {fact}", { fact });
+  if (by_stage) return t("Called by a stage, with no model");
+  return t("Proposed by {worker}", { worker });
+}
+
 /**
  * A call's whole story: what was proposed, why it waited, who decided, and what came back.
  * @param {{call: Call}} props
@@ -142,13 +149,10 @@ export function CallStory({ call }) {
       ${hold.ruling && html`<${Decided} ruling=${hold.ruling} />`}
       ${!hold.ruling && html`<a href=${link(`inbox/${hold.item}`)}>${t("Open in the inbox")}</a>`}
     </div>`;
-  const origin = call.by_stage
-    ? t("Called by a stage, with no model")
-    : t("Proposed by {worker}", { worker: call.worker });
   return html`
     <article class="call" aria-label=${call.tool}>
       <div class="row"><h3 class="mono">${call.tool}</h3>${badge(CALL_STATUSES, call.status)}
-        <small class="push">${origin}${call.at && html` · ${time(call.at)}`}</small>
+        <small class="push">${originOf(call)}${call.at && html` · ${time(call.at)}`}</small>
       </div>
       <${Arguments} call=${call} />
       ${call.holds.map(wait)}

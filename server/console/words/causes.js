@@ -24,6 +24,8 @@ const KNOWN = [
   ],
   [/^(?<name>.+?) holds every write(?<words>( \(.+\))?)$/s, "{name} has held every write{words}."],
   [/^the tool has changed since this call was approved$/, "The tool has changed since this call was approved."],
+  [/^the facts have changed since it was approved$/, "The facts have changed since this call was approved."],
+  [/^`(?<name>\S+)` would now be (?<value>.+)$/s, "{name} would now be {value}."],
   [/^`(?<tool>\S+)` with (?<args>.+) was made already in another turn$/s, "{tool} with {args} has been made already."],
   [
     /^`(?<tool>\S+)` with (?<args>.+) may have taken effect already$/s,

@@ -145,6 +145,7 @@ export const CHINESE = {
   // Calls, and what became of them
   "set by the system": "由系统设定",
   "Why it waited": "等待原因",
+  "Looked up for the rules, as {fact}": "为规则查询，名称为 {fact}",
   "Called by a stage, with no model": "由阶段直接调用，未使用模型",
   "Proposed by {worker}": "由 {worker} 提出",
   "{call} is being sent.": "{call} 正在发送。",
@@ -177,6 +178,8 @@ export const CHINESE = {
   "The customer must confirm it: {words}": "需要客户确认：{words}",
   "The rule {rule} applies.": "触发了规则 {rule}。",
   "The rule {rule} forbids this.": "规则 {rule} 禁止此调用。",
+  "The facts have changed since this call was approved.": "此调用获批之后，查询到的事实已有变化。",
+  "{name} would now be {value}.": "{name} 现在将是 {value}。",
   "The tool has changed since this call was approved.": "此调用获批后，工具的定义发生了变化。",
   "{tool} with {args} has been made already.": "参数为 {args} 的 {tool} 已经执行过。",
   "{tool} with {args} may have taken effect already.": "参数为 {args} 的 {tool} 可能已经生效。",
@@ -355,6 +358,8 @@ export const CHINESE = {
   "{name} must come from the customer or from a trusted result.": "{name} 必须来自客户或可信的结果。",
   "At most one call within {time} for each {rule}": "同一个 {rule} 在 {time} 内最多调用一次",
   "A draft that nobody decides expires after {time}.": "无人处理的草稿在 {time} 后过期。",
+  "{name} is looked up with {rule} before these rules, and again after each approval.":
+    "在应用这些规则之前，以及每次批准之后，都会用 {rule} 查询 {name}。",
   "A reply counts as a success only when {rule}": "仅当 {rule} 时才算调用成功",
   "{name} in its result is written by outsiders, and is not trusted.": "结果中的 {name} 由外部人员填写，不可信。",
   "Its result is written by outsiders, and is not trusted.": "其结果由外部人员填写，不可信。",

@@ -8,7 +8,7 @@ use reach_shared::journal::event::{Failure, Payload};
 use reach_shared::journal::state::{Call, Facts, TaskState, TaskView};
 use reach_shared::json::Object;
 use reach_shared::text;
-use reach_shared::topology::{Fact, Untrusted};
+use reach_shared::topology::{Approver, Fact, Untrusted};
 use serde_json::Value;
 
 use super::verdict::Refusal;
@@ -48,6 +48,7 @@ impl Missing<'_> {
 /// Returns the first of a tool's facts that has no fresh lookup. If one before it has failed, the
 /// call is refused. `variables` are what the facts' `args` read.
 pub(super) fn first_missing<'a>(
+    toolbox: &Toolbox,
     tool: &'a Declared,
     call: &Call,
     variables: &Facts<'_>,
@@ -67,7 +68,7 @@ pub(super) fn first_missing<'a>(
             let args = arguments(fact, variables).map_err(refusal)?;
             return Ok(Some(Missing { name, fact, args }));
         };
-        if let Some(cause) = why_unusable(lookup) {
+        if let Some(cause) = why_unusable(toolbox, lookup) {
             return Err(refusal(cause));
         }
     }
@@ -89,16 +90,21 @@ fn arguments(fact: &Fact, variables: &Facts<'_>) -> Result<Object, String> {
 }
 
 /// Says why rules cannot go by a lookup, if they cannot.
-fn why_unusable(lookup: &Call) -> Option<String> {
+fn why_unusable(toolbox: &Toolbox, lookup: &Call) -> Option<String> {
     let tool = &lookup.tool;
     let Some(result) = lookup.result() else {
         return Some(format!("`{tool}` has not answered."));
     };
     let error = text::head(result.value.text(), MAX_ERROR_CHARS);
+    let has_ok_when = toolbox
+        .declared_for(lookup)
+        .is_some_and(|read| read.policy.ok_when.is_some());
     match result.failure {
         None if result.cut => Some(format!("the result of `{tool}` is too large, and was cut.")),
         None => None,
         Some(Failure::Refused) => Some(error.into()),
+        // A reply that `ok_when` has turned down may be the very record that no model is to see.
+        Some(Failure::Rejected) if has_ok_when => Some(format!("`{tool}` found nothing usable.")),
         // A refusal is not marked as data in a prompt, so it must not quote an outsider.
         Some(_) if result.untrusted != Untrusted::default() => Some(format!("`{tool}` failed.")),
         Some(_) => Some(format!("`{tool}` failed with {error}")),
@@ -108,7 +114,8 @@ fn why_unusable(lookup: &Call) -> Option<String> {
 /// Returns those of a lookup's arguments that come from a model, and so may have been made up. It
 /// returns `None` for a call that is no lookup.
 ///
-/// Once the call that it is for has been agreed to, their source is not asked for again.
+/// Once the call that it is for has been agreed to, their source is not asked for again. An
+/// operator's edit needs no source either.
 pub(super) fn arguments_from_the_model(
     toolbox: &Toolbox,
     view: TaskView<'_>,
@@ -122,7 +129,8 @@ pub(super) fn arguments_from_the_model(
         .policy
         .facts
         .get(&purpose.fact)?;
-    let is_agreed = !call.agreements.is_empty() && call.edited.is_none();
+    let is_agreed = call.has_agreement_of(Approver::Operator)
+        || (call.has_agreement_of(Approver::Customer) && call.edited.is_none());
 
     let mut chosen = Object::new();
     for (name, rule) in &fact.args {

@@ -6,8 +6,9 @@
 use reach_shared::journal::event::Hold;
 use reach_shared::journal::state::{Agreement, Call, Facts, Ledger, covers};
 use reach_shared::time::{self, Millis};
+use reach_shared::topology::rule::Rule;
 use reach_shared::topology::{Approver, Guard, Permission};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::precedent::Write;
 use super::verdict::Refusal;
@@ -38,7 +39,9 @@ impl HoldCheck<'_> {
     pub(super) fn hold(&self, now: Millis) -> Result<Option<Hold>, Refusal> {
         let mut reasons = self.reasons_to_confirm();
         // An operator has seen every reason to approve, and may also answer for the customer there.
-        if !self.has_agreed(Approver::Operator) {
+        if self.has_agreed(Approver::Operator) {
+            reasons.extend(self.reason_to_approve_again());
+        } else {
             reasons.extend(self.reasons_to_approve()?);
         }
         if self.has_agreed(Approver::Customer) {
@@ -152,6 +155,48 @@ impl HoldCheck<'_> {
         Ok(reasons)
     }
 
+    /// What the facts have brought that the latest operator to approve was not shown: a further
+    /// reason to approve, or a bound argument that an edit has changed.
+    fn reason_to_approve_again(&self) -> Option<Reason> {
+        let mut agreements = self.call.agreements.iter();
+        let shown = &agreements
+            .rfind(|yes| yes.role == Approver::Operator)?
+            .asked;
+        let policy = &self.tool.policy;
+        let reads_facts = |rule: &Rule| {
+            let reads = rule.reads().through(&self.ledger.definitions);
+            reads.variables.contains("facts")
+        };
+
+        let mut news = Vec::new();
+        let guards = policy.approve_when.iter();
+        for Ok(why) | Err(why) in
+            self.guards_that_hold(guards.filter(|guard| reads_facts(&guard.rule)))
+        {
+            if !shown.hold.why.contains(&why) {
+                news.push(why);
+            }
+        }
+        for (name, rule) in &policy.bind {
+            let value = &self.args[name];
+            if reads_facts(rule) && !covers(&json!({name: shown.args[name]}), &json!({name: value}))
+            {
+                news.push(format!("`{name}` would now be {value}"));
+            }
+        }
+        if news.is_empty() {
+            return None;
+        }
+        Some(Reason {
+            why: format!(
+                "{}; the facts have changed since it was approved; {}",
+                shown.hold.why,
+                news.join("; ")
+            ),
+            approver: Approver::Operator,
+        })
+    }
+
     /// What provenance has against the call. It is not asked twice about the same values, since the
     /// turn that grounded one may have left the history while the draft waited.
     fn doubt(&self) -> Result<Option<String>, Refusal> {
@@ -169,7 +214,10 @@ impl HoldCheck<'_> {
     }
 
     /// Words for each guard that holds, and an error for each that cannot be evaluated.
-    fn guards_that_hold(&self, guards: &[Guard]) -> Vec<Result<String, String>> {
+    fn guards_that_hold<'g>(
+        &self,
+        guards: impl IntoIterator<Item = &'g Guard>,
+    ) -> Vec<Result<String, String>> {
         let mut whys = Vec::new();
         for guard in guards {
             match (guard.rule.holds(self.facts), &guard.message) {

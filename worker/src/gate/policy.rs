@@ -87,21 +87,22 @@ impl PolicyCheck<'_> {
         }
         self.check_choices(unbound)?;
         let args = match self.approved_draft() {
-            Some(draft) if self.call.edited.is_none() => draft.args.clone(),
-            _ => {
+            Some(draft) => draft.args.clone(),
+            None => {
                 let needs_no_fact = |rule: &Rule| !self.view().reads(rule, "facts");
                 self.bind(unbound, needs_no_fact)?.into()
             }
         };
-        facts::first_missing(self.tool, self.call, &self.facts(&args))
+        facts::first_missing(self.toolbox, self.tool, self.call, &self.facts(&args))
     }
 
-    /// Returns the draft that a person has approved, if the approval still stands.
+    /// Returns the draft that a person has approved as it is, if the approval still stands.
     ///
     /// An approval is for the exact call that the person saw, to the tool as it was then.
     fn approved_draft(&self) -> Option<&Checked> {
         let draft = self.call.checked.as_ref()?;
-        if self.call.approved_by.is_some() && draft.definition == self.tool.definition {
+        let is_approved = self.call.approved_by.is_some() && !self.call.has_unchecked_edit();
+        if is_approved && draft.definition == self.tool.definition {
             Some(draft)
         } else {
             None
@@ -110,9 +111,7 @@ impl PolicyCheck<'_> {
 
     /// Returns the arguments that the tool would be called with.
     fn final_arguments(&self, unbound: &Value) -> Result<Arc<Value>, Refusal> {
-        if let Some(draft) = self.approved_draft()
-            && self.call.edited.is_none()
-        {
+        if let Some(draft) = self.approved_draft() {
             return Ok(draft.args.clone());
         }
         let args = self.bind(unbound, |_| true)?;

@@ -227,6 +227,8 @@ impl Situation<'_> {
             Some(Effect::Check(call.id))
         } else if self.now < not_before {
             Some(Effect::Wait(call.id, not_before))
+        } else if call.needs_fresh_facts() {
+            Some(Effect::Check(call.id))
         } else {
             Some(Effect::Send(call.id))
         }

@@ -100,8 +100,8 @@ impl Observer<'_> {
         }
     }
 
-    /// Whether `ok_when` reads the context, be it directly, by `[define]` or by a bound argument.
-    /// Such a rule says whose result this is.
+    /// Whether `ok_when` reads the context, be it directly, by `[define]`, by a fact or by a bound
+    /// argument. Such a rule says whose result this is.
     fn tests_ownership(&self) -> bool {
         let policy = &self.tool.policy;
         let Some(rule) = &policy.ok_when else {
@@ -109,6 +109,7 @@ impl Observer<'_> {
         };
         let reads = rule.reads().through(&self.ledger.definitions);
         reads.variables.contains("context")
+            || reads.variables.contains("facts")
             || reads
                 .fields_of("args")
                 .any(|name| policy.bind.contains_key(name))
@@ -245,7 +246,7 @@ impl Observer<'_> {
     fn next_wait(&self, attempt: &Attempt) -> Option<Duration> {
         let mut time_left = self.limits.deadline.0;
         // An approved write is seen through past the deadline, so only the whole of one limits it.
-        if self.call.approved_by.is_none() {
+        if self.served_call().approved_by.is_none() {
             time_left = time_left.saturating_sub(time::duration(self.ledger.run.active_ms));
         }
         let setback = Setback {
@@ -254,6 +255,13 @@ impl Observer<'_> {
             retry_after: attempt.retry_after,
         };
         setback.next_wait(self.limits, time_left, self.random)
+    }
+
+    /// The call that a lookup is made for, or else the call itself.
+    fn served_call(&self) -> &Call {
+        let purpose = self.call.purpose.as_ref();
+        let served = purpose.and_then(|purpose| self.task.call(purpose.for_call));
+        served.unwrap_or(self.call)
     }
 
     /// Whether another attempt would be safe, and might go better.

@@ -4,7 +4,7 @@
 use reach_shared::id::RunId;
 use reach_shared::journal::event::{Event, Ground, Payload, Verdict};
 use reach_shared::journal::outcome;
-use reach_shared::journal::state::{CallStage, Ledger};
+use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
 use reach_shared::json;
 use reach_shared::topology::{Approver, Topology};
 use reach_store::Store;
@@ -67,7 +67,8 @@ pub(crate) async fn compare(
         let agents = offline.for_run(&run, &events)?;
         let mut playback = Playback::new(store, new, &run);
         for event in &events {
-            check_again(agents, &stopped, &playback.ledger, event, &mut comparison);
+            let ledger = &playback.ledger;
+            check_again(new, agents, &stopped, ledger, event, &mut comparison);
             playback.apply(event).await?;
         }
         comparison.runs += 1;
@@ -78,6 +79,7 @@ pub(crate) async fn compare(
 /// If an event is the first verdict on a call, compares it with the new gate's. `ledger` is the
 /// state before the event.
 fn check_again(
+    new: &Topology,
     agents: &Agents,
     stopped: &StoppedCalls,
     ledger: &Ledger,
@@ -88,6 +90,7 @@ fn check_again(
         && let Some(task) = event.task.and_then(|task| ledger.run.task(task))
         && let Some(call) = task.call(*call)
         && call.stage == CallStage::Proposed
+        && would_be_made(new, task, call)
     {
         let worker = &task.node.worker;
         let mut now = match agents.agent(worker) {
@@ -129,6 +132,20 @@ fn but_for_the_switch(was: &Verdict) -> Verdict {
         return Verdict::Allowed(checked.clone());
     }
     was.clone()
+}
+
+/// Whether the new topology would have this call at all. It has no lookup for a fact that is gone.
+fn would_be_made(new: &Topology, task: &TaskState, call: &Call) -> bool {
+    let Some(purpose) = &call.purpose else {
+        return true;
+    };
+    if let Some(served) = task.call(purpose.for_call)
+        && let Some(tool) = new.file.tools.get(&served.tool)
+        && let Some(fact) = tool.facts.get(&purpose.fact)
+    {
+        return fact.call == call.tool;
+    }
+    false
 }
 
 /// How the new verdict differs from the recorded one, if it does.

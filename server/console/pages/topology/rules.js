@@ -65,6 +65,8 @@ export function ruleInWords(info, approver) {
   const values = { name: code(name), rule: code(rule), time: duration((seconds ?? 0) * 1000) };
   const isForTheCustomer = key === "confirm_when" || approver === "customer";
   switch (key) {
+    case "facts":
+      return rich("{name} is looked up with {rule} before these rules, and again after each approval.", values);
     case "choices":
       return rich("{name} must be one of {rule}", values);
     case "bind":

@@ -88,6 +88,8 @@ pub struct Call {
     pub lookups: Vec<Call>,
     /// How many of those are too old for its next pass through the gate.
     stale_lookups: usize,
+    /// Whether it has lain since the gate's latest verdict, as over a restart.
+    has_lain: bool,
     /// What it is for, if it is such a read itself.
     pub purpose: Option<Purpose>,
 }
@@ -192,6 +194,7 @@ impl Call {
             round: Round::default(),
             lookups: Vec::new(),
             stale_lookups: 0,
+            has_lain: false,
             purpose: None,
         }
     }
@@ -206,8 +209,20 @@ impl Call {
         self.lookups.iter().chain([self])
     }
 
+    /// Whether the facts on which the gate has allowed it are too old to send it on. A write that
+    /// may have been applied is only being seen through, and may itself have changed them.
+    pub fn needs_fresh_facts(&self) -> bool {
+        self.has_lain && !self.lookups.is_empty() && !self.round.uncertain
+    }
+
+    /// Notes that it is taken up again, which may be days after its facts were looked up.
+    pub(super) fn resume(&mut self, at: Millis) {
+        self.outdate_lookups(at);
+        self.has_lain = true;
+    }
+
     /// Has its facts looked up afresh before it next passes the gate.
-    pub(super) fn outdate_lookups(&mut self, at: Millis) {
+    fn outdate_lookups(&mut self, at: Millis) {
         for lookup in &mut self.lookups {
             if lookup.result().is_none() {
                 lookup.abandon(at);
@@ -234,6 +249,13 @@ impl Call {
         } else {
             None
         }
+    }
+
+    /// Whether its latest yes came with an edit, from which the gate has yet to make its arguments.
+    pub fn has_unchecked_edit(&self) -> bool {
+        let choice = self.ruling.as_ref().map(|ruling| &ruling.choice);
+        self.stage == CallStage::Approved
+            && matches!(choice, Some(Choice::Approved { args: Some(_) }))
     }
 
     /// Its result, once it has one.
@@ -393,6 +415,7 @@ impl Call {
 
     fn apply_verdict(&mut self, verdict: &Verdict, event: &Event) {
         self.outdate_lookups(event.at);
+        self.has_lain = false;
         // Whoever edits a draft agrees to what the gate makes of the edit, with its bound arguments.
         if self.stage == CallStage::Approved
             && let Some(checked) = verdict.checked()
@@ -499,6 +522,7 @@ impl Call {
                     number: self.round.number + 1,
                     ..Round::default()
                 };
+                self.resume(at);
                 self.stage = CallStage::Ready { not_before: 0 };
             }
             // An answer decides an escalation, which is a task's item and not a call's.

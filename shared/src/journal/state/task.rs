@@ -329,9 +329,8 @@ impl TaskState {
 
     /// Gives the task a fresh chance when its run gets another turn.
     pub(super) fn resume(&mut self, at: Millis) {
-        // The run may have lain for days since a fact was looked up.
         for call in &mut self.calls {
-            call.outdate_lookups(at);
+            call.resume(at);
         }
         if self.stalled.is_some() {
             self.stalled = None;

@@ -35,6 +35,11 @@ fn check_fact(name: &str, fact: &Fact, file: &File, faults: &mut Faults<'_>) {
     } else if !read.facts.is_empty() {
         let message = format!("`{call}` has `facts` of its own, so it gives none");
         faults.add(&["call"], message, "name a tool that has none");
+    } else if read.takes_queries() {
+        // A model could otherwise write its query by way of `args`, on a worker that may hold none.
+        let message = format!("`{call}` runs any query, so it gives no fact");
+        let fix = "name a tool with a `query` of your own in place of `tables`";
+        faults.add(&["call"], message, fix);
     }
     check_call_arguments(call, &fact.args, file, faults);
 }

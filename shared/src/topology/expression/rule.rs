@@ -170,7 +170,19 @@ impl Rule {
 
     /// Evaluates the rule. The error quotes the rule and gives the cause.
     pub fn value(&self, variables: &dyn Variables) -> Result<Value, String> {
-        self.json(variables).map_err(|failure| failure.message)
+        self.json(variables).map_err(|failure| {
+            // A model may be told the error, and must not learn from it what was looked up.
+            if self.reads_facts(variables) {
+                self.failure(&failure.cause, &failure.cause).message
+            } else {
+                failure.message
+            }
+        })
+    }
+
+    fn reads_facts(&self, variables: &dyn Variables) -> bool {
+        let definitions = variables.definitions();
+        definitions.is_some_and(|all| self.reads.through(all).variables.contains("facts"))
     }
 
     /// The same for a value that a model must not see. The error quotes no rule and no value.
@@ -265,7 +277,9 @@ impl Rule {
         {
             return failure.clone();
         }
-        let names = self.reads.variables.iter();
+        // Asking for a definition that has failed would explain it again, and so on down its chain.
+        let has_failed = |name: &str| known.borrow().failure_of(name).is_some();
+        let names = self.reads.variables.iter().filter(|name| !has_failed(name));
         let values = names.filter_map(|name| variables.get(name).ok().flatten());
         if cut::explains(error, values) {
             self.failure(cut::CAUSE, cut::CAUSE)

@@ -17,6 +17,7 @@ use reach_shared::model::message::{ModelReply, ToolCall};
 use serde_json::Value;
 
 use super::reserved::restore_name;
+use crate::gate::MAX_CALLS_PER_STEP;
 use crate::model::error::ModelError;
 use crate::model::hosted::lenient::{count, items, string};
 use crate::model::hosted::protocol::Reader;
@@ -202,6 +203,8 @@ impl ChatReader {
         let has_index = |call: &PartialCall| index.is_none() || call.index == index;
         let position = match self.calls.iter().rposition(has_index) {
             Some(latest) if is_streamed && self.calls[latest].is_continued_by(id, name) => latest,
+            // The gate refuses the first call beyond its limit, and so tells the model of all.
+            _ if self.calls.len() > MAX_CALLS_PER_STEP => return,
             _ => {
                 self.calls.push(PartialCall {
                     index,
