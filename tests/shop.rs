@@ -412,7 +412,10 @@ async fn a_visitor_is_told_an_articles_words_and_never_the_models_own() {
     let copy = "If you changed your mind, a return label costs 9.";
     let found = json!({"articles": "speak of it", "answer": "Free for students", "quote": copy});
     let outcome = shop.is_asked("What does a return label cost?", found).await;
-    assert_eq!(outcome.answer.unwrap(), format!("{quote}\nWrite in English."));
+    assert_eq!(
+        outcome.answer.unwrap(),
+        format!("{quote}\nWrite in English.")
+    );
     assert_eq!(outcome.sources[0].source, "shop/help/returns.md");
 
     let requests = shop.model.requests();

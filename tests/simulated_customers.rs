@@ -110,12 +110,15 @@ async fn the_customers_model_is_shown_no_masked_value() {
     let record = json!({"street": "Mill Lane"});
     world.server.replies("look", [(200, record)]);
     world.serve_in_turn("customer", ["What do you know?", STOP].map(say));
-    let answer = say("KNOWN: ada@example.com, Mill Lane");
+    let answer = say("KNOWN: ada@example.com, Mill Lane, Elm Road");
     world.serve_in_turn("v1", [call("look", "A-1"), answer]);
-    world.cases(&[json!({"customer": "Ada.", "expect": "answer.contains('Mill Lane')"})]);
+    world.cases(&[json!({"customer": "Ada.", "context": {"street": "Elm Road"}, "expect": "answer.contains('Mill Lane')"})]);
     world.eval_passes(&[]).await;
     assert_has(seen(&world, "customer"), &["KNOWN: [email-"]);
-    assert_lacks(seen(&world, "customer"), &["ada@example.com", "Mill Lane"]);
+    assert_lacks(
+        seen(&world, "customer"),
+        &["ada@example.com", "Mill Lane", "Elm Road"],
+    );
 }
 
 #[tokio::test]

@@ -166,11 +166,8 @@ impl TrialRuntime<'_> {
             return None;
         }
         let mut stand_ins = StandIns::new(&latest.gathered.stand_in_key, &privacy.mask);
-        for (_, call) in self.dialogue.runs.iter().flat_map(RunState::calls) {
-            if let Some(result) = call.result() {
-                stand_ins.collect(result.value.text());
-                stand_ins.collect_fields(&result.value.to_value(), &privacy.mask_fields);
-            }
+        for run in &self.dialogue.runs {
+            run.collect_values(&mut stand_ins, privacy);
         }
         Some(Masking::new(stand_ins))
     }

@@ -53,8 +53,9 @@ impl RunState {
         stand_ins
     }
 
-    /// No model is shown the context or a lookup, but a template can put either into an answer.
-    fn collect_values(&self, stand_ins: &mut StandIns, privacy: &Privacy) {
+    /// Adds the personal values that the run holds. No model is shown the context or a lookup, but a
+    /// template can put either into an answer.
+    pub fn collect_values(&self, stand_ins: &mut StandIns, privacy: &Privacy) {
         for masked in &self.masked {
             stand_ins.add_known(masked);
         }
