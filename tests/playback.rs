@@ -3,7 +3,7 @@
 use agent_reach::eval::{Case, Mode, Options, Recording};
 use agent_reach::model::{Message, ModelReply, ScriptedModel};
 use agent_reach::{Request, Runtime};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -225,6 +225,23 @@ async fn an_mcp_server_is_not_started_for_a_playback() {
     let sent = world.server.sent("mcp").len();
     world.eval_passes(&PLAYBACK).await;
     assert_eq!(world.server.sent("mcp").len(), sent);
+}
+
+#[tokio::test]
+async fn a_recording_still_fits_on_another_day() {
+    let world = World::new().await;
+    let source = worker("desk", &[], "");
+    // These two zones are 25 hours apart, so they never have the same date.
+    world.topology(&format!(
+        "{source}[locale]\ntimezone = 'Pacific/Pago_Pago'\n"
+    ));
+    world.serve_scripts([("desk", vec![say("Noted.")])]);
+    world.cases(&[json!({"input": "Hi", "expect": "true"})]);
+    world.eval_passes(&RECORD).await;
+    world.topology(&format!(
+        "{source}[locale]\ntimezone = 'Pacific/Kiritimati'\n"
+    ));
+    world.eval_passes(&PLAYBACK).await;
 }
 
 #[tokio::test]

@@ -5,10 +5,15 @@
 
 use std::fmt::Write;
 
+use chrono::NaiveDate;
 use indexmap::IndexMap;
 use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use reach_shared::text;
 use serde::{Deserialize, Serialize};
+
+/// What stands before a date that the runtime itself has written: today's, or a memory's.
+const DATE_MARKERS: [&str; 2] = ["Today is ", "\" date=\""];
+const DATE_FORM: &str = "YYYY-MM-DD";
 
 /// How much of the common text a difference shows before the place where two parts diverge.
 const CHARS_BEFORE: usize = 40;
@@ -83,7 +88,7 @@ impl RequestParts {
 
 fn message_text(message: &Message) -> String {
     match message {
-        Message::User(text) => text.clone(),
+        Message::User(text) => without_dates(text),
         Message::Assistant(reply) => reply_text(reply),
         Message::Tool { content, .. } => content.clone(),
         other => format!("{other:?}"),
@@ -96,6 +101,24 @@ fn reply_text(reply: &ModelReply) -> String {
         let _ = write!(text, "\n{} {}", call.name, call.arguments);
     }
     text
+}
+
+/// A trial and its playback need not fall on the same day.
+fn without_dates(text: &str) -> String {
+    let mut undated = text.to_owned();
+    for marker in DATE_MARKERS {
+        for (start, _) in text.match_indices(marker) {
+            let from = start + marker.len();
+            let place = from..from + DATE_FORM.len();
+            // The form is as long as a date, so the later places stay where they are.
+            if let Some(date) = text.get(place.clone())
+                && date.parse::<NaiveDate>().is_ok()
+            {
+                undated.replace_range(place, DATE_FORM);
+            }
+        }
+    }
+    undated
 }
 
 /// How many characters two texts begin with alike.
