@@ -122,6 +122,24 @@ async fn check_shows_a_tools_caps_and_names_the_tools_that_nothing_can_call() {
 }
 
 #[tokio::test]
+async fn a_command_that_asks_no_model_does_without_a_key_that_is_empty() {
+    let world = World::on_sqlite().await;
+    for key in ["${UNSET_KEY:-}", "${EMPTY_KEY:-}", "${EMPTY_KEY}"] {
+        let model = format!("provider = 'deepseek'\nmodel = 'any'\napi_key = '{key}'");
+        world.write(
+            "agents.toml",
+            format!("[models.default]\n{model}\n[workers.desk]"),
+        );
+        for (command, code) in [("runs", 0), ("check", 2)] {
+            let mut reach = world.command(REACH);
+            reach.arg(command).env("EMPTY_KEY", "");
+            let finished = finish(reach.spawn().unwrap()).await;
+            assert_eq!(finished.code, Some(code), "{key}: {}", finished.err);
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_exit_code_follows_the_status() {
     let world = World::new().await;
     world.topology(&format!(

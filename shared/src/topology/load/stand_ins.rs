@@ -97,6 +97,12 @@ impl StandIns {
                     let stand_in = stand_in(path, text, place.start);
                     text.to_mut().replace_range(place, stand_in);
                 }
+                // An empty key needs no stand-in, but its provider must not be allowed to miss it.
+                if path.last() == Some(&"api_key")
+                    && let Some(variable) = empty_variable(text, environment)
+                {
+                    self.0.push(StandIn { variable, span });
+                }
             }
             _ => {}
         }
@@ -122,6 +128,17 @@ fn first_unset(text: &str, environment: Environment<'_>) -> Option<Range<usize>>
         }
     }
     None
+}
+
+/// The variable that a text consists of, if it gives nothing, as `${NAME:-}` does while it is unset.
+fn empty_variable(text: &str, environment: Environment<'_>) -> Option<String> {
+    let inside = text.strip_prefix("${")?.strip_suffix('}')?;
+    let name = inside.strip_suffix(":-").unwrap_or(inside);
+    let has_a_value = environment(name).is_some_and(|value| !value.is_empty());
+    if has_a_value || name.contains([':', '}']) {
+        return None;
+    }
+    Some(name.to_owned())
 }
 
 /// A value that has the form of what the variable at byte `at` of this key's text would give.
