@@ -88,6 +88,8 @@ describe("the manual", { concurrency: 2 }, () => {
       "Now play both sides": (prose) => playBothSides(t, learner, sceneIn(prose)),
     });
     assert.deepEqual(paid(learner), ["39.5", "249", "180"]);
+    const withoutKeys = "env -i REACH_PROVIDER=deepseek $(command -v reach) eval cases.jsonl --playback recording.json";
+    await learner.terminal.type(withoutKeys, "Completion 100.0% (3 of 3)");
 
     // The guides' files name the tutorial's ports, so they take turns.
     for (const guide of GUIDES) {

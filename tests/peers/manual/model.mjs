@@ -10,8 +10,7 @@ const EMAIL = /\[email-\w+\]/;
 
 /** The reply to a Chat Completions request. */
 export function completion({ messages, tools = [] }) {
-  const isRound = messages[0].content.includes("You work in rounds");
-  const reply = isRound ? JSON.stringify(round(messages.at(-1).content)) : step(taskOf(messages, tools));
+  const reply = replyTo(messages, tools);
   const message = { role: "assistant", content: reply };
   if (Array.isArray(reply)) {
     message.content = "";
@@ -22,6 +21,19 @@ export function completion({ messages, tools = [] }) {
     }));
   }
   return { choices: [{ message, finish_reason: "stop" }], usage: { prompt_tokens: 1000, completion_tokens: 100 } };
+}
+
+function replyTo(messages, tools) {
+  const instructions = messages[0].content;
+  if (instructions.includes("You work in rounds")) return JSON.stringify(round(messages.at(-1).content));
+  if (instructions.startsWith("You play a customer")) return playCustomer(instructions, messages);
+  return step(taskOf(messages, tools));
+}
+
+/** A simulated customer, who asks for a refund and confirms it. */
+function playCustomer(description, messages) {
+  if (!messages.some(({ role }) => role === "assistant")) return `Please refund ${ORDER.exec(description)[0]}.`;
+  return messages.at(-1).content.startsWith("Please confirm") ? "yes" : "###STOP###";
 }
 
 /** What a prompt says of the task at hand. */
