@@ -116,6 +116,8 @@ fn every_topology_and_case_loads() {
             }
             // `tests/shop.rs` applies these to the sample.
             "diff" => {}
+            // These are doctests of `reach-server`.
+            "rust" => {}
             // The site of the widget's tests is made of these.
             "html" | "js" => {}
             other => assert!(

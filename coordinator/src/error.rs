@@ -7,6 +7,17 @@ use reach_worker::learning::shelves::LookupError;
 /// Why the runtime could not do what it was asked.
 ///
 /// How a run went is never an error: that is its [`Outcome`](crate::Outcome).
+///
+/// ```
+/// use agent_reach::{Error, Request};
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// match runtime.run(Request::new("")).await {
+///     Err(Error::Invalid(cause)) => assert_eq!(cause, "the request is empty"),
+///     other => panic!("{other:?}"),
+/// }
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -88,6 +99,19 @@ impl From<reach_store::StoreError> for Error {
 }
 
 /// Why the journal could not be read or written.
+///
+/// ```
+/// use agent_reach::Error;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// std::fs::create_dir(".reach")?;
+/// std::fs::write(".reach/reach.db", "This is no database.")?;
+/// let Err(Error::Store(error)) = builder.start().await else {
+///     panic!("the store has opened");
+/// };
+/// assert!(error.to_string().contains("reach.db"));
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, thiserror::Error)]
 #[error(transparent)]
 pub struct StoreError(reach_store::StoreError);
@@ -95,6 +119,19 @@ pub struct StoreError(reach_store::StoreError);
 impl StoreError {
     /// Whether the same request may work a moment later, because the database server is away, the
     /// store is full, read-only or locked, or another process has taken the run over.
+    ///
+    /// ```
+    /// use agent_reach::Error;
+    ///
+    /// # agent_reach::example::build("", async |builder| {
+    /// std::fs::create_dir(".reach")?;
+    /// std::fs::write(".reach/reach.db", "This is no database.")?;
+    /// let Err(Error::Store(error)) = builder.start().await else {
+    ///     panic!("the store has opened");
+    /// };
+    /// assert!(!error.is_transient());
+    /// # Ok(()) });
+    /// ```
     pub fn is_transient(&self) -> bool {
         use reach_store::StoreError::{Away, Failed, Fenced, Newer, Open, Unwritable};
         match self.0 {

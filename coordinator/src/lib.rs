@@ -4,34 +4,79 @@
 //! coordinator gathers one answer. The model proposes; the runtime decides what may happen, does
 //! it, and records it.
 //!
-//! ```no_run
-//! use agent_reach::{Permission, Request, Runtime, Tool, Topology};
+//! ```
+//! use agent_reach::build::{ToolBuilder, WorkerBuilder};
+//! use agent_reach::model::{ModelReply, ScriptedModel};
+//! use agent_reach::{Decision, Permission, Request, Runtime, Status, Topology};
 //!
 //! #[derive(serde::Deserialize, schemars::JsonSchema)]
-//! struct StockArgs {
-//!     sku: String,
+//! struct Refund {
+//!     amount: u32,
 //! }
 //!
-//! # async fn example() -> Result<(), agent_reach::Error> {
-//! let stock = Tool::new("stock", "Units on hand for one SKU.", Permission::Read, |args: StockArgs, _call| async move {
-//!     Ok(if args.sku == "K-100" { 7 } else { 0 })
-//! });
-//! let runtime = Runtime::builder(Topology::load("agents.toml")?).tool(stock).start().await?;
-//! let outcome = runtime.run(Request::new("Is K-100 in stock?").context("customer_id", "c-7")).await?;
-//! println!("{}: {}", outcome.status, outcome.answer.unwrap_or_default());
+//! # agent_reach::example::build("", async |_| {
+//! let pay_back = |refund: Refund, _call| async move { Ok(refund.amount) };
+//! let refund = ToolBuilder::new("refund", "Pays back.", Permission::Write, pay_back)
+//!     .approve_when("It is over 100.", |refund, _| Ok(refund.amount > 100));
+//! let topology = Topology::builder("shop", ".")
+//!     .customer(["customer_id"])
+//!     .worker(WorkerBuilder::new("desk", "Help customers.").tools(["refund"]))
+//!     .tool(refund)
+//!     .build()?;
+//!
+//! let model = ScriptedModel::new([
+//!     ModelReply::call("refund", serde_json::json!({"amount": 120})),
+//!     ModelReply::text("It is paid back."),
+//! ]);
+//! let runtime = Runtime::builder(topology).model("default", model).start().await?;
+//! let outcome = runtime.run(Request::new("It leaks.").context("customer_id", "c-1")).await?;
+//! assert_eq!(outcome.status, Status::Waiting);
+//!
+//! let outcome = runtime.decide(&outcome.pending[0].id, Decision::approve()).await?;
+//! assert_eq!(outcome.actions[0].result, 120);
 //! runtime.shutdown().await;
-//! # Ok(())
-//! # }
+//! # Ok(()) });
 //! ```
 //!
-//! The only foreign types in this API are those of `serde`, `serde_json` and `schemars`.
+//! | To | Start at |
+//! |---|---|
+//! | Say what may happen | [`Topology::load`] for a file, or [`build`] in code |
+//! | Run requests and decide on drafts | [`Runtime`] |
+//! | Follow a run | [`RunHandle::events`] |
+//! | Step in around each call | [`Hook`] |
+//! | Read what has happened | [`Journal`] |
+//! | Test | [`model::ScriptedModel`], [`Clock`], [`eval`] |
+//!
+//! The only foreign types in this API are those of `serde`, `serde_json` and `schemars`, and the
+//! `Stream` of `futures`.
+//!
+//! # The shop in the examples
+//!
+//! The other examples leave out their setup. `runtime` is a small shop with a scripted model, and
+//! `builder` is the same shop before its start. Its worker `desk` has three tools:
+//!
+//! | Tool | Called for | Policy |
+//! |---|---|---|
+//! | `track` | "Where is A-1?" | A read |
+//! | `refund` | "Refund A-1, 120" | It binds `customer_id`, and needs approval above 100 |
+//! | `cancel_order` | "Cancel A-1" | The customer confirms it |
+//!
+//! `customer(text)` is a [`Request`] whose `customer_id` is `c-1`, and `saying(text)` an
+//! [`Incoming`](channel::Incoming) message. `pay_back` is the function of `refund`, whose arguments
+//! are a `Refund` with an `order_id` and an `amount`.
 
 mod api;
+pub mod build;
 pub mod channel;
 mod conversation;
 pub mod desk;
 mod error;
+#[doc(hidden)]
+pub mod example;
+mod exports;
+pub mod file;
 mod lifecycle;
+pub mod model;
 pub mod photo;
 mod phrases;
 mod plan;
@@ -45,47 +90,21 @@ mod undelivered;
 
 pub use api::audit::AuditPage;
 pub use api::decision::Decision;
+pub use api::event_stream::EventStream;
 pub use api::events::Events;
 pub use api::export::{ChatRecords, CustomerRecords, PhotoRecord, RunRecords};
 pub use api::filters::{AuditFilter, CardFilter, InboxFilter, MemoryFilter, RunFilter};
 pub use api::journal::Journal;
 pub use api::knowledge::Knowledge;
+pub use api::run_event::{EventCall, EventKind, RunEvent};
 pub use api::runtime::{RunHandle, Runtime, RuntimeBuilder};
 pub use api::switches::Switches;
 pub use error::{Error, StoreError};
-pub use reach_shared::amount::Amount;
-pub use reach_shared::article::{Found, Source, Survey, Unreadable};
-pub use reach_shared::card::{CardEdit, CardStatus, NewCard};
-pub use reach_shared::exhibit::{Exhibit, ExhibitFile, ExhibitKind};
-pub use reach_shared::id::ConversationId;
-pub use reach_shared::journal::controls::{CapUse, Switch};
-pub use reach_shared::journal::outcome::{
-    Action, AuditEntry, CallSummary, CustomerView, Evidence, Hypothesis, InboxItem, ItemKind,
-    Outcome, Phase, Split, Standing, Status, Task, Undelivered, WriteStatus,
-};
-pub use reach_shared::long_number::quote_all as quote_long_numbers;
-pub use reach_shared::topology::{Approver, Depth, Permission, Role, TopologyError};
-pub use reach_store::{Erased, Event, RunSummary};
-pub use reach_worker::learning::card::Card;
-pub use reach_worker::learning::memory::Memory;
-pub use reach_worker::{Probe, Tool, ToolContext, ToolError};
+pub use exports::outcomes::*;
+pub use exports::records::*;
+pub use exports::settings::*;
+pub use exports::supplied::*;
 pub use reports::{eval, replay, stats};
 pub use request::Request;
 pub use rule_info::RuleInfo;
 pub use topology::{KeyHolder, StageInfo, ToolInfo, Topology, WorkerInfo, keys_match};
-
-/// Reads text files, writes spreadsheet cells and makes private folders as the runtime itself does.
-///
-/// It is for programs that take requests from users' files, or export what the journal holds.
-pub mod file {
-    pub use reach_shared::file::{ReadError, guard_cell, read_text};
-    pub use reach_shared::private::create_folder as create_private_folder;
-}
-
-/// For programs that bring their own model, and for tests.
-pub mod model {
-    pub use reach_shared::model::message::{
-        BeforeChoices, Message, ModelReply, ModelRequest, Progress, ToolCall, ToolSpec, Usage,
-    };
-    pub use reach_worker::{Model, ModelError, ScriptedModel};
-}

@@ -5,7 +5,6 @@ use std::time::Duration;
 use reach_shared::id::{ItemId, RunId};
 use reach_shared::journal::outcome::{InboxItem, Outcome};
 use reach_shared::journal::state::{Call, CallStage, RunState};
-use reach_shared::time;
 use reach_store::Store;
 
 use crate::error::Error;
@@ -122,7 +121,7 @@ pub(crate) async fn items(store: &Store, undecided: &[ItemId]) -> Result<Vec<Inb
             // The journal also has items whose decision is stored, and has yet to be carried out.
             if ids.iter().any(|id| id.seq == open.seq) {
                 let mut item = run.inbox_item(open);
-                store.caps().read(&mut item.caps, None, time::now()).await?;
+                store.caps().read(&mut item.caps, None, store.now()).await?;
                 if open.task.was_handed_over() {
                     let id = run.item_id(open.seq);
                     item.later_messages = messages_joined_to(store, &id).await?;

@@ -41,6 +41,14 @@ pub struct Request {
 
 impl Request {
     /// A request with the customer's message.
+    ///
+    /// ```
+    /// use agent_reach::{Request, Status};
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// assert_eq!(runtime.run(Request::new("Hello")).await?.status, Status::Done);
+    /// # Ok(()) });
+    /// ```
     pub fn new(input: impl Into<String>) -> Self {
         let arrival = Arrival {
             input: input.into(),
@@ -57,6 +65,15 @@ impl Request {
 
     /// Adds a fact that the host vouches for, such as `customer_id`. Rules read it, and models
     /// neither see nor set it.
+    ///
+    /// ```
+    /// use agent_reach::Request;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let request = Request::new("Refund A-1, 20").context("customer_id", "c-7");
+    /// assert_eq!(runtime.run(request).await?.actions[0].args["customer_id"], "c-7");
+    /// # Ok(()) });
+    /// ```
     pub fn context(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.arrival.context.insert(key.into(), value.into());
         self
@@ -64,6 +81,16 @@ impl Request {
 
     /// Adds one of up to five photos, from [`photo::read`](crate::photo::read). With a photo, the
     /// message may be empty.
+    ///
+    /// ```
+    /// # use agent_reach::example::{customer, PNG};
+    /// use agent_reach::photo;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let request = customer("I want a person.").photo(photo::read(PNG.to_vec())?);
+    /// assert_eq!(runtime.run(request).await?.pending[0].photos.len(), 1);
+    /// # Ok(()) });
+    /// ```
     pub fn photo(mut self, photo: Photo) -> Self {
         self.photos.push(photo);
         self
@@ -71,12 +98,31 @@ impl Request {
 
     /// Makes it a turn of a conversation. It sees the earlier turns of its own customer there, and
     /// nobody else's.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// runtime.run(customer("Cancel A-1").conversation("chat-1")).await?;
+    /// let outcome = runtime.run(customer("Yes").conversation("chat-1")).await?;
+    /// assert_eq!(outcome.actions[0].tool, "cancel_order");
+    /// # Ok(()) });
+    /// ```
     pub fn conversation(mut self, id: impl Into<String>) -> Self {
         self.arrival.conversation = Some(ConversationId::from(id.into()));
         self
     }
 
     /// Sends it straight to one worker.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::Status;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// assert_eq!(runtime.run(customer("Hello").worker("desk")).await?.status, Status::Done);
+    /// assert!(runtime.run(customer("Hello").worker("nobody")).await.is_err());
+    /// # Ok(()) });
+    /// ```
     pub fn worker(mut self, name: impl Into<String>) -> Self {
         self.arrival.worker = Some(name.into());
         self
@@ -84,18 +130,47 @@ impl Request {
 
     /// Marks it as written by an outsider, such as an inbound email. It then grounds nothing, and
     /// taints its conversation.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::Approver;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// // An outsider's yes would count for nothing, so an operator is asked in their place.
+    /// let outcome = runtime.run(customer("Cancel A-1").untrusted()).await?;
+    /// assert_eq!(outcome.pending[0].approver, Approver::Operator);
+    /// # Ok(()) });
+    /// ```
     pub fn untrusted(mut self) -> Self {
         self.arrival.untrusted = true;
         self
     }
 
     /// Sets how much thought its tasks get, whatever the topology says.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::Depth;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let outcome = runtime.run(customer("Why is A-1 late?").depth(Depth::Ralph)).await?;
+    /// assert!(!outcome.evidence.is_empty());
+    /// # Ok(()) });
+    /// ```
     pub fn depth(mut self, depth: Depth) -> Self {
         self.arrival.depth = Some(depth);
         self
     }
 
     /// Says who sent it, such as the name of an API key. Runs can be listed by this.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let run = runtime.run(customer("Hello").client("mail")).await?.run;
+    /// assert_eq!(runtime.journal().summary(&run).await?.client.as_deref(), Some("mail"));
+    /// # Ok(()) });
+    /// ```
     pub fn client(mut self, name: impl Into<String>) -> Self {
         self.arrival.client = Some(name.into());
         self
@@ -103,6 +178,15 @@ impl Request {
 
     /// Makes a redelivery the same run, for as long as that run is stored. Each client has keys of
     /// its own.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let request = customer("Refund A-1, 20").idempotency_key("message-41");
+    /// let first = runtime.run(request.clone()).await?;
+    /// assert_eq!(runtime.run(request).await?.run, first.run);
+    /// # Ok(()) });
+    /// ```
     pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
         self.idempotency_key = Some(key.into());
         self.is_key_new = false;
@@ -111,6 +195,15 @@ impl Request {
 
     /// Adds an earlier message and its answer, for a host that keeps the history itself and names
     /// no conversation. The message is empty where the host's side spoke first.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let request = customer("Where is A-1?").earlier("Do you ship to Oslo?", "We do.");
+    /// let run = runtime.run(request).await?.run;
+    /// assert!(runtime.journal().replay(&run).await?[0].prompt.contains("Oslo"));
+    /// # Ok(()) });
+    /// ```
     pub fn earlier(mut self, message: impl Into<String>, answer: impl Into<String>) -> Self {
         self.arrival.history.push((message.into(), answer.into()));
         self

@@ -6,6 +6,19 @@ use reach_shared::topology::{OverCap, Tool, Untrusted, Worker};
 use serde::Serialize;
 
 /// One rule of a tool or a worker.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# agent_reach::example::run("", async |runtime| {
+let desk = &runtime.topology().workers()[0];
+let refund = desk.tools.iter().find(|tool| tool.name == "refund").unwrap();
+let rule = refund.rules.iter().find(|rule| rule.key == "approve_when").unwrap();
+assert_eq!(rule.rule.as_deref(), Some("args.amount > 100"));
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct RuleInfo {

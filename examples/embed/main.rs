@@ -1,6 +1,6 @@
 //! Embeds the runtime in a program, with a tool written in Rust.
 //!
-//! The program asks one question, prints each event of the run as it happens, and then prints the
+//! The program asks one question, prints each call of the run as it happens, and then prints the
 //! answer. Run it with `cargo run --release --example embed`.
 #![expect(
     clippy::print_stdout,
@@ -8,7 +8,8 @@
     reason = "an example shows its result"
 )]
 
-use agent_reach::{Permission, Request, Runtime, Tool, ToolError, Topology};
+use agent_reach::{EventKind, Permission, Request, Runtime, Tool, ToolError, Topology};
+use futures::TryStreamExt;
 use serde_json::json;
 
 /// The city, the SKU and the units on hand. A real program would ask its database.
@@ -57,9 +58,13 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let request = Request::new("Do you have K-100 in stock?").context("city", "Wuhan");
     let run = runtime.submit(request).await?;
-    let mut events = runtime.journal().events(run.id(), 0);
-    while let Some(event) = events.next().await? {
-        println!("{:>2} {}", event.seq, event.kind);
+    let mut events = run.events();
+    while let Some(event) = events.try_next().await? {
+        match event.kind {
+            EventKind::CallStarted { call, .. } => println!("{} {}", call.tool, call.args),
+            EventKind::CallFinished { result, .. } => println!("gave {result}"),
+            _ => {}
+        }
     }
     let outcome = run.outcome().await?;
     println!("{}: {}", outcome.status, outcome.answer.unwrap_or_default());

@@ -1,16 +1,17 @@
 //! Serves the console's files, which are part of the binary. They hold no data, so they need no
 //! key.
 
-use axum::Router;
 use axum::extract::OriginalUri;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
+use axum::{Extension, Router};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
 
+use crate::auth::signed_in::SignedIn;
 use crate::error::{Refusal, Result};
 use crate::extract::Path;
 use crate::state::AppState;
@@ -45,12 +46,19 @@ pub(crate) fn content_security_policy() -> String {
 
 /// The page's addresses are relative. So where the router is mounted under a path, the browser is
 /// first sent to that path with a slash at its end.
-async fn index(OriginalUri(address): OriginalUri) -> Response {
+///
+/// The page of someone whom the application has signed in is marked, so that it asks for no key.
+async fn index(
+    OriginalUri(address): OriginalUri,
+    signed_in: Option<Extension<SignedIn>>,
+) -> Response {
     let last_segment = address.path().rsplit('/').next().unwrap_or_default();
-    if last_segment.is_empty() {
-        Html(INDEX).into_response()
-    } else {
+    if !last_segment.is_empty() {
         Redirect::temporary(&format!("./{last_segment}/")).into_response()
+    } else if signed_in.is_some() {
+        Html(INDEX.replacen("<html", "<html data-signed-in", 1)).into_response()
+    } else {
+        Html(INDEX).into_response()
     }
 }
 

@@ -8,6 +8,7 @@ use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
 
+use crate::auth::signed_in::SignedIn;
 use crate::error::{Refusal, Result};
 use crate::state::AppState;
 
@@ -28,15 +29,20 @@ pub(crate) struct Guard {
     pub access: Access,
 }
 
-/// Passes a request on if its key gives the access that the route needs.
+/// Passes a request on if its key, or the application's sign-in, gives the access that the route needs.
 pub(crate) async fn check_access(
     State(Guard { state, access }): State<Guard>,
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
     if access != Access::Anyone {
-        let key = bearer_key(request.headers()).unwrap_or_default();
-        let caller = state.authenticator().identify(&state.topology(), key)?;
+        let caller = match request.extensions().get::<SignedIn>() {
+            Some(signed_in) => signed_in.caller_of(&request)?,
+            None => {
+                let key = bearer_key(request.headers()).unwrap_or_default();
+                state.authenticator().identify(&state.topology(), key)?
+            }
+        };
         if access == Access::Operator && !caller.is_operator() {
             return Err(Refusal::operators_only());
         }

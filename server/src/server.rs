@@ -13,8 +13,22 @@ use crate::{channel, demo, router};
 
 /// Serves a runtime. Clones share it.
 ///
-/// It lets in the keys under `[server]`. With none it lets nobody in, unless
-/// [`Server::open_locally`] is called.
+/// It lets in the keys under `[server]`, and whoever is [`SignedIn`](crate::SignedIn). It lets in
+/// nobody else, unless there are no keys and [`Server::open_locally`] is called.
+///
+/// ```
+/// # use agent_reach::example::KEY;
+/// use reach_server::Server;
+///
+/// # agent_reach::example::run(agent_reach::example::KEYS, async |runtime| {
+/// let app = Server::new(runtime).router();
+/// # let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+/// # let url = format!("http://{}", listener.local_addr()?);
+/// # tokio::spawn(axum::serve(listener, app).into_future());
+/// let request = reqwest::Client::new().get(format!("{url}/v1/inbox"));
+/// assert_eq!(request.bearer_auth(KEY).send().await?.status(), 200);
+/// # Ok(()) });
+/// ```
 #[derive(Clone)]
 pub struct Server {
     state: AppState,
@@ -22,6 +36,18 @@ pub struct Server {
 
 impl Server {
     /// Makes a server for a runtime. Beside its router, run [`Server::keep_up`].
+    ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let app = Server::new(runtime).router();
+    /// # let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    /// # let url = format!("http://{}", listener.local_addr()?);
+    /// # tokio::spawn(axum::serve(listener, app).into_future());
+    /// assert_eq!(reqwest::get(format!("{url}/v1/runs")).await?.status(), 401);
+    /// # Ok(()) });
+    /// ```
     pub fn new(runtime: Runtime) -> Self {
         Self {
             state: AppState::new(runtime),
@@ -30,6 +56,18 @@ impl Server {
 
     /// Every route, and the console at `/`. It is a router of axum 0.8, and also a `tower` service
     /// that any other server can mount.
+    ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let app = axum::Router::new().nest_service("/reach", Server::new(runtime).router());
+    /// # let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    /// # let url = format!("http://{}", listener.local_addr()?);
+    /// # tokio::spawn(axum::serve(listener, app).into_future());
+    /// assert_eq!(reqwest::get(format!("{url}/reach/openapi.json")).await?.status(), 200);
+    /// # Ok(()) });
+    /// ```
     pub fn router(&self) -> axum::Router {
         router::build(&self.state)
     }
@@ -37,6 +75,17 @@ impl Server {
     /// Does the present runtime's [upkeep](Runtime::keep_up), and connects its channels to their
     /// services, until the future is dropped or that runtime shuts down. After
     /// [`Server::replace`], drop it and call this again.
+    ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let server = Server::new(runtime.clone());
+    /// let chores = tokio::spawn(async move { server.keep_up().await });
+    /// runtime.shutdown().await;
+    /// chores.await?;
+    /// # Ok(()) });
+    /// ```
     pub async fn keep_up(&self) {
         let runtime = self.state.runtime();
         tokio::select! {
@@ -50,11 +99,36 @@ impl Server {
     /// Unlike `axum::serve`, it closes connections that are idle, half-sent or not being read, and
     /// leaves a quarter of the process's open files to the runtime. Each request has its peer's
     /// address as axum's `ConnectInfo`.
+    ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    /// let url = format!("http://{}/openapi.json", listener.local_addr()?);
+    /// let stop = async move {
+    ///     assert!(reqwest::get(url).await.is_ok());
+    /// };
+    /// Server::new(runtime).serve(listener, stop).await;
+    /// # Ok(()) });
+    /// ```
     pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
         accept::serve(listener, self.router(), stop).await;
     }
 
     /// Sends all later requests to another runtime, and returns the one before.
+    ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let server = Server::new(runtime);
+    /// # let reloaded = agent_reach::example::builder()?.start().await?;
+    /// let old = server.replace(reloaded);
+    /// old.idle().await;
+    /// old.shutdown().await;
+    /// # Ok(()) });
+    /// ```
     pub fn replace(&self, runtime: Runtime) -> Runtime {
         self.state.replace_runtime(runtime)
     }
@@ -68,15 +142,15 @@ impl Server {
     ///
     /// Keys travel in plain text, so this is for a server that listens on loopback only.
     ///
-    /// ```no_run
-    /// # fn example(server: reach_server::Server) -> std::io::Result<()> {
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let server = Server::new(runtime);
     /// let code = server.open_locally()?;
     /// println!("The console is at http://127.0.0.1:8000/#code={code}");
-    /// if let Some(key) = server.own_key() {
-    ///     println!("Programs send `Authorization: Bearer {}`", key.expose());
-    /// }
-    /// # Ok(())
-    /// # }
+    /// assert!(server.own_key().is_some());
+    /// # Ok(()) });
     /// ```
     ///
     /// # Errors
@@ -95,6 +169,14 @@ impl Server {
     /// Whoever has it can chat as those customers. It stays the same for as long as this server
     /// lasts, and until this is first called the page opens for nobody.
     ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// assert!(Server::new(runtime).demo_path()?.unwrap().starts_with("/demo?code="));
+    /// # Ok(()) });
+    /// ```
+    ///
     /// # Errors
     ///
     /// It fails if the system gives no random numbers.
@@ -109,6 +191,17 @@ impl Server {
 
     /// The key that programs send to a server without keys. There is none before
     /// [`Server::open_locally`], and none while the topology has keys.
+    ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let server = Server::new(runtime);
+    /// assert!(server.own_key().is_none());
+    /// server.open_locally()?;
+    /// assert!(server.own_key().is_some());
+    /// # Ok(()) });
+    /// ```
     pub fn own_key(&self) -> Option<OwnKey> {
         if self.state.topology().has_keys() {
             return None;

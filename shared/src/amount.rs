@@ -27,6 +27,7 @@ impl Amount {
     const MOST: Self = Self(9_000_000_000_000 * Self::ONE.0);
 
     /// The amount of so many whole units and so many millionths.
+    #[doc(hidden)]
     pub fn of_parts(whole: i64, millionths: i64) -> Self {
         let all = whole.saturating_mul(Self::ONE.0).saturating_add(millionths);
         Self(all).min(Self::MOST)
@@ -38,6 +39,7 @@ impl Amount {
     }
 
     /// Whether this and `more` together are above `limit`.
+    #[doc(hidden)]
     pub fn passes_with(self, more: Self, limit: Self) -> bool {
         self.0.saturating_add(more.0) > limit.0
     }

@@ -21,6 +21,7 @@ pub struct Found {
 
 impl Found {
     /// Puts a passage together.
+    #[doc(hidden)]
     pub fn new(source: String, title: String, text: String, url: Option<String>) -> Self {
         Self {
             source,
@@ -31,6 +32,7 @@ impl Found {
     }
 
     /// Names its article.
+    #[doc(hidden)]
     pub fn as_source(&self) -> Source {
         Source {
             source: self.source.clone(),
@@ -77,6 +79,7 @@ pub struct Unreadable {
 
 impl Unreadable {
     /// Names a file and what is wrong with it.
+    #[doc(hidden)]
     pub fn new(source: String, cause: String) -> Self {
         Self { source, cause }
     }

@@ -119,6 +119,7 @@ pub struct CardEdit {
 impl NewCard {
     /// The card with these changes.
     #[must_use]
+    #[doc(hidden)]
     pub fn edited(self, edit: CardEdit) -> Self {
         Self {
             title: edit.title.unwrap_or(self.title),

@@ -6,6 +6,7 @@
 pub mod amount;
 pub mod article;
 pub mod card;
+pub mod clock;
 pub mod customer;
 pub mod exhibit;
 pub mod file;

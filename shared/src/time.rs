@@ -12,7 +12,8 @@ use serde::{Deserialize, Serializer};
 /// Milliseconds: since the Unix epoch for a moment, or a plain count for a length.
 pub type Millis = i64;
 
-/// Reads the clock. Code that decides never calls this; it is handed the time.
+/// Reads the system's clock, for what the outside world checks or causes, such as a signature or an
+/// outage. All else goes by its runtime's [`Clock`](crate::clock::Clock).
 pub fn now() -> Millis {
     from_system(SystemTime::now())
 }

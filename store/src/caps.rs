@@ -6,11 +6,12 @@
 
 use indexmap::IndexMap;
 use reach_shared::amount::Amount;
+use reach_shared::clock::Clock;
 use reach_shared::id::{CallId, TaskId};
 use reach_shared::journal::controls::CapUse;
 use reach_shared::journal::event::{Event, Payload};
 use reach_shared::journal::state::RunState;
-use reach_shared::time::{self, Millis};
+use reach_shared::time::Millis;
 use reach_shared::topology::Tool;
 
 use crate::db::{Db, Pool, Sql, sql};
@@ -48,6 +49,7 @@ row! {
 #[derive(Debug, Clone)]
 pub struct Caps {
     pub(crate) pool: Pool,
+    pub(crate) clock: Clock,
 }
 
 impl Caps {
@@ -87,7 +89,7 @@ impl Caps {
         }
 
         // The clock is read after the wait for the locks, which must not shorten a write's time.
-        let now = time::now();
+        let now = self.clock.millis();
         read(&mut db, caps, Some(call), now).await?;
         Ok(Counting { db, call, now })
     }

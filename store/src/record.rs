@@ -42,6 +42,22 @@ pub struct Event {
     pub data: Value,
 }
 
+impl Event {
+    /// The same event as the runtime folds it. An erased one has no such form.
+    #[doc(hidden)]
+    pub fn to_typed(&self) -> Result<Option<event::Event>> {
+        if self.data.is_null() {
+            return Ok(None);
+        }
+        Ok(Some(event::Event {
+            seq: self.seq,
+            at: time::from_system(self.at),
+            task: self.task,
+            payload: payload::join(&self.kind, &self.data.to_string())?,
+        }))
+    }
+}
+
 row! {
     /// An event as it is stored.
     pub(crate) struct EventRow {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use reach_shared::clock::Clock;
 use reach_shared::journal::event::Arrival;
+use reach_shared::time::Millis;
 use reach_shared::topology::DatabaseUrl;
 use reach_worker::learning::shelves::Reader;
 
@@ -43,6 +45,7 @@ use crate::{sqlite, stand_in_keys};
 #[derive(Debug, Clone)]
 pub struct Store {
     handles: Arc<Handles>,
+    clock: Clock,
 }
 
 #[derive(Debug)]
@@ -168,7 +171,24 @@ impl Store {
         let writer = Writer::start(database.writer.clone());
         Ok(Self {
             handles: Arc::new(Handles::new(database, writer)),
+            clock: Clock::default(),
         })
+    }
+
+    /// The same store, whose records go by another clock than the system's.
+    #[must_use]
+    pub fn with_clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
+    }
+
+    /// The clock that its records go by.
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    /// The time on that clock.
+    pub fn now(&self) -> Millis {
+        self.clock.millis()
     }
 
     /// The same store on connections that no run needs, for what people look at.
@@ -191,6 +211,7 @@ impl Store {
         };
         Self {
             handles: Arc::new(Handles::new(database, self.writer().clone())),
+            clock: self.clock.clone(),
         }
     }
 
@@ -297,6 +318,7 @@ impl Store {
     pub fn caps(&self) -> Caps {
         Caps {
             pool: self.handles.database.pool.clone(),
+            clock: self.clock.clone(),
         }
     }
 

@@ -14,6 +14,7 @@ use reach_shared::topology::{Depth, Limits, Privacy, Worker};
 use tracing::Span;
 
 use crate::gate::Gate;
+use crate::hook::Hooks;
 use crate::learner::Learner;
 use crate::learning::reflector::Reflector;
 use crate::model::{Embedder, Route};
@@ -31,6 +32,7 @@ pub struct Agent {
     /// Its model, and those that it falls back to.
     pub(crate) route: Route,
     pub(crate) toolbox: Toolbox,
+    pub(crate) hooks: Hooks,
     /// Its `examples`, as the turns that each prompt begins with.
     pub(crate) examples: Vec<Message>,
     pub(crate) redactor: Arc<Redactor>,
@@ -91,6 +93,7 @@ impl Agent {
             privacy: &self.privacy,
             reflector: Reflector {
                 route: &self.route,
+                hooks: &self.hooks,
                 limits: &self.limits,
                 redactor: &self.redactor,
                 privacy: &self.privacy,

@@ -128,6 +128,7 @@ impl Builder<'_> {
             name: name.to_owned(),
             limits: self.topology.limits_of(&settings),
             route: route.recorded_by(self.recorder, name),
+            hooks: self.services.hooks.clone(),
             examples: prompt::examples(&settings),
             redactor: self.redactor.clone(),
             customer_keys: self.topology.customer_keys.clone(),

@@ -6,6 +6,7 @@ mod agents;
 mod backoff;
 mod breaker;
 mod gate;
+mod hook;
 #[cfg_attr(not(feature = "knowledge"), path = "knowledge/absent.rs")]
 mod knowledge;
 mod learner;
@@ -35,6 +36,7 @@ mod words;
 pub use agent::Agent;
 pub use agents::Agents;
 pub use gate::{Controls, Gate, Gated, OnceKey, Permit, Release};
+pub use hook::{Hook, ToolReply, ToolUse};
 pub use knowledge::{Libraries, Library, survey};
 pub use learner::Learner;
 pub use learning::depth::DepthChoice;

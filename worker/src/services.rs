@@ -10,6 +10,7 @@ use futures::future::try_join_all;
 use indexmap::IndexSet;
 use reach_shared::topology::{self, Listed, Topology};
 
+use crate::hook::Hooks;
 use crate::knowledge::Libraries;
 use crate::model::{DynModel, Embedder, Endpoint, Route, Throttle};
 use crate::notify::Notifier;
@@ -28,6 +29,8 @@ pub struct Services {
     pub(crate) servers: Servers,
     /// The help articles of the tools with `knowledge`.
     pub libraries: Arc<Libraries>,
+    /// What the embedding program runs around each call.
+    pub(crate) hooks: Hooks,
     /// The tools that the embedding program supplies, by name.
     rust_tools: HashMap<String, Arc<Tool>>,
     /// What the servers are taken to list, if they are not to be asked.
@@ -53,6 +56,7 @@ impl Services {
             endpoints,
             embedder,
             servers: Servers::new(topology, &web),
+            hooks: supplied.hooks,
             rust_tools: supplied.tools,
             listings: supplied.listings,
             web,

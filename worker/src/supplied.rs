@@ -11,6 +11,7 @@ use reach_shared::model::message::{ModelReply, ModelRequest};
 use reach_shared::text::suggest;
 use reach_shared::topology::{Backend, Listed, Permission, Provider, Topology};
 
+use crate::hook::{Hook, Hooks};
 use crate::model::{DynModel, Model, ModelError, OnProgress};
 use crate::tool::{Tool, ToolContext, ToolError};
 
@@ -22,6 +23,7 @@ pub type Listings = IndexMap<String, Vec<Listed>>;
 pub struct Supplied {
     pub(crate) tools: HashMap<String, Arc<Tool>>,
     pub(crate) models: HashMap<String, Arc<dyn DynModel>>,
+    pub(crate) hooks: Hooks,
     /// Who is told how the indexing of help articles is going.
     pub progress: Option<OnProgress>,
     /// What a recording says that the MCP servers list. With this, none is asked.
@@ -37,6 +39,11 @@ impl Supplied {
     /// Adds a model, in place of the one declared under `name`.
     pub fn model(&mut self, name: String, model: impl Model) {
         self.models.insert(name, Arc::new(model));
+    }
+
+    /// Adds a hook, which runs after those before it.
+    pub fn hook(&mut self, hook: impl Hook) {
+        self.hooks.add(hook);
     }
 
     /// Adds a stand-in for each `custom` model that is missing, and returns their names.

@@ -8,6 +8,18 @@ use super::filters::AuditFilter;
 use crate::error::Error;
 
 /// A part of the audit.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::AuditFilter;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.run(customer("Refund A-1, 20")).await?;
+/// let page = runtime.journal().audit_page(AuditFilter::default(), None, 10).await?;
+/// assert_eq!(page.entries[0].tool, "refund");
+/// assert_eq!(page.next, None);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct AuditPage {

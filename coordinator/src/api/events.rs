@@ -11,11 +11,25 @@ use reach_store::{Event, Store};
 use crate::error::Error;
 use crate::records::POLL;
 
-/// A run's events as they happen. It comes from [`Journal::events`](crate::Journal::events).
+/// A run's events as they happen, in their stored form. It comes from
+/// [`Journal::events`](crate::Journal::events). An [`EventStream`](crate::EventStream) has them typed.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// # agent_reach::example::run("", async |runtime| {
+/// let run = runtime.submit(customer("Hello")).await?;
+/// let mut events = runtime.journal().events(run.id(), 0);
+/// let mut kinds = Vec::new();
+/// while let Some(event) = events.next().await? {
+///     kinds.push(event.kind);
+/// }
+/// assert!(kinds.contains(&"run_settled".to_owned()));
+/// # Ok(()) });
+/// ```
 #[derive(Debug)]
 pub struct Events {
     store: Store,
-    run: RunId,
+    pub(super) run: RunId,
     /// The number of the last event that has been read from the store.
     after: u32,
     /// The events that have been read, and not yet given out.
@@ -34,6 +48,15 @@ impl Events {
 
     /// The next event, or `None` once there is none and nobody is carrying the run on. It is safe
     /// to cancel.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let run = runtime.submit(customer("Hello")).await?;
+    /// let first = runtime.journal().events(run.id(), 0).next().await?;
+    /// assert_eq!(first.unwrap().kind, "run_accepted");
+    /// # Ok(()) });
+    /// ```
     pub async fn next(&mut self) -> Result<Option<Event>, Error> {
         while self.unseen.is_empty() {
             let mut commits = self.store.writer().commits();

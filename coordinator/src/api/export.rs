@@ -14,6 +14,16 @@ use crate::desk::{self, Message};
 use crate::error::Error;
 
 /// What [`Journal::export`](crate::Journal::export) finds.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// # agent_reach::example::run("", async |runtime| {
+/// let run = runtime.run(customer("Where is A-1?")).await?.run;
+/// let records = runtime.journal().export("customer_id", "c-1").await?;
+/// assert_eq!(records.runs.len(), 1);
+/// assert!(records.chats.is_empty());
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CustomerRecords {
@@ -32,6 +42,15 @@ pub struct CustomerRecords {
 }
 
 /// All that is held of one run.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.run(customer("Refund A-1, 20")).await?;
+/// let records = runtime.journal().export("customer_id", "c-1").await?;
+/// assert_eq!(records.runs[0].writes[0].tool, "refund");
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RunRecords {
@@ -52,6 +71,19 @@ pub struct RunRecords {
 }
 
 /// One chat on a channel.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("Hello")).await?;
+/// let records = runtime.journal().export("customer_id", "c-1").await?;
+/// assert_eq!(records.chats[0].messages[0].text, "Hello");
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatRecords {
@@ -64,6 +96,17 @@ pub struct ChatRecords {
 }
 
 /// A photo with its file.
+///
+/// ```
+/// # use agent_reach::example::{customer, PNG};
+/// use agent_reach::photo;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.run(customer("Hello").photo(photo::read(PNG.to_vec())?)).await?;
+/// let records = runtime.journal().export("customer_id", "c-1").await?;
+/// assert_eq!(records.photos[0].media_type, "image/png");
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PhotoRecord {

@@ -10,6 +10,19 @@ use reach_shared::json;
 use reach_worker::learning::card::Card;
 
 /// Which runs to list. The default is the newest 50.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::{RunFilter, Status};
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let run = runtime.run(customer("Where is A-1?")).await?.run;
+/// runtime.run(customer("Refund A-1, 120")).await?;
+/// let mut filter = RunFilter::default();
+/// filter.status = Some(Status::Waiting);
+/// assert_eq!(runtime.journal().runs(filter).await?.len(), 1);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct RunFilter {
@@ -35,6 +48,18 @@ pub struct RunFilter {
 }
 
 /// Which inbox items to list. The default is all.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::InboxFilter;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.run(customer("Refund A-1, 120").conversation("chat-1")).await?;
+/// let mut filter = InboxFilter::default();
+/// filter.conversation = Some("chat-2".into());
+/// assert!(runtime.journal().inbox(filter).await?.is_empty());
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct InboxFilter {
@@ -47,6 +72,18 @@ pub struct InboxFilter {
 }
 
 /// Which writes to list. The default is all.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::AuditFilter;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.run(customer("Refund A-1, 20")).await?;
+/// let mut filter = AuditFilter::default();
+/// filter.context = vec![("customer_id".into(), "c-1".into())];
+/// assert_eq!(runtime.journal().audit(filter).await?.len(), 1);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct AuditFilter {
@@ -87,6 +124,20 @@ impl AuditFilter {
 }
 
 /// Which cards to list. The default is all.
+///
+/// ```
+/// use agent_reach::{CardFilter, CardStatus, NewCard};
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let journal = runtime.journal();
+/// let new = NewCard::new("A parcel is late", "Track it first.", "Guessing a date.");
+/// let card = journal.add_cards([new]).await?.remove(0);
+/// journal.retire_card(card.id).await?;
+/// let mut filter = CardFilter::default();
+/// filter.status = Some(CardStatus::Retired);
+/// assert_eq!(journal.cards(filter).await?.len(), 1);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct CardFilter {
@@ -104,6 +155,19 @@ impl CardFilter {
 }
 
 /// Which memories to list. The default is the newest 50.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::MemoryFilter;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let run = runtime.run(customer("Where is A-1?")).await?.run;
+/// runtime.idle().await;
+/// let mut filter = MemoryFilter::default();
+/// filter.search = Some("A-1".into());
+/// assert_eq!(runtime.journal().memories(filter).await?.len(), 1);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct MemoryFilter {

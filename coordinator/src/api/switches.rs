@@ -1,8 +1,8 @@
 //! The switch that holds writes, as a program sets and releases it.
 
 use reach_shared::journal::controls::Switch;
+use reach_shared::text;
 use reach_shared::topology::Permission;
-use reach_shared::{text, time};
 use reach_store::Store;
 
 use crate::error::Error;
@@ -12,6 +12,16 @@ const MAX_REASON_CHARS: usize = 500;
 
 /// Holds writes for an operator, in every runtime on one store. It comes from
 /// [`Journal::switches`](crate::Journal::switches).
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::Status;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.journal().switches().hold(None, "Lin", Some("Stocktaking")).await?;
+/// assert_eq!(runtime.run(customer("Refund A-1, 20")).await?.status, Status::Waiting);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone)]
 pub struct Switches {
     store: Store,
@@ -24,11 +34,30 @@ impl Switches {
     }
 
     /// The switches that are on, oldest first.
+    ///
+    /// ```
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let switches = runtime.journal().switches();
+    /// switches.hold(Some("refund"), "Lin", None).await?;
+    /// assert_eq!(switches.list().await?[0].tool.as_deref(), Some("refund"));
+    /// # Ok(()) });
+    /// ```
     pub async fn list(&self) -> Result<Vec<Switch>, Error> {
         Ok(self.store.switches().all().await?)
     }
 
     /// Makes a draft of every write of this tool, or of all tools, that has yet to leave.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::Status;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let switches = runtime.journal().switches();
+    /// switches.hold(Some("refund"), "Lin", None).await?;
+    /// assert_eq!(runtime.run(customer("Refund A-1, 20")).await?.status, Status::Waiting);
+    /// # Ok(()) });
+    /// ```
     pub async fn hold(
         &self,
         tool: Option<&str>,
@@ -46,7 +75,7 @@ impl Switches {
             self.topology.0.file.privacy.drop_from(reason);
         }
         let tool = tool.map(String::from);
-        let switch = Switch::new(tool, person.into(), reason, time::now());
+        let switch = Switch::new(tool, person.into(), reason, self.store.now());
         self.store.switches().set(&switch).await?;
         tracing::info!(%switch, "a switch is on");
         Ok(())
@@ -54,6 +83,16 @@ impl Switches {
 
     /// Turns off the switch of one tool, or with `None` the one of all tools. The drafts that it has
     /// made stay in the inbox.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let switches = runtime.journal().switches();
+    /// switches.hold(Some("refund"), "Lin", None).await?;
+    /// switches.release(Some("refund"), "Lin").await?;
+    /// assert_eq!(runtime.run(customer("Refund A-1, 20")).await?.actions.len(), 1);
+    /// # Ok(()) });
+    /// ```
     pub async fn release(&self, tool: Option<&str>, person: &str) -> Result<(), Error> {
         if self.store.switches().release(tool).await? {
             tracing::info!(tool, person, "a switch is off");

@@ -28,7 +28,7 @@ pub(super) struct Day {
 
 impl Day {
     pub(super) fn of(line: &Line) -> Self {
-        let now = time::now();
+        let now = line.now();
         let clock = line.topology().file.locale.timezone.local(now);
         let since_midnight = Millis::from(clock.num_seconds_from_midnight()) * 1000 + now % 1000;
         Self {

@@ -5,7 +5,6 @@
 
 use reach_shared::id::{ItemId, RunId};
 use reach_shared::journal::event::{Choice, Ruling};
-use reach_shared::time;
 use reach_store::{ChatMessage, Heard, MessageBody, Pressed, Question};
 
 use super::hub::Line;
@@ -30,7 +29,7 @@ async fn decidable(line: &Line, chat: &str) -> Result<Vec<String>, Error> {
     if line.is_taken_over(chat).await? {
         return Ok(Vec::new());
     }
-    Ok(line.chats().open_items(chat, time::now()).await?)
+    Ok(line.chats().open_items(chat, line.now()).await?)
 }
 
 fn is_among(question: &Question, decidable: &[String]) -> bool {
@@ -106,7 +105,7 @@ pub(super) async fn decide(
             && line
                 .store()
                 .inbox()
-                .decide(&draft, &ruling, Some(time::now()), None)
+                .decide(&draft, &ruling, Some(line.now()), None)
                 .await?
         {
             ruling.said = None;

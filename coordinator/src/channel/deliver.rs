@@ -38,7 +38,7 @@ impl ServiceCourier<'_> {
         for (index, part) in parts.iter().enumerate().skip(delivery.parts_sent) {
             if index > delivery.parts_sent
                 && !deliveries
-                    .note_parts(delivery, index, outbox::held_until())
+                    .note_parts(delivery, index, outbox::held_until(self.line.now()))
                     .await?
             {
                 return Err(StoreError::Fenced.into());

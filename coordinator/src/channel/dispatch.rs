@@ -10,7 +10,7 @@ use futures::future::BoxFuture;
 use reach_shared::id::RunId;
 use reach_shared::json::Object;
 use reach_shared::photo::Photo;
-use reach_shared::time::{self, Millis};
+use reach_shared::time::Millis;
 use reach_shared::topology::Channel as Settings;
 use reach_store::{DueChat, Heard, MAX_BATCH, MessageBody};
 
@@ -71,7 +71,7 @@ impl Queue for Dispatcher<'_> {
             let mut due = self
                 .line
                 .chats()
-                .due(self.line.name(), time::now(), FOUND_AT_ONCE)
+                .due(self.line.name(), self.line.now(), FOUND_AT_ONCE)
                 .await?;
             due.retain(|chat| self.in_hand().insert(chat.id.clone()));
             Ok(due)
@@ -95,7 +95,7 @@ impl Dispatcher<'_> {
     async fn dispatch(&self, chat: &DueChat) -> Result<(), Error> {
         let chats = self.line.chats();
         let mut batch = if chat.is_open {
-            chats.hold(&chat.id, time::now() + HOLD).await?;
+            chats.hold(&chat.id, self.line.now() + HOLD).await?;
             self.read(&chat.id, chat.batch_from, chat.batch_to).await?
         } else {
             self.seal(chat).await?
@@ -109,7 +109,7 @@ impl Dispatcher<'_> {
             None => self.submit(chat, &mut batch).await?,
         };
         let run = run.as_ref().map(RunId::as_str);
-        Ok(chats.finish(&chat.id, to, run, time::now()).await?)
+        Ok(chats.finish(&chat.id, to, run, self.line.now()).await?)
     }
 
     async fn read(&self, chat: &str, from: i64, to: i64) -> Result<Vec<Part>, Error> {
@@ -153,12 +153,18 @@ impl Dispatcher<'_> {
         if chat.is_anonymous {
             _admission = Some(self.admission.lock().await);
             if Budget::of(self.line).await?.is_spoken_for() {
-                chats.hold(&chat.id, time::now() + HOLD).await?;
+                chats.hold(&chat.id, self.line.now() + HOLD).await?;
                 return Ok(Vec::new());
             }
         }
         if !chats
-            .seal(chat, batch[0].seq, last.seq, may_grow, time::now() + HOLD)
+            .seal(
+                chat,
+                batch[0].seq,
+                last.seq,
+                may_grow,
+                self.line.now() + HOLD,
+            )
             .await?
         {
             batch.clear();
@@ -248,7 +254,7 @@ impl Dispatcher<'_> {
             .into_iter()
             .enumerate()
         {
-            chats.hold(chat, time::now() + HOLD_FOR_A_PHOTO).await?;
+            chats.hold(chat, self.line.now() + HOLD_FOR_A_PHOTO).await?;
             match self.fetch_photo(&remote).await {
                 Ok(photo) => {
                     let name = photo_name(chat, &part.key, index);
@@ -263,7 +269,7 @@ impl Dispatcher<'_> {
             }
         }
         Ok(chats
-            .complete(chat, part.seq, &part.heard, &photos, time::now())
+            .complete(chat, part.seq, &part.heard, &photos, self.line.now())
             .await?)
     }
 

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use dashmap::DashMap;
-use reach_shared::time::{self, Millis};
+use reach_shared::time::Millis;
 use reach_store::Store;
 use tokio::sync::watch;
 
@@ -34,10 +34,10 @@ impl Feed {
         let _closing = Closing(self);
         let mut log = OutageLog::default();
         let mut seen = HashMap::new();
-        let mut last_look = time::now();
+        let mut last_look = store.now();
         loop {
             tokio::time::sleep(POLL).await;
-            let now = time::now();
+            let now = store.now();
             self.watched.retain(|_, sender| sender.receiver_count() > 0);
             if self.watched.is_empty() {
                 last_look = now;

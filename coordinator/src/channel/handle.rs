@@ -6,7 +6,6 @@ use std::sync::Arc;
 use futures::future::join_all;
 use reach_shared::id::ConversationId;
 use reach_shared::json::{self, Object};
-use reach_shared::time;
 use reach_shared::topology::{Channel as Settings, ChannelKind};
 use reach_store::ChatHead;
 use serde_json::{Value, json};
@@ -41,6 +40,16 @@ pub(crate) async fn keep_up(hub: &Arc<Hub>) {
 }
 
 /// One of a runtime's channels. It is cheap to clone.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use agent_reach::channel::Channel;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site: Channel = runtime.channel("site").unwrap();
+/// site.visitor("browser-7").receive(saying("Hello")).await?;
+/// # Ok(()) });
+/// ```
 #[derive(Clone)]
 pub struct Channel(Line);
 
@@ -50,16 +59,40 @@ impl Channel {
     }
 
     /// Its name under `channels`.
+    ///
+    /// ```
+    /// # agent_reach::example::run("", async |runtime| {
+    /// assert_eq!(runtime.channel("site").unwrap().name(), "site");
+    /// # Ok(()) });
+    /// ```
     pub fn name(&self) -> &str {
         self.0.name()
     }
 
     /// Its table in the topology.
+    ///
+    /// ```
+    /// use agent_reach::channel::Kind;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// assert_eq!(site.settings().kind, Kind::Web);
+    /// # Ok(()) });
+    /// ```
     pub fn settings(&self) -> &Settings {
         self.0.settings()
     }
 
     /// The chat of a visitor to the shop's site who is not signed in.
+    ///
+    /// ```
+    /// # use agent_reach::example::saying;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// site.visitor("browser-7").receive(saying("Hello")).await?;
+    /// assert!(site.visitor("browser-8").messages(None).await?.items.is_empty());
+    /// # Ok(()) });
+    /// ```
     pub fn visitor(&self, id: &str) -> Chat {
         let name = format!("visitor-{}", json::digest(&id.into()));
         self.chat(&name, None, Object::new(), true)
@@ -67,8 +100,18 @@ impl Channel {
 
     /// The chat of a customer whom the shop's site has signed in, with these claims. There is none
     /// if they do not say who it is, by `sub` or by the customer that their context names.
+    ///
+    /// ```
+    /// use serde_json::json;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// assert!(site.customer(&json!({"sub": "c-1"})).is_some());
+    /// assert!(site.customer(&json!({})).is_none());
+    /// # Ok(()) });
+    /// ```
     pub fn customer(&self, claims: &Value) -> Option<Chat> {
-        let context = self.settings().context_of(claims, time::now());
+        let context = self.settings().context_of(claims, self.0.now());
         let customer = self.0.topology().customer_keys.identify(&context);
         let subject = json::ids_as_text(&claims["sub"]);
         if json::is_blank(&subject) && !customer.is_known() {
@@ -80,9 +123,21 @@ impl Channel {
 
     /// The chat that a service knows by `name`. Its [`Service`] is given the `address` back with
     /// each message. `sender` is what the service has verified of whoever writes, if anything.
+    ///
+    /// ```
+    /// # use agent_reach::example::saying;
+    /// use agent_reach::channel::Received;
+    /// use serde_json::json;
+    ///
+    /// # agent_reach::example::run(agent_reach::example::BOT, async |runtime| {
+    /// let bot = runtime.channel("bot").unwrap();
+    /// let chat = bot.contact("chat-7", &json!({"chat": 7}), None);
+    /// assert!(matches!(chat.receive(saying("Hello")).await?, Received::Stored(_)));
+    /// # Ok(()) });
+    /// ```
     pub fn contact(&self, name: &str, address: &Value, sender: Option<&Value>) -> Chat {
         let context = match sender {
-            Some(sender) => self.settings().context_of(sender, time::now()),
+            Some(sender) => self.settings().context_of(sender, self.0.now()),
             None => Object::new(),
         };
         let is_anonymous = !self
@@ -113,6 +168,21 @@ impl Channel {
 
     /// Makes runs of the channel's messages and sends their answers to its service, until the
     /// future is dropped or the runtime shuts down. Any number of nodes may do so at once.
+    ///
+    /// ```
+    /// # use agent_reach::example::saying;
+    /// use serde_json::json;
+    ///
+    /// # agent_reach::example::run(agent_reach::example::BOT, async |runtime| {
+    /// # let (service, mut sent) = agent_reach::example::service();
+    /// let bot = runtime.channel("bot").unwrap();
+    /// bot.contact("chat-7", &json!(7), None).receive(saying("Hello")).await?;
+    /// tokio::select! {
+    ///     () = bot.connect(&service) => panic!("the runtime has shut down"),
+    ///     outgoing = sent.recv() => assert_eq!(outgoing.unwrap().message.text, "Hello."),
+    /// }
+    /// # Ok(()) });
+    /// ```
     pub async fn connect(&self, service: &dyn Service) {
         tokio::select! {
             () = dispatch::keep_up(&self.0, Some(service)) => {}
@@ -123,12 +193,25 @@ impl Channel {
 
     /// Whether this is the one node that is to fetch the channel's messages. Ask before each fetch:
     /// when that node dies, another becomes it.
+    ///
+    /// ```
+    /// # agent_reach::example::run(agent_reach::example::BOT, async |runtime| {
+    /// assert!(runtime.channel("bot").unwrap().is_reader().await?);
+    /// # Ok(()) });
+    /// ```
     pub async fn is_reader(&self) -> Result<bool, Error> {
         let owner = &self.0.activations().resources().owner;
         Ok(self.0.chats().lead(self.name(), owner).await?)
     }
 
     /// A random key that the store keeps for this channel, and that all nodes therefore share.
+    ///
+    /// ```
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// assert_eq!(site.own_key().await?, site.own_key().await?);
+    /// # Ok(()) });
+    /// ```
     pub async fn own_key(&self) -> Result<Arc<str>, Error> {
         let known = self.0.hub.own_keys.get(self.name()).map(|key| key.clone());
         if let Some(key) = known {
@@ -146,6 +229,14 @@ impl Channel {
     }
 
     /// The adapter's notes of one kind, such as its cursors, each with its name.
+    ///
+    /// ```
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// site.set_note("cursor", "inbox-1", "41").await?;
+    /// assert_eq!(site.notes("cursor").await?.len(), 1);
+    /// # Ok(()) });
+    /// ```
     pub async fn notes(&self, kind: &str) -> Result<Vec<(String, String)>, Error> {
         Ok(self
             .0
@@ -155,6 +246,14 @@ impl Channel {
     }
 
     /// One such note.
+    ///
+    /// ```
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// site.set_note("cursor", "inbox-1", "41").await?;
+    /// assert_eq!(site.note("cursor", "inbox-1").await?.as_deref(), Some("41"));
+    /// # Ok(()) });
+    /// ```
     pub async fn note(&self, kind: &str, name: &str) -> Result<Option<String>, Error> {
         Ok(self
             .0
@@ -164,18 +263,44 @@ impl Channel {
     }
 
     /// Keeps a note in the store.
+    ///
+    /// ```
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// site.set_note("cursor", "inbox-1", "41").await?;
+    /// site.set_note("cursor", "inbox-1", "42").await?;
+    /// assert_eq!(site.note("cursor", "inbox-1").await?.as_deref(), Some("42"));
+    /// # Ok(()) });
+    /// ```
     pub async fn set_note(&self, kind: &str, name: &str, value: &str) -> Result<(), Error> {
         let name = format!("{kind}/{name}");
         Ok(self.0.chats().set_note(self.name(), &name, value).await?)
     }
 
     /// Deletes a note, unless it has been given another value than this meanwhile.
+    ///
+    /// ```
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// site.set_note("cursor", "inbox-1", "41").await?;
+    /// site.clear_note("cursor", "inbox-1", "41").await?;
+    /// assert_eq!(site.note("cursor", "inbox-1").await?, None);
+    /// # Ok(()) });
+    /// ```
     pub async fn clear_note(&self, kind: &str, name: &str, value: &str) -> Result<(), Error> {
         let name = format!("{kind}/{name}");
         Ok(self.0.chats().clear_note(self.name(), &name, value).await?)
     }
 
     /// A text without the topology's secrets, fit for the log.
+    ///
+    /// ```
+    /// # agent_reach::example::run(agent_reach::example::BOT, async |runtime| {
+    /// let bot = runtime.channel("bot").unwrap();
+    /// let token = bot.settings().token.expose();
+    /// assert!(!bot.redacted(format!("GET /bot{token} failed")).contains(token));
+    /// # Ok(()) });
+    /// ```
     pub fn redacted(&self, mut text: String) -> String {
         self.0.topology().redactor.text(&mut text);
         text

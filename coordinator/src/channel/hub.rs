@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
+use reach_shared::time::Millis;
 use reach_shared::topology::{Channel as Settings, Topology};
 use reach_store::{Chats, Store};
 
@@ -64,6 +65,10 @@ impl Line {
 
     pub(super) fn store(&self) -> &Store {
         &self.activations().resources().store
+    }
+
+    pub(super) fn now(&self) -> Millis {
+        self.store().now()
     }
 
     pub(super) fn chats(&self) -> &Chats {

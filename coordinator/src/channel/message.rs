@@ -11,6 +11,22 @@ use serde::Serialize;
 use crate::desk::Sender;
 
 /// What a customer has sent. Start from its default.
+///
+/// ```
+/// use agent_reach::channel::Incoming;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// let mut incoming = Incoming::default();
+/// incoming.id = Some("m-1".into());
+/// incoming.text = "Hello".into();
+/// chat.receive(incoming.clone()).await?;
+/// chat.receive(incoming).await?;
+/// assert_eq!(chat.messages(None).await?.items.len(), 1);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Incoming {
@@ -35,6 +51,22 @@ pub struct Incoming {
 }
 
 /// One of the two buttons of a question. As text it is short enough for any service's button.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use agent_reach::channel::{Choice, Incoming, Received};
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("Cancel A-1")).await?;
+/// # let question = agent_reach::example::answer(&runtime, &chat).await?;
+/// let mut press = Incoming::default();
+/// press.choice = Some(Choice { message: question.seq, is_yes: true });
+/// assert!(matches!(chat.receive(press).await?, Received::Stored(_)));
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Choice {
     /// The number of the message that asked.
@@ -45,6 +77,13 @@ pub struct Choice {
 
 impl Choice {
     /// Reads the form that `Display` writes.
+    ///
+    /// ```
+    /// use agent_reach::channel::Choice;
+    ///
+    /// let yes = Choice { message: 7, is_yes: true };
+    /// assert_eq!(Choice::parse(&yes.to_string()), Some(yes));
+    /// ```
     pub fn parse(text: &str) -> Option<Self> {
         let (answer, message) = text.strip_prefix("reach-")?.split_once('-')?;
         let is_yes = match answer {
@@ -65,6 +104,21 @@ impl fmt::Display for Choice {
 }
 
 /// What came of an incoming message.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use agent_reach::channel::Received;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// match chat.receive(saying("Hello")).await? {
+///     Received::Stored(message) => assert_eq!(message.text, "Hello"),
+///     other => panic!("{other:?}"),
+/// }
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub enum Received {
     /// It is on disk, since now or since an earlier delivery.
@@ -76,6 +130,18 @@ pub enum Received {
 }
 
 /// Why a message was not stored.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use agent_reach::channel::{Received, Refused};
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// assert_eq!(chat.receive(saying("")).await?, Received::Refused(Refused::Empty));
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refused {
@@ -103,6 +169,21 @@ pub enum Refused {
 }
 
 /// A message as its chat's customer sees it.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use agent_reach::desk::Sender;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("Where is A-1?")).await?;
+/// # let answer = agent_reach::example::answer(&runtime, &chat).await?;
+/// assert_eq!(answer.from, Sender::Agent);
+/// assert!(answer.run.is_some());
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Message {
@@ -141,6 +222,20 @@ pub struct Message {
 }
 
 /// A help article.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use serde_json::json;
+///
+/// # #[cfg(feature = "knowledge")]
+/// # agent_reach::example::run(agent_reach::example::HELP, async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("How do returns work?")).await?;
+/// # let answer = agent_reach::example::answer(&runtime, &chat).await?;
+/// assert_eq!(answer.sources[0].title, "Returns");
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Link {
@@ -152,6 +247,19 @@ pub struct Link {
 }
 
 /// The buttons of a request to confirm.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("Cancel A-1")).await?;
+/// # let question = agent_reach::example::answer(&runtime, &chat).await?;
+/// assert!(question.confirm.unwrap().open);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Confirm {
@@ -164,6 +272,20 @@ pub struct Confirm {
 }
 
 /// Some of a chat's messages.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("Hello")).await?;
+/// let page = chat.messages(None).await?;
+/// assert_eq!(page.items.len(), 1);
+/// assert!(!page.more);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Page {

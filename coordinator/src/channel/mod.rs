@@ -30,6 +30,57 @@ pub use handle::Channel;
 pub(crate) use handle::keep_up;
 pub(crate) use hub::Hub;
 pub use message::{Choice, Confirm, Incoming, Link, Message, Page, Received, Refused};
-pub use reach_shared::topology::{Channel as Settings, ChannelKind as Kind, DemoCustomer, Wording};
 pub use service::{Failure, Outgoing, Pending, Service};
 pub use watch::{Progress, Update, Watch};
+
+/// The result of [`Channel::settings`].
+///
+/// ```
+/// use std::time::Duration;
+///
+/// # agent_reach::example::run(agent_reach::example::BOT, async |runtime| {
+/// let bot = runtime.topology().channel("bot").unwrap();
+/// assert_eq!(bot.settle(), Duration::ZERO);
+/// assert!(bot.max_chars() >= 1000);
+/// assert_eq!(bot.api(), "https://bot.example.com");
+/// assert_eq!(bot.cipher_key(), None);
+/// # Ok(()) });
+/// ```
+///
+pub use reach_shared::topology::Channel as Settings;
+
+/// The `kind` of a channel's [`Settings`].
+///
+/// ```
+/// use agent_reach::channel::Kind;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// assert_eq!(runtime.topology().channel("site").unwrap().kind, Kind::Web);
+/// # Ok(()) });
+/// ```
+///
+pub use reach_shared::topology::ChannelKind as Kind;
+
+/// One of the `demo` of a channel's [`Settings`].
+///
+/// ```
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.topology().channel("site").unwrap();
+/// assert_eq!(site.demo[0].claims["sub"], "c-1");
+/// # Ok(()) });
+/// ```
+///
+pub use reach_shared::topology::DemoCustomer;
+
+/// The `title` or `greeting` of a channel's [`Settings`].
+///
+/// ```
+/// use agent_reach::channel::Wording;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.topology().channel("site").unwrap();
+/// assert!(matches!(&site.greeting, Some(Wording::ByLanguage(texts)) if texts["en"] == "Hello!"));
+/// # Ok(()) });
+/// ```
+///
+pub use reach_shared::topology::Wording;

@@ -2,7 +2,7 @@
 
 use reach_shared::json::Object;
 use reach_shared::language::{self, Language};
-use reach_shared::time;
+use reach_shared::time::Millis;
 use reach_store::{ChatHead, MessageBody};
 
 use super::hub::Line;
@@ -29,12 +29,12 @@ pub(super) async fn tell(
     clues: Clues<'_>,
 ) -> Result<(), Error> {
     let text = phrase.in_first_of(languages(line, chat, clues).await?);
-    Ok(line.chats().say(chat, key, text, time::now()).await?)
+    Ok(line.chats().say(chat, key, text, line.now()).await?)
 }
 
 /// A key by which something is said at most once a minute, however often it is asked for.
-pub(super) fn once_a_minute(name: &str) -> String {
-    format!("{name}:{}", time::now() / 60_000)
+pub(super) fn once_a_minute(name: &str, now: Millis) -> String {
+    format!("{name}:{}", now / 60_000)
 }
 
 pub(super) async fn greet(line: &Line, head: &ChatHead, app: Option<&str>) -> Result<(), Error> {
@@ -48,11 +48,11 @@ pub(super) async fn greet(line: &Line, head: &ChatHead, app: Option<&str>) -> Re
         Some(own) => own.text_for(&languages),
         None => phrases::GREETING.in_first_of(languages),
     };
-    let now = time::now();
+    let now = line.now();
     line.chats().open(head, now).await?;
     Ok(line
         .chats()
-        .say(&head.id, &once_a_minute("greeting"), text, now)
+        .say(&head.id, &once_a_minute("greeting", now), text, now)
         .await?)
 }
 

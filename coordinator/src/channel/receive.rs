@@ -74,7 +74,7 @@ async fn receive_press(
         heard,
         photos: Vec::new(),
         seen: None,
-        settles_at: time::now(),
+        settles_at: line.now(),
         per_minute: line.settings().messages_per_minute.get(),
     };
     store(line, head, new).await
@@ -122,7 +122,7 @@ async fn receive_message(
         heard,
         photos,
         seen: incoming.seen,
-        settles_at: time::now() + time::millis(line.settings().settle()),
+        settles_at: line.now() + time::millis(line.settings().settle()),
         per_minute: line.settings().messages_per_minute.get(),
     };
     store(line, head, new).await
@@ -164,7 +164,7 @@ async fn refusal(
 }
 
 async fn store(line: &Line, head: &ChatHead, new: NewMessage) -> Result<Received, Error> {
-    let now = time::now();
+    let now = line.now();
     Ok(match line.chats().receive(head, new, now).await? {
         Stored::Message(message) => Received::Stored(Message::of(*message, false)),
         Stored::TooFastUntil(until) => {
@@ -192,11 +192,11 @@ async fn explain(
         text: text::head(&incoming.text, SAMPLE_CHARS),
         app: incoming.language.as_deref(),
     };
-    line.chats().open(head, time::now()).await?;
+    line.chats().open(head, line.now()).await?;
     notices::tell(
         line,
         &head.id,
-        &notices::once_a_minute(name),
+        &notices::once_a_minute(name, line.now()),
         &phrase,
         clues,
     )

@@ -5,7 +5,6 @@ use std::fmt;
 
 use reach_shared::id::RunId;
 use reach_shared::journal::state::RunState;
-use reach_shared::time;
 use reach_shared::topology::File;
 use reach_shared::topology::template::Template;
 use serde::Serialize;
@@ -21,6 +20,23 @@ use crate::error::Error;
 pub(super) const PAGE: u32 = 100;
 
 /// News of a chat.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use agent_reach::channel::Update;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("Hello")).await?;
+/// let mut watch = chat.watch(None);
+/// match watch.next().await? {
+///     Some(Update::Message(message)) => assert_eq!(message.text, "Hello"),
+///     other => panic!("{other:?}"),
+/// }
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub enum Update {
     /// A new message, or a question again because it has closed.
@@ -30,6 +46,22 @@ pub enum Update {
 }
 
 /// What the workers are doing for a chat.
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use agent_reach::channel::Update;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("Hello")).await?;
+/// let mut watch = chat.watch(None);
+/// watch.next().await?;
+/// let update = watch.next().await?;
+/// assert!(matches!(update, Some(Update::Progress(progress)) if progress.working));
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Progress {
@@ -41,6 +73,23 @@ pub struct Progress {
 }
 
 /// One reader's place in a chat. It comes from [`Chat::watch`](super::Chat::watch).
+///
+/// ```
+/// # use agent_reach::example::saying;
+/// use futures::FutureExt;
+/// use serde_json::json;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let site = runtime.channel("site").unwrap();
+/// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+/// chat.receive(saying("Hello")).await?;
+/// let mut watch = chat.watch(None);
+/// watch.next().await?;
+/// watch.next().await?;
+/// // The message and the progress have been told, and nothing has happened since.
+/// assert!(watch.next().now_or_never().is_none());
+/// # Ok(()) });
+/// ```
 pub struct Watch {
     line: Line,
     chat: String,
@@ -68,6 +117,19 @@ impl Watch {
     }
 
     /// The next update, or `None` once the runtime no longer keeps up.
+    ///
+    /// ```
+    /// # use agent_reach::example::saying;
+    /// use serde_json::json;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+    /// chat.receive(saying("Hello")).await?;
+    /// let mut watch = chat.watch(None);
+    /// assert!(watch.next().await?.is_some());
+    /// # Ok(()) });
+    /// ```
     pub async fn next(&mut self) -> Result<Option<Update>, Error> {
         while self.unsent.is_empty() {
             if self.progress.is_some() {
@@ -180,7 +242,7 @@ async fn progress_text(line: &Line, run: &RunId) -> Result<Option<String>, Error
     };
     // The customer's language may show only in their earlier turns.
     let ledger = history::ledger(line.store(), topology, run).await?;
-    Ok(template.render(&ledger.facts(time::now())).ok())
+    Ok(template.render(&ledger.facts(line.now())).ok())
 }
 
 /// A call's text stays after the call, because a call is often over before it could be read.

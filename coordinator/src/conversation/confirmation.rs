@@ -8,7 +8,6 @@ use reach_shared::id::{ItemId, RunId};
 use reach_shared::journal::event::{Arrival, Choice, Ruling};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Ledger, RunState};
-use reach_shared::time;
 use reach_shared::topology::Topology;
 use reach_store::{History, RequestKey, Speaker, Store};
 
@@ -34,7 +33,7 @@ pub(crate) async fn decide(
     for draft in drafts_awaiting(store, topology, arrival).await? {
         if store
             .inbox()
-            .decide(&draft, &ruling, Some(time::now()), key)
+            .decide(&draft, &ruling, Some(store.now()), key)
             .await?
         {
             // The message and its idempotency key are stored with the first decision alone.

@@ -7,7 +7,6 @@ use reach_shared::customer::{Customer, CustomerKeys};
 use reach_shared::id::{ConversationId, ItemId, RunId};
 use reach_shared::journal::event::{Choice, Ruling};
 use reach_shared::journal::outcome::{InboxItem, ItemKind};
-use reach_shared::time;
 use reach_store::{RunQuery, RunSummary, Store};
 
 use crate::error::Error;
@@ -127,7 +126,7 @@ pub(crate) async fn close(
     );
     if store
         .inbox()
-        .decide(&item, &closed, Some(time::now()), None)
+        .decide(&item, &closed, Some(store.now()), None)
         .await?
     {
         Ok(Some(item.run))

@@ -16,6 +16,20 @@ use serde_json::Value;
 const RESULT_CHARS: usize = 8000;
 
 /// One call to a tool, as the team reads it.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Refund A-1, 20")).await?.run;
+let calls = runtime.journal().desk().calls(&run).await?;
+assert!(calls[0].write);
+assert_eq!(calls[0].bound, ["customer_id"]);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CallRecord {
@@ -54,6 +68,22 @@ pub struct CallRecord {
 }
 
 /// Where a call stands.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::CallStatus;
+
+# agent_reach::example::run("", async |runtime| {
+let waiting = runtime.run(customer("Refund A-1, 120")).await?;
+let draft = &waiting.pending[0];
+let calls = runtime.journal().desk().calls(&draft.run).await?;
+assert_eq!(calls[0].status, CallStatus::Held);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -81,6 +111,20 @@ pub enum CallStatus {
 }
 
 /// One wait of a call for a person: as a draft, or as a write whose outcome was unknown.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+# agent_reach::example::run("", async |runtime| {
+let waiting = runtime.run(customer("Refund A-1, 120")).await?;
+let draft = &waiting.pending[0];
+let calls = runtime.journal().desk().calls(&draft.run).await?;
+assert_eq!(calls[0].holds[0].why, "It is over 100.");
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct HoldRecord {
@@ -95,6 +139,23 @@ pub struct HoldRecord {
 }
 
 /// A decision on an inbox item.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::Decision;
+
+# agent_reach::example::run("", async |runtime| {
+let waiting = runtime.run(customer("Refund A-1, 120")).await?;
+let draft = &waiting.pending[0];
+runtime.decide(&draft.id, Decision::reject("It was signed for.").by("Lin")).await?;
+let ruling = runtime.journal().desk().item(&draft.id).await?.ruling.unwrap();
+assert_eq!(ruling.by, "Lin");
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RulingRecord {

@@ -11,6 +11,17 @@ const INTERVAL: Duration = Duration::from_millis(300);
 
 /// Tells when a store has changed, in this process or any other. It comes from
 /// [`Desk::changes`](super::Desk::changes).
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// # agent_reach::example::run("", async |runtime| {
+/// let mut changes = runtime.journal().desk().changes();
+/// changes.next().await?;
+/// runtime.submit(customer("Hello")).await?;
+/// // This returns because of the new run.
+/// changes.next().await?;
+/// # Ok(()) });
+/// ```
 #[derive(Debug)]
 pub struct Changes {
     store: Store,
@@ -25,6 +36,16 @@ impl Changes {
 
     /// Waits until the store may have changed since this last returned. The first time, it returns
     /// at once. It is safe to cancel.
+    ///
+    /// ```
+    /// use futures::FutureExt;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let mut changes = runtime.journal().desk().changes();
+    /// changes.next().await?;
+    /// assert!(changes.next().now_or_never().is_none());
+    /// # Ok(()) });
+    /// ```
     pub async fn next(&mut self) -> Result<(), Error> {
         loop {
             if self.seen.is_some() {

@@ -24,6 +24,21 @@ const REASONS_LISTED: usize = 10;
 const WORDINGS_COMPARED: usize = 1000;
 
 /// Figures on the stored conversations that began within some time.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::Span;
+
+# agent_reach::example::run("", async |runtime| {
+runtime.run(customer("Hello").conversation("chat-1")).await?;
+let figures = runtime.journal().desk().conversation_figures(Span::default()).await?;
+assert_eq!(figures.settled_alone_rate, Some(1.0));
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ConversationFigures {
@@ -52,6 +67,21 @@ pub struct ConversationFigures {
 }
 
 /// One reason, and in how many conversations it was given.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::Span;
+
+# agent_reach::example::run("", async |runtime| {
+runtime.run(customer("I want a person.").conversation("chat-1")).await?;
+let figures = runtime.journal().desk().conversation_figures(Span::default()).await?;
+assert_eq!(figures.hand_overs[0].cause, "handed_over");
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ReasonCount {

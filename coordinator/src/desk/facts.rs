@@ -15,6 +15,20 @@ use crate::error::Error;
 const MOST_FACTS: u32 = 20;
 
 /// The facts around one run.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let facts = runtime.journal().desk().facts(&run).await?;
+assert_eq!(facts.context["customer_id"], "c-1");
+assert!(facts.writes.is_empty());
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Facts {

@@ -1,6 +1,5 @@
 //! Takes a customer's rating of an answer.
 
-use reach_shared::time;
 use reach_shared::topology::Topology;
 use reach_store::{Feedback, Rating, Store};
 
@@ -32,7 +31,7 @@ pub(crate) async fn rate(
     }
     let rated = store
         .ratings()
-        .rate(&state.id, rating, comment, time::now())
+        .rate(&state.id, rating, comment, store.now())
         .await?;
     rated.ok_or_else(|| Error::no_run(run))
 }

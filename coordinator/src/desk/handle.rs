@@ -2,7 +2,6 @@
 
 use reach_shared::id::ItemId;
 use reach_shared::photo::Photo;
-use reach_shared::time;
 use reach_store::{Feedback, Rating, Scope, Store};
 use serde_json::Value;
 
@@ -21,6 +20,18 @@ use crate::error::Error;
 use crate::topology::Topology;
 
 /// A support team's view of a store.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::desk::Desk;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let waiting = runtime.run(customer("Refund A-1, 120")).await?;
+/// let draft = &waiting.pending[0];
+/// let desk: Desk = runtime.journal().desk();
+/// assert_eq!(desk.item(&draft.id).await?.customer.as_deref(), Some("c-1"));
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone)]
 pub struct Desk {
     store: Store,
@@ -33,12 +44,34 @@ impl Desk {
     }
 
     /// Follows the store, to learn when anything that was read from it may be out of date.
+    ///
+    /// ```
+    /// use agent_reach::desk::View;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let desk = runtime.journal().desk();
+    /// let mut changes = desk.changes();
+    /// changes.next().await?;
+    /// assert!(desk.threads(View::Open, "Lin", 0, 20).await?.threads.is_empty());
+    /// # Ok(()) });
+    /// ```
     pub fn changes(&self) -> Changes {
         Changes::new(self.store.clone())
     }
 
     /// Up to `limit` open threads of one view, as `person` sees it, after the first `skip`. The one
     /// that has waited longest comes first.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::desk::View;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// runtime.run(customer("Refund A-1, 120")).await?;
+    /// let page = runtime.journal().desk().threads(View::Waiting, "Lin", 0, 20).await?;
+    /// assert_eq!(page.threads[0].preview, "Refund A-1, 120");
+    /// # Ok(()) });
+    /// ```
     pub async fn threads(
         &self,
         view: View,
@@ -50,27 +83,80 @@ impl Desk {
     }
 
     /// An inbox item, whether it is still open or not.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let waiting = runtime.run(customer("Refund A-1, 120")).await?;
+    /// let draft = &waiting.pending[0];
+    /// assert!(runtime.journal().desk().item(&draft.id).await?.open);
+    /// # Ok(()) });
+    /// ```
     pub async fn item(&self, id: &str) -> Result<ItemRecord, Error> {
-        item::read(&self.store, &self.topology.0, id, time::now()).await
+        item::read(&self.store, &self.topology.0, id, self.store.now()).await
     }
 
     /// The channel that a conversation is on, if it is on one.
+    ///
+    /// ```
+    /// # use agent_reach::example::saying;
+    /// use serde_json::json;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let site = runtime.channel("site").unwrap();
+    /// let chat = site.customer(&json!({"sub": "c-1"})).unwrap();
+    /// chat.receive(saying("Where is A-1?")).await?;
+    /// # let answer = agent_reach::example::answer(&runtime, &chat).await?;
+    /// let summary = runtime.journal().summary(&answer.run.unwrap()).await?;
+    /// let channel = runtime.journal().desk().channel_of(&summary.conversation.unwrap());
+    /// assert_eq!(channel.unwrap().name, "site");
+    /// # Ok(()) });
+    /// ```
     pub fn channel_of(&self, conversation: &str) -> Option<ChannelRef> {
         channel::of(&self.topology.0, conversation)
     }
 
     /// A photo that a transcript or an inbox item names.
+    ///
+    /// ```
+    /// # use agent_reach::example::{customer, PNG};
+    /// use agent_reach::photo;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let request = customer("I want a person.").photo(photo::read(PNG.to_vec())?);
+    /// let outcome = runtime.run(request).await?;
+    /// let photo = runtime.journal().desk().photo(&outcome.pending[0].photos[0].id).await?;
+    /// assert_eq!(photo.bytes(), PNG);
+    /// # Ok(()) });
+    /// ```
     pub async fn photo(&self, id: &str) -> Result<Photo, Error> {
         let photo = self.store.photos().for_staff(id).await?;
         photo.ok_or_else(|| Error::NotFound(format!("there is no photo `{id}`")))
     }
 
     /// What was looked up for a run's customer, and what has been written for them.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let run = runtime.run(customer("Where is A-1?")).await?.run;
+    /// assert_eq!(runtime.journal().desk().facts(&run).await?.looked_up[0].tool, "track");
+    /// # Ok(()) });
+    /// ```
     pub async fn facts(&self, run: &str) -> Result<Facts, Error> {
         facts::read(&self.store, &self.topology.0, run).await
     }
 
     /// A run's calls to tools, in the order in which they were proposed.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let run = runtime.run(customer("Where is A-1?")).await?.run;
+    /// let calls = runtime.journal().desk().calls(&run).await?;
+    /// assert_eq!(calls[0].args["order_id"], "A-1");
+    /// # Ok(()) });
+    /// ```
     pub async fn calls(&self, run: &str) -> Result<Vec<CallRecord>, Error> {
         let events = self.store.events().all(&run.into()).await?;
         if events.is_empty() {
@@ -80,6 +166,17 @@ impl Desk {
     }
 
     /// Stores the customer's rating of a run's answer, in place of any earlier one.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::desk::Rating;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let run = runtime.run(customer("Where is A-1?")).await?.run;
+    /// let feedback = runtime.journal().desk().rate(&run, Rating::Down, Some("When?")).await?;
+    /// assert_eq!(feedback.comment.as_deref(), Some("When?"));
+    /// # Ok(()) });
+    /// ```
     pub async fn rate(
         &self,
         run: &str,
@@ -90,12 +187,36 @@ impl Desk {
     }
 
     /// Figures on the stored conversations that began within a time.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::desk::Span;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// runtime.run(customer("Hello").conversation("chat-1")).await?;
+    /// let figures = runtime.journal().desk().conversation_figures(Span::default()).await?;
+    /// assert_eq!(figures.count, 1);
+    /// # Ok(()) });
+    /// ```
     pub async fn conversation_figures(&self, span: Span) -> Result<ConversationFigures, Error> {
         conversation_figures::compute(&self.store, span).await
     }
 
     /// The latest 1000 questions that were not answered well, for one cause or for any. Similar
     /// ones are grouped, and the largest group comes first.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::desk::{Rating, Span};
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let run = runtime.run(customer("Where is A-1?")).await?.run;
+    /// let desk = runtime.journal().desk();
+    /// desk.rate(&run, Rating::Down, Some("When?")).await?;
+    /// let groups = desk.unanswered(Span::default(), None).await?;
+    /// assert_eq!(groups[0].question, "Where is A-1?");
+    /// # Ok(()) });
+    /// ```
     pub async fn unanswered(
         &self,
         span: Span,
@@ -105,12 +226,30 @@ impl Desk {
     }
 
     /// A run as lines for a file of cases, of which the last expects it to go better than it did.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let run = runtime.run(customer("I want a person.")).await?.run;
+    /// let cases = runtime.journal().desk().case_to_mend(&run).await?;
+    /// assert_eq!(cases[0]["input"], "I want a person.");
+    /// # Ok(()) });
+    /// ```
     pub async fn case_to_mend(&self, run: &str) -> Result<Vec<Value>, Error> {
         unanswered::cases(&self.store, &self.topology.0, run).await
     }
 
     /// Up to `limit` messages of a conversation, newest first. With `before`, they are those
     /// before the message with that id.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// runtime.run(customer("Hello").conversation("chat-1")).await?;
+    /// let messages = runtime.journal().desk().conversation_messages("chat-1", None, 20).await?;
+    /// assert_eq!(messages[0].text.as_deref(), Some("Hello."));
+    /// # Ok(()) });
+    /// ```
     pub async fn conversation_messages(
         &self,
         conversation: &str,
@@ -122,6 +261,15 @@ impl Desk {
     }
 
     /// The same for one run alone.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let run = runtime.run(customer("Where is A-1?")).await?.run;
+    /// let messages = runtime.journal().desk().run_messages(&run, None, 20).await?;
+    /// assert_eq!(messages.len(), 2);
+    /// # Ok(()) });
+    /// ```
     pub async fn run_messages(
         &self,
         run: &str,

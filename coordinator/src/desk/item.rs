@@ -16,6 +16,24 @@ use crate::error::Error;
 use crate::{records, undelivered};
 
 /// An inbox item as it stands now.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::{Decision, Status};
+
+# agent_reach::example::run("", async |runtime| {
+let waiting = runtime.run(customer("Refund A-1, 120")).await?;
+let draft = &waiting.pending[0];
+runtime.decide(&draft.id, Decision::approve()).await?;
+let record = runtime.journal().desk().item(&draft.id).await?;
+assert!(!record.open);
+assert_eq!(record.status, Status::Done);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ItemRecord {

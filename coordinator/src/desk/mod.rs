@@ -25,9 +25,39 @@ pub use facts::Facts;
 pub(crate) use feedback::rate;
 pub use handle::Desk;
 pub use item::ItemRecord;
-pub use reach_store::{Feedback, Rating};
 pub use span::Span;
 pub use threads::{Thread, ThreadCounts, Threads, View};
 pub(crate) use transcript::of_run as messages_of_run;
 pub use transcript::{Message, Sender};
 pub use unanswered::{Question, QuestionGroup, Shortfall};
+
+/// The result of [`Desk::rate`].
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::desk::Rating;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let run = runtime.run(customer("Where is A-1?")).await?.run;
+/// let feedback = runtime.journal().desk().rate(&run, Rating::Up, None).await?;
+/// assert_eq!(feedback.comment, None);
+/// # Ok(()) });
+/// ```
+///
+pub use reach_store::Feedback;
+
+/// A thumb, for [`Desk::rate`].
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::desk::{Rating, Span};
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let run = runtime.run(customer("Hello").conversation("chat-1")).await?.run;
+/// runtime.journal().desk().rate(&run, Rating::Up, None).await?;
+/// let figures = runtime.journal().desk().conversation_figures(Span::default()).await?;
+/// assert_eq!(figures.thumbs_up, 1);
+/// # Ok(()) });
+/// ```
+///
+pub use reach_store::Rating;

@@ -27,6 +27,23 @@ const PREVIEW_CHARS: usize = 200;
 const PREVIEW_MESSAGES: u32 = 4;
 
 /// A part of the open threads.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::View;
+
+# agent_reach::example::run("", async |runtime| {
+runtime.run(customer("Hello").conversation("chat-1")).await?;
+let journal = runtime.journal();
+journal.take_over("chat-1", "Lin").await?;
+assert_eq!(journal.desk().threads(View::Mine, "Lin", 0, 20).await?.threads.len(), 1);
+assert!(journal.desk().threads(View::Mine, "Sam", 0, 20).await?.threads.is_empty());
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -45,6 +62,22 @@ pub enum View {
 }
 
 /// One line of the list.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::View;
+use agent_reach::ItemKind;
+
+# agent_reach::example::run("", async |runtime| {
+runtime.run(customer("Refund A-1, 120")).await?;
+let page = runtime.journal().desk().threads(View::Waiting, "Lin", 0, 20).await?;
+assert_eq!(page.threads[0].items[0].kind, ItemKind::Approval);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Thread {
@@ -73,6 +106,21 @@ pub struct Thread {
 }
 
 /// How many threads each view has.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::View;
+
+# agent_reach::example::run("", async |runtime| {
+runtime.run(customer("Refund A-1, 120")).await?;
+let page = runtime.journal().desk().threads(View::Waiting, "Lin", 0, 20).await?;
+assert_eq!(page.counts.to_do, 1);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ThreadCounts {
@@ -89,6 +137,17 @@ pub struct ThreadCounts {
 }
 
 /// A page of one view.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::desk::View;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.run(customer("Refund A-1, 120")).await?;
+/// let page = runtime.journal().desk().threads(View::Waiting, "Lin", 0, 20).await?;
+/// assert_eq!(page.threads.len(), page.counts.waiting);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Threads {
@@ -147,7 +206,7 @@ pub(super) async fn list(
     skip: usize,
     limit: usize,
 ) -> Result<Threads, Error> {
-    let mut undecided = store.desk().undecided(time::now()).await?;
+    let mut undecided = store.desk().undecided(store.now()).await?;
     undecided.extend(undelivered::undecided(store).await?);
     undecided.sort_by_key(|item| item.opened_at);
     let lines = lines(undecided, store.desk().take_overs().await?);

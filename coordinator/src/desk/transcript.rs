@@ -26,6 +26,19 @@ const LEAST_MOMENTS: u32 = 8;
 
 /// One entry of a transcript. Only its `feedback` ever changes, unless its customer is forgotten or
 /// a newer message takes it in.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let messages = runtime.journal().desk().run_messages(&run, None, 20).await?;
+assert_eq!(messages[1].text.as_deref(), Some("Where is A-1?"));
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "TranscriptMessage")]
 #[non_exhaustive]
@@ -57,6 +70,22 @@ pub struct Message {
 }
 
 /// The side that a message is from.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::Sender;
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let messages = runtime.journal().desk().run_messages(&run, None, 20).await?;
+assert_eq!(messages[0].from, Sender::Agent);
+assert_eq!(messages[1].from, Sender::Customer);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

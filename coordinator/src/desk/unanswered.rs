@@ -24,6 +24,23 @@ const MOST_QUESTIONS: usize = 1000;
 const SHOWN_CHARS: usize = 500;
 
 /// How a question came to be listed.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::{Rating, Shortfall, Span};
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let desk = runtime.journal().desk();
+desk.rate(&run, Rating::Down, Some("When?")).await?;
+let groups = desk.unanswered(Span::default(), None).await?;
+assert_eq!(groups[0].questions[0].causes, [Shortfall::ThumbsDown]);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -41,6 +58,23 @@ pub enum Shortfall {
 }
 
 /// Similar questions that were not answered well.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::{Rating, Span};
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let desk = runtime.journal().desk();
+desk.rate(&run, Rating::Down, Some("When?")).await?;
+let groups = desk.unanswered(Span::default(), None).await?;
+assert_eq!(groups[0].count, 1);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct QuestionGroup {
@@ -53,6 +87,23 @@ pub struct QuestionGroup {
 }
 
 /// A request that was not answered well.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::desk::{Rating, Span};
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let desk = runtime.journal().desk();
+desk.rate(&run, Rating::Down, Some("When?")).await?;
+let groups = desk.unanswered(Span::default(), None).await?;
+assert_eq!(groups[0].questions[0].comment.as_deref(), Some("When?"));
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Question {

@@ -40,6 +40,11 @@ impl Activation {
         Err(Error::ShuttingDown)
     }
 
+    /// Whether the run has ended or waits.
+    pub(crate) fn is_over(&self) -> bool {
+        self.result.borrow().is_some()
+    }
+
     pub(super) fn finish(&self, result: Result<Outcome, Error>) {
         self.result.send_replace(Some(result));
     }

@@ -14,7 +14,7 @@ use reach_shared::id::RunId;
 use reach_shared::journal::event::{Arrival, Event, Payload};
 use reach_shared::journal::outcome::{Outcome, Status};
 use reach_shared::journal::state::RunState;
-use reach_shared::{panic_message, time};
+use reach_shared::panic_message;
 use reach_store::{Append, Release, RequestKey, StoreError};
 use reach_worker::OnProgress;
 use tokio::sync::oneshot;
@@ -122,7 +122,7 @@ impl Activations {
         arrival.topology = Some(topology.file.name.clone());
         let event = Event {
             seq: 1,
-            at: time::now(),
+            at: store.now(),
             task: None,
             payload: Payload::RunAccepted(arrival.into()),
         };

@@ -2,7 +2,6 @@
 
 use reach_shared::id::RunId;
 use reach_shared::journal::state::RunState;
-use reach_shared::time;
 use reach_store::{Claim, Lease, Needs};
 
 use crate::error::Error;
@@ -38,7 +37,7 @@ pub(super) async fn claim(
     while !resources.draining.is_cancelled() {
         match store
             .claims()
-            .claim(id, &resources.owner, time::now(), &serves)
+            .claim(id, &resources.owner, store.now(), &serves)
             .await?
         {
             Claim::Won(lease) => {

@@ -9,9 +9,9 @@ use reach_shared::id::ItemId;
 use reach_shared::journal::event::{Choice, Event, Payload, Ruling, Verdict};
 use reach_shared::journal::outcome::ItemKind;
 use reach_shared::journal::state::{OpenItem, RunState, covers};
+use reach_shared::json;
 use reach_shared::privacy::remove_from_value;
 use reach_shared::topology::Approver;
-use reach_shared::{json, time};
 use reach_store::RequestKey;
 use serde_json::Value;
 
@@ -98,7 +98,7 @@ async fn decide_item(
         return Err(Error::ShuttingDown);
     }
 
-    let now = time::now();
+    let now = resources.store.now();
     if resources
         .store
         .inbox()
@@ -185,7 +185,7 @@ async fn check_edit(
     open: OpenItem<'_>,
     ruling: &Ruling,
 ) -> Result<(), Error> {
-    let now = time::now();
+    let now = resources.store.now();
     let mut ledger = history::ledger(&resources.store, &resources.topology, run.clone()).await?;
     ledger.run.apply(&Event {
         seq: run.seq + 1,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use reach_shared::id::ConversationId;
 use reach_shared::journal::event::{Arrival, Choice, Ruling};
 use reach_shared::journal::outcome::Outcome;
-use reach_shared::{json, time};
+use reach_shared::json;
 use reach_store::{RequestKey, StoreError};
 use serde_json::json;
 
@@ -62,7 +62,7 @@ pub(crate) async fn submit(
         resources
             .store
             .photos()
-            .add(name, photo, time::now())
+            .add(name, photo, resources.store.now())
             .await?;
     }
     arrival.stray_yes =

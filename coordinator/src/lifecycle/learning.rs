@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use reach_shared::id::RunId;
 use reach_shared::journal::state::TaskView;
-use reach_shared::time;
 
 use crate::conversation::history;
 use crate::error::Error;
@@ -63,7 +62,7 @@ async fn learn(resources: &Resources, id: &RunId) -> Result<(), Error> {
     }
     store
         .lessons()
-        .learn(id, ledger.run.seq, all_lessons, time::now())
+        .learn(id, ledger.run.seq, all_lessons, store.now())
         .await?;
     Ok(())
 }

@@ -10,7 +10,6 @@ use reach_shared::journal::event::{Choice, Hold, Ruling};
 use reach_shared::journal::state::{
     Agreement, Call, CallStage, OpenItem, RunState, covers, is_same_person,
 };
-use reach_shared::time;
 use reach_shared::topology::Approver;
 
 use super::activations::Activations;
@@ -38,7 +37,7 @@ pub(super) async fn item_after(
         return Ok(None);
     };
     let inbox = resources.store.inbox();
-    let Some(mut run) = inbox.load_decided(&item.run, time::now()).await? else {
+    let Some(mut run) = inbox.load_decided(&item.run, resources.store.now()).await? else {
         return Ok(None);
     };
 

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Weak};
 
-use reach_shared::time;
 use reach_shared::topology::{Seed, Topology};
 use reach_store::{Seeding, Store};
 use reach_worker::{Agents, OnProgress, Services, Supplied};
@@ -48,7 +47,7 @@ pub(crate) async fn seed_cards(
 ) -> Result<(), Error> {
     let seeds = topology.file.cards.iter().map(Seed::card);
     let cards = store.cards();
-    cards.seed(seeds, how, time::now()).await?;
+    cards.seed(seeds, how, store.now()).await?;
     if how == Seeding::Match {
         cards.find_customers(&topology.customer_keys).await?;
     }

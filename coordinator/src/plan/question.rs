@@ -57,7 +57,8 @@ fn stages_could_differ(file: &File, previous: &RunState, run: &RunState) -> bool
         for rule in stage.when.iter().chain(&stage.for_each) {
             let reads = rule.reads().through(&file.define);
             let mut keys = reads.fields_of("context");
-            if keys.any(|key| before.get(key) != now.get(key)) {
+            if keys.any(|key| before.get(key) != now.get(key)) || (reads.is_opaque && before != now)
+            {
                 return true;
             }
         }

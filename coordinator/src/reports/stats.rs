@@ -21,6 +21,19 @@ const SECOND: Millis = 1000;
 const HOUR: Millis = 60 * 60 * SECOND;
 
 /// Which runs to count, by the hour of their arrival. The default is all, by day.
+///
+/// ```
+/// # use agent_reach::example::{customer, DAY};
+/// use std::time::SystemTime;
+/// use agent_reach::stats::Filter;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let run = runtime.run(customer("Where is A-1?")).await?.run;
+/// let mut filter = Filter::default();
+/// filter.since = Some(SystemTime::now() - DAY);
+/// assert_eq!(runtime.journal().stats(filter).await?.total.count, 1);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Filter {
@@ -35,6 +48,23 @@ pub struct Filter {
 }
 
 /// A stretch of a time zone's calendar.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::stats::{Filter, Period};
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let mut filter = Filter::default();
+filter.period = Period::Week;
+let stats = runtime.journal().stats(filter).await?;
+assert!(stats.periods.keys().all(|week| week.contains("-W")));
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -66,6 +96,21 @@ impl Period {
 /// Figures on runs, in all and by period, worker and tool.
 ///
 /// A rate lies between 0 and 1, and is `None` where there was nothing to count.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::stats::Filter;
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let stats = runtime.journal().stats(Filter::default()).await?;
+assert_eq!(stats.workers["desk"].count, 1);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Stats {
@@ -84,6 +129,21 @@ pub struct Stats {
 }
 
 /// Figures on some runs, or on one worker's tasks.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::stats::Filter;
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let stats = runtime.journal().stats(Filter::default()).await?;
+assert_eq!(stats.total.success_rate, Some(1.0));
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Figures {
@@ -164,6 +224,21 @@ fn slowest_tool(tally: &Tally) -> Option<String> {
 }
 
 /// Figures on calls.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::stats::Filter;
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let stats = runtime.journal().stats(Filter::default()).await?;
+assert_eq!(stats.tools["track"].sent, 1);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct CallFigures {
@@ -218,6 +293,21 @@ impl CallFigures {
 }
 
 /// Times in milliseconds, rounded up by at most 9%. They are 0 where there was nothing to time.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::stats::Filter;
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let stats = runtime.journal().stats(Filter::default()).await?;
+assert_eq!(stats.total.duration.count, 1);
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Durations {
@@ -317,7 +407,7 @@ pub(crate) async fn compute(store: &Store, filter: Filter, shops: Zone) -> Resul
     }
     periods.retain(|_name, tally| tally.get("count") > 0.0);
 
-    let offset = zone.local(time::now()).offset().fix();
+    let offset = zone.local(store.now()).offset().fix();
     Ok(Stats {
         total: Figures::of(&total.runs),
         periods: for_each_name(periods, Figures::of),

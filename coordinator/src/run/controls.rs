@@ -6,7 +6,6 @@
 
 use reach_shared::id::{CallId, TaskId};
 use reach_shared::journal::event::{Checked, Payload, Verdict};
-use reach_shared::time;
 use reach_store::CountedCall;
 use reach_worker::Controls;
 
@@ -55,7 +54,7 @@ pub(super) async fn revise(
     controls.switch = store.switches().holding(&write.tool).await?;
     store
         .caps()
-        .read(&mut controls.caps, Some(write.id), time::now())
+        .read(&mut controls.caps, Some(write.id), store.now())
         .await?;
     Ok(controls.apply(verdict))
 }
@@ -81,7 +80,7 @@ pub(super) async fn count_or_stop(
             Ok(mut controls) => {
                 controls.switch.clone_from(&switch);
                 let caps = std::mem::take(&mut controls.caps);
-                store.caps().renew(write.id, &caps, time::now()).await?;
+                store.caps().renew(write.id, &caps, store.now()).await?;
                 !controls.let_it_leave()
             }
             Err(_) => switch.is_some(),
@@ -154,7 +153,7 @@ impl Write {
             tool: call.tool.clone(),
             checked: checked.clone(),
             may_be_applied: call.round.uncertain,
-            controls: gate.controls(&ledger, task, call, &checked.args, time::now())?,
+            controls: gate.controls(&ledger, task, call, &checked.args, resources.store.now())?,
         })
     }
 }

@@ -13,7 +13,6 @@ use reach_shared::id::TaskId;
 use reach_shared::journal::event::Payload;
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, RunState};
-use reach_shared::time;
 use reach_store::StoreError;
 use reach_worker::{Proposal, Receipt};
 use tokio::sync::oneshot;
@@ -260,7 +259,7 @@ impl Coordinator {
         {
             let ledger = self.sequencer.ledger();
             let file = &self.resources.topology.file;
-            ending = plan::gather(file, &ledger, time::now());
+            ending = plan::gather(file, &ledger, self.resources.store.now());
             ending.masked = ledger.repeated_values(&ending, &file.privacy);
             if let Some(answer) = &ending.answer
                 && !ending.was_resolved()

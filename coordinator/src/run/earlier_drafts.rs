@@ -6,7 +6,6 @@
 use reach_shared::id::{CallId, ItemId, RunId, TaskId};
 use reach_shared::journal::event::{Choice, Ruling};
 use reach_shared::journal::state::{CallStage, Ledger};
-use reach_shared::time;
 use reach_store::Store;
 
 use super::sequencer::Sequencer;
@@ -21,7 +20,7 @@ pub(super) async fn refresh(store: &Store, sequencer: &Sequencer) -> Result<(), 
         }
     }
     for run in asking {
-        if let Some(decided) = store.inbox().load_decided(&run, time::now()).await? {
+        if let Some(decided) = store.inbox().load_decided(&run, store.now()).await? {
             sequencer.update_earlier(decided);
         }
     }

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use ractor::ActorRef;
+use reach_shared::clock::Clock;
 use reach_shared::journal::state::{Ledger, TaskState, TaskView};
-use reach_shared::time;
 use reach_worker::{Agent, Effect, Proposal, Receipt, RunLink};
 use tokio::sync::{oneshot, watch};
 
@@ -19,6 +19,7 @@ pub(super) struct TaskLink {
     pub agent: Arc<Agent>,
     pub ledger: watch::Receiver<Ledger>,
     pub coordinator: ActorRef<Message>,
+    pub clock: Clock,
 }
 
 impl TaskLink {
@@ -40,14 +41,14 @@ impl RunLink for TaskLink {
         let ledger = self.ledger.borrow();
         self.agent
             .steps()
-            .next_effects(&ledger, self.task(&ledger), time::now())
+            .next_effects(&ledger, self.task(&ledger), self.clock.millis())
     }
 
     fn answer_to_judge(&self) -> Option<String> {
         let ledger = self.ledger.borrow();
         self.agent
             .steps()
-            .unjudged(&ledger, self.task(&ledger), time::now())
+            .unjudged(&ledger, self.task(&ledger), self.clock.millis())
     }
 
     fn propose(&self, proposal: Proposal, receipt: oneshot::Sender<Receipt>) {

@@ -7,8 +7,9 @@
 use reach_shared::id::{CallId, CallRef, TaskId};
 use reach_shared::journal::event::{Checked, Ground, Verdict};
 use reach_shared::journal::state::{Call, RunState};
+use reach_shared::json;
+use reach_shared::time::Millis;
 use reach_shared::topology::is_same_topology;
-use reach_shared::{json, time};
 use reach_worker::OnceKey;
 
 use super::resources::Resources;
@@ -46,9 +47,9 @@ pub(super) async fn claim(
         if holder == own {
             return Ok(verdict);
         }
-        if let Some(run) = store.inbox().load_decided(&holder.run, time::now()).await?
+        if let Some(run) = store.inbox().load_decided(&holder.run, store.now()).await?
             && let Some(first) = run.call(holder.task, holder.call)
-            && still_counts(first, key)
+            && still_counts(first, key, store.now())
         {
             let own_run = &sequencer.ledger().run;
             let own_topology = own_run.arrival.topology.as_deref();
@@ -70,7 +71,7 @@ pub(super) async fn claim(
         // Forgetting a customer must not let their order be refunded again.
         if store
             .once_keys()
-            .is_held_by_erased(&holder, time::now())
+            .is_held_by_erased(&holder, store.now())
             .await?
             && let Some(own_call) = sequencer.ledger().run.call(task, call)
         {
@@ -103,10 +104,10 @@ pub(super) fn refusal(tool: &str) -> String {
 }
 
 /// A key is held while its call is open, and for a time after the call has succeeded.
-fn still_counts(first: &Call, key: &OnceKey) -> bool {
+fn still_counts(first: &Call, key: &OnceKey, now: Millis) -> bool {
     match first.settled_at {
         None => true,
-        Some(at) => first.succeeded() && time::now() - at < key.within_ms,
+        Some(at) => first.succeeded() && now - at < key.within_ms,
     }
 }
 

@@ -8,7 +8,7 @@ use reach_shared::id::{CallId, ItemId, TaskId};
 use reach_shared::journal::event::{CallResult, Choice, Failure, Payload, Ruling};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, CallStage, Ledger, TaskState};
-use reach_shared::time;
+use reach_shared::time::Millis;
 use reach_worker::{Agent, Effect, Proposal, Receipt, Release};
 
 use super::controls;
@@ -76,7 +76,7 @@ pub(super) async fn consider(
                             own.task,
                             own.call,
                             observed,
-                            time::now(),
+                            resources.store.now(),
                             fastrand::f64(),
                         )
                     };
@@ -88,9 +88,11 @@ pub(super) async fn consider(
         Proposal::ReplyLost(call) => {
             let ledger = sequencer.ledger();
             match OwnCall::find(resources, &ledger, task, call) {
-                Some(own) if own.calls_for(&ledger, Effect::Recover(call)) => {
-                    Some(own.agent.steps().recover(&ledger, own.call, time::now()))
-                }
+                Some(own) if own.calls_for(&ledger, Effect::Recover(call)) => Some(
+                    own.agent
+                        .steps()
+                        .recover(&ledger, own.call, resources.store.now()),
+                ),
                 _ => None,
             }
         }
@@ -110,6 +112,7 @@ struct OwnCall<'a> {
     agent: &'a Agent,
     task: &'a TaskState,
     call: &'a Call,
+    now: Millis,
 }
 
 impl<'a> OwnCall<'a> {
@@ -124,6 +127,7 @@ impl<'a> OwnCall<'a> {
             agent: resources.agent_of(task)?,
             task,
             call: task.call(call)?,
+            now: resources.store.now(),
         })
     }
 
@@ -131,7 +135,7 @@ impl<'a> OwnCall<'a> {
     fn calls_for(&self, ledger: &Ledger, effect: Effect) -> bool {
         self.agent
             .steps()
-            .next_effects(ledger, self.task, time::now())
+            .next_effects(ledger, self.task, self.now)
             .contains(&effect)
     }
 }
@@ -204,7 +208,7 @@ async fn withdraw(
     let ruling = Ruling::new(Choice::Withdrawn, "customer");
     let is_withdrawn = inbox.decide(item, &ruling, None, None).await?;
     // Either way the draft is no longer open, and the model must not be told that it still waits.
-    if let Some(decided) = inbox.load_decided(&item.run, time::now()).await? {
+    if let Some(decided) = inbox.load_decided(&item.run, resources.store.now()).await? {
         sequencer.update_earlier(decided);
     }
     if is_withdrawn {

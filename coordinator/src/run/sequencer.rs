@@ -10,7 +10,6 @@ use reach_shared::id::{CallId, TaskId};
 use reach_shared::journal::event::{Ending, Event, Payload, Stop, Verdict};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Ledger, RunState};
-use reach_shared::time;
 use reach_store::{Append, Commit, Lease, Loss, Release, StoreError};
 use tokio::sync::watch;
 
@@ -228,7 +227,7 @@ impl Sequencer {
     fn next_event(&self, task: Option<TaskId>, payload: Payload) -> Event {
         Event {
             seq: self.ledger().run.seq + 1,
-            at: time::now(),
+            at: self.resources.store.now(),
             task,
             payload,
         }

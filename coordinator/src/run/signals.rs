@@ -8,7 +8,7 @@ use reach_shared::id::ItemId;
 use reach_shared::journal::event::{Choice, Payload, Ruling, SUPERSEDED};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
-use reach_shared::time::{self, Millis};
+use reach_shared::time::Millis;
 use reach_store::Store;
 
 use super::sequencer::Sequencer;
@@ -21,7 +21,7 @@ const WITHDRAW: &str = "reach_withdraw";
 pub(super) async fn record(store: &Store, sequencer: &mut Sequencer) -> Result<i64, Error> {
     // An expiry is stored like any other decision, so that it cannot overtake an approval that was
     // made just in time.
-    let expired = expired_items(&sequencer.ledger().run, time::now());
+    let expired = expired_items(&sequencer.ledger().run, store.now());
     for item in expired {
         let ruling = Ruling::new(Choice::Expired, "the runtime");
         store.inbox().decide(&item, &ruling, None, None).await?;

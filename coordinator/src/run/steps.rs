@@ -8,7 +8,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use reach_shared::id::{CallId, TaskId};
 use reach_shared::journal::event::{Payload, Verdict};
 use reach_shared::journal::state::{Ledger, TaskState};
-use reach_shared::{panic_message, time};
+use reach_shared::panic_message;
+use reach_shared::time::Millis;
 use reach_worker::{Agent, Effect, Gated};
 use tracing::info_span;
 
@@ -39,7 +40,7 @@ pub(super) async fn take_all(
             &resources.topology.file,
             &resources.agents,
             &sequencer.ledger(),
-            time::now(),
+            resources.store.now(),
         );
         if let Some(event) = next {
             sequencer.record(event.task, event.payload);
@@ -110,11 +111,12 @@ fn next_task_step(
     ledger: &Ledger,
     spans: &mut Spans,
 ) -> Option<(TaskId, TaskStep)> {
+    let now = resources.store.now();
     for task in ledger.run.tasks.iter().filter(|task| task.ending.is_none()) {
         let Some(agent) = resources.agent_of(task) else {
             continue;
         };
-        match catch_panic(resources, || step_of(agent, ledger, task, spans)) {
+        match catch_panic(resources, || step_of(agent, ledger, task, spans, now)) {
             Ok(None) => {}
             Ok(Some(step)) => return Some((task.node.id, step)),
             Err(stalled) => return Some((task.node.id, TaskStep::Events(vec![*stalled]))),
@@ -128,8 +130,8 @@ fn step_of(
     ledger: &Ledger,
     task: &TaskState,
     spans: &mut Spans,
+    now: Millis,
 ) -> Option<TaskStep> {
-    let now = time::now();
     let step = task.steps.len();
     for effect in agent.steps().next_effects(ledger, task, now) {
         match effect {

@@ -8,7 +8,6 @@ use ractor::{Actor, ActorId, ActorRef};
 use reach_shared::id::{ConversationId, TaskId};
 use reach_shared::journal::event::Payload;
 use reach_shared::photo::Photo;
-use reach_shared::time;
 use reach_worker::{Agent, Assignment, WorkerActor, WorkerMessage};
 use tracing::Span;
 
@@ -193,7 +192,7 @@ impl Workers {
             if let Some(agent) = resources.agent_of(task)
                 && !agent
                     .steps()
-                    .next_effects(&ledger, task, time::now())
+                    .next_effects(&ledger, task, resources.store.now())
                     .is_empty()
             {
                 unattended.push(Unattended {
@@ -219,6 +218,7 @@ impl Workers {
             agent: agent.clone(),
             ledger: sequencer.subscribe(),
             coordinator: self.coordinator.clone(),
+            clock: resources.store.clock().clone(),
         };
         let shelves = resources.shelves(
             &agent,
@@ -232,6 +232,7 @@ impl Workers {
             shelves: Box::new(shelves),
             photos: self.photos.clone().unwrap_or_default(),
             ownership: resources.owner.clone(),
+            clock: resources.store.clock().clone(),
         }
     }
 }

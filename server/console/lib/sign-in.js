@@ -7,6 +7,12 @@ import { replace } from "./route.js";
 
 const LINK = "#code=";
 
+/** Whether the application around the server has signed the operator in, and so also signs them out. */
+export const isSignedInOutside = document.documentElement.hasAttribute("data-signed-in");
+
+/** What such an operator sends in place of a key. The server does not look at it. */
+const NO_KEY = "signed-in";
+
 /** The name of the last key that was accepted in this tab. */
 const name = kept("operator", "");
 
@@ -45,10 +51,25 @@ export function signOut() {
   location.reload();
 }
 
-/** Signs in by the one-time link that `reach serve` prints, whenever the address is one. */
+/** Signs in as the application says, or by the one-time link that `reach serve` prints whenever the address is one. */
 export function resumeSession() {
+  if (isSignedInOutside) {
+    adoptSession();
+    return;
+  }
   addEventListener("hashchange", redeemLink);
   redeemLink();
+}
+
+async function adoptSession() {
+  isResuming.value = true;
+  try {
+    await signIn(NO_KEY);
+  } catch (error) {
+    key.value = "";
+    linkFailure.value = error;
+  }
+  isResuming.value = false;
 }
 
 async function redeemLink() {

@@ -4,7 +4,7 @@ import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { html } from "../lib/html.js";
 import { followChanges, isConnected, useGet } from "../lib/live.js";
 import { link, route } from "../lib/route.js";
-import { operator, signOut } from "../lib/sign-in.js";
+import { isSignedInOutside, operator, signOut } from "../lib/sign-in.js";
 import { Receipts } from "../pages/inbox/receipts.js";
 import { PAGES } from "../pages/pages.js";
 import { IconButton } from "../parts/basics.js";
@@ -75,7 +75,7 @@ function Sidebar({ current }) {
         <div class="row">
           <${Settings} />
           <${ShortcutsButton} />
-          <${IconButton} label=${t("Sign out")} picture="leave" onClick=${signOut} />
+          ${!isSignedInOutside && html`<${IconButton} label=${t("Sign out")} picture="leave" onClick=${signOut} />`}
         </div>
       </div>
     </header>`;

@@ -6,4 +6,5 @@
 pub(crate) mod authenticator;
 pub(crate) mod caller;
 pub(crate) mod own_key;
+pub(crate) mod signed_in;
 pub(crate) mod token;

@@ -16,6 +16,17 @@ const MAX_FILE_MIB: u64 = 1;
 /// The key of a server whose topology has none. Whoever sends it is the client `local`.
 ///
 /// [`Server::own_key`](crate::Server::own_key) returns it.
+///
+/// ```
+/// use reach_server::Server;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// let server = Server::new(runtime);
+/// server.open_locally()?;
+/// let key = server.own_key().unwrap();
+/// assert!(!format!("{key:?}").contains(key.expose()));
+/// # Ok(()) });
+/// ```
 #[derive(Clone)]
 pub struct OwnKey {
     key: String,
@@ -24,11 +35,34 @@ pub struct OwnKey {
 
 impl OwnKey {
     /// The key itself, to send as `Authorization: Bearer KEY`.
+    ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let server = Server::new(runtime);
+    /// server.open_locally()?;
+    /// let key = server.own_key().unwrap();
+    /// let header = format!("Bearer {}", key.expose());
+    /// assert!(header.len() > 32);
+    /// # Ok(()) });
+    /// ```
     pub fn expose(&self) -> &str {
         &self.key
     }
 
     /// The file that keeps the key from one start to the next.
+    ///
+    /// ```
+    /// use reach_server::Server;
+    ///
+    /// # agent_reach::example::run("", async |runtime| {
+    /// let server = Server::new(runtime);
+    /// server.open_locally()?;
+    /// let key = server.own_key().unwrap();
+    /// assert_eq!(std::fs::read_to_string(key.path())?.trim(), key.expose());
+    /// # Ok(()) });
+    /// ```
     pub fn path(&self) -> &Path {
         &self.path
     }

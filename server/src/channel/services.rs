@@ -81,6 +81,15 @@ async fn connect(channel: Channel) {
 }
 
 /// Tries each channel's credentials on its service. Nothing is sent to a customer, or changed.
+///
+/// ```
+/// use reach_server::probe_channels;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// // A web channel has no service to ask.
+/// assert!(probe_channels(runtime.topology()).await.iter().all(|probe| probe.ok));
+/// # Ok(()) });
+/// ```
 pub async fn probe_channels(topology: &Topology) -> Vec<Probe> {
     let mut probes = Vec::new();
     for (name, settings) in topology.channels() {

@@ -40,6 +40,13 @@ pub struct ModelRequest {
     pub before_choices: Option<BeforeChoices>,
     /// The conversation of the run that asks, for traces. No provider is sent it.
     pub conversation: Option<String>,
+    /// The id of the run that asks. A probe's request has none. No provider is sent it, nor the
+    /// task or the worker.
+    pub run: Option<String>,
+    /// The number of the task that asks, within its run.
+    pub task: Option<u32>,
+    /// The name of that task's worker, which is `coordinator` for planning and gathering.
+    pub worker: Option<String>,
 }
 
 /// The parts of a [`ModelRequest`] that `choices` change, as they are without them.
@@ -54,6 +61,7 @@ pub struct BeforeChoices {
 
 impl BeforeChoices {
     /// Keeps these parts of a request that `choices` are about to change.
+    #[doc(hidden)]
     pub fn of(request: &ModelRequest) -> Self {
         Self {
             instructions: request.instructions.clone(),

@@ -1,6 +1,7 @@
 //! A topology that has been loaded and checked, and the steps that lead from a text to it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
@@ -18,6 +19,7 @@ use crate::topology::keys::database::DatabaseUrl;
 use crate::topology::keys::file::File;
 use crate::topology::keys::limits::Limits;
 use crate::topology::keys::worker::Worker;
+use crate::topology::load::code::Code;
 use crate::topology::load::instructions::{self, MAX_FILE_MIB};
 use crate::topology::load::interpolate::{self, Environment};
 use crate::topology::load::mcp::{self, Listed};
@@ -75,19 +77,45 @@ impl Topology {
         environment: Environment<'_>,
         read_openapi: ReadOpenApi,
     ) -> Result<Self, TopologyError> {
-        Self::parse_for(Use::Running, source, path, environment, read_openapi)
+        let code = &Code::default();
+        Self::parse_for(Use::Running, source, code, path, environment, read_openapi)
+    }
+
+    /// Checks what a program has built as if it were the file at `path`. With `adds_to_file`, that
+    /// file is read, and the program's tables follow its own.
+    pub fn from_code(
+        code: &Code,
+        path: &Path,
+        adds_to_file: bool,
+        read_openapi: ReadOpenApi,
+    ) -> Result<Self, TopologyError> {
+        let mut source = String::new();
+        if adds_to_file {
+            source = read_source(path)? + "\n";
+        }
+        source += &code.to_toml().map_err(TopologyError::in_code)?;
+        let environment = |name: &str| std::env::var(name).ok();
+        Self::parse_for(
+            Use::Running,
+            &source,
+            code,
+            path,
+            &environment,
+            read_openapi,
+        )
     }
 
     fn read(path: &Path, read_openapi: ReadOpenApi, usage: Use) -> Result<Self, TopologyError> {
-        let source = read_text(path, MAX_FILE_MIB)
-            .map_err(|error| TopologyError::unreadable(path, &error))?;
+        let source = read_source(path)?;
+        let code = &Code::default();
         let environment = |name: &str| std::env::var(name).ok();
-        Self::parse_for(usage, &source, path, &environment, read_openapi)
+        Self::parse_for(usage, &source, code, path, &environment, read_openapi)
     }
 
     fn parse_for(
         usage: Use,
         source: &str,
+        code: &Code,
         path: &Path,
         environment: Environment<'_>,
         read_openapi: ReadOpenApi,
@@ -96,7 +124,7 @@ impl Topology {
         let absolute = std::path::absolute(path)
             .map_err(|error| TopologyError::unreadable(path, &error.into()))?;
         let folder = absolute.parent().unwrap_or(&absolute);
-        let mut topology = Self::build(usage, source, folder, environment, read_openapi)
+        let mut topology = Self::build(usage, source, code, folder, environment, read_openapi)
             .map_err(|problems| TopologyError::new(path, source, &problems))?;
         if topology.file.name.is_empty() {
             let stem = path.file_stem().unwrap_or_default();
@@ -108,6 +136,7 @@ impl Topology {
     fn build(
         usage: Use,
         source: &str,
+        code: &Code,
         folder: &Path,
         environment: Environment<'_>,
         read_openapi: ReadOpenApi,
@@ -128,6 +157,7 @@ impl Topology {
         // From here on nothing stops at a fault, so that one error can show them all.
         let mut found = Vec::new();
         let faults = &mut Faults::new(&mut found);
+        code.add_to(&mut file, faults);
         instructions::read_all(&mut file, folder, faults);
         let skipped = import::import(&mut file, table, folder, read_openapi, faults);
         let context_keys = context::keys_read_by(&file);
@@ -142,6 +172,9 @@ impl Topology {
             schedule.timezone.get_or_insert(file.locale.timezone);
         }
         credentials::collect(&file, &mut redactor);
+        for rule in Arc::make_mut(&mut file.define).values_mut() {
+            rule.redact_with(&redactor);
+        }
         Ok(Self {
             customer_keys: customer::keys(&file),
             rules_read_the_past: sites::read_the_past(&file),
@@ -227,6 +260,10 @@ impl Topology {
         }
         self.file.tools.len() > known
     }
+}
+
+fn read_source(path: &Path) -> Result<String, TopologyError> {
+    read_text(path, MAX_FILE_MIB).map_err(|error| TopologyError::unreadable(path, &error))
 }
 
 /// Whether the names that two runs record can be those of one topology.

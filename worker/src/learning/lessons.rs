@@ -11,7 +11,7 @@ use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::TaskView;
 use reach_shared::journal::thought::{Applied, Lesson, Reflection};
 use reach_shared::topology::Worker;
-use reach_shared::{json, text, time};
+use reach_shared::{json, text};
 
 use super::card::{StoredCard, Trial};
 use super::findings::Keeper;
@@ -124,7 +124,7 @@ impl FinishedTask<'_> {
         // An outsider's text may have dictated the lesson.
         card.needs_review = self.view.is_tainted();
 
-        let mut stored = StoredCard::new(card, time::now());
+        let mut stored = StoredCard::new(card, self.view.last_event_at());
         stored.context = json::as_texts(&self.view.context());
         stored.source_conversation = self.conversation();
         stored.add_scenes(&self.settings.scenes);

@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::reflect::{self, Said};
 use super::reflection_event::ReflectionEvent;
+use crate::hook::Hooks;
 use crate::model::{BuildRequest, Route, Unanswered, masking_for};
 use crate::verify::reply::parse_json;
 
@@ -19,6 +20,7 @@ use crate::verify::reply::parse_json;
 #[derive(Clone, Copy)]
 pub(crate) struct Reflector<'a> {
     pub route: &'a Route,
+    pub hooks: &'a Hooks,
     pub limits: &'a Limits,
     pub redactor: &'a Redactor,
     pub privacy: &'a Privacy,
@@ -68,9 +70,11 @@ impl Reflector<'_> {
         retries: &mut Vec<ReflectionEvent>,
     ) -> Result<ModelReply, String> {
         let masking = masking_for(view, self.privacy);
+        let labelled = || view.label(request());
         let mut asking = self
             .route
-            .ask(request, self.limits, self.redactor, masking.as_deref());
+            .ask(&labelled, self.limits, self.redactor, masking.as_deref())
+            .hooked(self.hooks.for_models());
         let deadline = Instant::now() + self.limits.deadline.0;
         while spent < self.limits.max_run_tokens.get() {
             let Ok(attempt) = timeout_at(deadline, asking.attempt()).await else {

@@ -68,6 +68,12 @@ impl ModelError {
         }
     }
 
+    /// The same error, worded so that nobody looks for its cause at the provider.
+    pub(super) fn of_a_hook(mut self) -> Self {
+        self.message = format!("stopped by a hook: {}", self.message);
+        self
+    }
+
     /// Whether the provider seems to be down. One that refuses or throttles a request is up.
     pub(super) fn is_outage(&self) -> bool {
         self.kind == ErrorKind::Outage

@@ -53,3 +53,17 @@ impl<M: Model> DynModel for M {
         Box::pin(async { Model::complete(self, &prompter()).await })
     }
 }
+
+/// What the embedding program runs around each attempt at a reply.
+pub(crate) trait ModelHooks: Sync {
+    /// It may change the request, or keep it from being sent.
+    fn before<'a>(&'a self, request: &'a mut ModelRequest)
+    -> BoxFuture<'a, Result<(), ModelError>>;
+
+    /// It may change the reply, or keep it from being used.
+    fn after<'a>(
+        &'a self,
+        request: &'a ModelRequest,
+        reply: &'a mut ModelReply,
+    ) -> BoxFuture<'a, Result<(), ModelError>>;
+}

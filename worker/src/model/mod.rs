@@ -28,7 +28,7 @@ mod unanswered;
 pub(crate) use embed::Embedder;
 pub(crate) use endpoint::{Answered, Endpoint};
 pub use error::ModelError;
-pub(crate) use interface::{BuildRequest, DynModel};
+pub(crate) use interface::{BuildRequest, DynModel, ModelHooks};
 pub use interface::{Model, OnProgress};
 pub(crate) use masked::masking_for;
 pub(crate) use route::Route;

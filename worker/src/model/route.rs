@@ -9,7 +9,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reach_shared::model::message::{ModelReply, Usage};
+use reach_shared::model::message::{ModelReply, ModelRequest, Usage};
 use reach_shared::photo::Photo;
 use reach_shared::privacy::Masking;
 use reach_shared::topology::secret::Redactor;
@@ -18,7 +18,7 @@ use tokio::time::Instant;
 
 use super::endpoint::{Answered, Endpoint};
 use super::error::{ErrorKind, ModelError};
-use super::interface::{BuildRequest, OnProgress};
+use super::interface::{BuildRequest, ModelHooks, OnProgress};
 use super::masked;
 use super::recorded::Recorded;
 use super::room::Room;
@@ -84,6 +84,8 @@ impl Route {
             limits,
             redactor,
             masking,
+            hooks: None,
+            last_error: None,
             can_fold: false,
             photos: &[],
             began: Instant::now(),
@@ -126,6 +128,9 @@ pub(crate) struct Asking<'a> {
     limits: &'a Limits,
     redactor: &'a Redactor,
     masking: Option<&'a Masking>,
+    hooks: Option<&'a dyn ModelHooks>,
+    /// An error that ends the request, and that waits until the attempt's tokens are on record.
+    last_error: Option<String>,
     /// Whether the caller could make a shorter prompt.
     can_fold: bool,
     /// What a model with `vision` is shown beside the prompt.
@@ -139,6 +144,11 @@ impl<'a> Asking<'a> {
     /// Has these photos go with the prompt to each model that can see.
     pub(crate) fn showing(self, photos: &'a [Photo]) -> Self {
         Self { photos, ..self }
+    }
+
+    /// Has these run around each attempt.
+    pub(crate) fn hooked(self, hooks: Option<&'a dyn ModelHooks>) -> Self {
+        Self { hooks, ..self }
     }
 
     /// Says whether the caller could make a shorter prompt. If so, an overflow is
@@ -175,6 +185,9 @@ impl<'a> Asking<'a> {
     }
 
     async fn ask_current(&mut self) -> Result<Answered, Unanswered> {
+        if let Some(error) = self.last_error.take() {
+            return Err(Unanswered::Failed { error });
+        }
         if let Some(ready_at) = self.current.ready_at.take() {
             tokio::time::sleep_until(ready_at).await;
         }
@@ -185,15 +198,30 @@ impl<'a> Asking<'a> {
         let prompter = self.prompter;
         let masking = masked::applied(self.masking, endpoint);
         let photos = self.photos;
-        let with_settings = || {
+        let unmasked = || {
             let mut request = prompter();
-            if let Some(masking) = masking {
-                masking.hide(&mut request);
-            }
             request.temperature = endpoint.settings.temperature;
             request.max_tokens = max_tokens;
             if endpoint.settings.vision {
                 request.photos = photos.to_vec();
+            }
+            request
+        };
+        let mut hooked = None;
+        if let Some(hooks) = self.hooks {
+            let request = hooked.insert(Box::new(unmasked()));
+            if let Err(error) = hooks.before(request).await {
+                return Err(self.after_failure(error.of_a_hook()));
+            }
+        }
+        // Masking comes last, so that it also covers what a hook has added.
+        let with_settings = || {
+            let mut request = match &hooked {
+                Some(request) => ModelRequest::clone(request),
+                None => unmasked(),
+            };
+            if let Some(masking) = masking {
+                masking.hide(&mut request);
             }
             request
         };
@@ -216,7 +244,38 @@ impl<'a> Asking<'a> {
             masking.restore(&mut answered.reply);
         }
         redact(&mut answered.reply, self.redactor);
+        if let Some(request) = &hooked {
+            Box::pin(self.show_to_hooks(request, &mut answered)).await?;
+        }
         Ok(answered)
+    }
+
+    /// Lets the hooks change or drop a reply. The provider bills its tokens either way.
+    async fn show_to_hooks(
+        &mut self,
+        request: &ModelRequest,
+        answered: &mut Answered,
+    ) -> Result<(), Unanswered> {
+        let Some(hooks) = self.hooks else {
+            return Ok(());
+        };
+        let usage = answered.reply.usage;
+        let Err(error) = hooks.after(request, &mut answered.reply).await else {
+            answered.reply.usage = usage;
+            redact(&mut answered.reply, self.redactor);
+            return Ok(());
+        };
+        let error = match self.after_failure(error.of_a_hook()) {
+            Unanswered::Retried { error, .. } => error,
+            Unanswered::Failed { error } | Unanswered::PromptTooLong { error, .. } => {
+                self.last_error.insert(error).clone()
+            }
+        };
+        Err(Unanswered::Retried {
+            model: answered.model.clone(),
+            error,
+            usage,
+        })
     }
 
     /// Decides between asking for less, folding the prompt, trying again, falling back and giving

@@ -54,6 +54,10 @@ fn as_plain_text(request: &ModelRequest) -> ModelRequest {
     plain.photos = request.photos.clone();
     plain.temperature = request.temperature;
     plain.max_tokens = request.max_tokens;
+    plain.conversation = request.conversation.clone();
+    plain.run = request.run.clone();
+    plain.task = request.task;
+    plain.worker = request.worker.clone();
     for turn in fixed_turns(request).into_iter().chain(run_turns(request)) {
         match turn.role {
             Role::System => plain.instructions = turn.text,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use reach_shared::{panic_message, time};
+use reach_shared::panic_message;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info_span};
 
@@ -134,7 +134,7 @@ async fn carry_out(assignment: &Assignment, effect: Effect) {
             let span = info_span!("verify", step);
             Box::pin(planning::judge(assignment)).instrument(span).await;
         }
-        Effect::Wait(_, until) => tokio::time::sleep(time::duration(until - time::now())).await,
+        Effect::Wait(_, until) => assignment.sleep_until(until).await,
         Effect::Send(call) => Box::pin(calls::send(assignment, call, step)).await,
         Effect::Recover(call) => calls::recover(assignment, call).await,
         // These have no slot, since the coordinator carries them out.

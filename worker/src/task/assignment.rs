@@ -6,8 +6,10 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use reach_shared::clock::Clock;
 use reach_shared::journal::state::TaskView;
 use reach_shared::photo::Photo;
+use reach_shared::time::Millis;
 use tokio::sync::oneshot;
 use tracing::Span;
 
@@ -52,6 +54,8 @@ pub struct Assignment {
     pub photos: Vec<Photo>,
     /// The hold under which a write leaves.
     pub ownership: Arc<dyn Ownership>,
+    /// The clock that the run's events go by.
+    pub clock: Clock,
     /// The task's span, which is the parent of the spans of its phases.
     pub span: Span,
 }
@@ -66,6 +70,13 @@ impl Assignment {
             result = read.take().map(|read| read(view));
         });
         result.expect("a link calls its reader once")
+    }
+
+    /// Waits until the run's clock shows this moment.
+    pub(super) async fn sleep_until(&self, moment: Millis) {
+        while let Some(sleep) = self.clock.next_sleep(moment) {
+            tokio::time::sleep(sleep).await;
+        }
     }
 
     /// Makes a proposal and waits for its receipt. There is none if it no longer applied.

@@ -8,6 +8,7 @@ use reach_shared::time;
 use tracing::{Instrument, info_span};
 
 use super::assignment::{Assignment, Ownership};
+use super::hooked_call::HookedCall;
 use super::proposal::{Proposal, Receipt};
 use crate::step::Observed;
 use crate::telemetry;
@@ -23,13 +24,18 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
         info_span!("act", step, tool = call.tool)
     });
     let is_write = read_call(assignment, call, Call::is_write);
+    let mut hooked = None;
+    if !assignment.agent.hooks.is_empty() {
+        let before = Box::pin(HookedCall::begin(assignment, call));
+        hooked = before.instrument(act.clone()).await;
+    }
     if is_write {
         // An outage of the store is not the tool's fault, and must not use its attempts up.
         assignment.ownership.until_held().await;
     }
 
     let asked = Instant::now();
-    let asked_at = time::now();
+    let asked_at = assignment.clock.millis();
     let ask_for_permit = async {
         match assignment.propose(Proposal::StartCall(call)).await? {
             Receipt::Read(permit) => Some(permit),
@@ -56,7 +62,11 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
     let span = assignment.read(|view| {
         act.in_scope(|| telemetry::tool(view, call, permit.tool_name(), permit.args()))
     });
-    let attempt = if may_leave {
+    let stopped = hooked.as_mut().and_then(|hooked| hooked.stopped.take());
+    let is_sent = may_leave && stopped.is_none();
+    let mut attempt = if let Some(stopped) = stopped {
+        stopped
+    } else if may_leave {
         permit
             .send(&assignment.agent.redactor)
             .instrument(span.clone())
@@ -64,6 +74,11 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
     } else {
         Attempt::not_sent("this node could not be sure that it still owns the run")
     };
+    let duration = began.elapsed();
+    if is_sent && let Some(hooked) = &hooked {
+        let after = Box::pin(hooked.end(attempt, duration));
+        attempt = after.instrument(act.clone()).await;
+    }
     telemetry::tool_ended(
         span,
         &attempt.value,
@@ -74,7 +89,7 @@ pub(super) async fn send(assignment: &Assignment, call: CallId, step: usize) {
 
     let observed = Observed {
         attempt,
-        duration_ms: time::millis(began.elapsed()),
+        duration_ms: time::millis(duration),
     };
     let observe = info_span!("observe", step, tool = permit.tool_name());
     assignment
@@ -107,7 +122,7 @@ pub(super) async fn recover(assignment: &Assignment, call: CallId) {
         Some(call.last_sent_at + time::millis(SEND_WITHIN + timeout))
     });
     if let Some(over_at) = over_at {
-        tokio::time::sleep(time::duration(over_at - time::now())).await;
+        assignment.sleep_until(over_at).await;
     }
     assignment.propose(Proposal::ReplyLost(call)).await;
 }

@@ -8,6 +8,7 @@
 mod actor;
 mod assignment;
 mod calls;
+mod hooked_call;
 mod planning;
 mod proposal;
 

@@ -1,7 +1,5 @@
 //! Asking the model: for a task's next step, or for a judgement of its answer.
 
-use reach_shared::time;
-
 use super::assignment::Assignment;
 use super::proposal::Proposal;
 use crate::gate::MAX_CALLS_PER_STEP;
@@ -31,7 +29,7 @@ pub(super) async fn plan(assignment: &Assignment) {
 
     Box::pin(agent.toolbox.look_up_descriptions(&agent.redactor)).await;
 
-    let now = time::now();
+    let now = assignment.clock.millis();
     let request = || assignment.read(|view| agent.prompter().request(view, &recalled, now));
     let Some(mut answered) = ask(assignment, &request).await else {
         return;
@@ -103,20 +101,20 @@ async fn recollect(assignment: &Assignment) -> Result<Recollection, LookupError>
 async fn ask(assignment: &Assignment, request: BuildRequest<'_>) -> Option<Answered> {
     let agent = &assignment.agent;
     let can_fold = assignment.read(|view| agent.prompter().can_fold(view));
-    let in_conversation = || {
-        let mut request = request();
-        request.conversation = assignment.read(|view| view.conversation().map(String::from));
-        request
+    let labelled = || {
+        let request = request();
+        assignment.read(|view| view.label(request))
     };
     let masking = assignment.read(|view| masking_for(view, &agent.privacy));
     let mut asking = agent
         .route
         .ask(
-            &in_conversation,
+            &labelled,
             &agent.limits,
             &agent.redactor,
             masking.as_deref(),
         )
+        .hooked(agent.hooks.for_models())
         .foldable(can_fold)
         .showing(&assignment.photos)
         .long(assignment.read(|view| view.task().is_ralph()))

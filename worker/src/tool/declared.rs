@@ -175,9 +175,14 @@ impl Declared {
         let is_alive = attempt.is_throttled || !attempt.is_transient_failure();
         self.breaker.record(is_alive, time::now());
 
-        redactor.value(&mut attempt.value);
-        privacy::remove_from_value(&mut attempt.value, &self.dropped);
+        self.clean(&mut attempt.value, redactor);
         attempt
+    }
+
+    /// Takes out of a result what the journal must not hold.
+    pub(crate) fn clean(&self, result: &mut Value, redactor: &Redactor) {
+        redactor.value(result);
+        privacy::remove_from_value(result, &self.dropped);
     }
 
     /// Calls the backend, and turns a panic or a timeout into an uncertain attempt.

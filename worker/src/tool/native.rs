@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use reach_shared::json::{self, Object};
-use reach_shared::topology::Permission;
+use reach_shared::topology::{Permission, schema};
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -71,7 +70,7 @@ impl Tool {
             name: name.into(),
             description: description.into(),
             permission,
-            parameters: schema_of::<Args>(),
+            parameters: schema::of_type::<Args>(),
             handler: Arc::new(json_handler),
         }
     }
@@ -90,17 +89,6 @@ impl fmt::Debug for Tool {
             .field("permission", &self.permission)
             .finish_non_exhaustive()
     }
-}
-
-/// Returns the JSON Schema of `Args` in one piece, and without the name of the Rust type.
-fn schema_of<Args: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft2020_12().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let mut schema = settings.into_generator().into_root_schema_for::<Args>();
-    schema.remove("title");
-    schema.to_value()
 }
 
 /// What a Rust tool knows of its call besides the arguments.
@@ -171,6 +159,28 @@ impl ToolError {
     /// A write that is not `idempotent` then waits for a person.
     pub fn unknown(message: impl fmt::Display) -> Self {
         Self::new(Fault::Uncertain, message)
+    }
+
+    /// The attempt that a hook has stopped with this error, before anything was sent.
+    pub(crate) fn before_sending(self) -> Attempt {
+        match self.fault {
+            Fault::Uncertain => Attempt::failed(Fault::NotApplied, self.message),
+            fault => Attempt::failed(fault, self.message),
+        }
+    }
+
+    /// What is left of an attempt whose reply a hook has failed on with this error.
+    ///
+    /// Only that reply could have shown what became of a write.
+    pub(crate) fn in_place_of(self, attempt: &Attempt, is_write: bool) -> Attempt {
+        let fault = if !is_write {
+            self.fault
+        } else if attempt.fault == Some(Fault::NotApplied) {
+            Fault::NotApplied
+        } else {
+            Fault::Uncertain
+        };
+        Attempt::failed(fault, self.message)
     }
 
     fn new(fault: Fault, message: impl fmt::Display) -> Self {

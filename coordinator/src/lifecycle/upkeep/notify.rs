@@ -68,7 +68,7 @@ async fn attempt(courier: &NotifyCourier<'_>, delivery: &Delivery) -> Result<Sen
 
     // The run is told of as it stood at that event, whatever has happened since.
     let mut run = RunState::new(run_id.clone());
-    let mut at = time::now();
+    let mut at = store.now();
     let events = store.events().all(run_id).await?;
     for event in events.iter().take(delivery.seq as usize) {
         run.apply(event);

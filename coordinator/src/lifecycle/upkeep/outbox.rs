@@ -30,8 +30,8 @@ pub(crate) trait Courier: Sync {
 }
 
 /// Until when a delivery that is being sent now is left to its sender.
-pub(crate) fn held_until() -> Millis {
-    time::now() + time::millis(HOLD)
+pub(crate) fn held_until(now: Millis) -> Millis {
+    now + time::millis(HOLD)
 }
 
 /// Delivers for ever.
@@ -62,8 +62,8 @@ impl Queue for Outbox<'_> {
             let taken = store.deliveries().take(
                 self.target,
                 owner,
-                time::now(),
-                held_until(),
+                store.now(),
+                held_until(store.now()),
                 TAKEN_AT_ONCE,
             );
             Ok(taken.await?)
@@ -103,7 +103,7 @@ impl Outbox<'_> {
             given_up = wait.is_none(),
             "a delivery did not arrive"
         );
-        let now = time::now();
+        let now = self.resources.store.now();
         match wait {
             Some(wait) => Attempted::AgainAt(now + time::millis(wait)),
             None => Attempted::Failed { at: now, cause },

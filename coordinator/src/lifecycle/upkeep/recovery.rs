@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
-use reach_shared::time;
 
 use crate::error::Error;
 use crate::lifecycle::activations::Activations;
@@ -52,13 +51,15 @@ async fn claim_all(activations: &Activations, most: u32) -> Result<Vec<RunId>, E
     if activations.take_stranded_mark() {
         // While the store takes nothing, each try would pay a model for a reply that is then lost.
         resources.store.health().check().await?;
-        runs = claims.owned_by(&resources.owner, time::now()).await?;
+        runs = claims
+            .owned_by(&resources.owner, resources.store.now())
+            .await?;
         runs.retain(|run| activations.get(run).is_none());
     }
     let serves = |needs: &str| resources.serves(needs);
     runs.extend(
         claims
-            .adopt(&resources.owner, time::now(), most, &serves)
+            .adopt(&resources.owner, resources.store.now(), most, &serves)
             .await?,
     );
     Ok(runs)

@@ -12,7 +12,7 @@ const LONGEST_REST: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Deletes the runs, messages and memories that are older than `keep`, and returns their number.
 pub(crate) async fn sweep(store: &Store, keep: Duration) -> Result<u64, Error> {
-    let now = time::now();
+    let now = store.now();
     let before = now.saturating_sub(time::millis(keep));
     let eraser = store.eraser();
     let deleted = eraser.expire(before, now).await?;

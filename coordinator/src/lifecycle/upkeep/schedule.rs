@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use reach_shared::id::RunId;
-use reach_shared::time::{self, Millis};
+use reach_shared::time::Millis;
 use reach_shared::topology::Schedule;
 
 use super::standing_goal;
@@ -24,7 +24,7 @@ pub(super) async fn set_timing(
     let schedules = activations.resources().store.schedules();
     let timing = schedule.timing();
     Ok(schedules
-        .set_timing(&schedule.name, &timing, time::now())
+        .set_timing(&schedule.name, &timing, activations.resources().store.now())
         .await?)
 }
 
@@ -34,7 +34,7 @@ pub(super) async fn start_if_due(
     schedule: &Schedule,
 ) -> Result<(), Error> {
     let schedules = activations.resources().store.schedules();
-    let now = time::now();
+    let now = activations.resources().store.now();
     let state = schedules.state(&schedule.name, now).await?;
     let Some(tick) = schedule.due(state.last_tick, now) else {
         return Ok(());

@@ -51,6 +51,18 @@ impl Case {
     ///
     /// `expect` is CEL over `status`, `reason`, `answer`, `answers`, `turns`, `actions`, `pending`
     /// and the variables of every rule. Its `calls`, `actions` and `pending` are this run's alone.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::eval::Case;
+    /// use agent_reach::Topology;
+    ///
+    /// # agent_reach::example::build("", async |builder| {
+    /// let topology = Topology::load("agents.toml")?;
+    /// assert!(Case::new(&topology, customer("Hello"), "status == 'done'").is_ok());
+    /// assert!(Case::new(&topology, customer("Hello"), "state == 'done'").is_err());
+    /// # Ok(()) });
+    /// ```
     pub fn new(topology: &Topology, request: Request, expect: &str) -> Result<Self, Error> {
         topology.check_request(&request)?;
         Ok(Self {
@@ -67,6 +79,25 @@ impl Case {
     ///
     /// The request's text says who the customer is, what they know and what they want. No worker
     /// sees it. `expect` reads the `calls`, `actions` and `pending` of the whole conversation.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use std::num::NonZeroU32;
+    /// use agent_reach::eval::{Case, Options};
+    /// use agent_reach::model::{ModelReply, ScriptedModel};
+    /// use agent_reach::Topology;
+    ///
+    /// # agent_reach::example::build(agent_reach::example::CUSTOMER, async |builder| {
+    /// let topology = Topology::load("agents.toml")?;
+    /// let ada = customer("You are Ada, and you wait for the order A-1.");
+    /// let case = Case::simulated(&topology, ada, "calls[0].tool == 'track'")?;
+    /// let script = ["Where is A-1?", "###STOP###"].map(ModelReply::text);
+    /// let mut options = Options::default();
+    /// options.trials = NonZeroU32::MIN;
+    /// let builder = builder.model("customer", ScriptedModel::new(script));
+    /// assert_eq!(builder.evaluate(&[case], options, |_| ()).await?.completion_rate, 1.0);
+    /// # Ok(()) });
+    /// ```
     pub fn simulated(topology: &Topology, customer: Request, expect: &str) -> Result<Self, Error> {
         if !topology.0.file.models.contains_key(CUSTOMER_MODEL) {
             return Err(Error::Invalid(format!(
@@ -80,6 +111,19 @@ impl Case {
     }
 
     /// Names it in the report and in a recording. The default is the start of its text.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::eval::{Case, Options};
+    /// use agent_reach::Topology;
+    ///
+    /// # agent_reach::example::build("", async |builder| {
+    /// let topology = Topology::load("agents.toml")?;
+    /// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+    /// let report = builder.evaluate(&[case.named("small refund")], Options::default(), |_| ()).await?;
+    /// assert_eq!(report.cases[0].name, "small refund");
+    /// # Ok(()) });
+    /// ```
     #[must_use]
     pub fn named(mut self, name: impl Into<String>) -> Self {
         self.name = name.into();
@@ -87,6 +131,22 @@ impl Case {
     }
 
     /// Sets how many messages a simulated customer writes at most. The default is 10.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use std::num::NonZeroU32;
+    /// use agent_reach::eval::{Case, Options};
+    /// use agent_reach::model::{ModelReply, ScriptedModel};
+    /// use agent_reach::Topology;
+    ///
+    /// # agent_reach::example::build(agent_reach::example::CUSTOMER, async |builder| {
+    /// let topology = Topology::load("agents.toml")?;
+    /// let case = Case::simulated(&topology, customer("You never stop."), "turns == 2")?;
+    /// let case = case.max_turns(NonZeroU32::try_from(2)?);
+    /// let builder = builder.model("customer", ScriptedModel::from_fn(|_| Ok(ModelReply::text("Hello"))));
+    /// assert_eq!(builder.evaluate(&[case], Options::default(), |_| ()).await?.completion_rate, 1.0);
+    /// # Ok(()) });
+    /// ```
     #[must_use]
     pub fn max_turns(mut self, turns: NonZeroU32) -> Self {
         self.max_turns = turns.get();
@@ -94,6 +154,21 @@ impl Case {
     }
 
     /// Adds results that calls get in place of their tools' own. The first that fits a call counts.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::eval::{Case, Options, Canned};
+    /// use agent_reach::Topology;
+    /// use serde_json::json;
+    ///
+    /// # agent_reach::example::build("", async |builder| {
+    /// let lost = Canned::new("track", json!({"state": "lost"}));
+    /// let topology = Topology::load("agents.toml")?;
+    /// let case = Case::new(&topology, customer("Where is A-1?"), "calls[0].result.state == 'lost'")?;
+    /// let report = builder.evaluate(&[case.canned(&topology, [lost])?], Options::default(), |_| ()).await?;
+    /// assert_eq!(report.completion_rate, 1.0);
+    /// # Ok(()) });
+    /// ```
     pub fn canned(
         mut self,
         topology: &Topology,

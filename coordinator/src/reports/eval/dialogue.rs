@@ -20,6 +20,20 @@ use crate::records;
 const RESULT_CHARS: usize = 300;
 
 /// One message of the customer's, and what came of it.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 120"), "size(actions) == 1")?;
+/// let report = builder.evaluate(&[case], Options::default(), |_| ()).await?;
+/// let miss = &report.cases[0].misses[0];
+/// assert_eq!(miss.dialogue[0].message, "Refund A-1, 120");
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Turn {
@@ -38,6 +52,20 @@ pub struct Turn {
 }
 
 /// A call as it stood at the end of a turn.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 120"), "size(actions) == 1")?;
+/// let report = builder.evaluate(&[case], Options::default(), |_| ()).await?;
+/// let miss = &report.cases[0].misses[0];
+/// assert_eq!(miss.dialogue[0].calls[0].tool, "refund");
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallMade {

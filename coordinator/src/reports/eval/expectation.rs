@@ -14,6 +14,20 @@ const OUTCOME_VARIABLES: [&str; 7] = [
 const VALUE_CHARS: usize = 300;
 
 /// A part of `expect` that did not hold.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 120"), "size(actions) == 1")?;
+/// let report = builder.evaluate(&[case], Options::default(), |_| ()).await?;
+/// let miss = &report.cases[0].misses[0];
+/// assert_eq!(miss.unmet[0].part, "size(actions) == 1");
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Unmet {

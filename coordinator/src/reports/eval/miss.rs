@@ -16,6 +16,20 @@ use super::expectation::Unmet;
 use crate::conversation::history;
 
 /// A trial that did not meet its `expect`, or could not be played to its end.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options};
+/// use agent_reach::{Status, Topology};
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 120"), "size(actions) == 1")?;
+/// let report = builder.evaluate(&[case], Options::default(), |_| ()).await?;
+/// let miss = &report.cases[0].misses[0];
+/// assert_eq!(miss.status, Status::Waiting);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Miss {

@@ -7,6 +7,21 @@ use reach_worker::Canned;
 use super::recording::Recording;
 
 /// How to evaluate.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use std::num::NonZeroU32;
+/// use agent_reach::eval::{Case, Options};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+/// let mut options = Options::default();
+/// options.trials = NonZeroU32::try_from(2)?;
+/// assert_eq!(builder.evaluate(&[case], options, |_| ()).await?.cases[0].passes, 2);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
@@ -40,6 +55,25 @@ impl Default for Options {
 }
 
 /// Where the replies of models and the results of tools come from.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options, Mode};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+/// let mut options = Options::default();
+/// options.mode = Mode::Record;
+/// let report = builder.evaluate(&[case.clone()], options.clone(), |_| ()).await?;
+/// let recording = report.recording.unwrap();
+///
+/// # let builder = agent_reach::example::builder()?;
+/// options.mode = Mode::Playback(recording);
+/// assert_eq!(builder.evaluate(&[case], options, |_| ()).await?.completion_rate, 1.0);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Mode {

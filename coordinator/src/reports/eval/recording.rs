@@ -15,6 +15,23 @@ use crate::error::Error;
 const FORMAT: u32 = 1;
 
 /// All that models and tools said in an evaluation, for [`Mode::Playback`](super::Mode::Playback).
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options, Mode, Recording};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+/// let mut options = Options::default();
+/// options.mode = Mode::Record;
+/// let report = builder.evaluate(&[case.clone()], options.clone(), |_| ()).await?;
+/// let recording = report.recording.unwrap();
+/// std::fs::write("recording.json", recording.to_json())?;
+/// Recording::from_json(&std::fs::read_to_string("recording.json")?)?;
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Recording(Stored);
 
@@ -51,6 +68,12 @@ pub(super) struct TimedTrial {
 
 impl Recording {
     /// Reads what [`Recording::to_json`] has written.
+    ///
+    /// ```
+    /// use agent_reach::eval::Recording;
+    ///
+    /// assert!(Recording::from_json("This is no recording.").is_err());
+    /// ```
     pub fn from_json(text: &str) -> Result<Self, Error> {
         let unreadable = |error| Error::Invalid(format!("this is not a recording ({error})"));
         let Versioned { format } = serde_json::from_str(text).map_err(unreadable)?;
@@ -63,11 +86,43 @@ impl Recording {
     }
 
     /// Its text for a file. That is indented, so that version control shows what has changed.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::eval::{Case, Options, Mode};
+    /// use agent_reach::Topology;
+    ///
+    /// # agent_reach::example::build("", async |builder| {
+    /// let topology = Topology::load("agents.toml")?;
+    /// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+    /// let mut options = Options::default();
+    /// options.mode = Mode::Record;
+    /// let report = builder.evaluate(&[case.clone()], options.clone(), |_| ()).await?;
+    /// let recording = report.recording.unwrap();
+    /// assert!(recording.to_json().contains("refund"));
+    /// # Ok(()) });
+    /// ```
     pub fn to_json(&self) -> String {
         format!("{:#}\n", serde_json::json!(self.0))
     }
 
     /// How often each case was run.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::eval::{Case, Options, Mode};
+    /// use agent_reach::Topology;
+    ///
+    /// # agent_reach::example::build("", async |builder| {
+    /// let topology = Topology::load("agents.toml")?;
+    /// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+    /// let mut options = Options::default();
+    /// options.mode = Mode::Record;
+    /// let report = builder.evaluate(&[case.clone()], options.clone(), |_| ()).await?;
+    /// let recording = report.recording.unwrap();
+    /// assert_eq!(recording.trials(), options.trials);
+    /// # Ok(()) });
+    /// ```
     pub fn trials(&self) -> NonZeroU32 {
         self.0.trials
     }

@@ -19,6 +19,19 @@ use crate::reports::stats::Figures;
 const COST_ALLOWANCE: f64 = 0.1;
 
 /// The result of an evaluation. Its JSON can be read back, as a baseline.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+/// let report = builder.evaluate(&[case], Options::default(), |_| ()).await?;
+/// assert_eq!(report.pass_k[&1], 1.0);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -59,6 +72,19 @@ impl Report {
     ///
     /// It is worse if completion has dropped, or if cost has risen by over 10% with no gain in
     /// completion. Tokens stand in for the cost unless both reports have one.
+    ///
+    /// ```
+    /// # use agent_reach::example::customer;
+    /// use agent_reach::eval::{Case, Options};
+    /// use agent_reach::Topology;
+    ///
+    /// # agent_reach::example::build("", async |builder| {
+    /// let topology = Topology::load("agents.toml")?;
+    /// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+    /// let report = builder.evaluate(&[case], Options::default(), |_| ()).await?;
+    /// assert_eq!(report.regression(&report), None);
+    /// # Ok(()) });
+    /// ```
     pub fn regression(&self, baseline: &Self) -> Option<String> {
         if self.completion_rate < baseline.completion_rate {
             return Some(format!(
@@ -90,6 +116,19 @@ fn excessive_rise(what: &str, before: f64, now: f64) -> Option<String> {
 }
 
 /// How one case went.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+/// let report = builder.evaluate(&[case], Options::default(), |_| ()).await?;
+/// assert!(report.cases[0].misses.is_empty());
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CaseReport {

@@ -18,6 +18,18 @@ use crate::lifecycle::intake;
 use crate::request::Request;
 
 /// One run of one case.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::eval::{Case, Options};
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::build("", async |builder| {
+/// let topology = Topology::load("agents.toml")?;
+/// let case = Case::new(&topology, customer("Refund A-1, 20"), "size(actions) == 1")?;
+/// builder.evaluate(&[case], Options::default(), |trial| assert!(trial.miss.is_none())).await?;
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Trial {

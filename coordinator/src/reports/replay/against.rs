@@ -17,6 +17,20 @@ use super::recording::{self, OfflineAgents, Playback, kind_of};
 use crate::error::Error;
 
 /// The result of [`Journal::replay_against`](crate::Journal::replay_against).
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.run(customer("Refund A-1, 60")).await?;
+/// let source = std::fs::read_to_string("agents.toml")?.replace("> 100", "> 50");
+/// let stricter = Topology::parse(&source, "agents.toml")?;
+/// let comparison = runtime.journal().replay_against(&stricter, None).await?;
+/// assert_eq!(comparison.runs, 1);
+/// assert_eq!(comparison.calls, 1);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
@@ -29,6 +43,21 @@ pub struct Comparison {
 }
 
 /// A recorded call that would be decided differently.
+///
+/// ```
+/// # use agent_reach::example::customer;
+/// use agent_reach::replay::Verdict;
+/// use agent_reach::Topology;
+///
+/// # agent_reach::example::run("", async |runtime| {
+/// runtime.run(customer("Refund A-1, 60")).await?;
+/// let source = std::fs::read_to_string("agents.toml")?.replace("> 100", "> 50");
+/// let stricter = Topology::parse(&source, "agents.toml")?;
+/// let comparison = runtime.journal().replay_against(&stricter, None).await?;
+/// assert_eq!(comparison.divergences[0].was, Verdict::Allowed);
+/// assert_eq!(comparison.divergences[0].now, Verdict::Held);
+/// # Ok(()) });
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Divergence {

@@ -23,6 +23,22 @@ use super::recording::{self, OfflineAgents, Playback, kind_of};
 use crate::error::Error;
 
 /// One reply of a model, with what it saw and what came of it.
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+use agent_reach::Status;
+
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let frames = runtime.journal().replay(&run).await?;
+assert!(frames[0].prompt.contains("Where is A-1?"));
+assert_eq!(frames[1].ended, Some(Status::Done));
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Frame {
@@ -64,6 +80,19 @@ pub struct Frame {
 }
 
 /// One call of a [`Frame`].
+#[cfg_attr(
+    doc,
+    doc = r#"
+```
+# use agent_reach::example::customer;
+# agent_reach::example::run("", async |runtime| {
+let run = runtime.run(customer("Where is A-1?")).await?.run;
+let frames = runtime.journal().replay(&run).await?;
+assert_eq!(frames[0].calls[0].result[0]["state"], "shipped");
+# Ok(()) });
+```
+"#
+)]
 #[derive(Debug, Clone, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct FrameCall {

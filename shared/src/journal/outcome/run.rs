@@ -9,6 +9,7 @@ use super::inbox::InboxItem;
 use super::status::Status;
 use crate::article::Source;
 use crate::exhibit::Exhibit;
+use crate::json::Object;
 use crate::model::message::Usage;
 
 /// What a run came to, or has come to so far.
@@ -40,6 +41,9 @@ pub struct Outcome {
     pub pending: Vec<InboxItem>,
     /// The tokens of all its model calls.
     pub usage: Usage,
+    /// The JSON answers of its tasks, by the name of their stage or worker.
+    #[serde(skip)]
+    pub(crate) outputs: Object,
 }
 
 /// A write that was made.

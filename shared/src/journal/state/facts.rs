@@ -134,30 +134,6 @@ impl<'a> Facts<'a> {
         }
         drafts.into()
     }
-
-    /// The variable `results`.
-    ///
-    /// A stage with `for_each` gives a list. Otherwise the latest task of a name counts.
-    fn results(&self) -> Value {
-        let mut results = Object::new();
-        for task in &self.turns.run.tasks {
-            if task.node.probe {
-                continue;
-            }
-            let Some(result) = task.result() else {
-                continue;
-            };
-            let name = task.name();
-            if task.node.item.is_none() {
-                results.insert(name.into(), result);
-            } else if let Some(Value::Array(list)) = results.get_mut(name) {
-                list.push(result);
-            } else {
-                results.insert(name.into(), Value::Array(vec![result]));
-            }
-        }
-        results.into()
-    }
 }
 
 impl Variables for Facts<'_> {
@@ -177,7 +153,7 @@ impl Variables for Facts<'_> {
             "language" => self.language().tag().into(),
             "language_name" => self.language().name().into(),
             "calls" => self.calls(),
-            "results" => self.results(),
+            "results" => run.by_task_name(TaskState::result).into(),
             "open_drafts" => self.open_drafts(),
             "item" => return Ok(self.task.and_then(|task| task.node.item.clone())),
             "facts" => return Ok(self.call.map(looked_up_for)),

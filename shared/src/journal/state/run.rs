@@ -5,6 +5,8 @@
 
 use std::iter;
 
+use serde_json::Value;
+
 use super::agreement::Asked;
 use super::call::{Call, CallStage};
 use super::numbered;
@@ -66,7 +68,7 @@ pub struct RunState {
     /// The time that it has spent under way, up to the last event.
     pub active_ms: Millis,
     /// The time of the last event.
-    last_at: Millis,
+    pub(super) last_at: Millis,
 }
 
 /// Something of a run that waits for a person.
@@ -425,6 +427,30 @@ impl RunState {
             }
         }
         context
+    }
+
+    /// A value of each task that has one, by the name of its stage or worker.
+    ///
+    /// A stage with `for_each` gives a list. Otherwise the latest task of a name counts.
+    pub(super) fn by_task_name(&self, value_of: fn(&TaskState) -> Option<Value>) -> Object {
+        let mut values = Object::new();
+        for task in &self.tasks {
+            if task.node.probe {
+                continue;
+            }
+            let Some(value) = value_of(task) else {
+                continue;
+            };
+            let name = task.name();
+            if task.node.item.is_none() {
+                values.insert(name.into(), value);
+            } else if let Some(Value::Array(list)) = values.get_mut(name) {
+                list.push(value);
+            } else {
+                values.insert(name.into(), Value::Array(vec![value]));
+            }
+        }
+        values
     }
 
     /// Its task with this number.

@@ -203,6 +203,16 @@ impl TaskState {
         }
     }
 
+    /// Its JSON answer, if it is done and its worker has an `output`.
+    pub(super) fn output(&self) -> Option<Value> {
+        let ending = self.ending.as_ref()?;
+        if ending.status == Status::Done {
+            ending.output.clone()
+        } else {
+            None
+        }
+    }
+
     /// Whether its depth is `ralph`, so that it makes a plan of its own.
     pub fn is_ralph(&self) -> bool {
         self.depth == Some(Depth::Ralph)

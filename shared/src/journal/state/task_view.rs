@@ -27,6 +27,7 @@ use crate::journal::event::{CallResult, Ending, Node};
 use crate::journal::thought::Tested;
 use crate::journal::watch::Watch;
 use crate::json::Object;
+use crate::model::message::ModelRequest;
 use crate::privacy::StandIns;
 use crate::time::Millis;
 use crate::topology::choices::Choices;
@@ -216,6 +217,26 @@ impl<'a> TaskView<'a> {
     /// The time that the run had been active for at its latest event, which its deadline limits.
     pub fn run_time(self) -> std::time::Duration {
         crate::time::duration(self.ledger.run.active_ms)
+    }
+
+    /// When the run's latest event happened.
+    pub fn last_event_at(self) -> Millis {
+        self.ledger.run.last_at
+    }
+
+    /// Marks a request to a model as this task's.
+    pub fn label(self, mut request: ModelRequest) -> ModelRequest {
+        request.conversation = self
+            .ledger
+            .run
+            .arrival
+            .conversation
+            .clone()
+            .map(String::from);
+        request.run = Some(self.run_id().to_string());
+        request.task = Some(self.task.node.id);
+        request.worker = Some(self.worker().to_owned());
+        request
     }
 
     fn worker(self) -> &'a str {

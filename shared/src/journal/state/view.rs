@@ -40,6 +40,7 @@ impl RunState {
             actions: actions(self),
             pending: open_items.map(|item| self.inbox_item(item)).collect(),
             usage: self.usage,
+            outputs: self.by_task_name(TaskState::output),
         }
     }
 

@@ -135,7 +135,7 @@ fn check_reads(pipeline: &[Stage], index: usize, file: &File, faults: &mut Fault
         let faults = &mut faults.under(&site.keys);
         let reads = site.reads.through(&file.define);
         let has_item = stage.for_each.is_some() && site.keys != ["for_each"];
-        if reads.variables.contains("item") && !has_item {
+        if reads.variables.contains("item") && !reads.is_opaque && !has_item {
             let fix = "`item` is an element of this stage's `for_each`";
             faults.add(&[], "there is no `item` here", fix);
         }

@@ -51,6 +51,12 @@ fn check_declared(keys: &[String], used: &BTreeSet<&str>, faults: &mut Faults<'_
 /// Of two keys from the host, one may be the customer and the other a request's id. A guess would
 /// either wipe the conversation at every turn or take two customers for one.
 fn check_inferable(file: &File, faults: &mut Faults<'_>) {
+    if file.define.values().any(|rule| rule.reads().is_opaque) {
+        let message =
+            "a rule in Rust does not show which keys of the context say who the customer is";
+        let fix = format!("name them, as in `.customer([\"{USUAL_KEY}\"])` or under `[customer]`");
+        return faults.add(&["customer"], message, fix);
+    }
     let from_host = from_host(file);
     let Some((_, second_use)) = from_host.get_index(1) else {
         return;

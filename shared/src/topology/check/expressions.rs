@@ -76,7 +76,12 @@ fn check_variables(site: &Site<'_>, file: &File, faults: &mut Faults<'_>) {
 
 /// Checks that all the variables which a definition reads exist where it is used.
 fn check_use(name: &str, definition: &Rule, site: &Site<'_>, file: &File, faults: &mut Faults<'_>) {
-    for variable in &definition.reads().through(&file.define).variables {
+    let reads = definition.reads().through(&file.define);
+    // A closure that asks for a variable which is not there fails when it runs.
+    if reads.is_opaque {
+        return;
+    }
+    for variable in &reads.variables {
         let variable = variable.as_str();
         if SOMEWHERE.contains(&variable) && !site.local_variables.contains(&variable) {
             let message = format!("`{name}` reads `{variable}`, which does not exist here");

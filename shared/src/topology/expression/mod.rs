@@ -4,6 +4,7 @@
 //! misspelt name is an error at load, and a run works out only the variables that are asked for.
 
 mod analysis;
+pub mod closure;
 mod compile;
 mod cut;
 mod decimal;

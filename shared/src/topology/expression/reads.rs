@@ -14,6 +14,8 @@ pub struct Reads {
     pub variables: BTreeSet<String>,
     /// The key, if the whole rule is `context.key`.
     pub only_context: Option<String>,
+    /// Whether a closure is involved, which may read any field of any variable.
+    pub is_opaque: bool,
     /// The variables that are also read as a whole, and not only by the names of their fields.
     pub(crate) whole: BTreeSet<String>,
     /// Each `variable.field`.
@@ -100,6 +102,7 @@ impl Reads {
                 let reads = definition.as_ref();
                 all.variables.extend(reads.variables.iter().cloned());
                 all.fields.extend(reads.fields.iter().cloned());
+                all.is_opaque |= reads.is_opaque;
             }
         }
         all

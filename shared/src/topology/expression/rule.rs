@@ -2,7 +2,8 @@
 //!
 //! A [`Rule`] is compiled when the topology is loaded, and evaluated against [`Variables`]. One
 //! that cannot be evaluated gives an error, never `false`, so that the caller can choose the safe
-//! reading. A name under `[define]` acts as if its expression stood in its place.
+//! reading. A name under `[define]` acts as if its expression stood in its place, and may also stand
+//! for a [closure](super::closure).
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -21,10 +22,12 @@ use crate::language::Language;
 use crate::text;
 use crate::time::{self, Millis};
 use crate::topology::expression::analysis::analyse;
+use crate::topology::expression::closure::{Closure, Function, Scope};
 use crate::topology::expression::known::{self, Failure, Known};
 use crate::topology::expression::reads::Reads;
 use crate::topology::expression::{compile, cut, ids, rule_arithmetic, rule_text};
 use crate::topology::keys::locale::Locale;
+use crate::topology::secret::Redactor;
 
 /// Where a rule or template gets its variables. Only those that it names are asked for.
 pub trait Variables {
@@ -103,11 +106,19 @@ static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
 #[schemars(with = "String", description = "A CEL expression.")]
 pub struct Rule {
     source: String,
-    /// The expression as it was written.
-    program: Arc<cel::Program>,
-    /// The expression that is evaluated, in which ids compare as text and arithmetic is decimal.
-    rewritten: Arc<IdedExpr>,
+    body: Body,
     reads: Reads,
+}
+
+#[derive(Debug, Clone)]
+enum Body {
+    Cel {
+        /// The expression as it was written.
+        program: Arc<cel::Program>,
+        /// The expression that is evaluated, in which ids compare as text and arithmetic is decimal.
+        rewritten: Arc<IdedExpr>,
+    },
+    Rust(Box<Closure>),
 }
 
 impl Rule {
@@ -131,10 +142,38 @@ impl Rule {
         rule_arithmetic::rewrite(&mut rewritten.expr);
         Ok(Self {
             source,
-            program: program.into(),
-            rewritten: rewritten.into(),
+            body: Body::Cel {
+                program: program.into(),
+                rewritten: rewritten.into(),
+            },
             reads: analysis.reads,
         })
+    }
+
+    /// The definition `name`, which is written in Rust. Nothing shows what it reads, so it is taken
+    /// to read everything.
+    pub(crate) fn in_rust(name: &str, function: Arc<Function>) -> Self {
+        let variables = EVERYWHERE.iter().chain(SOMEWHERE);
+        let closure = Closure {
+            function,
+            redactor: Redactor::default(),
+        };
+        Self {
+            source: name.into(),
+            body: Body::Rust(closure.into()),
+            reads: Reads {
+                variables: variables.map(|name| (*name).to_owned()).collect(),
+                is_opaque: true,
+                ..Reads::default()
+            },
+        }
+    }
+
+    /// Keeps these secrets out of its errors, if it is written in Rust.
+    pub(crate) fn redact_with(&mut self, redactor: &Redactor) {
+        if let Body::Rust(closure) = &mut self.body {
+            closure.redactor = redactor.clone();
+        }
     }
 
     /// The rule as written.
@@ -142,9 +181,12 @@ impl Rule {
         &self.source
     }
 
-    /// The parsed expression, as it was written.
-    pub(super) fn syntax(&self) -> &Expr {
-        &self.program.expression().expr
+    /// The parsed expression, as it was written. A closure has none.
+    pub(super) fn syntax(&self) -> Option<&Expr> {
+        match &self.body {
+            Body::Cel { program, .. } => Some(&program.expression().expr),
+            Body::Rust(_) => None,
+        }
     }
 
     /// What the rule names.
@@ -191,12 +233,16 @@ impl Rule {
     }
 
     fn json(&self, variables: &dyn Variables) -> Result<Value, Failure> {
+        let expression = match &self.body {
+            Body::Cel { rewritten, .. } => rewritten,
+            Body::Rust(closure) => return self.call(closure, variables),
+        };
         let own = RefCell::default();
         let known = variables.known().unwrap_or(&own);
         if let Some(definitions) = variables.definitions() {
             self.work_out_definitions(definitions, variables, known);
         }
-        let result = self.evaluate(variables, known)?;
+        let result = self.evaluate(expression, variables, known)?;
         let mut value = result
             .json()
             .map_err(|error| self.failure(error, "its value cannot be written as JSON"))?;
@@ -226,17 +272,48 @@ impl Rule {
             }
         }
         for (index, name) in needed {
-            let definition = &definitions[index];
-            let value = definition.evaluate(variables, known).and_then(|value| {
-                Box::<dyn Val>::try_from(value).map_err(|error| definition.failure_by(&error))
-            });
+            let value = definitions[index].defined_value(variables, known);
             known.borrow_mut().add(name, value);
         }
+    }
+
+    /// Evaluates a definition for the rules that use it. Those above it are known already.
+    fn defined_value(
+        &self,
+        variables: &dyn Variables,
+        known: &RefCell<Known>,
+    ) -> Result<Box<dyn Val>, Failure> {
+        match &self.body {
+            Body::Cel { rewritten, .. } => {
+                let value = self.evaluate(rewritten, variables, known)?;
+                Box::<dyn Val>::try_from(value).map_err(|error| self.failure_by(&error))
+            }
+            Body::Rust(closure) => self.call(closure, variables).map(known::from_json),
+        }
+    }
+
+    /// A closure is given no definition, so it cannot lead back to itself.
+    fn call(&self, closure: &Closure, variables: &dyn Variables) -> Result<Value, Failure> {
+        let variable = |name: &str| {
+            if self.reads.variables.contains(name) {
+                variables.get(name).ok().flatten()
+            } else {
+                None
+            }
+        };
+        let scope = Scope {
+            variable: &variable,
+            now: variables.now(),
+        };
+        closure
+            .call(&self.source, scope)
+            .map_err(|cause| self.failure(cause, "a rule in Rust has failed"))
     }
 
     /// Evaluates a rule whose definitions are known already.
     fn evaluate(
         &self,
+        expression: &IdedExpr,
         variables: &dyn Variables,
         known: &RefCell<Known>,
     ) -> Result<cel::Value, Failure> {
@@ -252,7 +329,7 @@ impl Rule {
             let known = known.borrow();
             let mut context = Context::with_env(FUNCTIONS.clone());
             context.set_variable_resolver(&*known);
-            context.resolve(&self.rewritten)
+            context.resolve(expression)
         };
         result.map_err(|error| self.explain(&error, variables, known))
     }

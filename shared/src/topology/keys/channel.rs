@@ -90,11 +90,13 @@ fn usual_budget() -> u64 {
 
 impl Channel {
     /// The client that the runs of the channel with this name have.
+    #[doc(hidden)]
     pub fn client(name: &str) -> String {
         format!("{CLIENT_PREFIX}{name}")
     }
 
     /// The name of the channel that a client is, if it is one.
+    #[doc(hidden)]
     pub fn behind(client: &str) -> Option<&str> {
         client.strip_prefix(CLIENT_PREFIX)
     }
@@ -133,6 +135,7 @@ impl Channel {
 
     /// The context of a sender who has been verified. A key is left out if the sender lacks what
     /// its rule reads, as an account does that has no email address.
+    #[doc(hidden)]
     pub fn context_of(&self, sender: &Value, now: Millis) -> Object {
         let variables = SenderVariables { sender, now };
         let mut context = Object::new();

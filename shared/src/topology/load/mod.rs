@@ -2,6 +2,7 @@
 //!
 //! [`Topology::parse`](crate::topology::Topology::parse) calls them in order.
 
+pub(super) mod code;
 pub(super) mod credentials;
 pub(super) mod definitions;
 pub(super) mod import;

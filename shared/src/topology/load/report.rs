@@ -47,6 +47,12 @@ impl TopologyError {
         Self(shown.join("\n\n").trim_start_matches("error: ").to_owned())
     }
 
+    /// An error of a topology that is built in code, which has no line to show.
+    #[doc(hidden)]
+    pub fn in_code(message: String) -> Self {
+        Self(message)
+    }
+
     pub(crate) fn unreadable(path: &Path, error: &ReadError) -> Self {
         let fix = match error {
             ReadError::Io(cause) if cause.kind() == ErrorKind::NotFound => {
