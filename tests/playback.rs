@@ -245,6 +245,21 @@ async fn a_recording_still_fits_on_another_day() {
 }
 
 #[tokio::test]
+async fn rules_read_the_time_of_the_recording() {
+    let world = recorded_refund().await;
+    world.topology(&shop(
+        "deny_when = \"now > timestamp('2001-01-01T00:00:00Z')\"",
+    ));
+    assert_eq!(world.eval(&PLAYBACK).await.code, Some(1));
+
+    let text = recording(&world);
+    let (before, rest) = text.split_once("\"began_at\":").unwrap();
+    let (_, after) = rest.split_once(',').unwrap();
+    world.write(RECORD[1], format!("{before}\"began_at\": 86400000,{after}"));
+    world.eval_passes(&PLAYBACK).await;
+}
+
+#[tokio::test]
 async fn a_program_plays_back_a_model_that_names_a_draft() {
     let world = World::new().await;
     let topology = world.topology(&desk("refund", "approval", ""));

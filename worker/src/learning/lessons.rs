@@ -14,7 +14,7 @@ use reach_shared::topology::Worker;
 use reach_shared::{json, text};
 
 use super::card::{StoredCard, Trial};
-use super::findings::Keeper;
+use super::keeper::Keeper;
 use super::memory::NewMemory;
 use super::privacy::RunTerms;
 use super::recall::Recollection;

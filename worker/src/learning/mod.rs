@@ -16,6 +16,7 @@ pub mod card;
 pub(crate) mod depth;
 pub(crate) mod evidence;
 pub(crate) mod findings;
+mod keeper;
 pub mod keywords;
 pub(crate) mod lessons;
 pub mod memory;

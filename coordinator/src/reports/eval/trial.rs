@@ -108,7 +108,7 @@ impl TrialRuntime<'_> {
 
         let played = Played::new(&topology, case, &speaker, &self.dialogue);
         let miss = match ending {
-            Ok(()) => played.judge(reach_shared::time::now()),
+            Ok(()) => played.judge(self.activations.resources().store.now()),
             Err(Interruption::Mismatch(mismatch)) => {
                 Some(played.broken_off(mismatch.message.clone(), Some(mismatch)))
             }

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
+use reach_shared::clock::Clock;
 use reach_shared::time;
 use reach_shared::topology::{DatabaseUrl, Topology};
 use reach_store::{Seeding, Store, StoreError};
@@ -243,7 +244,13 @@ impl Evaluation<'_> {
         let agents =
             Agents::new(&self.topology, &self.services, Some(sandbox)).map_err(Error::Setup)?;
 
+        // A recorded order must not grow too old for a rule that reads `now`.
+        let clock = match planned.recorded {
+            Some(trial) => Clock::starting_at(time::to_system(trial.began_at)),
+            None => Clock::default(),
+        };
         let store = Store::open(&DatabaseUrl::Sqlite(folder.join("trial.db"))).await?;
+        let store = store.with_clock(clock);
         if self.options.cards {
             store.cards().copy(planned.cards).await?;
             setup::seed_cards(&store, &self.topology, Seeding::Match).await?;

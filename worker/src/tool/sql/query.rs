@@ -17,10 +17,6 @@ pub(super) struct Query {
     pub max_rows: usize,
     pub timeout: Duration,
     /// The zone that it works in, if that is not left to the database.
-    #[cfg_attr(
-        not(any(feature = "mysql", feature = "postgres")),
-        expect(dead_code, reason = "SQLite has no time zones")
-    )]
     pub timezone: Option<Zone>,
 }
 

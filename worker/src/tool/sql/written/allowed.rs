@@ -9,10 +9,6 @@ use sqlparser::dialect::{self, PostgreSqlDialect, SQLiteDialect};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::tool::sql) enum Dialect {
     Sqlite,
-    #[cfg_attr(
-        not(feature = "postgres"),
-        expect(dead_code, reason = "it has no driver")
-    )]
     Postgres,
 }
 
