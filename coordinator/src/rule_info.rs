@@ -39,7 +39,7 @@ pub struct RuleInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub per: Option<String>,
     /// For a cap, whether it refuses a call where it could hold it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub denies: bool,
 }
 

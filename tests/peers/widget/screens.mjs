@@ -70,7 +70,7 @@ group("screens", () => {
       };
 
       await write(page, `What is your return policy? ${"x".repeat(60)}`);
-      await shows(log(page), "Return policy");
+      await shows(page.locator(".from-agent"), "Return policy");
       await pick(page, await photoFile(page));
       await counts(page.locator(".previews canvas"), 1);
       await write(page, "Cancel A-1");
@@ -100,12 +100,12 @@ group("screens", () => {
     shop.site.styles = "a { color: inherit; }";
     const page = await openChat(t, shop, DEVICES.desktop);
     await write(page, "What is your return policy?");
-    await shows(log(page), "Return policy");
+    await shows(page.locator(".from-agent"), "Return policy");
     const faults = [];
     for (const colour of ["#ffffff", "#000000", "#777777", "#ffd400", "#ff0000", "#0000ff", "#00b894"]) {
       await shop.reload(withChannel(shop.site.url, `colour = "${colour}"`));
       await page.reload();
-      await shows(log(page), "Return policy");
+      await shows(page.locator(".from-agent"), "Return policy");
       for (const ground of ["white", "black"]) {
         await paintPage(page, ground, "#767676");
         faults.push(...(await faultsOf(page, `${colour.slice(1)}-${ground}`, { runOnly: ["color-contrast"] })));
@@ -170,7 +170,7 @@ group("screens", () => {
     await page.goto(shop.demo);
     await launcher(page).click();
     await write(page, "What is your return policy?");
-    await shows(log(page), "Return policy");
+    await shows(page.locator(".from-agent"), "Return policy");
     await write(page, "Please cancel my order A-1004.");
     await button(page, "Yes").waitFor();
     // The manual's picture is this one.

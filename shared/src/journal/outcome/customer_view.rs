@@ -21,7 +21,7 @@ pub struct CustomerView {
     /// What the customer is told.
     pub answer: Option<String>,
     /// The help articles that the answer rests on.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<Source>,
 }
 

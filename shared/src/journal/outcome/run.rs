@@ -27,10 +27,10 @@ pub struct Outcome {
     /// The help articles that the answer rests on.
     pub sources: Vec<Source>,
     /// What the Ralph loop tested, and the results that the answer rests on.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Evidence>,
     /// The tables and charts that go with the answer.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exhibits: Vec<Exhibit>,
     /// What went wrong and what to do about it, for the team and not for the customer.
     #[serde(skip_serializing_if = "Option::is_none")]

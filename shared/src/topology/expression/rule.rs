@@ -214,7 +214,7 @@ impl Rule {
     pub fn value(&self, variables: &dyn Variables) -> Result<Value, String> {
         self.json(variables).map_err(|failure| {
             // A model may be told the error, and must not learn from it what was looked up.
-            if self.reads_facts(variables) {
+            if self.may_quote_a_fact(variables) {
                 self.failure(&failure.cause, &failure.cause).message
             } else {
                 failure.message
@@ -222,9 +222,15 @@ impl Rule {
         })
     }
 
-    fn reads_facts(&self, variables: &dyn Variables) -> bool {
-        let definitions = variables.definitions();
-        definitions.is_some_and(|all| self.reads.through(all).variables.contains("facts"))
+    /// A closure is taken to read everything, so it matters too whether anything was looked up.
+    fn may_quote_a_fact(&self, variables: &dyn Variables) -> bool {
+        let has_facts = match variables.get("facts") {
+            Ok(None) => false,
+            Ok(Some(Value::Object(facts))) => !facts.is_empty(),
+            _ => true,
+        };
+        let reads_facts = |all| self.reads.through(all).variables.contains("facts");
+        has_facts && variables.definitions().is_some_and(reads_facts)
     }
 
     /// The same for a value that a model must not see. The error quotes no rule and no value.
