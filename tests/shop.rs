@@ -94,7 +94,7 @@ impl Shop {
     }
 
     async fn changed(change: impl FnOnce(String) -> String) -> Self {
-        let world = World::new().await;
+        let world = World::on_sqlite().await;
         world.reach(&["init"]).await;
         // Without its embedding model, the shop finds articles by their words.
         let source = std::fs::read_to_string(world.path("agents.toml")).unwrap();
