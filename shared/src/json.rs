@@ -120,7 +120,7 @@ pub fn write(value: &Value) -> String {
     long_number::unquote_marked(value.to_string())
 }
 
-/// A string as it is, and anything else as [JSON](write).
+/// A string as it is, and anything else as [JSON](write()).
 pub fn text(value: &Value) -> Cow<'_, str> {
     match value {
         Value::String(text) => Cow::Borrowed(long_number::marked(text).unwrap_or(text)),

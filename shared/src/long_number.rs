@@ -2,7 +2,7 @@
 //!
 //! serde_json would round such a *long number* to a float. So JSON from outside is first passed
 //! through [`quote_all`], and inside the runtime the number is the string of its digits. Where a
-//! tool's schema asks for a number, that string is [marked](mark) just before the call leaves, and
+//! tool's schema asks for a number, that string is marked just before the call leaves, and
 //! [`unquote_marked`] makes it a number again in the text that is sent.
 
 use std::borrow::Cow;
