@@ -9,13 +9,11 @@ use reach_shared::journal::event::{Choice, Payload, Ruling, SUPERSEDED};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::RunState;
 use reach_shared::time::Millis;
+use reach_shared::topology::WITHDRAW_TOOL;
 use reach_store::Store;
 
 use super::sequencer::Sequencer;
 use crate::error::Error;
-
-/// The built-in tool that closes a draft of an earlier turn.
-const WITHDRAW: &str = "reach_withdraw";
 
 /// Records the run's signals, and returns the count of them that it has now seen.
 pub(super) async fn record(store: &Store, sequencer: &mut Sequencer) -> Result<i64, Error> {
@@ -59,7 +57,7 @@ fn can_give_way(run: &RunState) -> bool {
         && run.open_items().is_empty();
     let has_changed_anything = run.calls().any(|(_, call)| {
         let has_left = call.is_write() && call.attempts > 0;
-        let has_withdrawn = call.tool == WITHDRAW && call.succeeded();
+        let has_withdrawn = call.tool == WITHDRAW_TOOL && call.succeeded();
         has_left || has_withdrawn || call.result().is_some_and(|result| !result.sets.is_empty())
     });
     run.channel().is_some() && run.stop.is_none() && is_unheard_of && !has_changed_anything

@@ -36,7 +36,7 @@ pub use fault::Fault;
 pub use keys::backend::{Backend, Chat, ChatService, Email, Export, McpTool, SqlBackend};
 pub use keys::cap::{Cap, OverCap};
 pub use keys::channel::{Channel, ChannelKind, DemoCustomer, Wording};
-pub use keys::coordinator::{Coordinator, Notices, Stage, predecessors};
+pub use keys::coordinator::{Coordinator, Notices, Stage, WITHDRAW_TOOL, predecessors};
 pub use keys::database::DatabaseUrl;
 pub use keys::fact::Fact;
 pub use keys::file::{CustomerSettings, File, Split, StoreSettings};

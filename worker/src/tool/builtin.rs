@@ -7,7 +7,7 @@ use reach_shared::id::{CallId, TaskId};
 use reach_shared::journal::event::{CallResult, Ending, Failure};
 use reach_shared::journal::outcome::Status;
 use reach_shared::journal::state::{Call, RunState, SHOW_TOOL, TaskState};
-use reach_shared::topology::WayOut;
+use reach_shared::topology::{WITHDRAW_TOOL, WayOut};
 use reach_shared::{json, text};
 use serde_json::{Value, json};
 
@@ -54,7 +54,7 @@ impl Builtin {
             Self::Read => "reach_read",
             Self::Calculate => "reach_calculate",
             Self::Show => SHOW_TOOL,
-            Self::Withdraw => "reach_withdraw",
+            Self::Withdraw => WITHDRAW_TOOL,
         }
     }
 

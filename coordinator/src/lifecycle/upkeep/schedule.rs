@@ -21,10 +21,11 @@ pub(super) async fn set_timing(
     activations: &Activations,
     schedule: &Schedule,
 ) -> Result<(), Error> {
-    let schedules = activations.resources().store.schedules();
+    let store = &activations.resources().store;
     let timing = schedule.timing();
-    Ok(schedules
-        .set_timing(&schedule.name, &timing, activations.resources().store.now())
+    Ok(store
+        .schedules()
+        .set_timing(&schedule.name, &timing, store.now())
         .await?)
 }
 

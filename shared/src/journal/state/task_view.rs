@@ -226,13 +226,7 @@ impl<'a> TaskView<'a> {
 
     /// Marks a request to a model as this task's.
     pub fn label(self, mut request: ModelRequest) -> ModelRequest {
-        request.conversation = self
-            .ledger
-            .run
-            .arrival
-            .conversation
-            .clone()
-            .map(String::from);
+        request.conversation = self.conversation().map(String::from);
         request.run = Some(self.run_id().to_string());
         request.task = Some(self.task.node.id);
         request.worker = Some(self.worker().to_owned());

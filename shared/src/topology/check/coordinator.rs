@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use crate::text::suggest;
 use crate::topology::check::common::{check_call_arguments, require_model, require_worker};
 use crate::topology::fault::Faults;
-use crate::topology::keys::coordinator::{Stage, predecessors};
+use crate::topology::keys::coordinator::{Stage, WITHDRAW_TOOL, predecessors};
 use crate::topology::keys::file::File;
 use crate::topology::keys::model::DEFAULT_MODEL;
 use crate::topology::names::stands_for;
@@ -92,7 +92,7 @@ fn check_call(stage: &Stage, file: &File, faults: &mut Faults<'_>) {
         return;
     };
     // Every worker holds this one.
-    if name == "reach_withdraw" {
+    if name == WITHDRAW_TOOL {
         return;
     }
     if !worker.tools.iter().any(|pattern| stands_for(pattern, name)) {

@@ -11,6 +11,9 @@ use crate::topology::expression::template::Template;
 use crate::topology::keys::model::default_model;
 use crate::topology::policy::Depth;
 
+/// The built-in tool that closes a draft of an earlier turn. A stage may call it too.
+pub const WITHDRAW_TOOL: &str = "reach_withdraw";
+
 /// How a request is split, and the answer gathered.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
