@@ -1,7 +1,7 @@
 //! Tests of the webhooks and chat messages by which a server tells of inbox items and outcomes.
 
 use base64::prelude::*;
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 
 use crate::support::node::*;

@@ -1,9 +1,10 @@
 //! What a terminal shows while it waits: a model's download, and a run's task tree.
 //!
-//! All of it goes to standard error, and nothing is drawn where that is not a terminal.
+//! All of it goes to standard error. Where that is not a terminal, a long wait gets a line now and
+//! then, and nothing is drawn.
 
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use agent_reach::model::Progress;
 use agent_reach::{
@@ -11,44 +12,74 @@ use agent_reach::{
     Topology,
 };
 use console::{Term, style};
-use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
 use crate::output;
 
 const SPINNER_TICK: Duration = Duration::from_millis(100);
+/// How often the time left is printed where there is no terminal.
+const LINE_PACE: Duration = Duration::from_secs(20);
 
-/// A builder for a runtime that shows how its downloads go.
+/// A model may report its progress while a run's tree is drawn, and the two share the screen.
+static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// A builder for a runtime that shows how its models get ready.
 pub(crate) fn runtime_builder(topology: Topology) -> RuntimeBuilder {
-    let current_bar = Mutex::new(None);
+    let current = Mutex::new(None);
     Runtime::builder(topology).on_progress(move |progress| {
-        let mut current_bar = current_bar.lock().unwrap_or_else(PoisonError::into_inner);
-        show_progress(&mut current_bar, &progress);
+        let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
+        current.take_if(|shown: &mut Activity| shown.bar.message() != progress.activity);
+        if progress.done >= progress.total {
+            *current = None;
+        } else {
+            let shown = current.get_or_insert_with(|| Activity::start(&progress));
+            shown.advance(&progress);
+        }
     })
 }
 
-/// Moves the current bar on, or replaces it if another activity has begun.
-fn show_progress(current_bar: &mut Option<ProgressBar>, progress: &Progress) {
-    if let Some(earlier) = current_bar.take_if(|bar| bar.message() != progress.activity) {
-        earlier.finish_and_clear();
-    }
-    let bar = current_bar.get_or_insert_with(|| start_bar(progress));
-    bar.set_position(progress.done);
-    if progress.done >= progress.total {
-        bar.finish_and_clear();
-    }
+/// An activity that is being shown. Its bar goes when it is dropped.
+struct Activity {
+    bar: ProgressBar,
+    last_line: Instant,
 }
 
-/// Draws a bar for an activity, or prints one line where there is no terminal to draw on.
-fn start_bar(progress: &Progress) -> ProgressBar {
-    let bar = ProgressBar::new(progress.total).with_message(progress.activity.clone());
-    if bar.is_hidden() {
-        output::note(format!(
-            "{} ({})",
-            progress.activity,
-            HumanBytes(progress.total)
-        ));
+impl Activity {
+    fn start(progress: &Progress) -> Self {
+        let bar = ProgressBar::new(progress.total)
+            .with_message(progress.activity.clone())
+            .with_position(progress.done)
+            .with_style(bar_style(
+                "{msg} {wide_bar} {bytes}/{total_bytes} {eta:>3} left",
+            ));
+        let bar = SCREEN.insert(0, bar);
+        // What a resumed download already had says nothing of its speed. The estimate forgets that
+        // only if it has seen it.
+        bar.tick();
+        bar.reset_eta();
+        if bar.is_hidden() {
+            let total = HumanBytes(progress.total);
+            output::note(format!("{} ({total})", progress.activity));
+        }
+        Self {
+            bar,
+            last_line: Instant::now(),
+        }
     }
-    bar.with_style(bar_style("{msg} {wide_bar} {bytes}/{total_bytes} {eta:>3}"))
+
+    fn advance(&mut self, progress: &Progress) {
+        self.bar.set_length(progress.total);
+        self.bar.set_position(progress.done);
+        if self.bar.is_hidden() && self.last_line.elapsed() >= LINE_PACE {
+            self.last_line = Instant::now();
+            output::note(format!(
+                "{}: {}%, about {} left",
+                progress.activity,
+                100 * progress.done / progress.total,
+                HumanDuration(self.bar.eta())
+            ));
+        }
+    }
 }
 
 fn bar_style(template: &str) -> ProgressStyle {
@@ -62,6 +93,7 @@ pub(crate) async fn watch(journal: &Journal, run: &RunHandle) -> Result<Outcome,
     if spinner.is_hidden() {
         return run.outcome().await;
     }
+    let spinner = SCREEN.add(spinner);
     spinner.enable_steady_tick(SPINNER_TICK);
     let redraw = async {
         let mut events = journal.events(run.id(), 0);

@@ -253,7 +253,7 @@ impl Request {
                 context,
                 ..
             } = &self.arrival;
-            let content = format!("{:x}", Sha256::digest(photo.bytes()));
+            let content = hex::encode(Sha256::digest(photo.bytes()));
             let id = json::digest(&json!([client, conversation, context, content]));
             self.arrival.photos.push(PhotoRef { id });
         }

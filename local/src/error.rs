@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::settings::DEFAULT_MODEL;
 
 /// Why the in-process model could not get ready or reply.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The name is neither a path nor a hub id.
@@ -92,6 +92,17 @@ pub enum Error {
         problem: String,
         /// The files that there are.
         files: Vec<String>,
+    },
+    /// `REACH_CPU` names instructions that this processor lacks.
+    #[error(
+        "REACH_CPU is `{name}`, which this processor lacks; leave it unset, or choose from {}",
+        available.join(", ")
+    )]
+    UnknownCpu {
+        /// What it names.
+        name: String,
+        /// What it could name.
+        available: Vec<&'static str>,
     },
     /// The prompt leaves no room for a reply.
     #[error(

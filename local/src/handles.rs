@@ -1,18 +1,24 @@
 //! The two types through which the rest of the runtime uses a local model.
 
+use std::sync::{Arc, OnceLock};
+
 use reach_shared::model::message::{ModelReply, ModelRequest};
 
 use crate::cache;
-use crate::chat::engine::Engine;
+use crate::caller::Caller;
+use crate::chat::batch::Batch;
 use crate::chat::sampling::Sampling;
 use crate::encoder::Encoder;
 use crate::error::Error;
 use crate::model_thread::{ModelThread, OnProgress};
 use crate::settings::Settings;
 
-/// A chat model that runs on this machine's CPU, on a thread of its own, one request at a time.
-#[derive(Debug)]
-pub struct LocalModel(pub(crate) ModelThread<Engine>);
+/// A chat model that runs on this machine's CPU, on threads of its own.
+pub struct LocalModel {
+    pub(crate) thread: ModelThread<Batch>,
+    /// Whoever prepared the model is also told when it reads a worker's instructions at length.
+    progress: OnceLock<OnProgress>,
+}
 
 impl LocalModel {
     /// Names a model, without doing any I/O. `model` is the absolute path of a GGUF file or of a
@@ -22,13 +28,20 @@ impl LocalModel {
     }
 
     pub(crate) fn with(settings: Settings) -> Self {
-        Self(ModelThread::new(settings, cache::chat_model::open))
+        let open = |settings: &_, caller: &Caller| {
+            cache::chat_model::open(settings, caller).map(Batch::new)
+        };
+        Self {
+            thread: ModelThread::new(settings, open),
+            progress: OnceLock::new(),
+        }
     }
 
     /// Downloads, quantises and loads the model, skipping whatever is already done. It may be
     /// called again after a failure.
     pub async fn prepare(&self, progress: OnProgress) -> Result<(), Error> {
-        self.0.prepare(progress).await
+        self.progress.get_or_init(|| progress.clone());
+        self.thread.prepare(progress).await
     }
 
     /// Replies to `request`, preparing first if needed. Dropping the future stops the work.
@@ -45,14 +58,17 @@ impl LocalModel {
             temperature,
             max_tokens: max_tokens as usize,
         };
-        self.0
-            .run(move |engine, caller| engine.complete(&request, sampling, caller))
-            .await
+        let progress = match self.progress.get() {
+            Some(progress) => progress.clone(),
+            None => Arc::new(|_| ()),
+        };
+        let add = move |batch: &mut Batch, _: &Caller| Ok(batch.add(request, sampling, progress));
+        let answered = self.thread.run(add).await?;
+        answered.await.map_err(Error::internal)?
     }
 }
 
 /// A BERT sentence model, which is named and run as a [`LocalModel`] is.
-#[derive(Debug)]
 pub struct LocalEmbedder(ModelThread<Encoder>);
 
 impl LocalEmbedder {

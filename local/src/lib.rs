@@ -6,7 +6,7 @@
 //! - `cache` finds the model on disk, or downloads and quantises it. `published` and `gguf` read
 //!   the formats that models come in.
 //! - `chat` takes one request from prompt to reply.
-//! - `llama` is the arithmetic of the chat model, and `encoder` is the embedding model.
+//! - `llama` is the chat model and `encoder` the embedding model. Both are made of `math`.
 //!
 //! This crate is internal to `agent-reach`. Nothing here is a stable API.
 
@@ -14,11 +14,13 @@ mod cache;
 mod caller;
 mod chat;
 mod encoder;
+mod encoding;
 mod error;
 mod files;
 mod gguf;
 mod handles;
 mod llama;
+mod math;
 mod model_thread;
 mod published;
 mod settings;

@@ -1,12 +1,13 @@
 //! The thread that a model runs on, so that it blocks none of tokio's.
 //!
-//! The thread owns the model, and takes jobs from a queue one at a time. It starts with the first
-//! job, which also loads the model, and ends when its [`ModelThread`] is dropped.
+//! The thread owns the model, and takes jobs from a queue one at a time. A job may leave work with
+//! the model, which goes on whenever no job waits. The thread starts with the first job, which also
+//! loads the model, and ends when its [`ModelThread`] is dropped.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::{fmt, thread};
+use std::thread;
 
 use reach_shared::model::message::Progress;
 use tokio::sync::oneshot;
@@ -17,6 +18,17 @@ use crate::settings::Settings;
 
 /// A callback that is told how far a model has got with getting ready.
 pub(crate) type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
+
+/// A model that is ready.
+pub(crate) trait Loaded: 'static {
+    /// Whether jobs have left it work to do.
+    fn is_busy(&self) -> bool {
+        false
+    }
+
+    /// Does a little of that work.
+    fn step(&mut self) {}
+}
 
 /// Loads a model, which may first have to be downloaded.
 type Open<M> = fn(&Settings, &Caller) -> Result<M>;
@@ -34,7 +46,7 @@ pub(crate) struct ModelThread<M> {
     is_loaded: AtomicBool,
 }
 
-impl<M: 'static> ModelThread<M> {
+impl<M: Loaded> ModelThread<M> {
     pub(crate) fn new(settings: Settings, open: Open<M>) -> Self {
         Self {
             settings: Arc::new(settings),
@@ -102,21 +114,22 @@ impl<M: 'static> ModelThread<M> {
     }
 }
 
-impl<M> fmt::Debug for ModelThread<M> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.settings.fmt(f)
-    }
-}
-
 /// Starts a thread that does jobs until the returned end of its queue is dropped.
-fn start_thread<M: 'static>() -> Result<mpsc::Sender<Job<M>>> {
+fn start_thread<M: Loaded>() -> Result<mpsc::Sender<Job<M>>> {
     let (sender, jobs) = mpsc::channel::<Job<M>>();
     thread::Builder::new()
         .name("reach-local".into())
         .spawn(move || {
             let mut model = None;
-            for job in jobs {
+            for job in &jobs {
                 job(&mut model);
+                while model.as_ref().is_some_and(M::is_busy) {
+                    if let Ok(job) = jobs.try_recv() {
+                        job(&mut model);
+                    } else if let Some(model) = &mut model {
+                        model.step();
+                    }
+                }
             }
         })
         .map_err(Error::internal)?;
@@ -125,7 +138,7 @@ fn start_thread<M: 'static>() -> Result<mpsc::Sender<Job<M>>> {
 
 /// Turns a panic into an error. The model stays sound, because a request works on its own copy of
 /// the cached keys and values.
-fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(outcome) => outcome,
         Err(panic) => Err(Error::internal(reach_shared::panic_message(&*panic))),

@@ -2,9 +2,10 @@
 //!
 //! The environment is read once, when a model is named. Tests fill in [`Settings`] themselves.
 
+use std::env;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fmt};
 
 /// The chat model used when none is named.
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM3-3B";
@@ -14,7 +15,7 @@ pub const DEFAULT_EMBEDDER: &str = "sentence-transformers/paraphrase-multilingua
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
 const DEFAULT_READ_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// All that is needed to find or fetch one model.
+/// All that is needed to find or fetch one model. It is not `Debug`, since it holds secrets.
 pub(crate) struct Settings {
     /// A Hugging Face id, or the absolute path of a folder or a GGUF file.
     pub model: String,
@@ -26,6 +27,10 @@ pub(crate) struct Settings {
     pub token: Option<String>,
     /// How long a download may stall.
     pub read_timeout: Duration,
+    /// How many threads compute, if not one for each processor.
+    pub threads: Option<NonZeroUsize>,
+    /// The name of the instructions to use, if not the fastest.
+    pub cpu: Option<String>,
 }
 
 impl Settings {
@@ -39,17 +44,9 @@ impl Settings {
             endpoint: endpoint.trim_end_matches('/').into(),
             token: variable("HF_TOKEN"),
             read_timeout: seconds.map_or(DEFAULT_READ_TIMEOUT, Duration::from_secs),
+            threads: variable("CANDLE_NUM_THREADS").and_then(|text| text.parse().ok()),
+            cpu: variable("REACH_CPU"),
         }
-    }
-}
-
-// This is written by hand to leave out the token, and the endpoint, which may hold a password.
-impl fmt::Debug for Settings {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Settings")
-            .field("model", &self.model)
-            .field("cache", &self.cache)
-            .finish_non_exhaustive()
     }
 }
 

@@ -246,10 +246,7 @@ fn same_leaves(a: &Value, b: &Value) -> bool {
 /// A short, stable name for a value that does not reveal it.
 pub fn digest(value: &Value) -> String {
     let hash = Sha256::digest(canonical(value).to_string());
-    hash[..DIGEST_BYTES]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    hex::encode(&hash[..DIGEST_BYTES])
 }
 
 #[cfg(test)]

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use super::download::{Hub, Listing};
 use super::location::{Location, Origin};
+use super::quantise::Writer;
 use super::source::Source;
-use super::{quantise, template_files};
+use super::{shards, template_files};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files;
@@ -134,8 +135,8 @@ impl Builder<'_> {
         let source = Source::read(staging, &[])?;
         source.vocabulary()?;
 
-        let shards = hub.fetch_weights(staging)?;
-        self.quantise(&source, &published::in_safetensors(&shards)?)?;
+        let writer = Writer::create(&source, self.location.weights())?;
+        shards::download_and_quantise(hub, staging, writer, self.caller)?;
         let cached = &self.location.cached;
         for name in kept {
             fs::rename(staging.join(name), cached.join(name)).map_err(Error::cache(cached))?;
@@ -144,14 +145,7 @@ impl Builder<'_> {
     }
 
     fn quantise(&self, source: &Source, tensors: &PublishedTensors) -> Result<()> {
-        let target = self.location.weights();
-        quantise::write(
-            tensors,
-            &source.config,
-            &source.fingerprint,
-            &target,
-            self.caller,
-        )
+        Writer::create(source, self.location.weights())?.finish(tensors, self.caller)
     }
 }
 

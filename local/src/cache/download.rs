@@ -7,7 +7,6 @@
 //! interrupted file of gigabytes again from its first byte. It would also add some fifty crates to
 //! the build.
 
-use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -15,7 +14,6 @@ use std::time::{Duration, Instant};
 
 use reqwest::header::{ETAG, RANGE};
 use reqwest::{Response, StatusCode, Url};
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::caller::Caller;
@@ -47,6 +45,20 @@ pub(super) struct Listing {
     pub gguf_architecture: Value,
 }
 
+/// How much of a file is on disk.
+pub(super) struct Arrived {
+    pub name: String,
+    /// Where it is at the moment.
+    pub path: PathBuf,
+    /// It is 0 whenever the download begins anew.
+    pub bytes: u64,
+    /// The size of the whole file. While that is not known, it stays just above `bytes`.
+    pub size: u64,
+}
+
+/// Is told how a download goes, and last of all of the whole file.
+type Watch<'a> = &'a mut dyn FnMut(Arrived);
+
 impl<'a> Hub<'a> {
     pub(super) fn new(
         settings: &'a Settings,
@@ -72,27 +84,10 @@ impl<'a> Hub<'a> {
         })
     }
 
-    /// Fetches the weights into `folder`, whether they are one file or shards.
-    pub(super) fn fetch_weights(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let refusal = match self.fetch(files::WEIGHTS, folder) {
-            Ok(path) => return Ok(vec![path]),
-            Err(refusal @ Error::Refused { .. }) => refusal,
-            Err(error) => return Err(error),
-        };
-        let index = match self.fetch(files::SHARD_INDEX, folder) {
-            Ok(path) => path,
-            // With neither form on offer, the usual one is the one to report.
-            Err(Error::Refused { .. }) => return Err(refusal),
-            Err(error) => return Err(error),
-        };
-        let names = shard_names(&index)?;
-        names.iter().map(|name| self.fetch(name, folder)).collect()
-    }
-
     /// Asks what the repository holds. The answer passes through `folder`.
     pub(super) fn list(&self, folder: &Path) -> Result<Listing> {
         let url = format!("{}/api/models/{}", self.settings.endpoint, self.repository);
-        let path = self.fetch_from(&url, "listing.json", folder)?;
+        let path = self.fetch_from(&url, "listing.json", folder, &mut |_| ())?;
         let json = fs::read(&path).map_err(Error::cache(&path))?;
         // The next try asks again, since the repository may have changed.
         fs::remove_file(&path).map_err(Error::cache(&path))?;
@@ -117,39 +112,59 @@ impl<'a> Hub<'a> {
 
     /// Fetches one file into `folder`, unless it is there, and returns its path.
     pub(super) fn fetch(&self, name: &str, folder: &Path) -> Result<PathBuf> {
-        let endpoint = &self.settings.endpoint;
-        let url = format!("{endpoint}/{}/resolve/main/{name}", self.repository);
-        self.fetch_from(&url, name, folder)
+        let activity = format!("Downloading {name}");
+        let mut is_shown = false;
+        self.fetch_watched(name, folder, &mut |arrived| {
+            is_shown |= arrived.bytes < arrived.size;
+            if is_shown {
+                self.caller.report(&activity, arrived.bytes, arrived.size);
+            }
+        })
     }
 
-    fn fetch_from(&self, url: &str, name: &str, folder: &Path) -> Result<PathBuf> {
-        let target = folder.join(name);
-        if target.exists() {
-            return Ok(target);
-        }
+    /// Fetches likewise, and leaves it to `watch` to show the progress.
+    pub(super) fn fetch_watched(&self, name: &str, folder: &Path, watch: Watch) -> Result<PathBuf> {
+        let endpoint = &self.settings.endpoint;
+        let url = format!("{endpoint}/{}/resolve/main/{name}", self.repository);
+        self.fetch_from(&url, name, folder, watch)
+    }
 
-        let partial = folder.join(format!("{name}.part"));
-        for tries in 1.. {
-            let size_before = file_size(&partial);
-            let Err(error) = self.runtime.block_on(self.try_once(url, name, &partial)) else {
-                break;
-            };
-            let got_further = file_size(&partial) > size_before;
-            let may_resume = matches!(error, Error::Download { .. }) && got_further;
-            if !may_resume || tries == MAX_TRIES {
-                return Err(error);
-            }
-            tracing::debug!(%error, "resuming the download");
+    fn fetch_from(&self, url: &str, name: &str, folder: &Path, watch: Watch) -> Result<PathBuf> {
+        let target = folder.join(name);
+        if !target.exists() {
+            let partial = folder.join(format!("{name}.part"));
+            self.complete(url, name, &partial, watch)?;
+            fs::rename(&partial, &target).map_err(Error::cache(&target))?;
         }
-        fs::rename(&partial, &target).map_err(Error::cache(&target))?;
+        let size = file_size(&target);
+        watch(Arrived {
+            name: name.into(),
+            path: target.clone(),
+            bytes: size,
+            size,
+        });
         Ok(target)
     }
 
-    /// Completes the file `partial`, unless the connection breaks or the caller leaves.
-    async fn try_once(&self, url: &str, name: &str, partial: &Path) -> Result<()> {
-        tokio::select! {
-            outcome = self.transfer(url, name, partial) => outcome,
-            error = self.until_caller_leaves() => Err(error),
+    /// Completes the file `partial`, and resumes for as long as each try gets further.
+    fn complete(&self, url: &str, name: &str, partial: &Path, watch: Watch) -> Result<()> {
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            let size_before = file_size(partial);
+            let outcome = self.runtime.block_on(async {
+                tokio::select! {
+                    outcome = self.transfer(url, name, partial, watch) => outcome,
+                    error = self.until_caller_leaves() => Err(error),
+                }
+            });
+            let may_resume = file_size(partial) > size_before && tries < MAX_TRIES;
+            match outcome {
+                Err(error @ Error::Download { .. }) if may_resume => {
+                    tracing::debug!(%error, "resuming the download");
+                }
+                outcome => return outcome,
+            }
         }
     }
 
@@ -162,7 +177,13 @@ impl<'a> Hub<'a> {
         }
     }
 
-    async fn transfer(&self, url: &str, name: &str, partial: &Path) -> Result<()> {
+    async fn transfer(
+        &self,
+        url: &str,
+        name: &str,
+        partial: &Path,
+        watch: Watch<'_>,
+    ) -> Result<()> {
         let stamp_path = partial.with_extension("stamp");
         let mut rest = self.request_rest(url, partial, &stamp_path).await?;
 
@@ -174,24 +195,24 @@ impl<'a> Hub<'a> {
         let mut file = file.map_err(Error::cache(partial))?;
         fs::write(&stamp_path, rest.stamp()).map_err(Error::cache(&stamp_path))?;
 
-        let activity = format!("Downloading {name}");
-        let total = rest.file_size();
+        let size = rest.file_size();
         let mut done = rest.start;
         let mut reported_at: Option<Instant> = None;
         let broke_off = |error| network_error(url, error);
         while let Some(chunk) = rest.response.chunk().await.map_err(broke_off)? {
             if reported_at.is_none_or(|at| at.elapsed() >= TICK) {
-                // With no known size, the report stays short of its total, which would end it.
-                let total = total.unwrap_or(done + 1);
-                self.caller.report(&activity, done, total);
+                watch(Arrived {
+                    name: name.into(),
+                    path: partial.into(),
+                    bytes: done,
+                    size: size.unwrap_or(done + 1),
+                });
                 reported_at = Some(Instant::now());
             }
             file.write_all(&chunk).map_err(Error::cache(partial))?;
             done += chunk.len() as u64;
         }
-        file.sync_all().map_err(Error::cache(partial))?;
-        self.caller.report(&activity, done, done);
-        Ok(())
+        file.sync_all().map_err(Error::cache(partial))
     }
 
     /// Asks for what `partial` lacks. That is the whole file if the server cannot send a part, or
@@ -257,26 +278,6 @@ impl Rest {
         let etag = self.response.headers().get(ETAG);
         format!("{etag:?} {:?}", self.file_size())
     }
-}
-
-/// Reads the names of the shards from their index. They come from the network and become paths, so
-/// each must be a plain name.
-fn shard_names(path: &Path) -> Result<BTreeSet<String>> {
-    #[derive(Deserialize)]
-    struct Index {
-        /// The shard of each tensor.
-        weight_map: HashMap<String, String>,
-    }
-
-    let json = fs::read(path).map_err(Error::cache(path))?;
-    let index: Index =
-        serde_json::from_slice(&json).map_err(|error| Error::bad_file(path, error))?;
-    let names: BTreeSet<_> = index.weight_map.into_values().collect();
-    if let Some(name) = names.iter().find(|name| !files::is_plain_name(name)) {
-        let reason = format!("`{name}` is not a plain file name");
-        return Err(Error::bad_file(path, reason));
-    }
-    Ok(names)
 }
 
 /// The size of a file, or zero if there is none.

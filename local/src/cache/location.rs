@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use sha2::{Digest, Sha256};
 
 use super::weights;
@@ -94,9 +95,9 @@ fn cache_folder(settings: &Settings) -> Result<PathBuf> {
     if let Some(configured) = &settings.cache {
         return Ok(configured.clone());
     }
-    match dirs::cache_dir() {
-        Some(systems) => Ok(systems.join("agent-reach")),
-        None => Err(Error::Cache {
+    match choose_native_strategy() {
+        Ok(folders) => Ok(folders.cache_dir().join("agent-reach")),
+        Err(_) => Err(Error::Cache {
             path: "~".into(),
             reason: "there is no home folder".into(),
         }),
@@ -155,10 +156,11 @@ impl Origin {
     }
 
     fn name_in_cache(&self) -> String {
-        let hash = |path: &Path| Sha256::digest(path.as_os_str().as_encoded_bytes());
+        let hash =
+            |path: &Path| hex::encode(&Sha256::digest(path.as_os_str().as_encoded_bytes())[..8]);
         match self {
-            Self::Folder(folder) => format!("folder-{:.16x}", hash(folder)),
-            Self::Gguf(parts) => format!("gguf-{:.16x}", hash(&parts[0])),
+            Self::Folder(folder) => format!("folder-{}", hash(folder)),
+            Self::Gguf(parts) => format!("gguf-{}", hash(&parts[0])),
             Self::Hub {
                 repository,
                 quantisation,

@@ -1,146 +1,164 @@
 //! Turns a model's published tensors into the cached weights file.
 //!
-//! Each matrix is mixed (see [`mix`]) and then rounded to Q8_0, in which 32 values of 8 bits share
-//! one scale. That goes for a GGUF model too, whatever its own quantisation: it loses next to
-//! nothing more, and one form of matrix is all that needs a fast product on each processor.
+//! A matrix that has 4 bits keeps them. Any other is rounded to 8 bits, whatever its own
+//! quantisation: it loses next to nothing more, and only two forms need a fast product.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::Path;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
-use candle_core::quantized::QTensor;
-use candle_core::{Device, Tensor};
+use tempfile::TempPath;
 
-use super::weights;
+use super::source::Source;
+use super::weights::{self, Entry};
 use crate::caller::Caller;
+use crate::encoding::Encoding;
 use crate::error::{Error, Result};
-use crate::files::Fingerprint;
-use crate::llama::config::{Config, TensorSpec};
-use crate::llama::hadamard::mix;
-use crate::published::{PublishedTensor, PublishedTensors};
+use crate::math::cpu::Cpu;
+use crate::math::matrix::quantise;
+use crate::published::{self, PublishedTensor, PublishedTensors};
 
 /// About how many values are quantised at once.
-const SLICE_VALUES: usize = 1 << 20;
+const SLICE_VALUES: usize = 1 << 18;
 
-/// Writes the weights file `target` atomically. The caller holds the model's lock.
-pub(super) fn write(
-    tensors: &PublishedTensors,
-    config: &Config,
-    source: &Fingerprint,
-    target: &Path,
-    caller: &Caller,
-) -> Result<()> {
-    // The name is fixed, so that what a killed process left is overwritten.
-    let partial = target.with_extension("part");
-    let writer = Writer {
-        file: File::create(&partial).map_err(Error::cache(target))?,
-        target,
-        config,
-        caller,
-    };
-    let outcome = writer
-        .write_model(tensors, source)
-        .and_then(|()| fs::rename(&partial, target).map_err(Error::cache(target)));
-    if outcome.is_err() {
-        let _ = fs::remove_file(&partial);
-    }
-    outcome
-}
-
-/// Writes a weights file, in the format that [`weights`] describes.
-struct Writer<'a> {
+/// Writes a weights file, in the format that [`weights`] describes. Its user holds the model's lock.
+pub(crate) struct Writer {
     file: File,
-    /// The name that the file will have, for errors.
-    target: &'a Path,
-    config: &'a Config,
-    caller: &'a Caller<'a>,
+    /// The file is removed if the writer is dropped unfinished.
+    partial: TempPath,
+    /// The name that the file will have.
+    target: PathBuf,
+    entries: Vec<Entry>,
+    head_dim: usize,
+    cpu: Cpu,
+    /// For each tensor that is already written, by its index, the name of the shard that it is from.
+    written: HashMap<usize, String>,
 }
 
-impl Writer<'_> {
-    /// Writes the whole file, and closes it so that it can be renamed.
-    fn write_model(mut self, tensors: &PublishedTensors, source: &Fingerprint) -> Result<()> {
-        let specs = self.config.tensors();
-        // All are looked for first, so that a missing one is reported before the slow work.
-        let mut total = 0;
-        for spec in &specs {
-            total += find(spec, tensors)?.count()? as u64;
-        }
-
-        self.write_bytes(source)?;
-        let mut done = 0;
-        for spec in &specs {
-            let tensor = find(spec, tensors)?;
-            self.write_tensor(spec, tensor)?;
-            done += tensor.count()? as u64;
-            self.caller.report("Quantising the model", done, total);
-        }
-        self.file.sync_all().map_err(Error::cache(self.target))
+impl Writer {
+    pub(crate) fn create(source: &Source, target: PathBuf) -> Result<Self> {
+        // The name is fixed, so that what a killed process left is overwritten.
+        let partial = target.with_extension("part");
+        let mut file = File::create(&partial).map_err(Error::cache(&target))?;
+        let partial = TempPath::try_from_path(partial).map_err(Error::cache(&target))?;
+        let written = file.write_all(&source.fingerprint);
+        written.map_err(Error::cache(&target))?;
+        Ok(Self {
+            file,
+            partial,
+            target,
+            entries: weights::entries(&source.config),
+            head_dim: source.config.head_dim(),
+            cpu: Cpu::available()[0],
+            written: HashMap::new(),
+        })
     }
 
-    fn write_tensor(&mut self, spec: &TensorSpec, tensor: &PublishedTensor) -> Result<()> {
-        let count = tensor.count()?;
-        let row_length = spec.columns().unwrap_or(1);
-        let head_length = self.config.head_dim() * row_length;
-        // A slice splits neither a row nor a head, since each is rearranged as a whole.
-        let slice_length = SLICE_VALUES.next_multiple_of(head_length);
+    /// Writes the tensors that have arrived in a shard, of which the file at `path` holds a start.
+    ///
+    /// What fails here is left for [`finish`](Self::finish), which reports it if it fails again.
+    pub(crate) fn write_early(&mut self, shard: &str, path: &Path, caller: &Caller) {
+        let Ok(tensors) = published::in_safetensors(&[path.into()]) else {
+            return;
+        };
+        for (index, entry) in self.entries.iter().enumerate() {
+            if !self.written.contains_key(&index)
+                && let Ok(tensor) = published::find(&tensors, &entry.spec.name, &entry.spec.shape)
+                && self.write_tensor(entry, tensor, caller).is_ok()
+            {
+                self.written.insert(index, shard.into());
+            }
+        }
+    }
 
+    /// Forgets what was written from a shard, since its download has begun again.
+    pub(crate) fn forget(&mut self, shard: &str) {
+        self.written.retain(|_, from| from != shard);
+    }
+
+    /// Writes the tensors that are left, and gives the file its name.
+    pub(crate) fn finish(self, tensors: &PublishedTensors, caller: &Caller) -> Result<()> {
+        // All are looked for first, so that a missing one is reported before the slow work.
+        let mut left = Vec::new();
+        for (index, entry) in self.entries.iter().enumerate() {
+            let tensor = published::find(tensors, &entry.spec.name, &entry.spec.shape)?;
+            if !self.written.contains_key(&index) {
+                left.push((entry, tensor));
+            }
+        }
+        let size = |entry: &Entry| entry.bytes.end - entry.bytes.start;
+        let total = left.iter().map(|(entry, _)| size(entry)).sum();
+        let mut done = 0;
+        for (entry, tensor) in left {
+            self.write_tensor(entry, tensor, caller)?;
+            done += size(entry);
+            caller.report("Quantising the model", done, total);
+        }
+
+        self.file.sync_all().map_err(Error::cache(&self.target))?;
+        // Windows does not rename a file that is open.
+        drop(self.file);
+        let renamed = self.partial.persist(&self.target);
+        renamed.map_err(|failure| Error::cache(&self.target)(failure.error))
+    }
+
+    fn write_tensor(&self, entry: &Entry, tensor: &PublishedTensor, caller: &Caller) -> Result<()> {
+        let mut file = &self.file;
+        let failed = Error::cache(&self.target);
+        file.seek(SeekFrom::Start(entry.bytes.start))
+            .map_err(&failed)?;
+
+        let count = tensor.count()?;
+        let row_length = entry.spec.columns().unwrap_or(1);
+        // A slice splits neither a row nor a head, since each is rearranged as a whole.
+        let slice_length = SLICE_VALUES.next_multiple_of(self.head_dim * row_length);
         let mut crc = crc32fast::Hasher::new();
         for start in (0..count).step_by(slice_length) {
-            self.caller.check()?;
-            let mut values = tensor.read(start..count.min(start + slice_length))?;
+            caller.check()?;
+            let mut bytes = self.convert(entry, tensor, start..count.min(start + slice_length))?;
             if tensor.is_interleaved {
-                values = separate_halves(&values, head_length, row_length);
+                let row_bytes = entry.encoding.bytes_of(row_length);
+                bytes = separate_halves(&bytes, self.head_dim, row_bytes);
             }
-            let quantised = quantise(spec, values).map_err(Error::internal)?;
-            let bytes = quantised.data().map_err(Error::internal)?;
             crc.update(&bytes);
-            self.write_bytes(&bytes)?;
+            file.write_all(&bytes).map_err(&failed)?;
         }
-        self.write_bytes(&crc.finalize().to_le_bytes())
+        file.write_all(&crc.finalize().to_le_bytes())
+            .map_err(&failed)
     }
 
-    fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = self.file.write_all(bytes);
-        written.map_err(Error::cache(self.target))
+    /// Reads whole rows of a tensor, in the form in which the cache stores them.
+    fn convert(
+        &self,
+        entry: &Entry,
+        tensor: &PublishedTensor,
+        range: Range<usize>,
+    ) -> Result<Vec<u8>> {
+        if entry.encoding == Encoding::Q4_1 {
+            return tensor.read_four_bits(range);
+        }
+        let values = tensor.read(range)?;
+        Ok(match entry.spec.columns() {
+            Some(columns) => quantise(self.cpu, values, columns),
+            None => values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
+        })
     }
-}
-
-/// Finds a tensor, and checks its shape.
-fn find<'a>(spec: &TensorSpec, tensors: &'a PublishedTensors) -> Result<&'a PublishedTensor> {
-    let name = &spec.name;
-    let Some(tensor) = tensors.get(name) else {
-        let reason = format!("its files lack {name}, or store it in an unknown form");
-        return Err(Error::UnsupportedModel(reason));
-    };
-    if tensor.shape != spec.shape {
-        let reason = format!(
-            "{name} has shape {:?} where the model's sizes imply {:?}",
-            tensor.shape, spec.shape
-        );
-        return Err(Error::bad_file(&tensor.path, reason));
-    }
-    Ok(tensor)
 }
 
 /// Puts the even rows of each head before its odd rows, which is the order that `rope` expects.
-fn separate_halves(values: &[f32], head_length: usize, row_length: usize) -> Vec<f32> {
-    let mut separated = Vec::with_capacity(values.len());
-    for head in values.chunks(head_length) {
+fn separate_halves(bytes: &[u8], rows_per_head: usize, row_bytes: usize) -> Vec<u8> {
+    let mut separated = Vec::with_capacity(bytes.len());
+    for head in bytes.chunks(rows_per_head * row_bytes) {
         for first in [0, 1] {
-            for row in head.chunks(row_length).skip(first).step_by(2) {
+            for row in head.chunks(row_bytes).skip(first).step_by(2) {
                 separated.extend_from_slice(row);
             }
         }
     }
     separated
-}
-
-/// Converts whole rows of a tensor to the form in which the cache stores them.
-fn quantise(spec: &TensorSpec, mut values: Vec<f32>) -> candle_core::Result<QTensor> {
-    if let Some(columns) = spec.columns() {
-        mix(&mut values, columns);
-    }
-    let count = values.len();
-    let values = Tensor::from_vec(values, count, &Device::Cpu)?;
-    QTensor::quantize(&values, weights::stored_type(spec))
 }

@@ -14,7 +14,7 @@ use crate::files::{self, Fingerprint};
 use crate::llama::config::Config;
 
 /// A model's small files.
-pub(super) struct Source {
+pub(crate) struct Source {
     pub config: Config,
     tokenizer_json: Vec<u8>,
     tokenizer_path: PathBuf,
@@ -26,7 +26,7 @@ pub(super) struct Source {
 impl Source {
     /// Reads the files in `folder`. A user may replace their own files of weights, so the size and
     /// time of each of `user_weights` go into the fingerprint too.
-    pub(super) fn read(folder: &Path, user_weights: &[PathBuf]) -> Result<Self> {
+    pub(crate) fn read(folder: &Path, user_weights: &[PathBuf]) -> Result<Self> {
         let config_path = folder.join(files::CONFIG);
         let config_json = files::read(&config_path)?;
         let config = Config::parse(&config_json, &config_path)?;

@@ -14,10 +14,10 @@ use std::time::SystemTime;
 use sha2::{Digest, Sha256};
 
 use crate::files::Fingerprint;
-use crate::llama::sequence::{LANES, Sequence};
+use crate::math::sequence::{LANES, Sequence};
 
 /// Goes into each file's name. It changes with the page layout or the forward pass's arithmetic.
-const FORMAT: &str = "kv-3";
+const FORMAT: &str = "kv-4";
 /// The most sequences in memory, however small they are.
 const MAX_SEQUENCES: usize = 32;
 
@@ -192,7 +192,7 @@ impl SavedPrefixes {
             .chain_update(self.model)
             .chain_update(bytemuck::cast_slice(tokens))
             .finalize();
-        self.folder.join(format!("{hash:.32x}.kv"))
+        self.folder.join(format!("{}.kv", hex::encode(&hash[..16])))
     }
 }
 

@@ -39,6 +39,7 @@ pub(super) fn translate(gguf: &Gguf) -> Result<Value> {
         "model_type": architecture,
         "vocab_size": gguf.required("tokenizer.ggml.tokens", Value::as_array)?.len(),
         "tie_word_embeddings": !gguf.tensors.contains_key("output.weight"),
+        "four_bit_matrices": gguf.four_bit_matrices(),
         "attention_bias": gguf.tensors.contains_key("blk.0.attn_q.bias"),
     });
     for (name, key) in REQUIRED {

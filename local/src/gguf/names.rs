@@ -7,10 +7,10 @@ use crate::error::{Error, Result};
 
 const EXTENSION: &str = ".gguf";
 const FIRST_PART: &str = "-00001-of-";
-/// What is taken from a repository when no quantisation is named, best first. All run equally fast
-/// here, and nothing is gained from more than 8 bits.
+/// What is taken from a repository when no quantisation is named, best first. Nothing is gained here
+/// from more than 8 bits.
 const PREFERRED: [&str; 7] = ["Q8_0", "Q6_K", "Q5_K_M", "Q4_K_M", "Q4_0", "F16", "BF16"];
-/// How the names of the quantisations that candle cannot read begin.
+/// How the names of the quantisations that cannot be read begin.
 const UNREADABLE: [&str; 3] = ["iq", "tq", "mxfp"];
 
 /// The GGUF models in one place, each as the name of its first file.

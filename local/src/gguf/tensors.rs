@@ -30,6 +30,18 @@ const NAME_PARTS: [(&str, &str); 15] = [
 ];
 
 impl Gguf {
+    /// The names of the matrices that have 4 bits, in order.
+    pub(super) fn four_bit_matrices(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (gguf_name, tensor) in &self.tensors {
+            if tensor.encoding.has_four_bits() && tensor.shape.len() == 2 {
+                names.push(usual_name(gguf_name));
+            }
+        }
+        names.sort();
+        names
+    }
+
     /// Fails if there is a tensor that the forward pass would not use: the model would load, and
     /// then talk nonsense.
     pub(crate) fn into_tensors(mut self, config: &Config) -> Result<PublishedTensors> {

@@ -1,14 +1,15 @@
 //! A model's `config.json`, and the tensors that it implies.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::math::matrix::BLOCK;
+use crate::math::sequence::Sequence;
 
-/// The quantised values that share a scale. A matrix's rows must be whole blocks.
-pub(crate) const BLOCK: usize = 32;
 /// Far more than any model has. It keeps a damaged number from filling the memory.
 const MAX_LAYERS: usize = 1024;
 const DEFAULT_ROPE_THETA: f64 = 10_000.0;
@@ -80,6 +81,9 @@ pub(crate) struct Config {
     /// GGUF, and is in no published config.
     #[serde(default)]
     pub rope_divisors: Vec<f64>,
+    /// The matrices that a GGUF file has in 4 bits. This too is in no published config.
+    #[serde(default)]
+    pub four_bit_matrices: HashSet<String>,
     attention_multiplier: Option<f32>,
     #[serde(default)]
     attention_bias: bool,
@@ -151,6 +155,11 @@ impl Config {
     pub(crate) fn head_dim(&self) -> usize {
         self.head_dim
             .unwrap_or_else(|| self.hidden_size / self.num_attention_heads)
+    }
+
+    /// A sequence of no tokens, in the shape of this model's.
+    pub(crate) fn empty_sequence(&self) -> Sequence {
+        Sequence::new(self.num_hidden_layers, self.kv_heads(), self.head_dim())
     }
 
     /// The base of the wavelengths with which positions are encoded.

@@ -1,10 +1,11 @@
 //! The weights of one layer, and the steps that use them.
 
 use super::config::Config;
-use super::matrix::Matrix;
-use super::ops::{Norm, add, apply_gates};
 use super::tensors::Tensors;
 use crate::error::Result;
+use crate::math::cpu::Cpu;
+use crate::math::matrix::{Input, Matrix};
+use crate::math::ops::{Norm, add_bias, apply_gates};
 
 /// One layer: first its attention, and then its feed-forward network.
 pub(super) struct Layer {
@@ -61,25 +62,27 @@ impl Layer {
     }
 
     /// Computes `down(up(x) * silu(gate(x)))`, known as SwiGLU, where `x` is the normed state.
-    pub(super) fn feed_forward(&self, state: &[f32]) -> Result<Vec<f32>> {
-        let input = self.feed_forward_norm.apply(state);
-        let mut inner = self.up.apply(&input)?;
-        apply_gates(&mut inner, &self.gate.apply(&input)?);
-        self.down.apply(&inner)
+    pub(super) fn feed_forward(&self, cpu: Cpu, state: &[f32]) -> Vec<f32> {
+        let width = self.feed_forward_norm.scale.len();
+        let tokens = state.len() / width;
+        let normed = self.feed_forward_norm.apply(state);
+        let input = Input::new(cpu, &normed, width);
+        let mut inner = self.up.apply(&input);
+        apply_gates(cpu, &mut inner, &self.gate.apply(&input));
+        self.down
+            .apply(&Input::new(cpu, &inner, inner.len() / tokens))
     }
 }
 
 impl Projection {
-    pub(super) fn apply(&self, input: &[f32]) -> Result<Vec<f32>> {
-        let mut product = self.matrix.apply(input)?;
+    pub(super) fn apply(&self, input: &Input) -> Vec<f32> {
+        let mut product = self.matrix.apply(input);
         if let Some(bias) = &self.bias {
-            for row in product.chunks_mut(bias.len()) {
-                add(row, bias, 1.0);
-            }
+            add_bias(&mut product, bias);
         }
         match &self.head_norm {
-            Some(norm) => Ok(norm.apply(&product)),
-            None => Ok(product),
+            Some(norm) => norm.apply(&product),
+            None => product,
         }
     }
 }

@@ -9,8 +9,10 @@ use std::f64::consts::TAU;
 use super::config::{Config, RopeScaling};
 
 /// The rotations for one position, one for each pair of dimensions.
+#[derive(Clone)]
 pub(super) struct Angles(Vec<Angle>);
 
+#[derive(Clone)]
 struct Angle {
     sin: f32,
     cos: f32,

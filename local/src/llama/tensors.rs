@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::matrix::Matrix;
 use crate::error::{Error, Result};
+use crate::math::matrix::Matrix;
 
 /// One tensor.
 pub(crate) enum Tensor {

@@ -2,17 +2,22 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
+use super::WAITING;
 use super::tiny::{Tiny, flip_a_bit};
+use crate::cache::quantise::Writer;
+use crate::cache::source::Source;
+use crate::caller::Caller;
 use crate::error::Error;
-use crate::files;
 use crate::handles::LocalModel;
 use crate::settings::Settings;
+use crate::{files, published};
 
 const SHARD: &str = "model-0.safetensors";
 
@@ -166,14 +171,57 @@ async fn a_broken_download_resumes_unless_the_file_changed() {
             .await
             .unwrap();
         assert_eq!(shard_requests(&script), expected);
-        let size = tiny.folder.path().join(SHARD).metadata().unwrap().len();
+        let shards = files::shards_in(tiny.folder.path()).unwrap();
+        let size: u64 = shards
+            .iter()
+            .map(|path| path.metadata().unwrap().len())
+            .sum();
         let last = reports
             .try_iter()
-            .filter(|report| report.activity.ends_with(SHARD))
+            .filter(|report| report.activity == "Downloading the model")
             .last()
             .unwrap();
         assert_eq!((last.done, last.total), (size, size));
     }
+}
+
+#[test]
+fn tensors_are_quantised_as_they_arrive_and_again_if_their_shard_begins_anew() {
+    let tiny = Tiny::new();
+    tiny.engine();
+    let expected = fs::read(tiny.cached("models")[0].join("weights-2.q8")).unwrap();
+    let shards = files::shards_in(tiny.folder.path()).unwrap();
+    let source = Source::read(tiny.folder.path(), &shards).unwrap();
+    let target = tiny.cache.path().join("early.q8");
+
+    // Gives the file, and how many bytes were left to quantise after the download.
+    let write = |start_of_shard: &[u8], begins_anew: bool| {
+        let partial = tiny.cache.path().join("shard.part");
+        fs::write(&partial, start_of_shard).unwrap();
+        let mut writer = Writer::create(&source, target.clone()).unwrap();
+        writer.write_early(SHARD, &partial, &WAITING);
+        if begins_anew {
+            writer.forget(SHARD);
+        }
+        let left = AtomicU64::new(0);
+        let caller = Caller {
+            progress: &|progress| left.store(progress.total, Ordering::Relaxed),
+            ..WAITING
+        };
+        let tensors = published::in_safetensors(&shards).unwrap();
+        writer.finish(&tensors, &caller).unwrap();
+        (fs::read(&target).unwrap(), left.into_inner())
+    };
+    let mut shard = fs::read(&shards[0]).unwrap();
+    let (_, all) = write(&shard[..5], false);
+    shard.truncate(shard.len() * 2 / 3);
+    let (file, left) = write(&shard, false);
+    assert!(file == expected && left < all * 4 / 5, "{left} of {all}");
+
+    let middle = shard.len() / 3;
+    shard[middle..middle + 100].fill(0);
+    assert!(write(&shard, false).0 != expected);
+    assert!(write(&shard, true) == (expected, all));
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use candle_core::Device;
 use candle_core::quantized::GgmlDType;
 use candle_core::quantized::gguf_file::Value;
 use serde_json::json;
@@ -12,10 +13,12 @@ use super::downloads::{Script, hub, prepare};
 use super::families::{ROUNDING, distance, families};
 use super::tiny::{Tiny, logits};
 use super::tiny_gguf::TinyGguf;
-use super::{WAITING, greedy, request};
+use super::{WAITING, complete_once, request};
 use crate::cache::chat_model;
 use crate::chat::engine::Engine;
+use crate::encoding::Encoding;
 use crate::error::Result;
+use crate::gguf::Gguf;
 use crate::gguf::names::Models;
 use crate::settings::Settings;
 
@@ -68,6 +71,62 @@ fn each_quantisation_is_as_near_as_its_bits_allow() {
 }
 
 #[test]
+fn each_quantisation_is_read_as_candle_reads_it_and_four_bits_stay_four() {
+    use GgmlDType::*;
+    let tiny = Tiny::with(json!({"intermediate_size": 256, "head_dim": 64}));
+    let path = tiny.folder.path().join("tiny.gguf");
+    let mut cached_bytes = Vec::new();
+    for dtype in [
+        F16, BF16, Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2K, Q3K, Q4K, Q5K, Q6K,
+    ] {
+        let gguf = TinyGguf::new(&tiny, dtype);
+        gguf.write(&path);
+        let stored = gguf.tensors["blk.0.ffn_up.weight"].dequantize(&Device::Cpu);
+        let expected: Vec<f32> = stored.unwrap().flatten_all().unwrap().to_vec1().unwrap();
+
+        let opened = Gguf::open(std::slice::from_ref(&path)).unwrap();
+        let tensors = opened.into_tensors(&tiny.config).unwrap();
+        let tensor = &tensors["model.layers.0.mlp.up_proj.weight"];
+        let all = 0..expected.len();
+        assert!(
+            distance(&tensor.read(all.clone()).unwrap(), &expected) < 1e-6,
+            "{dtype:?}"
+        );
+        if tensor.encoding.has_four_bits() {
+            let repacked = Encoding::Q4_1.decode(&tensor.read_four_bits(all).unwrap());
+            assert!(distance(&repacked, &expected) < 2e-3, "{dtype:?}");
+        }
+        if matches!(dtype, Q8_0 | Q4K) {
+            open(&tiny, &path).unwrap();
+            let weights = tiny.cached("models")[0].join("weights-2.q8");
+            cached_bytes.push(weights.metadata().unwrap().len());
+        }
+    }
+    assert!(
+        cached_bytes[1] * 10 < cached_bytes[0] * 6,
+        "{cached_bytes:?}"
+    );
+}
+
+#[test]
+fn a_header_with_any_byte_changed_is_read_or_refused() {
+    let tiny = Tiny::new();
+    let path = tiny.folder.path().join("tiny.gguf");
+    TinyGguf::new(&tiny, GgmlDType::Q4_0).write(&path);
+    let mut header = fs::read(&path).unwrap();
+    header.truncate(8000);
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut refused = 0;
+    for _ in 0..300 {
+        let mut damaged = header.clone();
+        damaged[random.usize(..header.len())] = random.u8(..);
+        fs::write(&path, damaged).unwrap();
+        refused += usize::from(Gguf::open(std::slice::from_ref(&path)).is_err());
+    }
+    assert!((30..300).contains(&refused), "{refused}");
+}
+
+#[test]
 fn the_tokenizer_and_the_template_are_the_files_own() {
     let tiny = Tiny::new();
     let mut gguf = TinyGguf::new(&tiny, GgmlDType::Q8_0);
@@ -79,14 +138,14 @@ fn the_tokenizer_and_the_template_are_the_files_own() {
         ("smollm", "<|im_start|>/[/a/ /1/2/3/4/]/<|im_end|>"),
     ] {
         gguf.set("tokenizer.ggml.pre", rule);
-        let mut engine = write_and_open(&tiny, &gguf).unwrap();
+        let engine = write_and_open(&tiny, &gguf).unwrap();
         let tokens = engine.vocabulary.prompt(&asking).unwrap().tokens;
         let spelt: Vec<_> = tokens
             .chunks(1)
             .map(|token| engine.vocabulary.text(token))
             .collect();
         assert_eq!(spelt.join("/"), expected);
-        let reply = engine.complete(&asking, greedy(40), &WAITING).unwrap();
+        let reply = complete_once(engine, &asking, 40);
         assert!(!reply.text.is_empty() && !reply.text.contains("[PAD"));
     }
 }

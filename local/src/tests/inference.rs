@@ -7,15 +7,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use llguidance::toktrie::SimpleVob;
 use serde_json::json;
 
-use super::tiny::Tiny;
-use super::{WAITING, greedy, request, with_tool};
+use super::tiny::{Tiny, feed};
+use super::{WAITING, request, with_tool};
 use crate::caller::Caller;
 use crate::chat::sampling::pick;
 use crate::error::Error;
 use crate::handles::LocalModel;
-use crate::llama::attention::attend;
-use crate::llama::hadamard::mix;
-use crate::llama::sequence::Sequence;
+use crate::llama::forward::Part;
+use crate::math::attention::{Attention, Sight};
+use crate::math::cpu::Cpu;
+use crate::math::hadamard::mix;
+use crate::math::sequence::Sequence;
 
 #[test]
 fn attention_matches_its_definition() {
@@ -31,15 +33,19 @@ fn attention_matches_its_definition() {
             .collect::<Vec<_>>()
     };
     let past: Vec<_> = (0..length).map(|_| (row(2), row(2))).collect();
-    let mut sequence = Sequence::new(&config);
+    let mut sequence = config.empty_sequence();
     for (position, (keys, values)) in past.iter().enumerate() {
         sequence.put(1, position, keys, values);
     }
     let query = row(4);
-    for (index, got) in attend(&config, &sequence, 1, 66, &query)
-        .into_iter()
-        .enumerate()
-    {
+    let attention = Attention {
+        cpu: Cpu::available()[0],
+        heads: 4,
+        scale: config.attention_scale(),
+    };
+    let sight = Sight::Earlier { first_position: 66 };
+    let gathered = attention.apply(&sequence, 1, sight, &query);
+    for (index, got) in gathered.into_iter().enumerate() {
         let head = index / dim;
         let d = index % dim;
         let mut sum = 0.0;
@@ -81,46 +87,35 @@ fn a_cached_prefix_gives_the_same_logits() {
     let tokens: Vec<u32> = (0..150).collect();
     let logits = |sequence: &mut Sequence| {
         let unread = &tokens[sequence.tokens.len()..];
-        let states = llama.feed(sequence, unread, 1, &WAITING).unwrap();
-        llama.logits(&states[0]).unwrap()
+        feed(&llama, sequence, unread)
     };
-    let mut whole = Sequence::new(&tiny.config);
+    let mut whole = tiny.config.empty_sequence();
     let expected = logits(&mut whole);
     for length in [1, 64, 77, 149] {
-        let got = logits(&mut whole.prefix(length));
-        if cfg!(target_arch = "x86_64") {
-            assert_eq!(got, expected);
-        } else {
-            // On ARM candle picks a kernel by the batch's size.
-            assert!(got.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 0.1));
-        }
+        assert_eq!(logits(&mut whole.prefix(length)), expected);
     }
 }
 
 #[test]
-fn work_stops_at_the_next_layer_once_the_caller_is_gone() {
+fn a_pass_stops_at_the_next_layer_once_the_caller_is_gone() {
     let tiny = Tiny::new();
+    let llama = tiny.engine().llama;
     let checks = AtomicUsize::new(0);
     let caller = Caller {
-        gone: &|| checks.fetch_add(1, Ordering::Relaxed) >= 3,
+        gone: &|| checks.fetch_add(1, Ordering::Relaxed) >= 1,
         ..WAITING
     };
-    let mut engine = tiny.engine();
-    assert!(
-        engine
-            .complete(&request("hi"), greedy(500), &caller)
-            .is_err()
-    );
-    assert_eq!(checks.into_inner(), 4);
-    let retried = engine
-        .complete(&request("hi"), greedy(8), &WAITING)
-        .unwrap();
+    let mut sequence = tiny.config.empty_sequence();
+    let part = Part {
+        sequence: &mut sequence,
+        tokens: vec![7; 70],
+        wanted: 1,
+    };
+    assert!(llama.pass(&mut [part], &caller).is_err());
+    assert_eq!(checks.into_inner(), 2);
     assert_eq!(
-        retried,
-        Tiny::new()
-            .engine()
-            .complete(&request("hi"), greedy(8), &WAITING)
-            .unwrap()
+        feed(&llama, &mut sequence, &[1, 2]),
+        feed(&llama, &mut tiny.config.empty_sequence(), &[1, 2])
     );
 }
 
@@ -169,7 +164,7 @@ async fn a_failed_or_panicking_request_leaves_the_model_working() {
         overflow,
         Err(Error::ContextOverflow { limit: 1024, .. })
     ));
-    let panicked = model.0.run::<()>(|_, _| panic!("on purpose")).await;
+    let panicked = model.thread.run::<()>(|_, _| panic!("on purpose")).await;
     assert!(matches!(panicked, Err(Error::Internal(text)) if text == "on purpose"));
     model.complete(&request("hi"), 0.0, 1).await.unwrap();
 }
@@ -190,7 +185,7 @@ async fn dropping_the_model_ends_its_thread() {
     let watch = move |_: &mut _, _: &Caller| {
         Ok(ON_EXIT.with(|cell| cell.set(Signal(Some(sender))).is_ok()))
     };
-    assert!(model.0.run(watch).await.unwrap());
+    assert!(model.thread.run(watch).await.unwrap());
     tokio::spawn(async move { model.complete(&request("hi"), 0.0, 1).await })
         .await
         .unwrap()

@@ -1,6 +1,8 @@
 //! Tests on a tiny model with random weights. None needs the network.
 
+mod batches;
 mod downloads;
+mod embeddings;
 mod families;
 mod gguf;
 mod inference;
@@ -13,11 +15,14 @@ mod tiny_gguf;
 
 use std::sync::Arc;
 
-use reach_shared::model::message::{Message, ModelRequest, ToolSpec};
+use reach_shared::model::message::{Message, ModelReply, ModelRequest, ToolSpec};
 use serde_json::json;
 
 use crate::caller::Caller;
+use crate::chat::batch::Batch;
+use crate::chat::engine::Engine;
 use crate::chat::sampling::Sampling;
+use crate::model_thread::Loaded;
 
 /// A caller that never leaves.
 const WAITING: Caller = Caller {
@@ -31,6 +36,20 @@ fn greedy(max_tokens: usize) -> Sampling {
         temperature: 0.0,
         max_tokens,
     }
+}
+
+/// Has the model answer one request, on this thread.
+fn complete(batch: &mut Batch, request: &ModelRequest, max_tokens: usize) -> ModelReply {
+    let mut answered = batch.add(request.clone(), greedy(max_tokens), Arc::new(|_| ()));
+    while batch.is_busy() {
+        batch.step();
+    }
+    answered.try_recv().unwrap().unwrap()
+}
+
+/// Likewise for a model that answers only this one.
+fn complete_once(engine: Engine, request: &ModelRequest, max_tokens: usize) -> ModelReply {
+    complete(&mut Batch::new(engine), request, max_tokens)
 }
 
 /// A request whose instructions fill more than one page of tokens.

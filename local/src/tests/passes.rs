@@ -5,25 +5,24 @@ use std::sync::Arc;
 use reach_shared::model::message::ModelRequest;
 use serde_json::json;
 
-use super::tiny::Tiny;
+use super::tiny::{Tiny, feed};
 use super::{WAITING, greedy, request};
-use crate::chat::engine::{Engine, Generated};
+use crate::chat::engine::Engine;
+use crate::chat::generation::{Generation, Stage};
 use crate::chat::grammar::Calls;
 use crate::chat::sampling::pick;
-use crate::llama::sequence::Sequence;
 
-fn generate(engine: &Engine, request: &ModelRequest, max_tokens: usize) -> Generated {
-    let prompt = engine.vocabulary.prompt(request).unwrap();
-    let matcher = engine.grammars.matcher(request, Calls::Allowed).unwrap();
-    let mut sequence = Sequence::new(&engine.llama.config);
-    let generated = engine.generate(
-        &mut sequence,
-        &prompt,
-        matcher,
-        greedy(max_tokens),
-        &WAITING,
-    );
-    generated.unwrap()
+/// Passes of five tokens also divide a guess between two of them.
+fn generate(engine: &Engine, request: &ModelRequest, max_tokens: usize) -> Generation {
+    let begun = engine.begin(request, Calls::Allowed, greedy(max_tokens));
+    let mut generation = begun.unwrap();
+    while generation.advance().unwrap() == Stage::Waiting {
+        let part = generation.part(5);
+        let count = part.tokens.len();
+        let scores = engine.llama.pass(&mut [part], &WAITING).unwrap();
+        generation.take_scores(count, scores);
+    }
+    generation
 }
 
 #[test]
@@ -36,16 +35,12 @@ fn compact_json_takes_one_pass_for_each_choice() {
         "required": ["kind", "order"],
     })));
     let generated = generate(&engine, &asking, 99);
-    let text = engine.vocabulary.text(&generated.tokens);
+    let text = engine.vocabulary.text(generated.reply());
     assert_eq!(text.len(), r#"{"kind":"refund","order":"A-1"}"#.len());
     assert_eq!(generated.passes, 2);
 }
 
 #[test]
-#[cfg_attr(
-    not(target_arch = "x86_64"),
-    ignore = "rounding depends on the batch's size"
-)]
 fn guesses_save_passes_and_change_no_token() {
     let engine = Tiny::new().engine();
     let mut asking = request("abbabaabbbaaab");
@@ -56,11 +51,10 @@ fn guesses_save_passes_and_change_no_token() {
     assert!(generated.passes < 120, "{}", generated.passes);
 
     let mut matcher = engine.grammars.matcher(&asking, Calls::Allowed).unwrap();
-    let mut sequence = Sequence::new(&engine.llama.config);
+    let mut sequence = engine.llama.config.empty_sequence();
     let mut unread = engine.vocabulary.prompt(&asking).unwrap().tokens;
-    for token in generated.tokens {
-        let states = engine.llama.feed(&mut sequence, &unread, 1, &WAITING);
-        let logits = engine.llama.logits(&states.unwrap()[0]).unwrap();
+    for &token in generated.reply() {
+        let logits = feed(&engine.llama, &mut sequence, &unread);
         let allowed = matcher.compute_mask().unwrap();
         let picked = pick(&logits, &allowed, 0.0, &mut fastrand::Rng::new());
         assert_eq!(picked.unwrap(), token);

@@ -8,9 +8,10 @@ use reach_shared::model::message::BeforeChoices;
 use serde_json::json;
 
 use super::tiny::{Tiny, flip_a_bit};
-use super::{WAITING, greedy, request, with_tool};
+use super::{complete, complete_once, request, with_tool};
+use crate::chat::batch::Batch;
 use crate::chat::prefixes::{RecentSequences, SavedPrefixes};
-use crate::llama::sequence::{LANES, Sequence};
+use crate::math::sequence::{LANES, Sequence};
 
 /// Adds `count` copies of `token`.
 fn extended(mut sequence: Sequence, token: u32, count: usize) -> Sequence {
@@ -23,7 +24,7 @@ fn extended(mut sequence: Sequence, token: u32, count: usize) -> Sequence {
 
 #[test]
 fn memory_counts_shared_pages_once_and_drops_the_oldest() {
-    let empty = Sequence::new(&Tiny::new().config);
+    let empty = Tiny::new().config.empty_sequence();
     let mut memory = RecentSequences::new(3 * empty.bytes_per_page());
     let shared = extended(empty.clone(), 1, LANES);
     let first = extended(shared.clone(), 2, 5);
@@ -42,7 +43,7 @@ fn memory_counts_shared_pages_once_and_drops_the_oldest() {
 #[test]
 fn the_disk_drops_the_least_recently_used() {
     let tiny = Tiny::new();
-    let empty = Sequence::new(&tiny.config);
+    let empty = tiny.config.empty_sequence();
     let limit = empty.bytes_per_page() * 5 / 2;
     let disk = SavedPrefixes::new(tiny.cache.path().join("prefixes"), [0; 32], limit as u64);
     let [a, b, c] = [1, 2, 3].map(|token| extended(empty.clone(), token, 5));
@@ -74,11 +75,7 @@ fn the_disk_drops_the_least_recently_used() {
 #[test]
 fn a_new_process_reuses_the_fixed_prefix_and_survives_its_damage() {
     let tiny = Tiny::new();
-    let reply = || {
-        tiny.engine()
-            .complete(&request("hi"), greedy(8), &WAITING)
-            .unwrap()
-    };
+    let reply = || complete_once(tiny.engine(), &request("hi"), 8);
     let first = reply();
     let engine = tiny.engine();
     let prompt = engine.vocabulary.prompt(&request("other")).unwrap();
@@ -100,12 +97,10 @@ fn a_new_process_reuses_the_fixed_prefix_and_survives_its_damage() {
 #[test]
 fn nothing_of_the_messages_reaches_the_disk() {
     let tiny = Tiny::new();
-    let mut engine = tiny.engine();
+    let mut batch = Batch::new(tiny.engine());
     // The second time, the prefix is cut from a sequence in memory that holds the message.
     let saved = [(); 2].map(|()| {
-        engine
-            .complete(&request("my secret"), greedy(1), &WAITING)
-            .unwrap();
+        complete(&mut batch, &request("my secret"), 1);
         let [path] = &tiny.cached("prefixes")[..] else {
             panic!("expected one file")
         };
@@ -113,9 +108,7 @@ fn nothing_of_the_messages_reaches_the_disk() {
         fs::remove_file(path).unwrap();
         bytes
     });
-    tiny.engine()
-        .complete(&request("something else"), greedy(1), &WAITING)
-        .unwrap();
+    complete_once(tiny.engine(), &request("something else"), 1);
     let other = fs::read(&tiny.cached("prefixes")[0]).unwrap();
     assert!(saved.iter().all(|bytes| *bytes == other));
 }
@@ -123,21 +116,26 @@ fn nothing_of_the_messages_reaches_the_disk() {
 #[test]
 fn a_customers_choices_bind_the_reply_and_stay_out_of_the_prompt() {
     let tiny = Tiny::new();
-    let mut engine = tiny.engine();
+    let mut batch = Batch::new(tiny.engine());
     let plain = with_tool(request("hi"));
-    let plain_prompt = engine.vocabulary.prompt(&plain).unwrap();
+    let plain_prompt = batch.engine.vocabulary.prompt(&plain).unwrap();
     for order in ["A-1001", "B-2002"] {
-        let schema = json!({"properties": {"id": {"enum": [order]}}, "required": ["id"]});
+        let ids = [format!("{order}a"), format!("{order}b")];
+        let schema = json!({"properties": {"id": {"enum": ids}}, "required": ["id"]});
         let mut narrowed = plain.clone();
         narrowed.before_choices = Some(BeforeChoices::of(&plain));
         narrowed.instructions += order;
         Arc::make_mut(&mut narrowed.tools[0]).parameters = schema;
         narrowed.must_call = true;
 
-        let prompt = engine.vocabulary.prompt(&narrowed).unwrap();
+        let prompt = batch.engine.vocabulary.prompt(&narrowed).unwrap();
         assert_eq!(prompt.tokens, plain_prompt.tokens);
-        let reply = engine.complete(&narrowed, greedy(99), &WAITING).unwrap();
-        assert_eq!(reply.calls[0].arguments, json!({"id": order}).to_string());
+        let reply = complete(&mut batch, &narrowed, 99);
+        assert!(
+            reply.calls[0]
+                .arguments
+                .starts_with(&format!(r#"{{"id":"{order}"#))
+        );
     }
     assert_eq!(tiny.cached("prefixes").len(), 1);
 }

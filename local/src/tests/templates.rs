@@ -6,7 +6,7 @@ use reach_shared::model::message::{Message, ModelReply, ModelRequest};
 use serde_json::json;
 
 use super::tiny::Tiny;
-use super::{WAITING, greedy, request, with_tool};
+use super::{WAITING, complete_once, request, with_tool};
 use crate::cache::chat_model;
 use crate::chat::engine::Engine;
 use crate::error::Error;
@@ -98,10 +98,10 @@ fn calls_are_written_and_read_in_the_form_that_the_template_shows() {
         ),
     ] {
         let tiny = with_template(&format!("{{{{ tools | tojson }}}} {shown}{TURNS}"));
-        let mut engine = tiny.engine();
+        let engine = tiny.engine();
         let mut asking = with_tool(request("hi"));
         asking.must_call = true;
-        let reply = engine.complete(&asking, greedy(99), &WAITING).unwrap();
+        let reply = complete_once(tiny.engine(), &asking, 99);
         assert_eq!(reply.calls.len(), 1, "{reply:?}");
         assert_eq!(reply.calls[0].name, "get");
 

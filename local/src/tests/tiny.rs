@@ -16,10 +16,11 @@ use crate::cache::chat_model;
 use crate::chat::engine::Engine;
 use crate::files;
 use crate::llama::config::Config;
-use crate::llama::sequence::Sequence;
+use crate::llama::forward::{Llama, Part};
+use crate::math::sequence::Sequence;
 use crate::settings::Settings;
 
-/// A text for comparing models, which is longer than a batch.
+/// A text for comparing models, which is longer than a page.
 pub(super) const TOKENS: Range<u32> = 10..80;
 
 /// A model as it would be published, and a cache of its own that starts empty.
@@ -101,6 +102,8 @@ impl Tiny {
             endpoint: String::new(),
             token: None,
             read_timeout: Duration::from_secs(60),
+            threads: None,
+            cpu: None,
         }
     }
 
@@ -162,9 +165,21 @@ pub(super) fn tokenizer() -> Value {
 /// The scores of the token that follows [`TOKENS`].
 pub(super) fn logits(engine: &Engine) -> Vec<f32> {
     let llama = &engine.llama;
-    let mut sequence = Sequence::new(&llama.config);
-    let states = llama.feed(&mut sequence, &Vec::from_iter(TOKENS), 1, &WAITING);
-    llama.logits(&states.unwrap()[0]).unwrap()
+    feed(
+        llama,
+        &mut llama.config.empty_sequence(),
+        &Vec::from_iter(TOKENS),
+    )
+}
+
+/// Has the model read `tokens` in one pass, and gives the scores of the next.
+pub(super) fn feed(llama: &Llama, sequence: &mut Sequence, tokens: &[u32]) -> Vec<f32> {
+    let part = Part {
+        sequence,
+        tokens: tokens.into(),
+        wanted: 1,
+    };
+    llama.pass(&mut [part], &WAITING).unwrap().remove(0)
 }
 
 /// Damages a file without changing its size.

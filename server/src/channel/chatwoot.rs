@@ -54,7 +54,7 @@ fn is_signed(settings: &Settings, headers: &HeaderMap, body: &[u8]) -> bool {
         .is_ok_and(|at| now.abs_diff(at) <= TOLERANCE_SECONDS);
     let key = hmac::Key::new(hmac::HMAC_SHA256, settings.secret.expose().as_bytes());
     let tag = hmac::sign(&key, &[timestamp.as_bytes(), b".", body].concat());
-    let expected = format!("sha256={}", text::hex(tag.as_ref()));
+    let expected = format!("sha256={}", hex::encode(tag.as_ref()));
     is_fresh && keys_match(&expected, header("x-chatwoot-signature"))
 }
 

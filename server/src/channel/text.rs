@@ -78,8 +78,3 @@ fn first_cut(text: &str, most: usize, width: fn(char) -> usize) -> usize {
     }
     limit
 }
-
-/// Bytes as the hexadecimal digits of a signature.
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}

@@ -8,7 +8,7 @@ use std::time::Instant;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures::future::BoxFuture;
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 use reach_shared::time::{self, Millis};
 use reach_shared::topology::{Chat, ChatService};
 use reqwest::RequestBuilder;

@@ -12,7 +12,6 @@ use serde::Deserialize;
 
 use super::sync;
 use crate::channel::lookup::{bad_signature, for_outsiders};
-use crate::channel::text::hex;
 use crate::error::Result;
 
 /// A plaintext begins with so many random bytes.
@@ -63,7 +62,7 @@ fn open(settings: &Settings, signed: &Signed, sealed: &str) -> Option<String> {
     ];
     signed_parts.sort_unstable();
     let signature = digest(&SHA1_FOR_LEGACY_USE_ONLY, signed_parts.concat().as_bytes());
-    if !keys_match(&hex(signature.as_ref()), &signed.msg_signature) {
+    if !keys_match(&hex::encode(signature.as_ref()), &signed.msg_signature) {
         return None;
     }
 

@@ -92,6 +92,5 @@ pub(super) fn text_or_hex(bytes: &[u8]) -> Value {
     if let Ok(text) = str::from_utf8(bytes) {
         return text.into();
     }
-    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("\\x{hex}").into()
+    format!("\\x{}", hex::encode(bytes)).into()
 }

@@ -136,7 +136,7 @@ impl Conversation {
 
     /// The digest of everything so far.
     fn prefix(&self) -> String {
-        format!("{:.16x}", self.digest.clone().finalize())
+        hex::encode(&self.digest.clone().finalize()[..8])
     }
 
     fn last_block(&mut self) -> Option<&mut Value> {

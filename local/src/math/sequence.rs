@@ -16,8 +16,6 @@ use std::sync::Arc;
 use half::bf16;
 use pulp::Simd;
 
-use super::config::Config;
-
 /// The tokens in a page, and also the numbers in a row.
 pub(crate) const LANES: usize = 64;
 
@@ -37,8 +35,9 @@ pub(crate) struct Sequence {
     pub tokens: Vec<u32>,
     pub pages: Vec<Arc<Page>>,
     layers: usize,
-    heads: usize,
-    head_dim: usize,
+    /// The number of key heads in a layer.
+    pub(super) heads: usize,
+    pub(super) head_dim: usize,
 }
 
 /// The rows of one head in one page.
@@ -49,13 +48,13 @@ pub(super) struct HeadPage<'a> {
 
 impl Sequence {
     /// An empty sequence for a model of this shape.
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(crate) fn new(layers: usize, heads: usize, head_dim: usize) -> Self {
         Self {
             tokens: Vec::new(),
             pages: Vec::new(),
-            layers: config.num_hidden_layers,
-            heads: config.kv_heads(),
-            head_dim: config.head_dim(),
+            layers,
+            heads,
+            head_dim,
         }
     }
 
@@ -83,8 +82,23 @@ impl Sequence {
         pages.collect()
     }
 
-    /// Stores one token's keys and values for one layer. Each holds all heads, one after another.
-    pub(crate) fn put(&mut self, layer: usize, position: usize, keys: &[f32], values: &[f32]) {
+    /// Stores one layer's keys and values of the tokens from `first_position` on. Each has a row
+    /// of all heads for each token.
+    pub(crate) fn put(
+        &mut self,
+        layer: usize,
+        first_position: usize,
+        keys: &[f32],
+        values: &[f32],
+    ) {
+        let width = self.heads * self.head_dim;
+        let of_each_token = keys.chunks(width).zip(values.chunks(width));
+        for (position, (keys, values)) in (first_position..).zip(of_each_token) {
+            self.put_token(layer, position, keys, values);
+        }
+    }
+
+    fn put_token(&mut self, layer: usize, position: usize, keys: &[f32], values: &[f32]) {
         let page_number = position / LANES;
         let slot = position % LANES;
         if page_number == self.pages.len() {

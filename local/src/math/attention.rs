@@ -1,20 +1,19 @@
-//! Causal attention over a paged [`Sequence`].
+//! Attention over a paged [`Sequence`].
 //!
-//! In each head, a token's query is scored against the keys of all tokens up to its own. The
+//! In each head, a token's query is scored against the keys of the tokens that it may see. The
 //! softmax of those scores then weights the same tokens' values.
 //!
-//! Each query's sums run in one fixed order, however tokens are batched, so a reply does not depend
-//! on how much of its prompt was cached. A general matrix product gives no such promise, and would
-//! need the pages joined.
+//! Each query's sums run in one fixed order, however tokens are batched. A general matrix product
+//! gives no such promise, and would need the pages joined.
 
 use std::array;
 
 use pulp::Simd;
+use rayon::prelude::*;
 
-use super::config::Config;
+use super::cpu::Cpu;
 use super::ops::exp;
 use super::sequence::{HeadPage, LANES, Row, Sequence, widen};
-use super::threads::map_in_parallel;
 
 /// The queries that share one reading of the keys and values.
 const GROUP: usize = 4;
@@ -31,53 +30,82 @@ struct Query {
     visible_tokens: usize,
 }
 
-/// Attends with `queries`, which has one row of all heads for each token. The first of those tokens
-/// is at `first_position`. The result has the same layout.
-pub(crate) fn attend(
-    config: &Config,
-    sequence: &Sequence,
-    layer: usize,
-    first_position: usize,
-    queries: &[f32],
-) -> Vec<f32> {
-    let head_dim = config.head_dim();
-    let groups = group_queries(config, first_position, queries.len());
-    let cpu = pulp::Arch::new();
-    let outputs = map_in_parallel(groups.len(), |index| {
-        let group = &groups[index];
-        cpu.dispatch(Group {
-            pages: &sequence.head(layer, group[0].kv_head),
-            queries: group.map(|query| &queries[query.start..][..head_dim]),
-            visible_tokens: group.map(|query| query.visible_tokens),
-            scale: config.attention_scale(),
-        })
-    });
-
-    let mut result = vec![0.0; queries.len()];
-    for (query, output) in groups.iter().flatten().zip(outputs.iter().flatten()) {
-        result[query.start..][..head_dim].copy_from_slice(&output.as_flattened()[..head_dim]);
-    }
-    result
+/// Which tokens of a sequence a query sees.
+#[derive(Clone, Copy)]
+pub(crate) enum Sight {
+    /// It sees those up to its own. The first query is that of the token at this position.
+    Earlier { first_position: usize },
+    /// It sees so many.
+    All { tokens: usize },
 }
 
-/// Sorts the queries into groups that have the same keys. A short group repeats its last query.
-fn group_queries(config: &Config, first_position: usize, values: usize) -> Vec<[Query; GROUP]> {
-    let heads = config.num_attention_heads;
-    let head_dim = config.head_dim();
-    let mut of_each_kv_head = vec![Vec::new(); config.kv_heads()];
-    for index in 0..values / head_dim {
-        let kv_head = index % heads / (heads / config.kv_heads());
-        of_each_kv_head[kv_head].push(Query {
-            start: index * head_dim,
-            kv_head,
-            visible_tokens: first_position + index / heads + 1,
-        });
+/// How a model attends.
+pub(crate) struct Attention {
+    pub cpu: Cpu,
+    /// The number of query heads. Several may share one head of keys and values.
+    pub heads: usize,
+    /// What the product of a query and a key is multiplied by.
+    pub scale: f32,
+}
+
+impl Attention {
+    /// Attends with `queries`, which has one row of all heads for each token. The result has the
+    /// same layout.
+    pub(crate) fn apply(
+        &self,
+        sequence: &Sequence,
+        layer: usize,
+        sight: Sight,
+        queries: &[f32],
+    ) -> Vec<f32> {
+        let head_dim = sequence.head_dim;
+        let groups = self.group_queries(sequence, sight, queries.len());
+        let vectors = self.cpu.vectors();
+        let outputs: Vec<_> = groups
+            .par_iter()
+            .map(|group| {
+                vectors.dispatch(Group {
+                    pages: &sequence.head(layer, group[0].kv_head),
+                    queries: group.map(|query| &queries[query.start..][..head_dim]),
+                    visible_tokens: group.map(|query| query.visible_tokens),
+                    scale: self.scale,
+                })
+            })
+            .collect();
+
+        let mut result = vec![0.0; queries.len()];
+        for (query, output) in groups.iter().flatten().zip(outputs.iter().flatten()) {
+            result[query.start..][..head_dim].copy_from_slice(&output.as_flattened()[..head_dim]);
+        }
+        result
     }
-    let mut groups = Vec::new();
-    for group in of_each_kv_head.iter().flat_map(|all| all.chunks(GROUP)) {
-        groups.push(array::from_fn(|index| group[index.min(group.len() - 1)]));
+
+    /// Sorts the queries into groups that have the same keys. A short group repeats its last query.
+    fn group_queries(
+        &self,
+        sequence: &Sequence,
+        sight: Sight,
+        values: usize,
+    ) -> Vec<[Query; GROUP]> {
+        let heads = self.heads;
+        let mut of_each_kv_head = vec![Vec::new(); sequence.heads];
+        for index in 0..values / sequence.head_dim {
+            let kv_head = index % heads / (heads / sequence.heads);
+            of_each_kv_head[kv_head].push(Query {
+                start: index * sequence.head_dim,
+                kv_head,
+                visible_tokens: match sight {
+                    Sight::Earlier { first_position } => first_position + index / heads + 1,
+                    Sight::All { tokens } => tokens,
+                },
+            });
+        }
+        let mut groups = Vec::new();
+        for group in of_each_kv_head.iter().flat_map(|all| all.chunks(GROUP)) {
+            groups.push(array::from_fn(|index| group[index.min(group.len() - 1)]));
+        }
+        groups
     }
-    groups
 }
 
 /// The work of one group of queries.
