@@ -169,6 +169,25 @@ async fn other_customers_turns_push_neither_history_nor_taint_out() {
 }
 
 #[tokio::test]
+async fn an_old_write_is_remembered_and_takes_no_later_turns_place() {
+    let topology = "history = 2\n".to_owned() + &desk("refund", "write", "");
+    for first_speaker in [json!("c-1"), VISITOR] {
+        let shop = Shop::open(&topology).await;
+        shop.say(first_speaker, "refund A-1").await;
+        for text in ["FIRST", "SECOND", "THIRD"] {
+            shop.say("c-1", text).await;
+        }
+        for number in 2..9 {
+            shop.say(format!("c-{number}"), "Hello").await;
+        }
+        let repeated = shop.say("c-1", "refund A-1").await;
+        assert_ends(&repeated, Status::Waiting, "approval");
+        assert_has(last_seen(&shop.model), &["SECOND", "THIRD"]);
+        assert_lacks(last_seen(&shop.model), &["FIRST", "Hello"]);
+    }
+}
+
+#[tokio::test]
 async fn an_anonymous_run_that_is_resumed_sees_nothing_of_whoever_signed_in_since() {
     let shop = Shop::open(&desk("refund", "approval", "")).await;
     shop.say("c-1", "PRIVATE").await;

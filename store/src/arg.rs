@@ -1,9 +1,6 @@
-//! The arguments of a statement, and how each database takes them.
+//! The arguments of a statement.
 
-use sqlx::Sqlite;
-
-/// A statement with its arguments, as sqlx has it for one database.
-pub(crate) type Query<D> = sqlx::query::Query<'static, D, <D as sqlx::Database>::Arguments>;
+use rusqlite::types::{ToSql, ToSqlOutput};
 
 /// One argument of a statement. A null has a type too, because PostgreSQL needs to know it.
 #[derive(Debug, Clone)]
@@ -33,48 +30,26 @@ impl Arg {
             Self::Real(_) | Self::Flag(_) | Self::Ints(_) | Self::Texts(_) => self.clone(),
         }
     }
-
-    /// SQLite has no arrays, so it takes a list as JSON and a vector as bytes.
-    pub(crate) fn bind_on_sqlite(self, query: Query<Sqlite>) -> Query<Sqlite> {
-        match self {
-            Self::Int(value) => query.bind(value),
-            Self::Real(value) => query.bind(value),
-            Self::Flag(value) => query.bind(value),
-            Self::Text(value) => query.bind(value),
-            Self::Bytes(value) => query.bind(value),
-            Self::Vector(vector) => query.bind(vector.map(vector_to_blob)),
-            Self::Ints(list) => query.bind(serde_json::Value::from(list).to_string()),
-            Self::Texts(list) => query.bind(serde_json::Value::from(list).to_string()),
-        }
-    }
-
-    #[cfg(feature = "postgres")]
-    pub(crate) fn bind_on_postgres(self, query: Query<sqlx::Postgres>) -> Query<sqlx::Postgres> {
-        match self {
-            Self::Int(value) => query.bind(value),
-            Self::Real(value) => query.bind(value),
-            Self::Flag(value) => query.bind(value),
-            Self::Text(value) => query.bind(value.map(without_nul)),
-            Self::Bytes(value) => query.bind(value),
-            Self::Vector(vector) => query.bind(vector),
-            Self::Ints(list) => query.bind(list),
-            Self::Texts(list) => query.bind(list.into_iter().map(without_nul).collect::<Vec<_>>()),
-        }
-    }
 }
 
-/// PostgreSQL's text cannot hold a NUL. JSON has it escaped, so this changes no event.
-#[cfg(feature = "postgres")]
-fn without_nul(text: String) -> String {
-    if text.contains('\0') {
-        text.replace('\0', "\u{fffd}")
-    } else {
-        text
+/// SQLite has no arrays, so it takes a list as JSON and a vector as bytes.
+impl ToSql for Arg {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        match self {
+            Self::Int(value) => value.to_sql(),
+            Self::Real(value) => value.to_sql(),
+            Self::Flag(value) => value.to_sql(),
+            Self::Text(value) => value.to_sql(),
+            Self::Bytes(value) => value.to_sql(),
+            Self::Vector(None) => rusqlite::types::Null.to_sql(),
+            Self::Vector(Some(vector)) => {
+                let bytes = vector.iter().flat_map(|number| number.to_le_bytes());
+                Ok(bytes.collect::<Vec<_>>().into())
+            }
+            Self::Ints(list) => Ok(serde_json::json!(list).to_string().into()),
+            Self::Texts(list) => Ok(serde_json::json!(list).to_string().into()),
+        }
     }
-}
-
-fn vector_to_blob(vector: Vec<f32>) -> Vec<u8> {
-    vector.into_iter().flat_map(f32::to_le_bytes).collect()
 }
 
 /// Reads a vector as SQLite stores it.

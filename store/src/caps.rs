@@ -69,7 +69,8 @@ impl Caps {
     /// Reads the counts as [`Caps::read`] does, and keeps everyone else from them until the
     /// [`Counting`] ends.
     pub async fn begin(&self, call: CountedCall, caps: &mut [CapUse]) -> Result<Counting> {
-        let mut db = self.pool.begin().await?;
+        // The write leaves only after a later commit, which takes this one to the disk.
+        let mut db = self.pool.begin_unsynced().await?;
         // An owner that was taken for dead must not count a call which its successor has given up.
         let owned: Option<i64> = sql("SELECT n FROM runs WHERE n = $1 AND epoch = $2 FOR UPDATE")
             .bind(call.lease.n)

@@ -3,20 +3,21 @@
 
 use reach_shared::id::{ConversationId, RunId};
 
-use crate::db::{Db, Pool, sql};
+use crate::db::{Pool, sql};
 use crate::error::Result;
 use crate::lease::Lease;
 
 /// The latest run that must go before the run `$1`: one that has the turn, or has queued for it
-/// earlier. A run that has the turn already has none before it.
+/// earlier. A run that has the turn already has none before it. Sorting by a sum keeps the
+/// database from walking the whole conversation in order.
 const AHEAD: &str = "
     SELECT other.id
     FROM runs me
     JOIN runs other ON other.conversation = me.conversation AND other.n != me.n
     WHERE me.n = $1
         AND me.status != 'running'
-        AND (other.status = 'running' OR (other.status = 'queued' AND other.n < me.n))
-    ORDER BY other.n DESC
+        AND other.status IN ('running', 'queued') AND (other.status = 'running' OR other.n < me.n)
+    ORDER BY other.n + 0 DESC
     LIMIT 1";
 
 const HOLDER: &str = "SELECT person FROM takeovers WHERE conversation = $1";
@@ -39,7 +40,9 @@ pub struct Conversations {
 impl Conversations {
     /// Gives a run its conversation's turn, unless another has it or has queued for it earlier.
     pub async fn take_turn(&self, lease: Lease, conversation: &ConversationId) -> Result<Turn> {
-        let mut db = self.begin(conversation).await?;
+        // A run that loses its turn with the power has done nothing with it yet.
+        let mut db = self.pool.begin_unsynced().await?;
+        db.lock(&lock_name(conversation)).await?;
         let ahead: Option<String> = sql(AHEAD).bind(lease.n).value(&mut db).await?;
         let turn = match ahead {
             Some(ahead) => Turn::After(ahead.as_str().into()),
@@ -67,7 +70,7 @@ impl Conversations {
         yields_it: impl Fn(&str) -> bool,
     ) -> Result<Option<String>> {
         let id = conversation.as_str();
-        let mut db = self.begin(conversation).await?;
+        let mut db = self.pool.begin_alone(&lock_name(conversation)).await?;
         let holder: Option<String> = sql(HOLDER).bind(id).value(&mut db).await?;
         if holder.as_deref().is_some_and(|holder| !yields_it(holder)) {
             db.roll_back().await?;
@@ -99,10 +102,9 @@ impl Conversations {
             .value(&mut self.pool.get().await?)
             .await
     }
+}
 
-    /// A transaction beside which no other changes who may speak in this conversation.
-    async fn begin(&self, conversation: &ConversationId) -> Result<Db> {
-        let lock = format!("conversation {}", conversation.as_str());
-        self.pool.begin_alone(&lock).await
-    }
+/// The lock of a transaction beside which no other changes who may speak in this conversation.
+fn lock_name(conversation: &ConversationId) -> String {
+    format!("conversation {}", conversation.as_str())
 }

@@ -4,54 +4,56 @@
 //! Statements are written for PostgreSQL, and [`for_sqlite`] translates the little that differs.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use sqlx::pool::PoolConnection;
-use sqlx::{AssertSqlSafe, Sqlite, SqlitePool};
-#[cfg(feature = "postgres")]
-use sqlx::{PgPool, Postgres};
 
-use crate::arg::{Arg, Query};
+use crate::arg::Arg;
 use crate::error::{Result, StoreError};
-use crate::row::Row;
-
-/// A server that has not answered by then is taken to be away.
-const PATIENCE: Duration = Duration::from_secs(10);
+#[cfg(feature = "postgres")]
+use crate::postgres_connection::PostgresConnection;
+use crate::row::{Cells, Row};
+use crate::sqlite_connection::{self, Connections, LOCK_WAIT, Table};
 
 /// The connections to a database. It is cheap to clone.
 #[derive(Debug, Clone)]
 pub(crate) enum Pool {
-    Sqlite(SqlitePool),
+    Sqlite {
+        own: Arc<Connections>,
+        /// The one connection of all this process's transactions. SQLite has one writer at a time,
+        /// and would have the others sleep and try again. Here they queue.
+        writing: Arc<Connections>,
+        /// Whether its statements may take as long as the store is large.
+        is_patient: bool,
+    },
     #[cfg(feature = "postgres")]
-    Postgres(PgPool),
+    Postgres(sqlx::PgPool),
 }
 
 impl Pool {
     /// A connection on which each statement commits by itself.
     pub(crate) async fn get(&self) -> Result<Db> {
-        // The future that acquires a connection is large, and every caller's would contain it.
-        let connection = match self {
-            Self::Sqlite(pool) => Connection::Sqlite(Box::pin(pool.acquire()).await?),
+        Ok(match self {
+            Self::Sqlite {
+                own, is_patient, ..
+            } => Db::Sqlite(own.take(*is_patient).await?),
             #[cfg(feature = "postgres")]
-            Self::Postgres(pool) => Connection::Postgres(Box::pin(pool.acquire()).await?),
-        };
-        let db = Db {
-            connection,
-            in_transaction: false,
-            watch: Watch {
-                patience: PATIENCE,
-                in_query: false,
-                could_not_write: false,
-            },
-        };
-        // A file cannot go away as a server can.
-        Ok(if db.is_sqlite() { db.patient() } else { db })
+            Self::Postgres(pool) => Db::Postgres(PostgresConnection::take(pool).await?),
+        })
     }
 
     /// A transaction that will write. On SQLite it is the only one.
     pub(crate) async fn begin(&self) -> Result<Db> {
-        self.get().await?.begin().await
+        self.for_writing().await?.begin(Durability::Synced).await
+    }
+
+    /// The same for a change that is of no consequence until the journal has a later commit.
+    pub(crate) async fn begin_unsynced(&self) -> Result<Db> {
+        self.for_writing()
+            .await?
+            .begin(Durability::WithTheNext)
+            .await
     }
 
     /// A transaction that no other with the same `lock` runs beside.
@@ -60,42 +62,73 @@ impl Pool {
         db.lock(lock).await?;
         Ok(db)
     }
+
+    async fn for_writing(&self) -> Result<Db> {
+        match self {
+            Self::Sqlite {
+                writing,
+                is_patient,
+                ..
+            } => match tokio::time::timeout(LOCK_WAIT, writing.take(*is_patient)).await {
+                Ok(connection) => Ok(Db::Sqlite(connection?)),
+                Err(_) => Err(StoreError::Unwritable("database is locked".into())),
+            },
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => self.get().await,
+        }
+    }
 }
 
-/// sqlx's connection to either database.
-pub(crate) enum Connection {
-    Sqlite(PoolConnection<Sqlite>),
+/// When a transaction is on disk.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Durability {
+    /// Its commit waits for that.
+    Synced,
+    /// On SQLite, a loss of power before the next synced commit may undo it. A killed process does
+    /// not. PostgreSQL syncs it as any other.
+    WithTheNext,
+}
+
+/// A connection. If it is dropped inside a transaction, it is closed, which rolls back.
+pub(crate) enum Db {
+    Sqlite(sqlite_connection::Connection),
     #[cfg(feature = "postgres")]
-    Postgres(PoolConnection<Postgres>),
-}
-
-/// A connection. If it is dropped inside a transaction or a query, it is closed, which rolls back.
-pub(crate) struct Db {
-    pub connection: Connection,
-    in_transaction: bool,
-    watch: Watch,
+    Postgres(PostgresConnection),
 }
 
 impl Db {
     pub(crate) fn is_sqlite(&self) -> bool {
-        matches!(self.connection, Connection::Sqlite(_))
+        matches!(self, Self::Sqlite(_))
     }
 
     /// Begins a transaction that will write.
-    pub(crate) async fn begin(mut self) -> Result<Self> {
-        let begin = if self.is_sqlite() {
-            "BEGIN IMMEDIATE"
-        } else {
-            "BEGIN"
-        };
-        self.in_transaction = true;
-        self.script(begin).await?;
+    pub(crate) async fn begin(mut self, durability: Durability) -> Result<Self> {
+        match &mut self {
+            Self::Sqlite(connection) => connection.begin(durability == Durability::Synced).await?,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(connection) => connection.begin().await?,
+        }
         Ok(self)
     }
 
-    /// Lifts the time limit on statements, for work that takes as long as the store is large.
+    /// For work that takes as long as the store is large. On PostgreSQL this lifts the time limit
+    /// on statements, and on SQLite it keeps them off the threads that runs are on.
     pub(crate) fn patient(mut self) -> Self {
-        self.watch.patience = Duration::MAX;
+        match &mut self {
+            Self::Sqlite(connection) => connection.is_patient = true,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(connection) => connection.lift_time_limit(),
+        }
+        self
+    }
+
+    /// Has SQLite wait only so long for another connection's lock.
+    pub(crate) fn waiting_at_most(mut self, wait: Duration) -> Self {
+        match &mut self {
+            Self::Sqlite(connection) => connection.lock_wait = wait,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => {}
+        }
         self
     }
 
@@ -112,20 +145,11 @@ impl Db {
 
     /// Runs one or more statements that have no arguments.
     pub(crate) async fn script(&mut self, text: &str) -> Result<()> {
-        let script = sqlx::raw_sql(AssertSqlSafe(text));
-        let query = Box::pin(async {
-            match &mut self.connection {
-                Connection::Sqlite(connection) => {
-                    script.execute(&mut **connection).await?;
-                }
-                #[cfg(feature = "postgres")]
-                Connection::Postgres(connection) => {
-                    script.execute(&mut **connection).await?;
-                }
-            }
-            Ok(())
-        });
-        self.watch.answer(query).await
+        match self {
+            Self::Sqlite(connection) => connection.script(text).await,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(connection) => connection.script(text).await,
+        }
     }
 
     pub(crate) async fn commit(self) -> Result<()> {
@@ -138,53 +162,19 @@ impl Db {
     }
 
     async fn end(mut self, statement: &str) -> Result<()> {
-        self.script(statement).await?;
-        self.in_transaction = false;
-        Ok(())
-    }
-}
-
-impl Drop for Db {
-    fn drop(&mut self) {
-        match &mut self.connection {
-            Connection::Sqlite(connection) if self.in_transaction || self.watch.could_not_write => {
-                connection.close_on_drop()
-            }
+        match &mut self {
+            Self::Sqlite(connection) => connection.script(statement).await,
             #[cfg(feature = "postgres")]
-            Connection::Postgres(connection) if self.in_transaction || self.watch.in_query => {
-                connection.close_on_drop()
-            }
-            _ => {}
+            Self::Postgres(connection) => connection.end(statement).await,
         }
     }
 }
 
-/// Limits the time of a connection's queries, and notes one that was left without an answer.
-struct Watch {
-    patience: Duration,
-    /// The server may still be working on a query, so the connection must not be used again.
-    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
-    in_query: bool,
-    /// A connection that SQLite has opened on a read-only file stays so after the file is mended.
-    could_not_write: bool,
-}
-
-impl Watch {
-    /// Waits for a query.
-    ///
-    /// It is boxed since it takes kilobytes, which every future that might await one would carry.
-    async fn answer<T>(&mut self, query: BoxFuture<'_, sqlx::Result<T>>) -> Result<T> {
-        self.in_query = true;
-        let answer = match tokio::time::timeout(self.patience, query).await {
-            Ok(answer) => answer.map_err(StoreError::from),
-            Err(_) => Err(StoreError::Away(format!(
-                "it has not answered for {PATIENCE:?}"
-            ))),
-        };
-        self.in_query = matches!(answer, Err(StoreError::Away(_)));
-        self.could_not_write |= matches!(answer, Err(StoreError::Unwritable(_)));
-        answer
-    }
+/// The rows of a statement's result.
+enum Rows {
+    Sqlite(Table),
+    #[cfg(feature = "postgres")]
+    Postgres(Vec<sqlx::postgres::PgRow>),
 }
 
 /// A statement with its arguments. The default is an empty one, to be built up.
@@ -238,38 +228,21 @@ impl Sql {
 
     /// Runs it, and returns the number of rows that it changed.
     pub(crate) async fn run(self, db: &mut Db) -> Result<u64> {
-        let query = Box::pin(async {
-            match &mut db.connection {
-                Connection::Sqlite(connection) => {
-                    let done = self.on_sqlite().execute(&mut **connection).await?;
-                    Ok(done.rows_affected())
-                }
-                #[cfg(feature = "postgres")]
-                Connection::Postgres(connection) => {
-                    let done = self.on_postgres().execute(&mut **connection).await?;
-                    Ok(done.rows_affected())
-                }
-            }
-        });
-        db.watch.answer(query).await
+        match db {
+            Db::Sqlite(connection) => Ok(self.on_sqlite(connection).await?.changed),
+            #[cfg(feature = "postgres")]
+            Db::Postgres(connection) => connection.run(self.text.into_owned(), self.args).await,
+        }
     }
 
     /// Runs it, and returns its rows.
     pub(crate) async fn all<T: Row>(self, db: &mut Db) -> Result<Vec<T>> {
-        let query = Box::pin(async {
-            match &mut db.connection {
-                Connection::Sqlite(connection) => {
-                    let rows = self.on_sqlite().fetch_all(&mut **connection).await?;
-                    rows.iter().map(T::from_row).collect()
-                }
-                #[cfg(feature = "postgres")]
-                Connection::Postgres(connection) => {
-                    let rows = self.on_postgres().fetch_all(&mut **connection).await?;
-                    rows.iter().map(T::from_row).collect()
-                }
-            }
-        });
-        db.watch.answer(query).await
+        let mut all = Vec::new();
+        self.rows(db).await?.for_each(&mut |cells| {
+            all.push(T::read(cells)?);
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     /// Runs a statement that has at most one row.
@@ -294,25 +267,46 @@ impl Sql {
         Ok(self.column(db).await?.pop())
     }
 
-    fn on_sqlite(self) -> Query<Sqlite> {
-        let mut query = sqlx::query(AssertSqlSafe(for_sqlite(&self.text)));
-        for arg in self.args {
-            query = arg.bind_on_sqlite(query);
-        }
-        query
+    async fn rows(self, db: &mut Db) -> Result<Rows> {
+        Ok(match db {
+            Db::Sqlite(connection) => Rows::Sqlite(self.on_sqlite(connection).await?),
+            #[cfg(feature = "postgres")]
+            Db::Postgres(connection) => {
+                Rows::Postgres(connection.rows(self.text.into_owned(), self.args).await?)
+            }
+        })
     }
 
-    #[cfg(feature = "postgres")]
-    fn on_postgres(self) -> Query<Postgres> {
-        let mut query = sqlx::query(AssertSqlSafe(self.text.into_owned()));
-        for arg in self.args {
-            query = arg.bind_on_postgres(query);
-        }
-        query
+    /// It is boxed, since every future that might await a statement would otherwise carry it.
+    fn on_sqlite(self, connection: &sqlite_connection::Connection) -> BoxFuture<'_, Result<Table>> {
+        Box::pin(connection.query(for_sqlite(&self.text), self.args))
     }
 }
 
-/// Translates a statement for SQLite, which takes a list as JSON and needs no row locks.
+impl Rows {
+    fn for_each(self, read: &mut dyn FnMut(&Cells) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Sqlite(Table {
+                columns, values, ..
+            }) => {
+                for values in values.chunks(columns.len().max(1)) {
+                    let columns = &columns;
+                    read(&Cells::Sqlite { columns, values })?;
+                }
+            }
+            #[cfg(feature = "postgres")]
+            Self::Postgres(rows) => {
+                for row in &rows {
+                    read(&Cells::Postgres(row))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Translates a statement for SQLite, which has `?1` for `$1`, takes a list as JSON and needs no
+/// row locks.
 fn for_sqlite(statement: &str) -> String {
     let mut translated = String::with_capacity(statement.len());
     let mut rest = statement;
@@ -328,7 +322,7 @@ fn for_sqlite(statement: &str) -> String {
             .replace(" FOR UPDATE", "")
             .replace(" SKIP LOCKED", "");
     }
-    translated
+    translated.replace('$', "?")
 }
 
 #[cfg(test)]
@@ -339,8 +333,8 @@ mod tests {
     fn sqlite_reads_lists_as_json_and_takes_no_row_locks() {
         assert_eq!(
             for_sqlite("WHERE (a = ANY($1) OR b = ANY($2)) FOR UPDATE SKIP LOCKED"),
-            "WHERE (a IN (SELECT value FROM json_each($1)) \
-             OR b IN (SELECT value FROM json_each($2)))"
+            "WHERE (a IN (SELECT value FROM json_each(?1)) \
+             OR b IN (SELECT value FROM json_each(?2)))"
         );
     }
 }

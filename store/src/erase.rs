@@ -250,26 +250,28 @@ impl Eraser {
         runs.sort_by_key(|run| run.n);
         let ids: Vec<String> = runs.iter().map(|run| run.id.clone()).collect();
 
-        let mut exports = Vec::new();
-        for run in runs.iter().filter(|run| run.has_writes) {
-            if let Some(state) = self.events.load(&run.id.as_str().into()).await? {
-                exports.extend(exported_files(topology, &state));
-            }
-        }
         let find_memories = memories::select()
             .push("WHERE run = ANY($1) OR marks LIKE $2 ORDER BY id")
             .bind(ids.clone())
             .bind(format!("%{}%", mark(key, Some(value))));
         let numbers: Vec<i64> = runs.iter().map(|run| run.n).collect();
         let chats = chat::held::chats(&mut db, &numbers, key, value).await?;
-        Ok(Held {
+        let mut held = Held {
             photos: chat::held::photos(&mut db, &numbers, &chats).await?,
             chats,
             memories: memories::read(&mut db, find_memories).await?,
             cards: cards::of_customer(&mut db, key, value, &ids).await?,
             runs: ids,
-            exports,
-        })
+            exports: Vec::new(),
+        };
+        // Reading a run whole takes a connection of its own.
+        drop(db);
+        for run in runs.iter().filter(|run| run.has_writes) {
+            if let Some(state) = self.events.load(&run.id.as_str().into()).await? {
+                held.exports.extend(exported_files(topology, &state));
+            }
+        }
+        Ok(held)
     }
 
     /// Finds the runs that [`Self::forget`] erases, and locks their rows.

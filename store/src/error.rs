@@ -1,5 +1,7 @@
 //! The errors of the store, and which of a database's errors pass by themselves.
 
+use rusqlite::ErrorCode;
+
 /// Why the journal could not be read or written.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum StoreError {
@@ -32,6 +34,7 @@ pub enum StoreError {
 }
 
 /// The beginnings of the SQLSTATE codes with which PostgreSQL reports what is likely to pass.
+#[cfg(feature = "postgres")]
 const PASSING_STATES: [&str; 5] = [
     "08",  // The connection was lost.
     "25",  // The server is a standby, or has ended an idle transaction.
@@ -40,38 +43,41 @@ const PASSING_STATES: [&str; 5] = [
     "57P", // The server is shutting down or starting.
 ];
 
-/// An SQLSTATE has this length. SQLite's codes are shorter, and may begin with the same digits.
-const STATE_LENGTH: usize = 5;
-
-fn is_passing(code: &str) -> bool {
-    code.len() == STATE_LENGTH && PASSING_STATES.iter().any(|state| code.starts_with(state))
-}
-
 /// PostgreSQL's codes for a lock that cannot be had, a full disk and an error of the disk.
+#[cfg(feature = "postgres")]
 const UNWRITABLE_STATES: [&str; 3] = ["55P03", "53100", "58030"];
 
-/// SQLite's `BUSY`, `LOCKED`, `READONLY`, `IOERR`, `FULL` and `CANTOPEN`.
-const UNWRITABLE_CODES: [u32; 6] = [5, 6, 8, 10, 13, 14];
-
-fn is_unwritable(code: &str) -> bool {
-    if code.len() == STATE_LENGTH {
-        return UNWRITABLE_STATES.contains(&code);
-    }
-    // SQLite's extended codes have the plain one as their lowest byte.
-    code.parse::<u32>()
-        .is_ok_and(|code| UNWRITABLE_CODES.contains(&(code & 0xff)))
-}
-
+#[cfg(feature = "postgres")]
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
-        match &error {
-            sqlx::Error::Database(said) if said.code().is_some_and(|code| is_passing(&code)) => {
-                Self::Away(said.message().into())
+        if let sqlx::Error::Database(said) = &error
+            && let Some(code) = said.code()
+        {
+            if PASSING_STATES.iter().any(|state| code.starts_with(state)) {
+                return Self::Away(said.message().into());
             }
-            sqlx::Error::Database(said) if said.code().is_some_and(|code| is_unwritable(&code)) => {
-                Self::Unwritable(said.message().into())
+            if UNWRITABLE_STATES.contains(&&*code) {
+                return Self::Unwritable(said.message().into());
             }
+        }
+        match error {
             sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut => Self::Away(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(
+                ErrorCode::DatabaseBusy
+                | ErrorCode::DatabaseLocked
+                | ErrorCode::ReadOnly
+                | ErrorCode::SystemIoFailure
+                | ErrorCode::DiskFull
+                | ErrorCode::CannotOpen,
+            ) => Self::Unwritable(error.to_string()),
             _ => Self::Failed(error.to_string()),
         }
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Mutex;
 
-use crate::db::{Pool, sql};
+use crate::db::{Durability, Pool, sql};
 use crate::error::{Result, StoreError};
 use crate::writer::handle::Writer;
 
@@ -16,7 +16,7 @@ use crate::writer::handle::Writer;
 const STANDS_FOR: Duration = Duration::from_millis(250);
 
 /// A store that stays locked this long counts as unwritable.
-const LOCK_WAIT: Duration = Duration::from_secs(2);
+const TRIAL_LOCK_WAIT: Duration = Duration::from_secs(2);
 
 /// A server that has not finished a trial by then is taken to be away.
 const TRIAL_WITHIN: Duration = Duration::from_secs(4);
@@ -74,16 +74,13 @@ impl Health {
     }
 
     async fn try_to_write(&self) -> Result<()> {
-        let wait_ms = LOCK_WAIT.as_millis();
-        let mut db = self.pool.get().await?;
+        let wait_ms = TRIAL_LOCK_WAIT.as_millis();
+        let mut db = self.pool.get().await?.waiting_at_most(TRIAL_LOCK_WAIT);
         if db.is_sqlite() {
             // Without room in its cache, SQLite must write to the disk before any commit.
-            db.script(&format!(
-                "PRAGMA busy_timeout = {wait_ms}; PRAGMA cache_size = 1"
-            ))
-            .await?;
+            db.script("PRAGMA cache_size = 1").await?;
         }
-        let mut db = db.begin().await?;
+        let mut db = db.begin(Durability::Synced).await?;
         if !db.is_sqlite() {
             db.script(&format!("SET LOCAL lock_timeout = {wait_ms}"))
                 .await?;

@@ -46,7 +46,7 @@ impl Lessons {
             return db.roll_back().await;
         };
 
-        let mut events = NewEvents::with_capacity(event_count);
+        let mut events = NewEvents::default();
         let mut seq = seq;
         let mut tokens = 0;
         for mut lessons in all {
@@ -64,10 +64,10 @@ impl Lessons {
                     task,
                     payload,
                 };
-                events.push(n, &event)?;
+                events.push(&mut db, n, &event).await?;
             }
         }
-        events.insert(&mut db).await?;
+        events.finish(&mut db).await?;
         if tokens > 0 {
             spending::add_reflections(&mut db, run.as_str(), tokens).await?;
         }

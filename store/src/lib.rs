@@ -55,6 +55,8 @@ mod payload;
 mod photos;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "postgres")]
+mod postgres_connection;
 mod record;
 mod request_keys;
 mod row;
@@ -64,6 +66,7 @@ mod search;
 mod shelves;
 mod signals;
 mod sqlite;
+mod sqlite_connection;
 mod stand_in_keys;
 mod store;
 pub mod sums;

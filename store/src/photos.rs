@@ -54,7 +54,7 @@ impl Photos {
         let row: Option<PhotoRow> = sql("SELECT media_type, bytes FROM photos WHERE id = $1")
             .bind(id)
             .and(" AND chat = ?", chat)
-            .one(&mut self.pool.get().await?)
+            .one(&mut self.pool.get().await?.patient())
             .await?;
         Ok(row.map(|row| Photo::of_known_type(row.media_type, row.bytes)))
     }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::arg::Arg;
-use crate::bulk::insert_all;
+use crate::bulk::{MAX_ROWS, insert_all};
 use crate::db::Db;
 use crate::error::Result;
 use crate::payload;
@@ -125,6 +125,9 @@ impl EventRow {
 }
 
 /// Collects events of any runs, to insert them with as few statements as possible.
+///
+/// It holds the rows of only one statement, since all of a batch's would double its memory.
+#[derive(Default)]
 pub(crate) struct NewEvents {
     rows: Vec<Arg>,
 }
@@ -133,14 +136,8 @@ impl NewEvents {
     const INTO: &str = "events (run, seq, v, at, type, task, payload)";
     const COLUMNS: usize = 7;
 
-    pub(crate) fn with_capacity(events: usize) -> Self {
-        Self {
-            rows: Vec::with_capacity(events * Self::COLUMNS),
-        }
-    }
-
     /// Adds an event of the run with this number.
-    pub(crate) fn push(&mut self, run: i64, event: &event::Event) -> Result<()> {
+    pub(crate) async fn push(&mut self, db: &mut Db, run: i64, event: &event::Event) -> Result<()> {
         let payload = payload::split(&event.payload)?;
         let row: [Arg; Self::COLUMNS] = [
             run.into(),
@@ -152,10 +149,16 @@ impl NewEvents {
             payload.content.into(),
         ];
         self.rows.extend(row);
+        if self.rows.len() == MAX_ROWS * Self::COLUMNS {
+            let next = Vec::with_capacity(self.rows.len());
+            let full = std::mem::replace(&mut self.rows, next);
+            insert_all(db, Self::INTO, Self::COLUMNS, full).await?;
+        }
         Ok(())
     }
 
-    pub(crate) async fn insert(self, db: &mut Db) -> Result<()> {
+    /// Inserts the events that are left.
+    pub(crate) async fn finish(self, db: &mut Db) -> Result<()> {
         insert_all(db, Self::INTO, Self::COLUMNS, self.rows).await
     }
 }

@@ -1,28 +1,81 @@
 //! Reads the rows of either database into structs.
 //!
-//! sqlx can derive `FromRow`, but its macro crate would compile sqlx and SQLite a second time.
+//! sqlx can derive `FromRow`, but only for its own databases, and its macro crate would compile it
+//! a second time.
 
-use sqlx::FromRow;
+use rusqlite::types::{FromSql, Value};
 #[cfg(feature = "postgres")]
-use sqlx::postgres::PgRow;
-use sqlx::sqlite::SqliteRow;
+use sqlx::postgres::{PgRow, Postgres};
 
-/// A type that a row of either database can be read into.
+use crate::error::{Result, StoreError};
+
+/// One row of a statement's result.
+pub(crate) enum Cells<'a> {
+    Sqlite {
+        columns: &'a [String],
+        values: &'a [Value],
+    },
+    #[cfg(feature = "postgres")]
+    Postgres(&'a PgRow),
+}
+
+/// A type that a column of either database can be read into.
 #[cfg(feature = "postgres")]
-pub(crate) trait Row:
-    for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin
+pub(crate) trait Cell:
+    FromSql + for<'r> sqlx::Decode<'r, Postgres> + sqlx::Type<Postgres>
 {
 }
 
 #[cfg(feature = "postgres")]
-impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin> Row for T {}
+impl<T: FromSql + for<'r> sqlx::Decode<'r, Postgres> + sqlx::Type<Postgres>> Cell for T {}
 
-/// A type that a row can be read into.
+/// A type that a column can be read into.
 #[cfg(not(feature = "postgres"))]
-pub(crate) trait Row: for<'r> FromRow<'r, SqliteRow> + Send + Unpin {}
+pub(crate) trait Cell: FromSql {}
 
 #[cfg(not(feature = "postgres"))]
-impl<T: for<'r> FromRow<'r, SqliteRow> + Send + Unpin> Row for T {}
+impl<T: FromSql> Cell for T {}
+
+impl Cells<'_> {
+    /// The value of the column with this name.
+    pub(crate) fn named<T: Cell>(&self, name: &str) -> Result<T> {
+        match self {
+            Self::Sqlite { columns, .. } => match columns.iter().position(|own| own == name) {
+                Some(index) => self.at(index),
+                None => Err(StoreError::Failed(format!("a row has no column {name}"))),
+            },
+            #[cfg(feature = "postgres")]
+            Self::Postgres(row) => Ok(sqlx::Row::try_get(*row, name)?),
+        }
+    }
+
+    fn at<T: Cell>(&self, index: usize) -> Result<T> {
+        match self {
+            Self::Sqlite { columns, values } => T::column_result((&values[index]).into())
+                .map_err(|error| StoreError::Failed(format!("{}: {error}", columns[index]))),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(row) => Ok(sqlx::Row::try_get(*row, index)?),
+        }
+    }
+}
+
+/// A type that a row of either database can be read into.
+pub(crate) trait Row: Sized {
+    fn read(cells: &Cells) -> Result<Self>;
+}
+
+impl Row for () {
+    fn read(_: &Cells) -> Result<Self> {
+        Ok(())
+    }
+}
+
+/// It is the first column.
+impl<T: Cell> Row for (T,) {
+    fn read(cells: &Cells) -> Result<Self> {
+        Ok((cells.at(0)?,))
+    }
+}
 
 /// Declares a struct that is a [`Row`]. Each field is read from the column of the same name.
 macro_rules! row {
@@ -37,14 +90,10 @@ macro_rules! row {
             $($(#[$field_meta])* $field: $kind,)*
         }
 
-        impl<'r, R: sqlx::Row> sqlx::FromRow<'r, R> for $name
-        where
-            &'static str: sqlx::ColumnIndex<R>,
-            $($kind: sqlx::Decode<'r, R::Database> + sqlx::Type<R::Database>,)*
-        {
-            fn from_row(row: &'r R) -> sqlx::Result<Self> {
+        impl crate::row::Row for $name {
+            fn read(cells: &crate::row::Cells) -> crate::error::Result<Self> {
                 Ok(Self {
-                    $($field: row.try_get(stringify!($field))?,)*
+                    $($field: cells.named(stringify!($field))?,)*
                 })
             }
         }

@@ -143,7 +143,8 @@ impl Runs {
             "SELECT id {theirs} AND n >= (SELECT min(n) {theirs} AND status = 'waiting')
              ORDER BY n DESC"
         ));
-        Ok(run_ids(find.column(&mut self.pool.get().await?).await?))
+        let mut db = self.pool.get().await?.patient();
+        Ok(run_ids(find.column(&mut db).await?))
     }
 
     /// Where a run stands, if it exists.

@@ -6,31 +6,26 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reach_shared::private;
-use sqlx::ConnectOptions;
-use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 
 use crate::database::{Database, pending};
 use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
 use crate::row::row;
+use crate::sqlite_connection::Connections;
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/sqlite/1.sql"),
     include_str!("../migrations/sqlite/2.sql"),
     include_str!("../migrations/sqlite/3.sql"),
     include_str!("../migrations/sqlite/4.sql"),
+    include_str!("../migrations/sqlite/5.sql"),
 ];
 
 /// Follows the file's name in the name of the folder that holds its owners' locks.
 const LOCKS: &str = "-locks";
 
-/// How long a statement waits for another connection's transaction to end.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long a caller waits for a free connection.
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(300);
-const WRITER_CONNECTIONS: u32 = 1;
-const OTHER_CONNECTIONS: u32 = 4;
-const REPORT_CONNECTIONS: u32 = 3;
+const OTHER_CONNECTIONS: usize = 4;
+const REPORT_CONNECTIONS: usize = 3;
 const MOST_SCAN_CONNECTIONS: usize = 4;
 
 /// The `application_id` of a store whose runs have been moved elsewhere. It no longer opens,
@@ -40,7 +35,15 @@ pub(crate) const MOVED: i64 = 1;
 /// Opens the file at `path`, and creates or migrates it as needed.
 pub(crate) async fn open(path: &Path) -> Result<Database> {
     private::create_database_folder(path.parent().unwrap_or(path))?;
-    let writer = pool(path, WRITER_CONNECTIONS);
+    let writing = Connections::new(path, 1);
+    let pool = |own, is_patient| Pool::Sqlite {
+        own,
+        writing: writing.clone(),
+        is_patient,
+    };
+    let quick = |most| pool(Connections::new(path, most), false);
+    let patient = |most| pool(Connections::new(path, most), true);
+    let writer = pool(writing.clone(), false);
     // This first query also creates the file, which must exist for its locks to be found.
     let applied = applied_migrations(&mut writer.get().await?).await?;
     let is_current = pending(MIGRATIONS, applied)?.is_empty();
@@ -55,11 +58,11 @@ pub(crate) async fn open(path: &Path) -> Result<Database> {
         migrate(&writer, locks.clone()).await?;
     }
     Ok(Database {
-        pool: pool(path, OTHER_CONNECTIONS),
-        watcher: pool(path, 1),
-        reports: pool(path, REPORT_CONNECTIONS),
-        scans: pool(path, scan_connections()),
-        trial: pool(path, 1),
+        pool: quick(OTHER_CONNECTIONS),
+        watcher: quick(1),
+        reports: patient(REPORT_CONNECTIONS),
+        scans: patient(scan_connections()),
+        trial: patient(1),
         writer,
         locks: Some(locks.into()),
         has_pgvector: false,
@@ -67,25 +70,9 @@ pub(crate) async fn open(path: &Path) -> Result<Database> {
 }
 
 /// A scan keeps one of this machine's processors busy, so scans get at most half of them.
-fn scan_connections() -> u32 {
+fn scan_connections() -> usize {
     let processors = std::thread::available_parallelism().map_or(1, usize::from);
-    (processors / 2).clamp(1, MOST_SCAN_CONNECTIONS) as u32
-}
-
-/// Connections are made only when they are first needed.
-fn pool(path: &Path, connections: u32) -> Pool {
-    let options = SqliteConnectOptions::new()
-        .filename(path)
-        .create_if_missing(true)
-        .synchronous(SqliteSynchronous::Full)
-        .busy_timeout(BUSY_TIMEOUT)
-        .disable_statement_logging();
-    let pool = SqlitePoolOptions::new()
-        .max_connections(connections)
-        .test_before_acquire(false)
-        .acquire_timeout(ACQUIRE_TIMEOUT)
-        .connect_lazy_with(options);
-    Pool::Sqlite(pool)
+    (processors / 2).clamp(1, MOST_SCAN_CONNECTIONS)
 }
 
 /// The path of what is named after the store's file.
@@ -147,11 +134,6 @@ fn lock_for_migration(locks: &Path) -> io::Result<File> {
 
 /// Moves the log into the database's file and empties it, without waiting for other connections.
 pub(crate) async fn fold_log(pool: &Pool) -> Result<()> {
-    let fold = format!(
-        "PRAGMA busy_timeout = 0;
-         PRAGMA wal_checkpoint(TRUNCATE);
-         PRAGMA busy_timeout = {}",
-        BUSY_TIMEOUT.as_millis()
-    );
-    pool.get().await?.script(&fold).await
+    let mut db = pool.get().await?.waiting_at_most(Duration::ZERO);
+    db.script("PRAGMA wal_checkpoint(TRUNCATE)").await
 }

@@ -4,14 +4,12 @@
 
 use std::path::Path;
 
-use futures::TryStreamExt;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, Row};
+use tokio::sync::mpsc;
 
 use crate::arg::{Arg, vector_from_blob};
 use crate::bulk::{MAX_ROWS, insert_all};
 use crate::database::Database;
-use crate::db::{Connection, Db, sql};
+use crate::db::{Db, sql};
 use crate::error::{Result, StoreError};
 use crate::lock_file::is_locked;
 use crate::postgres::MIGRATION_LOCK;
@@ -59,7 +57,7 @@ pub(crate) async fn move_all(source: &Database, target: &Database) -> Result<u64
     let (Some(locks), None) = (&source.locks, &target.locks) else {
         return Err(refusal(WRONG_DIRECTION));
     };
-    let mut from = source.pool.begin().await?;
+    let mut from = source.pool.begin().await?.patient();
     let mut to = target.pool.begin_alone(MIGRATION_LOCK).await?.patient();
     if has_live_owner(locks)? {
         return Err(refusal("another process is using the store; stop it first"));
@@ -127,37 +125,52 @@ async fn copy_table(from: &mut Db, to: &mut Db, table: &str) -> Result<()> {
     let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
     let into = format!("{table} ({})", names.join(", "));
 
-    // A table may not fit into memory, so its rows are streamed from sqlx itself.
-    let Connection::Sqlite(connection) = &mut from.connection else {
+    let Db::Sqlite(connection) = from else {
         return Err(refusal(WRONG_DIRECTION));
     };
+    let width = columns.len();
     let rows_at_once = if table == "photos" { 1 } else { MAX_ROWS };
-    let mut chunks = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}")))
-        .fetch(&mut **connection)
-        .try_chunks(rows_at_once);
-    while let Some(rows) = chunks.try_next().await.map_err(|error| error.1)? {
+    let select = format!("SELECT * FROM {table}");
+
+    // A table may not fit into memory, so its rows are passed on a few at a time.
+    let (sender, mut chunks) = mpsc::channel(1);
+    let reading = connection.on_another_thread(move |connection| {
+        let mut statement = connection.prepare(&select)?;
+        let mut rows = statement.raw_query();
         let mut args = Vec::new();
-        for row in &rows {
+        while let Some(row) = rows.next()? {
             for (index, column) in columns.iter().enumerate() {
                 args.push(read_value(row, index, &column.declared_type)?);
             }
+            let is_full = args.len() == rows_at_once * width;
+            // Sending fails only once the writing has, whose error is then reported.
+            if is_full && sender.blocking_send(std::mem::take(&mut args)).is_err() {
+                break;
+            }
         }
-        insert_all(to, &into, columns.len(), args).await?;
-    }
-    Ok(())
+        Ok(args)
+    });
+    let writing = async {
+        while let Some(args) = chunks.recv().await {
+            insert_all(to, &into, width, args).await?;
+        }
+        Ok(())
+    };
+    let (rest, ()) = tokio::try_join!(reading, writing)?;
+    insert_all(to, &into, width, rest).await
 }
 
-fn read_value(row: &SqliteRow, index: usize, declared_type: &str) -> sqlx::Result<Arg> {
+fn read_value(row: &rusqlite::Row, index: usize, declared_type: &str) -> rusqlite::Result<Arg> {
     Ok(match declared_type {
-        "INTEGER" => Arg::Int(row.try_get(index)?),
-        "BOOLEAN" => Arg::Flag(row.try_get(index)?),
-        "TEXT" => Arg::Text(row.try_get(index)?),
-        "BYTEA" => Arg::Bytes(row.try_get(index)?),
+        "INTEGER" => Arg::Int(row.get(index)?),
+        "BOOLEAN" => Arg::Flag(row.get(index)?),
+        "TEXT" => Arg::Text(row.get(index)?),
+        "BYTEA" => Arg::Bytes(row.get(index)?),
         "BLOB" => {
-            let blob: Option<&[u8]> = row.try_get(index)?;
-            Arg::Vector(blob.map(|blob| vector_from_blob(blob).collect()))
+            let blob: Option<Vec<u8>> = row.get(index)?;
+            Arg::Vector(blob.map(|blob| vector_from_blob(&blob).collect()))
         }
-        _ => Arg::Real(row.try_get(index)?),
+        _ => Arg::Real(row.get(index)?),
     })
 }
 

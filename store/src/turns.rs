@@ -25,29 +25,31 @@ use crate::marks::mark;
 use crate::old_turns::OldTurns;
 use crate::row::row;
 
-/// A conversation's turns from the oldest that matters on, oldest first. Those are the latest `$3`
-/// up to the run `$2`, all after it, and all from the oldest that still waits for anyone or has a
-/// write. `$4` holds the marks of the keys that name a customer.
+/// The turns of a conversation that matter, oldest first. Those are the latest `$3` up to the run
+/// `$2`, all after it, all from the number `$5` on, and the older ones that still wait for anyone or
+/// have a write. `$4` holds the marks of the keys that name a customer.
 const RECENT_TURNS: &str = "
+    WITH latest AS (
+        SELECT coalesce(min(n), 0) AS first_n FROM (
+            SELECT n FROM runs
+            WHERE conversation = $1
+                AND n <= coalesce((SELECT n FROM runs WHERE id = $2), 9223372036854775807)
+            ORDER BY n DESC LIMIT $3
+        ) numbers
+    )
     SELECT n, id, runs.seq AS seq, status, has_writes, attention > 0 AS has_signal,
-        started.at AS started_at, accepted.payload,
+        n < (SELECT first_n FROM latest) AS is_old, started.at AS started_at, accepted.payload,
         (SELECT count(*) FROM marks WHERE marks.run = n AND mark = ANY($4)) AS keys_in_context
     FROM runs
     JOIN events accepted ON accepted.run = n AND accepted.seq = 1
     LEFT JOIN events started ON started.run = n AND started.seq = 2
-    WHERE conversation = $1 AND n >= (
-        SELECT min(n) FROM (
-            SELECT n FROM (
-                SELECT n FROM runs
-                WHERE conversation = $1
-                    AND n <= coalesce((SELECT n FROM runs WHERE id = $2), 9223372036854775807)
-                ORDER BY n DESC LIMIT $3
-            ) latest
-            UNION ALL
-            SELECT n FROM runs
-            WHERE conversation = $1
-                AND (status IN ('waiting', 'escalated', 'queued') OR attention > 0 OR has_writes)
-        ) wanted
+    WHERE n IN (
+        SELECT n FROM runs WHERE conversation = $1 AND n >= (SELECT first_n FROM latest)
+        UNION ALL SELECT n FROM runs WHERE conversation = $1 AND n >= $5
+        UNION ALL SELECT n FROM runs
+            WHERE conversation = $1 AND status IN ('waiting', 'escalated', 'queued')
+        UNION ALL SELECT n FROM runs WHERE conversation = $1 AND attention > 0
+        UNION ALL SELECT n FROM runs WHERE conversation = $1 AND has_writes
     )
     ORDER BY n";
 
@@ -102,6 +104,7 @@ row! {
         status: String,
         has_writes: bool,
         has_signal: bool,
+        is_old: bool,
         started_at: Option<Millis>,
         /// The content of its first event.
         payload: String,
@@ -118,6 +121,8 @@ struct Turn {
     status: Status,
     has_writes: bool,
     has_signal: bool,
+    /// It comes before the latest turns that were asked for.
+    is_old: bool,
     /// It is `None` while it has never had its turn.
     started_at: Option<Millis>,
     /// Its customer as the host named them.
@@ -259,7 +264,7 @@ impl Turns {
         keys: &CustomerKeys,
         runs: &HashSet<RunId>,
     ) -> Result<Vec<RunId>> {
-        let turns = recent(db, conversation, keys, None, u32::MAX).await?;
+        let turns = recent(db, conversation, keys, None, u32::MAX, None).await?;
         let visits = self.visits(&turns, keys, Millis::MAX).await?;
         let owners = visit::owners(&visits.list);
         let owner_of = |turn: usize| owners[visits.of_turn[turn]];
@@ -290,10 +295,8 @@ impl Turns {
     ) -> Result<OwnTurns> {
         let mut limit = least.saturating_add(1);
         loop {
-            let mut db = self.pool.get().await?;
-            let turns = recent(&mut db, speaker.conversation, speaker.keys, run, limit).await?;
-            // Reading a turn whole takes a connection of its own.
-            drop(db);
+            let turns = self.read_around(speaker, run, limit).await?;
+            let old_count = turns.iter().filter(|turn| turn.is_old).count();
             let mut visits = self.visits(&turns, speaker.keys, at).await?;
             let position = turns.iter().position(|turn| Some(&turn.run.id) == run);
             let own_visit = match position {
@@ -317,14 +320,54 @@ impl Turns {
                 }
             }
 
-            let has_read_all = position + 1 < limit as usize || limit == u32::MAX;
+            // Turns may have been passed over among the old ones, so those count for nothing here.
+            let has_read_all = position + 1 - old_count < limit as usize || limit == u32::MAX;
+            let latest_count = own.earlier.iter().filter(|turn| !turn.is_old).count();
             // A visitor has no turns before their own visit.
-            let has_read_visit = own_visit > 0 && !visits.list[own_visit].customer.is_known();
-            if own.earlier.len() >= least as usize || has_read_all || has_read_visit {
+            let first_visit = visits.of_turn.get(old_count).copied().unwrap_or(0);
+            let has_read_visit =
+                own_visit > first_visit && !visits.list[own_visit].customer.is_known();
+            if latest_count >= least as usize || has_read_all || has_read_visit {
                 return Ok(own);
             }
             limit = limit.saturating_mul(WIDENING);
         }
+    }
+
+    /// Reads the `limit` latest turns up to a run, those after it, and the older ones that matter.
+    ///
+    /// Who owns an old turn can depend on any turn since, so those are read too. That is spared
+    /// where the host has named the speaker for each of the old ones.
+    async fn read_around(
+        &self,
+        speaker: &Speaker<'_>,
+        run: Option<&RunId>,
+        limit: u32,
+    ) -> Result<Vec<Turn>> {
+        let Speaker {
+            conversation, keys, ..
+        } = speaker;
+        let mut db = self.pool.get().await?;
+        let turns = recent(&mut db, conversation, keys, run, limit, None).await?;
+        let customer = &speaker.customer;
+        let is_named = |turn: &Turn| customer.is_known() && turn.named == *customer;
+        // A sign-in takes the turns before it along, so it matters which of those border on it.
+        let signs_in = |turn: &Turn| {
+            turn.named.is_sign_in_of(customer) || (is_named(turn) && turn.is_signed_in_by_a_tool)
+        };
+        let old = &turns[..turns.partition_point(|turn| turn.is_old)];
+        if old.is_empty() || (old.iter().all(is_named) && !turns.iter().any(signs_in)) {
+            return Ok(turns);
+        }
+        recent(
+            &mut db,
+            conversation,
+            keys,
+            run,
+            limit,
+            Some(turns[0].run.n),
+        )
+        .await
     }
 
     /// Divides turns into visits.
@@ -360,6 +403,7 @@ async fn recent(
     keys: &CustomerKeys,
     run: Option<&RunId>,
     limit: u32,
+    all_from: Option<i64>,
 ) -> Result<Vec<Turn>> {
     let names = keys.names();
     let key_marks: Vec<String> = names.iter().map(|key| mark(key, None)).collect();
@@ -368,6 +412,7 @@ async fn recent(
         .bind(run.map(RunId::as_str))
         .bind(limit)
         .bind(key_marks)
+        .bind(all_from.unwrap_or(i64::MAX))
         .all(db)
         .await?;
 
@@ -387,6 +432,7 @@ async fn recent(
             status: serde_json::from_value(row.status.into())?,
             has_writes: row.has_writes,
             has_signal: row.has_signal,
+            is_old: row.is_old,
             started_at: row.started_at,
             named: keys.identify(&context),
             is_signed_in_by_a_tool: row.keys_in_context as usize > keys_from_host,

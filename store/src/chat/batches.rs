@@ -2,6 +2,8 @@
 //!
 //! A batch is first sealed, which fixes its messages, and is finished once a run has it. In between
 //! any node may submit it, any number of times, because its numbers are its idempotency key.
+//! So neither step waits for the disk: the commit of the run takes the seal along, and a finish that
+//! is lost is made again.
 
 use reach_shared::time::Millis;
 
@@ -110,6 +112,7 @@ impl Chats {
             UPDATE chats SET batch_from = $1, batch_to = $2, may_grow = $3, held_until = $4,
                 batch_run = NULL, is_open = TRUE, has_grown = FALSE
             WHERE id = $5 AND batch_to = $6 AND last_heard = $7 AND NOT is_open";
+        let mut db = self.pool.begin_unsynced().await?;
         let sealed = sql(seal)
             .bind(from)
             .bind(to)
@@ -118,8 +121,9 @@ impl Chats {
             .bind(chat.id.as_str())
             .bind(chat.batch_to)
             .bind(chat.last_heard)
-            .run(&mut self.pool.get().await?)
+            .run(&mut db)
             .await?;
+        db.commit().await?;
         Ok(sealed == 1)
     }
 
@@ -140,7 +144,7 @@ impl Chats {
                 due_at = CASE WHEN last_heard > batch_to THEN due_at END,
                 version = version + 1, changed_at = $2
             WHERE id = $3 AND batch_to = $4 AND is_open RETURNING batch_from";
-        let mut db = self.pool.begin().await?;
+        let mut db = self.pool.begin_unsynced().await?;
         let finish = sql(finish).bind(run).bind(now).bind(chat).bind(to);
         if let Some(from) = finish.value::<i64>(&mut db).await? {
             let taken = "UPDATE messages SET run = $1

@@ -105,10 +105,11 @@ impl Chats {
 
     /// What the workers are doing for a chat. They do nothing while a person has it.
     pub async fn activity(&self, chat: &str) -> Result<Activity> {
+        // Sorting by a sum keeps the database from walking the whole conversation in order.
         let find = "
             SELECT due_at IS NOT NULL AS has_waiting_messages, (
                 SELECT id FROM runs WHERE conversation = $1 AND status IN ('queued', 'running')
-                ORDER BY n LIMIT 1
+                ORDER BY n + 0 LIMIT 1
             ) AS run
             FROM chats
             WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM takeovers WHERE conversation = $1)";

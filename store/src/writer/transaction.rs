@@ -29,14 +29,13 @@ pub(super) async fn commit(pool: &Pool, jobs: &[Job]) -> Result<Vec<Option<Lease
     create_runs(&mut db, jobs, &mut leases).await?;
     advance_runs(&mut db, jobs, &mut leases).await?;
 
-    let event_count = jobs.iter().map(|job| job.append.events.len()).sum();
-    let mut events = NewEvents::with_capacity(event_count);
+    let mut events = NewEvents::default();
     let mut mark_rows = Vec::new();
     let mut followed_runs = Vec::new();
     for (Job { append, .. }, lease) in jobs.iter().zip(&leases) {
         let Some(lease) = lease else { continue };
         for event in &append.events {
-            events.push(lease.n, event)?;
+            events.push(&mut db, lease.n, event).await?;
         }
         for mark in marks(&append.context) {
             mark_rows.extend([lease.n.into(), mark.into()]);
@@ -55,7 +54,7 @@ pub(super) async fn commit(pool: &Pool, jobs: &[Job]) -> Result<Vec<Option<Lease
     }
 
     wake_followers(&mut db, followed_runs).await?;
-    events.insert(&mut db).await?;
+    events.finish(&mut db).await?;
     insert_all(&mut db, "marks (run, mark)", 2, mark_rows).await?;
     db.commit().await?;
     Ok(leases)
