@@ -40,7 +40,7 @@ impl Amount {
 
     /// Whether this and `more` together are above `limit`.
     #[doc(hidden)]
-    pub fn passes_with(self, more: Self, limit: Self) -> bool {
+    pub(crate) fn passes_with(self, more: Self, limit: Self) -> bool {
         self.0.saturating_add(more.0) > limit.0
     }
 }

@@ -37,7 +37,7 @@ pub fn is_long(text: &str) -> bool {
 }
 
 /// Whether there is a long number anywhere in a value.
-pub fn occurs_in(value: &Value) -> bool {
+pub(crate) fn occurs_in(value: &Value) -> bool {
     match value {
         Value::String(text) => is_long(text),
         Value::Array(items) => items.iter().any(occurs_in),

@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 /// The folder beside a topology that is the runtime's own, whoever has made it.
-pub const STATE_FOLDER: &str = ".reach";
+pub(crate) const STATE_FOLDER: &str = ".reach";
 
 /// Makes a folder that only its owner can enter. One that exists is the user's and stays as it is,
 /// unless it is the [`STATE_FOLDER`].

@@ -57,7 +57,7 @@ impl<'a> Learner<'a> {
 
     /// What a task should search for. There is a cue only before its first step, while it has
     /// recalled nothing. Otherwise [`Recollection::load`] looks up what its principal recalled.
-    pub fn cue(self, view: TaskView<'_>) -> Option<Cue> {
+    pub(crate) fn cue(self, view: TaskView<'_>) -> Option<Cue> {
         if !is_new(view) || view.task().recall.is_some() {
             return None;
         }
@@ -81,13 +81,13 @@ impl<'a> Learner<'a> {
     }
 
     /// Whether [`Self::choose_depth`] would read the worker's track record, which costs a lookup.
-    pub fn needs_track_record(self, view: TaskView<'_>) -> bool {
+    pub(crate) fn needs_track_record(self, view: TaskView<'_>) -> bool {
         awaits_depth(view) && self.depth_policy().is_auto(view)
     }
 
     /// The depth to journal for a task. It is `None` if the depth is settled already, or if it is
     /// plain `react`, which needs no event.
-    pub fn choose_depth(
+    pub(crate) fn choose_depth(
         self,
         view: TaskView<'_>,
         recalled: &Recollection,

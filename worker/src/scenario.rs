@@ -135,6 +135,7 @@ impl Scenario {
             ledger: Ledger {
                 locale: Default::default(),
                 detected_language: Default::default(),
+                scans: Default::default(),
                 run: RunState::new(RunId::new(START, 0)),
                 earlier: Vec::new(),
                 later: Vec::new(),

@@ -234,6 +234,10 @@ async fn progress(line: &Line, chat: &str) -> Result<Progress, Error> {
 
 async fn progress_text(line: &Line, run: &RunId) -> Result<Option<String>, Error> {
     let topology = line.topology();
+    let mut tools = topology.file.tools.values();
+    if tools.all(|tool| tool.progress.is_none()) {
+        return Ok(None);
+    }
     let Some(run) = line.store().events().load(run).await? else {
         return Ok(None);
     };

@@ -24,6 +24,10 @@ pub(crate) async fn decide(
     arrival: &Arrival,
     mut key: Option<&RequestKey>,
 ) -> Result<Vec<RunId>, Error> {
+    // A message that follows nothing can answer nothing.
+    if arrival.conversation.is_none() && arrival.history.is_empty() {
+        return Ok(Vec::new());
+    }
     let Some(choice) = plain_answer(&arrival.input) else {
         return Ok(Vec::new());
     };
@@ -107,8 +111,8 @@ pub(crate) async fn is_stray_yes(
     topology: &Topology,
     arrival: &Arrival,
 ) -> Result<bool, Error> {
-    let is_yes = matches!(plain_answer(&arrival.input), Some(Choice::Approved { .. }));
-    if !is_yes || arrival.conversation.is_none() || arrival.untrusted {
+    let is_yes = || matches!(plain_answer(&arrival.input), Some(Choice::Approved { .. }));
+    if arrival.conversation.is_none() || arrival.untrusted || !is_yes() {
         return Ok(false);
     }
     if topology.customer_keys.identify(&arrival.context).is_known() {

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use reach_shared::journal::event::Inherited;
 use reach_shared::journal::state::{Ledger, RunState};
+use reach_shared::privacy::Scans;
 use reach_shared::time::Millis;
 use reach_shared::topology::{File, Topology, Untrusted};
 use reach_store::{History, Speaker, Store, Wanted};
@@ -67,6 +68,7 @@ pub(crate) fn ledger_of(topology: &Topology, run: RunState, mut history: History
     Ledger {
         locale: topology.file.locale_of(run.arrival.client.as_deref()),
         detected_language: OnceLock::new(),
+        scans: Scans::default(),
         run,
         earlier: history.earlier,
         later: history.later,

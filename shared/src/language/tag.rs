@@ -47,7 +47,7 @@ impl Language {
     }
 
     /// What stands between a sum's whole part and its cents.
-    pub fn decimal_separator(self) -> char {
+    pub(crate) fn decimal_separator(self) -> char {
         if DECIMAL_COMMA.split(' ').any(|tag| tag == self.tag()) {
             ','
         } else {

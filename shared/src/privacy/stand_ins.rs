@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Bound, Range};
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use super::find::find;
 use super::kind::Kind;
 use super::labels::pattern;
+use super::scans::Scans;
 use crate::json;
 
 /// How many hexadecimal digits of its digest a stand-in has.
@@ -56,6 +57,7 @@ struct Spelling {
 pub struct StandIns {
     key: String,
     kinds: Vec<Kind>,
+    scans: Scans,
     spellings: BTreeMap<String, Spelling>,
     /// It finds all `spellings` at once, and is made again after one has been added.
     searcher: Option<Searcher>,
@@ -74,21 +76,31 @@ impl StandIns {
         Self {
             key: key.into(),
             kinds: kinds.into(),
+            scans: Scans::default(),
             spellings: BTreeMap::new(),
             searcher: None,
             shown: HashMap::new(),
         }
     }
 
+    /// Has it search no text that is among these `scans` already.
+    #[must_use]
+    pub(crate) fn sharing(self, scans: &Scans) -> Self {
+        Self {
+            scans: scans.clone(),
+            ..self
+        }
+    }
+
     /// Collects the values of a text that are of one of the kinds.
     pub fn collect(&mut self, text: &str) {
-        for found in find(text, &self.kinds) {
+        for found in self.scans.find(text, &self.kinds) {
             self.add(&text[found.place], found.kind.label());
         }
     }
 
     /// Collects a value that was found in another run.
-    pub fn add_known(&mut self, masked: &MaskedValue) {
+    pub(crate) fn add_known(&mut self, masked: &MaskedValue) {
         self.add(&masked.value, &masked.label);
     }
 
@@ -116,7 +128,7 @@ impl StandIns {
     }
 
     /// Collects all that a tool's result has under these fields.
-    pub fn collect_fields(&mut self, result: &Value, fields: &[String]) {
+    pub(crate) fn collect_fields(&mut self, result: &Value, fields: &[String]) {
         self.collect_under(result, fields, &mut Vec::new(), None);
     }
 
@@ -301,7 +313,10 @@ impl StandIns {
         let searcher = self.searcher.get_or_insert_with(|| {
             let patterns: Vec<String> = self.spellings.keys().cloned().collect();
             Searcher {
-                automaton: AhoCorasick::new(&patterns)
+                // This kind is the quickest to build, and each is used for only a few texts.
+                automaton: AhoCorasick::builder()
+                    .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                    .build(&patterns)
                     .expect("results are bounded far below the automaton's limits"),
                 patterns,
             }

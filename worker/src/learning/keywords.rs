@@ -8,7 +8,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// A longer text is searched for by its start.
-pub const QUERY_CHARS: usize = 2000;
+pub(crate) const QUERY_CHARS: usize = 2000;
 
 /// The words that are too common to find anything by.
 const STOP_WORDS: &str = "a about an and any are as at be been but by can could did do does for \

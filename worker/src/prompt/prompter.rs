@@ -69,7 +69,7 @@ impl Prompter<'_> {
     }
 
     /// The request that asks a model whether an answer is borne out by what was done.
-    pub fn judgement(self, view: TaskView<'_>, answer: &str) -> ModelRequest {
+    pub(crate) fn judgement(self, view: TaskView<'_>, answer: &str) -> ModelRequest {
         review::judgement(view, &self.room(view), answer)
     }
 
@@ -81,7 +81,7 @@ impl Prompter<'_> {
     }
 
     /// Whether the task's prompt can still be made shorter, should a model find it too long.
-    pub fn can_fold(self, view: TaskView<'_>) -> bool {
+    pub(crate) fn can_fold(self, view: TaskView<'_>) -> bool {
         view.task().overflows < LAST_FOLD
     }
 

@@ -111,7 +111,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Returns how long one attempt at a call may take, if the call is to a declared tool.
-    pub fn timeout_of(&self, call: &Call) -> Option<Duration> {
+    pub(crate) fn timeout_of(&self, call: &Call) -> Option<Duration> {
         let tool = self.toolbox.declared(&call.tool)?;
         Some(tool.timeout)
     }

@@ -100,6 +100,7 @@ impl Scenario {
             definitions: topology.0.file.define.clone(),
             locale: topology.0.file.locale,
             detected_language: Default::default(),
+            scans: Default::default(),
         };
         let mut scenario = Self { topology, ledger };
         scenario.start(arrival);

@@ -11,6 +11,7 @@ use super::facts::Facts;
 use super::run::RunState;
 use super::turns::Turns;
 use crate::language::Language;
+use crate::privacy::Scans;
 use crate::time::Millis;
 use crate::topology::Locale;
 use crate::topology::rule::Rule;
@@ -36,6 +37,8 @@ pub struct Ledger {
     pub locale: Locale,
     /// The language that the messages show. It stays empty until something reads the language.
     pub detected_language: OnceLock<Language>,
+    /// Where its texts have personal data, as far as that has been looked for.
+    pub scans: Scans,
 }
 
 impl Ledger {

@@ -12,13 +12,14 @@ use super::run::RunState;
 use crate::journal::event::Ending;
 use crate::journal::watch::Watch;
 use crate::json;
-use crate::privacy::{MaskedValue, StandIns};
+use crate::privacy::{MaskedValue, Scans, StandIns};
 use crate::topology::Privacy;
 
 impl Ledger {
     /// The values of all its runs.
     pub fn stand_ins(&self, privacy: &Privacy) -> StandIns {
-        let mut stand_ins = StandIns::new(&self.run.gathered.stand_in_key, &privacy.mask);
+        let mut stand_ins =
+            StandIns::new(&self.run.gathered.stand_in_key, &privacy.mask).sharing(&self.scans);
         for run in self.all_runs() {
             run.collect_values(&mut stand_ins, privacy);
         }
@@ -30,7 +31,7 @@ impl Ledger {
         if !privacy.masks() || self.all_runs().count() == 1 {
             return Vec::new();
         }
-        let own = self.run.own_values(privacy);
+        let own = self.run.own_values(privacy, &self.scans);
         let mut values = self.stand_ins(privacy).within(&self.run.contents(ending));
         values.retain(|masked| !own.has(masked));
         values
@@ -44,11 +45,13 @@ impl RunState {
             return Vec::new();
         }
         let handed_on = json!([watch.reported, watch.found]);
-        self.own_values(privacy).within(&handed_on)
+        self.own_values(privacy, &Scans::default())
+            .within(&handed_on)
     }
 
-    fn own_values(&self, privacy: &Privacy) -> StandIns {
-        let mut stand_ins = StandIns::new(&self.gathered.stand_in_key, &privacy.mask);
+    fn own_values(&self, privacy: &Privacy, scans: &Scans) -> StandIns {
+        let mut stand_ins =
+            StandIns::new(&self.gathered.stand_in_key, &privacy.mask).sharing(scans);
         self.collect_values(&mut stand_ins, privacy);
         stand_ins
     }

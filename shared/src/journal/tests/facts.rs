@@ -20,6 +20,7 @@ fn ledger(earlier: Vec<Script>, own: Script) -> Ledger {
         definitions: Arc::default(),
         locale: Default::default(),
         detected_language: Default::default(),
+        scans: Default::default(),
     }
 }
 

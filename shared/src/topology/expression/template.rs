@@ -57,7 +57,7 @@ impl Template {
     }
 
     /// Whether it is a table by language.
-    pub fn is_by_language(&self) -> bool {
+    pub(crate) fn is_by_language(&self) -> bool {
         self.versions[0].language.is_some()
     }
 

@@ -81,7 +81,7 @@ impl Schedule {
     }
 
     /// Whether a moment lies after its last day.
-    pub fn has_ended_by(&self, at: Millis) -> bool {
+    pub(crate) fn has_ended_by(&self, at: Millis) -> bool {
         self.until
             .is_some_and(|last| self.local(at).date_naive() > last.0)
     }

@@ -172,7 +172,7 @@ impl Tool {
     }
 
     /// The names of the tools that its `facts` read.
-    pub fn fact_tools(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn fact_tools(&self) -> impl Iterator<Item = &str> {
         self.facts.values().map(|fact| fact.call.as_str())
     }
 

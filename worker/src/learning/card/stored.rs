@@ -94,7 +94,7 @@ impl StoredCard {
     }
 
     /// Whether it is private and does not say to whom.
-    pub fn lacks_customer(&self) -> bool {
+    pub(crate) fn lacks_customer(&self) -> bool {
         self.private && self.private_to.is_none()
     }
 
@@ -122,23 +122,23 @@ impl StoredCard {
     }
 
     /// Whether any run is shown it.
-    pub fn is_usable(&self) -> bool {
+    pub(crate) fn is_usable(&self) -> bool {
         self.card.status != CardStatus::Retired && !self.card.needs_review && !self.dormant
     }
 
     /// Whether it is kept from some or all runs until a person verifies it. No trial frees it.
-    pub fn awaits_review(&self) -> bool {
+    pub(crate) fn awaits_review(&self) -> bool {
         self.card.needs_review || self.private || !self.doubtful_terms.is_empty()
     }
 
     /// Whether a task with these terms has all of the card's doubtful ones, so that the card would
     /// tell it no word of another visitor's.
-    pub fn may_be_shown_with(&self, task_terms: &BTreeSet<String>) -> bool {
+    pub(crate) fn may_be_shown_with(&self, task_terms: &BTreeSet<String>) -> bool {
         self.doubtful_terms.is_subset(task_terms)
     }
 
     /// The scene that it came from, and then the others.
-    pub fn all_scenes(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn all_scenes(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.card.scene).chain(&self.card.scenes)
     }
 
@@ -153,7 +153,7 @@ impl StoredCard {
     }
 
     /// Makes it apply to further scenes, as far as they are new and it has room for them.
-    pub fn add_scenes<'a>(&mut self, scenes: impl IntoIterator<Item = &'a String>) {
+    pub(crate) fn add_scenes<'a>(&mut self, scenes: impl IntoIterator<Item = &'a String>) {
         for scene in scenes {
             if self.card.scenes.len() >= MAX_SCENES {
                 return;

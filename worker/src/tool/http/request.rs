@@ -25,6 +25,8 @@ pub(super) struct RequestTemplate {
     fixed_headers: HeaderMap,
     /// The names of the arguments that stand in the URL as `{name}`.
     url_arguments: Vec<String>,
+    /// The URL, if no argument stands in it. It is then parsed only once.
+    plain_url: Option<Url>,
     /// Where the other arguments go.
     layout: Layout,
 }
@@ -35,12 +37,18 @@ impl RequestTemplate {
             Some(imported) => imported.clone(),
             None => default_layout(settings),
         };
-        let url_arguments = pieces(settings.url.expose())
+        let url_arguments: Vec<_> = pieces(settings.url.expose())
             .into_iter()
             .filter_map(Piece::argument)
             .map(str::to_owned)
             .collect();
+        let plain_url = if url_arguments.is_empty() {
+            fill_url(settings, &Value::Null).ok()
+        } else {
+            None
+        };
         Self {
+            plain_url,
             settings: settings.clone(),
             fixed_headers: fixed_headers(settings, &layout),
             url_arguments,
@@ -103,30 +111,10 @@ impl RequestTemplate {
 
     /// Returns the topology's URL with an argument in place of each `{name}`.
     fn filled_url(&self, args: &Value) -> Result<Url, String> {
-        let mut url = String::new();
-        for piece in pieces(self.settings.url.expose()) {
-            match piece {
-                Piece::Text(text) => url += text,
-                Piece::Argument(name) => {
-                    let value = &args[name];
-                    if value.is_null() {
-                        return Err(format!("`{name}` is required."));
-                    }
-                    let text = url_piece(value);
-                    // Each of these would name another path, however it is escaped. A server or a
-                    // proxy may well turn `..%2F` back into `../`.
-                    let climbs = |leaf| path::steps_up(&json::text(leaf)) > 0;
-                    let is_in_path = !url.contains('?');
-                    if is_in_path
-                        && (matches!(text.as_str(), "" | ".") || json::leaves(value).any(climbs))
-                    {
-                        return Err(format!("`{name}` must not be {value}."));
-                    }
-                    url += &text;
-                }
-            }
+        match &self.plain_url {
+            Some(url) => Ok(url.clone()),
+            None => fill_url(&self.settings, args),
         }
-        Url::parse(&url).map_err(|error| format!("These arguments make no URL: {error}."))
     }
 
     /// Returns the pairs that arguments add to the query of `url`.
@@ -236,6 +224,34 @@ impl RequestTemplate {
         self.url_arguments.iter().any(|name| name == argument)
             || parameters.iter().any(|known| known.argument == argument)
     }
+}
+
+/// Puts the arguments that stand in the URL into their places.
+fn fill_url(settings: &Http, args: &Value) -> Result<Url, String> {
+    let mut url = String::new();
+    for piece in pieces(settings.url.expose()) {
+        match piece {
+            Piece::Text(text) => url += text,
+            Piece::Argument(name) => {
+                let value = &args[name];
+                if value.is_null() {
+                    return Err(format!("`{name}` is required."));
+                }
+                let text = url_piece(value);
+                // Each of these would name another path, however it is escaped. A server or a
+                // proxy may well turn `..%2F` back into `../`.
+                let climbs = |leaf| path::steps_up(&json::text(leaf)) > 0;
+                let is_in_path = !url.contains('?');
+                if is_in_path
+                    && (matches!(text.as_str(), "" | ".") || json::leaves(value).any(climbs))
+                {
+                    return Err(format!("`{name}` must not be {value}."));
+                }
+                url += &text;
+            }
+        }
+    }
+    Url::parse(&url).map_err(|error| format!("These arguments make no URL: {error}."))
 }
 
 /// Returns the layout of a tool that is written by hand: a JSON body, if its method takes one.
