@@ -24,7 +24,8 @@ SCRIPTS: dict[str, list[list[tuple[str, Json]]]] = {
 def completion(request: Json) -> Json:
     prompt = json.dumps(request["messages"][0])
     steps = next((steps for start, steps in SCRIPTS.items() if start in prompt), [])
-    step = sum(message["role"] == "assistant" for message in request["messages"])
+    roles = [message["role"] for message in request["messages"]]
+    step = roles[len(roles) - roles[::-1].index("user") :].count("assistant")
     calls = [
         {"id": f"call_{step}_{name}", "type": "function", "function": {"name": name, "arguments": json.dumps(args)}}
         for name, args in (steps[step] if step < len(steps) else [])
