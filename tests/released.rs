@@ -107,17 +107,58 @@ fn keyed_request(input: &str) -> Request {
         .idempotency_key(input)
 }
 
-/// A world with a copy of a released store, which is moved to PostgreSQL if the tests run on that.
-async fn world_with(file: &Path) -> World {
-    let mut world = World::new().await;
-    std::fs::create_dir(world.path(".reach")).unwrap();
-    std::fs::copy(file, world.path(STORE)).unwrap();
-    if let Some(url) = world.store.take() {
-        let on_sqlite = Journal::open(&topology(&world)).await.unwrap();
-        on_sqlite.move_to(&url).await.unwrap();
-        world.store = Some(url);
+/// Worlds with a copy of a released store. If the tests run on PostgreSQL, one has been moved there
+/// by this release, and the other was there already.
+async fn worlds_with(file: &Path) -> Vec<World> {
+    let mut moved = World::new().await;
+    std::fs::create_dir(moved.path(".reach")).unwrap();
+    std::fs::copy(file, moved.path(STORE)).unwrap();
+    let Some(url) = moved.store.take() else {
+        return vec![moved];
+    };
+    let native = World::on_postgres().await;
+    native.in_store(&as_postgres_script(&moved).await).await;
+
+    let on_sqlite = Journal::open(&topology(&moved)).await.unwrap();
+    on_sqlite.move_to(&url).await.unwrap();
+    moved.store = Some(url);
+    vec![moved, native]
+}
+
+/// What makes a world's SQLite store on PostgreSQL, in the format that its release had there.
+async fn as_postgres_script(world: &World) -> String {
+    let mut database = world.database(STORE).await;
+    let mut texts = async |query: String| -> Vec<String> {
+        let query = sqlx::query_scalar(sqlx::AssertSqlSafe(query));
+        query.fetch_all(&mut database).await.unwrap()
+    };
+    let mut script = "CREATE TABLE migrations (version BIGINT PRIMARY KEY);".to_owned();
+    let format = texts("SELECT CAST(user_version AS TEXT) FROM pragma_user_version".into()).await;
+    for version in 1..=format[0].parse().unwrap() {
+        let migration = in_repository(&format!("store/migrations/postgres/{version}.sql"));
+        script += &std::fs::read_to_string(migration).unwrap();
+        script += &format!("INSERT INTO migrations VALUES ({version});");
     }
-    world
+
+    let tables = "SELECT name FROM sqlite_schema
+        WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid";
+    for table in texts(tables.into()).await {
+        let fields =
+            format!("SELECT quote(name) || ', ' || name FROM pragma_table_info('{table}')");
+        let fields = texts(fields).await.join(", ");
+        let rows = format!("SELECT json_group_array(json_object({fields})) FROM {table}");
+        let rows = texts(rows).await.concat();
+        script += &format!(
+            "DELETE FROM {table}; INSERT INTO {table}
+             SELECT * FROM json_populate_recordset(NULL::{table}, $rows${rows}$rows$);"
+        );
+    }
+    for (table, column) in [("runs", "n"), ("memories", "id"), ("cards", "id")] {
+        script += &format!(
+            "SELECT setval(pg_get_serial_sequence('{table}', '{column}'), max({column})) FROM {table};"
+        );
+    }
+    script
 }
 
 #[tokio::test]
@@ -157,8 +198,11 @@ async fn every_released_store_opens_whole_and_resumes() {
     let folder = std::fs::read_dir(in_repository("tests/stores")).unwrap();
     let files: Vec<_> = folder.map(|file| file.unwrap().path()).collect();
     assert!(!files.is_empty());
+    let mut worlds = Vec::new();
     for file in files {
-        let world = world_with(&file).await;
+        worlds.extend(worlds_with(&file).await);
+    }
+    for world in worlds {
         let desk = Desk::start(&world, SlowCalls::Finish).await;
         assert_is_whole(&desk).await;
         assert_resumes(&desk).await;
