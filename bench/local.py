@@ -20,7 +20,22 @@ TOKENS = 256
 WRITTEN = 32
 AT_ONCE = 8
 # Each of these is one token.
-WORDS = "river stone window garden market winter letter bridge kitchen island doctor engine forest paper".split()
+WORDS = [
+    "river",
+    "stone",
+    "window",
+    "garden",
+    "market",
+    "winter",
+    "letter",
+    "bridge",
+    "kitchen",
+    "island",
+    "doctor",
+    "engine",
+    "forest",
+    "paper",
+]
 
 
 def words(rng: random.Random, count: int) -> str:
