@@ -50,8 +50,8 @@ pub(super) fn of_write(result: &Value, tool: &str, args: &Value) -> bool {
         Value::Null | Value::Number(_) => return false,
     };
     let has_message = fields.contains_key("msg") || fields.contains_key("message");
-    fields.iter().any(|(key, value)| {
-        let key = plain(key);
+    fields.iter().any(|(name, value)| {
+        let key = plain(name);
         if denies_success(&key, value) || reports_error(&key, value) {
             return true;
         }
@@ -59,8 +59,7 @@ pub(super) fn of_write(result: &Value, tool: &str, args: &Value) -> bool {
             let is_wrapper = fields.len() == 1 || WRAPPERS.contains(&key.as_str());
             return is_wrapper && of_write(value, tool, args);
         }
-        // A call that sets a status to "failed" gets that very word back when it succeeds.
-        if json::leaves(args).any(|arg| arg == value) {
+        if is_echo(name, value, args) {
             return false;
         }
         match key.as_str() {
@@ -70,6 +69,16 @@ pub(super) fn of_write(result: &Value, tool: &str, args: &Value) -> bool {
             _ => false,
         }
     })
+}
+
+/// Whether a field only repeats an argument, as after a call that sets a status to "failed".
+///
+/// A number or a flag must have the argument's name too. A refund of 500 may well get the code 500.
+fn is_echo(name: &str, value: &Value, args: &Value) -> bool {
+    match value.as_str() {
+        Some(word) if word.parse::<f64>().is_err() => json::leaves(args).any(|arg| arg == value),
+        _ => args.get(name) == Some(value),
+    }
 }
 
 /// A name in lower case and without separators, so that `err_code` and `errCode` are one.
@@ -191,5 +200,20 @@ mod tests {
         assert!(!of_write(&failed, "set_status", &json!({"to": "failed"})));
         let rejected = json!({"status": "rejected"});
         assert!(!of_write(&rejected, "reject_claim", &json!({})));
+        let gone = json!({"status": 410});
+        assert!(!of_write(&gone, "set_page", &gone));
+    }
+
+    #[test]
+    fn an_error_counts_although_some_other_argument_has_its_value() {
+        let args = json!({"amount": 500, "fee": "503", "notify": false});
+        for body in [
+            json!({"status": 500}),
+            json!({"code": 500, "msg": "internal error"}),
+            json!({"code": "503"}),
+            json!({"result": false}),
+        ] {
+            assert!(of_write(&body, "refund", &args), "{body}");
+        }
     }
 }
