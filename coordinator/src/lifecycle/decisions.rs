@@ -210,7 +210,7 @@ async fn check_edit(
                     && edited.is_decided_by_an_operator()
                     && !covers(draft.args(), &checked.args) =>
             {
-                "This call needs the customer's own yes, so an edit can only lower a number. \
+                "This call needs the customer's own yes, so an edit can only lower an amount. \
                  For anything else, reject it and ask them."
                     .into()
             }

@@ -57,7 +57,7 @@ const KNOWN = [
   [/^The policy forbids this call to `\S+`: `(?<rule>.+)`\.$/s, "The rule {rule} forbids this."],
   [
     /^This call needs the customer's own yes, .+$/s,
-    "The customer has confirmed this call, so an edit can only lower a number.",
+    "The customer has confirmed this call, so an edit can only lower an amount.",
   ],
   [
     /^`(?<worker>\S+)` stated a value that has no source.*$/s,

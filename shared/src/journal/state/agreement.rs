@@ -51,9 +51,7 @@ pub fn covers(agreed: &Value, args: &Value) -> bool {
         return false;
     }
     args.iter().all(|(name, value)| match agreed.get(name) {
-        Some(before) => {
-            json::same_ids(before, value) || (!names_an_id(name) && is_lowered(before, value))
-        }
+        Some(before) => json::same_ids(before, value) || is_lowered(name, before, value),
         None => false,
     })
 }
@@ -63,11 +61,31 @@ pub fn names_an_id(name: &str) -> bool {
     name == "id" || name.ends_with("_id") || name.ends_with("Id")
 }
 
-fn is_lowered(before: &Value, after: &Value) -> bool {
-    match (quantity(before), quantity(after)) {
-        (Some(before), Some(after)) => 0.0 <= after && after <= before && before < EXACT_BELOW,
-        _ => false,
+/// A lower whole number may be another order, so it counts only under a name that says otherwise.
+fn is_lowered(name: &str, before: &Value, after: &Value) -> bool {
+    let (Some(old), Some(new)) = (quantity(before), quantity(after)) else {
+        return false;
+    };
+    let has_decimals = before.is_string() || old.fract() != 0.0 || new.fract() != 0.0;
+    let is_quantity = !names_an_id(name) && (has_decimals || names_a_quantity(name));
+    is_quantity && 0.0 <= new && new <= old && old < EXACT_BELOW
+}
+
+fn names_a_quantity(name: &str) -> bool {
+    const WORDS: [&str; 9] = [
+        "amount", "sum", "total", "price", "fee", "cents", "quantity", "qty", "count",
+    ];
+    let mut spaced = String::new();
+    let mut follows_a_small_letter = false;
+    for letter in name.chars() {
+        if follows_a_small_letter && letter.is_ascii_uppercase() {
+            spaced.push('_');
+        }
+        spaced.push(letter.to_ascii_lowercase());
+        follows_a_small_letter = letter.is_ascii_lowercase();
     }
+    let mut words = spaced.split(['_', '-', ' ']);
+    words.any(|word| WORDS.contains(&word)) || name.ends_with("金额") || name.ends_with("数量")
 }
 
 /// From here on two whole numbers can be one float, and a number is no sum anyway.
@@ -110,5 +128,24 @@ mod tests {
         }
         // A tool may take a missing sum to mean all of it.
         assert!(!covers(&json!({"id": 1, "amount": 5}), &json!({"id": 1})));
+    }
+
+    #[test]
+    fn a_lower_whole_number_is_covered_only_under_the_name_of_a_quantity() {
+        let is_covered = |name: &str| covers(&json!({name: 1042}), &json!({name: 1041}));
+        for name in [
+            "order",
+            "order_number",
+            "account",
+            "orderID",
+            "fee_id",
+            "订单号",
+        ] {
+            assert!(!is_covered(name), "{name}");
+        }
+        for name in ["AMOUNT", "refundAmount", "total_usd", "qty", "退款金额"] {
+            assert!(is_covered(name), "{name}");
+        }
+        assert!(covers(&json!({"value": 50}), &json!({"value": 39.5})));
     }
 }
