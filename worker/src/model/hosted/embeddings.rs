@@ -37,7 +37,7 @@ impl HostedEmbedder {
             configured => configured,
         };
         Self {
-            url: address::join_route(base, "/embeddings"),
+            url: address::embeddings_url(base),
             api_key: settings.api_key.clone(),
             web,
         }
