@@ -102,6 +102,20 @@ async fn each_trial_has_fresh_fixtures_and_leaves_the_real_store_alone() {
 }
 
 #[tokio::test]
+async fn a_case_from_a_yes_that_decided_nothing_can_be_run() {
+    let world = World::new().await;
+    world.topology(&worker("desk", &[], ""));
+    world.serve_scripts([("desk", vec![say("Anything else?")])]);
+    let words = ["run", "ok", "--conversation=7", "--json"];
+    let real = world.reach(&words).await.json();
+    let words = ["eval", "--from-run", real["run"].as_str().unwrap()];
+    world.write("recorded.jsonl", world.reach(&words).await.out);
+
+    let report = world.reach(&["eval", "recorded.jsonl", "--json"]).await;
+    assert_eq!(report.json()["completion_rate"], 1.0);
+}
+
+#[tokio::test]
 async fn a_baseline_fails_on_lower_completion_or_higher_cost_with_no_gain() {
     let world = World::new().await;
     world.topology(&worker("desk", &[], ""));

@@ -25,26 +25,35 @@ pub(crate) async fn cases_from_run(
             "{id} is {status}, so it has no outcome to expect"
         )));
     }
+    if !has_text(&run) {
+        return Err(Error::Invalid(format!(
+            "{id} has no text from the customer, so it cannot be a case"
+        )));
+    }
     // The second event is the run's first start, and the turns count as they stood then.
     let events = store.events().all(id).await?;
     let started_at = events.get(1).map_or(0, |event| event.at);
     let ledger = history::ledger_as_of(store, topology, run, started_at).await?;
 
     let turns = ledger.earlier.iter().chain([&ledger.run]);
-    // A person's reply is a turn too, but no request that a trial could make.
-    Ok(turns
-        .filter(|turn| turn.arrival.reply.is_none())
-        .map(line)
-        .collect())
+    Ok(turns.filter(|turn| has_text(turn)).map(line).collect())
+}
+
+/// A person's reply is a turn too, and so is a photo alone. Neither is a request that a trial can make.
+fn has_text(turn: &RunState) -> bool {
+    !turn.arrival.input.trim().is_empty()
 }
 
 fn line(run: &RunState) -> Value {
+    // These are all the fields of a request that a case can have.
     let request = Arrival {
-        client: None,
-        topology: None,
-        history: Vec::new(),
-        photos: Vec::new(),
-        ..run.arrival.clone()
+        input: run.arrival.input.clone(),
+        context: run.arrival.context.clone(),
+        conversation: run.arrival.conversation.clone(),
+        worker: run.arrival.worker.clone(),
+        untrusted: run.arrival.untrusted,
+        depth: run.arrival.depth,
+        ..Arrival::default()
     };
     let mut line = json!(request);
     line["expect"] = expectation(run).into();
