@@ -85,6 +85,15 @@ async fn a_file_as_people_save_it_reads_like_a_clean_one() {
 }
 
 #[tokio::test]
+async fn a_column_that_is_marked_as_context_is_never_a_field_of_the_row() {
+    let world = echoing().await;
+    let reply = "output = {}\nreply = \"{{ context.worker }}|{{ context.depth }}\"";
+    world.topology(&worker("desk", &[], reply));
+    let rows = "input,context.worker,context.depth\nHi,Lin,5\n";
+    assert_eq!(answers(&world, "a.csv", rows).await, ["Lin|5"]);
+}
+
+#[tokio::test]
 async fn a_broken_file_names_its_line_before_anything_runs() {
     let world = echoing().await;
     for (name, content, said) in [

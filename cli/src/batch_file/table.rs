@@ -204,7 +204,8 @@ impl Columns {
                         .map_err(|_| "`context` must be a JSON object")?;
                 context.extend(values);
             }
-            key => {
+            _ => {
+                let key = name.strip_prefix(CONTEXT_PREFIX).unwrap_or(name);
                 context.insert(key.into(), cell.into());
             }
         }
@@ -243,14 +244,21 @@ fn take_case_fields(row: &mut Row, columns: &[String]) -> Result<(), String> {
     Ok(())
 }
 
+/// Marks a column as a key of the context, even if a field of a row has the same name.
+const CONTEXT_PREFIX: &str = "context.";
+
 /// The name that a cell of the header stands for: a field of a row, a context key that the topology
 /// reads, or else itself.
 fn column_name(cell: &str, topology: &Topology) -> String {
-    let name = cell.strip_prefix("context.").unwrap_or(cell);
+    let name = cell.strip_prefix(CONTEXT_PREFIX).unwrap_or(cell);
     let wanted = normalized(name);
     let mut known_names = FIELDS.into_iter().chain(topology.context_keys());
     let known = known_names.find(|known| normalized(known) == wanted);
-    known.unwrap_or(name).to_owned()
+    match known {
+        Some(field) if name != cell && FIELDS.contains(&field) => cell.to_owned(),
+        Some(known) => known.to_owned(),
+        None => name.to_owned(),
+    }
 }
 
 /// A column's name without the case, spaces and dashes that people vary.
