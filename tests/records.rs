@@ -285,6 +285,6 @@ async fn forgetting_waits_until_an_unknown_outcome_is_resolved() {
             .reach(&["forget", "customer_id=42", "--json"])
             .await
             .json(),
-        json!({"runs": 1, "memories": 0, "cards": 0, "exports": []})
+        json!({"runs": 1, "memories": 0, "cards": 0, "chats": 0, "exports": []})
     );
 }

@@ -671,10 +671,10 @@ async fn forgetting_a_customer_erases_their_chat_and_the_messages_that_wait_in_i
     let node = talking(&world, "settle = \"1h\"").await;
     node.write(&token_of("c-1"), "PRIVATE-WORDS").await;
     node.write(&token_of("c-2"), "Other words").await;
-    assert_eq!(
-        world.reach(&["forget", "customer_id=c-1"]).await.code,
-        Some(0)
-    );
+    let exported = world.reach(&["export", "customer_id=c-1"]).await;
+    assert_lacks(exported.err, &["Nothing is stored"]);
+    let forgotten = world.reach(&["forget", "customer_id=c-1"]).await;
+    assert_has(forgotten.out, &["Runs: 0.", "Chats: 1."]);
     assert_lacks(world.stored().await, &["PRIVATE-WORDS"]);
     assert_eq!(node.chat(&token_of("c-1")).await.len(), 0);
     assert_eq!(node.chat(&token_of("c-2")).await.len(), 1);

@@ -21,7 +21,7 @@ use crate::db::{Db, Pool, sql};
 use crate::error::{Result, StoreError};
 use crate::events::Events;
 use crate::figures::Figures;
-use crate::marks::mark;
+use crate::marks::{mark, mark_pattern};
 use crate::owners::Owners;
 use crate::row::row;
 use crate::turns::Turns;
@@ -88,6 +88,8 @@ pub struct Erased {
     pub memories: u64,
     /// The cards.
     pub cards: u64,
+    /// The chats of channels, each with its messages and photos.
+    pub chats: u64,
     /// The paths of the files that those runs exported. They are not deleted, since an export of
     /// the same rows for someone else shares its file, and people may have worked on it since.
     pub exports: Vec<String>,
@@ -180,14 +182,14 @@ impl Eraser {
 
         let numbers: Vec<i64> = runs.iter().map(|run| run.n).collect();
         let ids: Vec<String> = runs.iter().map(|run| run.id.clone()).collect();
-        chat::erase::forget(&mut db, &numbers, key, value).await?;
+        let chats = chat::erase::forget(&mut db, &numbers, key, value).await?;
         for &statement in ERASE {
             sql(statement).bind(numbers.clone()).run(&mut db).await?;
         }
         // Memories and cards outlive pruned runs, so they are also found by their own context.
         let memories = sql("DELETE FROM memories WHERE run = ANY($1) OR marks LIKE $2")
             .bind(ids.clone())
-            .bind(format!("%{}%", mark(key, Some(value))))
+            .bind(mark_pattern(key, Some(value)))
             .run(&mut db)
             .await?;
         let cards = cards::erase(&mut db, key, value, &ids).await?;
@@ -197,6 +199,7 @@ impl Eraser {
             runs: runs.len() as u64,
             memories,
             cards,
+            chats,
             exports,
         }))
     }
@@ -253,7 +256,7 @@ impl Eraser {
         let find_memories = memories::select()
             .push("WHERE run = ANY($1) OR marks LIKE $2 ORDER BY id")
             .bind(ids.clone())
-            .bind(format!("%{}%", mark(key, Some(value))));
+            .bind(mark_pattern(key, Some(value)));
         let numbers: Vec<i64> = runs.iter().map(|run| run.n).collect();
         let chats = chat::held::chats(&mut db, &numbers, key, value).await?;
         let mut held = Held {
@@ -271,6 +274,8 @@ impl Eraser {
                 held.exports.extend(exported_files(topology, &state));
             }
         }
+        held.exports.sort();
+        held.exports.dedup();
         Ok(held)
     }
 

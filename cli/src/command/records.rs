@@ -1,4 +1,4 @@
-//! The small commands on the store: `inbox`, `runs`, `forget`, `prune` and `migrate`.
+//! The small commands on the store: `inbox`, `runs`, `export`, `forget`, `prune` and `migrate`.
 
 use std::io;
 use std::time::Duration;
@@ -60,7 +60,7 @@ fn show_run(summary: &RunSummary) -> io::Result<()> {
 /// Prints one JSON document, which without `--json` is laid out for a person to read.
 pub(super) async fn export(journal: &Journal, key: &str, value: &str, as_json: bool) -> Result {
     let held = journal.export(key, value).await?;
-    if held.runs.is_empty() && held.memories.is_empty() && held.cards.is_empty() {
+    if held.runs.len() + held.memories.len() + held.cards.len() + held.chats.len() == 0 {
         output::note("Nothing is stored with that context value.");
     }
     output::json_or(as_json, &held, |held| {
@@ -80,14 +80,15 @@ fn show_erased(erased: &Erased) -> io::Result<()> {
         runs,
         memories,
         cards,
+        chats,
         exports,
         ..
     } = erased;
-    if runs + memories + cards == 0 {
+    if runs + memories + cards + chats == 0 {
         return output::line("Nothing is stored with that context value.");
     }
     output::line(format!(
-        "Erased. Runs: {runs}. Memories: {memories}. Cards: {cards}."
+        "Erased. Runs: {runs}. Memories: {memories}. Cards: {cards}. Chats: {chats}."
     ))?;
     if !exports.is_empty() {
         output::line("Those runs exported these files, which are left for you to delete:")?;

@@ -13,12 +13,12 @@ const UNCLAIMED_AFTER: Millis = 60_000;
 /// A budget looks at one day, in any time zone.
 const SPENDING_KEPT: Millis = 2 * 86_400_000;
 
-/// Erases the chats of these runs, and those whose sender has this context value. It must come
-/// before the runs lose their conversation.
-pub(crate) async fn forget(db: &mut Db, runs: &[i64], key: &str, value: &str) -> Result<()> {
+/// Erases the chats of these runs, and those whose sender has this context value. It returns
+/// their number, and must come before the runs lose their conversation.
+pub(crate) async fn forget(db: &mut Db, runs: &[i64], key: &str, value: &str) -> Result<u64> {
     let chats = "DELETE FROM chats
         WHERE marks LIKE $1 OR id IN (SELECT conversation FROM runs WHERE n = ANY($2))";
-    sql(chats)
+    let erased = sql(chats)
         .bind(mark_pattern(key, Some(value)))
         .bind(runs.to_vec())
         .run(db)
@@ -27,7 +27,8 @@ pub(crate) async fn forget(db: &mut Db, runs: &[i64], key: &str, value: &str) ->
         .bind(runs.to_vec())
         .run(db)
         .await?;
-    delete_unclaimed_photos(db, time::now()).await
+    delete_unclaimed_photos(db, time::now()).await?;
+    Ok(erased)
 }
 
 /// Deletes the chats that have been silent since `before`, and whose runs have all been pruned.
