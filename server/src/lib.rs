@@ -25,6 +25,7 @@ mod connections;
 mod console;
 mod demo;
 mod error;
+mod event_stream;
 mod extract;
 mod guard;
 mod multipart;

@@ -233,6 +233,7 @@ impl Stream {
     pub(crate) async fn of(request: RequestBuilder) -> Self {
         let response = request.send().await.unwrap();
         assert_eq!(response.status(), 200);
+        assert_eq!(response.headers()["x-accel-buffering"], "no");
         Self {
             response,
             unread: Vec::new(),

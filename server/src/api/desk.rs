@@ -9,7 +9,7 @@ use agent_reach::desk::{
 };
 use axum::extract::State;
 use axum::response::IntoResponse;
-use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::sse;
 use axum::{Extension, Json};
 use futures::StreamExt;
 use schemars::JsonSchema;
@@ -19,6 +19,7 @@ use serde_json::json;
 use super::visible::find_run;
 use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
+use crate::event_stream;
 use crate::extract::{Path, Query};
 use crate::guard::Access;
 use crate::paging::{Page, Paging};
@@ -195,8 +196,5 @@ async fn changes(State(state): State<AppState>) -> impl IntoResponse {
         let event = sse::Event::default().event("changed").data("{}");
         Some((Ok::<_, Infallible>(event), changes))
     });
-    // A proxy such as nginx would otherwise hold the events back until it has a buffer full.
-    let unbuffered = [("x-accel-buffering", "no")];
-    let stream = Sse::new(events.take_until(retired)).keep_alive(KeepAlive::default());
-    (unbuffered, stream)
+    event_stream::live(events.take_until(retired))
 }

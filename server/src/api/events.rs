@@ -10,12 +10,13 @@ use axum::Extension;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::IntoResponse;
-use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::sse;
 
 use super::outcomes::is_under_way;
 use super::visible::find_run;
 use crate::auth::caller::Caller;
 use crate::error::{Refusal, Result};
+use crate::event_stream;
 use crate::extract::Path;
 use crate::state::AppState;
 
@@ -42,7 +43,7 @@ pub(super) async fn follow(
         let event = reader.next().await?;
         Some((event, reader))
     });
-    Ok(Sse::new(stream).keep_alive(KeepAlive::default()))
+    Ok(event_stream::live(stream))
 }
 
 /// The number of the last event that the caller has, which is 0 if it has none.

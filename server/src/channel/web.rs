@@ -2,8 +2,6 @@
 //!
 //! The token alone says whose chat it is, and nothing in a request can set context.
 
-use std::time::Duration;
-
 use agent_reach::channel::{Choice, Incoming, Message, Page, Received, Refused, Update, Watch};
 use agent_reach::desk::Feedback;
 use agent_reach::photo::{MAX_PHOTO_BYTES, MAX_PHOTOS};
@@ -11,8 +9,8 @@ use axum::extract::{FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::from_fn_with_state;
-use axum::response::sse::{self, KeepAlive, Sse};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
+use axum::response::sse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures::StreamExt;
@@ -26,12 +24,10 @@ use super::token::{self, Holder};
 use crate::api::photos;
 use crate::api::quality::Thumb;
 use crate::error::{Refusal, Result};
+use crate::event_stream;
 use crate::extract::{Body, Path, Query};
 use crate::multipart::{Form, WithPhotos};
 use crate::state::AppState;
-
-/// Proxies close a connection that has been silent for half a minute or so.
-const KEEP_ALIVE: Duration = Duration::from_secs(25);
 
 pub(super) fn router(state: &AppState) -> Router<AppState> {
     // The middleware answers a browser's preflight itself, but runs only where a route matches.
@@ -250,10 +246,7 @@ async fn stream(
         Some((event, reader))
     });
     let events = events.take_until(tokio::time::sleep(holder.expires_in));
-    // A proxy such as nginx would otherwise hold the events back until it has a buffer full.
-    let unbuffered = [("x-accel-buffering", "no")];
-    let keep_alive = KeepAlive::new().interval(KEEP_ALIVE);
-    Ok((unbuffered, Sse::new(events).keep_alive(keep_alive)).into_response())
+    Ok(event_stream::live(events))
 }
 
 /// A library for server-sent events says in this header how far it had read.

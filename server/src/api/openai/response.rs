@@ -7,12 +7,13 @@ use std::time::SystemTime;
 
 use agent_reach::model::Usage;
 use axum::Json;
-use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::api::relayed::{Answered, RelayedRun};
+use crate::event_stream;
 
 /// The name of the one model that the server offers.
 pub(super) const MODEL: &str = "reach";
@@ -46,9 +47,7 @@ pub(super) fn streamed(run: RelayedRun, with_usage: bool) -> Response {
         .map(|chunk| Event::default().data(chunk.to_string()))
         .chain(stream::iter([Event::default().data(END_OF_STREAM)]))
         .map(Ok::<_, Infallible>);
-    Sse::new(events)
-        .keep_alive(KeepAlive::default())
-        .into_response()
+    event_stream::live(events)
 }
 
 /// Answers with a text that no run has given, and so without `reach`.
