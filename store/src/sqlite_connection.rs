@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::Value;
 use rusqlite::{ErrorCode, OpenFlags};
@@ -68,6 +69,9 @@ impl Connections {
         let connection = rusqlite::Connection::open_with_flags(&self.path, flags)?;
         connection.busy_timeout(LOCK_WAIT)?;
         connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
+        // SQLite would otherwise plan by the values of a statement's arguments, and so prepare one
+        // with a `LIMIT ?` again each time that it runs.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.execute_batch(SETTINGS)?;
         Ok(connection)
     }
@@ -253,4 +257,22 @@ fn read_table(
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    use super::*;
+
+    #[test]
+    fn a_statement_with_a_bound_limit_is_prepared_once() {
+        let connection = Connections::new(":memory:".as_ref(), 1).open().unwrap();
+        let text = "SELECT name FROM sqlite_schema ORDER BY name LIMIT ?1";
+        let mut statement = connection.prepare(text).unwrap();
+        for limit in [1_i64, 2, 1] {
+            read_table(&connection, &mut statement, &[limit.into()]).unwrap();
+        }
+        assert_eq!(statement.get_status(StatementStatus::RePrepare), 0);
+    }
 }
