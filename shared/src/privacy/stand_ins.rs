@@ -8,9 +8,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Bound, Range};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,7 +17,7 @@ use serde_json::{Value, json};
 use super::find::find;
 use super::kind::Kind;
 use super::labels::pattern;
-use super::scans::Scans;
+use super::scans::{Scans, Searcher};
 use crate::json;
 
 /// How many hexadecimal digits of its digest a stand-in has.
@@ -60,14 +59,9 @@ pub struct StandIns {
     scans: Scans,
     spellings: BTreeMap<String, Spelling>,
     /// It finds all `spellings` at once, and is made again after one has been added.
-    searcher: Option<Searcher>,
+    searcher: Option<Arc<Searcher>>,
     /// The value behind each stand-in that has been written. No other is ever put back.
     shown: HashMap<String, String>,
-}
-
-struct Searcher {
-    automaton: AhoCorasick,
-    patterns: Vec<String>,
 }
 
 impl StandIns {
@@ -194,6 +188,10 @@ impl StandIns {
 
     /// Adds a value as it is, and as JSON spells it.
     fn add(&mut self, value: &str, label: &str) {
+        let known = self.spellings.get(value);
+        if known.is_some_and(|known| known.value == value) {
+            return;
+        }
         for written in [value.to_owned(), escaped(value)] {
             let spelling = Spelling {
                 value: value.into(),
@@ -311,15 +309,8 @@ impl StandIns {
             return;
         }
         let searcher = self.searcher.get_or_insert_with(|| {
-            let patterns: Vec<String> = self.spellings.keys().cloned().collect();
-            Searcher {
-                // This kind is the quickest to build, and each is used for only a few texts.
-                automaton: AhoCorasick::builder()
-                    .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-                    .build(&patterns)
-                    .expect("results are bounded far below the automaton's limits"),
-                patterns,
-            }
+            self.scans
+                .searcher(self.spellings.keys().cloned().collect())
         });
         let mut hits: Vec<_> = searcher
             .automaton

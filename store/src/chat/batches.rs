@@ -33,7 +33,7 @@ pub struct DueChat {
     pub batch_to: i64,
     /// Whether that batch has yet to reach its run.
     pub is_open: bool,
-    /// The batch's run, if a newer message has given it reason to stop.
+    /// The batch's run, if it was cancelled and a newer message may have been the reason.
     pub overtaken_run: Option<String>,
 }
 
@@ -56,7 +56,8 @@ impl Chats {
     pub async fn due(&self, channel: &str, now: Millis, most: u32) -> Result<Vec<DueChat>> {
         let find = "
             SELECT id, is_anonymous, last_heard, last_asked, batch_from, batch_to, is_open,
-                CASE WHEN has_grown THEN batch_run END AS overtaken_run
+                (SELECT runs.id FROM runs WHERE runs.id = batch_run AND status = 'cancelled'
+                    AND has_grown) AS overtaken_run
             FROM chats
             WHERE channel = $1 AND due_at <= $2 AND held_until <= $2 AND NOT EXISTS (
                 SELECT 1 FROM runs
