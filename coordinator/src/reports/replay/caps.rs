@@ -15,6 +15,7 @@ use reach_worker::Controls;
 
 use super::recording::{self, OfflineAgents, Playback};
 use crate::error::Error;
+use crate::records;
 
 /// Names a recorded call.
 type CallKey = (RunId, TaskId, CallId);
@@ -59,7 +60,9 @@ pub(super) async fn stopped_by(
             calls.extend(capped_calls(store, new, offline, run.as_str().into()).await?);
         }
     }
-    calls.sort_by_key(|call| call.at);
+    // A write is counted between its check and its start. So of two that raced, the winner's check
+    // is never later than the loser's last one, while its start may be.
+    calls.sort_by_key(|call| (call.at, !call.was_applied));
 
     let mut counts: HashMap<String, Vec<(Millis, Amount)>> = HashMap::new();
     let mut stopped = HashMap::new();
@@ -106,7 +109,7 @@ async fn capped_calls(
     offline: &mut OfflineAgents,
     run: RunId,
 ) -> Result<Vec<CappedCall>, Error> {
-    let events = recording::events(store, &run).await?;
+    let events = records::events(store, &run).await?;
     let agents = offline.for_run(&run, &events)?;
     let mut playback = Playback::new(store, new, &run);
     let mut calls: Vec<CappedCall> = Vec::new();
@@ -158,7 +161,6 @@ async fn capped_calls(
     for capped in &mut calls {
         let (_, task, call) = capped.key;
         if let Some(call) = playback.ledger.run.call(task, call) {
-            capped.at = call.first_sent_at.unwrap_or(capped.at);
             capped.was_applied = call.succeeded() || call.may_have_taken_effect();
             capped.was_approved = call.has_agreement_of(Approver::Operator);
             capped.would_be_sent &= call.attempts == 0;
