@@ -30,7 +30,7 @@ pub enum Error {
     /// The request or decision is wrong. Nothing was changed.
     #[error("{0}")]
     Invalid(String),
-    /// There is no such run or inbox item.
+    /// There is no such run, inbox item or other record.
     #[error("{0}")]
     NotFound(String),
     /// The item had been decided already. Nothing was changed.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use reach_shared::id::{ItemId, RunId};
+use reach_shared::journal::event::Event;
 use reach_shared::journal::outcome::{InboxItem, Outcome};
 use reach_shared::journal::state::{Call, CallStage, RunState};
 use reach_store::Store;
@@ -20,6 +21,15 @@ pub(crate) async fn load(store: &Store, id: &RunId) -> Result<RunState, Error> {
         .load(id)
         .await?
         .ok_or_else(|| Error::no_run(id))
+}
+
+/// The events of a run that must exist.
+pub(crate) async fn events(store: &Store, id: &RunId) -> Result<Vec<Event>, Error> {
+    let events = store.events().all(id).await?;
+    if events.is_empty() {
+        return Err(Error::no_run(id));
+    }
+    Ok(events)
 }
 
 /// What a stored run has come to so far.

@@ -39,7 +39,6 @@ impl Amount {
     }
 
     /// Whether this and `more` together are above `limit`.
-    #[doc(hidden)]
     pub(crate) fn passes_with(self, more: Self, limit: Self) -> bool {
         self.0.saturating_add(more.0) > limit.0
     }

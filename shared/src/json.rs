@@ -128,8 +128,7 @@ pub fn text(value: &Value) -> Cow<'_, str> {
     }
 }
 
-/// Whether a value of a context is null or an empty text, as one is that comes from a variable
-/// which the host had not set.
+/// Whether a value is null or an empty text, as one is that comes from a variable which is not set.
 pub fn is_blank(value: &Value) -> bool {
     value.is_null() || value == ""
 }

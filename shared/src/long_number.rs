@@ -20,7 +20,7 @@ static MARK: LazyLock<String> =
     LazyLock::new(|| format!("number-{:016x}:", RandomState::new().hash_one(())));
 
 /// Whether a text is a JSON number that reading it as one would change.
-pub fn is_long(text: &str) -> bool {
+pub(crate) fn is_long(text: &str) -> bool {
     let is_number = text.len() > FLOAT_DIGITS
         && text.bytes().all(is_number_byte)
         && serde_json::from_str::<IgnoredAny>(text).is_ok();

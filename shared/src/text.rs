@@ -77,7 +77,7 @@ pub fn head(text: &str, chars: usize) -> &str {
 }
 
 /// The known name that an unknown one is a single slip away from, in whatever case.
-pub fn misspelt<'a>(
+pub(crate) fn misspelt<'a>(
     name: &str,
     mut known: impl Iterator<Item = &'a str> + Clone,
 ) -> Option<&'a str> {

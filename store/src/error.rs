@@ -91,7 +91,7 @@ impl From<std::io::Error> for StoreError {
 
 impl From<serde_json::Error> for StoreError {
     fn from(error: serde_json::Error) -> Self {
-        Self::Failed(format!("an event cannot be read: {error}"))
+        Self::Failed(format!("a record cannot be read: {error}"))
     }
 }
 

@@ -34,23 +34,11 @@ impl Owner {
         &self.id
     }
 
-    /// Whether others could take it for dead while it still runs, as they can if a lease lapses.
-    pub fn is_leased(&self) -> bool {
-        matches!(self.proof, Proof::Lease(_))
-    }
-
     /// Whether nobody else can have taken it for dead.
     pub fn holds(&self) -> bool {
         match &self.proof {
             Proof::Lock(_) => true,
             Proof::Lease(lease) => lease.holds(),
-        }
-    }
-
-    /// Resolves once it [`holds`](Self::holds).
-    pub async fn until_held(&self) {
-        if let Proof::Lease(lease) = &self.proof {
-            lease.until_held().await;
         }
     }
 
@@ -76,11 +64,15 @@ impl Owner {
 
 impl reach_worker::Ownership for Owner {
     fn is_leased(&self) -> bool {
-        self.is_leased()
+        matches!(self.proof, Proof::Lease(_))
     }
 
     fn until_held(&self) -> BoxFuture<'_, ()> {
-        Box::pin(self.until_held())
+        Box::pin(async {
+            if let Proof::Lease(lease) = &self.proof {
+                lease.until_held().await;
+            }
+        })
     }
 }
 

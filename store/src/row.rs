@@ -82,12 +82,12 @@ macro_rules! row {
     (
         $(#[$meta:meta])*
         $visibility:vis struct $name:ident {
-            $($(#[$field_meta:meta])* $field:ident: $kind:ty,)*
+            $($(#[$field_meta:meta])* $field_visibility:vis $field:ident: $kind:ty,)*
         }
     ) => {
         $(#[$meta])*
         $visibility struct $name {
-            $($(#[$field_meta])* $field: $kind,)*
+            $($(#[$field_meta])* $field_visibility $field: $kind,)*
         }
 
         impl crate::row::Row for $name {

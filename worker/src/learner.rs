@@ -63,7 +63,10 @@ impl<'a> Learner<'a> {
         }
         let has_memories = self.memory_shelf(view).is_some();
         let mut cue = Cue::new(view, &self.settings.scenes, has_memories);
-        cue.change_task(|text| self.remove_unfindable(view, [text]));
+        // Only a search for memories sends the text to a model.
+        if has_memories {
+            cue.change_task(|text| self.remove_unfindable(view, [text]));
+        }
         // The runs of a standing goal hand their findings on themselves.
         if self.depth_policy().may_be_ralph(view) && view.watch().is_none() {
             return Some(cue.with_findings(view));
@@ -72,7 +75,7 @@ impl<'a> Learner<'a> {
     }
 
     /// Searches the worker's own shelves, and the pool of shared cards.
-    pub async fn recall(
+    pub(crate) async fn recall(
         self,
         shelves: &dyn Shelves,
         cue: &Cue,

@@ -33,10 +33,7 @@ async fn list(journal: &Journal, args: MemoryList, as_json: bool) -> Result {
     if memories.len() == limit as usize
         && let Some(last) = memories.last()
     {
-        output::note(format!(
-            "For older ones: reach memories list --before {}",
-            last.id
-        ));
+        output::note(format!("For older ones, add --before {}", last.id));
     }
     Ok(exit::OK)
 }

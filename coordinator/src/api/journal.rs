@@ -778,8 +778,9 @@ impl Journal {
     /// Erases the content of every run with this context value from the store's files, and that of
     /// the turns which their customer had before signing in.
     ///
-    /// Their inbox items, audit entries, memories and cards go too. It is refused while one of
-    /// those runs is under way, or has a write whose outcome is unknown. The `once` keys of their
+    /// Their inbox items, audit entries, ratings, chats, photos, memories and cards go too. It is
+    /// refused while one of those runs is under way, or has a write whose outcome is unknown.
+    /// The `once` keys of their
     /// writes stay in force, and the files that they exported are named in the result.
     ///
     /// ```

@@ -1,4 +1,4 @@
-//! All that a program which embeds the runtime can call.
+//! The runtime and its journal, as a program that embeds them sees them.
 //!
 //! These types are handles. Their methods say what is promised, and leave the work to the other
 //! folders.

@@ -508,8 +508,8 @@ impl Runtime {
     /// Does a server's chores, until the future is dropped or the runtime shuts down.
     ///
     /// It carries on interrupted runs and those of dead nodes, lets drafts expire, starts the
-    /// `[[schedules]]`, sends what `[notify]` asks for, answers the web channels, and keeps
-    /// statistics up to date.
+    /// `[[schedules]]`, sends what `[notify]` asks for, answers the web channels, deletes what is
+    /// older than `[store] keep`, and keeps statistics up to date.
     ///
     /// ```
     /// # agent_reach::example::run("", async |runtime| {

@@ -4,12 +4,13 @@
 //! are undecided. So a button of an earlier question never decides a later draft.
 
 use reach_shared::id::{ItemId, RunId};
-use reach_shared::journal::event::{Choice, Ruling};
+use reach_shared::journal::event::Ruling;
 use reach_store::{ChatMessage, Heard, MessageBody, Pressed, Question};
 
 use super::hub::Line;
 use super::message::Message;
 use super::thumbs;
+use crate::conversation::plain_answer::customers_choice;
 use crate::error::Error;
 
 /// The key of a press. Both buttons have the same, so that only the first press counts.
@@ -87,13 +88,7 @@ pub(super) async fn decide(
     if line.is_taken_over(chat).await? {
         return Ok(None);
     }
-    let choice = if pressed.is_yes {
-        Choice::Approved { args: None }
-    } else {
-        Choice::Rejected {
-            reason: "the customer said no".into(),
-        }
-    };
+    let choice = customers_choice(pressed.is_yes);
     let mut ruling = Ruling::new(choice, "customer");
     ruling.said = Some(press.text.clone());
     let mut runs = Vec::new();

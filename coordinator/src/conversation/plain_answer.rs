@@ -76,14 +76,19 @@ pub(crate) fn plain_answer(message: &str) -> Option<Choice> {
     };
     let says_yes = meanings.contains(&Meaning::Yes);
     let says_no = meanings.contains(&Meaning::No);
-    if says_yes && !says_no {
-        Some(Choice::Approved { args: None })
-    } else if says_no && !says_yes {
-        Some(Choice::Rejected {
-            reason: "the customer said no".into(),
-        })
-    } else {
-        None
+    if says_yes == says_no {
+        return None;
+    }
+    Some(customers_choice(says_yes))
+}
+
+/// What a customer's yes or no does to a draft.
+pub(crate) fn customers_choice(is_yes: bool) -> Choice {
+    if is_yes {
+        return Choice::Approved { args: None };
+    }
+    Choice::Rejected {
+        reason: "the customer said no".into(),
     }
 }
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::calls::{self, CallRecord, CallStatus};
 use crate::conversation::history;
 use crate::error::Error;
+use crate::records;
 
 /// How many look-ups, and how many runs with writes, the facts have.
 const MOST_FACTS: u32 = 20;
@@ -41,10 +42,7 @@ pub struct Facts {
 }
 
 pub(super) async fn read(store: &Store, topology: &Topology, id: &str) -> Result<Facts, Error> {
-    let events = store.events().all(&id.into()).await?;
-    if events.is_empty() {
-        return Err(Error::no_run(id));
-    }
+    let events = records::events(store, &id.into()).await?;
     let run = RunState::after(id.into(), &events);
     let own_calls = calls::of_run(topology, &run, &events);
     Ok(Facts {

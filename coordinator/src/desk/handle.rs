@@ -17,6 +17,7 @@ use super::threads::{self, Threads, View};
 use super::transcript::{self, Message};
 use super::unanswered::{self, QuestionGroup, Shortfall};
 use crate::error::Error;
+use crate::records;
 use crate::topology::Topology;
 
 /// A support team's view of a store.
@@ -158,10 +159,7 @@ impl Desk {
     /// # Ok(()) });
     /// ```
     pub async fn calls(&self, run: &str) -> Result<Vec<CallRecord>, Error> {
-        let events = self.store.events().all(&run.into()).await?;
-        if events.is_empty() {
-            return Err(Error::no_run(run));
-        }
+        let events = records::events(&self.store, &run.into()).await?;
         Ok(calls::of_journal(&self.topology.0, run.into(), &events))
     }
 

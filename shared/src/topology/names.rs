@@ -24,6 +24,11 @@ pub fn safe_name(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
+/// Whether every provider takes a name as it is.
+pub fn is_valid_name(name: &str) -> bool {
+    !name.is_empty() && name.len() <= MAX_NAME_BYTES && safe_name(name) == name
+}
+
 /// The names of the tools that an MCP server or an OpenAPI document offers under `own_names`.
 ///
 /// Each starts with `source`, and every provider takes it. One that is too long, or that two tools

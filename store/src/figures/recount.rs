@@ -6,7 +6,7 @@
 
 use reach_shared::time::Millis;
 
-use super::rows::Additions;
+use super::rows::{Additions, FigureRow};
 use super::span::Span;
 use crate::db::{Db, Pool, sql};
 use crate::error::Result;
@@ -18,13 +18,6 @@ const SOME_HOURS: &str =
     "SELECT start, sums FROM figures WHERE span = 'hour' ORDER BY start LIMIT 200";
 
 row! {
-    struct HourRow {
-        start: Millis,
-        sums: String,
-    }
-}
-
-row! {
     struct CountedRow {
         n: i64,
         created_at: Millis,
@@ -34,7 +27,7 @@ row! {
 /// Takes over every such hour. Most stores have none, and then this only reads.
 pub(super) async fn take_over(pool: &Pool) -> Result<()> {
     loop {
-        let left: Vec<HourRow> = sql(SOME_HOURS).all(&mut pool.get().await?).await?;
+        let left: Vec<FigureRow> = sql(SOME_HOURS).all(&mut pool.get().await?).await?;
         if left.is_empty() {
             return Ok(());
         }
@@ -46,7 +39,7 @@ pub(super) async fn take_over(pool: &Pool) -> Result<()> {
 
 async fn take_over_some(db: &mut Db) -> Result<()> {
     // They are read again under the lock, since another process may have been first.
-    let hours: Vec<HourRow> = sql(SOME_HOURS).all(db).await?;
+    let hours: Vec<FigureRow> = sql(SOME_HOURS).all(db).await?;
     let (Some(first), Some(last)) = (hours.first(), hours.last()) else {
         return Ok(());
     };

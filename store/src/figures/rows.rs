@@ -11,9 +11,9 @@ use crate::row::row;
 use crate::sums::Sums;
 
 row! {
-    struct FigureRow {
-        start: Millis,
-        sums: String,
+    pub(super) struct FigureRow {
+        pub start: Millis,
+        pub sums: String,
     }
 }
 

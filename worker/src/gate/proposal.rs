@@ -2,6 +2,7 @@
 //! something that this worker can call at all.
 
 use reach_shared::journal::state::{Call, TaskState};
+use reach_shared::topology::names::MAX_NAME_BYTES;
 use reach_shared::{json, text};
 use serde_json::Value;
 
@@ -11,9 +12,6 @@ use crate::tool::{Builtin, Entry, Kind, Occasion, Toolbox};
 /// Providers refuse a history that has more calls than this in one message.
 pub(crate) const MAX_CALLS_PER_STEP: usize = 128;
 
-/// A model can make up a name of any length, so a refusal repeats only this much of it.
-const MAX_NAME_CHARS: usize = 64;
-
 /// Checks that the step which proposed a call may make it.
 pub(super) fn check_step(task: &TaskState, call: &Call) -> Result<(), Refusal> {
     if let Some(step) = task.step_of(call) {
@@ -21,7 +19,7 @@ pub(super) fn check_step(task: &TaskState, call: &Call) -> Result<(), Refusal> {
             return Err(Refusal::mistake(format!(
                 "Your reply was cut off at the length limit, so `{}` was not called. \
                  Send a shorter one.",
-                text::head(&call.tool, MAX_NAME_CHARS)
+                text::head(&call.tool, MAX_NAME_BYTES)
             )));
         }
         // Ids count from 1, so the first call of a step is at position 1.
@@ -55,7 +53,7 @@ pub(super) fn find_tool<'a>(
         let names: Vec<&str> = offered.iter().map(|tool| tool.name.as_str()).collect();
         return Err(Refusal::mistake(format!(
             "You have no tool `{}`. Your tools are: {}.",
-            text::head(name, MAX_NAME_CHARS),
+            text::head(name, MAX_NAME_BYTES),
             names.join(", ")
         )));
     };

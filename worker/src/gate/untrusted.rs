@@ -1,6 +1,7 @@
 //! Tells the parts of a result that outsiders wrote from the rest, as a tool's `untrusted` key
 //! declares them.
 
+use reach_shared::json;
 use reach_shared::topology::Untrusted;
 use serde_json::Value;
 
@@ -34,7 +35,7 @@ type Path<'a> = Vec<&'a str>;
 
 fn has_untrusted_content<'a>(value: &'a Value, untrusted: &Untrusted, path: &mut Path<'a>) -> bool {
     if is_untrusted(untrusted, path) {
-        return !value.is_null() && value != "";
+        return !json::is_blank(value);
     }
     any_child(value, path, &|child, path| {
         has_untrusted_content(child, untrusted, path)

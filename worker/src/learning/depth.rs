@@ -45,7 +45,7 @@ const FAILING_BELOW: f64 = 0.7;
 
 /// The depth of a task, as its `depth_chosen` event records it.
 #[derive(Debug, Clone, PartialEq)]
-pub struct DepthChoice {
+pub(crate) struct DepthChoice {
     /// The depth, which is never `auto`.
     pub depth: Depth,
     /// The reason, for people who read the journal.

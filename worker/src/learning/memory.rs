@@ -130,7 +130,7 @@ impl Embedding {
 /// The names are stored, and must not change.
 pub fn memory_shelf(worker: &str, scope: &str, context: &Object) -> Option<String> {
     let value = context.get(scope)?;
-    if value.is_null() || value == "" {
+    if json::is_blank(value) {
         return None;
     }
     Some(json::digest(&json!([worker, scope, json::text(value)])))

@@ -18,7 +18,7 @@ use crate::tool::Toolbox;
 
 /// What a task searches for. It owns its text, so the run's state is not held during the search.
 #[derive(Debug)]
-pub struct Cue {
+pub(crate) struct Cue {
     /// The worker's scenes, then the task and the request. Cards are matched against all of it.
     text: String,
     /// Where the task and the request begin in `text`. Memories are matched against these alone.

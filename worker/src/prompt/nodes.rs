@@ -10,10 +10,11 @@ use reach_shared::journal::event::Failure;
 use reach_shared::journal::outcome::{Standing, Status};
 use reach_shared::journal::state::{Call, RelatedTask};
 use reach_shared::journal::thought::Tested;
+use reach_shared::topology::names::MAX_NAME_BYTES;
 use reach_shared::{json, text};
 use serde_json::Value;
 
-use super::observation::{self, Observation, Rest, TOOL_NAME_CHARS, arguments, data};
+use super::observation::{self, Observation, Rest, arguments, data};
 use super::room::Room;
 use crate::learning::evidence;
 use crate::tool::{Builtin, tabular};
@@ -115,7 +116,7 @@ impl ShownNode<'_> {
     }
 
     fn add_call(self, text: &mut String, call: &Call, room: &Room) {
-        let tool = text::head(&call.tool, TOOL_NAME_CHARS);
+        let tool = text::head(&call.tool, MAX_NAME_BYTES);
         let _ = write!(
             text,
             "\n{tool} {}",

@@ -74,7 +74,7 @@ impl Prompter<'_> {
     }
 
     /// The request that asks the worker to reflect on a task that has ended.
-    pub fn reflection(self, view: TaskView<'_>, recalled: &Recollection) -> ModelRequest {
+    pub(crate) fn reflection(self, view: TaskView<'_>, recalled: &Recollection) -> ModelRequest {
         let instructions = &self.settings.instructions;
         let window = self.limits.window.get();
         review::reflection(view, &self.room(view), instructions, window, recalled)

@@ -17,8 +17,9 @@ use reach_shared::journal::event::{Failure, Finding};
 use reach_shared::journal::state::{Call, Step, TaskState, TaskView};
 use reach_shared::model::message::{Message, ModelReply, ToolCall};
 use reach_shared::text;
+use reach_shared::topology::names::{MAX_NAME_BYTES, safe_name};
 
-use super::observation::{Observation, Rest, TOOL_NAME_CHARS, arguments};
+use super::observation::{Observation, Rest, arguments};
 use super::room::Room;
 use super::turns::{add_earlier_answer, add_given_history, earlier_message};
 use crate::tool::Toolbox;
@@ -114,7 +115,7 @@ impl<'a> Transcript<'a> {
             let _ = write!(
                 summary,
                 "\n{} {} {}",
-                text::head(&call.tool, TOOL_NAME_CHARS),
+                text::head(&call.tool, MAX_NAME_BYTES),
                 text::head(&arguments(call), chars),
                 self.observe(own, call, chars)
             );
@@ -223,9 +224,5 @@ fn callable_name(name: &str) -> String {
     if name.is_empty() {
         return "_".to_owned();
     }
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
-    name.chars()
-        .take(TOOL_NAME_CHARS)
-        .map(|c| if is_allowed(c) { c } else { '_' })
-        .collect()
+    safe_name(text::head(name, MAX_NAME_BYTES))
 }

@@ -15,6 +15,7 @@ use serde_json::Value;
 use super::caps::{self, StoppedCalls};
 use super::recording::{self, OfflineAgents, Playback, kind_of};
 use crate::error::Error;
+use crate::records;
 
 /// The result of [`Journal::replay_against`](crate::Journal::replay_against).
 ///
@@ -92,7 +93,7 @@ pub(crate) async fn compare(
     let mut comparison = Comparison::default();
     for run in runs {
         let run = RunId::from(run.as_str());
-        let events = recording::events(store, &run).await?;
+        let events = records::events(store, &run).await?;
         let agents = offline.for_run(&run, &events)?;
         let mut playback = Playback::new(store, new, &run);
         for event in &events {

@@ -19,8 +19,9 @@ use reach_worker::{Agents, Recollection};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::recording::{self, OfflineAgents, Playback, kind_of};
+use super::recording::{OfflineAgents, Playback, kind_of};
 use crate::error::Error;
+use crate::records;
 
 /// One reply of a model, with what it saw and what came of it.
 #[cfg_attr(
@@ -118,7 +119,7 @@ pub(crate) async fn frames(
     topology: &Topology,
     run: &RunId,
 ) -> Result<Vec<Frame>, Error> {
-    let events = recording::events(store, run).await?;
+    let events = records::events(store, run).await?;
     let mut offline = OfflineAgents::new(topology)?;
     let agents = offline.for_run(run, &events)?;
     let mut playback = Playback::new(store, topology, run);

@@ -12,15 +12,6 @@ use reach_worker::{Agents, Services, Supplied};
 use crate::conversation::history;
 use crate::error::Error;
 
-/// A recorded run's events.
-pub(super) async fn events(store: &Store, run: &RunId) -> Result<Vec<Event>, Error> {
-    let events = store.events().all(run).await?;
-    if events.is_empty() {
-        return Err(Error::no_run(run));
-    }
-    Ok(events)
-}
-
 /// A verdict as callers see it, without its details.
 pub(super) fn kind_of(verdict: &event::Verdict) -> Verdict {
     match verdict {

@@ -78,7 +78,7 @@ impl RunState {
     }
 
     /// The premises of the run's Ralph tasks, and the other quotes of their answers.
-    pub fn evidence(&self) -> Vec<Evidence> {
+    pub(crate) fn evidence(&self) -> Vec<Evidence> {
         let mut all = Vec::new();
         for task in self.tasks.iter().filter(|task| task.is_ralph()) {
             for premise in self.premises(task) {

@@ -394,7 +394,7 @@ impl RunState {
     }
 
     /// Its calls that wait for someone's yes, oldest first.
-    pub fn drafts(&self) -> Vec<OpenDraft<'_>> {
+    pub(crate) fn drafts(&self) -> Vec<OpenDraft<'_>> {
         let mut drafts = Vec::new();
         for item in self.open_items() {
             if item.kind == ItemKind::Approval

@@ -241,7 +241,7 @@ impl TaskState {
     }
 
     /// The conclusion that this Ralph task ended with, if it did.
-    pub fn conclusion(&self) -> Option<&Conclusion> {
+    pub(crate) fn conclusion(&self) -> Option<&Conclusion> {
         let mut iterations = self.iterations.iter().rev();
         let latest = iterations.find_map(|iteration| iteration.conclusion.as_ref())?;
         if self.ending.as_ref() == Some(&latest.ending) {

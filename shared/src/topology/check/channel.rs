@@ -6,7 +6,7 @@ use crate::language::Language;
 use crate::topology::fault::Faults;
 use crate::topology::keys::channel::{Channel, ChannelKind, SENDER, Wording};
 use crate::topology::keys::file::File;
-use crate::topology::names::{MAX_NAME_BYTES, is_http_url, safe_name};
+use crate::topology::names::{is_http_url, is_valid_name, safe_name};
 
 /// Every customer holds a token, and can try guesses at its secret on their own machine.
 const MIN_TOKEN_SECRET_BYTES: usize = 32;
@@ -38,7 +38,7 @@ pub(super) fn check(file: &File, faults: &mut Faults<'_>) {
 }
 
 fn check_name(name: &str, file: &File, faults: &mut Faults<'_>) {
-    if name.is_empty() || name.len() > MAX_NAME_BYTES || safe_name(name) != name {
+    if !is_valid_name(name) {
         let message = format!("`{name}` cannot be part of the channel's address");
         faults.add(
             &[],

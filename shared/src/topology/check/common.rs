@@ -11,14 +11,14 @@ use crate::topology::expression::rule::Rule;
 use crate::topology::fault::Faults;
 use crate::topology::keys::file::File;
 use crate::topology::keys::model::DEFAULT_MODEL;
-use crate::topology::names::{MAX_NAME_BYTES, safe_name};
+use crate::topology::names::is_valid_name;
 use crate::topology::policy::BUILTIN_PREFIX;
 use crate::topology::schema::Schema;
 use crate::topology::secret::Secret;
 
 /// Workers and tools are offered to models as functions, whose names providers restrict.
 pub(super) fn check_name(name: &str, faults: &mut Faults<'_>) {
-    if name.is_empty() || name.len() > MAX_NAME_BYTES || safe_name(name) != name {
+    if !is_valid_name(name) {
         let fix = "use up to 64 ASCII letters, digits, `_` and `-`; \
             the `description` may be in any language";
         let message = format!("`{name}` is not a name that models accept");

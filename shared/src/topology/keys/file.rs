@@ -110,7 +110,7 @@ impl File {
     }
 
     /// The stages of its pipeline. There are none if it declares no pipeline.
-    pub fn pipeline(&self) -> &[Stage] {
+    pub(crate) fn pipeline(&self) -> &[Stage] {
         match &self.coordinator {
             Some(coordinator) => &coordinator.pipeline,
             None => &[],

@@ -113,7 +113,7 @@ impl StoredCard {
     }
 
     /// Its worker, unless it is in the pool.
-    pub fn owner(&self) -> Option<&str> {
+    pub(crate) fn owner(&self) -> Option<&str> {
         if self.card.shared {
             None
         } else {

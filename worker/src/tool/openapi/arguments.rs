@@ -6,7 +6,7 @@
 use indexmap::IndexMap;
 use reach_shared::json::Object;
 use reach_shared::text::head;
-use reach_shared::topology::names::{MAX_NAME_BYTES, safe_name};
+use reach_shared::topology::names::{is_valid_name, safe_name};
 use reach_shared::topology::schema::Schema;
 use reach_shared::topology::{Body, FORM, Http, Layout, Method, Parameter, Piece, Place, pieces};
 use reqwest::header::{HeaderName, HeaderValue};
@@ -196,10 +196,7 @@ impl<'a> Arguments<'a> {
     /// The fields of a body, if they say all about it and each can be an argument under its name.
     fn flat_fields<'s>(&self, schema: &'s Value) -> Option<&'s Object> {
         let fields = schema["properties"].as_object()?;
-        let is_free = |name: &String| {
-            let is_valid = safe_name(name) == *name && name.len() <= MAX_NAME_BYTES;
-            is_valid && !self.properties.contains_key(name)
-        };
+        let is_free = |name: &String| is_valid_name(name) && !self.properties.contains_key(name);
         let is_listed = |name: &Value| fields.keys().any(|field| field == name);
         let is_flat = !fields.is_empty()
             && fields.keys().all(is_free)

@@ -258,7 +258,7 @@ impl ChatReader {
 /// Appends a piece's text to its block. Its other fields replace the block's, unless blank.
 fn merge_reasoning_detail(block: &mut Object, piece: &Object) {
     for (key, value) in piece {
-        if value.is_null() || value == "" {
+        if json::is_blank(value) {
             continue;
         }
         let known = block.entry(key).or_insert(Value::Null);
