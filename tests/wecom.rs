@@ -213,7 +213,6 @@ async fn only_new_messages_of_customers_are_answered_and_a_menu_confirms() {
         &["请确认"],
     );
     assert!(question["msgid"].as_str().unwrap().len() <= 32);
-    assert_eq!(wecom.calls_of("kf/sync_msg", 1).await[0]["token"], "SYNC");
     let yes = &question["msgmenu"]["list"][0]["click"];
     wecom
         .send(json!({"msgtype": "text", "text": {"content": yes["content"], "menu_id": yes["id"]}}))
@@ -222,6 +221,9 @@ async fn only_new_messages_of_customers_are_answered_and_a_menu_confirms() {
         wecom.calls_of("kf/send_msg", 2).await[1]["text"]["content"],
         "已退款。"
     );
+    // The first read may be the one that a node makes at its start, which has no token.
+    let reads = wecom.calls_of("kf/sync_msg", 2).await;
+    assert!(reads.iter().any(|read| read["token"] == "SYNC"));
     let runs = wecom.node.runs().await;
     assert_eq!(
         (runs.len(), &runs[0]["context"]),

@@ -110,7 +110,8 @@ export const CHINESE = {
 
   // Deciding
   "Only the customer's own yes can let it go on.": "只有客户本人确认后才能继续。",
-  "The customer has confirmed this call, so an edit can only lower an amount.": "客户已确认此调用，修改时只能调低金额或数量。",
+  "The customer has confirmed this call, so an edit can only lower an amount.":
+    "客户已确认此调用，修改时只能调低金额或数量。",
   "Decisions and facts": "待处理事项与相关信息",
   "Nothing to decide here": "没有待处理的事项",
   "Why it waits": "等待原因",
