@@ -83,6 +83,17 @@ async fn a_page_is_read_without_what_surrounds_its_article() {
 }
 
 #[tokio::test]
+async fn a_price_keeps_its_column_and_takes_no_digits_from_a_superscript() {
+    let page = "<p>To Norway from $19<sup>99</sup>, on the 1<sup>st</sup>.\
+        <table><tr><td>Zone<td>1 kg<td>2 kg<td>5 kg<td>9 kg<tr><td>North<td>$5<td>$5<td><td>$14</table>";
+    let found = search("a.html", page, "Norway").await;
+    assert_has(
+        &found[0].text,
+        &["$19^99, on the 1st.", "North; $5; $5; ; $14"],
+    );
+}
+
+#[tokio::test]
 async fn a_long_article_is_cut_between_rows_and_each_keeps_its_header() {
     let mut content = "# Parts\n\n## Lids\n\n| Part | Costs |\n|---|---|\n".to_owned();
     for number in 100..400 {

@@ -71,3 +71,11 @@ pub(super) fn add_address(text: &mut String, address: &str) {
         *text += &format!(" ({address})");
     }
 }
+
+/// Adds a superscript to a text. Cents or a footnote's number must not become digits of a price.
+pub(super) fn add_raised(text: &mut String, raised: &str) {
+    if text.ends_with(char::is_numeric) && raised.starts_with(char::is_numeric) {
+        text.push('^');
+    }
+    *text += raised;
+}

@@ -10,7 +10,7 @@ use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::article::{Article, Block, add_address, one_line, web_url};
+use super::article::{Article, Block, add_address, add_raised, one_line, web_url};
 use super::table::Table;
 use super::zipped::{self, Archive};
 
@@ -143,6 +143,7 @@ struct Document {
     is_list_item: bool,
     /// Whether the current run of text is hidden or struck out.
     is_run_left_out: bool,
+    is_run_raised: bool,
     /// The address of the link that is being read.
     address: Option<String>,
     /// How many tables are open. The text of an inner one goes to its cell of the outermost.
@@ -154,7 +155,12 @@ struct Document {
 
 impl Document {
     fn add_text(&mut self, text: &str) {
-        if !self.is_run_left_out {
+        if self.is_run_left_out {
+            return;
+        }
+        if self.is_run_raised {
+            add_raised(&mut self.text, text);
+        } else {
             self.text += text;
         }
     }
@@ -167,7 +173,11 @@ impl Document {
             "pStyle" => self.level = self.heading_styles.get(&value()).copied(),
             "outlineLvl" => self.level = outline_level(&value()),
             "numPr" => self.is_list_item = true,
-            "r" => self.is_run_left_out = false,
+            "r" => {
+                self.is_run_left_out = false;
+                self.is_run_raised = false;
+            }
+            "vertAlign" => self.is_run_raised = value() == "superscript",
             "vanish" | "strike" | "dstrike" => self.is_run_left_out |= is_on(),
             "tab" | "br" | "cr" => self.text.push(' '),
             "noBreakHyphen" => self.add_text("-"),

@@ -4,7 +4,7 @@
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
-use super::article::{Article, Block, add_address, one_line, web_url};
+use super::article::{Article, Block, add_address, add_raised, one_line, web_url};
 use super::table::Table;
 
 /// The elements whose content is no part of an article. Struck-out text no longer holds.
@@ -135,6 +135,8 @@ impl Reader {
         }
         if self.open.last().is_some_and(|last| last.name == "title") {
             self.title += text;
+        } else if self.is_in("sup") {
+            add_raised(&mut self.text, text);
         } else {
             self.text += text;
         }

@@ -4,6 +4,7 @@ mod article;
 mod docx;
 mod html;
 mod markdown;
+mod number_format;
 mod pdf;
 mod pdf_text;
 mod sheet;

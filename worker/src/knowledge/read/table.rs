@@ -86,7 +86,12 @@ impl Table {
             } else {
                 &[]
             };
-            lines.push(labelled(header, row).join("; "));
+            let cells = if header.is_empty() {
+                in_their_columns(row)
+            } else {
+                labelled(header, row)
+            };
+            lines.push(cells.join("; "));
         }
         lines.join("\n")
     }
@@ -96,6 +101,17 @@ impl Table {
 fn looks_like_header(first: &[String], rest: &[Vec<String>]) -> bool {
     let has_figure = |row: &[String]| row.iter().any(|cell| cell.contains(char::is_numeric));
     !has_figure(first) && (first.len() > 2 || rest.iter().all(|row| has_figure(row)))
+}
+
+/// The cells of a row that has no header. Only its place says what a cell means, so one that is
+/// empty or like its neighbour stays.
+fn in_their_columns(row: &[String]) -> Vec<String> {
+    let filled = row.iter().rposition(|cell| !cell.is_empty());
+    let row = &row[..filled.map_or(0, |last| last + 1)];
+    if row.iter().all(|cell| *cell == row[0]) {
+        return Vec::from_iter(row.first().cloned());
+    }
+    row.to_vec()
 }
 
 /// The cells of a row that are not empty, each after the name of its column if that has one.

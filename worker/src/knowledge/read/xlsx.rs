@@ -8,6 +8,7 @@ use std::path::Path;
 use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
 use super::article::{Article, Block};
+use super::number_format::shown_number;
 use super::sheet::{Row, entries};
 use super::zipped;
 
@@ -88,40 +89,6 @@ fn shown(value: Data, format: &str) -> String {
         Data::DateTime(time) => shown_time(&time),
         Data::Error(_) => String::new(),
         other => other.to_string().trim().to_owned(),
-    }
-}
-
-/// Applies what a format changes of a number's meaning: per cent, rounding, zeros and currency.
-fn shown_number(number: f64, format: &str) -> String {
-    let format = format.split(';').next().unwrap_or_default();
-    // In `[$€-407]` the part before the hyphen is a currency, and the rest names a locale.
-    let mut pattern = String::new();
-    for (index, piece) in format.split(['[', ']']).enumerate() {
-        if index % 2 == 0 {
-            pattern += piece;
-        } else if let Some(currency) = piece.strip_prefix('$') {
-            pattern += currency.split('-').next().unwrap_or_default();
-        }
-    }
-    let is_percent = pattern.contains('%');
-    let number = if is_percent { number * 100.0 } else { number };
-    let (whole, fraction) = pattern.split_once('.').unwrap_or((&pattern, ""));
-    let digits =
-        if pattern.contains('0') && !pattern.contains(['E', '/']) && !fraction.contains('#') {
-            let decimals = fraction.matches('0').count();
-            let width = whole.matches('0').count();
-            format!("{number:0width$.decimals$}")
-        } else {
-            // Excel shows 15 digits, which hides the error of binary fractions.
-            let rounded = format!("{number:.14e}").parse().unwrap_or(number);
-            rounded.to_string()
-        };
-    let currency = pattern.chars().find(|c| "$€£¥￥₹₩₽₺₫฿元".contains(*c));
-    match currency {
-        _ if is_percent => format!("{digits}%"),
-        Some(sign) if pattern.find(sign) < pattern.find(['0', '#']) => format!("{sign}{digits}"),
-        Some(sign) => format!("{digits} {sign}"),
-        None => digits,
     }
 }
 
