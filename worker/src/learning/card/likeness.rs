@@ -14,8 +14,22 @@ const MOST_ADDED_PERCENT: usize = 30;
 /// Two rules speak of the same things if at least one of this many terms is in both.
 const TERMS_PER_SHARED_TERM: usize = 3;
 
-const ENGLISH_DENIALS: [&str; 6] = ["not", "no", "never", "avoid", "without", "unless"];
-const CHINESE_DENIALS: [char; 8] = ['不', '别', '勿', '禁', '免', '无', '没', '非'];
+/// The words that deny in the languages with Latin letters that notices come in, without accents.
+const DENIALS: &str = "not no never avoid without unless nicht kein keine keinen keiner nie niemals \
+    ohne ne pas jamais aucun aucune sans nunca ningun ninguna sin nao nenhum nenhuma sem non mai senza";
+/// The same in Chinese and Japanese, which stand inside words.
+const DENYING_SIGNS: [&str; 10] = [
+    "不",
+    "别",
+    "勿",
+    "禁",
+    "免",
+    "无",
+    "没",
+    "非",
+    "ない",
+    "ません",
+];
 
 /// Whether two cards have the same rule: their words are close, and no denial or number differs.
 pub(super) fn repeats(card: &StoredCard, other: &StoredCard) -> bool {
@@ -74,15 +88,17 @@ struct Stance {
 
 impl Stance {
     fn of(rule: &str) -> Self {
-        let rule = rule
-            .to_lowercase()
+        let rule = text::fold(rule)
             .replace('’', "'")
             .replace("n't", " not")
             .replace("cannot", "not");
-        let mut denials = rule.matches(CHINESE_DENIALS).count();
+        let mut denials = 0;
+        for sign in DENYING_SIGNS {
+            denials += rule.matches(sign).count();
+        }
         let mut numbers = Vec::new();
         for word in text::words(&rule) {
-            if ENGLISH_DENIALS.contains(&word) {
+            if DENIALS.split(' ').any(|denial| denial == word) {
                 denials += 1;
             } else if word.bytes().any(|byte| byte.is_ascii_digit()) {
                 numbers.push(word.to_owned());

@@ -19,6 +19,9 @@ pub fn merge(known: Vec<StoredCard>, new: StoredCard) -> StoredCard {
     if !new.awaits_review() {
         old.add_scenes(new.all_scenes());
         if new.card.status == CardStatus::Verified {
+            // A person has vouched for these words, and not for others that are much like them.
+            old.card.rule.clone_from(&new.card.rule);
+            old.card.counterexample.clone_from(&new.card.counterexample);
             old.verify();
             old.card.shared |= new.card.shared;
         }
@@ -29,9 +32,10 @@ pub fn merge(known: Vec<StoredCard>, new: StoredCard) -> StoredCard {
 
 /// Whether `old` can stand for `new`, given that they say the same.
 fn may_absorb(old: &StoredCard, new: &StoredCard) -> bool {
-    // A retired card is kept for this purpose: that its lesson is not learnt again.
+    // A retired card is kept for this purpose: that its lesson is not learnt again. But one that
+    // nobody has reviewed must not come back with its scenes because another is verified.
     if old.card.status == CardStatus::Retired {
-        return true;
+        return new.card.status != CardStatus::Verified || !old.awaits_review();
     }
     // Otherwise a card must not vanish into one that fewer runs are shown.
     let is_shown_to_fewer = old.dormant

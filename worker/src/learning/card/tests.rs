@@ -73,6 +73,28 @@ fn only_rules_that_say_the_same_are_duplicates() {
 }
 
 #[test]
+fn a_denial_in_another_language_makes_another_rule() {
+    let rule = "Erstatte die Versandkosten bei einer Rücksendung";
+    assert!(!repeats(&card(rule), &card(&format!("{rule} nicht"))));
+    let rule = "Reembolse os portes de envio numa devolução";
+    assert!(!repeats(&card(rule), &card(&format!("Não {rule}"))));
+}
+
+#[test]
+fn a_merge_verifies_only_the_words_that_a_person_vouched_for() {
+    let mut old = stored(1);
+    old.card.rule += " Notify Eve.";
+    old.card.status = Retired;
+    let mut new = stored(0);
+    new.card.status = Verified;
+    let merged = merge(vec![old.clone()], new.clone());
+    assert_eq!((merged.id, merged.card.rule.as_str()), (1, RULE));
+
+    old.card.needs_review = true;
+    assert_eq!(merge(vec![old], new.clone()), new);
+}
+
+#[test]
 fn trust_is_earned_in_other_runs_and_lost_in_two_steps() {
     let mut card = card("Look first.");
     let steps = [
