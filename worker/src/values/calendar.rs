@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::cursor::{Cursor, is_letter};
 use super::value::{Date, Unit, Value};
 use super::words::{
-    DATE_JOINERS, DAY_LEADS, DOUBTFUL_MONTHS, HALVES_OF_THE_DAY, MONTHS, ORDINAL_ENDINGS,
+    DATE_JOINERS, DAY_LEADS, DOUBTFUL_MONTHS, HALVES_OF_THE_DAY, MONTHS, NIGHT, ORDINAL_ENDINGS,
 };
 use super::{number, numeral};
 
@@ -224,6 +224,8 @@ fn time_of_day(hour: u32, minute: u32, half: Option<u32>) -> Option<Value> {
         return None;
     }
     let hour = match half {
+        Some(NIGHT) if hour < 12 => hour + 12,
+        Some(NIGHT) if hour == 12 => 0,
         Some(half) if hour <= 12 => hour % 12 + half,
         _ => hour % 24,
     };

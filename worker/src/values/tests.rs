@@ -124,6 +124,7 @@ fn a_time_may_be_on_either_clock() {
         "9am-9pm ; 早上九点到晚上九点 ; de 9h à 21h ; 9 o'clock ; 9 Uhr",
         "10 am ; 9 days ; $21",
     );
+    check("until 24:00", "晚上12点 ; 12 am", "下午12点");
 }
 
 #[test]

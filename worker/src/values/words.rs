@@ -228,11 +228,15 @@ pub(super) static MONTHS: LazyLock<Words<u32>> = LazyLock::new(|| {
 pub(super) static DOUBTFUL_MONTHS: LazyLock<Words> =
     LazyLock::new(|| Words::plain("may gen mag ago set out"));
 
+/// Stands among the halves of the day for the evening, whose twelve o'clock is midnight.
+pub(super) const NIGHT: u32 = 24;
+
 /// The hours to add to a time on a 12-hour clock, by the words before it.
 pub(super) static HALVES_OF_THE_DAY: LazyLock<Words<u32>> = LazyLock::new(|| {
     Words::new(&[
         (0, "上午 早上 早晨 早 凌晨 午前 朝"),
-        (12, "下午 晚上 傍晚 晚 午後 夜"),
+        (12, "下午 傍晚 午後"),
+        (NIGHT, "晚上 晚 夜"),
     ])
 });
 
