@@ -20,6 +20,21 @@ const LIKELY_MEANT: f64 = 0.6;
 /// A longer list of names would bury the error that it belongs to.
 const MOST_NAMES_LISTED: usize = 40;
 
+/// The words of a name such as `refund_amount` or `PaymentFailed`, in lower case.
+pub fn words_of_name(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut follows_a_small_letter = false;
+    for letter in name.chars() {
+        if follows_a_small_letter && letter.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.extend(letter.to_lowercase());
+        follows_a_small_letter = letter.is_lowercase();
+    }
+    let words = spaced.split(['_', '-', '.', ' ']);
+    words.map(String::from).collect()
+}
+
 /// The words of a text, in order.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let mut end = 0;

@@ -123,3 +123,17 @@ fn iban_length(text: &str) -> Option<usize> {
 fn is_iban(compact: &str) -> bool {
     compact.parse::<iban::Iban>().is_ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_word_of_a_key_in_camel_case_can_be_a_label() {
+        let row =
+            r#"{"parentOrderId":"13812345678","customerPhone":"4155550101","hotel":"4155550102"}"#;
+        let found = find(row, &[Kind::Phone]);
+        let values: Vec<&str> = found.iter().map(|one| &row[one.place.clone()]).collect();
+        assert_eq!(values, ["4155550101"]);
+    }
+}

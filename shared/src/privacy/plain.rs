@@ -5,6 +5,9 @@ use std::ops::Range;
 /// How far the full-width forms of a Chinese keyboard lie from their ASCII characters.
 const FULL_WIDTH_OFFSET: u32 = 0xfee0;
 
+/// The end of a key is looked for within so many bytes.
+const KEY_BYTES: usize = 64;
+
 /// A text in lower case, with ASCII in place of wide characters and of other spaces and dashes.
 pub(super) struct Plain {
     pub text: String,
@@ -24,6 +27,15 @@ impl Plain {
         let mut meetings = Vec::new();
         let mut follows_backslash = false;
         for (at, written) in original.char_indices() {
+            // In lower case `customerPhone` would be one word, and so no label.
+            if written.is_ascii_uppercase() && begins_a_word_of_a_key(original, at) {
+                text.push('_');
+                meetings.push(Meeting {
+                    plain: text.len(),
+                    original: at,
+                });
+            }
+
             // Results are shown as JSON, where the `n` of `\n` must not pass for a letter.
             let is_escape = follows_backslash && matches!(written, 'n' | 'r' | 't');
             follows_backslash = written == '\\' && !follows_backslash;
@@ -56,6 +68,18 @@ impl Plain {
             None => offset,
         }
     }
+}
+
+/// Whether the capital at this byte follows a small letter, in what is the key of a JSON object.
+fn begins_a_word_of_a_key(text: &str, at: usize) -> bool {
+    let (before, from) = text.as_bytes().split_at(at);
+    if !before.last().is_some_and(u8::is_ascii_lowercase) {
+        return false;
+    }
+    let near = &from[..from.len().min(KEY_BYTES)];
+    let letters = near.iter().take_while(|byte| byte.is_ascii_alphanumeric());
+    let after = &near[letters.count()..];
+    after.starts_with(br#"":"#) || after.starts_with(br#"\":"#)
 }
 
 /// The plain form of a character. The invisible ones that come with pasted numbers have none.

@@ -4,7 +4,7 @@
 //! well have an `error` or a `status` of their own, so far less counts against it than against a
 //! write.
 
-use reach_shared::json;
+use reach_shared::{json, text};
 use serde_json::Value;
 
 /// The fields in which services wrap the reply itself.
@@ -49,7 +49,7 @@ pub(super) fn of_write(result: &Value, tool: &str, args: &Value) -> bool {
         Value::Bool(succeeded) => return !succeeded,
         Value::Null | Value::Number(_) => return false,
     };
-    let has_message = fields.contains_key("msg") || fields.contains_key("message");
+    let message = fields.get("msg").or(fields.get("message"));
     fields.iter().any(|(name, value)| {
         let key = plain(name);
         if denies_success(&key, value) || reports_error(&key, value) {
@@ -65,7 +65,9 @@ pub(super) fn of_write(result: &Value, tool: &str, args: &Value) -> bool {
         match key.as_str() {
             "status" | "statuscode" | "state" | "result" | "resultcode" | "returncode"
             | "outcome" => is_bad_status(value, tool),
-            "code" => is_bad_status(value, tool) || (has_message && is_bad_code(value)),
+            "code" => {
+                is_bad_status(value, tool) || message.is_some_and(|said| is_bad_code(value, said))
+            }
             _ => false,
         }
     })
@@ -119,18 +121,25 @@ fn is_bad_status(status: &Value, tool: &str) -> bool {
     let Some(word) = status.as_str().filter(|word| !word.contains(' ')) else {
         return status == false || opens_with_failure(&text);
     };
-    let has_any = |name: &str, beginnings: &[&str]| {
-        let name = name.to_lowercase();
-        let mut parts = name.split(['_', '-', '.']);
-        parts.any(|part| beginnings.iter().any(|start| part.starts_with(start)))
-    };
     has_any(word, &FAILURES) || (has_any(word, &REFUSALS) && !has_any(tool, &REFUSALS))
 }
 
+/// Whether any word of a name has one of these beginnings.
+fn has_any(name: &str, beginnings: &[&str]) -> bool {
+    let begins_so = |word: &String| beginnings.iter().any(|start| word.starts_with(start));
+    text::words_of_name(name).iter().any(begins_so)
+}
+
 /// Services that answer with a `code` and a message use 0, 1 or an HTTP status for success.
-fn is_bad_code(code: &Value) -> bool {
-    code.as_i64()
-        .is_some_and(|code| !matches!(code, 0 | 1 | 200..300))
+///
+/// Digits in a text may also be a voucher's, so then the message must speak of a failure too.
+fn is_bad_code(code: &Value, message: &Value) -> bool {
+    let Ok(number) = json::text(code).parse::<i64>() else {
+        return false;
+    };
+    let message = json::text(message);
+    let speaks_of_failure = has_any(&message, &FAILURES) || message.contains("失败");
+    !matches!(number, 0 | 1 | 200..300) && (code.is_number() || speaks_of_failure)
 }
 
 fn opens_with_failure(text: &str) -> bool {
@@ -162,6 +171,17 @@ mod tests {
             (json!({"id": "A-1", "error": "Card declined."}), true, false),
             (json!({"id": "A-1", "status": "failed"}), true, false),
             (json!({"status": "CARD_DECLINED"}), true, false),
+            (json!({"status": "PaymentFailed"}), true, false),
+            (
+                json!({"code": "40004", "msg": "Business Failed"}),
+                true,
+                false,
+            ),
+            (
+                json!({"code": "123456", "message": "Voucher made."}),
+                false,
+                false,
+            ),
             (json!({"status": 500}), true, false),
             (json!({"code": 99991, "msg": "No."}), true, false),
             (

@@ -75,17 +75,9 @@ fn names_a_quantity(name: &str) -> bool {
     const WORDS: [&str; 9] = [
         "amount", "sum", "total", "price", "fee", "cents", "quantity", "qty", "count",
     ];
-    let mut spaced = String::new();
-    let mut follows_a_small_letter = false;
-    for letter in name.chars() {
-        if follows_a_small_letter && letter.is_ascii_uppercase() {
-            spaced.push('_');
-        }
-        spaced.push(letter.to_ascii_lowercase());
-        follows_a_small_letter = letter.is_ascii_lowercase();
-    }
-    let mut words = spaced.split(['_', '-', ' ']);
-    words.any(|word| WORDS.contains(&word)) || name.ends_with("金额") || name.ends_with("数量")
+    let words = crate::text::words_of_name(name);
+    let has_a_word = words.iter().any(|word| WORDS.contains(&word.as_str()));
+    has_a_word || name.ends_with("金额") || name.ends_with("数量")
 }
 
 /// From here on two whole numbers can be one float, and a number is no sum anyway.
