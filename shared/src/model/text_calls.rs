@@ -172,7 +172,9 @@ fn reply_text(reply: &ModelReply) -> String {
         calls.push(call_text(&call.name, &arguments));
     }
     let calls = calls.join(", ");
-    format!("{}{CALLS_OPEN}{calls}{CALLS_CLOSE}", reply.text)
+    // A model copies the form of its earlier turns, and a call counts only at the start of a line.
+    let gap = if reply.text.is_empty() { "" } else { "\n" };
+    format!("{}{gap}{CALLS_OPEN}{calls}{CALLS_CLOSE}", reply.text)
 }
 
 fn call_text(name: &str, arguments: &str) -> String {
@@ -229,4 +231,21 @@ fn parse_call(call: &Value) -> Option<ToolCall> {
     let arguments = call.get("arguments").or(call.get("parameters"));
     let arguments = arguments.map(crate::json::text).unwrap_or_default();
     Some(ToolCall::new("", name, arguments))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_is_shown_to_the_model_in_a_form_that_is_read_as_one() {
+        let mut made = ModelReply::call("track", serde_json::json!({"order": "A-1"}));
+        made.text = "Let me check.".into();
+        let mut copied = ModelReply {
+            text: reply_text(&made),
+            ..ModelReply::default()
+        };
+        extract_calls(&mut copied);
+        assert_eq!((copied.text, copied.calls.len()), (made.text, 1));
+    }
 }
