@@ -89,7 +89,7 @@ async fn a_column_that_is_marked_as_context_is_never_a_field_of_the_row() {
     let world = echoing().await;
     let reply = "output = {}\nreply = \"{{ context.worker }}|{{ context.depth }}\"";
     world.topology(&worker("desk", &[], reply));
-    let rows = "input,context.worker,context.depth\nHi,Lin,5\n";
+    let rows = "input,context.Worker,context.depth\nHi,Lin,5\n";
     assert_eq!(answers(&world, "a.csv", rows).await, ["Lin|5"]);
 }
 

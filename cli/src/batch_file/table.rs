@@ -250,15 +250,25 @@ const CONTEXT_PREFIX: &str = "context.";
 /// The name that a cell of the header stands for: a field of a row, a context key that the topology
 /// reads, or else itself.
 fn column_name(cell: &str, topology: &Topology) -> String {
-    let name = cell.strip_prefix(CONTEXT_PREFIX).unwrap_or(cell);
-    let wanted = normalized(name);
-    let mut known_names = FIELDS.into_iter().chain(topology.context_keys());
-    let known = known_names.find(|known| normalized(known) == wanted);
-    match known {
-        Some(field) if name != cell && FIELDS.contains(&field) => cell.to_owned(),
-        Some(known) => known.to_owned(),
-        None => name.to_owned(),
+    let Some(key) = cell.strip_prefix(CONTEXT_PREFIX) else {
+        let known = FIELDS.into_iter().chain(topology.context_keys());
+        return as_known(cell, known).to_owned();
+    };
+    let key = as_known(key, topology.context_keys());
+    let mut fields = FIELDS.into_iter().chain(CASE_FIELDS);
+    if fields.any(|field| normalized(field) == normalized(key)) {
+        return format!("{CONTEXT_PREFIX}{key}");
     }
+    key.to_owned()
+}
+
+/// The known name that differs from this one only as people vary it, or else the name itself.
+fn as_known<'a>(name: &'a str, known: impl IntoIterator<Item = &'a str>) -> &'a str {
+    let wanted = normalized(name);
+    let mut known = known.into_iter();
+    known
+        .find(|known| normalized(known) == wanted)
+        .unwrap_or(name)
 }
 
 /// A column's name without the case, spaces and dashes that people vary.

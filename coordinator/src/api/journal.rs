@@ -780,8 +780,8 @@ impl Journal {
     ///
     /// Their inbox items, audit entries, ratings, chats, photos, memories and cards go too. It is
     /// refused while one of those runs is under way, or has a write whose outcome is unknown.
-    /// The `once` keys of their
-    /// writes stay in force, and the files that they exported are named in the result.
+    /// The `once` keys of their writes stay in force, and the files that they exported are named in
+    /// the result.
     ///
     /// ```
     /// # use agent_reach::example::customer;

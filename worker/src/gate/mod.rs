@@ -6,7 +6,7 @@
 //! 1. `proposal`: the worker holds the tool, and the arguments fit its schema.
 //! 2. `facts` and `policy`: the tool's facts have been looked up, the bound arguments have values, and
 //!    no `deny_when` holds.
-//! 3. `policy`, `provenance` and `precedent`: whether a person must approve the call, and whether
+//! 3. `hold`, `provenance` and `precedent`: whether a person must approve the call, and whether
 //!    the model has invented a value.
 //! 4. `repeat`: whether the same write has been made already.
 //! 5. `controls`: how many people must approve, and, with the store's help, the caps and the switch.

@@ -1,5 +1,4 @@
-//! A worker at work on one task: the only part of this crate that waits, reads the clock or talks
-//! to a model or a tool.
+//! A worker at work on one task: it asks the model, and sends the calls that the gate has allowed.
 //!
 //! The coordinator starts a [`WorkerActor`] with an [`Assignment`], which is all that the worker
 //! has. Through it the worker sees a view of its own task, searches its own memories and cards, and

@@ -1,5 +1,7 @@
 //! Asking the model: for a task's next step, or for a judgement of its answer.
 
+use reach_shared::time;
+
 use super::assignment::Assignment;
 use super::proposal::Proposal;
 use crate::gate::MAX_CALLS_PER_STEP;
@@ -118,7 +120,7 @@ async fn ask(assignment: &Assignment, request: BuildRequest<'_>) -> Option<Answe
         .foldable(can_fold)
         .showing(&assignment.photos)
         .long(assignment.read(|view| view.task().is_ralph()))
-        .after_time_spent(assignment.read(|view| view.run_time()));
+        .after_time_spent(time::duration(assignment.read(|view| view.run_ms())));
     loop {
         if assignment.read(|view| view.run_tokens()) >= agent.limits.max_run_tokens.get() {
             assignment.propose(Proposal::OutOfTokens).await;

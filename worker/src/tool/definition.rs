@@ -3,7 +3,7 @@
 //! The journal stores it with each checked call, and a call is sent only while its tool still has
 //! that definition. So an approval cannot be spent on a tool that was aimed elsewhere meanwhile.
 //! Wording, rules and headers are left out, so that editing a description or rotating a key voids
-//! no approval.
+//! no approval. A key in the URL does count, and so does a description inside a list of schemas.
 //!
 //! Stored journals hold these digests. What goes into them, and in which order and spelling, must
 //! therefore never change for an existing backend.

@@ -214,11 +214,6 @@ impl<'a> TaskView<'a> {
         self.ledger.run.usage.tokens()
     }
 
-    /// The time that the run had been active for at its latest event, which its deadline limits.
-    pub fn run_time(self) -> std::time::Duration {
-        crate::time::duration(self.ledger.run.active_ms)
-    }
-
     /// When the run's latest event happened.
     pub fn last_event_at(self) -> Millis {
         self.ledger.run.last_at
