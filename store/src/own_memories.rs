@@ -115,14 +115,14 @@ impl Search<'_> {
     async fn hits(&self, db: &mut Db, terms: &[String], after: MemoryId) -> Result<Vec<Hit>> {
         let mut args = Sql::default();
         let is_wanted = self.is_wanted(&mut args);
-        let after = args.placeholder(after);
-        let condition = format!(
-            "entry.id > {after} AND (SELECT {is_wanted} FROM memories WHERE memories.id = entry.id)"
-        );
+        let condition = format!("(SELECT {is_wanted} FROM memories WHERE memories.id = entry.id)");
+        let filter = Filter {
+            args,
+            condition,
+            after,
+        };
         let shelves = vec![self.own.shelf.clone()];
-        terms::MEMORIES
-            .hits(db, shelves, terms, Filter { args, condition })
-            .await
+        terms::MEMORIES.hits(db, shelves, terms, filter).await
     }
 
     /// Completes `query` to select `id` and `column` of the memories to compare with `meaning`.

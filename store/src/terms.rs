@@ -45,6 +45,8 @@ pub(crate) struct Filter {
     pub args: Sql,
     /// A condition in which `entry.id` is the id of an entry.
     pub condition: String,
+    /// Only entries with a higher id pass.
+    pub after: i64,
 }
 
 impl Filter {
@@ -53,6 +55,7 @@ impl Filter {
         Self {
             args: Sql::default(),
             condition: "TRUE".into(),
+            after: 0,
         }
     }
 }
@@ -165,7 +168,8 @@ impl Search {
         // A row costs many times what its id does, so the ids come as one text, and unfiltered.
         let find = format!(
             "SELECT coalesce(string_agg(CAST(id AS TEXT), ' '), '') FROM (
-                 SELECT id FROM {} WHERE shelf = $1 AND term = $2 ORDER BY id DESC LIMIT $3
+                 SELECT id FROM {} WHERE shelf = $1 AND term = $2 AND id > $4
+                 ORDER BY id DESC LIMIT $3
              ) newest",
             self.table
         );
@@ -176,6 +180,7 @@ impl Search {
                     .bind(shelf.as_str())
                     .bind(self.terms[*term as usize].as_str())
                     .bind(COMPARED_PER_TERM)
+                    .bind(self.filter.after)
                     .value(db)
                     .await?;
                 for id in listed.unwrap_or_default().split(' ') {
@@ -228,20 +233,24 @@ impl Search {
         let shelves = query.placeholder(self.shelves.clone());
         let terms = query.placeholder(self.terms.clone());
         let most = query.placeholder(ENTRIES_PER_TERM);
+        let after = query.placeholder(self.filter.after);
 
         let has_term =
             format!("entry.shelf = shelves.value AND entry.term = terms.value AND {condition}");
-        let newest_first =
-            format!("SELECT entry.id FROM {table} entry WHERE {has_term} ORDER BY entry.id DESC");
+        let newest_first = format!(
+            "SELECT entry.id FROM {table} entry
+             WHERE {has_term} AND entry.id > {after} ORDER BY entry.id DESC"
+        );
         let find = if db.is_sqlite() {
             // SQLite has no lateral join, so it looks up the oldest id that is still to be found.
+            // That must be the only lower bound, or SQLite may walk the index from the other.
             format!(
                 "SELECT terms.key AS term, entry.id AS id
                  FROM json_each({shelves}) shelves
                  CROSS JOIN json_each({terms}) terms
                  CROSS JOIN {table} entry
                  WHERE {has_term}
-                   AND entry.id >= coalesce(({newest_first} LIMIT 1 OFFSET {most} - 1), 0)"
+                   AND entry.id >= coalesce(({newest_first} LIMIT 1 OFFSET {most} - 1), {after} + 1)"
             )
         } else {
             format!(
